@@ -1,0 +1,1 @@
+"""Measure domain shift, estimate accuracy without labels, rank sources and adapt models."""

@@ -1,0 +1,1 @@
+"""Errors, estimates, seeds, devices and the other things that every layer uses."""

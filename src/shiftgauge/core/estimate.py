@@ -1,0 +1,34 @@
+"""A number with its uncertainty."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Kind = Literal["exact", "approximate", "empirical"]
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value and an interval meant to hold the truth with probability ``level``.
+
+    ``kind`` says how far to trust the interval: "exact" coverage is guaranteed, "approximate" rests on
+    large samples or pooled folds, and "empirical" was calibrated on benchmarks and guarantees nothing.
+    """
+
+    value: float
+    low: float
+    high: float
+    level: float
+    kind: Kind
+
+    def __float__(self) -> float:
+        return self.value
+
+
+def proportion(share: float, count: int, *, kind: Kind = "exact", level: float = 0.95) -> Estimate:
+    """The Clopper-Pearson interval for a share seen in ``count`` independent trials."""
+    from scipy.special import betaincinv
+
+    hits, tail = share * count, (1 - level) / 2
+    low = betaincinv(hits, count - hits + 1, tail) if share > 0 else 0.0
+    high = betaincinv(hits + 1, count - hits, 1 - tail) if share < 1 else 1.0
+    return Estimate(float(share), float(low), float(high), level, kind)

@@ -1,0 +1,1 @@
+"""The one intake: readers, column typing, encoding, and the domains that come out."""

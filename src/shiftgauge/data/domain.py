@@ -1,0 +1,55 @@
+"""What the intake hands on. A target is a ``Domain``, which has no place for labels."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, Any, Self
+
+from shiftgauge.core.types import Array, Matrix
+
+if TYPE_CHECKING:
+    from shiftgauge.data.schema import Schema
+
+
+@dataclass(frozen=True, eq=False)
+class Domain:
+    """Rows of one population, in the order given.
+
+    Attributes:
+        X: float32 features, dense with NaN for missing values, or CSR. Nothing is scaled or imputed.
+        raw: the same rows as a user's own model takes them, and as a person recognises them.
+        units: rows that are not independent (one group, or copies) share a number, across domains too.
+        predictions: class codes from a prediction column, if one was named.
+    """
+
+    name: str
+    X: Matrix
+    raw: Any
+    units: Array
+    predictions: Array | None
+
+    def __len__(self) -> int:
+        return len(self.units)
+
+    def take(self, rows: Array) -> Self:
+        """The domain cut down to the rows at these positions."""
+        parts = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "name"}
+        taken = {name: getattr(part, "iloc", part)[rows] for name, part in parts.items() if part is not None}
+        return replace(self, **taken)
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledDomain(Domain):
+    """A domain with class codes ``y``, positions in ``Schema.classes``."""
+
+    y: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """Every domain of one call, typed and encoded together."""
+
+    schema: Schema
+    sources: tuple[LabelledDomain, ...]
+    target: Domain
+    labelled_target: LabelledDomain | None = None

@@ -1,0 +1,1 @@
+"""Discrepancy measures, bounds and accuracy estimators: arrays in, numbers out."""

@@ -1,0 +1,1 @@
+"""The one training loop, and networks that hold many members at once."""

@@ -1,0 +1,1 @@
+"""The calls behind the commands, each returning a frozen result."""
