@@ -1,0 +1,33 @@
+"""Results as data that strict JSON can hold."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+
+def to_plain(result: Any) -> dict[str, Any]:
+    """A result's public fields. Unknown numbers become None, and the model becomes its name."""
+    return {
+        field.name: result.model_name if field.name == "model" else _plain(getattr(result, field.name))
+        for field in dataclasses.fields(result)
+        if not field.name.startswith("_")
+    }
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.bool_ | np.number | np.str_):
+        value = value.item()
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if value is None or isinstance(value, bool | int | str):
+        return value
+    if dataclasses.is_dataclass(value):
+        return to_plain(value)
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | np.ndarray):
+        return [_plain(item) for item in value]
+    return str(value)  # A label can be of any type: a date, a decimal.

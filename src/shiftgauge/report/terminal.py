@@ -1,0 +1,177 @@
+"""Results as terminal text. Strings go through ``_text``, so none is read as markup or a control code."""
+
+import io
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from shiftgauge.core.estimate import Estimate
+from shiftgauge.report import words
+from shiftgauge.report.words import count, percent
+from shiftgauge.workflows.audit_result import Audit
+from shiftgauge.workflows.results import Adaptation, Assessment, Ranking, Result
+
+_WIDTH = 100
+_COLOURS = {"no_shift": "green", "harmless": "green", "harmful": "red", "unclear": "yellow"}
+
+
+def show(result: Result) -> None:
+    """Print a result to standard output, in colour on a terminal."""
+    console = Console()
+    if not console.is_terminal:
+        print(to_text(result), flush=True)
+        return
+    for part in _parts(result):
+        console.print(part, width=_WIDTH)
+
+
+def to_text(result: Result) -> str:
+    """A result as plain text."""
+    file = io.StringIO()
+    console = Console(file=file, width=_WIDTH, color_system=None, force_jupyter=False, force_terminal=False)
+    for part in _parts(result):
+        console.print(part)
+    return "\n".join(line.rstrip() for line in file.getvalue().splitlines())
+
+
+def _parts(result: Result) -> Iterator[RenderableType]:
+    match result:
+        case Assessment():
+            return _assessment(result)
+        case Ranking():
+            return _ranking(result)
+        case Adaptation():
+            return _adaptation(result)
+        case Audit():
+            return _audit(result)
+    raise TypeError(f"{type(result).__name__} has no terminal view.")
+
+
+def _assessment(result: Assessment) -> Iterator[RenderableType]:
+    verdict = words.VERDICTS[result.verdict]
+    source, target = result.source_accuracy, result.target_accuracy
+    yield _text(f"{verdict.name.upper()}: {verdict.headline}", f"bold {_COLOURS[result.verdict]}")
+    yield _text(result.reason)
+    yield ""
+    yield _labelled(("Next", verdict.advice), ("To audit", words.AUDIT_STEPS))
+    yield ""
+    yield _table(
+        ["Accuracy", ">Model", ">Majority class", "Model's range"],
+        [
+            [name, percent(accuracy.value), percent(majority), _range(accuracy)]
+            for name, accuracy, majority in (
+                ("Source, measured", source, result.source_majority_accuracy),
+                ("Target, estimated", target, result.target_majority_accuracy),
+            )
+        ],
+    )
+    yield ""
+    yield _labelled(
+        ("PHD", words.disagreement(result)),
+        ("Shift", words.shift(result)),
+        ("Model", result.model_name),
+        ("Data", _data(result)),
+    )
+
+
+def _ranking(result: Ranking) -> Iterator[RenderableType]:
+    yield _text(f"Best source for {result.target_name}: {result.order[0]}", "bold")
+    yield _text(words.ranking_advice(result))
+    yield ""
+    measure = words.MEASURES.get(result.measure, result.measure)
+    yield _table(
+        [">#", "Source", f">{measure}", "Range", ">Own accuracy", ">Majority class", ">Rows"],
+        [
+            [
+                f"{place}{'=' if source.near_tie and place > 1 else ''}",
+                source.name,
+                words.score(result, source.score.value),
+                f"{words.score(result, source.score.low)} to {words.score(result, source.score.high)}",
+                percent(source.source_accuracy.value),
+                percent(source.majority_accuracy),
+                f"{source.rows:,}",
+            ]
+            for place, source in enumerate(result.sources, 1)
+        ],
+    )
+    yield _text(f"Lower is better. Each is a {words.range_kind(result.sources[0].score)}.", "dim")
+    if remarks := [(source.name, remark) for source in result.sources for remark in source.remarks]:
+        yield ""
+        yield _labelled(*remarks)
+
+
+def _adaptation(result: Adaptation) -> Iterator[RenderableType]:
+    yield _text(f"{'ADAPTED' if result.adapted else 'NOT ADAPTED'}: {result.method}", "bold")
+    yield _text(result.reason)
+    yield ""
+    yield _table(
+        ["Candidate", "Adapted", ">Source accuracy", ">Agrees on target", "In the model"],
+        [
+            [
+                candidate.name,
+                "yes" if candidate.adapted else "no",
+                percent(candidate.source_accuracy),
+                percent(candidate.agreement),
+                words.status(candidate),
+            ]
+            for candidate in result.candidates
+        ],
+    )
+    yield ""
+    labelled = f", plus {count(result.labelled_target_rows, 'labelled target row')}"
+    yield _labelled(
+        (
+            "Change",
+            f"{percent(result.changed)} of target rows get another answer than from {result.baseline}.",
+        ),
+        ("Data", _data(result) + (labelled if result.labelled_target_rows else "")),
+    )
+
+
+def _audit(result: Audit) -> Iterator[RenderableType]:
+    yield _text(f"Accuracy on the target: {percent(result.accuracy.value)}", "bold")
+    if result.labelled_rows == result.target_rows:
+        yield _text(f"Every target row is labelled ({result.target_rows:,}), so this is the accuracy itself.")
+        return
+    yield _text(_range(result.accuracy))
+    yield ""
+    lines = [("Labelled", f"{result.labelled_rows:,} of {count(result.target_rows, 'target row')}")]
+    if result.blank_rows or result.missing_rows:
+        unknown = f"{result.blank_rows:,} blank and {result.missing_rows:,} deleted"
+        lines.append(("Unknown", f"{unknown}. Each counts as possibly right and possibly wrong."))
+    yield _labelled(*lines, ("Holds", "whatever the shift, for the model that the sheet was drawn for"))
+
+
+def _range(estimate: Estimate) -> str:
+    return f"{words.span(estimate)} ({words.range_kind(estimate)})"
+
+
+def _data(result: Assessment | Adaptation) -> str:
+    return (
+        f"{result.source_name} ({count(result.source_rows, 'row')}) to "
+        f"{result.target_name} ({count(result.target_rows, 'row')})"
+    )
+
+
+def _text(text: str, style: str = "") -> Text:
+    return Text(words.printable(text), style, overflow="fold")
+
+
+def _labelled(*lines: tuple[str, str]) -> Table:
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(min_width=8, max_width=30)
+    for label, text in lines:
+        grid.add_row(_text(label, "bold"), _text(text))
+    return grid
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
+    """A heading that starts with ">" is that of a column of numbers."""
+    table = Table(box=None, pad_edge=False)
+    for name in header:
+        table.add_column(_text(name.lstrip(">")), justify="right" if name.startswith(">") else "left")
+    for row in rows:
+        table.add_row(*map(_text, row))
+    return table

@@ -1,0 +1,138 @@
+"""The sentences and number formats that the terminal and the page share."""
+
+import math
+import unicodedata
+from typing import NamedTuple
+
+from shiftgauge.core.estimate import Estimate
+from shiftgauge.workflows.results import Assessment, Candidate, Ranking
+
+
+class Wording(NamedTuple):
+    """How one verdict is put."""
+
+    name: str
+    headline: str
+    advice: str
+
+
+VERDICTS = {
+    "no_shift": Wording(
+        "No shift",
+        "the target looks like the source",
+        "Keep using the model. A changed labelling rule would be invisible here, because only the inputs "
+        "were compared. To rule that out, label a few target rows and audit them.",
+    ),
+    "harmless": Wording(
+        "Harmless",
+        "the data has moved, but the model should hold up",
+        "Keep using the model. This estimate uses no target labels, so if the stakes are high, "
+        "label a few target rows and audit them.",
+    ),
+    "harmful": Wording(
+        "Harmful",
+        "the data has moved, and the model will probably do worse",
+        "Do not count on the source accuracy. Confirm the drop by labelling a few target rows and "
+        "auditing them, and try shiftgauge adapt for a better model.",
+    ),
+    "unclear": Wording(
+        "Unclear",
+        "without labels, there is no telling whether the model holds up",
+        "Label a few target rows and audit them. That gives an accuracy range that is guaranteed.",
+    ),
+}
+
+AUDIT_STEPS = "add --to-label sheet.csv, fill in true_label, then run: shiftgauge audit sheet.csv"
+
+KINDS = {"exact": "guaranteed", "approximate": "approximate", "empirical": "empirical: no guarantee"}
+
+MEASURES = {
+    "phd": "Estimated target error",
+    "d_h": "H-divergence",
+    "s_disc": "Source-guided discrepancy",
+    "wasserstein": "Wasserstein distance",
+    "discrepancy": "Discrepancy distance",
+    "l1": "L1 distance",
+}
+
+
+def printable(value: object, limit: int | None = None) -> str:
+    """A user's value on one line, without control or direction codes, and cut to ``limit`` characters."""
+    text = str(value)
+    if limit is not None and len(text) > limit:
+        text = text[: limit - 3] + "..."
+    return "".join(" " if unicodedata.category(c) in ("Cc", "Cf", "Cs", "Zl", "Zp") else c for c in text)
+
+
+def percent(share: float | None) -> str:
+    """A share as a percentage."""
+    return "n/a" if share is None or not math.isfinite(share) else f"{share:.1%}"
+
+
+def number(value: float | None) -> str:
+    """A number to three significant digits, and in full from a thousand up."""
+    if value is None or not math.isfinite(value):
+        return "n/a"
+    return f"{value:,.0f}" if 999.5 <= abs(value) < 1e12 else f"{value:.3g}"
+
+
+def p_value(p: float) -> str:
+    """A p-value with its name."""
+    return "p < 0.001" if p < 0.001 else f"p = {p:.2g}"
+
+
+def count(n: int, thing: str) -> str:
+    """A number of things."""
+    return f"{n:,} {thing}{'' if n == 1 else 's'}"
+
+
+def span(estimate: Estimate) -> str:
+    """The ends of a share's range."""
+    return f"{percent(estimate.low)} to {percent(estimate.high)}"
+
+
+def range_kind(estimate: Estimate) -> str:
+    """A range's level, and how far to trust it."""
+    return f"{estimate.level:.0%} range, {KINDS[estimate.kind]}"
+
+
+def shift(result: Assessment) -> str:
+    """What the test between the domains found."""
+    can = "can" if result.shift_p_value <= 0.05 else "cannot"
+    return (
+        f"A classifier {can} tell target rows from source rows ({p_value(result.shift_p_value)}; "
+        f"AUC {result.domain_auc:.2f}, where 0.5 is chance)."
+    )
+
+
+def disagreement(result: Assessment) -> str:
+    """PHD beside its floor, for someone who has not heard of it."""
+    if result.phd is None or result.source_phd is None or result.phd_p_value is None:
+        return "Not measured: every second model that was trained collapsed into giving one answer."
+    rise = "more than" if result.phd_p_value <= 0.05 else "no more than"
+    return (
+        f"A second model, adapted to the target, disagrees with this one on {percent(result.phd.value)} of "
+        f"target rows. Its floor, on source rows, is {percent(result.source_phd.value)}. "
+        f"The target's figure is {rise} the floor and chance explain ({p_value(result.phd_p_value)})."
+    )
+
+
+def score(result: Ranking, value: float) -> str:
+    """A source's score in its measure's unit."""
+    return percent(value) if result.measure == "phd" else number(value)
+
+
+def ranking_advice(result: Ranking) -> str:
+    """Which sources to train on, and whether the first is clearly first."""
+    advice = f"Train on {', '.join(result.pool or result.order[:1])}"
+    advice += " together." if len(result.pool) > 1 else "."
+    if tied := [source.name for source in result.sources[1:] if source.near_tie]:
+        advice += f" The data cannot tell {', '.join(tied)} from {result.order[0]}."
+    return advice
+
+
+def status(candidate: Candidate) -> str:
+    """A candidate's part in the saved model."""
+    if candidate.weight > 0:
+        return f"{candidate.weight:.0%} of the vote"
+    return "collapsed" if candidate.collapsed else "left out"

@@ -1,0 +1,137 @@
+"""Results built by hand, with any field overridden."""
+
+import numpy as np
+
+from shiftgauge.core.estimate import Estimate
+from shiftgauge.workflows.audit_result import Audit
+from shiftgauge.workflows.results import (
+    Adaptation,
+    Assessment,
+    Candidate,
+    ClassEstimate,
+    RankedSource,
+    Ranking,
+)
+
+
+def around(value, half=0.02, kind="approximate", level=0.95):
+    return Estimate(value, value - half, value + half, level, kind)
+
+
+def assessment(**changes):
+    fields = {
+        "verdict": "harmful",
+        "reason": "Accuracy is estimated to fall by 21 points, more than the tolerance of 5.",
+        "tolerance": 0.05,
+        "source_accuracy": around(0.91),
+        "target_accuracy": around(0.70, 0.11, "empirical", 0.9),
+        "accuracy_drop": around(0.21, 0.11, "empirical", 0.9),
+        "source_majority_accuracy": 0.55,
+        "target_majority_accuracy": 0.38,
+        "source_balanced_accuracy": 0.9,
+        "target_balanced_accuracy": 0.72,
+        "classes": (
+            ClassEstimate("healthy", 0.55, 0.38, 0.52, 0.93, 0.81),
+            ClassEstimate("ill", 0.45, 0.62, 0.48, 0.87, None),
+        ),
+        "shift_p_value": 1e-9,
+        "domain_auc": 0.93,
+        "phd": around(0.27, 0.04, "exact"),
+        "source_phd": around(0.06, 0.02, "exact"),
+        "phd_p_value": 0.002,
+        "partners": ("vat", "hda"),
+        "model_name": "boosted trees",
+        "source_name": "north.csv",
+        "target_name": "south.csv",
+        "source_rows": 1200,
+        "target_rows": 800,
+        "notes": ("Dropped the column 'id'.",),
+        "warnings": ("The class 'ill' has few rows.",),
+        "model": object(),
+        "predictions": np.array(["ill", "healthy"]),
+        "_evidence": None,
+    }
+    return Assessment(**fields | changes)
+
+
+def ranking(names=("north", "east", "west"), **changes):
+    sources = tuple(
+        RankedSource(
+            name=name,
+            score=around(0.2 + 0.5 * (place / len(names)) ** 3, 0.04),
+            discrepancy=0.15,
+            source_accuracy=around(0.88),
+            majority_accuracy=0.5,
+            rows=1000 + place,
+            near_tie=place == 1,
+            flags=("missing_classes",) * (place == 2),
+            remarks=("It has no rows of the class 'ill'.",) * (place == 2),
+        )
+        for place, name in enumerate(names)
+    )
+    fields = {
+        "order": list(names),
+        "pool": list(names[:2]),
+        "measure": "phd",
+        "sources": sources,
+        "target_name": "south.csv",
+        "target_rows": 800,
+        "notes": (),
+        "warnings": (),
+    }
+    return Ranking(**fields | changes)
+
+
+def adaptation(steps=40, **changes):
+    time = np.linspace(0, 4, steps)
+    fall = np.exp(-time)
+    hda = {
+        "step": np.arange(steps) * 10,
+        "loss": 0.2 + fall,
+        "cosine": -fall,
+        "heuristic_loss": fall / 2,
+        "kurtosis_g": time / 4,
+        "kurtosis_f": time / 5,
+        "kurtosis_h": -time / 4,
+        "domain_accuracy_g": 0.5 + fall / 3,
+        "domain_accuracy_h": 0.8 - fall / 9,
+    }
+    fields = {
+        "method": "auto",
+        "adapted": True,
+        "reason": "The adapted models agree with each other more than with the unadapted one.",
+        "baseline": "boosted trees",
+        "changed": 0.18,
+        "candidates": (
+            Candidate("boosted trees", False, 0.25, False, 0.91, 0.82),
+            Candidate("hda", True, 0.75, False, None, 0.97),
+            Candidate("vat", True, 0.0, True, None, 0.4),
+        ),
+        "source_name": "north.csv",
+        "target_name": "south.csv",
+        "source_rows": 1200,
+        "target_rows": 800,
+        "labelled_target_rows": 0,
+        "notes": (),
+        "warnings": (),
+        "history": {
+            "hda": {name: series.tolist() for name, series in hda.items()},
+            "tri_training": {"step": [1, 2, 3], "phd": [0.3, 0.2, 0.15]},
+            "vat": {"step": [0, 10, 20], "loss": [1.0, float("nan"), 0.4]},
+        },
+    }
+    return Adaptation(**fields | changes)
+
+
+def audit(**changes):
+    fields = {
+        "accuracy": around(0.74, 0.11, "exact"),
+        "target_rows": 800,
+        "drawn_rows": 50,
+        "labelled_rows": 47,
+        "blank_rows": 2,
+        "missing_rows": 1,
+        "notes": (),
+        "warnings": (),
+    }
+    return Audit(**fields | changes)

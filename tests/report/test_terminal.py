@@ -1,0 +1,75 @@
+import subprocess
+import sys
+
+import pytest
+
+from shiftgauge.report.terminal import show
+from tests.report import examples
+
+ODD = "[/bold][red]x\x1b[2J\u202e:smile:"
+
+
+def flat(result):
+    return " ".join(str(result).split())
+
+
+def test_verdict_then_accuracy_then_phd():
+    text = flat(examples.assessment())
+    parts = [
+        "HARMFUL",
+        "fall by 21 points",
+        "Next",
+        "91.0% 55.0%",
+        "70.0% 38.0% 59.0% to 81.0%",
+        "27.0%",
+        "6.0%",
+    ]
+    places = [text.index(part) for part in parts]
+    assert places == sorted(places)
+    assert "90% range, empirical: no guarantee" in text
+    assert "few rows" not in text
+
+
+def test_no_shift_says_what_it_cannot_see():
+    assert "changed labelling rule would be invisible" in flat(examples.assessment(verdict="no_shift"))
+
+
+def test_collapsed_partners():
+    assert "Not measured" in flat(examples.assessment(phd=None, source_phd=None, phd_p_value=None))
+
+
+def test_ranking_gives_errors_as_shares_and_distances_as_numbers():
+    text = flat(examples.ranking())
+    assert "Train on north, east together" in text
+    assert "cannot tell east from north" in text
+    assert "1 north 20.0%" in text
+    assert "west It has no rows" in text
+    assert "1 north 0.2 " in flat(examples.ranking(measure="wasserstein"))
+
+
+def test_adaptation_and_audit():
+    assert "hda yes n/a 97.0% 75% of the vote" in flat(examples.adaptation())
+    assert "63.0% to 85.0% (95% range, guaranteed)" in flat(examples.audit())
+    assert "2 blank and 1 deleted" in flat(examples.audit())
+
+
+@pytest.mark.parametrize("terminal", ["", "1"])
+def test_users_text_is_not_interpreted(terminal, capsys, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", terminal)
+    for result in (
+        examples.assessment(model_name=ODD),
+        examples.ranking([ODD]),
+        examples.adaptation(reason=ODD),
+    ):
+        show(result)
+        printed = capsys.readouterr().out
+        assert "[/bold][red]x [2J :smile:" in printed
+        assert "\x1b[2J" not in printed
+
+
+def test_text_and_json_import_nothing_heavy():
+    code = (
+        "import sys, shiftgauge.report.terminal, shiftgauge.report.plain;"
+        "print({'torch', 'matplotlib', 'sklearn'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
