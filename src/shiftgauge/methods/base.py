@@ -1,0 +1,143 @@
+"""The scikit-learn face that every method shares."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_array, check_is_fitted
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.types import Array, Matrix
+from shiftgauge.methods.predictors import Predictor
+from shiftgauge.methods.problem import Problem
+
+
+class Learner(ClassifierMixin, BaseEstimator):
+    """A classifier fitted to a labelled source and an unlabelled target, which then predicts for the target.
+
+    A subclass implements ``_solve``, or ``_solve_all`` if it can fit several problems faster than one by one.
+    """
+
+    _needs_target: ClassVar[bool] = True
+    # SKADA's pipelines route sample_domain only to estimators that ask for it.
+    __metadata_request__fit: ClassVar = {"sample_domain": True}
+    __metadata_request__predict: ClassVar = {"sample_domain": True}
+    __metadata_request__predict_proba: ClassVar = {"sample_domain": True}
+    __metadata_request__score: ClassVar = {"sample_domain": True}
+
+    # For target rows and for source rows. They differ where each domain has its own statistics.
+    _predictor: Predictor
+    _source_predictor: Predictor
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        X_target: Any = None,
+        *,
+        sample_domain: Any = None,
+        X_labelled: Any = None,
+        y_labelled: Any = None,
+    ) -> Self:
+        """Fit to the source ``X, y`` and the unlabelled ``X_target``.
+
+        Rows are numbers, dense or sparse, NaN where missing; pictures are (rows, channels, height, width).
+
+        Args:
+            sample_domain: an integer for each row of ``X``, as in SKADA. A negative one marks a target row,
+                whose entry in ``y`` is never read; the others tell several sources apart.
+            X_labelled, y_labelled: labelled target rows, for semi-supervised adaptation.
+        """
+        X, shape = _flat(X, "X")
+        y = np.asarray(y).ravel()
+        domain = np.zeros(len(y), int) if sample_domain is None else np.asarray(sample_domain).ravel()
+        if not X.shape[0] == len(y) == len(domain):
+            raise InputError(
+                f"X has {X.shape[0]} rows, y {len(y)} and sample_domain {len(domain)}: they must match."
+            )
+        if X_target is not None and (domain < 0).any():
+            raise InputError("Give the target once: as X_target, or as negative values of sample_domain.")
+        target = X[domain < 0] if (domain < 0).any() else None
+        target = target if X_target is None else _like(X, X_target, "X_target")
+        if target is None and self._needs_target:
+            raise InputError(f"{type(self).__name__} needs target rows: pass X_target or sample_domain.")
+        if (X_labelled is None) != (y_labelled is None):
+            raise InputError("Pass X_labelled and y_labelled together.")
+
+        X, y, domain = X[domain >= 0], y[domain >= 0], domain[domain >= 0]
+        classes, codes = np.unique(y if y_labelled is None else np.append(y, y_labelled), return_inverse=True)
+        if len(classes) < 2:
+            raise InputError("The source needs at least two classes.")
+        labelled = None if X_labelled is None else (_like(X, X_labelled, "X_labelled"), codes[len(y) :])
+        domain = np.unique(domain, return_inverse=True)[1]
+        self._solve_all([self], [Problem(X, codes[: len(y)], len(classes), shape, target, domain, labelled)])
+        self.classes_, self.n_features_in_ = classes, X.shape[1]
+        return self
+
+    def predict_proba(self, X: Any, *, sample_domain: Any = None) -> Array:
+        """Class probabilities in the order of ``classes_``. Rows are the target's unless ``sample_domain`` >= 0."""
+        check_is_fitted(self)
+        X, _ = _flat(X, "X")
+        if X.shape[1] != self.n_features_in_:
+            raise InputError(
+                f"X has {X.shape[1]} features, and the model was fitted to {self.n_features_in_}."
+            )
+        probabilities = self._predictor(X)
+        if sample_domain is not None and (source := np.asarray(sample_domain).ravel() >= 0).any():
+            probabilities[source] = self._source_predictor(X[source])
+        return probabilities
+
+    def predict(self, X: Any, *, sample_domain: Any = None) -> Array:
+        """The most probable class of each row."""
+        best = self.predict_proba(X, sample_domain=sample_domain).argmax(axis=1)
+        return self.classes_[best]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, sample_domain: Any = None) -> float:
+        """Accuracy."""
+        right = self.predict(X, sample_domain=sample_domain) == np.asarray(y).ravel()
+        return float(np.average(right, weights=sample_weight))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        return tags
+
+    @classmethod
+    def _solve_all(cls, learners: Sequence[Self], problems: Sequence[Problem]) -> None:
+        for learner, problem in zip(learners, problems, strict=True):
+            learner._source_predictor, learner._predictor = learner._solve(problem)
+
+    def _solve(self, problem: Problem) -> tuple[Predictor, Predictor]:
+        """The predictors for source rows and for target rows."""
+        raise NotImplementedError
+
+
+def fit_together(learners: Sequence[Learner], problems: Sequence[Problem]) -> None:
+    """Fit each learner to its problem. Networks of one shape and settings train as one stack."""
+    for kind in dict.fromkeys(map(type, learners)):
+        pairs = [pair for pair in zip(learners, problems, strict=True) if type(pair[0]) is kind]
+        kind._solve_all([learner for learner, _ in pairs], [problem for _, problem in pairs])
+    for learner, problem in zip(learners, problems, strict=True):
+        learner.classes_, learner.n_features_in_ = (
+            np.arange(problem.classes),
+            int(np.prod(problem.X.shape[1:])),
+        )
+
+
+def _flat(X: Any, name: str) -> tuple[Matrix, tuple[int, ...]]:
+    try:
+        X = check_array(
+            X, accept_sparse="csr", dtype=np.float32, allow_nd=True, ensure_all_finite="allow-nan"
+        )
+    except ValueError as error:
+        raise InputError(f"{name} must be an array of numbers; sg.adapt takes raw tables. {error}") from error
+    return (X if X.ndim == 2 else X.reshape(len(X), -1)), X.shape[1:]
+
+
+def _like(source: Matrix, X: Any, name: str) -> Matrix:
+    X, _ = _flat(X, name)
+    if X.shape[1] != source.shape[1]:
+        raise InputError(f"{name} has {X.shape[1]} features and X has {source.shape[1]}: they must match.")
+    return sparse.csr_matrix(X) if sparse.issparse(source) else X.toarray() if sparse.issparse(X) else X

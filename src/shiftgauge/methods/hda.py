@@ -1,0 +1,157 @@
+"""Heuristic Domain Adaptation (Cui et al. 2020), for one source, several, or a few labelled target rows."""
+
+import copy
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import cosine_similarity, softplus
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.methods.adversary import discriminator
+from shiftgauge.methods.network import Classifier, NetworkLearner, cross_entropy, entropy, ramp, supervised
+from shiftgauge.methods.problem import Problem
+from shiftgauge.training.batches import Batch, Rows, chunks
+from shiftgauge.training.layers import Linear, noiseless, reverse_gradient
+
+_HISTORY_ROWS = 200
+
+
+def _head(width: int, classes: int, a: float) -> Linear:
+    return Linear(width, classes, std=math.sqrt(2 / ((1 + a * a) * width)))
+
+
+def nongaussianity(logits: Tensor) -> Tensor:
+    """The mean over rows of |mean(u^4) - 3 mean(u^2)^2|, with u a row's standardised logits."""
+    u = (logits - logits.mean(-1, keepdim=True)) / (logits.std(-1, keepdim=True) + 1e-8)
+    return (u.pow(4).mean(-1) - 3 * u.pow(2).mean(-1).pow(2)).abs().mean(1)
+
+
+def adversarial_loss(
+    adversary: nn.Module, g: Tensor, domain: Tensor, sizes: Sequence[int], strength: Tensor
+) -> Tensor:
+    """The sum over groups of rows, of these ``sizes``, of the adversary's entropy-weighted mean loss.
+
+    The adversary reads softmax(G). Its input and the entropy inside the weights both reverse the gradient.
+    With one output it scores domain 0, the source, as positive; with more it scores ``domain`` by softmax.
+    """
+    p = g.softmax(-1)
+    scores = adversary(reverse_gradient(p, strength)).float()
+    if scores.shape[-1] == 1:
+        losses = softplus(scores[..., 0] * (2 * domain - 1))
+    else:
+        losses = -scores.log_softmax(-1).gather(-1, domain[..., None])[..., 0]
+    weights = torch.exp(-reverse_gradient(entropy(p), strength))
+    groups = zip(weights.split(list(sizes), dim=1), losses.split(list(sizes), dim=1), strict=True)
+    return torch.stack([(w * loss).sum(1) / w.sum(1).detach() for w, loss in groups]).sum(0)
+
+
+class _Objective(Classifier):
+    """``head`` is the fundament F, ``heuristics`` are the H^k, and the classifier is G = F - sum_k H^k."""
+
+    def __init__(self, body: nn.Module, width: int, problem: Problem, method: "HDA") -> None:
+        super().__init__(body, width, problem.classes)
+        self.head = nn.Sequential(_head(width, problem.classes, 100 if method.similarity_init else 0))
+        self.heuristics = nn.ModuleList(_head(width, problem.classes, k) for k in range(method.heuristics))
+        self.sources = 1 if problem.domain is None else int(problem.domain.max()) + 1
+        domains = self.sources + 1 + (problem.labelled is not None)
+        self.adversary = discriminator(
+            problem.classes, method.adversary_width, 1 if domains == 2 else domains
+        )
+        # The published factors on the adversarial and range losses in each of the three settings.
+        semi = problem.labelled is not None
+        self.adversarial_weight = 2 / 3 if semi else 1 / 2 if self.sources == 1 else 1.0
+        self.range_weight = method.range_weight / (2 if semi else 1)
+        self.nongaussianity_weight = method.nongaussianity_weight
+        self.warm_up = method.warm_up or method.steps / 6
+
+    def split(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        """F and H."""
+        return self.head(features).float(), torch.stack([h(features) for h in self.heuristics]).float().sum(0)
+
+    def forward(self, batch: Batch, step: Tensor) -> Tensor:
+        known, target = supervised(batch), batch["target"]
+        f, h = self.split(torch.cat([self.body(known.x), self.body(target.x)], dim=1))
+        g = f - h
+        domains = [batch["source"].domain]
+        if "labelled" in batch:
+            domains.append(batch["labelled"].domain + self.sources + 1)
+        domains.append(target.domain + self.sources)
+        sizes, strength = [part.shape[1] for part in domains], ramp(step, self.warm_up)
+        adversarial = adversarial_loss(self.adversary, g, torch.cat(domains, dim=1), sizes, strength)
+        loss = cross_entropy(g[:, : known.y.shape[1]], known.y)
+        loss = loss + self.adversarial_weight * adversarial + self.range_weight * h.abs().mean((1, 2))
+        if self.nongaussianity_weight:
+            loss = loss + self.nongaussianity_weight * (nongaussianity(g) - nongaussianity(f)).abs()
+        return loss
+
+    def between_rounds(self, data: Mapping[str, Rows], step: int) -> dict[str, float]:
+        """What the paper's appendix plots, on equally many rows of each domain."""
+        count = min(_HISTORY_ROWS, len(data["source"].y), len(data["target"].y))
+        device, features = next(self.parameters()).device, []
+        self.train()  # Batch statistics, as the running ones are set only when training ends.
+        with noiseless(self):
+            for rows in (data["source"], data["target"]):
+                spread = np.linspace(0, len(rows.y) - 1, count).astype(int)
+                features += [
+                    self.body(x) for x in chunks(rows.x, device, np.random.default_rng(0).permutation(spread))
+                ]
+        self.eval()
+        f, h = self.split(torch.cat(features, dim=1))
+        g = f - h
+        return {
+            "cosine": float(cosine_similarity(g, h, dim=-1).mean()),
+            "heuristic_loss": float(h.abs().mean()),
+            **{
+                f"kurtosis_{name}": float(nongaussianity(z)) for name, z in zip("gfh", (g, f, h), strict=True)
+            },
+            "domain_accuracy_g": _separation(g[0]),
+            "domain_accuracy_h": _separation(h[0]),
+        }
+
+    def finished(self) -> nn.Module:
+        """G as the single affine map that it is."""
+        g = copy.deepcopy(self.head)
+        for name, parameter in g[0].named_parameters():
+            parameter.data = parameter.data - sum(h.get_parameter(name).data for h in self.heuristics)
+        return nn.Sequential(self.body, g)
+
+
+def _separation(outputs: Tensor) -> float:
+    """How often a row's nearest other row is from its own domain; the domains are the two halves."""
+    first = torch.arange(len(outputs), device=outputs.device) < len(outputs) // 2
+    nearest = torch.cdist(outputs, outputs).fill_diagonal_(torch.inf).argmin(1)
+    return float((first[nearest] == first).float().mean())
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class HDA(NetworkLearner):
+    """Classify by G = F - H, where the heuristic H soaks up what is specific to a domain and is then shrunk.
+
+    The loss is CE(G) + L_adv + mean |H|. Several sources (``sample_domain``) and labelled target rows each
+    switch to the paper's variant for that setting. After fitting, ``history_`` holds the curves of its appendix.
+
+    Args:
+        heuristics: M, the number of heuristic sub-networks summed into H.
+        similarity_init: start F near zero, so that cos(G, H) starts at -1.
+        range_weight: the weight of mean |H|. At 0, H is still subtracted.
+        nongaussianity_weight: the weight of |N(G) - N(F)|, which is constant for three classes or fewer.
+        adversary_width: the discriminator's hidden width; published as 1024.
+        warm_up: the time scale, in steps, of the reversed gradient's ramp. None takes a sixth of the run,
+            as the published 1,000 of 6,000 does.
+    """
+
+    heuristics: int = 3
+    similarity_init: bool = True
+    range_weight: float = 1.0
+    nongaussianity_weight: float = 0.0
+    adversary_width: int = 64
+    warm_up: float | None = None
+
+    def _objective(self, body: nn.Module, width: int, problem: Problem, data: dict[str, Rows]) -> Classifier:
+        if self.heuristics < 1:
+            raise InputError(f"heuristics must be at least 1, not {self.heuristics}.")
+        return _Objective(body, width, problem, self)

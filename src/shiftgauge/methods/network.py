@@ -1,0 +1,181 @@
+"""What the network methods share: their settings, and the way from problems to one stack and back."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from shiftgauge.core import devices
+from shiftgauge.core.errors import InputError, require_choice
+from shiftgauge.core.seeds import derive, generator
+from shiftgauge.methods.base import Learner
+from shiftgauge.methods.predictors import Net, Predictor, absent_offset, shaped
+from shiftgauge.methods.problem import Problem
+from shiftgauge.methods.scaling import Scaler
+from shiftgauge.training.batches import Batch, Part, Rows, chunks
+from shiftgauge.training.layers import freeze_statistics, has_statistics
+from shiftgauge.training.loop import Member, seeded, train
+from shiftgauge.training.networks import Architecture, head
+from shiftgauge.training.objective import Objective, Plan
+
+_STATISTICS_ROWS = 4096
+
+
+class Classifier(Objective):
+    """A body and a head, and the supervised loss that every method starts from."""
+
+    # The hidden widths of the head that ``finished`` returns.
+    hidden: tuple[int, ...] = ()
+
+    def __init__(self, body: nn.Module, width: int, classes: int) -> None:
+        super().__init__(body)
+        self.head = head(width, classes, self.hidden)
+
+    def logits(self, x: Tensor) -> Tensor:
+        """Class logits, in float32 whatever the precision of the products."""
+        return self.head(self.body(x)).float()
+
+    def forward(self, batch: Batch, step: Tensor) -> Tensor:
+        known = supervised(batch)
+        return cross_entropy(self.logits(known.x), known.y)
+
+    def finished(self) -> nn.Module:
+        """The network to keep: the body, then a head as ``training.networks.head`` builds it."""
+        return nn.Sequential(self.body, self.head)
+
+
+def supervised(batch: Batch) -> Part:
+    """The batch's labelled rows: the source's, and then the labelled target's if there are any."""
+    if "labelled" not in batch:
+        return batch["source"]
+    return Part(*(torch.cat(pair, dim=1) for pair in zip(batch["source"], batch["labelled"], strict=True)))
+
+
+def cross_entropy(logits: Tensor, y: Tensor) -> Tensor:
+    """Each member's mean cross-entropy."""
+    return -logits.log_softmax(-1).gather(-1, y[..., None]).mean((1, 2))
+
+
+def entropy(p: Tensor) -> Tensor:
+    """The entropy of each distribution along the last axis."""
+    return -(p * torch.log(p + 1e-5)).sum(-1)
+
+
+def ramp(step: Tensor, scale: float) -> Tensor:
+    """2 / (1 + exp(-step / scale)) - 1: the weight that brings a target loss in gently, from 0 towards 1."""
+    return torch.tanh(step / (2 * scale))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class NetworkLearner(Learner):
+    """A method that trains a network.
+
+    Args:
+        network: "auto", an architecture's name, or your own torch module. The module is copied, its output is
+            taken as features, and the method adds its heads.
+        scaling: standardise by the "source"'s statistics, each domain by its own ("per_domain"), or "none".
+        statistics: whose rows set the batch-norm statistics used for prediction, "source" or "target".
+    """
+
+    network: Any = "auto"
+    scaling: str = "per_domain"
+    statistics: str = "target"
+    steps: int = 400
+    batch_size: int = 64
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.05
+    optimiser: str = "adamw"
+    seed: int = 0
+    device: str = "auto"
+
+    _rounds: ClassVar[int] = 10
+    # Fields of the Plan to set otherwise, for callers inside the package that follow a published recipe.
+    _recipe: ClassVar[dict[str, Any]] = {}
+
+    def _objective(self, body: nn.Module, width: int, problem: Problem, data: dict[str, Rows]) -> Classifier:
+        """The method's loss for one member. ``data`` holds its scaled rows by stream."""
+        raise NotImplementedError
+
+    def _plan(self, data: dict[str, Rows], architecture: Architecture) -> Plan:
+        require_choice("optimiser", self.optimiser, ("adamw", "amsgrad", "sgd"))
+        if self.steps < 1 or self.batch_size < 2:
+            raise InputError("steps must be at least 1 and batch_size at least 2.")
+        # Each optimiser comes with the schedule that it is published with.
+        schedule = {"adamw": "cosine", "amsgrad": "constant", "sgd": "inverse"}[self.optimiser]
+        sizes = {name: self.batch_size for name in data}
+        if "labelled" in sizes:
+            sizes["labelled"] = max(2, self.batch_size // 2)
+        settings: dict[str, Any] = {"optimiser": self.optimiser, "schedule": schedule, "rounds": self._rounds}
+        plan = Plan(self.steps, sizes, self.learning_rate, self.weight_decay, **settings)
+        return replace(plan, **{"graphs": architecture.module is None, **self._recipe})
+
+    @classmethod
+    def _solve_all(cls, learners: Sequence[Self], problems: Sequence[Problem]) -> None:
+        stacks: dict[str, list[_Fit]] = {}
+        for learner, problem in zip(learners, problems, strict=True):
+            fit = _Fit(learner, problem)
+            stacks.setdefault(fit.kind(), []).append(fit)
+        for fits in stacks.values():
+            members = [fit.member for fit in fits]
+            histories = train(members, fits[0].plan, devices.resolve(fits[0].learner.device), cls.__name__)
+            for fit, history in zip(fits, histories, strict=True):
+                fit.learner.history_ = history
+                fit.learner._source_predictor, fit.learner._predictor = fit.predictors()
+
+
+class _Fit:
+    """One learner on one problem, from scaling its rows to freezing its network."""
+
+    def __init__(self, learner: NetworkLearner, problem: Problem) -> None:
+        require_choice("statistics", learner.statistics, ("source", "target"))
+        self.learner, self.problem = learner, problem
+        self.architecture = Architecture.of(learner.network, problem.shape)
+        narrow = self.architecture.name == "mlp"
+        self.scalers = source, target = problem.scalers(learner.scaling, narrow=narrow)
+        self.shape = problem.shape if source is None or source.basis is None else source.basis.shape[1:]
+
+        self.rows = {"source": Rows.of(self._scaled(problem.X, source), problem.y, problem.domain)}
+        if problem.target is not None:
+            self.rows["target"] = Rows.of(self._scaled(problem.target, target))
+        if problem.labelled is not None:
+            self.rows["labelled"] = Rows.of(self._scaled(problem.labelled[0], target), problem.labelled[1])
+        data = {name: rows for name, rows in self.rows.items() if name != "target" or learner._needs_target}
+        with seeded(derive(learner.seed, "weights")):
+            self.objective = learner._objective(*self.architecture.build(self.shape), problem, data)
+        self.member = Member(self.objective, data, learner.seed)
+        self.plan = learner._plan(data, self.architecture)
+
+    def _scaled(self, X: Any, scaler: Scaler | None) -> Any:
+        return shaped(X if scaler is None else scaler(X), self.shape)
+
+    def kind(self) -> str:
+        """Equal for fits that can share a stack."""
+        settings = self.learner.get_params(deep=False) | {"seed": None, "network": self.architecture}
+        shapes = [tuple(tensor.shape) for tensor in self.objective.state_dict().values()]
+        return repr((settings, self.plan, shapes))
+
+    def predictors(self) -> tuple[Predictor, Predictor]:
+        """The frozen predictors for source rows and for target rows."""
+        problem = self.problem
+        labels = problem.y if problem.labelled is None else np.append(problem.y, problem.labelled[1])
+        offset = absent_offset(labels, problem.classes)
+        for_source = for_target = self._frozen(self.objective.finished(), "source")
+        if (
+            self.learner.statistics == "target"
+            and "target" in self.rows
+            and has_statistics(for_source.module)
+        ):
+            for_target = self._frozen(copy.deepcopy(for_source.module), "target")
+        return Predictor(self.scalers[0], for_source, offset), Predictor(self.scalers[1], for_target, offset)
+
+    def _frozen(self, module: nn.Module, stream: str) -> Net:
+        for tensor in (*module.parameters(), *module.buffers()):
+            tensor.data = tensor.data.clone()  # Lets go of the stack, and of the other members with it.
+        x = self.rows[stream].x
+        rows = generator(self.learner.seed, "statistics").permutation(len(x))[:_STATISTICS_ROWS]
+        freeze_statistics(module, chunks(x, next(module.parameters()).device, rows))
+        return Net(self.architecture, self.shape, self.objective.hidden, module)

@@ -1,0 +1,107 @@
+"""What a fit leaves behind: a frozen map from rows to class probabilities.
+
+Every method ends in one of three kinds of scorer, so saving a model needs to know nothing of methods.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+from scipy import sparse
+from scipy.special import softmax
+
+from shiftgauge.core.types import Array, Matrix
+from shiftgauge.methods.scaling import Scaler
+
+if TYPE_CHECKING:
+    from torch import nn
+
+    from shiftgauge.training.networks import Architecture
+
+# The logit of a class that the fit never saw.
+ABSENT = -30.0
+_CHUNK_CELLS = 4_000_000
+
+
+class Scorer(Protocol):
+    """Scaled rows to one logit a class."""
+
+    def __call__(self, X: Matrix) -> Array: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Affine:
+    """A linear model."""
+
+    weight: Array
+    bias: Array
+
+    def __call__(self, X: Matrix) -> Array:
+        return np.asarray(X @ self.weight + self.bias)
+
+
+@dataclass(frozen=True, eq=False)
+class Forest:
+    """Boosted trees, with one output for two classes and otherwise one a class."""
+
+    booster: Any
+
+    def __call__(self, X: Matrix) -> Array:
+        scores = self.booster.predict(X, raw_score=True)
+        return np.column_stack([np.zeros_like(scores), scores]) if scores.ndim == 1 else scores
+
+
+@dataclass(frozen=True, eq=False)
+class Net:
+    """A network of one member, in eval mode: ``module`` is a body and then a head with ``hidden`` layers."""
+
+    architecture: Architecture
+    shape: tuple[int, ...]
+    hidden: tuple[int, ...]
+    module: nn.Module
+
+    def __call__(self, X: Matrix) -> Array:
+        import torch
+
+        from shiftgauge.training.batches import chunks
+
+        device = next(self.module.parameters()).device
+        with torch.no_grad():
+            parts = [self.module(chunk)[0].float().cpu() for chunk in chunks(shaped(X, self.shape), device)]
+        return torch.cat(parts).numpy()
+
+
+def shaped(X: Matrix, shape: tuple[int, ...]) -> Any:
+    """Flat rows in the shape that a network takes. Rows that load on demand have that shape already."""
+    if sparse.issparse(X):
+        X = X.toarray()
+    return X.reshape(-1, *shape) if isinstance(X, np.ndarray) and X.shape[1:] != shape else X
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """``softmax(scorer(scaler(rows)) / temperature + offset)``. No row's answer depends on another row."""
+
+    scaler: Scaler | None
+    scorer: Scorer
+    offset: Array
+    temperature: float = 1.0
+
+    def logits(self, X: Matrix) -> Array:
+        """The argument of the softmax, computed in chunks of bounded size."""
+        size = max(64, _CHUNK_CELLS // int(np.prod(X.shape[1:])))
+        parts = (
+            [X] if X.shape[0] <= size else (X[start : start + size] for start in range(0, X.shape[0], size))
+        )
+        scores = [self.scorer(part if self.scaler is None else self.scaler(part)) for part in parts]
+        return (np.concatenate(scores) / self.temperature + self.offset).astype(np.float32)
+
+    def __call__(self, X: Matrix) -> Array:
+        return softmax(self.logits(X), axis=1)
+
+
+def absent_offset(y: Array, classes: int) -> Array:
+    """An offset that rules out the classes missing from ``y``."""
+    return np.where(np.bincount(y, minlength=classes) > 0, 0.0, ABSENT).astype(np.float32)

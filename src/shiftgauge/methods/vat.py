@@ -1,0 +1,86 @@
+"""Virtual adversarial training (Miyato et al. 2018), the PHD paper's partner."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.methods.network import Classifier, NetworkLearner, entropy, ramp
+from shiftgauge.methods.problem import Problem
+from shiftgauge.training.batches import Batch, Rows
+from shiftgauge.training.layers import noiseless
+
+# The probe's length as a share of the radius. The paper's 1e-6 vanishes in float32, let alone bfloat16.
+_PROBE = 0.25
+_RADIUS_SHARE = 0.25
+_RADIUS_ROWS = 1000
+
+
+def vat_loss(logits: Callable[[Tensor], Tensor], x: Tensor, radius: Tensor) -> Tensor:
+    """Mean KL(p(x) || p(x + r)), with r the step of length ``radius`` found by one power iteration."""
+    radius = radius.view(-1, *[1] * (x.ndim - 1))
+    with torch.no_grad():
+        clean = logits(x).log_softmax(-1)
+
+    def divergence(moved: Tensor) -> Tensor:
+        return (clean.exp() * (clean - logits(moved).log_softmax(-1))).sum(-1).mean(1)
+
+    probe = (x + _PROBE * radius * _unit(torch.randn_like(x[:1]))).requires_grad_()
+    (direction,) = torch.autograd.grad(divergence(probe).sum(), probe)
+    return divergence(x + radius * _unit(direction))
+
+
+def _unit(v: Tensor) -> Tensor:
+    flat = v.flatten(2)
+    flat = flat / (flat.abs().amax(-1, keepdim=True) + 1e-30)  # So that tiny gradients survive squaring.
+    return (flat / (flat.norm(dim=-1, keepdim=True) + 1e-12)).view_as(v)
+
+
+def class_gap(source: Rows) -> float:
+    """The median distance from a source row to the nearest row of another class."""
+    rows = np.linspace(0, len(source.y) - 1, min(len(source.y), _RADIUS_ROWS)).astype(int)
+    x, y = torch.as_tensor(source.x[rows]).flatten(1).float(), torch.as_tensor(source.y[rows])
+    nearest = torch.cdist(x, x).masked_fill(y[:, None] == y, torch.inf).amin(1)
+    usable = nearest[nearest.isfinite() & (nearest > 0)]
+    return float(usable.median()) if len(usable) else 1.0
+
+
+class _Objective(Classifier):
+    radius: Tensor
+
+    def __init__(self, body: nn.Module, width: int, classes: int, radius: float, method: "VAT") -> None:
+        super().__init__(body, width, classes)
+        self.register_buffer("radius", torch.tensor([radius]))
+        self.entropy_weight, self.warm_up = method.entropy_weight, method.steps / 10
+
+    def forward(self, batch: Batch, step: Tensor) -> Tensor:
+        x = batch["target"].x
+        with noiseless(self):  # All three passes must see one network, or the loss measures dropout.
+            unsupervised = vat_loss(self.logits, x, self.radius)
+        if self.entropy_weight:
+            unsupervised = unsupervised + self.entropy_weight * entropy(self.logits(x).softmax(-1)).mean(1)
+        return super().forward(batch, step) + ramp(step, self.warm_up) * unsupervised
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class VAT(NetworkLearner):
+    """Cross-entropy on the source, plus smoothness around each target row.
+
+    Args:
+        radius: the length of the perturbation, in scaled units. None takes a quarter of the median distance
+            between neighbouring source rows of different classes, so that it seldom crosses a true boundary.
+        entropy_weight: the weight of the target's prediction entropy.
+    """
+
+    radius: float | None = None
+    entropy_weight: float = 0.0
+    scaling: str = "source"
+
+    def _objective(self, body: nn.Module, width: int, problem: Problem, data: dict[str, Rows]) -> Classifier:
+        if self.radius is not None and self.radius <= 0:
+            raise InputError(f"radius must be positive, not {self.radius}.")
+        self.radius_ = self.radius or _RADIUS_SHARE * class_gap(data["source"])
+        return _Objective(body, width, problem.classes, self.radius_, self)

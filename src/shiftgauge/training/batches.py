@@ -1,0 +1,97 @@
+"""Each member's own rows, and batches drawn from them for all members at once."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from shiftgauge.core.seeds import generator
+from shiftgauge.core.types import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """One member's rows of one stream.
+
+    Attributes:
+        x: an array; or, for rows too large to hold, anything with ``len`` whose ``[positions]`` is an array.
+        y: class codes. In a target stream they are -1, until an objective writes its own guesses there.
+        domain: which source each row is from. Sources are drawn equally often, whatever their size.
+    """
+
+    x: Any
+    y: Array
+    domain: Array
+
+    @classmethod
+    def of(cls, x: Any, y: Array | None = None, domain: Array | None = None) -> "Rows":
+        """Rows that lack labels or come from one domain, unless told otherwise."""
+        return cls(
+            x, np.full(len(x), -1) if y is None else y, np.zeros(len(x), int) if domain is None else domain
+        )
+
+    def draw(self, count: int, rng: np.random.Generator) -> Array:
+        """Positions of ``count`` rows: whole shuffles where there is one domain, so that rows are used evenly."""
+        n, sizes = len(self.y), np.bincount(self.domain)
+        if np.count_nonzero(sizes) > 1:
+            return rng.choice(n, count, p=1 / (sizes[self.domain] * np.count_nonzero(sizes)))
+        shuffles = rng.permuted(np.tile(np.arange(n), (count // n, 1)), axis=1)
+        return np.concatenate([shuffles.ravel(), rng.choice(n, count % n, replace=False)])
+
+
+class Part(NamedTuple):
+    """One stream's share of a batch. Each tensor leads with (members, rows)."""
+
+    x: Tensor
+    y: Tensor
+    domain: Tensor
+
+
+Batch = dict[str, Part]
+
+
+class Stream:
+    """All members' rows of one stream, held on the device. An array that members share is held once."""
+
+    def __init__(
+        self, name: str, members: Sequence[Rows], seeds: Sequence[int], device: torch.device
+    ) -> None:
+        self.name, self.members, self.seeds, self.device = name, members, seeds, device
+        self.pool: Tensor | None = None
+        if all(isinstance(rows.x, np.ndarray) for rows in members):
+            distinct = {id(rows.x): rows.x for rows in members}
+            starts = dict(zip(distinct, np.cumsum([0, *map(len, distinct.values())]), strict=False))
+            self.starts = torch.tensor([[starts[id(rows.x)]] for rows in members], device=device)
+            self.pool = torch.cat([torch.tensor(x, device=device) for x in distinct.values()])
+
+    def parts(self, first_step: int, steps: int, size: int) -> Iterator[Part]:
+        """A part for each of the next steps. What a member draws depends on its seed and the step alone."""
+        drawn = [
+            rows.draw(steps * size, generator(seed, self.name, first_step)).reshape(steps, size)
+            for rows, seed in zip(self.members, self.seeds, strict=True)
+        ]
+        pairs = list(zip(self.members, drawn, strict=True))
+        y = self._tensor([rows.y[at] for rows, at in pairs]).long()
+        domain = self._tensor([rows.domain[at] for rows, at in pairs]).long()
+        if self.pool is None:
+            for step in range(steps):
+                x = torch.stack([torch.as_tensor(rows.x[at[step]]) for rows, at in pairs])
+                yield Part(x.to(self.device, non_blocking=True), y[step], domain[step])
+        else:
+            positions = self._tensor(drawn) + self.starts
+            for step in range(steps):
+                yield Part(self.pool[positions[step]], y[step], domain[step])
+
+    def _tensor(self, per_member: list[Array]) -> Tensor:
+        return torch.from_numpy(np.stack(per_member, axis=1, dtype=np.int32)).to(self.device)
+
+
+def chunks(x: Any, device: torch.device, rows: Array | None = None) -> Iterator[Tensor]:
+    """The rows of ``x`` in order, as near-equal one-member batches of bounded size."""
+    rows = np.arange(len(x)) if rows is None else rows
+    size = int(np.clip(2_000_000 // max(1, np.prod(x.shape[1:])), 64, 8192))
+    for positions in np.array_split(rows, max(1, -(-len(rows) // size))):
+        yield torch.as_tensor(x[positions], device=device)[None]

@@ -1,0 +1,137 @@
+"""The one training loop: any objective, any number of independent members."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import torch
+
+from shiftgauge.core import progress
+from shiftgauge.training import checkpoints
+from shiftgauge.training.batches import Rows, Stream
+from shiftgauge.training.checkpoints import History
+from shiftgauge.training.layers import InTurn, stack
+from shiftgauge.training.objective import Objective, Plan
+from shiftgauge.training.stepper import Stepper
+
+_LONGEST_ROUND = 250
+# A CPU gains from stacking while the weights stay in its cache, and loses once they do not.
+_CPU_STACK_WEIGHTS = 2_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """One network to train: its objective, its rows by stream, and the seed of its batches."""
+
+    objective: Objective
+    data: Mapping[str, Rows]
+    seed: int
+
+
+@contextmanager
+def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
+    """Seed torch inside the block, leaving the caller's random state as it was."""
+    gpus = [device] if device is not None and device.type == "cuda" else []
+    with torch.random.fork_rng(gpus):
+        torch.default_generator.manual_seed(seed)
+        for gpu in gpus:
+            with torch.cuda.device(gpu):
+                torch.cuda.manual_seed(seed)
+        yield
+
+
+def train(
+    members: Sequence[Member], plan: Plan, device: torch.device, name: str = "network"
+) -> list[History]:
+    """Train members of one shape in place, in as few stacks as fit, and return their histories.
+
+    A member ends as it would have alone, up to rounding, and is left on the device in eval mode.
+    """
+    stacks = math.ceil(len(members) / _stack_limit(members[0], plan, device))
+    size = math.ceil(len(members) / stacks)
+    histories: list[History] = []
+    with (
+        progress.task(f"Training {name}", plan.steps * len(members)) as advance,
+        torch.enable_grad(),
+        _denormals_flushed(),
+    ):
+        for first in range(0, len(members), size):
+            for steps in _train_stack(members[first : first + size], plan, device, histories):
+                advance(steps)
+    if plan.checkpoint is not None:
+        plan.checkpoint.unlink(missing_ok=True)
+    return histories
+
+
+def _train_stack(
+    members: Sequence[Member], plan: Plan, device: torch.device, finished: list[History]
+) -> Iterator[int]:
+    """Train one stack, yielding the member-steps done as it goes; add its histories to ``finished``."""
+    objective = stack([member.objective.to(device) for member in members])
+    stepper = Stepper(objective, len(members), plan, device)
+    seeds = [member.seed for member in members]
+    streams = [Stream(name, [m.data[name] for m in members], seeds, device) for name in plan.batch_sizes]
+    start, histories = 0, [History() for _ in members]
+    if plan.checkpoint is not None and plan.checkpoint.exists():
+        start, histories = checkpoints.restore(plan.checkpoint, stepper)
+        progress.announce(f"Going on from step {start} of {plan.steps}.")
+        yield start * len(members)
+
+    length = min(math.ceil(plan.steps / plan.rounds), _LONGEST_ROUND)
+    for first in range(start, plan.steps, length):
+        steps = min(length, plan.steps - first)
+        _between_rounds(members, first, histories)
+        objective.train()
+        total = torch.zeros(len(members), device=device)
+        parts = zip(
+            *(stream.parts(first, steps, plan.batch_sizes[stream.name]) for stream in streams), strict=True
+        )
+        # Noise is shared by the members and follows the step, so it survives restacking and resuming.
+        with seeded(first, device):
+            for step, batch in enumerate(parts, first):
+                total += stepper(dict(zip(plan.batch_sizes, batch, strict=True)), step)
+                yield len(members)
+        for history, loss in zip(histories, (total / steps).tolist(), strict=True):
+            history.setdefault("loss", [math.nan]).append(loss)
+        stepper.flush_tiny_moments()
+        if plan.checkpoint is not None:
+            checkpoints.save(plan.checkpoint, stepper, first + steps, histories)
+    _between_rounds(members, plan.steps, histories)
+    objective.zero_grad(set_to_none=True)
+    finished += histories
+
+
+@torch.no_grad()
+def _between_rounds(members: Sequence[Member], step: int, histories: list[History]) -> None:
+    for member, history in zip(members, histories, strict=True):
+        for name, value in {
+            "step": step,
+            **member.objective.eval().between_rounds(member.data, step),
+        }.items():
+            history.setdefault(name, []).append(value)
+
+
+def _stack_limit(member: Member, plan: Plan, device: torch.device) -> int:
+    """How many such members to train at once."""
+    if any(isinstance(layer, InTurn) for layer in member.objective.modules()):
+        return 1
+    parameters = list(member.objective.parameters())
+    weights = sum(parameter.numel() for parameter in parameters)
+    if device.type == "cpu":
+        return max(1, _CPU_STACK_WEIGHTS // weights)
+    activations = sum(plan.batch_sizes.values()) * sum(parameter.shape[-1] for parameter in parameters)
+    rows = sum(math.prod(rows.x.shape) for rows in member.data.values())
+    needed = 4 * (8 * weights + 8 * activations + 2 * rows)
+    reusable = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    return max(1, int(0.8 * (torch.cuda.mem_get_info(device)[0] + reusable) // needed))
+
+
+@contextmanager
+def _denormals_flushed() -> Iterator[None]:
+    already = (torch.tensor(1e-40) * 1.0).item() == 0.0
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(already)

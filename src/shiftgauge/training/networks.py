@@ -1,0 +1,126 @@
+"""Network bodies by name. A body maps (members, rows, *shape) to (members, rows, width) features.
+
+Saved models rebuild their bodies from an ``Architecture``, so a released builder must keep its layers.
+"""
+
+import copy
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from shiftgauge.core.errors import InputError, require_choice
+from shiftgauge.training.layers import BatchNorm, Dropout, InTurn, Linear, Noise
+
+Shape = tuple[int, ...]
+Body = tuple[nn.Module, int]
+OWN = "own"
+
+
+def mlp(
+    shape: Shape,
+    hidden: Sequence[int] = (128, 128),
+    dropout: float = 0.2,
+    slope: float = 0.0,
+    batch_norm: bool = False,
+) -> Body:
+    """Fully connected layers with rectifiers of the given negative ``slope``."""
+    widths = [math.prod(shape), *hidden]
+    layers: list[nn.Module] = [nn.Flatten(2)]
+    for inputs, outputs in pairwise(widths):
+        layers += [Linear(inputs, outputs), *([BatchNorm(outputs)] if batch_norm else [])]
+        layers += [nn.LeakyReLU(slope) if slope else nn.ReLU(), Dropout(dropout)]
+    return nn.Sequential(*layers), widths[-1]
+
+
+class Jitter(Noise):
+    """A small random zoom, turn and shift of each picture in training, and a random contrast."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.training:
+            return x
+        members, rows = x.shape[:2]
+        zoom, stretch, turn, right, down, contrast = torch.rand(6, rows, device=x.device) * 2 - 1
+        high, wide = torch.exp(0.3 * zoom), torch.exp(0.3 * zoom + 0.2 * stretch)
+        cos, sin = torch.cos(0.25 * turn), torch.sin(0.25 * turn)
+        warp = torch.stack(
+            [wide * cos, -wide * sin, 0.12 * right, high * sin, high * cos, 0.12 * down], dim=1
+        )
+        with torch.autocast(x.device.type, enabled=False):
+            pictures = x.transpose(0, 1).flatten(1, 2).float()
+            grid = functional.affine_grid(warp.view(rows, 2, 3), list(pictures.shape), align_corners=False)
+            pictures = functional.grid_sample(pictures, grid, padding_mode="border", align_corners=False)
+        pictures = pictures * torch.exp(0.3 * contrast).view(rows, 1, 1, 1)
+        return pictures.unflatten(1, (members, -1)).transpose(0, 1)
+
+
+def small_cnn(shape: Shape, channels: Sequence[int] = (16, 32, 64), width: int = 128) -> Body:
+    """A few convolutions for small pictures of shape (channels, height, width), with augmentation."""
+    if len(shape) != 3:
+        raise InputError(
+            f"A convolutional network needs rows of shape (channels, height, width), not {shape}."
+        )
+    layers: list[nn.Module] = []
+    side = min(shape[1:])
+    for depth, (inputs, outputs) in enumerate(pairwise([shape[0], *channels])):
+        stride = max(1, side // 14) if depth == 0 else 2 if side > 4 else 1
+        kernel = 2 * stride + 1 if depth == 0 else 3
+        layers += [nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)]
+        layers += [nn.BatchNorm2d(outputs), nn.ReLU()]
+        side = math.ceil(side / stride)
+    convolutions = nn.Sequential(*layers, nn.AdaptiveAvgPool2d(4)).to(memory_format=torch.channels_last)
+    dense = [Linear(16 * channels[-1], width), BatchNorm(width), nn.ReLU(), Dropout(0.2)]
+    return nn.Sequential(Jitter(), InTurn(convolutions), *dense), width
+
+
+def own(shape: Shape, module: nn.Module) -> Body:
+    """A copy of the user's module, whose output is taken as features."""
+    body = InTurn(copy.deepcopy(module).cpu()).eval()
+    try:
+        with torch.no_grad():
+            return body, body(torch.zeros(1, 2, *shape)).shape[-1]
+    except (RuntimeError, AttributeError, TypeError) as error:
+        raise InputError(
+            f"The torch module must map float32 rows of shape {shape} to one tensor, but it failed: {error}"
+        ) from error
+
+
+BUILDERS: dict[str, Callable[..., Body]] = {"mlp": mlp, "small_cnn": small_cnn}
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """A builder's name with its options, which are plain JSON; or ``OWN`` with the user's module."""
+
+    name: str
+    options: dict[str, Any] = field(default_factory=dict)
+    module: nn.Module | None = None
+
+    @classmethod
+    def of(cls, network: "str | nn.Module | Architecture", shape: Shape) -> "Architecture":
+        """What an estimator's ``network`` argument stands for; "auto" goes by the shape of a row."""
+        if isinstance(network, Architecture):
+            return network
+        if isinstance(network, nn.Module):
+            return cls(OWN, module=network)
+        require_choice("network", network, ["auto", *BUILDERS])
+        return cls(("small_cnn" if len(shape) == 3 else "mlp") if network == "auto" else network)
+
+    def build(self, shape: Shape) -> Body:
+        """A fresh body for one member, and the width of its features."""
+        return (
+            own(shape, self.module) if self.module is not None else BUILDERS[self.name](shape, **self.options)
+        )
+
+
+def head(width: int, classes: int, hidden: Sequence[int] = ()) -> nn.Sequential:
+    """Features to class logits. The first and last layers are always ``Linear``."""
+    layers: list[nn.Module] = []
+    for inputs, outputs in pairwise([width, *hidden, classes]):
+        layers += [Linear(inputs, outputs), nn.ReLU()]
+    return nn.Sequential(*layers[:-1])

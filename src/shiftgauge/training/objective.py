@@ -1,0 +1,64 @@
+"""What a method gives the loop, and how long and fast the loop runs."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from torch import Tensor, nn
+
+from shiftgauge.training.batches import Batch, Rows
+
+
+class Objective(nn.Module):
+    """A loss together with every network that it trains, built for one member and then stacked.
+
+    A setting that differs between members goes in a buffer of shape (1,), which stacks like a weight.
+    """
+
+    def __init__(self, body: nn.Module) -> None:
+        super().__init__()
+        self.body = body
+
+    def forward(self, batch: Batch, step: Tensor) -> Tensor:
+        """Each member's loss. It must not read a tensor's value, as it may be replayed as a CUDA graph."""
+        raise NotImplementedError
+
+    def between_rounds(self, data: Mapping[str, Rows], step: int) -> dict[str, float]:
+        """Called on each member alone, in eval mode, before each round and after the last.
+
+        Returns values for its history. It may also write guessed labels into ``data``.
+        """
+        return {}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The settings that all members of a stack share.
+
+    Attributes:
+        batch_sizes: rows per step for each stream, by name.
+        schedule: "inverse" is the rate times (1 + 0.001 step) ** -0.75.
+        body_rate: the body's learning rate as a multiple of the heads'.
+        graphs: whether the step may be captured as a CUDA graph, which a user's module may not bear.
+        checkpoint: a file that keeps the state after each round, and from which a stopped run goes on.
+    """
+
+    steps: int
+    batch_sizes: Mapping[str, int]
+    learning_rate: float = 3e-3
+    weight_decay: float = 0.0
+    optimiser: Literal["adamw", "amsgrad", "sgd"] = "adamw"
+    betas: tuple[float, float] = (0.9, 0.999)
+    schedule: Literal["cosine", "constant", "inverse"] = "cosine"
+    body_rate: float = 1.0
+    rounds: int = 10
+    graphs: bool = True
+    checkpoint: Path | None = None
+
+    def rate(self, step: int) -> float:
+        """The learning rate at a step."""
+        if self.schedule == "cosine":
+            return self.learning_rate * (1 + math.cos(math.pi * step / self.steps)) / 2
+        return self.learning_rate * ((1 + 0.001 * step) ** -0.75 if self.schedule == "inverse" else 1.0)
