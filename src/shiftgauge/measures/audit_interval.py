@@ -88,7 +88,7 @@ class _Urn:
         return fewest, too_many - 1
 
     def envelope(self, fewest: Array, most: Array) -> tuple[Array, Array]:
-        """The outcomes that matter, and for each range of counts, each outcome's highest probability in it."""
+        """The outcomes that matter, and the highest probability of each within each range of counts."""
         x = np.arange(self.drawn + 1)
         x = x[
             (self.pmf(x, fewest.min()).cumsum() > _NEGLIGIBLE)
@@ -113,7 +113,7 @@ def _fewest_right(first: _Urn, second: _Urn) -> int:
 
 
 def _p_value_bound(first: _Urn, second: _Urn, total: int, stride: int) -> float:
-    """No less than the p-value of any plausible pair whose total is one of the ``stride`` from ``total`` up."""
+    """No less than the p-value of any plausible pair with a total in [total, total + stride)."""
     last = total + stride - 1
     (low1, high1), (low2, high2) = first.plausible, second.plausible
     low1, high1 = max(low1, total - high2), min(high1, last - low2)
