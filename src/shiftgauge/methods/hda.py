@@ -15,7 +15,7 @@ from shiftgauge.methods.adversary import discriminator
 from shiftgauge.methods.network import Classifier, NetworkLearner, cross_entropy, entropy, ramp, supervised
 from shiftgauge.methods.problem import Problem
 from shiftgauge.training.batches import Batch, Rows, chunks
-from shiftgauge.training.layers import Linear, noiseless, reverse_gradient
+from shiftgauge.training.layers import Linear, batch_statistics, reverse_gradient
 
 _HISTORY_ROWS = 200
 
@@ -92,14 +92,12 @@ class _Objective(Classifier):
         """What the paper's appendix plots, on equally many rows of each domain."""
         count = min(_HISTORY_ROWS, len(data["source"].y), len(data["target"].y))
         device, features = next(self.parameters()).device, []
-        self.train()  # Batch statistics, as the running ones are set only when training ends.
-        with noiseless(self):
+        with batch_statistics(self):
             for rows in (data["source"], data["target"]):
                 spread = np.linspace(0, len(rows.y) - 1, count).astype(int)
                 features += [
                     self.body(x) for x in chunks(rows.x, device, np.random.default_rng(0).permutation(spread))
                 ]
-        self.eval()
         f, h = self.split(torch.cat(features, dim=1))
         g = f - h
         return {

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 from scipy import sparse
 
 from shiftgauge.core.errors import require_choice
@@ -34,6 +35,21 @@ class Problem:
     def pixels(self) -> bool:
         """Whether the rows are pictures."""
         return len(self.shape) == 3
+
+    def known(self, source: Scaler | None, target: Scaler | None) -> tuple[Matrix, Array, Array | None]:
+        """Every labelled row, scaled, with its label and weight: the source's, then the labelled target's.
+
+        Labelled target rows weigh more, up to tenfold, until together they weigh a quarter of the source.
+        """
+        X = self.X if source is None else source(self.X)
+        if self.labelled is None:
+            return X, self.y, None
+        more, labels = self.labelled
+        more = more if target is None else target(more)
+        weight = float(np.clip(len(self.y) / (4 * len(labels)), 1.0, 10.0))
+        weights = np.append(np.ones(len(self.y)), np.full(len(labels), weight))
+        X = sparse.vstack([X, more], format="csr") if sparse.issparse(X) else np.concatenate([X, more])
+        return X, np.append(self.y, labels), weights
 
     def scalers(self, scaling: str, *, narrow: bool) -> tuple[Scaler, Scaler] | tuple[None, None]:
         """The scalers for source rows and for target rows, fitted once for all learners of this problem.

@@ -110,6 +110,14 @@ def noiseless(module: nn.Module) -> Iterator[None]:
             layer.train()
 
 
+@contextmanager
+def batch_statistics(module: nn.Module) -> Iterator[None]:
+    """Evaluate in mid-training: without noise, and by each batch's statistics, as no others are set yet."""
+    with noiseless(module.train()):
+        yield
+    module.eval()
+
+
 def has_statistics(module: nn.Module) -> bool:
     """Whether the module normalises by batch statistics."""
     return any(isinstance(layer, nn.modules.batchnorm._BatchNorm) for layer in module.modules())

@@ -1,0 +1,63 @@
+"""Gradient-boosted trees, the model to beat on tables."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from shiftgauge.core.types import Array, Matrix
+from shiftgauge.methods.base import Learner
+from shiftgauge.methods.predictors import Forest, Predictor, absent_offset
+from shiftgauge.methods.problem import Problem
+from shiftgauge.methods.scaling import Scaler
+
+
+def fit_forest(X: Matrix, y: Array, classes: int, weights: Array | None, trees: int, seed: int) -> Forest:
+    """LightGBM with about ``trees`` trees in all, its settings following from the shape of the data."""
+    import lightgbm
+
+    rows, columns = X.shape
+    rounds = trees // 3 if classes == 2 else int(np.clip(trees // classes, trees // 15, trees // 3))
+    settings: dict[str, Any] = {
+        **({"objective": "binary"} if classes == 2 else {"objective": "multiclass", "num_class": classes}),
+        "learning_rate": min(0.3, (4 if rows < 1000 else 8) / max(rounds, 1)),
+        "num_leaves": int(np.clip(math.sqrt(rows) / 3, 4, 31)),
+        "min_data_in_leaf": int(np.clip(rows // (10 * classes), 2, 20)),
+        "feature_fraction": 0.5 if sparse.issparse(X) else min(0.8, 3 / math.sqrt(columns)),
+        "lambda_l2": 1.0,
+        "max_bin": 63 if columns <= 100 else 15,
+        "min_data_in_bin": 1 if rows < 100 else 3,
+        "deterministic": True,
+        "force_col_wise": True,
+        # Threads cost more than they save on a small table.
+        "num_threads": 1 if rows * columns < 500_000 else 0,
+        "seed": seed,
+        "verbosity": -1,
+    }
+    data = lightgbm.Dataset(X, y, weight=weights, params={"feature_pre_filter": False})
+    return Forest(lightgbm.train(settings, data, max(rounds, 1)))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Trees(Learner):
+    """Boosted trees (LightGBM). A missing value is read as the column's mean.
+
+    Args:
+        trees: the budget of trees, shared between the classes.
+        scaling: "source" is the unadapted model; "per_domain" standardises each domain by its own statistics.
+    """
+
+    trees: int = 300
+    scaling: str = "source"
+    seed: int = 0
+
+    _needs_target = False
+
+    def _solve(self, problem: Problem) -> tuple[Predictor, Predictor]:
+        scalers: tuple[Scaler | None, Scaler | None] = problem.scalers(self.scaling, narrow=False)
+        X, y, weights = problem.known(*scalers)
+        scorer = fit_forest(X, y, problem.classes, weights, self.trees, self.seed)
+        source, target = (Predictor(scaler, scorer, absent_offset(y, problem.classes)) for scaler in scalers)
+        return source, target
