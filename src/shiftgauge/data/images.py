@@ -1,0 +1,184 @@
+"""Folders and zips of images, read as a table with one picture a row."""
+
+import hashlib
+import os
+import warnings
+import zipfile
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+import pandas as pd
+
+from shiftgauge.core import notes, progress
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.outputs import PathLike
+from shiftgauge.data import disk_cache
+from shiftgauge.data.pictures import Picture, decode, read_bytes
+from shiftgauge.data.pretrained import require_extra
+
+__all__ = ["IMAGE", "LABEL", "Picture", "is_image_source", "read_images"]
+
+IMAGE, LABEL = "image", "label"
+# HEIC is listed though Pillow cannot read it, so that such files are named and not passed over.
+_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jfif", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp"),
+    *(".ppm", ".pgm", ".pbm", ".jp2", ".avif", ".heic", ".heif"),
+)
+# Images hardly compress, so a large zip that swells by more than this holds something else.
+_MOST_SWELLING, _SMALL_UNPACKED = 50, 2**30
+_NAMED = 10
+_CHUNK = 256
+
+
+def is_image_source(path: object) -> bool:
+    """Whether this is the path of a folder or zip that holds images, or of one image."""
+    if not isinstance(path, str | os.PathLike):
+        return False
+    try:
+        return any(_names(Path(path)))
+    except (OSError, ValueError, zipfile.BadZipFile):
+        return False
+
+
+def read_images(path: PathLike, labelled: bool) -> pd.DataFrame:
+    """An "image" column in sorted path order, and if ``labelled`` a "label" column of class folders."""
+    require_extra("Reading images", "PIL")
+    path = Path(path)
+    try:
+        names = sorted(set(_names(path)))
+        if _is_zip(path):
+            _check_unpacked_size(path)
+    except (OSError, zipfile.BadZipFile) as error:
+        raise InputError(f"Cannot read {path}: {error}. Give a folder or a zip of images.") from error
+    if not names:
+        raise InputError(f"{path} holds no images. Give a folder or a zip of JPEG, PNG or similar files.")
+    labels = _classes(path, names) if labelled else {}
+    pictures = _readable(path, list(labels) if labelled else names)
+    frame = pd.DataFrame({IMAGE: pd.Series(list(pictures.values()), dtype=object)})
+    return frame.assign(**{LABEL: [labels[name] for name in pictures]}) if labelled else frame
+
+
+def _is_zip(path: Path) -> bool:
+    return path.suffix.lower() == ".zip" and not path.is_dir()
+
+
+def _is_litter(name: str) -> bool:
+    return (name.startswith(".") and name not in (".", "..")) or name in ("__MACOSX", "@eaDir")
+
+
+def _is_image(name: str) -> bool:
+    return name.lower().endswith(_SUFFIXES) and not any(map(_is_litter, name.split("/")))
+
+
+def _names(path: Path) -> Iterator[str]:
+    """The images' paths inside a folder or zip; a lone image goes by its own name."""
+    if _is_zip(path):
+        with zipfile.ZipFile(path) as archive:
+            yield from filter(_is_image, archive.namelist())
+    elif path.is_dir():
+        yield from _walk(path, "", frozenset())
+    elif path.stat() and _is_image(path.name):
+        yield path.name
+
+
+def _walk(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[str]:
+    """Links to folders are followed, unless they lead back up."""
+    if (real := folder.resolve()) in above:
+        return
+    with os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.is_dir() and not _is_litter(entry.name):
+                yield from _walk(Path(entry.path), f"{prefix}{entry.name}/", above | {real})
+            elif _is_image(entry.name) and (entry.is_file() or entry.is_symlink()):
+                yield prefix + entry.name
+
+
+def _check_unpacked_size(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        unpacked = sum(member.file_size for member in archive.infolist() if _is_image(member.filename))
+    if unpacked > max(_SMALL_UNPACKED, _MOST_SWELLING * path.stat().st_size):
+        raise InputError(
+            f"{path} would unpack to {unpacked / 2**30:,.1f} GiB, over {_MOST_SWELLING} times its size. "
+            "If you trust it, unpack it and give the folder."
+        )
+
+
+def _classes(path: Path, names: Sequence[str]) -> dict[str, str]:
+    """Each image's class: its folder at the first level where the folders differ."""
+    folders = {name: PurePosixPath(name).parts[:-1] for name in names}
+    distinct = set(folders.values())
+    deepest = max(map(len, distinct))
+    if deepest == 0:
+        raise InputError(
+            f"{path} has no class folders. Labelled images go in one folder a class, as in {path}/cat/1.jpg."
+        )
+    level = next((n for n in range(deepest) if len({f[n] for f in distinct if len(f) > n}) > 1), deepest - 1)
+    labels = {name: folder[level] for name, folder in folders.items() if len(folder) > level}
+    if loose := [name for name in names if name not in labels]:
+        notes.warn(
+            f"Skipped {len(loose)} of the images in {path} for being in no class folder: {_listed(loose)}."
+        )
+    if deepest > level + 1:
+        notes.warn(
+            f"The classes of {path} are taken to be {_listed(sorted(set(labels.values())))}, and the folders "
+            "inside those are ignored. If these are not classes, give the folder that holds the classes."
+        )
+    return labels
+
+
+def _readable(path: Path, names: Sequence[str]) -> dict[str, Picture]:
+    """The pictures that decode, by name. Content that has decoded once is not decoded again."""
+    pictures: dict[str, Picture] = {}
+    faults: dict[str, str] = {}
+    with (
+        progress.task(f"Reading {path.name}", len(names)) as advance,
+        ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool,
+        warnings.catch_warnings(),
+    ):
+        warnings.filterwarnings("ignore", module="PIL")
+        for start in range(0, len(names), _CHUNK):
+            chunk = names[start : start + _CHUNK]
+            found = dict(zip(chunk, pool.map(partial(_identify, path), chunk), strict=True))
+            read = {name: picture for name, picture in found.items() if isinstance(picture, Picture)}
+            known = disk_cache.recall("readable", (picture.digest for picture in read.values()))
+            new = {name: picture for name, picture in read.items() if picture.digest not in known}
+            found |= zip(new, pool.map(_check, new.values()), strict=True)
+            faults |= {name: fault for name, fault in found.items() if isinstance(fault, str)}
+            pictures |= {name: picture for name, picture in read.items() if name not in faults}
+            disk_cache.keep("readable", {new[name].digest: b"" for name in new if name not in faults})
+            advance(len(chunk))
+    listed = _listed([f"{name} ({fault})" for name, fault in faults.items()])
+    if not pictures:
+        raise InputError(f"None of the images in {path} can be read: {listed}. Convert them to JPEG or PNG.")
+    if faults:
+        notes.warn(f"Skipped {len(faults)} of the {len(names)} images in {path} as unreadable: {listed}.")
+    return pictures
+
+
+def _identify(path: Path, name: str) -> Picture | str:
+    """The picture of that name, or why its bytes cannot be read."""
+    file, member = (path, name) if _is_zip(path) else (path / name if path.is_dir() else path, "")
+    try:
+        digest = hashlib.sha256(read_bytes(str(file.absolute()), member)).hexdigest()
+    except Exception as error:  # Each compression scheme fails in its own way.
+        return _reason(error)
+    return Picture(f"{file}/{member}" if member else str(file), str(file.absolute()), member, digest)
+
+
+def _check(picture: Picture) -> Picture | str:
+    """The picture, or why it does not decode."""
+    try:
+        decode(read_bytes(picture.file, picture.member), side=32)
+    except Exception as error:  # So does each of Pillow's decoders.
+        return _reason(error)
+    return picture
+
+
+def _reason(error: Exception) -> str:
+    return getattr(error, "strerror", None) or str(error) or type(error).__name__
+
+
+def _listed(items: Sequence[str]) -> str:
+    return ", ".join(items[:_NAMED]) + (f" and {len(items) - _NAMED} more" if len(items) > _NAMED else "")

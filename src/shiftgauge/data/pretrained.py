@@ -1,0 +1,138 @@
+"""A pretrained model's files: finding them, and loading them without running their code or a pickle."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from shiftgauge.core.errors import InputError
+
+# Settings, vocabularies and safetensors weights: all that is ever downloaded or read.
+_FILES = ("*.json", "*.txt", "*.model", "model*.safetensors")
+# Starts the revision of a local folder, which is a digest of its files and not a commit.
+LOCAL = "sha256:"
+
+
+def require_extra(purpose: str, *modules: str) -> None:
+    """Refuse, with the install command, unless these modules of the encoders extra are there."""
+    if not all(find_spec(module) for module in modules):
+        raise InputError(
+            f'{purpose} needs the encoders extra. In your clone of shiftgauge, run: pip install ".[encoders]"'
+        )
+
+
+def local_revision(folder: Path) -> str:
+    """A digest of a local model's settings and weights."""
+    digest = hashlib.sha256()
+    try:
+        for path in sorted(p for pattern in (*_FILES, "1_Pooling/*.json") for p in folder.glob(pattern)):
+            with path.open("rb") as file:
+                digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
+    except OSError as error:
+        raise InputError(f"Cannot read the encoder in {folder}: {error}.") from error
+    return LOCAL + digest.hexdigest()
+
+
+def locate(name: str, revision: str | None = None) -> Path:
+    """The folder of exactly this revision. A hub model is downloaded, to a folder named by its commit."""
+    require_extra(f"The encoder {name}", "transformers", "PIL")
+    if revision is not None and revision.startswith(LOCAL):
+        if local_revision(Path(name)) != revision:
+            raise InputError(
+                f"The encoder in {name} is missing, or has changed since this model was fitted. "
+                "Put the original files back, or fit the model again."
+            )
+        return Path(name)
+    from huggingface_hub import snapshot_download
+
+    try:
+        with _hushed():
+            return Path(snapshot_download(name, revision=revision, allow_patterns=list(_FILES)))
+    except Exception as error:  # The hub client's errors share no base class, and change with its version.
+        raise InputError(
+            f"The encoder {name!r} is not a folder, and could not be fetched from huggingface.co "
+            f"({_first_line(error)}). Check the name and the connection, or give a local folder as --encoder."
+        ) from error
+
+
+def settings(folder: Path, file: str) -> Any:
+    """One of a model's JSON files, empty if it has no such file."""
+    try:
+        return json.loads((folder / file).read_bytes()) if (folder / file).exists() else {}
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot read {folder / file}: {error}. Fetch the encoder again.") from error
+
+
+def kinds(folder: Path) -> list[str]:
+    """What the model can embed, going by the files that prepare its input."""
+    vocabularies = ("tokenizer.json", "tokenizer_config.json", "vocab.txt")
+    has = {
+        "image": "image_mean" in settings(folder, "preprocessor_config.json"),
+        "text": any((folder / file).exists() for file in vocabularies),
+    }
+    return [kind for kind in has if has[kind]]
+
+
+def load_model(folder: Path) -> Any:
+    """The model without its task's head, in float32."""
+    import torch
+    from transformers import AutoModel
+
+    shards = settings(folder, "model.safetensors.index.json").get("weight_map", {}).values()
+    if not any(folder.glob("model*.safetensors")) or not all(s.endswith(".safetensors") for s in shards):
+        raise InputError(
+            f"The encoder in {folder} has no model.safetensors, and other weight files can run code. "
+            "Choose another encoder, or convert this one with save_pretrained."
+        )
+    with loading(folder), torch.random.fork_rng([]):
+        model, report = AutoModel.from_pretrained(
+            folder,
+            dtype=torch.float32,
+            use_safetensors=True,
+            trust_remote_code=False,
+            local_files_only=True,
+            output_loading_info=True,
+        )
+    unused = ("pooler.", "mask_token", "num_batches_tracked")
+    if missing := sorted(key for key in report["missing_keys"] if not any(part in key for part in unused)):
+        raise InputError(f"The encoder in {folder} lacks weights, such as {missing[0]}. Choose another.")
+    return model
+
+
+@contextmanager
+def loading(encoder: object) -> Iterator[None]:
+    """Keep transformers quiet inside the block, and report its failures as a fault of the encoder's files."""
+    try:
+        with _hushed():
+            yield
+    except InputError:
+        raise
+    except Exception as error:  # Damaged or foreign files fail anywhere inside transformers.
+        raise InputError(
+            f"Cannot use {encoder} as an encoder: {_first_line(error)}. Choose a model that transformers "
+            "loads by itself, since code that comes with a model is never run."
+        ) from error
+
+
+@contextmanager
+def _hushed() -> Iterator[None]:
+    from transformers.utils import logging
+
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
+
+
+def _first_line(error: Exception) -> str:
+    return (str(error).strip() or type(error).__name__).splitlines()[0].rstrip(". ")

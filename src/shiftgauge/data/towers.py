@@ -1,0 +1,118 @@
+"""Pretrained networks as plain modules: a batch of images or texts in, one vector each out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import normalize
+
+from shiftgauge.data import pretrained
+from shiftgauge.data.pictures import Picture
+from shiftgauge.data.pixels import Pixels
+
+_MOST_TOKENS = 512
+
+
+@dataclass(frozen=True)
+class Framing:
+    """What an image model is shown: a ``crop`` of a slightly larger square, standardised by channel."""
+
+    crop: int
+    mean: Sequence[float]
+    std: Sequence[float]
+
+    @classmethod
+    def of(cls, folder: Path) -> Self:
+        """The framing that a model was published with."""
+        given = pretrained.settings(folder, "preprocessor_config.json")
+        size = (given.get("do_center_crop", True) and given.get("crop_size")) or given.get("size", 224)
+        crop = (size.get("height") or size.get("shortest_edge", 224)) if isinstance(size, dict) else size
+        if not given.get("do_normalize", True):
+            return cls(crop, [0.0] * 3, [1.0] * 3)
+        return cls(crop, given["image_mean"], given["image_std"])
+
+    @property
+    def side(self) -> int:
+        """The square's side: 256 for a crop of 224."""
+        return round(self.crop * 8 / 7)
+
+
+class ImageTower(nn.Module):
+    """Squares of values from 0 to 255, of the framing's side or already cropped, to pooled features."""
+
+    mean: Tensor
+    std: Tensor
+
+    def __init__(self, model: Any, framing: Framing) -> None:
+        super().__init__()
+        self.model, self.framing = getattr(model, "vision_model", model), framing
+        if hasattr(getattr(self.model, "pooler", None), "dense"):
+            self.model.pooler = None  # Such a layer is seldom trained; the class token beneath it is.
+        for name in ("mean", "std"):
+            values = 255 * torch.tensor(getattr(framing, name)).view(-1, 1, 1)
+            self.register_buffer(name, values, persistent=False)
+
+    def forward(self, x: Tensor) -> Tensor:
+        crop = self.framing.crop
+        edge = (x.shape[-1] - crop) // 2
+        x = (x[..., edge : edge + crop, edge : edge + crop] - self.mean) / self.std
+        output = self.model(pixel_values=x.contiguous(memory_format=torch.channels_last))
+        if getattr(output, "pooler_output", None) is not None:
+            return output.pooler_output.flatten(1)
+        hidden = output.last_hidden_state
+        return hidden.mean((2, 3)) if hidden.ndim == 4 else hidden[:, 0]
+
+    def embed(self, pictures: Sequence[Picture]) -> Tensor:
+        """One vector a picture."""
+        return self(torch.as_tensor(Pixels(pictures, self.framing.side)[:], device=self.mean.device))
+
+
+class TextTower(nn.Module):
+    """Texts to the mean of their tokens' states, or as the model's sentence-transformers settings say."""
+
+    def __init__(self, model: Any, folder: Path) -> None:
+        from transformers import AutoTokenizer
+
+        super().__init__()
+        self.model = (
+            model.get_encoder() if model.config.is_encoder_decoder else getattr(model, "text_model", model)
+        )
+        self.tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False, local_files_only=True)
+        self.tokenizer.padding_side = "right"
+        self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token
+        self.most_tokens = min(
+            pretrained.settings(folder, "sentence_bert_config.json").get("max_seq_length") or _MOST_TOKENS,
+            getattr(self.model.config, "max_position_embeddings", _MOST_TOKENS),
+            self.tokenizer.model_max_length,
+        )
+        self.first_token = pretrained.settings(folder, "1_Pooling/config.json").get("pooling_mode_cls_token")
+        self.unit_length = "Normalize" in str(pretrained.settings(folder, "modules.json"))
+
+    def embed(self, texts: Sequence[str]) -> Tensor:
+        """One vector a text."""
+        tokens = self.tokenizer(
+            list(texts), padding=True, truncation=True, max_length=self.most_tokens, return_tensors="pt"
+        ).to(next(self.parameters()).device)
+        mask = tokens["attention_mask"]
+        hidden = self.model(input_ids=tokens["input_ids"], attention_mask=mask).last_hidden_state
+        mean = (hidden * mask[..., None]).sum(1) / mask.sum(1, keepdim=True).clamp(min=1)
+        vectors = hidden[:, 0] if self.first_token else mean
+        return normalize(vectors) if self.unit_length else vectors
+
+
+def load_tower(folder: Path, kind: str) -> ImageTower | TextTower:
+    """A fresh copy of the model in a folder, on the CPU and in eval mode."""
+    model = pretrained.load_model(folder)
+    with pretrained.loading(folder):
+        return (ImageTower(model, Framing.of(folder)) if kind == "image" else TextTower(model, folder)).eval()
+
+
+@torch.no_grad()
+def width_of(tower: ImageTower | TextTower) -> int:
+    """The length of a tower's vectors, which no setting gives for every kind of model."""
+    if isinstance(tower, TextTower):
+        return tower.embed(["width"]).shape[1]
+    return tower(torch.zeros(1, 3, tower.framing.crop, tower.framing.crop)).shape[1]
