@@ -40,9 +40,18 @@ def _unit(v: Tensor) -> Tensor:
 
 
 def class_gap(source: Rows) -> float:
-    """The median distance from a source row to the nearest row of another class."""
+    """How far apart the source's classes lie: the median distance from a row to the nearest of another class.
+
+    In wide data that distance is mostly noise, so it is capped by the distance between neighbouring class means.
+    """
     rows = np.linspace(0, len(source.y) - 1, min(len(source.y), _RADIUS_ROWS)).astype(int)
     x, y = torch.as_tensor(source.x[rows]).flatten(1).float(), torch.as_tensor(source.y[rows])
+    seen = y.unique()
+    means = torch.stack([x[y == label].mean(0) for label in seen])
+    return min(_nearest_other(x, y), _nearest_other(means, seen))
+
+
+def _nearest_other(x: Tensor, y: Tensor) -> float:
     nearest = torch.cdist(x, x).masked_fill(y[:, None] == y, torch.inf).amin(1)
     usable = nearest[nearest.isfinite() & (nearest > 0)]
     return float(usable.median()) if len(usable) else 1.0
@@ -70,8 +79,8 @@ class VAT(NetworkLearner):
     """Cross-entropy on the source, plus smoothness around each target row.
 
     Args:
-        radius: the length of the perturbation, in scaled units. None takes a quarter of the median distance
-            between neighbouring source rows of different classes, so that it seldom crosses a true boundary.
+        radius: the length of the perturbation, in scaled units. None takes a quarter of the gap between
+            the source's classes (``class_gap``), so that it seldom crosses a true boundary.
         entropy_weight: the weight of the target's prediction entropy.
     """
 
