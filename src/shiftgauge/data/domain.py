@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -53,3 +54,34 @@ class Study:
     sources: tuple[LabelledDomain, ...]
     target: Domain
     labelled_target: LabelledDomain | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class LabelledRows:
+    """Labels for some rows of the target, by position. Rows whose label is missing are passed over."""
+
+    positions: Any
+    labels: Any
+
+
+def pool(sources: Sequence[LabelledDomain]) -> LabelledDomain:
+    """Several domains as one, in the order given."""
+    if len(sources) == 1:
+        return sources[0]
+    names = [f.name for f in fields(LabelledDomain) if f.name != "name"]
+    parts = {name: _stack([getattr(source, name) for source in sources]) for name in names}
+    if parts["raw"] is None:  # Pictures of different sizes have only their features in common.
+        parts["raw"] = parts["X"]
+    return LabelledDomain(name=" + ".join(source.name for source in sources), **parts)
+
+
+def _stack(parts: list[Any]) -> Any:
+    import numpy as np
+    import pandas as pd
+    from scipy import sparse
+
+    if any(part is None for part in parts) or len({part.shape[1:] for part in parts}) > 1:
+        return None
+    if isinstance(parts[0], pd.DataFrame):
+        return pd.concat(parts, ignore_index=True)
+    return sparse.vstack(parts, format="csr") if any(map(sparse.issparse, parts)) else np.concatenate(parts)

@@ -1,0 +1,100 @@
+"""Files that hold a feature matrix: NumPy, MATLAB and svmlight."""
+
+from __future__ import annotations
+
+import io
+import re
+import zipfile
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.data.limits import check_unpacked
+from shiftgauge.data.objects import from_array, label_series
+from shiftgauge.data.table import Expected, Table, match_names
+from shiftgauge.data.words import listed
+
+_FEATURE_KEYS = ("x", "fts", "feas", "fea", "features", "data", "images")
+_LABEL_KEYS = ("y", "labels", "label", "gnd", "target")
+SVMLIGHT_LINE = re.compile(r"(\S+\s+)?(qid:\d+\s+)?(\d+:[-+.\deE]+\s*)+(#.*)?")
+
+
+def read_numpy(path: Path, expected: Expected) -> Table:
+    """An .npy array, a SciPy sparse .npz, or an .npz with keys X and y."""
+
+    def unpickled(load: Callable[[], Any]) -> Any:
+        try:
+            return load()
+        except ValueError as error:
+            if "pickle" not in str(error):
+                raise
+            raise InputError(
+                f"{path} holds pickled objects, which could run code and are never loaded. "
+                "Save plain numeric or string arrays with numpy.savez."
+            ) from None
+
+    if not zipfile.is_zipfile(path):
+        return from_array(unpickled(lambda: np.load(path, allow_pickle=False)), str(path))
+    with np.load(path, allow_pickle=False) as archive:
+        check_unpacked(str(path), sum(member.file_size for member in archive.zip.infolist()))
+        if {"format", "shape", "data"} <= set(archive.files):
+            return from_array(sparse.load_npz(path), str(path))
+        return _from_keys(archive.files, lambda key: unpickled(lambda: archive[key]), path, expected)
+
+
+def read_matlab(path: Path, expected: Expected) -> Table:
+    """A .mat file with a feature matrix and a label vector."""
+    from scipy.io import loadmat, whosmat
+
+    try:
+        shapes = {name: shape for name, shape, _ in whosmat(path)}
+    except NotImplementedError:
+        raise InputError(f"{path} is a MATLAB 7.3 file. Save it again with save(..., '-v7').") from None
+    check_unpacked(str(path), sum(8 * max(shape, default=0) for shape in shapes.values()))
+    return _from_keys(shapes, lambda key: loadmat(path, variable_names=[key])[key], path, expected)
+
+
+def _from_keys(keys: Iterable[str], load: Callable[[str], Any], path: Path, expected: Expected) -> Table:
+    keys = list(keys)
+
+    def first(names: Iterable[str]) -> str | None:
+        found = match_names(names := list(names), keys)
+        return next((found[name] for name in names if name in found), None)
+
+    label = first([str(expected.label), *_LABEL_KEYS])
+    others = [key for key in keys if key != label and key not in expected.keys]
+    features = first(_FEATURE_KEYS) or (others[0] if len(others) == 1 else None)
+    if features is None:
+        raise InputError(f"{path} has the keys {listed(keys)}. Save the features as X and the labels as y.")
+    table = from_array(load(features), str(path))
+    beside: Mapping[str, str] = match_names(expected.keys, keys)
+    for name, key in beside.items():
+        table.columns[name] = label_series(load(key), len(table), f"{path}, key {key!r},").rename(name)
+    if not expected.labelled:
+        return table
+    if label is None:
+        raise InputError(f"{path} has no labels among its keys {listed(keys)}. Name their key with --label.")
+    labels = label_series(load(label), len(table), f"{path}, key {label!r},")
+    return Table(table.where, table.columns, table.array, labels, table.named)
+
+
+def read_svmlight(lines: Iterable[str], where: str, expected: Expected) -> Table:
+    """Lines of "label index:value ...". Index i is column i in every file, whatever it counts from."""
+    from sklearn.datasets import load_svmlight_file
+
+    labels, body = [], io.BytesIO()
+    for line in lines:
+        words = line.partition("#")[0].split(None, 1)
+        if words:
+            # What follows a semicolon is a second response, such as the gas files' concentration.
+            labels.append(None if ":" in words[0] else words.pop(0).partition(";")[0])
+            body.write(f"0 {' '.join(words).strip()}\n".encode())
+    body.seek(0)
+    matrix = load_svmlight_file(body, dtype=np.float32, zero_based=True)[0]
+    series = pd.Series(labels, dtype=object) if expected.labelled else None
+    return Table(where, array=matrix, labels=series, untyped=True)

@@ -1,0 +1,166 @@
+"""Encoding features that came as arrays: dense, sparse, or pixels."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy import sparse
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.notes import note, warn
+from shiftgauge.core.types import Array, Matrix
+from shiftgauge.data.features import to_half
+from shiftgauge.data.schema import Column, Schema
+from shiftgauge.data.table import Table
+from shiftgauge.data.words import listed
+
+_MAX_NAMED_COLUMNS = 4096
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
+
+
+def array_schema(tables: Sequence[Table], classes: Array, label: str | None) -> Schema:
+    """One layout for the arrays of every domain."""
+    arrays: list[Matrix] = [table.array for table in tables]
+    if all(array.ndim > 2 for array in arrays):
+        return _pixel_schema(tables, classes, label)
+    halves = {array.dtype == np.float16 for array in arrays}
+    if len(halves) > 1:
+        note("Rounded every domain to float16, as one of them is stored.")
+    widths = [int(np.prod(array.shape[1:])) for array in arrays]
+    # An svmlight file does not state its width: it ends at the last feature that it happens to use.
+    width = next((w for w, table in zip(widths, tables, strict=True) if not table.untyped), max(widths))
+    stored = sum(array.nnz if sparse.issparse(array) else array.size for array in arrays)
+    full = all(table.untyped for table in tables) and stored > sum(map(len, tables)) * width / 2
+    if any(map(sparse.issparse, arrays)) and not full:
+        block = Column("features", "block", slice(0, width), half=True in halves)
+        return Schema(classes, label, (block,), form="sparse")
+    if width > _MAX_NAMED_COLUMNS:
+        columns = [Column("features", "block", slice(0, width), half=True in halves)]
+    else:
+        columns = [Column(str(j), "number", slice(j, j + 1), half=True in halves) for j in range(width)]
+        if all(
+            array.ndim == 2 and array.shape[1] == width and not sparse.issparse(array) for array in arrays
+        ):
+            columns = _with_origins(columns, arrays)
+    return Schema(classes, label, tuple(columns), form="dense")
+
+
+def _with_origins(columns: list[Column], arrays: Sequence[Array]) -> list[Column]:
+    low = np.fmin.reduce([np.fmin.reduce(array, axis=0).astype(float) for array in arrays])
+    high = np.fmax.reduce([np.fmax.reduce(array, axis=0).astype(float) for array in arrays])
+    if empty := [
+        j for j in range(len(columns)) if any(np.isnan(a[0, j]) and np.isnan(a[:, j]).all() for a in arrays)
+    ]:
+        warn(f"Columns wholly empty in a domain, counted from 0: {listed(empty)}.")
+    with np.errstate(invalid="ignore"):
+        offset = (np.abs(low) > 1e5) & (high > low) & (high - low < 1e-3 * np.abs(low))
+    return [replace(c, origin=float(np.floor(low[j]))) if offset[j] else c for j, c in enumerate(columns)]
+
+
+def array_features(schema: Schema, table: Table) -> Matrix:
+    """The float32 features of one array."""
+    array: Matrix = table.array
+    if schema.image_shape is not None:
+        return _finite(_pixels(schema, table), table)
+    if array.ndim != 2:
+        one_row = array.ndim == 1 and schema.width > 1
+        array = array.reshape(1, -1) if one_row else array.reshape(len(array), int(np.prod(array.shape[1:])))
+    if table.untyped and sparse.issparse(array):
+        array = array[:, : schema.width]
+        array.resize(array.shape[0], schema.width)
+    if array.shape[1] != schema.width:
+        raise InputError(
+            f"{table.where} has {array.shape[1]:,} features and the source has {schema.width:,}. "
+            "Pass the same features, in the same order, without the labels."
+        )
+    half = schema.columns[0].half
+    with np.errstate(over="ignore"):
+        if schema.form == "sparse":
+            matrix = sparse.csr_matrix(
+                array if sparse.issparse(array) else array.astype(np.float32), copy=True
+            )
+            matrix.sum_duplicates()
+            matrix.data = _finite((to_half(matrix.data) if half else matrix.data).astype(np.float32), table)
+            # Sparse learners have no missing value but zero.
+            if np.isnan(matrix.data).any():
+                warn(f"Missing values in {table.where}, a sparse array, are taken as 0.")
+                matrix.data[np.isnan(matrix.data)] = 0
+            matrix.eliminate_zeros()
+            return matrix
+        array = array.toarray() if sparse.issparse(array) else array
+        array = to_half(array) if half and array.dtype != np.float16 else array
+        if any(column.origin for column in schema.columns):
+            array = array - np.array([column.origin for column in schema.columns])
+        return _finite(np.array(array, np.float32, order="C"), table)
+
+
+def _finite(values: Array, table: Table) -> Array:
+    infinite = np.isinf(values)
+    if infinite.any():
+        warn(f"Infinite values in {table.where} are taken as missing.")
+        values[infinite] = np.nan
+    return values
+
+
+def _channels_first(table: Table) -> Array:
+    array: Array = np.asarray(table.array)
+    if array.ndim == 3:
+        return array[:, None]
+    if array.shape[3] in (1, 3, 4) and array.shape[1] not in (1, 3):
+        return array.transpose(0, 3, 1, 2)[:, :3]
+    return array if array.shape[1] <= array.shape[3] else array.transpose(0, 3, 1, 2)
+
+
+def _pixel_schema(tables: Sequence[Table], classes: Array, label: str | None) -> Schema:
+    shapes = [_channels_first(table).shape[1:] for table in tables]
+    channels, height, width = (int(min(sizes)) for sizes in zip(*shapes, strict=True))
+    if len(set(shapes)) > 1:
+        colour = " grey" if channels == 1 and max(shape[0] for shape in shapes) > 1 else ""
+        note(f"The pictures differ in size or colour, so all were brought to {height} x {width}{colour}.")
+    pixel_max = 255.0 if _in_bytes(np.asarray(tables[0].array)) else 1.0
+    block = Column("pixels", "block", slice(0, channels * height * width))
+    return Schema(classes, label, (block,), (channels, height, width), "dense", pixel_max)
+
+
+def _in_bytes(array: Array) -> bool:
+    return bool(np.fmin.reduce(array, axis=None) >= 0 and 2 < np.fmax.reduce(array, axis=None) <= 255)
+
+
+def _pixels(schema: Schema, table: Table) -> Array:
+    assert schema.image_shape is not None
+    channels, height, width = schema.image_shape
+    array: Matrix = table.array
+    if sparse.issparse(array) or (array.ndim < 3 and array.shape[-1] != schema.width):
+        raise InputError(
+            f"{table.where} has the shape {array.shape}, and pictures are expected. "
+            "Pass an array shaped (rows, height, width) or (rows, height, width, channels)."
+        )
+    pictures = array.reshape(-1, channels, height, width) if array.ndim < 3 else _channels_first(table)
+    if pictures.shape[1] != channels and {pictures.shape[1], channels} != {1, 3}:
+        raise InputError(
+            f"{table.where} has {pictures.shape[1]} channels, not {channels}. Pass the same ones."
+        )
+    top = np.fmax.reduce(array, axis=None) if array.size else 0
+    # Bytes and fractions are told apart by their values; a blank picture is the same either way.
+    fractions = array.dtype.kind in "fb" and top <= 2
+    in_bytes = schema.pixel_max == 255 or (array.size > 0 and array.dtype.kind in "iu" and _in_bytes(array))
+    scale = 255 if in_bytes and not fractions else 1
+    out = np.empty((len(pictures), schema.width), np.float32)
+    for start in range(0, len(out), 4096):
+        batch = pictures[start : start + 4096].astype(np.float32) / np.float32(scale)
+        if batch.shape[1] > channels:
+            batch = (batch * _LUMA[:, None, None]).sum(axis=1, keepdims=True)
+        if batch.shape[2:] != (height, width):
+            batch = _resampling(batch.shape[2], height) @ batch @ _resampling(batch.shape[3], width).T
+        batch = np.broadcast_to(batch, (len(batch), channels, height, width))
+        out[start : start + 4096] = batch.reshape(len(batch), -1)
+    return out
+
+
+def _resampling(old: int, new: int) -> Array:
+    """The (new, old) weights of bilinear resizing, widened when shrinking so that nothing aliases."""
+    centres = (np.arange(new) + 0.5) * old / new - 0.5
+    weights = np.maximum(0, 1 - np.abs(np.arange(old) - centres[:, None]) / max(old / new, 1))
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)

@@ -1,0 +1,81 @@
+"""One column of one table, seen as its distinct spellings."""
+
+from __future__ import annotations
+
+from collections import Counter
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from shiftgauge.core.types import Array
+from shiftgauge.data.words import MISSING, as_text, value_key
+
+
+def holds_numbers(series: pd.Series) -> bool:
+    """Whether the column's own type is a real number, a boolean or a duration."""
+    dtype = series.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        return False
+    return dtype.kind in "biufm"
+
+
+def holds_dates(series: pd.Series) -> bool:
+    """Whether the column's own type is a date."""
+    return bool(types.is_datetime64_any_dtype(series.dtype))
+
+
+class Cells:
+    """Work on a column is done once for each distinct value, and spread over the rows by ``codes``."""
+
+    def __init__(self, series: pd.Series) -> None:
+        self.series = series
+
+    @cached_property
+    def _factors(self) -> tuple[Array, list[object]]:
+        series = self.series.astype("float32") if self.series.dtype == np.float16 else self.series
+        try:
+            codes, values = pd.factorize(series)
+        except (TypeError, NotImplementedError):  # Lists and dicts have no hash.
+            codes, values = pd.factorize(series.astype(object).map(str, na_action="ignore"))
+        distinct = list(values.to_numpy()) if values.dtype == np.float32 else values.tolist()
+        return np.where(codes < 0, len(distinct), codes), [*distinct, None]
+
+    @property
+    def codes(self) -> Array:
+        """Each row's position in ``values``."""
+        return self._factors[0]
+
+    @property
+    def values(self) -> list[object]:
+        """The distinct values in order of appearance, and then None for empty cells."""
+        return self._factors[1]
+
+    @cached_property
+    def counts(self) -> Array:
+        """The number of rows that hold each value."""
+        return np.bincount(self.codes, minlength=len(self.values))
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """Each value as text."""
+        return [as_text(value) for value in self.values]
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """Each value's category key; every way to write a missing value has the empty key."""
+        return ["" if key in MISSING else key for key in map(value_key, self.texts)]
+
+    @cached_property
+    def tally(self) -> Counter[str]:
+        """The number of rows in each category, missing values apart."""
+        tally: Counter[str] = Counter()
+        for key, count in zip(self.keys, self.counts.tolist(), strict=True):
+            if key:
+                tally[key] += count
+        return tally
+
+    def spread(self, per_value: object, dtype: object = None) -> Array:
+        """One entry for each row, from one for each distinct value."""
+        return pd.Series(per_value, dtype=dtype).to_numpy()[self.codes]

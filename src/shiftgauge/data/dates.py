@@ -1,0 +1,84 @@
+"""Dates as people write them, as days since 1970 in UTC."""
+
+import re
+import warnings
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from shiftgauge.core.types import Array
+from shiftgauge.data.words import tidy
+
+_TIME = r"(?P<time>(?:,? |T)\d{1,2}:\d\d.{0,24})?"
+_YEAR_FIRST = re.compile(rf"(?P<year>\d{{4}})([-/.])(?P<a>\d\d?)\2(?P<b>\d\d?){_TIME}")
+_YEAR_LAST = re.compile(rf"(?P<a>\d\d?)([-/.]) ?(?P<b>\d\d?)\2 ?(?P<year>\d{{4}}|\d\d){_TIME}")
+_YEAR_MONTH = re.compile(r"(?:19|20)\d\d-(?:0[1-9]|1[0-2])")
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
+_NAMED_MONTH = re.compile(
+    rf"(?:[a-z]{{3,9}},? )?(?:(?:{_DAY}[- /]?{_MONTH}|{_MONTH}[- /]{_DAY}),?[- /]?(?:\d{{4}}|\d\d)"
+    rf"|{_MONTH}[- ]\d{{4}}){_TIME}",
+    re.IGNORECASE,
+)
+_SPREADSHEET_EPOCH = 25_569  # 1 January 1970, as a spreadsheet counts days.
+
+
+def is_date(text: str) -> bool:
+    """Whether a cell is shaped like a date."""
+    return _unambiguous(tidy(text), lambda _: True) is not None
+
+
+def dayfirst_shown(text: str) -> bool | None:
+    """Whether a cell proves that its file puts the day first, proves the opposite, or neither."""
+    parts = _YEAR_LAST.fullmatch(tidy(text))
+    if parts is None or (int(parts["a"]) > 12) == (int(parts["b"]) > 12):
+        return None
+    return int(parts["a"]) > 12
+
+
+def read_dates(texts: Sequence[str], dayfirst: Callable[[str], bool]) -> Array:
+    """Days for each cell, NaN where it is no date. ``dayfirst`` is asked about cells such as 01/02/2024."""
+    clear = pd.Series([_unambiguous(tidy(text), dayfirst) for text in texts], dtype=object)
+    days = days_of(pd.to_datetime(clear, format="ISO8601", errors="coerce", utc=True))
+    rest = np.isnan(days) & clear.notna().to_numpy()
+    if rest.any():
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # About time zone names; such a cell is reported as unread.
+            days[rest] = days_of(pd.to_datetime(clear[rest], format="mixed", errors="coerce", utc=True))
+    return days
+
+
+def days_of(dates: pd.Series) -> Array:
+    """Days for a column of a date type."""
+    moments = pd.to_datetime(dates, utc=True).dt.tz_localize(None).to_numpy().astype("datetime64[us]")
+    return np.asarray((moments - np.datetime64(0, "us")) / np.timedelta64(1, "D"))
+
+
+def days_from_numbers(numbers: Array) -> Array:
+    """Days for dates saved as numbers: 20240131, a spreadsheet's 45322, or Unix seconds or milliseconds."""
+    days = np.select(
+        [(numbers >= low) & (numbers < high) for low, high in ((3e3, 8e4), (1e8, 1e10), (1e11, 1e13))],
+        [numbers - _SPREADSHEET_EPOCH, numbers / 86_400, numbers / 86_400_000],
+        np.nan,
+    )
+    compact = (numbers >= 1800_00_00) & (numbers < 2200_00_00)
+    digits = pd.Series(numbers[compact].astype(np.int64).astype(str))
+    days[compact] = days_of(pd.to_datetime(digits, format="%Y%m%d", errors="coerce"))
+    return days
+
+
+def _unambiguous(text: str, dayfirst: Callable[[str], bool]) -> str | None:
+    if parts := _YEAR_FIRST.fullmatch(text):
+        year, month, day = int(parts["year"]), int(parts["a"]), int(parts["b"])
+    elif parts := _YEAR_LAST.fullmatch(text):
+        year, month, day = int(parts["year"]), int(parts["a"]), int(parts["b"])
+        if len(parts["year"]) == 2:
+            year += 2000 if year < 69 else 1900
+        if month > 12 or (day <= 12 and day != month and dayfirst(text)):
+            month, day = day, month
+    else:
+        return text if _YEAR_MONTH.fullmatch(text) or _NAMED_MONTH.fullmatch(text) else None
+    if not (1 <= month <= 12 and 1 <= day <= 31):
+        return None
+    return f"{year:04}-{month:02}-{day:02}{(parts['time'] or '').lstrip(',')}"

@@ -1,0 +1,64 @@
+"""Delimited text: finding the separator and splitting the lines."""
+
+from __future__ import annotations
+
+import csv
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.data.grid import HEAD_ROWS, Row, known_names, name_hits, read_grid
+from shiftgauge.data.numbers import is_number
+from shiftgauge.data.options import ReadOptions
+from shiftgauge.data.table import Expected, Table
+
+
+def read_delimited(
+    lines: Iterator[str], where: str, expected: Expected, reading: ReadOptions
+) -> Iterator[Table]:
+    """The table in pieces."""
+    head = list(islice(lines, HEAD_ROWS))
+    if any("\0" in line for line in head):
+        raise InputError(f"{where} is not a text table. If it is UTF-16 text, pass --encoding utf-16.")
+    separator = reading.get("separator") or _find_separator(head, known_names(expected))
+    return read_grid(_rows(chain(head, lines), separator, where), where, expected, reading.get("header"))
+
+
+def _rows(lines: Iterable[str], separator: str, where: str) -> Iterator[Row]:
+    if separator == " ":
+        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{where}, line {line}: a quote is not closed, or text follows its close ({error}). "
+            "Mend that line, or pass --separator."
+        ) from None
+
+
+def _find_separator(head: list[str], known: set[str]) -> str:
+    """The separator that shows the known names; else the one that gives even rows and the most numbers."""
+
+    def merit(separator: str) -> tuple[int, bool, int, int]:
+        rows: list[list[str]] = []
+        with suppress(InputError):
+            rows.extend(cells for _, cells in _rows(head, separator, "") if cells)
+        if not rows:
+            return 0, False, 0, 0
+        length, count = Counter(map(len, rows)).most_common(1)[0]
+        even = length > 1 and count >= 0.7 * len(rows)
+        numbers = sum(is_number(cell) for cells in rows[-5:] for cell in cells[:100])
+        if separator == " " and not (even and numbers >= len(rows[-5:]) * min(length, 100) / 2):
+            return 0, False, -1, 0  # Spaces between words are not separators.
+        return max(name_hits(cells, known) for cells in rows[:30]), even, numbers, length
+
+    present = [mark for mark in ",\t;|" if any(mark in line for line in head)]
+    best = max(present or ",", key=merit) if len(present) != 1 else present[0]
+    found = merit(best)
+    return " " if not found[1] and merit(" ")[:3] > found[:3] else best

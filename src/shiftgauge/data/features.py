@@ -1,0 +1,76 @@
+"""Turning one typed column into features. Studies and new rows both come through here."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.notes import warn
+from shiftgauge.core.types import Array
+from shiftgauge.data.kinds import Part
+from shiftgauge.data.schema import Column
+from shiftgauge.data.spelling import Reading
+from shiftgauge.data.words import as_text, listed, tidy, value_key
+
+
+def to_half(values: Array) -> Array:
+    """Values as float16 would hold them; those too large for it stay as they are."""
+    with np.errstate(over="ignore"):
+        rounded = values.astype(np.float16)
+    return np.where(np.isinf(rounded), values, rounded)
+
+
+def reading_of(column: Column, part: Part) -> Reading:
+    """The values of a number or date column."""
+    return part.dates if column.kind == "date" else part.numbers
+
+
+def write_features(column: Column, part: Part, out: Array, device: str) -> None:
+    """Fill the column's span of ``out``, which starts as zeros."""
+    if column.kind in ("number", "date"):
+        values = reading_of(column, part).values
+        out[:, column.span.start] = (to_half(values) if column.half else values) - column.origin + 0.0
+        return
+    cells = part.cells
+    if column.kind == "category":
+        other = len(column.levels) - 2
+        places = {value_key(level): i for i, level in enumerate(column.levels[:other])} | {"": other + 1}
+        hot = cells.spread([places.get(key, other) for key in cells.keys], np.int64)
+        out[np.arange(len(out)), column.span.start + hot] = 1
+    elif len(out):
+        assert column.encoder is not None
+        if column.kind == "text":
+            items = [tidy(text) if key else "" for text, key in zip(cells.texts, cells.keys, strict=True)]
+            used = items if cells.counts[-1] else items[:-1]
+            out[:, column.span] = column.encoder.embed(used, device)[cells.codes]
+        elif part.looks == "image":
+            out[:, column.span] = column.encoder.embed(cells.series.tolist(), device)
+        else:
+            raise InputError(f"{part.table.where} holds no pictures. Pass a folder or a zip of them.")
+
+
+class Unread:
+    """Cells of number and date columns that were taken as missing, gathered for one warning."""
+
+    def __init__(self) -> None:
+        self._columns: dict[str, None] = {}
+        self._count = 0
+        self._example = ""
+
+    def add(self, column: Column, part: Part) -> None:
+        """Count this column's."""
+        rows = reading_of(column, part).unread if column.kind in ("number", "date") else ()
+        if len(rows):
+            self._columns[column.name] = None
+            self._count += len(rows)
+            cell = listed([as_text(part.cells.series.iloc[rows[0]])])
+            self._example = self._example or f"{cell} in {part.table.where}, {part.table.place(rows[0])}"
+
+    def report(self) -> None:
+        """Warn, if there were any."""
+        if self._count:
+            cells = "1 cell holds" if self._count == 1 else f"{self._count:,} cells hold"
+            warn(
+                f"{cells} no usable number or date, taken as missing, in {listed(self._columns)} "
+                f"(such as {self._example})."
+            )

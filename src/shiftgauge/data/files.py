@@ -1,0 +1,212 @@
+"""Opening a path: which reader takes it, and what to say when none can."""
+
+from __future__ import annotations
+
+import bz2
+import gzip
+import io
+import json
+import lzma
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from shiftgauge.core.errors import InputError, did_you_mean
+from shiftgauge.core.notes import note
+from shiftgauge.data import arrayfiles
+from shiftgauge.data.delimited import read_delimited
+from shiftgauge.data.grid import read_grid
+from shiftgauge.data.limits import check_table, check_unpacked
+from shiftgauge.data.objects import from_arrow
+from shiftgauge.data.options import ReadOptions
+from shiftgauge.data.table import Expected, Table, as_position, from_frame, match_names
+from shiftgauge.data.words import as_text, listed
+
+_COMPRESSED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_PICKLES = (".pkl", ".pickle", ".joblib", ".pt", ".pth")
+_DAMAGE = (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, pa.ArrowException)
+
+
+def stem(path: Path) -> str:
+    """A file's name without its format and compression."""
+    return Path(path.stem).stem if path.suffix.lower() in _COMPRESSED else path.stem or path.resolve().name
+
+
+def read_file(path: Path, expected: Expected, reading: ReadOptions, rows: int | None) -> Iterator[Table]:
+    """A file in pieces. With ``rows``, formats that can be are read about that many rows at a time."""
+    suffix = (Path(path.stem) if path.suffix.lower() in _COMPRESSED else path).suffix.lower()
+    with _explained(path, reading):
+        if not path.exists():
+            near = did_you_mean(path.name, (p.name for p in path.parent.glob("*")))
+            raise InputError(f"There is no file {path}.{near or ' Check the path.'}")
+        if suffix in _PICKLES:
+            raise InputError(
+                f"{path} is a pickle, which could run code and is never loaded. "
+                "Save the data as Parquet, CSV or .npz."
+            )
+        if suffix in (".parquet", ".pq"):
+            yield from _parquet(path, rows)
+        elif path.is_dir() or suffix == ".zip":
+            yield from _folder_or_zip(path, expected, reading)
+        elif suffix in (".feather", ".arrow"):
+            from pyarrow import feather
+
+            yield from_arrow(feather.read_table(path), str(path))
+        elif suffix in (".npz", ".npy"):
+            yield arrayfiles.read_numpy(path, expected)
+        elif suffix == ".mat":
+            yield arrayfiles.read_matlab(path, expected)
+        elif suffix in _SPREADSHEETS:
+            yield from _spreadsheet(path, expected, reading)
+        else:
+            with _COMPRESSED.get(path.suffix.lower(), open)(path, "rb") as stream:
+                yield from _text(stream, suffix, str(path), expected, reading, rows)
+
+
+def joined(pieces: list[Table]) -> Table:
+    """One table from the pieces of a file."""
+    first = pieces[0]
+    if len(pieces) == 1:
+        return first
+    names = dict.fromkeys(name for piece in pieces for name in piece.columns)
+    columns = {
+        name: pd.concat(
+            [p.columns.get(name, pd.Series([None] * len(p), name=name)) for p in pieces], ignore_index=True
+        )
+        for name in names
+    }
+    lines = None if first.lines is None else np.concatenate([np.asarray(p.lines) for p in pieces])
+    return replace(first, columns=columns, lines=lines)
+
+
+@contextmanager
+def _explained(path: Path, reading: ReadOptions) -> Iterator[None]:
+    from python_calamine import CalamineError
+    from scipy.io.matlab import MatReadError
+
+    try:
+        yield
+    except InputError:
+        raise
+    except UnicodeError:
+        raise InputError(
+            f"{path} is not {reading.get('encoding') or 'UTF-8'} text. Pass --encoding with the one it has "
+            "(Windows programs often write cp1252 or utf-16), or save it again as UTF-8."
+        ) from None
+    except (*_DAMAGE, CalamineError, MatReadError) as error:
+        reason = str(getattr(error, "strerror", None) or error).splitlines()[0][:200].rstrip(".")
+        raise InputError(
+            f"Cannot read {path}: {reason}. Check that it is whole, and of the format that its name says."
+        ) from error
+
+
+def _folder_or_zip(path: Path, expected: Expected, reading: ReadOptions) -> Iterator[Table]:
+    if path.is_dir():
+        raise InputError(f"{path} is a folder with no pictures in it. Name a file.")
+    with ExitStack() as stack:
+        archive = stack.enter_context(zipfile.ZipFile(path))
+        members = [m for m in archive.infolist() if not m.is_dir() and not m.filename.startswith("__MACOSX")]
+        if len(members) != 1 or members[0].flag_bits & 1:
+            raise InputError(f"{path} must hold pictures, or one table with no password. Unpack it first.")
+        check_unpacked(str(path), members[0].file_size)
+        stream = stack.enter_context(archive.open(members[0]))
+        yield from _text(stream, Path(members[0].filename).suffix.lower(), str(path), expected, reading, None)
+
+
+def _text(
+    stream: IO[bytes], suffix: str, where: str, expected: Expected, reading: ReadOptions, rows: int | None
+) -> Iterator[Table]:
+    text = io.TextIOWrapper(stream, encoding=reading.get("encoding") or "utf-8-sig")
+    head = list(islice(text, 20))
+    lines = chain(head, text)
+    content = [line.strip() for line in head if line.strip() and not line.startswith("#")]
+    if suffix in (".jsonl", ".ndjson", ".json"):
+        yield from _json(lines, "".join(content).startswith("["), where, rows)
+    elif suffix in (".svmlight", ".libsvm", ".svm") or (
+        suffix not in (".csv", ".tsv") and content and all(map(arrayfiles.SVMLIGHT_LINE.fullmatch, content))
+    ):
+        yield arrayfiles.read_svmlight(lines, where, expected)
+    elif content and content[0].startswith("<") and content[0].endswith(">"):
+        raise InputError(f"{where} is XML or HTML, not a table. Save it as CSV, with one row an example.")
+    else:
+        yield from read_delimited(lines, where, expected, reading)
+
+
+def _json(lines: Iterator[str], one_list: bool, where: str, rows: int | None) -> Iterator[Table]:
+    def record(number: int, line: str) -> Any:
+        try:
+            return json.loads(line)
+        except json.JSONDecodeError as error:
+            raise InputError(
+                f"{where}, line {number + error.lineno - 1}: not valid JSON ({error.msg}). "
+                "Write one object on each line, or one list of objects."
+            ) from None
+
+    numbered = ((i, line.rstrip()) for i, line in enumerate(lines, 1) if line.strip())
+    records = iter(record(1, "".join(lines))) if one_list else (record(*line) for line in numbered)
+    count = 0
+    while piece := list(islice(records, rows or 50_000)):
+        if not all(isinstance(item, dict) for item in piece):
+            raise InputError(f"{where} holds something other than objects. Write one object for each row.")
+        frame = pd.json_normalize(piece)
+        count += len(frame)
+        check_table(where, count, frame.shape[1])
+        yield from_frame(frame, where)
+    if not count:
+        raise InputError(f"{where} is empty. Check the path.")
+
+
+def _parquet(path: Path, rows: int | None) -> Iterator[Table]:
+    from pyarrow import parquet
+
+    if path.is_dir():
+        yield from_arrow(parquet.read_table(path), str(path))
+        return
+    with parquet.ParquetFile(path) as file:
+        names, length = file.schema_arrow.names, file.metadata.num_rows
+        check_table(str(path), length, len(names))
+        if rows and length:
+            yield from (from_arrow(batch, str(path)) for batch in file.iter_batches(rows))
+            return
+        # A few columns at a time, so that Arrow's copy and pandas' are never both whole.
+        step = max(1, 4_000_000 // max(length, 1))
+        parts = [from_arrow(file.read(names[i : i + step]), str(path)) for i in range(0, len(names), step)]
+        yield Table(str(path), {name: s for part in parts for name, s in part.columns.items()})
+
+
+def _spreadsheet(path: Path, expected: Expected, reading: ReadOptions) -> Iterator[Table]:
+    from python_calamine import CalamineWorkbook
+
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            check_unpacked(str(path), sum(member.file_size for member in archive.infolist()))
+    book = CalamineWorkbook.from_path(str(path))
+    names, wanted = book.sheet_names, reading.get("sheet")
+    if wanted is None:
+        filled = [name for name in names if book.get_sheet_by_name(name).height] or names
+        if len(filled) > 1:
+            raise InputError(f"{path} has the sheets {listed(filled)}. Choose one with --sheet.")
+        name = filled[0]
+    elif found := match_names([str(wanted)], names):
+        name = found[str(wanted)]
+    elif (position := as_position(wanted, len(names))) is not None:
+        name = names[position]
+    elif len(names) == 1:
+        name = names[0]
+        note(f"{path} has no sheet {wanted!r}; read its only sheet, {name!r}.")
+    else:
+        raise InputError(f"{path} has no sheet {wanted!r}. Pass --sheet with one of {listed(names, 12)}.")
+    sheet = book.get_sheet_by_name(name)
+    top = sheet.start[0] + 1 if sheet.start else 1
+    rows = ((i, [as_text(cell) for cell in row]) for i, row in enumerate(sheet.to_python(), top))
+    yield from read_grid(rows, str(path), expected, reading.get("header"))

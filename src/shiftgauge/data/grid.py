@@ -1,0 +1,165 @@
+"""From the rows of a text file or a spreadsheet to a table: titles, the header, blank and ragged rows."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.notes import note
+from shiftgauge.data.dates import is_date
+from shiftgauge.data.limits import check_table
+from shiftgauge.data.numbers import is_number
+from shiftgauge.data.table import Expected, Table, as_position, require_distinct
+from shiftgauge.data.words import MISSING, counted, fold, name_key, tidy
+
+Row = tuple[int, list[str]]  # A line number and its cells.
+HEAD_ROWS = 100
+_CELLS_AT_ONCE = 500_000
+
+
+def known_names(expected: Expected) -> set[str]:
+    """Keys of the names that would mark a row as the header. Positions are not names."""
+    names = (*expected.names, *expected.keys, expected.label)
+    return {name_key(name) for name in names if name is not None and not is_number(str(name))}
+
+
+def name_hits(cells: Sequence[str], known: set[str]) -> int:
+    """How many of the known names a row holds."""
+    return len(known.intersection(map(name_key, cells))) if known else 0
+
+
+def read_grid(rows: Iterable[Row], where: str, expected: Expected, header: bool | None) -> Iterator[Table]:
+    """The table in pieces of bounded size, every cell as text. There is always a first piece."""
+    filled = (row for row in rows if any(map(str.strip, row[1])))
+    head = list(islice(filled, HEAD_ROWS))
+    if not head:
+        raise InputError(f"{where} is empty. Check the path.")
+    start, named = _find_start([cells for _, cells in head], expected)
+    named = named if header is None else header
+    if start:
+        note(f"Skipped {counted(start, 'line')} above the table in {where}.")
+    first = head[start][1]
+    body = head[start + named :]
+    width = max(_extent(first), _usual_length([cells for _, cells in body]) if body else 0)
+    if named and len(first) < width and all(_extent(cells) == len(first) + 1 for _, cells in body):
+        _refuse_length(where, body[0], len(first))
+    width = len(first) if named else width
+    names = [str(i) for i in range(width)]
+    if named:
+        names = [tidy(cell) or f"Unnamed: {i}" for i, cell in enumerate(first)]
+        require_distinct(names, where)
+    rest, count = chain(body, filled), 0
+    while True:
+        piece = list(islice(rest, max(1, _CELLS_AT_ONCE // width)))
+        if count and not piece:
+            return
+        count += len(piece)
+        check_table(where, count, width)
+        yield _piece(piece, names, first if named else None, where)
+        if not piece:
+            return
+
+
+def _find_start(head: list[list[str]], expected: Expected) -> tuple[int, bool]:
+    """The first row of the table proper, and whether it is a header."""
+    length = _usual_length(head)
+    extent = max(map(_extent, head))
+    known = known_names(expected)
+    hits = [name_hits(cells, known) if not _is_title(cells, length, extent) else 0 for cells in head[:30]]
+    if max(hits) >= max(1, len(known) / 2):
+        return hits.index(max(hits)), True
+    start = next((i for i, cells in enumerate(head) if not _is_title(cells, length, extent)), 0)
+    label = expected.label
+    if label in expected.names:
+        label = expected.names.index(label) if length >= len(expected.names) else None
+    return start, _is_header(head[start:], as_position(label, length))
+
+
+def _is_title(cells: list[str], length: int, extent: int) -> bool:
+    filled = [cell for cell in cells if cell.strip()]
+    if len(cells) < min(length, extent) - 1 or len(cells) == 1 < length:
+        return not is_number(filled[0])
+    return len(filled) <= min(2, (extent - 1) // 2) and _extent(cells) <= 2 and not is_number(filled[0])
+
+
+def _is_header(rows: list[list[str]], label: int | None) -> bool:
+    """A header has words above numbers or dates. Among words alone, its cells do not come again."""
+    first, votes, repeats, values = rows[0], 0, 0, 0
+    if len(first) > 2 and [cell.strip() for cell in first[:-1]] == [str(i) for i in range(len(first) - 1)]:
+        return not any(row[:2] == first[:2] for row in rows[1:]) and len(first) > 3
+    for i, cell in enumerate(first[:200]):
+        below = [row[i] for row in rows[1:30] if i < len(row) and fold(row[i]) not in MISSING]
+        if i == label or fold(cell) in MISSING:
+            continue
+        if _is_value(cell):
+            values += 1
+        elif below and sum(map(_is_value, below)) > len(below) / 2:
+            votes += 1
+        else:
+            repeats += any(i < len(row) and fold(row[i]) == fold(cell) for row in rows[1:])
+    return votes > 0 and (votes > 1 or values < 3) if votes or values else not repeats
+
+
+def _is_value(cell: str) -> bool:
+    return is_number(cell) or is_date(cell)
+
+
+def _usual_length(rows: list[list[str]]) -> int:
+    lengths = Counter(map(len, rows))
+    return max(lengths, key=lambda length: (lengths[length], length))
+
+
+def _extent(cells: list[str]) -> int:
+    return next((i + 1 for i in reversed(range(len(cells))) if cells[i].strip()), 0)
+
+
+def _piece(rows: list[Row], names: list[str], header: list[str] | None, where: str) -> Table:
+    width = len(names)
+    flat: list[str] = []
+    for row in rows:
+        cells = row[1]
+        if len(cells) != width:
+            if _extent(cells) > width or len(cells) == 1 < width - 1:
+                _refuse_length(where, row, width)
+            cells = (cells + [""] * width)[:width]
+        if cells == header and width > 1:
+            raise InputError(f"{where}, line {row[0]}: the header comes again. Remove that line.")
+        flat += cells
+    texts = pc.utf8_trim_whitespace(pa.array(flat, pa.large_string()))
+    texts = pc.if_else(pc.equal(texts, ""), None, texts)
+    columns = {
+        name: pd.Series(pd.arrays.ArrowExtensionArray(texts.take(np.arange(i, len(flat), width))), name=name)
+        for i, name in enumerate(names)
+    }
+    lines = np.array([line for line, _ in rows], dtype=np.int64)
+    return Table(where, columns, named=header is not None, untyped=True, lines=lines)
+
+
+def _refuse_length(where: str, row: Row, width: int) -> None:
+    raise InputError(
+        f"{where}, line {row[0]}: {counted(len(row[1]), 'cell')} where the table has {width}. "
+        "Mend or remove that line, put quotes around cells that hold the separator, or pass --separator."
+    )
+
+
+def is_blank(table: Table) -> np.ndarray:
+    """The rows of a text table that hold nothing."""
+    blank = np.ones(len(table), bool)
+    for series in table.columns.values():
+        blank &= series.isna().to_numpy()
+        if not blank.any():
+            break
+    return blank
+
+
+def is_unnamed(name: str) -> bool:
+    """Whether a column's name stands for an empty header cell."""
+    return re.fullmatch(r"Unnamed: \d+|", name) is not None

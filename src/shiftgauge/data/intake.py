@@ -1,0 +1,117 @@
+"""The one way in: every command reads its data through ``read_study``."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import fields, replace
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.notes import warn
+from shiftgauge.core.types import Array
+from shiftgauge.data.arrays import array_features, array_schema
+from shiftgauge.data.domain import Domain, LabelledDomain, LabelledRows, Study
+from shiftgauge.data.labels import class_codes, find_classes, is_unlabelled, warn_of_absent_classes
+from shiftgauge.data.matching import missing_columns
+from shiftgauge.data.objects import label_series
+from shiftgauge.data.options import ReadOptions, checked
+from shiftgauge.data.roles import Loaded, Roles, load_all
+from shiftgauge.data.table import Table
+from shiftgauge.data.tabular import Encoded, encode_tables
+from shiftgauge.data.units import find_units
+
+
+def read_study(
+    sources: Any,
+    target: Any,
+    *,
+    label: str | int | None = None,
+    domain: str | int | None = None,
+    group: str | int | None = None,
+    drop: Iterable[str | int] | str | None = (),
+    prediction: str | int | None = None,
+    encoder: str | None = None,
+    labelled_target: Any = None,
+    device: str = "auto",
+    **reading: Unpack[ReadOptions],
+) -> Study:
+    """Read, match, type and encode every domain of a call together. The target's labels are never read."""
+    options = checked(reading)
+    drops = (drop,) if isinstance(drop, str | int) else () if drop is None else tuple(drop)
+    chosen = labelled_target if isinstance(labelled_target, LabelledRows) else None
+    asked = Roles(label, domain, group, prediction, drops)
+    loaded = load_all(sources, target, None if chosen is not None else labelled_target, asked, options)
+    roles, tables, count = loaded.roles, loaded.tables, loaded.sources
+
+    labelled = [table for table in tables if table.labels is not None]
+    if chosen is not None:
+        positions, answers = _chosen_rows(chosen, len(tables[count]))
+        labelled.append(Table("The labelled target", labels=answers))
+    guesses = [_predictions(table, loaded, required=i <= count) for i, table in enumerate(tables)]
+    classes = find_classes(labelled, [guess for guess in guesses if guess is not None], roles.label)
+
+    if tables[0].array is None:
+        encoded = encode_tables(loaded, classes, encoder, device, options)
+    else:
+        encoded = _encode_arrays(loaded, classes, options)
+    if roles.group is not None and roles.group not in tables[count].columns:
+        warn(f"{tables[count].where} has no column {roles.group!r}, so its rows are taken as independent.")
+    units = find_units(encoded.marks, [table.columns.get(roles.group) for table in tables])
+
+    domains: list[Any] = []
+    for i, (table, guess) in enumerate(zip(tables, guesses, strict=True)):
+        predicted = None if guess is None else class_codes(classes, guess.labels)
+        rows = Domain(loaded.names[i], encoded.X[i], encoded.raw[i], units[i], predicted)
+        domains.append(
+            rows if table.labels is None else _with_labels(rows, class_codes(classes, table.labels))
+        )
+    if chosen is not None:
+        rows = replace(domains[count].take(positions), name="labelled target")
+        domains.append(_with_labels(rows, class_codes(classes, answers)))
+    warn_of_absent_classes(classes, {source.name: source.y for source in domains[:count]})
+    return Study(encoded.schema, tuple(domains[:count]), *domains[count:])
+
+
+def _with_labels(rows: Domain, y: Array) -> LabelledDomain:
+    return LabelledDomain(**{field.name: getattr(rows, field.name) for field in fields(rows)}, y=y)
+
+
+def _encode_arrays(loaded: Loaded, classes: Array, options: ReadOptions) -> Encoded:
+    if options.get("types"):
+        raise InputError("--type applies to tables, and these are arrays. Leave it out, or pass DataFrames.")
+    schema = array_schema(loaded.tables, classes, loaded.roles.label)
+    X = [array_features(schema, table) for table in loaded.tables]
+    raw = [x if table.untyped else table.array for x, table in zip(X, loaded.tables, strict=True)]
+    return Encoded(schema, X, raw, X)
+
+
+def _predictions(table: Table, loaded: Loaded, *, required: bool) -> Table | None:
+    name = loaded.roles.prediction
+    if name is None or (name not in table.columns and not required):
+        return None
+    if name not in table.columns:
+        raise missing_columns(table, [name], loaded.header, "--prediction needs it in source and target.")
+    empty = is_unlabelled(table.columns[name])
+    if empty.any():
+        raise InputError(
+            f"{table.where}, {table.place(int(empty.argmax()))}: no prediction in the column {name!r}. "
+            "Fill it in, or remove the rows that have none."
+        )
+    return replace(table, labels=table.columns[name])
+
+
+def _chosen_rows(chosen: LabelledRows, length: int) -> tuple[Array, pd.Series]:
+    positions = np.asarray(chosen.positions)
+    labels = label_series(chosen.labels, len(positions), "The labelled target")
+    filled = ~is_unlabelled(labels)
+    if not filled.any():
+        raise InputError("No row of the labelled target has a label. Fill some in.")
+    if positions.dtype.kind not in "iu" or positions.min() < 0 or positions.max() >= length:
+        raise InputError(
+            f"The labelled rows are not all among the target's {length:,}. "
+            "Pass the target that they were chosen from."
+        )
+    return positions[filled], labels[filled].reset_index(drop=True)

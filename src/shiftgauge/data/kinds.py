@@ -1,0 +1,190 @@
+"""What each column is, decided from all domains together."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.types import Array
+from shiftgauge.data.cells import Cells, holds_dates, holds_numbers
+from shiftgauge.data.dates import is_date
+from shiftgauge.data.grid import is_unnamed
+from shiftgauge.data.numbers import is_number
+from shiftgauge.data.spelling import Reading, Spelling
+from shiftgauge.data.table import Table
+from shiftgauge.data.words import MISSING, as_text, fold
+
+MAX_LEVELS = 64
+_PROBE = 1000
+_ID_WORDS = {"id", "uuid", "guid", "identifier"}
+_ID_NAMES = {"index", "idx", "row", "key", "no", "nr", "#", "rowid", "row number", "rownames", "level 0"}
+
+
+@dataclass(eq=False)
+class Part:
+    """One column in one domain."""
+
+    table: Table
+    name: str
+    spelling: Spelling
+
+    @cached_property
+    def cells(self) -> Cells:
+        """Its distinct values."""
+        return Cells(self.table.columns[self.name])
+
+    @cached_property
+    def numbers(self) -> Reading:
+        """Its values, read as numbers."""
+        return self.spelling.numbers(self.table, self.name, self.cells)
+
+    @cached_property
+    def dates(self) -> Reading:
+        """Its values, read as dates."""
+        return self.spelling.dates(self.table, self.name, self.cells)
+
+    @cached_property
+    def probe(self) -> list[str]:
+        """Cells that are not missing, from all over the column."""
+        series = self.cells.series.dropna()
+        texts = map(as_text, series.iloc[:: len(series) // _PROBE + 1].tolist())
+        return [text for text in texts if fold(text).removesuffix(".") not in MISSING]
+
+    @cached_property
+    def looks(self) -> str:
+        """What most of its cells are: "number", "date", "word" or "image"; or "empty"."""
+        series = self.cells.series
+        if holds_numbers(series) or holds_dates(series):
+            return "empty" if series.isna().all() else "date" if holds_dates(series) else "number"
+        if series.dtype == object and len(series) and type(series.iloc[0]).__name__ == "Picture":
+            return "image"
+        if not self.probe:
+            return "word" if self.cells.tally else "empty"
+        sample = self.probe[:: len(self.probe) // 100 + 1]
+        for kind, test in (("number", is_number), ("date", is_date)):
+            if sum(map(test, sample)) > len(sample) / 2:
+                return kind
+        return "word"
+
+
+def kind_of(parts: Sequence[Part]) -> str:
+    """One of the column types, or "image", or "empty". ``parts`` starts with the sources."""
+    filled = [part for part in parts if part.looks != "empty"]
+    looks = {part.looks for part in filled}
+    if not filled or looks == {"image"}:
+        return "image" if filled else "empty"
+    if "date" in looks and "image" not in looks:
+        if all(_mostly_read(part.dates, 0.2) for part in filled):
+            return "date"
+        if len(looks) > 1:
+            raise _mismatch(filled)
+    elif looks == {"number"}:
+        readings = [part.numbers for part in filled]
+        if all(_mostly_read(reading, 0.05) for reading in readings) or _distinct(readings) > MAX_LEVELS:
+            if _numbers_identify(parts[0].name, [reading.values for reading in readings]):
+                return "id"
+            _check_scale(filled)
+            return "category" if isinstance(filled[0].cells.series.dtype, pd.CategoricalDtype) else "number"
+    elif len(looks) > 1:
+        sides = [{key for part in filled if part.looks == look for key in part.cells.tally} for look in looks]
+        mixed = any(map(is_number, (text for part in filled if part.looks == "word" for text in part.probe)))
+        if not (mixed or set.intersection(*sides) or _is_id_name(parts[0].name)):
+            raise _mismatch(filled)
+    return _kind_of_words(filled)
+
+
+def _mostly_read(reading: Reading, share: float) -> bool:
+    read = int(np.isfinite(reading.values).sum())
+    return reading.words <= max(share * (read + reading.words), 1 if read >= 4 else 0)
+
+
+def _distinct(readings: Sequence[Reading]) -> int:
+    return len(pd.unique(np.concatenate([reading.values for reading in readings])))
+
+
+def _mismatch(parts: Sequence[Part]) -> InputError:
+    first, other = parts[0], next(part for part in parts if part.looks != parts[0].looks)
+    sides = [
+        f"{part.looks}s in {part.table.where} (such as {next(iter(part.probe), '')[:40]!r})"
+        for part in (first, other)
+    ]
+    return InputError(
+        f"Column {first.name!r} holds {sides[0]} but {sides[1]}, which would look like a shift. Write it "
+        f"one way in both, or pass --drop {first.name!r} or --type {first.name + '=category'!r}."
+    )
+
+
+def _check_scale(parts: Sequence[Part]) -> None:
+    """Refuse where 12% or 1.234 was read one way, and another domain's sizes speak for the other."""
+    if all(holds_numbers(part.cells.series) for part in parts):
+        return
+    percent = [not holds_numbers(p.cells.series) and any("%" in text for text in p.probe) for p in parts]
+    assumed = [part.name in part.spelling.assumed for part in parts]
+    for doubts, remedy in ((percent, "Write it one way in both."), (assumed, _THOUSANDS)):
+        if any(doubts) and not all(doubts):
+            ours, theirs = parts[doubts.index(True)], parts[doubts.index(False)]
+            if _size(theirs) > 20 * _size(ours):
+                cell = next((text for text in ours.probe if "%" in text or "." in text), "")
+                raise InputError(
+                    f"Column {ours.name!r} has values such as {cell!r} in {ours.table.where}, far below "
+                    f"those in {theirs.table.where}, which would look like a shift. {remedy}"
+                )
+
+
+_THOUSANDS = "If that point marks thousands, pass --decimal , and if not, --decimal ."
+
+
+def _size(part: Part) -> float:
+    values = np.abs(part.numbers.values)
+    values = values[values > 0]
+    return float(np.exp(np.log(values).mean())) if len(values) else float("nan")
+
+
+def _is_id_name(name: str) -> bool:
+    words = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).casefold().split()
+    ends = {words[0], words[-1]} if words else set()
+    return is_unnamed(name) or (" ".join(words) or name) in _ID_NAMES or bool(ends & _ID_WORDS)
+
+
+def _numbers_identify(name: str, columns: list[Array]) -> bool:
+    """Whole numbers identify rows if they count them, or if they are mostly distinct and named so."""
+    if any((values[:100] % 1 > 0).any() for values in columns):
+        return False
+    columns = [values[~np.isnan(values)] for values in columns]
+    if any((values % 1 > 0).any() for values in columns) or max(map(len, columns)) < 5:
+        return False
+    distinct = [len(pd.unique(values)) for values in columns]
+    if _is_id_name(name):
+        return sum(distinct) > max(0.3 * sum(map(len, columns)), 4 * len(columns))
+    if distinct != [len(values) for values in columns] or min(distinct) == 0:
+        return False
+    pooled = np.unique(np.concatenate(columns))
+    counts_rows = all(len(v) >= 0.9 * (np.ptp(v) + 1) and (np.diff(v) > 0).all() for v in columns)
+    return counts_rows or (len(pooled) == sum(distinct) >= 20 and len(pooled) >= 0.9 * (np.ptp(pooled) + 1))
+
+
+def _kind_of_words(parts: Sequence[Part]) -> str:
+    rows = sum(part.cells.tally.total() for part in parts)
+    distinct = sum(len(part.cells.tally) for part in parts)
+    probe = [text for part in parts for text in part.probe]
+    # Scripts that put no spaces between words have about two characters to a word.
+    words = [len(text.split()) + sum(c >= "\u2e80" for c in text[:200]) / 2 for text in probe]
+    if words and np.mean(words) >= 4 and (distinct > rows / 2 or distinct > 4 * MAX_LEVELS * len(parts)):
+        return "text"
+    share = 0.3 if _is_id_name(parts[0].name) else 0.9
+    return "id" if distinct > share * rows and max(len(p.cells.tally) for p in parts) >= 10 else "category"
+
+
+def pooled_tally(parts: Sequence[Part]) -> Counter[str]:
+    """Rows in each category, over all these domains."""
+    tally: Counter[str] = Counter()
+    for part in parts:
+        tally.update(part.cells.tally)
+    return tally

@@ -1,0 +1,49 @@
+"""Giving another table's columns the names that the source has for them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from shiftgauge.core.errors import InputError, did_you_mean
+from shiftgauge.data.grid import is_unnamed
+from shiftgauge.data.table import Table, match_names
+from shiftgauge.data.words import listed
+
+
+def aligned(table: Table, header: Sequence[str], layouts: Sequence[Sequence[str]]) -> Table:
+    """The table under the header's names, where it has them; its other columns keep their own.
+
+    If either side has no names, columns go by position, in the first of the ``layouts`` that fits.
+    """
+    pairs = match_names(header, table.columns) if table.named else {}
+    if not table.named or (not pairs and all(name.isdigit() for name in header)):
+        present = list(table.columns)
+        layout = next((names for names in layouts if len(names) == len(present)), None)
+        if layout is None:
+            widths = " or ".join(map(str, sorted({len(names) for names in layouts})))
+            raise InputError(
+                f"{table.where} has {len(present)} columns where {widths} are expected, and there are no "
+                "names to match them by. Give both a header, or the same columns in the same order."
+            )
+        pairs = dict(zip(layout, present, strict=True))
+    names = {theirs: ours for ours, theirs in pairs.items()}
+    columns = {names.get(name, name): series for name, series in table.columns.items()}
+    return replace(table, columns=columns, named=True)
+
+
+def without_padding(table: Table) -> Table:
+    """The table less the empty, nameless columns that spreadsheets leave at its sides."""
+    if not (table.untyped and table.named):
+        return table
+    return table.without(*(name for name, s in table.columns.items() if is_unnamed(name) and s.isna().all()))
+
+
+def missing_columns(table: Table, missing: Sequence[str], header: Sequence[str], remedy: str) -> InputError:
+    """The refusal of a table that lacks columns."""
+    spare = [name for name in table.columns if name not in header]
+    hint = did_you_mean(missing[0], spare)
+    if not hint and len(spare) == len(table.columns):
+        hint = f" Its columns are {listed(spare)}; check --separator and --header."
+    noun = "column" if len(missing) == 1 else "columns"
+    return InputError(f"{table.where} has no {noun} {listed(missing)}.{hint} {remedy}")

@@ -1,0 +1,120 @@
+"""Tables from Python objects: frames of any library, arrays, tensors and lists."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy import sparse
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.data.limits import check_matrix
+from shiftgauge.data.table import Table, from_frame, require_distinct
+
+
+def from_object(given: Any, where: str) -> Table:
+    """Rows without separate labels."""
+    if isinstance(given, pd.Series):
+        given = given.to_frame()
+    if hasattr(given, "collect") and hasattr(given, "collect_schema"):  # A polars LazyFrame.
+        given = given.collect()
+    if hasattr(given, "to_arrow") and hasattr(given, "columns"):
+        given = given.to_arrow()
+    if isinstance(given, pa.Table | pa.RecordBatch):
+        return from_arrow(given, where)
+    if isinstance(given, Mapping):
+        try:
+            given = pd.DataFrame(dict(given) if any(map(np.ndim, given.values())) else [given])
+        except ValueError as error:
+            raise InputError(f"{where} is a dict but not a table ({error}). Pass a DataFrame.") from None
+    elif isinstance(given, list) and given and all(isinstance(row, Mapping) for row in given):
+        given = pd.DataFrame(given)
+    if not isinstance(given, pd.DataFrame):
+        return from_array(given, where)
+    if given.shape[1] and all(isinstance(dtype, pd.SparseDtype) for dtype in given.dtypes):
+        if all(dtype.fill_value == 0 for dtype in given.dtypes) and given.shape[1] > 2000:
+            return from_array(given.sparse.to_coo(), where)
+    return from_frame(given, where)
+
+
+def from_arrow(arrow: Any, where: str) -> Table:
+    """An Arrow table or batch. An index that pandas stored in it is a column only if it has a name."""
+    require_distinct(arrow.schema.names, where)
+    arrow = arrow.select([name for name in arrow.schema.names if not name.startswith("__index_level_")])
+    return from_frame(arrow.to_pandas(ignore_metadata=True, split_blocks=True, date_as_object=False), where)
+
+
+def from_array(given: Any, where: str) -> Table:
+    """A dense or sparse array of numbers; an array of anything else becomes columns without names."""
+    array = _as_array(given, where)
+    if array.dtype.names:
+        return from_frame(pd.DataFrame(array.ravel()), where)
+    if not 1 <= array.ndim <= 4 or 0 in array.shape[1:]:
+        raise InputError(
+            f"{where} is not a table or an array of rows: got {type(given).__name__} of shape {array.shape}. "
+            "Pass a DataFrame, a path, or an array shaped (rows, features) or (rows, height, width)."
+        )
+    if array.dtype.kind == "c":
+        raise InputError(f"{where} holds complex numbers. Pass their real and imaginary parts as columns.")
+    if array.dtype.kind not in "biuf":
+        if array.ndim > 2:
+            raise InputError(f"{where} has {array.ndim} dimensions and is not numeric. Pass numbers.")
+        return from_frame(pd.DataFrame(array).infer_objects(), where)
+    check_matrix(where, array.shape[0], int(np.prod(array.shape[1:])), dense=not sparse.issparse(array))
+    return Table(where, array=array)
+
+
+def as_columns(table: Table) -> Table:
+    """An array as columns without names, to be matched with a table's."""
+    if table.array is None:
+        return table
+    if sparse.issparse(table.array) or table.array.ndim > 2:
+        raise InputError(
+            f"{table.where} is a sparse or pixel array, and the other data is a table. Pass both in one form."
+        )
+    columns = from_frame(pd.DataFrame(table.array, copy=False), table.where).columns
+    return replace(table, columns=columns, array=None, named=False)
+
+
+def label_series(given: Any, rows: int, where: str) -> pd.Series:
+    """Labels given beside their rows, as one value for each."""
+    if isinstance(given, pd.DataFrame) and given.shape[1] == 1:
+        given = given.iloc[:, 0]
+    if not isinstance(given, pd.Series):
+        array = _as_array(given, where)
+        array = array.toarray() if sparse.issparse(array) else array
+        if array.ndim == 2 and 1 in array.shape:
+            array = array.ravel()
+        if array.ndim != 1:
+            raise InputError(
+                f"{where} has labels of shape {array.shape}. Pass one class for each row; "
+                "for one-hot labels that is y.argmax(axis=1)."
+            )
+        given = pd.Series(array)
+    if len(given) != rows:
+        raise InputError(f"{where} has {rows:,} rows and {len(given):,} labels. Pass one label for each row.")
+    return given.reset_index(drop=True)
+
+
+def _as_array(given: Any, where: str) -> Any:
+    if sparse.issparse(given):
+        return given.tocsr()
+    if hasattr(given, "detach"):  # A torch tensor.
+        given = given.detach().cpu()
+        if "sparse" in str(given.layout):
+            coo = given.to_sparse_coo().coalesce()
+            return sparse.csr_matrix((coo.values().float().numpy(), tuple(coo.indices().numpy())), coo.shape)
+        return (given.float() if "bfloat" in str(given.dtype) else given).numpy()
+    if isinstance(given, np.ma.MaskedArray):
+        return given.astype(float).filled(np.nan)
+    try:
+        array = np.asarray(given)
+    except ValueError:
+        raise InputError(f"{where} has rows of unequal length. Give every row the same columns.") from None
+    if array.dtype.kind == "U" and isinstance(given, list | tuple):
+        return np.asarray(given, dtype=object)  # Keeps the numbers among the words as numbers.
+    return array if array.dtype.isnative else array.astype(array.dtype.newbyteorder("="))

@@ -1,0 +1,216 @@
+"""Loading every input of a call, and setting the label, domain, group and prediction columns apart.
+
+A target's labels go no further than this file.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shiftgauge.core.errors import InputError, did_you_mean
+from shiftgauge.core.notes import warn
+from shiftgauge.data.cells import Cells
+from shiftgauge.data.grid import is_blank
+from shiftgauge.data.inputs import is_path, load, name_of, named_sources
+from shiftgauge.data.labels import is_unlabelled
+from shiftgauge.data.limits import MIN_ROWS
+from shiftgauge.data.matching import aligned, missing_columns, without_padding
+from shiftgauge.data.objects import as_columns
+from shiftgauge.data.options import ReadOptions
+from shiftgauge.data.table import Expected, Table
+from shiftgauge.data.words import NO_VALUE, counted, listed, tidy, value_key
+
+Name = str | int | None
+
+
+@dataclass(frozen=True)
+class Roles:
+    """The columns that are not features: as the user named them, or as the first source does."""
+
+    label: Any = None
+    domain: Any = None
+    group: Any = None
+    prediction: Any = None
+    drop: tuple[Any, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Loaded:
+    """Tables under the first source's column names: sources, the target, and a labelled target if any."""
+
+    names: list[str]
+    tables: list[Table]
+    sources: int
+    roles: Roles
+    header: tuple[str, ...]
+    arrays: list[Any]
+
+
+def load_all(sources: Any, target: Any, labelled_target: Any, asked: Roles, reading: ReadOptions) -> Loaded:
+    """Read and align the inputs."""
+    given = named_sources(sources)
+    if asked.domain is not None and len(given) > 1:
+        raise InputError("--domain takes one file that holds every domain. Pass one source, or leave it out.")
+    keys = tuple(str(key) for key in (asked.domain, asked.group, asked.prediction) if key is not None)
+    names = list(given)
+    wheres = ["The source" if name == "source" else f"Source {name!r}" for name in names]
+    first = without_padding(load(given[names[0]], wheres[0], Expected((), asked.label, True, keys), reading))
+    roles = _resolve(first, asked)
+    header = tuple(first.columns)
+    label = roles.label if first.array is None else asked.label
+    expected = Expected(header, label, True, keys)
+
+    tables = [first]
+    tables += [load(given[n], w, expected, reading) for n, w in zip(names[1:], wheres[1:], strict=True)]
+    if asked.domain is None:
+        tables.append(load(target, "The target", replace(expected, labelled=False), reading))
+        names.append(name_of(target, "target"))
+    if labelled_target is not None:
+        tables.append(load(labelled_target, "The labelled target", expected, reading))
+    arrays = [table.array for table in tables]
+    if any(array is None for array in arrays):
+        tables = [as_columns(table) for table in tables]
+        header = tuple(tables[0].columns)
+        tables[1:] = [_align(table, header, roles) for table in tables[1:]]
+    count = len(given)
+    if asked.domain is not None:
+        split = _split(tables[0], roles.domain, target)
+        names, count = list(split), len(split) - 1
+        tables[:1], arrays[:1] = split.values(), [None] * len(split)
+    if labelled_target is not None:
+        names.append("labelled target")
+    tables = [
+        _unlabelled(table, roles) if i == count else _labelled(table, roles, header)
+        for i, table in enumerate(tables)
+    ]
+    tables = [table.without(roles.domain) for table in tables]
+    _check_sizes(tables, count, asked.domain is not None)
+    _check_drops(asked.drop, roles.drop, tables)
+    if names[count] in names[:count]:
+        names[count] = f"{names[count]} (target)"
+    extra = [t.find(name, position=False) for t in tables for name in asked.drop]
+    roles = replace(roles, drop=tuple(dict.fromkeys(name for name in (*roles.drop, *extra) if name)))
+    return Loaded(names, tables, count, roles, header, arrays)
+
+
+def _resolve(first: Table, asked: Roles) -> Roles:
+    if first.labels is not None:
+        name = first.labels.name if asked.label is None else asked.label
+        label = (first.find(name, position=False) or name) if isinstance(name, str) else None
+    elif first.array is not None:
+        raise InputError(
+            f"{first.where} has no labels. Pass a pair (X, y), or an .npz file with keys X and y."
+        )
+    elif asked.label is not None:
+        label = first.require(asked.label, "--label")
+    elif first.named:
+        raise InputError(
+            f"Name the label column of {first.where} with --label. Its columns are {listed(first.columns, 20)}."
+        )
+    else:
+        raise InputError(
+            f"{first.where} has no header. Give the label's position with --label: 0 is the first column, "
+            f"and {len(first.columns) - 1} or -1 the last."
+        )
+    found = {
+        role: first.require(wanted, f"--{role}")
+        for role in ("domain", "group", "prediction")
+        if (wanted := getattr(asked, role)) is not None
+    }
+    for role, name in found.items():
+        if name == label:
+            raise InputError(f"--label and --{role} both name the column {name!r}. Name different columns.")
+    return Roles(label, drop=tuple(first.find(name) for name in asked.drop), **found)
+
+
+def _check_drops(asked: Sequence[Any], found: Sequence[str | None], tables: Sequence[Table]) -> None:
+    for name, in_first in zip(asked, found, strict=True):
+        if in_first is None and all(table.find(name, position=False) is None for table in tables):
+            tables[0].require(name, "--drop")
+
+
+def _align(table: Table, header: tuple[str, ...], roles: Roles) -> Table:
+    less_label = [name for name in header if name != roles.label]
+    features = [name for name in less_label if name not in (roles.domain, *roles.drop)]
+    layouts = [header, less_label, features]
+    if table.untyped and roles.label not in header:  # The source's labels came apart; a file has them last.
+        layouts.append([*header, roles.label])
+    return aligned(
+        without_padding(table), header if roles.label is None else (*less_label, roles.label), layouts
+    )
+
+
+def _split(table: Table, domain: str, target: Any) -> dict[str, Table]:
+    """One table for each value of the domain column, the target's last."""
+    cells = Cells(table.columns[domain])
+    keys = [value_key(text) for text in cells.texts]
+    names: dict[str, str] = {}
+    for key, text in zip(keys, cells.texts, strict=True):
+        if key not in NO_VALUE - {"na"}:
+            names.setdefault(key, tidy(text))
+    wanted = value_key(target) if np.ndim(target) == 0 or is_path(target) else None
+    if wanted not in names:
+        what = f"is {str(target)!r}" if wanted is not None else "is a table"
+        raise InputError(
+            f"With --domain, the target is a value of the column {domain!r}, and it {what}."
+            f"{did_you_mean(target, names.values()) if wanted else ''} "
+            f"The values in {table.where} are {listed(names.values(), 12)}."
+        )
+    if len(names) == 1:
+        raise InputError(f"Every row of {table.where} has {domain} = {names[wanted]!r}, so none is a source.")
+    if len(names) > max(len(table) / MIN_ROWS, 20):
+        raise InputError(
+            f"Column {domain!r} has {len(names):,} values in {len(table):,} rows, too many to be domains. "
+            "Name another column with --domain."
+        )
+    order = [*(key for key in names if key != wanted), wanted]
+    places = {key: i for i, key in enumerate(order)}
+    rows = cells.spread([places.get(key, -1) for key in keys], np.int64)
+    if (rows < 0).any():
+        warn(f"Left out {counted(int((rows < 0).sum()), 'row')} with no value for {domain!r}.")
+    return {
+        names[key]: replace(table.take(np.flatnonzero(rows == i)), where=f"{table.where} ({names[key]})")
+        for i, key in enumerate(order)
+    }
+
+
+def _unlabelled(table: Table, roles: Roles) -> Table:
+    table = replace(table.without(roles.label), labels=None)
+    if table.untyped and table.array is None and (blank := is_blank(table)).any():
+        return table.take(np.flatnonzero(~blank))
+    return table
+
+
+def _labelled(table: Table, roles: Roles, header: Sequence[str]) -> Table:
+    labels: pd.Series | None = table.columns.get(roles.label) if table.labels is None else table.labels
+    if labels is None:
+        if roles.label is None:
+            raise InputError(f"{table.where} has no labels. Pass a pair (X, y), or name them with --label.")
+        raise missing_columns(table, [roles.label], header, "It needs the labels.")
+    table = replace(table.without(roles.label), labels=labels)
+    unlabelled = is_unlabelled(labels)
+    if not unlabelled.any():
+        return table
+    if not unlabelled.all():
+        first = table.place(int(unlabelled.argmax()))
+        warn(
+            f"Left out {counted(int(unlabelled.sum()), 'row')} with no label in {table.where} (first: {first})."
+        )
+    return table.take(np.flatnonzero(~unlabelled))
+
+
+def _check_sizes(tables: Sequence[Table], sources: int, one_file: bool) -> None:
+    for i, table in enumerate(tables):
+        # A small value of a domain column is still of use in the pool.
+        pooled = one_file and i < sources and sum(map(len, tables[:sources])) >= MIN_ROWS
+        least = 1 if pooled or i > sources else MIN_ROWS
+        if len(table) < least:
+            noun = "row" if i == sources else "labelled row"
+            raise InputError(
+                f"{table.where} has {counted(len(table), noun)}; the minimum is {least}. Pass more rows."
+            )

@@ -1,0 +1,166 @@
+"""How raw rows become features. It is decided once, saved with a model, and applied to new rows."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any, Literal, get_args
+
+import numpy as np
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.types import Array, Matrix
+
+if TYPE_CHECKING:
+    from shiftgauge.data.encoders import Encoder
+
+Kind = Literal["number", "category", "date", "text", "image", "block"]
+OTHER, ABSENT = "(other)", "(missing)"
+_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Column:
+    """One raw column and the features that it becomes.
+
+    Attributes:
+        span: its features' place in ``X``.
+        levels: for a category, the name of each one-hot feature; the last two are "(other)" and "(missing)".
+        origin: what is subtracted from a number, or from a date's days since 1970, to fit float32.
+        half: whether values are rounded to float16, because one domain had no more precision than that.
+        encoder: what embeds a text or a picture.
+    """
+
+    name: str
+    kind: Kind
+    span: slice
+    levels: tuple[str, ...] = ()
+    origin: float = 0.0
+    half: bool = False
+    encoder: Encoder | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Schema:
+    """The classes and the columns of a study.
+
+    Attributes:
+        classes: the user's labels, sorted; ``classes[codes]`` turns codes back into them.
+        image_shape: (channels, height, width) if the features are pixels.
+        form: what the features were read from.
+        pixel_max: what pixels that are not bytes were divided by.
+        header: every column of the source, in order, to match rows that have no column names.
+        identifier: a column left out as a row identifier, which predictions carry along.
+        decimal, dayfirst: how the study's files wrote numbers and dates, for new rows that leave it open.
+    """
+
+    classes: Array
+    label: str | None
+    columns: tuple[Column, ...]
+    image_shape: tuple[int, int, int] | None = None
+    form: Literal["table", "dense", "sparse"] = "table"
+    pixel_max: float = 1.0
+    header: tuple[str, ...] = ()
+    identifier: str | None = None
+    decimal: str | None = None
+    dayfirst: bool | None = None
+
+    @property
+    def width(self) -> int:
+        """The number of features."""
+        return int(self.columns[-1].span.stop)
+
+    def encode(self, rows: Any, device: str = "auto") -> Matrix:
+        """The features of new raw rows, given in any form that a target may have."""
+        from shiftgauge.data.stream import encode_all
+
+        return encode_all(self, rows, device)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Schema) and self.to_dict() == other.to_dict()
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON data."""
+        return {
+            "version": _VERSION,
+            **{field.name: getattr(self, field.name) for field in fields(self)},
+            "classes": self.classes.tolist(),
+            "columns": [_column_to_dict(column) for column in self.columns],
+            "image_shape": self.image_shape and list(self.image_shape),
+            "header": list(self.header),
+        }
+
+    @classmethod
+    def from_dict(cls, saved: Mapping[str, Any]) -> Schema:
+        """The schema that ``to_dict`` gave, in this version or an earlier one."""
+        try:
+            if saved["version"] > _VERSION:
+                raise InputError("These columns were saved by a newer shiftgauge. Upgrade it.")
+            columns: list[Column] = []
+            for entry in saved["columns"]:
+                columns.append(_column_from_dict(entry, columns[-1].span.stop if columns else 0))
+            schema = cls(
+                **{field.name: saved[field.name] for field in fields(cls)}
+                | {
+                    "classes": np.array(saved["classes"]),
+                    "columns": tuple(columns),
+                    "image_shape": saved["image_shape"] and tuple(map(int, saved["image_shape"])),
+                    "header": tuple(map(str, saved["header"])),
+                }
+            )
+            _check(schema)
+        except InputError:
+            raise
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            raise InputError(
+                f"The saved description of the columns is damaged ({error!r}). Save the model again."
+            ) from error
+        return schema
+
+
+def _column_to_dict(column: Column) -> dict[str, Any]:
+    optional = {
+        "levels": list(column.levels),
+        "origin": column.origin,
+        "half": column.half,
+        "encoder": column.encoder and column.encoder.to_dict(),
+    }
+    width = column.span.stop - column.span.start
+    return {"name": column.name, "kind": column.kind, "width": width} | {
+        key: value for key, value in optional.items() if value
+    }
+
+
+def _column_from_dict(entry: Mapping[str, Any], start: int) -> Column:
+    kind, width, encoder = entry["kind"], entry["width"], None
+    levels, origin = tuple(map(str, entry.get("levels", ()))), float(entry.get("origin", 0))
+    widths = {"number": 1, "date": 1, "category": max(len(levels), 2), "block": width}
+    if kind in ("text", "image"):
+        from shiftgauge.data.encoders import Encoder
+
+        encoder = Encoder.from_dict(entry["encoder"])
+        widths[kind] = encoder.width
+    sound = kind in get_args(Kind) and isinstance(width, int) and 0 < width == widths[kind]
+    if not (sound and isinstance(entry["name"], str) and math.isfinite(origin)):
+        raise ValueError(f"column {entry['name']}")
+    return Column(
+        entry["name"], kind, slice(start, start + width), levels, origin, bool(entry.get("half")), encoder
+    )
+
+
+def _check(schema: Schema) -> None:
+    classes, shape = schema.classes, schema.image_shape
+    sound = {
+        "classes": classes.ndim == 1 and classes.dtype != object and len(set(classes)) == len(classes) > 1,
+        "columns": bool(schema.columns),
+        "form": schema.form in ("table", "dense", "sparse"),
+        "image_shape": shape is None or (len(shape) == 3 and math.prod(shape) == schema.width),
+        "pixel_max": schema.pixel_max > 0,
+        "label": isinstance(schema.label, str | None),
+        "identifier": isinstance(schema.identifier, str | None),
+        "decimal": schema.decimal in (None, ".", ","),
+        "dayfirst": schema.dayfirst in (None, True, False),
+    }
+    if damaged := [name for name, good in sound.items() if not good]:
+        raise ValueError(", ".join(damaged))

@@ -1,0 +1,176 @@
+"""Reading a table's numbers and dates by that table's own conventions."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.types import Array
+from shiftgauge.data.cells import Cells, holds_dates, holds_numbers
+from shiftgauge.data.dates import dayfirst_shown, days_from_numbers, days_of, read_dates
+from shiftgauge.data.numbers import decimal_shown, read_number
+from shiftgauge.data.table import Table
+from shiftgauge.data.words import MISSING, THREE_DECIMALS, fold
+
+_WITNESSES = 25
+_SHOWN: dict[str, tuple[Callable[[str], Any], str]] = {
+    "decimal": (decimal_shown, r"[0-9][.,]|[.,][0-9]"),
+    "dayfirst": (dayfirst_shown, r"^\s*[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.]"),
+}
+_SPREADSHEET_ERRORS = tuple(word for word in MISSING if word.startswith("#"))
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A column as float64, NaN where it has no value.
+
+    Attributes:
+        unread: positions of rows that hold something else: a word, an error code, an infinity.
+        words: how many of those hold a word.
+    """
+
+    values: Array
+    unread: Array
+    words: int = 0
+
+
+class Spelling:
+    """Settles cells such as 1,234 and 01/02/2024: by their column, else their file, else the options.
+
+    ``parts`` gives the whole file again, in pieces, so that a chunk is read as the whole file would be.
+    """
+
+    def __init__(
+        self, parts: Callable[[], Iterable[Table]], decimal: str | None, dayfirst: bool | None
+    ) -> None:
+        self._parts = parts
+        self._given = {"decimal": decimal, "dayfirst": dayfirst}
+        self._seen: dict[str, dict[str, Counter[Any]]] = {}
+        self.used: dict[str, set[Any]] = {"decimal": set(), "dayfirst": set()}
+        self.assumed: set[str] = set()
+
+    def numbers(self, table: Table, name: str, cells: Cells) -> Reading:
+        """A column's numbers."""
+        series = cells.series
+        if holds_numbers(series):
+            series = series.dt.total_seconds() if series.dtype.kind == "m" else series
+            plain = isinstance(series.dtype, np.dtype)
+            return _finite(series.to_numpy(float) if plain else series.to_numpy(float, na_value=np.nan))
+        decimal = cache(partial(self._decimal, table, name))
+        quick = _plain_numbers(series)
+        if quick is not None and (quick[1] is None or decimal(quick[1]) == "."):
+            return _finite(quick[0])
+        read = [read_number(text, decimal) for text in cells.texts]
+        return _spread(cells, np.array(read, dtype=float))
+
+    def dates(self, table: Table, name: str, cells: Cells) -> Reading:
+        """A column's dates, as days since 1970."""
+        if holds_dates(cells.series):
+            return _finite(days_of(cells.series))
+        days = read_dates(cells.texts, partial(self._dayfirst, table, name))
+        rest = np.flatnonzero(np.isnan(days))
+        numbers = [read_number(cells.texts[i], lambda _: ".") for i in rest]
+        days[rest] = days_from_numbers(np.array(numbers, dtype=float))
+        return _spread(cells, days)
+
+    def _decimal(self, table: Table, name: str, cell: str) -> str:
+        mark = self._settle("decimal", name)
+        if mark is None and "," in cell:
+            raise InputError(
+                f"{table.where}, column {name!r}: the comma in {cell!r} may mark decimals or thousands, and "
+                "nothing in the file settles it. Pass --decimal , for decimals or --decimal . for thousands."
+            )
+        if mark is None:
+            self.assumed.add(name)
+        self.used["decimal"].add(mark or ".")
+        return mark or "."
+
+    def _dayfirst(self, table: Table, name: str, cell: str) -> bool:
+        dayfirst = self._settle("dayfirst", name)
+        if dayfirst is None:
+            raise InputError(
+                f"{table.where}, column {name!r}: {cell!r} may have the day or the month first, and nothing "
+                "in the file settles it. Pass --dayfirst or --monthfirst."
+            )
+        self.used["dayfirst"].add(dayfirst)
+        return bool(dayfirst)
+
+    def _settle(self, question: str, name: str) -> Any:
+        if question not in self._seen:
+            self._seen[question] = self._survey(question)
+        seen = self._seen[question]
+        ranked = seen.get(name, Counter()).most_common()
+        if len(ranked) == 1 or (ranked and ranked[0][1] > 4 * ranked[1][1]):
+            return ranked[0][0]
+        in_file = {answer for votes in seen.values() for answer in votes}
+        return in_file.pop() if len(in_file) == 1 else self._given[question]
+
+    def _survey(self, question: str) -> dict[str, Counter[Any]]:
+        seen: dict[str, Counter[Any]] = {}
+        for part in self._parts():
+            for name, series in part.columns.items():
+                votes = seen.setdefault(name, Counter())
+                votes.update(islice(_witnesses(series, *_SHOWN[question]), _WITNESSES - votes.total()))
+        return seen
+
+
+def _witnesses(series: pd.Series, shown: Callable[[str], Any], pattern: str) -> Iterator[Any]:
+    if holds_numbers(series) or holds_dates(series):
+        return
+    for start in range(0, len(series), 5000):
+        texts = _as_arrow(series.iloc[start : start + 5000])
+        if texts is None:
+            texts = pa.array([v for v in series.iloc[start : start + 5000] if isinstance(v, str)], "string")
+        for text in texts.filter(pc.match_substring_regex(texts, pattern)):
+            if (answer := shown(text.as_py())) is not None:
+                yield answer
+
+
+def _as_arrow(series: pd.Series) -> Any:
+    try:
+        texts = pa.array(series, from_pandas=True)
+    except (pa.ArrowException, TypeError, ValueError, OverflowError):
+        return None
+    return texts if pa.types.is_string(texts.type) or pa.types.is_large_string(texts.type) else None
+
+
+def _plain_numbers(series: pd.Series) -> tuple[Array, str | None] | None:
+    """A column written as a program writes numbers, at Arrow's speed, and one cell like 1.234 if any."""
+    texts = _as_arrow(series)
+    if texts is None:
+        return None
+    try:
+        values = pc.cast(texts, pa.float64()).to_numpy(zero_copy_only=False)
+    except pa.ArrowInvalid:
+        return None
+    open_cells = texts.filter(pc.match_substring_regex(texts, f"^{THREE_DECIMALS.pattern}$"))
+    return values, open_cells[0].as_py() if len(open_cells) else None
+
+
+def _finite(values: Array) -> Reading:
+    unread = np.flatnonzero(np.abs(values) > np.finfo(np.float32).max)
+    if len(unread):
+        values = values.copy()
+        values[unread] = np.nan
+    return Reading(values, unread)
+
+
+def _spread(cells: Cells, per_value: Array) -> Reading:
+    word, marked = np.zeros((2, len(per_value)), bool)
+    for i in np.flatnonzero(np.isnan(per_value)):
+        text = fold(cells.texts[i])
+        word[i] = text.removesuffix(".") not in MISSING and not text.startswith(_SPREADSHEET_ERRORS)
+        marked[i] = text not in ("", "nan")
+    finite = _finite(per_value[cells.codes])
+    unread = np.union1d(finite.unread, np.flatnonzero(marked[cells.codes]))
+    return Reading(finite.values, unread, int(cells.counts[word].sum()))

@@ -1,0 +1,141 @@
+"""Encoding new rows with a saved schema, a bounded number at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any, Unpack
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.types import Array, Matrix
+from shiftgauge.data.arrays import array_features
+from shiftgauge.data.features import Unread, reading_of, write_features
+from shiftgauge.data.grid import is_blank
+from shiftgauge.data.inputs import pieces
+from shiftgauge.data.kinds import Part
+from shiftgauge.data.matching import aligned, missing_columns
+from shiftgauge.data.objects import as_columns
+from shiftgauge.data.options import ReadOptions, checked
+from shiftgauge.data.schema import Schema
+from shiftgauge.data.spelling import Spelling
+from shiftgauge.data.table import Expected, Table
+
+_MAX_CHUNK_CELLS = 20_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Chunk:
+    """Consecutive rows: their features, their file names if they are pictures, and their identifiers."""
+
+    X: Matrix
+    names: list[str] | None = None
+    ids: pd.Series | None = None
+
+
+def stream(
+    schema: Schema,
+    data: Any,
+    *,
+    chunk_rows: int = 50_000,
+    device: str = "auto",
+    **reading: Unpack[ReadOptions],
+) -> Iterator[Chunk]:
+    """The rows of ``data`` in order, encoded as they would be in the study that made ``schema``."""
+    options = checked(reading)
+    if chunk_rows < 1:
+        raise InputError(f"chunk_rows must be 1 or more, not {chunk_rows}.")
+    if schema.form != "sparse":
+        chunk_rows = min(chunk_rows, max(1, _MAX_CHUNK_CELLS // schema.width))
+    return _chunks(schema, data, chunk_rows, device, options)
+
+
+def encode_all(schema: Schema, rows: Any, device: str) -> Matrix:
+    """All the features at once. A Series whose index holds the column names is one row."""
+    if isinstance(rows, pd.Series) and len(schema.columns) > 1:
+        rows = pd.DataFrame([rows.tolist()], columns=rows.index)
+    parts = [chunk.X for chunk in stream(schema, rows, device=device)]
+    if schema.form == "sparse":
+        return sparse.vstack([sparse.csr_matrix((0, schema.width), dtype=np.float32), *parts], format="csr")
+    return parts[0] if len(parts) == 1 else np.vstack([np.empty((0, schema.width), np.float32), *parts])
+
+
+def _chunks(schema: Schema, data: Any, rows: int, device: str, options: ReadOptions) -> Iterator[Chunk]:
+    names = [column.name for column in schema.columns]
+
+    def tables() -> Iterator[Table]:
+        expected = Expected(schema.header, schema.label, labelled=False)
+        seen: set[str] = set()
+        for piece in pieces(data, "The data", expected, options, rows):
+            yield _matched(schema, piece, seen)
+
+    def features_only() -> Iterator[Table]:
+        return (replace(t, columns={name: t.columns[name] for name in names}) for t in tables())
+
+    spelling = Spelling(
+        features_only, options.get("decimal", schema.decimal), options.get("dayfirst", schema.dayfirst)
+    )
+    unread = Unread()
+    for table in tables():
+        if schema.form != "table":
+            X = array_features(schema, table if table.array is not None else _as_array(table, schema))
+            yield from (Chunk(X[start : start + rows]) for start in range(0, X.shape[0], rows))
+            continue
+        for start in range(0, len(table), rows):
+            part = table if len(table) <= rows else table.take(slice(start, start + rows))
+            pictures = [part.columns[c.name] for c in schema.columns if c.kind == "image"]
+            yield Chunk(
+                _encode(schema, part, spelling, unread, device),
+                [str(picture) for picture in pictures[0]] if pictures else None,
+                part.columns.get(schema.identifier or ""),
+            )
+    unread.report()
+
+
+def _matched(schema: Schema, table: Table, seen: set[str]) -> Table:
+    if schema.form != "table":
+        return table
+    names = [column.name for column in schema.columns]
+    if table.array is not None and table.array.ndim == 1 and len(names) > 1:
+        table = replace(table, array=table.array[None])
+    less_label = [name for name in schema.header if name != schema.label]
+    table = aligned(as_columns(table), schema.header, [schema.header, less_label, names]).without(
+        schema.label
+    )
+    # JSON rows may leave out a key that earlier rows had.
+    for name in seen.difference(table.columns):
+        table.columns[name] = pd.Series([None] * len(table), name=name)
+    seen.update(table.columns)
+    if missing := [name for name in names if name not in table.columns]:
+        raise missing_columns(
+            table, missing, schema.header, "The model needs every column that it learnt from."
+        )
+    if table.untyped and (blank := is_blank(table)).any():
+        return table.take(np.flatnonzero(~blank))
+    return table
+
+
+def _as_array(table: Table, schema: Schema) -> Table:
+    table = table.without(schema.label)
+    spelling = Spelling(lambda: [table], None, None)
+    readings = [Part(table, name, spelling).numbers for name in table.columns]
+    if not readings or any(reading.words for reading in readings):
+        raise InputError(f"{table.where} must hold only numbers: the model learnt from an array. Pass one.")
+    return Table(table.where, array=np.column_stack([reading.values for reading in readings]))
+
+
+def _encode(schema: Schema, table: Table, spelling: Spelling, unread: Unread, device: str) -> Array:
+    X = np.zeros((len(table), schema.width), np.float32)
+    for column in schema.columns:
+        part = Part(table, column.name, spelling)
+        write_features(column, part, X, device)
+        unread.add(column, part)
+        if column.kind in ("number", "date") and reading_of(column, part).words > max(len(table) / 2, 9):
+            raise InputError(
+                f"{table.where}, column {column.name!r}: the model needs {column.kind}s, and most cells are "
+                f"words such as {part.probe[0][:40]!r}. Write the column as it was in the source."
+            )
+    return X

@@ -1,0 +1,157 @@
+"""One input as it was read, before any column is typed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import pandas as pd
+
+from shiftgauge.core.errors import InputError, did_you_mean
+from shiftgauge.core.types import Array, Matrix
+from shiftgauge.data.limits import check_table
+from shiftgauge.data.words import fold, listed, name_key
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What is known of a file before it is opened, to find its header without looking at labels.
+
+    Attributes:
+        names: columns that it should have.
+        label: the label's name or position.
+        labelled: False for a target, whose labels are not even loaded where the format allows.
+        keys: further columns to fetch from an array file.
+    """
+
+    names: tuple[str, ...] = ()
+    label: str | int | None = None
+    labelled: bool = True
+    keys: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Named columns of equal length, an array of features, or both.
+
+    Attributes:
+        where: how messages name it.
+        columns: by name as text; each Series has a RangeIndex and keeps its original name.
+        array: the features, if they came as an array.
+        labels: the labels, once they are apart from the columns.
+        named: False if the columns have only positions.
+        untyped: True if every cell was read as text, as in a CSV file.
+        lines: the line of the file that each row came from, where that is known.
+    """
+
+    where: str
+    columns: dict[str, pd.Series] = field(default_factory=dict)
+    array: Matrix | None = None
+    labels: pd.Series | None = None
+    named: bool = True
+    untyped: bool = False
+    lines: Array | None = None
+
+    def __len__(self) -> int:
+        if self.array is not None:
+            return int(self.array.shape[0])
+        return len(next(iter(self.columns.values()), ()))
+
+    def take(self, rows: Any) -> Table:
+        """The table cut down to these positions, or this slice."""
+        return replace(
+            self,
+            columns={name: s.iloc[rows].reset_index(drop=True) for name, s in self.columns.items()},
+            array=None if self.array is None else self.array[rows],
+            labels=None if self.labels is None else self.labels.iloc[rows].reset_index(drop=True),
+            lines=None if self.lines is None else self.lines[rows],
+        )
+
+    def without(self, *names: str | None) -> Table:
+        """The table less these columns."""
+        return replace(self, columns={name: s for name, s in self.columns.items() if name not in names})
+
+    def place(self, row: int) -> str:
+        """A row's place, for a message."""
+        return f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}"
+
+    def find(self, wanted: Hashable, *, position: bool = True) -> str | None:
+        """The column that a user means by a name, in any spelling, or by a position counted from 0."""
+        found = match_names([str(wanted)], self.columns).get(str(wanted)) if self.named else None
+        if found is None and position:
+            index = as_position(wanted, len(self.columns))
+            return None if index is None else list(self.columns)[index]
+        return found
+
+    def require(self, wanted: Hashable, flag: str) -> str:
+        """As ``find``, with a refusal that says what there is."""
+        found = self.find(wanted)
+        if found is not None:
+            return found
+        missing = f"{self.where} has no column {str(wanted)!r} for {flag}."
+        if not self.named:
+            raise InputError(
+                f"{missing} It has no header, so give a position from 0 to {len(self.columns) - 1}, "
+                "or -1 for the last. If its first row is a header, pass --header."
+            )
+        if not self.columns:
+            raise InputError(f"{missing} It is an array, which has no named columns. Leave {flag} out.")
+        hint = did_you_mean(wanted, self.columns) or f" Its columns are {listed(self.columns, 12)}."
+        if self.untyped and len(self.columns) == 1:
+            hint += " If that is several columns, pass --separator."
+        raise InputError(missing + hint)
+
+
+def as_position(wanted: object, width: int) -> int | None:
+    """The position that ``wanted`` spells, if it is one and is in range."""
+    if re.fullmatch(r"-?[0-9]{1,9}", str(wanted)) and -width <= int(str(wanted)) < width:
+        return int(str(wanted)) % width
+    return None
+
+
+def match_names(wanted: Iterable[str], present: Iterable[str]) -> dict[str, str]:
+    """Pair names off: exact matches first, then looser ones wherever only one pairing is possible."""
+    wanted, left = list(wanted), dict.fromkeys(present)
+    pairs: dict[str, str] = {}
+    for key in (str, fold, name_key):
+        ours, theirs = _by_key((w for w in wanted if w not in pairs), key), _by_key(left, key)
+        for shared in ours.keys() & theirs.keys():
+            if len(ours[shared]) == len(theirs[shared]) == 1:
+                pairs[ours[shared][0]] = theirs[shared][0]
+                del left[theirs[shared][0]]
+        if len(pairs) == len(wanted):
+            break
+    return pairs
+
+
+def _by_key(names: Iterable[str], key: Any) -> dict[str, list[str]]:
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        groups.setdefault(key(name), []).append(name)
+    return groups
+
+
+def from_frame(frame: pd.DataFrame, where: str) -> Table:
+    """A table that shares the frame's memory. Columns 0, 1, 2... count as having no names."""
+    check_table(where, *frame.shape)
+    names = [str(name) for name in frame.columns]
+    require_distinct(names, where)
+    rows = pd.RangeIndex(len(frame))
+    columns = {
+        text: pd.Series(series.array, index=rows, name=name, dtype=series.dtype, copy=False)
+        for text, (name, series) in zip(names, frame.items(), strict=True)
+    }
+    positional = list(frame.columns) == list(range(len(names)))
+    return Table(where, columns, named=not positional)
+
+
+def require_distinct(names: Sequence[str], where: str) -> None:
+    """Refuse two columns of one name, since neither can be matched to another file's."""
+    if len(set(names)) < len(names):
+        twice = [name for name, same in _by_key(names, str).items() if len(same) > 1]
+        raise InputError(
+            f"{where} has more than one column named {listed(twice)}. Rename or remove one; "
+            "if that row is data and not a header, pass --no-header."
+        )

@@ -1,0 +1,213 @@
+"""Typing and encoding the columns of a study's tables."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.notes import note, warn
+from shiftgauge.core.types import Array, Matrix
+from shiftgauge.data.features import Unread, reading_of, write_features
+from shiftgauge.data.kinds import MAX_LEVELS, Part, kind_of, pooled_tally
+from shiftgauge.data.limits import check_matrix
+from shiftgauge.data.matching import missing_columns
+from shiftgauge.data.options import ReadOptions
+from shiftgauge.data.raw import raw_columns
+from shiftgauge.data.roles import Loaded
+from shiftgauge.data.schema import ABSENT, OTHER, Column, Schema
+from shiftgauge.data.spelling import Spelling
+from shiftgauge.data.table import Table
+from shiftgauge.data.words import listed, tidy, value_key
+
+_NOTES = {
+    "id": "Left out as row identifiers: {}. To keep one, pass --type COLUMN=number or COLUMN=category.",
+    "extra": "Ignored columns that the first source does not have: {}.",
+    "half": "Rounded to float16 in every domain, as one domain is stored: {}.",
+    "text": "Read as free text: {}.",
+    "rare": f"Kept the {MAX_LEVELS} most frequent categories, and pooled the rest, in {{}}.",
+    "respelled": "Matched categories that differ only in spelling in {}.",
+}
+_WARNINGS = {
+    "empty": "Left out columns that are wholly empty: {}.",
+    "one-sided": "Columns wholly empty in one domain and not in another, which counts as a shift: {}. "
+    "To leave one out, pass --drop.",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Encoded:
+    """For each table: its features, its raw rows, and a matrix whose rows are equal only for copies."""
+
+    schema: Schema
+    X: list[Matrix]
+    raw: list[Any]
+    marks: list[Matrix]
+
+
+def encode_tables(
+    loaded: Loaded, classes: Array, encoder: str | None, device: str, reading: ReadOptions
+) -> Encoded:
+    """Type each column across the domains, then encode it in each."""
+    roles, tables = loaded.roles, loaded.tables
+    apart = (roles.group, roles.prediction, *roles.drop)
+    names = [name for name in tables[0].columns if name not in apart]
+    spellings = [_spelling(table, names, reading) for table in tables]
+    forced = {
+        tables[0].require(name, "--type"): kind
+        for name, kind in (reading.get("types") or {}).items()
+        if name not in (roles.label, roles.domain)
+    }
+    said: dict[str, list[str]] = defaultdict(list)
+    said["extra"] = list(
+        dict.fromkeys(n for t in tables[1:] for n in t.columns if n not in (*tables[0].columns, *apart))
+    )
+    typed: list[tuple[Column, list[Part]]] = []
+    raw: dict[str, list[pd.Series]] = {}
+    lacking: dict[int, list[str]] = defaultdict(list)
+    for name in tables[0].columns:
+        parts = [Part(t, name, s) for t, s in zip(tables, spellings, strict=True) if name in t.columns]
+        kind = "apart" if name in apart else forced.get(name) or kind_of(parts)
+        if len(parts) == len(tables) and name != roles.prediction:
+            raw[name] = raw_columns(kind, parts)
+        if kind in ("apart", "id", "empty"):
+            said[kind].append(name)
+        elif len(parts) < len(tables):
+            lacking[next(i for i, t in enumerate(tables) if name not in t.columns)].append(name)
+        else:
+            start = typed[-1][0].span.stop if typed else 0
+            typed.append((_column(name, kind, parts, start, encoder, said), parts))
+    for i, missing in lacking.items():
+        raise missing_columns(
+            tables[i],
+            missing,
+            loaded.header,
+            f"Add or rename it, or leave it out with --drop {missing[0]!r}.",
+        )
+    if not typed:
+        ids = f" To keep {listed(said['id'])}, pass --type COLUMN=number." if said["id"] else ""
+        raise InputError(f"{tables[0].where} has no feature columns besides its label.{ids}")
+
+    schema = Schema(
+        classes,
+        roles.label,
+        tuple(column for column, _ in typed),
+        header=loaded.header,
+        identifier=next(iter(said["id"]), None),
+    )
+    X = _features(typed, schema.width, tables, device)
+    _tell(said, typed, loaded.sources, forced)
+    used = {key: set().union(*(s.used[key] for s in spellings)) for key in ("decimal", "dayfirst")}
+    schema = replace(
+        schema, **{k: seen.pop() if len(seen) == 1 else reading.get(k) for k, seen in used.items()}
+    )
+    first = tables[0].columns
+    frames = [
+        pd.DataFrame({first[name].name: columns[i] for name, columns in raw.items()}, copy=False)
+        for i in range(len(tables))
+    ]
+    if loaded.arrays[0] is not None:
+        frames = [frame.to_numpy() for frame in frames]
+    return Encoded(schema, X, frames, _marks(typed, X))
+
+
+def _spelling(table: Table, names: Sequence[str], reading: ReadOptions) -> Spelling:
+    features = replace(table, columns={name: table.columns[name] for name in names if name in table.columns})
+    return Spelling(lambda: [features], reading.get("decimal"), reading.get("dayfirst"))
+
+
+def _column(
+    name: str, kind: Any, parts: list[Part], start: int, encoder: str | None, said: dict[str, list[str]]
+) -> Column:
+    column = Column(name, kind, slice(start, start + 1))
+    if len({part.looks == "empty" for part in parts}) > 1:
+        said["one-sided"].append(name)
+    if kind == "category":
+        tally = pooled_tally(parts)
+        kept = sorted(tally, key=lambda key: (-tally[key], key))[:MAX_LEVELS]
+        written: dict[str, str] = {}
+        for part in parts:
+            for i in np.argsort(-part.cells.counts, kind="stable"):
+                key, text = part.cells.keys[i], tidy(part.cells.texts[i])
+                if key and written.setdefault(key, text) != text and name not in said["respelled"]:
+                    said["respelled"].append(name)
+        said["rare"] += [name] * (len(tally) > MAX_LEVELS)
+        levels = (*(written[key] for key in kept), OTHER, ABSENT)
+        return replace(column, span=slice(start, start + len(levels)), levels=levels)
+    if kind in ("text", "image"):
+        from shiftgauge.data.encoders import choose_encoder
+
+        chosen = choose_encoder(encoder, kind)
+        said[kind].append(name)
+        return replace(column, span=slice(start, start + chosen.width), encoder=chosen)
+    values = [reading_of(column, part).values for part in parts]
+    low, high = (f.reduce([f.reduce(v, initial=np.nan) for v in values]) for f in (np.fmin, np.fmax))
+    if np.isnan(low):
+        if any(part.looks != "empty" for part in parts):
+            raise InputError(
+                f"No cell of the column {name!r} is a {kind}. Pass another --type, or --drop it."
+            )
+        return column
+    halves = {part.cells.series.dtype == np.float16 for part in parts}
+    said["half"] += [name] * (len(halves) > 1)
+    # float32 has seven digits, which a large offset would use up.
+    offset = kind == "date" or (abs(low) > 1e5 and 0 < high - low < 1e-3 * abs(low))
+    return replace(column, origin=float(np.floor(low)) if offset else 0.0, half=True in halves)
+
+
+def _features(
+    typed: list[tuple[Column, list[Part]]], width: int, tables: list[Table], device: str
+) -> list[Array]:
+    unread, matrices = Unread(), []
+    for i, table in enumerate(tables):
+        check_matrix(table.where, len(table), width, dense=True)
+        matrices.append(np.zeros((len(table), width), np.float32))
+        for column, parts in typed:
+            write_features(column, parts[i], matrices[i], device)
+            unread.add(column, parts[i])
+    unread.report()
+    return matrices
+
+
+def _tell(
+    said: dict[str, list[str]], typed: list[tuple[Column, list[Part]]], sources: int, forced: dict[str, str]
+) -> None:
+    said["id"] = [name for name in said["id"] if name not in forced]
+    for say, messages in ((note, _NOTES), (warn, _WARNINGS)):
+        for topic, message in messages.items():
+            if said[topic]:
+                say(message.format(listed(said[topic])))
+    unseen = []
+    for column, parts in typed:
+        if column.kind == "category":
+            cells, known = parts[sources].cells, pooled_tally(parts[:sources])
+            names = {value_key(level): level for level in column.levels}
+            names = dict(zip(cells.keys, map(tidy, cells.texts), strict=True)) | names
+            if new := [names[key] for key, _ in cells.tally.most_common() if key not in known]:
+                unseen.append(f"{listed(new, 3)} in {column.name!r}")
+    if unseen:
+        more = f"; and more in {len(unseen) - 4} other columns" if len(unseen) > 4 else ""
+        warn(f"The target has categories that no source has: {'; '.join(unseen[:4])}{more}.")
+
+
+def _marks(typed: list[tuple[Column, list[Part]]], X: list[Array]) -> list[Array]:
+    """One number for each cell: rare categories stay apart, and texts are compared as texts."""
+    if len(typed) == X[0].shape[1]:
+        return X
+    marks = [np.empty((len(x), len(typed)), np.float32) for x in X]
+    for j, (column, parts) in enumerate(typed):
+        codes: dict[str, int] = {}
+        for x, out, part in zip(X, marks, parts, strict=True):
+            if column.kind in ("category", "text"):
+                out[:, j] = part.cells.spread([codes.setdefault(k, len(codes)) for k in part.cells.keys])
+            else:
+                out[:, j] = x[:, column.span.start]
+    whole = [column.span for column, _ in typed if column.kind == "image"]
+    if any(column.kind == "text" for column, _ in typed):
+        marks = [np.hstack([m, m, m]) if len(typed) == 1 else m for m in marks]
+    return [np.hstack([m, *(x[:, span][:, :8] for span in whole)]) for m, x in zip(marks, X, strict=True)]

@@ -1,0 +1,113 @@
+"""Which rows are not independent: those of one group, and copies of one row."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from shiftgauge.core.notes import note
+from shiftgauge.core.types import Array, Matrix
+from shiftgauge.data.cells import Cells
+from shiftgauge.data.words import counted
+
+_COLUMNS_JUDGED = 200
+
+
+def find_units(marks: Sequence[Matrix], groups: Sequence[pd.Series | None]) -> list[Array]:
+    """A unit for each row of each domain, numbered in order of appearance."""
+    sizes = [matrix.shape[0] for matrix in marks]
+    units = _copies(marks)
+    if repeated := len(units) - (int(units.max()) + 1):
+        note(
+            f"Found {counted(repeated, 'exact repeat')} of other rows. "
+            "Copies stay on one side of every split and count once in tests."
+        )
+    if any(group is not None for group in groups):
+        codes = _group_codes(groups, sizes)
+        rows, count = np.flatnonzero(codes >= 0), len(units)
+        nodes = count + int(codes.max()) + 1
+        links = sparse.coo_matrix(
+            (np.ones(len(rows), bool), (units[rows], count + codes[rows])), (nodes, nodes)
+        )
+        units = pd.factorize(connected_components(links, directed=False)[1][units])[0]
+    return np.split(units.astype(np.int64), np.cumsum(sizes)[:-1])
+
+
+def _group_codes(groups: Sequence[pd.Series | None], sizes: Sequence[int]) -> Array:
+    codes: dict[str, int] = {}
+    parts = []
+    for group, size in zip(groups, sizes, strict=True):
+        if group is None:
+            parts.append(np.full(size, -1))
+        else:
+            cells = Cells(group)
+            parts.append(cells.spread([codes.setdefault(k, len(codes)) if k else -1 for k in cells.keys]))
+    return np.concatenate(parts)
+
+
+def _copies(marks: Sequence[Matrix]) -> Array:
+    patterns = pd.factorize(np.concatenate([_hashes(matrix) for matrix in marks]))[0]
+    counts = np.bincount(patterns)
+    if len(counts) == len(patterns):
+        return np.asarray(patterns)
+    first = np.unique(patterns, return_index=True)[1]
+    copied = _beyond_chance(marks, first, counts)
+    return np.asarray(pd.factorize(np.where(copied[patterns], first[patterns], np.arange(len(patterns))))[0])
+
+
+def _beyond_chance(marks: Sequence[Matrix], first: Array, counts: Array) -> Array:
+    """Which distinct rows are too unlikely to have come twice, if columns were drawn independently."""
+    distinct, rows = len(first), int(counts.sum())
+    starts = np.cumsum([0, *(matrix.shape[0] for matrix in marks)])
+    picks = [first[(first >= a) & (first < b)] - a for a, b in zip(starts, starts[1:], strict=False)]
+    columns = _telling_columns(marks)
+    if sparse.issparse(marks[0]):
+        marks, columns = [m[:, columns].tocsc() for m in marks], np.arange(len(columns))
+    log_chance, log_match, own_value = np.zeros(distinct), 0.0, np.zeros(distinct, bool)
+    for j in columns:
+        parts = [
+            m[:, [j]].toarray()[p, 0] if sparse.issparse(m) else m[p, j]
+            for m, p in zip(marks, picks, strict=True)
+        ]
+        codes = pd.factorize(np.concatenate(parts), use_na_sentinel=False)[0]
+        share = np.bincount(codes) / distinct
+        log_chance += np.log(share)[codes]
+        log_match += np.log(share @ share)
+        own_value |= (share[codes] * distinct < 1.5) & (len(share) > distinct / 2)
+    expected = distinct**2 / 2 * np.exp(log_match)
+    if own_value.mean() < 0.5 and rows - distinct <= 2 * expected + 3 * np.sqrt(expected):
+        return np.zeros(distinct, bool)
+    # Columns depend on each other, so a pattern that is common is a kind of row, not one row copied.
+    unlikely = np.log(distinct) + log_chance < np.log(0.1)
+    return np.asarray(unlikely & ((counts <= 10) | own_value))
+
+
+def _telling_columns(marks: Sequence[Matrix]) -> Array:
+    width = marks[0].shape[1]
+    if width <= _COLUMNS_JUDGED:
+        return np.arange(width)
+    sample = marks[0][:2000]
+    used = sample.getnnz(axis=0) if sparse.issparse(sample) else (sample != sample[0]).sum(axis=0)
+    return np.argsort(-used, kind="stable")[:_COLUMNS_JUDGED]
+
+
+def _hashes(matrix: Matrix) -> Array:
+    """64 bits for each row, equal for rows of equal values."""
+    weights = np.random.default_rng(0).integers(0, 2**64, matrix.shape[1], np.uint64) | np.uint64(1)
+    if sparse.issparse(matrix):
+        sums = np.concatenate(
+            [np.zeros(1, np.uint64), np.cumsum(_bits(matrix.data) * weights[matrix.indices])]
+        )
+        return np.asarray(np.diff(sums[matrix.indptr]))
+    step = max(1, 250_000 // matrix.shape[1])
+    return np.concatenate([_bits(matrix[i : i + step]) @ weights for i in range(0, len(matrix), step)])
+
+
+def _bits(values: Array) -> Array:
+    same = np.where(np.isnan(values), np.float32("nan"), values + np.float32(0))  # One NaN and one zero.
+    bits = same.view(np.uint32).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    return np.asarray(bits ^ (bits >> np.uint64(32)))
