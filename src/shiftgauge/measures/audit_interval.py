@@ -136,7 +136,7 @@ def _p_value_bound(first: _Urn, second: _Urn, total: int, stride: int) -> float:
 def _centre(first: _Urn, second: _Urn, total: int) -> float:
     """The total, pulled a little towards one half: this offsets the skew of accuracies near 0 and 1."""
     rows, drawn = first.size + second.size, first.drawn + second.drawn
-    return total + (rows / 2 - total) * 4 / (drawn + 16) * (1 - drawn / rows)
+    return total + (rows / 2 - total) * 0.5 / (drawn + 1) * (1 - drawn / rows)
 
 
 def _ordering(first: _Urn, second: _Urn, x1: Array, x2: Array) -> tuple[Array, Array]:
