@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -27,7 +26,7 @@ class _Objective(Classifier):
         self, body: nn.Module, width: int, problem: Problem, radius: float, method: "InfoMax"
     ) -> None:
         super().__init__(body, width, problem.classes)
-        shares = np.bincount(problem.y, minlength=problem.classes) / len(problem.y)
+        shares = problem.shares.target if method.scaling == "shares" else problem.shares.source
         self.register_buffer("shares", torch.tensor(shares[None], dtype=torch.float32))
         self.register_buffer("radius", torch.tensor([radius]))
         self.weight, self.warm_up, self.pixels = method.weight, method.steps / 10, problem.pixels
@@ -59,4 +58,4 @@ class InfoMax(NetworkLearner):
     weight: float = 0.5
 
     def _objective(self, body: nn.Module, width: int, problem: Problem, data: dict[str, Rows]) -> Classifier:
-        return _Objective(body, width, problem, 0.25 * class_gap(data["source"]), self)
+        return _Objective(body, width, problem, 0.0 if problem.pixels else 0.25 * class_gap(data["source"]), self)

@@ -23,7 +23,7 @@ def fit_affine(X: Matrix, y: Array, classes: int, weights: Array | None = None) 
             # The iteration limit bounds the cost; a nearly converged model classifies as well.
             warnings.simplefilter("ignore", ConvergenceWarning)
             warnings.filterwarnings("ignore", "The number of unique classes")
-            model = LogisticRegression(C=min(1.0, 20 / X.shape[1]), max_iter=100, tol=3e-4).fit(X, y, weights)
+            model = LogisticRegression(C=min(1.0, 10 / X.shape[1]), max_iter=100, tol=3e-4).fit(X, y, weights)
         fitted = seen[1:] if len(seen) == 2 else seen
         weight[:, fitted], bias[fitted] = model.coef_.T, model.intercept_
     return Affine(weight, bias)
@@ -45,4 +45,4 @@ class Linear(Learner):
         source, target = problem.scalers(self.scaling, narrow=False)
         X, y, weights = problem.known(source, target)
         scorer, offset = fit_affine(X, y, problem.classes, weights), np.zeros(problem.classes, np.float32)
-        return Predictor(source, scorer, offset), Predictor(target, scorer, offset)
+        return Predictor(source, scorer, offset), Predictor(target, scorer, problem.prior_offset(self.scaling))

@@ -1,13 +1,19 @@
-"""What one learner is fitted to."""
+"""What one learner is fitted to, and the preprocessing that all learners of it share."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from shiftgauge.core.errors import require_choice
 from shiftgauge.core.types import Array, Matrix
-from shiftgauge.methods.scaling import NARROW_WIDTH, SCALINGS, Scaler, fit_basis, fit_scaler, refit_scaler
+from shiftgauge.methods.scaling import Scaler, align_scaler, fit_basis, fit_scaler, flags, projected_mean, thinned
+from shiftgauge.methods.shares import Shares, estimate_shares
+
+SCALINGS = ("source", "per_domain", "shares", "none")
+_NARROW_WIDTH = 64
+_MOST_COLUMNS = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,14 +33,36 @@ class Problem:
     target: Matrix | None = None
     domain: Array | None = None
     labelled: tuple[Matrix, Array] | None = None
-    _scalers: dict[tuple[str, bool], tuple[Scaler, Scaler]] = field(
-        default_factory=dict, init=False, repr=False
-    )
+    _scalers: dict[tuple[str, bool], tuple[Scaler, Scaler]] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def pixels(self) -> bool:
         """Whether the rows are pictures."""
         return len(self.shape) == 3
+
+    @cached_property
+    def wide(self) -> bool:
+        """Whether the rows are a long vector of like measurements, and not a table of unlike columns."""
+        if sparse.issparse(self.X) or self.X.shape[1] > _MOST_COLUMNS:
+            return True
+        return bool(np.sum(~flags(self.X[thinned(self.X, 2000)])) > _NARROW_WIDTH)
+
+    @cached_property
+    def shares(self) -> Shares:
+        """The target's class shares, and the drift that is left beside them."""
+        assert self.target is not None
+        scaler, rows = self._scaled("source", False)[0], thinned(self.X)
+        source, target = self.X[rows], self.target[thinned(self.target)]
+        if sparse.issparse(source) or source.shape[1] > _MOST_COLUMNS:
+            basis = self._basis(apart=True)
+            return estimate_shares(scaler(source) @ basis, self.y[rows], scaler(target) @ basis, self.classes)
+        known = (np.isnan(source).mean(axis=0) < 0.5) & (np.isnan(target).mean(axis=0) < 0.5)
+        return estimate_shares(scaler(source)[:, known], self.y[rows], scaler(target)[:, known], self.classes)
+
+    def prior_offset(self, scaling: str) -> Array:
+        """What a model trained on the source adds to its logits for target rows: log(new share / old share)."""
+        changed = scaling == "shares" and self.target is not None
+        return np.log(self.shares.ratio if changed else np.ones(self.classes)).astype(np.float32)
 
     def known(self, source: Scaler | None, target: Scaler | None) -> tuple[Matrix, Array, Array | None]:
         """Every labelled row, scaled, with its label and weight: the source's, then the labelled target's.
@@ -52,30 +80,49 @@ class Problem:
         return X, np.append(self.y, labels), weights
 
     def scalers(self, scaling: str, *, narrow: bool) -> tuple[Scaler, Scaler] | tuple[None, None]:
-        """The scalers for source rows and for target rows, fitted once for all learners of this problem.
-
-        With ``narrow``, sparse or wide rows come out dense and at most ``NARROW_WIDTH`` wide.
-        """
+        """The scalers for source rows and for target rows. With ``narrow``, wide rows are projected too."""
         require_choice("scaling", scaling, SCALINGS)
         if scaling == "none":
             return None, None
-        key = (scaling, narrow and (sparse.issparse(self.X) or self.X.shape[1] > NARROW_WIDTH))
-        if key not in self._scalers:
-            self._scalers[key] = self._fit_scalers(*key)
-        return self._scalers[key]
+        return self._scaled("source" if self.target is None else scaling, narrow and self.wide)
 
-    def _fit_scalers(self, scaling: str, narrow: bool) -> tuple[Scaler, Scaler]:
-        apart = scaling == "per_domain" and self.target is not None
-        if narrow:
-            source, target = self._scalers.get((scaling, False)) or self._fit_scalers(scaling, False)
-            basis = fit_basis([(source, self.X), (target, self.target)] if apart else [(source, self.X)])
-            narrowed = replace(source, basis=basis)
-            return narrowed, replace(target, basis=basis) if apart else narrowed
-        if not apart:
+    def _scaled(self, scaling: str, narrow: bool) -> tuple[Scaler, Scaler]:
+        if (scaling, narrow) not in self._scalers:
+            self._scalers[scaling, narrow] = self._narrowed(scaling) if narrow else self._by_column(scaling)
+        return self._scalers[scaling, narrow]
+
+    def _weights(self, scaling: str) -> Array:
+        """Weights that give the source the class shares that ``scaling`` takes the target to have."""
+        return self.shares.ratio[self.y] if scaling == "shares" else np.ones(len(self.y))
+
+    def _by_column(self, scaling: str) -> tuple[Scaler, Scaler]:
+        if scaling == "source":
             scaler = fit_scaler(self.X, pixels=self.pixels)
             return scaler, scaler
-        source = self.scalers("source", narrow=False)[0]
-        assert source is not None
+        source = self._scaled("source", False)[0]
         if self.pixels:
             return source, fit_scaler(self.target, pixels=True)
-        return source, refit_scaler(source, self.X, self.target)
+        if sparse.issparse(self.X):  # Words that only the target uses must get a gain too.
+            both = fit_scaler(sparse.vstack([self.X, self.target], format="csr"))
+            return both, both
+        return source, align_scaler(source, self.X, self._weights(scaling), self.target)
+
+    def _narrowed(self, scaling: str) -> tuple[Scaler, Scaler]:
+        (source, target), basis = self._scaled(scaling, False), self._basis(apart=scaling != "source")
+        origin = projected_mean(source, basis, self.X)
+        narrowed = replace(source, basis=basis, origin=origin)
+        if scaling == "source":
+            return narrowed, narrowed
+        moved = projected_mean(target, basis, self.target) - projected_mean(source, basis, self.X, self._weights(scaling))
+        return narrowed, replace(target, basis=basis, origin=origin + moved)
+
+    def _basis(self, *, apart: bool) -> Array:
+        return self._joint_basis if apart else fit_basis([(self._scaled("source", False)[0], self.X)], self._width)
+
+    @cached_property
+    def _joint_basis(self) -> Array:
+        return fit_basis(list(zip(self._scaled("per_domain", False), (self.X, self.target), strict=True)), self._width)
+
+    @property
+    def _width(self) -> int:
+        return int(np.clip(4 * self.classes, _NARROW_WIDTH, 512))

@@ -1,7 +1,6 @@
 """Preprocessing, which is part of every fit: fill gaps, tame skew, standardise, and narrow wide data."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 from scipy import sparse
@@ -9,87 +8,119 @@ from sklearn.utils.extmath import randomized_svd
 
 from shiftgauge.core.types import Array, Matrix
 
-Scaling = Literal["source", "per_domain", "none"]
-SCALINGS = ("source", "per_domain", "none")
-NARROW_WIDTH = 256
-_FIT_ROWS = 4000
+_FIT_ROWS = 20_000
+_BASIS_ROWS = 4000
 # A value far outside the fitted range says "extreme" no better for being larger, and would swamp the rest.
 _CLIP = 6.0
 
 
 @dataclass(frozen=True, eq=False)
 class Scaler:
-    """Maps rows to ``clip((root(x) - centre) * gain) @ basis``; a missing value goes to the centre.
+    """Maps a dense row to ``clip((root(x) - centre) * gain)``, and a sparse one to ``unit(x * gain)``.
 
-    ``root`` is the signed square root on the columns marked in ``rooted``. Sparse rows are not clipped, and
-    are centred only on their way through a basis.
+    ``root`` is the signed square root on the columns marked in ``rooted``, a missing value goes to the centre,
+    and ``unit`` scales a row to a mean square of one. With a basis, that result z becomes
+    ``unit(z @ basis - origin)``. Saved models hold these fields, so their meaning must not change.
     """
 
     rooted: Array
     centre: Array
     gain: Array
     basis: Array | None = None
+    origin: Array | None = None
 
     def __call__(self, X: Matrix) -> Matrix:
-        if sparse.issparse(X):
-            scaled = _root(X, self.rooted)
-            scaled.data *= self.gain[scaled.indices]
-            if self.basis is None:
-                return scaled
-            return np.asarray(scaled @ self.basis - (self.centre * self.gain) @ self.basis, dtype=np.float32)
         scaled = _root(X, self.rooted)
-        scaled -= self.centre
-        scaled *= self.gain
-        np.nan_to_num(np.clip(scaled, -_CLIP, _CLIP, out=scaled), copy=False)
-        return scaled if self.basis is None else scaled @ self.basis
+        if sparse.issparse(X):
+            scaled.data *= self.gain[scaled.indices]
+            scaled = unit(scaled)
+        else:
+            scaled -= self.centre
+            scaled *= self.gain
+            np.clip(scaled, -_CLIP, _CLIP, out=scaled)
+            scaled[np.isnan(scaled)] = 0.0
+        return scaled if self.basis is None else unit(scaled @ self.basis - self.origin)
+
+
+def unit(X: Matrix) -> Matrix:
+    """Rows scaled in place to a mean square of one; a row of zeros stays so."""
+    if sparse.issparse(X):
+        squares = np.asarray(X.multiply(X).sum(axis=1)).ravel() / X.shape[1]
+        X.data /= np.repeat(np.sqrt(squares) + 1e-12, np.diff(X.indptr))
+    else:
+        X /= np.sqrt(np.mean(X * X, axis=1, keepdims=True)) + 1e-12
+    return X
 
 
 def fit_scaler(X: Matrix, *, pixels: bool = False) -> Scaler:
-    """A scaler from one domain's rows. Pixels, and sparse counts, share one scale; other columns get their own."""
-    X = _thinned(X)
+    """A scaler from these rows. Pixels share one centre and gain; other columns get their own."""
+    X = X[thinned(X)]
+    rooted = np.zeros(X.shape[1], bool)
     if sparse.issparse(X):
-        rooted = np.zeros(X.shape[1], bool)
-        mean, variance = _moments(X)
-        # Halfway to standardising: rare words count for more than common ones, but cannot dominate.
-        gain = np.where(variance > 0, (variance + variance.mean() / 10 + 1e-30) ** -0.25, 0.0)
-        gain /= np.sqrt(np.mean(variance * gain**2)) or 1.0
-        return Scaler(rooted, mean.astype(np.float32), gain.astype(np.float32))
-    if pixels:
+        variance = moments(X)[1]
+        # Rare words count for more than common ones, but the floor keeps the rarest from dominating.
+        centre, gain = np.zeros(X.shape[1]), (variance > 0) / np.sqrt(variance + variance.mean() / 10 + 1e-30)
+    elif pixels:
         centre, gain = np.full(X.shape[1], np.nanmean(X)), np.full(X.shape[1], 1 / (np.nanstd(X) or 1.0))
-        return Scaler(np.zeros(X.shape[1], bool), centre.astype(np.float32), gain.astype(np.float32))
-    flags = _flags(X)
-    everywhere = np.ones(X.shape[1], bool)
-    rooted = ~flags & (np.abs(_skew(_root(X, everywhere))) < np.abs(_skew(X)) - 0.5)
-    mean, variance = _moments(_root(X, rooted))
-    # Standardising a rare category would turn its few rows into outliers.
-    gain = np.where(flags, 2.0, 1 / np.sqrt(np.maximum(variance, 1e-60))) * (variance > 1e-12 * mean**2)
-    return Scaler(rooted, mean.astype(np.float32), gain.astype(np.float32))
+    else:
+        binary = flags(X)
+        rooted = ~binary & (np.abs(_skew(_root(X, ~rooted))) < np.abs(_skew(X)) - 0.5)
+        centre, variance = moments(_root(X, rooted))
+        # Standardising a rare category would turn its few rows into outliers.
+        gain = np.where(binary, 2.0, 1 / np.sqrt(np.maximum(variance, 1e-60))) * (variance > 1e-14 * centre**2)
+    return Scaler(rooted, centre.astype(np.float32), gain.astype(np.float32))
 
 
-def refit_scaler(scaler: Scaler, source: Matrix, target: Matrix) -> Scaler:
-    """The source's scaler, moved so that the target comes out with the source's means and spreads."""
-    source, target = (_root(_thinned(X), scaler.rooted) for X in (source, target))
-    (_, source_variance), (mean, variance) = _moments(source), _moments(target)
-    if sparse.issparse(target):
-        return replace(scaler, centre=mean.astype(np.float32))
-    ratio = np.sqrt(source_variance / np.maximum(variance, 1e-60))
-    ratio = np.where(_flags(source) | (variance == 0), 1.0, np.clip(ratio, 0.2, 5.0))
-    centre = np.where(np.isnan(target).all(axis=0), scaler.centre, mean)
+def align_scaler(scaler: Scaler, source: Matrix, weights: Array, target: Matrix) -> Scaler:
+    """The source's scaler, moved so that the target comes out with the weighted source's means and spreads."""
+    rows = thinned(source)
+    source, target = _root(source[rows], scaler.rooted), _root(target[thinned(target)], scaler.rooted)
+    (wanted, wanted_variance), (mean, variance) = moments(source, weights[rows]), moments(target)
+    ratio = np.sqrt(wanted_variance / np.maximum(variance, 1e-60))
+    ratio = np.where(flags(source) | (variance == 0), 1.0, np.clip(ratio, 0.2, 5.0))
+    centre = np.where(np.isnan(target).all(axis=0), scaler.centre, mean - (wanted - scaler.centre) / ratio)
     return replace(scaler, centre=centre.astype(np.float32), gain=(scaler.gain * ratio).astype(np.float32))
 
 
-def fit_basis(views: list[tuple[Scaler, Matrix]]) -> Array:
-    """The leading principal axes of the scaled rows of all views, scaled to a mean output variance of one."""
-    parts = [scaler(_thinned(X, _FIT_ROWS // len(views))) for scaler, X in views]
-    rows = sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
-    _, lengths, axes = randomized_svd(rows, min(NARROW_WIDTH, *rows.shape), n_iter=2, random_state=0)
-    basis = np.zeros((rows.shape[1], NARROW_WIDTH), np.float32)
-    basis[:, : len(axes)] = axes.T / (np.sqrt(np.sum(lengths**2) / rows.shape[0] / NARROW_WIDTH) or 1.0)
+def fit_basis(views: list[tuple[Scaler, Matrix]], width: int) -> Array:
+    """The leading principal axes of the views' scaled rows, padded with zeros to ``width``."""
+    parts = [scaler(X[thinned(X, _BASIS_ROWS // len(views))]) for scaler, X in views]
+    rows = sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else unit(np.concatenate(parts))
+    axes = randomized_svd(rows, min(width, *rows.shape), n_oversamples=width // 2, n_iter=4, random_state=0)[2]
+    basis = np.zeros((rows.shape[1], width), np.float32)
+    basis[:, : len(axes)] = axes.T
     return basis
 
 
-def _thinned(X: Matrix, rows: int = 5 * _FIT_ROWS) -> Matrix:
-    return X if X.shape[0] <= rows else X[np.linspace(0, X.shape[0] - 1, rows).astype(int)]
+def projected_mean(scaler: Scaler, basis: Array, X: Matrix, weights: Array | None = None) -> Array:
+    """The mean of the scaled rows along the basis."""
+    rows = thinned(X)
+    projected = scaler(X[rows]) @ basis
+    return np.average(projected, axis=0, weights=None if weights is None else weights[rows]).astype(np.float32)
+
+
+def thinned(X: Matrix, most: int = _FIT_ROWS) -> Array:
+    """The positions of at most ``most`` rows, evenly spread."""
+    return np.linspace(0, X.shape[0] - 1, min(most, X.shape[0])).round().astype(int)
+
+
+def flags(X: Array) -> Array:
+    """Which columns hold only zeros and ones."""
+    return np.all((X == 0) | (X == 1) | np.isnan(X), axis=0)
+
+
+def moments(X: Matrix, weights: Array | None = None) -> tuple[Array, Array]:
+    """Each column's mean and variance over the values that it has; zeros where it has none."""
+    X = X.astype(np.float64)
+    if sparse.issparse(X):
+        np.nan_to_num(X.data, copy=False)
+        mean = np.asarray(X.mean(axis=0)).ravel()
+        return mean, np.maximum(np.asarray(X.multiply(X).mean(axis=0)).ravel() - mean**2, 0.0)
+    weights = np.ones(len(X)) if weights is None else weights
+    present = ~np.isnan(X)
+    total = np.maximum(weights @ present, 1e-12)
+    mean = weights @ np.where(present, X, 0.0) / total
+    return mean, weights @ np.where(present, X - mean, 0.0) ** 2 / total
 
 
 def _root(X: Matrix, rooted: Array) -> Matrix:
@@ -97,29 +128,12 @@ def _root(X: Matrix, rooted: Array) -> Matrix:
     X = X.astype(np.float32)
     if sparse.issparse(X):
         np.nan_to_num(X.data, copy=False)
-        X.data = np.where(rooted[X.indices], np.copysign(np.sqrt(np.abs(X.data)), X.data), X.data)
     elif rooted.any():
         np.copysign(np.sqrt(np.abs(X)), X, out=X, where=rooted)
     return X
 
 
-def _flags(X: Array) -> Array:
-    return np.all((X == 0) | (X == 1) | np.isnan(X), axis=0)
-
-
-def _moments(X: Matrix) -> tuple[Array, Array]:
-    """Each column's mean and variance over the values that it has; zeros where it has none."""
-    X = X.astype(np.float64)
-    if sparse.issparse(X):
-        np.nan_to_num(X.data, copy=False)
-        mean = np.asarray(X.mean(axis=0)).ravel()
-        return mean, np.maximum(np.asarray(X.multiply(X).mean(axis=0)).ravel() - mean**2, 0.0)
-    count = np.maximum(np.sum(~np.isnan(X), axis=0), 1)
-    mean = np.nansum(X, axis=0) / count
-    return mean, np.nansum((X - mean) ** 2, axis=0) / count
-
-
 def _skew(X: Array) -> Array:
-    mean, variance = _moments(X)
-    z = np.nan_to_num((X - mean) / np.sqrt(np.maximum(variance, 1e-60)))
-    return np.sum(z * z * z, axis=0) / np.maximum(np.sum(~np.isnan(X), axis=0), 1)
+    mean, variance = moments(X)
+    z = (X - mean) / np.sqrt(np.maximum(variance, 1e-60))
+    return moments(z * z * z)[0]

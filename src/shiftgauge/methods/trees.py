@@ -11,7 +11,6 @@ from shiftgauge.core.types import Array, Matrix
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.predictors import Forest, Predictor, absent_offset
 from shiftgauge.methods.problem import Problem
-from shiftgauge.methods.scaling import Scaler
 
 
 def fit_forest(X: Matrix, y: Array, classes: int, weights: Array | None, trees: int, seed: int) -> Forest:
@@ -56,8 +55,8 @@ class Trees(Learner):
     _needs_target = False
 
     def _solve(self, problem: Problem) -> tuple[Predictor, Predictor]:
-        scalers: tuple[Scaler | None, Scaler | None] = problem.scalers(self.scaling, narrow=False)
-        X, y, weights = problem.known(*scalers)
+        source, target = problem.scalers(self.scaling, narrow=False)
+        X, y, weights = problem.known(source, target)
         scorer = fit_forest(X, y, problem.classes, weights, self.trees, self.seed)
-        source, target = (Predictor(scaler, scorer, absent_offset(y, problem.classes)) for scaler in scalers)
-        return source, target
+        offset = absent_offset(y, problem.classes)
+        return Predictor(source, scorer, offset), Predictor(target, scorer, offset + problem.prior_offset(self.scaling))

@@ -66,7 +66,7 @@ class _Objective(Classifier):
         self.entropy_weight, self.warm_up = method.entropy_weight, method.steps / 10
 
     def forward(self, batch: Batch, step: Tensor) -> Tensor:
-        x = batch["target"].x
+        x = batch["target"].x.float()
         with noiseless(self):  # All three passes must see one network, or the loss measures dropout.
             unsupervised = vat_loss(self.logits, x, self.radius)
         if self.entropy_weight:

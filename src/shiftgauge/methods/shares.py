@@ -1,0 +1,71 @@
+"""The target's class shares from column means, when the columns may also have drifted."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import nnls
+
+from shiftgauge.core.types import Array
+
+# Differences in column means below this many standard deviations are not taken as evidence of anything.
+_FLOOR = 0.05
+# Keeps a rare category, whose standard deviation is tiny, from outweighing the other columns.
+_LEAST_SPREAD = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Shares:
+    """How a shift divides into changed class shares and drift.
+
+    Attributes:
+        drift: the root mean square move of the column means that no change of shares explains, in
+            within-class standard deviations and net of sampling noise.
+        explained: the share of the squared move of the means that the new shares account for.
+    """
+
+    source: Array
+    target: Array
+    drift: float
+    explained: float
+
+    @property
+    def ratio(self) -> Array:
+        """Each class's share in the target over its share in the source; 1 for a class the source lacks."""
+        return np.divide(self.target, self.source, out=np.ones_like(self.source), where=self.source > 0)
+
+
+def estimate_shares(source: Array, y: Array, target: Array, classes: int) -> Shares:
+    """Fit the target's column means as a mixture of the source's class means.
+
+    If only the shares changed, every column moves along its own contrast between the classes. A column that
+    drifted moves otherwise, so the fit has Cauchy errors, and such columns lose their say. Correlated columns
+    share one vote. The more drift there is, the more the answer stays with the source's shares.
+    """
+    counts = np.bincount(y, minlength=classes)
+    seen, usable = counts > 0, source.std(axis=0) > 0
+    before = counts / len(y)
+    if not usable.any() or seen.sum() < 2:
+        return Shares(before, before, 0.0, 0.0)
+    source, target = source[:, usable].astype(np.float64), target[:, usable].astype(np.float64)
+    means = np.eye(classes)[y].T @ source / np.maximum(counts, 1)[:, None]
+    within = source - means[y]
+    spread = np.sqrt((within.var(axis=0) + target.var(axis=0)) / 2) + _LEAST_SPREAD
+    means, goal = means[seen] / spread, target.mean(axis=0) / spread
+    within /= within.std(axis=0) + 1e-9
+    votes = 1 / np.maximum(np.sum((within.T @ within / len(y)) ** 2, axis=1), 1.0)
+
+    noise = 1 / len(source) + 1 / len(target)
+    pull = seen.sum() / np.sqrt(2)  # A prior spread of about 1 / classes on each share.
+    shares = before[seen]
+    for _ in range(30):
+        residual = goal - shares @ means
+        scale = max(np.median(residual**2) / 0.455, noise + _FLOOR**2)  # 0.455 is the median of chi-square(1).
+        weight = np.sqrt(2 * votes / (scale + residual**2))
+        design = np.vstack([(means * weight).T, pull * np.eye(len(shares)), np.full(len(shares), 1e3)])
+        shares = nnls(design, np.concatenate([goal * weight, pull * before[seen], [1e3]]), maxiter=100 * classes)[0]
+        shares /= shares.sum()
+
+    moved, left = (np.average((goal - mix @ means) ** 2, weights=votes) for mix in (before[seen], shares))
+    after = np.zeros(classes)
+    after[seen] = 0.95 * shares + 0.05 * before[seen]  # No class that the source has is ever ruled out.
+    return Shares(before, after, float(np.sqrt(max(left - noise, 0.0))), float(np.clip(1 - left / (moved + 1e-12), 0, 1)))
