@@ -1,4 +1,4 @@
-"""Published label-free estimates of a classifier's accuracy on the target. Each returns an accuracy, not an error.
+"""Published label-free estimates of accuracy on the target. Each returns an accuracy, never an error rate.
 
 Probabilities have one row an example and one column a class, and labels are column numbers. The source rows
 must be ones that the classifier was not fitted to. Calibrating the probabilities on them first usually helps.

@@ -15,7 +15,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from shiftgauge.core.errors import InputError, require_choice
+from shiftgauge.training.backbone import backbone
 from shiftgauge.training.layers import BatchNorm, Dropout, InTurn, Linear, Noise
+from shiftgauge.training.paper_networks import cnn, pnu_mlp, vat_mlp, vgg11
 
 Shape = tuple[int, ...]
 Body = tuple[nn.Module, int]
@@ -90,7 +92,15 @@ def own(shape: Shape, module: nn.Module) -> Body:
         ) from error
 
 
-BUILDERS: dict[str, Callable[..., Body]] = {"mlp": mlp, "small_cnn": small_cnn}
+BUILDERS: dict[str, Callable[..., Body]] = {
+    "mlp": mlp,
+    "small_cnn": small_cnn,
+    "backbone": backbone,
+    "pnu_mlp": pnu_mlp,
+    "vat_mlp": vat_mlp,
+    "cnn": cnn,
+    "vgg11": vgg11,
+}
 
 
 @dataclass(frozen=True)

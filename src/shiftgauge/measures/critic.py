@@ -1,0 +1,112 @@
+"""Wasserstein-1 by its dual: a critic held near 1-Lipschitz by a gradient penalty (Gulrajani et al. 2017)."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from shiftgauge.core import devices
+from shiftgauge.core.errors import InputError, require_choice
+from shiftgauge.core.seeds import derive
+from shiftgauge.core.types import Array
+from shiftgauge.measures.samples import Samples, dense
+from shiftgauge.methods.network import ramp
+from shiftgauge.training.batches import Batch, Rows, chunks
+from shiftgauge.training.layers import has_statistics
+from shiftgauge.training.loop import Member, seeded, train
+from shiftgauge.training.networks import Body, head, mlp, own
+from shiftgauge.training.objective import Objective, Plan
+from shiftgauge.training.paper_networks import dcgan, pnu_mlp
+
+_CRITICS: dict[str, Callable[..., Body]] = {
+    "mlp": partial(mlp, dropout=0.0),
+    "pnu_mlp": pnu_mlp,
+    "dcgan": dcgan,
+}
+_PENALTY = 10.0
+_BATCH = 64
+_SLOPE_ROWS = 512
+
+
+class _Critic(Objective):
+    def __init__(self, body: nn.Module, width: int, steps: int) -> None:
+        super().__init__(body)
+        self.head, self.warm_up = head(width, 1), steps / 20
+
+    def value(self, x: Tensor) -> Tensor:
+        # By name, because a compiled body cannot be differentiated twice.
+        return self.head(self.body.forward(x))[..., 0].float()
+
+    def slope(self, source: Tensor, target: Tensor) -> Tensor:
+        """The gradient's length at a random point between each pair of rows."""
+        share = torch.rand(source.shape[1], *[1] * (source.ndim - 2), device=source.device)
+        between = torch.lerp(source, target, share).requires_grad_()
+        (gradient,) = torch.autograd.grad(self.value(between).sum(), between, create_graph=self.training)
+        return gradient.flatten(2).norm(dim=-1)
+
+    def forward(self, batch: Batch, step: Tensor) -> Tensor:
+        source, target = batch["source"].x, batch["target"].x
+        of_source, of_target = self.value(torch.cat([source, target], dim=1)).chunk(2, dim=1)
+        penalty = (self.slope(source, target) - 1).square().mean(1)
+        # At full strength from the start, the penalty would lock in whatever sign the slope began with.
+        return of_target.mean(1) - of_source.mean(1) + _PENALTY * ramp(step, self.warm_up) * penalty
+
+
+def critic_distances(
+    pairs: Sequence[Samples], seeds: Sequence[int], critic: Any, steps: int, device: str
+) -> list[float]:
+    """E_S f - E_T f on held-out rows, over f's mean slope there, for pairs of one shape trained together.
+
+    The penalty is soft: a translation by W leaves a slope of 1 + W / 20, which the division takes out.
+    """
+    if isinstance(critic, nn.Module):
+        if has_statistics(critic):
+            raise InputError(
+                "A critic cannot have batch norm: its gradient penalty needs each row scored alone."
+            )
+        build: Callable[..., Body] = partial(own, module=critic)
+    else:
+        require_choice("critic", critic, _CRITICS)
+        build = _CRITICS[critic]
+    members, held_out = [], []
+    for samples, seed in zip(pairs, seeds, strict=True):
+        fitted, scored, unit = _standardised_halves(samples, seed)
+        with seeded(derive(seed, "weights")):
+            objective = _Critic(*build(samples.shape), steps)
+        members.append(Member(objective, {"source": Rows.of(fitted[0]), "target": Rows.of(fitted[1])}, seed))
+        held_out.append((objective, scored[0], scored[1], unit, seed))
+    sizes = {"source": _BATCH, "target": _BATCH}
+    plan = Plan(steps, sizes, 1e-3, betas=(0.5, 0.9), rounds=1, graphs=isinstance(critic, str))
+    train(members, plan, devices.resolve(device), "critic")
+    return [_distance(*scored) for scored in held_out]
+
+
+def _standardised_halves(samples: Samples, seed: int) -> tuple[list[Array], list[Array], float]:
+    """Rows to fit and rows to score, centred and divided by one length; and that length, the unit of W1."""
+    halves = [samples.take(*positions) for positions in samples.halves(seed)]
+    pooled = dense(halves[0].pooled())
+    centre, unit = pooled.mean(axis=0), float(np.sqrt(pooled.var(axis=0).sum())) or 1.0
+    fitted, scored = (
+        [
+            ((dense(X) - centre) / unit).astype(np.float32, copy=False).reshape(-1, *samples.shape)
+            for X in (half.source, half.target)
+        ]
+        for half in halves
+    )
+    return fitted, scored, unit
+
+
+def _distance(critic: _Critic, source: Array, target: Array, unit: float, seed: int) -> float:
+    device = next(critic.parameters()).device
+    with torch.no_grad():
+        of_source, of_target = (
+            float(torch.cat([critic.value(chunk) for chunk in chunks(x, device)], dim=1).mean())
+            for x in (source, target)
+        )
+    rows = min(len(source), len(target), _SLOPE_ROWS)
+    with seeded(seed, device), torch.enable_grad():
+        slope = critic.slope(*(torch.as_tensor(x[None, :rows], device=device) for x in (source, target)))
+    return unit * max(of_source - of_target, 0.0) / max(float(slope.mean()), 1e-12)
