@@ -12,6 +12,15 @@ from shiftgauge.workflows.results import (
     RankedSource,
     Ranking,
 )
+from tests.workflows.hand_made import evidence_of, table
+
+
+def evidence(suffix=""):
+    """A shift in "dose" and "ward". The suffix goes on every name, class and category."""
+    source = table(300, 0).assign(y=["healthy" + suffix, "ill" + suffix] * 150)
+    target = table(300, 1).assign(dose=lambda t: t["dose"] + 1, ward="east")
+    source, target = (t.assign(ward=t["ward"] + suffix[:30]).add_suffix(suffix) for t in (source, target))
+    return evidence_of(source, target, label="y" + suffix, predict=lambda rows: (rows.X[:, 1] > 0) * 1)
 
 
 def around(value, half=0.02, kind="approximate", level=0.95):

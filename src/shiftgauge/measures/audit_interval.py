@@ -50,11 +50,15 @@ def audit_interval(first: Stratum, second: Stratum) -> Estimate:
     mirrored = [replace(s, right=s.wrong, wrong=s.right) for s in strata]
     low, high = _fewest_right(*map(_Urn, strata)), rows - _fewest_right(*map(_Urn, mirrored))
     return Estimate(
-        float(np.clip(_estimate(strata), low / rows, high / rows)), low / rows, high / rows, LEVEL, "exact"
+        float(np.clip(audit_estimate(*strata), low / rows, high / rows)),
+        low / rows,
+        high / rows,
+        LEVEL,
+        "exact",
     )
 
 
-def _estimate(strata: tuple[Stratum, Stratum]) -> float:
+def audit_estimate(*strata: Stratum) -> float:
     """The strata's shares, weighted by size. A stratum with no decided row has no say."""
     seen = [s for s in strata if s.right + s.wrong]
     right = sum(s.size * s.right / (s.right + s.wrong) for s in seen)

@@ -132,7 +132,7 @@ def _adaptation(result: Adaptation) -> Iterator[RenderableType]:
 
 def _audit(result: Audit) -> Iterator[RenderableType]:
     yield _text(f"Accuracy on the target: {percent(result.accuracy.value)}", "bold")
-    if result.labelled_rows == result.target_rows:
+    if result.accuracy.low == result.accuracy.high:
         yield _text(f"Every target row is labelled ({result.target_rows:,}), so this is the accuracy itself.")
         return
     yield _text(_range(result.accuracy))

@@ -1,7 +1,7 @@
 """The sentences and number formats that the terminal and the page share."""
 
 import math
-import unicodedata
+import re
 from typing import NamedTuple
 
 from shiftgauge.core.estimate import Estimate
@@ -55,13 +55,16 @@ MEASURES = {
     "l1": "L1 distance",
 }
 
+# Control codes, line separators, changes of writing direction, and halves of surrogate pairs.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
 
 def printable(value: object, limit: int | None = None) -> str:
     """A user's value on one line, without control or direction codes, and cut to ``limit`` characters."""
     text = str(value)
     if limit is not None and len(text) > limit:
         text = text[: limit - 3] + "..."
-    return "".join(" " if unicodedata.category(c) in ("Cc", "Cf", "Cs", "Zl", "Zp") else c for c in text)
+    return _UNPRINTABLE.sub(" ", text)
 
 
 def percent(share: float | None) -> str:
@@ -74,6 +77,16 @@ def number(value: float | None) -> str:
     if value is None or not math.isfinite(value):
         return "n/a"
     return f"{value:,.0f}" if 999.5 <= abs(value) < 1e12 else f"{value:.3g}"
+
+
+def points(change: float) -> str:
+    """A change in a share, as signed percentage points."""
+    return f"{100 * change:+z.1f}"
+
+
+def cell(value: object) -> str:
+    """One value of an example row."""
+    return f"{value:.6g}" if isinstance(value, float) else printable(value, 240)
 
 
 def p_value(p: float) -> str:

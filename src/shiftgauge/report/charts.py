@@ -1,0 +1,101 @@
+"""The report's pictures, as data addresses. Captions are in the page, so no user's text is drawn."""
+
+import base64
+import io
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from markupsafe import Markup
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from PIL import Image
+
+from shiftgauge.workflows.explain import DomainMap
+
+_SOURCE, _TARGET, _INK, _MUTED, _RULE = "#3b76af", "#d9822b", "#1d2733", "#5b6775", "#c9d0d8"
+
+
+class Curve(NamedTuple):
+    """One chart of a training history: the series to draw, each with its name in the legend."""
+
+    title: str
+    caption: str
+    series: Mapping[str, str]
+
+
+_CURVES = (
+    Curve("Loss", "The whole training objective.", {"loss": ""}),
+    Curve("PHD", "How often the paired models disagree on target rows.", {"phd": ""}),
+    Curve("Cosine of G and H", "Starts near -1, where the two are opposed.", {"cosine": ""}),
+    Curve("Size of H", "Should shrink as training goes on.", {"heuristic_loss": ""}),
+    Curve(
+        "Kurtosis",
+        "How far each output is from Gaussian. Logged, not optimised.",
+        {"kurtosis_g": "G", "kurtosis_h": "H", "kurtosis_f": "F"},
+    ),
+    Curve(
+        "Domain accuracy",
+        "How well each output tells the domains apart. For G, 0.5 is the aim.",
+        {"domain_accuracy_g": "G", "domain_accuracy_h": "H"},
+    ),
+)
+
+
+def curves(history: Mapping[str, Sequence[float]]) -> list[tuple[Curve, Markup]]:
+    """A chart for each quantity that one method recorded."""
+    drawn = []
+    for curve in _CURVES:
+        if names := [name for name in curve.series if len(history.get(name, ()))]:
+            figure, axes = _canvas(3.0, 1.9)
+            for name, colour, line in zip(names, (_INK, _TARGET, _SOURCE), ("-", "--", ":"), strict=False):
+                marker = "o" if len(history[name]) < 10 else ""
+                style: dict[str, Any] = {"color": colour, "ls": line, "lw": 1.4, "marker": marker, "ms": 3}
+                axes.plot(history["step"], history[name], label=curve.series[name], **style)
+            if len(names) > 1:
+                axes.legend(frameon=False, fontsize=8, labelcolor=_INK, ncols=3, columnspacing=1)
+            axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+            axes.set_xlabel("step", color=_MUTED, fontsize=8)
+            drawn.append((curve, _picture(figure)))
+    return drawn
+
+
+def domain_map(points: DomainMap) -> Markup:
+    """Both domains' rows on two axes, the disputed target rows as crosses."""
+    figure, axes = _canvas(5.6, 3.5)
+    for rows, colour, marker, edge in (
+        (points.source, _SOURCE, "o", 0),
+        (points.target[~points.disputed], _TARGET, "s", 0),
+        (points.target[points.disputed], _INK, "x", 0.8),
+    ):
+        axes.scatter(rows[:, 0], rows[:, 1], s=13, color=colour, alpha=0.6, marker=marker, lw=edge)
+    axes.set_axis_off()
+    return _picture(figure)
+
+
+def thumbnail(image: Image.Image) -> Markup:
+    """A small copy of an image, without its metadata."""
+    return _address(Image.frombytes(image.mode, image.size, image.tobytes()))
+
+
+def _canvas(width: float, height: float) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(width, height), dpi=200, layout="constrained", facecolor="white")
+    axes = figure.add_subplot(facecolor="white")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[["left", "bottom"]].set_color(_RULE)
+    axes.tick_params(color=_RULE, labelcolor=_MUTED, labelsize=8)
+    return figure, axes
+
+
+def _picture(figure: Figure) -> Markup:
+    canvas: Any = FigureCanvasAgg(figure)
+    canvas.draw()
+    pixels = Image.frombytes("RGBA", canvas.get_width_height(), bytes(canvas.buffer_rgba())).convert("RGB")
+    return _address(pixels.quantize(64, Image.Quantize.MAXCOVERAGE))
+
+
+def _address(image: Image.Image) -> Markup:
+    file = io.BytesIO()
+    image.save(file, "png")
+    return Markup("data:image/png;base64," + base64.b64encode(file.getvalue()).decode())

@@ -1,0 +1,65 @@
+"""Results as one self-contained HTML page, without scripts or network resources."""
+
+import html
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from shiftgauge.core.outputs import PathLike, atomic
+from shiftgauge.report import charts, words
+from shiftgauge.workflows.explain import explain
+from shiftgauge.workflows.results import Adaptation, Assessment, Ranking, Reportable
+
+# With every list in the templates cut short too, these bound the page's size.
+_LONGEST_TEXT, _LONGEST_NAME = 700, 80
+
+
+def to_page(result: Reportable, path: PathLike | None = None) -> str:
+    """The report, also written to ``path`` if given."""
+    page = _render(result)
+    if path is not None:
+        with atomic(path) as new:
+            new.write_text(page, encoding="utf-8")
+    return page
+
+
+def to_notebook(result: Reportable) -> str:
+    """The same report in a frame, so that its styles and the notebook's stay apart."""
+    return (
+        f'<iframe title="shiftgauge report" sandbox="" srcdoc="{html.escape(_render(result))}" '
+        'style="width: 100%; height: 760px; border: 0; resize: vertical"></iframe>'
+    )
+
+
+def _render(result: Reportable) -> str:
+    templates = Environment(
+        loader=PackageLoader("shiftgauge.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_bounded,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.globals.update(words=words, charts=charts)
+    templates.filters.update(percent=words.percent, name=_name, position=_position)
+    if isinstance(result, Ranking):
+        return templates.get_template("ranking.html").render(r=result)
+    assert isinstance(result, Assessment | Adaptation)
+    template = templates.get_template(
+        "assessment.html" if isinstance(result, Assessment) else "adaptation.html"
+    )
+    return template.render(r=result, e=explain(result._evidence) if result._evidence else None)
+
+
+def _bounded(value: Any) -> str:
+    return value if isinstance(value, Markup) else words.printable(value, _LONGEST_TEXT)
+
+
+def _name(value: Any) -> str:
+    return words.printable(value, _LONGEST_NAME)
+
+
+def _position(share: float) -> str:
+    """A share as a CSS length."""
+    return f"{min(share, 1):.1%}" if share > 0 else "0%"

@@ -1,0 +1,221 @@
+"""The audit sheet: target rows for a person to label, with all that an audit needs in its own cells."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.notes import collect, warn
+from shiftgauge.core.outputs import PathLike, atomic, check_output
+from shiftgauge.core.types import Array
+from shiftgauge.data.cells import Cells
+from shiftgauge.data.domain import Domain
+from shiftgauge.data.inputs import is_path, load, pieces
+from shiftgauge.data.labels import class_codes
+from shiftgauge.data.options import ReadOptions, checked
+from shiftgauge.data.schema import Schema
+from shiftgauge.data.table import Expected, Table
+from shiftgauge.data.words import counted, listed, name_key, tidy, value_key
+from shiftgauge.storage.fingerprint import has_fingerprint
+from shiftgauge.storage.sheet_key import Design, Key, damaged, format_key, parse_key
+from shiftgauge.storage.sheet_labels import BLANK, read_labels, without_marker
+
+ROW, LABEL, CLASSES, KEY = "target_row", "true_label", "audit_classes", "audit_key"
+
+_EXPECTED = Expected(names=(LABEL, CLASSES, KEY))
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_LONGEST_CELL = 30_000  # Spreadsheets cut a cell at 32,767 characters.
+_OWN_NAME = re.compile(r"targetrow|truelabel|auditkey|auditclasses\d*")
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    """A sheet as it was read: each drawn row that is still in it, once.
+
+    Attributes:
+        typed: each row's label as it was written.
+        labels: its class code, or one of the codes of ``sheet_labels``.
+    """
+
+    design: Design
+    keys: tuple[Key, ...]
+    typed: Array
+    labels: Array
+
+
+def blank_sheet(keys: Sequence[Key], shown: pd.DataFrame) -> pd.DataFrame:
+    """The sheet for these rows, indexed by position. ``shown`` is what the person who labels them sees."""
+    columns: dict[str, Any] = {LABEL: np.full(len(keys), None)}
+    for name, cells in shown.items():
+        name = _inert(tidy(str(name)))
+        while name in columns or _OWN_NAME.fullmatch(name_key(name)):
+            name += " (data)"
+        columns[name] = cells.array if cells.dtype.kind in "biufmM" else [_inert(cell) for cell in cells]
+    for number, classes in enumerate(_in_cells(keys[0].design.classes), 1):
+        columns[CLASSES if number == 1 else f"{CLASSES}_{number}"] = classes
+    columns[KEY] = [format_key(key) for key in keys]
+    return pd.DataFrame(columns, index=pd.Index([key.row for key in keys], name=ROW))
+
+
+def write_sheet(sheet: pd.DataFrame, path: PathLike) -> None:
+    """Write a blank sheet, with the byte-order mark by which spreadsheets know UTF-8."""
+    check_sheet_path(path)
+    with atomic(path) as new:
+        sheet.to_csv(new, sep=_SEPARATORS[Path(path).suffix.lower()], encoding="utf-8-sig", errors="replace")
+
+
+def check_sheet_path(path: PathLike) -> None:
+    """Refuse a path that cannot take a new sheet, or whose file is anything but a blank sheet."""
+    path = Path(path)
+    check_output(path)
+    if path.suffix.lower() not in _SEPARATORS:
+        raise InputError(f"The sheet is written as CSV, so {path} should end in .csv (or .tsv).")
+    if not path.exists() or not path.stat().st_size:
+        return
+    if not is_sheet(path):
+        raise InputError(f"{path} exists and is not a blank audit sheet. Choose another path, or delete it.")
+    with collect():
+        table = load(path, str(path), _EXPECTED, {})
+    if table.find(LABEL) is None or any(_texts(table, LABEL)):
+        raise InputError(f"{path} is a sheet that someone has filled in. Choose another path, or move it.")
+
+
+def is_sheet(given: Any, *, separator: str | None = None, encoding: str | None = None) -> bool:
+    """Whether a DataFrame or a file is an audit sheet, by its header alone."""
+    if not is_path(given):
+        return name_key(KEY) in map(name_key, getattr(given, "columns", ()))
+    if Path(given).suffix.lower() in (".npz", ".npy", ".mat"):
+        return False
+    try:
+        with collect():
+            table = next(pieces(given, str(given), _EXPECTED, _reading(separator, encoding), rows=10))
+    except InputError:
+        return False  # Whoever reads it as data will say what is wrong with it.
+    return table.find(KEY) is not None
+
+
+def read_sheet(given: Any, *, separator: str | None = None, encoding: str | None = None) -> Sheet:
+    """A filled sheet from a DataFrame or a file, in any order of rows and columns."""
+    table = load(given, "The sheet", _EXPECTED, _reading(separator, encoding))
+    if absent := [name for name in (KEY, CLASSES, LABEL) if table.find(name) is None]:
+        raise InputError(
+            f"{table.where} has no column {listed(absent)}. Pass a sheet drawn by assess --to-label "
+            "(rows_to_label in Python), with its own columns kept."
+        )
+    cells = zip(_texts(table, KEY), _texts(table, LABEL), strict=True)
+    table = table.take(np.flatnonzero([bool(key or label) for key, label in cells]))
+    if not any(typed := _texts(table, LABEL)):
+        raise InputError(f"{table.where} has no labels yet. Fill in its {LABEL} column, and save it.")
+    keys, places = _keys(table), [table.place(i) for i in range(len(table))]
+    labels = read_labels(typed, keys[0].design.classes, places, table.where)
+    if (labels == BLANK).all():
+        raise InputError(
+            f"{table.where} has only {listed(set(typed) - {''})} for labels. Fill in its {LABEL} column."
+        )
+    once = _without_repeats(table, keys, labels)
+    return Sheet(keys[0].design, tuple(keys[i] for i in once), np.array(typed, object)[once], labels[once])
+
+
+def filled_rows(
+    given: Any, target: Domain, schema: Schema, *, separator: str | None = None, encoding: str | None = None
+) -> tuple[Array, Array]:
+    """The positions of a sheet's labelled rows in the target, and their labels, from ``schema.classes``."""
+    sheet = read_sheet(given, separator=separator, encoding=encoding)
+    rows = sum(sheet.design.sizes)
+    if rows != len(target) or not has_fingerprint(target, sheet.design.target):
+        raise InputError(
+            f"The sheet was drawn from another target than {target.name}, or from its rows in another order. "
+            f"Pass the target that it was drawn from ({counted(rows, 'row')}), unchanged."
+        )
+    filled = np.flatnonzero(sheet.labels != BLANK)
+    names = [
+        sheet.design.classes[code] if code >= 0 else without_marker(text)
+        for code, text in zip(sheet.labels[filled], sheet.typed[filled], strict=True)
+    ]
+    codes = class_codes(schema.classes, names)
+    unknown = listed(dict.fromkeys(name for name, code in zip(names, codes, strict=True) if code < 0))
+    if (codes < 0).all():
+        raise InputError(f"The source has none of the sheet's classes, {unknown}. Check --label.")
+    if unknown:
+        warn(f"Left out the sheet's rows labelled {unknown}: the source has no such class.")
+    positions = np.array([sheet.keys[i].row for i in filled])
+    return positions[codes >= 0], schema.classes[codes[codes >= 0]]
+
+
+def _inert(cell: Any) -> Any:
+    """A value as one line of text that a spreadsheet will not run as a formula."""
+    if cell is None or pd.isna(cell) is True:
+        return None
+    text = re.sub(r"[\x00-\x1f]", " ", str(cell)).strip()[:_LONGEST_CELL]
+    formula = text.startswith(("=", "+", "-", "@")) and not re.fullmatch(r"[+-][0-9.]+", text)
+    return f"'{text}" if formula else text
+
+
+def _in_cells(classes: Sequence[str]) -> list[str]:
+    """The classes as JSON lists, each short enough for one cell."""
+    text = json.dumps(classes, ensure_ascii=False)
+    if len(text) <= _LONGEST_CELL or len(classes) == 1:
+        return [text]
+    return _in_cells(classes[: len(classes) // 2]) + _in_cells(classes[len(classes) // 2 :])
+
+
+def _reading(separator: str | None, encoding: str | None) -> ReadOptions:
+    return checked({"separator": separator, "encoding": encoding, "sheet": 0})
+
+
+def _texts(table: Table, name: str) -> list[str]:
+    cells = Cells(table.columns[table.require(name, "an audit")])
+    return [cells.texts[code].strip() for code in cells.codes]
+
+
+def _classes(table: Table) -> tuple[str, ...]:
+    classes: list[str] = []
+    name, number = CLASSES, 1
+    while table.find(name) is not None:
+        try:
+            classes += map(str, json.loads(next(filter(None, _texts(table, name)), "")))
+        except (ValueError, TypeError):
+            raise damaged(table.where) from None
+        number += 1
+        name = f"{CLASSES}_{number}"
+    return tuple(classes)
+
+
+def _keys(table: Table) -> list[Key]:
+    classes, keys = _classes(table), []
+    shown_rows = _texts(table, ROW) if table.find(ROW) else [""] * len(table)
+    for i, (text, shown_row) in enumerate(zip(_texts(table, KEY), shown_rows, strict=True)):
+        place = f"{table.where}, {table.place(i)}"
+        if not text:
+            raise InputError(f"{place} has a label and no {KEY}. Only drawn rows count, so remove it.")
+        keys.append(key := parse_key(text, classes, place))
+        if key.design != keys[0].design:
+            raise InputError(f"{place} is from another sheet than {table.place(0)}. Audit each sheet alone.")
+        if shown_row and str(key.row) not in (value_key(shown_row), re.sub(r"\D", "", shown_row)):
+            raise InputError(
+                f"{place}: {ROW} is {shown_row}, but its {KEY} belongs to row {key.row}. Some columns were "
+                "sorted without the others. Undo that, and sort whole rows only."
+            )
+    return keys
+
+
+def _without_repeats(table: Table, keys: Sequence[Key], labels: Array) -> list[int]:
+    kept: dict[int, int] = {}
+    for i, key in enumerate(keys):
+        first = kept.setdefault(key.row, i)
+        if labels[first] == BLANK:
+            kept[key.row] = i
+        elif labels[i] not in (BLANK, labels[first]):
+            raise InputError(
+                f"{table.where}: {table.place(first)} and {table.place(i)} are both target row {key.row}, "
+                "with different labels. Remove one."
+            )
+    if repeats := len(keys) - len(kept):
+        warn(f"{table.where} repeats {counted(repeats, 'row')}. Each target row was counted once.")
+    return [kept[row] for row in sorted(kept)]

@@ -1,0 +1,139 @@
+"""What a report shows beyond a result's own fields. It is computed on request, from bounded samples."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+from scipy import sparse, stats
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.seeds import generator
+from shiftgauge.core.types import Array
+from shiftgauge.data.schema import Schema
+from shiftgauge.workflows.moved import Movement, find_moved, liveliest, sample
+from shiftgauge.workflows.readable import readable
+from shiftgauge.workflows.results import Evidence
+
+_DISPUTES, _EXAMPLES, _CELLS, _THUMBNAIL = 6, 6, 6, 160
+_MAP_ROWS, _MAP_FEATURES = 500, 1000
+
+
+@dataclass(frozen=True)
+class Dispute:
+    """How many target rows get one label from the model and another from its partners."""
+
+    predicted: Any
+    preferred: Any
+    rows: int
+
+
+@dataclass(frozen=True)
+class Example:
+    """One disputed target row, with the cells that moved most."""
+
+    position: int
+    predicted: Any
+    preferred: Any
+    cells: tuple[tuple[str, Any], ...]
+    picture: Image.Image | None
+
+
+@dataclass(frozen=True, eq=False)
+class DomainMap:
+    """Two coordinates for each sampled row, and which of the target's are disputed."""
+
+    source: Array
+    target: Array
+    disputed: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """``shares`` has each class's label, source share and share of the model's answers, commonest first."""
+
+    movement: Movement
+    shares: tuple[tuple[Any, float, float], ...]
+    disputed_share: float
+    disputes: tuple[Dispute, ...]
+    examples: tuple[Example, ...]
+    map: DomainMap
+
+
+def explain(evidence: Evidence) -> Explanation:
+    """Moved columns, class shares, disputed rows and a map. The same evidence gives the same explanation."""
+    classes, predicted = evidence.schema.classes, evidence.predicted
+    preferred = evidence.belief.argmax(axis=1)
+    rows = np.arange(len(predicted))
+    margin = evidence.belief[rows, preferred] - evidence.belief[rows, predicted]
+    disputed = np.argsort(-margin, kind="stable")[: (margin > 0).sum()]
+    kinds = pd.DataFrame({"predicted": predicted[disputed], "preferred": preferred[disputed]}, index=disputed)
+    by_kind = kinds.groupby(["predicted", "preferred"])
+    counts = by_kind.size().sort_values(ascending=False, kind="stable").head(_DISPUTES)
+    # The sharpest row of each common kind of dispute, then the second sharpest, and so on.
+    chosen = disputed[np.lexsort((-by_kind["predicted"].transform("size"), by_kind.cumcount()))[:_EXAMPLES]]
+
+    movement = find_moved(evidence, generator(evidence.seed, "moved columns"))
+    source, answers = (
+        np.bincount(y, minlength=len(classes)) / len(y) for y in (evidence.source.y, predicted)
+    )
+    return Explanation(
+        movement=movement,
+        shares=tuple((classes[c], source[c], answers[c]) for c in np.argsort(-answers, kind="stable")),
+        disputed_share=len(disputed) / len(rows),
+        disputes=tuple(Dispute(classes[a], classes[b], n) for (a, b), n in counts.items()),
+        examples=tuple(_example(evidence, int(row), movement) for row in chosen),
+        map=_domain_map(evidence, margin > 0),
+    )
+
+
+def _example(evidence: Evidence, row: int, movement: Movement) -> Example:
+    schema = evidence.schema
+    table = readable(evidence.target, np.array([row]), schema)
+    first = [c.name for c in schema.columns if c.kind in ("image", "text")]
+    names = [schema.identifier, *first, *(column.name for column in movement.columns), *table.columns]
+    cells: dict[Any, Any] = {
+        name: table[name].iloc[0] for name in dict.fromkeys(names) if name in table.columns
+    }
+    return Example(
+        position=row,
+        predicted=schema.classes[evidence.predicted[row]],
+        preferred=schema.classes[evidence.belief[row].argmax()],
+        cells=tuple((name, "missing" if pd.isna(c) is True else c) for name, c in cells.items())[:_CELLS],
+        picture=_picture(schema, evidence.target.X[row], cells),
+    )
+
+
+def _picture(schema: Schema, features: Array, cells: dict[Any, Any]) -> Image.Image | None:
+    if schema.image_shape is not None:
+        pixels = np.nan_to_num(features.reshape(schema.image_shape))
+        pixels = pixels.transpose(1, 2, 0) if len(pixels) == 3 else pixels.mean(axis=0)
+        low, high = min(pixels.min(), 0), max(pixels.max(), 1)
+        image = Image.fromarray(np.round((pixels - low) / (high - low) * 255).astype(np.uint8))
+    elif name := next((c.name for c in schema.columns if c.kind == "image" and c.name in cells), None):
+        try:
+            image = cells[name].open(_THUMBNAIL)
+        except InputError:
+            return None  # The file has gone or changed since it was read; the row still shows its path.
+    else:
+        return None
+    image.thumbnail((_THUMBNAIL, _THUMBNAIL))
+    return image
+
+
+def _domain_map(evidence: Evidence, disputed: Array) -> DomainMap:
+    """Principal components of ranks, so that neither units nor outliers decide the picture."""
+    from sklearn.utils.extmath import randomized_svd
+
+    rng = generator(evidence.seed, "map")
+    left, right = (sample(len(domain), _MAP_ROWS, rng) for domain in (evidence.source, evidence.target))
+    parts = [evidence.source.X[left], evidence.target.X[right]]
+    features = liveliest(parts[0], parts[1], _MAP_FEATURES)
+    X = np.vstack([p[:, features].toarray() if sparse.issparse(p) else p[:, features] for p in parts])
+    ranks = stats.rankdata(np.where(np.isnan(X), -np.inf, X), axis=0) / len(X)
+    ranks = np.pad(ranks - ranks.mean(axis=0), [(0, 0), (0, 1)])  # A single feature still needs two axes.
+    directions, lengths, _ = randomized_svd(ranks, 2, random_state=0)
+    # A little scatter, or rows that are alike would hide each other.
+    points = directions * lengths + rng.normal(0, 0.005, (len(X), 2))
+    return DomainMap(points[: len(left)], points[len(left) :], disputed[right])

@@ -1,0 +1,164 @@
+"""Which columns moved between the domains, and how much the model leans on each."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from shiftgauge.core.types import Array, Matrix
+from shiftgauge.data.domain import Domain
+from shiftgauge.data.schema import Column, Schema
+from shiftgauge.measures import columns as tests
+from shiftgauge.workflows.results import Evidence
+
+_MOST_ROWS, _MOST_CELLS, _MOST_TESTED = 5000, 4_000_000, 2000
+_SHOWN, _ROWS_SWAPPED, _ROWS_EMBEDDED = 12, 300, 50
+
+
+@dataclass(frozen=True)
+class MovedColumn:
+    """One column that moved.
+
+    Attributes:
+        source, target: its typical value in each domain, in words.
+        reliance: the share of target answers that change when it takes source rows' values, if measured.
+    """
+
+    name: str
+    effect: float
+    source: str
+    target: str
+    reliance: float | None
+
+
+@dataclass(frozen=True)
+class Movement:
+    """The columns that moved most, and how many moved, were tested, and exist."""
+
+    columns: tuple[MovedColumn, ...]
+    moved: int
+    tested: int
+    total: int
+
+
+def find_moved(evidence: Evidence, rng: np.random.Generator) -> Movement:
+    """Test each column on a bounded sample of independent rows, and describe those that moved most."""
+    schema = evidence.schema
+    limit = (
+        _MOST_ROWS if schema.form == "sparse" else int(np.clip(_MOST_CELLS // schema.width, 200, _MOST_ROWS))
+    )
+    independent = tests.one_row_per_unit(evidence.source.units, evidence.target.units, rng)
+    source, target = evidence.source.X[independent[0][:limit]], evidence.target.X[independent[1][:limit]]
+    columns, total = _columns(schema, source, target)
+    if not (source.shape[0] and target.shape[0]):
+        return Movement((), 0, 0, total)
+    if sparse.issparse(source):
+        source, target = source.tocsc(), target.tocsc()
+    differences = [_difference(c, _values(c, source), _values(c, target)) for c in columns]
+    found = tests.moved(differences)
+
+    # Descriptions are of all rows alike, copies included, as the user would compute them.
+    samples = [d.X[sample(len(d), limit, rng)] for d in (evidence.source, evidence.target)]
+    shown = [columns[i] for i in found[:_SHOWN]]
+    reliances = _reliances(evidence, shown, rng) if evidence.predict and total > 1 else [None] * len(shown)
+    described = [
+        MovedColumn(
+            c.name, differences[i].effect, *_typical(c, _values(c, samples[0]), _values(c, samples[1])), r
+        )
+        for i, c, r in zip(found, shown, reliances, strict=False)
+    ]
+    return Movement(tuple(described), len(found), len(columns), total)
+
+
+def sample(rows: int, most: int, rng: np.random.Generator) -> Array:
+    """Up to ``most`` positions, at random."""
+    return rng.choice(rows, min(rows, most), replace=False)
+
+
+def liveliest(source: Matrix, target: Matrix, most: int) -> Array:
+    """The features that are most often not zero, in order. Pooled, so that the choice biases no test."""
+    used = sum(np.asarray((X != 0).sum(axis=0)).ravel() for X in (source, target))
+    return np.sort(np.argsort(-used, kind="stable")[:most])
+
+
+def _columns(schema: Schema, source: Matrix, target: Matrix) -> tuple[list[Column], int]:
+    """The columns to test, and how many there are. An array's features are columns; a picture is one."""
+    if schema.form == "table" or schema.image_shape is not None:
+        return list(schema.columns), len(schema.columns)
+    origins = {column.span.start: column.origin for column in schema.columns}
+    features = liveliest(source, target, _MOST_TESTED).tolist()
+    return [
+        Column(str(j), "number", slice(j, j + 1), origin=origins.get(j, 0)) for j in features
+    ], schema.width
+
+
+def _values(column: Column, X: Matrix) -> Array:
+    block = X[:, column.span].toarray() if sparse.issparse(X) else X[:, column.span]
+    if column.kind == "category":
+        return block.argmax(axis=1)
+    return block[:, 0].astype(float) + column.origin if column.kind in ("number", "date") else block
+
+
+def _difference(column: Column, source: Array, target: Array) -> tests.Difference:
+    if column.kind == "category":
+        return tests.category_difference(source, target)
+    return (tests.number_difference if source.ndim == 1 else tests.vector_difference)(source, target)
+
+
+def _typical(column: Column, source: Array, target: Array) -> tuple[str, str]:
+    if source.ndim > 1:
+        return ("texts", "texts") if column.kind == "text" else ("pictures", "pictures")
+    if column.kind == "category":
+        before, after = (np.bincount(x, minlength=len(column.levels)) / len(x) for x in (source, target))
+        level = int(np.abs(after - before).round(6).argmax())
+        return f"{before[level]:.0%} {column.levels[level]}", f"{after[level]:.0%} {column.levels[level]}"
+    for statistic in ("median", "mean"):  # The median of a column that is mostly zeros shows nothing.
+        first, second = (_summary(column, values, statistic) for values in (source, target))
+        if first != second:
+            break
+    return first, second
+
+
+def _summary(column: Column, values: Array, statistic: str) -> str:
+    known = values[~np.isnan(values)]
+    if not len(known):
+        return "all missing"
+    centre = float(getattr(np, statistic)(known))
+    if column.kind == "date":
+        text = str(np.datetime64(int(centre // 1), "D"))
+    else:
+        text = f"{centre:,.0f}" if 1e4 <= abs(centre) < 1e15 else f"{centre:.4g}"
+    missing = 1 - len(known) / len(values)
+    return f"{statistic} {text}" + (f", {missing:.0%} missing" if missing > 0.005 else "")
+
+
+def _reliances(evidence: Evidence, columns: list[Column], rng: np.random.Generator) -> list[float | None]:
+    """Values come from the source: shuffling within the target would miss a column that is constant there."""
+    assert evidence.predict is not None
+    slow = evidence.reads_raw and any(column.encoder for column in evidence.schema.columns)
+    rows = evidence.target.take(sample(len(evidence.target), _ROWS_EMBEDDED if slow else _ROWS_SWAPPED, rng))
+    donors = evidence.source.take(rng.integers(len(evidence.source), size=len(rows)))
+    before = evidence.predict(rows) if columns else None
+    return [
+        float(np.mean(evidence.predict(_swapped(rows, donors, column, evidence.reads_raw)) != before))
+        for column in columns
+    ]
+
+
+def _swapped(rows: Domain, donors: Domain, column: Column, reads_raw: bool) -> Domain:
+    if not reads_raw:
+        return replace(rows, X=_spliced(rows.X, donors.X, column.span))
+    if not isinstance(rows.raw, pd.DataFrame):
+        return replace(rows, raw=_spliced(rows.raw, donors.raw, column.span))
+    raw, position = rows.raw.copy(), [str(name) for name in rows.raw.columns].index(column.name)
+    raw.isetitem(position, donors.raw.iloc[:, position].array)
+    return replace(rows, raw=raw)
+
+
+def _spliced(own: Matrix, given: Matrix, span: slice) -> Matrix:
+    if sparse.issparse(own):
+        parts = [own[:, : span.start], sparse.csr_matrix(given)[:, span], own[:, span.stop :]]
+        return sparse.hstack(parts, format="csr")
+    taken = given[:, span].toarray() if sparse.issparse(given) else given[:, span]
+    return np.concatenate([own[:, : span.start], taken, own[:, span.stop :]], axis=1)
