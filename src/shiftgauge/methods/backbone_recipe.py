@@ -1,0 +1,105 @@
+"""The settings with which Cui et al. 2020 train through a pretrained backbone, for any network method."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from shiftgauge.core.errors import InputError, require_choice
+from shiftgauge.data import pretrained
+from shiftgauge.data.encoders import Encoder
+from shiftgauge.methods.network import NetworkLearner
+from shiftgauge.methods.problem import Problem
+from shiftgauge.methods.registry import METHODS
+from shiftgauge.training.networks import Architecture
+
+# The root mean square that features are brought to, so that one rate suits the heads on any encoder.
+_FEATURE_SIZE = 0.65
+_GAIN_ROWS = 16
+# The backbone's rate as a share of the heads'. The published one is for networks with batch normalisation,
+# and transformers, which have none, lose what they learned in pretraining at it.
+_BODY_RATE, _TRANSFORMER_RATE = 0.1, 0.001
+_BATCH_NORM_MODELS = ("resnet", "regnet", "efficientnet", "mobilenet_v1", "mobilenet_v2")
+# The kinds of model that are known to bear capture as a CUDA graph.
+_GRAPH_MODELS = ("resnet", "dinov2")
+# VAT's perturbation, as a root mean square over pixels that run from 0 to 255.
+_VAT_GREY_LEVELS = 4
+# Passes over the larger domain, and the fewest steps, for each effort. The published length is the most.
+_LENGTHS = {"fast": (2, 10), "standard": (20, 300), "thorough": (0, math.inf)}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """One column of the paper's settings: the heads' first rate, the run's length, and rows a step."""
+
+    rate: float
+    steps: int
+    batch_sizes: dict[str, int]
+
+
+SINGLE_SOURCE = Recipe(1e-2, 6_000, {"source": 36, "target": 36})
+MULTI_SOURCE = Recipe(3e-3, 50_000, {"source": 80, "target": 16})
+SEMI_SUPERVISED = Recipe(1e-2, 20_000, {"source": 24, "target": 24, "labelled": 24})
+
+
+def recipe_for(problem: Problem, effort: str) -> Recipe:
+    """The published recipe for the problem's setting, cut to the effort. No batch outgrows its domain."""
+    require_choice("effort", effort, _LENGTHS)
+    assert problem.target is not None
+    rows = {"source": len(problem.X), "target": len(problem.target)}
+    recipe = MULTI_SOURCE if problem.domain is not None and problem.domain.any() else SINGLE_SOURCE
+    if problem.labelled is not None:
+        recipe, rows["labelled"] = SEMI_SUPERVISED, len(problem.labelled[1])
+    sizes = {name: max(2, min(size, rows[name])) for name, size in recipe.batch_sizes.items()}
+    passes, fewest = _LENGTHS[effort]
+    steps = max(fewest, *(math.ceil(passes * rows[name] / sizes[name]) for name in sizes))
+    return replace(recipe, steps=int(min(steps, recipe.steps)), batch_sizes=sizes)
+
+
+def network_method(method: str) -> type[NetworkLearner]:
+    """The method of this name, if it trains a network."""
+    networks = {name: kind for name, kind in METHODS.items() if issubclass(kind, NetworkLearner)}
+    if method in METHODS and method not in networks:
+        raise InputError(f"{method} trains no network to fine-tune. Choose from: {', '.join(networks)}.")
+    require_choice("method to fine-tune", method, networks)
+    return networks[method]
+
+
+def backbone_learner(
+    kind: type[NetworkLearner], encoder: Encoder, problem: Problem, recipe: Recipe, *, seed: int, device: str
+) -> NetworkLearner:
+    """An unfitted learner that follows the recipe through the encoder. The problem's rows are ``Pixels``."""
+    sample = problem.X.pictures[np.linspace(0, len(problem.X) - 1, _GAIN_ROWS).astype(int)]
+    size = np.sqrt(np.mean(encoder.embed(sample, device) ** 2)) or _FEATURE_SIZE
+    # Rounded, so that every device arrives at the same settings.
+    gain = 2.0 ** round(math.log2(_FEATURE_SIZE / size))
+    learner = kind(
+        network=Architecture(
+            "backbone", {"encoder": encoder.name, "revision": encoder.revision, "gain": gain}
+        ),
+        scaling="none",
+        optimiser="sgd",
+        steps=recipe.steps,
+        learning_rate=recipe.rate,
+        weight_decay=1e-3,
+        seed=seed,
+        device=device,
+    )
+    where_taken = {
+        "adversary_width": 1024,
+        "warm_up": min(1000, recipe.steps / 6),
+        "radius": _VAT_GREY_LEVELS * math.sqrt(math.prod(problem.shape)),
+    }
+    learner.set_params(**{name: where_taken[name] for name in where_taken.keys() & learner.get_params()})
+    model = pretrained.settings(pretrained.locate(encoder.name, encoder.revision), "config.json")
+    plan: dict[str, Any] = {
+        "batch_sizes": {
+            name: n for name, n in recipe.batch_sizes.items() if name != "target" or kind._needs_target
+        },
+        "body_rate": _BODY_RATE if model["model_type"] in _BATCH_NORM_MODELS else _TRANSFORMER_RATE,
+        "graphs": model["model_type"] in _GRAPH_MODELS,
+        "rounds": min(kind._rounds, math.isqrt(recipe.steps)),
+    }
+    vars(learner)["_recipe"] = plan
+    return learner
