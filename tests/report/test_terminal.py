@@ -40,7 +40,7 @@ def test_collapsed_partners():
 
 def test_ranking_gives_errors_as_shares_and_distances_as_numbers():
     text = flat(examples.ranking())
-    assert "Train on north, east together" in text
+    assert "Train on north and east together" in text
     assert "cannot tell east from north" in text
     assert "1 north 20.0%" in text
     assert "west It has no rows" in text

@@ -69,7 +69,7 @@ def domain_map(points: DomainMap) -> Markup:
         (points.target[~points.disputed], _TARGET, "s", 0),
         (points.target[points.disputed], _INK, "x", 0.8),
     ):
-        axes.scatter(rows[:, 0], rows[:, 1], s=13, color=colour, alpha=0.6, marker=marker, lw=edge)
+        axes.scatter(rows[:, 0], rows[:, 1], s=16, color=colour, alpha=0.6, marker=marker, lw=edge)
     axes.set_axis_off()
     return _picture(figure)
 

@@ -137,11 +137,17 @@ def score(result: Ranking, value: float) -> str:
 
 def ranking_advice(result: Ranking) -> str:
     """Which sources to train on, and whether the first is clearly first."""
-    advice = f"Train on {', '.join(result.pool or result.order[:1])}"
+    advice = f"Train on {_listed(result.pool or result.order[:1])}"
     advice += " together." if len(result.pool) > 1 else "."
     if tied := [source.name for source in result.sources[1:] if source.near_tie]:
-        advice += f" The data cannot tell {', '.join(tied)} from {result.order[0]}."
+        advice += f" The data cannot tell {_listed(tied)} from {result.order[0]}."
     return advice
+
+
+def _listed(names: list[str]) -> str:
+    shown = [printable(name, 60) for name in names[:8]]
+    last = count(len(names) - 8, "other") if len(names) > 8 else shown.pop()
+    return f"{', '.join(shown)} and {last}" if shown else last
 
 
 def status(candidate: Candidate) -> str:

@@ -31,7 +31,7 @@ class Dispute:
 
 @dataclass(frozen=True)
 class Example:
-    """One disputed target row, with the cells that moved most."""
+    """One disputed target row, with its cells in the moved columns that the model relies on most."""
 
     position: int
     predicted: Any
@@ -92,7 +92,8 @@ def _example(evidence: Evidence, row: int, movement: Movement) -> Example:
     schema = evidence.schema
     table = readable(evidence.target, np.array([row]), schema)
     first = [c.name for c in schema.columns if c.kind in ("image", "text")]
-    names = [schema.identifier, *first, *(column.name for column in movement.columns), *table.columns]
+    moved = sorted(movement.columns, key=lambda column: -(column.reliance or 0))
+    names = [schema.identifier, *first, *(column.name for column in moved), *table.columns]
     cells: dict[Any, Any] = {
         name: table[name].iloc[0] for name in dict.fromkeys(names) if name in table.columns
     }

@@ -1,0 +1,33 @@
+"""Make docs/report.png, the top of a real report: ``python -m benchmarks.screenshot``."""
+
+import io
+from pathlib import Path
+
+from PIL import Image
+
+import shiftgauge as sg
+from benchmarks.browser import chromium
+from benchmarks.common import data_folder
+
+PICTURE = Path(__file__).parent.parent / "docs" / "report.png"
+WIDTH, COLUMNS_SHOWN = 960, 5
+
+
+def main() -> None:
+    """Assess, and photograph the page down to the first few moved columns."""
+    red, white = (data_folder() / f"wine_quality/winequality-{name}.csv" for name in ("red", "white"))
+    report = sg.assess(red, white, label="quality").to_html()
+    with chromium() as browser:
+        page = browser.new_page(viewport={"width": WIDTH, "height": 800}, device_scale_factor=1.5)
+        page.set_content(report)
+        last = page.locator("tbody tr").nth(COLUMNS_SHOWN - 1).bounding_box()
+        top = {"x": 0, "y": 0, "width": WIDTH, "height": last["y"] + last["height"]}
+        shot = page.screenshot(full_page=True, clip=top)
+    Image.open(io.BytesIO(shot)).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(
+        PICTURE, optimize=True
+    )
+    print(f"{PICTURE}: {PICTURE.stat().st_size // 1000} KB")
+
+
+if __name__ == "__main__":
+    main()
