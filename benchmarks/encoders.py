@@ -1,6 +1,6 @@
 """Adaptation and accuracy estimates on frozen encoders' features, for every ordered pair of domains.
 
-python -m benchmarks.encoders [--datasets office31 pacs] [--workers N] [--features-only]
+python -m benchmarks.encoders [--datasets office31 pacs] [--rows N] [--workers N] [--features-only]
 """
 
 import argparse
@@ -16,6 +16,7 @@ import pandas as pd
 import shiftgauge as sg
 from benchmarks.common import RESULTS, data_folder, print_table, run_all
 from shiftgauge.core.outputs import atomic
+from shiftgauge.core.seeds import generator
 from shiftgauge.data.encoders import choose_encoder
 from shiftgauge.data.images import IMAGE, LABEL, read_images
 
@@ -35,13 +36,14 @@ def domain_path(dataset: str, domain: str) -> Path:
     return folder if folder.is_dir() else folder.with_suffix(".zip")
 
 
-def _kept(dataset: str) -> Path:
-    return RESULTS / "features" / f"{dataset}.npz"
+def _kept(dataset: str, rows: int | None) -> Path:
+    return RESULTS / "features" / f"{dataset}-{rows or 'all'}.npz"
 
 
-def is_present(dataset: str) -> bool:
+def is_present(dataset: str, rows: int | None) -> bool:
     """Whether the dataset, or its features from an earlier run, can be found."""
-    return _kept(dataset).exists() or all(domain_path(dataset, d).exists() for d in DATASETS[dataset][1])
+    domains = DATASETS[dataset][1]
+    return _kept(dataset, rows).exists() or all(domain_path(dataset, name).exists() for name in domains)
 
 
 def _reviews(folder: Path) -> pd.DataFrame:
@@ -55,11 +57,18 @@ def _reviews(folder: Path) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["text", LABEL])
 
 
-def _embed(dataset: str, encoder_name: str | None) -> dict[str, Any]:
+def read_domain(dataset: str, domain: str, rows: int | None) -> pd.DataFrame:
+    """A domain's images or texts with their labels: all of them, or a fixed random sample of ``rows``."""
+    path = domain_path(dataset, domain)
+    frame = _reviews(path) if dataset == "reviews" else read_images(path, labelled=True)
+    sample = generator(0, dataset, domain).permutation(len(frame))[:rows]
+    return frame.iloc[np.sort(sample)].reset_index(drop=True)
+
+
+def _embed(dataset: str, rows: int | None, encoder_name: str | None) -> dict[str, Any]:
     text = dataset == "reviews"
     encoder = choose_encoder(encoder_name, "text" if text else "image")
-    paths = {domain: domain_path(dataset, domain) for domain in DATASETS[dataset][1]}
-    frames = {name: _reviews(path) if text else read_images(path, True) for name, path in paths.items()}
+    frames = {domain: read_domain(dataset, domain, rows) for domain in DATASETS[dataset][1]}
     classes = np.unique(pd.concat(frame[LABEL] for frame in frames.values()).to_numpy(str))
     arrays = {}
     for name, frame in frames.items():
@@ -68,13 +77,15 @@ def _embed(dataset: str, encoder_name: str | None) -> dict[str, Any]:
     return arrays
 
 
-def features(dataset: str, encoder: str | None = None) -> dict[str, tuple[np.ndarray, np.ndarray]]:
+def features(
+    dataset: str, rows: int | None = None, encoder: str | None = None
+) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """Each domain's features and class codes. They are embedded once and kept, in half precision.
 
     ``encoder`` is a local copy of the default encoder, for a machine that cannot download it.
     """
-    if not (path := _kept(dataset)).exists():
-        arrays = _embed(dataset, encoder)
+    if not (path := _kept(dataset, rows)).exists():
+        arrays = _embed(dataset, rows, encoder)
         path.parent.mkdir(parents=True, exist_ok=True)
         with atomic(path) as new:
             np.savez_compressed(new, **arrays)
@@ -82,9 +93,9 @@ def features(dataset: str, encoder: str | None = None) -> dict[str, tuple[np.nda
         return {d: (file[f"{d} X"].astype(np.float32), file[f"{d} y"]) for d in DATASETS[dataset][1]}
 
 
-def run_task(dataset: str, source: str, target: str) -> dict[str, float]:
+def run_task(dataset: str, rows: int | None, source: str, target: str) -> dict[str, float]:
     """Accuracies on the target rows adapted to, and the errors of two guesses at the assessed model's."""
-    domains = features(dataset)
+    domains = features(dataset, rows)
     X, truth = domains[target]
     result = {}
     for method in ("source_only", "auto"):
@@ -101,18 +112,21 @@ def run_task(dataset: str, source: str, target: str) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--datasets", nargs="+", choices=DATASETS, default=list(DATASETS))
+    parser.add_argument("--rows", type=int, help="cut each domain to a fixed random sample of this size")
     parser.add_argument("--workers", type=int, default=1)
     parser.add_argument("--features-only", action="store_true", help="embed, keep the features, and stop")
     options = parser.parse_args()
 
-    present = [dataset for dataset in options.datasets if is_present(dataset)]
+    present = [dataset for dataset in options.datasets if is_present(dataset, options.rows)]
     for dataset in present:
-        features(dataset)
+        features(dataset, options.rows)
     if options.features_only:
         return
     tasks = {dataset: list(permutations(DATASETS[dataset][1], 2)) for dataset in present}
-    jobs = {" ".join((d, *pair)): partial(run_task, d, *pair) for d in present for pair in tasks[d]}
-    results = run_all("encoders", jobs, options.workers)
+    jobs = {
+        " ".join((d, *pair)): partial(run_task, d, options.rows, *pair) for d in present for pair in tasks[d]
+    }
+    results = run_all(f"encoders/{options.rows or 'all'}", jobs, options.workers)
 
     columns = {
         "source_only": "Source only, %",

@@ -1,18 +1,23 @@
 """ResNet-50 fine-tuned on Office-31, scored at the last step on the target images that it adapted to.
 
-python -m benchmarks.fine_tune [--steps N] [--tasks amazon:webcam ...] [--workers N]
+python -m benchmarks.fine_tune [--steps N] [--tasks amazon:webcam ...] [--crop N] [--rows N] [--workers N]
 """
 
 import argparse
+import json
+import shutil
 import time
 from functools import partial
 from itertools import permutations
+from pathlib import Path
 
 import numpy as np
 
-from benchmarks.common import print_table, run_all
-from benchmarks.encoders import DATASETS, domain_path
-from shiftgauge.data.images import IMAGE, LABEL, read_images
+from benchmarks.common import RESULTS, print_table, run_all
+from benchmarks.encoders import DATASETS, read_domain
+from shiftgauge.data import pretrained
+from shiftgauge.data.encoders import choose_encoder
+from shiftgauge.data.images import IMAGE, LABEL
 from shiftgauge.data.intake import read_study
 from shiftgauge.data.pixels import Pixels
 from shiftgauge.workflows.fine_tune import fine_tune
@@ -20,45 +25,53 @@ from shiftgauge.workflows.fine_tune import fine_tune
 METHODS = ("source_only", "dann", "hda", "mcc")
 
 
-def run_one(dataset: str, task: str, method: str, steps: int, encoder: str) -> dict[str, float]:
+def small_copy(name: str, folder: Path, crop: int) -> Path:
+    """A local folder with an encoder's own weights, which looks at smaller crops and so runs faster."""
+    encoder = choose_encoder(name, "image")
+    original = pretrained.locate(encoder.name, encoder.revision)
+    folder.mkdir(parents=True, exist_ok=True)
+    for file in ("config.json", "model.safetensors"):
+        shutil.copyfile(original / file, folder / file)
+    settings = pretrained.settings(original, "preprocessor_config.json") | {"crop_size": crop}
+    (folder / "preprocessor_config.json").write_text(json.dumps(settings))
+    return folder
+
+
+def run_one(task: str, method: str, encoder: str, options: argparse.Namespace) -> dict[str, object]:
     """One method's target accuracy on one task."""
-    source, target = (domain_path(dataset, domain) for domain in task.split(":"))
-    study, start = read_study(source, target, encoder=encoder), time.perf_counter()
+    source, target = (read_domain(options.dataset, domain, options.rows) for domain in task.split(":"))
+    study, start = read_study(source, target[[IMAGE]], label=LABEL, encoder=encoder), time.perf_counter()
     learner, _ = fine_tune(
-        study, method, effort="thorough", seed=0, device="auto", checkpoint=None, steps=steps
+        study, method, effort="thorough", seed=0, device="auto", checkpoint=None, steps=options.steps
     )
-    seconds, truth = time.perf_counter() - start, read_images(target, labelled=True)
-    predictor = learner._predictor
-    codes = predictor(Pixels(truth[IMAGE], predictor.scorer.shape[-1])).argmax(axis=1)
-    return {"accuracy": 100 * float(np.mean(study.schema.classes[codes] == truth[LABEL])), "seconds": seconds}
+    seconds, predictor = time.perf_counter() - start, learner._predictor
+    codes = predictor(Pixels(target[IMAGE], predictor.scorer.shape[-1])).argmax(axis=1)
+    right = study.schema.classes[codes] == target[LABEL]
+    return {"accuracy": 100 * float(np.mean(right)), "seconds": seconds, "loss": learner.history_["loss"][1:]}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--dataset", choices=[name for name in DATASETS if name != "reviews"], default="office31"
-    )
+    parser.add_argument("--dataset", choices=sorted(DATASETS.keys() - {"reviews"}), default="office31")
     parser.add_argument("--tasks", nargs="+", metavar="SOURCE:TARGET", help="default: every ordered pair")
     parser.add_argument("--methods", nargs="+", default=METHODS)
     parser.add_argument("--steps", type=int, default=6000)
     parser.add_argument("--encoder", default="microsoft/resnet-50")
+    parser.add_argument("--crop", type=int, help="the input's side in pixels, instead of the encoder's own")
+    parser.add_argument("--rows", type=int, help="cut each domain to a fixed random sample of this size")
     parser.add_argument("--workers", type=int, default=1)
     options = parser.parse_args()
 
+    encoder, name = options.encoder, Path(options.encoder).name
+    if options.crop:
+        name = f"{name}-{options.crop}px"
+        encoder = str(small_copy(encoder, RESULTS / "encoder_copies" / name, options.crop))
     tasks = options.tasks or [":".join(pair) for pair in permutations(DATASETS[options.dataset][1], 2)]
-    jobs = {
-        f"{task} {method}": partial(run_one, options.dataset, task, method, options.steps, options.encoder)
-        for task in tasks
-        for method in options.methods
-    }
-    encoder = options.encoder.rstrip("/").rpartition("/")[2]
-    results = run_all(f"fine_tune/{options.dataset}-{encoder}-{options.steps}", jobs, options.workers)
-    scores = {
-        method: [results[f"{task} {method}"]["accuracy"] for task in tasks] for method in options.methods
-    }
-    print_table(
-        ["Method", *tasks, "Mean"], ([name, *row, float(np.mean(row))] for name, row in scores.items())
-    )
+    jobs = {f"{t} {m}": partial(run_one, t, m, encoder, options) for t in tasks for m in options.methods}
+    run = f"fine_tune/{options.dataset}-{options.rows or 'all'}-{name}-{options.steps}"
+    results = run_all(run, jobs, options.workers)
+    scores = {m: [results[f"{task} {m}"]["accuracy"] for task in tasks] for m in options.methods}
+    print_table(["Method", *tasks, "Mean"], ([m, *row, float(np.mean(row))] for m, row in scores.items()))
 
 
 if __name__ == "__main__":

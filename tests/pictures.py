@@ -1,13 +1,7 @@
-"""Small generated images, and a small real encoder for them."""
-
-import json
-import shutil
+"""Small generated images."""
 
 import numpy as np
 from PIL import Image, ImageDraw
-
-from shiftgauge.data import pretrained
-from shiftgauge.data.encoders import choose_encoder
 
 COLOURS = {"blue": (30, 60, 220), "red": (220, 40, 30)}
 
@@ -27,16 +21,4 @@ def write_domain(folder, per_class=4, seed=0, background=235):
         (folder / colour).mkdir(parents=True)
         for n in range(per_class):
             draw(colour, (seed, index, n), background).save(folder / colour / f"{n:02}.png")
-    return folder
-
-
-def small_copy(name, folder, crop):
-    """A local folder with a hub encoder's real weights, which looks at small crops and so runs quickly."""
-    hub = pretrained.locate(name, choose_encoder(name, "image").revision)
-    folder.mkdir(exist_ok=True)
-    shutil.copy(hub / "config.json", folder)
-    (folder / "model.safetensors").unlink(missing_ok=True)
-    (folder / "model.safetensors").symlink_to((hub / "model.safetensors").resolve())
-    settings = pretrained.settings(hub, "preprocessor_config.json") | {"crop_size": crop}
-    (folder / "preprocessor_config.json").write_text(json.dumps(settings))
     return folder

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.fine_tune import small_copy
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.data import disk_cache, encoders, pretrained
@@ -17,7 +18,7 @@ from shiftgauge.data.intake import read_study
 from shiftgauge.data.schema import Schema
 from shiftgauge.data.stream import stream
 from shiftgauge.data.towers import TextTower
-from tests.pictures import small_copy, write_domain
+from tests.pictures import write_domain
 
 TEXTS = ["The kettle boils quickly.", "Water heats up fast in this kettle.", "A dull novel. " * 300]
 

@@ -3,6 +3,7 @@ import pytest
 import torch
 from torch import nn
 
+from benchmarks.fine_tune import small_copy
 from shiftgauge.data.encoders import choose_encoder
 from shiftgauge.data.images import read_images
 from shiftgauge.data.pixels import Pixels
@@ -10,7 +11,7 @@ from shiftgauge.data.towers import Framing
 from shiftgauge.training.backbone import Backbone, CropAndFlip
 from shiftgauge.training.layers import noiseless
 from shiftgauge.training.networks import Architecture
-from tests.pictures import small_copy, write_domain
+from tests.pictures import write_domain
 
 
 def test_crops_are_every_window_and_its_mirror_image():

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 import torch
 
+from benchmarks.fine_tune import small_copy
 from shiftgauge.core import notes, progress
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.intake import read_study
@@ -11,7 +12,7 @@ from shiftgauge.methods.backbone_recipe import recipe_for
 from shiftgauge.methods.problem import Problem
 from shiftgauge.training import checkpoints
 from shiftgauge.workflows.fine_tune import fine_tune
-from tests.pictures import small_copy, write_domain
+from tests.pictures import write_domain
 
 CROP, SIDE = 28, 32
 

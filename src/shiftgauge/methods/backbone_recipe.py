@@ -21,7 +21,7 @@ _GAIN_ROWS = 16
 # and transformers, which have none, lose what they learned in pretraining at it.
 _BODY_RATE, _TRANSFORMER_RATE = 0.1, 0.001
 _BATCH_NORM_MODELS = ("resnet", "regnet", "efficientnet", "mobilenet_v1", "mobilenet_v2")
-# The kinds of model that are known to bear capture as a CUDA graph.
+# Kinds of model whose forward pass reads no tensor's value, and so bears capture as a CUDA graph.
 _GRAPH_MODELS = ("resnet", "dinov2")
 # VAT's perturbation, as a root mean square over pixels that run from 0 to 255.
 _VAT_GREY_LEVELS = 4
