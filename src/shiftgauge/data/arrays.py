@@ -11,7 +11,7 @@ from scipy import sparse
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import note, warn
 from shiftgauge.core.types import Array, Matrix
-from shiftgauge.data.features import to_half
+from shiftgauge.data.features import has_offset, to_half
 from shiftgauge.data.schema import Column, Schema
 from shiftgauge.data.table import Table
 from shiftgauge.data.words import listed
@@ -28,14 +28,15 @@ def array_schema(tables: Sequence[Table], classes: Array, label: str | None) -> 
     halves = {array.dtype == np.float16 for array in arrays}
     if len(halves) > 1:
         note("Rounded every domain to float16, as one of them is stored.")
-    widths = [int(np.prod(array.shape[1:])) for array in arrays]
+    base = _index_base([table for table in tables if table.untyped])
+    widths = [int(np.prod(a.shape[1:])) - base * t.untyped for a, t in zip(arrays, tables, strict=True)]
     # An svmlight file does not state its width: it ends at the last feature that it happens to use.
     width = next((w for w, table in zip(widths, tables, strict=True) if not table.untyped), max(widths))
     stored = sum(array.nnz if sparse.issparse(array) else array.size for array in arrays)
     full = all(table.untyped for table in tables) and stored > sum(map(len, tables)) * width / 2
     if any(map(sparse.issparse, arrays)) and not full:
         block = Column("features", "block", slice(0, width), half=True in halves)
-        return Schema(classes, label, (block,), form="sparse")
+        return Schema(classes, label, (block,), form="sparse", index_base=base)
     if width > _MAX_NAMED_COLUMNS:
         columns = [Column("features", "block", slice(0, width), half=True in halves)]
     else:
@@ -44,7 +45,21 @@ def array_schema(tables: Sequence[Table], classes: Array, label: str | None) -> 
             array.ndim == 2 and array.shape[1] == width and not sparse.issparse(array) for array in arrays
         ):
             columns = _with_origins(columns, arrays)
-    return Schema(classes, label, tuple(columns), form="dense")
+    return Schema(classes, label, tuple(columns), form="dense", index_base=base)
+
+
+def _index_base(files: Sequence[Table]) -> int:
+    """svmlight files count their features from 1, unless one of them has a feature 0."""
+    matrices: list[Matrix] = [file.array for file in files]
+    shares = [np.count_nonzero(matrix.indices == 0) / matrix.shape[0] for matrix in matrices]
+    if shares and min(shares) == 0 and max(shares) > 0.05:
+        one, zero = int(np.argmin(shares)), int(np.argmax(shares))
+        if matrices[one].shape[1] == matrices[zero].shape[1] + 1:
+            raise InputError(
+                f"{files[zero].where} counts its features from 0 and {files[one].where} from 1, "
+                "which would look like a shift. Save both with the same zero_based setting."
+            )
+    return int(bool(shares) and max(shares) == 0 and max(matrix.shape[1] for matrix in matrices) > 1)
 
 
 def _with_origins(columns: list[Column], arrays: Sequence[Array]) -> list[Column]:
@@ -54,9 +69,12 @@ def _with_origins(columns: list[Column], arrays: Sequence[Array]) -> list[Column
         j for j in range(len(columns)) if any(np.isnan(a[0, j]) and np.isnan(a[:, j]).all() for a in arrays)
     ]:
         warn(f"Columns wholly empty in a domain, counted from 0: {listed(empty)}.")
-    with np.errstate(invalid="ignore"):
-        offset = (np.abs(low) > 1e5) & (high > low) & (high - low < 1e-3 * np.abs(low))
-    return [replace(c, origin=float(np.floor(low[j]))) if offset[j] else c for j, c in enumerate(columns)]
+    if any(array.dtype in (np.float16, np.float32) for array in arrays):
+        return columns  # The precision is gone already, and to keep it in one domain would set that apart.
+    return [
+        replace(column, origin=float(np.floor(a))) if has_offset(a, b) else column
+        for column, a, b in zip(columns, low.tolist(), high.tolist(), strict=True)
+    ]
 
 
 def array_features(schema: Schema, table: Table) -> Matrix:
@@ -68,7 +86,7 @@ def array_features(schema: Schema, table: Table) -> Matrix:
         one_row = array.ndim == 1 and schema.width > 1
         array = array.reshape(1, -1) if one_row else array.reshape(len(array), int(np.prod(array.shape[1:])))
     if table.untyped and sparse.issparse(array):
-        array = array[:, : schema.width]
+        array = array[:, schema.index_base : schema.index_base + schema.width]
         array.resize(array.shape[0], schema.width)
     if array.shape[1] != schema.width:
         raise InputError(

@@ -20,7 +20,7 @@ def read_delimited(
 ) -> Iterator[Table]:
     """The table in pieces."""
     head = list(islice(lines, HEAD_ROWS))
-    if any("\0" in line for line in head):
+    if head and "\0" in head[0]:
         raise InputError(f"{where} is not a text table. If it is UTF-16 text, pass --encoding utf-16.")
     separator = reading.get("separator") or _find_separator(head, known_names(expected))
     return read_grid(_rows(chain(head, lines), separator, where), where, expected, reading.get("header"))

@@ -20,6 +20,11 @@ def to_half(values: Array) -> Array:
     return np.where(np.isinf(rounded), values, rounded)
 
 
+def has_offset(low: float, high: float) -> bool:
+    """Whether values lie so far from 0, for their range, that float32's seven digits would blur them."""
+    return abs(low) > 1e5 and 0 < high - low < 1e-3 * abs(low)
+
+
 def reading_of(column: Column, part: Part) -> Reading:
     """The values of a number or date column."""
     return part.dates if column.kind == "date" else part.numbers
@@ -28,7 +33,7 @@ def reading_of(column: Column, part: Part) -> Reading:
 def write_features(column: Column, part: Part, out: Array, device: str) -> None:
     """Fill the column's span of ``out``, which starts as zeros."""
     if column.kind in ("number", "date"):
-        values = reading_of(column, part).values
+        values = reading_of(column, part).values.astype(float, copy=False)
         out[:, column.span.start] = (to_half(values) if column.half else values) - column.origin + 0.0
         return
     cells = part.cells

@@ -24,7 +24,8 @@ from shiftgauge.core.errors import InputError, did_you_mean
 from shiftgauge.core.notes import note
 from shiftgauge.data import arrayfiles
 from shiftgauge.data.delimited import read_delimited
-from shiftgauge.data.grid import read_grid
+from shiftgauge.data.grid import is_named, known_names, read_grid
+from shiftgauge.data.images import IMAGE, LABEL, is_image_source, read_images
 from shiftgauge.data.limits import check_table, check_unpacked
 from shiftgauge.data.objects import from_arrow
 from shiftgauge.data.options import ReadOptions
@@ -56,6 +57,9 @@ def read_file(path: Path, expected: Expected, reading: ReadOptions, rows: int | 
             )
         if suffix in (".parquet", ".pq"):
             yield from _parquet(path, rows)
+        elif is_image_source(path):
+            frame = read_images(path, expected.labelled)
+            yield replace(from_frame(frame[[IMAGE]], str(path)), labels=frame.get(LABEL))
         elif path.is_dir() or suffix == ".zip":
             yield from _folder_or_zip(path, expected, reading)
         elif suffix in (".feather", ".arrow"):
@@ -70,7 +74,7 @@ def read_file(path: Path, expected: Expected, reading: ReadOptions, rows: int | 
             yield from _spreadsheet(path, expected, reading)
         else:
             with _COMPRESSED.get(path.suffix.lower(), open)(path, "rb") as stream:
-                yield from _text(stream, suffix, str(path), expected, reading, rows)
+                yield from _text(stream, suffix, str(path), expected, reading)
 
 
 def joined(pieces: list[Table]) -> Table:
@@ -101,10 +105,10 @@ def _explained(path: Path, reading: ReadOptions) -> Iterator[None]:
     except UnicodeError:
         raise InputError(
             f"{path} is not {reading.get('encoding') or 'UTF-8'} text. Pass --encoding with the one it has "
-            "(Windows programs often write cp1252 or utf-16), or save it again as UTF-8."
+            "(Windows programs often write cp1252 or utf-16) if every file has it, or save it again as UTF-8."
         ) from None
     except (*_DAMAGE, CalamineError, MatReadError) as error:
-        reason = str(getattr(error, "strerror", None) or error).splitlines()[0][:200].rstrip(".")
+        reason = str(getattr(error, "strerror", None) or error).partition("\n")[0][:200].rstrip(".")
         raise InputError(
             f"Cannot read {path}: {reason}. Check that it is whole, and of the format that its name says."
         ) from error
@@ -120,18 +124,18 @@ def _folder_or_zip(path: Path, expected: Expected, reading: ReadOptions) -> Iter
             raise InputError(f"{path} must hold pictures, or one table with no password. Unpack it first.")
         check_unpacked(str(path), members[0].file_size)
         stream = stack.enter_context(archive.open(members[0]))
-        yield from _text(stream, Path(members[0].filename).suffix.lower(), str(path), expected, reading, None)
+        yield from _text(stream, Path(members[0].filename).suffix.lower(), str(path), expected, reading)
 
 
 def _text(
-    stream: IO[bytes], suffix: str, where: str, expected: Expected, reading: ReadOptions, rows: int | None
+    stream: IO[bytes], suffix: str, where: str, expected: Expected, reading: ReadOptions
 ) -> Iterator[Table]:
     text = io.TextIOWrapper(stream, encoding=reading.get("encoding") or "utf-8-sig")
     head = list(islice(text, 20))
     lines = chain(head, text)
     content = [line.strip() for line in head if line.strip() and not line.startswith("#")]
     if suffix in (".jsonl", ".ndjson", ".json"):
-        yield from _json(lines, "".join(content).startswith("["), where, rows)
+        yield from _json(lines, "".join(content).startswith("["), where, expected)
     elif suffix in (".svmlight", ".libsvm", ".svm") or (
         suffix not in (".csv", ".tsv") and content and all(map(arrayfiles.SVMLIGHT_LINE.fullmatch, content))
     ):
@@ -142,7 +146,7 @@ def _text(
         yield from read_delimited(lines, where, expected, reading)
 
 
-def _json(lines: Iterator[str], one_list: bool, where: str, rows: int | None) -> Iterator[Table]:
+def _json(lines: Iterator[str], one_list: bool, where: str, expected: Expected) -> Iterator[Table]:
     def record(number: int, line: str) -> Any:
         try:
             return json.loads(line)
@@ -155,9 +159,12 @@ def _json(lines: Iterator[str], one_list: bool, where: str, rows: int | None) ->
     numbered = ((i, line.rstrip()) for i, line in enumerate(lines, 1) if line.strip())
     records = iter(record(1, "".join(lines))) if one_list else (record(*line) for line in numbered)
     count = 0
-    while piece := list(islice(records, rows or 50_000)):
+    while piece := list(islice(records, 20_000)):
         if not all(isinstance(item, dict) for item in piece):
             raise InputError(f"{where} holds something other than objects. Write one object for each row.")
+        if not expected.labelled:
+            for item in piece:
+                item.pop(expected.label, None)
         frame = pd.json_normalize(piece)
         count += len(frame)
         check_table(where, count, frame.shape[1])
@@ -193,7 +200,13 @@ def _spreadsheet(path: Path, expected: Expected, reading: ReadOptions) -> Iterat
     book = CalamineWorkbook.from_path(str(path))
     names, wanted = book.sheet_names, reading.get("sheet")
     if wanted is None:
-        filled = [name for name in names if book.get_sheet_by_name(name).height] or names
+        tops = {name: book.get_sheet_by_name(name).to_python(nrows=30) for name in names if len(names) > 1}
+        known = known_names(expected)
+        filled = (
+            [name for name, top in tops.items() if any(is_named([*map(as_text, row)], known) for row in top)]
+            or [name for name, top in tops.items() if top]
+            or names[:1]
+        )
         if len(filled) > 1:
             raise InputError(f"{path} has the sheets {listed(filled)}. Choose one with --sheet.")
         name = filled[0]

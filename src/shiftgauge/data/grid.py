@@ -27,13 +27,22 @@ _CELLS_AT_ONCE = 500_000
 
 def known_names(expected: Expected) -> set[str]:
     """Keys of the names that would mark a row as the header. Positions are not names."""
-    names = (*expected.names, *expected.keys, expected.label)
-    return {name_key(name) for name in names if name is not None and not is_number(str(name))}
+    names = [
+        name for name in (*expected.keys, expected.label) if name is not None and not is_number(str(name))
+    ]
+    if expected.names != tuple(map(str, range(len(expected.names)))):
+        names += expected.names
+    return set(map(name_key, names))
 
 
 def name_hits(cells: Sequence[str], known: set[str]) -> int:
     """How many of the known names a row holds."""
     return len(known.intersection(map(name_key, cells))) if known else 0
+
+
+def is_named(cells: Sequence[str], known: set[str]) -> bool:
+    """Whether a row holds enough of the known names to be the header."""
+    return name_hits(cells, known) >= max(1, len(known) / 2)
 
 
 def read_grid(rows: Iterable[Row], where: str, expected: Expected, header: bool | None) -> Iterator[Table]:
@@ -48,10 +57,7 @@ def read_grid(rows: Iterable[Row], where: str, expected: Expected, header: bool 
         note(f"Skipped {counted(start, 'line')} above the table in {where}.")
     first = head[start][1]
     body = head[start + named :]
-    width = max(_extent(first), _usual_length([cells for _, cells in body]) if body else 0)
-    if named and len(first) < width and all(_extent(cells) == len(first) + 1 for _, cells in body):
-        _refuse_length(where, body[0], len(first))
-    width = len(first) if named else width
+    width = len(first) if named else max(_extent(first), _usual_length([cells for _, cells in body]))
     names = [str(i) for i in range(width)]
     if named:
         names = [tidy(cell) or f"Unnamed: {i}" for i, cell in enumerate(first)]
@@ -73,9 +79,10 @@ def _find_start(head: list[list[str]], expected: Expected) -> tuple[int, bool]:
     length = _usual_length(head)
     extent = max(map(_extent, head))
     known = known_names(expected)
-    hits = [name_hits(cells, known) if not _is_title(cells, length, extent) else 0 for cells in head[:30]]
-    if max(hits) >= max(1, len(known) / 2):
-        return hits.index(max(hits)), True
+    rows = [i for i, cells in enumerate(head[:30]) if not _is_title(cells, length, extent)] or [0]
+    best = max(rows, key=lambda i: name_hits(head[i], known))
+    if is_named(head[best], known):
+        return best, True
     start = next((i for i, cells in enumerate(head) if not _is_title(cells, length, extent)), 0)
     label = expected.label
     if label in expected.names:
@@ -148,16 +155,6 @@ def _refuse_length(where: str, row: Row, width: int) -> None:
         f"{where}, line {row[0]}: {counted(len(row[1]), 'cell')} where the table has {width}. "
         "Mend or remove that line, put quotes around cells that hold the separator, or pass --separator."
     )
-
-
-def is_blank(table: Table) -> np.ndarray:
-    """The rows of a text table that hold nothing."""
-    blank = np.ones(len(table), bool)
-    for series in table.columns.values():
-        blank &= series.isna().to_numpy()
-        if not blank.any():
-            break
-    return blank
 
 
 def is_unnamed(name: str) -> bool:

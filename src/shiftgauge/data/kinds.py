@@ -17,6 +17,7 @@ from shiftgauge.data.cells import Cells, holds_dates, holds_numbers
 from shiftgauge.data.dates import is_date
 from shiftgauge.data.grid import is_unnamed
 from shiftgauge.data.numbers import is_number
+from shiftgauge.data.pictures import Picture
 from shiftgauge.data.spelling import Reading, Spelling
 from shiftgauge.data.table import Table
 from shiftgauge.data.words import MISSING, as_text, fold
@@ -63,7 +64,7 @@ class Part:
         series = self.cells.series
         if holds_numbers(series) or holds_dates(series):
             return "empty" if series.isna().all() else "date" if holds_dates(series) else "number"
-        if series.dtype == object and len(series) and type(series.iloc[0]).__name__ == "Picture":
+        if series.dtype == object and len(series) and isinstance(series.iloc[0], Picture):
             return "image"
         if not self.probe:
             return "word" if self.cells.tally else "empty"
@@ -95,7 +96,7 @@ def kind_of(parts: Sequence[Part]) -> str:
     elif len(looks) > 1:
         sides = [{key for part in filled if part.looks == look for key in part.cells.tally} for look in looks]
         mixed = any(map(is_number, (text for part in filled if part.looks == "word" for text in part.probe)))
-        if not (mixed or set.intersection(*sides) or _is_id_name(parts[0].name)):
+        if not (mixed or set.intersection(*sides) or is_id_name(parts[0].name)):
             raise _mismatch(filled)
     return _kind_of_words(filled)
 
@@ -147,7 +148,8 @@ def _size(part: Part) -> float:
     return float(np.exp(np.log(values).mean())) if len(values) else float("nan")
 
 
-def _is_id_name(name: str) -> bool:
+def is_id_name(name: str) -> bool:
+    """Whether a column is named as identifiers are."""
     words = re.sub(r"[\W_]+", " ", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)).casefold().split()
     ends = {words[0], words[-1]} if words else set()
     return is_unnamed(name) or (" ".join(words) or name) in _ID_NAMES or bool(ends & _ID_WORDS)
@@ -158,10 +160,13 @@ def _numbers_identify(name: str, columns: list[Array]) -> bool:
     if any((values[:100] % 1 > 0).any() for values in columns):
         return False
     columns = [values[~np.isnan(values)] for values in columns]
+    if not is_id_name(name) and len(np.unique(columns[0][:5000])) < len(columns[0][:5000]):
+        return False
+    columns = [values.astype(float) for values in columns]
     if any((values % 1 > 0).any() for values in columns) or max(map(len, columns)) < 5:
         return False
     distinct = [len(pd.unique(values)) for values in columns]
-    if _is_id_name(name):
+    if is_id_name(name):
         return sum(distinct) > max(0.3 * sum(map(len, columns)), 4 * len(columns))
     if distinct != [len(values) for values in columns] or min(distinct) == 0:
         return False
@@ -178,7 +183,7 @@ def _kind_of_words(parts: Sequence[Part]) -> str:
     words = [len(text.split()) + sum(c >= "\u2e80" for c in text[:200]) / 2 for text in probe]
     if words and np.mean(words) >= 4 and (distinct > rows / 2 or distinct > 4 * MAX_LEVELS * len(parts)):
         return "text"
-    share = 0.3 if _is_id_name(parts[0].name) else 0.9
+    share = 0.3 if is_id_name(parts[0].name) else 0.9
     return "id" if distinct > share * rows and max(len(p.cells.tally) for p in parts) >= 10 else "category"
 
 

@@ -6,27 +6,32 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from shiftgauge.core.errors import InputError, did_you_mean
+from shiftgauge.core.notes import note
 from shiftgauge.data.grid import is_unnamed
 from shiftgauge.data.table import Table, match_names
-from shiftgauge.data.words import listed
+from shiftgauge.data.words import counted, listed
 
 
-def aligned(table: Table, header: Sequence[str], layouts: Sequence[Sequence[str]]) -> Table:
+def aligned(table: Table, header: Sequence[str], label: str | None, features: Sequence[str]) -> Table:
     """The table under the header's names, where it has them; its other columns keep their own.
 
-    If either side has no names, columns go by position, in the first of the ``layouts`` that fits.
+    If either side has no names, columns go by position: all the header's, all but the label, or ``features``.
     """
-    pairs = match_names(header, table.columns) if table.named else {}
-    if not table.named or (not pairs and all(name.isdigit() for name in header)):
-        present = list(table.columns)
+    others = [name for name in header if name != label]
+    pairs = match_names(others if label is None else [*others, label], table.columns) if table.named else {}
+    if not table.named or (pairs.keys() <= {label} and all(name.isdigit() for name in others)):
+        present = [name for name in table.columns if name not in pairs.values()]
+        layouts = [others, features] if pairs else [header, others, features]
         layout = next((names for names in layouts if len(names) == len(present)), None)
         if layout is None:
             widths = " or ".join(map(str, sorted({len(names) for names in layouts})))
             raise InputError(
-                f"{table.where} has {len(present)} columns where {widths} are expected, and there are no "
-                "names to match them by. Give both a header, or the same columns in the same order."
+                f"{table.where} has {counted(len(present), 'column')}, not {widths}, and there are no names "
+                "to match them by. Give both a header, or the same columns in the same order."
             )
-        pairs = dict(zip(layout, present, strict=True))
+        if table.named or not all(name.isdigit() for name in others):
+            note(f"{table.where} was matched to the source by position, as only one of them has a header.")
+        pairs |= zip(layout, present, strict=True)
     names = {theirs: ours for ours, theirs in pairs.items()}
     columns = {names.get(name, name): series for name, series in table.columns.items()}
     return replace(table, columns=columns, named=True)
@@ -41,7 +46,8 @@ def without_padding(table: Table) -> Table:
 
 def missing_columns(table: Table, missing: Sequence[str], header: Sequence[str], remedy: str) -> InputError:
     """The refusal of a table that lacks columns."""
-    spare = [name for name in table.columns if name not in header]
+    known = set(header)
+    spare = [name for name in table.columns if name not in known]
     hint = did_you_mean(missing[0], spare)
     if not hint and len(spare) == len(table.columns):
         hint = f" Its columns are {listed(spare)}; check --separator and --header."

@@ -19,9 +19,18 @@ _WRITTEN_WITH = {
     )
     for mark, other in (".,", ",.")
 }
+_CLOCK = re.compile(r"([0-9]{1,2}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))? ?([ap]m)?")
 _WORDS = {"true": 1.0, "false": 0.0} | {
     sign + word: math.inf for sign in ("", "+", "-") for word in ("inf", "infinity", "∞")
 }
+
+
+def _seconds(text: str) -> float | None:
+    clock = _CLOCK.fullmatch(text)
+    if clock is None:
+        return None
+    hours = int(clock[1]) % 12 + 12 * (clock[4] == "pm") if clock[4] else int(clock[1])
+    return 3600 * hours + 60 * int(clock[2]) + float(clock[3] or 0)
 
 
 def _marks(digits: str) -> list[str]:
@@ -33,7 +42,7 @@ def read_number(text: str, decimal: Callable[[str], str]) -> float | None:
     text = fold(text)
     parts = _DRESSED.fullmatch(text)
     if parts is None:
-        return _WORDS.get(text)
+        return _seconds(text) if ":" in text else _WORDS.get(text)
     digits = parts["digits"].strip()
     marks = _marks(digits)
     if not marks:

@@ -35,9 +35,8 @@ def from_object(given: Any, where: str) -> Table:
         given = pd.DataFrame(given)
     if not isinstance(given, pd.DataFrame):
         return from_array(given, where)
-    if given.shape[1] and all(isinstance(dtype, pd.SparseDtype) for dtype in given.dtypes):
-        if all(dtype.fill_value == 0 for dtype in given.dtypes) and given.shape[1] > 2000:
-            return from_array(given.sparse.to_coo(), where)
+    if given.shape[1] > 2000 and all(getattr(dtype, "fill_value", None) == 0 for dtype in given.dtypes):
+        return from_array(given.sparse.to_coo(), where)
     return from_frame(given, where)
 
 
@@ -110,7 +109,7 @@ def _as_array(given: Any, where: str) -> Any:
             return sparse.csr_matrix((coo.values().float().numpy(), tuple(coo.indices().numpy())), coo.shape)
         return (given.float() if "bfloat" in str(given.dtype) else given).numpy()
     if isinstance(given, np.ma.MaskedArray):
-        return given.astype(float).filled(np.nan)
+        return np.ma.filled(given.astype(float), np.nan)
     try:
         array = np.asarray(given)
     except ValueError:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from shiftgauge.data.cells import holds_dates, holds_numbers
+from shiftgauge.data.cells import Cells, holds_dates, holds_numbers
 from shiftgauge.data.kinds import Part
 from shiftgauge.data.words import NO_VALUE, fold
 
@@ -15,19 +15,36 @@ from shiftgauge.data.words import NO_VALUE, fold
 def raw_columns(kind: str, parts: Sequence[Part]) -> list[pd.Series]:
     """One column in each domain. What needs no mending is handed on as it came."""
     if kind == "number":
-        return [_numbers(part) for part in parts]
+        return [part.cells.series for part in parts] if _written_alike(parts) else [*map(_numbers, parts)]
     if kind == "date" and holds_dates(parts[0].cells.series):
         return [_dates(part) for part in parts]
     plain = [_plain(part) for part in parts]
     if kind != "category":
         return plain
+    first, values = parts[0].cells, _distinct(parts[0].cells, plain[0])
     usual: dict[str, object] = {}
-    first = parts[0].cells
-    _, rows = np.unique(first.codes, return_index=True)
-    values = plain[0].iloc[rows].tolist()
     for i in np.argsort(-first.counts[: len(values)], kind="stable"):
         usual.setdefault(first.keys[i], values[i])
-    return [plain[0], *(_respelled(p, s, usual, plain[0]) for p, s in zip(parts[1:], plain[1:], strict=True))]
+    known = set(map(repr, values))
+    others = zip(parts[1:], plain[1:], strict=True)
+    return [
+        plain[0],
+        *(_respelled(part.cells, series, usual, known, plain[0].dtype) for part, series in others),
+    ]
+
+
+def _distinct(cells: Cells, series: pd.Series) -> list[object]:
+    """What ``series`` holds for each of the distinct values that occur in ``cells``."""
+    return list(series.iloc[np.unique(cells.codes, return_index=True)[1]].tolist())
+
+
+def _written_alike(parts: Sequence[Part]) -> bool:
+    """Whether every domain is a frame that keeps these numbers as text in one way, as its model expects."""
+    if any(
+        part.table.untyped or holds_numbers(part.cells.series) or len(part.numbers.unread) for part in parts
+    ):
+        return False
+    return len({frozenset("".join(part.probe)) - frozenset("0123456789-") for part in parts}) == 1
 
 
 def _numbers(part: Part) -> pd.Series:
@@ -61,20 +78,18 @@ def _plain(part: Part) -> pd.Series:
     return pd.Series(values.to_numpy()[cells.codes])
 
 
-def _respelled(part: Part, series: pd.Series, usual: dict[str, object], source: pd.Series) -> pd.Series:
-    cells = part.cells
-    _, rows = np.unique(cells.codes, return_index=True)
-    own, known = series.iloc[rows].tolist(), {str(value) for value in source.drop_duplicates().tolist()}
+def _respelled(
+    cells: Cells, series: pd.Series, usual: dict[str, object], known: set[str], dtype: object
+) -> pd.Series:
+    """The column with each spelling that the source does not know changed to the source's usual one."""
+    own = _distinct(cells, series)
     mended = [
-        value if str(value) in known and key == "" else usual.get(key, value)
+        value if repr(value) in known or pd.isna(value) is True else usual.get(key, value)
         for key, value in zip(cells.keys, own, strict=False)
     ]
-    if all(
-        a is b or (pd.isna(a) is True and pd.isna(b) is True) or repr(a) == repr(b)
-        for a, b in zip(own, mended, strict=True)
-    ):
+    if list(map(repr, own)) == list(map(repr, mended)):
         return series
     result = pd.Series(pd.Series(mended).to_numpy()[cells.codes])
-    if isinstance(source.dtype, pd.CategoricalDtype) and result.dropna().isin(source.cat.categories).all():
-        return result.astype(source.dtype)
+    if isinstance(dtype, pd.CategoricalDtype) and result.dropna().isin(dtype.categories).all():
+        return result.astype(dtype)
     return result

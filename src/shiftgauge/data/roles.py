@@ -15,17 +15,15 @@ import pandas as pd
 from shiftgauge.core.errors import InputError, did_you_mean
 from shiftgauge.core.notes import warn
 from shiftgauge.data.cells import Cells
-from shiftgauge.data.grid import is_blank
 from shiftgauge.data.inputs import is_path, load, name_of, named_sources
 from shiftgauge.data.labels import is_unlabelled
 from shiftgauge.data.limits import MIN_ROWS
 from shiftgauge.data.matching import aligned, missing_columns, without_padding
 from shiftgauge.data.objects import as_columns
 from shiftgauge.data.options import ReadOptions
+from shiftgauge.data.strays import refuse_strays, without_blank_rows
 from shiftgauge.data.table import Expected, Table
 from shiftgauge.data.words import NO_VALUE, counted, listed, tidy, value_key
-
-Name = str | int | None
 
 
 @dataclass(frozen=True)
@@ -77,6 +75,8 @@ def load_all(sources: Any, target: Any, labelled_target: Any, asked: Roles, read
         tables = [as_columns(table) for table in tables]
         header = tuple(tables[0].columns)
         tables[1:] = [_align(table, header, roles) for table in tables[1:]]
+    for table in tables:
+        refuse_strays(_unlabelled(table, roles))
     count = len(given)
     if asked.domain is not None:
         split = _split(tables[0], roles.domain, target)
@@ -110,7 +110,8 @@ def _resolve(first: Table, asked: Roles) -> Roles:
         label = first.require(asked.label, "--label")
     elif first.named:
         raise InputError(
-            f"Name the label column of {first.where} with --label. Its columns are {listed(first.columns, 20)}."
+            f"Name the label column of {first.where} with --label. "
+            f"Its columns are {listed(first.columns, 20)}."
         )
     else:
         raise InputError(
@@ -135,14 +136,8 @@ def _check_drops(asked: Sequence[Any], found: Sequence[str | None], tables: Sequ
 
 
 def _align(table: Table, header: tuple[str, ...], roles: Roles) -> Table:
-    less_label = [name for name in header if name != roles.label]
-    features = [name for name in less_label if name not in (roles.domain, *roles.drop)]
-    layouts = [header, less_label, features]
-    if table.untyped and roles.label not in header:  # The source's labels came apart; a file has them last.
-        layouts.append([*header, roles.label])
-    return aligned(
-        without_padding(table), header if roles.label is None else (*less_label, roles.label), layouts
-    )
+    features = [name for name in header if name not in (roles.label, roles.domain, *roles.drop)]
+    return aligned(without_padding(table), header, roles.label, features)
 
 
 def _split(table: Table, domain: str, target: Any) -> dict[str, Table]:
@@ -180,10 +175,7 @@ def _split(table: Table, domain: str, target: Any) -> dict[str, Table]:
 
 
 def _unlabelled(table: Table, roles: Roles) -> Table:
-    table = replace(table.without(roles.label), labels=None)
-    if table.untyped and table.array is None and (blank := is_blank(table)).any():
-        return table.take(np.flatnonzero(~blank))
-    return table
+    return without_blank_rows(replace(table.without(roles.label), labels=None))
 
 
 def _labelled(table: Table, roles: Roles, header: Sequence[str]) -> Table:
@@ -197,10 +189,8 @@ def _labelled(table: Table, roles: Roles, header: Sequence[str]) -> Table:
     if not unlabelled.any():
         return table
     if not unlabelled.all():
-        first = table.place(int(unlabelled.argmax()))
-        warn(
-            f"Left out {counted(int(unlabelled.sum()), 'row')} with no label in {table.where} (first: {first})."
-        )
+        rows, first = counted(int(unlabelled.sum()), "row"), table.place(int(unlabelled.argmax()))
+        warn(f"Left out {rows} with no label in {table.where} (first: {first}).")
     return table.take(np.flatnonzero(~unlabelled))
 
 

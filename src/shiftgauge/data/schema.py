@@ -50,6 +50,7 @@ class Schema:
         image_shape: (channels, height, width) if the features are pixels.
         form: what the features were read from.
         pixel_max: what pixels that are not bytes were divided by.
+        index_base: the index that the first feature has in svmlight files.
         header: every column of the source, in order, to match rows that have no column names.
         identifier: a column left out as a row identifier, which predictions carry along.
         decimal, dayfirst: how the study's files wrote numbers and dates, for new rows that leave it open.
@@ -61,6 +62,7 @@ class Schema:
     image_shape: tuple[int, int, int] | None = None
     form: Literal["table", "dense", "sparse"] = "table"
     pixel_max: float = 1.0
+    index_base: int = 0
     header: tuple[str, ...] = ()
     identifier: str | None = None
     decimal: str | None = None
@@ -157,6 +159,7 @@ def _check(schema: Schema) -> None:
         "form": schema.form in ("table", "dense", "sparse"),
         "image_shape": shape is None or (len(shape) == 3 and math.prod(shape) == schema.width),
         "pixel_max": schema.pixel_max > 0,
+        "index_base": schema.index_base in (0, 1),
         "label": isinstance(schema.label, str | None),
         "identifier": isinstance(schema.identifier, str | None),
         "decimal": schema.decimal in (None, ".", ","),

@@ -32,7 +32,7 @@ _SPREADSHEET_ERRORS = tuple(word for word in MISSING if word.startswith("#"))
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """A column as float64, NaN where it has no value.
+    """A column as numbers, NaN where it has no value.
 
     Attributes:
         unread: positions of rows that hold something else: a word, an error code, an infinity.
@@ -64,8 +64,10 @@ class Spelling:
         series = cells.series
         if holds_numbers(series):
             series = series.dt.total_seconds() if series.dtype.kind == "m" else series
-            plain = isinstance(series.dtype, np.dtype)
-            return _finite(series.to_numpy(float) if plain else series.to_numpy(float, na_value=np.nan))
+            if not isinstance(series.dtype, np.dtype):
+                return _finite(series.to_numpy(float, na_value=np.nan))
+            # Wider types are not copied: there may be a million rows of each.
+            return _finite(series.to_numpy(np.float32 if series.dtype.itemsize <= 2 else None))
         decimal = cache(partial(self._decimal, table, name))
         quick = _plain_numbers(series)
         if quick is not None and (quick[1] is None or decimal(quick[1]) == "."):
@@ -100,7 +102,7 @@ class Spelling:
         if dayfirst is None:
             raise InputError(
                 f"{table.where}, column {name!r}: {cell!r} may have the day or the month first, and nothing "
-                "in the file settles it. Pass --dayfirst or --monthfirst."
+                "in the file settles it. Pass --dayfirst or --monthfirst, or --type if these are not dates."
             )
         self.used["dayfirst"].add(dayfirst)
         return bool(dayfirst)

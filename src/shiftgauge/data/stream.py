@@ -14,7 +14,6 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.arrays import array_features
 from shiftgauge.data.features import Unread, reading_of, write_features
-from shiftgauge.data.grid import is_blank
 from shiftgauge.data.inputs import pieces
 from shiftgauge.data.kinds import Part
 from shiftgauge.data.matching import aligned, missing_columns
@@ -22,6 +21,7 @@ from shiftgauge.data.objects import as_columns
 from shiftgauge.data.options import ReadOptions, checked
 from shiftgauge.data.schema import Schema
 from shiftgauge.data.spelling import Spelling
+from shiftgauge.data.strays import refuse_strays, without_blank_rows
 from shiftgauge.data.table import Expected, Table
 
 _MAX_CHUNK_CELLS = 20_000_000
@@ -90,7 +90,7 @@ def _chunks(schema: Schema, data: Any, rows: int, device: str, options: ReadOpti
             yield Chunk(
                 _encode(schema, part, spelling, unread, device),
                 [str(picture) for picture in pictures[0]] if pictures else None,
-                part.columns.get(schema.identifier or ""),
+                None if schema.identifier is None else part.columns.get(schema.identifier),
             )
     unread.report()
 
@@ -101,10 +101,7 @@ def _matched(schema: Schema, table: Table, seen: set[str]) -> Table:
     names = [column.name for column in schema.columns]
     if table.array is not None and table.array.ndim == 1 and len(names) > 1:
         table = replace(table, array=table.array[None])
-    less_label = [name for name in schema.header if name != schema.label]
-    table = aligned(as_columns(table), schema.header, [schema.header, less_label, names]).without(
-        schema.label
-    )
+    table = aligned(as_columns(table), schema.header, schema.label, names).without(schema.label)
     # JSON rows may leave out a key that earlier rows had.
     for name in seen.difference(table.columns):
         table.columns[name] = pd.Series([None] * len(table), name=name)
@@ -113,8 +110,8 @@ def _matched(schema: Schema, table: Table, seen: set[str]) -> Table:
         raise missing_columns(
             table, missing, schema.header, "The model needs every column that it learnt from."
         )
-    if table.untyped and (blank := is_blank(table)).any():
-        return table.take(np.flatnonzero(~blank))
+    table = without_blank_rows(table)
+    refuse_strays(table)
     return table
 
 

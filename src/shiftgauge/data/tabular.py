@@ -13,8 +13,8 @@ import pandas as pd
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import note, warn
 from shiftgauge.core.types import Array, Matrix
-from shiftgauge.data.features import Unread, reading_of, write_features
-from shiftgauge.data.kinds import MAX_LEVELS, Part, kind_of, pooled_tally
+from shiftgauge.data.features import Unread, has_offset, reading_of, write_features
+from shiftgauge.data.kinds import MAX_LEVELS, Part, is_id_name, kind_of, pooled_tally
 from shiftgauge.data.limits import check_matrix
 from shiftgauge.data.matching import missing_columns
 from shiftgauge.data.options import ReadOptions
@@ -65,7 +65,9 @@ def encode_tables(
     }
     said: dict[str, list[str]] = defaultdict(list)
     said["extra"] = list(
-        dict.fromkeys(n for t in tables[1:] for n in t.columns if n not in (*tables[0].columns, *apart))
+        dict.fromkeys(
+            n for t in tables[1:] for n in t.columns if n not in tables[0].columns and n not in apart
+        )
     )
     typed: list[tuple[Column, list[Part]]] = []
     raw: dict[str, list[pd.Series]] = {}
@@ -98,7 +100,7 @@ def encode_tables(
         roles.label,
         tuple(column for column, _ in typed),
         header=loaded.header,
-        identifier=next(iter(said["id"]), None),
+        identifier=next(iter(said["id"]), next(filter(is_id_name, said["apart"]), None)),
     )
     X = _features(typed, schema.width, tables, device)
     _tell(said, typed, loaded.sources, forced)
@@ -146,18 +148,22 @@ def _column(
         said[kind].append(name)
         return replace(column, span=slice(start, start + chosen.width), encoder=chosen)
     values = [reading_of(column, part).values for part in parts]
-    low, high = (f.reduce([f.reduce(v, initial=np.nan) for v in values]) for f in (np.fmin, np.fmax))
+    low, high = (float(f.reduce([float(f.reduce(v)) for v in values])) for f in (np.fmin, np.fmax))
     if np.isnan(low):
         if any(part.looks != "empty" for part in parts):
             raise InputError(
                 f"No cell of the column {name!r} is a {kind}. Pass another --type, or --drop it."
             )
         return column
-    halves = {part.cells.series.dtype == np.float16 for part in parts}
-    said["half"] += [name] * (len(halves) > 1)
-    # float32 has seven digits, which a large offset would use up.
-    offset = kind == "date" or (abs(low) > 1e5 and 0 < high - low < 1e-3 * abs(low))
-    return replace(column, origin=float(np.floor(low)) if offset else 0.0, half=True in halves)
+    sizes = {_float_size(part.cells.series) for part in parts}
+    said["half"] += [name] * (2 in sizes and len(sizes) > 1)
+    offset = kind == "date" or (sizes == {8} and has_offset(low, high))
+    return replace(column, origin=float(np.floor(low)) if offset else 0.0, half=2 in sizes)
+
+
+def _float_size(series: pd.Series) -> int:
+    dtype = getattr(series.dtype, "numpy_dtype", series.dtype)
+    return int(dtype.itemsize) if isinstance(dtype, np.dtype) and dtype.kind == "f" else 8
 
 
 def _features(
@@ -196,18 +202,19 @@ def _tell(
 
 
 def _marks(typed: list[tuple[Column, list[Part]]], X: list[Array]) -> list[Array]:
-    """One number for each cell: rare categories stay apart, and texts are compared as texts."""
+    """One number for each cell: rare categories stay apart, and texts and pictures go by their content."""
     if len(typed) == X[0].shape[1]:
         return X
     marks = [np.empty((len(x), len(typed)), np.float32) for x in X]
     for j, (column, parts) in enumerate(typed):
         codes: dict[str, int] = {}
         for x, out, part in zip(X, marks, parts, strict=True):
-            if column.kind in ("category", "text"):
+            if column.kind == "image":
+                out[:, j] = [codes.setdefault(picture.digest, len(codes)) for picture in part.cells.series]
+            elif column.kind in ("category", "text"):
                 out[:, j] = part.cells.spread([codes.setdefault(k, len(codes)) for k in part.cells.keys])
             else:
                 out[:, j] = x[:, column.span.start]
-    whole = [column.span for column, _ in typed if column.kind == "image"]
-    if any(column.kind == "text" for column, _ in typed):
-        marks = [np.hstack([m, m, m]) if len(typed) == 1 else m for m in marks]
-    return [np.hstack([m, *(x[:, span][:, :8] for span in whole)]) for m, x in zip(marks, X, strict=True)]
+    # A text or a picture is as unlikely to come twice by chance as many plain cells are.
+    rich = [j for j, (column, _) in enumerate(typed) if column.encoder is not None]
+    return [np.hstack([m, m[:, rich * 2]]) for m in marks] if rich else marks

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -63,7 +64,7 @@ def _beyond_chance(marks: Sequence[Matrix], first: Array, counts: Array) -> Arra
     """Which distinct rows are too unlikely to have come twice, if columns were drawn independently."""
     distinct, rows = len(first), int(counts.sum())
     starts = np.cumsum([0, *(matrix.shape[0] for matrix in marks)])
-    picks = [first[(first >= a) & (first < b)] - a for a, b in zip(starts, starts[1:], strict=False)]
+    picks = [first[(first >= a) & (first < b)] - a for a, b in pairwise(starts)]
     columns = _telling_columns(marks)
     if sparse.issparse(marks[0]):
         marks, columns = [m[:, columns].tocsc() for m in marks], np.arange(len(columns))
@@ -76,7 +77,7 @@ def _beyond_chance(marks: Sequence[Matrix], first: Array, counts: Array) -> Arra
         codes = pd.factorize(np.concatenate(parts), use_na_sentinel=False)[0]
         share = np.bincount(codes) / distinct
         log_chance += np.log(share)[codes]
-        log_match += np.log(share @ share)
+        log_match += float(np.log(share @ share))
         own_value |= (share[codes] * distinct < 1.5) & (len(share) > distinct / 2)
     expected = distinct**2 / 2 * np.exp(log_match)
     if own_value.mean() < 0.5 and rows - distinct <= 2 * expected + 3 * np.sqrt(expected):

@@ -10,13 +10,15 @@ import numpy as np
 
 # Besides these, "none" and dashes are missing in a feature, while a class may well be called so.
 NO_VALUE = frozenset(
-    ["", "?", "na", "n/a", "n.a", "nan", "nat", "null", "<na>", "\\n", "(null)", "(blank)"]
-    + ["#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#error!"]
+    (
+        *("", "?", "na", "n/a", "n.a", "nan", "nat", "null", "<na>", "\\n", "(null)", "(blank)"),
+        *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#error!"),
+    )
 )
 MISSING = NO_VALUE | {"none", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
 
 _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
-_INVISIBLE = dict.fromkeys([0xFEFF, 0x200B, 0x200E, 0x200F, 0xAD, 0x1A])
+_INVISIBLE = dict.fromkeys([0xFEFF, 0x200B, 0x200E, 0x200F, 0xAD, 0x1A, 0])
 _TYPOGRAPHY = {0x2018: "'", 0x2019: "'", 0x201C: '"', 0x201D: '"', 0x2212: "-", 0x2013: "-", 0x2014: "-"}
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|\.\d+)(e[+-]?\d{1,2})?", re.ASCII)
 THREE_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
@@ -40,7 +42,7 @@ def as_text(value: object) -> str:
 
 def tidy(text: str) -> str:
     """Text without padding, doubled spaces or invisible marks."""
-    if not text.isascii():
+    if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFC", text).translate(_INVISIBLE)
     return " ".join(text.split())
 

@@ -1,0 +1,54 @@
+"""Rows of a text file or a spreadsheet that are not examples: blank ones, units, totals."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.data.numbers import is_number
+from shiftgauge.data.table import Table
+from shiftgauge.data.words import MISSING, fold, listed
+
+_TOTALS = {"total", "totals", "grand total", "sum", "average", "mean", "summe", "gesamt", "totale"}
+_ROWS_SEEN = 20
+
+
+def without_blank_rows(table: Table) -> Table:
+    """The table less its rows that hold nothing, if it was read as text."""
+    if not table.untyped or table.array is not None:
+        return table
+    blank = np.ones(len(table), bool)
+    for series in table.columns.values():
+        blank &= series.isna().to_numpy()
+        if not blank.any():
+            return table
+    return table.take(np.flatnonzero(~blank))
+
+
+def refuse_strays(table: Table) -> None:
+    """Refuse a first row of units, or a last row of totals: dropping a row would misalign predictions."""
+    if not table.untyped or table.array is not None or len(table) < 4:
+        return
+    columns = list(table.columns.values())[:100]
+    tops = [[fold(cell) for cell in series.iloc[:_ROWS_SEEN].fillna("").tolist()] for series in columns]
+    filled = [top[0] for top in tops if top[0]]
+    words = [top[0] for top in tops if _are_numbers(top[1:]) and top[0].removesuffix(".") not in MISSING]
+    alone = all(top[0] in MISSING or top[0] not in top[1:] for top in tops)
+    units = len(words) >= min(2, len(filled)) and not any(map(is_number, words))
+    if len(tops) > 1 and filled and alone and (units or set(filled) == {"-"}):
+        raise InputError(
+            f"{table.where}, {table.place(0)}: this looks like units or a second header "
+            f"({listed(filled, 3)}), not an example. Remove that line."
+        )
+    for series in columns[:3]:
+        ends = [fold(cell).rstrip(":") for cell in series.iloc[-1000:].fillna("").tolist()]
+        if ends[-1] in _TOTALS and ends[-1] not in ends[:-1]:
+            raise InputError(
+                f"{table.where}, {table.place(len(table) - 1)}: this looks like a row of totals "
+                f"({series.iloc[-1]!r}), not an example. Remove that line."
+            )
+
+
+def _are_numbers(cells: list[str]) -> bool:
+    filled = [cell for cell in cells if cell not in MISSING]
+    return bool(filled) and all(map(is_number, filled))
