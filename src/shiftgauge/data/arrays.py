@@ -33,7 +33,8 @@ def array_schema(tables: Sequence[Table], classes: Array, label: str | None) -> 
     # An svmlight file does not state its width: it ends at the last feature that it happens to use.
     width = next((w for w, table in zip(widths, tables, strict=True) if not table.untyped), max(widths))
     stored = sum(array.nnz if sparse.issparse(array) else array.size for array in arrays)
-    full = all(table.untyped for table in tables) and stored > sum(map(len, tables)) * width / 2
+    stated = any(sparse.issparse(table.array) and not table.untyped for table in tables)
+    full = not stated and stored > sum(map(len, tables)) * width / 2
     if any(map(sparse.issparse, arrays)) and not full:
         block = Column("features", "block", slice(0, width), half=True in halves)
         return Schema(classes, label, (block,), form="sparse", index_base=base)

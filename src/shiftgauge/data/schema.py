@@ -108,7 +108,7 @@ class Schema:
                     "classes": np.array(saved["classes"]),
                     "columns": tuple(columns),
                     "image_shape": saved["image_shape"] and tuple(map(int, saved["image_shape"])),
-                    "header": tuple(map(str, saved["header"])),
+                    "header": tuple(saved["header"]),
                 }
             )
             _check(schema)
@@ -160,6 +160,7 @@ def _check(schema: Schema) -> None:
         "image_shape": shape is None or (len(shape) == 3 and math.prod(shape) == schema.width),
         "pixel_max": schema.pixel_max > 0,
         "index_base": schema.index_base in (0, 1),
+        "header": all(isinstance(name, str) for name in schema.header),
         "label": isinstance(schema.label, str | None),
         "identifier": isinstance(schema.identifier, str | None),
         "decimal": schema.decimal in (None, ".", ","),

@@ -1,0 +1,130 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.data.domain import LabelledRows, pool
+from tests.data.frames import assert_same, people, read
+
+SOURCE, TARGET = people(0), people(1)
+YEARS = pd.concat([people(year).assign(year=year) for year in (2008, 2009, 2010)])
+
+
+@pytest.mark.parametrize(
+    "classes", [["bad", "good"], [False, True], [-1, 1], [1, 2], [0.5, 1.0], ["01", "02"]]
+)
+@pytest.mark.parametrize("saved", [False, True])
+def test_labels_come_back_in_their_own_type(tmp_path, classes, saved):
+    source = SOURCE.assign(y=classes[::-1] * 20)
+    source.to_csv(tmp_path / "a.csv", index=False)
+    study, _ = read(tmp_path / "a.csv" if saved else source, TARGET)
+    assert repr(study.schema.classes.tolist()) == repr(classes)
+    assert study.sources[0].y.tolist() == [1, 0] * 20
+
+
+@pytest.mark.parametrize("labels", [["yes", "no", "Yes ", "no", "yes."], [1, 0, 1.0, "0", "1"]])
+def test_spellings_of_a_label_are_one_class(labels):
+    study, _ = read(SOURCE.assign(y=labels * 8), TARGET)
+    assert study.sources[0].y.tolist() == [1, 0, 1, 0, 1] * 8
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [(np.linspace(0, 1, 40), "continuous"), ("a", "single class"), (None, "0 labelled rows")],
+)
+def test_unusable_labels_are_refused(labels, message):
+    with pytest.raises(InputError, match=message):
+        read(SOURCE.assign(y=labels), TARGET)
+
+
+def test_a_tiny_target_is_refused_with_the_minimum():
+    with pytest.raises(InputError, match="2 rows; the minimum is 10"):
+        read(SOURCE, TARGET[:2])
+
+
+def test_unlabelled_rows_and_rare_classes_are_warned_of():
+    first = SOURCE.assign(y=[None, "?", "rare", *SOURCE.y[3:]])
+    study, log = read({"a": first, "b": people(2)}, TARGET)
+    assert [len(source) for source in study.sources] == [38, 40]
+    for warning, text in zip(
+        log.warnings, ["2 rows with no label", "'rare'", "b has no 'rare'"], strict=True
+    ):
+        assert text in warning
+
+
+@pytest.mark.parametrize("labels", [None, np.linspace(0, 1, 40), "other"], ids=str)
+def test_the_targets_labels_change_nothing(labels):
+    clean, said = read(SOURCE, TARGET.drop(columns="y"))
+    for target in (TARGET.assign(y=labels), (TARGET, labels)):
+        study, log = read(SOURCE, target)
+        assert_same(study, clean)
+        assert log == said and "y" not in study.target.raw
+
+    clean, said = read(YEARS, 2010, domain="year")
+    changed = pd.concat([YEARS[:80], YEARS[80:].assign(y=labels)])
+    study, log = read(changed, "2010", domain="year")
+    assert_same(study, clean)
+    assert log == said
+
+
+def test_a_domain_column_splits_one_table():
+    study, _ = read(YEARS, "2009", domain="year")
+    assert [domain.name for domain in (*study.sources, study.target)] == ["2008", "2010", "2009"]
+    pooled = pool(study.sources)
+    pd.testing.assert_frame_equal(
+        pooled.raw, pd.concat([people(2008), people(2010)], ignore_index=True).drop(columns="y")
+    )
+    assert len(pooled.X) == len(pooled.y) == 80
+    with pytest.raises(InputError, match="Did you mean '2010'"):
+        read(YEARS, "20100", domain="year")
+
+
+def test_a_pair_with_a_frame():
+    study, _ = read((SOURCE.drop(columns="y"), SOURCE.y), TARGET, label=None)
+    assert_same(study, read(SOURCE, TARGET)[0])
+
+
+def test_predictions_are_class_codes_and_not_features():
+    study, log = read(SOURCE.assign(p=SOURCE.y), TARGET.assign(p=["GOOD", "fair"] * 20), prediction="p")
+    assert study.schema.classes[study.target.predictions].tolist() == ["good", "fair"] * 20
+    assert (study.sources[0].predictions == study.sources[0].y).all()
+    assert "p" not in study.target.raw and "'fair'" in log.warnings[0]
+    with pytest.raises(InputError, match="predicted classes"):
+        read(SOURCE.assign(p=SOURCE.score), TARGET.assign(p=TARGET.score), prediction="p")
+    with pytest.raises(InputError, match="no column 'p'"):
+        read(SOURCE.assign(p=SOURCE.y), TARGET, prediction="p")
+
+
+def test_a_labelled_target_as_a_table_or_as_positions():
+    by_table = read(SOURCE, TARGET, labelled_target=TARGET.iloc[[3, 8]])[0].labelled_target
+    study, _ = read(SOURCE, TARGET, labelled_target=LabelledRows([3, 5, 8], ["Bad", "", "good"]))
+    for rows in (by_table, study.labelled_target):
+        np.testing.assert_array_equal(rows.X, study.target.X[[3, 8]])
+        assert rows.units.tolist() == study.target.units[[3, 8]].tolist()
+        assert rows.y.tolist() == [0, 1]
+    with pytest.raises(InputError, match="chosen from"):
+        read(SOURCE, TARGET, labelled_target=LabelledRows([40], ["bad"]))
+
+
+def test_copies_and_groups_share_units_across_domains():
+    source = SOURCE.assign(patient=np.arange(40) // 2)
+    target = pd.concat([SOURCE[:1].assign(y="other"), TARGET[1:]]).assign(patient=[99, 99, *range(100, 138)])
+    study, log = read(source, target, group="patient")
+    ours, theirs = study.sources[0].units, study.target.units
+    assert ours[0] == ours[1] == theirs[0] == theirs[1]
+    assert len({*ours, *theirs}) == 20 + 38
+    assert "1 exact repeat" in log.notes[0]
+    assert "patient" in study.target.raw and study.schema.width == read(SOURCE, TARGET)[0].schema.width
+
+
+@pytest.mark.parametrize(("columns", "tied"), [(3, 0), (8, 0), (14, 0), (12, 0.9)])
+def test_rows_alike_by_chance_are_not_copies(columns, tied):
+    rng = np.random.default_rng(0)
+    X = np.where(rng.random((1000, columns)) < tied, rng.random((1000, 1)), rng.random((1000, columns))) < 0.5
+    study, _ = read((X[:500], np.arange(500) % 2), X[500:], label=None)
+    assert len({*study.sources[0].units, *study.target.units}) >= (900 if tied else 1000)
+
+
+def test_rows_repeated_many_times_are_copies():
+    study, _ = read(pd.concat([SOURCE] * 15), TARGET)
+    assert len(set(study.sources[0].units)) == 40
