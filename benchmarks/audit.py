@@ -42,9 +42,7 @@ def scenarios() -> dict[str, tuple[Array, Array]]:
     }
 
 
-def simulate(
-    belief: Array, correct: Array, audits: int, *, budget: int = BUDGET, blank: float = 0
-) -> dict[str, float]:
+def simulate(belief: Array, correct: Array, audits: int, *, budget: int = BUDGET, blank: float = 0) -> dict[str, float]:
     """Run audits of one target. ``blank`` is the share of the model's mistakes that are left unlabelled."""
     rng, interval, found = generator(0, "audits"), cache(audit_interval), []
     for _ in range(audits):
@@ -104,9 +102,7 @@ def main() -> None:
     header = ["Accuracy", "AUC", "Coverage", "Mean width", "Widest", "Random sample", "Narrower by"]
     made = scenarios()
     jobs = {name: partial(simulate, *arrays, AUDITS) for name, arrays in made.items()}
-    jobs["A third of mistakes left blank"] = partial(
-        simulate, *made["Fairly informed partners"], AUDITS, blank=1 / 3
-    )
+    jobs["A third of mistakes left blank"] = partial(simulate, *made["Fairly informed partners"], AUDITS, blank=1 / 3)
     print_table(["Scenario", *header], [_row(name, [run]) for name, run in run_all("audit", jobs).items()])
     print_table(["Labels", "Seconds"], [[budget, _seconds(budget)] for budget in (50, 500, 5000)])
 
@@ -120,9 +116,7 @@ def main() -> None:
         "AUC 0.7 to 0.85": [run for run in runs if 0.7 <= run["auc"] < 0.85],
         "AUC 0.85 or more": [run for run in runs if run["auc"] >= 0.85],
     }
-    print_table(
-        ["Tasks", *header], [_row(f"{name} ({len(part)})", part) for name, part in groups.items() if part]
-    )
+    print_table(["Tasks", *header], [_row(f"{name} ({len(part)})", part) for name, part in groups.items() if part])
 
 
 if __name__ == "__main__":

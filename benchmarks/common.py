@@ -39,7 +39,5 @@ def _keep(job: Callable[[], Any], path: Path) -> None:
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print a Markdown table, as the docs hold it. Floats get one decimal; format others yourself."""
     for row in (header, ["---"] * len(header), *rows):
-        print(
-            "| " + " | ".join(f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in row) + " |"
-        )
+        print("| " + " | ".join(f"{cell:.1f}" if isinstance(cell, float) else str(cell) for cell in row) + " |")
     print()

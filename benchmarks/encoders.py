@@ -123,9 +123,7 @@ def main() -> None:
     if options.features_only:
         return
     tasks = {dataset: list(permutations(DATASETS[dataset][1], 2)) for dataset in present}
-    jobs = {
-        " ".join((d, *pair)): partial(run_task, d, options.rows, *pair) for d in present for pair in tasks[d]
-    }
+    jobs = {" ".join((d, *pair)): partial(run_task, d, options.rows, *pair) for d in present for pair in tasks[d]}
     results = run_all(f"encoders/{options.rows or 'all'}", jobs, options.workers)
 
     columns = {

@@ -23,9 +23,7 @@ def main() -> None:
         last = page.locator("tbody tr").nth(COLUMNS_SHOWN - 1).bounding_box()
         top = {"x": 0, "y": 0, "width": WIDTH, "height": last["y"] + last["height"]}
         shot = page.screenshot(full_page=True, clip=top)
-    Image.open(io.BytesIO(shot)).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(
-        PICTURE, optimize=True
-    )
+    Image.open(io.BytesIO(shot)).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(PICTURE, optimize=True)
     print(f"{PICTURE}: {PICTURE.stat().st_size // 1000} KB")
 
 

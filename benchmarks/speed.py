@@ -38,7 +38,10 @@ class PlainMLP(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         layers = [(nn.Linear(n, 512), nn.BatchNorm1d(512), nn.LeakyReLU(0.1)) for n in (784, 512, 512, 512)]
-        self.body, self.head = nn.Sequential(*(part for layer in layers for part in layer)), nn.Linear(512, 10)
+        self.body, self.head = (
+            nn.Sequential(*(part for layer in layers for part in layer)),
+            nn.Linear(512, 10),
+        )
 
     def forward(self, x: Tensor, sample_weight: None = None) -> Tensor:
         return self.head(self.body(x))
@@ -52,7 +55,10 @@ def plain(data: Data, steps: int, device: torch.device) -> Timing:
     model = PlainMLP().to(device)
     optimiser = torch.optim.Adam(model.parameters(), 1e-3, amsgrad=True)
     for step in range(steps):
-        rows, x = torch.randint(ROWS, (BATCH,), device=device), target[torch.randint(ROWS, (BATCH,), device=device)]
+        rows, x = (
+            torch.randint(ROWS, (BATCH,), device=device),
+            target[torch.randint(ROWS, (BATCH,), device=device)],
+        )
         with torch.no_grad():
             clean = model(x).softmax(1)
         probe = (RADIUS / 4 * functional.normalize(torch.randn_like(x))).requires_grad_()
@@ -68,7 +74,11 @@ def plain(data: Data, steps: int, device: torch.device) -> Timing:
             steady = time.perf_counter() - (0 if step + 1 < steps else steady)
     whole = time.perf_counter() - start
     with torch.no_grad():
-        return steady / (steps - steps // 10), whole / steps, float((model.eval()(target).argmax(1) == truth).float().mean())
+        return (
+            steady / (steps - steps // 10),
+            whole / steps,
+            float((model.eval()(target).argmax(1) == truth).float().mean()),
+        )
 
 
 def ours(method: type[NetworkLearner], data: Data, steps: int, members: int, device: str, **more: Any) -> Timing:
@@ -79,8 +89,16 @@ def ours(method: type[NetworkLearner], data: Data, steps: int, members: int, dev
             return objective
 
     X, y, target, truth = data
-    recipe = {"network": "vat_mlp", "scaling": "none", "optimiser": "amsgrad", "learning_rate": 1e-3, "weight_decay": 0}
-    learners = [Clocked(steps=steps, batch_size=BATCH, seed=seed, device=device, **recipe, **more) for seed in range(members)]
+    recipe = {
+        "network": "vat_mlp",
+        "scaling": "none",
+        "optimiser": "amsgrad",
+        "learning_rate": 1e-3,
+        "weight_decay": 0,
+    }
+    learners = [
+        Clocked(steps=steps, batch_size=BATCH, seed=seed, device=device, **recipe, **more) for seed in range(members)
+    ]
     start = time.perf_counter()
     fit_together(learners, [Problem(X, y, 10, (784,), target)] * members)
     whole = time.perf_counter() - start
@@ -90,7 +108,11 @@ def ours(method: type[NetworkLearner], data: Data, steps: int, members: int, dev
         if not spans or clock[1] > spans[-1][1]:
             spans.append((clock[1], clock[-1]))
     steady = sum(end - begin for begin, end in spans) / (steps - learners[0].history_["step"][1])
-    return steady / members, whole / steps / members, float(np.mean([m.score(target, truth) for m in learners[:10]]))
+    return (
+        steady / members,
+        whole / steps / members,
+        float(np.mean([m.score(target, truth) for m in learners[:10]])),
+    )
 
 
 def skada_dann(data: Data, steps: int, device: torch.device) -> Timing:
@@ -109,7 +131,8 @@ def skada_dann(data: Data, steps: int, device: torch.device) -> Timing:
     torch.manual_seed(0)
     start = time.perf_counter()
     adversary = nn.Sequential(
-        *(part for n in (512, 64) for part in (nn.Linear(n, 64), nn.ReLU(), nn.Dropout(0.5))), nn.Linear(64, 1)
+        *(part for n in (512, 64) for part in (nn.Linear(n, 64), nn.ReLU(), nn.Dropout(0.5))),
+        nn.Linear(64, 1),
     )
     classifier = skada.deep.modules.DomainClassifier(512)
     classifier.classifier = nn.Sequential(adversary, nn.Sigmoid())
@@ -133,10 +156,15 @@ def main() -> None:
     device, data, steps = devices.resolve(options.device), mnist(), options.steps
     print(f"{device}, {torch.get_num_threads()} threads, bfloat16: {devices.has_bfloat16(device)}, {steps} steps\n")
     rows = []
-    for method, peer, run, more in ((VAT, "plain loop", plain, {"radius": RADIUS}), (DANN, "SKADA", skada_dann, {})):
+    for method, peer, run, more in (
+        (VAT, "plain loop", plain, {"radius": RADIUS}),
+        (DANN, "SKADA", skada_dann, {}),
+    ):
         base = run(data, steps, device)
         sizes = options.members if method is VAT else options.members[:2]
-        timings = {peer: base} | {f"ours, {k} at once": ours(method, data, steps, k, options.device, **more) for k in sizes}
+        timings = {peer: base} | {
+            f"ours, {k} at once": ours(method, data, steps, k, options.device, **more) for k in sizes
+        }
         for name, (steady, whole, accuracy) in timings.items():
             speeds = f"{base[0] / steady:.2f}x", f"{base[1] / whole:.2f}x"
             rows.append([method.__name__, name, f"{1000 * steady:.3f}", *speeds, 100 * accuracy])

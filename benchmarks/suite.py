@@ -78,9 +78,7 @@ def digits(side: int = 16) -> Domains:
     for name, first in (("mnist", 14000), ("usps", 0), ("mnistm", 0)):
         file = np.load(data_folder() / f"digits/{name}_train.npz")
         X, y = (file[key][first : first + 2 * MOST_ROWS] for key in "Xy")
-        pictures = [
-            Image.fromarray(x).convert("L").resize((side, side), Image.Resampling.BILINEAR) for x in X
-        ]
+        pictures = [Image.fromarray(x).convert("L").resize((side, side), Image.Resampling.BILINEAR) for x in X]
         domains[name] = (np.stack(pictures), y)
     return domains
 
@@ -98,16 +96,12 @@ def wine() -> Domains:
 
 
 def _bank() -> pd.DataFrame:
-    return pd.read_csv(data_folder() / "bank_marketing/bank-additional-full.csv", sep=";").drop(
-        columns="duration"
-    )
+    return pd.read_csv(data_folder() / "bank_marketing/bank-additional-full.csv", sep=";").drop(columns="duration")
 
 
 def bank() -> Domains:
     frame = _bank()
-    return _split(
-        frame.drop(columns="y"), frame["y"] == "yes", np.repeat([2008, 2009, 2010], [27690, 11440, 2058])
-    )
+    return _split(frame.drop(columns="y"), frame["y"] == "yes", np.repeat([2008, 2009, 2010], [27690, 11440, 2058]))
 
 
 def _adult_by(columns: list[str], domain: Callable[[pd.DataFrame], Any]) -> Domains:

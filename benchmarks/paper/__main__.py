@@ -25,9 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--setting", choices=SETTINGS, default="reduced")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--trials", type=int, help="instead of the setting's; 0 only prints what is kept")
-    parser.add_argument(
-        "--only", default="", help="run only the rows whose key holds this, such as mlp or vgg11"
-    )
+    parser.add_argument("--only", default="", help="run only the rows whose key holds this, such as mlp or vgg11")
     parser.add_argument("--workers", type=int, default=1, help="processes")
     options = parser.parse_args(arguments)
     setting = replace(SETTINGS[options.setting], device=options.device)
@@ -44,9 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         jobs = _jobs("selection", partial(selection.run, setting), setting, 1)
     start = time.perf_counter()
     common.run_all(f"paper/{setting.name}", jobs, options.workers)
-    print(
-        f"Table {options.table}, {setting.name} setting; this run took {time.perf_counter() - start:.0f} s.\n"
-    )
+    print(f"Table {options.table}, {setting.name} setting; this run took {time.perf_counter() - start:.0f} s.\n")
     _show(options.table, setting)
 
 

@@ -33,9 +33,7 @@ def print_pairs(table: Table, results: Mapping[Pair, Sequence[Figures]]) -> None
     """One of Tables 1 to 6. A cell is our mean ± deviation over trials, then the paper's mean bracketed."""
     rows = []
     for pair, published in table.rows.items():
-        source, target, network = (
-            _NAMES.get(name, name.upper()) for name in (pair.source, pair.target, pair.network)
-        )
+        source, target, network = (_NAMES.get(name, name.upper()) for name in (pair.source, pair.target, pair.network))
         cells = [
             _cell(results[pair], name, paper, 1 if name == "accuracy" else 2 if name.startswith("w1") else 3)
             for name, paper in zip(table.columns, published, strict=True)
@@ -69,9 +67,7 @@ def draw_selection(results: Sequence[Figures], noises: Sequence[float], path: Pa
             axes.fill_between(
                 noises, ours.mean(axis=0) - error, ours.mean(axis=0) + error, color=colour, alpha=0.15, lw=0
             )
-            axes.plot(
-                NOISES, SELECTION[f"{kind} {measure}"], ":", color=colour, label=f"{measure.upper()}, paper"
-            )
+            axes.plot(NOISES, SELECTION[f"{kind} {measure}"], ":", color=colour, label=f"{measure.upper()}, paper")
         axes.set(title=title, xlabel="Noise deviation")
         axes.spines[["top", "right"]].set_visible(False)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)

@@ -70,9 +70,7 @@ class Pair:
         if self.source == self.target:
             parts = deal(self.source, sizes, self.shape, trial)
         else:
-            parts = deal(self.source, sizes[:2], self.shape, trial) + deal(
-                self.target, sizes[2:], self.shape, trial
-            )
+            parts = deal(self.source, sizes[:2], self.shape, trial) + deal(self.target, sizes[2:], self.shape, trial)
         return Parts(*(Labelled(X, y % 2 if self.binary else y) for X, y in parts))
 
 
@@ -83,9 +81,7 @@ def run(pair: Pair, setting: Setting, trials: Sequence[int]) -> list[Figures]:
         return [_distances(pair, setting, parts, trial) for parts, trial in zip(splits, trials, strict=True)]
     figures = _paired(pair, setting, splits, trials)
     searched = (
-        {}
-        if pair.network in CONVOLUTIONAL
-        else {"steps": setting.search_steps, "batch_size": setting.search_batch}
+        {} if pair.network in CONVOLUTIONAL else {"steps": setting.search_steps, "batch_size": setting.search_batch}
     )
     hypotheses = SourceOnly(**setting.recipe(pair.network, **searched))
     for name in pair.suprema:

@@ -40,8 +40,7 @@ def domains(setting: Setting, trial: int) -> tuple[list[Labelled], Array, Array]
     for noise in setting.noises:
         rng = generator(trial, "noise", str(noise))
         sources += [
-            Labelled(np.clip(X + noise * rng.standard_normal(X.shape, np.float32), 0, 1), y)
-            for X, y in parts[CLEAN:]
+            Labelled(np.clip(X + noise * rng.standard_normal(X.shape, np.float32), 0, 1), y) for X, y in parts[CLEAN:]
         ]
     # Row i of MNIST-M is row i of MNIST on a photograph. The target avoids those rows if enough are left.
     rows = min(_TARGET_ROWS, setting.rows)
@@ -56,9 +55,7 @@ def disagreements(
     """Each source's PHD, with the pair under the target's batch-norm statistics and under the source's."""
     recipe = setting.recipe("vat_mlp", steps=setting.selection_steps, statistics="target")
     plain = [SourceOnly(**recipe, seed=derive(trial, "source", k)) for k in range(len(sources))]
-    partners = [
-        VAT(**recipe, radius=setting.radius, seed=derive(trial, "partner", k)) for k in range(len(sources))
-    ]
+    partners = [VAT(**recipe, radius=setting.radius, seed=derive(trial, "partner", k)) for k in range(len(sources))]
     fit_together([*plain, *partners], [Problem(X, y, 10, _FLAT, seen) for X, y in sources] * 2)
     pairs = list(zip(plain, partners, strict=True))
     return {
@@ -81,9 +78,7 @@ def _trial(setting: Setting, trial: int) -> dict[str, float]:
     values = disagreements(setting, trial, sources, seen, unseen)
     pairs = [Samples(X, seen[: 2 * len(X)], _FLAT) for X, _ in sources]
     seeds = [derive(trial, "critic", k) for k in range(len(sources))]
-    values["w1"] = np.array(
-        critic_distances(pairs, seeds, "pnu_mlp", setting.selection_steps, setting.device)
-    )
+    values["w1"] = np.array(critic_distances(pairs, seeds, "pnu_mlp", setting.selection_steps, setting.device))
     chosen = {
         (measure, noise): top_five(values[measure], level)
         for measure in values

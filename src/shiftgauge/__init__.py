@@ -1,1 +1,55 @@
 """Measure domain shift, estimate accuracy without labels, rank sources and adapt models."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from shiftgauge import measures as measures
+    from shiftgauge import methods as methods
+    from shiftgauge.core.errors import InputError as InputError
+    from shiftgauge.core.errors import ShiftgaugeError as ShiftgaugeError
+    from shiftgauge.core.errors import ShiftgaugeWarning as ShiftgaugeWarning
+    from shiftgauge.core.estimate import Estimate as Estimate
+    from shiftgauge.workflows.adapt import adapt as adapt
+    from shiftgauge.workflows.assess import assess as assess
+    from shiftgauge.workflows.audit import audit as audit
+    from shiftgauge.workflows.audit_result import Audit as Audit
+    from shiftgauge.workflows.model import Model as Model
+    from shiftgauge.workflows.model import load as load
+    from shiftgauge.workflows.rank import rank as rank
+    from shiftgauge.workflows.results import Adaptation as Adaptation
+    from shiftgauge.workflows.results import Assessment as Assessment
+    from shiftgauge.workflows.results import Ranking as Ranking
+
+__version__ = "0.1.0"
+
+# Everything public, and its module. Each loads on first use, so that importing the package is instant.
+_HOMES = {
+    "adapt": "workflows.adapt",
+    "assess": "workflows.assess",
+    "audit": "workflows.audit",
+    "load": "workflows.model",
+    "rank": "workflows.rank",
+    "Adaptation": "workflows.results",
+    "Assessment": "workflows.results",
+    "Audit": "workflows.audit_result",
+    "Estimate": "core.estimate",
+    "Model": "workflows.model",
+    "Ranking": "workflows.results",
+    "InputError": "core.errors",
+    "ShiftgaugeError": "core.errors",
+    "ShiftgaugeWarning": "core.errors",
+}
+__all__ = [*_HOMES, "measures", "methods"]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -47,9 +47,7 @@ def test_svmlight_files_share_a_width_and_an_index_base(tmp_path):
 
 
 def test_wide_sparse_data_stays_sparse():
-    wide = sparse.coo_array(
-        (np.ones(200), (np.arange(200) % 20, RNG.integers(0, 100_000, 200))), (20, 100_000)
-    )
+    wide = sparse.coo_array((np.ones(200), (np.arange(200) % 20, RNG.integers(0, 100_000, 200))), (20, 100_000))
     study = read_study({"a": (wide, Y), "b": (wide, Y)}, wide.tocsc())
     assert [column.kind for column in study.schema.columns] == ["block"]
     for matrix in (pool(study.sources).X, study.target.X, study.schema.encode(wide)):

@@ -125,9 +125,7 @@ def test_large_offsets_keep_their_precision():
 def test_free_text_is_embedded(monkeypatch):
     encoder = encoders.Encoder("lengths", "1", 2, "text")
     monkeypatch.setattr(encoders, "choose_encoder", lambda name, kind: encoder)
-    monkeypatch.setattr(
-        encoders.Encoder, "embed", lambda _, items, device: np.array([[len(i), 1] for i in items])
-    )
+    monkeypatch.setattr(encoders.Encoder, "embed", lambda _, items, device: np.array([[len(i), 1] for i in items]))
     texts = [f"a review of the item number {i}" for i in range(39)]
     study, column, _ = with_column([*texts, None], [None, *texts])
     assert (column.kind, column.encoder) == ("text", encoder)

@@ -80,9 +80,7 @@ def test_every_format_gives_the_same_study(tmp_path, name):
     assert_same(read(tmp_path / name, TARGET)[0], read(SOURCE, TARGET)[0])
 
 
-@pytest.mark.parametrize(
-    "convert", [pa.Table.from_pandas, pl.from_pandas, lambda f: pl.from_pandas(f).lazy()]
-)
+@pytest.mark.parametrize("convert", [pa.Table.from_pandas, pl.from_pandas, lambda f: pl.from_pandas(f).lazy()])
 def test_frames_of_other_libraries(convert):
     assert_same(read(convert(SOURCE), convert(TARGET))[0], read(SOURCE, TARGET)[0])
 
@@ -182,9 +180,7 @@ def test_a_broken_file_is_refused_with_its_cause(tmp_path, text, message):
         read(SOURCE, written(tmp_path, text))
 
 
-@pytest.mark.parametrize(
-    "suffix", ["parquet", "xlsx", "npz", "npy", "mat", "csv.gz", "zip", "jsonl", "svmlight"]
-)
+@pytest.mark.parametrize("suffix", ["parquet", "xlsx", "npz", "npy", "mat", "csv.gz", "zip", "jsonl", "svmlight"])
 @pytest.mark.parametrize("content", [b"", b"not that format", gzip.compress(b"a,b\n" * 99)[:-12]])
 def test_a_damaged_file_is_named(tmp_path, suffix, content):
     (tmp_path / f"bad.{suffix}").write_bytes(content)

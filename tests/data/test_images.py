@@ -131,9 +131,7 @@ def test_exif_rotation_is_applied(tmp_path):
     assert np.array_equal(reopened(upright.rotate(90, expand=True), tmp_path / "a.png", exif=exif), upright)
 
 
-@pytest.mark.parametrize(
-    ("white", "name"), [(255, "a.png"), (4095, "a.png"), (65535, "a.png"), (1.0, "a.tif")]
-)
+@pytest.mark.parametrize(("white", "name"), [(255, "a.png"), (4095, "a.png"), (65535, "a.png"), (1.0, "a.tif")])
 def test_grey_of_any_depth_comes_out_alike(tmp_path, white, name):
     grey = np.arange(256).reshape(16, 16)
     dtype = {255: np.uint8, 1.0: np.float32}.get(white, np.uint16)

@@ -30,9 +30,7 @@ def test_the_heart_files_identifier_is_left_out(datasets):
 
 
 def test_the_bank_file(datasets):
-    study = read_study(
-        datasets / "bank_marketing/bank-additional-full.csv", "cellular", domain="contact", label="y"
-    )
+    study = read_study(datasets / "bank_marketing/bank-additional-full.csv", "cellular", domain="contact", label="y")
     assert study.schema.classes.tolist() == ["no", "yes"]
     assert len(study.sources[0]) + len(study.target) == 41_188
 

@@ -10,9 +10,7 @@ SOURCE, TARGET = people(0), people(1)
 YEARS = pd.concat([people(year).assign(year=year) for year in (2008, 2009, 2010)])
 
 
-@pytest.mark.parametrize(
-    "classes", [["bad", "good"], [False, True], [-1, 1], [1, 2], [0.5, 1.0], ["01", "02"]]
-)
+@pytest.mark.parametrize("classes", [["bad", "good"], [False, True], [-1, 1], [1, 2], [0.5, 1.0], ["01", "02"]])
 @pytest.mark.parametrize("saved", [False, True])
 def test_labels_come_back_in_their_own_type(tmp_path, classes, saved):
     source = SOURCE.assign(y=classes[::-1] * 20)
@@ -46,9 +44,7 @@ def test_unlabelled_rows_and_rare_classes_are_warned_of():
     first = SOURCE.assign(y=[None, "?", "rare", *SOURCE.y[3:]])
     study, log = read({"a": first, "b": people(2)}, TARGET)
     assert [len(source) for source in study.sources] == [38, 40]
-    for warning, text in zip(
-        log.warnings, ["2 rows with no label", "'rare'", "b has no 'rare'"], strict=True
-    ):
+    for warning, text in zip(log.warnings, ["2 rows with no label", "'rare'", "b has no 'rare'"], strict=True):
         assert text in warning
 
 

@@ -28,7 +28,5 @@ def test_fifty_labels_stay_within_forty_points_under_the_most_lopsided_beliefs()
         belief = np.where(np.arange(3000) < share * 3000, low, high)
         strata = stratify(belief, np.random.default_rng(0))
         drawn = allocate(belief, strata, 50)
-        found = audit_interval(
-            *(Stratum(len(s), n, n // 2, n - n // 2) for s, n in zip(strata, drawn, strict=True))
-        )
+        found = audit_interval(*(Stratum(len(s), n, n // 2, n - n // 2) for s, n in zip(strata, drawn, strict=True)))
         assert found.high - found.low < 0.32

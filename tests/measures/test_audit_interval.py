@@ -19,10 +19,7 @@ def intervals(sizes, drawn):
 
 def worst_coverage(sizes, drawn, low, high, step=1):
     counts = [np.arange(0, N + 1, step) for N in sizes]
-    p1, p2 = (
-        hypergeom.pmf(np.arange(n + 1), N, K[:, None], n)
-        for N, n, K in zip(sizes, drawn, counts, strict=True)
-    )
+    p1, p2 = (hypergeom.pmf(np.arange(n + 1), N, K[:, None], n) for N, n, K in zip(sizes, drawn, counts, strict=True))
     total = (counts[0][:, None] + counts[1])[..., None, None]
     return np.einsum("ax,by,abxy->ab", p1, p2, (low <= total) & (total <= high)).min()
 

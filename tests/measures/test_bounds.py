@@ -27,9 +27,7 @@ def test_theorem_1_holds_for_any_hypotheses(loss, hypotheses):
 
 
 @given(columns, columns, st.integers(-1, 5), st.integers(0, 4), st.integers(-1, 5))
-def test_inequalities_2_and_3_hold_for_thresholds_and_2_is_the_tighter(
-    some, target, cut, source_cut, target_cut
-):
+def test_inequalities_2_and_3_hold_for_thresholds_and_2_is_the_tighter(some, target, cut, source_cut, target_cut):
     source = np.append(some, [source_cut, source_cut + 1])
     shared = {
         "source_risk": phd(source > cut, source > source_cut),

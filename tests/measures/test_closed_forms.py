@@ -36,9 +36,7 @@ def test_squared_discrepancy_is_the_maximum_over_a_fine_grid_of_pairs():
 def test_wide_data_gives_the_value_of_its_few_used_columns_without_the_square_matrix():
     rng = np.random.default_rng(0)
     narrow = rng.normal(size=(30, 20)), rng.normal(size=(50, 20)) + 0.3
-    source, target = (
-        sparse.hstack([sparse.csr_matrix(X), sparse.csr_matrix((len(X), 200_000))]) for X in narrow
-    )
+    source, target = (sparse.hstack([sparse.csr_matrix(X), sparse.csr_matrix((len(X), 200_000))]) for X in narrow)
     assert discrepancy(source, target, loss="squared") == pytest.approx(discrepancy(*narrow, loss="squared"))
     assert discrepancy(source, source.tocsr()[::-1], loss="squared") == 0
 

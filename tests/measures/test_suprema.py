@@ -15,9 +15,7 @@ from shiftgauge.methods.source_only import SourceOnly
 from shiftgauge.training.networks import Architecture
 
 columns = st.lists(st.integers(0, 7), min_size=2, max_size=20).map(np.array)
-MEMORISER = SourceOnly(
-    network=Architecture("mlp", {"hidden": [128], "dropout": 0.0}), steps=200, weight_decay=0.0
-)
+MEMORISER = SourceOnly(network=Architecture("mlp", {"hidden": [128], "dropout": 0.0}), steps=200, weight_decay=0.0)
 
 
 def thresholds(x):

@@ -16,14 +16,10 @@ def normal(*shape, seed=0):
 
 
 @pytest.mark.parametrize("width", [1, 3])
-@pytest.mark.parametrize(
-    "form", [np.asarray, sparse.csr_matrix, lambda X: X + 1e8], ids=["dense", "sparse", "far"]
-)
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix, lambda X: X + 1e8], ids=["dense", "sparse", "far"])
 def test_the_exact_distance_is_the_best_of_all_matchings(width, form):
     source, target = normal(2, 6, width)
-    brute = min(
-        np.linalg.norm(source - target[list(order)], axis=1).mean() for order in permutations(range(6))
-    )
+    brute = min(np.linalg.norm(source - target[list(order)], axis=1).mean() for order in permutations(range(6)))
     assert wasserstein(form(source), form(target)) == pytest.approx(brute)
 
 
@@ -35,9 +31,7 @@ def test_one_column_of_unequal_sizes_agrees_with_pot():
 def test_sampling_is_noted_and_follows_the_seed():
     source, target = normal(2, 400, 2)
     with notes.collect() as log:
-        values = [
-            wasserstein(source, target + np.array([3, 4]), max_rows=100, seed=seed) for seed in (0, 0, 1)
-        ]
+        values = [wasserstein(source, target + np.array([3, 4]), max_rows=100, seed=seed) for seed in (0, 0, 1)]
     assert values[0] == values[1] != values[2]
     assert values == pytest.approx([5] * 3, abs=0.4)
     assert "100 rows" in log.notes[0]
@@ -52,9 +46,7 @@ def test_the_critic_finds_the_length_of_a_translation(width, length):
 
 def test_the_critic_agrees_with_the_exact_distance_when_only_the_spread_differs():
     source, target = normal(1500, 2), 3 * normal(1500, 2, seed=1)
-    assert wasserstein(source, target, critic="mlp", steps=300) == pytest.approx(
-        wasserstein(source, target), rel=0.12
-    )
+    assert wasserstein(source, target, critic="mlp", steps=300) == pytest.approx(wasserstein(source, target), rel=0.12)
 
 
 def test_on_identical_domains_the_critic_gives_about_zero_where_the_exact_distance_does_not():

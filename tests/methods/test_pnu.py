@@ -24,9 +24,7 @@ def risk(positives, negatives, unlabelled, prior, eta, non_negative=False):
         y / y.mean(),
         (1 - y) / (1 - y.mean()),
     )
-    return pnu_risk(
-        *arguments, torch.tensor([prior]), torch.tensor([eta]), lambda z: softplus(-z), non_negative
-    ).item()
+    return pnu_risk(*arguments, torch.tensor([prior]), torch.tensor([eta]), lambda z: softplus(-z), non_negative).item()
 
 
 def mean_loss(scores, sign):
@@ -37,9 +35,7 @@ def mean_loss(scores, sign):
 def test_every_eta_gives_the_supervised_risk_when_the_target_is_the_stated_mixture(eta):
     positives, negatives = [2.0, -0.5], [-1.0, 0.3, -2.0]
     expected = 4 / 7 * mean_loss(positives, 1) + 3 / 7 * mean_loss(negatives, -1)
-    assert risk(positives, negatives, positives * 2 + negatives, 4 / 7, eta) == pytest.approx(
-        expected, rel=1e-5
-    )
+    assert risk(positives, negatives, positives * 2 + negatives, 4 / 7, eta) == pytest.approx(expected, rel=1e-5)
 
 
 def test_the_correction_turns_a_negative_implied_risk_around():

@@ -41,9 +41,7 @@ def test_an_assessment_leads_with_the_verdict():
 def test_without_partners_disputes_or_a_model_to_call():
     evidence = examples.evidence()
     evidence = replace(evidence, predict=None, predicted=evidence.belief.argmax(axis=1))
-    text = text_of(
-        examples.assessment(phd=None, source_phd=None, phd_p_value=None, _evidence=evidence).to_html()
-    )
+    text = text_of(examples.assessment(phd=None, source_phd=None, phd_p_value=None, _evidence=evidence).to_html())
     assert "Not measured" in text
     assert "relies on is not measured" in text
     assert "Example rows" not in text
@@ -95,9 +93,7 @@ def test_many_rows_and_classes_stay_small():
     target = Domain("t", X[:20_000] + 1, X[:20_000] + 1, np.arange(20_000) + 150_000, None)
     belief = rng.random((20_000, 300), dtype=np.float32)
     schema = Schema(np.arange(300), None, columns, form="dense")
-    evidence = Evidence(
-        schema, source, target, y[:20_000], belief, lambda rows: rows.X.argmax(axis=1), False, 0
-    )
+    evidence = Evidence(schema, source, target, y[:20_000], belief, lambda rows: rows.X.argmax(axis=1), False, 0)
     page = examples.adaptation(history={}, _evidence=evidence).to_html()
     assert len(page.encode()) < LIMIT
     assert "65 of 65 tested columns moved" in page
@@ -120,9 +116,7 @@ def test_image_files_get_thumbnails_while_they_exist(tmp_path):
     evidence = replace(
         evidence,
         schema=replace(evidence.schema, columns=(Column("image", "image", slice(0, evidence.schema.width)),)),
-        target=replace(
-            evidence.target, raw=evidence.target.raw[[]].assign(image=[picture] * len(evidence.target))
-        ),
+        target=replace(evidence.target, raw=evidence.target.raw[[]].assign(image=[picture] * len(evidence.target))),
     )
     result = examples.assessment(_evidence=evidence)
     assert result.to_html().count('<img alt="Target row') == 6

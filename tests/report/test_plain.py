@@ -7,9 +7,7 @@ import pytest
 from tests.report import examples
 
 
-@pytest.mark.parametrize(
-    "build", [examples.assessment, examples.ranking, examples.adaptation, examples.audit]
-)
+@pytest.mark.parametrize("build", [examples.assessment, examples.ranking, examples.adaptation, examples.audit])
 def test_survives_strict_json_without_private_fields(build):
     plain = build().to_dict()
     assert json.loads(json.dumps(plain, allow_nan=False)) == plain
@@ -17,9 +15,7 @@ def test_survives_strict_json_without_private_fields(build):
 
 
 def test_numpy_values_and_unknown_numbers():
-    plain = examples.assessment(
-        domain_auc=np.float32("nan"), tolerance=np.inf, source_rows=np.int8(3)
-    ).to_dict()
+    plain = examples.assessment(domain_auc=np.float32("nan"), tolerance=np.inf, source_rows=np.int8(3)).to_dict()
     assert (plain["domain_auc"], plain["tolerance"], type(plain["source_rows"])) == (None, None, int)
     assert plain["model"] == "boosted trees"
     assert plain["target_accuracy"].keys() == {"value", "low", "high", "level", "kind"}
@@ -35,6 +31,4 @@ def test_numpy_values_and_unknown_numbers():
     ],
 )
 def test_predictions_of_any_type(labels, expected):
-    assert json.dumps(examples.assessment(predictions=labels).to_dict()["predictions"]) == json.dumps(
-        expected
-    )
+    assert json.dumps(examples.assessment(predictions=labels).to_dict()["predictions"]) == json.dumps(expected)

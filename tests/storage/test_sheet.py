@@ -61,9 +61,7 @@ def test_filled_rows_are_matched_to_the_same_target_in_another_format(tmp_path):
     evidence, _ = audited((1, 2))
     rows = rows_to_label(evidence, 5).assign(true_label=["1.0", None, 2, "new:3", "new:4"])
     table(300, 1).iloc[:, ::-1].to_csv(tmp_path / "target.csv", index=False, sep=";")
-    later = evidence_of(
-        table(90, 0).drop(columns="age").assign(y=[3, 2, 1] * 30), tmp_path / "target.csv", label="y"
-    )
+    later = evidence_of(table(90, 0).drop(columns="age").assign(y=[3, 2, 1] * 30), tmp_path / "target.csv", label="y")
     with pytest.warns(ShiftgaugeWarning, match="labelled '4'"):
         positions, labels = filled_rows(rows, later.target, later.schema)
     assert (positions.tolist(), labels.tolist()) == (rows.index[[0, 2, 3]].tolist(), [1, 2, 3])

@@ -9,9 +9,7 @@ from shiftgauge.training.networks import BUILDERS
 def test_the_mlps_have_four_layers_of_512_and_can_be_stacked(name, normalised):
     body, width = BUILDERS[name]((1, 28, 28))
     shapes = [
-        tuple(weight.shape[1:])
-        for key, weight in body.named_parameters()
-        if weight.ndim == 3 and "weight" in key
+        tuple(weight.shape[1:]) for key, weight in body.named_parameters() if weight.ndim == 3 and "weight" in key
     ]
     assert (shapes, width) == ([(784, 512), *[(512, 512)] * 3], 512)
     assert has_statistics(body) == normalised

@@ -38,9 +38,7 @@ def test_nothing_moves_within_one_population():
 def test_dates_and_missing_values_are_described():
     days = pd.to_timedelta(np.random.default_rng(0).integers(9, size=600), "D")
     source = SOURCE.assign(seen=pd.Timestamp("2020-01-01") + days)
-    target = table(600, 1).assign(
-        seen=pd.Timestamp("2021-01-01") + days, age=lambda t: t["age"].mask(t.index < 300)
-    )
+    target = table(600, 1).assign(seen=pd.Timestamp("2021-01-01") + days, age=lambda t: t["age"].mask(t.index < 300))
     seen, age = explain(evidence_of(source, target, label="y")).movement.columns
     assert (seen.source, seen.target, seen.reliance) == ("median 2020-01-05", "median 2021-01-05", None)
     assert age.target.endswith("50% missing")
@@ -59,9 +57,7 @@ def test_a_group_counts_once():
 @pytest.mark.parametrize("reads_raw", [False, True])
 def test_a_planted_shift_among_very_many_sparse_columns(reads_raw):
     rng = np.random.default_rng(0)
-    X = sparse.csr_matrix(
-        (np.ones(20_000), (rng.integers(800, size=20_000), rng.integers(100_000, size=20_000)))
-    )
+    X = sparse.csr_matrix((np.ones(20_000), (rng.integers(800, size=20_000), rng.integers(100_000, size=20_000))))
     X = X.tolil()
     X[600:, 77_777] = 3
     X = X.tocsr()

@@ -31,9 +31,7 @@ def root(tmp_path_factory):
 
 
 def study_of(root, sources=("light",), encoder="dinov2", **options):
-    return read_study(
-        [root / name for name in sources], root / "dark", encoder=str(root / encoder), **options
-    )
+    return read_study([root / name for name in sources], root / "dark", encoder=str(root / encoder), **options)
 
 
 def tuned(study, method="hda", **options):

@@ -20,12 +20,8 @@ def check_output(path: PathLike, inputs: Iterable[object] = (), *, folder: bool 
         if not isinstance(given, str | os.PathLike):
             continue
         given = Path(given)
-        if given.resolve() == path.resolve() or (
-            given.exists() and path.resolve() in given.resolve().parents
-        ):
-            raise InputError(
-                f"Writing {path} would overwrite {given}, which this call uses. Choose another path."
-            )
+        if given.resolve() == path.resolve() or (given.exists() and path.resolve() in given.resolve().parents):
+            raise InputError(f"Writing {path} would overwrite {given}, which this call uses. Choose another path.")
     if path.exists() and path.is_dir() != folder:
         is_a, wanted = ("file", "folder") if folder else ("folder", "file")
         raise InputError(f"{path} is a {is_a}, and this output is a {wanted}. Choose another path.")
@@ -57,8 +53,7 @@ def _scratch_beside(path: Path) -> Iterator[Path]:
         yield scratch
     except OSError as error:
         raise InputError(
-            f"Cannot write {path}: {error.strerror or error}. "
-            "Choose a folder that exists, is writable and has room."
+            f"Cannot write {path}: {error.strerror or error}. Choose a folder that exists, is writable and has room."
         ) from error
     finally:
         if scratch is not None:

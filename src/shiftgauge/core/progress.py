@@ -18,9 +18,7 @@ def shown(quiet: bool) -> Iterator[None]:
         yield
         return
     console = Console(stderr=True)
-    with Progress(
-        console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
-    ) as display:
+    with Progress(console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal) as display:
         token = _display.set(display)
         try:
             yield

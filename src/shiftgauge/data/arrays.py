@@ -42,9 +42,7 @@ def array_schema(tables: Sequence[Table], classes: Array, label: str | None) -> 
         columns = [Column("features", "block", slice(0, width), half=True in halves)]
     else:
         columns = [Column(str(j), "number", slice(j, j + 1), half=True in halves) for j in range(width)]
-        if all(
-            array.ndim == 2 and array.shape[1] == width and not sparse.issparse(array) for array in arrays
-        ):
+        if all(array.ndim == 2 and array.shape[1] == width and not sparse.issparse(array) for array in arrays):
             columns = _with_origins(columns, arrays)
     return Schema(classes, label, tuple(columns), form="dense", index_base=base)
 
@@ -66,9 +64,7 @@ def _index_base(files: Sequence[Table]) -> int:
 def _with_origins(columns: list[Column], arrays: Sequence[Array]) -> list[Column]:
     low = np.fmin.reduce([np.fmin.reduce(array, axis=0).astype(float) for array in arrays])
     high = np.fmax.reduce([np.fmax.reduce(array, axis=0).astype(float) for array in arrays])
-    if empty := [
-        j for j in range(len(columns)) if any(np.isnan(a[0, j]) and np.isnan(a[:, j]).all() for a in arrays)
-    ]:
+    if empty := [j for j in range(len(columns)) if any(np.isnan(a[0, j]) and np.isnan(a[:, j]).all() for a in arrays)]:
         warn(f"Columns wholly empty in a domain, counted from 0: {listed(empty)}.")
     if any(array.dtype in (np.float16, np.float32) for array in arrays):
         return columns  # The precision is gone already, and to keep it in one domain would set that apart.
@@ -97,9 +93,7 @@ def array_features(schema: Schema, table: Table) -> Matrix:
     half = schema.columns[0].half
     with np.errstate(over="ignore"):
         if schema.form == "sparse":
-            matrix = sparse.csr_matrix(
-                array if sparse.issparse(array) else array.astype(np.float32), copy=True
-            )
+            matrix = sparse.csr_matrix(array if sparse.issparse(array) else array.astype(np.float32), copy=True)
             matrix.sum_duplicates()
             matrix.data = _finite((to_half(matrix.data) if half else matrix.data).astype(np.float32), table)
             # Sparse learners have no missing value but zero.
@@ -158,9 +152,7 @@ def _pixels(schema: Schema, table: Table) -> Array:
         )
     pictures = array.reshape(-1, channels, height, width) if array.ndim < 3 else _channels_first(table)
     if pictures.shape[1] != channels and {pictures.shape[1], channels} != {1, 3}:
-        raise InputError(
-            f"{table.where} has {pictures.shape[1]} channels, not {channels}. Pass the same ones."
-        )
+        raise InputError(f"{table.where} has {pictures.shape[1]} channels, not {channels}. Pass the same ones.")
     top = np.fmax.reduce(array, axis=None) if array.size else 0
     # Bytes and fractions are told apart by their values; a blank picture is the same either way.
     fractions = array.dtype.kind in "fb" and top <= 2

@@ -15,9 +15,7 @@ from shiftgauge.data.options import ReadOptions
 from shiftgauge.data.table import Expected, Table
 
 
-def read_delimited(
-    lines: Iterator[str], where: str, expected: Expected, reading: ReadOptions
-) -> Iterator[Table]:
+def read_delimited(lines: Iterator[str], where: str, expected: Expected, reading: ReadOptions) -> Iterator[Table]:
     """The table in pieces."""
     head = list(islice(lines, HEAD_ROWS))
     if head and "\0" in head[0]:

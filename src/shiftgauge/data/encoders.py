@@ -91,9 +91,7 @@ class Encoder:
         where = devices.resolve(device)
         tower, size = _tower(self.name, self.revision, self.kind).to(where), _BATCH[where.type]
         # Texts of like length waste little on padding.
-        keys = (
-            sorted(contents, key=lambda key: -len(contents[key])) if self.kind == "text" else list(contents)
-        )
+        keys = sorted(contents, key=lambda key: -len(contents[key])) if self.kind == "text" else list(contents)
         with progress.task(f"Embedding {self.kind}s", len(keys)) as advance:
             for start in range(0, len(keys), size):
                 batch = keys[start : start + size]

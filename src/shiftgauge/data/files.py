@@ -52,8 +52,7 @@ def read_file(path: Path, expected: Expected, reading: ReadOptions, rows: int | 
             raise InputError(f"There is no file {path}.{near or ' Check the path.'}")
         if suffix in _PICKLES:
             raise InputError(
-                f"{path} is a pickle, which could run code and is never loaded. "
-                "Save the data as Parquet, CSV or .npz."
+                f"{path} is a pickle, which could run code and is never loaded. Save the data as Parquet, CSV or .npz."
             )
         if suffix in (".parquet", ".pq"):
             yield from _parquet(path, rows)
@@ -84,9 +83,7 @@ def joined(pieces: list[Table]) -> Table:
         return first
     names = dict.fromkeys(name for piece in pieces for name in piece.columns)
     columns = {
-        name: pd.concat(
-            [p.columns.get(name, pd.Series([None] * len(p), name=name)) for p in pieces], ignore_index=True
-        )
+        name: pd.concat([p.columns.get(name, pd.Series([None] * len(p), name=name)) for p in pieces], ignore_index=True)
         for name in names
     }
     lines = None if first.lines is None else np.concatenate([np.asarray(p.lines) for p in pieces])
@@ -127,9 +124,7 @@ def _folder_or_zip(path: Path, expected: Expected, reading: ReadOptions) -> Iter
         yield from _text(stream, Path(members[0].filename).suffix.lower(), str(path), expected, reading)
 
 
-def _text(
-    stream: IO[bytes], suffix: str, where: str, expected: Expected, reading: ReadOptions
-) -> Iterator[Table]:
+def _text(stream: IO[bytes], suffix: str, where: str, expected: Expected, reading: ReadOptions) -> Iterator[Table]:
     text = io.TextIOWrapper(stream, encoding=reading.get("encoding") or "utf-8-sig")
     head = list(islice(text, 20))
     lines = chain(head, text)

@@ -27,9 +27,7 @@ _CELLS_AT_ONCE = 500_000
 
 def known_names(expected: Expected) -> set[str]:
     """Keys of the names that would mark a row as the header. Positions are not names."""
-    names = [
-        name for name in (*expected.keys, expected.label) if name is not None and not is_number(str(name))
-    ]
+    names = [name for name in (*expected.keys, expected.label) if name is not None and not is_number(str(name))]
     if expected.names != tuple(map(str, range(len(expected.names)))):
         names += expected.names
     return set(map(name_key, names))

@@ -117,9 +117,7 @@ def _classes(path: Path, names: Sequence[str]) -> dict[str, str]:
     level = next((n for n in range(deepest) if len({f[n] for f in distinct if len(f) > n}) > 1), deepest - 1)
     labels = {name: folder[level] for name, folder in folders.items() if len(folder) > level}
     if loose := [name for name in names if name not in labels]:
-        notes.warn(
-            f"Skipped {len(loose)} of the images in {path} for being in no class folder: {_listed(loose)}."
-        )
+        notes.warn(f"Skipped {len(loose)} of the images in {path} for being in no class folder: {_listed(loose)}.")
     if deepest > level + 1:
         notes.warn(
             f"The classes of {path} are taken to be {_listed(sorted(set(labels.values())))}, and the folders "

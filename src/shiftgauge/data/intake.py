@@ -65,9 +65,7 @@ def read_study(
     for i, (table, guess) in enumerate(zip(tables, guesses, strict=True)):
         predicted = None if guess is None else class_codes(classes, guess.labels)
         rows = Domain(loaded.names[i], encoded.X[i], encoded.raw[i], units[i], predicted)
-        domains.append(
-            rows if table.labels is None else _with_labels(rows, class_codes(classes, table.labels))
-        )
+        domains.append(rows if table.labels is None else _with_labels(rows, class_codes(classes, table.labels)))
     if chosen is not None:
         rows = replace(domains[count].take(positions), name="labelled target")
         domains.append(_with_labels(rows, class_codes(classes, answers)))
@@ -111,7 +109,6 @@ def _chosen_rows(chosen: LabelledRows, length: int) -> tuple[Array, pd.Series]:
         raise InputError("No row of the labelled target has a label. Fill some in.")
     if positions.dtype.kind not in "iu" or positions.min() < 0 or positions.max() >= length:
         raise InputError(
-            f"The labelled rows are not all among the target's {length:,}. "
-            "Pass the target that they were chosen from."
+            f"The labelled rows are not all among the target's {length:,}. Pass the target that they were chosen from."
         )
     return positions[filled], labels[filled].reset_index(drop=True)

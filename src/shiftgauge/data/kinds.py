@@ -113,8 +113,7 @@ def _distinct(readings: Sequence[Reading]) -> int:
 def _mismatch(parts: Sequence[Part]) -> InputError:
     first, other = parts[0], next(part for part in parts if part.looks != parts[0].looks)
     sides = [
-        f"{part.looks}s in {part.table.where} (such as {next(iter(part.probe), '')[:40]!r})"
-        for part in (first, other)
+        f"{part.looks}s in {part.table.where} (such as {next(iter(part.probe), '')[:40]!r})" for part in (first, other)
     ]
     return InputError(
         f"Column {first.name!r} holds {sides[0]} but {sides[1]}, which would look like a shift. Write it "

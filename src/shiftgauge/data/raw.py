@@ -40,9 +40,7 @@ def _distinct(cells: Cells, series: pd.Series) -> list[object]:
 
 def _written_alike(parts: Sequence[Part]) -> bool:
     """Whether every domain is a frame that keeps these numbers as text in one way, as its model expects."""
-    if any(
-        part.table.untyped or holds_numbers(part.cells.series) or len(part.numbers.unread) for part in parts
-    ):
+    if any(part.table.untyped or holds_numbers(part.cells.series) or len(part.numbers.unread) for part in parts):
         return False
     return len({frozenset("".join(part.probe)) - frozenset("0123456789-") for part in parts}) == 1
 
@@ -78,9 +76,7 @@ def _plain(part: Part) -> pd.Series:
     return pd.Series(values.to_numpy()[cells.codes])
 
 
-def _respelled(
-    cells: Cells, series: pd.Series, usual: dict[str, object], known: set[str], dtype: object
-) -> pd.Series:
+def _respelled(cells: Cells, series: pd.Series, usual: dict[str, object], known: set[str], dtype: object) -> pd.Series:
     """The column with each spelling that the source does not know changed to the source's usual one."""
     own = _distinct(cells, series)
     mended = [

@@ -85,8 +85,7 @@ def load_all(sources: Any, target: Any, labelled_target: Any, asked: Roles, read
     if labelled_target is not None:
         names.append("labelled target")
     tables = [
-        _unlabelled(table, roles) if i == count else _labelled(table, roles, header)
-        for i, table in enumerate(tables)
+        _unlabelled(table, roles) if i == count else _labelled(table, roles, header) for i, table in enumerate(tables)
     ]
     tables = [table.without(roles.domain) for table in tables]
     _check_sizes(tables, count, asked.domain is not None)
@@ -103,15 +102,12 @@ def _resolve(first: Table, asked: Roles) -> Roles:
         name = first.labels.name if asked.label is None else asked.label
         label = (first.find(name, position=False) or name) if isinstance(name, str) else None
     elif first.array is not None:
-        raise InputError(
-            f"{first.where} has no labels. Pass a pair (X, y), or an .npz file with keys X and y."
-        )
+        raise InputError(f"{first.where} has no labels. Pass a pair (X, y), or an .npz file with keys X and y.")
     elif asked.label is not None:
         label = first.require(asked.label, "--label")
     elif first.named:
         raise InputError(
-            f"Name the label column of {first.where} with --label. "
-            f"Its columns are {listed(first.columns, 20)}."
+            f"Name the label column of {first.where} with --label. Its columns are {listed(first.columns, 20)}."
         )
     else:
         raise InputError(
@@ -201,6 +197,4 @@ def _check_sizes(tables: Sequence[Table], sources: int, one_file: bool) -> None:
         least = 1 if pooled or i > sources else MIN_ROWS
         if len(table) < least:
             noun = "row" if i == sources else "labelled row"
-            raise InputError(
-                f"{table.where} has {counted(len(table), noun)}; the minimum is {least}. Pass more rows."
-            )
+            raise InputError(f"{table.where} has {counted(len(table), noun)}; the minimum is {least}. Pass more rows.")

@@ -146,9 +146,7 @@ def _column_from_dict(entry: Mapping[str, Any], start: int) -> Column:
     sound = kind in get_args(Kind) and isinstance(width, int) and 0 < width == widths[kind]
     if not (sound and isinstance(entry["name"], str) and math.isfinite(origin)):
         raise ValueError(f"column {entry['name']}")
-    return Column(
-        entry["name"], kind, slice(start, start + width), levels, origin, bool(entry.get("half")), encoder
-    )
+    return Column(entry["name"], kind, slice(start, start + width), levels, origin, bool(entry.get("half")), encoder)
 
 
 def _check(schema: Schema) -> None:

@@ -50,9 +50,7 @@ class Spelling:
     ``parts`` gives the whole file again, in pieces, so that a chunk is read as the whole file would be.
     """
 
-    def __init__(
-        self, parts: Callable[[], Iterable[Table]], decimal: str | None, dayfirst: bool | None
-    ) -> None:
+    def __init__(self, parts: Callable[[], Iterable[Table]], decimal: str | None, dayfirst: bool | None) -> None:
         self._parts = parts
         self._given = {"decimal": decimal, "dayfirst": dayfirst}
         self._seen: dict[str, dict[str, Counter[Any]]] = {}

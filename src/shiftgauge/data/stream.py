@@ -19,6 +19,8 @@ from shiftgauge.data.kinds import Part
 from shiftgauge.data.matching import aligned, missing_columns
 from shiftgauge.data.objects import as_columns
 from shiftgauge.data.options import ReadOptions, checked
+from shiftgauge.data.pictures import Picture
+from shiftgauge.data.pixels import Pixels
 from shiftgauge.data.schema import Schema
 from shiftgauge.data.spelling import Spelling
 from shiftgauge.data.strays import refuse_strays, without_blank_rows
@@ -42,28 +44,34 @@ def stream(
     *,
     chunk_rows: int = 50_000,
     device: str = "auto",
+    side: int | None = None,
     **reading: Unpack[ReadOptions],
 ) -> Iterator[Chunk]:
-    """The rows of ``data`` in order, encoded as they would be in the study that made ``schema``."""
+    """The rows of ``data`` in order, encoded as they would be in the study that made ``schema``.
+
+    With ``side``, pictures come as ``Pixels`` of that size instead. A Series of column names is one row.
+    """
+    if isinstance(data, pd.Series) and len(schema.columns) > 1:
+        data = pd.DataFrame([data.tolist()], columns=data.index)
     options = checked(reading)
     if chunk_rows < 1:
         raise InputError(f"chunk_rows must be 1 or more, not {chunk_rows}.")
     if schema.form != "sparse":
         chunk_rows = min(chunk_rows, max(1, _MAX_CHUNK_CELLS // schema.width))
-    return _chunks(schema, data, chunk_rows, device, options)
+    return _chunks(schema, data, chunk_rows, device, side, options)
 
 
 def encode_all(schema: Schema, rows: Any, device: str) -> Matrix:
-    """All the features at once. A Series whose index holds the column names is one row."""
-    if isinstance(rows, pd.Series) and len(schema.columns) > 1:
-        rows = pd.DataFrame([rows.tolist()], columns=rows.index)
+    """All the features at once."""
     parts = [chunk.X for chunk in stream(schema, rows, device=device)]
     if schema.form == "sparse":
         return sparse.vstack([sparse.csr_matrix((0, schema.width), dtype=np.float32), *parts], format="csr")
     return parts[0] if len(parts) == 1 else np.vstack([np.empty((0, schema.width), np.float32), *parts])
 
 
-def _chunks(schema: Schema, data: Any, rows: int, device: str, options: ReadOptions) -> Iterator[Chunk]:
+def _chunks(
+    schema: Schema, data: Any, rows: int, device: str, side: int | None, options: ReadOptions
+) -> Iterator[Chunk]:
     names = [column.name for column in schema.columns]
 
     def tables() -> Iterator[Table]:
@@ -75,9 +83,7 @@ def _chunks(schema: Schema, data: Any, rows: int, device: str, options: ReadOpti
     def features_only() -> Iterator[Table]:
         return (replace(t, columns={name: t.columns[name] for name in names}) for t in tables())
 
-    spelling = Spelling(
-        features_only, options.get("decimal", schema.decimal), options.get("dayfirst", schema.dayfirst)
-    )
+    spelling = Spelling(features_only, options.get("decimal", schema.decimal), options.get("dayfirst", schema.dayfirst))
     unread = Unread()
     for table in tables():
         if schema.form != "table":
@@ -88,11 +94,17 @@ def _chunks(schema: Schema, data: Any, rows: int, device: str, options: ReadOpti
             part = table if len(table) <= rows else table.take(slice(start, start + rows))
             pictures = [part.columns[c.name] for c in schema.columns if c.kind == "image"]
             yield Chunk(
-                _encode(schema, part, spelling, unread, device),
+                _encode(schema, part, spelling, unread, device) if side is None else _pixels(pictures[0], side),
                 [str(picture) for picture in pictures[0]] if pictures else None,
                 None if schema.identifier is None else part.columns.get(schema.identifier),
             )
     unread.report()
+
+
+def _pixels(cells: pd.Series, side: int) -> Pixels:
+    if not all(isinstance(cell, Picture) for cell in cells):
+        raise InputError("This model was fine-tuned on images. Pass a folder or a zip of them.")
+    return Pixels(cells.tolist(), side)
 
 
 def _matched(schema: Schema, table: Table, seen: set[str]) -> Table:
@@ -107,9 +119,7 @@ def _matched(schema: Schema, table: Table, seen: set[str]) -> Table:
         table.columns[name] = pd.Series([None] * len(table), name=name)
     seen.update(table.columns)
     if missing := [name for name in names if name not in table.columns]:
-        raise missing_columns(
-            table, missing, schema.header, "The model needs every column that it learnt from."
-        )
+        raise missing_columns(table, missing, schema.header, "The model needs every column that it learnt from.")
     table = without_blank_rows(table)
     refuse_strays(table)
     return table

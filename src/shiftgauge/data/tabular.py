@@ -50,9 +50,7 @@ class Encoded:
     marks: list[Matrix]
 
 
-def encode_tables(
-    loaded: Loaded, classes: Array, encoder: str | None, device: str, reading: ReadOptions
-) -> Encoded:
+def encode_tables(loaded: Loaded, classes: Array, encoder: str | None, device: str, reading: ReadOptions) -> Encoded:
     """Type each column across the domains, then encode it in each."""
     roles, tables = loaded.roles, loaded.tables
     apart = (roles.group, roles.prediction, *roles.drop)
@@ -65,9 +63,7 @@ def encode_tables(
     }
     said: dict[str, list[str]] = defaultdict(list)
     said["extra"] = list(
-        dict.fromkeys(
-            n for t in tables[1:] for n in t.columns if n not in tables[0].columns and n not in apart
-        )
+        dict.fromkeys(n for t in tables[1:] for n in t.columns if n not in tables[0].columns and n not in apart)
     )
     typed: list[tuple[Column, list[Part]]] = []
     raw: dict[str, list[pd.Series]] = {}
@@ -105,9 +101,7 @@ def encode_tables(
     X = _features(typed, schema.width, tables, device)
     _tell(said, typed, loaded.sources, forced)
     used = {key: set().union(*(s.used[key] for s in spellings)) for key in ("decimal", "dayfirst")}
-    schema = replace(
-        schema, **{k: seen.pop() if len(seen) == 1 else reading.get(k) for k, seen in used.items()}
-    )
+    schema = replace(schema, **{k: seen.pop() if len(seen) == 1 else reading.get(k) for k, seen in used.items()})
     first = tables[0].columns
     frames = [
         pd.DataFrame({first[name].name: columns[i] for name, columns in raw.items()}, copy=False)
@@ -151,9 +145,7 @@ def _column(
     low, high = (float(f.reduce([float(f.reduce(v)) for v in values])) for f in (np.fmin, np.fmax))
     if np.isnan(low):
         if any(part.looks != "empty" for part in parts):
-            raise InputError(
-                f"No cell of the column {name!r} is a {kind}. Pass another --type, or --drop it."
-            )
+            raise InputError(f"No cell of the column {name!r} is a {kind}. Pass another --type, or --drop it.")
         return column
     sizes = {_float_size(part.cells.series) for part in parts}
     said["half"] += [name] * (2 in sizes and len(sizes) > 1)
@@ -166,9 +158,7 @@ def _float_size(series: pd.Series) -> int:
     return int(dtype.itemsize) if isinstance(dtype, np.dtype) and dtype.kind == "f" else 8
 
 
-def _features(
-    typed: list[tuple[Column, list[Part]]], width: int, tables: list[Table], device: str
-) -> list[Array]:
+def _features(typed: list[tuple[Column, list[Part]]], width: int, tables: list[Table], device: str) -> list[Array]:
     unread, matrices = Unread(), []
     for i, table in enumerate(tables):
         check_matrix(table.where, len(table), width, dense=True)

@@ -77,9 +77,7 @@ class TextTower(nn.Module):
         from transformers import AutoTokenizer
 
         super().__init__()
-        self.model = (
-            model.get_encoder() if model.config.is_encoder_decoder else getattr(model, "text_model", model)
-        )
+        self.model = model.get_encoder() if model.config.is_encoder_decoder else getattr(model, "text_model", model)
         self.tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False, local_files_only=True)
         self.tokenizer.padding_side = "right"
         self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token

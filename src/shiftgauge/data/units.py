@@ -31,9 +31,7 @@ def find_units(marks: Sequence[Matrix], groups: Sequence[pd.Series | None]) -> l
         codes = _group_codes(groups, sizes)
         rows, count = np.flatnonzero(codes >= 0), len(units)
         nodes = count + int(codes.max()) + 1
-        links = sparse.coo_matrix(
-            (np.ones(len(rows), bool), (units[rows], count + codes[rows])), (nodes, nodes)
-        )
+        links = sparse.coo_matrix((np.ones(len(rows), bool), (units[rows], count + codes[rows])), (nodes, nodes))
         units = pd.factorize(connected_components(links, directed=False)[1][units])[0]
     return np.split(units.astype(np.int64), np.cumsum(sizes)[:-1])
 
@@ -71,8 +69,7 @@ def _beyond_chance(marks: Sequence[Matrix], first: Array, counts: Array) -> Arra
     log_chance, log_match, own_value = np.zeros(distinct), 0.0, np.zeros(distinct, bool)
     for j in columns:
         parts = [
-            m[:, [j]].toarray()[p, 0] if sparse.issparse(m) else m[p, j]
-            for m, p in zip(marks, picks, strict=True)
+            m[:, [j]].toarray()[p, 0] if sparse.issparse(m) else m[p, j] for m, p in zip(marks, picks, strict=True)
         ]
         codes = pd.factorize(np.concatenate(parts), use_na_sentinel=False)[0]
         share = np.bincount(codes) / distinct
@@ -100,9 +97,7 @@ def _hashes(matrix: Matrix) -> Array:
     """64 bits for each row, equal for rows of equal values."""
     weights = np.random.default_rng(0).integers(0, 2**64, matrix.shape[1], np.uint64) | np.uint64(1)
     if sparse.issparse(matrix):
-        sums = np.concatenate(
-            [np.zeros(1, np.uint64), np.cumsum(_bits(matrix.data) * weights[matrix.indices])]
-        )
+        sums = np.concatenate([np.zeros(1, np.uint64), np.cumsum(_bits(matrix.data) * weights[matrix.indices])])
         return np.asarray(np.diff(sums[matrix.indptr]))
     step = max(1, 250_000 // matrix.shape[1])
     return np.concatenate([_bits(matrix[i : i + step]) @ weights for i in range(0, len(matrix), step)])

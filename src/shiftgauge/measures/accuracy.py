@@ -99,7 +99,5 @@ def _probabilities(values: Any, name: str) -> Array:
     if p.ndim != 2 or len(p) == 0 or p.shape[1] < 2:
         raise InputError(f"{name} needs one row an example and one column a class, not shape {p.shape}.")
     if not ((p >= 0).all() and np.allclose(p.sum(axis=1), 1, atol=0.02)):
-        raise InputError(
-            f"Each row of {name} must be probabilities that sum to 1. Apply a softmax to logits."
-        )
+        raise InputError(f"Each row of {name} must be probabilities that sum to 1. Apply a softmax to logits.")
     return p

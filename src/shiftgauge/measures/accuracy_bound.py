@@ -47,9 +47,7 @@ def dis2(
     rows = dense(samples.source), dense(samples.target)
     answers = source.argmax(axis=1), target.argmax(axis=1)
     searched, scored = samples.halves(seed)
-    fit, held = (
-        [(x[at], y[at]) for x, y, at in zip(rows, answers, half, strict=True)] for half in (searched, scored)
-    )
+    fit, held = ([(x[at], y[at]) for x, y, at in zip(rows, answers, half, strict=True)] for half in (searched, scored))
     bracket = most_contrary(fit, source.shape[1], device, derive(seed, "critic"))(held)
     error, (n, m) = np.mean(answers[0][scored[0]] != labels[scored[0]]), map(len, scored)
     sampling = np.sqrt((n + 4 * m) * np.log(1 / delta) / (2 * n * m))

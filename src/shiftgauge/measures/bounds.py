@@ -68,9 +68,7 @@ class Bound:
 
     def __str__(self) -> str:
         total = f"{self.known:.4f}" + (" + unknown" if self.unknown else "")
-        lines = [
-            f"{self.quantity} <= {total}" + (f", with probability {self.level:g}" if self.level < 1 else "")
-        ]
+        lines = [f"{self.quantity} <= {total}" + (f", with probability {self.level:g}" if self.level < 1 else "")]
         for name, value in self.terms.items():
             lines.append(f"  {'unknown' if value is None else format(value, '.4f'):>8}  {name}")
         if self.vacuous:
@@ -89,9 +87,7 @@ def inequality_2(
 
     The last term is ``infeasible``. ``max_loss`` is the loss's largest value; pass infinity if it has none.
     """
-    return _bound(
-        _EXCESS, {"source_risk": source_risk, "s_disc": s_disc, "infeasible": infeasible}, max_loss=max_loss
-    )
+    return _bound(_EXCESS, {"source_risk": source_risk, "s_disc": s_disc, "infeasible": infeasible}, max_loss=max_loss)
 
 
 def inequality_3(
@@ -208,9 +204,7 @@ def theorem_7(
         "complexity": 4 * classes / margin * _term("complexity", complexity),
         "sampling": 2 * _deviation(2, n, delta),
     }
-    return _bound(
-        _EXCESS, {"margin_risk": margin_risk, "phd": phd, "infeasible": infeasible, **finite}, delta
-    )
+    return _bound(_EXCESS, {"margin_risk": margin_risk, "phd": phd, "infeasible": infeasible, **finite}, delta)
 
 
 def lemma_1(*, n: int, delta: float = 0.05, max_loss: float = 1.0, two_sided: bool = True) -> Bound:
@@ -221,9 +215,7 @@ def lemma_1(*, n: int, delta: float = 0.05, max_loss: float = 1.0, two_sided: bo
     """
     _require_positive("max_loss", max_loss)
     quantity = "error of the measured PHD" if two_sided else "shortfall of the measured PHD"
-    return _bound(
-        quantity, {"sampling": max_loss * _deviation(2 if two_sided else 1, n, delta)}, delta, max_loss
-    )
+    return _bound(quantity, {"sampling": max_loss * _deviation(2 if two_sided else 1, n, delta)}, delta, max_loss)
 
 
 def margin_loss(scores: Any, labels: Any, *, margin: float) -> float:
@@ -234,9 +226,7 @@ def margin_loss(scores: Any, labels: Any, *, margin: float) -> float:
     _require_positive("margin", margin)
     scores, labels = np.asarray(scores, dtype=float), np.asarray(labels)
     if scores.ndim != 2 or scores.size == 0 or labels.shape != scores.shape[:1] or np.isnan(scores).any():
-        raise InputError(
-            "Pass scores with one column a class and no missing values, and one label for each row."
-        )
+        raise InputError("Pass scores with one column a class and no missing values, and one label for each row.")
     if not np.isin(labels, np.arange(scores.shape[1])).all():
         raise InputError(f"labels must be column numbers of scores, 0 to {scores.shape[1] - 1}.")
     chosen = labels[:, None] == np.arange(scores.shape[1])

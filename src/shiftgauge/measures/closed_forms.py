@@ -14,9 +14,7 @@ _DENSE_COLUMNS = 500
 _ROWS_A_CELL = 5
 
 
-def discrepancy(
-    X_source: Any, X_target: Any, *, loss: str = "zero_one", radius: float = 1.0, seed: int = 0
-) -> float:
+def discrepancy(X_source: Any, X_target: Any, *, loss: str = "zero_one", radius: float = 1.0, seed: int = 0) -> float:
     """The discrepancy distance, sup over pairs of |R_T(h, h') - R_S(h, h')| (Mansour et al. 2009), exactly.
 
     Args:

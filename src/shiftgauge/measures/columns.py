@@ -68,9 +68,7 @@ def moved(differences: Sequence[Difference]) -> list[int]:
     return sorted(found, key=lambda column: -differences[column].effect)
 
 
-def one_row_per_unit(
-    source_units: Array, target_units: Array, rng: np.random.Generator
-) -> tuple[Array, Array]:
+def one_row_per_unit(source_units: Array, target_units: Array, rng: np.random.Generator) -> tuple[Array, Array]:
     """Positions in each domain, in random order. A unit in both domains gives a row to only one of them.
 
     Choosing within each domain instead would thin the larger one's copies more, which looks like a shift.

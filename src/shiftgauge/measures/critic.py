@@ -64,9 +64,7 @@ def critic_distances(
     """
     if isinstance(critic, nn.Module):
         if has_statistics(critic):
-            raise InputError(
-                "A critic cannot have batch norm: its gradient penalty needs each row scored alone."
-            )
+            raise InputError("A critic cannot have batch norm: its gradient penalty needs each row scored alone.")
         build: Callable[..., Body] = partial(own, module=critic)
     else:
         require_choice("critic", critic, _CRITICS)

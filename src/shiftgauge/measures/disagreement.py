@@ -47,10 +47,7 @@ def most_contrary(rows: Answered, classes: int, device: str, seed: int) -> Calla
     def bracket(critic: _Objective, on: Answered) -> float:
         source, target = (
             np.mean(
-                torch.cat([critic.logits(part)[0].argmax(-1) for part in chunks(scaled(x), where)])
-                .cpu()
-                .numpy()
-                != y
+                torch.cat([critic.logits(part)[0].argmax(-1) for part in chunks(scaled(x), where)]).cpu().numpy() != y
             )
             for x, y in on
         )

@@ -98,9 +98,7 @@ def _network_scores(searches: Sequence[Search], hypotheses: Any, device: str) ->
             "hypotheses must be 'linear', a network's name, a torch module or a methods.SourceOnly, "
             f"not {type(hypotheses).__name__}."
         )
-    recipe = (
-        hypotheses if isinstance(hypotheses, SourceOnly) else SourceOnly(network=hypotheses, device=device)
-    )
+    recipe = hypotheses if isinstance(hypotheses, SourceOnly) else SourceOnly(network=hypotheses, device=device)
 
     def cast(X: Matrix) -> Matrix:
         X = X.astype(np.float32, copy=False)
@@ -112,7 +110,5 @@ def _network_scores(searches: Sequence[Search], hypotheses: Any, device: str) ->
         return lambda X: np.diff(learner._predictor.logits(cast(X)))[:, 0]
 
     learners = [replace(recipe, seed=search.seed) for search in searches]
-    fit_together(
-        learners, [Problem(cast(s.X), s.wanted.astype(int), 2, s.shape, domain=s.group) for s in searches]
-    )
+    fit_together(learners, [Problem(cast(s.X), s.wanted.astype(int), 2, s.shape, domain=s.group) for s in searches])
     return [score_of(learner) for learner in learners]

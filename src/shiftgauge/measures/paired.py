@@ -39,13 +39,9 @@ def phd(
         require_choice("loss", loss, ("zero_one", "absolute"))
     a, b = _predictions(h1, X, "h1"), _predictions(h2, X, "h2")
     if len(a) != len(b):
-        raise InputError(
-            f"h1 gives {len(a)} predictions and h2 gives {len(b)}: they must be for the same rows."
-        )
+        raise InputError(f"h1 gives {len(a)} predictions and h2 gives {len(b)}: they must be for the same rows.")
     if loss == "zero_one":
-        return proportion(
-            float(np.mean(_disagreements(_labels(a, "h1"), _labels(b, "h2")))), len(a), level=level
-        )
+        return proportion(float(np.mean(_disagreements(_labels(a, "h1"), _labels(b, "h2")))), len(a), level=level)
     losses = np.asarray(loss(a, b) if callable(loss) else _absolute(a, b), dtype=float)
     if losses.shape != (len(a),) or not (np.isfinite(losses) & (losses >= 0)).all():
         raise InputError(f"The loss must be one finite number, 0 or more, for each of the {len(a)} rows.")

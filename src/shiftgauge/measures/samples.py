@@ -62,9 +62,7 @@ class Samples:
 def split_in_two(sources: int, targets: int, seed: int) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
     """Source and target positions of one random half of that many rows, and then of the other."""
     if min(sources, targets) < 4:
-        raise InputError(
-            f"Holding half the rows out needs at least 4 a side, and there are {sources} and {targets}."
-        )
+        raise InputError(f"Holding half the rows out needs at least 4 a side, and there are {sources} and {targets}.")
     rng = generator(seed, "halves")
     source, target = (np.array_split(rng.permutation(size), 2) for size in (sources, targets))
     return (source[0], target[0]), (source[1], target[1])
@@ -83,9 +81,7 @@ def as_rows(X: Any, name: str, *, missing: bool = False) -> tuple[Matrix, tuple[
     if np.isinf(values).any():
         raise InputError(f"{name} holds infinite values. Replace them or drop their rows.")
     if not missing and np.isnan(values).any():
-        raise InputError(
-            f"{name} has missing values, which this measure cannot use. Fill them or drop their rows."
-        )
+        raise InputError(f"{name} has missing values, which this measure cannot use. Fill them or drop their rows.")
     return (X if X.ndim == 2 else X.reshape(len(X), -1)), X.shape[1:] or (1,)
 
 

@@ -54,22 +54,16 @@ def s_disc(
     """
     samples, y = Samples.of(X_source, X_target, missing=True), np.asarray(y_source).ravel()
     if len(y) != samples.source.shape[0]:
-        raise InputError(
-            f"X_source has {samples.source.shape[0]} rows and y_source {len(y)}: they must match."
-        )
+        raise InputError(f"X_source has {samples.source.shape[0]} rows and y_source {len(y)}: they must match.")
     classes = set(y.tolist())
     if any(label is None or label != label for label in classes):
         raise InputError("y_source has missing labels. Drop their rows.")
     if len(classes) != 2:
-        raise InputError(
-            f"S-disc is defined for two classes, and y_source has {len(classes)}. Use phd or d_h."
-        )
+        raise InputError(f"S-disc is defined for two classes, and y_source has {len(classes)}. Use phd or d_h.")
     return largest_gaps([Comparison(samples, y != y[0], seed)], hypotheses, held_out, device)[0]
 
 
-def rademacher(
-    X: Any, *, hypotheses: Any = "linear", draws: int = 10, device: str = "auto", seed: int = 0
-) -> float:
+def rademacher(X: Any, *, hypotheses: Any = "linear", draws: int = 10, device: str = "auto", seed: int = 0) -> float:
     """Empirical Rademacher complexity, E sup_h mean_i sigma_i h(x_i), with h and sigma in {-1, +1}.
 
     Definition 2 of Lee et al. 2019, on the given rows: how well the class fits random signs, averaged over
@@ -93,9 +87,7 @@ class Comparison:
     seed: int
 
 
-def largest_gaps(
-    comparisons: Sequence[Comparison], hypotheses: Any, held_out: bool, device: str
-) -> list[float]:
+def largest_gaps(comparisons: Sequence[Comparison], hypotheses: Any, held_out: bool, device: str) -> list[float]:
     """sup_h R_T(h, reference) - R_S(h, reference) for each comparison, all trained together.
 
     The reference is h_S where there are labels, and otherwise the constant 1. Every class here holds each
@@ -103,15 +95,10 @@ def largest_gaps(
     """
     folds = [fold for comparison in comparisons for fold in _folds(comparison, held_out)]
     references = _references([searched for searched, _ in folds], hypotheses, device)
-    searches = [
-        _search(searched, reference) for (searched, _), reference in zip(folds, references, strict=True)
-    ]
+    searches = [_search(searched, reference) for (searched, _), reference in zip(folds, references, strict=True)]
     gaps = [
-        np.mean(h(scored.target) != reference(scored.target))
-        - np.mean(h(scored.source) != reference(scored.source))
-        for (_, scored), reference, h in zip(
-            folds, references, best_fits(searches, hypotheses, device), strict=True
-        )
+        np.mean(h(scored.target) != reference(scored.target)) - np.mean(h(scored.source) != reference(scored.source))
+        for (_, scored), reference, h in zip(folds, references, best_fits(searches, hypotheses, device), strict=True)
     ]
     return np.maximum(np.reshape(gaps, (len(comparisons), -1)).mean(axis=1), 0.0).tolist()
 

@@ -40,9 +40,7 @@ def wasserstein(
         from shiftgauge.measures.critic import critic_distances
 
         require_count("steps", steps)
-        return critic_distances(
-            [samples.at_most(max_rows or _CRITIC_ROWS, seed)], [seed], critic, steps, device
-        )[0]
+        return critic_distances([samples.at_most(max_rows or _CRITIC_ROWS, seed)], [seed], critic, steps, device)[0]
     if samples.source.shape[1] == 1:
         from scipy.stats import wasserstein_distance
 

@@ -75,9 +75,7 @@ def backbone_learner(
     # Rounded, so that every device arrives at the same settings.
     gain = 2.0 ** round(math.log2(_FEATURE_SIZE / size))
     learner = kind(
-        network=Architecture(
-            "backbone", {"encoder": encoder.name, "revision": encoder.revision, "gain": gain}
-        ),
+        network=Architecture("backbone", {"encoder": encoder.name, "revision": encoder.revision, "gain": gain}),
         scaling="none",
         optimiser="sgd",
         steps=recipe.steps,
@@ -94,9 +92,7 @@ def backbone_learner(
     learner.set_params(**{name: where_taken[name] for name in where_taken.keys() & learner.get_params()})
     model = pretrained.settings(pretrained.locate(encoder.name, encoder.revision), "config.json")
     plan: dict[str, Any] = {
-        "batch_sizes": {
-            name: n for name, n in recipe.batch_sizes.items() if name != "target" or kind._needs_target
-        },
+        "batch_sizes": {name: n for name, n in recipe.batch_sizes.items() if name != "target" or kind._needs_target},
         "body_rate": _BODY_RATE if model["model_type"] in _BATCH_NORM_MODELS else _TRANSFORMER_RATE,
         "graphs": model["model_type"] in _GRAPH_MODELS,
         "rounds": min(kind._rounds, math.isqrt(recipe.steps)),

@@ -54,9 +54,7 @@ class Learner(ClassifierMixin, BaseEstimator):
         y = np.asarray(y).ravel()
         domain = np.zeros(len(y), int) if sample_domain is None else np.asarray(sample_domain).ravel()
         if not X.shape[0] == len(y) == len(domain):
-            raise InputError(
-                f"X has {X.shape[0]} rows, y {len(y)} and sample_domain {len(domain)}: they must match."
-            )
+            raise InputError(f"X has {X.shape[0]} rows, y {len(y)} and sample_domain {len(domain)}: they must match.")
         if X_target is not None and (domain < 0).any():
             raise InputError("Give the target once: as X_target, or as negative values of sample_domain.")
         target = X[domain < 0] if (domain < 0).any() else None
@@ -81,9 +79,7 @@ class Learner(ClassifierMixin, BaseEstimator):
         check_is_fitted(self)
         X, _ = _flat(X, "X")
         if X.shape[1] != self.n_features_in_:
-            raise InputError(
-                f"X has {X.shape[1]} features, and the model was fitted to {self.n_features_in_}."
-            )
+            raise InputError(f"X has {X.shape[1]} features, and the model was fitted to {self.n_features_in_}.")
         probabilities = self._predictor(X)
         if sample_domain is not None and (source := np.asarray(sample_domain).ravel() >= 0).any():
             probabilities[source] = self._source_predictor(X[source])
@@ -128,9 +124,7 @@ def fit_together(learners: Sequence[Learner], problems: Sequence[Problem]) -> No
 
 def _flat(X: Any, name: str) -> tuple[Matrix, tuple[int, ...]]:
     try:
-        X = check_array(
-            X, accept_sparse="csr", dtype=np.float32, allow_nd=True, ensure_all_finite="allow-nan"
-        )
+        X = check_array(X, accept_sparse="csr", dtype=np.float32, allow_nd=True, ensure_all_finite="allow-nan")
     except ValueError as error:
         raise InputError(f"{name} must be an array of numbers; sg.adapt takes raw tables. {error}") from error
     return (X if X.ndim == 2 else X.reshape(len(X), -1)), X.shape[1:]

@@ -30,9 +30,7 @@ def nongaussianity(logits: Tensor) -> Tensor:
     return (u.pow(4).mean(-1) - 3 * u.pow(2).mean(-1).pow(2)).abs().mean(1)
 
 
-def adversarial_loss(
-    adversary: nn.Module, g: Tensor, domain: Tensor, sizes: Sequence[int], strength: Tensor
-) -> Tensor:
+def adversarial_loss(adversary: nn.Module, g: Tensor, domain: Tensor, sizes: Sequence[int], strength: Tensor) -> Tensor:
     """The sum over groups of rows, of these ``sizes``, of the adversary's entropy-weighted mean loss.
 
     The adversary reads softmax(G). Its input and the entropy inside the weights both reverse the gradient.
@@ -58,9 +56,7 @@ class _Objective(Classifier):
         self.heuristics = nn.ModuleList(_head(width, problem.classes, k) for k in range(method.heuristics))
         self.sources = 1 if problem.domain is None else int(problem.domain.max()) + 1
         domains = self.sources + 1 + (problem.labelled is not None)
-        self.adversary = discriminator(
-            problem.classes, method.adversary_width, 1 if domains == 2 else domains
-        )
+        self.adversary = discriminator(problem.classes, method.adversary_width, 1 if domains == 2 else domains)
         # The published factors on the adversarial and range losses in each of the three settings.
         semi = problem.labelled is not None
         self.adversarial_weight = 2 / 3 if semi else 1 / 2 if self.sources == 1 else 1.0
@@ -95,17 +91,13 @@ class _Objective(Classifier):
         with batch_statistics(self):
             for rows in (data["source"], data["target"]):
                 spread = np.linspace(0, len(rows.y) - 1, count).astype(int)
-                features += [
-                    self.body(x) for x in chunks(rows.x, device, np.random.default_rng(0).permutation(spread))
-                ]
+                features += [self.body(x) for x in chunks(rows.x, device, np.random.default_rng(0).permutation(spread))]
         f, h = self.split(torch.cat(features, dim=1))
         g = f - h
         return {
             "cosine": float(cosine_similarity(g, h, dim=-1).mean()),
             "heuristic_loss": float(h.abs().mean()),
-            **{
-                f"kurtosis_{name}": float(nongaussianity(z)) for name, z in zip("gfh", (g, f, h), strict=True)
-            },
+            **{f"kurtosis_{name}": float(nongaussianity(z)) for name, z in zip("gfh", (g, f, h), strict=True)},
             "domain_accuracy_g": _separation(g[0]),
             "domain_accuracy_h": _separation(h[0]),
         }

@@ -22,9 +22,7 @@ class _Objective(Classifier):
     shares: Tensor
     radius: Tensor
 
-    def __init__(
-        self, body: nn.Module, width: int, problem: Problem, radius: float, method: "InfoMax"
-    ) -> None:
+    def __init__(self, body: nn.Module, width: int, problem: Problem, radius: float, method: "InfoMax") -> None:
         super().__init__(body, width, problem.classes)
         shares = problem.shares.target if method.scaling == "shares" else problem.shares.source
         self.register_buffer("shares", torch.tensor(shares[None], dtype=torch.float32))
@@ -35,9 +33,7 @@ class _Objective(Classifier):
         x = batch["target"].x
         logits = self.logits(x)
         with noiseless(self):
-            if (
-                self.pixels
-            ):  # Agreement between a picture and its augmented copy says more than VAT, for less.
+            if self.pixels:  # Agreement between a picture and its augmented copy says more than VAT, for less.
                 with torch.no_grad():
                     clean = self.logits(x).softmax(-1)
                 smoothness = -(clean * logits.log_softmax(-1)).sum(-1).mean(1) - entropy(clean).mean(1)

@@ -46,3 +46,21 @@ class Linear(Learner):
         X, y, weights = problem.known(source, target)
         scorer, offset = fit_affine(X, y, problem.classes, weights), np.zeros(problem.classes, np.float32)
         return Predictor(source, scorer, offset), Predictor(target, scorer, problem.prior_offset(self.scaling))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Standardise(Linear):
+    """Logistic regression with each domain standardised by its own means and spreads."""
+
+    scaling: str = "per_domain"
+
+    _needs_target = True
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class PriorCorrection(Linear):
+    """Logistic regression corrected for the target's class shares, and for the drift that they do not explain."""
+
+    scaling: str = "shares"
+
+    _needs_target = True

@@ -77,16 +77,18 @@ class NetworkLearner(Learner):
     Args:
         network: "auto", an architecture's name, or your own torch module. The module is copied, its output is
             taken as features, and the method adds its heads.
-        scaling: standardise by the "source"'s statistics, each domain by its own ("per_domain"), or "none".
+        scaling: standardise by the "source"'s statistics, each domain by its own ("per_domain"), the
+            same but allowing for changed class "shares", or "none".
+        learning_rate: None takes 0.003, or 0.01 for the small CNN.
         statistics: whose rows set the batch-norm statistics used for prediction, "source" or "target".
     """
 
     network: Any = "auto"
     scaling: str = "per_domain"
     statistics: str = "target"
-    steps: int = 400
+    steps: int = 300
     batch_size: int = 64
-    learning_rate: float = 3e-3
+    learning_rate: float | None = None
     weight_decay: float = 0.05
     optimiser: str = "adamw"
     seed: int = 0
@@ -106,11 +108,12 @@ class NetworkLearner(Learner):
             raise InputError("steps must be at least 1 and batch_size at least 2.")
         # Each optimiser comes with the schedule that it is published with.
         schedule = {"adamw": "cosine", "amsgrad": "constant", "sgd": "inverse"}[self.optimiser]
-        sizes = {name: self.batch_size for name in data}
+        sizes = dict.fromkeys(data, self.batch_size)
         if "labelled" in sizes:
             sizes["labelled"] = max(2, self.batch_size // 2)
         settings: dict[str, Any] = {"optimiser": self.optimiser, "schedule": schedule, "rounds": self._rounds}
-        plan = Plan(self.steps, sizes, self.learning_rate, self.weight_decay, **settings)
+        rate = self.learning_rate or (1e-2 if architecture.name == "small_cnn" else 3e-3)
+        plan = Plan(self.steps, sizes, rate, self.weight_decay, **settings)
         return replace(plan, **{"graphs": architecture.module is None, **self._recipe})
 
     @classmethod
@@ -164,11 +167,7 @@ class _Fit:
         labels = problem.y if problem.labelled is None else np.append(problem.y, problem.labelled[1])
         offset = absent_offset(labels, problem.classes)
         for_source = for_target = self._frozen(self.objective.finished(), "source")
-        if (
-            self.learner.statistics == "target"
-            and "target" in self.rows
-            and has_statistics(for_source.module)
-        ):
+        if self.learner.statistics == "target" and "target" in self.rows and has_statistics(for_source.module):
             for_target = self._frozen(copy.deepcopy(for_source.module), "target")
         return Predictor(self.scalers[0], for_source, offset), Predictor(self.scalers[1], for_target, offset)
 

@@ -60,9 +60,7 @@ def estimate_prior(source: Rows, target: Rows) -> float:
             for rows, at in zip((source, source, target), groups, strict=True)
         )
         pp, nn_, pn, pu, nu = (_mean_distance(*pair) for pair in ((p, p), (n, n), (p, n), (p, u), (n, u)))
-        if (
-            2 * pn > pp + nn_
-        ):  # Otherwise the classes look alike, and the target says nothing of their shares.
+        if 2 * pn > pp + nn_:  # Otherwise the classes look alike, and the target says nothing of their shares.
             prior = (nu - pu + pn - nn_) / (2 * pn - pp - nn_)
     return float(np.clip(prior, _PRIOR_MARGIN, 1 - _PRIOR_MARGIN))
 

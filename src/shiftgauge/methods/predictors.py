@@ -92,9 +92,7 @@ class Predictor:
     def logits(self, X: Matrix) -> Array:
         """The argument of the softmax, computed in chunks of bounded size."""
         size = max(64, _CHUNK_CELLS // int(np.prod(X.shape[1:])))
-        parts = (
-            [X] if X.shape[0] <= size else (X[start : start + size] for start in range(0, X.shape[0], size))
-        )
+        parts = [X] if X.shape[0] <= size else (X[start : start + size] for start in range(0, X.shape[0], size))
         scores = [self.scorer(part if self.scaler is None else self.scaler(part)) for part in parts]
         return (np.concatenate(scores) / self.temperature + self.offset).astype(np.float32)
 
@@ -105,3 +103,23 @@ class Predictor:
 def absent_offset(y: Array, classes: int) -> Array:
     """An offset that rules out the classes missing from ``y``."""
     return np.where(np.bincount(y, minlength=classes) > 0, 0.0, ABSENT).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Ensemble:
+    """A weighted mean of predictors' probabilities. The weights sum to one."""
+
+    predictors: tuple[Predictor, ...]
+    weights: tuple[float, ...]
+
+    @property
+    def side(self) -> int | None:
+        """The side of the pictures that a fine-tuned encoder reads; None if the rows are features."""
+        scorer = self.predictors[0].scorer
+        return scorer.shape[-1] if isinstance(scorer, Net) and scorer.architecture.name == "backbone" else None
+
+    def __call__(self, X: Matrix) -> Array:
+        total = self.weights[0] * self.predictors[0](X)
+        for predictor, weight in zip(self.predictors[1:], self.weights[1:], strict=True):
+            total += weight * predictor(X)
+        return total

@@ -8,7 +8,15 @@ from scipy import sparse
 
 from shiftgauge.core.errors import require_choice
 from shiftgauge.core.types import Array, Matrix
-from shiftgauge.methods.scaling import Scaler, align_scaler, fit_basis, fit_scaler, flags, projected_mean, thinned
+from shiftgauge.methods.scaling import (
+    Scaler,
+    align_scaler,
+    fit_basis,
+    fit_scaler,
+    flags,
+    projected_mean,
+    thinned,
+)
 from shiftgauge.methods.shares import Shares, estimate_shares
 
 SCALINGS = ("source", "per_domain", "shares", "none")
@@ -113,7 +121,9 @@ class Problem:
         narrowed = replace(source, basis=basis, origin=origin)
         if scaling == "source":
             return narrowed, narrowed
-        moved = projected_mean(target, basis, self.target) - projected_mean(source, basis, self.X, self._weights(scaling))
+        moved = projected_mean(target, basis, self.target) - projected_mean(
+            source, basis, self.X, self._weights(scaling)
+        )
         return narrowed, replace(target, basis=basis, origin=origin + moved)
 
     def _basis(self, *, apart: bool) -> Array:

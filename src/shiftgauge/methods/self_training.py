@@ -11,12 +11,24 @@ from shiftgauge.methods.base import Learner
 from shiftgauge.methods.calibration import fit_temperature
 from shiftgauge.methods.predictors import Affine, Predictor, absent_offset
 from shiftgauge.methods.problem import Problem
+from shiftgauge.methods.scaling import thinned
+
+_NEIGHBOURS, _GRAPH_ROWS = 10, 3000
 
 
-def ridge(X: Array, Y: Array, weights: Array) -> tuple[Array, Array]:
+def roughness(X: Array) -> Array:
+    """R such that w'Rw is the mean squared difference of the score x.w between neighbouring rows."""
+    X = X[thinned(X, _GRAPH_ROWS)]
+    k = min(_NEIGHBOURS, len(X) - 1)
+    distances = np.sum(X * X, axis=1) - 2 * X @ X.T
+    steps = (X[:, None] - X[np.argpartition(distances, k, axis=1)[:, : k + 1]]).reshape(-1, X.shape[1])
+    return steps.T @ steps / max(k * len(X), 1)
+
+
+def ridge(X: Array, Y: Array, weights: Array, penalty: Array) -> tuple[Array, Array]:
     """Weighted ridge coefficients, and each row's scores from the fit that leaves it out."""
     weighted = X * weights[:, None]
-    inverse = solve(weighted.T @ X + X.shape[1] * np.eye(X.shape[1]), weighted.T, assume_a="pos")
+    inverse = solve(weighted.T @ X + penalty, weighted.T, assume_a="pos")
     coefficients, leverage = inverse @ Y, np.sum(X * inverse.T, axis=1, keepdims=True)
     return coefficients, (X @ coefficients - leverage * Y) / (1 - leverage)
 
@@ -34,6 +46,7 @@ class SelfTraining(Learner):
     """A linear classifier refitted on its own surest guesses about the target, a growing share each round.
 
     A row's next guess comes from the fit without that row, so that a wrong guess cannot confirm itself.
+    Neighbouring target rows are also pulled towards one score.
 
     Args:
         rounds: how many steps it takes to use the whole target.
@@ -52,13 +65,15 @@ class SelfTraining(Learner):
         codes = np.eye(problem.classes)
         codes -= codes[y].mean(axis=0)
         absent = absent_offset(y, problem.classes)
+        width, smooth = X.shape[1], (len(y) + len(unlabelled)) / 4
+        penalty = 2 * width * np.eye(width) + smooth * roughness(unlabelled)
 
-        coefficients, held_out = ridge(X, codes[y], weights)
+        coefficients, held_out = ridge(X, codes[y], weights, penalty)
         scores = unlabelled @ coefficients + absent
         for done in range(1, self.rounds + 1):
             rows = surest(scores, done / self.rounds)
             both = np.concatenate([X, unlabelled[rows]]), codes[np.append(y, scores[rows].argmax(axis=1))]
-            coefficients, held_out = ridge(*both, np.append(weights, np.ones(len(rows))))
+            coefficients, held_out = ridge(*both, np.append(weights, np.ones(len(rows))), penalty)
             scores = unlabelled @ coefficients + absent
             scores[rows] = held_out[len(y) :] + absent
 

@@ -20,7 +20,7 @@ class Shares:
     Attributes:
         drift: the root mean square move of the column means that no change of shares explains, in
             within-class standard deviations and net of sampling noise.
-        explained: the share of the squared move of the means that the new shares account for.
+        explained: how much of the means' squared move the best shares could account for; 1 if they did not move.
     """
 
     source: Array
@@ -45,27 +45,34 @@ def estimate_shares(source: Array, y: Array, target: Array, classes: int) -> Sha
     seen, usable = counts > 0, source.std(axis=0) > 0
     before = counts / len(y)
     if not usable.any() or seen.sum() < 2:
-        return Shares(before, before, 0.0, 0.0)
+        return Shares(before, before, 0.0, 1.0)
     source, target = source[:, usable].astype(np.float64), target[:, usable].astype(np.float64)
     means = np.eye(classes)[y].T @ source / np.maximum(counts, 1)[:, None]
     within = source - means[y]
-    spread = np.sqrt((within.var(axis=0) + target.var(axis=0)) / 2) + _LEAST_SPREAD
+    within_variance = within.var(axis=0)
+    spread = np.sqrt((within_variance + target.var(axis=0)) / 2) + _LEAST_SPREAD
     means, goal = means[seen] / spread, target.mean(axis=0) / spread
     within /= within.std(axis=0) + 1e-9
     votes = 1 / np.maximum(np.sum((within.T @ within / len(y)) ** 2, axis=1), 1.0)
 
-    noise = 1 / len(source) + 1 / len(target)
-    pull = seen.sum() / np.sqrt(2)  # A prior spread of about 1 / classes on each share.
-    shares = before[seen]
+    def fit(weight: Array, pull: float) -> Array:
+        design = np.vstack([(means * weight).T, pull * np.eye(len(means)), np.full(len(means), 1e3)])
+        mix = nnls(design, np.concatenate([goal * weight, pull * before[seen], [1e3]]), maxiter=100 * classes)[0]
+        return mix / mix.sum()
+
+    def misfit(mix: Array) -> float:
+        """The mean squared distance of the target's means from a mixture's, less what sampling would give."""
+        noise = target.var(axis=0) / len(target) + within_variance * np.sum(mix**2 / counts[seen])
+        return max(float(np.average((goal - mix @ means) ** 2 - noise / spread**2, weights=votes)), 0.0)
+
+    shares = fit(np.sqrt(votes), 0.0)
+    explained = 1 - misfit(shares) / max(misfit(before[seen]), _FLOOR**2)
     for _ in range(30):
         residual = goal - shares @ means
-        scale = max(np.median(residual**2) / 0.455, noise + _FLOOR**2)  # 0.455 is the median of chi-square(1).
-        weight = np.sqrt(2 * votes / (scale + residual**2))
-        design = np.vstack([(means * weight).T, pull * np.eye(len(shares)), np.full(len(shares), 1e3)])
-        shares = nnls(design, np.concatenate([goal * weight, pull * before[seen], [1e3]]), maxiter=100 * classes)[0]
-        shares /= shares.sum()
+        # 0.455 is the median of chi-square(1). The pull is a prior spread of about 1 / classes on each share.
+        scale = max(np.median(residual**2) / 0.455, 1 / len(source) + 1 / len(target) + _FLOOR**2)
+        shares = fit(np.sqrt(2 * votes / (scale + residual**2)), len(means) / np.sqrt(2))
 
-    moved, left = (np.average((goal - mix @ means) ** 2, weights=votes) for mix in (before[seen], shares))
     after = np.zeros(classes)
     after[seen] = 0.95 * shares + 0.05 * before[seen]  # No class that the source has is ever ruled out.
-    return Shares(before, after, float(np.sqrt(max(left - noise, 0.0))), float(np.clip(1 - left / (moved + 1e-12), 0, 1)))
+    return Shares(before, after, float(np.sqrt(misfit(shares))), max(explained, 0.0))

@@ -24,10 +24,11 @@ def fit_forest(X: Matrix, y: Array, classes: int, weights: Array | None, trees: 
         "learning_rate": min(0.3, (4 if rows < 1000 else 8) / max(rounds, 1)),
         "num_leaves": int(np.clip(math.sqrt(rows) / 3, 4, 31)),
         "min_data_in_leaf": int(np.clip(rows // (10 * classes), 2, 20)),
-        "feature_fraction": 0.5 if sparse.issparse(X) else min(0.8, 3 / math.sqrt(columns)),
+        "feature_fraction": min(0.8, (12 if sparse.issparse(X) else 3) / math.sqrt(columns)),
         "lambda_l2": 1.0,
         "max_bin": 63 if columns <= 100 else 15,
         "min_data_in_bin": 1 if rows < 100 else 3,
+        "enable_bundle": False,
         "deterministic": True,
         "force_col_wise": True,
         # Threads cost more than they save on a small table.
@@ -35,7 +36,7 @@ def fit_forest(X: Matrix, y: Array, classes: int, weights: Array | None, trees: 
         "seed": seed,
         "verbosity": -1,
     }
-    data = lightgbm.Dataset(X, y, weight=weights, params={"feature_pre_filter": False})
+    data = lightgbm.Dataset(X, y, weight=weights, params=settings)
     return Forest(lightgbm.train(settings, data, max(rounds, 1)))
 
 

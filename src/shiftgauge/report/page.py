@@ -46,9 +46,7 @@ def _render(result: Reportable) -> str:
     if isinstance(result, Ranking):
         return templates.get_template("ranking.html").render(r=result)
     assert isinstance(result, Assessment | Adaptation)
-    template = templates.get_template(
-        "assessment.html" if isinstance(result, Assessment) else "adaptation.html"
-    )
+    template = templates.get_template("assessment.html" if isinstance(result, Assessment) else "adaptation.html")
     return template.render(r=result, e=explain(result._evidence) if result._evidence else None)
 
 

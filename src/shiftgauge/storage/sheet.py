@@ -22,6 +22,7 @@ from shiftgauge.data.options import ReadOptions, checked
 from shiftgauge.data.schema import Schema
 from shiftgauge.data.table import Expected, Table
 from shiftgauge.data.words import counted, listed, name_key, tidy, value_key
+from shiftgauge.storage.cells import LONGEST_CELL, inert
 from shiftgauge.storage.fingerprint import has_fingerprint
 from shiftgauge.storage.sheet_key import Design, Key, damaged, format_key, parse_key
 from shiftgauge.storage.sheet_labels import BLANK, read_labels, without_marker
@@ -30,7 +31,6 @@ ROW, LABEL, CLASSES, KEY = "target_row", "true_label", "audit_classes", "audit_k
 
 _EXPECTED = Expected(names=(LABEL, CLASSES, KEY))
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
-_LONGEST_CELL = 30_000  # Spreadsheets cut a cell at 32,767 characters.
 _OWN_NAME = re.compile(r"targetrow|truelabel|auditkey|auditclasses\d*")
 
 
@@ -53,10 +53,10 @@ def blank_sheet(keys: Sequence[Key], shown: pd.DataFrame) -> pd.DataFrame:
     """The sheet for these rows, indexed by position. ``shown`` is what the person who labels them sees."""
     columns: dict[str, Any] = {LABEL: np.full(len(keys), None)}
     for name, cells in shown.items():
-        name = _inert(tidy(str(name)))
+        name = inert(tidy(str(name)))
         while name in columns or _OWN_NAME.fullmatch(name_key(name)):
             name += " (data)"
-        columns[name] = cells.array if cells.dtype.kind in "biufmM" else [_inert(cell) for cell in cells]
+        columns[name] = cells.array if cells.dtype.kind in "biufmM" else [inert(cell) for cell in cells]
     for number, classes in enumerate(_in_cells(keys[0].design.classes), 1):
         columns[CLASSES if number == 1 else f"{CLASSES}_{number}"] = classes
     columns[KEY] = [format_key(key) for key in keys]
@@ -115,9 +115,7 @@ def read_sheet(given: Any, *, separator: str | None = None, encoding: str | None
     keys, places = _keys(table), [table.place(i) for i in range(len(table))]
     labels = read_labels(typed, keys[0].design.classes, places, table.where)
     if (labels == BLANK).all():
-        raise InputError(
-            f"{table.where} has only {listed(set(typed) - {''})} for labels. Fill in its {LABEL} column."
-        )
+        raise InputError(f"{table.where} has only {listed(set(typed) - {''})} for labels. Fill in its {LABEL} column.")
     once = _without_repeats(table, keys, labels)
     return Sheet(keys[0].design, tuple(keys[i] for i in once), np.array(typed, object)[once], labels[once])
 
@@ -148,19 +146,10 @@ def filled_rows(
     return positions[codes >= 0], schema.classes[codes[codes >= 0]]
 
 
-def _inert(cell: Any) -> Any:
-    """A value as one line of text that a spreadsheet will not run as a formula."""
-    if cell is None or pd.isna(cell) is True:
-        return None
-    text = re.sub(r"[\x00-\x1f]", " ", str(cell)).strip()[:_LONGEST_CELL]
-    formula = text.startswith(("=", "+", "-", "@")) and not re.fullmatch(r"[+-][0-9.]+", text)
-    return f"'{text}" if formula else text
-
-
 def _in_cells(classes: Sequence[str]) -> list[str]:
     """The classes as JSON lists, each short enough for one cell."""
     text = json.dumps(classes, ensure_ascii=False)
-    if len(text) <= _LONGEST_CELL or len(classes) == 1:
+    if len(text) <= LONGEST_CELL or len(classes) == 1:
         return [text]
     return _in_cells(classes[: len(classes) // 2]) + _in_cells(classes[len(classes) // 2 :])
 

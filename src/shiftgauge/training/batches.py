@@ -29,9 +29,7 @@ class Rows:
     @classmethod
     def of(cls, x: Any, y: Array | None = None, domain: Array | None = None) -> "Rows":
         """Rows that lack labels or come from one domain, unless told otherwise."""
-        return cls(
-            x, np.full(len(x), -1) if y is None else y, np.zeros(len(x), int) if domain is None else domain
-        )
+        return cls(x, np.full(len(x), -1) if y is None else y, np.zeros(len(x), int) if domain is None else domain)
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """Positions of ``count`` rows: whole shuffles where there is one domain, so that rows are used evenly."""
@@ -56,9 +54,7 @@ Batch = dict[str, Part]
 class Stream:
     """All members' rows of one stream, held on the device. An array that members share is held once."""
 
-    def __init__(
-        self, name: str, members: Sequence[Rows], seeds: Sequence[int], device: torch.device
-    ) -> None:
+    def __init__(self, name: str, members: Sequence[Rows], seeds: Sequence[int], device: torch.device) -> None:
         self.name, self.members, self.seeds, self.device = name, members, seeds, device
         self.pool: Tensor | None = None
         if all(isinstance(rows.x, np.ndarray) for rows in members):

@@ -41,9 +41,7 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
         yield
 
 
-def train(
-    members: Sequence[Member], plan: Plan, device: torch.device, name: str = "network"
-) -> list[History]:
+def train(members: Sequence[Member], plan: Plan, device: torch.device, name: str = "network") -> list[History]:
     """Train members of one shape in place, in as few stacks as fit, and return their histories.
 
     A member ends as it would have alone, up to rounding, and is left on the device in eval mode.
@@ -64,9 +62,7 @@ def train(
     return histories
 
 
-def _train_stack(
-    members: Sequence[Member], plan: Plan, device: torch.device, finished: list[History]
-) -> Iterator[int]:
+def _train_stack(members: Sequence[Member], plan: Plan, device: torch.device, finished: list[History]) -> Iterator[int]:
     """Train one stack, yielding the member-steps done as it goes; add its histories to ``finished``."""
     objective = stack([member.objective.to(device) for member in members])
     stepper = Stepper(objective, len(members), plan, device)
@@ -84,9 +80,7 @@ def _train_stack(
         _between_rounds(members, first, histories)
         objective.train()
         total = torch.zeros(len(members), device=device)
-        parts = zip(
-            *(stream.parts(first, steps, plan.batch_sizes[stream.name]) for stream in streams), strict=True
-        )
+        parts = zip(*(stream.parts(first, steps, plan.batch_sizes[stream.name]) for stream in streams), strict=True)
         # Noise is shared by the members and follows the step, so it survives restacking and resuming.
         with seeded(first, device):
             for step, batch in enumerate(parts, first):

@@ -50,9 +50,7 @@ class Jitter(Noise):
         zoom, stretch, turn, right, down, contrast = torch.rand(6, rows, device=x.device) * 2 - 1
         high, wide = torch.exp(0.3 * zoom), torch.exp(0.3 * zoom + 0.2 * stretch)
         cos, sin = torch.cos(0.25 * turn), torch.sin(0.25 * turn)
-        warp = torch.stack(
-            [wide * cos, -wide * sin, 0.12 * right, high * sin, high * cos, 0.12 * down], dim=1
-        )
+        warp = torch.stack([wide * cos, -wide * sin, 0.12 * right, high * sin, high * cos, 0.12 * down], dim=1)
         with torch.autocast(x.device.type, enabled=False):
             pictures = x.transpose(0, 1).flatten(1, 2).float()
             grid = functional.affine_grid(warp.view(rows, 2, 3), list(pictures.shape), align_corners=False)
@@ -64,9 +62,7 @@ class Jitter(Noise):
 def small_cnn(shape: Shape, channels: Sequence[int] = (16, 32, 64), width: int = 128) -> Body:
     """A few convolutions for small pictures of shape (channels, height, width), with augmentation."""
     if len(shape) != 3:
-        raise InputError(
-            f"A convolutional network needs rows of shape (channels, height, width), not {shape}."
-        )
+        raise InputError(f"A convolutional network needs rows of shape (channels, height, width), not {shape}.")
     layers: list[nn.Module] = []
     side = min(shape[1:])
     for depth, (inputs, outputs) in enumerate(pairwise([shape[0], *channels])):
@@ -123,9 +119,7 @@ class Architecture:
 
     def build(self, shape: Shape) -> Body:
         """A fresh body for one member, and the width of its features."""
-        return (
-            own(shape, self.module) if self.module is not None else BUILDERS[self.name](shape, **self.options)
-        )
+        return own(shape, self.module) if self.module is not None else BUILDERS[self.name](shape, **self.options)
 
 
 def head(width: int, classes: int, hidden: Sequence[int] = ()) -> nn.Sequential:

@@ -73,9 +73,7 @@ def _dense(shape: tuple[int, ...], activation: Callable[[], list[nn.Module]]) ->
 
 def _channels(shape: tuple[int, ...]) -> int:
     if len(shape) != 3:
-        raise InputError(
-            f"A convolutional network needs rows of shape (channels, height, width), not {shape}."
-        )
+        raise InputError(f"A convolutional network needs rows of shape (channels, height, width), not {shape}.")
     return shape[0]
 
 

@@ -88,18 +88,14 @@ class Stepper:
         by_multiple: dict[float, list[Tensor]] = {}
         for name, parameter in self.objective.named_parameters():
             if parameter.requires_grad:
-                by_multiple.setdefault(plan.body_rate if name.startswith("body.") else 1.0, []).append(
-                    parameter
-                )
+                by_multiple.setdefault(plan.body_rate if name.startswith("body.") else 1.0, []).append(parameter)
         # A graph replays with the rate it was captured with, unless the rate lives in a tensor.
         groups = [
             {"params": group, "multiple": multiple, "lr": self.step.clone() if self.wants_graph else 0.0}
             for multiple, group in by_multiple.items()
         ]
         if plan.optimiser == "sgd":
-            return torch.optim.SGD(
-                groups, momentum=0.9, nesterov=True, weight_decay=plan.weight_decay, fused=True
-            )
+            return torch.optim.SGD(groups, momentum=0.9, nesterov=True, weight_decay=plan.weight_decay, fused=True)
         return torch.optim.AdamW(
             groups,
             betas=plan.betas,

@@ -15,9 +15,7 @@ from shiftgauge.storage.sheet_labels import BLANK, NEW, UNRECOGNISED
 from shiftgauge.workflows.audit_result import Audit
 
 
-def audit(
-    sheet: pd.DataFrame | PathLike, *, separator: str | None = None, encoding: str | None = None
-) -> Audit:
+def audit(sheet: pd.DataFrame | PathLike, *, separator: str | None = None, encoding: str | None = None) -> Audit:
     """The accuracy on the whole target of the model that a sheet was drawn for.
 
     The 95% interval holds whatever the shift. Blank and deleted rows count as possibly right and possibly

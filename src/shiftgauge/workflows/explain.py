@@ -75,9 +75,7 @@ def explain(evidence: Evidence) -> Explanation:
     chosen = disputed[np.lexsort((-by_kind["predicted"].transform("size"), by_kind.cumcount()))[:_EXAMPLES]]
 
     movement = find_moved(evidence, generator(evidence.seed, "moved columns"))
-    source, answers = (
-        np.bincount(y, minlength=len(classes)) / len(y) for y in (evidence.source.y, predicted)
-    )
+    source, answers = (np.bincount(y, minlength=len(classes)) / len(y) for y in (evidence.source.y, predicted))
     return Explanation(
         movement=movement,
         shares=tuple((classes[c], source[c], answers[c]) for c in np.argsort(-answers, kind="stable")),
@@ -94,9 +92,7 @@ def _example(evidence: Evidence, row: int, movement: Movement) -> Example:
     first = [c.name for c in schema.columns if c.kind in ("image", "text")]
     moved = sorted(movement.columns, key=lambda column: -(column.reliance or 0))
     names = [schema.identifier, *first, *(column.name for column in moved), *table.columns]
-    cells: dict[Any, Any] = {
-        name: table[name].iloc[0] for name in dict.fromkeys(names) if name in table.columns
-    }
+    cells: dict[Any, Any] = {name: table[name].iloc[0] for name in dict.fromkeys(names) if name in table.columns}
     return Example(
         position=row,
         predicted=schema.classes[evidence.predicted[row]],

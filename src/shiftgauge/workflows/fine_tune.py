@@ -115,9 +115,7 @@ def _fingerprint(learner: NetworkLearner, problem: Problem) -> str:
     settings = (type(learner).__name__, learner.get_params() | {"device": None}, learner._recipe)
     labels = (problem.y, problem.domain, problem.labelled[1] if problem.labelled else None)
     pictures = [[picture.digest for picture in rows.pictures] for rows in _streams(problem)]
-    digest.update(
-        repr((settings, problem.classes, [np.asarray(y).tolist() for y in labels], pictures)).encode()
-    )
+    digest.update(repr((settings, problem.classes, [np.asarray(y).tolist() for y in labels], pictures)).encode())
     return digest.hexdigest()[:16]
 
 
@@ -137,9 +135,7 @@ def _resumable(folder: Path | None, fingerprint: str) -> Iterator[Path | None]:
             notes.warn(f"The checkpoint {file} is damaged, so fine-tuning starts afresh.")
             file.unlink()
     elif any(folder.glob("fine-tune-*.safetensors")):
-        notes.warn(
-            f"The checkpoint in {folder} is from other data or settings, so fine-tuning starts afresh."
-        )
+        notes.warn(f"The checkpoint in {folder} is from other data or settings, so fine-tuning starts afresh.")
     try:
         yield file
         for other in folder.glob("fine-tune-*.safetensors"):

@@ -45,9 +45,7 @@ class Movement:
 def find_moved(evidence: Evidence, rng: np.random.Generator) -> Movement:
     """Test each column on a bounded sample of independent rows, and describe those that moved most."""
     schema = evidence.schema
-    limit = (
-        _MOST_ROWS if schema.form == "sparse" else int(np.clip(_MOST_CELLS // schema.width, 200, _MOST_ROWS))
-    )
+    limit = _MOST_ROWS if schema.form == "sparse" else int(np.clip(_MOST_CELLS // schema.width, 200, _MOST_ROWS))
     independent = tests.one_row_per_unit(evidence.source.units, evidence.target.units, rng)
     source, target = evidence.source.X[independent[0][:limit]], evidence.target.X[independent[1][:limit]]
     columns, total = _columns(schema, source, target)
@@ -63,9 +61,7 @@ def find_moved(evidence: Evidence, rng: np.random.Generator) -> Movement:
     shown = [columns[i] for i in found[:_SHOWN]]
     reliances = _reliances(evidence, shown, rng) if evidence.predict and total > 1 else [None] * len(shown)
     described = [
-        MovedColumn(
-            c.name, differences[i].effect, *_typical(c, _values(c, samples[0]), _values(c, samples[1])), r
-        )
+        MovedColumn(c.name, differences[i].effect, *_typical(c, _values(c, samples[0]), _values(c, samples[1])), r)
         for i, c, r in zip(found, shown, reliances, strict=False)
     ]
     return Movement(tuple(described), len(found), len(columns), total)
@@ -88,9 +84,7 @@ def _columns(schema: Schema, source: Matrix, target: Matrix) -> tuple[list[Colum
         return list(schema.columns), len(schema.columns)
     origins = {column.span.start: column.origin for column in schema.columns}
     features = liveliest(source, target, _MOST_TESTED).tolist()
-    return [
-        Column(str(j), "number", slice(j, j + 1), origin=origins.get(j, 0)) for j in features
-    ], schema.width
+    return [Column(str(j), "number", slice(j, j + 1), origin=origins.get(j, 0)) for j in features], schema.width
 
 
 def _values(column: Column, X: Matrix) -> Array:

@@ -86,7 +86,7 @@ class ClassEstimate:
 
 @dataclass(frozen=True, eq=False)
 class Assessment(Reportable):
-    """What ``assess`` found. The PHD fields are None if every partner collapsed."""
+    """What ``assess`` found. The PHD fields are None if the partner collapsed."""
 
     verdict: Verdict
     reason: str
@@ -104,7 +104,8 @@ class Assessment(Reportable):
     phd: Estimate | None
     source_phd: Estimate | None
     phd_p_value: float | None
-    partners: tuple[str, ...]
+    partner: str
+    panel: tuple[str, ...]
     model_name: str
     source_name: str
     target_name: str
@@ -128,7 +129,7 @@ class RankedSource:
     """One source in a ranking.
 
     Attributes:
-        score: what the order follows; lower is better.
+        score: lower is better. The order follows it, except that unfit sources go last.
         discrepancy: the chosen measure as it is, before any allowance for a weak source.
         near_tie: whether the data cannot tell this source from the first.
         flags: any of "missing_classes", "barely_beats_majority", "swapped_classes" and "collapsed".

@@ -18,9 +18,7 @@ from shiftgauge.workflows.results import Evidence
 def check_budget(budget: int) -> None:
     """Refuse a budget that cannot reach both strata."""
     if not isinstance(budget, int | np.integer) or budget < 2:
-        raise InputError(
-            f"The budget is the number of rows to label: a whole number, 2 or more, not {budget!r}."
-        )
+        raise InputError(f"The budget is the number of rows to label: a whole number, 2 or more, not {budget!r}.")
 
 
 def rows_to_label(evidence: Evidence, budget: int, path: PathLike | None = None) -> pd.DataFrame:
@@ -28,7 +26,9 @@ def rows_to_label(evidence: Evidence, budget: int, path: PathLike | None = None)
     check_budget(budget)
     target, predicted = evidence.target, evidence.predicted
     belief = evidence.belief[np.arange(len(target)), predicted]
-    doubtful, confident = strata = stratify(belief, generator(evidence.seed, "audit"))
+    # Another model gets another sample, so one trained on a sheet's labels is not audited on those same rows.
+    rng = generator(evidence.seed, "audit", checksum(predicted.astype("<i8").tobytes()))
+    doubtful, confident = strata = stratify(belief, rng)
     drawn = allocate(belief, strata, int(budget))
     rows = np.sort(np.concatenate([doubtful[: drawn[0]], confident[: drawn[1]]]))
     stratum = np.isin(rows, confident[: drawn[1]])

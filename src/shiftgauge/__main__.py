@@ -1,0 +1,5 @@
+"""``python -m shiftgauge``."""
+
+from shiftgauge.cli import main
+
+main()

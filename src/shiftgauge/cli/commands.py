@@ -1,0 +1,194 @@
+"""The commands. Each hands its options to the function of the same name."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Exit, Option, Typer
+
+import shiftgauge as sg
+from shiftgauge.cli.options import (
+    COLUMNS,
+    DEVICE,
+    FILES,
+    FITTING,
+    TEXT_FILES,
+    Json,
+    Quiet,
+    Report,
+    Sources,
+    Target,
+    sharing,
+)
+from shiftgauge.cli.output import present, print_json, tell
+
+app = Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(sg.__version__)
+        raise Exit
+
+
+@app.callback()
+def _program(
+    version: Annotated[bool, Option("--version", callback=_version, is_eager=True, help="Show the version.")] = False,
+) -> None:
+    """Labelled source data, unlabelled target data: does the shift hurt, and what can be done about it?"""
+
+
+@app.command()
+def demo(report: Report = None, as_json: Json = False, quiet: Quiet = False) -> None:
+    """Assess a model on bundled data, then reveal its true accuracy."""
+    from shiftgauge.workflows.demo import run_demo
+
+    story = run_demo(report=report, quiet=quiet)
+    if as_json:
+        print_json(story.assessment.to_dict() | {"true_target_accuracy": story.true_accuracy})
+        return
+    print(story.opening, end="\n\n")
+    present(story.assessment, False, quiet, report=report)
+    print(f"\n{story.ending}")
+
+
+@app.command()
+@sharing(COLUMNS, FILES, FITTING)
+def assess(
+    sources: Sources,
+    target: Target,
+    model: Annotated[
+        str | None, Option(metavar="DIR", help="Assess this saved model. By default one is trained.")
+    ] = None,
+    prediction: Annotated[
+        str | None, Option(metavar="COL", help="Assess the predictions in this column of both files.")
+    ] = None,
+    tolerance: Annotated[float, Option(metavar="SHARE", help="The drop in accuracy that is still harmless.")] = 0.05,
+    partner: Annotated[str, Option(metavar="NAME", help="PHD's second model: vat, or pnu for two classes.")] = "vat",
+    report: Report = None,
+    to_label: Annotated[
+        str | None, Option(metavar="FILE.csv", help="Also write a sheet of target rows to label.")
+    ] = None,
+    budget: Annotated[int, Option(metavar="N", help="How many rows that sheet has.")] = 50,
+    fail_if_harmful: Annotated[
+        bool, Option("--fail-if-harmful", help="Exit with status 1 if the shift is harmful.")
+    ] = False,
+    as_json: Json = False,
+    quiet: Quiet = False,
+    **shared: Any,
+) -> None:
+    """Say whether the shift hurts a model, and estimate its accuracy on the target."""
+    result = sg.assess(
+        _one_or_all(sources),
+        target,
+        model=model,
+        prediction=prediction,
+        tolerance=tolerance,
+        partner=partner,
+        report=report,
+        to_label=to_label,
+        budget=budget,
+        quiet=quiet,
+        **shared,
+    )
+    present(result, as_json, quiet, report=report, sheet=to_label)
+    if fail_if_harmful and result.verdict == "harmful":
+        raise Exit(1)
+
+
+@app.command()
+@sharing(TEXT_FILES)
+def audit(
+    sheet: Annotated[str, Argument(metavar="FILE.csv", help="A sheet from assess --to-label, filled in.")],
+    as_json: Json = False,
+    quiet: Quiet = False,
+    **shared: Any,
+) -> None:
+    """Turn a few labelled target rows into an accuracy whose range is guaranteed."""
+    present(sg.audit(sheet, **shared), as_json, quiet)
+
+
+@app.command()
+@sharing(COLUMNS, FILES, FITTING)
+def rank(
+    sources: Sources,
+    target: Target,
+    measure: Annotated[str, Option(metavar="NAME", help="phd, d_h, s_disc, wasserstein, discrepancy or l1.")] = "phd",
+    report: Report = None,
+    as_json: Json = False,
+    quiet: Quiet = False,
+    **shared: Any,
+) -> None:
+    """Order sources by how well a model trained on each should do on the target."""
+    result = sg.rank(_one_or_all(sources), target, measure=measure, report=report, quiet=quiet, **shared)
+    present(result, as_json, quiet, report=report)
+
+
+@app.command()
+@sharing(COLUMNS, FILES, FITTING)
+def adapt(
+    sources: Sources,
+    target: Target,
+    out: Annotated[str, Option(metavar="DIR", help="The folder to save the model in.")],
+    method: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help="auto, source_only, coral, dann, hda, infomax, mcc, prior_correction, self_training, "
+            "standardise, tri_training or vat.",
+        ),
+    ] = "auto",
+    labelled_target: Annotated[
+        str | None, Option(metavar="FILE", help="Labelled target rows, or a filled audit sheet.")
+    ] = None,
+    fine_tune: Annotated[bool, Option("--fine-tune", help="For images: train the encoder too. Wants a GPU.")] = False,
+    checkpoint: Annotated[
+        str | None, Option(metavar="DIR", help="Where fine-tuning keeps its state. By default beside --out.")
+    ] = None,
+    report: Report = None,
+    as_json: Json = False,
+    quiet: Quiet = False,
+    **shared: Any,
+) -> None:
+    """Save a model that suits the target, or the unadapted one where adapting does not help."""
+    model = sg.adapt(
+        _one_or_all(sources),
+        target,
+        method=method,
+        labelled_target=labelled_target,
+        fine_tune=fine_tune,
+        checkpoint=checkpoint or (f"{Path(out).resolve()}.checkpoint" if fine_tune else None),
+        out=out,
+        report=report,
+        quiet=quiet,
+        **shared,
+    )
+    present(model.summary, as_json, quiet, model=out, report=report)
+
+
+@app.command()
+@sharing(FILES, DEVICE)
+def predict(
+    model: Annotated[str, Argument(metavar="DIR", help="A model that adapt saved.")],
+    data: Annotated[str, Argument(metavar="DATA", help="A file, or a folder of images.")],
+    out: Annotated[str, Option(metavar="FILE", help="Where to write: .csv, .tsv or .parquet.")],
+    as_json: Json = False,
+    quiet: Quiet = False,
+    **shared: Any,
+) -> None:
+    """Write a saved model's label and class probabilities for each row."""
+    from shiftgauge.core.outputs import check_output
+    from shiftgauge.workflows.settings import call
+
+    with call(quiet, None) as log:
+        loaded = sg.load(model, device=shared.pop("device"))
+        check_output(out, Path(model).iterdir())
+        rows = loaded.predict_to_file(data, out, **shared)
+    tell(log.notes, quiet)
+    if as_json:
+        print_json({"rows": rows, "out": out, "notes": log.notes, "warnings": log.warnings})
+    else:
+        print(f"Wrote {rows:,} prediction{'' if rows == 1 else 's'} to {out}.")
+
+
+def _one_or_all(sources: list[str]) -> str | list[str]:
+    return sources[0] if len(sources) == 1 else sources

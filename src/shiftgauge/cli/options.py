@@ -1,0 +1,125 @@
+"""The options that several commands share, each declared once."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from shiftgauge.core.errors import InputError
+
+Sources = Annotated[list[str], Argument(metavar="SOURCE...", help="Labelled files, or folders of images.")]
+Target = Annotated[str, Option(metavar="FILE", help="The unlabelled data. With --domain, a value of that column.")]
+Report = Annotated[str | None, Option(metavar="FILE.html", help="Also write a self-contained report.")]
+Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
+Quiet = Annotated[bool, Option("--quiet", help="Show no progress or notes. Warnings still show.")]
+
+
+def _group(panel: str, *options: tuple[str, Any, Any, str, str | None, str]) -> list[inspect.Parameter]:
+    return [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=default,
+            annotation=Annotated[kind, Option(flag, metavar=metavar, help=text, rich_help_panel=panel)],
+        )
+        for name, kind, default, flag, metavar, text in options
+    ]
+
+
+COLUMNS = _group(
+    "Columns",
+    ("label", str | None, None, "--label", "COL", "The source's label. In the target it is never read."),
+    (
+        "domain",
+        str | None,
+        None,
+        "--domain",
+        "COL",
+        "For one file that holds every domain: the column that names them.",
+    ),
+    (
+        "group",
+        str | None,
+        None,
+        "--group",
+        "COL",
+        "Rows with one value here belong together, as a patient's visits do.",
+    ),
+    ("drop", list[str] | None, None, "--drop", "COL", "Leave a column out. Repeatable."),
+    (
+        "types",
+        list[str] | None,
+        None,
+        "--type",
+        "COL=KIND",
+        "Set a type: number, category, date, text or id. Repeatable.",
+    ),
+    (
+        "encoder",
+        str | None,
+        None,
+        "--encoder",
+        "NAME",
+        "A Hugging Face model or a local folder, for images and text.",
+    ),
+)
+TEXT_FILES = _group(
+    "Files",
+    ("separator", str | None, None, "--separator", "CHAR", "Between cells: one character, or tab or space."),
+    ("encoding", str | None, None, "--encoding", "NAME", "Of text files that are not UTF-8, such as cp1252."),
+)
+FILES = TEXT_FILES + _group(
+    "Files",
+    (
+        "decimal",
+        str | None,
+        None,
+        "--decimal",
+        "MARK",
+        "The decimal mark, . or , where a file leaves it open.",
+    ),
+    ("header", bool | None, None, "--header/--no-header", None, "Whether the first row names the columns."),
+    ("sheet", str | None, None, "--sheet", "NAME", "The sheet of a workbook."),
+    (
+        "dayfirst",
+        bool | None,
+        None,
+        "--dayfirst/--monthfirst",
+        None,
+        "How to read 03/04/2025 where a file leaves it open.",
+    ),
+)
+DEVICE = _group("Running", ("device", str, "auto", "--device", "NAME", "auto, cpu, cuda or cuda:N."))
+FITTING = DEVICE + _group(
+    "Running",
+    ("effort", str, "standard", "--effort", "LEVEL", "fast, standard or thorough."),
+    ("seed", int, 0, "--seed", "N", "Reproduces a result on one device and version."),
+    ("scheduler", str | None, None, "--scheduler", "ADDRESS", "Send the fits to this Dask scheduler."),
+)
+
+
+def sharing(*groups: list[inspect.Parameter]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command these options in place of its ``**shared``, which gets them as their Python twins."""
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def run(**given: Any) -> None:
+            if "types" in given:
+                given |= {"types": _types(given["types"] or []), "drop": given["drop"] or ()}
+            command(**given)
+
+        *own, _ = inspect.signature(command).parameters.values()
+        parameters = [*own, *(parameter for group in groups for parameter in group)]
+        vars(run)["__signature__"] = inspect.Signature(parameters)
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return run
+
+    return decorate
+
+
+def _types(pairs: list[str]) -> dict[str, str]:
+    if unpaired := [pair for pair in pairs if "=" not in pair]:
+        raise InputError(f"--type takes COL=KIND, such as zip=category, not {unpaired[0]!r}.")
+    return dict(pair.rpartition("=")[::2] for pair in pairs)

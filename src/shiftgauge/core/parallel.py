@@ -1,0 +1,42 @@
+"""Independent jobs through joblib: here in turn, on the caller's own backend, or on a Dask cluster."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+from shiftgauge.core.errors import InputError
+
+T = TypeVar("T")
+_CONNECT_SECONDS = 10
+
+
+def run(jobs: Sequence[Callable[[], T]]) -> Iterator[T]:
+    """The jobs' results, in order. By default they run in turn, as each uses every core already."""
+    from joblib import Parallel, delayed
+
+    return Parallel(batch_size=1, return_as="generator")(delayed(job)() for job in jobs)
+
+
+@contextmanager
+def cluster(scheduler: str | None) -> Iterator[None]:
+    """Send the jobs run inside the block to the Dask scheduler at this address, if there is one."""
+    if scheduler is None:
+        yield
+        return
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError('--scheduler needs Dask. In a clone, run: pip install ".[cluster]"') from None
+    from joblib import parallel_config
+
+    try:
+        client = Client(scheduler, timeout=_CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {scheduler}. Start one, or leave --scheduler out.") from error
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
+        except TimeoutError:
+            raise InputError(f"The scheduler at {scheduler} has no workers. Run: dask worker {scheduler}") from None
+        with parallel_config(backend="dask", client=client):
+            yield

@@ -1,0 +1,85 @@
+"""The product's own estimate of a model's drop in accuracy, from its PHD with a panel of partners.
+
+The constants are fitted by ``python -m benchmarks.estimate --calibrate``; docs/how-it-works.md explains them.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shiftgauge.core.estimate import Estimate
+
+LEVEL = 0.9
+_Z = 1.645
+
+
+@dataclass(frozen=True)
+class Signals:
+    """Label-free signs of a drop. Each is zero in expectation when the domains are one population.
+
+    Attributes:
+        soft: how much lower the panel's probability of the model's answer is on the target than on the source.
+        hard: how much more often its members disagree with the model there: the rise in PHD.
+        doubt: how much less sure of its own answer the panel is there.
+        spread: the standard deviation of ``soft`` between the members.
+        separation: how little the domains overlap on the columns that predict the label, from 0 to 1.
+        noise: the standard error of ``soft``.
+        wide: whether the rows are long vectors or pictures, and not a table.
+    """
+
+    soft: float
+    hard: float
+    doubt: float
+    spread: float
+    separation: float
+    noise: float
+    wide: bool
+
+    @property
+    def evidence(self) -> tuple[float, ...]:
+        """What the estimate is a weighted sum of."""
+        return self.soft, self.hard, self.doubt, self.separation
+
+    def unease(self, drop: float) -> tuple[float, ...]:
+        """What each arm of the range is a weighted sum of."""
+        return abs(drop), self.spread, self.separation
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """The weights of the estimate, and of the range's arms towards a smaller and a larger drop."""
+
+    drop: tuple[float, ...]
+    below: tuple[float, ...]
+    above: tuple[float, ...]
+
+
+TABLE = Calibration((1.0, 0.0, 0.0, 0.0), (0.3, 0.5, 0.2), (0.3, 0.5, 0.2))
+WIDE = Calibration((0.5, 0.6, 0.0, 0.1), (0.3, 0.5, 0.2), (0.3, 0.5, 0.2))
+
+
+def estimate_drop(signals: Signals, accuracy: float, calibration: Calibration | None = None) -> Estimate:
+    """The drop from a source ``accuracy``, with its empirical range. A gain is a negative drop."""
+    calibration = calibration or (WIDE if signals.wide else TABLE)
+    drop = float(np.clip(np.dot(calibration.drop, signals.evidence), accuracy - 1, accuracy))
+    below, above = (
+        np.hypot(np.dot(arm, signals.unease(drop)), _Z * signals.noise)
+        for arm in (calibration.below, calibration.above)
+    )
+    return Estimate(
+        drop, float(max(drop - below, accuracy - 1)), float(min(drop + above, accuracy)), LEVEL, "empirical"
+    )
+
+
+def accuracy_after(drop: Estimate, accuracy: float, source_rows: int, target_rows: int) -> Estimate:
+    """The accuracy on the target's own rows. Its range adds both domains' sampling noise to the drop's."""
+    value = accuracy - drop.value
+    variance = sum(
+        _smoothed(p, n) * (1 - _smoothed(p, n)) / n for p, n in ((accuracy, source_rows), (value, target_rows))
+    )
+    below, above = (np.hypot(arm, _Z * np.sqrt(variance)) for arm in (drop.high - drop.value, drop.value - drop.low))
+    return Estimate(value, float(max(value - below, 0)), float(min(value + above, 1)), LEVEL, "empirical")
+
+
+def _smoothed(share: float, rows: int) -> float:
+    return (share * rows + 1) / (rows + 2)

@@ -1,0 +1,81 @@
+"""A predictor as JSON settings and named arrays, and back. Nothing here can run code from a file."""
+
+from dataclasses import fields
+from typing import Any
+
+import numpy as np
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.types import Array
+from shiftgauge.methods.predictors import Affine, Forest, Net, Predictor, Scorer
+from shiftgauge.methods.scaling import Scaler
+
+Arrays = dict[str, Array]
+
+
+def flatten(predictor: Predictor) -> tuple[dict[str, Any], Arrays]:
+    """The predictor's settings and arrays."""
+    arrays = {"offset": predictor.offset}
+    if predictor.scaler is not None:
+        parts = {field.name: getattr(predictor.scaler, field.name) for field in fields(Scaler)}
+        arrays |= {f"scaler/{name}": part for name, part in parts.items() if part is not None}
+    settings: dict[str, Any]
+    match scorer := predictor.scorer:
+        case Affine():
+            settings, weights = {"kind": "affine"}, {"weight": scorer.weight, "bias": scorer.bias}
+        case Forest():
+            text = scorer.booster.model_to_string().encode()
+            settings, weights = {"kind": "forest"}, {"text": np.frombuffer(text, np.uint8)}
+        case Net():
+            network = {"name": scorer.architecture.name, "options": scorer.architecture.options}
+            settings = {"kind": "net", **network, "shape": list(scorer.shape), "hidden": list(scorer.hidden)}
+            state = scorer.module.state_dict()
+            weights = {name: tensor.detach().cpu().numpy() for name, tensor in state.items()}
+    arrays |= {f"scorer/{name}": array for name, array in weights.items()}
+    return {**settings, "temperature": predictor.temperature}, arrays
+
+
+def rebuild(settings: dict[str, Any], arrays: Arrays, network: Any, device: str) -> Predictor:
+    """The predictor that ``flatten`` took apart. ``network`` is the user's own module, if it had one."""
+    parts = under("scaler", arrays)
+    scorer = _scorer(settings, under("scorer", arrays), len(arrays["offset"]), network, device)
+    return Predictor(Scaler(**parts) if parts else None, scorer, arrays["offset"], settings["temperature"])
+
+
+def under(prefix: str, arrays: Arrays) -> Arrays:
+    """The arrays named ``prefix/...``, by the rest of their names."""
+    return {name.split("/", 1)[1]: array for name, array in arrays.items() if name.startswith(f"{prefix}/")}
+
+
+def _scorer(settings: dict[str, Any], arrays: Arrays, classes: int, network: Any, device: str) -> Scorer:
+    if settings["kind"] == "affine":
+        return Affine(**arrays)
+    if settings["kind"] == "forest":
+        import lightgbm
+
+        return Forest(lightgbm.Booster(model_str=arrays["text"].tobytes().decode()))
+
+    import torch
+
+    from shiftgauge.core.devices import resolve
+    from shiftgauge.training.loop import seeded
+    from shiftgauge.training.networks import OWN, Architecture, head
+
+    own = settings["name"] == OWN
+    if own and not isinstance(network, torch.nn.Module):
+        raise InputError(
+            "This model was trained on your own torch module, whose code is not saved. "
+            "In Python, pass a fresh one: sg.load(path, network=module)."
+        )
+    architecture = Architecture(settings["name"], settings["options"], network if own else None)
+    shape, hidden = tuple(settings["shape"]), tuple(settings["hidden"])
+    with seeded(0):
+        body, width = architecture.build(shape)
+        module = torch.nn.Sequential(body, head(width, classes, hidden))
+    try:
+        module.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+    except RuntimeError as error:
+        raise InputError(
+            f"The saved weights do not fit the network. Pass the one it was trained on. {error}"
+        ) from error
+    return Net(architecture, shape, hidden, module.to(resolve(device)).eval())

@@ -1,0 +1,144 @@
+"""``adapt``: a model for the target, or the unadapted one where adapting does not help."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any, Unpack
+
+import numpy as np
+
+from shiftgauge.core import notes
+from shiftgauge.core.errors import InputError, require_choice
+from shiftgauge.core.outputs import PathLike, check_output
+from shiftgauge.data.domain import LabelledRows, Study
+from shiftgauge.data.intake import read_study
+from shiftgauge.data.options import ReadOptions
+from shiftgauge.methods.base import Learner
+from shiftgauge.methods.registry import METHODS
+from shiftgauge.storage.model import check_model_path
+from shiftgauge.storage.sheet import filled_rows, is_sheet
+from shiftgauge.workflows import choice
+from shiftgauge.workflows.candidates import Recipe, cross_fit
+from shiftgauge.workflows.model import Model
+from shiftgauge.workflows.outcome import fine_tuned, summarise, voted
+from shiftgauge.workflows.panel import Panel, adapted_recipes, fit_panels, unadapted_recipes
+from shiftgauge.workflows.settings import Settings, call, check_outputs, paths_in
+from shiftgauge.workflows.trial import Trial
+
+
+def adapt(
+    source: Any,
+    target: Any,
+    *,
+    label: str | int | None = None,
+    method: str | Learner = "auto",
+    labelled_target: Any = None,
+    network: Any = None,
+    fine_tune: bool = False,
+    checkpoint: PathLike | None = None,
+    out: PathLike | None = None,
+    report: PathLike | None = None,
+    domain: str | int | None = None,
+    group: str | int | None = None,
+    drop: Iterable[str | int] | str = (),
+    encoder: str | None = None,
+    effort: str = "standard",
+    seed: int = 0,
+    device: str = "auto",
+    scheduler: str | None = None,
+    quiet: bool = False,
+    **reading: Unpack[ReadOptions],
+) -> Model:
+    """Fit a model for the target. Its ``summary`` says what was chosen and why.
+
+    Args:
+        source, target: as for ``assess``.
+        method: "auto" chooses without target labels. "source_only" is the unadapted model that source
+            cross-validation prefers. Another name, or an estimator from ``sg.methods``, is used as told.
+        labelled_target: labelled target rows, given like a source, or a filled audit sheet.
+        network: your own torch module for the network methods; its output is taken as features.
+        fine_tune: for images, train the encoder too. "auto" then means HDA.
+        checkpoint: a folder that keeps a fine-tuning run's state, from which the same call goes on.
+        out, report: a folder to save the model in, and a file to write the HTML report to.
+
+    The other arguments are shared with ``assess`` and ``rank``; see docs/api.md.
+    """
+    settings = Settings(effort, seed, device)
+    if not isinstance(method, Learner):
+        require_choice("method", method, ["auto", *METHODS])
+    if fine_tune and (network is not None or not isinstance(method, str)):
+        raise InputError("Fine-tuning trains the encoder by a method's name. Leave out network= and estimators.")
+    inputs = source, None if domain is not None else target, labelled_target
+    check_outputs([report], *inputs, out)
+    if out is not None:
+        check_output(out, [*paths_in(inputs), report], folder=True)
+        check_model_path(out)
+    with call(quiet, scheduler) as log:
+        options = {
+            "label": label,
+            "domain": domain,
+            "group": group,
+            "drop": drop,
+            "encoder": encoder,
+            "device": device,
+        }
+        study = _read(source, target, labelled_target, options, reading)
+        trial, name = Trial.of(study, settings), method if isinstance(method, str) else type(method).__name__
+        if fine_tune:
+            outcome = fine_tuned(study, trial, "hda" if name == "auto" else name, checkpoint)
+        else:
+            outcome = voted(study, *_fit_and_choose(trial, method, network), name)
+        model = Model(study.schema, outcome.ensemble, summarise(study, outcome, log), device)
+        if out is not None:
+            model.save(out)
+        if report is not None and model.summary is not None:
+            model.summary.to_html(report)
+    return model
+
+
+def _read(source: Any, target: Any, labelled: Any, options: dict[str, Any], reading: ReadOptions) -> Study:
+    """The study. A filled audit sheet names rows of the target, so the target is read before it."""
+    saved_as: dict[str, Any] = {name: reading.get(name) for name in ("separator", "encoding")}
+    if labelled is not None and is_sheet(labelled, **saved_as):
+        study = read_study(source, target, **options, **reading)
+        labelled = LabelledRows(*filled_rows(labelled, study.target, study.schema, **saved_as))
+    return read_study(source, target, labelled_target=labelled, **options, **reading)
+
+
+def _fit_and_choose(trial: Trial, method: str | Learner, network: Any) -> tuple[Panel, choice.Choice]:
+    recipes = unadapted_recipes()
+    if method == "auto":
+        recipes += adapted_recipes(trial) + (choice.label_recipes() if trial.labelled is not None else [])
+    elif isinstance(method, Learner):
+        recipes.append(Recipe(type(method).__name__, type(method), True, method.get_params(deep=False)))
+    elif method != "source_only":
+        recipes.append(Recipe(method, METHODS[method], adapted=True))
+    recipes = [_on(network, recipe) for recipe in recipes]
+
+    if method == "auto":
+        (panel,) = fit_panels([trial], [recipes], whole=True)
+        if trial.labelled is None:
+            return panel, choice.without_labels(panel)
+        alone = choice.target_only(trial)
+        return replace(panel, members=(*panel.members, alone)), choice.with_labels(panel, alone)
+    panel = Panel(trial, tuple(cross_fit([(trial, recipe) for recipe in recipes], whole=True)))
+    if method == "source_only":
+        if trial.labelled is not None:
+            notes.warn("source_only does not use the labelled target rows.")
+        return panel, choice.Choice(
+            {panel.baseline: 1.0}, "This is the unadapted model that source cross-validation prefers."
+        )
+    asked = panel.members[-1]
+    if not np.isfinite(asked.predictor(None)(trial.target.X)).all():
+        raise InputError(f"{asked.recipe.name} diverged in training. Lower its learning rate, or use --method auto.")
+    if panel.collapsed(asked):
+        notes.warn(
+            f"{asked.recipe.name} collapsed in training, and is probably worse than no adaptation. Try --method auto."
+        )
+    return panel, choice.Choice(
+        {asked: 1.0}, f"{asked.recipe.name} was asked for, and is used whether or not it helps."
+    )
+
+
+def _on(network: Any, recipe: Recipe) -> Recipe:
+    takes_one = network is not None and "network" in recipe.kind().get_params()
+    return replace(recipe, options={**recipe.options, "network": network}) if takes_one else recipe

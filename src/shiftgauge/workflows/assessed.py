@@ -1,0 +1,133 @@
+"""The model under assessment, of whatever kind, with its answers on rows that it has not seen."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from shiftgauge.core import parallel
+from shiftgauge.core.types import Array
+from shiftgauge.data.domain import Domain
+from shiftgauge.methods.registry import UNADAPTED
+from shiftgauge.workflows import splits, subject
+from shiftgauge.workflows.candidates import fit_all
+from shiftgauge.workflows.model import Model
+from shiftgauge.workflows.panel import Panel, ensemble
+from shiftgauge.workflows.trial import Trial
+
+_NAMES = {"trees": "boosted trees", "linear": "a linear model", "network": "a network"}
+
+
+@dataclass(frozen=True, eq=False)
+class Assessed:
+    """A model and its class codes.
+
+    Attributes:
+        on_source, on_target: for the trial's held-out rows, each from the copy that was fitted without it.
+        right: for those source rows, whether the answer was right, with the choice of model held out too.
+        predictions: the model's own, for the whole target.
+        family: the panel's candidate that this model is, if it is one.
+    """
+
+    name: str
+    model: Any
+    on_source: Array
+    on_target: Array
+    right: Array
+    predictions: Array
+    predict: subject.Predict | None
+    family: str | None = None
+
+    @property
+    def reads_raw(self) -> bool:
+        """Whether ``predict`` reads a domain's raw rows, and not its features."""
+        return self.family is None
+
+
+def from_column(trial: Trial, target: Domain, column: object) -> Assessed:
+    """Predictions that are already in both files."""
+    assert trial.source.predictions is not None and target.predictions is not None
+    on_source = trial.source.predictions[trial.held_source]
+    return _fixed(trial, f"the predictions in {column!r}", None, on_source, target.predictions, None)
+
+
+def from_user(trial: Trial, target: Domain, model: Any, role: str = "model") -> Assessed:
+    """A fitted model as it is, or an unfitted estimator cross-fitted and then fitted to the whole source."""
+    name = "the saved model" if isinstance(model, Model) else type(model).__name__
+    if not subject.is_unfitted(model):
+        predict = subject.as_is(model, trial.schema, role)
+        return _fixed(trial, name, model, predict(trial.source.take(trial.held_source)), predict(target), predict)
+    parts = [trial.source.take(np.flatnonzero(trial.source_fold != fold)) for fold in (*trial.folds, None)]
+    jobs = [partial(subject.fitted_copy, model, part, trial.schema, trial.settings.seed) for part in parts]
+    *copies, (whole, predict) = parallel.run(jobs)
+    on_source, on_target = np.zeros(len(trial.source), int), np.zeros(len(trial.target), int)
+    for fold, (_, answer) in zip(trial.folds, copies, strict=True):
+        for codes, domain, folds in (
+            (on_source, trial.source, trial.source_fold),
+            (on_target, trial.target, trial.target_fold),
+        ):
+            codes[folds == fold] = answer(domain.take(np.flatnonzero(folds == fold)))
+    on_source, y = on_source[trial.held_source], trial.source.y[trial.held_source]
+    return Assessed(name, whole, on_source, on_target[trial.held_target], on_source == y, predict(target), predict)
+
+
+def _fixed(trial: Trial, name: str, model: Any, on_source: Array, predictions: Array, predict: Any) -> Assessed:
+    right = on_source == trial.source.y[trial.held_source]
+    return Assessed(
+        name, model, on_source, predictions[trial.target_rows[trial.held_target]], right, predictions, predict
+    )
+
+
+def chosen(panel: Panel, target: Domain) -> Assessed:
+    """The best of the unadapted candidates by nested cross-validation.
+
+    Each fold is scored by the kind that wins without that fold. The model is the kind that wins without the
+    first, on which the tests run, so no figure comes from rows that helped to choose.
+    """
+    trial = panel.trial
+    winners = _winners(trial)
+    folds = trial.source_fold[trial.held_source]
+    right = np.zeros(len(folds), bool)
+    for fold, name in winners.items():
+        right[folds == fold] = (panel[name].on_source.argmax(axis=1) == panel.labels)[folds == fold]
+    return from_candidate(panel, target, winners[0], right)
+
+
+def from_candidate(panel: Panel, target: Domain, name: str, right: Array | None = None) -> Assessed:
+    """One of the panel's unadapted candidates, fitted to the whole source."""
+    member = panel[name].with_whole()
+    predictor = ensemble({member: 1.0}, None)
+    on_source, on_target = member.on_source.argmax(axis=1), member.on_target.argmax(axis=1)
+
+    def predict(domain: Domain) -> Array:
+        return predictor(domain.X).argmax(axis=1)
+
+    right = on_source == panel.labels if right is None else right
+    title = f"{_NAMES[name]}, chosen by cross-validation"
+    return Assessed(
+        title,
+        Model(panel.trial.schema, predictor),
+        on_source,
+        on_target,
+        right,
+        predict(target),
+        predict,
+        name,
+    )
+
+
+def _winners(trial: Trial) -> dict[int, str]:
+    """For each held-out fold, the kind that does best when fitted to one other fold and scored on the third."""
+    others = {fold: [other for other in range(splits.FOLDS) if other != fold] for fold in trial.folds}
+    rows = {fold: trial.source_fold == fold for fold in sorted({f for pair in others.values() for f in pair})}
+    problems = {fold: trial.problem(mask, None) for fold, mask in rows.items()}
+    keys = [(name, fold) for name in UNADAPTED for fold in rows]
+    size = len(trial.source) // splits.FOLDS
+    learners = fit_all([(trial.settings.learner(UNADAPTED[n], size, "inner", n, f), problems[f]) for n, f in keys])
+    fitted = dict(zip(keys, learners, strict=True))
+
+    def hits(name: str, fit: int, score: int) -> int:
+        return int(np.sum(fitted[name, fit]._predictor(problems[score].X).argmax(axis=1) == problems[score].y))
+
+    return {fold: max(UNADAPTED, key=lambda n: hits(n, a, b) + hits(n, b, a)) for fold, (a, b) in others.items()}

@@ -1,0 +1,95 @@
+"""How ``adapt`` chooses among its candidates, and the reason that it gives."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shiftgauge.methods.registry import UNADAPTED
+from shiftgauge.workflows.candidates import Fitted, Recipe, fit_all
+from shiftgauge.workflows.panel import Panel, corrects_shares, on_target
+from shiftgauge.workflows.trial import Trial
+from shiftgauge.workflows.verdict import SIGNIFICANCE
+
+# Changing fewer answers than this cannot gain enough to be worth a more complex model.
+_FEWEST_CHANGES = 0.01
+# An adapted side with less of the vote than this is left out altogether.
+_LEAST_TRUST = 0.2
+
+
+@dataclass(frozen=True)
+class Choice:
+    """Each chosen candidate's share of the vote, and why."""
+
+    votes: dict[Fitted, float]
+    reason: str
+
+
+def without_labels(panel: Panel) -> Choice:
+    """The panel's vote, unless there is no sign that adapting helps."""
+    trial, baseline = panel.trial, panel.baseline
+
+    def keep(why: str) -> Choice:
+        return Choice({baseline: 1.0}, f"Adapting does not help here: {why}. The unadapted model is kept.")
+
+    if trial.shift_test()[0] > SIGNIFICANCE:
+        return keep("target rows cannot be told from source rows")
+    if not panel.side(adapted=True):
+        return keep("every adapted candidate collapsed")
+    if panel.trust < _LEAST_TRUST:
+        return keep("the unadapted models are as sure on the target as on the source, and aligning would overrule them")
+    votes = panel.votes()
+    if np.mean(on_target(votes).argmax(axis=1) != baseline.on_target.argmax(axis=1)) < _FEWEST_CHANGES:
+        return keep("the adapted candidates give almost the same answers")
+    shares = trial.problems[None].shares
+    if corrects_shares(trial):
+        most = int(np.argmax(shares.target - shares.source))
+        found = (
+            f"The share of class {trial.schema.classes[most].item()!r} seems to have gone from {shares.source[most]:.0%} "
+            f"to {shares.target[most]:.0%}. The adapted candidates allow for that and undo the remaining drift"
+        )
+    else:
+        found = "The features have drifted and the unadapted models have lost confidence. The adapted candidates align the domains"
+    return Choice(
+        votes,
+        f"{found}; they have {panel.trust:.0%} of the vote. Without labels, only an audit can confirm a gain.",
+    )
+
+
+def label_recipes() -> list[Recipe]:
+    """Candidates that add the labelled target rows to the source and change nothing else."""
+    return [Recipe(f"{name} with target labels", UNADAPTED[name], adapted=True) for name in ("trees", "linear")]
+
+
+def target_only(trial: Trial) -> Fitted:
+    """A linear model of the labelled target rows alone: the candidate for when the labelling rule has changed."""
+    recipe = Recipe("linear on target labels alone", UNADAPTED["linear"], adapted=True)
+    problems = {
+        fold: problem
+        if problem.labelled is None
+        else replace(problem, X=problem.labelled[0], y=problem.labelled[1], domain=None, labelled=None)
+        for fold, problem in trial.semi_supervised.items()
+    }
+    learners = fit_all([(recipe.kind(), problem) for problem in problems.values()])
+    views = {fold: (one._predictor, one._predictor) for fold, one in zip(problems, learners, strict=True)}
+    alone = Fitted(recipe, trial, views, recipe.name, {})
+    vars(alone)["temperature"] = 1.0  # The source's labels say nothing of how sure this one should be.
+    return alone
+
+
+def with_labels(panel: Panel, alone: Fitted) -> Choice:
+    """The label-free votes, updated by each candidate's cross-validated likelihood on the labelled target rows."""
+    trial = panel.trial
+    assert trial.labelled is not None
+    held = np.flatnonzero(np.isin(trial.labelled_fold, trial.folds))
+    X, y, folds = trial.labelled.X[held], trial.labelled.y[held], trial.labelled_fold[held]
+    prior = panel.votes() | {alone: 0.02}
+    likely = np.stack([member.held_out(X, folds)[np.arange(len(y)), y] for member in prior]) + 1e-3
+    start = votes = np.array(list(prior.values())) / sum(prior.values())
+    for _ in range(200):  # Expectation-maximisation of the mixture, with the label-free votes worth five rows.
+        shares = votes[:, None] * likely
+        votes = (np.sum(shares / shares.sum(axis=0), axis=1) + 5 * start) / (len(y) + 5)
+    return Choice(
+        dict(zip(prior, votes.tolist(), strict=True)),
+        f"The candidates learnt from the {len(trial.labelled):,} labelled target rows too, and are weighted by "
+        "how well each predicted those that it had not seen.",
+    )

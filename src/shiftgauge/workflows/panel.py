@@ -1,0 +1,155 @@
+"""The panel: which candidates to fit for this kind of data, and how much to believe each.
+
+One panel serves twice. Its vote is the model that ``adapt`` saves, and its agreement with a model is what
+``assess`` turns into an accuracy.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from shiftgauge.core.types import Array
+from shiftgauge.measures.collapse import answer_shares, has_collapsed
+from shiftgauge.methods.predictors import Ensemble
+from shiftgauge.methods.registry import METHODS, UNADAPTED
+from shiftgauge.workflows.candidates import Fitted, Recipe, cross_fit
+from shiftgauge.workflows.trial import Trial
+
+# The adapted candidates' share of the vote when nothing speaks against them.
+_MOST_TRUST = 0.9
+# Class shares alone are taken to be the shift in wide data once they explain this much of it.
+_EXPLAINED = 0.85
+# A candidate's vote falls by a factor of e for each such gap to the best source accuracy of its side.
+_ACCURACY_SCALE = 0.1
+# An adapted candidate must keep this share of the best one's lead over guessing, in balanced accuracy.
+_KEPT_SKILL = 0.5
+
+
+def corrects_shares(trial: Trial) -> bool:
+    """Whether to adapt to changed class shares, and not to drift alone.
+
+    In a table, a few drifting columns are outvoted by the rest, so the shares can be read from the column means.
+    In a long vector everything drifts together, and they can be read only if there is hardly any drift.
+    """
+    problem = trial.problems[None]
+    return not (problem.wide or problem.pixels) or problem.shares.explained >= _EXPLAINED
+
+
+def unadapted_recipes() -> list[Recipe]:
+    """Boosted trees, a linear model and a network."""
+    return [Recipe(name, kind, adapted=False) for name, kind in UNADAPTED.items()]
+
+
+def adapted_recipes(trial: Trial) -> list[Recipe]:
+    """The adapted methods that earn their place on this kind of data."""
+    problem, options = trial.problems[None], {"scaling": "shares" if corrects_shares(trial) else "per_domain"}
+    votes = {"infomax": 1.0}
+    if problem.wide and not problem.pixels:
+        votes |= {"self_training": 3.0, "hda": 1.0}
+    return [Recipe(name, METHODS[name], True, options, vote) for name, vote in votes.items()]
+
+
+def fit_panels(trials: Sequence[Trial], recipes: Sequence[Sequence[Recipe]], *, whole: bool = False) -> list["Panel"]:
+    """A panel for each trial from its recipes, all trained together."""
+    work = [(trial, recipe) for trial, own in zip(trials, recipes, strict=True) for recipe in own]
+    fitted, panels = cross_fit(work, whole=whole), []
+    for trial in trials:
+        members = [member for member in fitted if member.trial is trial]
+        if corrects_shares(trial) and not trial.problems[None].pixels:
+            members += [m.share_corrected(vote=1.0) for m in members if m.recipe.name in ("trees", "linear")]
+        panels.append(Panel(trial, tuple(members)))
+    return panels
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """Fitted candidates for one trial. At least one is unadapted."""
+
+    trial: Trial
+    members: tuple[Fitted, ...]
+
+    def __getitem__(self, name: str) -> Fitted:
+        return next(member for member in self.members if member.recipe.name == name)
+
+    @cached_property
+    def baseline(self) -> Fitted:
+        """The unadapted candidate with the best cross-validated source accuracy."""
+        return max((m for m in self.members if not m.recipe.adapted), key=lambda member: member.accuracy)
+
+    @cached_property
+    def labels(self) -> Array:
+        """The labels of the held-out source rows."""
+        return self.trial.source.y[self.trial.held_source]
+
+    def collapsed(self, member: Fitted) -> bool:
+        """Whether a candidate diverged, or in adapting unlearnt the source or shrank to a few classes."""
+        if not (np.isfinite(member.on_source).all() and np.isfinite(member.on_target).all()):
+            return True
+        if not member.recipe.adapted or member.family != member.recipe.name:
+            return False
+        baseline, best = self.baseline, self.skill(self.baseline)
+        if best > 0.2 and self.skill(member) < _KEPT_SKILL * best:
+            return True
+        return has_collapsed(member.on_target, baseline.on_target, baseline.on_source, self.labels)
+
+    def skill(self, member: Fitted) -> float:
+        """Balanced accuracy on the held-out source rows, from 0 for guessing to 1."""
+        counts = np.bincount(self.labels)
+        right = np.bincount(self.labels, member.on_source.argmax(axis=1) == self.labels)
+        chance = 1 / np.count_nonzero(counts)
+        return float((np.mean(right[counts > 0] / counts[counts > 0]) - chance) / max(1 - chance, 0.5))
+
+    def side(self, adapted: bool, without: str | None = None) -> dict[Fitted, float]:
+        """The sound candidates of one side with votes that sum to one, leaving out one model's family."""
+        members = [m for m in self.members if m.recipe.adapted == adapted and m.family != without]
+        members = [member for member in members if not self.collapsed(member)]
+        votes = np.array([m.recipe.vote * np.exp(m.accuracy / _ACCURACY_SCALE) for m in members])
+        return dict(zip(members, (votes / votes.sum()).tolist(), strict=True))
+
+    @cached_property
+    def trust(self) -> float:
+        """The adapted side's share of the vote.
+
+        Aligning the domains forces the source's class shares on the target. That is right if drift has skewed
+        the unadapted models' answers, and then drift also makes those models less sure. If they are as sure as
+        ever, it is the shares that changed, and aligning would do harm.
+        """
+        unadapted, adapted = self.side(False), self.side(True)
+        if not adapted:
+            return 0.0
+        if corrects_shares(self.trial):
+            return _MOST_TRUST
+        before, after = on_target(unadapted), on_target(adapted)
+        doubt = on_source(unadapted).max(axis=1).mean() - before.max(axis=1).mean()
+        forced = np.abs(answer_shares(before) - answer_shares(after)).sum() / 2
+        return _MOST_TRUST * float(np.clip(2.5 * (doubt + 0.01) / (forced + 0.01), 0, 1)) ** 2
+
+    def votes(self, without: str | None = None) -> dict[Fitted, float]:
+        """Every sound candidate's share of the vote, leaving out one model's family."""
+        sides = (self.side(False, without), 1 - self.trust), (self.side(True, without), max(self.trust, 1e-9))
+        votes = {member: share * vote for side, share in sides for member, vote in side.items()}
+        return {member: vote / sum(votes.values()) for member, vote in votes.items()}
+
+
+def on_source(votes: dict[Fitted, float]) -> Array:
+    """The vote's probabilities for the held-out source rows."""
+    return np.sum([vote * member.on_source for member, vote in votes.items()], axis=0)
+
+
+def on_target(votes: dict[Fitted, float]) -> Array:
+    """The vote's probabilities for the held-out target rows."""
+    return np.sum([vote * member.on_target for member, vote in votes.items()], axis=0)
+
+
+def voting(votes: dict[Fitted, float]) -> dict[Fitted, float]:
+    """The votes without those too small to be worth their cost."""
+    kept = {member: vote for member, vote in votes.items() if vote >= min(0.02, max(votes.values()))}
+    return {member: vote / sum(kept.values()) for member, vote in kept.items()}
+
+
+def ensemble(votes: dict[Fitted, float], fold: int | None) -> Ensemble:
+    """The vote as one predictor, from the fits that left out ``fold``."""
+    kept = voting(votes)
+    return Ensemble(tuple(member.predictor(fold) for member in kept), tuple(kept.values()))

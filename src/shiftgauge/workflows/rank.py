@@ -1,0 +1,109 @@
+"""``rank``: which of several sources to train on, and which to pool."""
+
+from collections.abc import Iterable
+from typing import Any, Unpack
+
+import numpy as np
+
+from shiftgauge.core.errors import require_choice
+from shiftgauge.core.outputs import PathLike
+from shiftgauge.data.intake import read_study
+from shiftgauge.data.options import ReadOptions
+from shiftgauge.workflows import pairing
+from shiftgauge.workflows.panel import adapted_recipes, fit_panels, unadapted_recipes
+from shiftgauge.workflows.results import RankedSource, Ranking
+from shiftgauge.workflows.settings import Settings, call, check_outputs
+from shiftgauge.workflows.source_distances import DISTANCES, distance_scores
+from shiftgauge.workflows.source_health import examine
+from shiftgauge.workflows.source_scores import error_scores
+from shiftgauge.workflows.trial import Trial
+
+# A source whose estimated error is this far above the best one's does more harm than its rows do good.
+_POOL_GAP = 0.15
+
+
+def rank(
+    sources: Any,
+    target: Any,
+    *,
+    label: str | int | None = None,
+    measure: str = "phd",
+    report: PathLike | None = None,
+    domain: str | int | None = None,
+    group: str | int | None = None,
+    drop: Iterable[str | int] | str = (),
+    encoder: str | None = None,
+    effort: str = "standard",
+    seed: int = 0,
+    device: str = "auto",
+    scheduler: str | None = None,
+    quiet: bool = False,
+    **reading: Unpack[ReadOptions],
+) -> Ranking:
+    """Order sources by how well a model trained on each should do on the target, best first.
+
+    Args:
+        sources: a dict of sources by name, a list of paths, or with ``domain`` one table.
+        measure: "phd" estimates each model's target error. "d_h", "s_disc", "wasserstein", "discrepancy" and
+            "l1" go by the distance between the domains.
+        report: a file to write the HTML report to.
+
+    The other arguments are shared with ``assess`` and ``adapt``; see docs/api.md.
+    """
+    settings = Settings(effort, seed, device)
+    require_choice("measure", measure, ["phd", *DISTANCES])
+    check_outputs([report], sources, None if domain is not None else target)
+    with call(quiet, scheduler) as log:
+        study = read_study(
+            sources,
+            target,
+            label=label,
+            domain=domain,
+            group=group,
+            drop=drop,
+            encoder=encoder,
+            device=device,
+            **reading,
+        )
+        trials = Trial.each(study, settings)
+        distances = None if measure == "phd" else distance_scores(trials, measure)
+        panels = fit_panels(trials, [unadapted_recipes() + ([] if distances else adapted_recipes(t)) for t in trials])
+        health = examine(panels)
+        scores, raw = (distances, [d.value for d in distances]) if distances else error_scores(panels, health)
+
+        places = sorted(range(len(trials)), key=lambda k: (health[k].unfit, scores[k].value))
+        best, best_unfit = scores[places[0]], health[places[0]].unfit
+        ranked = []
+        for k in places:
+            panel, units = panels[k], trials[k].source.units[trials[k].held_source]
+            margin = np.hypot(scores[k].value - scores[k].low, best.high - best.value)
+            ranked.append(
+                RankedSource(
+                    name=study.sources[k].name,
+                    score=scores[k],
+                    discrepancy=raw[k],
+                    source_accuracy=pairing.rate(
+                        panel.baseline.on_source.argmax(axis=1) == panel.labels, units, one_model=False
+                    ),
+                    majority_accuracy=float(np.bincount(panel.labels).max() / len(panel.labels)),
+                    rows=len(study.sources[k]),
+                    near_tie=bool(scores[k].value - best.value <= margin and health[k].unfit == best_unfit),
+                    flags=tuple(health[k].flags),
+                    remarks=tuple(health[k].flags.values()),
+                )
+            )
+        close = [each.near_tie or (not distances and each.score.value - best.value <= _POOL_GAP) for each in ranked]
+        pool = [each.name for each, k, near in zip(ranked, places, close, strict=True) if near and not health[k].unfit]
+        result = Ranking(
+            order=[each.name for each in ranked],
+            pool=pool or [ranked[0].name],
+            measure=measure,
+            sources=tuple(ranked),
+            target_name=study.target.name,
+            target_rows=len(study.target),
+            notes=tuple(log.notes),
+            warnings=tuple(log.warnings),
+        )
+        if report is not None:
+            result.to_html(report)
+    return result

@@ -1,0 +1,85 @@
+"""The options that every fitting call shares, and what each effort means."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from shiftgauge.core import devices, notes, parallel, progress
+from shiftgauge.core.errors import require_choice
+from shiftgauge.core.outputs import PathLike, check_output
+from shiftgauge.core.seeds import derive
+from shiftgauge.core.types import Matrix
+from shiftgauge.methods.base import Learner
+
+
+class Effort(NamedTuple):
+    """The most rows and cells of a domain that are fitted to, a network's steps, and the budget of trees."""
+
+    rows: int
+    cells: int
+    steps: int
+    trees: int
+
+
+EFFORTS = {
+    "fast": Effort(rows=5_000, cells=1_000_000, steps=80, trees=120),
+    "standard": Effort(rows=30_000, cells=4_000_000, steps=250, trees=300),
+    "thorough": Effort(rows=300_000, cells=60_000_000, steps=1_000, trees=1_200),
+}
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How hard to try, from which seed, and on which device."""
+
+    effort: str
+    seed: int
+    device: str
+
+    def __post_init__(self) -> None:
+        require_choice("effort", self.effort, EFFORTS)
+        derive(self.seed)
+        devices.resolve(self.device)
+
+    def most_rows(self, X: Matrix) -> int:
+        """How many rows like these to fit to."""
+        effort = EFFORTS[self.effort]
+        cells = 4 * X.nnz / X.shape[0] if sparse.issparse(X) else X.shape[1]
+        return int(np.clip(effort.cells / max(cells, 1), effort.rows / 4, effort.rows))
+
+    def learner(self, kind: type[Learner], rows: int, *purpose: str | int, **options: Any) -> Learner:
+        """A learner sized for this effort and this many source rows, with a seed of its own."""
+        effort = EFFORTS[self.effort]
+        shared = {
+            "steps": effort.steps * int(np.clip(rows // 5_000, 1, 3)),
+            "trees": effort.trees,
+            "seed": derive(self.seed, *purpose),
+            "device": self.device,
+        }
+        learner = kind()
+        taken = {name: value for name, value in shared.items() if name in learner.get_params()}
+        return learner.set_params(**taken | options)
+
+
+@contextmanager
+def call(quiet: bool, scheduler: str | None) -> Iterator[notes.Log]:
+    """The frame of one public call: its notes, its progress bars and its cluster."""
+    with notes.collect() as log, progress.shown(quiet), parallel.cluster(scheduler):
+        yield log
+
+
+def check_outputs(outputs: list[PathLike | None], *inputs: Any) -> None:
+    """Refuse, before any work, output files that cannot be written, or that clash with an input or each other."""
+    given = [path for path in outputs if path is not None]
+    for number, path in enumerate(given):
+        check_output(path, [*paths_in(inputs), *given[:number]])
+
+
+def paths_in(inputs: tuple[Any, ...]) -> list[Any]:
+    """The inputs with lists and dicts of sources opened up. ``check_output`` passes over what is not a path."""
+    groups = (i.values() if isinstance(i, dict) else i if isinstance(i, list | tuple) else [i] for i in inputs)
+    return [item for group in groups for item in group]
