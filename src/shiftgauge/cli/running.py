@@ -1,5 +1,6 @@
 """Running a command, and turning however it ends into an exit status."""
 
+import os
 import signal
 import sys
 import traceback
@@ -15,6 +16,8 @@ BAD_INPUT, OUR_FAULT = 2, 3
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line and exit."""
+    # Idle threads that spin for long starve the working ones when the machine is busy.
+    os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     # Being stopped by a supervisor then tidies up as Ctrl-C does.
     previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:

@@ -15,8 +15,7 @@ History = dict[str, list[float]]
 def save(path: Path, stepper: Stepper, step: int, histories: list[History]) -> None:
     """Write the weights, the optimiser's moments and the histories as they stand before ``step``."""
     tensors = {f"weights/{name}": tensor for name, tensor in stepper.objective.state_dict().items()}
-    for index, state in stepper.optimiser.state_dict()["state"].items():
-        tensors |= {f"{index}/{name}": tensor for name, tensor in state.items()}
+    tensors |= {f"moments/{name}": tensor for name, tensor in stepper.optimiser.state.items()}
     copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
     with atomic(path) as new:
         new.write_bytes(b"")  # Meets an unwritable place as an OSError, which safetensors would not raise.
@@ -29,13 +28,9 @@ def restore(path: Path, stepper: Stepper) -> tuple[int, list[History]]:
     for key, tensor in load_file(path).items():
         group, name = key.split("/", 1)
         groups.setdefault(group, {})[name] = tensor
-    stepper.objective.load_state_dict(groups.pop("weights"))
-    moments = {int(index): state for index, state in groups.items()}
-    stepper.optimiser.load_state_dict({**stepper.optimiser.state_dict(), "state": moments})
-    for parameter, state in stepper.optimiser.state.items():
-        for name, moment in state.items():
-            if moment.ndim:  # The fused optimiser needs each moment laid out as its weight is.
-                state[name] = parameter.detach().clone().copy_(moment)
+    stepper.objective.load_state_dict(groups["weights"])
+    for name, moment in groups["moments"].items():
+        stepper.optimiser.state[name].copy_(moment)
     with safe_open(path, "pt") as file:
         metadata = file.metadata()
     return int(metadata["step"]), json.loads(metadata["histories"])

@@ -18,6 +18,8 @@ from shiftgauge.training.stepper import Stepper
 _LONGEST_ROUND = 250
 # A CPU gains from stacking while the weights stay in its cache, and loses once they do not.
 _CPU_STACK_WEIGHTS = 2_000_000
+# Weights times rows in a step. Below this a second thread gains little, and on a busy machine costs tenfold.
+_THREADS_FROM = 50_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +55,7 @@ def train(members: Sequence[Member], plan: Plan, device: torch.device, name: str
         progress.task(f"Training {name}", plan.steps * len(members)) as advance,
         torch.enable_grad(),
         _denormals_flushed(),
+        _threads_for(members[0], size, plan),
     ):
         for first in range(0, len(members), size):
             for steps in _train_stack(members[first : first + size], plan, device, histories):
@@ -88,7 +91,7 @@ def _train_stack(members: Sequence[Member], plan: Plan, device: torch.device, fi
                 yield len(members)
         for history, loss in zip(histories, (total / steps).tolist(), strict=True):
             history.setdefault("loss", [math.nan]).append(loss)
-        stepper.flush_tiny_moments()
+        stepper.optimiser.flush_tiny_moments()
         if plan.checkpoint is not None:
             checkpoints.save(plan.checkpoint, stepper, first + steps, histories)
     _between_rounds(members, plan.steps, histories)
@@ -119,6 +122,19 @@ def _stack_limit(member: Member, plan: Plan, device: torch.device) -> int:
     needed = 4 * (8 * weights + 8 * activations + 2 * rows)
     reusable = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
     return max(1, int(0.8 * (torch.cuda.mem_get_info(device)[0] + reusable) // needed))
+
+
+@contextmanager
+def _threads_for(member: Member, members: int, plan: Plan) -> Iterator[None]:
+    weights = sum(parameter.numel() for parameter in member.objective.parameters())
+    pictures = any(len(rows.x.shape) > 2 for rows in member.data.values())
+    small = not pictures and members * weights * sum(plan.batch_sizes.values()) < _THREADS_FROM
+    before = torch.get_num_threads()
+    torch.set_num_threads(1 if small else before)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from shiftgauge.core.devices import has_bfloat16
 from shiftgauge.training.batches import Batch, Part
 from shiftgauge.training.layers import InTurn
 from shiftgauge.training.objective import Objective, Plan
+from shiftgauge.training.optimiser import Optimiser
 
 # Below this many weights a member, casting to bfloat16 costs more than the faster products save.
 _MIXED_PRECISION_FROM = 250_000
@@ -25,7 +26,7 @@ class Stepper:
         self.mixed = has_bfloat16(device) and weights / members >= _MIXED_PRECISION_FROM
         self.wants_graph = cuda and plan.graphs
         self.step = torch.zeros((), device=device)
-        self.optimiser = self._optimiser()
+        self.optimiser = Optimiser(objective, plan, device, captured=self.wants_graph)
         stacked = not any(isinstance(layer, InTurn) for layer in objective.modules())
         if cuda and stacked and members > 1 and weights * plan.steps >= _COMPILE_FROM:
             objective.body.compile(dynamic=False)
@@ -35,9 +36,7 @@ class Stepper:
     def __call__(self, batch: Batch, step: int) -> Tensor:
         """Take one step and return each member's loss."""
         self.step.fill_(step)
-        for group in self.optimiser.param_groups:
-            rate = self.plan.rate(step) * group["multiple"]
-            group["lr"] = group["lr"].fill_(rate) if self.wants_graph else rate
+        self.optimiser.schedule(step)
         if not self.wants_graph:
             return self._descend(batch)
         if self._eager_steps < _STEPS_BEFORE_CAPTURE:
@@ -51,15 +50,8 @@ class Stepper:
         graph.replay()
         return loss
 
-    def flush_tiny_moments(self) -> None:
-        """Zero the momentum of dead units before it decays into denormals, on which processors crawl."""
-        if self.device.type == "cpu":
-            for state in self.optimiser.state.values():
-                for name in state.keys() & {"exp_avg", "momentum_buffer"}:
-                    state[name].masked_fill_(state[name].abs() < 1e-20, 0.0)
-
     def _descend(self, batch: Batch) -> Tensor:
-        self.optimiser.zero_grad(set_to_none=True)
+        self.optimiser.forget_gradients()
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed):
             loss = self.objective(batch, self.step)
         loss.sum().backward()  # A sum, so that each member gets the gradient it would get alone.
@@ -79,28 +71,6 @@ class Stepper:
     def _capture(self, batch: Batch) -> tuple[torch.cuda.CUDAGraph, Batch, Tensor]:
         static = {name: Part(*(tensor.clone() for tensor in part)) for name, part in batch.items()}
         graph = torch.cuda.CUDAGraph()
-        self.optimiser.zero_grad(set_to_none=True)
+        self.optimiser.forget_gradients()
         with torch.cuda.device(self.device), torch.cuda.graph(graph):
             return graph, static, self._descend(static)
-
-    def _optimiser(self) -> torch.optim.Optimizer:
-        plan = self.plan
-        by_multiple: dict[float, list[Tensor]] = {}
-        for name, parameter in self.objective.named_parameters():
-            if parameter.requires_grad:
-                by_multiple.setdefault(plan.body_rate if name.startswith("body.") else 1.0, []).append(parameter)
-        # A graph replays with the rate it was captured with, unless the rate lives in a tensor.
-        groups = [
-            {"params": group, "multiple": multiple, "lr": self.step.clone() if self.wants_graph else 0.0}
-            for multiple, group in by_multiple.items()
-        ]
-        if plan.optimiser == "sgd":
-            return torch.optim.SGD(groups, momentum=0.9, nesterov=True, weight_decay=plan.weight_decay, fused=True)
-        return torch.optim.AdamW(
-            groups,
-            betas=plan.betas,
-            weight_decay=plan.weight_decay,
-            amsgrad=plan.optimiser == "amsgrad",
-            fused=True,
-            capturable=self.wants_graph,
-        )

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from shiftgauge.core import devices, notes, parallel, progress
 from shiftgauge.core.errors import require_choice
@@ -67,8 +68,11 @@ class Settings:
 
 @contextmanager
 def call(quiet: bool, scheduler: str | None) -> Iterator[notes.Log]:
-    """The frame of one public call: its notes, its progress bars and its cluster."""
-    with notes.collect() as log, progress.shown(quiet), parallel.cluster(scheduler):
+    """The frame of one public call: its notes, its progress bars and its cluster.
+
+    NumPy's products here are small, and its idle threads would compete with those of torch and LightGBM.
+    """
+    with notes.collect() as log, progress.shown(quiet), parallel.cluster(scheduler), threadpool_limits(1, "blas"):
         yield log
 
 
