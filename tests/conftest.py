@@ -26,3 +26,13 @@ def datasets():
     if not folder or not Path(folder).is_dir():
         pytest.skip("set SHIFTGAUGE_DATA to the folder of real datasets")
     return Path(folder)
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    """Each device in turn."""
+    import torch
+
+    if request.param == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs a CUDA device")
+    return request.param

@@ -1,0 +1,107 @@
+"""Each method's formula against a closed form, a brute force or a peer library."""
+
+import numpy as np
+import pytest
+import torch
+from scipy.stats import entropy, kurtosis
+from torch import nn
+
+import shiftgauge as sg
+from shiftgauge.methods.coral import coral_map
+from shiftgauge.methods.hda import adversarial_loss, nongaussianity
+from shiftgauge.methods.infomax import infomax_loss
+from shiftgauge.methods.mcc import mcc_loss
+from shiftgauge.methods.self_training import ridge
+from shiftgauge.methods.shares import estimate_shares
+from shiftgauge.methods.vat import vat_loss
+from shiftgauge.training.layers import reverse_gradient
+from tests import shifts
+
+LOGITS = torch.tensor(np.random.default_rng(0).normal(0, 2, (1, 12, 5)), dtype=torch.float32)
+
+
+def test_coral_matches_skada_and_gives_the_targets_covariance():
+    skada = pytest.importorskip("skada")
+    rng = np.random.default_rng(0)
+    X, target = (rng.normal(size=(300, 4)) @ rng.normal(size=(4, 4)) for _ in range(2))
+    ours = coral_map(X, target, ridge=1e-9)
+    np.testing.assert_allclose(np.cov(ours.T), np.cov(target.T), atol=1e-3)
+    theirs = skada.CORALAdapter(reg=None).fit_transform(np.vstack([X, target]), sample_domain=np.repeat([1, -1], 300))
+    np.testing.assert_allclose(ours - ours.mean(axis=0), theirs[:300] - theirs[:300].mean(axis=0), atol=1e-3)
+
+
+def test_mcc_is_the_off_diagonal_mass_of_the_confusion_matrix():
+    p = (LOGITS[0] / 2.5).softmax(-1).numpy()
+    confusion = p.T @ np.diag(1 + np.exp(-entropy(p, axis=1))) @ p
+    confusion /= confusion.sum(axis=1, keepdims=True)
+    assert float(mcc_loss(LOGITS, 2.5)) == pytest.approx((confusion.sum() - confusion.trace()) / 5, abs=1e-4)
+
+
+def test_infomax_is_mean_entropy_plus_the_divergence_from_the_shares():
+    p, shares = LOGITS.softmax(-1), torch.tensor([[0.1, 0.2, 0.3, 0.2, 0.2]])
+    expected = entropy(p[0], axis=1).mean() + entropy(p[0].mean(0), shares[0])
+    assert float(infomax_loss(p, shares)) == pytest.approx(expected, abs=1e-3)
+
+
+def test_vat_steps_along_a_linear_models_weights():
+    w, x = torch.tensor([3.0, -4.0]), torch.zeros(1, 7, 2)
+    loss = vat_loss(lambda rows: torch.stack([0 * rows[..., 0], rows @ w], -1), x, torch.tensor([0.2]))
+    moved = 1 / (1 + np.exp(-0.2 * 5))
+    assert float(loss) == pytest.approx(entropy([0.5, 0.5], [moved, 1 - moved]), rel=1e-3)
+
+
+def test_nongaussianity_is_excess_kurtosis_with_the_sample_deviation():
+    expected = np.abs(kurtosis(LOGITS[0].numpy(), axis=1)).mean() * (4 / 5) ** 2
+    assert float(nongaussianity(LOGITS)) == pytest.approx(expected, rel=1e-4)
+
+
+def test_the_adversary_weighs_rows_by_certainty_within_each_domain():
+    adversary, domain = nn.Linear(5, 1), torch.tensor([[0] * 8 + [1] * 4])
+    p = LOGITS[0].softmax(-1)
+    source = adversary(p)[:, 0].sigmoid().detach().numpy()
+    weights = np.exp(-entropy(p, axis=1))
+    expected = np.average(-np.log(source[:8]), weights=weights[:8]) + np.average(-np.log1p(-source[8:]), weights=weights[8:])
+    assert adversarial_loss(adversary, LOGITS, domain, [8, 4], torch.tensor(1.0)).item() == pytest.approx(expected, 1e-3)
+
+
+def test_a_reversed_gradient():
+    x = torch.tensor([2.0], requires_grad=True)
+    (3 * reverse_gradient(x, 0.5)).backward()
+    assert (reverse_gradient(x, 0.5).item(), x.grad.item()) == (2.0, -1.5)
+
+
+@pytest.mark.parametrize("setting", ["single", "several", "labelled"])
+def test_hda_starts_opposed_and_shrinks_its_heuristic(setting):
+    X, y, target, truth = shifts.drift(shares=(0.25,) * 4)
+    more = {
+        "single": {},
+        "several": {"sample_domain": np.arange(len(y)) % 3},
+        "labelled": {"X_labelled": target[:12], "y_labelled": truth[:12]},
+    }[setting]
+    history, unshrunk = (
+        sg.methods.HDA(steps=200, nongaussianity_weight=0.1, range_weight=weight).fit(X, y, target, **more).history_
+        for weight in (1.0, 0.0)
+    )
+    assert history["cosine"][0] < -0.99
+    assert history["heuristic_loss"][-1] < unshrunk["heuristic_loss"][-1] / 2
+    assert {len(series) for series in history.values()} == {11}
+
+
+def test_tri_training_records_phd_and_guesses_more_each_round():
+    history = sg.methods.TriTraining(steps=200).fit(*shifts.drift()[:3]).history_
+    assert history["phd"][-1] < 0.1
+    assert history["guessed"][0] == 0 < history["guessed"][6] < history["guessed"][-1]
+
+
+def test_ridges_held_out_scores_equal_refitting():
+    rng = np.random.default_rng(0)
+    X, Y, weights = rng.normal(size=(15, 4)), rng.normal(size=(15, 2)), rng.uniform(1, 2, 15)
+    refitted = [X[i] @ ridge(*(np.delete(a, i, 0) for a in (X, Y, weights)), np.eye(4))[0] for i in range(15)]
+    np.testing.assert_allclose(ridge(X, Y, weights, np.eye(4))[1], refitted)
+
+
+def test_class_shares_are_found_despite_a_drifting_column():
+    rng = np.random.default_rng(0)
+    (X, y), (target, _) = (shifts.blobs(rng, 3000, shares, width=12) for shares in ((0.6, 0.4), (0.2, 0.8)))
+    target[:, 0] += 3
+    np.testing.assert_allclose(estimate_shares(X, y, target, 2).target, [0.2, 0.8], atol=0.05)

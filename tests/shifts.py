@@ -1,0 +1,41 @@
+"""Generated domains, one for each kind of shift. Each gives X, y, the target's X and its hidden y."""
+
+import numpy as np
+import pandas as pd
+
+
+def blobs(rng, n, shares=(0.5, 0.5), width=6, gap=1.2):
+    """Gaussian classes whose means differ on every column but the last, which is noise."""
+    y = rng.choice(len(shares), n, p=shares)
+    means = gap * np.cos(np.outer(np.arange(len(shares)), np.arange(1, width + 1)) * 2.1)
+    means[:, -1] = 0
+    return (means[y] + rng.normal(size=(n, width))).astype(np.float32), y
+
+
+def same(n=400, seed=0, **options):
+    rng = np.random.default_rng(seed)
+    return *blobs(rng, n, **options), *blobs(rng, n, **options)
+
+
+def drift(n=400, seed=0, **options):
+    """Every column is moved and stretched, as by a sensor that has aged."""
+    X, y, target, truth = same(n, seed, **options)
+    return X, y, 1.5 * target + 3 * np.resize([1, 1, -1, 1, -1], X.shape[1]).astype(np.float32), truth
+
+
+def new_shares(n=400, seed=0, shares=(0.1, 0.9), gap=0.6):
+    rng = np.random.default_rng(seed)
+    return *blobs(rng, n, (0.7, 0.3), gap=gap), *blobs(rng, n, shares, gap=gap)
+
+
+def moved_noise(n=400, seed=0):
+    """Only the column that has nothing to do with the label moves."""
+    X, y, target, truth = same(n, seed)
+    target[:, -1] += 2
+    return X, y, target, truth
+
+
+def frames(X, y, target, truth, classes=("no", "yes", "maybe")):
+    """The same as two tables, the label in "y", and the hidden labels."""
+    names, classes = [f"x{i}" for i in range(X.shape[1])], np.asarray(classes)
+    return pd.DataFrame(X, columns=names).assign(y=classes[y]), pd.DataFrame(target, columns=names), classes[truth]
