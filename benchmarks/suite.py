@@ -140,20 +140,49 @@ def later_gas() -> Domains:
     return gas((3, 5, 9))
 
 
-FEATURES = (surf, inception, amazon, gas, digits)
-TABLES = (heart, wine, bank, adult)
-# Other splits, which no default or constant was tuned on.
-UNTUNED = (adult_by_degree, adult_by_age, adult_by_race, bank_by_contact, wine_by_alcohol, later_gas)
-GROUPS = {
-    group: [loader.__name__ for loader in loaders]
-    for group, loaders in (("features", FEATURES), ("tables", TABLES), ("untuned", UNTUNED))
+def adult_by_marriage() -> Domains:
+    return _adult_by([], lambda frame: np.where(frame["marital"].str.startswith("Married"), "married", "single"))
+
+
+def adult_by_employer() -> Domains:
+    return _adult_by(["workclass"], lambda frame: np.where(frame["workclass"] == "Private", "private", "other"))
+
+
+def bank_by_age() -> Domains:
+    frame = _bank()
+    return _split(frame.drop(columns="y"), frame["y"] == "yes", np.where(frame["age"] < 58, "under 58", "older"))
+
+
+def wine_by_sugar() -> Domains:
+    X, y = wine()["white"]
+    return _split(X, y, np.where(X["residual sugar"] > 4, "sweet", "dry"))
+
+
+def heart_by_sex() -> Domains:
+    X, y = zip(*heart().values(), strict=True)
+    frame = pd.concat(X, ignore_index=True)
+    return _split(frame.drop(columns="sex"), np.concatenate(y), frame["sex"])
+
+
+def decaf() -> Domains:
+    files = {name: loadmat(data_folder() / f"office_caltech10/decaf6/{name}_decaf.mat") for name in ("dslr", "webcam")}
+    return {name: (file["feas"], file["labels"].ravel() - 1) for name, file in files.items()}
+
+
+_LOADERS = {
+    "features": (surf, inception, amazon, gas, digits),
+    "tables": (heart, wine, bank, adult),
+    "more splits": (adult_by_degree, adult_by_age, adult_by_race, bank_by_contact, wine_by_alcohol, later_gas),
+    # No default or constant was chosen with these.
+    "untuned": (adult_by_marriage, adult_by_employer, bank_by_age, wine_by_sugar, heart_by_sex, decaf),
 }
+GROUPS = {group: [loader.__name__ for loader in loaders] for group, loaders in _LOADERS.items()}
 
 
 @cache
 def domains(dataset: str) -> Domains:
     """A dataset's domains, each shuffled once."""
-    loaded = {loader.__name__: loader for loader in (*FEATURES, *TABLES, *UNTUNED)}[dataset]()
+    loaded = {loader.__name__: loader for loaders in _LOADERS.values() for loader in loaders}[dataset]()
     return {name: take(s, generator(0, dataset, name).permutation(len(s[1]))) for name, s in loaded.items()}
 
 
@@ -175,6 +204,11 @@ class Task:
             return "controls"
         return next(group for group, datasets in GROUPS.items() if self.dataset in datasets)
 
+    @property
+    def family(self) -> str:
+        """The data that the task's rows come from, however it is split."""
+        return self.dataset.removeprefix("later_").partition("_by_")[0]
+
     def load(self) -> tuple[Sample, Sample, Sample]:
         """The source, the target rows to adapt to, and the unseen target rows."""
         source, target = (domains(self.dataset)[name] for name in (self.source, self.target))
@@ -191,11 +225,11 @@ class Task:
 
 
 def tasks(datasets: list[str] | None = None) -> list[Task]:
-    """Every ordered pair of each dataset's domains, and a control on the largest domain of each tuned one."""
+    """Every ordered pair of each dataset's domains, and a control on the largest domain of each main one."""
     found = []
     for dataset in datasets or [name for names in GROUPS.values() for name in names]:
         found += [Task(dataset, *pair) for pair in permutations(domains(dataset), 2)]
-        if dataset not in GROUPS["untuned"]:
+        if dataset in GROUPS["features"] + GROUPS["tables"]:
             largest = max(domains(dataset), key=lambda name: len(domains(dataset)[name][1]))
             found.append(Task(dataset, largest, largest))
     return found

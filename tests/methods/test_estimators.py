@@ -42,7 +42,9 @@ def test_sparse_rows(estimator):
     assert estimator.fit(X, y, target).score(target, truth) > 0.85
 
 
-@pytest.mark.parametrize("name", ["CORAL", "DANN", "HDA", "InfoMax", "MCC", "SelfTraining", "Standardise", "TriTraining"])
+@pytest.mark.parametrize(
+    "name", ["CORAL", "DANN", "HDA", "InfoMax", "MCC", "SelfTraining", "Standardise", "TriTraining"]
+)
 def test_adapting_undoes_a_drift(name):
     X, y, target, truth = shifts.drift(shares=(0.4, 0.3, 0.3))
     unadapted = sg.methods.Linear().fit(X, y).score(target, truth)

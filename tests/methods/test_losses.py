@@ -60,8 +60,12 @@ def test_the_adversary_weighs_rows_by_certainty_within_each_domain():
     p = LOGITS[0].softmax(-1)
     source = adversary(p)[:, 0].sigmoid().detach().numpy()
     weights = np.exp(-entropy(p, axis=1))
-    expected = np.average(-np.log(source[:8]), weights=weights[:8]) + np.average(-np.log1p(-source[8:]), weights=weights[8:])
-    assert adversarial_loss(adversary, LOGITS, domain, [8, 4], torch.tensor(1.0)).item() == pytest.approx(expected, 1e-3)
+    expected = np.average(-np.log(source[:8]), weights=weights[:8]) + np.average(
+        -np.log1p(-source[8:]), weights=weights[8:]
+    )
+    assert adversarial_loss(adversary, LOGITS, domain, [8, 4], torch.tensor(1.0)).item() == pytest.approx(
+        expected, 1e-3
+    )
 
 
 def test_a_reversed_gradient():

@@ -38,11 +38,10 @@ def test_an_assessment_leads_with_the_verdict():
     assert re.search(".*".join(map(re.escape, parts)), text)
 
 
-def test_without_partners_disputes_or_a_model_to_call():
+def test_without_disputes_or_a_model_to_call():
     evidence = examples.evidence()
     evidence = replace(evidence, predict=None, predicted=evidence.belief.argmax(axis=1))
-    text = text_of(examples.assessment(phd=None, source_phd=None, phd_p_value=None, _evidence=evidence).to_html())
-    assert "Not measured" in text
+    text = text_of(examples.assessment(_evidence=evidence).to_html())
     assert "relies on is not measured" in text
     assert "Example rows" not in text
 

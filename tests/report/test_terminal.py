@@ -34,10 +34,6 @@ def test_no_shift_says_what_it_cannot_see():
     assert "changed labelling rule would be invisible" in flat(examples.assessment(verdict="no_shift"))
 
 
-def test_collapsed_partners():
-    assert "Not measured" in flat(examples.assessment(phd=None, source_phd=None, phd_p_value=None))
-
-
 def test_ranking_gives_errors_as_shares_and_distances_as_numbers():
     text = flat(examples.ranking())
     assert "Train on north and east together" in text

@@ -64,7 +64,7 @@ class Unread:
 
     def add(self, column: Column, part: Part) -> None:
         """Count this column's."""
-        rows = reading_of(column, part).unread if column.kind in ("number", "date") else ()
+        rows = reading_of(column, part).unread if column.kind in ("number", "date") else np.empty(0, int)
         if len(rows):
             self._columns[column.name] = None
             self._count += len(rows)

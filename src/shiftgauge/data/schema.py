@@ -102,8 +102,9 @@ class Schema:
             columns: list[Column] = []
             for entry in saved["columns"]:
                 columns.append(_column_from_dict(entry, columns[-1].span.stop if columns else 0))
+            plain: Any = {field.name: saved[field.name] for field in fields(cls)}
             schema = cls(
-                **{field.name: saved[field.name] for field in fields(cls)}
+                **plain
                 | {
                     "classes": np.array(saved["classes"]),
                     "columns": tuple(columns),

@@ -101,7 +101,8 @@ def encode_tables(loaded: Loaded, classes: Array, encoder: str | None, device: s
     X = _features(typed, schema.width, tables, device)
     _tell(said, typed, loaded.sources, forced)
     used = {key: set().union(*(s.used[key] for s in spellings)) for key in ("decimal", "dayfirst")}
-    schema = replace(schema, **{k: seen.pop() if len(seen) == 1 else reading.get(k) for k, seen in used.items()})
+    spelt: Any = {key: seen.pop() if len(seen) == 1 else reading.get(key) for key, seen in used.items()}
+    schema = replace(schema, **spelt)
     first = tables[0].columns
     frames = [
         pd.DataFrame({first[name].name: columns[i] for name, columns in raw.items()}, copy=False)

@@ -10,7 +10,7 @@ import numpy as np
 from shiftgauge.core.estimate import Estimate
 
 LEVEL = 0.9
-_Z = 1.645
+Z = 1.645
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,6 @@ class Signals:
     Attributes:
         soft: how much lower the panel's probability of the model's answer is on the target than on the source.
         hard: how much more often its members disagree with the model there: the rise in PHD.
-        doubt: how much less sure of its own answer the panel is there.
         spread: the standard deviation of ``soft`` between the members.
         separation: how little the domains overlap on the columns that predict the label, from 0 to 1.
         noise: the standard error of ``soft``.
@@ -29,16 +28,14 @@ class Signals:
 
     soft: float
     hard: float
-    doubt: float
     spread: float
     separation: float
     noise: float
     wide: bool
 
-    @property
-    def evidence(self) -> tuple[float, ...]:
-        """What the estimate is a weighted sum of."""
-        return self.soft, self.hard, self.doubt, self.separation
+    def evidence(self, accuracy: float) -> tuple[float, ...]:
+        """What the estimate is a weighted sum of. The last term is for errors that the panel shares."""
+        return self.soft, self.hard, self.separation * (1 - accuracy)
 
     def unease(self, drop: float) -> tuple[float, ...]:
         """What each arm of the range is a weighted sum of."""
@@ -54,17 +51,16 @@ class Calibration:
     above: tuple[float, ...]
 
 
-TABLE = Calibration((1.0, 0.0, 0.0, 0.0), (0.3, 0.5, 0.2), (0.3, 0.5, 0.2))
-WIDE = Calibration((0.5, 0.6, 0.0, 0.1), (0.3, 0.5, 0.2), (0.3, 0.5, 0.2))
+TABLE = Calibration((1.05, 0.0, 0.0), (0.3, 0.5, 0.2), (0.3, 0.5, 0.2))
+WIDE = Calibration((0.3, 0.7, 2.0), (0.3, 0.5, 0.2), (0.3, 0.5, 0.2))
 
 
 def estimate_drop(signals: Signals, accuracy: float, calibration: Calibration | None = None) -> Estimate:
     """The drop from a source ``accuracy``, with its empirical range. A gain is a negative drop."""
     calibration = calibration or (WIDE if signals.wide else TABLE)
-    drop = float(np.clip(np.dot(calibration.drop, signals.evidence), accuracy - 1, accuracy))
+    drop = float(np.clip(np.dot(calibration.drop, signals.evidence(accuracy)), accuracy - 1, accuracy))
     below, above = (
-        np.hypot(np.dot(arm, signals.unease(drop)), _Z * signals.noise)
-        for arm in (calibration.below, calibration.above)
+        np.hypot(np.dot(arm, signals.unease(drop)), Z * signals.noise) for arm in (calibration.below, calibration.above)
     )
     return Estimate(
         drop, float(max(drop - below, accuracy - 1)), float(min(drop + above, accuracy)), LEVEL, "empirical"
@@ -77,7 +73,7 @@ def accuracy_after(drop: Estimate, accuracy: float, source_rows: int, target_row
     variance = sum(
         _smoothed(p, n) * (1 - _smoothed(p, n)) / n for p, n in ((accuracy, source_rows), (value, target_rows))
     )
-    below, above = (np.hypot(arm, _Z * np.sqrt(variance)) for arm in (drop.high - drop.value, drop.value - drop.low))
+    below, above = (np.hypot(arm, Z * np.sqrt(variance)) for arm in (drop.high - drop.value, drop.value - drop.low))
     return Estimate(value, float(max(value - below, 0)), float(min(value + above, 1)), LEVEL, "empirical")
 
 

@@ -97,5 +97,5 @@ def backbone_learner(
         "graphs": model["model_type"] in _GRAPH_MODELS,
         "rounds": min(kind._rounds, math.isqrt(recipe.steps)),
     }
-    vars(learner)["_recipe"] = plan
+    learner.__dict__["_recipe"] = plan
     return learner

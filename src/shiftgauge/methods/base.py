@@ -112,7 +112,7 @@ class Learner(ClassifierMixin, BaseEstimator):
 
 def fit_together(learners: Sequence[Learner], problems: Sequence[Problem]) -> None:
     """Fit each learner to its problem. Networks of one shape and settings train as one stack."""
-    for kind in dict.fromkeys(map(type, learners)):
+    for kind in {type(learner): None for learner in learners}:
         pairs = [pair for pair in zip(learners, problems, strict=True) if type(pair[0]) is kind]
         kind._solve_all([learner for learner, _ in pairs], [problem for _, problem in pairs])
     for learner, problem in zip(learners, problems, strict=True):

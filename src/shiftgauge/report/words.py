@@ -120,13 +120,11 @@ def shift(result: Assessment) -> str:
 
 def disagreement(result: Assessment) -> str:
     """PHD beside its floor, for someone who has not heard of it."""
-    if result.phd is None or result.source_phd is None or result.phd_p_value is None:
-        return "Not measured: every second model that was trained collapsed into giving one answer."
-    rise = "more than" if result.phd_p_value <= 0.05 else "no more than"
+    can = "cannot" if result.phd_p_value <= 0.05 else "can"
     return (
-        f"A second model, adapted to the target, disagrees with this one on {percent(result.phd.value)} of "
+        f"A second model ({result.partner}) disagrees with this one on {percent(result.phd.value)} of "
         f"target rows. Its floor, on source rows, is {percent(result.source_phd.value)}. "
-        f"The target's figure is {rise} the floor and chance explain ({p_value(result.phd_p_value)})."
+        f"The target's figure {can} be put down to the floor and chance ({p_value(result.phd_p_value)})."
     )
 
 

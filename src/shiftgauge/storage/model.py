@@ -35,7 +35,8 @@ def check_model_path(path: PathLike) -> None:
 def write_model(path: PathLike, schema: Schema, ensemble: Ensemble, summary: dict[str, Any]) -> None:
     """Write the folder whole, or leave what was there."""
     check_model_path(path)
-    members, arrays = [], {}
+    members: list[dict[str, Any]] = []
+    arrays: dict[str, np.ndarray] = {}
     for number, (predictor, weight) in enumerate(zip(ensemble.predictors, ensemble.weights, strict=True)):
         settings, own = flatten(predictor)
         members.append({**settings, "weight": weight})

@@ -71,7 +71,8 @@ def small_cnn(shape: Shape, channels: Sequence[int] = (16, 32, 64), width: int =
         layers += [nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)]
         layers += [nn.BatchNorm2d(outputs), nn.ReLU()]
         side = math.ceil(side / stride)
-    convolutions = nn.Sequential(*layers, nn.AdaptiveAvgPool2d(4)).to(memory_format=torch.channels_last)
+    convolutions = nn.Sequential(*layers, nn.AdaptiveAvgPool2d(4))
+    convolutions.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
     dense = [Linear(16 * channels[-1], width), BatchNorm(width), nn.ReLU(), Dropout(0.2)]
     return nn.Sequential(Jitter(), InTurn(convolutions), *dense), width
 

@@ -86,7 +86,7 @@ def adapt(
         if fine_tune:
             outcome = fine_tuned(study, trial, "hda" if name == "auto" else name, checkpoint)
         else:
-            outcome = voted(study, *_fit_and_choose(trial, method, network), name)
+            outcome = voted(study, *fit_and_choose(trial, method, network), name)
         model = Model(study.schema, outcome.ensemble, summarise(study, outcome, log), device)
         if out is not None:
             model.save(out)
@@ -104,7 +104,8 @@ def _read(source: Any, target: Any, labelled: Any, options: dict[str, Any], read
     return read_study(source, target, labelled_target=labelled, **options, **reading)
 
 
-def _fit_and_choose(trial: Trial, method: str | Learner, network: Any) -> tuple[Panel, choice.Choice]:
+def fit_and_choose(trial: Trial, method: str | Learner, network: Any) -> tuple[Panel, choice.Choice]:
+    """The candidates that the method calls for, and the choice among them."""
     recipes = unadapted_recipes()
     if method == "auto":
         recipes += adapted_recipes(trial) + (choice.label_recipes() if trial.labelled is not None else [])

@@ -86,7 +86,7 @@ def assess(
         subject = subject or assessed.chosen(panel, study.target)
         fixed = subject.family is None and subject.model is model
         paired = pairing.pair(panel, subject, partner, recipe, study.target)
-        shift_p_value, domain_auc = trial.shift_test()
+        shift_p_value, domain_auc = trial.shift_test
 
         units = trial.source.units[trial.held_source]
         accuracy = pairing.rate(subject.right, units, one_model=fixed)

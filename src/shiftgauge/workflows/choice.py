@@ -31,12 +31,14 @@ def without_labels(panel: Panel) -> Choice:
     def keep(why: str) -> Choice:
         return Choice({baseline: 1.0}, f"Adapting does not help here: {why}. The unadapted model is kept.")
 
-    if trial.shift_test()[0] > SIGNIFICANCE:
+    if trial.shift_test[0] > SIGNIFICANCE:
         return keep("target rows cannot be told from source rows")
     if not panel.side(adapted=True):
         return keep("every adapted candidate collapsed")
+    if panel.trust < _LEAST_TRUST and trial.is_table:
+        return keep("on the columns that matter the source has rows like the target's, so its labels still apply")
     if panel.trust < _LEAST_TRUST:
-        return keep("the unadapted models are as sure on the target as on the source, and aligning would overrule them")
+        return keep("the unadapted models are as sure on the target as on the source, so aligning would do harm")
     votes = panel.votes()
     if np.mean(on_target(votes).argmax(axis=1) != baseline.on_target.argmax(axis=1)) < _FEWEST_CHANGES:
         return keep("the adapted candidates give almost the same answers")
@@ -44,15 +46,14 @@ def without_labels(panel: Panel) -> Choice:
     if corrects_shares(trial):
         most = int(np.argmax(shares.target - shares.source))
         found = (
-            f"The share of class {trial.schema.classes[most].item()!r} seems to have gone from {shares.source[most]:.0%} "
-            f"to {shares.target[most]:.0%}. The adapted candidates allow for that and undo the remaining drift"
+            f"The share of class {trial.schema.classes.tolist()[most]!r} seems to have gone from "
+            f"{shares.source[most]:.0%} to {shares.target[most]:.0%}. The adapted candidates allow for that and "
+            "undo the remaining drift"
         )
     else:
-        found = "The features have drifted and the unadapted models have lost confidence. The adapted candidates align the domains"
-    return Choice(
-        votes,
-        f"{found}; they have {panel.trust:.0%} of the vote. Without labels, only an audit can confirm a gain.",
-    )
+        found = "The features have drifted. The adapted candidates align the domains"
+    caveat = "Without labels, only an audit can confirm a gain."
+    return Choice(votes, f"{found}; they have {panel.trust:.0%} of the vote. {caveat}")
 
 
 def label_recipes() -> list[Recipe]:

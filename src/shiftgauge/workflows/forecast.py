@@ -1,14 +1,11 @@
 """What a panel expects of a model on the target: the signs of a drop, and each class's share and recall."""
 
 import numpy as np
-from scipy import sparse
 from scipy.optimize import brentq
-from scipy.special import erf, softmax
+from scipy.special import softmax
 
 from shiftgauge.core.types import Array
 from shiftgauge.measures.accuracy_drop import Signals
-from shiftgauge.methods.predictors import Forest
-from shiftgauge.methods.scaling import moments, thinned
 from shiftgauge.workflows.panel import Panel, on_source, on_target
 from shiftgauge.workflows.results import ClassEstimate
 
@@ -20,7 +17,7 @@ def read_signals(panel: Panel, source_answers: Array, target_answers: Array, wit
     soft = np.array([_of(m.on_source, source_answers).mean() - _of(m.on_target, target_answers).mean() for m in votes])
     hard = [_agreement(m.on_source, source_answers) - _agreement(m.on_target, target_answers) for m in votes]
     before, after = on_source(votes), on_target(votes)
-    trial, problem = panel.trial, panel.trial.problems[None]
+    trial = panel.trial
     sizes = (
         len(np.unique(trial.source.units[trial.held_source])),
         len(np.unique(trial.target.units[trial.held_target])),
@@ -28,13 +25,12 @@ def read_signals(panel: Panel, source_answers: Array, target_answers: Array, wit
     return Signals(
         soft=float(weights @ soft),
         hard=float(weights @ hard),
-        doubt=float(before.max(axis=1).mean() - after.max(axis=1).mean()),
         spread=_spread(soft, weights),
-        separation=_separation(panel, sizes),
+        separation=panel.separation,
         noise=float(
             np.sqrt(_of(before, source_answers).var() / sizes[0] + _of(after, target_answers).var() / sizes[1])
         ),
-        wide=problem.wide or problem.pixels,
+        wide=not trial.is_table,
     )
 
 
@@ -49,28 +45,6 @@ def _agreement(probabilities: Array, answers: Array) -> float:
 def _spread(values: Array, weights: Array) -> float:
     weights = np.sqrt(weights)  # An outvoted member's dissent still counts for something.
     return float(np.sqrt(np.average((values - np.average(values, weights=weights)) ** 2, weights=weights)))
-
-
-def _separation(panel: Panel, sizes: tuple[int, int]) -> float:
-    """The mean, over columns weighted by the trees' use of them, of the total variation between the domains.
-
-    Each column is taken as normal, and sampling noise is taken off the distance between its means.
-    """
-    trial = panel.trial
-    scorers = [member.views[0][0].scorer for member in panel.members]
-    forest = next((scorer for scorer in scorers if isinstance(scorer, Forest)), None)
-    use = np.ones(trial.schema.width) if forest is None else forest.booster.feature_importance("gain")
-    if not use.any():
-        return 0.0
-    scaler = trial.problems[None].scalers("source", narrow=False)[0]
-    assert scaler is not None
-    parts = [X[thinned(X, 5000)] for X in (trial.source.X, trial.target.X)]
-    (mean, variance), (moved, moved_variance) = (moments(X if sparse.issparse(X) else scaler(X)) for X in parts)
-    distance = (mean - moved) ** 2 / ((variance + moved_variance) / 2 + 1e-12) - 2 * sum(
-        1 / min(n, 5000) for n in sizes
-    )
-    # Squared, so that the scraps of use that trees find for a column of noise count for nothing.
-    return float(np.average(erf(np.sqrt(np.maximum(distance, 0) / 8)), weights=use**2))
 
 
 def class_estimates(

@@ -75,7 +75,7 @@ def load(path: PathLike, *, network: Any = None, device: str = "auto") -> Model:
         method: {name: [np.nan if value is None else value for value in series] for name, series in curves.items()}
         for method, curves in saved["history"].items()
     }
-    restored = {
+    restored: dict[str, Any] = {
         "candidates": tuple(Candidate(**candidate) for candidate in saved["candidates"]),
         "notes": tuple(saved["notes"]),
         "warnings": tuple(saved["warnings"]),

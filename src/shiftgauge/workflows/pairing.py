@@ -24,9 +24,9 @@ class Pairing:
     """A pair's disagreement on the target, its floor on the source, and the test between them."""
 
     partner: str
-    phd: Estimate | None = None
-    source_phd: Estimate | None = None
-    p_value: float | None = None
+    phd: Estimate
+    source_phd: Estimate
+    p_value: float
 
 
 def partner_recipe(partner: Any, model: Any, classes: int) -> Recipe | None:
@@ -44,20 +44,24 @@ def partner_recipe(partner: Any, model: Any, classes: int) -> Recipe | None:
 
 
 def pair(panel: Panel, model: assessed.Assessed, partner: Any, recipe: Recipe | None, target: Domain) -> Pairing:
-    """Measure the model against the partner on held-out rows. A collapsed partner gives no figures."""
+    """Measure the model against the partner on held-out rows. An unadapted one stands in for a collapsed one."""
     trial = panel.trial
     if recipe is None:
         other = assessed.from_user(trial, target, partner, "partner")
         return _measure(trial, other.name, model.on_source != other.on_source, model.on_target != other.on_target)
     (fitted,) = cross_fit([(trial, recipe)])
     if panel.collapsed(fitted):
-        notes.warn(f"The {recipe.name} partner collapsed in training, so its PHD would mean nothing and is left out.")
-        return Pairing(recipe.name)
+        others = panel.side(adapted=False, without=model.family)
+        fitted = max(others, key=others.__getitem__)
+        notes.warn(
+            f"The {recipe.name} partner collapsed in training, so PHD is measured against an unadapted model "
+            f"({fitted.recipe.name}) instead. The accuracy estimate does not rest on it."
+        )
     # The target's normalisation on source rows too, or the two rates would be those of different pairs.
     on_source = fitted.held_out(trial.source.X[trial.held_source], trial.source_fold[trial.held_source])
     return _measure(
         trial,
-        recipe.name,
+        fitted.recipe.name,
         model.on_source != on_source.argmax(axis=1),
         model.on_target != fitted.on_target.argmax(axis=1),
     )

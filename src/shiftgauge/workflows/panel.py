@@ -12,8 +12,9 @@ import numpy as np
 
 from shiftgauge.core.types import Array
 from shiftgauge.measures.collapse import answer_shares, has_collapsed
-from shiftgauge.methods.predictors import Ensemble
+from shiftgauge.methods.predictors import Ensemble, Forest
 from shiftgauge.methods.registry import METHODS, UNADAPTED
+from shiftgauge.workflows import overlap
 from shiftgauge.workflows.candidates import Fitted, Recipe, cross_fit
 from shiftgauge.workflows.trial import Trial
 
@@ -23,6 +24,8 @@ _MOST_TRUST = 0.9
 _EXPLAINED = 0.85
 # A candidate's vote falls by a factor of e for each such gap to the best source accuracy of its side.
 _ACCURACY_SCALE = 0.1
+# The unadapted candidate that cross-validation prefers outvotes the other two.
+_BASELINE_VOTE = 3.0
 # An adapted candidate must keep this share of the best one's lead over guessing, in balanced accuracy.
 _KEPT_SKILL = 0.5
 
@@ -33,8 +36,7 @@ def corrects_shares(trial: Trial) -> bool:
     In a table, a few drifting columns are outvoted by the rest, so the shares can be read from the column means.
     In a long vector everything drifts together, and they can be read only if there is hardly any drift.
     """
-    problem = trial.problems[None]
-    return not (problem.wide or problem.pixels) or problem.shares.explained >= _EXPLAINED
+    return trial.is_table or trial.problems[None].shares.explained >= _EXPLAINED
 
 
 def unadapted_recipes() -> list[Recipe]:
@@ -94,6 +96,10 @@ class Panel:
             return True
         return has_collapsed(member.on_target, baseline.on_target, baseline.on_source, self.labels)
 
+    @cached_property
+    def _collapsed(self) -> set[Fitted]:
+        return set(filter(self.collapsed, self.members))
+
     def skill(self, member: Fitted) -> float:
         """Balanced accuracy on the held-out source rows, from 0 for guessing to 1."""
         counts = np.bincount(self.labels)
@@ -104,27 +110,38 @@ class Panel:
     def side(self, adapted: bool, without: str | None = None) -> dict[Fitted, float]:
         """The sound candidates of one side with votes that sum to one, leaving out one model's family."""
         members = [m for m in self.members if m.recipe.adapted == adapted and m.family != without]
-        members = [member for member in members if not self.collapsed(member)]
+        members = [member for member in members if member not in self._collapsed]
         votes = np.array([m.recipe.vote * np.exp(m.accuracy / _ACCURACY_SCALE) for m in members])
+        votes *= [_BASELINE_VOTE if member is self.baseline else 1.0 for member in members]
         return dict(zip(members, (votes / votes.sum()).tolist(), strict=True))
+
+    @cached_property
+    def separation(self) -> float:
+        """How little the domains overlap on the columns that the trees use, from 0 to 1."""
+        forest = self["trees"].views[0][0].scorer
+        assert isinstance(forest, Forest)
+        return overlap.separation(self.trial, forest.booster.feature_importance("gain"))
 
     @cached_property
     def trust(self) -> float:
         """The adapted side's share of the vote.
 
-        Aligning the domains forces the source's class shares on the target. That is right if drift has skewed
-        the unadapted models' answers, and then drift also makes those models less sure. If they are as sure as
-        ever, it is the shares that changed, and aligning would do harm.
+        On long vectors, aligning the domains forces the source's class shares on the target. That is right if
+        drift has skewed the unadapted models' answers, and drift mostly makes those models less sure too. If they
+        are as sure as ever, and new shares could account for much of the shift, aligning would do harm.
         """
         unadapted, adapted = self.side(False), self.side(True)
         if not adapted:
             return 0.0
+        if self.trial.is_table:
+            return overlap.table_trust(self.trial, self.separation)
         if corrects_shares(self.trial):
             return _MOST_TRUST
         before, after = on_target(unadapted), on_target(adapted)
         doubt = on_source(unadapted).max(axis=1).mean() - before.max(axis=1).mean()
         forced = np.abs(answer_shares(before) - answer_shares(after)).sum() / 2
-        return _MOST_TRUST * float(np.clip(2.5 * (doubt + 0.01) / (forced + 0.01), 0, 1)) ** 2
+        drifted = np.interp(self.trial.problems[None].shares.explained, (0.25, 0.5), (1, 0))
+        return _MOST_TRUST * float(max(np.clip(2.5 * (doubt + 0.01) / (forced + 0.01), 0, 1) ** 2, drifted))
 
     def votes(self, without: str | None = None) -> dict[Fitted, float]:
         """Every sound candidate's share of the vote, leaving out one model's family."""

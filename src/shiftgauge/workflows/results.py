@@ -86,7 +86,7 @@ class ClassEstimate:
 
 @dataclass(frozen=True, eq=False)
 class Assessment(Reportable):
-    """What ``assess`` found. The PHD fields are None if the partner collapsed."""
+    """What ``assess`` found."""
 
     verdict: Verdict
     reason: str
@@ -101,9 +101,9 @@ class Assessment(Reportable):
     classes: tuple[ClassEstimate, ...]
     shift_p_value: float
     domain_auc: float
-    phd: Estimate | None
-    source_phd: Estimate | None
-    phd_p_value: float | None
+    phd: Estimate
+    source_phd: Estimate
+    phd_p_value: float
     partner: str
     panel: tuple[str, ...]
     model_name: str

@@ -17,7 +17,8 @@ def sample(domain: Domain, most: int, seed: int) -> Array:
     if len(domain) <= most:
         return np.arange(len(domain))
     notes.note(
-        f"Fitting and measuring used a random {most:,} of the {len(domain):,} rows of {domain.name}. A higher --effort uses more."
+        f"Fitting and measuring used a random {most:,} of the {len(domain):,} rows of {domain.name}. "
+        "A higher --effort uses more."
     )
     return np.sort(generator(seed, "sample", len(domain)).choice(len(domain), most, replace=False))
 

@@ -47,7 +47,8 @@ def as_is(model: Any, schema: Schema, role: str = "model") -> Predict:
         return lambda domain: _module_codes(model, domain.raw, len(schema.classes), role)
     if isinstance(model, type) or not hasattr(model, "predict"):
         raise InputError(
-            f"The {role} must be a scikit-learn estimator, a torch module or a saved shiftgauge model, not {model!r:.80}."
+            f"The {role} must be a scikit-learn estimator, a torch module or a saved shiftgauge model, "
+            f"not {model!r:.80}."
         )
     return lambda domain: _estimator_codes(model, _wanted(model, domain.raw, schema), schema, role)
 
@@ -113,9 +114,9 @@ def _estimator_codes(model: Any, rows: Any, schema: Schema, role: str) -> Array:
     codes = class_codes(schema.classes, labels[:, 0])
     if labels.shape[1] > 1 or (codes < 0).any():
         raise InputError(
-            f"The {role} answers {labels[np.argmin(codes)].squeeze().tolist()!r}, which is none of the source's classes "
-            f"({', '.join(map(str, schema.classes[:8]))}). Its answers must be written as the labels are, and the "
-            "source must hold every class that it predicts."
+            f"The {role} answers {labels[np.argmin(codes)].squeeze().tolist()!r}, which is none of the source's "
+            f"classes ({', '.join(map(str, schema.classes[:8]))}). Its answers must be written as the labels are, "
+            "and the source must hold every class that it predicts."
         )
     return codes
 

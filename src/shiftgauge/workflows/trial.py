@@ -78,6 +78,11 @@ class Trial:
             trials.append(cls(study.schema, settings, source, target, origin, target_rows, folds, target_fold, held))
         return trials
 
+    @property
+    def is_table(self) -> bool:
+        """Whether the rows are a few unlike columns, and not long vectors or pictures."""
+        return not (self.problems[None].wide or self.problems[None].pixels)
+
     @cached_property
     def held_source(self) -> Array:
         """The positions of the source rows that are held out at some point."""
@@ -127,6 +132,7 @@ class Trial:
         chosen = splits.independent(self.source.units, self.target.units, self.settings.seed)
         return np.isin(np.arange(len(self.source)), chosen[0]), np.isin(np.arange(len(self.target)), chosen[1])
 
+    @cached_property
     def shift_test(self) -> tuple[float, float]:
         """The p-value and AUC of a domain classifier, fitted to half of the units and tested on the others."""
         halves = splits.deal(self.source, self.target, self.settings.seed, folds=2)

@@ -1,0 +1,41 @@
+"""How far apart the domains lie on the columns that matter, and what follows for adapting a table."""
+
+import numpy as np
+from scipy import sparse
+from scipy.special import erf
+
+from shiftgauge.core.types import Array
+from shiftgauge.methods.scaling import moments, thinned
+from shiftgauge.workflows.trial import Trial
+
+_ROWS = 5000
+
+
+def separation(trial: Trial, use: Array) -> float:
+    """The total variation between the domains, averaged over the columns by a model's ``use`` of each.
+
+    Each column is taken as normal, and sampling noise is taken off the distance between its means.
+    """
+    if not use.any():
+        return 0.0
+    scaler, sides = trial.problems[None].scalers("source", narrow=False)[0], (trial.source, trial.target)
+    assert scaler is not None
+    parts = [side.X[thinned(side.X, _ROWS)] for side in sides]
+    (mean, variance), (moved, moved_variance) = (moments(X if sparse.issparse(X) else scaler(X)) for X in parts)
+    noise = 2 * sum(1 / min(len(np.unique(side.units)), _ROWS) for side in sides)
+    distance = (mean - moved) ** 2 / ((variance + moved_variance) / 2 + 1e-12) - noise
+    # Squared, so that the scraps of use that trees find for a column of noise count for nothing.
+    return float(np.average(erf(np.sqrt(np.maximum(distance, 0) / 8)), weights=use**2))
+
+
+def table_trust(trial: Trial, separated: float) -> float:
+    """The adapted candidates' share of the vote on a table.
+
+    Where the domains overlap, the source has labelled rows like the target's, and the population has more likely
+    changed than the meaning of a column. Aligning would then do harm. So the adapted candidates lead in two
+    cases only: the unadapted must extrapolate, or new class shares explain the whole shift.
+    """
+    shares = trial.problems[None].shares
+    apart = np.interp(trial.shift_test[1], (0.98, 0.999), (0, 1)) * min(separated / 0.1, 1)
+    only_shares = np.interp(shares.explained, (0.8, 0.95), (0, 1)) * np.interp(shares.drift, (0.04, 0.09), (1, 0))
+    return float(max(0.15 + 0.55 * apart, 0.9 * only_shares))
