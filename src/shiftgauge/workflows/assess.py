@@ -84,12 +84,11 @@ def assess(
         subject = assessed.from_user(trial, study.target, model) if model is not None else subject
         (panel,) = fit_panels([trial], [unadapted_recipes() + adapted_recipes(trial)])
         subject = subject or assessed.chosen(panel, study.target)
-        fixed = subject.family is None and subject.model is model
         paired = pairing.pair(panel, subject, partner, recipe, study.target)
         shift_p_value, domain_auc = trial.shift_test
 
         units = trial.source.units[trial.held_source]
-        accuracy = pairing.rate(subject.right, units, one_model=fixed)
+        accuracy = pairing.rate(subject.right, units, one_model=subject.fixed)
         answers = subject.predictions[trial.target_rows[trial.held_target]]
         signals = forecast.read_signals(panel, subject.on_source, answers, subject.family)
         fall = estimate_drop(signals, accuracy.value)
@@ -107,7 +106,7 @@ def assess(
         )
         rows = min(len(np.unique(side.units)) for side in (trial.source, trial.target))
         decision, reason = verdict.decide(shift_p_value, rows, fall, tolerance)
-        _warn_of_doubtful_model(panel, accuracy.low, accuracy.value, fixed)
+        _warn_of_doubtful_model(panel, accuracy.low, accuracy.value, subject.fixed)
 
         belief = ensemble(votes, 0)(study.target.X)
         result = Assessment(

@@ -28,6 +28,7 @@ class Assessed:
         right: for those source rows, whether the answer was right, with the choice of model held out too.
         predictions: the model's own, for the whole target.
         family: the panel's candidate that this model is, if it is one.
+        fixed: whether it came fitted, so that one model gave every answer.
     """
 
     name: str
@@ -38,6 +39,7 @@ class Assessed:
     predictions: Array
     predict: subject.Predict | None
     family: str | None = None
+    fixed: bool = False
 
     @property
     def reads_raw(self) -> bool:
@@ -74,9 +76,8 @@ def from_user(trial: Trial, target: Domain, model: Any, role: str = "model") -> 
 
 def _fixed(trial: Trial, name: str, model: Any, on_source: Array, predictions: Array, predict: Any) -> Assessed:
     right = on_source == trial.source.y[trial.held_source]
-    return Assessed(
-        name, model, on_source, predictions[trial.target_rows[trial.held_target]], right, predictions, predict
-    )
+    on_target = predictions[trial.target_rows[trial.held_target]]
+    return Assessed(name, model, on_source, on_target, right, predictions, predict, fixed=True)
 
 
 def chosen(panel: Panel, target: Domain) -> Assessed:

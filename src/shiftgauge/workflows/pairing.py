@@ -48,7 +48,8 @@ def pair(panel: Panel, model: assessed.Assessed, partner: Any, recipe: Recipe | 
     trial = panel.trial
     if recipe is None:
         other = assessed.from_user(trial, target, partner, "partner")
-        return _measure(trial, other.name, model.on_source != other.on_source, model.on_target != other.on_target)
+        disputed = model.on_source != other.on_source, model.on_target != other.on_target
+        return _measure(trial, other.name, *disputed, fixed=model.fixed and other.fixed)
     (fitted,) = cross_fit([(trial, recipe)])
     if panel.collapsed(fitted):
         others = panel.side(adapted=False, without=model.family)
@@ -67,7 +68,7 @@ def pair(panel: Panel, model: assessed.Assessed, partner: Any, recipe: Recipe | 
     )
 
 
-def _measure(trial: Trial, name: str, on_source: Array, on_target: Array) -> Pairing:
+def _measure(trial: Trial, name: str, on_source: Array, on_target: Array, *, fixed: bool = False) -> Pairing:
     tested, rates = [], []
     sides = zip(
         (on_source, on_target),
@@ -79,7 +80,7 @@ def _measure(trial: Trial, name: str, on_source: Array, on_target: Array) -> Pai
     )
     for disputed, held, domain, folds, alone in sides:
         tested.append(disputed[((folds == 0) & alone)[held]])
-        rates.append(rate(disputed, domain.units[held], one_model=len(trial.folds) == 1))
+        rates.append(rate(disputed, domain.units[held], one_model=fixed or len(trial.folds) == 1))
     return Pairing(name, rates[1], rates[0], disagreement_test(*tested))
 
 

@@ -1,0 +1,45 @@
+import subprocess
+import sys
+import threading
+import time
+
+import pytest
+
+import shiftgauge as sg
+from tests import shifts
+
+distributed = pytest.importorskip("distributed")
+
+
+def test_a_cluster_gives_the_local_result_even_if_a_worker_is_killed():
+    X, y, target, _ = shifts.drift(150)
+
+    def assess(**options):
+        return sg.assess((X, y), target, effort="fast", quiet=True, **options).to_dict()
+
+    def kill_a_busy_worker():
+        while not finished.is_set():
+            for worker in list(cluster.scheduler.workers.values()):
+                if worker.processing:
+                    workers[int(worker.name)].kill()
+                    return killed.set()
+            time.sleep(0.005)
+        return None
+
+    finished, killed = threading.Event(), threading.Event()
+    with distributed.LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+        command = [sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address, "--host=127.0.0.1"]
+        options = ["--nthreads=1", "--no-nanny", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+        workers = [subprocess.Popen([*command, *options, f"--name={n}"], stderr=subprocess.DEVNULL) for n in range(2)]
+        try:
+            cluster.wait_for_workers(2, timeout=120)
+            local = assess()
+            assert assess(scheduler=cluster.scheduler_address) == local
+            threading.Thread(target=kill_a_busy_worker, daemon=True).start()
+            assert assess(scheduler=cluster.scheduler_address) == local
+            assert killed.is_set()
+        finally:
+            finished.set()
+            for worker in workers:
+                worker.kill()
+                worker.wait()

@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+
+import shiftgauge as sg
+from tests import shifts
+
+FAST = {"effort": "fast", "quiet": True}
+
+
+@pytest.fixture(scope="module")
+def ranking():
+    """Two good sources, one that has drifted, and three traps."""
+    rng = np.random.default_rng(0)
+    names = ["random labels", "two classes", "swapped", "drifted", "good", "also good"]
+    sources = {name: shifts.blobs(rng, 300, (0.2,) * 5, width=8, gap=1.8) for name in names}
+    X, y = sources["random labels"]
+    sources["random labels"] = X, np.where(rng.random(300) < 0.9, rng.integers(0, 5, 300), y)
+    X, y = sources["two classes"]
+    sources["two classes"] = X[y < 2], y[y < 2]
+    X, y = sources["swapped"]
+    sources["swapped"] = X, np.array([1, 0, 2, 3, 4])[y]
+    X, y = sources["drifted"]
+    sources["drifted"] = X + np.resize([4, -4, 3], 8), y
+    return sg.rank(sources, shifts.blobs(rng, 400, (0.2,) * 5, width=8, gap=1.8)[0], **FAST)
+
+
+def test_good_sources_come_first_tie_and_are_pooled(ranking):
+    assert set(ranking.order[:2]) == set(ranking.pool) == {"good", "also good"}
+    assert ranking.order[2] == "drifted"
+    assert [source.near_tie for source in ranking.sources] == [True, True, False, False, False, False]
+
+
+def test_traps_are_flagged(ranking):
+    flags = {source.name: set(source.flags) - {"collapsed"} for source in ranking.sources}
+    assert flags["random labels"] == {"barely_beats_majority"}
+    assert flags["two classes"] == {"missing_classes"}
+    assert flags["swapped"] == {"swapped_classes"}
+    assert flags["good"] == flags["drifted"] == set()
+
+
+def test_its_views_name_the_best(ranking):
+    assert ranking.to_dict()["order"] == ranking.order
+    assert f"Best source for target: {ranking.order[0]}" in str(ranking)
+    assert "near tie" in ranking.to_html()
+
+
+@pytest.mark.parametrize("measure", ["phd", "d_h", "s_disc", "wasserstein", "discrepancy", "l1"])
+def test_each_measure_prefers_the_near_source(measure):
+    X, y, target, _ = shifts.same(width=3)
+    far = X + 2.5 * (X[y == 1].mean(axis=0) - X[y == 0].mean(axis=0)) / 2
+    result = sg.rank({"far": (far[:250], y[:250]), "near": (X[250:], y[250:])}, target, measure=measure, **FAST)
+    assert result.order == ["near", "far"]
+    assert all(source.score.low <= source.score.value <= source.score.high for source in result.sources)
+
+
+def test_a_source_of_one_class_goes_last():
+    X, y, target, _ = shifts.same(120)
+    result = sg.rank({"one": (X[:60][y[:60] == 0], y[:60][y[:60] == 0]), "both": (X[60:], y[60:])}, target, **FAST)
+    assert (result.order, result.pool) == (["both", "one"], ["both"])
