@@ -163,7 +163,7 @@ def test_very_wide_sparse_rows_and_lopsided_domains():
     y = np.arange(350) % 2
     columns = np.column_stack([rng.integers(0, 5, 350) + 5 * y, rng.integers(10, 100_000, (350, 9))])
     X = sparse.csr_matrix((np.ones(3500), columns.ravel(), np.arange(0, 3501, 10)), shape=(350, 100_000))
-    assert assess(X[:300], y[:300], X[300:]).source_accuracy.value > 0.8
+    assert assess(X[:300], y[:300], X[300:], model=LogisticRegression()).source_accuracy.value > 0.8
     result = assess(*shifts.same(50)[:2], shifts.same(50_000, seed=1)[2])
     assert (len(result.predictions), result.verdict) == (50_000, "unclear")
     assert any("random 5,000 of the 50,000" in note for note in result.notes)

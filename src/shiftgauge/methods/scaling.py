@@ -86,9 +86,11 @@ def fit_basis(views: list[tuple[Scaler, Matrix]], width: int) -> Array:
     """The leading principal axes of the views' scaled rows, padded with zeros to ``width``."""
     parts = [scaler(X[thinned(X, _BASIS_ROWS // len(views))]) for scaler, X in views]
     rows = sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else unit(np.concatenate(parts))
+    basis, used = np.zeros((rows.shape[1], width), np.float32), np.arange(rows.shape[1])
+    if sparse.issparse(rows) and 0 < len(present := np.unique(rows.indices)) < len(used) / 2:
+        rows, used = rows[:, present], present  # The cost follows the columns, empty or not.
     axes = randomized_svd(rows, min(width, *rows.shape), n_oversamples=width // 2, n_iter=4, random_state=0)[2]
-    basis = np.zeros((rows.shape[1], width), np.float32)
-    basis[:, : len(axes)] = axes.T
+    basis[used, : len(axes)] = axes.T
     return basis
 
 

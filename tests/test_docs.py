@@ -1,0 +1,48 @@
+"""Every example in the README and the docs runs, page by page, in a folder that holds the files they name."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from tests import shifts
+from tests.command import run
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def examples(page):
+    """The Python blocks, and the shiftgauge lines of the shell blocks, in order."""
+    for language, block in re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE):
+        lines = [shlex.split(line, comments=True)[1:] for line in block.splitlines() if line.startswith("shiftgauge ")]
+        yield from [block] if language == "python" else lines
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=lambda page: page.name)
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SHIFTGAUGE_CACHE", str(tmp_path / "cache"))
+    source, target, truth = shifts.frames(*shifts.drift(120))
+    source.to_csv("source.csv", index=False)
+    target.to_csv("target.csv", index=False)
+    shifts.frames(*shifts.same(90, seed=1))[0].to_csv("other.csv", index=False)
+    target.assign(y=truth)[:20].to_csv("labelled.csv", index=False)
+    names = {}
+    for example in examples(page):
+        if isinstance(example, str):
+            exec(example, names)
+        else:
+            done = run(*example)
+            assert done.status == 0, (example, done.err)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        linked = page.parent / file if file else page
+        assert linked.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
