@@ -158,10 +158,28 @@ def wine_by_sugar() -> Domains:
     return _split(X, y, np.where(X["residual sugar"] > 4, "sweet", "dry"))
 
 
-def heart_by_sex() -> Domains:
+def adult_by_hours() -> Domains:
+    return _adult_by([], lambda frame: np.where(frame["hours"] > 40, "long", "short"))
+
+
+def wine_by_acid() -> Domains:
+    X, y = wine()["red"]
+    return _split(X, y, np.where(X["volatile acidity"] > 0.52, "sharp", "soft"))
+
+
+def _patients() -> Sample:
     X, y = zip(*heart().values(), strict=True)
-    frame = pd.concat(X, ignore_index=True)
-    return _split(frame.drop(columns="sex"), np.concatenate(y), frame["sex"])
+    return pd.concat(X, ignore_index=True), np.concatenate(y)
+
+
+def heart_by_sex() -> Domains:
+    X, y = _patients()
+    return _split(X.drop(columns="sex"), y, X["sex"])
+
+
+def heart_by_age() -> Domains:
+    X, y = _patients()
+    return _split(X, y, np.where(X["age"] < 55, "under 55", "older"))
 
 
 def decaf() -> Domains:
@@ -172,9 +190,12 @@ def decaf() -> Domains:
 _LOADERS = {
     "features": (surf, inception, amazon, gas, digits),
     "tables": (heart, wine, bank, adult),
-    "more splits": (adult_by_degree, adult_by_age, adult_by_race, bank_by_contact, wine_by_alcohol, later_gas),
+    "more splits": (
+        *(adult_by_degree, adult_by_age, adult_by_race, bank_by_contact, bank_by_age),
+        *(wine_by_alcohol, wine_by_sugar, later_gas),
+    ),
     # No default or constant was chosen with these.
-    "untuned": (adult_by_marriage, adult_by_employer, bank_by_age, wine_by_sugar, heart_by_sex, decaf),
+    "untuned": (adult_by_marriage, adult_by_employer, adult_by_hours, heart_by_sex, heart_by_age, wine_by_acid, decaf),
 }
 GROUPS = {group: [loader.__name__ for loader in loaders] for group, loaders in _LOADERS.items()}
 

@@ -36,3 +36,13 @@ def device(request):
     if request.param == "cuda" and not torch.cuda.is_available():
         pytest.skip("needs a CUDA device")
     return request.param
+
+
+@pytest.fixture
+def brief(monkeypatch):
+    """Cuts the fast effort to a few steps, for tests in which it does not matter how well the networks learn."""
+    from shiftgauge.methods import backbone_recipe
+    from shiftgauge.workflows.settings import EFFORTS
+
+    monkeypatch.setitem(EFFORTS, "fast", EFFORTS["fast"]._replace(steps=6, trees=30))
+    monkeypatch.setitem(backbone_recipe._LENGTHS, "fast", (0, 2))

@@ -21,6 +21,7 @@ def examples(page):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=lambda page: page.name)
+@pytest.mark.usefixtures("brief")
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("SHIFTGAUGE_CACHE", str(tmp_path / "cache"))

@@ -8,6 +8,7 @@ from benchmarks import estimate, panels
 from benchmarks.suite import Task
 
 
+@pytest.mark.usefixtures("brief")
 def test_the_benchmarks_figures_are_those_of_assess_and_adapt(datasets):
     task = Task("heart", "Hungary", "Switzerland")
     source, (X, truth), _ = task.load()

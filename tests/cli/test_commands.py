@@ -41,7 +41,12 @@ def test_every_option_has_a_python_twin_with_its_default(command):
         if option.name in twins and not option.required:
             assert (option.default or None) == (twins[option.name].default or None)
         else:
-            assert option.required or option.name in {*ReadOptions.__annotations__, "as_json", "fail_if_harmful"}
+            assert option.required or option.name in {
+                *ReadOptions.__annotations__,
+                "as_json",
+                "quiet",
+                "fail_if_harmful",
+            }
 
 
 def test_the_help_lists_every_method():
@@ -70,6 +75,7 @@ def test_adapt_then_predict(truth):
         assert "would overwrite" in run("predict", "model", "target.csv", "--out", protected).err
 
 
+@pytest.mark.usefixtures("brief")
 def test_rank_by_a_domain_column(truth):
     source, target = pd.read_csv("source.csv"), pd.read_csv("target.csv").assign(y=truth)
     table = pd.concat([source.assign(site="old"), target.assign(site=["new", "twin"] * 120)])

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from tests.command import result
 
@@ -23,6 +24,7 @@ def test_mnist_to_mnistm_is_harmful(datasets):
     assert accuracy < fields["source_accuracy"]["value"] - 0.2
 
 
+@pytest.mark.usefixtures("brief")
 def test_adults_two_files_are_one_population(datasets):
     source, target = (datasets / f"adult/adult.{part}" for part in ("data", "test"))
     assert result("assess", source, "--target", target, "--label", 14, "--effort", "fast")["verdict"] == "no_shift"

@@ -11,6 +11,7 @@ from tests import shifts
 distributed = pytest.importorskip("distributed")
 
 
+@pytest.mark.usefixtures("brief")
 def test_a_cluster_gives_the_local_result_even_if_a_worker_is_killed():
     X, y, target, _ = shifts.drift(150)
 

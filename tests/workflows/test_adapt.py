@@ -38,14 +38,17 @@ def test_auto_keeps_the_unadapted_model_and_says_so(data):
     assert "Adapting does not help" in summary.reason
 
 
-def test_a_population_that_moved_under_one_rule_is_not_aligned():
-    rng = np.random.default_rng(0)
-    X, target = rng.normal(size=(2, 600, 5))
-    target[:, 0] += 1.5
-    assert gain(X, X[:, 0] > 0.5, target, target[:, 0] > 0.5)[0] > -0.01
+@pytest.mark.parametrize("cut", [False, True])
+def test_a_population_that_moved_or_was_cut_under_one_rule_is_not_aligned(cut):
+    rows = np.random.default_rng(0).normal(size=(1200, 5))
+    rows[600:, 0] += 1.5
+    rows = rows[np.argsort(rows[:, 0])] if cut else rows
+    y = rows[:, 0] + rows[:, 1] > 0.5
+    assert gain(rows[:600], y[:600], rows[600:], y[600:])[0] > -0.01
 
 
 @pytest.mark.parametrize("method", [*METHODS, "auto"])
+@pytest.mark.usefixtures("brief")
 def test_each_method_saves_loads_and_answers_a_row_alike_alone(method, tmp_path):
     source, target, _ = shifts.frames(*shifts.drift(60, **THREE))
     model = sg.adapt(source, target, label="y", method=method, out=tmp_path / "model", **FAST)
@@ -82,6 +85,7 @@ def test_several_sources_with_hda_and_its_report():
     assert "<svg" in model.summary.to_html() or "<img" in model.summary.to_html()
 
 
+@pytest.mark.usefixtures("brief")
 def test_a_users_module_is_passed_again_on_loading(tmp_path):
     X, y, target, _ = shifts.drift(60)
     model = sg.adapt((X, y), target, method="dann", network=nn.Linear(6, 9), out=tmp_path / "model", **FAST)
@@ -94,6 +98,7 @@ def test_a_users_module_is_passed_again_on_loading(tmp_path):
     )
 
 
+@pytest.mark.usefixtures("brief")
 def test_a_model_trained_on_any_device_loads_on_the_cpu(device, tmp_path):
     X, y, target, _ = shifts.drift(60)
     model = sg.adapt((X, y), target, method="hda", device=device, out=tmp_path / "model", **FAST)

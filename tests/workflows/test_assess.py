@@ -84,6 +84,7 @@ def test_a_collapsed_partner_is_replaced_and_is_no_shift():
     assert (result.verdict, result.phd.value < 0.15) == ("no_shift", True)
 
 
+@pytest.mark.usefixtures("brief")
 def test_the_targets_labels_and_a_second_run_change_nothing():
     source, target, truth = shifts.frames(*shifts.drift(150))
     versions = target, target, target.assign(y=truth), target.assign(y=np.arange(150) / 7)
@@ -93,6 +94,7 @@ def test_the_targets_labels_and_a_second_run_change_nothing():
 
 
 @pytest.mark.parametrize("classes", [[False, True], [-1, 1], [1, 2], ["a", "b"]])
+@pytest.mark.usefixtures("brief")
 def test_any_labels_give_the_same_figures_and_come_back(classes):
     X, y, target, _ = shifts.drift(80)
     plain, named = assess(X, y, target), assess(X, np.array(classes)[y], target)
@@ -100,6 +102,7 @@ def test_any_labels_give_the_same_figures_and_come_back(classes):
     assert named.predictions.tolist() == np.array(classes)[plain.predictions].tolist()
 
 
+@pytest.mark.usefixtures("brief")
 def test_a_fitted_model_its_column_and_a_torch_copy_agree():
     X, y, target, truth = shifts.drift()
     model = LogisticRegression().fit(*shifts.same(seed=1)[:2])
@@ -115,6 +118,7 @@ def test_a_fitted_model_its_column_and_a_torch_copy_agree():
         assert other.target_accuracy.value == pytest.approx(fitted.target_accuracy.value, abs=0.02)
 
 
+@pytest.mark.usefixtures("brief")
 def test_phd_is_the_pairs_disagreement():
     X, y, target, _ = shifts.drift()
     model, partner = (LogisticRegression().fit(*shifts.same(20, seed)[:2]) for seed in (1, 2))
@@ -124,6 +128,7 @@ def test_phd_is_the_pairs_disagreement():
 
 
 @pytest.mark.parametrize("fitted", [True, False])
+@pytest.mark.usefixtures("brief")
 def test_a_pipeline_gets_the_raw_columns(fitted):
     columns = make_column_transformer((OneHotEncoder(), ["home town"]), (StandardScaler(), ["age", "score"]))
     model, seen = make_pipeline(columns, LogisticRegression()), people(3, 90)
@@ -133,12 +138,14 @@ def test_a_pipeline_gets_the_raw_columns(fitted):
     assert hasattr(model, "classes_") == fitted
 
 
+@pytest.mark.usefixtures("brief")
 def test_a_bare_estimator_on_words_and_dates():
     target = people(1, 60).drop(columns="y")
     result = sg.assess(people(0, 90), target, label="y", model=LogisticRegression(), partner="pnu", **FAST)
     np.testing.assert_array_equal(result.model.predict(target), result.predictions)
 
 
+@pytest.mark.usefixtures("brief")
 def test_a_model_that_has_seen_the_source_is_warned_of():
     X, y, target, _ = shifts.same(gap=0.4)
     with pytest.warns(sg.ShiftgaugeWarning, match="looks inflated"):
@@ -146,6 +153,7 @@ def test_a_model_that_has_seen_the_source_is_warned_of():
 
 
 @pytest.mark.parametrize("by", ["copies", "group"])
+@pytest.mark.usefixtures("brief")
 def test_rows_that_belong_together_give_no_optimistic_figure_or_false_shift(by):
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(400, 8))).add_prefix("x").assign(y=rng.integers(0, 2, 400))
@@ -158,6 +166,7 @@ def test_rows_that_belong_together_give_no_optimistic_figure_or_false_shift(by):
     assert result.verdict == "no_shift"
 
 
+@pytest.mark.usefixtures("brief")
 def test_very_wide_sparse_rows_and_lopsided_domains():
     rng = np.random.default_rng(0)
     y = np.arange(350) % 2

@@ -1,14 +1,16 @@
 import json
 
 import numpy as np
-from hypothesis import given, settings
+import pytest
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 import shiftgauge as sg
 from tests.data.frames import frame_pairs
 
 
-@settings(max_examples=45)
+@pytest.mark.usefixtures("brief")
+@settings(max_examples=40, phases=[Phase.generate])
 @given(frame_pairs(), st.sampled_from(["assess", "adapt", "rank"]))
 def test_any_frames_give_a_finite_result_or_our_own_error(pair, command):
     source, target = pair

@@ -11,6 +11,8 @@ from shiftgauge.core.estimate import Estimate
 
 LEVEL = 0.9
 Z = 1.645
+# Beyond this separation, more distance adds no doubt.
+_FAR = 0.25
 
 
 @dataclass(frozen=True)
@@ -33,38 +35,37 @@ class Signals:
     noise: float
     wide: bool
 
-    def evidence(self, accuracy: float) -> tuple[float, ...]:
-        """What the estimate is a weighted sum of. The last term is for errors that the panel shares."""
-        return self.soft, self.hard, self.separation * (1 - accuracy)
+    @property
+    def rise(self) -> float:
+        """What the drop is a multiple of. Labels in tables are noisy, and soft PHD allows for that."""
+        return self.hard if self.wide else self.soft
 
-    def unease(self, drop: float) -> tuple[float, ...]:
-        """What each arm of the range is a weighted sum of."""
-        return abs(drop), self.spread, self.separation
+    @property
+    def unease(self) -> float:
+        """What each arm of the range is a multiple of. On tables it needs both dissent and distance."""
+        return abs(self.hard) if self.wide else float(np.sqrt(self.spread * min(self.separation, _FAR)))
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """The weights of the estimate, and of the range's arms towards a smaller and a larger drop."""
+    """The multiples for the drop, and for the range's arms towards a smaller and a larger one."""
 
-    drop: tuple[float, ...]
-    below: tuple[float, ...]
-    above: tuple[float, ...]
+    drop: float
+    below: float
+    above: float
 
 
-TABLE = Calibration((1.05, 0.0, 0.0), (0.3, 0.5, 0.2), (0.3, 0.5, 0.2))
-WIDE = Calibration((0.3, 0.7, 2.0), (0.3, 0.5, 0.2), (0.3, 0.5, 0.2))
+TABLE = Calibration(drop=1.0, below=0.8, above=1.1)
+WIDE = Calibration(drop=1.04, below=0.2, above=0.95)
 
 
 def estimate_drop(signals: Signals, accuracy: float, calibration: Calibration | None = None) -> Estimate:
     """The drop from a source ``accuracy``, with its empirical range. A gain is a negative drop."""
     calibration = calibration or (WIDE if signals.wide else TABLE)
-    drop = float(np.clip(np.dot(calibration.drop, signals.evidence(accuracy)), accuracy - 1, accuracy))
-    below, above = (
-        np.hypot(np.dot(arm, signals.unease(drop)), Z * signals.noise) for arm in (calibration.below, calibration.above)
-    )
-    return Estimate(
-        drop, float(max(drop - below, accuracy - 1)), float(min(drop + above, accuracy)), LEVEL, "empirical"
-    )
+    drop = float(np.clip(calibration.drop * signals.rise, accuracy - 1, accuracy))
+    below, above = np.hypot(signals.unease * np.array([calibration.below, calibration.above]), Z * signals.noise)
+    low, high = float(max(drop - below, accuracy - 1)), float(min(drop + above, accuracy))
+    return Estimate(drop, low, high, LEVEL, "empirical")
 
 
 def accuracy_after(drop: Estimate, accuracy: float, source_rows: int, target_rows: int) -> Estimate:

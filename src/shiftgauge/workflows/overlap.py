@@ -5,10 +5,12 @@ from scipy import sparse
 from scipy.special import erf
 
 from shiftgauge.core.types import Array
-from shiftgauge.methods.scaling import moments, thinned
+from shiftgauge.methods.scaling import flags, moments, thinned
 from shiftgauge.workflows.trial import Trial
 
 _ROWS = 5000
+# Up to this AUC of the domain classifier, the domains are taken to overlap.
+_OVERLAPPING = 0.98
 
 
 def separation(trial: Trial, use: Array) -> float:
@@ -28,6 +30,21 @@ def separation(trial: Trial, use: Array) -> float:
     return float(np.average(erf(np.sqrt(np.maximum(distance, 0) / 8)), weights=use**2))
 
 
+def cut_columns(source: Array, target: Array) -> Array:
+    """Which columns one population was cut on, as by age or date: the two ranges meet, and rows crowd the edge.
+
+    That says nothing of drift. A column that drifted as far would leave a gap, or thin tails, between the ranges.
+    """
+    filled = ~(np.isnan(source).all(axis=0) | np.isnan(target).all(axis=0) | flags(source))
+    levels = [0, 0.1, 0.25, 0.75, 0.9, 1]
+    ours, theirs = (np.nanquantile(X[thinned(X, _ROWS)][:, filled], levels, axis=0) for X in (source, target))
+    low, high = np.where(ours[0] < theirs[0], [ours, theirs], [theirs, ours])
+    cut = np.zeros(len(filled), bool)
+    apart = (low[0] < low[5]) & (low[5] <= high[0]) & (high[0] < high[5])
+    cut[filled] = apart & (high[1] - low[4] < 0.6 * (low[3] - low[2] + high[3] - high[2]))
+    return cut
+
+
 def table_trust(trial: Trial, separated: float) -> float:
     """The adapted candidates' share of the vote on a table.
 
@@ -36,6 +53,11 @@ def table_trust(trial: Trial, separated: float) -> float:
     cases only: the unadapted must extrapolate, or new class shares explain the whole shift.
     """
     shares = trial.problems[None].shares
-    apart = np.interp(trial.shift_test[1], (0.98, 0.999), (0, 1)) * min(separated / 0.1, 1)
+    auc = trial.shift_test[1]
+    if auc > _OVERLAPPING and (cut := cut_columns(trial.source.X, trial.target.X)).any():
+        auc = 0.5 if cut.all() else trial.test_domains(np.flatnonzero(~cut))[1]
+    apart = np.interp(auc, (_OVERLAPPING, 0.999), (0, 1)) * np.interp(
+        separated, (0, 0.1, 0.5, 0.7), (0, 0.55, 0.55, 0.75)
+    )
     only_shares = np.interp(shares.explained, (0.8, 0.95), (0, 1)) * np.interp(shares.drift, (0.04, 0.09), (1, 0))
-    return float(max(0.15 + 0.55 * apart, 0.9 * only_shares))
+    return float(max(0.15 + apart, 0.9 * only_shares))

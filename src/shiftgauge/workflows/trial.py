@@ -135,9 +135,13 @@ class Trial:
     @cached_property
     def shift_test(self) -> tuple[float, float]:
         """The p-value and AUC of a domain classifier, fitted to half of the units and tested on the others."""
+        return self.test_domains(slice(None))
+
+    def test_domains(self, columns: Array | slice) -> tuple[float, float]:
+        """The same test on some of the columns."""
         halves = splits.deal(self.source, self.target, self.settings.seed, folds=2)
         sides = list(zip((self.source.X, self.target.X), halves, self.independent, strict=True))
-        fit, test = ([X[(half == part) & alone] for X, half, alone in sides] for part in (1, 0))
+        fit, test = ([X[(half == part) & alone][:, columns] for X, half, alone in sides] for part in (1, 0))
         return domain_test((fit[0], fit[1]), (test[0], test[1]), self.settings.seed)
 
 
