@@ -120,11 +120,11 @@ def shift(result: Assessment) -> str:
 
 def disagreement(result: Assessment) -> str:
     """PHD beside its floor, for someone who has not heard of it."""
-    can = "cannot" if result.phd_p_value <= 0.05 else "can"
+    rise = "The rise is too large to be chance" if result.phd_p_value <= 0.05 else "That is no clear rise"
     return (
         f"A second model ({result.partner}) disagrees with this one on {percent(result.phd.value)} of "
         f"target rows. Its floor, on source rows, is {percent(result.source_phd.value)}. "
-        f"The target's figure {can} be put down to the floor and chance ({p_value(result.phd_p_value)})."
+        f"{rise} ({p_value(result.phd_p_value)})."
     )
 
 

@@ -49,7 +49,7 @@ def examine(panels: Sequence[Panel]) -> list[Health]:
         accuracy = rate(right, panel.trial.source.units[panel.trial.held_source], one_model=False)
         if accuracy.low <= (majority := counts[k].max() / counts[k].sum()):
             flags["barely_beats_majority"] = (
-                f"Its own model ({accuracy.value:.0%}) barely beats its most common class ({majority:.0%})."
+                f"Its own model ({accuracy.value:.1%}) is no clear gain on its commonest class ({majority:.1%})."
             )
         if swaps := _swaps(panel, [other for other in panels if other is not panel]):
             pairs = "; ".join(f"{classes[a]} and {classes[b]}" for a, b in swaps)
