@@ -100,3 +100,11 @@ def test_the_small_cnn_learns_pictures(device):
     X, y = digits.images[:, None], digits.target
     model = sg.methods.InfoMax(steps=60, device=device).fit(X[:900], y[:900], 5 + X[900:] / 2)
     assert model.score(5 + X[900:] / 2, y[900:]) > 0.75
+
+
+def test_mixed_precision_keeps_the_gradient_of_weights_first_used_without_one(monkeypatch):
+    monkeypatch.setattr("shiftgauge.training.stepper.has_bfloat16", lambda _: True)
+    monkeypatch.setattr("shiftgauge.training.stepper._MIXED_PRECISION_FROM", 0)
+    X, y, target, truth = shifts.same(100)
+    model = sg.methods.VAT(steps=20, batch_size=16, device="cpu").fit(X, y, target)
+    assert model.score(target, truth) > 0.85

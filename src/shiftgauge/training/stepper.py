@@ -52,7 +52,8 @@ class Stepper:
 
     def _descend(self, batch: Batch) -> Tensor:
         self.optimiser.forget_gradients()
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed):
+        # No cache of cast weights: some versions of torch would reuse a cast that was made without gradient.
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed, cache_enabled=False):
             loss = self.objective(batch, self.step)
         loss.sum().backward()  # A sum, so that each member gets the gradient it would get alone.
         self.optimiser.step()
