@@ -2,12 +2,13 @@
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import hadamard
 
 
 def blobs(rng, n, shares=(0.5, 0.5), width=6, gap=1.2):
-    """Gaussian classes whose means differ on every column but the last, which is noise."""
+    """Gaussian classes whose means lie equally far apart. The last column is noise."""
     y = rng.choice(len(shares), n, p=shares)
-    means = gap * np.cos(np.outer(np.arange(len(shares)), np.arange(1, width + 1)) * 2.1)
+    means = gap * hadamard(8)[: len(shares), np.arange(width) % 7 + 1] * 0.8
     means[:, -1] = 0
     return (means[y] + rng.normal(size=(n, width))).astype(np.float32), y
 

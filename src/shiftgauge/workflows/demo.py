@@ -24,7 +24,7 @@ class Demo:
         """What the data is."""
         return textwrap.fill(
             "The data is real: the 1,797 handwritten digits that ship with scikit-learn. The shift is simulated: "
-            "half of them pass through a worn scanner, each of whose pixels has its own wrong gain and offset. "
+            "half of them pass through a worn scanner, each of whose pixels has its own wrong gain. "
             "Their labels are hidden until the end.",
             100,
         )
@@ -43,7 +43,6 @@ def run_demo(*, report: PathLike | None, quiet: bool) -> Demo:
     """Assess a model of half the digits on the other half, as a worn scanner would deliver it."""
     (X, y), rng = load_digits(return_X_y=True, as_frame=True), generator(0, "demo")
     worn = rng.permutation(len(y)) < len(y) // 2
-    gain, offset = rng.uniform(0.4, 1.2, X.shape[1]), rng.uniform(0, 6, X.shape[1])
-    source, target = {"the good scanner": (X[~worn], y[~worn])}, X[worn] * gain + offset
+    source, target = {"the good scanner": (X[~worn], y[~worn])}, X[worn] * rng.uniform(0, 2, X.shape[1])
     assessment = assess(source, target, report=report, quiet=quiet)
     return Demo(assessment, float(np.mean(assessment.predictions == y[worn])))
