@@ -6,8 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from benchmarks.panels import Case
-from shiftgauge.measures.accuracy_drop import LEVEL, Calibration, Signals, Z
+from shiftgauge.measures.accuracy_drop import Calibration, Signals, Z
 
+# Each arm aims to miss this share of the cases that it is fitted to: under 5%, as new data misses more.
+_TAIL = 0.03
 _GRID = np.arange(0, 301) / 100
 
 
@@ -26,4 +28,4 @@ def calibrate(cases: Sequence[Case]) -> Calibration:
     # 0.2 stands for p(1 - p), in the sampling variance that the accuracy's range adds.
     variance = noise**2 + [0.2 * sum(1 / rows for rows in case["rows"]) for case in cases]
     arms, misses = np.hypot(np.outer(unease, _GRID), Z * np.sqrt(variance)[:, None]), drops - multiple * rise
-    return Calibration(multiple, *(best(sign * misses, arms, (1 + LEVEL) / 2) for sign in (-1, 1)))
+    return Calibration(multiple, *(best(sign * misses, arms, 1 - _TAIL) for sign in (-1, 1)))

@@ -55,8 +55,8 @@ class Calibration:
     above: float
 
 
-TABLE = Calibration(drop=1.0, below=0.8, above=1.1)
-WIDE = Calibration(drop=1.04, below=0.2, above=0.95)
+TABLE = Calibration(drop=0.98, below=1.0, above=1.3)
+WIDE = Calibration(drop=1.04, below=0.26, above=0.95)
 
 
 def estimate_drop(signals: Signals, accuracy: float, calibration: Calibration | None = None) -> Estimate:
