@@ -181,7 +181,7 @@ def test_a_broken_file_is_refused_with_its_cause(tmp_path, text, message):
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "xlsx", "npz", "npy", "mat", "csv.gz", "zip", "jsonl", "svmlight"])
-@pytest.mark.parametrize("content", [b"", b"not that format", gzip.compress(b"a,b\n" * 99)[:-12]])
+@pytest.mark.parametrize("content", [b"", b"not that format", gzip.compress(b"a,b\n" * 99, mtime=0)[:-12]])
 def test_a_damaged_file_is_named(tmp_path, suffix, content):
     (tmp_path / f"bad.{suffix}").write_bytes(content)
     with pytest.raises(InputError, match=f"bad.{suffix}"):
