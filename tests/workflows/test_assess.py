@@ -65,7 +65,7 @@ def test_a_target_of_nearly_one_class_is_found_and_is_no_collapse():
     *data, truth = shifts.new_shares(1000, shares=(0.05, 0.95), gap=0.8)
     result = assess(*data)
     assert (result.partner, "infomax" in result.panel) == ("vat", True)
-    assert result.classes[1].target_share == pytest.approx(0.95, abs=0.1)
+    assert result.classes[1].target_share > max(0.8, result.classes[1].predicted_share)
     assert result.classes[1].target_recall == pytest.approx(np.mean(result.predictions[truth == 1] == 1), abs=0.08)
     assert_close_to_truth(result, truth, 0.08)
 

@@ -59,5 +59,6 @@ def table_trust(trial: Trial, separated: float) -> float:
     apart = np.interp(auc, (_OVERLAPPING, 0.999), (0, 1)) * np.interp(
         separated, (0, 0.1, 0.5, 0.7), (0, 0.55, 0.55, 0.75)
     )
-    only_shares = np.interp(shares.explained, (0.8, 0.95), (0, 1)) * np.interp(shares.drift, (0.04, 0.09), (1, 0))
+    drift = shares.drift - min(len(trial.source), len(trial.target)) ** -0.5  # Less what sampling could give.
+    only_shares = np.interp(shares.explained, (0.8, 0.95), (0, 1)) * np.interp(drift, (0.03, 0.07), (1, 0))
     return float(max(0.15 + apart, 0.9 * only_shares))
