@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from benchmarks.panels import Case
-from shiftgauge.measures.accuracy_drop import Calibration, Signals, Z
+from shiftgauge.measures.accuracy_drop import UNSEEN, Calibration, Signals, Z
 
-# Each arm aims to miss this share of the cases that it is fitted to: under 5%, as new data misses more.
-_TAIL = 0.03
+# The share of the fitted cases that each arm may miss. Both are under 5%, as new data misses more, and a drop
+# that is larger than promised is the worse mistake.
+_TAIL_BELOW, _TAIL_ABOVE = 0.035, 0.025
 _GRID = np.arange(0, 301) / 100
 
 
@@ -26,6 +27,6 @@ def calibrate(cases: Sequence[Case]) -> Calibration:
     drops = np.array([case["accuracy"] - case["truth"] for case in cases])
     multiple = best(drops, np.outer(rise, _GRID), 0.5)
     # 0.2 stands for p(1 - p), in the sampling variance that the accuracy's range adds.
-    variance = noise**2 + [0.2 * sum(1 / rows for rows in case["rows"]) for case in cases]
+    variance = noise**2 + UNSEEN**2 + [0.2 * sum(1 / rows for rows in case["rows"]) for case in cases]
     arms, misses = np.hypot(np.outer(unease, _GRID), Z * np.sqrt(variance)[:, None]), drops - multiple * rise
-    return Calibration(multiple, *(best(sign * misses, arms, 1 - _TAIL) for sign in (-1, 1)))
+    return Calibration(multiple, best(-misses, arms, 1 - _TAIL_BELOW), best(misses, arms, 1 - _TAIL_ABOVE))

@@ -11,6 +11,8 @@ from shiftgauge.core.estimate import Estimate
 
 LEVEL = 0.9
 Z = 1.645
+# The standard deviation of what no signal shows, such as the gap between the folds' models and the final one.
+UNSEEN = 0.015
 # Beyond this separation, more distance adds no doubt.
 _FAR = 0.25
 
@@ -55,8 +57,8 @@ class Calibration:
     above: float
 
 
-TABLE = Calibration(drop=0.98, below=1.0, above=1.3)
-WIDE = Calibration(drop=1.04, below=0.26, above=0.95)
+TABLE = Calibration(drop=0.96, below=0.92, above=1.23)
+WIDE = Calibration(drop=1.04, below=0.24, above=1.04)
 
 
 def estimate_drop(signals: Signals, accuracy: float, calibration: Calibration | None = None) -> Estimate:
@@ -74,7 +76,9 @@ def accuracy_after(drop: Estimate, accuracy: float, source_rows: int, target_row
     variance = sum(
         _smoothed(p, n) * (1 - _smoothed(p, n)) / n for p, n in ((accuracy, source_rows), (value, target_rows))
     )
-    below, above = (np.hypot(arm, Z * np.sqrt(variance)) for arm in (drop.high - drop.value, drop.value - drop.low))
+    below, above = (
+        np.hypot(arm, Z * np.sqrt(variance + UNSEEN**2)) for arm in (drop.high - drop.value, drop.value - drop.low)
+    )
     return Estimate(value, float(max(value - below, 0)), float(min(value + above, 1)), LEVEL, "empirical")
 
 
