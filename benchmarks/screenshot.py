@@ -15,8 +15,8 @@ WIDTH, COLUMNS_SHOWN = 960, 5
 
 def main() -> None:
     """Assess, and photograph the page down to the first few moved columns."""
-    red, white = (data_folder() / f"wine_quality/winequality-{name}.csv" for name in ("red", "white"))
-    report = sg.assess(red, white, label="quality").to_html()
+    file = data_folder() / "heart_disease/heart_disease_uci.csv"
+    report = sg.assess(file, "Switzerland", domain="dataset", label="num").to_html()
     with chromium() as browser:
         page = browser.new_page(viewport={"width": WIDTH, "height": 800}, device_scale_factor=1.5)
         page.set_content(report)
