@@ -21,7 +21,7 @@ DATA = ("source.csv", "--target", "target.csv", "--label", "y", "--effort", "fas
 def truth(tmp_path, monkeypatch):
     """A folder with source.csv and a drifted target.csv; gives the target's hidden labels."""
     monkeypatch.chdir(tmp_path)
-    source, target, labels = shifts.frames(*shifts.drift(240, shares=(0.4, 0.3, 0.3)))
+    source, target, labels = shifts.frames(*shifts.drift(240, shares=(0.4, 0.3, 0.3)), classes=("a", "b", "c"))
     source.to_csv("source.csv", index=False)
     target.to_csv("target.csv", index=False)
     return labels
