@@ -18,6 +18,7 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.common import print_table, run_all
 from benchmarks.panels import run_panel
 from benchmarks.suite import GROUPS, Task, tasks
+from shiftgauge.data.encode.stream import encode_all
 from shiftgauge.data.intake import read_study
 from shiftgauge.methods.registry import METHODS
 from shiftgauge.workflows.candidates import fit_all
@@ -38,7 +39,7 @@ def run_methods(task: Task) -> dict[str, list[float]]:
         names = [name for name in METHODS if name != "source_only"]
         learners = [trial.settings.learner(METHODS[name], len(trial.source), name, "None") for name in names]
         fitted = fit_all([(learner, trial.problems[None]) for learner in learners])
-        rows, classes = [study.target.X, study.schema.encode(unseen)], study.schema.classes
+        rows, classes = [study.target.X, encode_all(study.schema, unseen)], study.schema.classes
         answers = {name: [one.predict(part) for part in rows] for name, one in zip(names, fitted, strict=True)}
         answers |= _skada(trial.source.X, trial.source.y, rows)
     return {

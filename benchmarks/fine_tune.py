@@ -15,11 +15,11 @@ import numpy as np
 
 from benchmarks.common import RESULTS, print_table, run_all
 from benchmarks.encoders import DATASETS, read_domain
-from shiftgauge.data import pretrained
-from shiftgauge.data.encoders import choose_encoder
-from shiftgauge.data.images import IMAGE, LABEL
+from shiftgauge.data.encoders import pretrained
+from shiftgauge.data.encoders.frozen import choose_encoder
+from shiftgauge.data.encoders.pixels import Pixels
 from shiftgauge.data.intake import read_study
-from shiftgauge.data.pixels import Pixels
+from shiftgauge.data.read.images import IMAGE, LABEL
 from shiftgauge.workflows.fine_tune import fine_tune
 
 METHODS = ("source_only", "dann", "hda", "mcc")

@@ -13,6 +13,7 @@ import numpy as np
 import shiftgauge as sg
 from benchmarks.common import RESULTS
 from benchmarks.suite import Task, take
+from shiftgauge.data.encode.stream import encode_all
 from shiftgauge.data.intake import read_study
 from shiftgauge.methods.registry import UNADAPTED
 from shiftgauge.workflows import assessed, forecast
@@ -40,7 +41,7 @@ def run_panel(task: Task, effort: str = "standard") -> dict[str, Any]:
             model = assessed.from_candidate(panel, study.target, kind)
             outputs = panel[kind].on_source, panel[kind].predictor(None)(study.target.X)
             cases[kind] = _case(panel, model, outputs, truth, key(task, kind) if effort == "standard" else None)
-        parts = (study.target.X, truth), (study.schema.encode(unseen), unseen_truth)
+        parts = (study.target.X, truth), (encode_all(study.schema, unseen), unseen_truth)
         models = {"auto": ensemble(choice.votes, None), "source_only": ensemble({panel.baseline: 1.0}, None)}
         scores = {
             name: [100 * np.mean(classes[model(rows).argmax(axis=1)] == y) for rows, y in parts]

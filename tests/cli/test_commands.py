@@ -9,7 +9,7 @@ from typer.main import get_command
 
 import shiftgauge as sg
 from shiftgauge.cli.commands import app
-from shiftgauge.data.options import ReadOptions
+from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.methods.registry import METHODS
 from tests import shifts
 from tests.command import result, run

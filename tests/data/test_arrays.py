@@ -6,6 +6,7 @@ from sklearn.datasets import dump_svmlight_file
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.domain import pool
+from shiftgauge.data.encode.stream import encode_all
 from shiftgauge.data.intake import read_study
 from tests.data.frames import assert_same
 
@@ -50,7 +51,7 @@ def test_wide_sparse_data_stays_sparse():
     wide = sparse.coo_array((np.ones(200), (np.arange(200) % 20, RNG.integers(0, 100_000, 200))), (20, 100_000))
     study = read_study({"a": (wide, Y), "b": (wide, Y)}, wide.tocsc())
     assert [column.kind for column in study.schema.columns] == ["block"]
-    for matrix in (pool(study.sources).X, study.target.X, study.schema.encode(wide)):
+    for matrix in (pool(study.sources).X, study.target.X, encode_all(study.schema, wide)):
         assert (matrix.format, matrix.dtype, matrix.shape[1]) == ("csr", np.float32, 100_000)
     assert study.target.units.tolist() == study.sources[1].units.tolist() == list(range(20))
 
@@ -69,7 +70,7 @@ def test_pictures_are_brought_to_the_smallest_size_and_to_grey():
     study = read_study((RNG.integers(0, 256, (20, 8, 8), dtype=np.uint8), Y), large)
     assert study.schema.image_shape == (1, 8, 8)
     np.testing.assert_allclose(study.target.X, 0.2, 1e-5)
-    np.testing.assert_array_equal(study.schema.encode(large[:1]), study.target.X[:1])
+    np.testing.assert_array_equal(encode_all(study.schema, large[:1]), study.target.X[:1])
 
 
 def test_infinities_are_missing_and_the_input_is_untouched():

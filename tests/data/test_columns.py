@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.data import encoders
-from shiftgauge.data.numbers import read_number
+from shiftgauge.data.encoders import frozen
+from shiftgauge.data.notation.numbers import read_number
 from tests.data.frames import assert_same, people, read
 
 SOURCE, TARGET = people(0), people(1)
@@ -123,9 +123,9 @@ def test_large_offsets_keep_their_precision():
 
 
 def test_free_text_is_embedded(monkeypatch):
-    encoder = encoders.Encoder("lengths", "1", 2, "text")
-    monkeypatch.setattr(encoders, "choose_encoder", lambda name, kind: encoder)
-    monkeypatch.setattr(encoders.Encoder, "embed", lambda _, items, device: np.array([[len(i), 1] for i in items]))
+    encoder = frozen.Encoder("lengths", "1", 2, "text")
+    monkeypatch.setattr(frozen, "choose_encoder", lambda name, kind: encoder)
+    monkeypatch.setattr(frozen.Encoder, "embed", lambda _, items, device: np.array([[len(i), 1] for i in items]))
     texts = [f"a review of the item number {i}" for i in range(39)]
     study, column, _ = with_column([*texts, None], [None, *texts])
     assert (column.kind, column.encoder) == ("text", encoder)

@@ -11,13 +11,13 @@ import pytest
 from benchmarks.fine_tune import small_copy
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
-from shiftgauge.data import disk_cache, encoders, pretrained
-from shiftgauge.data.encoders import DEFAULTS, Encoder, choose_encoder
-from shiftgauge.data.images import read_images
+from shiftgauge.data.encode.schema import Schema
+from shiftgauge.data.encode.stream import encode_all, stream
+from shiftgauge.data.encoders import disk_cache, frozen, pretrained
+from shiftgauge.data.encoders.frozen import DEFAULTS, Encoder, choose_encoder
+from shiftgauge.data.encoders.towers import TextTower
 from shiftgauge.data.intake import read_study
-from shiftgauge.data.schema import Schema
-from shiftgauge.data.stream import stream
-from shiftgauge.data.towers import TextTower
+from shiftgauge.data.read.images import read_images
 from tests.pictures import write_domain
 
 TEXTS = ["The kettle boils quickly.", "Water heats up fast in this kettle.", "A dull novel. " * 300]
@@ -56,7 +56,7 @@ def test_missing_and_odd_texts():
 def test_a_second_command_on_cached_data_loads_no_model():
     expected = choose_encoder(None, "text").embed(TEXTS)
     script = (
-        "import sys; from shiftgauge.data.encoders import choose_encoder; "
+        "import sys; from shiftgauge.data.encoders.frozen import choose_encoder; "
         "print(choose_encoder(None, 'text').embed(sys.argv[1:]).tolist()); "
         "assert not {'torch', 'transformers'} & set(sys.modules)"
     )
@@ -74,7 +74,7 @@ def test_an_interrupted_embedding_keeps_its_finished_batches(monkeypatch):
         return embed(tower, texts)
 
     monkeypatch.setattr(TextTower, "embed", stop_once)
-    monkeypatch.setitem(encoders._BATCH, "cpu", 2)
+    monkeypatch.setitem(frozen._BATCH, "cpu", 2)
     with pytest.raises(KeyboardInterrupt):
         encoder.embed(["aaa", "bb", "c", "c"], "cpu")
     assert encoder.embed(["aaa", "bb", "c", "c"], "cpu").all()
@@ -102,7 +102,7 @@ def test_a_local_encoder_is_known_by_its_content(tmp_path, shots):
     before = first.embed(shots[:1])
     second = choose_encoder(small_copy(DEFAULTS["image"], folder, crop=42), "image")
     assert second.revision != first.revision and not np.allclose(second.embed(shots[:1]), before)
-    encoders._tower.cache_clear()
+    frozen._tower.cache_clear()
     with pytest.raises(InputError, match="has changed since"):
         first.embed(shots)
 
@@ -153,5 +153,5 @@ def test_a_text_column_is_embedded_beside_the_others():
         ("text", 384),
         ("number", 385),
     ]
-    assert np.array_equal(study.schema.encode(table[-2:]), study.target.X[-2:])
+    assert np.array_equal(encode_all(study.schema, table[-2:]), study.target.X[-2:])
     assert study.target.X[-2, :384].all() and not study.target.X[-1, :384].any()

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.data import limits
+from shiftgauge.data.read import limits
 from tests.data.frames import assert_same, people, read
 
 SOURCE, TARGET = people(0), people(1)

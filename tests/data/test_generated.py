@@ -5,7 +5,8 @@ from hypothesis import given, settings
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.domain import pool
-from shiftgauge.data.schema import Schema
+from shiftgauge.data.encode.schema import Schema
+from shiftgauge.data.encode.stream import encode_all
 from tests.data.frames import frame_pairs, read
 
 
@@ -23,5 +24,5 @@ def test_any_frames_give_a_sound_study_or_our_own_error(pair):
         assert domain.X.dtype == np.float32
         assert not np.isinf(domain.X).any()
         assert len(domain.raw) == len(domain.units) == len(frame)
-        np.testing.assert_array_equal(schema.encode(frame), domain.X)
+        np.testing.assert_array_equal(encode_all(schema, frame), domain.X)
     assert schema.classes[study.sources[0].y].tolist() == source["y"].tolist()

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.data import grid
-from shiftgauge.data.schema import Schema
-from shiftgauge.data.stream import stream
+from shiftgauge.data.encode.schema import Schema
+from shiftgauge.data.encode.stream import encode_all, stream
+from shiftgauge.data.read import grid
 from tests.data.frames import people, read
 
 SOURCE, TARGET = people(0).assign(id=range(40)), people(1).assign(id=range(40, 80))
@@ -25,7 +25,7 @@ def test_a_saved_schema_encodes_new_rows():
     schema = Schema.from_dict(json.loads(SAVED))
     rows = pd.DataFrame({"d": ["02/01/2024", None, "2024-01-04"], "C": ["red", "new", None], "n": "1,250"})
     np.testing.assert_array_equal(
-        schema.encode(rows), [[1.25, 1, 0, 0, 1], [1.25, 0, 1, 0, np.nan], [1.25, 0, 0, 1, 3]]
+        encode_all(schema, rows), [[1.25, 1, 0, 0, 1], [1.25, 0, 1, 0, np.nan], [1.25, 0, 0, 1, 3]]
     )
     assert schema.to_dict() == json.loads(SAVED)
 
@@ -42,15 +42,15 @@ def test_a_damaged_schema_is_refused(key):
 
 def test_a_row_encodes_the_same_alone():
     for row in (TARGET.iloc[[3]], TARGET.iloc[3], TARGET.iloc[3].to_dict(), [TARGET.iloc[3].tolist()]):
-        np.testing.assert_array_equal(STUDY.schema.encode(row), STUDY.target.X[3:4])
-    assert STUDY.schema.encode(TARGET[:0]).shape == (0, STUDY.schema.width)
+        np.testing.assert_array_equal(encode_all(STUDY.schema, row), STUDY.target.X[3:4])
+    assert encode_all(STUDY.schema, TARGET[:0]).shape == (0, STUDY.schema.width)
 
 
 def test_new_rows_need_every_column_in_its_type():
     with pytest.raises(InputError, match="no column 'age'"):
-        STUDY.schema.encode(TARGET.drop(columns="age"))
+        encode_all(STUDY.schema, TARGET.drop(columns="age"))
     with pytest.raises(InputError, match="'age'.*needs numbers"):
-        STUDY.schema.encode(TARGET.assign(age="old"))
+        encode_all(STUDY.schema, TARGET.assign(age="old"))
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.parquet", "a.jsonl"])
@@ -71,4 +71,4 @@ def test_an_early_chunk_is_settled_by_a_late_row(tmp_path, monkeypatch):
     monkeypatch.setattr(grid, "_CELLS_AT_ONCE", 40)
     target = TARGET.assign(joined=pd.to_datetime(["2024-02-01"] * 39 + ["2024-02-25"]))
     target.to_csv(tmp_path / "a.csv", index=False, date_format="%d/%m/%Y")
-    np.testing.assert_array_equal(STUDY.schema.encode(tmp_path / "a.csv"), STUDY.schema.encode(target))
+    np.testing.assert_array_equal(encode_all(STUDY.schema, tmp_path / "a.csv"), encode_all(STUDY.schema, target))

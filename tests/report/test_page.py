@@ -10,8 +10,8 @@ from PIL import Image
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.domain import Domain, LabelledDomain
-from shiftgauge.data.pictures import Picture
-from shiftgauge.data.schema import Column, Schema
+from shiftgauge.data.encode.schema import Column, Schema
+from shiftgauge.data.encoders.pictures import Picture
 from shiftgauge.workflows.results import ClassEstimate, Evidence
 from tests.report import examples
 from tests.workflows.hand_made import evidence_of

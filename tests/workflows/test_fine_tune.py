@@ -6,8 +6,8 @@ import torch
 from benchmarks.fine_tune import small_copy
 from shiftgauge.core import notes, progress
 from shiftgauge.core.errors import InputError
+from shiftgauge.data.encoders.pixels import Pixels
 from shiftgauge.data.intake import read_study
-from shiftgauge.data.pixels import Pixels
 from shiftgauge.methods.backbone_recipe import recipe_for
 from shiftgauge.methods.problem import Problem
 from shiftgauge.training import checkpoints

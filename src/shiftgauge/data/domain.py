@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from shiftgauge.core.types import Array, Matrix
 
 if TYPE_CHECKING:
-    from shiftgauge.data.schema import Schema
+    from shiftgauge.data.encode.schema import Schema
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,16 +12,16 @@ import pandas as pd
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import warn
 from shiftgauge.core.types import Array
-from shiftgauge.data.arrays import array_features, array_schema
 from shiftgauge.data.domain import Domain, LabelledDomain, LabelledRows, Study
-from shiftgauge.data.labels import class_codes, find_classes, is_unlabelled, warn_of_absent_classes
-from shiftgauge.data.matching import missing_columns
-from shiftgauge.data.objects import label_series
-from shiftgauge.data.options import ReadOptions, checked
-from shiftgauge.data.roles import Loaded, Roles, load_all
-from shiftgauge.data.table import Table
-from shiftgauge.data.tabular import Encoded, encode_tables
-from shiftgauge.data.units import find_units
+from shiftgauge.data.encode.arrays import array_features, array_schema
+from shiftgauge.data.encode.tabular import Encoded, encode_tables
+from shiftgauge.data.encode.units import find_units
+from shiftgauge.data.parse.labels import class_codes, find_classes, is_unlabelled, warn_of_absent_classes
+from shiftgauge.data.parse.roles import Loaded, Roles, load_all
+from shiftgauge.data.read.matching import missing_columns
+from shiftgauge.data.read.objects import label_series
+from shiftgauge.data.read.options import ReadOptions, checked
+from shiftgauge.data.read.table import Table
 
 
 def read_study(

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.core.errors import InputError, require_choice
-from shiftgauge.data import pretrained
-from shiftgauge.data.encoders import Encoder
+from shiftgauge.data.encoders import pretrained
+from shiftgauge.data.encoders.frozen import Encoder
 from shiftgauge.methods.network import NetworkLearner
 from shiftgauge.methods.problem import Problem
 from shiftgauge.methods.registry import METHODS

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from shiftgauge.data.cells import Cells, holds_numbers
 from shiftgauge.data.domain import Domain
+from shiftgauge.data.parse.cells import Cells, holds_numbers
 from shiftgauge.storage.sheet_key import checksum
 
 _ROWS, _MARKS = 500, 5

@@ -10,7 +10,7 @@ from safetensors import numpy as safetensors
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike, atomic, check_output
-from shiftgauge.data.schema import Schema
+from shiftgauge.data.encode.schema import Schema
 from shiftgauge.methods.predictors import Ensemble
 from shiftgauge.storage.predictors import flatten, rebuild, under
 

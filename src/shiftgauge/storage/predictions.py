@@ -10,8 +10,8 @@ import pandas as pd
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike, atomic
 from shiftgauge.core.types import Array
-from shiftgauge.data.schema import Schema
-from shiftgauge.data.stream import Chunk
+from shiftgauge.data.encode.schema import Schema
+from shiftgauge.data.encode.stream import Chunk
 from shiftgauge.storage.cells import inert
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": ",", "": ","}

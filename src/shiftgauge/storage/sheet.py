@@ -14,14 +14,14 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import collect, warn
 from shiftgauge.core.outputs import PathLike, atomic, check_output
 from shiftgauge.core.types import Array
-from shiftgauge.data.cells import Cells
 from shiftgauge.data.domain import Domain
-from shiftgauge.data.inputs import is_path, load, pieces
-from shiftgauge.data.labels import class_codes
-from shiftgauge.data.options import ReadOptions, checked
-from shiftgauge.data.schema import Schema
-from shiftgauge.data.table import Expected, Table
-from shiftgauge.data.words import counted, listed, name_key, tidy, value_key
+from shiftgauge.data.encode.schema import Schema
+from shiftgauge.data.notation.words import counted, listed, name_key, tidy, value_key
+from shiftgauge.data.parse.cells import Cells
+from shiftgauge.data.parse.labels import class_codes
+from shiftgauge.data.read.inputs import is_path, load, pieces
+from shiftgauge.data.read.options import ReadOptions, checked
+from shiftgauge.data.read.table import Expected, Table
 from shiftgauge.storage.cells import LONGEST_CELL, inert
 from shiftgauge.storage.fingerprint import has_fingerprint
 from shiftgauge.storage.sheet_key import Design, Key, damaged, format_key, parse_key

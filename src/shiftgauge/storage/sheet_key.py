@@ -12,7 +12,7 @@ import zlib
 from dataclasses import dataclass
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.data.limits import MAX_ROWS
+from shiftgauge.data.read.limits import MAX_ROWS
 
 VERSION = 1
 

@@ -9,9 +9,9 @@ import numpy as np
 from shiftgauge.core.errors import InputError, did_you_mean
 from shiftgauge.core.notes import note
 from shiftgauge.core.types import Array
-from shiftgauge.data.labels import class_codes
-from shiftgauge.data.numbers import is_number
-from shiftgauge.data.words import NO_VALUE, counted, fold, listed, value_key
+from shiftgauge.data.notation.numbers import is_number
+from shiftgauge.data.notation.words import NO_VALUE, counted, fold, listed, value_key
+from shiftgauge.data.parse.labels import class_codes
 
 # Codes beside those of the classes: a label that is no class, none, and a class declared as "new:NAME".
 UNRECOGNISED, BLANK, NEW = -1, -2, -3

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from shiftgauge.data import pretrained
-from shiftgauge.data.towers import load_tower, width_of
+from shiftgauge.data.encoders import pretrained
+from shiftgauge.data.encoders.towers import load_tower, width_of
 from shiftgauge.training.layers import InTurn, Noise, has_statistics
 
 _FILTER_NORM = 1.0

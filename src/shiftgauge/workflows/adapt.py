@@ -11,7 +11,7 @@ from shiftgauge.core.errors import InputError, require_choice
 from shiftgauge.core.outputs import PathLike, check_output
 from shiftgauge.data.domain import LabelledRows, Study
 from shiftgauge.data.intake import read_study
-from shiftgauge.data.options import ReadOptions
+from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.registry import METHODS
 from shiftgauge.storage.model import check_model_path

@@ -8,9 +8,9 @@ import numpy as np
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike
-from shiftgauge.data.inputs import is_path
 from shiftgauge.data.intake import read_study
-from shiftgauge.data.options import ReadOptions
+from shiftgauge.data.read.inputs import is_path
+from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.measures.accuracy_drop import accuracy_after, estimate_drop
 from shiftgauge.storage.sheet import check_sheet_path
 from shiftgauge.workflows import assessed, forecast, pairing, verdict

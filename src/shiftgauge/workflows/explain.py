@@ -11,7 +11,7 @@ from scipy import sparse, stats
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
-from shiftgauge.data.schema import Schema
+from shiftgauge.data.encode.schema import Schema
 from shiftgauge.workflows.moved import Movement, find_moved, liveliest, sample
 from shiftgauge.workflows.readable import readable
 from shiftgauge.workflows.results import Evidence

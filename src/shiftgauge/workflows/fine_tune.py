@@ -15,11 +15,11 @@ from safetensors import SafetensorError, safe_open
 from shiftgauge.core import devices, notes, progress
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import check_output
-from shiftgauge.data import pretrained
 from shiftgauge.data.domain import Domain, Study
-from shiftgauge.data.encoders import Encoder
-from shiftgauge.data.pixels import Pixels
-from shiftgauge.data.towers import Framing
+from shiftgauge.data.encoders import pretrained
+from shiftgauge.data.encoders.frozen import Encoder
+from shiftgauge.data.encoders.pixels import Pixels
+from shiftgauge.data.encoders.towers import Framing
 from shiftgauge.methods.backbone_recipe import backbone_learner, network_method, recipe_for
 from shiftgauge.methods.base import fit_together
 from shiftgauge.methods.network import NetworkLearner

@@ -7,9 +7,9 @@ import numpy as np
 
 from shiftgauge.core.outputs import PathLike, check_output
 from shiftgauge.core.types import Array
-from shiftgauge.data.options import ReadOptions
-from shiftgauge.data.schema import Schema
-from shiftgauge.data.stream import Chunk, stream
+from shiftgauge.data.encode.schema import Schema
+from shiftgauge.data.encode.stream import Chunk, stream
+from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.methods.predictors import Ensemble
 from shiftgauge.storage.model import read_model, write_model
 from shiftgauge.storage.predictions import write_predictions

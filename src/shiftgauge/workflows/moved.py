@@ -8,7 +8,7 @@ from scipy import sparse
 
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import Domain
-from shiftgauge.data.schema import Column, Schema
+from shiftgauge.data.encode.schema import Column, Schema
 from shiftgauge.measures import columns as tests
 from shiftgauge.workflows.results import Evidence
 

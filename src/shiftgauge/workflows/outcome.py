@@ -10,7 +10,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, Study
-from shiftgauge.data.pixels import Pixels
+from shiftgauge.data.encoders.pixels import Pixels
 from shiftgauge.measures.collapse import has_collapsed
 from shiftgauge.methods.predictors import Ensemble
 from shiftgauge.workflows.candidates import cross_fit

@@ -8,7 +8,7 @@ import numpy as np
 from shiftgauge.core.errors import require_choice
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.data.intake import read_study
-from shiftgauge.data.options import ReadOptions
+from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.workflows import pairing
 from shiftgauge.workflows.panel import adapted_recipes, fit_panels, unadapted_recipes
 from shiftgauge.workflows.results import RankedSource, Ranking

@@ -6,7 +6,7 @@ from scipy import sparse
 
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import Domain
-from shiftgauge.data.schema import Schema
+from shiftgauge.data.encode.schema import Schema
 
 _MOST_COLUMNS, _MOST_FEATURES = 500, 20
 

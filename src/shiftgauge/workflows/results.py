@@ -14,7 +14,7 @@ from shiftgauge.data.domain import Domain, LabelledDomain
 if TYPE_CHECKING:
     import pandas as pd
 
-    from shiftgauge.data.schema import Schema
+    from shiftgauge.data.encode.schema import Schema
 
 Verdict = Literal["no_shift", "harmless", "harmful", "unclear"]
 

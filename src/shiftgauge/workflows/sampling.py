@@ -6,7 +6,7 @@ import pandas as pd
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.core.seeds import generator
-from shiftgauge.data.words import as_text, tidy
+from shiftgauge.data.notation.words import as_text, tidy
 from shiftgauge.measures.audit_design import allocate, stratify
 from shiftgauge.storage.fingerprint import fingerprint
 from shiftgauge.storage.sheet import blank_sheet, write_sheet

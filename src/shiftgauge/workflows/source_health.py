@@ -7,7 +7,7 @@ from itertools import combinations
 import numpy as np
 
 from shiftgauge.core.types import Array
-from shiftgauge.data.words import listed
+from shiftgauge.data.notation.words import listed
 from shiftgauge.methods.scaling import thinned
 from shiftgauge.workflows.pairing import rate
 from shiftgauge.workflows.panel import Panel

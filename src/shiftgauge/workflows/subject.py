@@ -14,8 +14,9 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.seeds import derive
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, LabelledDomain
-from shiftgauge.data.labels import class_codes
-from shiftgauge.data.schema import Schema
+from shiftgauge.data.encode.schema import Schema
+from shiftgauge.data.encode.stream import encode_all
+from shiftgauge.data.parse.labels import class_codes
 from shiftgauge.methods.scaling import fit_scaler
 
 Predict = Callable[[Domain], Array]
@@ -77,7 +78,7 @@ def fitted_copy(estimator: Any, source: LabelledDomain, schema: Schema, seed: in
         except (ValueError, TypeError, KeyError):
             pass
         else:
-            whole = make_pipeline(FunctionTransformer(lambda rows: scaler(schema.encode(rows))), model)
+            whole = make_pipeline(FunctionTransformer(lambda rows: scaler(encode_all(schema, rows))), model)
             return whole, lambda domain: _estimator_codes(model, scaler(domain.X), schema, "model")
     raise InputError(f"The model could not be fitted to {source.name}: {first_error}") from first_error
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, LabelledDomain, Study, pool
-from shiftgauge.data.schema import Schema
+from shiftgauge.data.encode.schema import Schema
 from shiftgauge.measures.shift import domain_test
 from shiftgauge.methods.problem import Problem
 from shiftgauge.workflows import splits

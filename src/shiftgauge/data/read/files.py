@@ -22,15 +22,15 @@ import pyarrow as pa
 
 from shiftgauge.core.errors import InputError, did_you_mean
 from shiftgauge.core.notes import note
-from shiftgauge.data import arrayfiles
-from shiftgauge.data.delimited import read_delimited
-from shiftgauge.data.grid import is_named, known_names, read_grid
-from shiftgauge.data.images import IMAGE, LABEL, is_image_source, read_images
-from shiftgauge.data.limits import check_table, check_unpacked
-from shiftgauge.data.objects import from_arrow
-from shiftgauge.data.options import ReadOptions
-from shiftgauge.data.table import Expected, Table, as_position, from_frame, match_names
-from shiftgauge.data.words import as_text, listed
+from shiftgauge.data.notation.words import as_text, listed
+from shiftgauge.data.read import arrayfiles
+from shiftgauge.data.read.delimited import read_delimited
+from shiftgauge.data.read.grid import is_named, known_names, read_grid
+from shiftgauge.data.read.images import IMAGE, LABEL, is_image_source, read_images
+from shiftgauge.data.read.limits import check_table, check_unpacked
+from shiftgauge.data.read.objects import from_arrow
+from shiftgauge.data.read.options import ReadOptions
+from shiftgauge.data.read.table import Expected, Table, as_position, from_frame, match_names
 
 _COMPRESSED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")

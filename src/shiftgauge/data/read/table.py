@@ -11,8 +11,8 @@ import pandas as pd
 
 from shiftgauge.core.errors import InputError, did_you_mean
 from shiftgauge.core.types import Array, Matrix
-from shiftgauge.data.limits import check_table
-from shiftgauge.data.words import fold, listed, name_key
+from shiftgauge.data.notation.words import fold, listed, name_key
+from shiftgauge.data.read.limits import check_table
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.data.numbers import is_number
-from shiftgauge.data.table import Table
-from shiftgauge.data.words import MISSING, fold, listed
+from shiftgauge.data.notation.numbers import is_number
+from shiftgauge.data.notation.words import MISSING, fold, listed
+from shiftgauge.data.read.table import Table
 
 _TOTALS = {"total", "totals", "grand total", "sum", "average", "mean", "summe", "gesamt", "totale"}
 _ROWS_SEEN = 20

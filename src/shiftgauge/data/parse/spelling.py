@@ -16,11 +16,11 @@ import pyarrow.compute as pc
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
-from shiftgauge.data.cells import Cells, holds_dates, holds_numbers
-from shiftgauge.data.dates import dayfirst_shown, days_from_numbers, days_of, read_dates
-from shiftgauge.data.numbers import decimal_shown, read_number
-from shiftgauge.data.table import Table
-from shiftgauge.data.words import MISSING, THREE_DECIMALS, fold
+from shiftgauge.data.notation.dates import dayfirst_shown, days_from_numbers, days_of, read_dates
+from shiftgauge.data.notation.numbers import decimal_shown, read_number
+from shiftgauge.data.notation.words import MISSING, THREE_DECIMALS, fold
+from shiftgauge.data.parse.cells import Cells, holds_dates, holds_numbers
+from shiftgauge.data.read.table import Table
 
 _WITNESSES = 25
 _SHOWN: dict[str, tuple[Callable[[str], Any], str]] = {

@@ -9,10 +9,10 @@ from contextlib import suppress
 from itertools import chain, islice
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.data.grid import HEAD_ROWS, Row, known_names, name_hits, read_grid
-from shiftgauge.data.numbers import is_number
-from shiftgauge.data.options import ReadOptions
-from shiftgauge.data.table import Expected, Table
+from shiftgauge.data.notation.numbers import is_number
+from shiftgauge.data.read.grid import HEAD_ROWS, Row, known_names, name_hits, read_grid
+from shiftgauge.data.read.options import ReadOptions
+from shiftgauge.data.read.table import Expected, Table
 
 
 def read_delimited(lines: Iterator[str], where: str, expected: Expected, reading: ReadOptions) -> Iterator[Table]:

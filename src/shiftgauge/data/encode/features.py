@@ -7,10 +7,10 @@ import numpy as np
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import warn
 from shiftgauge.core.types import Array
-from shiftgauge.data.kinds import Part
-from shiftgauge.data.schema import Column
-from shiftgauge.data.spelling import Reading
-from shiftgauge.data.words import as_text, listed, tidy, value_key
+from shiftgauge.data.encode.schema import Column
+from shiftgauge.data.notation.words import as_text, listed, tidy, value_key
+from shiftgauge.data.parse.kinds import Part
+from shiftgauge.data.parse.spelling import Reading
 
 
 def to_half(values: Array) -> Array:

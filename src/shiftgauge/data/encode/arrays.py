@@ -11,10 +11,10 @@ from scipy import sparse
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import note, warn
 from shiftgauge.core.types import Array, Matrix
-from shiftgauge.data.features import has_offset, to_half
-from shiftgauge.data.schema import Column, Schema
-from shiftgauge.data.table import Table
-from shiftgauge.data.words import listed
+from shiftgauge.data.encode.features import has_offset, to_half
+from shiftgauge.data.encode.schema import Column, Schema
+from shiftgauge.data.notation.words import listed
+from shiftgauge.data.read.table import Table
 
 _MAX_NAMED_COLUMNS = 4096
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)

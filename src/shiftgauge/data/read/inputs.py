@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.data.files import joined, read_file, stem
-from shiftgauge.data.objects import from_object, label_series
-from shiftgauge.data.options import ReadOptions
-from shiftgauge.data.table import Expected, Table
+from shiftgauge.data.read.files import joined, read_file, stem
+from shiftgauge.data.read.objects import from_object, label_series
+from shiftgauge.data.read.options import ReadOptions
+from shiftgauge.data.read.table import Expected, Table
 
 
 def is_path(given: object) -> bool:

@@ -13,17 +13,17 @@ import pandas as pd
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import note, warn
 from shiftgauge.core.types import Array, Matrix
-from shiftgauge.data.features import Unread, has_offset, reading_of, write_features
-from shiftgauge.data.kinds import MAX_LEVELS, Part, is_id_name, kind_of, pooled_tally
-from shiftgauge.data.limits import check_matrix
-from shiftgauge.data.matching import missing_columns
-from shiftgauge.data.options import ReadOptions
-from shiftgauge.data.raw import raw_columns
-from shiftgauge.data.roles import Loaded
-from shiftgauge.data.schema import ABSENT, OTHER, Column, Schema
-from shiftgauge.data.spelling import Spelling
-from shiftgauge.data.table import Table
-from shiftgauge.data.words import listed, tidy, value_key
+from shiftgauge.data.encode.features import Unread, has_offset, reading_of, write_features
+from shiftgauge.data.encode.schema import ABSENT, OTHER, Column, Schema
+from shiftgauge.data.notation.words import listed, tidy, value_key
+from shiftgauge.data.parse.kinds import MAX_LEVELS, Part, is_id_name, kind_of, pooled_tally
+from shiftgauge.data.parse.raw import raw_columns
+from shiftgauge.data.parse.roles import Loaded
+from shiftgauge.data.parse.spelling import Spelling
+from shiftgauge.data.read.limits import check_matrix
+from shiftgauge.data.read.matching import missing_columns
+from shiftgauge.data.read.options import ReadOptions
+from shiftgauge.data.read.table import Table
 
 _NOTES = {
     "id": "Left out as row identifiers: {}. To keep one, pass --type COLUMN=number or COLUMN=category.",
@@ -137,7 +137,7 @@ def _column(
         levels = (*(written[key] for key in kept), OTHER, ABSENT)
         return replace(column, span=slice(start, start + len(levels)), levels=levels)
     if kind in ("text", "image"):
-        from shiftgauge.data.encoders import choose_encoder
+        from shiftgauge.data.encoders.frozen import choose_encoder
 
         chosen = choose_encoder(encoder, kind)
         said[kind].append(name)

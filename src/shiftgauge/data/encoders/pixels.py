@@ -9,7 +9,7 @@ import numpy as np
 
 from shiftgauge.core import progress
 from shiftgauge.core.types import Array
-from shiftgauge.data.pictures import Picture
+from shiftgauge.data.encoders.pictures import Picture
 
 _CHUNK = 256
 

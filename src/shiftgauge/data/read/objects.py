@@ -12,8 +12,8 @@ import pyarrow as pa
 from scipy import sparse
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.data.limits import check_matrix
-from shiftgauge.data.table import Table, from_frame, require_distinct
+from shiftgauge.data.read.limits import check_matrix
+from shiftgauge.data.read.table import Table, from_frame, require_distinct
 
 
 def from_object(given: Any, where: str) -> Table:

@@ -14,9 +14,9 @@ import pandas as pd
 from shiftgauge.core import notes, progress
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike
-from shiftgauge.data import disk_cache
-from shiftgauge.data.pictures import Picture, decode, read_bytes
-from shiftgauge.data.pretrained import require_extra
+from shiftgauge.data.encoders import disk_cache
+from shiftgauge.data.encoders.pictures import Picture, decode, read_bytes
+from shiftgauge.data.encoders.pretrained import require_extra
 
 __all__ = ["IMAGE", "LABEL", "Picture", "is_image_source", "read_images"]
 

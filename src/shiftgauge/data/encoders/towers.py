@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from shiftgauge.data import pretrained
-from shiftgauge.data.pictures import Picture
-from shiftgauge.data.pixels import Pixels
+from shiftgauge.data.encoders import pretrained
+from shiftgauge.data.encoders.pictures import Picture
+from shiftgauge.data.encoders.pixels import Pixels
 
 _MOST_TOKENS = 512
 

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable
 
-from shiftgauge.data.words import THREE_DECIMALS, fold
+from shiftgauge.data.notation.words import THREE_DECIMALS, fold
 
 _CURRENCY = r"(?:[a-z]{0,2}\$|[€£¥₹₩₽]|eur|usd|gbp|chf)"
 _DRESSED = re.compile(

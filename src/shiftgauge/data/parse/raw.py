@@ -7,9 +7,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from shiftgauge.data.cells import Cells, holds_dates, holds_numbers
-from shiftgauge.data.kinds import Part
-from shiftgauge.data.words import NO_VALUE, fold
+from shiftgauge.data.notation.words import NO_VALUE, fold
+from shiftgauge.data.parse.cells import Cells, holds_dates, holds_numbers
+from shiftgauge.data.parse.kinds import Part
 
 
 def raw_columns(kind: str, parts: Sequence[Part]) -> list[pd.Series]:

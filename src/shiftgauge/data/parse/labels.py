@@ -12,10 +12,10 @@ import pandas as pd
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import note, warn
 from shiftgauge.core.types import Array
-from shiftgauge.data.cells import Cells
-from shiftgauge.data.limits import MAX_CLASSES, at_most
-from shiftgauge.data.table import Table
-from shiftgauge.data.words import NO_VALUE, as_text, counted, listed, tidy, value_key
+from shiftgauge.data.notation.words import NO_VALUE, as_text, counted, listed, tidy, value_key
+from shiftgauge.data.parse.cells import Cells
+from shiftgauge.data.read.limits import MAX_CLASSES, at_most
+from shiftgauge.data.read.table import Table
 
 
 def is_unlabelled(labels: pd.Series) -> Array:

@@ -18,11 +18,11 @@ from shiftgauge.core import devices, progress
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.core.types import Array
-from shiftgauge.data import disk_cache, pretrained
-from shiftgauge.data.pictures import Picture
+from shiftgauge.data.encoders import disk_cache, pretrained
+from shiftgauge.data.encoders.pictures import Picture
 
 if TYPE_CHECKING:
-    from shiftgauge.data.towers import ImageTower, TextTower
+    from shiftgauge.data.encoders.towers import ImageTower, TextTower
 
 Kind = Literal["text", "image"]
 DEFAULTS: dict[Kind, str] = {
@@ -115,7 +115,7 @@ def choose_encoder(name: PathLike | None, kind: Kind) -> Encoder:
     if known := disk_cache.recall("encoders", [key]):
         return Encoder.from_dict(json.loads(known[key]))
 
-    from shiftgauge.data.towers import width_of
+    from shiftgauge.data.encoders.towers import width_of
 
     progress.announce(f"Fetching the encoder {name}.")
     folder = pretrained.locate(name, revision)
@@ -133,7 +133,7 @@ def choose_encoder(name: PathLike | None, kind: Kind) -> Encoder:
 @lru_cache(maxsize=2)
 def _tower(name: str, revision: str, kind: Kind) -> ImageTower | TextTower:
     folder = pretrained.locate(name, revision)
-    from shiftgauge.data.towers import load_tower
+    from shiftgauge.data.encoders.towers import load_tower
 
     return load_tower(folder, kind)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shiftgauge.core.types import Array
-from shiftgauge.data.words import tidy
+from shiftgauge.data.notation.words import tidy
 
 _TIME = r"(?P<time>(?:,? |T)\d{1,2}:\d\d.{0,24})?"
 _YEAR_FIRST = re.compile(rf"(?P<year>\d{{4}})([-/.])(?P<a>\d\d?)\2(?P<b>\d\d?){_TIME}")

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from shiftgauge.core.errors import InputError, did_you_mean
 from shiftgauge.core.notes import note
-from shiftgauge.data.grid import is_unnamed
-from shiftgauge.data.table import Table, match_names
-from shiftgauge.data.words import counted, listed
+from shiftgauge.data.notation.words import counted, listed
+from shiftgauge.data.read.grid import is_unnamed
+from shiftgauge.data.read.table import Table, match_names
 
 
 def aligned(table: Table, header: Sequence[str], label: str | None, features: Sequence[str]) -> Table:

@@ -14,10 +14,10 @@ import pandas as pd
 from scipy import sparse
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.data.limits import check_unpacked
-from shiftgauge.data.objects import from_array, label_series
-from shiftgauge.data.table import Expected, Table, match_names
-from shiftgauge.data.words import listed
+from shiftgauge.data.notation.words import listed
+from shiftgauge.data.read.limits import check_unpacked
+from shiftgauge.data.read.objects import from_array, label_series
+from shiftgauge.data.read.table import Expected, Table, match_names
 
 _FEATURE_KEYS = ("x", "fts", "feas", "fea", "features", "data", "images")
 _LABEL_KEYS = ("y", "labels", "label", "gnd", "target")

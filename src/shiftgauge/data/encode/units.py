@@ -12,8 +12,8 @@ from scipy.sparse.csgraph import connected_components
 
 from shiftgauge.core.notes import note
 from shiftgauge.core.types import Array, Matrix
-from shiftgauge.data.cells import Cells
-from shiftgauge.data.words import counted
+from shiftgauge.data.notation.words import counted
+from shiftgauge.data.parse.cells import Cells
 
 _COLUMNS_JUDGED = 200
 

@@ -14,16 +14,16 @@ import pandas as pd
 
 from shiftgauge.core.errors import InputError, did_you_mean
 from shiftgauge.core.notes import warn
-from shiftgauge.data.cells import Cells
-from shiftgauge.data.inputs import is_path, load, name_of, named_sources
-from shiftgauge.data.labels import is_unlabelled
-from shiftgauge.data.limits import MIN_ROWS
-from shiftgauge.data.matching import aligned, missing_columns, without_padding
-from shiftgauge.data.objects import as_columns
-from shiftgauge.data.options import ReadOptions
-from shiftgauge.data.strays import refuse_strays, without_blank_rows
-from shiftgauge.data.table import Expected, Table
-from shiftgauge.data.words import NO_VALUE, counted, listed, tidy, value_key
+from shiftgauge.data.notation.words import NO_VALUE, counted, listed, tidy, value_key
+from shiftgauge.data.parse.cells import Cells
+from shiftgauge.data.parse.labels import is_unlabelled
+from shiftgauge.data.read.inputs import is_path, load, name_of, named_sources
+from shiftgauge.data.read.limits import MIN_ROWS
+from shiftgauge.data.read.matching import aligned, missing_columns, without_padding
+from shiftgauge.data.read.objects import as_columns
+from shiftgauge.data.read.options import ReadOptions
+from shiftgauge.data.read.strays import refuse_strays, without_blank_rows
+from shiftgauge.data.read.table import Expected, Table
 
 
 @dataclass(frozen=True)

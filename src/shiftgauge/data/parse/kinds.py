@@ -13,14 +13,14 @@ import pandas as pd
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
-from shiftgauge.data.cells import Cells, holds_dates, holds_numbers
-from shiftgauge.data.dates import is_date
-from shiftgauge.data.grid import is_unnamed
-from shiftgauge.data.numbers import is_number
-from shiftgauge.data.pictures import Picture
-from shiftgauge.data.spelling import Reading, Spelling
-from shiftgauge.data.table import Table
-from shiftgauge.data.words import MISSING, as_text, fold
+from shiftgauge.data.encoders.pictures import Picture
+from shiftgauge.data.notation.dates import is_date
+from shiftgauge.data.notation.numbers import is_number
+from shiftgauge.data.notation.words import MISSING, as_text, fold
+from shiftgauge.data.parse.cells import Cells, holds_dates, holds_numbers
+from shiftgauge.data.parse.spelling import Reading, Spelling
+from shiftgauge.data.read.grid import is_unnamed
+from shiftgauge.data.read.table import Table
 
 MAX_LEVELS = 64
 _PROBE = 1000

@@ -12,19 +12,19 @@ from scipy import sparse
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array, Matrix
-from shiftgauge.data.arrays import array_features
-from shiftgauge.data.features import Unread, reading_of, write_features
-from shiftgauge.data.inputs import pieces
-from shiftgauge.data.kinds import Part
-from shiftgauge.data.matching import aligned, missing_columns
-from shiftgauge.data.objects import as_columns
-from shiftgauge.data.options import ReadOptions, checked
-from shiftgauge.data.pictures import Picture
-from shiftgauge.data.pixels import Pixels
-from shiftgauge.data.schema import Schema
-from shiftgauge.data.spelling import Spelling
-from shiftgauge.data.strays import refuse_strays, without_blank_rows
-from shiftgauge.data.table import Expected, Table
+from shiftgauge.data.encode.arrays import array_features
+from shiftgauge.data.encode.features import Unread, reading_of, write_features
+from shiftgauge.data.encode.schema import Schema
+from shiftgauge.data.encoders.pictures import Picture
+from shiftgauge.data.encoders.pixels import Pixels
+from shiftgauge.data.parse.kinds import Part
+from shiftgauge.data.parse.spelling import Spelling
+from shiftgauge.data.read.inputs import pieces
+from shiftgauge.data.read.matching import aligned, missing_columns
+from shiftgauge.data.read.objects import as_columns
+from shiftgauge.data.read.options import ReadOptions, checked
+from shiftgauge.data.read.strays import refuse_strays, without_blank_rows
+from shiftgauge.data.read.table import Expected, Table
 
 _MAX_CHUNK_CELLS = 20_000_000
 
@@ -61,8 +61,8 @@ def stream(
     return _chunks(schema, data, chunk_rows, device, side, options)
 
 
-def encode_all(schema: Schema, rows: Any, device: str) -> Matrix:
-    """All the features at once."""
+def encode_all(schema: Schema, rows: Any, device: str = "auto") -> Matrix:
+    """The features of new raw rows, given in any form that a target may have, all at once."""
     parts = [chunk.X for chunk in stream(schema, rows, device=device)]
     if schema.form == "sparse":
         return sparse.vstack([sparse.csr_matrix((0, schema.width), dtype=np.float32), *parts], format="csr")

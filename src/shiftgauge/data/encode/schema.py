@@ -5,15 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import TYPE_CHECKING, Any, Literal, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.core.types import Array, Matrix
-
-if TYPE_CHECKING:
-    from shiftgauge.data.encoders import Encoder
+from shiftgauge.core.types import Array
+from shiftgauge.data.encoders.frozen import Encoder
 
 Kind = Literal["number", "category", "date", "text", "image", "block"]
 OTHER, ABSENT = "(other)", "(missing)"
@@ -72,12 +70,6 @@ class Schema:
     def width(self) -> int:
         """The number of features."""
         return int(self.columns[-1].span.stop)
-
-    def encode(self, rows: Any, device: str = "auto") -> Matrix:
-        """The features of new raw rows, given in any form that a target may have."""
-        from shiftgauge.data.stream import encode_all
-
-        return encode_all(self, rows, device)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Schema) and self.to_dict() == other.to_dict()
@@ -140,8 +132,6 @@ def _column_from_dict(entry: Mapping[str, Any], start: int) -> Column:
     levels, origin = tuple(map(str, entry.get("levels", ()))), float(entry.get("origin", 0))
     widths = {"number": 1, "date": 1, "category": max(len(levels), 2), "block": width}
     if kind in ("text", "image"):
-        from shiftgauge.data.encoders import Encoder
-
         encoder = Encoder.from_dict(entry["encoder"])
         widths[kind] = encoder.width
     sound = kind in get_args(Kind) and isinstance(width, int) and 0 < width == widths[kind]

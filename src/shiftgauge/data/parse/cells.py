@@ -10,7 +10,7 @@ import pandas as pd
 from pandas.api import types
 
 from shiftgauge.core.types import Array
-from shiftgauge.data.words import MISSING, as_text, value_key
+from shiftgauge.data.notation.words import MISSING, as_text, value_key
 
 
 def holds_numbers(series: pd.Series) -> bool:

@@ -14,11 +14,11 @@ import pyarrow.compute as pc
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import note
-from shiftgauge.data.dates import is_date
-from shiftgauge.data.limits import check_table
-from shiftgauge.data.numbers import is_number
-from shiftgauge.data.table import Expected, Table, as_position, require_distinct
-from shiftgauge.data.words import MISSING, counted, fold, name_key, tidy
+from shiftgauge.data.notation.dates import is_date
+from shiftgauge.data.notation.numbers import is_number
+from shiftgauge.data.notation.words import MISSING, counted, fold, name_key, tidy
+from shiftgauge.data.read.limits import check_table
+from shiftgauge.data.read.table import Expected, Table, as_position, require_distinct
 
 Row = tuple[int, list[str]]  # A line number and its cells.
 HEAD_ROWS = 100

@@ -1,0 +1,1 @@
+"""Pictures and texts to features, by pretrained networks."""

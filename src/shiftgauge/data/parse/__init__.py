@@ -1,0 +1,1 @@
+"""Cells to typed columns, and the role of each column."""
