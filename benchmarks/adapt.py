@@ -20,7 +20,7 @@ from benchmarks.panels import run_panel
 from benchmarks.suite import GROUPS, Task, tasks
 from shiftgauge.data.encode.stream import encode_all
 from shiftgauge.data.intake import read_study
-from shiftgauge.methods.registry import METHODS
+from shiftgauge.methods.registry import METHODS, learner_class
 from shiftgauge.workflows.candidates import fit_all
 from shiftgauge.workflows.settings import Settings, call
 from shiftgauge.workflows.trial import Trial
@@ -37,7 +37,7 @@ def run_methods(task: Task) -> dict[str, list[float]]:
         study = read_study(source, X)
         trial = Trial.of(study, Settings("standard", 0, "auto"))
         names = [name for name in METHODS if name != "source_only"]
-        learners = [trial.settings.learner(METHODS[name], len(trial.source), name, "None") for name in names]
+        learners = [trial.settings.learner(learner_class(name), len(trial.source), name, "None") for name in names]
         fitted = fit_all([(learner, trial.problems[None]) for learner in learners])
         rows, classes = [study.target.X, encode_all(study.schema, unseen)], study.schema.classes
         answers = {name: [one.predict(part) for part in rows] for name, one in zip(names, fitted, strict=True)}

@@ -17,7 +17,7 @@ from benchmarks.common import print_table, run_all
 from benchmarks.suite import domains
 from shiftgauge.methods import DANN, HDA, SourceOnly
 from shiftgauge.methods.base import fit_together
-from shiftgauge.methods.network import Classifier
+from shiftgauge.methods.neural.network import Classifier
 from shiftgauge.methods.problem import Problem
 from shiftgauge.training.batches import Rows
 

@@ -17,10 +17,10 @@ from torch.nn import functional
 from benchmarks.common import data_folder, print_table
 from shiftgauge.core import devices
 from shiftgauge.methods.base import fit_together
-from shiftgauge.methods.dann import DANN
-from shiftgauge.methods.network import Classifier, NetworkLearner
+from shiftgauge.methods.neural.dann import DANN
+from shiftgauge.methods.neural.network import Classifier, NetworkLearner
+from shiftgauge.methods.neural.vat import VAT
 from shiftgauge.methods.problem import Problem
-from shiftgauge.methods.vat import VAT
 
 ROWS, BATCH, RADIUS = 10_000, 128, 1.0
 Data = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]

@@ -13,10 +13,10 @@ from shiftgauge.measures import phd, wasserstein
 from shiftgauge.measures.samples import Samples
 from shiftgauge.measures.suprema import Comparison, largest_gaps
 from shiftgauge.methods.base import Learner, fit_together
-from shiftgauge.methods.pnu import PNU
+from shiftgauge.methods.neural.pnu import PNU
+from shiftgauge.methods.neural.source_only import SourceOnly
+from shiftgauge.methods.neural.vat import VAT
 from shiftgauge.methods.problem import Problem
-from shiftgauge.methods.source_only import SourceOnly
-from shiftgauge.methods.vat import VAT
 
 Figures = dict[str, float]
 

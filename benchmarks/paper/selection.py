@@ -12,10 +12,10 @@ from shiftgauge.measures import phd
 from shiftgauge.measures.critic import critic_distances
 from shiftgauge.measures.samples import Samples
 from shiftgauge.methods.base import fit_together
-from shiftgauge.methods.coral import coral_map
+from shiftgauge.methods.neural.source_only import SourceOnly
+from shiftgauge.methods.neural.vat import VAT
 from shiftgauge.methods.problem import Problem
-from shiftgauge.methods.source_only import SourceOnly
-from shiftgauge.methods.vat import VAT
+from shiftgauge.methods.shallow.coral import coral_map
 
 CLEAN = 5
 _FLAT = (28 * 28,)

@@ -11,7 +11,7 @@ from scipy import sparse, stats
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.seeds import generator
 from shiftgauge.measures import d_h, discrepancy, l1, rademacher, s_disc
-from shiftgauge.methods.source_only import SourceOnly
+from shiftgauge.methods.neural.source_only import SourceOnly
 from shiftgauge.training.networks import Architecture
 
 columns = st.lists(st.integers(0, 7), min_size=2, max_size=20).map(np.array)

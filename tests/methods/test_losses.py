@@ -7,13 +7,13 @@ from scipy.stats import entropy, kurtosis
 from torch import nn
 
 import shiftgauge as sg
-from shiftgauge.methods.coral import coral_map
-from shiftgauge.methods.hda import adversarial_loss, nongaussianity
-from shiftgauge.methods.infomax import infomax_loss
-from shiftgauge.methods.mcc import mcc_loss
-from shiftgauge.methods.self_training import ridge
+from shiftgauge.methods.neural.hda import adversarial_loss, nongaussianity
+from shiftgauge.methods.neural.infomax import infomax_loss
+from shiftgauge.methods.neural.mcc import mcc_loss
+from shiftgauge.methods.neural.vat import vat_loss
+from shiftgauge.methods.shallow.coral import coral_map
+from shiftgauge.methods.shallow.self_training import ridge
 from shiftgauge.methods.shares import estimate_shares
-from shiftgauge.methods.vat import vat_loss
 from shiftgauge.training.layers import reverse_gradient
 from tests import shifts
 

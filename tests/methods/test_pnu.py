@@ -5,9 +5,9 @@ from torch.nn.functional import softplus
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.methods.base import fit_together
-from shiftgauge.methods.pnu import PNU, pnu_risk
+from shiftgauge.methods.neural.pnu import PNU, pnu_risk
+from shiftgauge.methods.neural.source_only import SourceOnly
 from shiftgauge.methods.problem import Problem
-from shiftgauge.methods.source_only import SourceOnly
 
 
 def domain(share, n=2000, seed=0):

@@ -7,7 +7,7 @@ from torch import nn
 
 import shiftgauge as sg
 from shiftgauge.methods.base import fit_together
-from shiftgauge.methods.network import Classifier
+from shiftgauge.methods.neural.network import Classifier
 from shiftgauge.methods.problem import Problem
 from shiftgauge.training.batches import Part, Rows
 from shiftgauge.training.layers import Linear

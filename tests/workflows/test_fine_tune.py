@@ -8,7 +8,7 @@ from shiftgauge.core import notes, progress
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.encoders.pixels import Pixels
 from shiftgauge.data.intake import read_study
-from shiftgauge.methods.backbone_recipe import recipe_for
+from shiftgauge.methods.neural.backbone_recipe import recipe_for
 from shiftgauge.methods.problem import Problem
 from shiftgauge.training import checkpoints
 from shiftgauge.workflows.fine_tune import fine_tune

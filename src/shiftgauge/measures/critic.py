@@ -13,7 +13,7 @@ from shiftgauge.core.errors import InputError, require_choice
 from shiftgauge.core.seeds import derive
 from shiftgauge.core.types import Array
 from shiftgauge.measures.samples import Samples, dense
-from shiftgauge.methods.network import ramp
+from shiftgauge.methods.neural.network import ramp
 from shiftgauge.training.batches import Batch, Rows, chunks
 from shiftgauge.training.layers import has_statistics
 from shiftgauge.training.loop import Member, seeded, train

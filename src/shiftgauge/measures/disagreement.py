@@ -11,7 +11,7 @@ from torch.nn.functional import softplus
 from shiftgauge.core import devices
 from shiftgauge.core.seeds import derive
 from shiftgauge.core.types import Array
-from shiftgauge.methods.network import Classifier
+from shiftgauge.methods.neural.network import Classifier
 from shiftgauge.training.batches import Batch, Rows, chunks
 from shiftgauge.training.loop import Member, seeded, train
 from shiftgauge.training.objective import Plan

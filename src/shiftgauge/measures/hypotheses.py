@@ -67,7 +67,7 @@ def _best_threshold(score: Score, search: Search) -> Hypothesis:
 def _linear_score(search: Search) -> Score:
     from sklearn.preprocessing import StandardScaler
 
-    from shiftgauge.methods.linear import fit_affine
+    from shiftgauge.methods.shallow.linear import fit_affine
 
     with np.errstate(invalid="ignore", divide="ignore"):  # A column may be missing throughout.
         scaler = StandardScaler(with_mean=not sparse.issparse(search.X)).fit(search.X)
@@ -87,8 +87,8 @@ def _network_scores(searches: Sequence[Search], hypotheses: Any, device: str) ->
     from torch import nn
 
     from shiftgauge.methods.base import fit_together
+    from shiftgauge.methods.neural.source_only import SourceOnly
     from shiftgauge.methods.problem import Problem
-    from shiftgauge.methods.source_only import SourceOnly
     from shiftgauge.training.networks import BUILDERS
 
     if isinstance(hypotheses, str):

@@ -4,9 +4,9 @@ import numpy as np
 from scipy import sparse, stats
 
 from shiftgauge.core.types import Array, Matrix
-from shiftgauge.methods.linear import fit_affine
 from shiftgauge.methods.scaling import fit_scaler
-from shiftgauge.methods.trees import fit_forest
+from shiftgauge.methods.shallow.linear import fit_affine
+from shiftgauge.methods.shallow.trees import fit_forest
 
 
 def domain_test(fit: tuple[Matrix, Matrix], test: tuple[Matrix, Matrix], seed: int) -> tuple[float, float]:

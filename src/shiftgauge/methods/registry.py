@@ -1,32 +1,35 @@
-"""Every adaptation method by the name that ``--method`` takes. A new method is one entry here."""
+"""Every learner by name. A new method is one entry here. Each loads on first use, as the networks bring in torch."""
+
+from importlib import import_module
 
 from shiftgauge.methods.base import Learner
-from shiftgauge.methods.coral import CORAL
-from shiftgauge.methods.dann import DANN
-from shiftgauge.methods.hda import HDA
-from shiftgauge.methods.infomax import InfoMax
-from shiftgauge.methods.linear import Linear, PriorCorrection, Standardise
-from shiftgauge.methods.mcc import MCC
-from shiftgauge.methods.pnu import PNU
-from shiftgauge.methods.self_training import SelfTraining
-from shiftgauge.methods.source_only import SourceOnly
-from shiftgauge.methods.trees import Trees
-from shiftgauge.methods.tri_training import TriTraining
-from shiftgauge.methods.vat import VAT
 
-METHODS: dict[str, type[Learner]] = {
-    "source_only": SourceOnly,
-    "coral": CORAL,
-    "dann": DANN,
-    "hda": HDA,
-    "infomax": InfoMax,
-    "mcc": MCC,
-    "prior_correction": PriorCorrection,
-    "self_training": SelfTraining,
-    "standardise": Standardise,
-    "tri_training": TriTraining,
-    "vat": VAT,
+# For each name, its module and its class.
+_HOMES = {
+    "source_only": ("neural.source_only", "SourceOnly"),
+    "coral": ("shallow.coral", "CORAL"),
+    "dann": ("neural.dann", "DANN"),
+    "hda": ("neural.hda", "HDA"),
+    "infomax": ("neural.infomax", "InfoMax"),
+    "mcc": ("neural.mcc", "MCC"),
+    "prior_correction": ("shallow.linear", "PriorCorrection"),
+    "self_training": ("shallow.self_training", "SelfTraining"),
+    "standardise": ("shallow.linear", "Standardise"),
+    "tri_training": ("neural.tri_training", "TriTraining"),
+    "vat": ("neural.vat", "VAT"),
+    "pnu": ("neural.pnu", "PNU"),
+    "trees": ("shallow.trees", "Trees"),
+    "linear": ("shallow.linear", "Linear"),
+    "network": ("neural.source_only", "SourceOnly"),
 }
-UNADAPTED: dict[str, type[Learner]] = {"trees": Trees, "linear": Linear, "network": SourceOnly}
-PARTNERS: dict[str, type[Learner]] = {"vat": VAT, "pnu": PNU}
-ESTIMATORS = (*METHODS.values(), *UNADAPTED.values(), *PARTNERS.values())
+UNADAPTED = ("trees", "linear", "network")
+PARTNERS = ("vat", "pnu")
+# What ``--method`` takes.
+METHODS = tuple(name for name in _HOMES if name not in (*UNADAPTED, "pnu"))
+CLASS_NAMES = {kind: name for name, (_, kind) in _HOMES.items()}
+
+
+def learner_class(name: str) -> type[Learner]:
+    """The learner of this name."""
+    module, kind = _HOMES[name]
+    return getattr(import_module(f"shiftgauge.methods.{module}"), kind)

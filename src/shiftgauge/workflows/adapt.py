@@ -13,7 +13,7 @@ from shiftgauge.data.domain import LabelledRows, Study
 from shiftgauge.data.intake import read_study
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.methods.base import Learner
-from shiftgauge.methods.registry import METHODS
+from shiftgauge.methods.registry import METHODS, learner_class
 from shiftgauge.storage.model import check_model_path
 from shiftgauge.storage.sheet import filled_rows, is_sheet
 from shiftgauge.workflows import choice
@@ -112,7 +112,7 @@ def fit_and_choose(trial: Trial, method: str | Learner, network: Any) -> tuple[P
     elif isinstance(method, Learner):
         recipes.append(Recipe(type(method).__name__, type(method), True, method.get_params(deep=False)))
     elif method != "source_only":
-        recipes.append(Recipe(method, METHODS[method], adapted=True))
+        recipes.append(Recipe(method, learner_class(method), adapted=True))
     recipes = [_on(network, recipe) for recipe in recipes]
 
     if method == "auto":

@@ -9,7 +9,7 @@ import numpy as np
 from shiftgauge.core import parallel
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain
-from shiftgauge.methods.registry import UNADAPTED
+from shiftgauge.methods.registry import UNADAPTED, learner_class
 from shiftgauge.workflows import splits, subject
 from shiftgauge.workflows.candidates import fit_all
 from shiftgauge.workflows.model import Model
@@ -125,7 +125,7 @@ def _winners(trial: Trial) -> dict[int, str]:
     problems = {fold: trial.problem(mask, None) for fold, mask in rows.items()}
     keys = [(name, fold) for name in UNADAPTED for fold in rows]
     size = len(trial.source) // splits.FOLDS
-    learners = fit_all([(trial.settings.learner(UNADAPTED[n], size, "inner", n, f), problems[f]) for n, f in keys])
+    learners = fit_all([(trial.settings.learner(learner_class(n), size, "inner", n, f), problems[f]) for n, f in keys])
     fitted = dict(zip(keys, learners, strict=True))
 
     def hits(name: str, fit: int, score: int) -> int:

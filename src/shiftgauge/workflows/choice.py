@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shiftgauge.methods.registry import UNADAPTED
+from shiftgauge.methods.registry import learner_class
 from shiftgauge.workflows.candidates import Fitted, Recipe, fit_all
 from shiftgauge.workflows.panel import Panel, corrects_shares, on_target
 from shiftgauge.workflows.trial import Trial
@@ -58,12 +58,12 @@ def without_labels(panel: Panel) -> Choice:
 
 def label_recipes() -> list[Recipe]:
     """Candidates that add the labelled target rows to the source and change nothing else."""
-    return [Recipe(f"{name} with target labels", UNADAPTED[name], adapted=True) for name in ("trees", "linear")]
+    return [Recipe(f"{name} with target labels", learner_class(name), adapted=True) for name in ("trees", "linear")]
 
 
 def target_only(trial: Trial) -> Fitted:
     """A linear model of the labelled target rows alone: the candidate for when the labelling rule has changed."""
-    recipe = Recipe("linear on target labels alone", UNADAPTED["linear"], adapted=True)
+    recipe = Recipe("linear on target labels alone", learner_class("linear"), adapted=True)
     problems = {
         fold: problem
         if problem.labelled is None

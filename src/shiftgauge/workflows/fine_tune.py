@@ -20,9 +20,9 @@ from shiftgauge.data.encoders import pretrained
 from shiftgauge.data.encoders.frozen import Encoder
 from shiftgauge.data.encoders.pixels import Pixels
 from shiftgauge.data.encoders.towers import Framing
-from shiftgauge.methods.backbone_recipe import backbone_learner, network_method, recipe_for
 from shiftgauge.methods.base import fit_together
-from shiftgauge.methods.network import NetworkLearner
+from shiftgauge.methods.neural.backbone_recipe import backbone_learner, network_method, recipe_for
+from shiftgauge.methods.neural.network import NetworkLearner
 from shiftgauge.methods.problem import Problem
 from shiftgauge.training.loop import seeded
 

@@ -12,7 +12,7 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain
 from shiftgauge.measures.shift import disagreement_test
 from shiftgauge.methods.base import Learner
-from shiftgauge.methods.registry import PARTNERS
+from shiftgauge.methods.registry import PARTNERS, learner_class
 from shiftgauge.workflows import assessed, subject
 from shiftgauge.workflows.candidates import Recipe, cross_fit
 from shiftgauge.workflows.panel import Panel
@@ -37,7 +37,7 @@ def partner_recipe(partner: Any, model: Any, classes: int) -> Recipe | None:
         require_choice("partner", partner, PARTNERS)
         if partner == "pnu" and classes != 2:
             raise InputError(f"The PNU partner is for two classes, and there are {classes}. Use --partner vat.")
-        return Recipe(partner, PARTNERS[partner], adapted=True)
+        return Recipe(partner, learner_class(partner), adapted=True)
     if isinstance(partner, Learner) and subject.is_unfitted(partner):
         return Recipe(type(partner).__name__, type(partner), True, partner.get_params(deep=False))
     return None

@@ -13,7 +13,7 @@ import numpy as np
 from shiftgauge.core.types import Array
 from shiftgauge.measures.collapse import answer_shares, has_collapsed
 from shiftgauge.methods.predictors import Ensemble, Forest
-from shiftgauge.methods.registry import METHODS, UNADAPTED
+from shiftgauge.methods.registry import UNADAPTED, learner_class
 from shiftgauge.workflows import overlap
 from shiftgauge.workflows.candidates import Fitted, Recipe, cross_fit
 from shiftgauge.workflows.trial import Trial
@@ -41,7 +41,7 @@ def corrects_shares(trial: Trial) -> bool:
 
 def unadapted_recipes() -> list[Recipe]:
     """Boosted trees, a linear model and a network."""
-    return [Recipe(name, kind, adapted=False) for name, kind in UNADAPTED.items()]
+    return [Recipe(name, learner_class(name), adapted=False) for name in UNADAPTED]
 
 
 def adapted_recipes(trial: Trial) -> list[Recipe]:
@@ -50,7 +50,7 @@ def adapted_recipes(trial: Trial) -> list[Recipe]:
     votes = {"infomax": 1.0}
     if problem.wide and not problem.pixels:
         votes |= {"self_training": 3.0, "hda": 1.0}
-    return [Recipe(name, METHODS[name], True, options, vote) for name, vote in votes.items()]
+    return [Recipe(name, learner_class(name), True, options, vote) for name, vote in votes.items()]
 
 
 def fit_panels(trials: Sequence[Trial], recipes: Sequence[Sequence[Recipe]], *, whole: bool = False) -> list["Panel"]:

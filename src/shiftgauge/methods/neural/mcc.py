@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from shiftgauge.methods.network import Classifier, NetworkLearner, entropy
+from shiftgauge.methods.neural.network import Classifier, NetworkLearner, entropy
 from shiftgauge.methods.problem import Problem
 from shiftgauge.training.batches import Batch, Rows
 

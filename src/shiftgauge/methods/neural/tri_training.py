@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from shiftgauge.core.seeds import generator
-from shiftgauge.methods.network import Classifier, NetworkLearner, cross_entropy, supervised
+from shiftgauge.methods.neural.network import Classifier, NetworkLearner, cross_entropy, supervised
 from shiftgauge.methods.problem import Problem
 from shiftgauge.training.batches import Batch, Rows, chunks
 from shiftgauge.training.layers import batch_statistics

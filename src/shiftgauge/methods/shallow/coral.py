@@ -7,9 +7,9 @@ import numpy as np
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.methods.base import Learner
-from shiftgauge.methods.linear import fit_affine
 from shiftgauge.methods.predictors import Affine, Predictor
 from shiftgauge.methods.problem import Problem
+from shiftgauge.methods.shallow.linear import fit_affine
 
 
 def coral_transform(source: Array, target: Array, ridge: float) -> Array:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from shiftgauge.methods.network import Classifier, NetworkLearner, entropy, ramp
+from shiftgauge.methods.neural.network import Classifier, NetworkLearner, entropy, ramp
+from shiftgauge.methods.neural.vat import class_gap, vat_loss
 from shiftgauge.methods.problem import Problem
-from shiftgauge.methods.vat import class_gap, vat_loss
 from shiftgauge.training.batches import Batch, Rows
 from shiftgauge.training.layers import noiseless
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.methods.network import Classifier, NetworkLearner, entropy, ramp
+from shiftgauge.methods.neural.network import Classifier, NetworkLearner, entropy, ramp
 from shiftgauge.methods.problem import Problem
 from shiftgauge.training.batches import Batch, Rows
 from shiftgauge.training.layers import noiseless

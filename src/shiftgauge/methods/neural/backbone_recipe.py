@@ -9,9 +9,9 @@ import numpy as np
 from shiftgauge.core.errors import InputError, require_choice
 from shiftgauge.data.encoders import pretrained
 from shiftgauge.data.encoders.frozen import Encoder
-from shiftgauge.methods.network import NetworkLearner
+from shiftgauge.methods.neural.network import NetworkLearner
 from shiftgauge.methods.problem import Problem
-from shiftgauge.methods.registry import METHODS
+from shiftgauge.methods.registry import METHODS, learner_class
 from shiftgauge.training.networks import Architecture
 
 # The root mean square that features are brought to, so that one rate suits the heads on any encoder.
@@ -59,7 +59,7 @@ def recipe_for(problem: Problem, effort: str) -> Recipe:
 
 def network_method(method: str) -> type[NetworkLearner]:
     """The method of this name, if it trains a network."""
-    networks = {name: kind for name, kind in METHODS.items() if issubclass(kind, NetworkLearner)}
+    networks = {name: kind for name in METHODS if issubclass(kind := learner_class(name), NetworkLearner)}
     if method in METHODS and method not in networks:
         raise InputError(f"{method} trains no network to fine-tune. Choose from: {', '.join(networks)}.")
     require_choice("method to fine-tune", method, networks)

@@ -6,8 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from shiftgauge.methods.adversary import discriminator
-from shiftgauge.methods.network import Classifier, NetworkLearner, cross_entropy, ramp, supervised
+from shiftgauge.methods.neural.adversary import discriminator
+from shiftgauge.methods.neural.network import Classifier, NetworkLearner, cross_entropy, ramp, supervised
 from shiftgauge.methods.problem import Problem
 from shiftgauge.training.batches import Batch, Rows
 from shiftgauge.training.layers import reverse_gradient

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from shiftgauge.core.errors import InputError, require_choice
-from shiftgauge.methods.network import Classifier, NetworkLearner, cross_entropy
+from shiftgauge.methods.neural.network import Classifier, NetworkLearner, cross_entropy
 from shiftgauge.methods.problem import Problem
 from shiftgauge.training.batches import Batch, Rows
 

@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from torch.nn.functional import cosine_similarity, softplus
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.methods.adversary import discriminator
-from shiftgauge.methods.network import Classifier, NetworkLearner, cross_entropy, entropy, ramp, supervised
+from shiftgauge.methods.neural.adversary import discriminator
+from shiftgauge.methods.neural.network import Classifier, NetworkLearner, cross_entropy, entropy, ramp, supervised
 from shiftgauge.methods.problem import Problem
 from shiftgauge.training.batches import Batch, Rows, chunks
 from shiftgauge.training.layers import Linear, batch_statistics, reverse_gradient

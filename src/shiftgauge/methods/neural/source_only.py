@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from torch import nn
 
-from shiftgauge.methods.network import Classifier, NetworkLearner
+from shiftgauge.methods.neural.network import Classifier, NetworkLearner
 from shiftgauge.methods.problem import Problem
 from shiftgauge.training.batches import Rows
 
