@@ -20,10 +20,11 @@ from benchmarks.panels import run_panel
 from benchmarks.suite import GROUPS, Task, tasks
 from shiftgauge.data.encode.stream import encode_all
 from shiftgauge.data.intake import read_study
+from shiftgauge.methods.effort import Settings
+from shiftgauge.methods.fitting import fit_all
 from shiftgauge.methods.registry import METHODS, learner_class
-from shiftgauge.workflows.candidates import fit_all
-from shiftgauge.workflows.settings import Settings, call
-from shiftgauge.workflows.trial import Trial
+from shiftgauge.workflows.adaptation.split import Split
+from shiftgauge.workflows.call import call
 
 MAIN = GROUPS["features"] + GROUPS["tables"]
 # SKADA's methods need dense rows and cost the cube of their width, so they get the commonest words only.
@@ -35,13 +36,13 @@ def run_methods(task: Task) -> dict[str, list[float]]:
     source, (X, truth), (unseen, unseen_truth) = task.load()
     with warnings.catch_warnings(action="ignore"), call(True, None):
         study = read_study(source, X)
-        trial = Trial.of(study, Settings("standard", 0, "auto"))
+        split = Split.of(study, Settings("standard", 0, "auto"))
         names = [name for name in METHODS if name != "source_only"]
-        learners = [trial.settings.learner(learner_class(name), len(trial.source), name, "None") for name in names]
-        fitted = fit_all([(learner, trial.problems[None]) for learner in learners])
+        learners = [split.settings.learner(learner_class(name), len(split.source), name, "None") for name in names]
+        fitted = fit_all([(learner, split.problems[None]) for learner in learners])
         rows, classes = [study.target.X, encode_all(study.schema, unseen)], study.schema.classes
         answers = {name: [one.predict(part) for part in rows] for name, one in zip(names, fitted, strict=True)}
-        answers |= _skada(trial.source.X, trial.source.y, rows)
+        answers |= _skada(split.source.X, split.source.y, rows)
     return {
         name: [100 * np.mean(classes[codes] == y) for codes, y in zip(pair, (truth, unseen_truth), strict=True)]
         for name, pair in answers.items()

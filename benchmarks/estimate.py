@@ -14,8 +14,8 @@ from benchmarks.calibration import calibrate
 from benchmarks.common import RESULTS, print_table, run_all
 from benchmarks.panels import Case, key, run_panel, run_saved
 from benchmarks.suite import Task, tasks
+from shiftgauge.belief.verdict import decide
 from shiftgauge.measures.accuracy_drop import Calibration, Signals, accuracy_after, estimate_drop
-from shiftgauge.workflows.verdict import decide
 
 RIVALS = ("Source accuracy", "ATC", "COT", "CBPE")
 

@@ -15,12 +15,13 @@ from benchmarks.common import RESULTS
 from benchmarks.suite import Task, take
 from shiftgauge.data.encode.stream import encode_all
 from shiftgauge.data.intake import read_study
+from shiftgauge.methods.effort import Settings
 from shiftgauge.methods.registry import UNADAPTED
 from shiftgauge.workflows import assessed, forecast
 from shiftgauge.workflows.adapt import fit_and_choose
-from shiftgauge.workflows.panel import Panel, adapted_recipes, ensemble, fit_panels, unadapted_recipes
-from shiftgauge.workflows.settings import Settings, call
-from shiftgauge.workflows.trial import Trial
+from shiftgauge.workflows.adaptation.panel import Panel, adapted_recipes, ensemble, fit_panels, unadapted_recipes
+from shiftgauge.workflows.adaptation.split import Split
+from shiftgauge.workflows.call import call
 
 Case = dict[str, Any]
 
@@ -35,7 +36,7 @@ def run_panel(task: Task, effort: str = "standard") -> dict[str, Any]:
     source, (X, truth), (unseen, unseen_truth) = task.load()
     with warnings.catch_warnings(action="ignore"), call(True, None):
         study = read_study(source, X)
-        panel, choice = fit_and_choose(Trial.of(study, Settings(effort, 0, "auto")), "auto", None)
+        panel, choice = fit_and_choose(Split.of(study, Settings(effort, 0, "auto")), "auto", None)
         classes, cases = study.schema.classes, {}
         for kind in UNADAPTED:
             model = assessed.from_candidate(panel, study.target, kind)
@@ -60,25 +61,25 @@ def run_saved(task: Task) -> Case:
     seen, held_out = (take(source, np.arange(half, len(source[1]), 2)) for half in (0, 1))
     with warnings.catch_warnings(action="ignore"), call(True, None):
         saved, study = sg.adapt(seen, X, seed=1, quiet=True), read_study(held_out, X)
-        trial = Trial.of(study, Settings("standard", 0, "auto"))
-        model = assessed.from_user(trial, study.target, saved)
-        (panel,) = fit_panels([trial], [unadapted_recipes() + adapted_recipes(trial)])
-        on_source = saved.predict_proba(trial.source.take(trial.held_source).raw)
+        split = Split.of(study, Settings("standard", 0, "auto"))
+        model = assessed.from_user(split, study.target, saved)
+        (panel,) = fit_panels([split], [unadapted_recipes() + adapted_recipes(split)])
+        on_source = saved.predict_proba(split.source.take(split.held_source).raw)
         return _case(panel, model, (on_source, saved.predict_proba(X)), truth, key(task, "saved"))
 
 
 def _case(panel: Panel, model: assessed.Assessed, outputs: Any, truth: np.ndarray, name: str | None) -> Case:
-    trial, y = panel.trial, panel.labels
-    answers = model.predictions[trial.target_rows[trial.held_target]]
+    split, y = panel.split, panel.labels
+    answers = model.predictions[split.target_rows[split.held_target]]
     on_source, on_target = (p / p.sum(axis=1, keepdims=True) for p in (each.astype(float) for each in outputs))
     if name is not None:
         _keep("probabilities", name, source=on_source.astype(np.float32), y=y, target=on_target.astype(np.float32))
     return {
-        "truth": np.mean(trial.schema.classes[model.predictions] == truth),
+        "truth": np.mean(split.schema.classes[model.predictions] == truth),
         "accuracy": model.right.mean(),
         "signals": asdict(forecast.read_signals(panel, model.on_source, answers, model.family)),
-        "rows": [len(np.unique(units)) for units in (trial.source.units[trial.held_source], trial.target.units)],
-        "shift_p_value": trial.shift_test[0],
+        "rows": [len(np.unique(units)) for units in (split.source.units[split.held_source], split.target.units)],
+        "shift_p_value": split.shift_test[0],
         "ATC": sg.measures.atc(on_source, y, on_target),
         "COT": sg.measures.cot(on_source, y, on_target),
     }

@@ -41,8 +41,8 @@ def device(request):
 @pytest.fixture
 def brief(monkeypatch):
     """Cuts the fast effort to a few steps, for tests in which it does not matter how well the networks learn."""
+    from shiftgauge.methods.effort import EFFORTS
     from shiftgauge.methods.neural import backbone_recipe
-    from shiftgauge.workflows.settings import EFFORTS
 
     monkeypatch.setitem(EFFORTS, "fast", EFFORTS["fast"]._replace(steps=6, trees=30))
     monkeypatch.setitem(backbone_recipe._LENGTHS, "fast", (0, 2))

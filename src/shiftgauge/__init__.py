@@ -10,16 +10,16 @@ if TYPE_CHECKING:
     from shiftgauge.core.errors import ShiftgaugeError as ShiftgaugeError
     from shiftgauge.core.errors import ShiftgaugeWarning as ShiftgaugeWarning
     from shiftgauge.core.estimate import Estimate as Estimate
+    from shiftgauge.results.adaptation import Adaptation as Adaptation
+    from shiftgauge.results.assessment import Assessment as Assessment
+    from shiftgauge.results.audit import Audit as Audit
+    from shiftgauge.results.ranking import Ranking as Ranking
+    from shiftgauge.storage.model import Model as Model
+    from shiftgauge.storage.model import load as load
     from shiftgauge.workflows.adapt import adapt as adapt
     from shiftgauge.workflows.assess import assess as assess
     from shiftgauge.workflows.audit import audit as audit
-    from shiftgauge.workflows.audit_result import Audit as Audit
-    from shiftgauge.workflows.model import Model as Model
-    from shiftgauge.workflows.model import load as load
     from shiftgauge.workflows.rank import rank as rank
-    from shiftgauge.workflows.results import Adaptation as Adaptation
-    from shiftgauge.workflows.results import Assessment as Assessment
-    from shiftgauge.workflows.results import Ranking as Ranking
 
 __version__ = "0.1.0"
 
@@ -28,14 +28,14 @@ _HOMES = {
     "adapt": "workflows.adapt",
     "assess": "workflows.assess",
     "audit": "workflows.audit",
-    "load": "workflows.model",
+    "load": "storage.model",
     "rank": "workflows.rank",
-    "Adaptation": "workflows.results",
-    "Assessment": "workflows.results",
-    "Audit": "workflows.audit_result",
+    "Adaptation": "results.adaptation",
+    "Assessment": "results.assessment",
+    "Audit": "results.audit",
     "Estimate": "core.estimate",
-    "Model": "workflows.model",
-    "Ranking": "workflows.results",
+    "Model": "storage.model",
+    "Ranking": "results.ranking",
     "InputError": "core.errors",
     "ShiftgaugeError": "core.errors",
     "ShiftgaugeWarning": "core.errors",

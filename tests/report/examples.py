@@ -3,16 +3,12 @@
 import numpy as np
 
 from shiftgauge.core.estimate import Estimate
-from shiftgauge.workflows.audit_result import Audit
-from shiftgauge.workflows.results import (
-    Adaptation,
-    Assessment,
-    Candidate,
-    ClassEstimate,
-    RankedSource,
-    Ranking,
-)
-from tests.workflows.hand_made import evidence_of, table
+from shiftgauge.results.adaptation import Adaptation, Candidate
+from shiftgauge.results.assessment import Assessment, ClassEstimate
+from shiftgauge.results.audit import Audit
+from shiftgauge.results.ranking import RankedSource, Ranking
+from shiftgauge.workflows.audit_rows import rows_to_label
+from tests.workflows.hand_made import scored_rows, table
 
 
 def evidence(suffix=""):
@@ -20,7 +16,7 @@ def evidence(suffix=""):
     source = table(300, 0).assign(y=["healthy" + suffix, "ill" + suffix] * 150)
     target = table(300, 1).assign(dose=lambda t: t["dose"] + 1, ward="east")
     source, target = (t.assign(ward=t["ward"] + suffix[:30]).add_suffix(suffix) for t in (source, target))
-    return evidence_of(source, target, label="y" + suffix, predict=lambda rows: (rows.X[:, 1] > 0) * 1)
+    return scored_rows(source, target, label="y" + suffix, predict=lambda rows: (rows.X[:, 1] > 0) * 1)
 
 
 def around(value, half=0.02, kind="approximate", level=0.95):
@@ -59,7 +55,8 @@ def assessment(**changes):
         "warnings": ("The class 'ill' has few rows.",),
         "model": object(),
         "predictions": np.array(["ill", "healthy"]),
-        "_evidence": None,
+        "_rows": None,
+        "_draw": rows_to_label,
     }
     return Assessment(**fields | changes)
 

@@ -12,9 +12,10 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.data.domain import Domain, LabelledDomain
 from shiftgauge.data.encode.schema import Column, Schema
 from shiftgauge.data.encoders.pictures import Picture
-from shiftgauge.workflows.results import ClassEstimate, Evidence
+from shiftgauge.diagnosis.scored import ScoredRows
+from shiftgauge.results.assessment import ClassEstimate
 from tests.report import examples
-from tests.workflows.hand_made import evidence_of
+from tests.workflows.hand_made import scored_rows
 
 LIMIT = 2_000_000
 
@@ -24,7 +25,7 @@ def text_of(page):
 
 
 def test_an_assessment_leads_with_the_verdict():
-    text = text_of(examples.assessment(_evidence=examples.evidence()).to_html())
+    text = text_of(examples.assessment(_rows=examples.evidence()).to_html())
     parts = [
         "Harmful",
         "fall by 21 points",
@@ -41,7 +42,7 @@ def test_an_assessment_leads_with_the_verdict():
 def test_without_disputes_or_a_model_to_call():
     evidence = examples.evidence()
     evidence = replace(evidence, predict=None, predicted=evidence.belief.argmax(axis=1))
-    text = text_of(examples.assessment(_evidence=evidence).to_html())
+    text = text_of(examples.assessment(_rows=evidence).to_html())
     assert "relies on is not measured" in text
     assert "Example rows" not in text
 
@@ -61,7 +62,7 @@ def test_a_loaded_adaptation_has_its_curves_and_no_rows():
 
 def test_written_whole_the_same_each_time_and_with_no_global_state_changed(tmp_path):
     result, settings = (
-        examples.adaptation(history={}, _evidence=examples.evidence()),
+        examples.adaptation(history={}, _rows=examples.evidence()),
         matplotlib.rcParams.copy(),
     )
     assert result.to_html(tmp_path / "a.html") == (tmp_path / "a.html").read_text("utf-8") == result.to_html()
@@ -75,7 +76,7 @@ def test_long_text_and_long_lists_stay_small(tmp_path):
     lists = {"notes": (long,) * 500, "warnings": (long,) * 500, "target_name": long}
     classes = tuple(ClassEstimate(f"{i}{long}", 0.1, 0.1, 0.1, None, None) for i in range(300))
     for result in (
-        examples.assessment(classes=classes, reason=long, _evidence=examples.evidence("<&" * 3000), **lists),
+        examples.assessment(classes=classes, reason=long, _rows=examples.evidence("<&" * 3000), **lists),
         examples.ranking([f"{i}{long[:5000]}" for i in range(400)], **lists),
         examples.adaptation(steps=20_000, **lists),
     ):
@@ -92,8 +93,8 @@ def test_many_rows_and_classes_stay_small():
     target = Domain("t", X[:20_000] + 1, X[:20_000] + 1, np.arange(20_000) + 150_000, None)
     belief = rng.random((20_000, 300), dtype=np.float32)
     schema = Schema(np.arange(300), None, columns, form="dense")
-    evidence = Evidence(schema, source, target, y[:20_000], belief, lambda rows: rows.X.argmax(axis=1), False, 0)
-    page = examples.adaptation(history={}, _evidence=evidence).to_html()
+    evidence = ScoredRows(schema, source, target, y[:20_000], belief, lambda rows: rows.X.argmax(axis=1), False, 0)
+    page = examples.adaptation(history={}, _rows=evidence).to_html()
     assert len(page.encode()) < LIMIT
     assert "65 of 65 tested columns moved" in page
     assert "280 more classes" in page
@@ -101,8 +102,8 @@ def test_many_rows_and_classes_stay_small():
 
 def test_large_noisy_pictures_become_small_thumbnails():
     pixels = np.random.default_rng(0).integers(256, size=(60, 170, 170, 3), dtype=np.uint8)
-    evidence = evidence_of((pixels[:30], np.arange(30) % 3), pixels[30:])
-    page = examples.assessment(_evidence=evidence).to_html()
+    evidence = scored_rows((pixels[:30], np.arange(30) % 3), pixels[30:])
+    page = examples.assessment(_rows=evidence).to_html()
     assert page.count('<img alt="Target row') == 6
     assert len(page.encode()) < LIMIT
 
@@ -117,7 +118,7 @@ def test_image_files_get_thumbnails_while_they_exist(tmp_path):
         schema=replace(evidence.schema, columns=(Column("image", "image", slice(0, evidence.schema.width)),)),
         target=replace(evidence.target, raw=evidence.target.raw[[]].assign(image=[picture] * len(evidence.target))),
     )
-    result = examples.assessment(_evidence=evidence)
+    result = examples.assessment(_rows=evidence)
     assert result.to_html().count('<img alt="Target row') == 6
     path.unlink()
     page = result.to_html()

@@ -65,7 +65,7 @@ def test_users_text_is_not_interpreted(terminal, capsys, monkeypatch):
 
 def test_text_and_json_import_nothing_heavy():
     code = (
-        "import sys, shiftgauge.report.terminal, shiftgauge.report.plain;"
+        "import sys, shiftgauge.report.terminal, shiftgauge.results.plain;"
         "print({'torch', 'matplotlib', 'sklearn'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

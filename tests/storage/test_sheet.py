@@ -8,8 +8,8 @@ from scipy import sparse
 
 from shiftgauge.core.errors import InputError, ShiftgaugeWarning
 from shiftgauge.storage.sheet import check_sheet_path, filled_rows, is_sheet, read_sheet
-from shiftgauge.workflows.sampling import rows_to_label
-from tests.workflows.hand_made import audited, evidence_of, table
+from shiftgauge.workflows.audit_rows import rows_to_label
+from tests.workflows.hand_made import audited, scored_rows, table
 
 VERSION_1 = Path(__file__).parent / "sheet_v1.csv"
 
@@ -61,7 +61,7 @@ def test_filled_rows_are_matched_to_the_same_target_in_another_format(tmp_path):
     evidence, _ = audited((1, 2))
     rows = rows_to_label(evidence, 5).assign(true_label=["1.0", None, 2, "new:3", "new:4"])
     table(300, 1).iloc[:, ::-1].to_csv(tmp_path / "target.csv", index=False, sep=";")
-    later = evidence_of(table(90, 0).drop(columns="age").assign(y=[3, 2, 1] * 30), tmp_path / "target.csv", label="y")
+    later = scored_rows(table(90, 0).drop(columns="age").assign(y=[3, 2, 1] * 30), tmp_path / "target.csv", label="y")
     with pytest.warns(ShiftgaugeWarning, match="labelled '4'"):
         positions, labels = filled_rows(rows, later.target, later.schema)
     assert (positions.tolist(), labels.tolist()) == (rows.index[[0, 2, 3]].tolist(), [1, 2, 3])
@@ -77,7 +77,7 @@ def test_filled_rows_refuses_another_target(other):
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix, lambda X: X.reshape(-1, 4, 4)])
 def test_arrays_are_recognised_too(form):
     X = np.random.default_rng(0).poisson(0.5, (120, 16)).astype(float)
-    evidence = evidence_of((form(X[:60]), np.arange(60) % 2), form(X[60:]))
+    evidence = scored_rows((form(X[:60]), np.arange(60) % 2), form(X[60:]))
     rows = rows_to_label(evidence, 8).assign(true_label=1)
     assert filled_rows(rows, evidence.target, evidence.schema)[0].tolist() == rows.index.tolist()
     with pytest.raises(InputError, match="another target"):

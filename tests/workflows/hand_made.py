@@ -1,13 +1,13 @@
-"""Evidence without any training: real intake, and predictions and beliefs that the test chooses."""
+"""ScoredRows without any training: real intake, and predictions and beliefs that the test chooses."""
 
 import numpy as np
 import pandas as pd
 
 from shiftgauge.data.intake import read_study
-from shiftgauge.workflows.results import Evidence
+from shiftgauge.diagnosis.scored import ScoredRows
 
 
-def evidence_of(source, target, *, predict=None, reads_raw=False, seed=0, **options):
+def scored_rows(source, target, *, predict=None, reads_raw=False, seed=0, **options):
     """Without ``predict`` the predictions are random. The beliefs always are, leaning to the predictions."""
     study = read_study(source, target, **options)
     rng, shape = np.random.default_rng(0), (len(study.target), len(study.schema.classes))
@@ -15,7 +15,7 @@ def evidence_of(source, target, *, predict=None, reads_raw=False, seed=0, **opti
     belief = rng.random(shape, dtype=np.float32)
     belief[np.arange(shape[0]), predicted] += 0.4
     belief /= belief.sum(axis=1, keepdims=True)
-    return Evidence(study.schema, study.sources[0], study.target, predicted, belief, predict, reads_raw, seed)
+    return ScoredRows(study.schema, study.sources[0], study.target, predicted, belief, predict, reads_raw, seed)
 
 
 def table(rows, seed):
@@ -31,9 +31,9 @@ def table(rows, seed):
 
 
 def audited(classes=("cat", "dog", "horse"), rows=300, target=None, **options):
-    """Evidence, and true labels that its model gets right on three target rows in four."""
+    """ScoredRows, and true labels that its model gets right on three target rows in four."""
     source = table(120, 0).assign(y=np.resize(np.array(classes), 120))
     target = table(rows, 1) if target is None else target
-    evidence = evidence_of(source, target, label="y", **options)
+    evidence = scored_rows(source, target, label="y", **options)
     wrong = np.arange(len(target)) % 4 == 0
     return evidence, evidence.schema.classes[(evidence.predicted + wrong) % len(classes)]

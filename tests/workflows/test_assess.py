@@ -12,8 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import shiftgauge as sg
+from shiftgauge.belief.verdict import decide
 from shiftgauge.measures.collapse import has_collapsed
-from shiftgauge.workflows.verdict import decide
 from tests import shifts
 from tests.data.frames import people
 

@@ -7,7 +7,7 @@ import pytest
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.workflows.audit import audit
-from shiftgauge.workflows.sampling import rows_to_label
+from shiftgauge.workflows.audit_rows import rows_to_label
 from tests.workflows.hand_made import audited
 
 

@@ -11,7 +11,7 @@ from shiftgauge.data.intake import read_study
 from shiftgauge.methods.neural.backbone_recipe import recipe_for
 from shiftgauge.methods.problem import Problem
 from shiftgauge.training import checkpoints
-from shiftgauge.workflows.fine_tune import fine_tune
+from shiftgauge.workflows.adaptation.fine_tune import fine_tune
 from tests.pictures import write_domain
 
 CROP, SIDE = 28, 32

@@ -177,7 +177,7 @@ def predict(
 ) -> None:
     """Write a saved model's label and class probabilities for each row."""
     from shiftgauge.core.outputs import check_output
-    from shiftgauge.workflows.settings import call
+    from shiftgauge.workflows.call import call
 
     with call(quiet, None) as log:
         loaded = sg.load(model, device=shared.pop("device"))

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
-from shiftgauge.workflows.explain import DomainMap
+from shiftgauge.diagnosis.details import DomainMap
 
 _SOURCE, _TARGET, _INK, _MUTED, _RULE = "#3b76af", "#d9822b", "#1d2733", "#5b6775", "#c9d0d8"
 

@@ -7,9 +7,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from shiftgauge.core.outputs import PathLike, atomic
+from shiftgauge.diagnosis.details import find_details
 from shiftgauge.report import charts, words
-from shiftgauge.workflows.explain import explain
-from shiftgauge.workflows.results import Adaptation, Assessment, Ranking, Reportable
+from shiftgauge.results.adaptation import Adaptation
+from shiftgauge.results.assessment import Assessment
+from shiftgauge.results.base import Reportable
+from shiftgauge.results.ranking import Ranking
 
 # With every list in the templates cut short too, these bound the page's size.
 _LONGEST_TEXT, _LONGEST_NAME = 700, 80
@@ -47,7 +50,7 @@ def _render(result: Reportable) -> str:
         return templates.get_template("ranking.html").render(r=result)
     assert isinstance(result, Assessment | Adaptation)
     template = templates.get_template("assessment.html" if isinstance(result, Assessment) else "adaptation.html")
-    return template.render(r=result, e=explain(result._evidence) if result._evidence else None)
+    return template.render(r=result, e=find_details(result._rows) if result._rows else None)
 
 
 def _bounded(value: Any) -> str:

@@ -10,8 +10,11 @@ from rich.text import Text
 from shiftgauge.core.estimate import Estimate
 from shiftgauge.report import words
 from shiftgauge.report.words import count, percent
-from shiftgauge.workflows.audit_result import Audit
-from shiftgauge.workflows.results import Adaptation, Assessment, Ranking, Result
+from shiftgauge.results.adaptation import Adaptation
+from shiftgauge.results.assessment import Assessment
+from shiftgauge.results.audit import Audit
+from shiftgauge.results.base import Result
+from shiftgauge.results.ranking import Ranking
 
 _WIDTH = 100
 _COLOURS = {"no_shift": "green", "harmless": "green", "harmful": "red", "unclear": "yellow"}

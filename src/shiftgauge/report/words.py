@@ -5,7 +5,9 @@ import re
 from typing import NamedTuple
 
 from shiftgauge.core.estimate import Estimate
-from shiftgauge.workflows.results import Assessment, Candidate, Ranking
+from shiftgauge.results.adaptation import Candidate
+from shiftgauge.results.assessment import Assessment
+from shiftgauge.results.ranking import Ranking
 
 
 class Wording(NamedTuple):

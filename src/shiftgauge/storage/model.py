@@ -1,94 +1,84 @@
-"""The saved model: one folder that holds ``model.json`` and ``arrays.safetensors``. See docs/adapt.md."""
+"""A model that takes raw rows and answers in the user's labels, and its way to and from disk."""
 
-import hashlib
-import json
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, Unpack
 
 import numpy as np
-from safetensors import numpy as safetensors
 
-from shiftgauge.core.errors import InputError
-from shiftgauge.core.outputs import PathLike, atomic, check_output
+from shiftgauge.core.outputs import PathLike, check_output
+from shiftgauge.core.types import Array
 from shiftgauge.data.encode.schema import Schema
+from shiftgauge.data.encode.stream import Chunk, stream
+from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.methods.predictors import Ensemble
-from shiftgauge.storage.predictors import flatten, rebuild, under
-
-FORMAT, VERSION = "shiftgauge-model", 1
-_MANIFEST, _ARRAYS = "model.json", "arrays.safetensors"
-_LITTER = {".DS_Store", "Thumbs.db"}
+from shiftgauge.results.adaptation import Adaptation, Candidate
+from shiftgauge.storage.model_folder import read_model, write_model
+from shiftgauge.storage.predictions import write_predictions
 
 
-def check_model_path(path: PathLike) -> None:
-    """Refuse a path that cannot be written, or whose folder holds anything but a saved model."""
-    path = Path(path)
-    check_output(path, folder=True)
-    names = {entry.name for entry in path.iterdir()} - _LITTER if path.exists() else set()
-    others = sorted(names - {_MANIFEST, _ARRAYS})
-    if names and (others or _read_manifest(path).get("format") != FORMAT):
-        raise InputError(
-            f"{path} holds {(others or sorted(names))[0]}, which is no part of a saved model, and saving would "
-            "replace it. Choose a new or empty folder."
-        )
+class Model:
+    """What ``adapt`` and ``load`` return, preprocessing included. A row's answer never depends on other rows.
+
+    Attributes:
+        summary: what ``adapt`` chose and why; None for the unadapted model that ``assess`` chose.
+    """
+
+    def __init__(
+        self, schema: Schema, ensemble: Ensemble, summary: Adaptation | None = None, device: str = "auto"
+    ) -> None:
+        self._schema, self._ensemble, self._device = schema, ensemble, device
+        self.summary = summary
+
+    @property
+    def classes_(self) -> Array:
+        """The labels, in the order of ``predict_proba``'s columns."""
+        return self._schema.classes
+
+    def predict(self, rows: Any, **reading: Unpack[ReadOptions]) -> Array:
+        """The label of each row. ``rows`` is anything that a target can be."""
+        return self.classes_[self.predict_proba(rows, **reading).argmax(axis=1)]
+
+    def predict_proba(self, rows: Any, **reading: Unpack[ReadOptions]) -> Array:
+        """Each row's class probabilities."""
+        parts = [probabilities for _, probabilities in self._scored(rows, reading)]
+        return np.concatenate([np.empty((0, len(self.classes_))), *parts])
+
+    def predict_to_file(self, rows: Any, path: PathLike, **reading: Unpack[ReadOptions]) -> int:
+        """Write each row's label and probabilities to CSV, TSV or Parquet, a chunk at a time; return how many."""
+        check_output(path, [rows])
+        return write_predictions(path, self._schema, self._scored(rows, reading))
+
+    def save(self, path: PathLike) -> None:
+        """Write the model to a folder, which must be new, empty or a saved model."""
+        write_model(path, self._schema, self._ensemble, {} if self.summary is None else self.summary.to_dict())
+
+    def _scored(self, rows: Any, reading: ReadOptions) -> Iterator[tuple[Chunk, Array]]:
+        for chunk in stream(self._schema, rows, device=self._device, side=self._ensemble.side, **reading):
+            if chunk.X.shape[0]:
+                probabilities = self._ensemble(chunk.X).astype(np.float64)
+                yield chunk, probabilities / probabilities.sum(axis=1, keepdims=True)
+
+    def __repr__(self) -> str:
+        method = "source_only" if self.summary is None else self.summary.method
+        return f"<shiftgauge.Model: {method}, {len(self.classes_)} classes>"
+
+    def _repr_html_(self) -> str | None:
+        return None if self.summary is None else self.summary._repr_html_()
 
 
-def write_model(path: PathLike, schema: Schema, ensemble: Ensemble, summary: dict[str, Any]) -> None:
-    """Write the folder whole, or leave what was there."""
-    check_model_path(path)
-    members: list[dict[str, Any]] = []
-    arrays: dict[str, np.ndarray] = {}
-    for number, (predictor, weight) in enumerate(zip(ensemble.predictors, ensemble.weights, strict=True)):
-        settings, own = flatten(predictor)
-        members.append({**settings, "weight": weight})
-        arrays |= {f"{number}/{name}": np.array(array, order="C") for name, array in own.items()}
-    blob = safetensors.save(arrays)
-    content = {"schema": schema.to_dict(), "members": members, "summary": summary}
-    manifest = {"format": FORMAT, "version": VERSION, "sha256": _digest(content, blob), **content}
-    with atomic(path) as new:
-        new.mkdir()
-        (new / _ARRAYS).write_bytes(blob)
-        (new / _MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
-
-
-def read_model(path: PathLike, network: Any, device: str) -> tuple[Schema, Ensemble, dict[str, Any]]:
-    """What ``write_model`` was given."""
-    path = Path(path)
-    if not (path / _MANIFEST).is_file():
-        raise InputError(
-            f"{path} is not a saved model: there is no {_MANIFEST} in it. Pass a folder that shiftgauge adapt "
-            "wrote. Pickled models are never loaded; pass such a model in Python, or use --prediction."
-        )
-    manifest = _read_manifest(path)
-    version = manifest.get("version")
-    if manifest.get("format") == FORMAT and isinstance(version, int) and version > VERSION:
-        raise InputError(
-            f"{path} was saved by a newer shiftgauge (format {version}; this one reads up to {VERSION}). Upgrade it."
-        )
-    content = {key: manifest.get(key, {}) for key in ("schema", "members", "summary")}
-    blob = (path / _ARRAYS).read_bytes() if (path / _ARRAYS).is_file() else b""
-    # Checked first, since LightGBM's parser can crash the process on a damaged model.
-    if version != VERSION or manifest.get("sha256") != _digest(content, blob):
-        raise InputError(
-            f"The model in {path} is damaged: {_MANIFEST} or {_ARRAYS} is missing, cut short or edited. "
-            "Restore it from a copy, or run shiftgauge adapt again."
-        )
-    arrays, members = safetensors.load(blob), content["members"]
-    predictors = tuple(rebuild(m, under(str(n), arrays), network, device) for n, m in enumerate(members))
-    ensemble = Ensemble(predictors, tuple(member["weight"] for member in members))
-    return Schema.from_dict(content["schema"]), ensemble, content["summary"]
-
-
-def _read_manifest(folder: Path) -> dict[str, Any]:
-    """The manifest, or nothing if it cannot be read as a JSON object."""
-    try:
-        manifest = json.loads((folder / _MANIFEST).read_bytes())
-    except (OSError, ValueError):
-        return {}
-    return manifest if isinstance(manifest, dict) else {}
-
-
-def _digest(content: dict[str, Any], blob: bytes) -> str:
-    """Of the manifest's meaning and not its bytes, so that changed line ends are no damage."""
-    digest = hashlib.sha256(json.dumps(content, sort_keys=True).encode())
-    digest.update(blob)
-    return digest.hexdigest()
+def load(path: PathLike, *, network: Any = None, device: str = "auto") -> Model:
+    """Open a saved model. If it was trained on your own torch module, pass a fresh one as ``network``."""
+    schema, ensemble, saved = read_model(path, network, device)
+    if not saved:
+        return Model(schema, ensemble, None, device)
+    history = {
+        method: {name: [np.nan if value is None else value for value in series] for name, series in curves.items()}
+        for method, curves in saved["history"].items()
+    }
+    restored: dict[str, Any] = {
+        "candidates": tuple(Candidate(**candidate) for candidate in saved["candidates"]),
+        "notes": tuple(saved["notes"]),
+        "warnings": tuple(saved["warnings"]),
+        "history": history,
+    }
+    return Model(schema, ensemble, Adaptation(**saved | restored), device)

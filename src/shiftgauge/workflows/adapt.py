@@ -13,16 +13,17 @@ from shiftgauge.data.domain import LabelledRows, Study
 from shiftgauge.data.intake import read_study
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.methods.base import Learner
+from shiftgauge.methods.effort import Settings
 from shiftgauge.methods.registry import METHODS, learner_class
-from shiftgauge.storage.model import check_model_path
+from shiftgauge.storage.model import Model
+from shiftgauge.storage.model_folder import check_model_path
 from shiftgauge.storage.sheet import filled_rows, is_sheet
-from shiftgauge.workflows import choice
-from shiftgauge.workflows.candidates import Recipe, cross_fit
-from shiftgauge.workflows.model import Model
-from shiftgauge.workflows.outcome import fine_tuned, summarise, voted
-from shiftgauge.workflows.panel import Panel, adapted_recipes, fit_panels, unadapted_recipes
-from shiftgauge.workflows.settings import Settings, call, check_outputs, paths_in
-from shiftgauge.workflows.trial import Trial
+from shiftgauge.workflows.adaptation import choice
+from shiftgauge.workflows.adaptation.candidates import Recipe, cross_fit
+from shiftgauge.workflows.adaptation.panel import Panel, adapted_recipes, fit_panels, unadapted_recipes
+from shiftgauge.workflows.adaptation.split import Split
+from shiftgauge.workflows.adaptation.summary import fine_tuned, summarise, voted
+from shiftgauge.workflows.call import call, check_outputs, paths_in
 
 
 def adapt(
@@ -82,11 +83,11 @@ def adapt(
             "device": device,
         }
         study = _read(source, target, labelled_target, options, reading)
-        trial, name = Trial.of(study, settings), method if isinstance(method, str) else type(method).__name__
+        split, name = Split.of(study, settings), method if isinstance(method, str) else type(method).__name__
         if fine_tune:
-            outcome = fine_tuned(study, trial, "hda" if name == "auto" else name, checkpoint)
+            outcome = fine_tuned(study, split, "hda" if name == "auto" else name, checkpoint)
         else:
-            outcome = voted(study, *fit_and_choose(trial, method, network), name)
+            outcome = voted(study, *fit_and_choose(split, method, network), name)
         model = Model(study.schema, outcome.ensemble, summarise(study, outcome, log), device)
         if out is not None:
             model.save(out)
@@ -104,11 +105,11 @@ def _read(source: Any, target: Any, labelled: Any, options: dict[str, Any], read
     return read_study(source, target, labelled_target=labelled, **options, **reading)
 
 
-def fit_and_choose(trial: Trial, method: str | Learner, network: Any) -> tuple[Panel, choice.Choice]:
+def fit_and_choose(split: Split, method: str | Learner, network: Any) -> tuple[Panel, choice.Choice]:
     """The candidates that the method calls for, and the choice among them."""
     recipes = unadapted_recipes()
     if method == "auto":
-        recipes += adapted_recipes(trial) + (choice.label_recipes() if trial.labelled is not None else [])
+        recipes += adapted_recipes(split) + (choice.label_recipes() if split.labelled is not None else [])
     elif isinstance(method, Learner):
         recipes.append(Recipe(type(method).__name__, type(method), True, method.get_params(deep=False)))
     elif method != "source_only":
@@ -116,20 +117,20 @@ def fit_and_choose(trial: Trial, method: str | Learner, network: Any) -> tuple[P
     recipes = [_on(network, recipe) for recipe in recipes]
 
     if method == "auto":
-        (panel,) = fit_panels([trial], [recipes], whole=True)
-        if trial.labelled is None:
+        (panel,) = fit_panels([split], [recipes], whole=True)
+        if split.labelled is None:
             return panel, choice.without_labels(panel)
-        alone = choice.target_only(trial)
+        alone = choice.target_only(split)
         return replace(panel, members=(*panel.members, alone)), choice.with_labels(panel, alone)
-    panel = Panel(trial, tuple(cross_fit([(trial, recipe) for recipe in recipes], whole=True)))
+    panel = Panel(split, tuple(cross_fit([(split, recipe) for recipe in recipes], whole=True)))
     if method == "source_only":
-        if trial.labelled is not None:
+        if split.labelled is not None:
             notes.warn("source_only does not use the labelled target rows.")
         return panel, choice.Choice(
             {panel.baseline: 1.0}, "This is the unadapted model that source cross-validation prefers."
         )
     asked = panel.members[-1]
-    if not np.isfinite(asked.predictor(None)(trial.target.X)).all():
+    if not np.isfinite(asked.predictor(None)(split.target.X)).all():
         raise InputError(f"{asked.recipe.name} diverged in training. Lower its learning rate, or use --method auto.")
     if panel.collapsed(asked):
         notes.warn(

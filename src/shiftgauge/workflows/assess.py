@@ -5,17 +5,21 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from shiftgauge.belief import verdict
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.data.intake import read_study
 from shiftgauge.data.read.inputs import is_path
 from shiftgauge.data.read.options import ReadOptions
+from shiftgauge.diagnosis.scored import ScoredRows
 from shiftgauge.measures.accuracy_drop import accuracy_after, estimate_drop
+from shiftgauge.methods.effort import Settings
+from shiftgauge.results.assessment import Assessment
+from shiftgauge.storage.model import load
 from shiftgauge.storage.sheet import check_sheet_path
-from shiftgauge.workflows import assessed, forecast, pairing, verdict
-from shiftgauge.workflows.model import load
-from shiftgauge.workflows.panel import (
+from shiftgauge.workflows import assessed, forecast, pairing
+from shiftgauge.workflows.adaptation.panel import (
     Panel,
     adapted_recipes,
     ensemble,
@@ -23,10 +27,9 @@ from shiftgauge.workflows.panel import (
     on_target,
     unadapted_recipes,
 )
-from shiftgauge.workflows.results import Assessment, Evidence
-from shiftgauge.workflows.sampling import check_budget
-from shiftgauge.workflows.settings import Settings, call, check_outputs
-from shiftgauge.workflows.trial import Trial
+from shiftgauge.workflows.adaptation.split import Split
+from shiftgauge.workflows.audit_rows import check_budget, rows_to_label
+from shiftgauge.workflows.call import call, check_outputs
 
 
 def assess(
@@ -77,19 +80,19 @@ def assess(
         columns: dict[str, Any] = {"label": label, "domain": domain, "group": group, "drop": drop}
         study = read_study(source, target, **columns, prediction=prediction, encoder=encoder, device=device, **reading)
         recipe = pairing.partner_recipe(partner, model, len(study.schema.classes))
-        trial = Trial.of(study, settings)
+        split = Split.of(study, settings)
 
         # The user's model goes first, so that a fault in it is met before any training.
-        subject = assessed.from_column(trial, study.target, prediction) if prediction is not None else None
-        subject = assessed.from_user(trial, study.target, model) if model is not None else subject
-        (panel,) = fit_panels([trial], [unadapted_recipes() + adapted_recipes(trial)])
+        subject = assessed.from_column(split, study.target, prediction) if prediction is not None else None
+        subject = assessed.from_user(split, study.target, model) if model is not None else subject
+        (panel,) = fit_panels([split], [unadapted_recipes() + adapted_recipes(split)])
         subject = subject or assessed.chosen(panel, study.target)
         paired = pairing.pair(panel, subject, partner, recipe, study.target)
-        shift_p_value, domain_auc = trial.shift_test
+        shift_p_value, domain_auc = split.shift_test
 
-        units = trial.source.units[trial.held_source]
+        units = split.source.units[split.held_source]
         accuracy = pairing.rate(subject.right, units, one_model=subject.fixed)
-        answers = subject.predictions[trial.target_rows[trial.held_target]]
+        answers = subject.predictions[split.target_rows[split.held_target]]
         signals = forecast.read_signals(panel, subject.on_source, answers, subject.family)
         fall = estimate_drop(signals, accuracy.value)
         target_accuracy = accuracy_after(
@@ -104,7 +107,7 @@ def assess(
             answers,
             target_accuracy.value,
         )
-        rows = min(len(np.unique(side.units)) for side in (trial.source, trial.target))
+        rows = min(len(np.unique(side.units)) for side in (split.source, split.target))
         decision, reason = verdict.decide(shift_p_value, rows, fall, tolerance)
         _warn_of_doubtful_model(panel, accuracy.low, accuracy.value, subject.fixed)
 
@@ -129,7 +132,7 @@ def assess(
             partner=paired.partner,
             panel=tuple(member.recipe.name for member in votes),
             model_name=subject.name,
-            source_name=trial.source.name,
+            source_name=split.source.name,
             target_name=study.target.name,
             source_rows=sum(map(len, study.sources)),
             target_rows=len(study.target),
@@ -137,9 +140,9 @@ def assess(
             warnings=tuple(log.warnings),
             model=subject.model,
             predictions=study.schema.classes[subject.predictions],
-            _evidence=Evidence(
+            _rows=ScoredRows(
                 study.schema,
-                trial.source,
+                split.source,
                 study.target,
                 subject.predictions,
                 belief,
@@ -147,6 +150,7 @@ def assess(
                 subject.reads_raw,
                 seed,
             ),
+            _draw=rows_to_label,
         )
         if to_label is not None:
             result.rows_to_label(budget, path=to_label)

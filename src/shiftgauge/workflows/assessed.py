@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from shiftgauge.belief.folds import FOLDS
 from shiftgauge.core import parallel
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain
+from shiftgauge.methods.fitting import fit_all
 from shiftgauge.methods.registry import UNADAPTED, learner_class
-from shiftgauge.workflows import splits, subject
-from shiftgauge.workflows.candidates import fit_all
-from shiftgauge.workflows.model import Model
-from shiftgauge.workflows.panel import Panel, ensemble
-from shiftgauge.workflows.trial import Trial
+from shiftgauge.models import user as subject
+from shiftgauge.storage.model import Model
+from shiftgauge.workflows.adaptation.panel import Panel, ensemble
+from shiftgauge.workflows.adaptation.split import Split
 
 _NAMES = {"trees": "boosted trees", "linear": "a linear model", "network": "a network"}
 
@@ -24,7 +25,7 @@ class Assessed:
     """A model and its class codes.
 
     Attributes:
-        on_source, on_target: for the trial's held-out rows, each from the copy that was fitted without it.
+        on_source, on_target: for the split's held-out rows, each from the copy that was fitted without it.
         right: for those source rows, whether the answer was right, with the choice of model held out too.
         predictions: the model's own, for the whole target.
         family: the panel's candidate that this model is, if it is one.
@@ -47,36 +48,36 @@ class Assessed:
         return self.family is None
 
 
-def from_column(trial: Trial, target: Domain, column: object) -> Assessed:
+def from_column(split: Split, target: Domain, column: object) -> Assessed:
     """Predictions that are already in both files."""
-    assert trial.source.predictions is not None and target.predictions is not None
-    on_source = trial.source.predictions[trial.held_source]
-    return _fixed(trial, f"the predictions in {column!r}", None, on_source, target.predictions, None)
+    assert split.source.predictions is not None and target.predictions is not None
+    on_source = split.source.predictions[split.held_source]
+    return _fixed(split, f"the predictions in {column!r}", None, on_source, target.predictions, None)
 
 
-def from_user(trial: Trial, target: Domain, model: Any, role: str = "model") -> Assessed:
+def from_user(split: Split, target: Domain, model: Any, role: str = "model") -> Assessed:
     """A fitted model as it is, or an unfitted estimator cross-fitted and then fitted to the whole source."""
     name = "the saved model" if isinstance(model, Model) else type(model).__name__
     if not subject.is_unfitted(model):
-        predict = subject.as_is(model, trial.schema, role)
-        return _fixed(trial, name, model, predict(trial.source.take(trial.held_source)), predict(target), predict)
-    parts = [trial.source.take(np.flatnonzero(trial.source_fold != fold)) for fold in (*trial.folds, None)]
-    jobs = [partial(subject.fitted_copy, model, part, trial.schema, trial.settings.seed) for part in parts]
+        predict = subject.as_is(model, split.schema, role)
+        return _fixed(split, name, model, predict(split.source.take(split.held_source)), predict(target), predict)
+    parts = [split.source.take(np.flatnonzero(split.source_fold != fold)) for fold in (*split.folds, None)]
+    jobs = [partial(subject.fitted_copy, model, part, split.schema, split.settings.seed) for part in parts]
     *copies, (whole, predict) = parallel.run(jobs)
-    on_source, on_target = np.zeros(len(trial.source), int), np.zeros(len(trial.target), int)
-    for fold, (_, answer) in zip(trial.folds, copies, strict=True):
+    on_source, on_target = np.zeros(len(split.source), int), np.zeros(len(split.target), int)
+    for fold, (_, answer) in zip(split.folds, copies, strict=True):
         for codes, domain, folds in (
-            (on_source, trial.source, trial.source_fold),
-            (on_target, trial.target, trial.target_fold),
+            (on_source, split.source, split.source_fold),
+            (on_target, split.target, split.target_fold),
         ):
             codes[folds == fold] = answer(domain.take(np.flatnonzero(folds == fold)))
-    on_source, y = on_source[trial.held_source], trial.source.y[trial.held_source]
-    return Assessed(name, whole, on_source, on_target[trial.held_target], on_source == y, predict(target), predict)
+    on_source, y = on_source[split.held_source], split.source.y[split.held_source]
+    return Assessed(name, whole, on_source, on_target[split.held_target], on_source == y, predict(target), predict)
 
 
-def _fixed(trial: Trial, name: str, model: Any, on_source: Array, predictions: Array, predict: Any) -> Assessed:
-    right = on_source == trial.source.y[trial.held_source]
-    on_target = predictions[trial.target_rows[trial.held_target]]
+def _fixed(split: Split, name: str, model: Any, on_source: Array, predictions: Array, predict: Any) -> Assessed:
+    right = on_source == split.source.y[split.held_source]
+    on_target = predictions[split.target_rows[split.held_target]]
     return Assessed(name, model, on_source, on_target, right, predictions, predict, fixed=True)
 
 
@@ -86,9 +87,9 @@ def chosen(panel: Panel, target: Domain) -> Assessed:
     Each fold is scored by the kind that wins without that fold. The model is the kind that wins without the
     first, on which the tests run, so no figure comes from rows that helped to choose.
     """
-    trial = panel.trial
-    winners = _winners(trial)
-    folds = trial.source_fold[trial.held_source]
+    split = panel.split
+    winners = _winners(split)
+    folds = split.source_fold[split.held_source]
     right = np.zeros(len(folds), bool)
     for fold, name in winners.items():
         right[folds == fold] = (panel[name].on_source.argmax(axis=1) == panel.labels)[folds == fold]
@@ -108,7 +109,7 @@ def from_candidate(panel: Panel, target: Domain, name: str, right: Array | None 
     title = f"{_NAMES[name]}, chosen by cross-validation"
     return Assessed(
         title,
-        Model(panel.trial.schema, predictor),
+        Model(panel.split.schema, predictor),
         on_source,
         on_target,
         right,
@@ -118,14 +119,14 @@ def from_candidate(panel: Panel, target: Domain, name: str, right: Array | None 
     )
 
 
-def _winners(trial: Trial) -> dict[int, str]:
+def _winners(split: Split) -> dict[int, str]:
     """For each held-out fold, the kind that does best when fitted to one other fold and scored on the third."""
-    others = {fold: [other for other in range(splits.FOLDS) if other != fold] for fold in trial.folds}
-    rows = {fold: trial.source_fold == fold for fold in sorted({f for pair in others.values() for f in pair})}
-    problems = {fold: trial.problem(mask, None) for fold, mask in rows.items()}
+    others = {fold: [other for other in range(FOLDS) if other != fold] for fold in split.folds}
+    rows = {fold: split.source_fold == fold for fold in sorted({f for pair in others.values() for f in pair})}
+    problems = {fold: split.problem(mask, None) for fold, mask in rows.items()}
     keys = [(name, fold) for name in UNADAPTED for fold in rows]
-    size = len(trial.source) // splits.FOLDS
-    learners = fit_all([(trial.settings.learner(learner_class(n), size, "inner", n, f), problems[f]) for n, f in keys])
+    size = len(split.source) // FOLDS
+    learners = fit_all([(split.settings.learner(learner_class(n), size, "inner", n, f), problems[f]) for n, f in keys])
     fitted = dict(zip(keys, learners, strict=True))
 
     def hits(name: str, fit: int, score: int) -> int:

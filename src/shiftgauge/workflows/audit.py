@@ -10,9 +10,9 @@ from shiftgauge.core.outputs import PathLike
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import counted, listed
 from shiftgauge.measures.audit_interval import Stratum, audit_estimate, audit_interval
+from shiftgauge.results.audit import Audit
 from shiftgauge.storage.sheet import Sheet, read_sheet
 from shiftgauge.storage.sheet_labels import BLANK, NEW, UNRECOGNISED
-from shiftgauge.workflows.audit_result import Audit
 
 
 def audit(sheet: pd.DataFrame | PathLike, *, separator: str | None = None, encoding: str | None = None) -> Audit:

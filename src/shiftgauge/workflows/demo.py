@@ -8,8 +8,8 @@ from sklearn.datasets import load_digits
 
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.core.seeds import generator
+from shiftgauge.results.assessment import Assessment
 from shiftgauge.workflows.assess import assess
-from shiftgauge.workflows.results import Assessment
 
 
 @dataclass(frozen=True)

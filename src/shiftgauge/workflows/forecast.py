@@ -6,8 +6,8 @@ from scipy.special import softmax
 
 from shiftgauge.core.types import Array
 from shiftgauge.measures.accuracy_drop import Signals
-from shiftgauge.workflows.panel import Panel, on_source, on_target
-from shiftgauge.workflows.results import ClassEstimate
+from shiftgauge.results.assessment import ClassEstimate
+from shiftgauge.workflows.adaptation.panel import Panel, on_source, on_target
 
 
 def read_signals(panel: Panel, source_answers: Array, target_answers: Array, without: str | None) -> Signals:
@@ -17,10 +17,10 @@ def read_signals(panel: Panel, source_answers: Array, target_answers: Array, wit
     soft = np.array([_of(m.on_source, source_answers).mean() - _of(m.on_target, target_answers).mean() for m in votes])
     hard = [_agreement(m.on_source, source_answers) - _agreement(m.on_target, target_answers) for m in votes]
     before, after = on_source(votes), on_target(votes)
-    trial = panel.trial
+    split = panel.split
     sizes = (
-        len(np.unique(trial.source.units[trial.held_source])),
-        len(np.unique(trial.target.units[trial.held_target])),
+        len(np.unique(split.source.units[split.held_source])),
+        len(np.unique(split.target.units[split.held_target])),
     )
     return Signals(
         soft=float(weights @ soft),
@@ -30,7 +30,7 @@ def read_signals(panel: Panel, source_answers: Array, target_answers: Array, wit
         noise=float(
             np.sqrt(_of(before, source_answers).var() / sizes[0] + _of(after, target_answers).var() / sizes[1])
         ),
-        wide=not trial.is_table,
+        wide=not split.is_table,
     )
 
 

@@ -13,10 +13,11 @@ from shiftgauge.data.domain import Domain
 from shiftgauge.measures.shift import disagreement_test
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.registry import PARTNERS, learner_class
-from shiftgauge.workflows import assessed, subject
-from shiftgauge.workflows.candidates import Recipe, cross_fit
-from shiftgauge.workflows.panel import Panel
-from shiftgauge.workflows.trial import Trial
+from shiftgauge.models import user as subject
+from shiftgauge.workflows import assessed
+from shiftgauge.workflows.adaptation.candidates import Recipe, cross_fit
+from shiftgauge.workflows.adaptation.panel import Panel
+from shiftgauge.workflows.adaptation.split import Split
 
 
 @dataclass(frozen=True)
@@ -45,12 +46,12 @@ def partner_recipe(partner: Any, model: Any, classes: int) -> Recipe | None:
 
 def pair(panel: Panel, model: assessed.Assessed, partner: Any, recipe: Recipe | None, target: Domain) -> Pairing:
     """Measure the model against the partner on held-out rows. An unadapted one stands in for a collapsed one."""
-    trial = panel.trial
+    split = panel.split
     if recipe is None:
-        other = assessed.from_user(trial, target, partner, "partner")
+        other = assessed.from_user(split, target, partner, "partner")
         disputed = model.on_source != other.on_source, model.on_target != other.on_target
-        return _measure(trial, other.name, *disputed, fixed=model.fixed and other.fixed)
-    (fitted,) = cross_fit([(trial, recipe)])
+        return _measure(split, other.name, *disputed, fixed=model.fixed and other.fixed)
+    (fitted,) = cross_fit([(split, recipe)])
     if panel.collapsed(fitted):
         others = panel.side(adapted=False, without=model.family)
         fitted = max(others, key=others.__getitem__)
@@ -59,28 +60,28 @@ def pair(panel: Panel, model: assessed.Assessed, partner: Any, recipe: Recipe | 
             f"({fitted.recipe.name}) instead. The accuracy estimate does not rest on it."
         )
     # The target's normalisation on source rows too, or the two rates would be those of different pairs.
-    on_source = fitted.held_out(trial.source.X[trial.held_source], trial.source_fold[trial.held_source])
+    on_source = fitted.held_out(split.source.X[split.held_source], split.source_fold[split.held_source])
     return _measure(
-        trial,
+        split,
         fitted.recipe.name,
         model.on_source != on_source.argmax(axis=1),
         model.on_target != fitted.on_target.argmax(axis=1),
     )
 
 
-def _measure(trial: Trial, name: str, on_source: Array, on_target: Array, *, fixed: bool = False) -> Pairing:
+def _measure(split: Split, name: str, on_source: Array, on_target: Array, *, fixed: bool = False) -> Pairing:
     tested, rates = [], []
     sides = zip(
         (on_source, on_target),
-        (trial.held_source, trial.held_target),
-        (trial.source, trial.target),
-        (trial.source_fold, trial.target_fold),
-        trial.independent,
+        (split.held_source, split.held_target),
+        (split.source, split.target),
+        (split.source_fold, split.target_fold),
+        split.independent,
         strict=True,
     )
     for disputed, held, domain, folds, alone in sides:
         tested.append(disputed[((folds == 0) & alone)[held]])
-        rates.append(rate(disputed, domain.units[held], one_model=fixed or len(trial.folds) == 1))
+        rates.append(rate(disputed, domain.units[held], one_model=fixed or len(split.folds) == 1))
     return Pairing(name, rates[1], rates[0], disagreement_test(*tested))
 
 

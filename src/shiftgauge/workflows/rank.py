@@ -9,14 +9,15 @@ from shiftgauge.core.errors import require_choice
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.data.intake import read_study
 from shiftgauge.data.read.options import ReadOptions
+from shiftgauge.methods.effort import Settings
+from shiftgauge.results.ranking import RankedSource, Ranking
 from shiftgauge.workflows import pairing
-from shiftgauge.workflows.panel import adapted_recipes, fit_panels, unadapted_recipes
-from shiftgauge.workflows.results import RankedSource, Ranking
-from shiftgauge.workflows.settings import Settings, call, check_outputs
-from shiftgauge.workflows.source_distances import DISTANCES, distance_scores
-from shiftgauge.workflows.source_health import examine
-from shiftgauge.workflows.source_scores import error_scores
-from shiftgauge.workflows.trial import Trial
+from shiftgauge.workflows.adaptation.panel import adapted_recipes, fit_panels, unadapted_recipes
+from shiftgauge.workflows.adaptation.split import Split
+from shiftgauge.workflows.call import call, check_outputs
+from shiftgauge.workflows.ranking.distances import DISTANCES, distance_scores
+from shiftgauge.workflows.ranking.health import examine
+from shiftgauge.workflows.ranking.jury import error_scores
 
 # A source whose estimated error is this far above the best one's does more harm than its rows do good.
 _POOL_GAP = 0.15
@@ -65,17 +66,17 @@ def rank(
             device=device,
             **reading,
         )
-        trials = Trial.each(study, settings)
-        distances = None if measure == "phd" else distance_scores(trials, measure)
-        panels = fit_panels(trials, [unadapted_recipes() + ([] if distances else adapted_recipes(t)) for t in trials])
+        splits = Split.each(study, settings)
+        distances = None if measure == "phd" else distance_scores(splits, measure)
+        panels = fit_panels(splits, [unadapted_recipes() + ([] if distances else adapted_recipes(t)) for t in splits])
         health = examine(panels)
         scores, raw = (distances, [d.value for d in distances]) if distances else error_scores(panels, health)
 
-        places = sorted(range(len(trials)), key=lambda k: (health[k].unfit, scores[k].value))
+        places = sorted(range(len(splits)), key=lambda k: (health[k].unfit, scores[k].value))
         best, best_unfit = scores[places[0]], health[places[0]].unfit
         ranked = []
         for k in places:
-            panel, units = panels[k], trials[k].source.units[trials[k].held_source]
+            panel, units = panels[k], splits[k].source.units[splits[k].held_source]
             margin = np.hypot(scores[k].value - scores[k].low, best.high - best.value)
             ranked.append(
                 RankedSource(

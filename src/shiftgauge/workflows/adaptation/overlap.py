@@ -6,21 +6,21 @@ from scipy.special import erf
 
 from shiftgauge.core.types import Array
 from shiftgauge.methods.scaling import flags, moments, thinned
-from shiftgauge.workflows.trial import Trial
+from shiftgauge.workflows.adaptation.split import Split
 
 _ROWS = 5000
 # Up to this AUC of the domain classifier, the domains are taken to overlap.
 _OVERLAPPING = 0.98
 
 
-def separation(trial: Trial, use: Array) -> float:
+def separation(split: Split, use: Array) -> float:
     """The total variation between the domains, averaged over the columns by a model's ``use`` of each.
 
     Each column is taken as normal, and sampling noise is taken off the distance between its means.
     """
     if not use.any():
         return 0.0
-    scaler, sides = trial.problems[None].scalers("source", narrow=False)[0], (trial.source, trial.target)
+    scaler, sides = split.problems[None].scalers("source", narrow=False)[0], (split.source, split.target)
     assert scaler is not None
     parts = [side.X[thinned(side.X, _ROWS)] for side in sides]
     (mean, variance), (moved, moved_variance) = (moments(X if sparse.issparse(X) else scaler(X)) for X in parts)
@@ -45,20 +45,20 @@ def cut_columns(source: Array, target: Array) -> Array:
     return cut
 
 
-def table_trust(trial: Trial, separated: float) -> float:
+def table_trust(split: Split, separated: float) -> float:
     """The adapted candidates' share of the vote on a table.
 
     Where the domains overlap, the source has labelled rows like the target's, and the population has more likely
     changed than the meaning of a column. Aligning would then do harm. So the adapted candidates lead in two
     cases only: the unadapted must extrapolate, or new class shares explain the whole shift.
     """
-    shares = trial.problems[None].shares
-    auc = trial.shift_test[1]
-    if auc > _OVERLAPPING and (cut := cut_columns(trial.source.X, trial.target.X)).any():
-        auc = 0.5 if cut.all() else trial.test_domains(np.flatnonzero(~cut))[1]
+    shares = split.problems[None].shares
+    auc = split.shift_test[1]
+    if auc > _OVERLAPPING and (cut := cut_columns(split.source.X, split.target.X)).any():
+        auc = 0.5 if cut.all() else split.test_domains(np.flatnonzero(~cut))[1]
     apart = np.interp(auc, (_OVERLAPPING, 0.999), (0, 1)) * np.interp(
         separated, (0, 0.1, 0.5, 0.7), (0, 0.55, 0.55, 0.75)
     )
-    drift = shares.drift - min(len(trial.source), len(trial.target)) ** -0.5  # Less what sampling could give.
+    drift = shares.drift - min(len(split.source), len(split.target)) ** -0.5  # Less what sampling could give.
     only_shares = np.interp(shares.explained, (0.8, 0.95), (0, 1)) * np.interp(drift, (0.03, 0.07), (1, 0))
     return float(max(0.15 + apart, 0.9 * only_shares))

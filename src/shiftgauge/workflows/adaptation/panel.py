@@ -14,9 +14,9 @@ from shiftgauge.core.types import Array
 from shiftgauge.measures.collapse import answer_shares, has_collapsed
 from shiftgauge.methods.predictors import Ensemble, Forest
 from shiftgauge.methods.registry import UNADAPTED, learner_class
-from shiftgauge.workflows import overlap
-from shiftgauge.workflows.candidates import Fitted, Recipe, cross_fit
-from shiftgauge.workflows.trial import Trial
+from shiftgauge.workflows.adaptation import overlap
+from shiftgauge.workflows.adaptation.candidates import Fitted, Recipe, cross_fit
+from shiftgauge.workflows.adaptation.split import Split
 
 # The adapted candidates' share of the vote when nothing speaks against them.
 _MOST_TRUST = 0.9
@@ -30,13 +30,13 @@ _BASELINE_VOTE = 3.0
 _KEPT_SKILL = 0.5
 
 
-def corrects_shares(trial: Trial) -> bool:
+def corrects_shares(split: Split) -> bool:
     """Whether to adapt to changed class shares, and not to drift alone.
 
     In a table, a few drifting columns are outvoted by the rest, so the shares can be read from the column means.
     In a long vector everything drifts together, and they can be read only if there is hardly any drift.
     """
-    return trial.is_table or trial.problems[None].shares.explained >= _EXPLAINED
+    return split.is_table or split.problems[None].shares.explained >= _EXPLAINED
 
 
 def unadapted_recipes() -> list[Recipe]:
@@ -44,32 +44,32 @@ def unadapted_recipes() -> list[Recipe]:
     return [Recipe(name, learner_class(name), adapted=False) for name in UNADAPTED]
 
 
-def adapted_recipes(trial: Trial) -> list[Recipe]:
+def adapted_recipes(split: Split) -> list[Recipe]:
     """The adapted methods that earn their place on this kind of data."""
-    problem, options = trial.problems[None], {"scaling": "shares" if corrects_shares(trial) else "per_domain"}
+    problem, options = split.problems[None], {"scaling": "shares" if corrects_shares(split) else "per_domain"}
     votes = {"infomax": 1.0}
     if problem.wide and not problem.pixels:
         votes |= {"self_training": 3.0, "hda": 1.0}
     return [Recipe(name, learner_class(name), True, options, vote) for name, vote in votes.items()]
 
 
-def fit_panels(trials: Sequence[Trial], recipes: Sequence[Sequence[Recipe]], *, whole: bool = False) -> list["Panel"]:
-    """A panel for each trial from its recipes, all trained together."""
-    work = [(trial, recipe) for trial, own in zip(trials, recipes, strict=True) for recipe in own]
+def fit_panels(splits: Sequence[Split], recipes: Sequence[Sequence[Recipe]], *, whole: bool = False) -> list["Panel"]:
+    """A panel for each split from its recipes, all trained together."""
+    work = [(split, recipe) for split, own in zip(splits, recipes, strict=True) for recipe in own]
     fitted, panels = cross_fit(work, whole=whole), []
-    for trial in trials:
-        members = [member for member in fitted if member.trial is trial]
-        if corrects_shares(trial) and not trial.problems[None].pixels:
+    for split in splits:
+        members = [member for member in fitted if member.split is split]
+        if corrects_shares(split) and not split.problems[None].pixels:
             members += [m.share_corrected(vote=1.0) for m in members if m.recipe.name in ("trees", "linear")]
-        panels.append(Panel(trial, tuple(members)))
+        panels.append(Panel(split, tuple(members)))
     return panels
 
 
 @dataclass(frozen=True, eq=False)
 class Panel:
-    """Fitted candidates for one trial. At least one is unadapted."""
+    """Fitted candidates for one split. At least one is unadapted."""
 
-    trial: Trial
+    split: Split
     members: tuple[Fitted, ...]
 
     def __getitem__(self, name: str) -> Fitted:
@@ -83,7 +83,7 @@ class Panel:
     @cached_property
     def labels(self) -> Array:
         """The labels of the held-out source rows."""
-        return self.trial.source.y[self.trial.held_source]
+        return self.split.source.y[self.split.held_source]
 
     def collapsed(self, member: Fitted) -> bool:
         """Whether a candidate diverged, or in adapting unlearnt the source or shrank to a few classes."""
@@ -120,7 +120,7 @@ class Panel:
         """How little the domains overlap on the columns that the trees use, from 0 to 1."""
         forest = self["trees"].views[0][0].scorer
         assert isinstance(forest, Forest)
-        return overlap.separation(self.trial, forest.booster.feature_importance("gain"))
+        return overlap.separation(self.split, forest.booster.feature_importance("gain"))
 
     @cached_property
     def trust(self) -> float:
@@ -133,14 +133,14 @@ class Panel:
         unadapted, adapted = self.side(False), self.side(True)
         if not adapted:
             return 0.0
-        if self.trial.is_table:
-            return overlap.table_trust(self.trial, self.separation)
-        if corrects_shares(self.trial):
+        if self.split.is_table:
+            return overlap.table_trust(self.split, self.separation)
+        if corrects_shares(self.split):
             return _MOST_TRUST
         before, after = on_target(unadapted), on_target(adapted)
         doubt = on_source(unadapted).max(axis=1).mean() - before.max(axis=1).mean()
         forced = np.abs(answer_shares(before) - answer_shares(after)).sum() / 2
-        drifted = np.interp(self.trial.problems[None].shares.explained, (0.25, 0.5), (1, 0))
+        drifted = np.interp(self.split.problems[None].shares.explained, (0.25, 0.5), (1, 0))
         return _MOST_TRUST * float(max(np.clip(2.5 * (doubt + 0.01) / (forced + 0.01), 0, 1) ** 2, drifted))
 
     def votes(self, without: str | None = None) -> dict[Fitted, float]:

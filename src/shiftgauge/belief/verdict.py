@@ -1,7 +1,10 @@
 """The verdict, from the shift test and the range of the drop."""
 
+from typing import Literal
+
 from shiftgauge.core.estimate import Estimate
-from shiftgauge.workflows.results import Verdict
+
+Verdict = Literal["no_shift", "harmless", "harmful", "unclear"]
 
 SIGNIFICANCE = 0.05
 # Fewer independent rows a side than this could hide a shift that matters.

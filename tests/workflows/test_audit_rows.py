@@ -7,8 +7,8 @@ from scipy import sparse
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.workflows.audit import audit
-from shiftgauge.workflows.sampling import rows_to_label
-from tests.workflows.hand_made import audited, evidence_of, table
+from shiftgauge.workflows.audit_rows import rows_to_label
+from tests.workflows.hand_made import audited, scored_rows, table
 
 
 def test_shows_the_raw_rows_by_position_with_an_empty_label():
@@ -39,7 +39,7 @@ def test_clashing_names_and_formulas_in_the_data(tmp_path):
         frame = table(rows, seed).set_axis(["True Label", "audit_key", "target_row", "=name"], axis=1)
         return frame.assign(text=np.resize(["=1+1", " @cmd", "-5", "+a\nb"], rows))
 
-    evidence = evidence_of(odd(120, 0).assign(y=[0, 1] * 60), odd(40, 1), label="y")
+    evidence = scored_rows(odd(120, 0).assign(y=[0, 1] * 60), odd(40, 1), label="y")
     rows = rows_to_label(evidence, 40, tmp_path / "sheet.csv")
     saved = pd.read_csv(tmp_path / "sheet.csv", dtype=str)
     assert list(saved.columns[2:6]) == [
@@ -63,6 +63,6 @@ def test_clashing_names_and_formulas_in_the_data(tmp_path):
 )
 def test_arrays_give_a_narrow_sheet(make, columns):
     rng = np.random.default_rng(0)
-    rows = rows_to_label(evidence_of((make(rng), np.arange(60) % 2), make(rng)), 10)
+    rows = rows_to_label(scored_rows((make(rng), np.arange(60) % 2), make(rng)), 10)
     assert list(rows.columns[1:-2]) == columns
     assert len(rows.to_csv()) < 6000

@@ -12,9 +12,9 @@ from shiftgauge.core.estimate import Estimate
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import Domain
+from shiftgauge.methods.effort import Settings
 from shiftgauge.methods.scaling import fit_scaler
-from shiftgauge.workflows.settings import Settings
-from shiftgauge.workflows.trial import Trial
+from shiftgauge.workflows.adaptation.split import Split
 
 _DRAWS = 5
 
@@ -34,12 +34,12 @@ DISTANCES: dict[str, Callable[[Matrix, Array, Matrix, Settings], float]] = {
 }
 
 
-def distance_scores(trials: Sequence[Trial], measure: str) -> list[Estimate]:
+def distance_scores(splits: Sequence[Split], measure: str) -> list[Estimate]:
     """Each source's mean distance over random halves of the rows, with twice their spread as its range.
 
     These measures shrink as samples grow, so every source is cut to one size where that leaves enough rows.
     """
-    first = trials[0]
+    first = splits[0]
     if measure == "s_disc" and len(first.schema.classes) != 2:
         raise InputError(
             f"S-disc is for two classes, and there are {len(first.schema.classes)}. Choose another --measure."
@@ -49,7 +49,7 @@ def distance_scores(trials: Sequence[Trial], measure: str) -> list[Estimate]:
         fit_scaler(side.X, pixels=first.schema.image_shape is not None) for side in (first.target, first.source)
     )
     scaler.gain[scaler.gain == 0] = spare.gain[scaler.gain == 0]
-    size = int(np.clip(min(len(trial.source) for trial in trials) // 2, 50, 1000))
+    size = int(np.clip(min(len(split.source) for split in splits) // 2, 50, 1000))
 
     def half(domain: Domain, most: int, draw: int) -> Array:
         rows = generator(first.settings.seed, "halves", draw, len(domain)).permutation(len(domain))
@@ -63,16 +63,16 @@ def distance_scores(trials: Sequence[Trial], measure: str) -> list[Estimate]:
             scaler(first.target.X[half(first.target, 1000, draw)]),
             first.settings,
         )
-        for trial in trials
+        for split in splits
         for draw in range(_DRAWS)
-        for source in [trial.source.take(half(trial.source, size, _DRAWS + draw))]
+        for source in [split.source.take(half(split.source, size, _DRAWS + draw))]
     ]
     values = []
     with progress.task("Measuring distances", len(jobs)) as advance:
         for value in parallel.run(jobs):
             values.append(value)
             advance(1)
-    draws = np.reshape(values, (len(trials), _DRAWS))
+    draws = np.reshape(values, (len(splits), _DRAWS))
     means, arms = draws.mean(axis=1).tolist(), (2 * draws.std(axis=1, ddof=1)).tolist()
     return [
         Estimate(mean, max(mean - arm, 0.0), mean + arm, 0.9, "approximate")

@@ -5,20 +5,20 @@ from functools import cached_property
 
 import numpy as np
 
+from shiftgauge.belief.folds import FOLDS, deal, deal_by_class, one_from_each_unit, sample
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, LabelledDomain, Study, pool
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.measures.shift import domain_test
+from shiftgauge.methods.effort import Settings
 from shiftgauge.methods.problem import Problem
-from shiftgauge.workflows import splits
-from shiftgauge.workflows.settings import Settings
 
 # With this many rows in one fold, its estimates are good enough alone. Pictures cost far more to cross-fit.
 _ENOUGH_IN_A_FOLD, _ENOUGH_PICTURES = 3000, 400
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class Split:
     """The rows in use, each with its fold.
 
     Attributes:
@@ -39,14 +39,14 @@ class Trial:
     labelled: LabelledDomain | None = None
 
     @classmethod
-    def of(cls, study: Study, settings: Settings) -> "Trial":
+    def of(cls, study: Study, settings: Settings) -> "Split":
         """The study's sources pooled, and both sides cut down to what the effort allows."""
         source, seed = pool(study.sources), settings.seed
         origin = np.repeat(np.arange(len(study.sources)), [len(each) for each in study.sources])
         most = settings.most_rows(source.X)
-        rows, target_rows = splits.sample(source, most, seed), splits.sample(study.target, most, seed)
+        rows, target_rows = sample(source, most, seed), sample(study.target, most, seed)
         source, target = source.take(rows), study.target.take(target_rows)
-        dealt, held = splits.deal(source, target, seed), _held_folds(study.schema, source, target)
+        dealt, held = deal(source, target, seed), _held_folds(study.schema, source, target)
         return cls(
             study.schema,
             settings,
@@ -60,23 +60,23 @@ class Trial:
         )
 
     @classmethod
-    def each(cls, study: Study, settings: Settings) -> list["Trial"]:
-        """A trial for each source. All hold out the same target rows, so their answers can be compared."""
+    def each(cls, study: Study, settings: Settings) -> list["Split"]:
+        """A split for each source. All hold out the same target rows, so their answers can be compared."""
         most, seed = settings.most_rows(study.target.X), settings.seed
-        sources = [source.take(splits.sample(source, most, seed)) for source in study.sources]
-        target_rows = splits.sample(study.target, most, seed)
+        sources = [source.take(sample(source, most, seed)) for source in study.sources]
+        target_rows = sample(study.target, most, seed)
         target = study.target.take(target_rows)
         target_fold, held = (
-            splits.deal(sources[0], target, seed)[1],
+            deal(sources[0], target, seed)[1],
             _held_folds(study.schema, target, *sources),
         )
         shared = dict(zip(target.units.tolist(), target_fold.tolist(), strict=True))
-        trials = []
+        splits = []
         for source in sources:
-            own = zip(source.units.tolist(), splits.deal(source, target, seed)[0].tolist(), strict=True)
+            own = zip(source.units.tolist(), deal(source, target, seed)[0].tolist(), strict=True)
             folds, origin = np.array([shared.get(*pair) for pair in own]), np.zeros(len(source), int)
-            trials.append(cls(study.schema, settings, source, target, origin, target_rows, folds, target_fold, held))
-        return trials
+            splits.append(cls(study.schema, settings, source, target, origin, target_rows, folds, target_fold, held))
+        return splits
 
     @property
     def is_table(self) -> bool:
@@ -97,7 +97,7 @@ class Trial:
     def labelled_fold(self) -> Array:
         """A fold for each labelled target row, with each class spread over the folds."""
         assert self.labelled is not None
-        return splits.deal_by_class(self.labelled, self.settings.seed)
+        return deal_by_class(self.labelled, self.settings.seed)
 
     @cached_property
     def problems(self) -> dict[int | None, Problem]:
@@ -129,7 +129,7 @@ class Trial:
     @cached_property
     def independent(self) -> tuple[Array, Array]:
         """Masks of the source and target rows that a test may count: one from each unit."""
-        chosen = splits.independent(self.source.units, self.target.units, self.settings.seed)
+        chosen = one_from_each_unit(self.source.units, self.target.units, self.settings.seed)
         return np.isin(np.arange(len(self.source)), chosen[0]), np.isin(np.arange(len(self.target)), chosen[1])
 
     @cached_property
@@ -139,7 +139,7 @@ class Trial:
 
     def test_domains(self, columns: Array | slice) -> tuple[float, float]:
         """The same test on some of the columns."""
-        halves = splits.deal(self.source, self.target, self.settings.seed, folds=2)
+        halves = deal(self.source, self.target, self.settings.seed, folds=2)
         sides = list(zip((self.source.X, self.target.X), halves, self.independent, strict=True))
         fit, test = ([X[(half == part) & alone][:, columns] for X, half, alone in sides] for part in (1, 0))
         return domain_test((fit[0], fit[1]), (test[0], test[1]), self.settings.seed)
@@ -148,4 +148,4 @@ class Trial:
 def _held_folds(schema: Schema, *domains: Domain) -> list[int]:
     """All the folds, unless the first is large enough alone."""
     enough = _ENOUGH_IN_A_FOLD if schema.image_shape is None else _ENOUGH_PICTURES
-    return [0] if min(map(len, domains)) >= splits.FOLDS * enough else [*range(splits.FOLDS)]
+    return [0] if min(map(len, domains)) >= FOLDS * enough else [*range(FOLDS)]

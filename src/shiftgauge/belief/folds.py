@@ -49,7 +49,7 @@ def deal_by_class(domain: LabelledDomain, seed: int) -> Array:
     return (np.argsort(order) % FOLDS)[where]
 
 
-def independent(source_units: Array, target_units: Array, seed: int) -> tuple[Array, Array]:
+def one_from_each_unit(source_units: Array, target_units: Array, seed: int) -> tuple[Array, Array]:
     """The positions, in each domain, of one random row from every unit: rows that a test may count."""
     units = np.concatenate([source_units, target_units])
     order = generator(seed, "independent").permutation(len(units))

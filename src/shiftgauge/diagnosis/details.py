@@ -12,9 +12,9 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.encode.schema import Schema
-from shiftgauge.workflows.moved import Movement, find_moved, liveliest, sample
-from shiftgauge.workflows.readable import readable
-from shiftgauge.workflows.results import Evidence
+from shiftgauge.diagnosis.moved import Movement, find_moved, liveliest, sample
+from shiftgauge.diagnosis.readable import readable
+from shiftgauge.diagnosis.scored import ScoredRows
 
 _DISPUTES, _EXAMPLES, _CELLS, _THUMBNAIL = 6, 6, 6, 160
 _MAP_ROWS, _MAP_FEATURES = 500, 1000
@@ -50,7 +50,7 @@ class DomainMap:
 
 
 @dataclass(frozen=True, eq=False)
-class Explanation:
+class Details:
     """``shares`` has each class's label, source share and share of the model's answers, commonest first."""
 
     movement: Movement
@@ -61,12 +61,12 @@ class Explanation:
     map: DomainMap
 
 
-def explain(evidence: Evidence) -> Explanation:
-    """Moved columns, class shares, disputed rows and a map. The same evidence gives the same explanation."""
-    classes, predicted = evidence.schema.classes, evidence.predicted
-    preferred = evidence.belief.argmax(axis=1)
+def find_details(scored: ScoredRows) -> Details:
+    """Moved columns, class shares, disputed rows and a map. The same rows give the same details."""
+    classes, predicted = scored.schema.classes, scored.predicted
+    preferred = scored.belief.argmax(axis=1)
     rows = np.arange(len(predicted))
-    margin = evidence.belief[rows, preferred] - evidence.belief[rows, predicted]
+    margin = scored.belief[rows, preferred] - scored.belief[rows, predicted]
     disputed = np.argsort(-margin, kind="stable")[: (margin > 0).sum()]
     kinds = pd.DataFrame({"predicted": predicted[disputed], "preferred": preferred[disputed]}, index=disputed)
     by_kind = kinds.groupby(["predicted", "preferred"])
@@ -74,31 +74,31 @@ def explain(evidence: Evidence) -> Explanation:
     # The sharpest row of each common kind of dispute, then the second sharpest, and so on.
     chosen = disputed[np.lexsort((-by_kind["predicted"].transform("size"), by_kind.cumcount()))[:_EXAMPLES]]
 
-    movement = find_moved(evidence, generator(evidence.seed, "moved columns"))
-    source, answers = (np.bincount(y, minlength=len(classes)) / len(y) for y in (evidence.source.y, predicted))
-    return Explanation(
+    movement = find_moved(scored, generator(scored.seed, "moved columns"))
+    source, answers = (np.bincount(y, minlength=len(classes)) / len(y) for y in (scored.source.y, predicted))
+    return Details(
         movement=movement,
         shares=tuple((classes[c], source[c], answers[c]) for c in np.argsort(-answers, kind="stable")),
         disputed_share=len(disputed) / len(rows),
         disputes=tuple(Dispute(classes[a], classes[b], n) for (a, b), n in counts.items()),
-        examples=tuple(_example(evidence, int(row), movement) for row in chosen),
-        map=_domain_map(evidence, margin > 0),
+        examples=tuple(_example(scored, int(row), movement) for row in chosen),
+        map=_domain_map(scored, margin > 0),
     )
 
 
-def _example(evidence: Evidence, row: int, movement: Movement) -> Example:
-    schema = evidence.schema
-    table = readable(evidence.target, np.array([row]), schema)
+def _example(scored: ScoredRows, row: int, movement: Movement) -> Example:
+    schema = scored.schema
+    table = readable(scored.target, np.array([row]), schema)
     first = [c.name for c in schema.columns if c.kind in ("image", "text")]
     moved = sorted(movement.columns, key=lambda column: -(column.reliance or 0))
     names = [schema.identifier, *first, *(column.name for column in moved), *table.columns]
     cells: dict[Any, Any] = {name: table[name].iloc[0] for name in dict.fromkeys(names) if name in table.columns}
     return Example(
         position=row,
-        predicted=schema.classes[evidence.predicted[row]],
-        preferred=schema.classes[evidence.belief[row].argmax()],
+        predicted=schema.classes[scored.predicted[row]],
+        preferred=schema.classes[scored.belief[row].argmax()],
         cells=tuple((name, "missing" if pd.isna(c) is True else c) for name, c in cells.items())[:_CELLS],
-        picture=_picture(schema, evidence.target.X[row], cells),
+        picture=_picture(schema, scored.target.X[row], cells),
     )
 
 
@@ -119,13 +119,13 @@ def _picture(schema: Schema, features: Array, cells: dict[Any, Any]) -> Image.Im
     return image
 
 
-def _domain_map(evidence: Evidence, disputed: Array) -> DomainMap:
+def _domain_map(scored: ScoredRows, disputed: Array) -> DomainMap:
     """Principal components of ranks, so that neither units nor outliers decide the picture."""
     from sklearn.utils.extmath import randomized_svd
 
-    rng = generator(evidence.seed, "map")
-    left, right = (sample(len(domain), _MAP_ROWS, rng) for domain in (evidence.source, evidence.target))
-    parts = [evidence.source.X[left], evidence.target.X[right]]
+    rng = generator(scored.seed, "map")
+    left, right = (sample(len(domain), _MAP_ROWS, rng) for domain in (scored.source, scored.target))
+    parts = [scored.source.X[left], scored.target.X[right]]
     features = liveliest(parts[0], parts[1], _MAP_FEATURES)
     X = np.vstack([p[:, features].toarray() if sparse.issparse(p) else p[:, features] for p in parts])
     ranks = stats.rankdata(np.where(np.isnan(X), -np.inf, X), axis=0) / len(X)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from shiftgauge.core.estimate import Estimate
-from shiftgauge.workflows.results import Result
+from shiftgauge.results.base import Result
 
 
 @dataclass(frozen=True, eq=False)

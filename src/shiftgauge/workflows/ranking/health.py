@@ -9,8 +9,8 @@ import numpy as np
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import listed
 from shiftgauge.methods.scaling import thinned
+from shiftgauge.workflows.adaptation.panel import Panel
 from shiftgauge.workflows.pairing import rate
-from shiftgauge.workflows.panel import Panel
 
 # A source is unfit below this share of the target's classes, or of the best source's skill.
 _LEAST_COVERAGE, _LEAST_SKILL = 0.7, 0.5
@@ -36,8 +36,8 @@ class Health:
 
 def examine(panels: Sequence[Panel]) -> list[Health]:
     """Each source's condition, judged against the others."""
-    classes = panels[0].trial.schema.classes
-    counts = np.array([np.bincount(panel.trial.source.y, minlength=len(classes)) for panel in panels])
+    classes = panels[0].split.schema.classes
+    counts = np.array([np.bincount(panel.split.source.y, minlength=len(classes)) for panel in panels])
     coverage = (counts > 0) @ counts.sum(axis=0) / counts.sum()
     skills = np.array([panel.skill(panel.baseline) for panel in panels])
     found = []
@@ -46,7 +46,7 @@ def examine(panels: Sequence[Panel]) -> list[Health]:
         if (counts[k] == 0).any():
             flags["missing_classes"] = f"It has no rows of class {listed(classes[counts[k] == 0].tolist())}."
         right = panel.baseline.on_source.argmax(axis=1) == panel.labels
-        accuracy = rate(right, panel.trial.source.units[panel.trial.held_source], one_model=False)
+        accuracy = rate(right, panel.split.source.units[panel.split.held_source], one_model=False)
         if accuracy.low <= (majority := counts[k].max() / counts[k].sum()):
             flags["barely_beats_majority"] = (
                 f"Its own model ({accuracy.value:.1%}) is no clear gain on its commonest class ({majority:.1%})."
@@ -63,10 +63,10 @@ def examine(panels: Sequence[Panel]) -> list[Health]:
 
 def _swaps(panel: Panel, others: Sequence[Panel]) -> list[tuple[int, int]]:
     """The pairs of classes that at least two other sources, and most of those with a view, take for each other."""
-    source = panel.trial.source
+    source = panel.split.source
     rows = thinned(source.X, 3000)
     X, y = source.X[rows], source.y[rows]
-    sizes = np.bincount(y, minlength=len(panel.trial.schema.classes))
+    sizes = np.bincount(y, minlength=len(panel.split.schema.classes))
     views = [_confusion(other["linear"].views[0][0](X).argmax(axis=1), y, sizes) for other in others]
     swaps = []
     for a, b in combinations(np.flatnonzero(sizes >= _FEWEST_FOR_A_SWAP).tolist(), 2):

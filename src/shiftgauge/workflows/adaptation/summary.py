@@ -11,14 +11,15 @@ from shiftgauge.core.outputs import PathLike
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, Study
 from shiftgauge.data.encoders.pixels import Pixels
+from shiftgauge.diagnosis.scored import ScoredRows
 from shiftgauge.measures.collapse import has_collapsed
 from shiftgauge.methods.predictors import Ensemble
-from shiftgauge.workflows.candidates import cross_fit
-from shiftgauge.workflows.choice import Choice
-from shiftgauge.workflows.fine_tune import fine_tune
-from shiftgauge.workflows.panel import Panel, ensemble, unadapted_recipes, voting
-from shiftgauge.workflows.results import Adaptation, Candidate, Evidence
-from shiftgauge.workflows.trial import Trial
+from shiftgauge.results.adaptation import Adaptation, Candidate
+from shiftgauge.workflows.adaptation.candidates import cross_fit
+from shiftgauge.workflows.adaptation.choice import Choice
+from shiftgauge.workflows.adaptation.fine_tune import fine_tune
+from shiftgauge.workflows.adaptation.panel import Panel, ensemble, unadapted_recipes, voting
+from shiftgauge.workflows.adaptation.split import Split
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +51,9 @@ def voted(study: Study, panel: Panel, chosen: Choice, method: str) -> Outcome:
     return Outcome(method, chosen.reason, kept, belief, panel, candidates, history)
 
 
-def fine_tuned(study: Study, trial: Trial, method: str, checkpoint: PathLike | None) -> Outcome:
+def fine_tuned(study: Study, split: Split, method: str, checkpoint: PathLike | None) -> Outcome:
     """One method trained through the encoder, beside the unadapted candidates on its frozen features."""
-    settings, folder = trial.settings, None if checkpoint is None else Path(checkpoint)
+    settings, folder = split.settings, None if checkpoint is None else Path(checkpoint)
     learner, _ = fine_tune(
         study, method, effort=settings.effort, seed=settings.seed, device=settings.device, checkpoint=folder
     )
@@ -63,9 +64,9 @@ def fine_tuned(study: Study, trial: Trial, method: str, checkpoint: PathLike | N
         raise InputError(
             f"{method} diverged in fine-tuning. Try another --method or --encoder, or leave --fine-tune out."
         )
-    panel = Panel(trial, tuple(cross_fit([(trial, recipe) for recipe in unadapted_recipes()], whole=True)))
+    panel = Panel(split, tuple(cross_fit([(split, recipe) for recipe in unadapted_recipes()], whole=True)))
     frozen = panel.baseline
-    if has_collapsed(belief[trial.target_rows[trial.held_target]], frozen.on_target, frozen.on_source, panel.labels):
+    if has_collapsed(belief[split.target_rows[split.held_target]], frozen.on_target, frozen.on_source, panel.labels):
         notes.warn("The fine-tuned model answers with too few classes. Raise --effort, or leave --fine-tune out.")
     own = Candidate(f"{method}, fine-tuned", method != "source_only", 1.0, False, None, 1.0)
     reason = f"The encoder was fine-tuned with {method}, and the last step is used whether or not it helps."
@@ -74,7 +75,7 @@ def fine_tuned(study: Study, trial: Trial, method: str, checkpoint: PathLike | N
 
 def _left_out(panel: Panel, belief: Array) -> list[Candidate]:
     """The panel's members as candidates without a vote."""
-    target, answers = panel.trial.target.X, belief[panel.trial.target_rows].argmax(axis=1)
+    target, answers = panel.split.target.X, belief[panel.split.target_rows].argmax(axis=1)
     agreements = [float(np.mean(member.predictor(None)(target).argmax(axis=1) == answers)) for member in panel.members]
     return [
         Candidate(member.recipe.name, member.recipe.adapted, 0.0, False, member.accuracy, agreement)
@@ -84,7 +85,7 @@ def _left_out(panel: Panel, belief: Array) -> list[Candidate]:
 
 def summarise(study: Study, outcome: Outcome, log: notes.Log) -> Adaptation:
     """What was chosen and why, with the rows that its report needs."""
-    trial, baseline = outcome.panel.trial, outcome.panel.baseline.recipe.name
+    split, baseline = outcome.panel.split, outcome.panel.baseline.recipe.name
     adapted = any(candidate.adapted and candidate.weight > 0 for candidate in outcome.candidates)
 
     def predict(rows: Domain) -> Array:
@@ -97,22 +98,22 @@ def summarise(study: Study, outcome: Outcome, log: notes.Log) -> Adaptation:
         baseline=baseline,
         changed=1 - next(each.agreement for each in outcome.candidates if each.name == baseline),
         candidates=outcome.candidates,
-        source_name=trial.source.name,
+        source_name=split.source.name,
         target_name=study.target.name,
         source_rows=sum(map(len, study.sources)),
         target_rows=len(study.target),
-        labelled_target_rows=0 if trial.labelled is None else len(trial.labelled),
+        labelled_target_rows=0 if split.labelled is None else len(split.labelled),
         notes=tuple(log.notes),
         warnings=tuple(log.warnings),
         history=outcome.history,
-        _evidence=Evidence(
+        _rows=ScoredRows(
             schema=study.schema,
-            source=trial.source,
+            source=split.source,
             target=study.target,
             predicted=outcome.belief.argmax(axis=1),
             belief=outcome.belief,
             predict=predict if outcome.ensemble.side is None else None,
             reads_raw=False,
-            seed=trial.settings.seed,
+            seed=split.settings.seed,
         ),
     )

@@ -9,8 +9,8 @@ from scipy import sparse
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import Domain
 from shiftgauge.data.encode.schema import Column, Schema
+from shiftgauge.diagnosis.scored import ScoredRows
 from shiftgauge.measures import columns as tests
-from shiftgauge.workflows.results import Evidence
 
 _MOST_ROWS, _MOST_CELLS, _MOST_TESTED = 5000, 4_000_000, 2000
 _SHOWN, _ROWS_SWAPPED, _ROWS_EMBEDDED = 12, 300, 50
@@ -42,12 +42,12 @@ class Movement:
     total: int
 
 
-def find_moved(evidence: Evidence, rng: np.random.Generator) -> Movement:
+def find_moved(scored: ScoredRows, rng: np.random.Generator) -> Movement:
     """Test each column on a bounded sample of independent rows, and describe those that moved most."""
-    schema = evidence.schema
+    schema = scored.schema
     limit = _MOST_ROWS if schema.form == "sparse" else int(np.clip(_MOST_CELLS // schema.width, 200, _MOST_ROWS))
-    independent = tests.one_row_per_unit(evidence.source.units, evidence.target.units, rng)
-    source, target = evidence.source.X[independent[0][:limit]], evidence.target.X[independent[1][:limit]]
+    independent = tests.one_row_per_unit(scored.source.units, scored.target.units, rng)
+    source, target = scored.source.X[independent[0][:limit]], scored.target.X[independent[1][:limit]]
     columns, total = _columns(schema, source, target)
     if not (source.shape[0] and target.shape[0]):
         return Movement((), 0, 0, total)
@@ -57,9 +57,9 @@ def find_moved(evidence: Evidence, rng: np.random.Generator) -> Movement:
     found = tests.moved(differences)
 
     # Descriptions are of all rows alike, copies included, as the user would compute them.
-    samples = [d.X[sample(len(d), limit, rng)] for d in (evidence.source, evidence.target)]
+    samples = [d.X[sample(len(d), limit, rng)] for d in (scored.source, scored.target)]
     shown = [columns[i] for i in found[:_SHOWN]]
-    reliances = _reliances(evidence, shown, rng) if evidence.predict and total > 1 else [None] * len(shown)
+    reliances = _reliances(scored, shown, rng) if scored.predict and total > 1 else [None] * len(shown)
     described = [
         MovedColumn(c.name, differences[i].effect, *_typical(c, _values(c, samples[0]), _values(c, samples[1])), r)
         for i, c, r in zip(found, shown, reliances, strict=False)
@@ -127,16 +127,15 @@ def _summary(column: Column, values: Array, statistic: str) -> str:
     return f"{statistic} {text}" + (f", {missing:.0%} missing" if missing > 0.005 else "")
 
 
-def _reliances(evidence: Evidence, columns: list[Column], rng: np.random.Generator) -> list[float | None]:
+def _reliances(scored: ScoredRows, columns: list[Column], rng: np.random.Generator) -> list[float | None]:
     """Values come from the source: shuffling within the target would miss a column that is constant there."""
-    assert evidence.predict is not None
-    slow = evidence.reads_raw and any(column.encoder for column in evidence.schema.columns)
-    rows = evidence.target.take(sample(len(evidence.target), _ROWS_EMBEDDED if slow else _ROWS_SWAPPED, rng))
-    donors = evidence.source.take(rng.integers(len(evidence.source), size=len(rows)))
-    before = evidence.predict(rows) if columns else None
+    assert scored.predict is not None
+    slow = scored.reads_raw and any(column.encoder for column in scored.schema.columns)
+    rows = scored.target.take(sample(len(scored.target), _ROWS_EMBEDDED if slow else _ROWS_SWAPPED, rng))
+    donors = scored.source.take(rng.integers(len(scored.source), size=len(rows)))
+    before = scored.predict(rows) if columns else None
     return [
-        float(np.mean(evidence.predict(_swapped(rows, donors, column, evidence.reads_raw)) != before))
-        for column in columns
+        float(np.mean(scored.predict(_swapped(rows, donors, column, scored.reads_raw)) != before)) for column in columns
     ]
 
 

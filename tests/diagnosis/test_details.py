@@ -6,8 +6,8 @@ import pytest
 from PIL import Image
 from scipy import sparse
 
-from shiftgauge.workflows.explain import explain
-from tests.workflows.hand_made import evidence_of, table
+from shiftgauge.diagnosis.details import find_details
+from tests.workflows.hand_made import scored_rows, table
 
 SOURCE = table(600, 0).assign(y=["a", "b"] * 300)
 
@@ -23,7 +23,7 @@ def test_finds_the_planted_columns_and_the_one_that_the_model_uses(predict, read
     target = table(500, 1).assign(
         dose=1.0, age=lambda t: t["age"] + 5, ward=lambda t: t["ward"].replace("east", "south")
     )
-    movement = explain(evidence_of(SOURCE, target, label="y", predict=predict, reads_raw=reads_raw)).movement
+    movement = find_details(scored_rows(SOURCE, target, label="y", predict=predict, reads_raw=reads_raw)).movement
     dose, ward, age = movement.columns
     assert (dose.name, ward.name, age.name, movement.tested) == ("dose", "ward", "age", 4)
     assert dose.reliance == pytest.approx(0.5, abs=0.1)
@@ -32,14 +32,14 @@ def test_finds_the_planted_columns_and_the_one_that_the_model_uses(predict, read
 
 
 def test_nothing_moves_within_one_population():
-    assert explain(evidence_of(SOURCE, table(500, 1), label="y")).movement.moved == 0
+    assert find_details(scored_rows(SOURCE, table(500, 1), label="y")).movement.moved == 0
 
 
 def test_dates_and_missing_values_are_described():
     days = pd.to_timedelta(np.random.default_rng(0).integers(9, size=600), "D")
     source = SOURCE.assign(seen=pd.Timestamp("2020-01-01") + days)
     target = table(600, 1).assign(seen=pd.Timestamp("2021-01-01") + days, age=lambda t: t["age"].mask(t.index < 300))
-    seen, age = explain(evidence_of(source, target, label="y")).movement.columns
+    seen, age = find_details(scored_rows(source, target, label="y")).movement.columns
     assert (seen.source, seen.target, seen.reliance) == ("median 2020-01-05", "median 2021-01-05", None)
     assert age.target.endswith("50% missing")
 
@@ -50,8 +50,8 @@ def test_a_group_counts_once():
         return people.loc[people.index.repeat(50)].assign(dose=np.random.default_rng(seed).normal(size=600))
 
     source = visits(1).assign(y=["a", "b"] * 300)
-    assert explain(evidence_of(source, visits(2), label="y")).movement.moved > 0
-    assert explain(evidence_of(source, visits(2), label="y", group="person")).movement.moved == 0
+    assert find_details(scored_rows(source, visits(2), label="y")).movement.moved > 0
+    assert find_details(scored_rows(source, visits(2), label="y", group="person")).movement.moved == 0
 
 
 @pytest.mark.parametrize("reads_raw", [False, True])
@@ -65,19 +65,19 @@ def test_a_planted_shift_among_very_many_sparse_columns(reads_raw):
     def predict(rows):
         return ((rows.raw if reads_raw else rows.X)[:, [77_777]].toarray()[:, 0] > 2) * 1
 
-    evidence = evidence_of((X[:400], np.arange(400) % 2), X[400:], predict=predict, reads_raw=reads_raw)
-    movement = explain(evidence).movement
+    evidence = scored_rows((X[:400], np.arange(400) % 2), X[400:], predict=predict, reads_raw=reads_raw)
+    movement = find_details(evidence).movement
     assert [column.name for column in movement.columns] == ["77777"]
     assert movement.columns[0].reliance == pytest.approx(0.5, abs=0.1)
     assert movement.tested < movement.total
 
 
 def test_disputes_are_counted_and_the_sharpest_of_each_kind_come_first():
-    evidence = evidence_of(SOURCE, table(100, 1), label="y")
+    evidence = scored_rows(SOURCE, table(100, 1), label="y")
     second = np.full(100, 0.2, np.float32)
     second[[4, 5, 6, 7]] = 0.6, 0.9, 0.7, 0.5
     predicted = (np.arange(100) == 9) * 1
-    found = explain(replace(evidence, predicted=predicted, belief=np.column_stack([1 - second, second])))
+    found = find_details(replace(evidence, predicted=predicted, belief=np.column_stack([1 - second, second])))
     assert [(d.predicted, d.preferred, d.rows) for d in found.disputes] == [("a", "b", 3), ("b", "a", 1)]
     assert [example.position for example in found.examples] == [5, 9, 6, 4]
     assert dict(found.examples[0].cells) == table(100, 1).iloc[5].to_dict()
@@ -86,12 +86,12 @@ def test_disputes_are_counted_and_the_sharpest_of_each_kind_come_first():
 
 def test_the_map_parts_shifted_domains_even_on_one_column():
     rng = np.random.default_rng(0)
-    points = explain(evidence_of((rng.random((80, 1)), np.arange(80) % 2), rng.random((80, 1)) + 2)).map
+    points = find_details(scored_rows((rng.random((80, 1)), np.arange(80) % 2), rng.random((80, 1)) + 2)).map
     assert abs(points.source[:, 0].mean() - points.target[:, 0].mean()) > 3 * points.source[:, 0].std()
 
 
 def test_pixel_rows_come_back_as_pictures():
     pixels = np.random.default_rng(0).integers(256, size=(120, 6, 8, 3), dtype=np.uint8)
-    example = explain(evidence_of((pixels[:60], np.arange(60) % 2), pixels[60:])).examples[0]
+    example = find_details(scored_rows((pixels[:60], np.arange(60) % 2), pixels[60:])).examples[0]
     assert isinstance(example.picture, Image.Image)
     assert np.array_equal(example.picture, pixels[60 + example.position])

@@ -1,20 +1,19 @@
-"""Fitting methods across a trial's folds, and what each then says of the rows that it did not see."""
+"""Fitting methods across a split's folds, and what each then says of the rows that it did not see."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.special import softmax
 
-from shiftgauge.core import parallel, progress
 from shiftgauge.core.types import Array, Matrix
-from shiftgauge.methods.base import Learner, fit_together
+from shiftgauge.methods.base import Learner
 from shiftgauge.methods.calibration import fit_temperature
+from shiftgauge.methods.fitting import fit_all
 from shiftgauge.methods.predictors import Predictor
-from shiftgauge.methods.problem import Problem
-from shiftgauge.workflows.trial import Trial
+from shiftgauge.workflows.adaptation.split import Split
 
 
 @dataclass(frozen=True)
@@ -42,22 +41,22 @@ class Fitted:
     """
 
     recipe: Recipe
-    trial: Trial
+    split: Split
     views: dict[int | None, tuple[Predictor, Predictor]]
     family: str
     history: dict[str, list[float]]
 
     @cached_property
     def _source_logits(self) -> Array:
-        trial = self.trial
-        return _by_fold(self.views, 0, trial.source.X[trial.held_source], trial.source_fold[trial.held_source])
+        split = self.split
+        return _by_fold(self.views, 0, split.source.X[split.held_source], split.source_fold[split.held_source])
 
     @cached_property
     def temperature(self) -> float:
         """What calibrates it on held-out source rows."""
         logits = self._source_logits
         return (
-            fit_temperature(logits, self.trial.source.y[self.trial.held_source]) if np.isfinite(logits).all() else 1.0
+            fit_temperature(logits, self.split.source.y[self.split.held_source]) if np.isfinite(logits).all() else 1.0
         )
 
     @cached_property
@@ -68,17 +67,17 @@ class Fitted:
     @cached_property
     def on_target(self) -> Array:
         """Calibrated probabilities for the held-out target rows."""
-        trial = self.trial
-        return self.held_out(trial.target.X[trial.held_target], trial.target_fold[trial.held_target])
+        split = self.split
+        return self.held_out(split.target.X[split.held_target], split.target_fold[split.held_target])
 
     def held_out(self, X: Matrix, folds: Array) -> Array:
         """Calibrated probabilities for target rows, each from the fit that left out its fold."""
-        return softmax(_by_fold({f: (self.predictor(f),) for f in self.trial.folds}, 0, X, folds), axis=1)
+        return softmax(_by_fold({f: (self.predictor(f),) for f in self.split.folds}, 0, X, folds), axis=1)
 
     @cached_property
     def accuracy(self) -> float:
         """On the held-out source rows."""
-        return float(np.mean(self.on_source.argmax(axis=1) == self.trial.source.y[self.trial.held_source]))
+        return float(np.mean(self.on_source.argmax(axis=1) == self.split.source.y[self.split.held_source]))
 
     def predictor(self, fold: int | None) -> Predictor:
         """One fit's calibrated predictor for target rows."""
@@ -88,9 +87,9 @@ class Fitted:
         """The same, with the fit to every row among its views."""
         if None in self.views:
             return self
-        trial, recipe = self.trial, self.recipe
-        learner = trial.settings.learner(recipe.kind, len(trial.source), recipe.name, "None", **recipe.options)
-        (learner,) = fit_all([(learner, (trial.semi_supervised if recipe.adapted else trial.problems)[None])])
+        split, recipe = self.split, self.recipe
+        learner = split.settings.learner(recipe.kind, len(split.source), recipe.name, "None", **recipe.options)
+        (learner,) = fit_all([(learner, (split.semi_supervised if recipe.adapted else split.problems)[None])])
         views = {**self.views, None: (learner._source_predictor, learner._predictor)}
         return replace(self, views=views, history=getattr(learner, "history_", {}))
 
@@ -98,7 +97,7 @@ class Fitted:
         """The same fits, applied to the target as ``scaling="shares"`` would apply them."""
         views = {}
         for fold, (for_source, for_target) in self.views.items():
-            problem = self.trial.problems[fold]
+            problem = self.split.problems[fold]
             scaler = problem.scalers("shares", narrow=False)[1]
             views[fold] = (
                 for_source,
@@ -108,42 +107,22 @@ class Fitted:
         return replace(self, recipe=recipe, views=views)
 
 
-def cross_fit(work: Sequence[tuple[Trial, Recipe]], *, whole: bool = False) -> list[Fitted]:
-    """Fit each recipe across its trial's folds, and with ``whole`` to all rows too."""
-    rows = max((len(trial.source) for trial, _ in work), default=0)
+def cross_fit(work: Sequence[tuple[Split, Recipe]], *, whole: bool = False) -> list[Fitted]:
+    """Fit each recipe across its split's folds, and with ``whole`` to all rows too."""
+    rows = max((len(split.source) for split, _ in work), default=0)
     plans = []
-    for trial, recipe in work:
-        problems = trial.semi_supervised if recipe.adapted else trial.problems
-        folds = [*trial.folds, *([None] if whole else [])]
-        learners = [trial.settings.learner(recipe.kind, rows, recipe.name, str(f), **recipe.options) for f in folds]
+    for split, recipe in work:
+        problems = split.semi_supervised if recipe.adapted else split.problems
+        folds = [*split.folds, *([None] if whole else [])]
+        learners = [split.settings.learner(recipe.kind, rows, recipe.name, str(f), **recipe.options) for f in folds]
         plans.append((folds, learners, [problems[fold] for fold in folds]))
     fitted = iter(fit_all([pair for _, learners, problems in plans for pair in zip(learners, problems, strict=True)]))
     results = []
-    for (trial, recipe), (folds, _, _) in zip(work, plans, strict=True):
+    for (split, recipe), (folds, _, _) in zip(work, plans, strict=True):
         learners = [next(fitted) for _ in folds]
         views = {fold: (one._source_predictor, one._predictor) for fold, one in zip(folds, learners, strict=True)}
-        results.append(Fitted(recipe, trial, views, recipe.name, getattr(learners[-1], "history_", {})))
+        results.append(Fitted(recipe, split, views, recipe.name, getattr(learners[-1], "history_", {})))
     return results
-
-
-def fit_all(work: Sequence[tuple[Learner, Problem]]) -> list[Learner]:
-    """The learners fitted, in order. Networks of one method are one job, and stack; other fits are a job each."""
-    jobs: dict[Any, list[int]] = {}
-    for number, (learner, _) in enumerate(work):
-        jobs.setdefault(type(learner) if hasattr(learner, "network") else number, []).append(number)
-    fitted: dict[int, Learner] = {}
-    with progress.task("Fitting models", len(work)) as advance:
-        results = parallel.run([partial(_fit, [work[number] for number in job]) for job in jobs.values()])
-        for job, learners in zip(jobs.values(), results, strict=True):
-            fitted.update(zip(job, learners, strict=True))
-            advance(len(job))
-    return [fitted[number] for number in range(len(work))]
-
-
-def _fit(work: Sequence[tuple[Learner, Problem]]) -> list[Learner]:
-    learners = [learner for learner, _ in work]
-    fit_together(learners, [problem for _, problem in work])
-    return learners
 
 
 def _by_fold(views: Mapping[Any, Sequence[Predictor]], view: int, X: Matrix, folds: Array) -> Array:

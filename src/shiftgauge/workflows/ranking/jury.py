@@ -6,9 +6,9 @@ import numpy as np
 
 from shiftgauge.core.estimate import Estimate
 from shiftgauge.measures.accuracy_drop import LEVEL, Z, estimate_drop
+from shiftgauge.workflows.adaptation.panel import Panel, on_target
 from shiftgauge.workflows.forecast import read_signals
-from shiftgauge.workflows.panel import Panel, on_target
-from shiftgauge.workflows.source_health import Health
+from shiftgauge.workflows.ranking.health import Health
 
 # The share of a score that comes from the source's own estimate, which alone sees its label noise.
 _OWN_SHARE = 0.15
@@ -42,7 +42,7 @@ def _own_view(panel: Panel, health: Health) -> tuple[float, float]:
     model = panel.baseline
     signals = read_signals(panel, model.on_source.argmax(axis=1), model.on_target.argmax(axis=1), model.family)
     drop = estimate_drop(signals, model.accuracy).value
-    say = np.sqrt(len(panel.trial.source)) * (health.coverage / (0.1 + abs(drop) + signals.separation)) ** 2
+    say = np.sqrt(len(panel.split.source)) * (health.coverage / (0.1 + abs(drop) + signals.separation)) ** 2
     return (model.accuracy - drop) * health.coverage, say * (1e-4 if health.unfit else 1.0)
 
 

@@ -1,0 +1,1 @@
+"""What the target's labels probably are, and so what any metric probably is."""

@@ -1,0 +1,1 @@
+"""What moved, what broke, and where the model is disputed."""

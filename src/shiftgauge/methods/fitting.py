@@ -1,0 +1,29 @@
+"""Fitting many learners in one go."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from shiftgauge.core import parallel, progress
+from shiftgauge.methods.base import Learner, fit_together
+from shiftgauge.methods.problem import Problem
+
+
+def fit_all(work: Sequence[tuple[Learner, Problem]]) -> list[Learner]:
+    """The learners fitted, in order. Networks of one method are one job, and stack; other fits are a job each."""
+    jobs: dict[Any, list[int]] = {}
+    for number, (learner, _) in enumerate(work):
+        jobs.setdefault(type(learner) if hasattr(learner, "network") else number, []).append(number)
+    fitted: dict[int, Learner] = {}
+    with progress.task("Fitting models", len(work)) as advance:
+        results = parallel.run([partial(_fit, [work[number] for number in job]) for job in jobs.values()])
+        for job, learners in zip(jobs.values(), results, strict=True):
+            fitted.update(zip(job, learners, strict=True))
+            advance(len(job))
+    return [fitted[number] for number in range(len(work))]
+
+
+def _fit(work: Sequence[tuple[Learner, Problem]]) -> list[Learner]:
+    learners = [learner for learner, _ in work]
+    fit_together(learners, [problem for _, problem in work])
+    return learners

@@ -1,0 +1,65 @@
+"""What ``assess`` returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from shiftgauge.belief.verdict import Verdict
+from shiftgauge.core.estimate import Estimate
+from shiftgauge.core.outputs import PathLike
+from shiftgauge.core.types import Array
+from shiftgauge.diagnosis.scored import ScoredRows
+from shiftgauge.results.base import Reportable
+
+
+@dataclass(frozen=True)
+class ClassEstimate:
+    """One class: measured on the source, estimated on the target. None where the class has no rows."""
+
+    label: Any
+    source_share: float
+    target_share: float
+    predicted_share: float
+    source_recall: float | None
+    target_recall: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment(Reportable):
+    """What ``assess`` found."""
+
+    verdict: Verdict
+    reason: str
+    tolerance: float
+    source_accuracy: Estimate
+    target_accuracy: Estimate
+    accuracy_drop: Estimate
+    source_majority_accuracy: float
+    target_majority_accuracy: float
+    source_balanced_accuracy: float
+    target_balanced_accuracy: float
+    classes: tuple[ClassEstimate, ...]
+    shift_p_value: float
+    domain_auc: float
+    phd: Estimate
+    source_phd: Estimate
+    phd_p_value: float
+    partner: str
+    panel: tuple[str, ...]
+    model_name: str
+    source_name: str
+    target_name: str
+    source_rows: int
+    target_rows: int
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]
+    model: Any = field(repr=False)
+    predictions: Array = field(repr=False)
+    _rows: ScoredRows = field(repr=False)
+    _draw: Callable[[ScoredRows, int, PathLike | None], pd.DataFrame] = field(repr=False)
+
+    def rows_to_label(self, budget: int = 50, *, path: PathLike | None = None) -> pd.DataFrame:
+        """Draw target rows to label for ``audit``, indexed by position; also write them to ``path`` if given."""
+        return self._draw(self._rows, budget, path)

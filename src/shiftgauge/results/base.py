@@ -1,0 +1,34 @@
+"""The views that results share. Fields without a leading underscore are public, and are the JSON's fields."""
+
+from typing import Any
+
+from shiftgauge.core.outputs import PathLike
+from shiftgauge.results.plain import to_plain
+
+
+class Result:
+    """The views that every result has."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The public fields as plain data: what ``--json`` prints."""
+        return to_plain(self)
+
+    def __str__(self) -> str:
+        from shiftgauge.report.terminal import to_text
+
+        return to_text(self)
+
+
+class Reportable(Result):
+    """A result that has an HTML report."""
+
+    def to_html(self, path: PathLike | None = None) -> str:
+        """The report as one self-contained page, also written to ``path`` if given."""
+        from shiftgauge.report.page import to_page
+
+        return to_page(self, path)
+
+    def _repr_html_(self) -> str:
+        from shiftgauge.report.page import to_notebook
+
+        return to_notebook(self)

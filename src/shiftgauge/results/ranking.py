@@ -1,0 +1,43 @@
+"""What ``rank`` returns."""
+
+from dataclasses import dataclass
+
+from shiftgauge.core.estimate import Estimate
+from shiftgauge.results.base import Reportable
+
+
+@dataclass(frozen=True)
+class RankedSource:
+    """One source in a ranking.
+
+    Attributes:
+        score: lower is better. The order follows it, except that unfit sources go last.
+        discrepancy: the chosen measure as it is, before any allowance for a weak source.
+        near_tie: whether the data cannot tell this source from the first.
+        flags: any of "missing_classes", "barely_beats_majority", "swapped_classes" and "collapsed".
+        remarks: a sentence for each flag.
+    """
+
+    name: str
+    score: Estimate
+    discrepancy: float | None
+    source_accuracy: Estimate
+    majority_accuracy: float
+    rows: int
+    near_tie: bool
+    flags: tuple[str, ...]
+    remarks: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking(Reportable):
+    """What ``rank`` found: the sources, best first, and those worth training on together."""
+
+    order: list[str]
+    pool: list[str]
+    measure: str
+    sources: tuple[RankedSource, ...]
+    target_name: str
+    target_rows: int
+    notes: tuple[str, ...]
+    warnings: tuple[str, ...]

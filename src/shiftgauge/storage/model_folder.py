@@ -1,0 +1,94 @@
+"""The saved model: one folder that holds ``model.json`` and ``arrays.safetensors``. See docs/adapt.md."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import numpy as safetensors
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.outputs import PathLike, atomic, check_output
+from shiftgauge.data.encode.schema import Schema
+from shiftgauge.methods.predictors import Ensemble
+from shiftgauge.storage.predictors import flatten, rebuild, under
+
+FORMAT, VERSION = "shiftgauge-model", 1
+_MANIFEST, _ARRAYS = "model.json", "arrays.safetensors"
+_LITTER = {".DS_Store", "Thumbs.db"}
+
+
+def check_model_path(path: PathLike) -> None:
+    """Refuse a path that cannot be written, or whose folder holds anything but a saved model."""
+    path = Path(path)
+    check_output(path, folder=True)
+    names = {entry.name for entry in path.iterdir()} - _LITTER if path.exists() else set()
+    others = sorted(names - {_MANIFEST, _ARRAYS})
+    if names and (others or _read_manifest(path).get("format") != FORMAT):
+        raise InputError(
+            f"{path} holds {(others or sorted(names))[0]}, which is no part of a saved model, and saving would "
+            "replace it. Choose a new or empty folder."
+        )
+
+
+def write_model(path: PathLike, schema: Schema, ensemble: Ensemble, summary: dict[str, Any]) -> None:
+    """Write the folder whole, or leave what was there."""
+    check_model_path(path)
+    members: list[dict[str, Any]] = []
+    arrays: dict[str, np.ndarray] = {}
+    for number, (predictor, weight) in enumerate(zip(ensemble.predictors, ensemble.weights, strict=True)):
+        settings, own = flatten(predictor)
+        members.append({**settings, "weight": weight})
+        arrays |= {f"{number}/{name}": np.array(array, order="C") for name, array in own.items()}
+    blob = safetensors.save(arrays)
+    content = {"schema": schema.to_dict(), "members": members, "summary": summary}
+    manifest = {"format": FORMAT, "version": VERSION, "sha256": _digest(content, blob), **content}
+    with atomic(path) as new:
+        new.mkdir()
+        (new / _ARRAYS).write_bytes(blob)
+        (new / _MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
+
+
+def read_model(path: PathLike, network: Any, device: str) -> tuple[Schema, Ensemble, dict[str, Any]]:
+    """What ``write_model`` was given."""
+    path = Path(path)
+    if not (path / _MANIFEST).is_file():
+        raise InputError(
+            f"{path} is not a saved model: there is no {_MANIFEST} in it. Pass a folder that shiftgauge adapt "
+            "wrote. Pickled models are never loaded; pass such a model in Python, or use --prediction."
+        )
+    manifest = _read_manifest(path)
+    version = manifest.get("version")
+    if manifest.get("format") == FORMAT and isinstance(version, int) and version > VERSION:
+        raise InputError(
+            f"{path} was saved by a newer shiftgauge (format {version}; this one reads up to {VERSION}). Upgrade it."
+        )
+    content = {key: manifest.get(key, {}) for key in ("schema", "members", "summary")}
+    blob = (path / _ARRAYS).read_bytes() if (path / _ARRAYS).is_file() else b""
+    # Checked first, since LightGBM's parser can crash the process on a damaged model.
+    if version != VERSION or manifest.get("sha256") != _digest(content, blob):
+        raise InputError(
+            f"The model in {path} is damaged: {_MANIFEST} or {_ARRAYS} is missing, cut short or edited. "
+            "Restore it from a copy, or run shiftgauge adapt again."
+        )
+    arrays, members = safetensors.load(blob), content["members"]
+    predictors = tuple(rebuild(m, under(str(n), arrays), network, device) for n, m in enumerate(members))
+    ensemble = Ensemble(predictors, tuple(member["weight"] for member in members))
+    return Schema.from_dict(content["schema"]), ensemble, content["summary"]
+
+
+def _read_manifest(folder: Path) -> dict[str, Any]:
+    """The manifest, or nothing if it cannot be read as a JSON object."""
+    try:
+        manifest = json.loads((folder / _MANIFEST).read_bytes())
+    except (OSError, ValueError):
+        return {}
+    return manifest if isinstance(manifest, dict) else {}
+
+
+def _digest(content: dict[str, Any], blob: bytes) -> str:
+    """Of the manifest's meaning and not its bytes, so that changed line ends are no damage."""
+    digest = hashlib.sha256(json.dumps(content, sort_keys=True).encode())
+    digest.update(blob)
+    return digest.hexdigest()

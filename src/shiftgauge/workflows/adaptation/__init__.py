@@ -1,0 +1,1 @@
+"""The steps of ``adapt``: its candidates, their vote, and fine-tuning."""

@@ -1,0 +1,1 @@
+"""The steps of ``rank``: each source's health and its score."""
