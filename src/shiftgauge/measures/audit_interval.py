@@ -75,7 +75,10 @@ class _Urn:
         self._log_factorial = gammaln(np.arange(self.size + 1) + 1.0)
 
     def pmf(self, x: Array, right: Array | int) -> Array:
-        """P(x right rows are drawn | the stratum holds ``right``)."""
+        """P(x right rows are drawn | the stratum holds ``right``).
+
+        With SciPy's ``hypergeom`` an audit takes far longer: see benchmarks/library_versions.py.
+        """
         log = self._log_choose(right, x) + self._log_choose(self.size - right, self.drawn - x)
         return np.exp(log - self._log_choose(self.size, self.drawn))
 

@@ -24,7 +24,10 @@ class Difference(NamedTuple):
 
 
 def number_difference(source: Array, target: Array) -> Difference:
-    """Kolmogorov-Smirnov. A missing value counts as the lowest, so a change in what is missing shows too."""
+    """Kolmogorov-Smirnov. A missing value counts as the lowest, so a change in what is missing shows too.
+
+    SciPy's ``ks_2samp`` takes several times as long, once for every column: see benchmarks/library_versions.py.
+    """
     source, target = (np.sort(np.where(np.isnan(x), -np.inf, x)) for x in (source, target))
     pooled = np.concatenate([source, target])
     below = [np.searchsorted(x, pooled, side="right") / len(x) for x in (source, target)]

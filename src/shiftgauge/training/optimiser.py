@@ -1,4 +1,7 @@
-"""Fused SGD and AdamW, through torch's functions. Its optimiser classes take seconds to import."""
+"""Fused SGD and AdamW, through torch's functions.
+
+Its optimiser classes import its compiler, which is slow to load: see benchmarks/library_versions.py.
+"""
 
 from dataclasses import dataclass
 

@@ -164,14 +164,15 @@ def _pixels(schema: Schema, table: Table) -> Array:
         if batch.shape[1] > channels:
             batch = (batch * _LUMA[:, None, None]).sum(axis=1, keepdims=True)
         if batch.shape[2:] != (height, width):
-            batch = _resampling(batch.shape[2], height) @ batch @ _resampling(batch.shape[3], width).T
+            batch = _resized(batch, height, width)
         batch = np.broadcast_to(batch, (len(batch), channels, height, width))
         out[start : start + 4096] = batch.reshape(len(batch), -1)
     return out
 
 
-def _resampling(old: int, new: int) -> Array:
-    """The (new, old) weights of bilinear resizing, widened when shrinking so that nothing aliases."""
-    centres = (np.arange(new) + 0.5) * old / new - 0.5
-    weights = np.maximum(0, 1 - np.abs(np.arange(old) - centres[:, None]) / max(old / new, 1))
-    return np.asarray(weights / weights.sum(axis=1, keepdims=True), np.float32)
+def _resized(batch: Array, height: int, width: int) -> Array:
+    import torch
+
+    return torch.nn.functional.interpolate(
+        torch.tensor(batch), (height, width), mode="bilinear", antialias=True
+    ).numpy()
