@@ -13,32 +13,36 @@ import numpy as np
 import pandas as pd
 
 
-def estimate(source: np.ndarray, y: np.ndarray, target: np.ndarray) -> float:
-    """CBPE's accuracy for the whole target as one chunk, with the held-out source rows as its reference."""
+def estimate(source: np.ndarray, y: np.ndarray, target: np.ndarray, positive: np.ndarray) -> dict[str, float]:
+    """CBPE's metrics for the whole target as one chunk, with the held-out source rows as its reference."""
     import nannyml
 
-    classes = np.unique(y)
+    two, classes = positive >= 0, np.unique(y)
     columns = {str(k): f"p{k}" for k in classes}
 
     def frame(p: np.ndarray) -> pd.DataFrame:
         answers = classes[p[:, classes].argmax(axis=1)]
         table = pd.DataFrame(p[:, classes].astype(float), columns=list(columns.values()))
-        return table.assign(answer=answers if len(classes) == 2 else answers.astype(str))
+        return table.assign(answer=(answers == positive).astype(int) if two else answers.astype(str))
 
+    metrics = ["accuracy", "f1", "roc_auc"] if two else ["accuracy"]
     estimator = nannyml.CBPE(
-        y_pred_proba="p1" if len(classes) == 2 else columns,
+        y_pred_proba=f"p{positive}" if two else columns,
         y_pred="answer",
         y_true="y",
-        metrics=["accuracy"],
+        metrics=metrics,
         chunk_number=1,
-        problem_type="classification_binary" if len(classes) == 2 else "classification_multiclass",
-    ).fit(frame(source).assign(y=y if len(classes) == 2 else y.astype(str)))
-    return float(estimator.estimate(frame(target)).filter(period="analysis").to_df()["accuracy", "value"].iloc[0])
+        problem_type="classification_binary" if two else "classification_multiclass",
+    ).fit(frame(source).assign(y=(y == positive).astype(int) if two else y.astype(str)))
+    found = estimator.estimate(frame(target)).filter(period="analysis").to_df()
+    return {name: float(found[name, "value"].iloc[0]) for name in metrics}
 
 
 if __name__ == "__main__":
     os.environ["NML_DISABLE_USAGE_LOGGING"] = "1"
     warnings.simplefilter("ignore")
     results = Path(sys.argv[1])
-    found = {path.stem: estimate(**np.load(path)) for path in sorted(results.glob("probabilities/*.npz"))}
-    (results / "cbpe.json").write_text(json.dumps(found))
+    kept = results / "cbpe.json"
+    found = json.loads(kept.read_text()) if kept.exists() else {}
+    found |= {p.stem: estimate(**np.load(p)) for p in results.glob("probabilities/*.npz") if p.stem not in found}
+    kept.write_text(json.dumps(found))

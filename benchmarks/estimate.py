@@ -1,96 +1,130 @@
-"""The accuracy estimate, its range and the verdict on the suite, each dataset judged with constants fitted without it.
+"""The estimates, their ranges and the verdict, each family judged with constants that were fitted without it.
 
-python -m benchmarks.estimate [--datasets NAME ...] [--effort fast] [--calibrate] [--workers N]
+python -m benchmarks.estimate [--groups NAME ...] [--effort fast] [--workers N]
 """
 
 import argparse
 import json
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
 
-from benchmarks.calibration import calibrate
-from benchmarks.common import RESULTS, print_table, run_all
-from benchmarks.panels import Case, key, run_panel, run_saved
-from benchmarks.suite import Task, tasks
+from benchmarks.cases import FITTED, JUDGED, OWN, Case, all_tasks, collect
+from benchmarks.common import RESULTS, print_table
+from benchmarks.fit_constants import Fitting
+from benchmarks.users import LOGISTIC, TREES
+from shiftgauge.belief import constants
+from shiftgauge.belief.constants import Constants
+from shiftgauge.belief.ranges import RECALLS, Outlook, estimate
 from shiftgauge.belief.verdict import decide
-from shiftgauge.measures.accuracy_drop import Calibration, Signals, accuracy_after, estimate_drop
+from shiftgauge.belief.worlds import Signs, world_weights
+from shiftgauge.measures.metrics import METRICS
+from shiftgauge.workflows.assessment.findings import recall_objections
 
-RIVALS = ("Source accuracy", "ATC", "COT", "CBPE")
-
-
-def collect(chosen: Sequence[Task], effort: str, workers: int) -> list[Case]:
-    """Every case of these tasks. Saved models are assessed at the standard effort only."""
-    panels = run_all(f"panels/{effort}", {t.name: partial(run_panel, t, effort) for t in chosen}, workers)
-    saved = run_all("saved", {t.name: partial(run_saved, t) for t in chosen if effort == "standard"}, workers)
-    cbpe = json.loads(path.read_text()) if (path := RESULTS / "cbpe.json").exists() and effort == "standard" else {}
-    return [
-        {**case, "kind": kind, "dataset": task.dataset, "group": task.group, "family": task.family}
-        | {"Source accuracy": case["accuracy"], "CBPE": cbpe.get(key(task, kind), np.nan)}
-        for task in chosen
-        for kind, case in (panels[task.name]["cases"] | ({"saved": saved[task.name]} if saved else {})).items()
-    ]
+TOLERANCE = 0.05
+_TITLES = {"accuracy": "Accuracy", "f1": "F1", "roc_auc": "ROC AUC"}
 
 
-def fit_without(cases: Sequence[Case], family: str | None, wide: bool) -> Calibration:
-    """The constants from the tuned, shifted cases of one kind of data, leaving out every split of one dataset."""
-    usable = [case for case in cases if case["group"] not in ("controls", "untuned") and case["family"] != family]
-    return calibrate([case for case in usable if case["signals"]["wide"] == wide])
+def judge(case: Case, fitted: Constants) -> Case:
+    """What ``assess`` would say of a case with these constants, beside the truth. Figures are in points."""
+    arrays = {"support": {name: np.array(v) for name, v in case["signs"]["support"].items()}}
+    weights = world_weights(Signs(**case["signs"] | arrays | {"lost": np.array(case["signs"]["lost"])}), fitted)
+    found = {}
+    for name, (source, *noise) in case["outlooks"].items():
+        found[name] = Outlook(np.array(source), case["worlds"][name], *map(np.array, noise))
+    metrics = {name: estimate(METRICS[name], found[name], weights, case["units"][0]) for name in case["truth"]}
+    objections = [column for column, _, relied in case["faults"] if relied]
+    objections += recall_objections(found[RECALLS], weights, np.arange(len(found[RECALLS].source)))
+    row = {name: case[name] for name in ("task", "dataset", "group", "family", "fault", "model", "form")}
+    row["verdict"] = decide(metrics["accuracy"], TOLERANCE, case["shift_p_value"], case["units"][1], objections)[0]
+    row["drop"] = 100 * (metrics["accuracy"].source.value - case["truth"]["accuracy"])
+    for name, truth in case["truth"].items():
+        target = metrics[name].target
+        guesses = {"ours": target.value, "source": metrics[name].source.value, "CBPE": case["CBPE"].get(name)}
+        guesses |= {rival: case.get(rival) for rival in ("ATC", "COT") if name == "accuracy"}
+        row |= {f"{name} {who}": np.nan if g is None else 100 * abs(g - truth) for who, g in guesses.items()}
+        row[f"{name} value"] = target.value
+        row[f"{name} held"] = 100.0 * (target.low <= truth <= target.high)
+        row[f"{name} width"] = 100 * (target.high - target.low)
+    return row
 
 
-def judge(case: Case, calibration: Calibration | None) -> Case:
-    """The case with what ``assess`` would say of it."""
-    drop = estimate_drop(Signals(**case["signals"]), case["accuracy"], calibration)
-    accuracy = accuracy_after(drop, case["accuracy"], *case["rows"])
-    return case | {
-        "shiftgauge": accuracy.value,
-        "covered": accuracy.low <= case["truth"] <= accuracy.high,
-        "width": accuracy.high - accuracy.low,
-        "verdict": decide(case["shift_p_value"], min(case["rows"]), drop, 0.05)[0],
-    }
+def judged(cases: Sequence[Case], workers: int = 1, *, refit: bool = True) -> pd.DataFrame:
+    """A row for each case, with constants fitted without its family, or else with those that ship."""
+    cbpe = json.loads(path.read_text()) if (path := RESULTS / "cbpe.json").exists() else {}
+    families = list(dict.fromkeys(case["family"] for case in cases))
+    fitted = [constants.FITTED] * len(families)
+    if refit:
+        fitting = Fitting(cases)
+        fitted = Parallel(workers)(delayed(fitting.fit)(family) for family in families)
+    by_family = dict(zip(families, fitted, strict=True))
+    return pd.DataFrame([judge(c | {"CBPE": cbpe.get(c.get("key"), {})}, by_family[c["family"]]) for c in cases])
 
 
-def _mean(cases: Sequence[Case], figure: Callable[[Case], float]) -> float:
-    """In points, averaged within each dataset and then between them."""
-    datasets = dict.fromkeys(case["dataset"] for case in cases)
-    return 100 * float(np.mean([np.mean([figure(c) for c in cases if c["dataset"] == name]) for name in datasets]))
+def _means(rows: pd.DataFrame, columns: list[str], over: str) -> list[object]:
+    """Errors are averaged within each family or dataset first. A range's figures are over all cases."""
+    rows = rows.reindex(columns=[over, *columns])
+    means = [rows[c].mean() if c.endswith(("held", "width")) else rows.groupby(over)[c].mean().mean() for c in columns]
+    return ["" if np.isnan(mean) else float(mean) for mean in means]
 
 
-def _row(name: str, cases: Sequence[Case]) -> list[object]:
-    errors = [_mean(cases, lambda c, who=who: abs(c[who] - c["truth"])) for who in ("shiftgauge", *RIVALS)]
-    ranges = [100 * float(np.mean([case[figure] for case in cases])) for figure in ("covered", "width")]
-    return [name, len(cases), *errors, *ranges]
+def _verdicts(rows: pd.DataFrame) -> list[object]:
+    kept, large = rows["verdict"].isin(["no_shift", "harmless"]), rows["drop"] > 10
+    harmful, small = rows["verdict"] == "harmful", rows["drop"] < 2
+    pairs = (rows["drop"] > 100 * TOLERANCE, kept), (kept, small), (kept, large), (harmful, large), (harmful, small)
+    return [f"{(these & among).sum()} of {among.sum()}" for these, among in pairs]
 
 
-def show(cases: Sequence[Case]) -> None:
+def show(rows: pd.DataFrame) -> None:
     """Print the tables of docs/benchmarks.md."""
-    header = ["Cases", "shiftgauge", *RIVALS, "Covered, %", "Width"]
-    main = [case for case in cases if case["group"] in ("features", "tables")]
-    for title, field, among in (("Group", "group", cases), ("Dataset", "dataset", main), ("Model", "kind", main)):
-        names = dict.fromkeys(case[field] for case in among)
-        print_table([title, *header], [_row(name, [c for c in among if c[field] == name]) for name in names])
-    print_table(["", *header], [_row("features and tables", main)])
-    verdicts, rows = ("harmful", "unclear", "harmless", "no_shift"), []
-    for name, low, high in (("Over 10 points", 0.1, 1), ("2 to 10", 0.02, 0.1), ("Under 2", -1, 0.02)):
-        given = [c["verdict"] for c in cases if low < c["accuracy"] - c["truth"] <= high]
-        rows.append([name, len(given), *(100 * given.count(verdict) / max(len(given), 1) for verdict in verdicts)])
-    print_table(["True drop", "Cases", *(f"`{verdict}`, %" for verdict in verdicts)], rows)
+    natural = rows[rows["group"] == "natural"]
+    forms = natural.groupby(["model", "form"], sort=False)
+    columns = ["ours", "CBPE", "source", "held", "width"]
+    print_table(
+        ["Model", "Given as", "Metric", "Cases", "shiftgauge", "CBPE", "Source's value", "Range held, %", "Width"],
+        [
+            [*form, _TITLES[m], own[f"{m} ours"].count(), *_means(own, [f"{m} {c}" for c in columns], "family")]
+            for form, own in forms
+            for m in JUDGED
+            if form[1] != "score column" and own[f"{m} ours"].count()
+        ],
+    )
+    verdicts = ["Kept, and lost over 5", "Lost under 2, and kept", "Lost over 10, and kept"]
+    verdicts += ["Lost over 10, and `harmful`", "Lost under 2, and `harmful`"]
+    print_table(["Model", "Given as", *verdicts], [[*form, *_verdicts(own)] for form, own in forms])
+
+    columns = [f"accuracy {c}" for c in ("ours", "CBPE", "ATC", "COT", "source", "held", "width")]
+    header = ["Cases", "shiftgauge", "CBPE", "ATC", "COT", "Source's value", "Range held, %", "Width"]
+    suite = rows[~rows["group"].isin(["natural", "planted"]) & (rows["form"] == FITTED)]
+    ours, users = suite[suite["model"].isin(OWN)], suite[suite["model"].isin([TREES, LOGISTIC])]
+    main = ours[ours["group"] != "controls"]
+    for title, by, among in (
+        ("Group, our models", "group", ours),
+        ("Dataset", "dataset", main),
+        ("Group, users' models", "group", users),
+    ):
+        groups = among.groupby(by, sort=False)
+        print_table([title, *header], [[name, len(own), *_means(own, columns, "dataset")] for name, own in groups])
+    print_table(["The suite", *verdicts], [["All its cases above", *_verdicts(suite)]])
+
+    columns = [f"accuracy {c}" for c in ("ours", "source", "held")]
+    faults = rows[rows["group"] == "planted"].groupby("fault", sort=False)
+    print_table(
+        ["Planted fault", "Cases", "shiftgauge", "Source's value", "Range held, %", *verdicts[2:4]],
+        [[name, len(own), *_means(own, columns, "family"), *_verdicts(own)[2:4]] for name, own in faults],
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--datasets", nargs="+", help="judge only these, with the constants that ship")
+    parser.add_argument("--groups", nargs="+", help="judge only these, with the constants that ship")
     parser.add_argument("--effort", default="standard")
-    parser.add_argument("--calibrate", action="store_true", help="print the constants for accuracy_drop.py")
     parser.add_argument("--workers", type=int, default=1)
     options = parser.parse_args()
-    cases = collect(tasks(options.datasets), options.effort, options.workers)
-    if options.calibrate:
-        print(f"TABLE = {fit_without(cases, None, False)}\nWIDE = {fit_without(cases, None, True)}\n")
-    pairs = [(case["family"], case["signals"]["wide"]) for case in cases]
-    fitted = {pair: None if options.datasets else fit_without(cases, *pair) for pair in set(pairs)}
-    show([judge(case, fitted[pair]) for case, pair in zip(cases, pairs, strict=True)])
+    chosen = [task for task in all_tasks() if not options.groups or task.group in options.groups]
+    show(judged(collect(chosen, options.workers, options.effort), options.workers, refit=not options.groups))
 
 
 if __name__ == "__main__":

@@ -27,6 +27,22 @@ ADULT_COLUMNS = [
 ]
 
 
+@dataclass(frozen=True, eq=False)
+class Halves:
+    """A source in two halves, one to train the user's model and one to assess it with, and the target.
+
+    Attributes:
+        group: a column whose rows belong together, and which is no feature.
+        plenty: many more training rows, where the table has them: a model of those is better than any of the source.
+    """
+
+    training: Sample
+    source: Sample
+    target: Sample
+    group: str | None = None
+    plenty: Sample | None = None
+
+
 def take(sample: Sample, rows: np.ndarray) -> Sample:
     """These rows of a sample."""
     X, y = sample
@@ -140,6 +156,10 @@ def later_gas() -> Domains:
     return gas((3, 5, 9))
 
 
+def all_gas() -> Domains:
+    return gas((1, 2, 3, 4, 5, 6, 8, 9))
+
+
 def adult_by_marriage() -> Domains:
     return _adult_by([], lambda frame: np.where(frame["marital"].str.startswith("Married"), "married", "single"))
 
@@ -194,8 +214,11 @@ _LOADERS = {
         *(adult_by_degree, adult_by_age, adult_by_race, bank_by_contact, bank_by_age),
         *(wine_by_alcohol, wine_by_sugar, later_gas),
     ),
-    # No default or constant was chosen with these.
-    "untuned": (adult_by_marriage, adult_by_employer, adult_by_hours, heart_by_sex, heart_by_age, wine_by_acid, decaf),
+    "fresh cuts": (
+        *(adult_by_marriage, adult_by_employer, adult_by_hours),
+        *(heart_by_sex, heart_by_age, wine_by_acid, decaf),
+    ),
+    "other gas pairs": (all_gas,),
 }
 GROUPS = {group: [loader.__name__ for loader in loaders] for group, loaders in _LOADERS.items()}
 
@@ -227,8 +250,9 @@ class Task:
 
     @property
     def family(self) -> str:
-        """The data that the task's rows come from, however it is split."""
-        return self.dataset.removeprefix("later_").partition("_by_")[0]
+        """The data that the task's rows come from, however it is split or encoded."""
+        name = self.dataset.removeprefix("later_").removeprefix("all_").partition("_by_")[0]
+        return "office" if name in ("surf", "inception", "decaf") else name
 
     def load(self) -> tuple[Sample, Sample, Sample]:
         """The source, the target rows to adapt to, and the unseen target rows."""
@@ -244,12 +268,20 @@ class Task:
             take(target, target_rows[seen:]),
         )
 
+    def halves(self) -> Halves:
+        """The source halved, and the target rows to adapt to."""
+        source, target, _ = self.load()
+        return Halves(*(take(source, np.arange(half, len(source[1]), 2)) for half in (0, 1)), target)
+
 
 def tasks(datasets: list[str] | None = None) -> list[Task]:
     """Every ordered pair of each dataset's domains, and a control on the largest domain of each main one."""
     found = []
     for dataset in datasets or [name for names in GROUPS.values() for name in names]:
-        found += [Task(dataset, *pair) for pair in permutations(domains(dataset), 2)]
+        pairs = list(permutations(domains(dataset), 2))
+        if dataset == "all_gas":
+            pairs = [pair for pair in pairs if not any(set(pair) <= set(domains(d)) for d in ("gas", "later_gas"))]
+        found += [Task(dataset, *pair) for pair in pairs]
         if dataset in GROUPS["features"] + GROUPS["tables"]:
             largest = max(domains(dataset), key=lambda name: len(domains(dataset)[name][1]))
             found.append(Task(dataset, largest, largest))

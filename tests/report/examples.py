@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from shiftgauge.core.estimate import Estimate
+from shiftgauge.core.estimate import Estimate, MetricEstimate
+from shiftgauge.diagnosis.faults import Fault
 from shiftgauge.results.adaptation import Adaptation, Candidate
 from shiftgauge.results.assessment import Assessment, ClassEstimate
 from shiftgauge.results.audit import Audit
@@ -28,6 +29,21 @@ def assessment(**changes):
         "verdict": "harmful",
         "reason": "Accuracy is estimated to fall by 21 points, more than the tolerance of 5.",
         "tolerance": 0.05,
+        "metric": "accuracy",
+        "metrics": {
+            "log_loss": MetricEstimate(around(0.3), around(0.8), around(0.5), "Log loss", False, False),
+            "accuracy": MetricEstimate(
+                around(0.91),
+                around(0.70, 0.11, "empirical", 0.9),
+                around(0.21, 0.11, "empirical", 0.9),
+                "Accuracy",
+                True,
+                True,
+            ),
+        },
+        "positive": "ill",
+        "faults": (Fault("ward", "frozen", True, "Column 'ward' is frozen."),),
+        "_explanations": {"broken columns": 0.8, "other rows, same rule": 0.2},
         "source_accuracy": around(0.91),
         "target_accuracy": around(0.70, 0.11, "empirical", 0.9),
         "accuracy_drop": around(0.21, 0.11, "empirical", 0.9),

@@ -13,14 +13,18 @@ def flat(result):
     return " ".join(str(result).split())
 
 
-def test_verdict_then_accuracy_then_phd():
+def test_verdict_then_metrics_then_faults_then_phd():
     text = flat(examples.assessment())
     parts = [
         "HARMFUL",
         "fall by 21 points",
         "Next",
-        "91.0% 55.0%",
-        "70.0% 38.0% 59.0% to 81.0%",
+        "Accuracy 91.0% 70.0% 59.0% to 81.0% 21.0 10.0 to 32.0",
+        "Log loss 0.3 0.8 0.78 to 0.82 0.5 0.48 to 0.52",
+        "positive class is 'ill'",
+        "'ward' is frozen",
+        "broken columns (80%)",
+        "55.0% on the source, and an estimated 38.0%",
         "27.0%",
         "6.0%",
     ]
@@ -54,6 +58,7 @@ def test_users_text_is_not_interpreted(terminal, capsys, monkeypatch):
     monkeypatch.setenv("FORCE_COLOR", terminal)
     for result in (
         examples.assessment(model_name=ODD),
+        examples.assessment(positive=ODD),
         examples.ranking([ODD]),
         examples.adaptation(reason=ODD),
     ):

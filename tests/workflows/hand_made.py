@@ -15,7 +15,7 @@ def scored_rows(source, target, *, predict=None, reads_raw=False, seed=0, **opti
     belief = rng.random(shape, dtype=np.float32)
     belief[np.arange(shape[0]), predicted] += 0.4
     belief /= belief.sum(axis=1, keepdims=True)
-    return ScoredRows(study.schema, study.sources[0], study.target, predicted, belief, predict, reads_raw, seed)
+    return ScoredRows(study.schema, study.sources[0], study.target, predicted, lambda: belief, predict, reads_raw, seed)
 
 
 def table(rows, seed):

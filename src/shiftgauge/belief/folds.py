@@ -1,15 +1,20 @@
 """Samples and folds that never part the rows of one unit: a group, or copies of a row."""
 
 import numpy as np
+import pandas as pd
 
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
-from shiftgauge.core.seeds import generator
+from shiftgauge.core.seeds import derive, generator
 from shiftgauge.core.types import Array
-from shiftgauge.data.domain import Domain, LabelledDomain
+from shiftgauge.data.domain import Domain
+from shiftgauge.data.encode.schema import Schema
+from shiftgauge.data.encode.units import row_hashes
 
 FOLDS = 3
 _FEWEST_UNITS = 2 * FOLDS
+# With this many rows in one fold, its estimates are good enough alone. Pictures cost far more to cross-fit.
+_ENOUGH_IN_A_FOLD, _ENOUGH_PICTURES = 3000, 400
 
 
 def sample(domain: Domain, most: int, seed: int) -> Array:
@@ -23,30 +28,50 @@ def sample(domain: Domain, most: int, seed: int) -> Array:
     return np.sort(generator(seed, "sample", len(domain)).choice(len(domain), most, replace=False))
 
 
-def deal(source: LabelledDomain, target: Domain, seed: int, folds: int = FOLDS) -> tuple[Array, Array]:
-    """A fold for each source row and each target row. A unit that is in both gets one fold.
+def places(domain: Domain, seed: int, source: tuple[Array, Array] | None = None) -> Array:
+    """A place from 0 to 1 for each row, evenly spread, from which its fold follows.
 
-    Folds do not look at labels: a held-out fold must be as random a sample as the target's is.
+    A place depends on a row's content, and not on its position or its label. So a row that comes or goes leaves the
+    others in their folds, and a held-out fold is as random a sample as the target is.
+
+    Args:
+        source: the source's units and places. A unit that is in both domains has one place.
     """
-    for domain in (source, target):
-        if (count := len(np.unique(domain.units))) < _FEWEST_UNITS:
-            raise InputError(
-                f"{domain.name} has {count} independent rows, counting each group or set of copies once, and "
-                f"needs at least {_FEWEST_UNITS}. Add rows, or choose a finer --group."
-            )
-    units, where = np.unique(np.concatenate([source.units, target.units]), return_inverse=True)
-    # Dealt in turn to the source's own units, the shared ones and the target's, so each domain splits evenly.
-    side = np.isin(units, target.units).astype(int) - np.isin(units, source.units)
-    order = np.lexsort((generator(seed, "folds").random(len(units)), side))
-    dealt = np.argsort(order) % folds
-    return dealt[where[: len(source)]], dealt[where[len(source) :]]
+    require_units(domain)
+    units, first, where = np.unique(domain.units, return_index=True, return_inverse=True)
+    hashes = pd.Series(row_hashes(domain.X)[first])
+    # Rows that are alike by chance are counted off, so that they do not all fall in one fold.
+    keys = pd.DataFrame({"row": hashes, "count": hashes.groupby(hashes).cumcount(), "seed": derive(seed, "places")})
+    own = (pd.util.hash_pandas_object(keys, index=False).to_numpy().argsort().argsort() + 0.5) / len(units)
+    if source is not None:
+        _, ours, theirs = np.intersect1d(units, source[0], return_indices=True)
+        own[ours] = source[1][theirs]
+    return own[where]
 
 
-def deal_by_class(domain: LabelledDomain, seed: int) -> Array:
-    """A fold for each row, with each class spread as evenly as its units allow."""
-    _, first, where = np.unique(domain.units, return_index=True, return_inverse=True)
-    order = np.lexsort((generator(seed, "by class").random(len(first)), domain.y[first]))
-    return (np.argsort(order) % FOLDS)[where]
+def fold_of(place: Array) -> Array:
+    """The fold of the rows at these places."""
+    return (place * FOLDS).astype(int)
+
+
+def held_folds(schema: Schema, *domains: Domain) -> list[int]:
+    """The folds to hold out in turn: all of them, unless the first is large enough alone."""
+    enough = _ENOUGH_IN_A_FOLD if schema.image_shape is None else _ENOUGH_PICTURES
+    return [0] if min(map(len, domains)) >= FOLDS * enough else [*range(FOLDS)]
+
+
+def require_units(domain: Domain) -> None:
+    """Refuse a domain that has too few independent rows to deal into folds."""
+    if (count := count_units(domain.units)) < _FEWEST_UNITS:
+        raise InputError(
+            f"{domain.name} has {count} independent rows, counting each group or set of copies once, and "
+            f"needs at least {_FEWEST_UNITS}. Add rows, or choose a finer --group."
+        )
+
+
+def count_units(units: Array) -> int:
+    """How many independent rows there are."""
+    return len(pd.unique(units))
 
 
 def one_from_each_unit(source_units: Array, target_units: Array, seed: int) -> tuple[Array, Array]:

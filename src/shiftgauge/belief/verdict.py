@@ -1,32 +1,50 @@
-"""The verdict, from the shift test and the range of the drop."""
+"""The verdict, from the shift test, the range of the drop, and what speaks against keeping the model."""
 
+from collections.abc import Sequence
 from typing import Literal
 
-from shiftgauge.core.estimate import Estimate
+from shiftgauge.core.estimate import MetricEstimate
 
 Verdict = Literal["no_shift", "harmless", "harmful", "unclear"]
-
 SIGNIFICANCE = 0.05
 # Fewer independent rows a side than this could hide a shift that matters.
 ENOUGH_ROWS = 150
 
 
-def decide(shift_p_value: float, rows: int, drop: Estimate, tolerance: float) -> tuple[Verdict, str]:
-    """The verdict and its reason. ``rows`` counts the independent rows of the smaller domain."""
-    if shift_p_value > SIGNIFICANCE:
-        if rows >= ENOUGH_ROWS:
-            return "no_shift", "Target rows cannot be told from source rows."
-        return (
-            "unclear",
-            f"No shift shows, but with only {rows} independent rows on one side, one could hide.",
-        )
-    change = (
-        f"Accuracy {'falls' if drop.value >= 0 else 'rises'} by an estimated {100 * abs(drop.value):.1f} points "
-        f"(at best {-100 * drop.low:+z.1f}, at worst {-100 * drop.high:+z.1f})"
-    )
-    allowed = f"the tolerance of {100 * tolerance:g}"
-    if drop.high <= tolerance:
-        return "harmless", f"{change}, so any loss is within {allowed}."
-    if drop.value > tolerance and drop.low > 0:
-        return "harmful", f"{change}, beyond {allowed}."
-    return "unclear", f"{change}, so the loss could be within {allowed} or beyond it."
+def allowed_drop(metric: MetricEstimate, tolerance: float) -> float:
+    """The tolerance in the metric's own unit."""
+    return tolerance if metric._absolute else tolerance * abs(metric.source.value)
+
+
+def decide(
+    metric: MetricEstimate, tolerance: float, shift_p_value: float, rows: int, objections: Sequence[str] = ()
+) -> tuple[Verdict, str]:
+    """The verdict and its reason.
+
+    Args:
+        rows: the independent rows of the smaller domain.
+        objections: clauses that each forbid a verdict to keep the model.
+    """
+    drop, allowed = metric.drop, allowed_drop(metric, tolerance)
+    value, best, worst, limit = (drop_text(metric, each) for each in (drop.value, drop.low, drop.high, allowed))
+    unit = " points" if metric._percent else ""
+    change = f"{metric._title}: an estimated drop of {value}{unit} (range {best} to {worst}"
+    change += "; a negative drop is a gain)" if drop.low < 0 else ")"
+    but = "".join(f" {'Also,' if number else 'But'} {clause}." for number, clause in enumerate(objections[:2]))
+    if drop.value > allowed and drop.low > 0:
+        return "harmful", f"{change}, beyond the tolerance of {limit}.{but.replace(' But', ' Besides,', 1)}"
+    if shift_p_value > SIGNIFICANCE and rows >= ENOUGH_ROWS:
+        keep: Verdict = "no_shift"
+        reason = "Neither the target's rows nor the model's answers on them can be told from the source's."
+    elif drop.high <= allowed:
+        keep, reason = "harmless", f"{change}, all within the tolerance of {limit}."
+    else:
+        few = f" No shift shows, but with only {rows} independent rows on one side, one could hide."
+        reason = f"{change}, which could be within the tolerance of {limit} or beyond it."
+        return "unclear", reason + few * (shift_p_value > SIGNIFICANCE) + but.replace(" But", " Besides,", 1)
+    return "unclear" if objections else keep, reason + but
+
+
+def drop_text(metric: MetricEstimate, drop: float) -> str:
+    """A drop in points, or in the metric's own unit."""
+    return f"{100 * drop:z.1f}" if metric._percent else f"{drop:z,.0f}" if abs(drop) >= 999.5 else f"{drop:z.3g}"

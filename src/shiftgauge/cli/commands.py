@@ -11,6 +11,7 @@ from shiftgauge.cli.options import (
     DEVICE,
     FILES,
     FITTING,
+    MEASURED,
     TEXT_FILES,
     Json,
     Quiet,
@@ -52,18 +53,13 @@ def demo(report: Report = None, as_json: Json = False, quiet: Quiet = False) -> 
 
 
 @app.command()
-@sharing(COLUMNS, FILES, FITTING)
+@sharing(MEASURED, COLUMNS, FILES, FITTING)
 def assess(
     sources: Sources,
     target: Target,
-    model: Annotated[
-        str | None, Option(metavar="DIR", help="Assess this saved model. By default one is trained.")
-    ] = None,
-    prediction: Annotated[
-        str | None, Option(metavar="COL", help="Assess the predictions in this column of both files.")
-    ] = None,
-    tolerance: Annotated[float, Option(metavar="SHARE", help="The drop in accuracy that is still harmless.")] = 0.05,
-    partner: Annotated[str, Option(metavar="NAME", help="PHD's second model: vat, or pnu for two classes.")] = "vat",
+    partner: Annotated[
+        str, Option(metavar="NAME", help="PHD's second model: auto, vat, or pnu for two classes.")
+    ] = "auto",
     report: Report = None,
     to_label: Annotated[
         str | None, Option(metavar="FILE.csv", help="Also write a sheet of target rows to label.")
@@ -76,13 +72,10 @@ def assess(
     quiet: Quiet = False,
     **shared: Any,
 ) -> None:
-    """Say whether the shift hurts a model, and estimate its accuracy on the target."""
+    """Say whether the shift hurts a model, and estimate its metrics on the target."""
     result = sg.assess(
         _one_or_all(sources),
         target,
-        model=model,
-        prediction=prediction,
-        tolerance=tolerance,
         partner=partner,
         report=report,
         to_label=to_label,

@@ -47,6 +47,8 @@ COLUMNS = _group(
         "COL",
         "Rows with one value here belong together, as a patient's visits do.",
     ),
+    ("id", str | None, None, "--id", "COL", "Identifies a row, and is not a feature."),
+    ("time", str | None, None, "--time", "COL", "When a row came, and is not a feature."),
     ("drop", list[str] | None, None, "--drop", "COL", "Leave a column out. Repeatable."),
     (
         "types",
@@ -91,6 +93,49 @@ FILES = TEXT_FILES + _group(
         "How to read 03/04/2025 where a file leaves it open.",
     ),
 )
+MEASURED = _group(
+    "The model",
+    ("model", str | None, None, "--model", "DIR", "Assess this saved model. By default one is trained."),
+    (
+        "prediction",
+        str | None,
+        None,
+        "--prediction",
+        "COL",
+        "Assess the predicted classes in this column of both files.",
+    ),
+    (
+        "score",
+        list[str] | None,
+        None,
+        "--score",
+        "COL",
+        "Assess the positive class's scores in this column. Or repeat it, one a class, as COL or CLASS=COL.",
+    ),
+    ("positive", str | None, None, "--positive", "CLASS", "The positive class. Of two, by default the last sorted."),
+    ("threshold", float | None, None, "--threshold", "X", "The score above which the answer is positive; 0.5."),
+) + _group(
+    "What matters",
+    (
+        "metric",
+        str | None,
+        None,
+        "--metric",
+        "NAME",
+        "What the verdict is about: accuracy (the default), balanced_accuracy, precision, recall, specificity, f1, "
+        "roc_auc, average_precision, log_loss, brier or cost.",
+    ),
+    (
+        "tolerance",
+        float,
+        0.05,
+        "--tolerance",
+        "SHARE",
+        "The drop that is still harmless: 0.05 is five points, or 5% of a log loss or a cost.",
+    ),
+    ("cost", str | None, None, "--cost", "FILE", "Each outcome's cost: true classes as rows, predicted as columns."),
+    ("weight", str | None, None, "--weight", "COL", "How much each row counts in the metrics."),
+)
 DEVICE = _group("Running", ("device", str, "auto", "--device", "NAME", "auto, cpu, cuda or cuda:N."))
 FITTING = DEVICE + _group(
     "Running",
@@ -108,6 +153,8 @@ def sharing(*groups: list[inspect.Parameter]) -> Callable[[Callable[..., None]],
         def run(**given: Any) -> None:
             if "types" in given:
                 given |= {"types": _types(given["types"] or []), "drop": given["drop"] or ()}
+            if "score" in given:
+                given["score"] = _scores(given["score"] or [])
             command(**given)
 
         *own, _ = inspect.signature(command).parameters.values()
@@ -117,6 +164,12 @@ def sharing(*groups: list[inspect.Parameter]) -> Callable[[Callable[..., None]],
         return run
 
     return decorate
+
+
+def _scores(columns: list[str]) -> list[str] | dict[str, str]:
+    """Column names, which may hold an equals sign themselves, unless each starts with a class of its own."""
+    by_class = dict(column.split("=", 1) for column in columns if "=" in column)
+    return by_class if len(by_class) == len(columns) > 1 else columns
 
 
 def _types(pairs: list[str]) -> dict[str, str]:

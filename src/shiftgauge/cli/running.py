@@ -1,5 +1,7 @@
 """Running a command, and turning however it ends into an exit status."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -18,6 +20,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line and exit."""
     # Idle threads that spin for long starve the working ones when the machine is busy.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
+    # Collecting as often as Python does by default spends a tenth of a short run on objects that imports made.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     # Being stopped by a supervisor then tidies up as Ctrl-C does.
     previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
@@ -35,3 +41,4 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(OUR_FAULT)
     finally:
         signal.signal(signal.SIGTERM, previous)
+        gc.set_threshold(*thresholds)

@@ -10,6 +10,12 @@ if TYPE_CHECKING:
     import torch
 
 
+def check(device: str) -> None:
+    """Refuse a device that is unknown or absent, without importing torch for those that always work."""
+    if device not in ("auto", "cpu"):
+        resolve(device)
+
+
 def resolve(device: str | torch.device = "auto") -> torch.device:
     """The torch device for a name; "auto" is CUDA where there is one."""
     import torch

@@ -1,6 +1,6 @@
 """A number with its uncertainty."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 Kind = Literal["exact", "approximate", "empirical"]
@@ -22,6 +22,22 @@ class Estimate:
 
     def __float__(self) -> float:
         return self.value
+
+
+@dataclass(frozen=True)
+class MetricEstimate:
+    """One metric: measured on the source, estimated on the target, and the drop between them.
+
+    A positive drop is worse, whether the metric is a score or a loss.
+    """
+
+    source: Estimate
+    target: Estimate
+    drop: Estimate
+    _title: str = field(repr=False)
+    # Whether a tolerance is in its own unit and not a share of the source's value, and whether it reads as a percentage.
+    _absolute: bool = field(repr=False)
+    _percent: bool = field(repr=False)
 
 
 def proportion(share: float, count: int, *, kind: Kind = "exact", level: float = 0.95) -> Estimate:

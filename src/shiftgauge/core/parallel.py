@@ -10,11 +10,16 @@ T = TypeVar("T")
 _CONNECT_SECONDS = 10
 
 
-def run(jobs: Sequence[Callable[[], T]]) -> Iterator[T]:
-    """The jobs' results, in order. By default they run in turn, as each uses every core already."""
-    from joblib import Parallel, delayed
+def run(jobs: Sequence[Callable[[], T]], *, light: bool = False) -> Iterator[T]:
+    """The jobs' results, in order. By default they run in turn, as each uses every core already.
 
-    return Parallel(batch_size=1, return_as="generator")(delayed(job)() for job in jobs)
+    ``light`` jobs use one core each and let go of the interpreter, so by default they share threads.
+    """
+    from joblib import Parallel, delayed
+    from joblib.parallel import get_active_backend
+
+    threads = {"n_jobs": -1, "prefer": "threads"} if light and len(jobs) > 1 and get_active_backend()[1] is None else {}
+    return Parallel(batch_size=1, return_as="generator", **threads)(delayed(job)() for job in jobs)
 
 
 @contextmanager

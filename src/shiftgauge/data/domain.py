@@ -21,6 +21,8 @@ class Domain:
         raw: the same rows as a user's own model takes them, and as a person recognises them.
         units: rows that are not independent (one group, or copies) share a number, across domains too.
         predictions: class codes from a prediction column, if one was named.
+        scores: the score columns, if any were named: the only one, or one for each class in order.
+        weights: how much each row counts in a metric, if a column says so.
     """
 
     name: str
@@ -28,6 +30,8 @@ class Domain:
     raw: Any
     units: Array
     predictions: Array | None
+    scores: Array | None
+    weights: Array | None
 
     def __len__(self) -> int:
         return len(self.units)

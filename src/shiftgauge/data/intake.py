@@ -17,8 +17,9 @@ from shiftgauge.data.encode.arrays import array_features, array_schema
 from shiftgauge.data.encode.tabular import Encoded, encode_tables
 from shiftgauge.data.encode.units import find_units
 from shiftgauge.data.parse.labels import class_codes, find_classes, is_unlabelled, warn_of_absent_classes
+from shiftgauge.data.parse.outputs import read_numbers, read_predictions, read_weights
 from shiftgauge.data.parse.roles import Loaded, Roles, load_all
-from shiftgauge.data.read.matching import missing_columns
+from shiftgauge.data.parse.score_classes import Score, asked_scores, by_class
 from shiftgauge.data.read.objects import label_series
 from shiftgauge.data.read.options import ReadOptions, checked
 from shiftgauge.data.read.table import Table
@@ -33,6 +34,10 @@ def read_study(
     group: str | int | None = None,
     drop: Iterable[str | int] | str | None = (),
     prediction: str | int | None = None,
+    score: Score = None,
+    weight: str | int | None = None,
+    id: str | int | None = None,
+    time: str | int | None = None,
     encoder: str | None = None,
     labelled_target: Any = None,
     device: str = "auto",
@@ -42,7 +47,8 @@ def read_study(
     options = checked(reading)
     drops = (drop,) if isinstance(drop, str | int) else () if drop is None else tuple(drop)
     chosen = labelled_target if isinstance(labelled_target, LabelledRows) else None
-    asked = Roles(label, domain, group, prediction, drops)
+    score_classes, score_columns = asked_scores(score)
+    asked = Roles(label, domain, group, prediction, drops, score_columns, weight, id, time)
     loaded = load_all(sources, target, None if chosen is not None else labelled_target, asked, options)
     roles, tables, count = loaded.roles, loaded.tables, loaded.sources
 
@@ -50,8 +56,14 @@ def read_study(
     if chosen is not None:
         positions, answers = _chosen_rows(chosen, len(tables[count]))
         labelled.append(Table("The labelled target", labels=answers))
-    guesses = [_predictions(table, loaded, required=i <= count) for i, table in enumerate(tables)]
-    classes = find_classes(labelled, [guess for guess in guesses if guess is not None], roles.label)
+    assessed = tables[: count + 1]
+    guesses = [read_predictions(table, loaded) for table in assessed if roles.prediction is not None]
+    classes = find_classes(labelled, guesses, roles.label)
+    scores = [read_numbers(table, roles.scores, "--score", loaded, options) for table in assessed if roles.scores]
+    if score_classes or len(roles.scores) > 1:
+        classes, scores = by_class(scores, roles.scores, score_classes, classes, tables[0])
+    weights = [read_weights(table, loaded, options) for table in assessed if roles.weight is not None]
+    predictions = [class_codes(classes, guess.labels) for guess in guesses]
 
     if tables[0].array is None:
         encoded = encode_tables(loaded, classes, encoder, device, options)
@@ -62,9 +74,9 @@ def read_study(
     units = find_units(encoded.marks, [table.columns.get(roles.group) for table in tables])
 
     domains: list[Any] = []
-    for i, (table, guess) in enumerate(zip(tables, guesses, strict=True)):
-        predicted = None if guess is None else class_codes(classes, guess.labels)
-        rows = Domain(loaded.names[i], encoded.X[i], encoded.raw[i], units[i], predicted)
+    for i, table in enumerate(tables):
+        beside = (columns[i] if i < len(columns) else None for columns in (predictions, scores, weights))
+        rows = Domain(loaded.names[i], encoded.X[i], encoded.raw[i], units[i], *beside)
         domains.append(rows if table.labels is None else _with_labels(rows, class_codes(classes, table.labels)))
     if chosen is not None:
         rows = replace(domains[count].take(positions), name="labelled target")
@@ -84,21 +96,6 @@ def _encode_arrays(loaded: Loaded, classes: Array, options: ReadOptions) -> Enco
     X = [array_features(schema, table) for table in loaded.tables]
     raw = [x if table.untyped else table.array for x, table in zip(X, loaded.tables, strict=True)]
     return Encoded(schema, X, raw, X)
-
-
-def _predictions(table: Table, loaded: Loaded, *, required: bool) -> Table | None:
-    name = loaded.roles.prediction
-    if name is None or (name not in table.columns and not required):
-        return None
-    if name not in table.columns:
-        raise missing_columns(table, [name], loaded.header, "--prediction needs it in source and target.")
-    empty = is_unlabelled(table.columns[name])
-    if empty.any():
-        raise InputError(
-            f"{table.where}, {table.place(int(empty.argmax()))}: no prediction in the column {name!r}. "
-            "Fill it in, or remove the rows that have none."
-        )
-    return replace(table, labels=table.columns[name])
 
 
 def _chosen_rows(chosen: LabelledRows, length: int) -> tuple[Array, pd.Series]:

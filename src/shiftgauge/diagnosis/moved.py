@@ -8,6 +8,7 @@ from scipy import sparse
 
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import Domain
+from shiftgauge.data.encode.features import column_values
 from shiftgauge.data.encode.schema import Column, Schema
 from shiftgauge.diagnosis.scored import ScoredRows
 from shiftgauge.measures import columns as tests
@@ -53,7 +54,7 @@ def find_moved(scored: ScoredRows, rng: np.random.Generator) -> Movement:
         return Movement((), 0, 0, total)
     if sparse.issparse(source):
         source, target = source.tocsc(), target.tocsc()
-    differences = [_difference(c, _values(c, source), _values(c, target)) for c in columns]
+    differences = [tests.difference(c.kind, column_values(c, source), column_values(c, target)) for c in columns]
     found = tests.moved(differences)
 
     # Descriptions are of all rows alike, copies included, as the user would compute them.
@@ -61,7 +62,9 @@ def find_moved(scored: ScoredRows, rng: np.random.Generator) -> Movement:
     shown = [columns[i] for i in found[:_SHOWN]]
     reliances = _reliances(scored, shown, rng) if scored.predict and total > 1 else [None] * len(shown)
     described = [
-        MovedColumn(c.name, differences[i].effect, *_typical(c, _values(c, samples[0]), _values(c, samples[1])), r)
+        MovedColumn(
+            c.name, differences[i].effect, *_typical(c, column_values(c, samples[0]), column_values(c, samples[1])), r
+        )
         for i, c, r in zip(found, shown, reliances, strict=False)
     ]
     return Movement(tuple(described), len(found), len(columns), total)
@@ -87,24 +90,12 @@ def _columns(schema: Schema, source: Matrix, target: Matrix) -> tuple[list[Colum
     return [Column(str(j), "number", slice(j, j + 1), origin=origins.get(j, 0)) for j in features], schema.width
 
 
-def _values(column: Column, X: Matrix) -> Array:
-    block = X[:, column.span].toarray() if sparse.issparse(X) else X[:, column.span]
-    if column.kind == "category":
-        return block.argmax(axis=1)
-    return block[:, 0].astype(float) + column.origin if column.kind in ("number", "date") else block
-
-
-def _difference(column: Column, source: Array, target: Array) -> tests.Difference:
-    if column.kind == "category":
-        return tests.category_difference(source, target)
-    return (tests.number_difference if source.ndim == 1 else tests.vector_difference)(source, target)
-
-
 def _typical(column: Column, source: Array, target: Array) -> tuple[str, str]:
     if source.ndim > 1:
         return ("texts", "texts") if column.kind == "text" else ("pictures", "pictures")
     if column.kind == "category":
-        before, after = (np.bincount(x, minlength=len(column.levels)) / len(x) for x in (source, target))
+        codes = (np.nan_to_num(x, nan=len(column.levels) - 1).astype(int) for x in (source, target))
+        before, after = (np.bincount(x, minlength=len(column.levels)) / len(x) for x in codes)
         level = int(np.abs(after - before).round(6).argmax())
         return f"{before[level]:.0%} {column.levels[level]}", f"{after[level]:.0%} {column.levels[level]}"
     for statistic in ("median", "mean"):  # The median of a column that is mostly zeros shows nothing.
@@ -135,11 +126,12 @@ def _reliances(scored: ScoredRows, columns: list[Column], rng: np.random.Generat
     donors = scored.source.take(rng.integers(len(scored.source), size=len(rows)))
     before = scored.predict(rows) if columns else None
     return [
-        float(np.mean(scored.predict(_swapped(rows, donors, column, scored.reads_raw)) != before)) for column in columns
+        float(np.mean(scored.predict(swapped(rows, donors, column, scored.reads_raw)) != before)) for column in columns
     ]
 
 
-def _swapped(rows: Domain, donors: Domain, column: Column, reads_raw: bool) -> Domain:
+def swapped(rows: Domain, donors: Domain, column: Column, reads_raw: bool) -> Domain:
+    """The rows with one column taken from as many other rows."""
     if not reads_raw:
         return replace(rows, X=_spliced(rows.X, donors.X, column.span))
     if not isinstance(rows.raw, pd.DataFrame):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, LabelledDomain
@@ -16,7 +17,7 @@ class ScoredRows:
         source: the pooled source rows that were used.
         target: every target row, in order.
         predicted: the model's class code for each target row.
-        belief: the partners' class probabilities for each target row, float32.
+        believe: gives each target row's class probabilities, which are worked out only if they are wanted.
         predict: the model's class codes for any rows, or None for a prediction column.
         reads_raw: whether ``predict`` reads a domain's ``raw``; otherwise it reads ``X``.
     """
@@ -25,7 +26,12 @@ class ScoredRows:
     source: LabelledDomain
     target: Domain
     predicted: Array
-    belief: Array
+    believe: Callable[[], Array]
     predict: Callable[[Domain], Array] | None
     reads_raw: bool
     seed: int
+
+    @cached_property
+    def belief(self) -> Array:
+        """The probability of each class for each target row."""
+        return self.believe()

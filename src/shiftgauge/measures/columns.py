@@ -23,6 +23,20 @@ class Difference(NamedTuple):
     p_value: float
 
 
+def difference(kind: str, source: Array, target: Array) -> Difference:
+    """The test that suits a column of this kind."""
+    if kind == "category":
+        return category_difference(
+            np.nan_to_num(source, nan=-1).astype(int) + 1, np.nan_to_num(target, nan=-1).astype(int) + 1
+        )
+    return (number_difference if source.ndim == 1 else vector_difference)(source, target)
+
+
+def simes(p_values: Sequence[float]) -> float:
+    """One p-value for "none of these differs", valid for tests that are independent or rise together."""
+    return float(stats.false_discovery_control(p_values).min()) if p_values else 1.0
+
+
 def number_difference(source: Array, target: Array) -> Difference:
     """Kolmogorov-Smirnov. A missing value counts as the lowest, so a change in what is missing shows too.
 

@@ -100,6 +100,10 @@ class Learner(ClassifierMixin, BaseEstimator):
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
         return tags
 
+    def _is_light(self, problem: Problem) -> bool:
+        """Whether the fit keeps to one core and lets go of the interpreter, so that others can run beside it."""
+        return False
+
     @classmethod
     def _solve_all(cls, learners: Sequence[Self], problems: Sequence[Problem]) -> None:
         for learner, problem in zip(learners, problems, strict=True):

@@ -1,4 +1,4 @@
-"""The options that every fitting call shares, and what each effort means."""
+"""How hard to try: what each effort means for the rows used and the size of each learner."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -40,7 +40,7 @@ class Settings:
     def __post_init__(self) -> None:
         require_choice("effort", self.effort, EFFORTS)
         derive(self.seed)
-        devices.resolve(self.device)
+        devices.check(self.device)
 
     def most_rows(self, X: Matrix) -> int:
         """How many rows like these to fit to."""

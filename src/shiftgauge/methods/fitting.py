@@ -16,10 +16,12 @@ def fit_all(work: Sequence[tuple[Learner, Problem]]) -> list[Learner]:
         jobs.setdefault(type(learner) if hasattr(learner, "network") else number, []).append(number)
     fitted: dict[int, Learner] = {}
     with progress.task("Fitting models", len(work)) as advance:
-        results = parallel.run([partial(_fit, [work[number] for number in job]) for job in jobs.values()])
-        for job, learners in zip(jobs.values(), results, strict=True):
-            fitted.update(zip(job, learners, strict=True))
-            advance(len(job))
+        for light in (True, False):
+            own = [job for job in jobs.values() if work[job[0]][0]._is_light(work[job[0]][1]) == light]
+            results = parallel.run([partial(_fit, [work[number] for number in job]) for job in own], light=light)
+            for learners, job in zip(results, own, strict=True):
+                fitted.update(zip(job, learners, strict=True))
+                advance(len(job))
     return [fitted[number] for number in range(len(work))]
 
 

@@ -21,12 +21,16 @@ class Shares:
         drift: the root mean square move of the column means that no change of shares explains, in
             within-class standard deviations and net of sampling noise.
         explained: how much of the means' squared move the best shares could account for; 1 if they did not move.
+        closest: those best shares, which take no column to have drifted.
+        accounted: as ``explained``, but 0 if the means moved no more than sampling would move them.
     """
 
     source: Array
     target: Array
     drift: float
     explained: float
+    closest: Array
+    accounted: float
 
     @property
     def ratio(self) -> Array:
@@ -45,7 +49,7 @@ def estimate_shares(source: Array, y: Array, target: Array, classes: int) -> Sha
     seen, usable = counts > 0, source.std(axis=0) > 0
     before = counts / len(y)
     if not usable.any() or seen.sum() < 2:
-        return Shares(before, before, 0.0, 1.0)
+        return Shares(before, before, 0.0, 1.0, before, 0.0)
     source, target = source[:, usable].astype(np.float64), target[:, usable].astype(np.float64)
     means = np.eye(classes)[y].T @ source / np.maximum(counts, 1)[:, None]
     within = source - means[y]
@@ -67,6 +71,9 @@ def estimate_shares(source: Array, y: Array, target: Array, classes: int) -> Sha
 
     shares = fit(np.sqrt(votes), 0.0)
     explained = 1 - misfit(shares) / max(misfit(before[seen]), _FLOOR**2)
+    closest, wobble = np.zeros(classes), (1 / len(source) + 1 / len(target)) * np.sqrt(2 / votes.sum())
+    closest[seen] = shares
+    accounted = max(misfit(before[seen]) - misfit(shares), 0.0) / (misfit(before[seen]) + wobble)
     for _ in range(30):
         residual = goal - shares @ means
         # 0.455 is the median of chi-square(1). The pull is a prior spread of about 1 / classes on each share.
@@ -75,4 +82,4 @@ def estimate_shares(source: Array, y: Array, target: Array, classes: int) -> Sha
 
     after = np.zeros(classes)
     after[seen] = 0.95 * shares + 0.05 * before[seen]  # No class that the source has is ever ruled out.
-    return Shares(before, after, float(np.sqrt(misfit(shares))), max(explained, 0.0))
+    return Shares(before, after, float(np.sqrt(misfit(shares))), max(explained, 0.0), closest, float(accounted))

@@ -1,4 +1,4 @@
-"""The user's own model, whatever it is, as a function from rows to class codes."""
+"""The user's own model, whatever it is, as a function from rows to its answers and scores."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.special import expit, softmax
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
+from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.seeds import derive
 from shiftgauge.core.types import Array
@@ -17,9 +19,10 @@ from shiftgauge.data.domain import Domain, LabelledDomain
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.stream import encode_all
 from shiftgauge.data.parse.labels import class_codes
+from shiftgauge.measures.answers import Answers, are_probabilities, from_one_score
 from shiftgauge.methods.scaling import fit_scaler
 
-Predict = Callable[[Domain], Array]
+Respond = Callable[[Domain], Answers]
 _CHUNK_ROWS = 50_000
 _TORCH_ROWS = 1024
 
@@ -42,19 +45,19 @@ def is_unfitted(model: Any) -> bool:
     return False
 
 
-def as_is(model: Any, schema: Schema, role: str = "model") -> Predict:
+def as_is(model: Any, schema: Schema, role: str = "model") -> Respond:
     """A fitted estimator, torch module or saved model, applied to the raw rows."""
     if is_module(model):
-        return lambda domain: _module_codes(model, domain.raw, len(schema.classes), role)
+        return lambda domain: _module_answers(model, domain.raw, len(schema.classes), role)
     if isinstance(model, type) or not hasattr(model, "predict"):
         raise InputError(
             f"The {role} must be a scikit-learn estimator, a torch module or a saved shiftgauge model, "
             f"not {model!r:.80}."
         )
-    return lambda domain: _estimator_codes(model, _wanted(model, domain.raw, schema), schema, role)
+    return lambda domain: _estimator_answers(model, _wanted(model, domain.raw, schema), schema, role)
 
 
-def fitted_copy(estimator: Any, source: LabelledDomain, schema: Schema, seed: int) -> tuple[Any, Predict]:
+def fitted_copy(estimator: Any, source: LabelledDomain, schema: Schema, seed: int) -> tuple[Any, Respond]:
     """A clone of an unfitted estimator fitted to the source, and its predictions. Unset seeds come from ours.
 
     It gets the raw columns. If it is a bare estimator and those hold words or gaps, it gets ours, encoded.
@@ -65,7 +68,7 @@ def fitted_copy(estimator: Any, source: LabelledDomain, schema: Schema, seed: in
     labels = schema.classes[source.y]
     try:
         model.fit(_features(source.raw, schema, model), labels)
-        return model, lambda domain: _estimator_codes(model, _features(domain.raw, schema, model), schema, "model")
+        return model, lambda domain: _estimator_answers(model, _features(domain.raw, schema, model), schema, "model")
     except (ValueError, TypeError, KeyError) as error:
         first_error = error
     if not hasattr(model, "steps") or not _selects_columns(model):
@@ -79,7 +82,7 @@ def fitted_copy(estimator: Any, source: LabelledDomain, schema: Schema, seed: in
             pass
         else:
             whole = make_pipeline(FunctionTransformer(lambda rows: scaler(encode_all(schema, rows))), model)
-            return whole, lambda domain: _estimator_codes(model, scaler(domain.X), schema, "model")
+            return whole, lambda domain: _estimator_answers(model, scaler(domain.X), schema, "model")
     raise InputError(f"The model could not be fitted to {source.name}: {first_error}") from first_error
 
 
@@ -106,10 +109,9 @@ def _wanted(model: Any, raw: Any, schema: Schema) -> Any:
     return raw.to_numpy() if names is None else raw
 
 
-def _estimator_codes(model: Any, rows: Any, schema: Schema, role: str) -> Array:
-    chunks = (getattr(rows, "iloc", rows)[i : i + _CHUNK_ROWS] for i in range(0, rows.shape[0], _CHUNK_ROWS))
+def _estimator_answers(model: Any, rows: Any, schema: Schema, role: str) -> Answers:
     try:
-        labels = np.concatenate([np.asarray(model.predict(chunk)).reshape(chunk.shape[0], -1) for chunk in chunks])
+        labels = _in_chunks(model.predict, rows)
     except (ValueError, TypeError, KeyError) as error:
         raise InputError(f"The {role} could not predict for these rows: {error}") from error
     codes = class_codes(schema.classes, labels[:, 0])
@@ -119,10 +121,35 @@ def _estimator_codes(model: Any, rows: Any, schema: Schema, role: str) -> Array:
             f"classes ({', '.join(map(str, schema.classes[:8]))}). Its answers must be written as the labels are, "
             "and the source must hold every class that it predicts."
         )
-    return codes
+    for method in ("predict_proba", "decision_function"):
+        if hasattr(model, method) and (scores := _scores(model, method, rows, schema.classes, role)) is not None:
+            return Answers(codes, scores, method == "predict_proba" and are_probabilities(scores))
+    return Answers(codes)
 
 
-def _module_codes(module: Any, raw: Any, classes: int, role: str) -> Array:
+def _scores(model: Any, method: str, rows: Any, classes: Array, role: str) -> Array | None:
+    """One score for each of the source's classes, or None if the method does not give them."""
+    try:
+        given = _in_chunks(getattr(model, method), rows)
+        given = given if given.dtype == np.float32 else given.astype(float)
+    except Exception as error:  # The answers alone are enough to assess a model by.
+        notes.note(f"The {role}'s {method} failed, so its scores are not used: {error}")
+        return None
+    own = class_codes(classes, np.ravel(model.classes_)) if hasattr(model, "classes_") else np.arange(len(classes))
+    given = from_one_score(given[:, 0], 1) if given.shape[1] == 1 and len(own) == 2 else given
+    if given.shape[1] != len(own) or not np.isfinite(given).all():
+        return None
+    scores = np.full((len(given), len(classes)), min(given.min(), 0), given.dtype)
+    scores[:, own[own >= 0]] = given[:, own >= 0]
+    return scores
+
+
+def _in_chunks(method: Callable[[Any], Any], rows: Any) -> Array:
+    chunks = (getattr(rows, "iloc", rows)[i : i + _CHUNK_ROWS] for i in range(0, rows.shape[0], _CHUNK_ROWS))
+    return np.concatenate([np.asarray(method(chunk)).reshape(chunk.shape[0], -1) for chunk in chunks])
+
+
+def _module_answers(module: Any, raw: Any, classes: int, role: str) -> Answers:
     """Outputs are one score a class in sorted order; or, for two classes, one logit or probability."""
     import torch
 
@@ -141,11 +168,11 @@ def _module_codes(module: Any, raw: Any, classes: int, role: str) -> Array:
     finally:
         for layer, training in modes.items():
             layer.training = training
-    scores = torch.cat(outputs).numpy()
+    scores = torch.cat(outputs).double().numpy()
     if np.isnan(scores).any():
         raise InputError(f"The {role} gives NaN for some rows. Fill their missing values first.")
     if scores.shape[1] == 1 and classes == 2:
-        return (scores[:, 0] > (0.5 if ((scores >= 0) & (scores <= 1)).all() else 0.0)).astype(int)
+        scores = from_one_score((scores if ((scores >= 0) & (scores <= 1)).all() else expit(scores))[:, 0], 1)
     if scores.shape[1] != classes:
         raise InputError(f"The {role} gives {scores.shape[1]} scores a row, and the source has {classes} classes.")
-    return scores.argmax(axis=1)
+    return Answers(scores.argmax(axis=1), scores if are_probabilities(scores) else softmax(scores, axis=1), True)

@@ -16,7 +16,7 @@ from shiftgauge.results.audit import Audit
 from shiftgauge.results.base import Result
 from shiftgauge.results.ranking import Ranking
 
-_WIDTH = 100
+_WIDTH, _FAULTS_SHOWN = 100, 5
 _COLOURS = {"no_shift": "green", "harmless": "green", "harmful": "red", "unclear": "yellow"}
 
 
@@ -54,24 +54,24 @@ def _parts(result: Result) -> Iterator[RenderableType]:
 
 def _assessment(result: Assessment) -> Iterator[RenderableType]:
     verdict = words.VERDICTS[result.verdict]
-    source, target = result.source_accuracy, result.target_accuracy
     yield _text(f"{verdict.name.upper()}: {verdict.headline}", f"bold {_COLOURS[result.verdict]}")
     yield _text(result.reason)
     yield ""
-    yield _labelled(("Next", verdict.advice), ("To audit", words.AUDIT_STEPS))
+    yield _labelled(("Next", words.advice(result)), ("To audit", words.AUDIT_STEPS))
     yield ""
     yield _table(
-        ["Accuracy", ">Model", ">Majority class", "Model's range"],
-        [
-            [name, percent(accuracy.value), percent(majority), _range(accuracy)]
-            for name, accuracy, majority in (
-                ("Source, measured", source, result.source_majority_accuracy),
-                ("Target, estimated", target, result.target_majority_accuracy),
-            )
-        ],
+        ["Metric", ">Source", ">Target", ">Range", ">Drop", ">Range"],
+        [[metric._title, *words.metric_cells(metric)] for metric in words.leading(result)],
     )
+    yield _text(words.metric_key(result), "dim")
     yield ""
+    faults = [("Fault", fault.message) for fault in result.faults[:_FAULTS_SHOWN]]
+    if rest := result.faults[_FAULTS_SHOWN:]:
+        faults.append(("Fault", f"And {count(len(rest), 'more column')}; --json lists them all."))
     yield _labelled(
+        *faults,
+        ("Belief", words.belief(result)),
+        ("Baseline", words.majority(result)),
         ("PHD", words.disagreement(result)),
         ("Shift", words.shift(result)),
         ("Model", result.model_name),

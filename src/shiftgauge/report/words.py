@@ -4,7 +4,8 @@ import math
 import re
 from typing import NamedTuple
 
-from shiftgauge.core.estimate import Estimate
+from shiftgauge.belief.verdict import SIGNIFICANCE, drop_text
+from shiftgauge.core.estimate import Estimate, MetricEstimate
 from shiftgauge.results.adaptation import Candidate
 from shiftgauge.results.assessment import Assessment
 from shiftgauge.results.ranking import Ranking
@@ -22,19 +23,19 @@ VERDICTS = {
     "no_shift": Wording(
         "No shift",
         "the target looks like the source",
-        "Keep using the model. A changed labelling rule would be invisible here, because only the inputs "
-        "were compared. To rule that out, label a few target rows and audit them.",
+        "Keep using the model. A changed labelling rule would be invisible here, because no target "
+        "label was seen. To rule that out, label a few target rows and audit them.",
     ),
     "harmless": Wording(
         "Harmless",
-        "the data has moved, but the model should hold up",
+        "whatever has moved, the model should hold up",
         "Keep using the model. This estimate uses no target labels, so if the stakes are high, "
         "label a few target rows and audit them.",
     ),
     "harmful": Wording(
         "Harmful",
-        "the data has moved, and the model will probably do worse",
-        "Do not count on the source accuracy. Confirm the drop by labelling a few target rows and "
+        "the model probably does worse on the target",
+        "Do not count on the source's figures. Confirm the drop by labelling a few target rows and "
         "auditing them, and try shiftgauge adapt for a better model.",
     ),
     "unclear": Wording(
@@ -81,9 +82,57 @@ def number(value: float | None) -> str:
     return f"{value:,.0f}" if 999.5 <= abs(value) < 1e12 else f"{value:.3g}"
 
 
-def points(change: float) -> str:
-    """A change in a share, as signed percentage points."""
-    return f"{100 * change:+z.1f}"
+def level(metric: MetricEstimate, value: float) -> str:
+    """A metric's value: a percentage if it is a share."""
+    return percent(value) if metric._percent else number(value)
+
+
+def metric_cells(metric: MetricEstimate) -> list[str]:
+    """The source's value, the target's and its range, and the drop and its range."""
+    source, target, low, high = (level(metric, v) for v in (metric.source.value, *_ends(metric.target)))
+    drop, best, worst = (drop_text(metric, value) for value in _ends(metric.drop))
+    return [source, target, f"{low} to {high}", drop, f"{best} to {worst}"]
+
+
+def _ends(estimate: Estimate) -> tuple[float, float, float]:
+    return estimate.value, estimate.low, estimate.high
+
+
+def leading(result: Assessment) -> list[MetricEstimate]:
+    """The metrics, with the verdict's own first."""
+    return [result.metrics[name] for name in dict.fromkeys([result.metric, *result.metrics])]
+
+
+def metric_key(result: Assessment) -> str:
+    """How to read the table of metrics."""
+    classes = "Precision, recall and their like are averaged over the classes"
+    if result.positive is not None:
+        classes = f"The positive class is '{printable(result.positive, 60)}'"
+    return (
+        f"{classes}. The source is measured and the target estimated, with a "
+        f"{range_kind(result.metrics[result.metric].target)}. A positive drop is worse, and is in points where the "
+        "metric is a percentage."
+    )
+
+
+def majority(result: Assessment) -> str:
+    """The accuracy that takes no model."""
+    return (
+        f"Always answering the source's commonest class has an accuracy of {percent(result.source_majority_accuracy)} "
+        f"on the source, and an estimated {percent(result.target_majority_accuracy)} on the target."
+    )
+
+
+def belief(result: Assessment) -> str:
+    """The explanations that the estimates rest on."""
+    shown = [f"{name} ({weight:.0%})" for name, weight in result._explanations.items() if weight >= 0.005]
+    return f"The estimates weigh these accounts of the target: {'; '.join(shown)}."
+
+
+def advice(result: Assessment) -> str:
+    """What to do next."""
+    mend = "Check the columns with faults first. " * any(fault.relied_on for fault in result.faults)
+    return mend + VERDICTS[result.verdict].advice
 
 
 def cell(value: object) -> str:
@@ -113,16 +162,16 @@ def range_kind(estimate: Estimate) -> str:
 
 def shift(result: Assessment) -> str:
     """What the test between the domains found."""
-    can = "can" if result.shift_p_value <= 0.05 else "cannot"
+    found = "differ from" if result.shift_p_value <= SIGNIFICANCE else "cannot be told from"
     return (
-        f"A classifier {can} tell target rows from source rows ({p_value(result.shift_p_value)}; "
-        f"AUC {result.domain_auc:.2f}, where 0.5 is chance)."
+        f"The target's rows or the model's answers {found} the source's ({p_value(result.shift_p_value)}). "
+        f"A classifier of the two domains has an AUC of {result.domain_auc:.2f}, where 0.5 is chance."
     )
 
 
 def disagreement(result: Assessment) -> str:
     """PHD beside its floor, for someone who has not heard of it."""
-    rise = "The rise is too large to be chance" if result.phd_p_value <= 0.05 else "That is no clear rise"
+    rise = "The rise is too large to be chance" if result.phd_p_value <= SIGNIFICANCE else "That is no clear rise"
     return (
         f"A second model ({result.partner}) disagrees with this one on {percent(result.phd.value)} of "
         f"target rows. Its floor, on source rows, is {percent(result.source_phd.value)}. "

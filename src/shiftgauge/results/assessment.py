@@ -2,16 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from shiftgauge.belief.verdict import Verdict
-from shiftgauge.core.estimate import Estimate
+from shiftgauge.core.estimate import Estimate, MetricEstimate
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.core.types import Array
 from shiftgauge.diagnosis.scored import ScoredRows
 from shiftgauge.results.base import Reportable
+
+if TYPE_CHECKING:
+    from shiftgauge.diagnosis.faults import Fault
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,10 @@ class Assessment(Reportable):
     verdict: Verdict
     reason: str
     tolerance: float
+    metric: str
+    metrics: dict[str, MetricEstimate]
+    positive: Any
+    faults: tuple["Fault", ...]
     source_accuracy: Estimate
     target_accuracy: Estimate
     accuracy_drop: Estimate
@@ -57,6 +64,7 @@ class Assessment(Reportable):
     warnings: tuple[str, ...]
     model: Any = field(repr=False)
     predictions: Array = field(repr=False)
+    _explanations: dict[str, float] = field(repr=False)
     _rows: ScoredRows = field(repr=False)
     _draw: Callable[[ScoredRows, int, PathLike | None], pd.DataFrame] = field(repr=False)
 

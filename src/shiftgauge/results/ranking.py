@@ -14,7 +14,7 @@ class RankedSource:
         score: lower is better. The order follows it, except that unfit sources go last.
         discrepancy: the chosen measure as it is, before any allowance for a weak source.
         near_tie: whether the data cannot tell this source from the first.
-        flags: any of "missing_classes", "barely_beats_majority", "swapped_classes" and "collapsed".
+        flags: any of "missing_classes", "barely_beats_majority", "swapped_classes", "leak" and "collapsed".
         remarks: a sentence for each flag.
     """
 

@@ -20,7 +20,7 @@ from shiftgauge.storage.model_folder import check_model_path
 from shiftgauge.storage.sheet import filled_rows, is_sheet
 from shiftgauge.workflows.adaptation import choice
 from shiftgauge.workflows.adaptation.candidates import Recipe, cross_fit
-from shiftgauge.workflows.adaptation.panel import Panel, adapted_recipes, fit_panels, unadapted_recipes
+from shiftgauge.workflows.adaptation.panel import Panel, adapted_recipes, fit_panel, unadapted_recipes
 from shiftgauge.workflows.adaptation.split import Split
 from shiftgauge.workflows.adaptation.summary import fine_tuned, summarise, voted
 from shiftgauge.workflows.call import call, check_outputs, paths_in
@@ -40,6 +40,8 @@ def adapt(
     report: PathLike | None = None,
     domain: str | int | None = None,
     group: str | int | None = None,
+    id: str | int | None = None,
+    time: str | int | None = None,
     drop: Iterable[str | int] | str = (),
     encoder: str | None = None,
     effort: str = "standard",
@@ -78,6 +80,8 @@ def adapt(
             "label": label,
             "domain": domain,
             "group": group,
+            "id": id,
+            "time": time,
             "drop": drop,
             "encoder": encoder,
             "device": device,
@@ -117,12 +121,12 @@ def fit_and_choose(split: Split, method: str | Learner, network: Any) -> tuple[P
     recipes = [_on(network, recipe) for recipe in recipes]
 
     if method == "auto":
-        (panel,) = fit_panels([split], [recipes], whole=True)
+        panel = fit_panel(split, recipes)
         if split.labelled is None:
             return panel, choice.without_labels(panel)
         alone = choice.target_only(split)
         return replace(panel, members=(*panel.members, alone)), choice.with_labels(panel, alone)
-    panel = Panel(split, tuple(cross_fit([(split, recipe) for recipe in recipes], whole=True)))
+    panel = Panel(split, tuple(cross_fit(split, recipes)))
     if method == "source_only":
         if split.labelled is not None:
             notes.warn("source_only does not use the labelled target rows.")

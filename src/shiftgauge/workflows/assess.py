@@ -1,33 +1,34 @@
-"""``assess``: has the data moved, does that matter to the model, and how accurate will it be?"""
+"""``assess``: has the data moved, does that matter to the model, and how well will it do?"""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, Unpack
 
 import numpy as np
 
 from shiftgauge.belief import verdict
-from shiftgauge.core import notes
+from shiftgauge.belief.belief import Belief
+from shiftgauge.belief.comparison import Comparison
+from shiftgauge.belief.explanations.registry import explanations_of
+from shiftgauge.belief.ranges import RECALLS, outlooks
+from shiftgauge.belief.reference import Reference
+from shiftgauge.belief.shift_tests import shift_p_value
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.data.intake import read_study
+from shiftgauge.data.notation.words import listed
+from shiftgauge.data.parse.costs import read_costs
+from shiftgauge.data.parse.score_classes import Score, asked_scores
 from shiftgauge.data.read.inputs import is_path
 from shiftgauge.data.read.options import ReadOptions
+from shiftgauge.diagnosis.faults import find_faults, output_faults
 from shiftgauge.diagnosis.scored import ScoredRows
-from shiftgauge.measures.accuracy_drop import accuracy_after, estimate_drop
+from shiftgauge.measures.metrics import METRICS
 from shiftgauge.methods.effort import Settings
 from shiftgauge.results.assessment import Assessment
 from shiftgauge.storage.model import load
 from shiftgauge.storage.sheet import check_sheet_path
-from shiftgauge.workflows import assessed, forecast, pairing
-from shiftgauge.workflows.adaptation.panel import (
-    Panel,
-    adapted_recipes,
-    ensemble,
-    fit_panels,
-    on_target,
-    unadapted_recipes,
-)
-from shiftgauge.workflows.adaptation.split import Split
+from shiftgauge.workflows.assessment import findings, measuring, phd
+from shiftgauge.workflows.assessment.outputs import Outputs, chosen, from_columns, from_model
 from shiftgauge.workflows.audit_rows import check_budget, rows_to_label
 from shiftgauge.workflows.call import call, check_outputs
 
@@ -39,13 +40,21 @@ def assess(
     label: str | int | None = None,
     model: Any = None,
     prediction: str | int | None = None,
-    partner: Any = "vat",
+    score: Score = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    metric: str | Callable[..., float] | None = None,
+    cost: Any = None,
+    weight: str | int | None = None,
+    partner: Any = "auto",
     tolerance: float = 0.05,
     report: PathLike | None = None,
     to_label: PathLike | None = None,
     budget: int = 50,
     domain: str | int | None = None,
     group: str | int | None = None,
+    id: str | int | None = None,
+    time: str | int | None = None,
     drop: Iterable[str | int] | str = (),
     encoder: str | None = None,
     effort: str = "standard",
@@ -55,99 +64,110 @@ def assess(
     quiet: bool = False,
     **reading: Unpack[ReadOptions],
 ) -> Assessment:
-    """Say whether the target differs from the source in a way that matters, and estimate the accuracy there.
+    """Say whether the target differs from the source in a way that matters, and estimate every metric there.
 
     Args:
         source: labelled rows: a table with ``label``, an ``(X, y)`` pair, a path, or a dict of these by name.
         target: the same without labels; any that it has are not read. With ``domain``, a value of that column.
         model: nothing, to have one chosen; an unfitted scikit-learn estimator, to have it cross-fitted; or a
             fitted estimator, torch module or saved model, which must not have seen the source's rows.
-        prediction: instead of a model, a column of both tables that holds its predictions.
-        partner: what PHD pairs the model with: "vat", "pnu", or a model of your own.
-        tolerance: the drop in accuracy that is still harmless, as a share: 0.05 is five points.
+        prediction, score: instead of a model, columns of both tables. One holds its predicted classes. The other
+            holds the positive class's score, or is a list or a dict by class of one column for each.
+        positive: the class that the score, precision and their like are about; of two, by default the last sorted.
+        threshold: the score above which the answer is the positive class; by default 0.5.
+        metric: what the verdict is about: a name, by default "accuracy", or a function of labels and answers.
+        cost: what each outcome costs, with true classes as rows: a file, a frame or a dict of dicts.
+        weight: a column that says how much each row counts in the metrics.
+        partner: what PHD pairs the model with: "auto", "vat", "pnu", or a model of your own.
+        tolerance: the drop that is still harmless. 0.05 is five points, or 5% of a log loss or a cost.
         report, to_label: files to write the HTML report and an audit sheet of ``budget`` rows to.
 
     The other arguments are shared with ``rank`` and ``adapt``; see docs/api.md.
     """
-    settings = Settings(effort, seed, device)
-    _check_options(model, prediction, tolerance)
-    check_outputs([report, to_label], source, None if domain is not None else target, model)
+    settings, scores = Settings(effort, seed, device), asked_scores(score)[1]
+    measuring.check_options(metric, cost, threshold, prediction, tolerance)
+    if model is not None and (prediction is not None or scores):
+        raise InputError("Give --model, or its outputs as --prediction and --score, not both.")
+    check_outputs([report, to_label], source, None if domain is not None else target, model, cost)
     if to_label is not None:
         check_budget(budget)
         check_sheet_path(to_label)
     with call(quiet, scheduler) as log:
         model = load(model, device=device) if is_path(model) else model
-        columns: dict[str, Any] = {"label": label, "domain": domain, "group": group, "drop": drop}
-        study = read_study(source, target, **columns, prediction=prediction, encoder=encoder, device=device, **reading)
-        recipe = pairing.partner_recipe(partner, model, len(study.schema.classes))
-        split = Split.of(study, settings)
+        columns: dict[str, Any] = {"label": label, "domain": domain, "group": group, "id": id, "time": time}
+        columns |= {"prediction": prediction, "score": score, "weight": weight, "drop": drop}
+        study = read_study(source, target, **columns, encoder=encoder, device=device, **reading)
+        reference, classes = Reference.of(study.schema, study.sources, settings), study.schema.classes
+        comparison = Comparison.of(reference, study.target)
+        phd.check_partner(partner, model, len(classes))
+        costs = None if cost is None else read_costs(cost, classes, reading)
+        focus = measuring.positive_class(positive, threshold, classes, reference.whole.y)
 
         # The user's model goes first, so that a fault in it is met before any training.
-        subject = assessed.from_column(split, study.target, prediction) if prediction is not None else None
-        subject = assessed.from_user(split, study.target, model) if model is not None else subject
-        (panel,) = fit_panels([split], [unadapted_recipes() + adapted_recipes(split)])
-        subject = subject or assessed.chosen(panel, study.target)
-        paired = pairing.pair(panel, subject, partner, recipe, study.target)
-        shift_p_value, domain_auc = split.shift_test
+        outputs = _outputs(comparison, model, prediction, scores, focus, threshold)
+        main, allowed = measuring.choose_metrics(outputs, metric, costs, classes, seed)
+        belief = Belief(comparison, explanations_of(comparison), outputs.on_source, outputs.on_target)
+        needed = (
+            {name: METRICS[name] for name in ("accuracy", "balanced_accuracy")} | {m.name: m for m in allowed}
+        ).values()
+        found = outlooks(belief, [*needed], focus, (outputs.measured_rows, outputs.measured), belief.weights > 0)
+        metrics = findings.metric_estimates([*needed], found, belief.weights, outputs)
+        by_class = findings.class_estimates(belief, found, outputs)
+        paired = phd.pair(comparison, outputs, partner)
 
-        units = split.source.units[split.held_source]
-        accuracy = pairing.rate(subject.right, units, one_model=subject.fixed)
-        answers = subject.predictions[split.target_rows[split.held_target]]
-        signals = forecast.read_signals(panel, subject.on_source, answers, subject.family)
-        fall = estimate_drop(signals, accuracy.value)
-        target_accuracy = accuracy_after(
-            fall, accuracy.value, len(np.unique(units)), len(np.unique(study.target.units))
-        )
-        votes = panel.votes(subject.family)
-        classes = forecast.class_estimates(
-            study.schema.classes,
-            panel.labels,
-            subject.on_source,
-            on_target(votes),
-            answers,
-            target_accuracy.value,
-        )
-        rows = min(len(np.unique(side.units)) for side in (split.source, split.target))
-        decision, reason = verdict.decide(shift_p_value, rows, fall, tolerance)
-        _warn_of_doubtful_model(panel, accuracy.low, accuracy.value, subject.fixed)
+        faults = output_faults(
+            outputs.on_source, outputs.on_target, comparison.units, prediction, scores
+        ) + find_faults(comparison, outputs.respond, outputs.reads_raw)
+        objections = findings.fault_objections(faults)
+        if metric is None and outputs.decides:
+            objections += findings.recall_objections(found[RECALLS], belief.weights, classes)
+        p_value = shift_p_value(belief, one_model=outputs.fixed)
+        decision, reason = verdict.decide(metrics[main.name], tolerance, p_value, min(comparison.units), objections)
+        findings.warn_of_faults(faults)
+        findings.warn_of_doubtful_model(belief, metrics["accuracy"], outputs)
 
-        belief = ensemble(votes, 0)(study.target.X)
+        commonest, respond = max(by_class, key=lambda each: each.source_share), outputs.respond
         result = Assessment(
             verdict=decision,
             reason=reason,
             tolerance=tolerance,
-            source_accuracy=accuracy,
-            target_accuracy=target_accuracy,
-            accuracy_drop=fall,
-            source_majority_accuracy=max(each.source_share for each in classes),
-            target_majority_accuracy=max(classes, key=lambda each: each.source_share).target_share,
-            source_balanced_accuracy=_mean(each.source_recall for each in classes),
-            target_balanced_accuracy=_mean(each.target_recall for each in classes),
-            classes=classes,
-            shift_p_value=shift_p_value,
-            domain_auc=domain_auc,
+            metric=main.name,
+            metrics={each.name: metrics[each.name] for each in allowed},
+            positive=None if focus is None else classes.tolist()[focus],
+            faults=tuple(faults),
+            source_accuracy=metrics["accuracy"].source,
+            target_accuracy=metrics["accuracy"].target,
+            accuracy_drop=metrics["accuracy"].drop,
+            source_majority_accuracy=commonest.source_share,
+            target_majority_accuracy=commonest.target_share,
+            source_balanced_accuracy=metrics["balanced_accuracy"].source.value,
+            target_balanced_accuracy=metrics["balanced_accuracy"].target.value,
+            classes=by_class,
+            shift_p_value=p_value,
+            domain_auc=comparison.domain_test[1],
             phd=paired.phd,
             source_phd=paired.source_phd,
             phd_p_value=paired.p_value,
             partner=paired.partner,
-            panel=tuple(member.recipe.name for member in votes),
-            model_name=subject.name,
-            source_name=split.source.name,
+            panel=belief.learners,
+            _explanations=belief.explanation_weights,
+            model_name=outputs.name,
+            source_name=reference.source.name,
             target_name=study.target.name,
-            source_rows=sum(map(len, study.sources)),
+            source_rows=len(reference.whole),
             target_rows=len(study.target),
             notes=tuple(log.notes),
             warnings=tuple(log.warnings),
-            model=subject.model,
-            predictions=study.schema.classes[subject.predictions],
+            model=outputs.model,
+            predictions=classes[outputs.everywhere.codes],
             _rows=ScoredRows(
                 study.schema,
-                split.source,
+                reference.source,
                 study.target,
-                subject.predictions,
-                belief,
-                subject.predict,
-                subject.reads_raw,
+                outputs.everywhere.codes,
+                lambda: belief.probabilities(outputs.everywhere, np.arange(len(study.target))),
+                respond and (lambda rows: respond(rows).codes),
+                outputs.reads_raw,
                 seed,
             ),
             _draw=rows_to_label,
@@ -159,28 +179,18 @@ def assess(
     return result
 
 
-def _check_options(model: Any, prediction: object, tolerance: float) -> None:
-    if model is not None and prediction is not None:
-        raise InputError("Give --model or --prediction, not both.")
-    if not (isinstance(tolerance, int | float) and 0 <= tolerance < 1):
-        raise InputError(
-            f"The tolerance is a share of rows from 0 to 1, such as 0.05 for five points, not {tolerance!r}."
-        )
-
-
-def _warn_of_doubtful_model(panel: Panel, lowest: float, accuracy: float, fixed: bool) -> None:
-    best, majority = panel.baseline.accuracy, np.bincount(panel.labels).max() / len(panel.labels)
-    if fixed and lowest > best + 0.02 and 1 - accuracy < (1 - best) * 0.7:
-        notes.warn(
-            f"The model's source accuracy of {accuracy:.1%} looks inflated: cross-validated models reach {best:.1%}. "
-            "If it was trained on these rows, pass source rows that it has not seen."
-        )
-    if lowest <= majority:
-        notes.warn(
-            f"On the source, the model ({accuracy:.1%}) is no clear improvement on always answering the most "
-            f"common class ({majority:.1%}). Look at the balanced accuracy too."
-        )
-
-
-def _mean(recalls: Iterable[float | None]) -> float:
-    return float(np.mean([recall for recall in recalls if recall is not None]))
+def _outputs(
+    comparison: Comparison,
+    model: Any,
+    prediction: object,
+    scores: tuple[object, ...],
+    positive: int | None,
+    threshold: float | None,
+) -> Outputs:
+    if prediction is not None or scores:
+        given = {"predictions": [] if prediction is None else [prediction], "scores": scores}
+        name = " and ".join(f"the {what} in {listed(names, 3)}" for what, names in given.items() if names)
+        outputs = from_columns(comparison, name, positive, threshold)
+    else:
+        outputs = chosen(comparison) if model is None else from_model(comparison, model)
+    return outputs if threshold is None or positive is None else outputs.at_threshold(threshold, positive)

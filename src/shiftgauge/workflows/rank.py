@@ -11,11 +11,9 @@ from shiftgauge.data.intake import read_study
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.methods.effort import Settings
 from shiftgauge.results.ranking import RankedSource, Ranking
-from shiftgauge.workflows import pairing
-from shiftgauge.workflows.adaptation.panel import adapted_recipes, fit_panels, unadapted_recipes
-from shiftgauge.workflows.adaptation.split import Split
 from shiftgauge.workflows.call import call, check_outputs
 from shiftgauge.workflows.ranking.distances import DISTANCES, distance_scores
+from shiftgauge.workflows.ranking.entrant import Entrant
 from shiftgauge.workflows.ranking.health import examine
 from shiftgauge.workflows.ranking.jury import error_scores
 
@@ -32,6 +30,8 @@ def rank(
     report: PathLike | None = None,
     domain: str | int | None = None,
     group: str | int | None = None,
+    id: str | int | None = None,
+    time: str | int | None = None,
     drop: Iterable[str | int] | str = (),
     encoder: str | None = None,
     effort: str = "standard",
@@ -61,32 +61,30 @@ def rank(
             label=label,
             domain=domain,
             group=group,
+            id=id,
+            time=time,
             drop=drop,
             encoder=encoder,
             device=device,
             **reading,
         )
-        splits = Split.each(study, settings)
-        distances = None if measure == "phd" else distance_scores(splits, measure)
-        panels = fit_panels(splits, [unadapted_recipes() + ([] if distances else adapted_recipes(t)) for t in splits])
-        health = examine(panels)
-        scores, raw = (distances, [d.value for d in distances]) if distances else error_scores(panels, health)
+        entrants = [Entrant.of(study, source, settings) for source in study.sources]
+        distances = None if measure == "phd" else distance_scores([each.comparison for each in entrants], measure)
+        health = examine(entrants, adapted=not distances)
+        scores, raw = (distances, [d.value for d in distances]) if distances else error_scores(entrants, health)
 
-        places = sorted(range(len(splits)), key=lambda k: (health[k].unfit, scores[k].value))
+        places = sorted(range(len(entrants)), key=lambda k: (health[k].unfit, scores[k].value))
         best, best_unfit = scores[places[0]], health[places[0]].unfit
         ranked = []
         for k in places:
-            panel, units = panels[k], splits[k].source.units[splits[k].held_source]
             margin = np.hypot(scores[k].value - scores[k].low, best.high - best.value)
             ranked.append(
                 RankedSource(
                     name=study.sources[k].name,
                     score=scores[k],
                     discrepancy=raw[k],
-                    source_accuracy=pairing.rate(
-                        panel.baseline.on_source.argmax(axis=1) == panel.labels, units, one_model=False
-                    ),
-                    majority_accuracy=float(np.bincount(panel.labels).max() / len(panel.labels)),
+                    source_accuracy=entrants[k].accuracy,
+                    majority_accuracy=float(entrants[k].reference.class_shares.max()),
                     rows=len(study.sources[k]),
                     near_tie=bool(scores[k].value - best.value <= margin and health[k].unfit == best_unfit),
                     flags=tuple(health[k].flags),

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import numpy as np
+from scipy import sparse
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import warn
-from shiftgauge.core.types import Array
+from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.encode.schema import Column
 from shiftgauge.data.notation.words import as_text, listed, tidy, value_key
 from shiftgauge.data.parse.kinds import Part
@@ -28,6 +29,14 @@ def has_offset(low: float, high: float) -> bool:
 def reading_of(column: Column, part: Part) -> Reading:
     """The values of a number or date column."""
     return part.dates if column.kind == "date" else part.numbers
+
+
+def column_values(column: Column, X: Matrix) -> Array:
+    """A column back from its features: numbers, a category's codes with NaN where it is missing, or vectors."""
+    block = X[:, column.span].toarray() if sparse.issparse(X) else X[:, column.span]
+    if column.kind == "category":
+        return np.where(block[:, -1] > 0, np.nan, block.argmax(axis=1))
+    return block[:, 0].astype(float) + column.origin if column.kind in ("number", "date") else block
 
 
 def write_features(column: Column, part: Part, out: Array, device: str) -> None:

@@ -53,7 +53,7 @@ class Encoded:
 def encode_tables(loaded: Loaded, classes: Array, encoder: str | None, device: str, reading: ReadOptions) -> Encoded:
     """Type each column across the domains, then encode it in each."""
     roles, tables = loaded.roles, loaded.tables
-    apart = (roles.group, roles.prediction, *roles.drop)
+    apart = (*roles.apart, *roles.drop)
     names = [name for name in tables[0].columns if name not in apart]
     spellings = [_spelling(table, names, reading) for table in tables]
     forced = {
@@ -71,7 +71,7 @@ def encode_tables(loaded: Loaded, classes: Array, encoder: str | None, device: s
     for name in tables[0].columns:
         parts = [Part(t, name, s) for t, s in zip(tables, spellings, strict=True) if name in t.columns]
         kind = "apart" if name in apart else forced.get(name) or kind_of(parts)
-        if len(parts) == len(tables) and name != roles.prediction:
+        if len(parts) == len(tables) and name not in roles.outputs:
             raw[name] = raw_columns(kind, parts)
         if kind in ("apart", "id", "empty"):
             said[kind].append(name)
@@ -96,7 +96,7 @@ def encode_tables(loaded: Loaded, classes: Array, encoder: str | None, device: s
         roles.label,
         tuple(column for column, _ in typed),
         header=loaded.header,
-        identifier=next(iter(said["id"]), next(filter(is_id_name, said["apart"]), None)),
+        identifier=roles.id or next(iter(said["id"]), next(filter(is_id_name, said["apart"]), None)),
     )
     X = _features(typed, schema.width, tables, device)
     _tell(said, typed, loaded.sources, forced)

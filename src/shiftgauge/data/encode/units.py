@@ -22,13 +22,17 @@ def find_units(marks: Sequence[Matrix], groups: Sequence[pd.Series | None]) -> l
     """A unit for each row of each domain, numbered in order of appearance."""
     sizes = [matrix.shape[0] for matrix in marks]
     units = _copies(marks)
+    codes = _group_codes(groups, sizes) if any(group is not None for group in groups) else None
+    if codes is not None:
+        # What many groups have in common, such as a row of gaps, was not copied, and must not chain them into one.
+        common = pd.Series(codes).groupby(units).transform("nunique").to_numpy() > 2
+        units = pd.factorize(np.where(common, -1 - np.arange(len(units)), units))[0]
     if repeated := len(units) - (int(units.max()) + 1):
         note(
             f"Found {counted(repeated, 'exact repeat')} of other rows. "
             "Copies stay on one side of every split and count once in tests."
         )
-    if any(group is not None for group in groups):
-        codes = _group_codes(groups, sizes)
+    if codes is not None:
         rows, count = np.flatnonzero(codes >= 0), len(units)
         nodes = count + int(codes.max()) + 1
         links = sparse.coo_matrix((np.ones(len(rows), bool), (units[rows], count + codes[rows])), (nodes, nodes))
@@ -49,7 +53,7 @@ def _group_codes(groups: Sequence[pd.Series | None], sizes: Sequence[int]) -> Ar
 
 
 def _copies(marks: Sequence[Matrix]) -> Array:
-    patterns = pd.factorize(np.concatenate([_hashes(matrix) for matrix in marks]))[0]
+    patterns = pd.factorize(np.concatenate([row_hashes(matrix) for matrix in marks]))[0]
     counts = np.bincount(patterns)
     if len(counts) == len(patterns):
         return np.asarray(patterns)
@@ -93,7 +97,7 @@ def _telling_columns(marks: Sequence[Matrix]) -> Array:
     return np.argsort(-used, kind="stable")[:_COLUMNS_JUDGED]
 
 
-def _hashes(matrix: Matrix) -> Array:
+def row_hashes(matrix: Matrix) -> Array:
     """64 bits for each row, equal for rows of equal values."""
     weights = np.random.default_rng(0).integers(0, 2**64, matrix.shape[1], np.uint64) | np.uint64(1)
     if sparse.issparse(matrix):

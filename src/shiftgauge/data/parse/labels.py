@@ -57,6 +57,11 @@ def find_classes(labelled: Sequence[Table], predictions: Sequence[Table], label:
     return _in_own_type([*names.values(), *extra.values()], parse=labelled[0].untyped)
 
 
+def with_classes(classes: Array, more: Sequence[Any]) -> Array:
+    """The classes and some more, sorted."""
+    return _in_own_type([*classes.tolist(), *more], parse=False)
+
+
 def _spellings(tables: Sequence[Table]) -> dict[str, Counter[Any]]:
     """How often each class is spelled each way; the first table to have a class names it."""
     columns = [Cells(table.labels) for table in tables]

@@ -1,4 +1,4 @@
-"""Loading every input of a call, and setting the label, domain, group and prediction columns apart.
+"""Loading every input of a call, and setting apart the columns that are not features.
 
 A target's labels go no further than this file.
 """
@@ -35,6 +35,21 @@ class Roles:
     group: Any = None
     prediction: Any = None
     drop: tuple[Any, ...] = ()
+    scores: tuple[Any, ...] = ()
+    weight: Any = None
+    id: Any = None
+    time: Any = None
+
+    @property
+    def outputs(self) -> tuple[Any, ...]:
+        """The columns that hold what the model said."""
+        return tuple(name for name in (self.prediction, *self.scores) if name is not None)
+
+    @property
+    def apart(self) -> tuple[Any, ...]:
+        """The columns that have a role, besides the label and those that are only dropped."""
+        named = self.domain, self.group, self.weight, self.id, self.time
+        return (*self.outputs, *(name for name in named if name is not None))
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +69,7 @@ def load_all(sources: Any, target: Any, labelled_target: Any, asked: Roles, read
     given = named_sources(sources)
     if asked.domain is not None and len(given) > 1:
         raise InputError("--domain takes one file that holds every domain. Pass one source, or leave it out.")
-    keys = tuple(str(key) for key in (asked.domain, asked.group, asked.prediction) if key is not None)
+    keys = tuple(map(str, asked.apart))
     names = list(given)
     wheres = ["The source" if name == "source" else f"Source {name!r}" for name in names]
     first = without_padding(load(given[names[0]], wheres[0], Expected((), asked.label, True, keys), reading))
@@ -116,13 +131,16 @@ def _resolve(first: Table, asked: Roles) -> Roles:
         )
     found = {
         role: first.require(wanted, f"--{role}")
-        for role in ("domain", "group", "prediction")
+        for role in ("domain", "group", "prediction", "weight", "id", "time")
         if (wanted := getattr(asked, role)) is not None
     }
-    for role, name in found.items():
+    scores = tuple(first.require(name, "--score") for name in asked.scores)
+    if len(set(scores)) < len(scores):
+        raise InputError("--score names one column twice. Name one column for each class.")
+    for role, name in (*found.items(), *(("score", name) for name in scores)):
         if name == label:
             raise InputError(f"--label and --{role} both name the column {name!r}. Name different columns.")
-    return Roles(label, drop=tuple(first.find(name) for name in asked.drop), **found)
+    return Roles(label, drop=tuple(first.find(name) for name in asked.drop), scores=scores, **found)
 
 
 def _check_drops(asked: Sequence[Any], found: Sequence[str | None], tables: Sequence[Table]) -> None:
@@ -132,7 +150,7 @@ def _check_drops(asked: Sequence[Any], found: Sequence[str | None], tables: Sequ
 
 
 def _align(table: Table, header: tuple[str, ...], roles: Roles) -> Table:
-    features = [name for name in header if name not in (roles.label, roles.domain, *roles.drop)]
+    features = [name for name in header if name not in (roles.label, roles.domain, roles.id, roles.time, *roles.drop)]
     return aligned(without_padding(table), header, roles.label, features)
 
 

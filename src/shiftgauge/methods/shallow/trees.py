@@ -12,6 +12,9 @@ from shiftgauge.methods.base import Learner
 from shiftgauge.methods.predictors import Forest, Predictor, absent_offset
 from shiftgauge.methods.problem import Problem
 
+# Threads cost more than they save on a smaller table.
+_THREADED_CELLS = 500_000
+
 
 def fit_forest(X: Matrix, y: Array, classes: int, weights: Array | None, trees: int, seed: int) -> Forest:
     """LightGBM with about ``trees`` trees in all, its settings following from the shape of the data."""
@@ -31,8 +34,7 @@ def fit_forest(X: Matrix, y: Array, classes: int, weights: Array | None, trees: 
         "enable_bundle": False,
         "deterministic": True,
         "force_col_wise": True,
-        # Threads cost more than they save on a small table.
-        "num_threads": 1 if rows * columns < 500_000 else 0,
+        "num_threads": 1 if rows * columns < _THREADED_CELLS else 0,
         "seed": seed,
         "verbosity": -1,
     }
@@ -54,6 +56,9 @@ class Trees(Learner):
     seed: int = 0
 
     _needs_target = False
+
+    def _is_light(self, problem: Problem) -> bool:
+        return problem.X.shape[0] * problem.X.shape[1] < _THREADED_CELLS
 
     def _solve(self, problem: Problem) -> tuple[Predictor, Predictor]:
         source, target = problem.scalers(self.scaling, narrow=False)

@@ -33,7 +33,7 @@ class Recipe:
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """A recipe fitted without each held-out fold, and under the key None to every row, if that was asked for.
+    """A recipe fitted without each held-out fold, and under the key None to every row.
 
     Attributes:
         views: the predictors for source rows and for target rows, uncalibrated.
@@ -83,16 +83,6 @@ class Fitted:
         """One fit's calibrated predictor for target rows."""
         return replace(self.views[fold][1], temperature=self.temperature)
 
-    def with_whole(self) -> "Fitted":
-        """The same, with the fit to every row among its views."""
-        if None in self.views:
-            return self
-        split, recipe = self.split, self.recipe
-        learner = split.settings.learner(recipe.kind, len(split.source), recipe.name, "None", **recipe.options)
-        (learner,) = fit_all([(learner, (split.semi_supervised if recipe.adapted else split.problems)[None])])
-        views = {**self.views, None: (learner._source_predictor, learner._predictor)}
-        return replace(self, views=views, history=getattr(learner, "history_", {}))
-
     def share_corrected(self, vote: float) -> "Fitted":
         """The same fits, applied to the target as ``scaling="shares"`` would apply them."""
         views = {}
@@ -107,21 +97,18 @@ class Fitted:
         return replace(self, recipe=recipe, views=views)
 
 
-def cross_fit(work: Sequence[tuple[Split, Recipe]], *, whole: bool = False) -> list[Fitted]:
-    """Fit each recipe across its split's folds, and with ``whole`` to all rows too."""
-    rows = max((len(split.source) for split, _ in work), default=0)
-    plans = []
-    for split, recipe in work:
-        problems = split.semi_supervised if recipe.adapted else split.problems
-        folds = [*split.folds, *([None] if whole else [])]
-        learners = [split.settings.learner(recipe.kind, rows, recipe.name, str(f), **recipe.options) for f in folds]
-        plans.append((folds, learners, [problems[fold] for fold in folds]))
-    fitted = iter(fit_all([pair for _, learners, problems in plans for pair in zip(learners, problems, strict=True)]))
-    results = []
-    for (split, recipe), (folds, _, _) in zip(work, plans, strict=True):
-        learners = [next(fitted) for _ in folds]
-        views = {fold: (one._source_predictor, one._predictor) for fold, one in zip(folds, learners, strict=True)}
-        results.append(Fitted(recipe, split, views, recipe.name, getattr(learners[-1], "history_", {})))
+def cross_fit(split: Split, recipes: Sequence[Recipe]) -> list[Fitted]:
+    """Fit each recipe without each of the split's folds, and to all its rows."""
+    work = [
+        (split.settings.learner(recipe.kind, len(split.source), recipe.name, str(fold), **recipe.options), problem)
+        for recipe in recipes
+        for fold, problem in (split.semi_supervised if recipe.adapted else split.problems).items()
+    ]
+    fitted, results = iter(fit_all(work)), []
+    for recipe in recipes:
+        learners = {fold: next(fitted) for fold in split.problems}
+        views = {fold: (one._source_predictor, one._predictor) for fold, one in learners.items()}
+        results.append(Fitted(recipe, split, views, recipe.name, getattr(learners[None], "history_", {})))
     return results
 
 

@@ -1,8 +1,4 @@
-"""The panel: which candidates to fit for this kind of data, and how much to believe each.
-
-One panel serves twice. Its vote is the model that ``adapt`` saves, and its agreement with a model is what
-``assess`` turns into an accuracy.
-"""
+"""The panel: the candidates that ``adapt`` fits for this kind of data, and each one's vote in the saved model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from shiftgauge.core.types import Array
-from shiftgauge.measures.collapse import answer_shares, has_collapsed
+from shiftgauge.measures.collapse import answer_shares, has_failed
 from shiftgauge.methods.predictors import Ensemble, Forest
 from shiftgauge.methods.registry import UNADAPTED, learner_class
 from shiftgauge.workflows.adaptation import overlap
@@ -26,8 +22,6 @@ _EXPLAINED = 0.85
 _ACCURACY_SCALE = 0.1
 # The unadapted candidate that cross-validation prefers outvotes the other two.
 _BASELINE_VOTE = 3.0
-# An adapted candidate must keep this share of the best one's lead over guessing, in balanced accuracy.
-_KEPT_SKILL = 0.5
 
 
 def corrects_shares(split: Split) -> bool:
@@ -53,16 +47,12 @@ def adapted_recipes(split: Split) -> list[Recipe]:
     return [Recipe(name, learner_class(name), True, options, vote) for name, vote in votes.items()]
 
 
-def fit_panels(splits: Sequence[Split], recipes: Sequence[Sequence[Recipe]], *, whole: bool = False) -> list["Panel"]:
-    """A panel for each split from its recipes, all trained together."""
-    work = [(split, recipe) for split, own in zip(splits, recipes, strict=True) for recipe in own]
-    fitted, panels = cross_fit(work, whole=whole), []
-    for split in splits:
-        members = [member for member in fitted if member.split is split]
-        if corrects_shares(split) and not split.problems[None].pixels:
-            members += [m.share_corrected(vote=1.0) for m in members if m.recipe.name in ("trees", "linear")]
-        panels.append(Panel(split, tuple(members)))
-    return panels
+def fit_panel(split: Split, recipes: Sequence[Recipe]) -> "Panel":
+    """The recipes fitted, and the shallow ones corrected for new class shares too where that applies."""
+    members = cross_fit(split, recipes)
+    if corrects_shares(split) and not split.problems[None].pixels:
+        members += [m.share_corrected(vote=1.0) for m in members if m.recipe.name in ("trees", "linear")]
+    return Panel(split, tuple(members))
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,25 +81,16 @@ class Panel:
             return True
         if not member.recipe.adapted or member.family != member.recipe.name:
             return False
-        baseline, best = self.baseline, self.skill(self.baseline)
-        if best > 0.2 and self.skill(member) < _KEPT_SKILL * best:
-            return True
-        return has_collapsed(member.on_target, baseline.on_target, baseline.on_source, self.labels)
+        own, baseline = ((each.on_source, each.on_target) for each in (member, self.baseline))
+        return has_failed(own, baseline, self.labels)
 
     @cached_property
     def _collapsed(self) -> set[Fitted]:
         return set(filter(self.collapsed, self.members))
 
-    def skill(self, member: Fitted) -> float:
-        """Balanced accuracy on the held-out source rows, from 0 for guessing to 1."""
-        counts = np.bincount(self.labels)
-        right = np.bincount(self.labels, member.on_source.argmax(axis=1) == self.labels)
-        chance = 1 / np.count_nonzero(counts)
-        return float((np.mean(right[counts > 0] / counts[counts > 0]) - chance) / max(1 - chance, 0.5))
-
-    def side(self, adapted: bool, without: str | None = None) -> dict[Fitted, float]:
-        """The sound candidates of one side with votes that sum to one, leaving out one model's family."""
-        members = [m for m in self.members if m.recipe.adapted == adapted and m.family != without]
+    def side(self, adapted: bool) -> dict[Fitted, float]:
+        """The sound candidates of one side with votes that sum to one."""
+        members = [m for m in self.members if m.recipe.adapted == adapted]
         members = [member for member in members if member not in self._collapsed]
         votes = np.array([m.recipe.vote * np.exp(m.accuracy / _ACCURACY_SCALE) for m in members])
         votes *= [_BASELINE_VOTE if member is self.baseline else 1.0 for member in members]
@@ -143,9 +124,9 @@ class Panel:
         drifted = np.interp(self.split.problems[None].shares.explained, (0.25, 0.5), (1, 0))
         return _MOST_TRUST * float(max(np.clip(2.5 * (doubt + 0.01) / (forced + 0.01), 0, 1) ** 2, drifted))
 
-    def votes(self, without: str | None = None) -> dict[Fitted, float]:
-        """Every sound candidate's share of the vote, leaving out one model's family."""
-        sides = (self.side(False, without), 1 - self.trust), (self.side(True, without), max(self.trust, 1e-9))
+    def votes(self) -> dict[Fitted, float]:
+        """Every sound candidate's share of the vote."""
+        sides = (self.side(False), 1 - self.trust), (self.side(True), max(self.trust, 1e-9))
         votes = {member: share * vote for side, share in sides for member, vote in side.items()}
         return {member: vote / sum(votes.values()) for member, vote in votes.items()}
 
@@ -166,7 +147,7 @@ def voting(votes: dict[Fitted, float]) -> dict[Fitted, float]:
     return {member: vote / sum(kept.values()) for member, vote in kept.items()}
 
 
-def ensemble(votes: dict[Fitted, float], fold: int | None) -> Ensemble:
-    """The vote as one predictor, from the fits that left out ``fold``."""
+def ensemble(votes: dict[Fitted, float]) -> Ensemble:
+    """The vote as one predictor, from the fits to every row."""
     kept = voting(votes)
-    return Ensemble(tuple(member.predictor(fold) for member in kept), tuple(kept.values()))
+    return Ensemble(tuple(member.predictor(None) for member in kept), tuple(kept.values()))

@@ -1,20 +1,18 @@
-"""One source and one target, sampled and dealt into folds: what every model of a call is fitted to."""
+"""One source and one target, sampled and dealt into folds: what ``adapt``'s candidates are fitted to."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from shiftgauge.belief.folds import FOLDS, deal, deal_by_class, one_from_each_unit, sample
+from shiftgauge.belief.folds import FOLDS, held_folds, one_from_each_unit, require_units, sample
+from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, LabelledDomain, Study, pool
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.measures.shift import domain_test
 from shiftgauge.methods.effort import Settings
 from shiftgauge.methods.problem import Problem
-
-# With this many rows in one fold, its estimates are good enough alone. Pictures cost far more to cross-fit.
-_ENOUGH_IN_A_FOLD, _ENOUGH_PICTURES = 3000, 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +44,7 @@ class Split:
         most = settings.most_rows(source.X)
         rows, target_rows = sample(source, most, seed), sample(study.target, most, seed)
         source, target = source.take(rows), study.target.take(target_rows)
-        dealt, held = deal(source, target, seed), _held_folds(study.schema, source, target)
+        dealt, held = _deal(source, target, seed), held_folds(study.schema, source, target)
         return cls(
             study.schema,
             settings,
@@ -58,25 +56,6 @@ class Split:
             held,
             study.labelled_target,
         )
-
-    @classmethod
-    def each(cls, study: Study, settings: Settings) -> list["Split"]:
-        """A split for each source. All hold out the same target rows, so their answers can be compared."""
-        most, seed = settings.most_rows(study.target.X), settings.seed
-        sources = [source.take(sample(source, most, seed)) for source in study.sources]
-        target_rows = sample(study.target, most, seed)
-        target = study.target.take(target_rows)
-        target_fold, held = (
-            deal(sources[0], target, seed)[1],
-            _held_folds(study.schema, target, *sources),
-        )
-        shared = dict(zip(target.units.tolist(), target_fold.tolist(), strict=True))
-        splits = []
-        for source in sources:
-            own = zip(source.units.tolist(), deal(source, target, seed)[0].tolist(), strict=True)
-            folds, origin = np.array([shared.get(*pair) for pair in own]), np.zeros(len(source), int)
-            splits.append(cls(study.schema, settings, source, target, origin, target_rows, folds, target_fold, held))
-        return splits
 
     @property
     def is_table(self) -> bool:
@@ -97,7 +76,7 @@ class Split:
     def labelled_fold(self) -> Array:
         """A fold for each labelled target row, with each class spread over the folds."""
         assert self.labelled is not None
-        return deal_by_class(self.labelled, self.settings.seed)
+        return _deal_by_class(self.labelled, self.settings.seed)
 
     @cached_property
     def problems(self) -> dict[int | None, Problem]:
@@ -139,13 +118,29 @@ class Split:
 
     def test_domains(self, columns: Array | slice) -> tuple[float, float]:
         """The same test on some of the columns."""
-        halves = deal(self.source, self.target, self.settings.seed, folds=2)
+        halves = _deal(self.source, self.target, self.settings.seed, folds=2)
         sides = list(zip((self.source.X, self.target.X), halves, self.independent, strict=True))
         fit, test = ([X[(half == part) & alone][:, columns] for X, half, alone in sides] for part in (1, 0))
         return domain_test((fit[0], fit[1]), (test[0], test[1]), self.settings.seed)
 
 
-def _held_folds(schema: Schema, *domains: Domain) -> list[int]:
-    """All the folds, unless the first is large enough alone."""
-    enough = _ENOUGH_IN_A_FOLD if schema.image_shape is None else _ENOUGH_PICTURES
-    return [0] if min(map(len, domains)) >= FOLDS * enough else [*range(FOLDS)]
+def _deal(source: LabelledDomain, target: Domain, seed: int, folds: int = FOLDS) -> tuple[Array, Array]:
+    """A fold for each source row and each target row. A unit that is in both gets one fold.
+
+    Folds do not look at labels: a held-out fold must be as random a sample as the target's is.
+    """
+    for domain in (source, target):
+        require_units(domain)
+    units, where = np.unique(np.concatenate([source.units, target.units]), return_inverse=True)
+    # Dealt in turn to the source's own units, the shared ones and the target's, so each domain splits evenly.
+    side = np.isin(units, target.units).astype(int) - np.isin(units, source.units)
+    order = np.lexsort((generator(seed, "folds").random(len(units)), side))
+    dealt = np.argsort(order) % folds
+    return dealt[where[: len(source)]], dealt[where[len(source) :]]
+
+
+def _deal_by_class(domain: LabelledDomain, seed: int) -> Array:
+    """A fold for each row, with each class spread as evenly as its units allow."""
+    _, first, where = np.unique(domain.units, return_index=True, return_inverse=True)
+    order = np.lexsort((generator(seed, "by class").random(len(first)), domain.y[first]))
+    return (np.argsort(order) % FOLDS)[where]

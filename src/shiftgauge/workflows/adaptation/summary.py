@@ -37,7 +37,7 @@ class Outcome:
 
 def voted(study: Study, panel: Panel, chosen: Choice, method: str) -> Outcome:
     """The chosen candidates' vote, from their fits to every row."""
-    kept = ensemble(chosen.votes, None)
+    kept = ensemble(chosen.votes)
     belief, weights = kept(study.target.X), voting(chosen.votes)
     candidates = tuple(
         replace(
@@ -64,7 +64,7 @@ def fine_tuned(study: Study, split: Split, method: str, checkpoint: PathLike | N
         raise InputError(
             f"{method} diverged in fine-tuning. Try another --method or --encoder, or leave --fine-tune out."
         )
-    panel = Panel(split, tuple(cross_fit([(split, recipe) for recipe in unadapted_recipes()], whole=True)))
+    panel = Panel(split, tuple(cross_fit(split, unadapted_recipes())))
     frozen = panel.baseline
     if has_collapsed(belief[split.target_rows[split.held_target]], frozen.on_target, frozen.on_source, panel.labels):
         notes.warn("The fine-tuned model answers with too few classes. Raise --effort, or leave --fine-tune out.")
@@ -111,7 +111,7 @@ def summarise(study: Study, outcome: Outcome, log: notes.Log) -> Adaptation:
             source=split.source,
             target=study.target,
             predicted=outcome.belief.argmax(axis=1),
-            belief=outcome.belief,
+            believe=lambda: outcome.belief,
             predict=predict if outcome.ensemble.side is None else None,
             reads_raw=False,
             seed=split.settings.seed,

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from shiftgauge import measures
+from shiftgauge.belief.comparison import Comparison
 from shiftgauge.core import parallel, progress
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.estimate import Estimate
@@ -14,7 +15,6 @@ from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import Domain
 from shiftgauge.methods.effort import Settings
 from shiftgauge.methods.scaling import fit_scaler
-from shiftgauge.workflows.adaptation.split import Split
 
 _DRAWS = 5
 
@@ -34,25 +34,24 @@ DISTANCES: dict[str, Callable[[Matrix, Array, Matrix, Settings], float]] = {
 }
 
 
-def distance_scores(splits: Sequence[Split], measure: str) -> list[Estimate]:
+def distance_scores(comparisons: Sequence[Comparison], measure: str) -> list[Estimate]:
     """Each source's mean distance over random halves of the rows, with twice their spread as its range.
 
     These measures shrink as samples grow, so every source is cut to one size where that leaves enough rows.
     """
-    first = splits[0]
-    if measure == "s_disc" and len(first.schema.classes) != 2:
-        raise InputError(
-            f"S-disc is for two classes, and there are {len(first.schema.classes)}. Choose another --measure."
-        )
+    first = comparisons[0]
+    schema, settings = first.reference.schema, first.reference.settings
+    if measure == "s_disc" and len(schema.classes) != 2:
+        raise InputError(f"S-disc is for two classes, and there are {len(schema.classes)}. Choose another --measure.")
     # On the target's scale. A column that is constant there has no scale, and takes the first source's.
     scaler, spare = (
-        fit_scaler(side.X, pixels=first.schema.image_shape is not None) for side in (first.target, first.source)
+        fit_scaler(side.X, pixels=schema.image_shape is not None) for side in (first.target, first.reference.source)
     )
     scaler.gain[scaler.gain == 0] = spare.gain[scaler.gain == 0]
-    size = int(np.clip(min(len(split.source) for split in splits) // 2, 50, 1000))
+    size = int(np.clip(min(len(each.reference.source) for each in comparisons) // 2, 50, 1000))
 
     def half(domain: Domain, most: int, draw: int) -> Array:
-        rows = generator(first.settings.seed, "halves", draw, len(domain)).permutation(len(domain))
+        rows = generator(settings.seed, "halves", draw, len(domain)).permutation(len(domain))
         return rows[: min(most, max(len(domain) // 2, 8))]
 
     jobs = [
@@ -61,18 +60,18 @@ def distance_scores(splits: Sequence[Split], measure: str) -> list[Estimate]:
             scaler(source.X),
             source.y,
             scaler(first.target.X[half(first.target, 1000, draw)]),
-            first.settings,
+            settings,
         )
-        for split in splits
+        for each in comparisons
         for draw in range(_DRAWS)
-        for source in [split.source.take(half(split.source, size, _DRAWS + draw))]
+        for source in [each.reference.source.take(half(each.reference.source, size, _DRAWS + draw))]
     ]
     values = []
     with progress.task("Measuring distances", len(jobs)) as advance:
         for value in parallel.run(jobs):
             values.append(value)
             advance(1)
-    draws = np.reshape(values, (len(splits), _DRAWS))
+    draws = np.reshape(values, (len(comparisons), _DRAWS))
     means, arms = draws.mean(axis=1).tolist(), (2 * draws.std(axis=1, ddof=1)).tolist()
     return [
         Estimate(mean, max(mean - arm, 0.0), mean + arm, 0.9, "approximate")

@@ -8,9 +8,9 @@ import numpy as np
 
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import listed
+from shiftgauge.measures.collapse import has_failed, skill
 from shiftgauge.methods.scaling import thinned
-from shiftgauge.workflows.adaptation.panel import Panel
-from shiftgauge.workflows.pairing import rate
+from shiftgauge.workflows.ranking.entrant import Entrant
 
 # A source is unfit below this share of the target's classes, or of the best source's skill.
 _LEAST_COVERAGE, _LEAST_SKILL = 0.7, 0.5
@@ -34,40 +34,48 @@ class Health:
     flags: dict[str, str]
 
 
-def examine(panels: Sequence[Panel]) -> list[Health]:
-    """Each source's condition, judged against the others."""
-    classes = panels[0].split.schema.classes
-    counts = np.array([np.bincount(panel.split.source.y, minlength=len(classes)) for panel in panels])
+def examine(entrants: Sequence[Entrant], *, adapted: bool) -> list[Health]:
+    """Each source's condition, judged against the others. With ``adapted``, its adapted learner is looked at too."""
+    classes = entrants[0].reference.schema.classes
+    counts = np.array([np.bincount(each.reference.source.y, minlength=len(classes)) for each in entrants])
     coverage = (counts > 0) @ counts.sum(axis=0) / counts.sum()
-    skills = np.array([panel.skill(panel.baseline) for panel in panels])
+    skills = np.array([skill(each.reference.committee.on_source, each.reference.held.y) for each in entrants])
     found = []
-    for k, panel in enumerate(panels):
-        flags = {}
+    for k, entrant in enumerate(entrants):
+        flags, accuracy = {}, entrant.accuracy
         if (counts[k] == 0).any():
             flags["missing_classes"] = f"It has no rows of class {listed(classes[counts[k] == 0].tolist())}."
-        right = panel.baseline.on_source.argmax(axis=1) == panel.labels
-        accuracy = rate(right, panel.split.source.units[panel.split.held_source], one_model=False)
         if accuracy.low <= (majority := counts[k].max() / counts[k].sum()):
             flags["barely_beats_majority"] = (
                 f"Its own model ({accuracy.value:.1%}) is no clear gain on its commonest class ({majority:.1%})."
             )
-        if swaps := _swaps(panel, [other for other in panels if other is not panel]):
+        if swaps := _swaps(entrant, [other for other in entrants if other is not entrant]):
             pairs = "; ".join(f"{classes[a]} and {classes[b]}" for a, b in swaps)
             flags["swapped_classes"] = f"The other sources' models read its class names the other way round: {pairs}."
-        if any(member.recipe.adapted for member in panel.members) and not panel.side(adapted=True):
-            flags["collapsed"] = "Every model adapted from it collapsed, so its score is less sure."
+        if entrant.leaks:
+            flags["leak"] = f"Its labels are given away by {listed(entrant.leaks)}, so it is scored without that."
+        if adapted and _collapsed(entrant):
+            flags["collapsed"] = "The model adapted from it collapsed, so its score is less sure."
         weak = coverage[k] < _LEAST_COVERAGE * coverage.max() or skills[k] < _LEAST_SKILL * np.max(skills * coverage)
-        found.append(Health(float(coverage[k]), float(skills[k]), bool(weak or swaps), flags))
+        leaky = entrant.leaks and not all(other.leaks for other in entrants)
+        found.append(Health(float(coverage[k]), float(skills[k]), bool(weak or swaps or leaky), flags))
     return found
 
 
-def _swaps(panel: Panel, others: Sequence[Panel]) -> list[tuple[int, int]]:
+def _collapsed(entrant: Entrant) -> bool:
+    unadapted, *others = ((each.committee.on_source, each.on_target) for each in entrant.belief.explanations)
+    own = (pair for pair in others if pair[0] is not unadapted[0])
+    return any(has_failed(pair, unadapted, entrant.reference.held.y) for pair in own)
+
+
+def _swaps(entrant: Entrant, others: Sequence[Entrant]) -> list[tuple[int, int]]:
     """The pairs of classes that at least two other sources, and most of those with a view, take for each other."""
-    source = panel.split.source
+    source = entrant.reference.source
     rows = thinned(source.X, 3000)
     X, y = source.X[rows], source.y[rows]
-    sizes = np.bincount(y, minlength=len(panel.split.schema.classes))
-    views = [_confusion(other["linear"].views[0][0](X).argmax(axis=1), y, sizes) for other in others]
+    sizes = np.bincount(y, minlength=len(entrant.reference.schema.classes))
+    models = [other.reference.committee.members["linear"].for_source[0] for other in others]
+    views = [_confusion(model(X).argmax(axis=1), y, sizes) for model in models]
     swaps = []
     for a, b in combinations(np.flatnonzero(sizes >= _FEWEST_FOR_A_SWAP).tolist(), 2):
         crossed = sum(min(view[a, b], view[b, a]) > 0.5 for view in views)

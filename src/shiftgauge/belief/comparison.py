@@ -1,0 +1,152 @@
+"""A target beside a reference: its rows in use, and what can be seen of how they differ."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from sklearn.metrics.pairwise import euclidean_distances
+
+from shiftgauge.belief.cross_fit import CrossFit, cross_fit
+from shiftgauge.belief.folds import count_units, fold_of, one_from_each_unit, places, sample
+from shiftgauge.belief.reference import Reference
+from shiftgauge.core.types import Array, Matrix
+from shiftgauge.data.domain import Domain
+from shiftgauge.data.encode.features import column_values
+from shiftgauge.measures.breaks import Break, find_break
+from shiftgauge.measures.columns import Difference, difference
+from shiftgauge.measures.shift import domain_test
+from shiftgauge.methods.base import Learner
+from shiftgauge.methods.problem import Problem
+from shiftgauge.methods.scaling import thinned
+
+_NEIGHBOURS, _ASKING_ROWS, _ASKED_ROWS = 3, 500, 2000
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    """A reference and one target.
+
+    Attributes:
+        whole: every target row.
+        target: the rows in use, which stand at ``rows`` in the whole.
+        place: each one's place from 0 to 1, which sets its fold.
+    """
+
+    reference: Reference
+    whole: Domain
+    target: Domain
+    rows: Array
+    place: Array
+
+    @classmethod
+    def of(cls, reference: Reference, whole: Domain) -> "Comparison":
+        """The target cut down to what the effort allows, and dealt into the reference's folds."""
+        settings = reference.settings
+        rows = sample(whole, settings.most_rows(whole.X), settings.seed)
+        target = whole.take(rows)
+        return cls(
+            reference, whole, target, rows, places(target, settings.seed, (reference.source.units, reference.place))
+        )
+
+    @cached_property
+    def fold(self) -> Array:
+        """Each row's fold."""
+        return fold_of(self.place)
+
+    @cached_property
+    def units(self) -> tuple[int, int]:
+        """How many independent rows the source and the target have in use."""
+        return count_units(self.reference.source.units), count_units(self.target.units)
+
+    @cached_property
+    def problem(self) -> Problem:
+        """Both domains' rows."""
+        return replace(self.reference.problem(slice(None)), target=self.target.X)
+
+    def adapted(self, kind: type[Learner], name: str, options: Mapping[str, Any]) -> CrossFit:
+        """A method that learns from both domains, cross-fitted."""
+        reference, problems = self.reference, {}
+        for fold, problem in reference.problems.items():
+            others = self.fold != fold  # There are none if the target is a few groups that the source has too.
+            problems[fold] = replace(problem, target=self.target.X[others] if others.any() else self.target.X)
+        return cross_fit({name: reference.learners(kind, name, options)}, problems, reference.held)[name]
+
+    @cached_property
+    def logits(self) -> dict[str, Array]:
+        """What each of the reference's learners makes of the target's rows as they are."""
+        return self.reference.committee.logits(self.target.X, self.fold)
+
+    @cached_property
+    def as_they_are(self) -> Array:
+        """The committee's log-probabilities for them."""
+        return self.reference.committee.combined(self.logits)
+
+    @cached_property
+    def independent(self) -> tuple[Array, Array]:
+        """Masks of the source and target rows that a test may count: one from each unit."""
+        source = self.reference.source
+        ours, theirs = one_from_each_unit(source.units, self.target.units, self.reference.settings.seed)
+        return np.isin(np.arange(len(source)), ours), np.isin(np.arange(len(self.target)), theirs)
+
+    @cached_property
+    def domain_test(self) -> tuple[float, float]:
+        """The p-value and AUC of a domain classifier, fitted to half of the units and tested on the others."""
+        reference = self.reference
+        sides = list(zip((reference.source, self.target), (reference.place, self.place), self.independent, strict=True))
+        fit, test = ([rows.X[((place < 0.5) == part) & alone] for rows, place, alone in sides] for part in (0, 1))
+        return domain_test((fit[0], fit[1]), (test[0], test[1]), reference.settings.seed)
+
+    @cached_property
+    def _values(self) -> dict[str, tuple[Array, Array]]:
+        source, target = self.reference.source.X, self.target.X
+        return {c.name: (column_values(c, source), column_values(c, target)) for c in self.reference.columns}
+
+    @cached_property
+    def differences(self) -> dict[str, Difference]:
+        """Each column's own test."""
+        ours, theirs = self.independent
+        if not (ours.any() and theirs.any()):
+            return {name: Difference(0.0, 1.0) for name in self._values}
+        pairs = zip(self.reference.columns, self._values.values(), strict=True)
+        return {c.name: difference(c.kind, source[ours], target[theirs]) for c, (source, target) in pairs}
+
+    @cached_property
+    def breaks(self) -> dict[str, Break]:
+        """Each column's worst sign of a break."""
+        noise = np.sqrt(sum(1 / count for count in self.units))
+        moves = np.maximum([each.effect - noise for each in self.differences.values()], 0) ** 2
+        alone = moves * moves / max(moves.sum(), 1e-12)
+        return {
+            c.name: find_break(*self._values[c.name], self.units, codes=c.kind == "category", alone=share)
+            for c, share in zip(self.reference.columns, alone.tolist(), strict=True)
+        } | self.reference.leaks
+
+    def distance(self, X: Matrix) -> float:
+        """How much farther rows like the target's lie from their nearest source rows than source rows do: a log ratio.
+
+        It is about 0 for other people of the same kinds, in any shares, and grows where the source has no such rows.
+        """
+        own = self._own_distances
+        floor = own.mean() / 10 + 1e-3  # Rows of a few categories have neighbours at no distance.
+        return float(np.log(self._nearest(X) + floor).mean() - np.log(own + floor).mean()) / 2
+
+    @cached_property
+    def distance_as_they_are(self) -> float:
+        """The distance of the target's own rows."""
+        return self.distance(self.target.X)
+
+    @cached_property
+    def _own_distances(self) -> Array:
+        return self._nearest(self.reference.source.X[self.reference.fold == 0])
+
+    @cached_property
+    def _neighbours(self) -> Matrix:
+        X = self.reference.problems[0].X
+        return self.reference.scaler(X[thinned(X, _ASKED_ROWS)])
+
+    def _nearest(self, X: Matrix) -> Array:
+        rows = self.reference.scaler(X[thinned(X, _ASKING_ROWS)])
+        distances = euclidean_distances(rows, self._neighbours, squared=True)
+        return np.partition(distances, _NEIGHBOURS - 1, axis=1)[:, :_NEIGHBOURS].mean(axis=1)

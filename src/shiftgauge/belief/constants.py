@@ -1,0 +1,56 @@
+"""Every constant that was fitted to results. ``python -m benchmarks.fit_constants`` writes their values."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Constants:
+    """What sets the weight of each world. Odds are logarithms, against "other rows, same rule".
+
+    Attributes:
+        shares_odds, drift_odds, faults_odds, clusters_odds: each explanation's odds before the target is seen.
+        shares_fit: what it adds that new class shares account for the whole move in the columns' means.
+        nearness: what it adds that an explanation brings the target's rows e times nearer to the source's.
+        distrust: how fast a model's outputs lose their say as it answers like rows differently.
+        onset: how soon the unknowns reach their full size as the domains can be told apart.
+        flattening: how far the log of the log-odds' slope falls once the domains differ.
+        steepening: how far it rises as the rows themselves move between the classes.
+        flattening_by_dissent: how far it falls as an adapted learner parts from the unadapted ones.
+        slope_spread, shift_spread: the scale of each unknown once the domains differ.
+        slope_spread_by_distance, shift_spread_by_distance: what each gains as the target leaves the source's rows.
+    """
+
+    shares_odds: float
+    drift_odds: float
+    faults_odds: float
+    clusters_odds: float
+    shares_fit: float
+    nearness: float
+    distrust: float
+    onset: float
+    flattening: float
+    steepening: float
+    flattening_by_dissent: float
+    slope_spread: float
+    shift_spread: float
+    slope_spread_by_distance: float
+    shift_spread_by_distance: float
+
+
+FITTED = Constants(
+    shares_odds=-3.1,
+    drift_odds=-1.8,
+    faults_odds=2.0,
+    clusters_odds=3.0,
+    shares_fit=4.2,
+    nearness=3.4,
+    distrust=2.0,
+    onset=10.0,
+    flattening=0.18,
+    steepening=1.5,
+    flattening_by_dissent=1.2,
+    slope_spread=0.12,
+    shift_spread=0.25,
+    slope_spread_by_distance=0.2,
+    shift_spread_by_distance=0.3,
+)

@@ -1,0 +1,37 @@
+"""The measurements drifted: every column has a new zero and scale, and the class shares may be new too."""
+
+import numpy as np
+from scipy import sparse
+
+from shiftgauge.belief.comparison import Comparison
+from shiftgauge.belief.explanations.explanation import Explanation
+from shiftgauge.core.types import Array
+
+
+def explain(comparison: Comparison) -> Explanation | None:
+    """Columns are given the source's means and spreads. Its support is how much nearer that brings the rows.
+
+    Rows lie far apart too where one population was cut in two on a column, and that says nothing of drift.
+    """
+    problem, committee = comparison.problem, comparison.reference.committee
+    if problem.pixels or sparse.issparse(problem.X):
+        return None
+    source, target = problem.scalers("shares", narrow=False)
+    assert source is not None and target is not None
+    stretch = np.divide(target.gain, source.gain, out=np.ones_like(source.gain), where=source.gain > 0)
+
+    def read(X: Array) -> Array:
+        rooted = np.where(source.rooted, np.copysign(np.sqrt(np.abs(X)), X), X)
+        moved = (rooted - target.centre) * stretch + source.centre
+        return np.multiply(moved, np.abs(moved), out=moved, where=source.rooted)
+
+    rows = read(comparison.target.X)
+    cut = max((sign.cut for sign in comparison.breaks.values()), default=0.0)
+    return Explanation(
+        "drifted measurements",
+        {"drift_odds": 1.0, "nearness": (1 - cut) * (comparison.distance_as_they_are - comparison.distance(rows))},
+        committee,
+        committee.combined(committee.logits(rows, comparison.fold)),
+        read,
+        problem.prior_offset("shares"),
+    )

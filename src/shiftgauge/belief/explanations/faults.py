@@ -1,0 +1,42 @@
+"""Some columns broke on their way to the model, and the rows behind them are as they were."""
+
+import numpy as np
+
+from shiftgauge.belief.comparison import Comparison
+from shiftgauge.belief.explanations.explanation import Explanation
+from shiftgauge.core.seeds import generator
+from shiftgauge.core.types import Array
+from shiftgauge.data.encode.features import column_values
+from shiftgauge.measures.breaks import SEVERE
+
+# Below this severity the explanation's weight would be too small to show in any figure.
+_NEGLIGIBLE = 1e-3
+
+
+def explain(comparison: Comparison) -> Explanation | None:
+    """The broken columns are undone. A milder sign is undone in fewer rows, and gives less support."""
+    reference, breaks = comparison.reference, comparison.breaks
+    severities = {name: sign.severity * (1 - sign.cut) for name, sign in breaks.items()}
+    worst = max(severities.values(), default=0.0)
+    if worst < _NEGLIGIBLE:
+        return None
+
+    def read(X: Array) -> Array:
+        X, rng = X.copy(), generator(reference.settings.seed, "faults")
+        donors, luck = rng.integers(len(reference.source), size=len(X)), rng.random(len(X))
+        for column in reference.columns:
+            rows = np.flatnonzero(luck < (severities[column.name] / min(worst, SEVERE)) ** 2)
+            given = column_values(column, reference.source.X[donors[rows]])
+            values = breaks[column.name].undone(column_values(column, X[rows]), given)
+            if column.kind == "category":
+                codes = np.nan_to_num(values, nan=len(column.levels) - 1)
+                X[rows, column.span] = codes[:, None] == np.arange(len(column.levels))
+            else:
+                X[rows, column.span.start] = values - column.origin
+        return X
+
+    rows, committee = read(comparison.target.X), reference.committee
+    support = {"faults_odds": 1.0, "severity": np.log(worst)}
+    return Explanation(
+        "broken columns", support, committee, committee.combined(committee.logits(rows, comparison.fold)), read
+    )

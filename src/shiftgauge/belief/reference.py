@@ -1,0 +1,120 @@
+"""The reference: all that is learnt from the source alone. It is fitted once, and serves any number of targets."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from shiftgauge.belief.cross_fit import Committee, HeldOut, cross_fit
+from shiftgauge.belief.folds import fold_of, held_folds, places, sample
+from shiftgauge.core.types import Array
+from shiftgauge.data.domain import LabelledDomain, pool
+from shiftgauge.data.encode.features import column_values
+from shiftgauge.data.encode.schema import Column, Schema
+from shiftgauge.measures.breaks import SEVERE, Break, find_leak
+from shiftgauge.methods.base import Learner
+from shiftgauge.methods.effort import Settings
+from shiftgauge.methods.problem import Problem
+from shiftgauge.methods.registry import UNADAPTED, learner_class
+from shiftgauge.methods.scaling import Scaler, fit_scaler, flags, thinned
+
+# More measured columns than this, with hardly a category, flag or date among them, are a vector and not a table.
+_MOST_TABLE_COLUMNS, _MEASURED_SHARE = 64, 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """The source, sampled and dealt into folds, and the learners that are fitted to it.
+
+    Attributes:
+        whole: every source row.
+        source: the rows in use, which stand at ``rows`` in the whole.
+        origin: which source each of those came from.
+        place: each one's place from 0 to 1, which sets its fold.
+    """
+
+    schema: Schema
+    settings: Settings
+    whole: LabelledDomain
+    source: LabelledDomain
+    rows: Array
+    origin: Array
+    place: Array
+
+    @classmethod
+    def of(cls, schema: Schema, sources: Sequence[LabelledDomain], settings: Settings) -> "Reference":
+        """The sources pooled, and cut down to what the effort allows. Learners are fitted when first asked for."""
+        whole = pool(sources)
+        rows = sample(whole, settings.most_rows(whole.X), settings.seed)
+        origin = np.repeat(np.arange(len(sources)), [len(source) for source in sources])[rows]
+        source = whole.take(rows)
+        return cls(schema, settings, whole, source, rows, origin, places(source, settings.seed))
+
+    @cached_property
+    def fold(self) -> Array:
+        """Each row's fold."""
+        return fold_of(self.place)
+
+    @cached_property
+    def problems(self) -> dict[int, Problem]:
+        """For each fold that is held out, the source without it."""
+        return {fold: self.problem(self.fold != fold) for fold in held_folds(self.schema, self.source)}
+
+    def problem(self, rows: Array | slice) -> Problem:
+        """The problem made of these rows."""
+        shape, origin = self.schema.image_shape or (self.schema.width,), self.origin[rows]
+        domain = np.unique(origin, return_inverse=True)[1]
+        return Problem(self.source.X[rows], self.source.y[rows], len(self.schema.classes), shape, domain=domain)
+
+    @cached_property
+    def held_rows(self) -> Array:
+        """The positions in ``source`` of the rows that are held out at some point."""
+        return np.flatnonzero(np.isin(self.fold, list(self.problems)))
+
+    @cached_property
+    def held(self) -> HeldOut:
+        """Those rows."""
+        return HeldOut(self.source.X[self.held_rows], self.source.y[self.held_rows], self.fold[self.held_rows])
+
+    @cached_property
+    def class_shares(self) -> Array:
+        """Each class's share of the held-out rows."""
+        return np.bincount(self.held.y, minlength=len(self.schema.classes)) / len(self.held.y)
+
+    def learners(self, kind: type[Learner], name: str, options: Mapping[str, Any]) -> list[Learner]:
+        """An unfitted learner for each problem."""
+        return [self.settings.learner(kind, len(self.source), name, str(fold), **options) for fold in self.problems]
+
+    @cached_property
+    def committee(self) -> Committee:
+        """Boosted trees and a linear model, and for pixels a network too."""
+        names = [name for name in UNADAPTED if name != "network" or self.schema.image_shape is not None]
+        learners = {name: self.learners(learner_class(name), name, {}) for name in names}
+        return Committee(cross_fit(learners, self.problems, self.held))
+
+    @cached_property
+    def scaler(self) -> Scaler:
+        """What puts the columns on one scale, to compare rows by."""
+        return fit_scaler(self.source.X, pixels=self.schema.image_shape is not None)
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        """The columns that hold one value a row."""
+        return [column for column in self.schema.columns if column.kind in ("number", "date", "category")]
+
+    @cached_property
+    def is_table(self) -> bool:
+        """Whether the rows are unlike columns, and not a long vector of like measurements, words or pixels."""
+        if len(self.columns) < len(self.schema.columns):
+            return False
+        binary = flags(self.source.X[thinned(self.source.X, 2000)])
+        measured = sum(column.kind == "number" and not binary[column.span.start] for column in self.columns)
+        return measured <= max(_MOST_TABLE_COLUMNS, _MEASURED_SHARE * len(self.columns))
+
+    @cached_property
+    def leaks(self) -> dict[str, Break]:
+        """The columns that give the label away."""
+        found = {c.name: find_leak(column_values(c, self.source.X), self.source.y) for c in self.columns}
+        return {name: leak for name, leak in found.items() if leak.severity >= SEVERE}

@@ -1,0 +1,59 @@
+"""Combining several views of a row's class into log-probabilities that held-out labels bear out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+
+from shiftgauge.core.types import Array
+
+# How many rows' worth of evidence it takes to move a weight from where it starts.
+_PRIOR_ROWS = 2.0
+# No view may rule a class out by more than this in log-probability, so that one wild row cannot set its weight.
+_FLOOR = -9.0
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """A weight for each view, and an intercept for each class."""
+
+    weights: Array
+    intercepts: Array
+
+    def __call__(self, views: Sequence[Array]) -> Array:
+        return normalised(np.tensordot(self.weights, views, 1) + self.intercepts)
+
+
+def fit_stack(views: Sequence[Array], y: Array, start: Sequence[float]) -> Stack:
+    """The stack that gives these labels the greatest likelihood. Each view is (rows, classes), and weighs 0 or more."""
+    features = np.array([view.T for view in views], dtype=float)
+    count, classes, rows = features.shape
+    observed = features[:, y, np.arange(rows)].sum(axis=1), np.bincount(y, minlength=classes)
+    features, first = features.reshape(count, -1), np.concatenate([start, np.zeros(classes)])
+    sums, penalty = np.concatenate(observed), np.repeat([_PRIOR_ROWS, 0.02], [count, classes])
+
+    def loss(values: Array) -> tuple[float, Array]:
+        logits = (values[:count] @ features).reshape(classes, rows) + values[count:, None]
+        top = logits.max(axis=0)
+        p = np.exp(logits - top)
+        p /= (total := p.sum(axis=0))
+        value = np.sum(top + np.log(total)) - values @ sums + penalty @ (values - first) ** 2 / 2
+        expected = np.concatenate([features @ p.ravel(), p.sum(axis=1)])
+        return value / rows, (expected - sums + penalty * (values - first)) / rows
+
+    bounds = [(0, None)] * count + [(None, None)] * classes
+    best = minimize(loss, first, jac=True, method="L-BFGS-B", bounds=bounds).x
+    return Stack(best[:count], best[count:])
+
+
+def normalised(logits: Array) -> Array:
+    """Log-probabilities. Classes lead in memory, as reducing over a short last axis is slow."""
+    logits = np.array(logits.T, order="C")
+    logits -= logits.max(axis=0)
+    return (logits - np.log(np.exp(logits).sum(axis=0))).T
+
+
+def bounded(logits: Array) -> Array:
+    """Logits as a view: log-probabilities with a floor."""
+    return np.maximum(normalised(logits), _FLOOR)

@@ -1,0 +1,71 @@
+"""The assessed model's own outputs as a view of the labels. A model never vouches for itself.
+
+Its outputs count as far as held-out source rows bear them out, and less as it answers like rows differently.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shiftgauge.belief.stacking import Stack, fit_stack
+from shiftgauge.core.types import Array
+from shiftgauge.measures.answers import Answers
+
+
+@dataclass(frozen=True, eq=False)
+class Testimony:
+    """What the model's outputs add to one committee's log-probabilities.
+
+    Attributes:
+        on_source: its outputs on the held-out source rows.
+        judged: the committee's log-probabilities there.
+    """
+
+    on_source: Answers
+    judged: Array
+    stack: Stack
+
+    @classmethod
+    def of(cls, on_source: Answers, judged: Array, y: Array) -> "Testimony":
+        """Weigh the outputs against the committee on the source's labels."""
+        views = _views(judged, on_source, on_source)
+        return cls(on_source, judged, fit_stack(views, y, np.eye(len(views))[0].tolist()))
+
+    def heard(self, judged: Array, answers: Answers) -> Array:
+        """The committee's log-probabilities for some rows, with the model's outputs on them taken into account."""
+        return self.stack(_views(judged, answers, self.on_source))
+
+    def lost(self, judged: Array, answers: Answers) -> float:
+        """The share of the link between model and committee that is gone on these rows, less what chance could take."""
+        ours, theirs = (
+            _views(*pair, self.on_source)[1:] for pair in ((self.judged, self.on_source), (judged, answers))
+        )
+        if answers.probabilities:
+            ours[1], theirs[1] = np.exp(ours[1]), np.exp(theirs[1])
+        return max(_lost(np.exp(self.judged), a, np.exp(judged), b) for a, b in zip(ours, theirs, strict=True))
+
+
+def _views(judged: Array, answers: Answers, on_source: Answers) -> list[Array]:
+    views = [judged, (answers.codes[:, None] == np.arange(judged.shape[1])).astype(float)]
+    if answers.scores is not None and on_source.scores is not None:
+        if answers.probabilities:
+            views.append(np.log(answers.scores + 1e-4))
+        else:
+            spread = np.sqrt(on_source.scores.var(axis=0).mean()) or 1.0
+            views.append(np.clip((answers.scores - on_source.scores.mean(axis=0)) / spread, -5, 5))
+    return views
+
+
+def _lost(belief: Array, output: Array, new_belief: Array, new_output: Array) -> float:
+    """Both are standardised on the source. Their mean squared gap is then 2 if they are unrelated, and 0 if alike."""
+    if not (belief.std(axis=0).any() and output.std(axis=0).any()):
+        return 0.0
+    u, v = (
+        [(x - old.mean(axis=0)) / np.sqrt(old.var(axis=0).sum()) for x in (old, new)]
+        for old, new in ((belief, new_belief), (output, new_output))
+    )
+    gaps = [np.sum((a - b) ** 2, axis=1) for a, b in zip(u, v, strict=True)]
+    unrelated = u[1].var(axis=0).sum() + v[1].var(axis=0).sum() + np.sum((u[1].mean(axis=0) - v[1].mean(axis=0)) ** 2)
+    gaps[1] *= 2 / max(unrelated, 2)  # A class that became commoner widens every gap, and is no change of behaviour.
+    noise = np.sqrt(sum(gap.var() / len(gap) for gap in gaps))
+    return float(np.clip((gaps[1].mean() - gaps[0].mean() - noise) / max(2 - gaps[0].mean(), noise, 1e-9), 0, 1))

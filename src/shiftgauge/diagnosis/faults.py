@@ -1,0 +1,128 @@
+"""Naming the columns that broke, and finding whether the model relies on them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from shiftgauge.belief.comparison import Comparison
+from shiftgauge.core.seeds import generator
+from shiftgauge.core.types import Array
+from shiftgauge.data.domain import Domain
+from shiftgauge.data.encode.schema import Column
+from shiftgauge.data.notation.words import listed
+from shiftgauge.diagnosis.moved import sample, swapped
+from shiftgauge.measures.answers import Answers, are_probabilities
+from shiftgauge.measures.breaks import SEVERE, Break, Kind, find_break
+
+# A model relies on a column if breaking it moves the outputs by this share of how much they vary between rows.
+_RELIANCE = 0.1
+# From this correlation of their quantiles, two samples are described as one shape on two scales.
+_SAME_SHAPE = 0.97
+_ROWS, _ROWS_EMBEDDED, _TRIED_ALONE = 1000, 50, 20
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One broken column, and whether the model's outputs depend on it."""
+
+    column: str
+    kind: Kind
+    relied_on: bool
+    message: str
+
+
+def find_faults(comparison: Comparison, respond: Callable[[Domain], Answers] | None, reads_raw: bool) -> list[Fault]:
+    """The faults of the feature columns, those that are relied on first.
+
+    Reliance is found by giving source rows the target's values. Where there is no model to call, the source's own
+    learners stand in for it.
+    """
+    reference, breaks = comparison.reference, comparison.breaks
+    broken = [column for column in reference.columns if breaks[column.name].severity >= SEVERE]
+    if not broken:
+        return []
+    broken.sort(key=lambda column: -breaks[column.name].severity)
+    rng, raw = generator(reference.settings.seed, "reliance"), reads_raw and respond is not None
+    slow = raw and any(column.encoder for column in reference.schema.columns)
+    chosen = reference.held_rows[sample(len(reference.held_rows), _ROWS_EMBEDDED if slow else _ROWS, rng)]
+    rows, donors = (
+        reference.source.take(chosen),
+        comparison.target.take(rng.integers(len(comparison.target), size=len(chosen))),
+    )
+
+    def outputs(domain: Domain) -> Array:
+        if respond is None:
+            return np.exp(reference.committee.combined(reference.committee.logits(domain.X, reference.fold[chosen])))
+        answers = respond(domain)
+        classes = (answers.codes[:, None] == np.arange(len(reference.schema.classes))).astype(float)
+        return classes if answers.scores is None else answers.scores
+
+    before, faults = outputs(rows), []
+    for group in [*([column] for column in broken[:_TRIED_ALONE]), broken[_TRIED_ALONE:]]:
+        changed: Domain = rows
+        for column in group:
+            changed = swapped(changed, donors, column, raw)
+        relied = (
+            bool(group)
+            and np.abs(outputs(changed) - before).mean() > _RELIANCE * np.abs(before - before.mean(axis=0)).mean()
+        )
+        faults += [_fault(column, breaks[column.name], bool(relied), respond is not None) for column in group]
+    return sorted(faults, key=lambda fault: not fault.relied_on)
+
+
+def output_faults(
+    source: Answers, target: Answers, units: tuple[int, int], prediction: object, scores: Sequence[object]
+) -> list[Fault]:
+    """Prediction and score columns that froze, and probabilities that stopped being so."""
+    columns, faults = [] if prediction is None else [(str(prediction), source.codes, target.codes)], []
+    if scores and source.scores is not None and target.scores is not None:
+        name = ", ".join(map(str, scores))
+        columns.append((name, source.scores[:, -1], target.scores[:, -1]))
+        if are_probabilities(source.scores) and not are_probabilities(target.scores):
+            message = f"The model's output {name!r} holds probabilities in the source, and not in the target."
+            faults.append(Fault(name, "rescaled", True, message))
+    for name, before, after in columns:
+        sign = find_break(before.astype(float), after.astype(float), units, codes=False, alone=0.0)
+        if sign.kind == "frozen" and sign.severity >= SEVERE:
+            message = f"The model's output {name!r} is frozen at one value {_shares(sign)}."
+            faults.append(Fault(name, "frozen", True, message))
+    return faults
+
+
+def _shares(sign: Break) -> str:
+    return f"in {sign.after:.0%} of the target's rows, against {sign.before:.0%} of the source's"
+
+
+def _fault(column: Column, sign: Break, relied: bool, measured: bool) -> Fault:
+    if measured:
+        reliance = "The model relies on it." if relied else "The model hardly uses it."
+    else:
+        reliance = (
+            "It predicts the label, so the model probably relies on it."
+            if relied
+            else "It says little about the label, so the model probably hardly uses it."
+        )
+    return Fault(column.name, sign.kind, relied, f"Column {column.name!r} {_what(column, sign)}. {reliance}")
+
+
+def _what(column: Column, sign: Break) -> str:
+    if sign.kind == "leak":
+        remedy = "If it is filled in once the label is known, drop it"
+        return f"gives the label away in {sign.after:.1%} of the source's rows. {remedy}"
+    if sign.kind == "emptied":
+        return f"is empty {_shares(sign)}"
+    if sign.line is not None and column.kind == "date":
+        return "has dates beyond the source's. If it only says when a row came, pass it as --time"
+    if sign.line is not None:
+        unit, offset = 1 / sign.line[0], -sign.line[1] / sign.line[0]
+        like = f"is like {unit:.3g} times the source's values {'plus' if offset >= 0 else 'minus'} {abs(offset):.3g}"
+        outside = f"lies outside the source's range in {sign.after:.0%} of the target's rows"
+        seen = [like] * (sign.likeness > _SAME_SHAPE) + [outside] * (sign.after > 0.05)
+        return f"{', and '.join(seen) or 'moved while the others stayed'}: a new unit, an offset, or new kinds of row"
+    assert sign.values is not None
+    values = [column.levels[int(code)] for code in sign.values] if column.kind == "category" else sign.values
+    if sign.kind == "new_categories":
+        return f"has categories that the source lacks in {sign.after:.0%} of the target's rows: {listed(values, 3)}"
+    stuck = np.datetime64(int(sign.values[0]), "D") if column.kind == "date" else values[0]
+    return f"is frozen at {format(stuck, '.6g') if column.kind == 'number' else listed([str(stuck)])} {_shares(sign)}"

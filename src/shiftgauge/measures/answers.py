@@ -1,0 +1,54 @@
+"""What a model says of some rows."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from shiftgauge.core.types import Array
+
+# Probabilities that were rounded for a file need not sum to one exactly.
+_ROUNDING = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """A class code for each row and, if the model has them, a score for each row and class.
+
+    Attributes:
+        probabilities: whether the scores are probabilities, and not only an order.
+    """
+
+    codes: Array
+    scores: Array | None = None
+    probabilities: bool = False
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def take(self, rows: Array) -> "Answers":
+        """The answers at these positions."""
+        return replace(self, codes=self.codes[rows], scores=None if self.scores is None else self.scores[rows])
+
+    @cached_property
+    def _rankings(self) -> dict[int, tuple[Array, Array]]:
+        return {}
+
+    def ranking(self, code: int) -> tuple[Array, Array]:
+        """The rows from the highest score for a class to the lowest, and the last place of each run of ties."""
+        assert self.scores is not None
+        if code not in self._rankings:
+            order = np.argsort(-self.scores[:, code], kind="stable")
+            self._rankings[code] = order, np.flatnonzero(np.diff(self.scores[order, code], append=np.nan) != 0)
+        return self._rankings[code]
+
+
+def are_probabilities(scores: Array) -> bool:
+    """Whether each row's scores lie from 0 to 1 and sum to one."""
+    slack = _ROUNDING * np.sqrt(scores.shape[1])
+    return bool(scores.min() >= 0 and scores.max() <= 1 and np.abs(scores.sum(axis=1) - 1).max() <= slack)
+
+
+def from_one_score(score: Array, positive: int) -> Array:
+    """Two classes' scores, from that of the positive one."""
+    return np.column_stack([1 - score, score] if positive else [score, 1 - score])

@@ -1,0 +1,121 @@
+"""Metrics, as pure functions of a tally. On real labels each equals scikit-learn's."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from shiftgauge.core.types import Array
+from shiftgauge.measures.tally import Tally, ratio
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A function that gives one value for each labelling, and how to read that value.
+
+    Attributes:
+        needs: the least that the model must give.
+        is_loss: whether lower is better.
+        in_points: whether it runs from 0 to 1, so that a tolerance is in its own points.
+        simulated: whether it draws one set of labels from their probabilities, and so varies as real labels would.
+    """
+
+    name: str
+    title: str
+    of: Callable[[Tally], Array]
+    needs: Literal["classes", "scores", "probabilities"] = "classes"
+    is_loss: bool = False
+    in_points: bool = True
+    limits: tuple[float, float] = (0.0, 1.0)
+    simulated: bool = False
+
+
+def class_shares(tally: Tally) -> Array:
+    """Each class's share of the rows."""
+    return ratio(tally.support, tally.total[:, None])
+
+
+def class_recalls(tally: Tally) -> Array:
+    """Each class's share of rows that are answered right."""
+    return ratio(tally.hits, tally.support)
+
+
+def _accuracy(tally: Tally) -> Array:
+    return ratio(tally.hits.sum(axis=1), tally.total)
+
+
+def _balanced_accuracy(tally: Tally) -> Array:
+    present = tally.presence(tally.support)
+    return ratio(np.sum(class_recalls(tally) * present, axis=1), present.sum(axis=1))
+
+
+def _macro(tally: Tally, values: Array) -> Array:
+    return tally.over_classes(values, tally.presence(tally.support + tally.predicted))
+
+
+def _precision(tally: Tally) -> Array:
+    return _macro(tally, ratio(tally.hits, tally.predicted))
+
+
+def _recall(tally: Tally) -> Array:
+    return _macro(tally, class_recalls(tally))
+
+
+def _specificity(tally: Tally) -> Array:
+    others = tally.total[:, None] - tally.support
+    return _macro(tally, ratio(others - tally.predicted + tally.hits, others))
+
+
+def _f1(tally: Tally) -> Array:
+    return _macro(tally, ratio(2 * tally.hits, tally.support + tally.predicted))
+
+
+def _roc_auc(tally: Tally) -> Array:
+    """One class against the rest. With no rows on one side, a ranking is as good as any other."""
+    both = tally.presence(np.minimum(tally.support, tally.total[:, None] - tally.support))
+    return tally.over_classes(np.where(both > 0, tally.ranked[0], 0.5), both)
+
+
+def _average_precision(tally: Tally) -> Array:
+    return tally.over_classes(tally.ranked[1], tally.presence(tally.support))
+
+
+def _log_loss(tally: Tally) -> Array:
+    scores = tally.answers.scores
+    assert scores is not None
+    least = np.finfo(scores.dtype).eps
+    return tally.mean(-np.log(np.clip(scores.T, least, 1 - least)))
+
+
+def _brier(tally: Tally) -> Array:
+    """The squared error summed over the classes, and halved for two."""
+    scores = tally.answers.scores
+    assert scores is not None
+    return tally.mean(np.sum(scores**2, axis=1) - 2 * scores.T + 1) / (2 if scores.shape[1] == 2 else 1)
+
+
+def cost_metric(costs: Array) -> Metric:
+    """The mean cost of a row, where ``costs[true, predicted]`` is that of each outcome."""
+
+    def cost(tally: Tally) -> Array:
+        return tally.mean(costs[:, tally.answers.codes])
+
+    return Metric("cost", "Cost per row", cost, is_loss=True, in_points=False, limits=(costs.min(), costs.max()))
+
+
+METRICS = {
+    metric.name: metric
+    for metric in (
+        Metric("accuracy", "Accuracy", _accuracy),
+        Metric("balanced_accuracy", "Balanced accuracy", _balanced_accuracy),
+        Metric("precision", "Precision", _precision),
+        Metric("recall", "Recall", _recall),
+        Metric("specificity", "Specificity", _specificity),
+        Metric("f1", "F1", _f1),
+        Metric("roc_auc", "ROC AUC", _roc_auc, "scores"),
+        Metric("average_precision", "Average precision", _average_precision, "scores"),
+        Metric("log_loss", "Log loss", _log_loss, "probabilities", True, in_points=False, limits=(0.0, np.inf)),
+        Metric("brier", "Brier score", _brier, "probabilities", True, limits=(0.0, 2.0)),
+    )
+}

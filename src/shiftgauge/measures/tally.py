@@ -1,0 +1,98 @@
+"""The sums that metrics are made of, for many labellings of the same rows at once."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from shiftgauge.core.types import Array
+from shiftgauge.measures.answers import Answers
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """Answers against labels. Real labels, a belief's probabilities and a bootstrap all take this form.
+
+    Attributes:
+        labels: (labellings, classes, rows): the probability that each row has each label, 0 or 1 if it is known.
+        weights: (labellings, rows). Either this or ``labels`` may hold one labelling that serves for all.
+        positive: the class that precision and its like are about; None averages them over the classes.
+    """
+
+    answers: Answers
+    labels: Array
+    weights: Array
+    positive: int | None
+
+    @cached_property
+    def mass(self) -> Array:
+        """The weight of each label on each row."""
+        return self.labels * self.weights[:, None].astype(self.labels.dtype)
+
+    @cached_property
+    def total(self) -> Array:
+        """The weight of all rows."""
+        return self.support.sum(axis=1)
+
+    @cached_property
+    def support(self) -> Array:
+        """For each class, the weight of the rows that have it."""
+        return self.mass.sum(axis=2).astype(float)
+
+    @cached_property
+    def _answered(self) -> Array:
+        return (self.answers.codes == np.arange(self.labels.shape[1])[:, None]).astype(self.labels.dtype)
+
+    @cached_property
+    def predicted(self) -> Array:
+        """For each class, the weight of the rows that were given it."""
+        return np.broadcast_to(self.weights @ self._answered.T, self.support.shape)
+
+    @cached_property
+    def hits(self) -> Array:
+        """For each class, the weight of the rows that have it and were given it."""
+        return np.einsum("lkn,kn->lk", self.mass, self._answered).astype(float)
+
+    def mean(self, loss: Array) -> Array:
+        """The mean of a loss that is given for each class and row."""
+        return ratio(self.mass.reshape(len(self.mass), -1) @ loss.ravel().astype(self.mass.dtype), self.total)
+
+    @cached_property
+    def ranked(self) -> tuple[Array, Array]:
+        """Each class's area under its ROC curve, and its average precision. Classes that do not count get 0."""
+        area, precision = np.zeros(self.support.shape), np.zeros(self.support.shape)
+        for code in range(self.labels.shape[1]) if self.positive is None else [self.positive]:
+            order, ends = self.answers.ranking(code)
+            flagged = np.cumsum(self.weights[:, order], axis=1)[:, ends]
+            found = np.cumsum(np.take(self.mass[:, code], order, axis=1), axis=1)
+            found = found if len(ends) == len(order) else found[:, ends]
+            step, own = np.diff(found, axis=1, prepend=found.dtype.type(0)), self.support[:, code]
+            # The weight of the rows that score less than each run of ties, and half of the run's own.
+            below = flagged[:, -1:] - flagged + np.diff(flagged, axis=1, prepend=0) / 2
+            area[:, code] = ratio(_dot(step, below) - own**2 / 2, own * (self.total - own))
+            precision[:, code] = ratio(_dot(step * found, ratio(1.0, flagged)), own)
+        return area, precision
+
+    def presence(self, weight: Array) -> Array:
+        """1 for a class that has a row, 0 for one that has none, and between for one expected less than once."""
+        return np.minimum(weight / self.weights[self.weights > 0].min(initial=np.inf), 1)
+
+    def over_classes(self, values: Array, counts: Array) -> Array:
+        """The positive class's value, or else the mean over the classes, each as far as it ``counts``."""
+        if self.positive is not None:
+            return values[:, self.positive]
+        return ratio(np.sum(values * counts, axis=1), counts.sum(axis=1))
+
+
+def ratio(above: Array | float, below: Array) -> Array:
+    """A quotient that is 0 where it would divide by 0, as scikit-learn's metrics have it."""
+    return np.where(below > 0, above, 0) / np.where(below > 0, below, 1)
+
+
+def known_labels(y: Array, classes: int) -> Array:
+    """Class codes as one labelling."""
+    return (y == np.arange(classes)[:, None])[None].astype(float)
+
+
+def _dot(left: Array, right: Array) -> Array:
+    return np.einsum("...n,...n->...", left, right.astype(left.dtype))

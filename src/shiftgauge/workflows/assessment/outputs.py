@@ -1,0 +1,198 @@
+"""The assessed model's outputs on rows that it has not seen, whatever kind of model it is."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from shiftgauge.belief.comparison import Comparison
+from shiftgauge.belief.cross_fit import CrossFit
+from shiftgauge.core import notes, parallel
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.types import Array
+from shiftgauge.data.domain import Domain, LabelledDomain
+from shiftgauge.measures.answers import Answers, are_probabilities, from_one_score
+from shiftgauge.methods.fitting import fit_all
+from shiftgauge.methods.predictors import Ensemble
+from shiftgauge.methods.registry import learner_class
+from shiftgauge.models import user
+from shiftgauge.storage.model import Model
+
+_TITLES = {"trees": "boosted trees", "linear": "a linear model", "network": "a network"}
+
+
+@dataclass(frozen=True, eq=False)
+class Outputs:
+    """A model, and what it says.
+
+    Attributes:
+        on_source, on_target: for the reference's held-out rows and the compared target rows. Where the model is
+            cross-fitted, each row's is from the copy that was fitted without its fold.
+        measured_rows, measured: the source rows that its metrics are measured on, and its answers there.
+        everywhere: the model's own, for the whole target.
+        respond: its answers for any rows, or None for columns.
+        learner: the reference's learner that this model is, if it is one.
+        fixed: whether it came fitted, so that one model gave every answer.
+        decides: False if it gave only an order, and its classes come from a stand-in threshold.
+    """
+
+    name: str
+    model: Any
+    on_source: Answers
+    on_target: Answers
+    measured_rows: LabelledDomain
+    measured: Answers
+    everywhere: Answers
+    respond: user.Respond | None
+    learner: str | None = None
+    fixed: bool = False
+    decides: bool = True
+
+    @property
+    def reads_raw(self) -> bool:
+        """Whether ``respond`` reads a domain's raw rows, and not its features."""
+        return self.learner is None
+
+    def changed(self, change: Callable[[Answers], Answers]) -> "Outputs":
+        """The same with every set of answers changed alike."""
+        parts: Any = {
+            name: change(getattr(self, name)) for name in ("on_source", "on_target", "measured", "everywhere")
+        }
+        respond = self.respond
+        return replace(self, **parts, respond=respond and (lambda rows: change(respond(rows))))
+
+    def at_threshold(self, threshold: float, positive: int) -> "Outputs":
+        """Of two classes, the positive one is answered where its score is above the threshold."""
+        if self.measured.scores is None:
+            raise InputError(f"--threshold needs scores, and {self.name} gives only classes. Leave it out.")
+
+        def cut(answers: Answers) -> Answers:
+            assert answers.scores is not None
+            return replace(answers, codes=np.where(answers.scores[:, positive] > threshold, positive, 1 - positive))
+
+        return self.changed(cut)
+
+    def alike(self) -> "Outputs":
+        """Scores, and probabilities, only if there are such on both domains."""
+        every = self.on_source, self.on_target, self.measured, self.everywhere
+        if any(answers.scores is None for answers in every):
+            return self.changed(lambda answers: Answers(answers.codes))
+        probabilities = all(answers.probabilities for answers in every)
+        return self.changed(lambda answers: replace(answers, probabilities=probabilities))
+
+
+def from_columns(comparison: Comparison, name: str, positive: int | None, threshold: float | None) -> Outputs:
+    """Predictions or scores that are already in both files."""
+    source, classes = comparison.reference.whole, comparison.reference.schema.classes
+    single = source.scores is not None and source.scores.shape[1] == 1
+    if single and len(classes) > 2:
+        raise InputError(f"One score column is for two classes, and there are {len(classes)}. Repeat --score for each.")
+
+    def answers(domain: Domain) -> Answers:
+        scores = domain.scores
+        if scores is None:
+            assert domain.predictions is not None
+            return Answers(domain.predictions)
+        scores = from_one_score(scores[:, 0], positive or 0) if single else scores
+        codes = scores.argmax(axis=1) if domain.predictions is None else domain.predictions
+        return Answers(codes, scores, are_probabilities(scores))
+
+    outputs = _fixed(comparison, name, None, on_source := answers(source), answers(comparison.whole), None)
+    if single and source.scores is not None and np.cov(source.scores[:, 0], source.y == positive)[0, 1] < 0:
+        notes.warn(
+            f"The score is lower on the source's rows of the positive class, {classes.tolist()[positive or 0]!r}, "
+            "than on the others. If it is the other class's score, name that with --positive."
+        )
+    if not single or source.predictions is not None or threshold is not None:
+        return outputs
+    assert positive is not None and source.scores is not None
+    if on_source.probabilities:
+        return outputs.at_threshold(0.5, positive)
+    cut = float(np.quantile(source.scores, np.mean(source.y != positive)))
+    notes.warn(
+        "The score is no probability, so it gives ROC AUC and average precision alone. For the other metrics, pass "
+        f"--threshold or --prediction. Meanwhile PHD, the classes' figures and the accuracy fields cut it at "
+        f"{cut:.4g}, which flags as many source rows as are positive."
+    )
+    return replace(outputs.at_threshold(cut, positive), decides=False)
+
+
+def from_model(comparison: Comparison, model: Any, role: str = "model") -> Outputs:
+    """A fitted model as it is, or an unfitted estimator cross-fitted and then fitted to the whole source."""
+    reference, name = comparison.reference, "the saved model" if isinstance(model, Model) else type(model).__name__
+    if not user.is_unfitted(model):
+        respond = user.as_is(model, reference.schema, role)
+        return _fixed(comparison, name, model, respond(reference.whole), respond(comparison.whole), respond)
+    parts = [reference.source.take(np.flatnonzero(reference.fold != fold)) for fold in (*reference.problems, None)]
+    jobs = [partial(user.fitted_copy, model, part, reference.schema, reference.settings.seed) for part in parts]
+    *copies, (whole, respond) = parallel.run(jobs)
+    held, responders = reference.source.take(reference.held_rows), [each for _, each in copies]
+    on_source = _by_fold(responders, held, reference.held.fold)
+    on_target = _by_fold(responders, comparison.target, comparison.fold)
+    return Outputs(name, whole, on_source, on_target, held, on_source, respond(comparison.whole), respond).alike()
+
+
+def chosen(comparison: Comparison) -> Outputs:
+    """The reference's most accurate learner.
+
+    Each fold is measured by the kind that wins on the other folds, and the model is the kind that wins without the
+    first, on which the tests run. Where one fold is held out, its halves stand for the folds.
+    """
+    reference = comparison.reference
+    fits, place = reference.committee.members, reference.place[reference.held_rows]
+    part = reference.held.fold if len(reference.problems) > 1 else (place > np.median(place)).astype(int)
+    winners = [max(fits, key=lambda name: fits[name].right[part != each].sum()) for each in range(part.max() + 1)]
+    outputs = from_learner(comparison, winners[0], fits[winners[0]])
+    calibrated = np.array([fits[name].on_source / fits[name].temperature for name in winners])
+    return replace(outputs, measured=_from_logits(calibrated[part, np.arange(len(part))]))
+
+
+def from_learner(comparison: Comparison, name: str, fit: CrossFit) -> Outputs:
+    """A cross-fitted learner of ours, calibrated, and fitted again to the whole source."""
+    reference, temperature = comparison.reference, fit.temperature
+    learner = reference.settings.learner(learner_class(name), len(reference.source), name, "None")
+    (learner,) = fit_all([(learner, reference.problem(slice(None)))])
+    predictor = replace(learner._predictor, temperature=temperature)
+
+    def respond(domain: Domain) -> Answers:
+        return _from_logits(predictor.logits(domain.X))
+
+    logits = comparison.logits[name] if name in comparison.logits else fit.logits(comparison.target.X, comparison.fold)
+    on_source = _from_logits(fit.on_source / temperature)
+    return Outputs(
+        f"{_TITLES[name]}, chosen by cross-validation",
+        Model(reference.schema, Ensemble((predictor,), (1.0,))),
+        on_source,
+        _from_logits(logits / temperature),
+        reference.source.take(reference.held_rows),
+        on_source,
+        respond(comparison.whole),
+        respond,
+        name,
+    )
+
+
+def _from_logits(logits: Array) -> Answers:
+    return Answers(logits.argmax(axis=1), softmax(logits, axis=1), probabilities=True)
+
+
+def _fixed(
+    comparison: Comparison, name: str, model: Any, source: Answers, target: Answers, respond: user.Respond | None
+) -> Outputs:
+    reference = comparison.reference
+    on_source, on_target = source.take(reference.rows[reference.held_rows]), target.take(comparison.rows)
+    return Outputs(name, model, on_source, on_target, reference.whole, source, target, respond, fixed=True).alike()
+
+
+def _by_fold(responders: Sequence[user.Respond], domain: Domain, fold: Array) -> Answers:
+    fold = fold % len(responders)
+    parts = [responders[each](domain.take(np.flatnonzero(fold == each))) for each in np.unique(fold).tolist()]
+    scores = [part.scores for part in parts if part.scores is not None]
+    return Answers(
+        np.concatenate([part.codes for part in parts]),
+        np.concatenate(scores) if len(scores) == len(parts) else None,
+        all(part.probabilities for part in parts),
+    ).take(np.argsort(np.argsort(fold, kind="stable")))

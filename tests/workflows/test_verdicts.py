@@ -1,0 +1,172 @@
+"""Shifts and faults on which a verdict or a ranking could mislead."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
+
+import shiftgauge as sg
+from tests.command import run
+
+FAST = {"label": "y", "effort": "fast", "quiet": True}
+KEPT = ("no_shift", "harmless")
+
+
+def table(rows, seed):
+    frame = pd.DataFrame(np.random.default_rng(seed).normal(size=(rows, 4))).add_prefix("x")
+    return frame.assign(y=(frame.x0 + frame.x1 > 0).astype(int))
+
+
+def pair(rows):
+    return table(rows, 0), table(rows, 1)
+
+
+def faults(result):
+    return {fault.column: (fault.kind, fault.relied_on) for fault in result.faults}
+
+
+def holds_the_truth(result, target):
+    return result.target_accuracy.low <= np.mean(result.predictions == target.y) <= result.target_accuracy.high
+
+
+def test_predictions_that_turn_into_a_coin_flip_are_harmful():
+    source, target = pair(600)
+    source["guess"], target["guess"] = source.y, np.random.default_rng(2).integers(0, 2, 600)
+    result = sg.assess(source, target, prediction="guess", **FAST)
+    assert (result.verdict, result.shift_p_value < 0.001, holds_the_truth(result, target)) == ("harmful", True, True)
+
+
+def test_shuffled_scores_of_a_rare_class_are_harmful_to_roc_auc():
+    source, target = pair(2000)
+    for frame in (source, target):
+        frame["y"], frame["p"] = (frame.x0 + frame.x3 / 2 > 1.8).astype(int), 1 / (1 + np.exp(5 - frame.x0))
+    target["p"] = target.p.to_numpy()[::-1]
+    result = sg.assess(source, target, score="p", metric="roc_auc", **FAST)
+    assert (result.verdict, result.metrics["roc_auc"].target.value) == ("harmful", pytest.approx(0.5, abs=0.1))
+
+
+def test_constant_predictions_fail_the_gate(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    source, target = pair(600)
+    source.assign(guess=source.y).to_csv("source.csv", index=False)
+    target.assign(guess=0).drop(columns="y").to_csv("target.csv", index=False)
+    options = "--label", "y", "--prediction", "guess", "--effort", "fast", "--fail-if-harmful"
+    done = run("assess", "source.csv", "--target", "target.csv", *options)
+    assert (done.status, "'guess' is frozen" in done.out) == (1, True)
+
+
+def test_frozen_columns_behind_a_steady_accuracy_are_named_and_not_kept():
+    source, target = pair(1500)
+    for frame in (source, target):
+        frame["y"] = (frame.x0 + frame.x1 + frame.x2 > 2.5).astype(int)
+    target[["x0", "x1"]] = 0.0
+    result = sg.assess(source, target, **FAST)
+    assert f1_score(target.y, result.predictions) < 0.5
+    assert result.verdict not in KEPT
+    assert faults(result) == {"x0": ("frozen", True), "x1": ("frozen", True)}
+
+
+def test_a_sensors_offset_is_not_kept():
+    y = np.resize([0, 1], 800)
+    source, target = (frame.assign(y=y, x0=frame.x0 + 4 * y) for frame in pair(800))
+    target["x0"] += 4
+    result = sg.assess(source, target, **FAST)
+    assert result.verdict not in KEPT
+    assert (faults(result), holds_the_truth(result, target)) == ({"x0": ("rescaled", True)}, True)
+
+
+def test_a_changed_unit_is_not_kept():
+    source, target = pair(1000)
+    target["x0"] *= 100
+    result = sg.assess(source, target, **FAST)
+    assert result.verdict not in KEPT
+    assert (faults(result), holds_the_truth(result, target)) == ({"x0": ("rescaled", True)}, True)
+
+
+def test_the_surge_of_a_weakly_marked_rare_class_is_not_kept():
+    def rows(share, seed):
+        frame = table(1500, seed).assign(y=(np.arange(1500) < 1500 * share).astype(int))
+        return frame.assign(x0=frame.x0 + 0.7 * frame.y)
+
+    assert sg.assess(rows(0.01, 0), rows(0.5, 1), **FAST).verdict not in KEPT
+
+
+@pytest.mark.parametrize("form", ["model", "prediction"])
+def test_a_fault_in_a_column_that_the_model_does_not_use_is_named_and_no_objection(form):
+    source, target = pair(2000)
+    target["x3"] = np.nan
+    model = LogisticRegression().fit(table(500, 2)[["x0", "x1"]], table(500, 2).y)
+    if form == "prediction":
+        source, target = (frame.assign(guess=model.predict(frame[["x0", "x1"]])) for frame in (source, target))
+    result = sg.assess(source, target, **{form: model if form == "model" else "guess"}, **FAST)
+    assert (result.verdict, faults(result)) == ("harmless", {"x3": ("emptied", False)})
+
+
+def test_new_categories_are_a_fault():
+    sites = (frame.assign(site=np.where(frame.y ^ (frame.x3 > 1), "north", "south")) for frame in pair(600))
+    source, target = (frame.drop(columns="x0") for frame in sites)
+    result = sg.assess(source, target.replace("north", "N"), **FAST)
+    assert faults(result) == {"site": ("new_categories", True)}
+    assert "'N'" in result.faults[0].message
+
+
+def leak_case():
+    def rows(seed, leaks):
+        frame, rng = table(600, seed), np.random.default_rng(seed + 10)
+        frame["y"] = (frame.x0 + frame.x1 + rng.normal(size=600) > 0).astype(int)
+        return frame.assign(refund=frame.y if leaks else rng.integers(0, 2, 600))
+
+    return rows(0, True), rows(1, False), rows(2, False)
+
+
+def test_a_column_that_copies_the_label_is_named_and_not_kept():
+    leaky, _, target = leak_case()
+    result = sg.assess(leaky, target, **FAST)
+    assert (faults(result), result.verdict in KEPT) == ({"refund": ("leak", True)}, False)
+    assert "refund" in " ".join(result.warnings)
+
+
+def test_a_source_gains_nothing_in_a_ranking_by_a_leak():
+    leaky, sound, target = leak_case()
+    ranking = sg.rank({"leaky": leaky, "sound": sound}, target, **FAST)
+    assert (ranking.order, ranking.pool) == (["sound", "leaky"], ["sound"])
+    ranked = {each.name: each for each in ranking.sources}
+    assert (ranked["leaky"].flags, ranked["sound"].flags) == (("leak",), ())
+    assert "refund" in ranked["leaky"].remarks[0]
+    assert ranked["leaky"].source_accuracy.value < 0.85
+    assert ranked["leaky"].score.value == pytest.approx(ranked["sound"].score.value, abs=0.03)
+
+
+def test_a_far_cluster_is_warned_of():
+    source, target = pair(900)
+    target.loc[:299, ["x2", "x3"]] += 8
+    result = sg.assess(source, target, **FAST)
+    assert (set(faults(result)), bool(result.warnings)) == ({"x2", "x3"}, True)
+
+
+def median_cut(moved):
+    frame = table(1600, 0).sort_values("x0", ignore_index=True)
+    stray = list(range(1200, 1200 + moved))
+    return pd.concat([frame[:800], frame.loc[stray]]), frame[800:].drop(index=stray)
+
+
+def test_a_perfect_model_across_a_cut_is_not_harmful():
+    source, target = (frame.assign(guess=frame.y) for frame in median_cut(0))
+    assert sg.assess(source, target, prediction="guess", **FAST).verdict != "harmful"
+
+
+def test_one_row_across_a_cut_flips_nothing():
+    first, second = (sg.assess(*median_cut(moved), **FAST) for moved in (0, 1))
+    assert first.verdict == second.verdict
+    assert first.target_accuracy.value == pytest.approx(second.target_accuracy.value, abs=0.02)
+
+
+def test_a_collapsed_recall_withholds_the_verdict_unless_the_metric_is_named():
+    source, target = pair(4000)
+    for frame in (source, target):
+        frame["y"] = frame["guess"] = (frame.x0 > 2).astype(int)
+    target["guess"] *= target.x1 > 0.9
+    default, named = (sg.assess(source, target, prediction="guess", metric=m, **FAST) for m in (None, "accuracy"))
+    assert (default.verdict, named.verdict) == ("unclear", "harmless")
+    assert "recall of class 1" in default.reason
