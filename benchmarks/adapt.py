@@ -1,6 +1,6 @@
 """Target accuracy of every method, of ``auto`` and of SKADA's, on the rows adapted to and on unseen ones.
 
-python -m benchmarks.adapt [--datasets NAME ...] [--workers N]
+python -m benchmarks.adapt [--datasets NAME ...] [--groups NAME ...] [--workers N]
 """
 
 import argparse
@@ -16,19 +16,36 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.common import print_table, run_all
-from benchmarks.panels import run_panel
+from benchmarks.natural import NaturalShift, natural_shifts
 from benchmarks.suite import GROUPS, Task, tasks
 from shiftgauge.data.encode.stream import encode_all
 from shiftgauge.data.intake import read_study
 from shiftgauge.methods.effort import Settings
 from shiftgauge.methods.fitting import fit_all
 from shiftgauge.methods.registry import METHODS, learner_class
+from shiftgauge.workflows.adapt import fit_and_choose
+from shiftgauge.workflows.adaptation.panel import ensemble
 from shiftgauge.workflows.adaptation.split import Split
 from shiftgauge.workflows.call import call
 
 MAIN = GROUPS["features"] + GROUPS["tables"]
 # SKADA's methods need dense rows and cost the cube of their width, so they get the commonest words only.
 _SKADA_WORDS = 1000
+
+
+def run_auto(task: Task | NaturalShift) -> dict[str, list[float]]:
+    """The accuracies of ``auto`` and of its unadapted baseline. A natural shift sets no target rows aside."""
+    halves = task.halves()
+    source, *targets = task.load() if isinstance(task, Task) else (halves.source, halves.target)
+    with warnings.catch_warnings(action="ignore"), call(True, None):
+        study = read_study(source, targets[0][0], group=halves.group)
+        panel, choice = fit_and_choose(Split.of(study, Settings("standard", 0, "auto")), "auto", None)
+        classes, parts = study.schema.classes, [(encode_all(study.schema, X), y) for X, y in targets]
+        models = {"auto": ensemble(choice.votes), "source_only": ensemble({panel.baseline: 1.0})}
+        return {
+            name: [100 * np.mean(classes[model(X).argmax(axis=1)] == y) for X, y in parts]
+            for name, model in models.items()
+        }
 
 
 def run_methods(task: Task) -> dict[str, list[float]]:
@@ -74,13 +91,15 @@ def _skada(X: Any, y: np.ndarray, targets: list[Any]) -> dict[str, list[np.ndarr
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--datasets", nargs="+")
+    parser.add_argument("--groups", nargs="+")
     parser.add_argument("--workers", type=int, default=1)
     options = parser.parse_args()
-    chosen = tasks(options.datasets)
-    panels = run_all("panels/standard", {task.name: partial(run_panel, task) for task in chosen}, options.workers)
+    chosen = tasks(options.datasets) + ([] if options.datasets else natural_shifts())
+    chosen = [task for task in chosen if not options.groups or task.group in options.groups]
+    auto = run_all("auto", {task.name: partial(run_auto, task) for task in chosen}, options.workers)
     compared = [task for task in chosen if task.dataset in MAIN and task.group != "controls"]
     others = run_all("methods", {task.name: partial(run_methods, task) for task in compared}, options.workers)
-    scores = {task: panels[task.name]["accuracy"] | others.get(task.name, {}) for task in chosen}
+    scores = {task: auto[task.name] | others.get(task.name, {}) for task in chosen}
     for task in compared:
         scores[task]["oracle"] = max(pair for name, pair in scores[task].items() if "SKADA" not in name)
 

@@ -1,50 +1,64 @@
-"""How often each test and the verdict cry shift on two random samples of one population.
+"""How often each test and the verdict cry shift on random halves of one population.
 
 python -m benchmarks.false_alarms [--splits N] [--workers N]
 """
 
 import argparse
 import warnings
-from functools import partial
+from functools import cache, partial
+from typing import Any
 
 import numpy as np
 
 import shiftgauge as sg
 from benchmarks.common import print_table, run_all
-from benchmarks.suite import domains, take
-from shiftgauge.core.seeds import generator
+from benchmarks.natural import NaturalShift
+from benchmarks.planted import Planted, populations
+from benchmarks.suite import Task
+from benchmarks.users import TREES, fit_user_model
 
-POPULATIONS = {"adult": "Male", "bank": "2009", "wine": "white"}
-ROWS = 400
+MODELS = ("Chosen by `assess`", "Fitted boosted trees")
 
 
-def run_split(dataset: str, split: int) -> dict[str, bool]:
-    """Which alarms one split raises."""
-    population = domains(dataset)[POPULATIONS[dataset]]
-    order = generator(split, "false alarms").permutation(len(population[1]))
-    source, target = take(population, order[:ROWS]), take(population, order[ROWS : 2 * ROWS])[0]
+@cache
+def _fitted(base: NaturalShift | Task) -> Any:
+    return fit_user_model(TREES, base.halves())
+
+
+def run_split(task: Planted, model: str) -> dict[str, bool] | None:
+    """Which alarms one split raises, or None if it has too few rows for ``no_shift`` or lacks a class."""
+    halves, given = task.halves(), None if model == MODELS[0] else _fitted(task.base)
+    groups = [len(y) if halves.group is None else X[halves.group].nunique() for X, y in (halves.source, halves.target)]
+    if min(groups) < 150 or not set(_fitted(task.base).classes_) <= set(halves.source[1]):
+        return None
     with warnings.catch_warnings(action="ignore"):
-        result = sg.assess(source, target, effort="fast", seed=split, quiet=True)
+        result = sg.assess(halves.source, halves.target[0], model=given, group=halves.group, seed=task.seed, quiet=True)
     return {
         "Shift test": result.shift_p_value <= 0.05,
         "PHD test": result.phd_p_value <= 0.05,
+        "Any fault": bool(result.faults),
         "Any verdict but `no_shift`": result.verdict != "no_shift",
         "`harmful`": result.verdict == "harmful",
+        "Range held": result.target_accuracy.low
+        <= np.mean(result.predictions == halves.target[1])
+        <= result.target_accuracy.high,
     }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--splits", type=int, default=70, help="for each of the three datasets")
+    parser.add_argument("--splits", type=int, default=15, help="for each population and model")
     parser.add_argument("--workers", type=int, default=1)
-    options = parser.parse_args()
-    jobs = {f"{name} {n}": partial(run_split, name, n) for name in POPULATIONS for n in range(options.splits)}
-    results = run_all("false_alarms", jobs, options.workers)
-    rows = []
-    for name in (*POPULATIONS, "All"):
-        own = [list(alarms.values()) for job, alarms in results.items() if name in ("All", job.split()[0])]
-        rows.append([name, len(own), *(100 * np.mean(own, axis=0)).tolist()])
-    print_table(["Dataset", "Splits", *(f"{alarm}, %" for alarm in next(iter(results.values())))], rows)
+    options, rows = parser.parse_args(), []
+    for number, model in enumerate(MODELS):
+        seeds = range(number * options.splits, (number + 1) * options.splits)
+        tasks = [Planted(base, None, seed) for base in populations() for seed in seeds]
+        results = run_all(
+            "false_alarms", {f"{t.name} {model}": partial(run_split, t, model) for t in tasks}, options.workers
+        )
+        alarms = [each for each in results.values() if each is not None]
+        rows.append([model, len(alarms), *(100 * np.mean([list(each.values()) for each in alarms], axis=0)).tolist()])
+    print_table(["Model", "Splits", *(f"{alarm}, %" for alarm in alarms[0])], rows)
 
 
 if __name__ == "__main__":

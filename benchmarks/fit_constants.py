@@ -12,10 +12,12 @@ from pathlib import Path
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import expit, ndtr
 
 from benchmarks.cases import JUDGED, SCORES, Case, all_tasks, collect
 from shiftgauge.belief import constants
 from shiftgauge.belief.constants import Constants
+from shiftgauge.belief.ranges import LEVEL
 from shiftgauge.belief.worlds import UNKNOWNS, Signs, explanation_weights, unknown_weights
 
 NAMES = [field.name for field in fields(Constants)]
@@ -25,6 +27,8 @@ _START |= {"onset": 10.0, "flattening": 0.1}
 _METRIC_WEIGHTS = np.array([1.0, 0.5, 0.5])
 # Errors of the estimate count in full. This much of the log-likelihood of the truth is added, to set the range.
 _LIKELIHOOD = 0.02
+# ... and so is this much of the squared gap between the share of real shifts' ranges that hold, and their claim.
+_COVERAGE, _SOFTNESS = 1000.0, 0.01
 # Planted faults and random halves are of our making, so a family's count for less than its real shifts.
 _MADE_UP = {"planted": 0.15, "controls": 0.3}
 
@@ -48,16 +52,17 @@ class Fitting:
         plain = {name: np.array([s[name] for s in signs]) for name in signs[0] if name not in ("support", "lost")}
         self.signs = Signs(support, padded([each["lost"] for each in signs]), **plain)
         self.families = np.array([case["family"] for case in cases])
+        self.real = np.array([case["group"] not in _MADE_UP for case in cases])
         cells = Counter((case["group"], case["family"]) for case in cases)
         weights = [_MADE_UP.get(case["group"], 1.0) / cells[case["group"], case["family"]] for case in cases]
         self.weights = np.outer(weights, _METRIC_WEIGHTS) * [[n in case["truth"] for n in JUDGED] for case in cases]
-        # For each metric: each world's error, and the density that it gives the truth.
-        self.worlds = np.zeros((len(cases), 2, len(JUDGED), most, 2, UNKNOWNS), np.float32)
+        # For each metric: each world's error, the density that it gives the truth, and its chance of a lower value.
+        self.worlds = np.zeros((len(cases), 3, len(JUDGED), most, 2, UNKNOWNS), np.float32)
         for own, case in zip(self.worlds, cases, strict=True):
             for name, truth in case["truth"].items():
                 error, noise = case["worlds"][name] - truth, max(case["outlooks"][name][2], 0.005)
                 density = np.exp(-np.minimum((error / noise) ** 2 / 2, 30)) / noise
-                own[:, JUDGED.index(name), : len(error)] = error, density
+                own[:, JUDGED.index(name), : len(error)] = error, density, ndtr(-error / noise)
 
     def fit(self, without: str | None = None) -> Constants:
         """The constants that suit the cases of every family but one."""
@@ -72,7 +77,7 @@ class Fitting:
             return value + 0.002 * pull @ pull, gradient * scale + 0.004 * pull
 
         bounds = [(None if name.endswith("odds") else 1e-3, None) for name in NAMES]
-        best = minimize(loss, start / scale, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-6})
+        best = minimize(loss, start / scale, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-8})
         return Constants(*np.round(best.x * scale, 2).clip(np.array([b[0] or -99 for b in bounds]) * 10).tolist())
 
     def _loss(self, values: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
@@ -81,9 +86,14 @@ class Fitting:
         explanations, unknowns = (part(self.signs, Constants(*values)) for part in parts)
         flat = self.worlds.reshape(len(weights), -1, UNKNOWNS)
         by_explanation = (flat @ unknowns.astype(np.float32)[:, :, None]).reshape(self.worlds.shape[:-1])
-        error, density = np.einsum("cpmeh,ceh->pcm", by_explanation, explanations)
+        error, density, rank = np.einsum("cpmeh,ceh->pcm", by_explanation, explanations)
         size, density = np.sqrt(error**2 + 1e-5), density + 1e-3
-        slopes = np.stack([weights * error / size, -weights * _LIKELIHOOD / density], axis=1)
+        # A smooth count of the cases whose range of accuracy misses the truth, less the share that may.
+        outside, judged = expit((np.abs(rank - 0.5) - LEVEL / 2) / _SOFTNESS), weights * [1, 0, 0] * self.real[:, None]
+        judged /= judged.sum()
+        excess = np.sum(judged * outside) - (1 - LEVEL)
+        missing = 2 * _COVERAGE * excess * judged * outside * (1 - outside) * np.sign(rank - 0.5) / _SOFTNESS
+        slopes = np.stack([weights * error / size, -weights * _LIKELIHOOD / density, missing], axis=1)
         back = (slopes[..., None, None] * explanations[:, None, None]).reshape(len(weights), 1, -1).astype(np.float32)
         pulls = np.einsum("cpm,cpmeh->ceh", slopes, by_explanation), (back @ flat)[:, 0]
         gradient = [
@@ -93,7 +103,9 @@ class Fitting:
             )
             for step in 1e-5 * np.eye(len(values))
         ]
-        return float(np.sum(weights * (size - _LIKELIHOOD * np.log(density)))), np.array(gradient)
+        return float(np.sum(weights * (size - _LIKELIHOOD * np.log(density))) + _COVERAGE * excess**2), np.array(
+            gradient
+        )
 
 
 def main() -> None:

@@ -10,8 +10,8 @@ from functools import partial
 import numpy as np
 
 import shiftgauge as sg
+from benchmarks.adapt import run_auto
 from benchmarks.common import print_table, run_all
-from benchmarks.panels import run_panel
 from benchmarks.suite import Task, domains
 
 
@@ -47,10 +47,10 @@ def main() -> None:
     rows = []
     for dataset in options.datasets:
         pairs = [Task(dataset, s, t) for t in domains(dataset) for s in domains(dataset) if s != t]
-        panels = run_all("panels/standard", {task.name: partial(run_panel, task) for task in pairs}, options.workers)
+        auto = run_all("auto", {task.name: partial(run_auto, task) for task in pairs}, options.workers)
         jobs = {}
         for target in domains(dataset):
-            truth = {t.source: panels[t.name]["accuracy"]["source_only"][0] for t in pairs if t.target == target}
+            truth = {t.source: auto[t.name]["source_only"][0] for t in pairs if t.target == target}
             jobs[f"{dataset} {target}"] = partial(run_target, dataset, target, truth)
         results = list(run_all("rank", jobs, options.workers).values())
         rows.append([dataset, *np.mean([list(result.values()) for result in results], axis=0).tolist()])

@@ -9,16 +9,23 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 from benchmarks.common import print_table
 
-RUNS = [
-    ("assess", 5_000, 30, ["--effort", "fast"]),
-    ("assess", 5_000, 30, []),
-    ("adapt", 5_000, 30, ["--out", "model"]),
-    ("assess", 100_000, 50, []),
-    ("assess", 1_000_000, 50, []),
-]
+_PLAIN = """import lightgbm, pandas
+source, target = pandas.read_parquet("source.parquet"), pandas.read_parquet("target.parquet")
+lightgbm.LGBMClassifier(verbose=-1).fit(source.drop(columns="y"), source["y"]).predict(target)
+"""
+_FILES = ["source.parquet", "--target", "target.parquet", "--label", "y"]
+COMMANDS = {
+    "A script that fits one LightGBM": ["-c", _PLAIN],
+    "`assess`": ["-m", "shiftgauge", "assess", *_FILES],
+    "`assess --effort fast`": ["-m", "shiftgauge", "assess", *_FILES, "--effort", "fast"],
+    "`adapt`": ["-m", "shiftgauge", "adapt", *_FILES, "--out", "model"],
+}
+# Rows a side, columns, how many runs the median is of, and the commands.
+RUNS = [(5_000, 30, 9, list(COMMANDS)), (100_000, 50, 3, ["`assess`"]), (1_000_000, 50, 3, ["`assess`"])]
 
 
 def write_files(folder: Path, rows: int, columns: int) -> None:
@@ -36,28 +43,30 @@ def write_files(folder: Path, rows: int, columns: int) -> None:
 
 
 def measure(arguments: list[str], folder: str) -> list[float]:
-    """Seconds and gigabytes."""
+    """The seconds and gigabytes of one Python process."""
     start = time.perf_counter()
     process = subprocess.Popen(
-        [sys.executable, "-m", "shiftgauge", *arguments, "--quiet"], cwd=folder, stdout=subprocess.DEVNULL
+        [sys.executable, *arguments], cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
     )
     _, status, usage = os.wait4(process.pid, 0)
     if status:
-        raise SystemExit(f"shiftgauge {' '.join(arguments)} failed.")
+        raise SystemExit(f"python {' '.join(arguments)} failed.")
     return [time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9]
 
 
 def main() -> None:
     from concurrent.futures import ProcessPoolExecutor
 
+    table = []
     # The files are made elsewhere, since a child's peak memory starts from its parent's.
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1) as writer:
-        table = [["`demo`", "", *measure(["demo"], folder)]]
-        for command, rows, columns, options in RUNS:
+        for rows, columns, repeats, names in RUNS:
             writer.submit(write_files, Path(folder), rows, columns).result()
-            arguments = [command, "source.parquet", "--target", "target.parquet", "--label", "y", *options]
-            name = " ".join([command, *options] if command == "assess" else [command])
-            table.append([f"`{name}`", f"{rows:,} + {rows:,} x {columns}", *measure(arguments, folder)])
+            # In turns, so that a busy spell slows all alike.
+            turns = [[measure(COMMANDS[name], folder) for name in names] for _ in range(repeats)]
+            for name, own in zip(names, zip(*turns, strict=True), strict=True):
+                seconds, memory = map(median, zip(*own, strict=True))
+                table.append([name, f"{rows:,} + {rows:,} x {columns}", f"{seconds:.2f}", f"{memory:.2f}"])
     print_table(["Command", "Rows and columns", "Seconds", "Peak memory, GB"], table)
 
 

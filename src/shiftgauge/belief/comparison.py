@@ -144,9 +144,9 @@ class Comparison:
     @cached_property
     def _neighbours(self) -> Matrix:
         X = self.reference.problems[0].X
-        return self.reference.scaler(X[thinned(X, _ASKED_ROWS)])
+        return self.reference.located(X[thinned(X, _ASKED_ROWS)])
 
     def _nearest(self, X: Matrix) -> Array:
-        rows = self.reference.scaler(X[thinned(X, _ASKING_ROWS)])
+        rows = self.reference.located(X[thinned(X, _ASKING_ROWS)])
         distances = euclidean_distances(rows, self._neighbours, squared=True)
         return np.partition(distances, _NEIGHBOURS - 1, axis=1)[:, :_NEIGHBOURS].mean(axis=1)

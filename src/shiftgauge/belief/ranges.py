@@ -45,7 +45,8 @@ class Outlook:
 
     def quantile(self, weights: Array, share: float) -> float:
         """The value that the true one stays under with this probability."""
-        values, weights, noise = self.worlds[weights > 0], weights[weights > 0], max(float(self.noise), 1e-9)
+        values, weights = self.worlds[weights > 0].astype(float), weights[weights > 0]
+        noise = max(float(self.noise), 1e-9 * (1 + np.abs(values).max()))
         ends = values.min() - 5 * noise, values.max() + 5 * noise
         return float(brentq(lambda value: weights @ ndtr((value - values) / noise) - share, *ends))
 

@@ -6,19 +6,21 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from shiftgauge.belief.cross_fit import Committee, HeldOut, cross_fit
 from shiftgauge.belief.folds import fold_of, held_folds, places, sample
-from shiftgauge.core.types import Array
+from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import LabelledDomain, pool
 from shiftgauge.data.encode.features import column_values
 from shiftgauge.data.encode.schema import Column, Schema
 from shiftgauge.measures.breaks import SEVERE, Break, find_leak
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.effort import Settings
+from shiftgauge.methods.predictors import Affine, Forest
 from shiftgauge.methods.problem import Problem
 from shiftgauge.methods.registry import UNADAPTED, learner_class
-from shiftgauge.methods.scaling import Scaler, fit_scaler, flags, thinned
+from shiftgauge.methods.scaling import flags, thinned
 
 # More measured columns than this, with hardly a category, flag or date among them, are a vector and not a table.
 _MOST_TABLE_COLUMNS, _MEASURED_SHARE = 64, 0.9
@@ -95,9 +97,18 @@ class Reference:
         return Committee(cross_fit(learners, self.problems, self.held))
 
     @cached_property
-    def scaler(self) -> Scaler:
-        """What puts the columns on one scale, to compare rows by."""
-        return fit_scaler(self.source.X, pixels=self.schema.image_shape is not None)
+    def _relevance(self) -> Array:
+        """How much each feature has to do with the label, by the trees' gains and the linear model's weights."""
+        trees, linear = (self.committee.members[name].for_source[0].scorer for name in ("trees", "linear"))
+        assert isinstance(trees, Forest) and isinstance(linear, Affine)
+        uses = trees.booster.feature_importance("gain"), linear.weight.var(axis=1)
+        return np.sqrt(sum(use / (use.mean() or 1) for use in uses) / 2).astype(np.float32)
+
+    def located(self, X: Matrix) -> Matrix:
+        """Rows as points that lie near each other if they are alike in what bears on the label."""
+        scaler = self.committee.members["linear"].for_source[0].scaler
+        assert scaler is not None
+        return scaler(X).multiply(self._relevance).tocsr() if sparse.issparse(X) else scaler(X) * self._relevance
 
     @cached_property
     def columns(self) -> list[Column]:

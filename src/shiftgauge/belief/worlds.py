@@ -61,16 +61,15 @@ def explanation_weights(signs: Signs, constants: Constants) -> Array:
     odds = sum(
         values * (1.0 if name == "severity" else getattr(constants, name)) for name, values in signs.support.items()
     )
+    # All but the first account for a difference, and so need there to be one.
+    odds = odds + np.log(_onset(signs, constants))[..., None] * (np.arange(np.shape(odds)[-1]) > 0)
     trust = (1 - signs.lost) ** constants.distrust
     return softmax(odds, axis=-1)[..., None] * np.stack([1 - trust, trust], axis=-1)
 
 
 def unknown_weights(signs: Signs, constants: Constants) -> Array:
     """The weight of each slope and shift. They have heavy tails, and vanish as the domains become one population."""
-    c, z = constants, signs.separation / signs.separation_noise
-    # The separation to expect, given that it cannot be negative: on few rows, a shift could hide.
-    apart = signs.separation_noise * (z * ndtr(z) + np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi))
-    onset, distance = 1 - np.exp(-c.onset * apart), np.maximum(signs.distance, 0)
+    c, onset, distance = constants, _onset(signs, constants), np.maximum(signs.distance, 0)
     centre = signs.table * (c.steepening * signs.moved - c.flattening * onset) - c.flattening_by_dissent * signs.dissent
     slope_spread = _LEAST_SPREAD + onset * (c.slope_spread + c.slope_spread_by_distance * distance)
     shift_spread = _LEAST_SPREAD + onset * (c.shift_spread + c.shift_spread_by_distance * distance)
@@ -93,6 +92,14 @@ def unknowns(places: Array) -> tuple[Array, Array]:
         half = np.broadcast_to(_SIZES[:, None] * [0, 1], half.shape)
     shifts = np.concatenate([-half[:, ::-1], np.zeros((len(half), 1, classes)), half], axis=1)
     return np.repeat(np.exp(_LOG_SLOPES), len(_SHIFTS)), shifts.reshape(UNKNOWNS, classes)
+
+
+def _onset(signs: Signs, constants: Constants) -> Array:
+    """How far the domains differ at all, from 0 to 1."""
+    z = signs.separation / signs.separation_noise
+    # The separation to expect, given that it cannot be negative: on few rows, a shift could hide.
+    apart = signs.separation_noise * (z * ndtr(z) + np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi))
+    return np.asarray(1 - np.exp(-constants.onset * np.maximum(apart, 1e-9)))
 
 
 def _edges(grid: Array, centre: Any, spread: Any) -> Array:

@@ -35,7 +35,7 @@ class MetricEstimate:
     target: Estimate
     drop: Estimate
     _title: str = field(repr=False)
-    # Whether a tolerance is in its own unit and not a share of the source's value, and whether it reads as a percentage.
+    # Whether a tolerance is in its own unit, not a share of the source's value, and whether it reads as a percentage.
     _absolute: bool = field(repr=False)
     _percent: bool = field(repr=False)
 

@@ -22,7 +22,7 @@ class Shares:
             within-class standard deviations and net of sampling noise.
         explained: how much of the means' squared move the best shares could account for; 1 if they did not move.
         closest: those best shares, which take no column to have drifted.
-        accounted: as ``explained``, but 0 if the means moved no more than sampling would move them.
+        accounted: how far the means both moved, and moved as those shares say, by the measure of sampling noise.
     """
 
     source: Array
@@ -64,16 +64,20 @@ def estimate_shares(source: Array, y: Array, target: Array, classes: int) -> Sha
         mix = nnls(design, np.concatenate([goal * weight, pull * before[seen], [1e3]]), maxiter=100 * classes)[0]
         return mix / mix.sum()
 
+    def noise(mix: Array) -> Array:
+        """The squared distance of the target's means from a mixture's that sampling alone would give."""
+        return (target.var(axis=0) / len(target) + within_variance * np.sum(mix**2 / counts[seen])) / spread**2
+
     def misfit(mix: Array) -> float:
-        """The mean squared distance of the target's means from a mixture's, less what sampling would give."""
-        noise = target.var(axis=0) / len(target) + within_variance * np.sum(mix**2 / counts[seen])
-        return max(float(np.average((goal - mix @ means) ** 2 - noise / spread**2, weights=votes)), 0.0)
+        """The mean squared distance between them, less that."""
+        return max(float(np.average((goal - mix @ means) ** 2 - noise(mix), weights=votes)), 0.0)
 
     shares = fit(np.sqrt(votes), 0.0)
     explained = 1 - misfit(shares) / max(misfit(before[seen]), _FLOOR**2)
-    closest, wobble = np.zeros(classes), (1 / len(source) + 1 / len(target)) * np.sqrt(2 / votes.sum())
+    closest = np.zeros(classes)
     closest[seen] = shares
-    accounted = max(misfit(before[seen]) - misfit(shares), 0.0) / (misfit(before[seen]) + wobble)
+    moved, left = (misfit(mix) / (np.average(noise(mix), weights=votes) + 1e-12) for mix in (before[seen], shares))
+    accounted = max(moved - left, 0.0) / (moved + 1) / (1 + left / 2)
     for _ in range(30):
         residual = goal - shares @ means
         # 0.455 is the median of chi-square(1). The pull is a prior spread of about 1 / classes on each share.

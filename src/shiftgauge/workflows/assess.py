@@ -3,32 +3,26 @@
 from collections.abc import Callable, Iterable
 from typing import Any, Unpack
 
-import numpy as np
-
 from shiftgauge.belief import verdict
 from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.explanations.registry import explanations_of
-from shiftgauge.belief.ranges import RECALLS, outlooks
 from shiftgauge.belief.reference import Reference
 from shiftgauge.belief.shift_tests import shift_p_value
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.data.intake import read_study
-from shiftgauge.data.notation.words import listed
 from shiftgauge.data.parse.costs import read_costs
 from shiftgauge.data.parse.score_classes import Score, asked_scores
 from shiftgauge.data.read.inputs import is_path
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.diagnosis.faults import find_faults, output_faults
-from shiftgauge.diagnosis.scored import ScoredRows
-from shiftgauge.measures.metrics import METRICS
 from shiftgauge.methods.effort import Settings
 from shiftgauge.results.assessment import Assessment
 from shiftgauge.storage.model import load
 from shiftgauge.storage.sheet import check_sheet_path
 from shiftgauge.workflows.assessment import findings, measuring, phd
-from shiftgauge.workflows.assessment.outputs import Outputs, chosen, from_columns, from_model
+from shiftgauge.workflows.assessment.outputs import outputs_of
 from shiftgauge.workflows.audit_rows import check_budget, rows_to_label
 from shiftgauge.workflows.call import call, check_outputs
 
@@ -104,29 +98,21 @@ def assess(
         focus = measuring.positive_class(positive, threshold, classes, reference.whole.y)
 
         # The user's model goes first, so that a fault in it is met before any training.
-        outputs = _outputs(comparison, model, prediction, scores, focus, threshold)
+        outputs = outputs_of(comparison, model, prediction, scores, focus, threshold)
         main, allowed = measuring.choose_metrics(outputs, metric, costs, classes, seed)
         belief = Belief(comparison, explanations_of(comparison), outputs.on_source, outputs.on_target)
-        needed = (
-            {name: METRICS[name] for name in ("accuracy", "balanced_accuracy")} | {m.name: m for m in allowed}
-        ).values()
-        found = outlooks(belief, [*needed], focus, (outputs.measured_rows, outputs.measured), belief.weights > 0)
-        metrics = findings.metric_estimates([*needed], found, belief.weights, outputs)
-        by_class = findings.class_estimates(belief, found, outputs)
+        metrics, by_class, collapsed = findings.figures(belief, outputs, allowed, focus)
         paired = phd.pair(comparison, outputs, partner)
 
-        faults = output_faults(
-            outputs.on_source, outputs.on_target, comparison.units, prediction, scores
-        ) + find_faults(comparison, outputs.respond, outputs.reads_raw)
-        objections = findings.fault_objections(faults)
-        if metric is None and outputs.decides:
-            objections += findings.recall_objections(found[RECALLS], belief.weights, classes)
+        faults = output_faults(outputs.on_source, outputs.on_target, comparison.units, prediction, scores)
+        faults += find_faults(comparison, outputs.respond, outputs.reads_raw)
+        objections = findings.fault_objections(faults) + (collapsed if metric is None and outputs.decides else [])
         p_value = shift_p_value(belief, one_model=outputs.fixed)
         decision, reason = verdict.decide(metrics[main.name], tolerance, p_value, min(comparison.units), objections)
         findings.warn_of_faults(faults)
         findings.warn_of_doubtful_model(belief, metrics["accuracy"], outputs)
 
-        commonest, respond = max(by_class, key=lambda each: each.source_share), outputs.respond
+        commonest = max(by_class, key=lambda each: each.source_share)
         result = Assessment(
             verdict=decision,
             reason=reason,
@@ -160,16 +146,7 @@ def assess(
             warnings=tuple(log.warnings),
             model=outputs.model,
             predictions=classes[outputs.everywhere.codes],
-            _rows=ScoredRows(
-                study.schema,
-                reference.source,
-                study.target,
-                outputs.everywhere.codes,
-                lambda: belief.probabilities(outputs.everywhere, np.arange(len(study.target))),
-                respond and (lambda rows: respond(rows).codes),
-                outputs.reads_raw,
-                seed,
-            ),
+            _rows=findings.scored_rows(belief, outputs),
             _draw=rows_to_label,
         )
         if to_label is not None:
@@ -177,20 +154,3 @@ def assess(
         if report is not None:
             result.to_html(report)
     return result
-
-
-def _outputs(
-    comparison: Comparison,
-    model: Any,
-    prediction: object,
-    scores: tuple[object, ...],
-    positive: int | None,
-    threshold: float | None,
-) -> Outputs:
-    if prediction is not None or scores:
-        given = {"predictions": [] if prediction is None else [prediction], "scores": scores}
-        name = " and ".join(f"the {what} in {listed(names, 3)}" for what, names in given.items() if names)
-        outputs = from_columns(comparison, name, positive, threshold)
-    else:
-        outputs = chosen(comparison) if model is None else from_model(comparison, model)
-    return outputs if threshold is None or positive is None else outputs.at_threshold(threshold, positive)

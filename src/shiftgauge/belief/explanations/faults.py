@@ -35,8 +35,9 @@ def explain(comparison: Comparison) -> Explanation | None:
                 X[rows, column.span.start] = values - column.origin
         return X
 
-    rows, committee = read(comparison.target.X), reference.committee
-    support = {"faults_odds": 1.0, "severity": np.log(worst)}
-    return Explanation(
-        "broken columns", support, committee, committee.combined(committee.logits(rows, comparison.fold)), read
-    )
+    on_target = reference.committee.combined(reference.committee.logits(read(comparison.target.X), comparison.fold))
+    # A break in a column that says nothing of the label must not take weight from the other explanations.
+    before = np.exp(comparison.as_they_are)
+    change, spread = np.abs(np.exp(on_target) - before).mean(), np.abs(before - before.mean(axis=0)).mean()
+    support = {"faults_odds": 1.0, "severity": np.log(worst * (change + 1e-9) / (change + spread + 1e-9))}
+    return Explanation("broken columns", support, reference.committee, on_target, read)

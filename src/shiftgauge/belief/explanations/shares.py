@@ -10,13 +10,13 @@ _ROUNDS = 100
 
 
 def explain(comparison: Comparison) -> Explanation:
-    """Its support grows steeply as new shares come to account for the whole move in the columns' means.
+    """Its support is how far new shares account for the whole move in the columns' means.
 
     As far as they do, they are the shares that do so. Beyond that they come from the learners' probabilities, which
     drift misleads less, but which hardly see a class that the source has few rows of.
     """
     reference, rows, means = comparison.reference, comparison.as_they_are, comparison.problem.shares
-    old, fit = reference.class_shares, means.accounted**4
+    old, fit = reference.class_shares, means.accounted
     likeliest = likeliest_shares(np.exp(rows), old, pull=sum(1 / count for count in comparison.units) ** 0.5)
     new = likeliest + fit * (0.95 * means.closest + 0.05 * old - likeliest)
     offset = np.log(np.divide(new, old, out=np.ones(len(old)), where=old > 0))

@@ -7,13 +7,14 @@ import numpy as np
 
 from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.folds import count_units
-from shiftgauge.belief.ranges import LEVEL, RECALLS, SHARES, Outlook, estimate, rate
+from shiftgauge.belief.ranges import LEVEL, RECALLS, SHARES, Outlook, estimate, outlooks, rate
 from shiftgauge.core import notes
 from shiftgauge.core.estimate import MetricEstimate
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import listed
 from shiftgauge.diagnosis.faults import Fault
-from shiftgauge.measures.metrics import Metric
+from shiftgauge.diagnosis.scored import ScoredRows
+from shiftgauge.measures.metrics import METRICS, Metric
 from shiftgauge.results.assessment import ClassEstimate
 from shiftgauge.workflows.assessment.outputs import Outputs
 
@@ -21,20 +22,38 @@ from shiftgauge.workflows.assessment.outputs import Outputs
 _KEPT_RECALL = 0.5
 
 
-def metric_estimates(
-    metrics: Sequence[Metric], found: dict[str, Outlook], weights: Array, outputs: Outputs
-) -> dict[str, MetricEstimate]:
-    """Each metric on both domains. Accuracy without weights is a share of rows, which has an exact interval."""
-    source = outputs.measured_rows
-    estimates = {m.name: estimate(m, found[m.name], weights, count_units(source.units)) for m in metrics}
-    if source.weights is None:
+def figures(
+    belief: Belief, outputs: Outputs, allowed: Sequence[Metric], positive: int | None
+) -> tuple[dict[str, MetricEstimate], tuple[ClassEstimate, ...], list[str]]:
+    """These metrics and the two accuracies, each class's figures, and a clause for each recall that collapsed."""
+    source, weights = outputs.measured_rows, belief.weights
+    metrics = list(dict.fromkeys([METRICS["accuracy"], METRICS["balanced_accuracy"], *allowed]))
+    found = outlooks(belief, metrics, positive, (source, outputs.measured), weights > 0)
+    units = count_units(source.units)
+    estimates = {m.name: estimate(m, found[m.name], weights, units) for m in metrics}
+    if source.weights is None:  # Accuracy is then a share of rows, which has an exact interval.
         measured = rate(outputs.measured.codes == source.y, source.units, one_model=outputs.fixed)
         estimates["accuracy"] = replace(estimates["accuracy"], source=measured)
-    return estimates
+    collapsed = recall_objections(found[RECALLS], weights, belief.comparison.reference.schema.classes)
+    return estimates, _class_estimates(belief, found, outputs), collapsed
 
 
-def class_estimates(belief: Belief, found: dict[str, Outlook], outputs: Outputs) -> tuple[ClassEstimate, ...]:
-    """Each class's shares and recalls."""
+def scored_rows(belief: Belief, outputs: Outputs) -> ScoredRows:
+    """The rows behind the figures, for the report and the audit sheet."""
+    reference, target, respond = belief.comparison.reference, belief.comparison.whole, outputs.respond
+    return ScoredRows(
+        reference.schema,
+        reference.source,
+        target,
+        outputs.everywhere.codes,
+        lambda: belief.probabilities(outputs.everywhere, np.arange(len(target))),
+        respond and (lambda rows: respond(rows).codes),
+        outputs.reads_raw,
+        reference.settings.seed,
+    )
+
+
+def _class_estimates(belief: Belief, found: dict[str, Outlook], outputs: Outputs) -> tuple[ClassEstimate, ...]:
     target, classes = belief.comparison.whole, belief.comparison.reference.schema.classes
     shares, recalls = (np.clip(found[name].value(belief.weights), 0, 1) for name in (SHARES, RECALLS))
     answered = np.bincount(outputs.everywhere.codes, target.weights, len(classes))

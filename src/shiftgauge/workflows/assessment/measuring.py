@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from numbers import Real
 from typing import Any
 
@@ -59,7 +60,8 @@ def choose_metrics(
     known = METRICS | ({} if costs is None else {"cost": cost_metric(costs)})
     if callable(asked):
         own = own_metric(asked, classes, outputs.measured_rows.weights is not None, seed)
-        known[asked := own.name] = own
+        asked = f"own_{own.name}" if own.name in known else own.name
+        known[asked] = replace(own, name=asked)
     main = known[asked or ("accuracy" if outputs.decides else "roc_auc")]
     if not has[main.needs]:
         raise InputError(f"The metric {main.name} needs {_NEEDS[main.needs]}.")

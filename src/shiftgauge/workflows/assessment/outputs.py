@@ -14,6 +14,7 @@ from shiftgauge.core import notes, parallel
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, LabelledDomain
+from shiftgauge.data.notation.words import listed
 from shiftgauge.measures.answers import Answers, are_probabilities, from_one_score
 from shiftgauge.methods.fitting import fit_all
 from shiftgauge.methods.predictors import Ensemble
@@ -82,6 +83,24 @@ class Outputs:
             return self.changed(lambda answers: Answers(answers.codes))
         probabilities = all(answers.probabilities for answers in every)
         return self.changed(lambda answers: replace(answers, probabilities=probabilities))
+
+
+def outputs_of(
+    comparison: Comparison,
+    model: Any,
+    prediction: object,
+    scores: tuple[object, ...],
+    positive: int | None,
+    threshold: float | None,
+) -> Outputs:
+    """The outputs in the named columns, or those of the model, or without either those of one that we choose."""
+    if prediction is not None or scores:
+        given = {"predictions": [] if prediction is None else [prediction], "scores": scores}
+        name = " and ".join(f"the {what} in {listed(names, 3)}" for what, names in given.items() if names)
+        outputs = from_columns(comparison, name, positive, threshold)
+    else:
+        outputs = chosen(comparison) if model is None else from_model(comparison, model)
+    return outputs if threshold is None or positive is None else outputs.at_threshold(threshold, positive)
 
 
 def from_columns(comparison: Comparison, name: str, positive: int | None, threshold: float | None) -> Outputs:
