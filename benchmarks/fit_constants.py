@@ -15,6 +15,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, ndtr
 
 from benchmarks.cases import JUDGED, SCORES, Case, all_tasks, collect
+from benchmarks.planted import SURGE
 from shiftgauge.belief import constants
 from shiftgauge.belief.constants import Constants
 from shiftgauge.belief.ranges import LEVEL
@@ -53,8 +54,10 @@ class Fitting:
         self.signs = Signs(support, padded([each["lost"] for each in signs]), **plain)
         self.families = np.array([case["family"] for case in cases])
         self.real = np.array([case["group"] not in _MADE_UP for case in cases])
-        cells = Counter((case["group"], case["family"]) for case in cases)
-        weights = [_MADE_UP.get(case["group"], 1.0) / cells[case["group"], case["family"]] for case in cases]
+        # Each family counts once in each group. A surge is a kind of shift of its own, and no fault in a pipeline.
+        cells = [(case["group"], case["family"], case["fault"] == SURGE) for case in cases]
+        sizes = Counter(cells)
+        weights = [_MADE_UP.get(cell[0], 1.0) / sizes[cell] for cell in cells]
         self.weights = np.outer(weights, _METRIC_WEIGHTS) * [[n in case["truth"] for n in JUDGED] for case in cases]
         # For each metric: each world's error, the density that it gives the truth, and its chance of a lower value.
         self.worlds = np.zeros((len(cases), 3, len(JUDGED), most, 2, UNKNOWNS), np.float32)

@@ -21,7 +21,8 @@ COLUMN_FAULTS: dict[str, Callable[[pd.Series], pd.Series]] = {
     "smaller unit": lambda x: x * 2.54,
 }
 ANSWER_FAULTS = ("answers shuffled", "answers constant")
-FAULTS = (*COLUMN_FAULTS, *ANSWER_FAULTS, "rare class surging")
+SURGE = "rare class surging"
+FAULTS = (*COLUMN_FAULTS, *ANSWER_FAULTS, SURGE)
 _SUITE = (Task("adult", "Male", "Male"), Task("wine", "white", "white"), Task("bank", "2009", "2009"))
 
 
@@ -59,7 +60,7 @@ class Planted:
         if self.fault in COLUMN_FAULTS:
             column = _most_telling(*base.training, base.group)
             X = X.assign(**{column: COLUMN_FAULTS[self.fault](X[column].astype(float))})
-        elif self.fault == "rare class surging":
+        elif self.fault == SURGE:
             counts = pd.Series(y).value_counts()
             rare = y == counts.index[counts >= min(30, counts.iloc[1])][-1]
             X, y = take((X, y), np.flatnonzero(rare | (rng.random(len(y)) < rare.sum() / (~rare).sum() / 2)))

@@ -77,7 +77,7 @@ def test_disputes_are_counted_and_the_sharpest_of_each_kind_come_first():
     second = np.full(100, 0.2, np.float32)
     second[[4, 5, 6, 7]] = 0.6, 0.9, 0.7, 0.5
     predicted = (np.arange(100) == 9) * 1
-    found = find_details(replace(evidence, predicted=predicted, belief=np.column_stack([1 - second, second])))
+    found = find_details(replace(evidence, predicted=predicted, believe=lambda: np.column_stack([1 - second, second])))
     assert [(d.predicted, d.preferred, d.rows) for d in found.disputes] == [("a", "b", 3), ("b", "a", 1)]
     assert [example.position for example in found.examples] == [5, 9, 6, 4]
     assert dict(found.examples[0].cells) == table(100, 1).iloc[5].to_dict()

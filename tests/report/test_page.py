@@ -33,7 +33,8 @@ def test_an_assessment_leads_with_the_verdict():
         "has few rows",
         "91.0%",
         "70.0%",
-        "-21.0 points",
+        "21.0 10.0 to 32.0",
+        "is frozen",
     ]
     parts += ["columns moved", "dose", "Class shares", "27.0%", "Example rows", "map", "Limits", "Dropped"]
     assert re.search(".*".join(map(re.escape, parts)), text)
@@ -89,8 +90,8 @@ def test_many_rows_and_classes_stay_small():
     X = rng.standard_normal((150_000, 65), dtype=np.float32)
     y = np.arange(150_000) % 300
     columns = tuple(Column(str(j), "number", slice(j, j + 1)) for j in range(65))
-    source = LabelledDomain("s", X, X, np.arange(150_000), None, y)
-    target = Domain("t", X[:20_000] + 1, X[:20_000] + 1, np.arange(20_000) + 150_000, None)
+    source = LabelledDomain("s", X, X, np.arange(150_000), None, None, None, y)
+    target = Domain("t", X[:20_000] + 1, X[:20_000] + 1, np.arange(20_000) + 150_000, None, None, None)
     belief = rng.random((20_000, 300), dtype=np.float32)
     schema = Schema(np.arange(300), None, columns, form="dense")
     evidence = ScoredRows(schema, source, target, y[:20_000], belief, lambda rows: rows.X.argmax(axis=1), False, 0)

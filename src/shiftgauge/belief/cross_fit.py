@@ -51,6 +51,11 @@ class CrossFit:
         """What calibrates it on them."""
         return fit_temperature(self.on_source, self.held.y)
 
+    @cached_property
+    def log_likelihood(self) -> Array:
+        """Of each of their labels, once it is calibrated."""
+        return bounded(self.on_source / self.temperature)[np.arange(len(self.held.y)), self.held.y]
+
     def logits(self, X: Matrix, fold: Array) -> Array:
         """The logits of target rows."""
         return _by_fold(self.for_target, X, fold)

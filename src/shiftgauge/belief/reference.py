@@ -102,7 +102,9 @@ class Reference:
         trees, linear = (self.committee.members[name].for_source[0].scorer for name in ("trees", "linear"))
         assert isinstance(trees, Forest) and isinstance(linear, Affine)
         uses = trees.booster.feature_importance("gain"), linear.weight.var(axis=1)
-        return np.sqrt(sum(use / (use.mean() or 1) for use in uses) / 2).astype(np.float32)
+        use = np.mean([each / (each.mean() or 1) for each in uses], axis=0)
+        # The scraps of use that learners find for a column of noise count for next to nothing.
+        return (use / np.sqrt(use + 1)).astype(np.float32)
 
     def located(self, X: Matrix) -> Matrix:
         """Rows as points that lie near each other if they are alike in what bears on the label."""

@@ -8,8 +8,8 @@ from scipy.optimize import minimize
 
 from shiftgauge.core.types import Array
 
-# How many rows' worth of evidence it takes to move a weight from where it starts.
-_PRIOR_ROWS = 2.0
+# The precision of the normal prior on a weight that starts above 0, on one that starts at 0, and on an intercept.
+_PRECISIONS = 2.0, 0.2, 0.02
 # No view may rule a class out by more than this in log-probability, so that one wild row cannot set its weight.
 _FLOOR = -9.0
 
@@ -31,7 +31,8 @@ def fit_stack(views: Sequence[Array], y: Array, start: Sequence[float]) -> Stack
     count, classes, rows = features.shape
     observed = features[:, y, np.arange(rows)].sum(axis=1), np.bincount(y, minlength=classes)
     features, first = features.reshape(count, -1), np.concatenate([start, np.zeros(classes)])
-    sums, penalty = np.concatenate(observed), np.repeat([_PRIOR_ROWS, 0.02], [count, classes])
+    sums = np.concatenate(observed)
+    penalty = np.append(np.where(np.greater(start, 0), *_PRECISIONS[:2]), np.full(classes, _PRECISIONS[2]))
 
     def loss(values: Array) -> tuple[float, Array]:
         logits = (values[:count] @ features).reshape(classes, rows) + values[count:, None]

@@ -15,7 +15,7 @@ from shiftgauge.diagnosis.moved import sample, swapped
 from shiftgauge.measures.answers import Answers, are_probabilities
 from shiftgauge.measures.breaks import SEVERE, Break, Kind, find_break
 
-# A model relies on a column if breaking it moves the outputs by this share of how much they vary between rows.
+# A model relies on a column if breaking it moves the outputs, in mean square, by this share of their variance.
 _RELIANCE = 0.1
 # From this correlation of their quantiles, two samples are described as one shape on two scales.
 _SAME_SHAPE = 0.97
@@ -63,10 +63,7 @@ def find_faults(comparison: Comparison, respond: Callable[[Domain], Answers] | N
         changed: Domain = rows
         for column in group:
             changed = swapped(changed, donors, column, raw)
-        relied = (
-            bool(group)
-            and np.abs(outputs(changed) - before).mean() > _RELIANCE * np.abs(before - before.mean(axis=0)).mean()
-        )
+        relied = bool(group) and np.mean((outputs(changed) - before) ** 2) > _RELIANCE * before.var(axis=0).mean()
         faults += [_fault(column, breaks[column.name], bool(relied), respond is not None) for column in group]
     return sorted(faults, key=lambda fault: not fault.relied_on)
 

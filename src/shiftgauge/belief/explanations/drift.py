@@ -11,7 +11,7 @@ from shiftgauge.core.types import Array
 def explain(comparison: Comparison) -> Explanation | None:
     """Columns are given the source's means and spreads. Its support is how much nearer that brings the rows.
 
-    Rows lie far apart too where one population was cut in two on a column, and that says nothing of drift.
+    A column on which one population was cut in two has moved without any drift, and is left as it is.
     """
     problem, committee = comparison.problem, comparison.reference.committee
     if problem.pixels or sparse.issparse(problem.X):
@@ -19,17 +19,20 @@ def explain(comparison: Comparison) -> Explanation | None:
     source, target = problem.scalers("shares", narrow=False)
     assert source is not None and target is not None
     stretch = np.divide(target.gain, source.gain, out=np.ones_like(source.gain), where=source.gain > 0)
+    cut = np.zeros_like(stretch)
+    for column in comparison.reference.columns:
+        cut[column.span] = comparison.breaks[column.name].cut
 
     def read(X: Array) -> Array:
         rooted = np.where(source.rooted, np.copysign(np.sqrt(np.abs(X)), X), X)
         moved = (rooted - target.centre) * stretch + source.centre
-        return np.multiply(moved, np.abs(moved), out=moved, where=source.rooted)
+        np.multiply(moved, np.abs(moved), out=moved, where=source.rooted)
+        return moved + cut * (X - moved)
 
     rows = read(comparison.target.X)
-    cut = max((sign.cut for sign in comparison.breaks.values()), default=0.0)
     return Explanation(
         "drifted measurements",
-        {"drift_odds": 1.0, "nearness": (1 - cut) * (comparison.distance_as_they_are - comparison.distance(rows))},
+        {"drift_odds": 1.0, "nearness": comparison.distance_as_they_are - comparison.distance(rows)},
         committee,
         committee.combined(committee.logits(rows, comparison.fold)),
         read,

@@ -14,10 +14,12 @@ _NEGLIGIBLE = 1e-3
 
 
 def explain(comparison: Comparison) -> Explanation | None:
-    """The broken columns are undone. A milder sign is undone in fewer rows, and gives less support."""
+    """The broken columns are undone. A milder sign is undone in fewer rows, and gives less support.
+
+    A column on which one population was cut in two lies outside the source's range too, and is left as it is.
+    """
     reference, breaks = comparison.reference, comparison.breaks
-    severities = {name: sign.severity * (1 - sign.cut) for name, sign in breaks.items()}
-    worst = max(severities.values(), default=0.0)
+    worst = max((sign.severity for sign in breaks.values()), default=0.0)
     if worst < _NEGLIGIBLE:
         return None
 
@@ -25,9 +27,10 @@ def explain(comparison: Comparison) -> Explanation | None:
         X, rng = X.copy(), generator(reference.settings.seed, "faults")
         donors, luck = rng.integers(len(reference.source), size=len(X)), rng.random(len(X))
         for column in reference.columns:
-            rows = np.flatnonzero(luck < (severities[column.name] / min(worst, SEVERE)) ** 2)
+            sign = breaks[column.name]
+            rows = np.flatnonzero(luck < min(sign.severity / min(worst, SEVERE), 1) ** 2 * (1 - sign.cut))
             given = column_values(column, reference.source.X[donors[rows]])
-            values = breaks[column.name].undone(column_values(column, X[rows]), given)
+            values = sign.undone(column_values(column, X[rows]), given)
             if column.kind == "category":
                 codes = np.nan_to_num(values, nan=len(column.levels) - 1)
                 X[rows, column.span] = codes[:, None] == np.arange(len(column.levels))
@@ -35,9 +38,11 @@ def explain(comparison: Comparison) -> Explanation | None:
                 X[rows, column.span.start] = values - column.origin
         return X
 
-    on_target = reference.committee.combined(reference.committee.logits(read(comparison.target.X), comparison.fold))
+    rows = read(comparison.target.X)
+    on_target = reference.committee.combined(reference.committee.logits(rows, comparison.fold))
     # A break in a column that says nothing of the label must not take weight from the other explanations.
     before = np.exp(comparison.as_they_are)
     change, spread = np.abs(np.exp(on_target) - before).mean(), np.abs(before - before.mean(axis=0)).mean()
     support = {"faults_odds": 1.0, "severity": np.log(worst * (change + 1e-9) / (change + spread + 1e-9))}
+    support["nearness"] = comparison.distance_as_they_are - comparison.distance(rows)
     return Explanation("broken columns", support, reference.committee, on_target, read)

@@ -155,7 +155,7 @@ def from_model(comparison: Comparison, model: Any, role: str = "model") -> Outpu
 
 
 def chosen(comparison: Comparison) -> Outputs:
-    """The reference's most accurate learner.
+    """The reference's learner with the least log loss, which chance sways less than it does accuracy.
 
     Each fold is measured by the kind that wins on the other folds, and the model is the kind that wins without the
     first, on which the tests run. Where one fold is held out, its halves stand for the folds.
@@ -163,7 +163,9 @@ def chosen(comparison: Comparison) -> Outputs:
     reference = comparison.reference
     fits, place = reference.committee.members, reference.place[reference.held_rows]
     part = reference.held.fold if len(reference.problems) > 1 else (place > np.median(place)).astype(int)
-    winners = [max(fits, key=lambda name: fits[name].right[part != each].sum()) for each in range(part.max() + 1)]
+    winners = [
+        max(fits, key=lambda name: fits[name].log_likelihood[part != each].sum()) for each in range(part.max() + 1)
+    ]
     outputs = from_learner(comparison, winners[0], fits[winners[0]])
     calibrated = np.array([fits[name].on_source / fits[name].temperature for name in winners])
     return replace(outputs, measured=_from_logits(calibrated[part, np.arange(len(part))]))

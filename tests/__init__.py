@@ -1,0 +1,1 @@
+"""A package, so that no installed one called tests can take its name."""
