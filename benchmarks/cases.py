@@ -131,7 +131,7 @@ def _case(task: AnyTask, comparison: Comparison, found: list[Explanation], outpu
             true["roc_auc"] = roc_auc_score(truth == classes[positive], answers.scores[:, positive])
     every = np.ones(belief.weights.shape, bool)
     seen = outlooks(belief, [METRICS[name] for name in true], positive, (source, outputs.measured), every)
-    faults = find_faults(comparison, outputs.respond, outputs.reads_raw)
+    faults = find_faults(comparison, outputs.on_source, outputs.respond, outputs.reads_raw)
     if outputs.respond is None:
         names = ("answer", ()) if answers.scores is None else (None, ("score",))
         faults += output_faults(outputs.on_source, outputs.on_target, comparison.units, *names)

@@ -113,6 +113,12 @@ def test_copies_and_groups_share_units_across_domains():
     assert "patient" in study.target.raw and study.schema.width == read(SOURCE, TARGET)[0].schema.width
 
 
+def test_a_row_that_many_groups_hold_does_not_join_them():
+    source = pd.concat([SOURCE, *[SOURCE[:1]] * 9]).assign(patient=[*range(40), *range(1, 10)])
+    study, _ = read(source, TARGET.assign(patient=100 + np.arange(len(TARGET))), group="patient")
+    assert len(set(study.sources[0].units)) == 40
+
+
 @pytest.mark.parametrize(("columns", "tied"), [(3, 0), (8, 0), (14, 0), (12, 0.9)])
 def test_rows_alike_by_chance_are_not_copies(columns, tied):
     rng = np.random.default_rng(0)

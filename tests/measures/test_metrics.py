@@ -7,7 +7,7 @@ from sklearn import metrics as sk
 
 from shiftgauge.measures.answers import Answers
 from shiftgauge.measures.metrics import METRICS, cost_metric
-from shiftgauge.measures.tally import Tally, known_labels
+from shiftgauge.measures.tally import Counted, Tally, known_labels
 
 
 def by_scikit_learn(y, answers, weights, positive, costs):
@@ -32,7 +32,8 @@ def by_scikit_learn(y, answers, weights, positive, costs):
 
 
 def ours(answers, labels, weights, positive, costs):
-    tally = Tally(answers, labels, weights[None], positive)
+    counted = Counted.among(labels[0].argmax(axis=0), answers.codes, weights, len(costs))
+    tally = Tally(answers, labels, weights[None], positive, counted)
     return {metric.name: metric.of(tally) for metric in (*METRICS.values(), cost_metric(costs))}
 
 

@@ -108,11 +108,11 @@ def test_a_fitted_model_its_column_and_a_torch_copy_agree():
     module = torch.nn.Linear(6, 1)
     module.load_state_dict({"weight": torch.tensor(model.coef_), "bias": torch.tensor(model.intercept_)})
     source, rows, _ = shifts.frames(X, y, target, truth, classes=(0, 1))
-    with_column = source.assign(guess=model.predict(X)), rows.assign(guess=model.predict(target))
+    with_column = source.assign(p=model.predict_proba(X)[:, 1]), rows.assign(p=model.predict_proba(target)[:, 1])
     fitted = assess(X, y, target, model=model)
     assert fitted.model is model
     assert (fitted.source_accuracy.value, fitted.source_accuracy.kind) == (model.score(X, y), "exact")
-    for other in (assess(X, y, target, model=module), sg.assess(*with_column, label="y", prediction="guess", **FAST)):
+    for other in (assess(X, y, target, model=module), sg.assess(*with_column, label="y", score="p", **FAST)):
         np.testing.assert_array_equal(other.predictions, fitted.predictions)
         assert other.target_accuracy.value == pytest.approx(fitted.target_accuracy.value, abs=0.02)
 

@@ -162,12 +162,13 @@ def test_many_classes_are_averaged_and_a_class_that_is_never_predicted_or_never_
     assert (on_source(result)["roc_auc"], result.classes[2].source_recall) == (pytest.approx(np.mean(aucs)), None)
 
 
-@pytest.mark.parametrize("form", ["dict", "frame", "array", "file", "saved by a spreadsheet"])
+@pytest.mark.parametrize("form", ["dict", "frame", "read", "array", "file", "saved by a spreadsheet"])
 def test_a_cost_is_the_mean_for_a_row_with_true_classes_as_rows(two, form, tmp_path):
     costs = {"yes": {"yes": -1, "no": 10.5}, "no": {"yes": 2, "no": 0}}
     (tmp_path / "a.csv").write_text(",yes,no\nyes,-1,10.5\nno,2,0\n")
     (tmp_path / "b.csv").write_bytes(b"\xef\xbb\xbftrue;No;Yes\r\nNo;0;2\r\nYes;10,5;-1\r\n;;\r\n")
     given = {"dict": costs, "frame": pd.DataFrame(costs).T, "array": [[0, 2], [10.5, -1]], "file": tmp_path / "a.csv"}
+    given["read"] = pd.read_csv(tmp_path / "a.csv").rename(columns={"Unnamed: 0": "true"})
     result = sg.assess(*two[:2], score="p_yes", cost=given.get(form, tmp_path / "b.csv"), metric="cost", **FAST)
     by_hand = np.mean([costs[y]["yes" if p > 0.5 else "no"] for y, p in zip(two[0].y, two[0].p_yes, strict=True)])
     cost = result.metrics["cost"]
@@ -175,12 +176,19 @@ def test_a_cost_is_the_mean_for_a_row_with_true_classes_as_rows(two, form, tmp_p
 
 
 @pytest.mark.parametrize(
-    ("function", "twin"), [(sk.accuracy_score, "accuracy"), (sk.roc_auc_score, "roc_auc"), (sk.zero_one_loss, None)]
+    ("function", "twin"),
+    [
+        (sk.f1_score, "f1"),
+        (sk.roc_auc_score, "roc_auc"),
+        (sk.average_precision_score, "average_precision"),
+        (lambda y, answers: np.mean(y != answers), "accuracy"),
+    ],
 )
 def test_a_users_function_gives_what_its_built_in_twin_does(two, function, twin):
-    result = sg.assess(*two[:2], score="p_yes", metric=function, **FAST)
-    own, ours = result.metrics[result.metric].drop, result.metrics[twin or "accuracy"].drop
-    assert result.metric == function.__name__
+    source, target = (f.assign(p_no=1 - f.p_yes).drop(columns="p_yes") for f in two[:2])
+    result = sg.assess(source, target, score="p_no", positive="no", metric=function, **FAST)
+    own, ours = result.metrics[result.metric].drop, result.metrics[twin].drop
+    assert result.metric == function.__name__.strip("<>")
     assert (own.value, own.low, own.high) == pytest.approx((ours.value, ours.low, ours.high), abs=0.015)
 
 
@@ -188,6 +196,27 @@ def test_weights_count_on_the_target_too(two):
     source, target = (f.assign(w=np.where(abs(f.p_yes - 0.5) > 0.4, 9, 1)) for f in two[:2])
     weighted, plain = (sg.assess(source, target, score="p_yes", **{role: "w"}, **FAST) for role in ("weight", "drop"))
     assert weighted.target_accuracy.value > plain.target_accuracy.value + 0.08
+
+
+def test_weights_undo_a_class_that_was_sampled_thinly():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=16_000)
+    p = 1 / (1 + np.exp(3 - 2 * x))
+    rows = pd.DataFrame({"x": x, "p": p, "y": rng.random(len(x)) < p, "w": 1})
+    source, target = rows[:12_000].query("y or index % 10 == 0"), rows[12_000:]
+    result = sg.assess(source.assign(w=np.where(source.y, 1, 10)), target, score="p", weight="w", **FAST)
+    assert result.classes[1].target_share == pytest.approx(target.y.mean(), abs=0.03)
+    assert result.target_accuracy.value == pytest.approx(np.mean((target.p > 0.5) == target.y), abs=0.02)
+
+
+def test_a_stray_prediction_or_a_rounding_error_changes_no_metrics_meaning(two):
+    source, target = (f.assign(guess=np.where(f.p_yes > 0.5, "yes", "no")) for f in two[:2])
+    clean = sg.assess(source, target, prediction="guess", drop="p_yes", **FAST)
+    target.loc[0, ["guess", "p_yes"]] = "ERROR", 1.0000001
+    stray = sg.assess(source, target, prediction="guess", drop="p_yes", **FAST)
+    assert (stray.positive, on_source(stray)) == ("yes", pytest.approx(on_source(clean)))
+    assert stray.metrics["f1"].target.value == pytest.approx(clean.metrics["f1"].target.value, abs=0.02)
+    assert "log_loss" in sg.assess(source, target, score="p_yes", drop="guess", **FAST).metrics
 
 
 @pytest.mark.parametrize("command", ["assess", "rank", "adapt"])
@@ -218,6 +247,8 @@ def test_id_and_time_are_not_features(command):
         ({"weight": "x0"}, "negative"),
         ({"cost": {"no": {"no": 0, "yes": 1}}}, "a row for each true class"),
         ({"cost": {"no": {"no": 0, "yes": 1}, "yes": {"no": 1}}}, "no number for answering 'yes'"),
+        ({"cost": pd.DataFrame({"predicted": ["no", "yes"], "no": [0, 1], "yes": [5, 0]})}, "Turn it"),
+        ({"score": None, "model": LinearSVC}, "scikit-learn estimator"),
         ({"threshold": 0.3, "prediction": "x0"}, "already gives"),
         ({"model": LinearSVC()}, "not both"),
     ],

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
@@ -120,11 +121,30 @@ def leak_case():
     return rows(0, True), rows(1, False), rows(2, False)
 
 
-def test_a_column_that_copies_the_label_is_named_and_not_kept():
+@pytest.mark.parametrize("form", ["model", "prediction"])
+@pytest.mark.parametrize("columns", [["x0", "x1"], ["x0", "x1", "refund"]])
+def test_a_column_that_copies_the_label_is_named_and_counts_only_if_the_model_uses_it(form, columns):
+    leaky, _, target = leak_case()
+    model, used = LogisticRegression().fit(leaky[:100][columns], leaky.y[:100]), "refund" in columns
+    if form == "prediction":
+        leaky, target = (frame.assign(guess=model.predict(frame[columns])) for frame in (leaky, target))
+    result = sg.assess(leaky[100:], target, **{form: model if form == "model" else "guess"}, **FAST)
+    assert (faults(result), result.verdict == "harmful") == ({"refund": ("leak", used)}, used)
+    assert holds_the_truth(result, target)
+
+
+def test_the_chosen_model_leaves_a_leak_out():
     leaky, _, target = leak_case()
     result = sg.assess(leaky, target, **FAST)
-    assert (faults(result), result.verdict in KEPT) == ({"refund": ("leak", True)}, False)
-    assert "refund" in " ".join(result.warnings)
+    assert ("refund" in " ".join(result.warnings), holds_the_truth(result, target)) == (True, True)
+    assert np.mean(result.predictions == target.y) > 0.75
+
+
+def test_a_model_that_memorised_the_source_is_not_kept():
+    _, source, target = leak_case()
+    model = RandomForestClassifier(30, random_state=0).fit(source.drop(columns="y"), source.y)
+    result = sg.assess(source, target, model=model, **FAST)
+    assert (result.verdict in KEPT, holds_the_truth(result, target)) == (False, True)
 
 
 def test_a_source_gains_nothing_in_a_ranking_by_a_leak():

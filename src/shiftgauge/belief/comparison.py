@@ -121,7 +121,7 @@ class Comparison:
         return {
             c.name: find_break(*self._values[c.name], self.units, codes=c.kind == "category", alone=share)
             for c, share in zip(self.reference.columns, alone.tolist(), strict=True)
-        } | self.reference.leaks
+        }
 
     def distance(self, X: Matrix) -> float:
         """How much farther rows like the target's lie from their nearest source rows than source rows do: a log ratio.

@@ -10,13 +10,14 @@ from scipy.special import ndtr, ndtri
 
 from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.folds import count_units
+from shiftgauge.belief.stacking import normalised
 from shiftgauge.core.estimate import Estimate, MetricEstimate, proportion
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, LabelledDomain
 from shiftgauge.measures.answers import Answers
 from shiftgauge.measures.metrics import Metric, class_recalls, class_shares
-from shiftgauge.measures.tally import Tally, known_labels
+from shiftgauge.measures.tally import Counted, Tally, known_labels
 
 LEVEL = 0.9
 SHARES, RECALLS = "class shares", "class recalls"
@@ -74,14 +75,18 @@ def outlooks(
     rng, held = generator(reference.settings.seed, "ranges"), reference.source.take(reference.held_rows)
     rows = np.sort(rng.permutation(len(comparison.target))[: np.clip(_MOST_CELLS // classes, _FEWEST_ROWS, _MOST_ROWS)])
     target = comparison.target.take(rows)
+    counted = Counted.among(source.y, answers.codes, source.weights, classes)
     whole, ours, theirs = (
-        _Scoring(figures, positive, domain, said)
+        _Scoring(figures, positive, counted, domain, said)
         for domain, said in ((source, answers), (held, belief.on_source), (target, belief.on_target.take(rows)))
     )
 
     on_source = whole.of(known_labels(source.y, classes))
     on_held = {
-        each: ours.of(np.exp(each.heard(each.judged, belief.on_source)).T[None], draws=np.array([_DRAWS]))
+        each: ours.of(
+            np.exp(normalised(each.heard(each.judged, belief.on_source) + reference.reweighting)).T[None],
+            draws=np.array([_DRAWS]),
+        )
         for each in dict.fromkeys(belief.testimonies)
     }
     worlds = {name: np.zeros(wanted.shape + value.shape[1:]) for name, value in on_source.items()}
@@ -140,13 +145,14 @@ class _Scoring:
 
     figures: Sequence[Metric]
     positive: int | None
+    counted: Counted
     rows: Domain
     answers: Answers
 
     def of(self, labels: Array, times: Array | int = 1, draws: Array | None = None) -> dict[str, Array]:
         """Each figure with each row counted so many ``times``. One that draws labels is a mean over its ``draws``."""
         weights = np.atleast_2d(times * (np.ones(len(self.rows)) if self.rows.weights is None else self.rows.weights))
-        tally = Tally(self.answers, labels, weights, self.positive)
+        tally = Tally(self.answers, labels, weights, self.positive, self.counted)
 
         def mean(figure: Metric, own: Array, count: int) -> float:
             return figure.of(replace(tally, labels=np.broadcast_to(own, (count, *own.shape)))).mean()

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from shiftgauge.belief.cross_fit import Committee, HeldOut, cross_fit
 from shiftgauge.belief.folds import fold_of, held_folds, places, sample
+from shiftgauge.belief.stacking import fit_intercepts
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import LabelledDomain, pool
 from shiftgauge.data.encode.features import column_values
@@ -65,10 +66,14 @@ class Reference:
         return {fold: self.problem(self.fold != fold) for fold in held_folds(self.schema, self.source)}
 
     def problem(self, rows: Array | slice) -> Problem:
-        """The problem made of these rows."""
+        """The problem made of these rows. Leaks are blanked, unless there is nothing else: a target may lack them."""
         shape, origin = self.schema.image_shape or (self.schema.width,), self.origin[rows]
         domain = np.unique(origin, return_inverse=True)[1]
-        return Problem(self.source.X[rows], self.source.y[rows], len(self.schema.classes), shape, domain=domain)
+        X, leaks = self.source.X[rows], [column.span for column in self.columns if column.name in self.leaks]
+        if 0 < len(leaks) < len(self.schema.columns):
+            X = X.copy()
+            X[:, np.r_[*leaks]] = 0
+        return Problem(X, self.source.y[rows], len(self.schema.classes), shape, domain=domain)
 
     @cached_property
     def held_rows(self) -> Array:
@@ -95,6 +100,14 @@ class Reference:
         names = [name for name in UNADAPTED if name != "network" or self.schema.image_shape is not None]
         learners = {name: self.learners(learner_class(name), name, {}) for name in names}
         return Committee(cross_fit(learners, self.problems, self.held))
+
+    @cached_property
+    def reweighting(self) -> Array | float:
+        """What the rows' weights add to each class's log-probability, as when one class was sampled more thinly."""
+        weights = self.source.weights
+        if weights is None or not weights[self.held_rows].any():
+            return 0.0
+        return fit_intercepts(self.committee.on_source, self.held.y, weights[self.held_rows])
 
     @cached_property
     def _relevance(self) -> Array:

@@ -48,6 +48,15 @@ def fit_stack(views: Sequence[Array], y: Array, start: Sequence[float]) -> Stack
     return Stack(best[:count], best[count:])
 
 
+def fit_intercepts(log_probabilities: Array, y: Array, weights: Array) -> Array:
+    """What to add to each class so that, under these weights, the probabilities sum to the labels' shares."""
+    classes, weights = log_probabilities.shape[1], weights / weights.mean()
+    intercepts, wanted = np.zeros(classes), np.bincount(y, weights, classes) + 0.5
+    for _ in range(50):
+        intercepts += np.log(wanted / (weights @ np.exp(normalised(log_probabilities + intercepts)) + 0.5))
+    return intercepts
+
+
 def normalised(logits: Array) -> Array:
     """Log-probabilities. Classes lead in memory, as reducing over a short last axis is slow."""
     logits = np.array(logits.T, order="C")

@@ -36,7 +36,10 @@ class Testimony:
         return self.stack(_views(judged, answers, self.on_source))
 
     def lost(self, judged: Array, answers: Answers) -> float:
-        """The share of the link between model and committee that is gone on these rows, less what chance could take."""
+        """How much the link between model and committee has changed on these rows, beyond chance, as a share of it.
+
+        A broken model follows the committee less. One that had memorised the source's labels follows it more.
+        """
         ours, theirs = (
             _views(*pair, self.on_source)[1:] for pair in ((self.judged, self.on_source), (judged, answers))
         )
@@ -66,6 +69,7 @@ def _lost(belief: Array, output: Array, new_belief: Array, new_output: Array) ->
     )
     gaps = [np.sum((a - b) ** 2, axis=1) for a, b in zip(u, v, strict=True)]
     unrelated = u[1].var(axis=0).sum() + v[1].var(axis=0).sum() + np.sum((u[1].mean(axis=0) - v[1].mean(axis=0)) ** 2)
-    gaps[1] *= 2 / max(unrelated, 2)  # A class that became commoner widens every gap, and is no change of behaviour.
-    noise = np.sqrt(sum(gap.var() / len(gap) for gap in gaps))
-    return float(np.clip((gaps[1].mean() - gaps[0].mean() - noise) / max(2 - gaps[0].mean(), noise, 1e-9), 0, 1))
+    before, after, noise = gaps[0].mean(), gaps[1].mean(), np.sqrt(sum(gap.var() / len(gap) for gap in gaps))
+    # Rows that vary more widen every gap, and rows that vary less narrow it. Neither is a change of behaviour.
+    looser, tighter = after * 2 / max(unrelated, 2) - before, before - after * 2 / np.clip(unrelated, 1e-9, 2)
+    return float(np.clip((max(looser, tighter) - noise) / max(2 - before, noise, 1e-9), 0, 1))

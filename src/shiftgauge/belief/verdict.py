@@ -27,9 +27,8 @@ def decide(
     """
     drop, allowed = metric.drop, allowed_drop(metric, tolerance)
     value, best, worst, limit = (drop_text(metric, each) for each in (drop.value, drop.low, drop.high, allowed))
-    unit = " points" if metric._percent else ""
-    change = f"{metric._title}: an estimated drop of {value}{unit} (range {best} to {worst}"
-    change += "; a negative drop is a gain)" if drop.low < 0 else ")"
+    size = f"an estimated drop of {value} points" if metric._percent else f"worse by an estimated {value}"
+    change = f"{metric._title}: {size} (range {best} to {worst}{'; negative is better' * (drop.low < 0)})"
     but = "".join(f" {'Also,' if number else 'But'} {clause}." for number, clause in enumerate(objections[:2]))
     if drop.value > allowed and drop.low > 0:
         return "harmful", f"{change}, beyond the tolerance of {limit}.{but.replace(' But', ' Besides,', 1)}"

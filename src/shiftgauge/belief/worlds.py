@@ -31,7 +31,7 @@ class Signs:
     Attributes:
         support: for each constant by name, how much of it goes into each explanation's log-odds. "severity" goes in
             as it is.
-        lost: for each explanation, the share of its link with the model that is gone on the target.
+        lost: for each explanation, how much its link with the model has changed on the target, from 0 to 1.
         separation, separation_noise: twice the domain classifier's AUC less one, and its standard error.
         distance: how far the target's rows lie from the source's, as a log ratio.
         moved: the share of rows that changed class, if the rows mean what they did.

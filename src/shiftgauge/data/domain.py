@@ -52,12 +52,13 @@ class LabelledDomain(Domain):
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """Every domain of one call, typed and encoded together."""
+    """Every domain of one call, typed and encoded together. ``score_columns`` names those of ``Domain.scores``."""
 
     schema: Schema
     sources: tuple[LabelledDomain, ...]
     target: Domain
     labelled_target: LabelledDomain | None = None
+    score_columns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -60,8 +60,10 @@ def read_study(
     guesses = [read_predictions(table, loaded) for table in assessed if roles.prediction is not None]
     classes = find_classes(labelled, guesses, roles.label)
     scores = [read_numbers(table, roles.scores, "--score", loaded, options) for table in assessed if roles.scores]
-    if score_classes or len(roles.scores) > 1:
-        classes, scores = by_class(scores, roles.scores, score_classes, classes, tables[0])
+    order = list(range(len(roles.scores)))
+    if score_classes or len(order) > 1:
+        classes, order = by_class(scores[0], roles.scores, score_classes, classes, tables[0])
+        scores = [values[:, order] for values in scores]
     weights = [read_weights(table, loaded, options) for table in assessed if roles.weight is not None]
     predictions = [class_codes(classes, guess.labels) for guess in guesses]
 
@@ -82,7 +84,13 @@ def read_study(
         rows = replace(domains[count].take(positions), name="labelled target")
         domains.append(_with_labels(rows, class_codes(classes, answers)))
     warn_of_absent_classes(classes, {source.name: source.y for source in domains[:count]})
-    return Study(encoded.schema, tuple(domains[:count]), *domains[count:])
+    return Study(
+        encoded.schema,
+        tuple(domains[:count]),
+        domains[count],
+        next(iter(domains[count + 1 :]), None),
+        tuple(roles.scores[i] for i in order),
+    )
 
 
 def _with_labels(rows: Domain, y: Array) -> LabelledDomain:

@@ -32,13 +32,16 @@ class Fault:
     message: str
 
 
-def find_faults(comparison: Comparison, respond: Callable[[Domain], Answers] | None, reads_raw: bool) -> list[Fault]:
+def find_faults(
+    comparison: Comparison, on_source: Answers, respond: Callable[[Domain], Answers] | None, reads_raw: bool
+) -> list[Fault]:
     """The faults of the feature columns, those that are relied on first.
 
     Reliance is found by giving source rows the target's values. Where there is no model to call, the source's own
-    learners stand in for it.
+    learners stand in for it. They leave leaks out, so a model is taken to use those if it makes far fewer errors.
     """
-    reference, breaks = comparison.reference, comparison.breaks
+    reference = comparison.reference
+    breaks = comparison.breaks | reference.leaks
     broken = [column for column in reference.columns if breaks[column.name].severity >= SEVERE]
     if not broken:
         return []
@@ -58,32 +61,42 @@ def find_faults(comparison: Comparison, respond: Callable[[Domain], Answers] | N
         classes = (answers.codes[:, None] == np.arange(len(reference.schema.classes))).astype(float)
         return classes if answers.scores is None else answers.scores
 
+    own = reference.committee.on_source.argmax(axis=1)
+    too_good = np.sum(on_source.codes != reference.held.y) <= np.sum(own != reference.held.y) / 2
     before, faults = outputs(rows), []
     for group in [*([column] for column in broken[:_TRIED_ALONE]), broken[_TRIED_ALONE:]]:
         changed: Domain = rows
         for column in group:
             changed = swapped(changed, donors, column, raw)
         relied = bool(group) and np.mean((outputs(changed) - before) ** 2) > _RELIANCE * before.var(axis=0).mean()
-        faults += [_fault(column, breaks[column.name], bool(relied), respond is not None) for column in group]
+        for column in group:
+            leak = respond is None and column.name in reference.leaks
+            faults.append(_fault(column, breaks[column.name], bool(too_good if leak else relied), respond is not None))
     return sorted(faults, key=lambda fault: not fault.relied_on)
 
 
 def output_faults(
     source: Answers, target: Answers, units: tuple[int, int], prediction: object, scores: Sequence[object]
 ) -> list[Fault]:
-    """Prediction and score columns that froze, and probabilities that stopped being so."""
-    columns, faults = [] if prediction is None else [(str(prediction), source.codes, target.codes)], []
-    if scores and source.scores is not None and target.scores is not None:
-        name = ", ".join(map(str, scores))
-        columns.append((name, source.scores[:, -1], target.scores[:, -1]))
-        if are_probabilities(source.scores) and not are_probabilities(target.scores):
-            message = f"The model's output {name!r} holds probabilities in the source, and not in the target."
-            faults.append(Fault(name, "rescaled", True, message))
+    """Prediction and score columns that froze, and scores that are probabilities in one domain only.
+
+    Args:
+        scores: the only score column, or each class's.
+    """
+    columns, faults = [] if prediction is None else [(prediction, source.codes, target.codes)], []
+    if source.scores is not None and target.scores is not None:
+        columns += [(name, source.scores[:, k], target.scores[:, k]) for k, name in enumerate(scores)]
     for name, before, after in columns:
         sign = find_break(before.astype(float), after.astype(float), units, codes=False, alone=0.0)
         if sign.kind == "frozen" and sign.severity >= SEVERE:
             message = f"The model's output {name!r} is frozen at one value {_shares(sign)}."
-            faults.append(Fault(name, "frozen", True, message))
+            faults.append(Fault(str(name), "frozen", True, message))
+    if scores and not faults and source.scores is not None and target.scores is not None:
+        ours, theirs = are_probabilities(source.scores), are_probabilities(target.scores)
+        if ours != theirs:
+            where = "source, and not in the target" if ours else "target, and not in the source"
+            message = f"The scores in {listed(scores)} are probabilities in the {where}."
+            faults.append(Fault(str(scores[0]), "rescaled", True, message))
     return faults
 
 
@@ -92,14 +105,7 @@ def _shares(sign: Break) -> str:
 
 
 def _fault(column: Column, sign: Break, relied: bool, measured: bool) -> Fault:
-    if measured:
-        reliance = "The model relies on it." if relied else "The model hardly uses it."
-    else:
-        reliance = (
-            "It predicts the label, so the model probably relies on it."
-            if relied
-            else "It says little about the label, so the model probably hardly uses it."
-        )
+    reliance = f"The model {'' if measured else 'probably '}{'relies on it' if relied else 'makes little use of it'}."
     return Fault(column.name, sign.kind, relied, f"Column {column.name!r} {_what(column, sign)}. {reliance}")
 
 

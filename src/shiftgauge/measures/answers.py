@@ -8,7 +8,7 @@ import numpy as np
 from shiftgauge.core.types import Array
 
 # Probabilities that were rounded for a file need not sum to one exactly.
-_ROUNDING = 0.01
+_ROUNDING, _OVERSHOOT = 0.01, 1e-6
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class Answers:
 def are_probabilities(scores: Array) -> bool:
     """Whether each row's scores lie from 0 to 1 and sum to one."""
     slack = _ROUNDING * np.sqrt(scores.shape[1])
-    return bool(scores.min() >= 0 and scores.max() <= 1 and np.abs(scores.sum(axis=1) - 1).max() <= slack)
+    return bool(np.abs(scores - 0.5).max() <= 0.5 + _OVERSHOOT and np.abs(scores.sum(axis=1) - 1).max() <= slack)
 
 
 def from_one_score(score: Array, positive: int) -> Array:

@@ -46,12 +46,11 @@ def _accuracy(tally: Tally) -> Array:
 
 
 def _balanced_accuracy(tally: Tally) -> Array:
-    present = tally.presence(tally.support)
-    return ratio(np.sum(class_recalls(tally) * present, axis=1), present.sum(axis=1))
+    return class_recalls(tally)[:, tally.counted.labelled].mean(axis=1)
 
 
 def _macro(tally: Tally, values: Array) -> Array:
-    return tally.over_classes(values, tally.presence(tally.support + tally.predicted))
+    return tally.over_classes(values, tally.counted.seen)
 
 
 def _precision(tally: Tally) -> Array:
@@ -73,12 +72,12 @@ def _f1(tally: Tally) -> Array:
 
 def _roc_auc(tally: Tally) -> Array:
     """One class against the rest. With no rows on one side, a ranking is as good as any other."""
-    both = tally.presence(np.minimum(tally.support, tally.total[:, None] - tally.support))
-    return tally.over_classes(np.where(both > 0, tally.ranked[0], 0.5), both)
+    both = np.minimum(tally.support, tally.total[:, None] - tally.support) > 0
+    return tally.over_classes(np.where(both, tally.ranked[0], 0.5), tally.counted.labelled)
 
 
 def _average_precision(tally: Tally) -> Array:
-    return tally.over_classes(tally.ranked[1], tally.presence(tally.support))
+    return tally.over_classes(tally.ranked[1], tally.counted.labelled)
 
 
 def _log_loss(tally: Tally) -> Array:

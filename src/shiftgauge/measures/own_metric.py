@@ -3,6 +3,7 @@
 import inspect
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,15 +11,15 @@ import numpy as np
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
+from shiftgauge.measures.answers import Answers
 from shiftgauge.measures.metrics import Metric
-from shiftgauge.measures.tally import Tally
+from shiftgauge.measures.tally import Counted, Tally, known_labels
 
 
-def own_metric(function: Callable[..., Any], classes: Array, weighted: bool, seed: int) -> Metric:
-    """A function of true labels and answers, read by scikit-learn's conventions.
+def own_metric(function: Callable[..., Any], classes: Array, positive: int | None, weighted: bool, seed: int) -> Metric:
+    """A function of true labels and answers, called by scikit-learn's conventions.
 
-    It gets scores if its second argument is named for them, and is a loss if its own name says so. It needs real
-    labels, so each labelling's are drawn from its probabilities.
+    It needs real labels, so each labelling's are drawn from its probabilities.
     """
     name = getattr(getattr(function, "func", function), "__name__", type(function).__name__).strip("<>")
     arguments = list(inspect.signature(function).parameters)
@@ -26,12 +27,15 @@ def own_metric(function: Callable[..., Any], classes: Array, weighted: bool, see
         raise InputError(f"The metric {name} has no sample_weight argument, so it cannot heed the weights. Add one.")
     second = "".join(arguments[1:2])
     needs: Any = "probabilities" if "prob" in second else "scores" if "score" in second else "classes"
-    rng = generator(seed, "own metric")
+    # Of two classes a score is the last one's, unless the function can be told which is positive.
+    told = len(classes) == 2 and "pos_label" in arguments
+    label = getattr(function, "keywords", {}).get("pos_label", classes[positive or 0]) if told else classes[-1]
+    options, rng = {"pos_label": label} if told else {}, generator(seed, "own metric")
 
     def values(tally: Tally) -> Array:
         said, count = classes[tally.answers.codes], max(len(tally.labels), len(tally.weights))
         if needs != "classes" and (scores := tally.answers.scores) is not None:
-            said = scores if tally.positive is None else scores[:, tally.positive]
+            said = scores[:, int(classes[1] == label)] if len(classes) == 2 else scores
         results = np.empty(count)
         for i in range(count):
             labels, weights = tally.labels[i % len(tally.labels)], tally.weights[i % len(tally.weights)]
@@ -40,12 +44,23 @@ def own_metric(function: Callable[..., Any], classes: Array, weighted: bool, see
             rows = slice(None) if weighted else np.repeat(np.arange(len(said)), weights.astype(int))
             try:
                 with warnings.catch_warnings(action="ignore"):
-                    results[i] = function(y[rows], said[rows], **({"sample_weight": weights} if weighted else {}))
+                    results[i] = function(
+                        y[rows], said[rows], **options | ({"sample_weight": weights} if weighted else {})
+                    )
             except Exception as error:
-                raise InputError(f"The metric {name} failed: {error!r}. It must give one number.") from error
+                raise InputError(f"The metric {name} failed as {name}(true labels, answers): {error!r}") from error
         if not np.isfinite(results).all():
-            raise InputError(f"The metric {name} gave {results[~np.isfinite(results)][0]}. It must give a number.")
+            raise InputError(f"The metric {name} gave {results[~np.isfinite(results)][0]} for some drawn labels.")
         return results
 
-    is_loss = not getattr(function, "greater_is_better", not name.endswith(("loss", "error", "cost")))
-    return Metric(name, name, values, needs, is_loss, limits=(-np.inf, np.inf), simulated=True)
+    return Metric(name, name, values, needs, limits=(-np.inf, np.inf), simulated=True)
+
+
+def oriented(metric: Metric, y: Array, classes: int, positive: int | None) -> Metric:
+    """The metric as a loss if it is lower for right answers than for the same answers in another order."""
+    labels, right = known_labels(y, classes), Answers(y, 0.9 * np.eye(classes)[y] + 0.1 / classes, probabilities=True)
+    good, bad = (
+        metric.of(Tally(answers, labels, np.ones((1, len(y))), positive, Counted.among(y, y, None, classes)))[0]
+        for answers in (right, right.take(generator(0, "oriented").permutation(len(y))))
+    )
+    return replace(metric, is_loss=bool(good < bad))

@@ -10,6 +10,23 @@ from shiftgauge.measures.answers import Answers
 
 
 @dataclass(frozen=True, eq=False)
+class Counted:
+    """The classes that an average is over: those that some row has, and those that some row has or is given.
+
+    They are settled once, on the source, so that a metric means the same on both domains.
+    """
+
+    labelled: Array
+    seen: Array
+
+    @classmethod
+    def among(cls, y: Array, answers: Array, weights: Array | None, classes: int) -> "Counted":
+        """The classes of these rows."""
+        labelled, answered = (np.bincount(codes, weights, classes) > 0 for codes in (y, answers))
+        return cls(labelled, labelled | answered)
+
+
+@dataclass(frozen=True, eq=False)
 class Tally:
     """Answers against labels. Real labels, a belief's probabilities and a bootstrap all take this form.
 
@@ -23,6 +40,7 @@ class Tally:
     labels: Array
     weights: Array
     positive: int | None
+    counted: Counted
 
     @cached_property
     def mass(self) -> Array:
@@ -73,15 +91,11 @@ class Tally:
             precision[:, code] = ratio(_dot(step * found, ratio(1.0, flagged)), own)
         return area, precision
 
-    def presence(self, weight: Array) -> Array:
-        """1 for a class that has a row, 0 for one that has none, and between for one expected less than once."""
-        return np.minimum(weight / self.weights[self.weights > 0].min(initial=np.inf), 1)
-
-    def over_classes(self, values: Array, counts: Array) -> Array:
-        """The positive class's value, or else the mean over the classes, each as far as it ``counts``."""
+    def over_classes(self, values: Array, counted: Array) -> Array:
+        """The positive class's value, or else the mean over these classes."""
         if self.positive is not None:
             return values[:, self.positive]
-        return ratio(np.sum(values * counts, axis=1), counts.sum(axis=1))
+        return values[:, counted].mean(axis=1)
 
 
 def ratio(above: Array | float, below: Array) -> Array:

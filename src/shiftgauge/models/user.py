@@ -34,7 +34,7 @@ def is_module(model: Any) -> bool:
 
 def is_unfitted(model: Any) -> bool:
     """Whether the model is a scikit-learn estimator that has yet to be fitted."""
-    if not (hasattr(model, "fit") and hasattr(model, "get_params")):
+    if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "get_params")):
         return False
     try:
         check_is_fitted(model)

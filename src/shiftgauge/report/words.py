@@ -110,8 +110,8 @@ def metric_key(result: Assessment) -> str:
         classes = f"The positive class is '{printable(result.positive, 60)}'"
     return (
         f"{classes}. The source is measured and the target estimated, with a "
-        f"{range_kind(result.metrics[result.metric].target)}. A positive drop is worse, and is in points where the "
-        "metric is a percentage."
+        f"{range_kind(result.metrics[result.metric].target)}. A positive drop is worse, so for a loss it is a rise. "
+        "It is in points where the metric is a percentage."
     )
 
 
@@ -162,10 +162,11 @@ def range_kind(estimate: Estimate) -> str:
 
 def shift(result: Assessment) -> str:
     """What the test between the domains found."""
-    found = "differ from" if result.shift_p_value <= SIGNIFICANCE else "cannot be told from"
+    found = "differs" if result.shift_p_value <= SIGNIFICANCE else "does not differ"
     return (
-        f"The target's rows or the model's answers {found} the source's ({p_value(result.shift_p_value)}). "
-        f"A classifier of the two domains has an AUC of {result.domain_auc:.2f}, where 0.5 is chance."
+        f"In its rows or in the model's outputs, the target {found} from the source beyond chance "
+        f"({p_value(result.shift_p_value)}). On the rows alone, a classifier of the two domains has an AUC of "
+        f"{result.domain_auc:.2f}, where 0.5 is chance."
     )
 
 

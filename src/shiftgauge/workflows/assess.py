@@ -95,22 +95,22 @@ def assess(
         comparison = Comparison.of(reference, study.target)
         phd.check_partner(partner, model, len(classes))
         costs = None if cost is None else read_costs(cost, classes, reading)
-        focus = measuring.positive_class(positive, threshold, classes, reference.whole.y)
+        focus = measuring.positive_class(positive, threshold, classes, reference.whole)
 
         # The user's model goes first, so that a fault in it is met before any training.
         outputs = outputs_of(comparison, model, prediction, scores, focus, threshold)
-        main, allowed = measuring.choose_metrics(outputs, metric, costs, classes, seed)
+        main, allowed = measuring.choose_metrics(outputs, metric, costs, focus, reference)
         belief = Belief(comparison, explanations_of(comparison), outputs.on_source, outputs.on_target)
         metrics, by_class, collapsed = findings.figures(belief, outputs, allowed, focus)
         paired = phd.pair(comparison, outputs, partner)
 
-        faults = output_faults(outputs.on_source, outputs.on_target, comparison.units, prediction, scores)
-        faults += find_faults(comparison, outputs.respond, outputs.reads_raw)
+        faults = output_faults(outputs.on_source, outputs.on_target, comparison.units, prediction, study.score_columns)
+        faults += find_faults(comparison, outputs.on_source, outputs.respond, outputs.reads_raw)
         objections = findings.fault_objections(faults) + (collapsed if metric is None and outputs.decides else [])
         p_value = shift_p_value(belief, one_model=outputs.fixed)
         decision, reason = verdict.decide(metrics[main.name], tolerance, p_value, min(comparison.units), objections)
         findings.warn_of_faults(faults)
-        findings.warn_of_doubtful_model(belief, metrics["accuracy"], outputs)
+        findings.warn_of_doubtful_model(belief, metrics["accuracy"], outputs, metric is None)
 
         commonest = max(by_class, key=lambda each: each.source_share)
         result = Assessment(

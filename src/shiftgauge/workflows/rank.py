@@ -5,6 +5,8 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from shiftgauge.belief.comparison import Comparison
+from shiftgauge.belief.reference import Reference
 from shiftgauge.core.errors import require_choice
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.data.intake import read_study
@@ -68,7 +70,10 @@ def rank(
             device=device,
             **reading,
         )
-        entrants = [Entrant.of(study, source, settings) for source in study.sources]
+        entrants = [
+            Entrant(Comparison.of(Reference.of(study.schema, [source], settings), study.target))
+            for source in study.sources
+        ]
         distances = None if measure == "phd" else distance_scores([each.comparison for each in entrants], measure)
         health = examine(entrants, adapted=not distances)
         scores, raw = (distances, [d.value for d in distances]) if distances else error_scores(entrants, health)

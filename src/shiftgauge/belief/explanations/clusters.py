@@ -20,4 +20,10 @@ def explain(comparison: Comparison) -> Explanation | None:
     if not (np.isfinite(logits).all() and np.isfinite(fit.on_source).all()):
         return None
     committee = Committee({name: fit})
-    return Explanation(NAME, {"clusters_odds": 1.0}, committee, committee.combined({name: logits}))
+    return Explanation(
+        NAME,
+        {"clusters_odds": 1.0},
+        committee,
+        committee.combined({name: logits}),
+        offset=comparison.reference.reweighting,
+    )

@@ -45,4 +45,4 @@ def explain(comparison: Comparison) -> Explanation | None:
     change, spread = np.abs(np.exp(on_target) - before).mean(), np.abs(before - before.mean(axis=0)).mean()
     support = {"faults_odds": 1.0, "severity": np.log(worst * (change + 1e-9) / (change + spread + 1e-9))}
     support["nearness"] = comparison.distance_as_they_are - comparison.distance(rows)
-    return Explanation("broken columns", support, reference.committee, on_target, read)
+    return Explanation("broken columns", support, reference.committee, on_target, read, reference.reweighting)

@@ -6,4 +6,7 @@ from shiftgauge.belief.explanations.explanation import Explanation
 
 def explain(comparison: Comparison) -> Explanation:
     """The source's learners on the rows as they are. The other explanations' odds are against this one."""
-    return Explanation("other rows, same rule", {}, comparison.reference.committee, comparison.as_they_are)
+    reference = comparison.reference
+    return Explanation(
+        "other rows, same rule", {}, reference.committee, comparison.as_they_are, offset=reference.reweighting
+    )

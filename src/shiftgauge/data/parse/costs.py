@@ -26,6 +26,8 @@ def read_costs(given: Any, classes: Array, reading: ReadOptions) -> Array:
     """``costs[true, predicted]``, from a file, a frame, a dict of dicts or a square array in the classes' order."""
     table = _table(given, classes, reading)
     first, *names = table.columns
+    if first.casefold().startswith("pred"):
+        raise InputError(f"{table.where} heads its first column {first!r}. {_LAYOUT} Turn it that way.")
     spelling = Spelling(lambda: [table], reading.get("decimal"), None)
     orders = []
     for what, found in (("row", table.columns[first].tolist()), ("column", names)):
@@ -58,5 +60,5 @@ def _table(given: Any, classes: Array, reading: ReadOptions) -> Table:
             given = pd.DataFrame(np.asarray(given, float), index=classes, columns=classes)
     except (ValueError, TypeError) as error:
         raise InputError(f"{where} cannot be read ({error}). {_LAYOUT}") from error
-    named = class_codes(classes, [str(given.columns[0])])[0] < 0 if given.shape[1] > len(classes) else False
+    named = given.shape[1] > len(given)  # The true classes are in a column, and not in the index.
     return from_frame((given if named else given.rename_axis("true class").reset_index()).rename(columns=str), where)

@@ -29,15 +29,14 @@ def asked_scores(score: Score) -> tuple[tuple[Any, ...], tuple[str | int, ...]]:
 
 
 def by_class(
-    scores: list[Array], columns: Sequence[str], named: Sequence[Any], classes: Array, source: Table
-) -> tuple[Array, list[Array]]:
-    """The classes, with any that only a column names, and each domain's scores in their order."""
+    scores: Array, columns: Sequence[str], named: Sequence[Any], classes: Array, source: Table
+) -> tuple[Array, list[int]]:
+    """The classes, with any that only a column names, and the position of each one's column."""
     if len(columns) == 1 and len(classes) == 2:
         raise InputError("For two classes and one column, pass --score COL and --positive CLASS.")
     names = named or _classes_in_names(columns, classes)
     if names is None:
-        order = _by_labels(scores[0], class_codes(classes, source.labels), columns, classes)
-        return classes, [values[:, order] for values in scores]
+        return classes, _by_labels(scores, class_codes(classes, source.labels), columns, classes).tolist()
     codes = class_codes(classes, list(names))
     if missing := [name for code, name in enumerate(classes.tolist()) if code not in codes]:
         hint = did_you_mean(missing[0], [name for name, code in zip(names, codes, strict=True) if code < 0])
@@ -48,7 +47,7 @@ def by_class(
     codes = class_codes(classes, list(names))
     if len(set(codes.tolist())) < len(codes) or codes.min() < 0:
         raise InputError(f"--score has two columns for one class, among {listed(names)}. Give one for each.")
-    return classes, [values[:, np.argsort(codes)] for values in scores]
+    return classes, np.argsort(codes).tolist()
 
 
 def _classes_in_names(columns: Sequence[str], classes: Array) -> list[str] | None:
@@ -72,7 +71,7 @@ def _by_labels(scores: Array, y: Array, columns: Sequence[str], classes: Array) 
     if len(columns) != len(classes):
         raise InputError(
             f"--score has {len(columns)} columns for the {len(classes)} classes {listed(classes.tolist())}, "
-            f"and their names do not say which is which. {_REMEDY}"
+            f"so one is missing, or their names do not say which is which. {_REMEDY}"
         )
     centred = scores - scores.mean(axis=0)
     lift = np.array([centred[y == code].sum(axis=0) for code in range(len(classes))])

@@ -93,7 +93,7 @@ def warn_of_faults(faults: Sequence[Fault]) -> None:
         notes.warn(f"Some columns look broken: {listed([fault.column for fault in faults])}. See the faults.")
 
 
-def warn_of_doubtful_model(belief: Belief, accuracy: MetricEstimate, outputs: Outputs) -> None:
+def warn_of_doubtful_model(belief: Belief, accuracy: MetricEstimate, outputs: Outputs, by_default: bool) -> None:
     """Say if the model seems to have seen the source, or knows no more than its commonest class."""
     reference, source = belief.comparison.reference, accuracy.source
     best, majority = max(fit.right.mean() for fit in reference.committee.members.values()), reference.class_shares.max()
@@ -104,8 +104,8 @@ def warn_of_doubtful_model(belief: Belief, accuracy: MetricEstimate, outputs: Ou
             f"The model's source accuracy of {source.value:.1%} looks inflated: cross-validated models reach "
             f"{best:.1%}. If it was trained on these rows, pass source rows that it has not seen."
         )
-    if source.low <= majority:
+    if by_default and source.low <= majority:
         notes.warn(
-            f"On the source, the model ({source.value:.1%}) is no clear improvement on always answering the most "
-            f"common class ({majority:.1%}). Consider --metric balanced_accuracy, f1 or roc_auc."
+            f"On the source, the model ({source.value:.1%}) does no better, beyond chance, than always answering the "
+            f"most common class ({majority:.1%}). Consider --metric balanced_accuracy, f1 or roc_auc."
         )

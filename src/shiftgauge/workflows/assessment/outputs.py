@@ -74,7 +74,10 @@ class Outputs:
             assert answers.scores is not None
             return replace(answers, codes=np.where(answers.scores[:, positive] > threshold, positive, 1 - positive))
 
-        return self.changed(cut)
+        outputs = self.changed(cut)
+        if np.ptp(outputs.measured.codes) == 0:
+            notes.warn(f"Every source row's score lies on one side of the threshold of {threshold:g}.")
+        return outputs
 
     def alike(self) -> "Outputs":
         """Scores, and probabilities, only if there are such on both domains."""
@@ -108,7 +111,10 @@ def from_columns(comparison: Comparison, name: str, positive: int | None, thresh
     source, classes = comparison.reference.whole, comparison.reference.schema.classes
     single = source.scores is not None and source.scores.shape[1] == 1
     if single and len(classes) > 2:
-        raise InputError(f"One score column is for two classes, and there are {len(classes)}. Repeat --score for each.")
+        raise InputError(
+            f"One score column is for two classes, and the labels and predictions hold {listed(classes.tolist(), 12)}. "
+            "Repeat --score for each class, or mend the stray values."
+        )
 
     def answers(domain: Domain) -> Answers:
         scores = domain.scores

@@ -52,12 +52,14 @@ def examine(entrants: Sequence[Entrant], *, adapted: bool) -> list[Health]:
         if swaps := _swaps(entrant, [other for other in entrants if other is not entrant]):
             pairs = "; ".join(f"{classes[a]} and {classes[b]}" for a, b in swaps)
             flags["swapped_classes"] = f"The other sources' models read its class names the other way round: {pairs}."
-        if entrant.leaks:
-            flags["leak"] = f"Its labels are given away by {listed(entrant.leaks)}, so it is scored without that."
+        if entrant.reference.leaks:
+            flags["leak"] = (
+                f"Its labels are given away by {listed(entrant.reference.leaks)}, so it is scored without that."
+            )
         if adapted and _collapsed(entrant):
             flags["collapsed"] = "The model adapted from it collapsed, so its score is less sure."
         weak = coverage[k] < _LEAST_COVERAGE * coverage.max() or skills[k] < _LEAST_SKILL * np.max(skills * coverage)
-        leaky = entrant.leaks and not all(other.leaks for other in entrants)
+        leaky = entrant.reference.leaks and not all(other.reference.leaks for other in entrants)
         found.append(Health(float(coverage[k]), float(skills[k]), bool(weak or swaps or leaky), flags))
     return found
 
