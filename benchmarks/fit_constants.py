@@ -31,7 +31,7 @@ _LIKELIHOOD = 0.02
 # ... and so is this much of the squared gap between the share of real shifts' ranges that hold, and their claim.
 _COVERAGE, _SOFTNESS = 1000.0, 0.01
 # Planted faults and random halves are of our making, so a family's count for less than its real shifts.
-_MADE_UP = {"planted": 0.15, "controls": 0.3}
+_MADE_UP = {"planted": 0.1, "controls": 0.3}
 
 
 class Fitting:

@@ -97,8 +97,8 @@ def outlooks(
         for name, values in theirs.of(labels, draws=1 + (_DRAWS * belief.weights[index]).astype(int)).items():
             worlds[name][index] = values + (on_source[name] - missed[name] if index[1] else 0)
 
-    before = ours.noise(known_labels(held.y, classes)[0], belief.class_order, rng)
-    after = theirs.noise(mean, belief.class_order, rng)
+    before = ours.noise(known_labels(held.y, classes)[0], belief.class_order, rng, resampled=True)
+    after = theirs.noise(mean, belief.class_order, rng, resampled=len(rows) < len(comparison.whole))
     narrower = np.sqrt(count_units(held.units) / count_units(source.units))
     return {
         name: Outlook(value[0], worlds[name], before[name] * narrower, np.hypot(before[name], after[name]))
@@ -164,13 +164,15 @@ class _Scoring:
             for figure in self.figures
         }
 
-    def noise(self, labels: Array, class_order: Array, rng: np.random.Generator) -> dict[str, Array]:
-        """Each figure's spread over resamples of the units, with a unit's labels drawn together."""
+    def noise(
+        self, labels: Array, class_order: Array, rng: np.random.Generator, *, resampled: bool
+    ) -> dict[str, Array]:
+        """Each figure's spread over draws of the labels, a unit's together, and with ``resampled`` of the units too."""
         unit, count = pd.factorize(self.rows.units)[0], count_units(self.rows.units)
         above = np.cumsum(labels[class_order] / labels.sum(axis=0), axis=0)[:-1].astype(np.float32)
         step, parts = int(np.clip(_MOST_CELLS // labels.size, 1, _RESAMPLES)), []
         for size in np.diff([*range(0, _RESAMPLES, step), _RESAMPLES]):
-            times = np.array([np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(size)])
+            times = rng.poisson(size=(size, count))[:, unit] if resampled else 1
             drawn = np.sum(rng.random((size, 1, count), np.float32)[:, :, unit] >= above, axis=1, keepdims=True)
-            parts.append(self.of((drawn == class_order.argsort()[:, None]).astype(np.float32), times[:, unit]))
+            parts.append(self.of((drawn == class_order.argsort()[:, None]).astype(np.float32), times))
         return {name: np.concatenate([part[name] for part in parts]).std(axis=0, ddof=1) for name in parts[0]}

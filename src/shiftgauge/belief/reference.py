@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from shiftgauge.belief.cross_fit import Committee, HeldOut, cross_fit
-from shiftgauge.belief.folds import fold_of, held_folds, places, sample
+from shiftgauge.belief.folds import FOLDS, fold_of, held_folds, places, sample
 from shiftgauge.belief.stacking import fit_intercepts
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import LabelledDomain, pool
@@ -25,6 +25,8 @@ from shiftgauge.methods.scaling import flags, thinned
 
 # More measured columns than this, with hardly a category, flag or date among them, are a vector and not a table.
 _MOST_TABLE_COLUMNS, _MEASURED_SHARE = 64, 0.9
+# With fewer rows than this outside the commonest class, one fold is too few to calibrate on, however large it is.
+_ENOUGH_OF_RARER_CLASSES = 3000
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +65,10 @@ class Reference:
     @cached_property
     def problems(self) -> dict[int, Problem]:
         """For each fold that is held out, the source without it."""
-        return {fold: self.problem(self.fold != fold) for fold in held_folds(self.schema, self.source)}
+        counts = np.bincount(self.source.y)
+        scarce = self.schema.image_shape is None and len(self.source) - counts.max() < _ENOUGH_OF_RARER_CLASSES
+        folds = range(FOLDS) if scarce else held_folds(self.schema, self.source)
+        return {fold: self.problem(self.fold != fold) for fold in folds}
 
     def problem(self, rows: Array | slice) -> Problem:
         """The problem made of these rows. Leaks are blanked, unless there is nothing else: a target may lack them."""
