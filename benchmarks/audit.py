@@ -16,8 +16,8 @@ from sklearn.metrics import roc_auc_score
 from benchmarks.common import RESULTS, print_table, run_all
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
-from shiftgauge.measures.audit_design import allocate, stratify
-from shiftgauge.measures.audit_interval import Stratum, audit_interval
+from shiftgauge.measures.audit.design import allocate, stratify
+from shiftgauge.measures.audit.interval import Stratum, audit_interval
 
 BUDGET = 50
 AUDITS, AUDITS_PER_TASK = 1000, 20

@@ -34,8 +34,8 @@ from shiftgauge.belief.shift_tests import shift_p_value
 from shiftgauge.core.outputs import atomic
 from shiftgauge.data.intake import read_study
 from shiftgauge.diagnosis.faults import find_faults, output_faults
-from shiftgauge.measures.answers import Answers
-from shiftgauge.measures.metrics import METRICS
+from shiftgauge.measures.performance.answers import Answers
+from shiftgauge.measures.performance.metrics import METRICS
 from shiftgauge.methods.effort import Settings
 from shiftgauge.methods.registry import UNADAPTED, learner_class
 from shiftgauge.workflows.assessment.outputs import Outputs, from_learner, from_model

@@ -20,7 +20,7 @@ from shiftgauge.belief.constants import Constants
 from shiftgauge.belief.ranges import RECALLS, Outlook, estimate
 from shiftgauge.belief.verdict import decide
 from shiftgauge.belief.worlds import Signs, world_weights
-from shiftgauge.measures.metrics import METRICS
+from shiftgauge.measures.performance.metrics import METRICS
 from shiftgauge.workflows.assessment.findings import recall_objections
 
 TOLERANCE = 0.05

@@ -18,7 +18,7 @@ from shiftgauge.belief.reference import Reference
 from shiftgauge.belief.stacking import fit_stack
 from shiftgauge.belief.worlds import Signs, unknowns, world_weights
 from shiftgauge.data.intake import read_study
-from shiftgauge.measures.answers import Answers
+from shiftgauge.measures.performance.answers import Answers
 from shiftgauge.methods.effort import Settings
 from tests import shifts
 

@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shiftgauge.measures.audit_design import allocate, stratify
-from shiftgauge.measures.audit_interval import Stratum, audit_interval
+from shiftgauge.measures.audit.design import allocate, stratify
+from shiftgauge.measures.audit.interval import Stratum, audit_interval
 
 
 @given(st.lists(st.floats(0, 1) | st.just(np.nan), min_size=1, max_size=40), st.integers(2, 45))

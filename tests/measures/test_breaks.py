@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from shiftgauge.measures.breaks import SEVERE, find_break, find_leak
+from shiftgauge.measures.checks.breaks import SEVERE, find_break, find_leak
 
 DRAWS = {
     "normal": lambda rng, size: rng.normal(5, 1, size),

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from shiftgauge.measures.columns import (
+from shiftgauge.measures.checks.columns import (
     category_difference,
     moved,
     number_difference,

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 from sklearn import metrics as sk
 
-from shiftgauge.measures.answers import Answers
-from shiftgauge.measures.metrics import METRICS, cost_metric
-from shiftgauge.measures.tally import Counted, Tally, known_labels
+from shiftgauge.measures.performance.answers import Answers
+from shiftgauge.measures.performance.metrics import METRICS, cost_metric
+from shiftgauge.measures.performance.tally import Counted, Tally, known_labels
 
 
 def by_scikit_learn(y, answers, weights, positive, costs):

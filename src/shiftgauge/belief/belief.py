@@ -14,7 +14,7 @@ from shiftgauge.belief.stacking import normalised
 from shiftgauge.belief.testimony import Testimony
 from shiftgauge.belief.worlds import Signs, unknowns, world_weights
 from shiftgauge.core.types import Array
-from shiftgauge.measures.answers import Answers
+from shiftgauge.measures.performance.answers import Answers
 
 _CHUNK_CELLS, _CHUNK_ROWS = 500_000, 50_000
 

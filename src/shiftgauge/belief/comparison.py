@@ -14,9 +14,9 @@ from shiftgauge.belief.reference import Reference
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import Domain
 from shiftgauge.data.encode.features import column_values
-from shiftgauge.measures.breaks import Break, find_break
-from shiftgauge.measures.columns import Difference, difference
-from shiftgauge.measures.shift import domain_test
+from shiftgauge.measures.checks.breaks import Break, find_break
+from shiftgauge.measures.checks.columns import Difference, difference
+from shiftgauge.measures.checks.shift import domain_test
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.problem import Problem
 from shiftgauge.methods.scaling import thinned

@@ -15,9 +15,9 @@ from shiftgauge.core.estimate import Estimate, MetricEstimate, proportion
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, LabelledDomain
-from shiftgauge.measures.answers import Answers
-from shiftgauge.measures.metrics import Metric, class_recalls, class_shares
-from shiftgauge.measures.tally import Counted, Tally, known_labels
+from shiftgauge.measures.performance.answers import Answers
+from shiftgauge.measures.performance.metrics import Metric, class_recalls, class_shares
+from shiftgauge.measures.performance.tally import Counted, Tally, known_labels
 
 LEVEL = 0.9
 SHARES, RECALLS = "class shares", "class recalls"

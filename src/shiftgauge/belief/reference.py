@@ -15,7 +15,7 @@ from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import LabelledDomain, pool
 from shiftgauge.data.encode.features import column_values
 from shiftgauge.data.encode.schema import Column, Schema
-from shiftgauge.measures.breaks import SEVERE, Break, find_leak
+from shiftgauge.measures.checks.breaks import SEVERE, Break, find_leak
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.effort import Settings
 from shiftgauge.methods.predictors import Affine, Forest

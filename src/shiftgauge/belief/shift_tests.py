@@ -6,8 +6,8 @@ from scipy import stats
 from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.stacking import bounded
 from shiftgauge.core.types import Array
-from shiftgauge.measures.answers import Answers
-from shiftgauge.measures.columns import difference, simes
+from shiftgauge.measures.checks.columns import difference, simes
+from shiftgauge.measures.performance.answers import Answers
 
 _MOST_CLASSES_TESTED = 20
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from shiftgauge.belief.stacking import Stack, fit_stack
 from shiftgauge.core.types import Array
-from shiftgauge.measures.answers import Answers
+from shiftgauge.measures.performance.answers import Answers
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,8 +12,8 @@ from shiftgauge.data.domain import Domain
 from shiftgauge.data.encode.schema import Column
 from shiftgauge.data.notation.words import listed
 from shiftgauge.diagnosis.moved import sample, swapped
-from shiftgauge.measures.answers import Answers, are_probabilities
-from shiftgauge.measures.breaks import SEVERE, Break, Kind, find_break
+from shiftgauge.measures.checks.breaks import SEVERE, Break, Kind, find_break
+from shiftgauge.measures.performance.answers import Answers, are_probabilities
 
 # A model relies on a column if breaking it moves the outputs, in mean square, by this share of their variance.
 _RELIANCE = 0.1

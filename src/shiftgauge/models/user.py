@@ -19,7 +19,7 @@ from shiftgauge.data.domain import Domain, LabelledDomain
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.stream import encode_all
 from shiftgauge.data.parse.labels import class_codes
-from shiftgauge.measures.answers import Answers, are_probabilities, from_one_score
+from shiftgauge.measures.performance.answers import Answers, are_probabilities, from_one_score
 from shiftgauge.methods.scaling import fit_scaler
 
 Respond = Callable[[Domain], Answers]

@@ -9,7 +9,7 @@ from shiftgauge.core.notes import collect, note, warn
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import counted, listed
-from shiftgauge.measures.audit_interval import Stratum, audit_estimate, audit_interval
+from shiftgauge.measures.audit.interval import Stratum, audit_estimate, audit_interval
 from shiftgauge.results.audit import Audit
 from shiftgauge.storage.sheet import Sheet, read_sheet
 from shiftgauge.storage.sheet_labels import BLANK, NEW, UNRECOGNISED

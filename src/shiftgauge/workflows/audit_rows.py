@@ -9,7 +9,7 @@ from shiftgauge.core.seeds import generator
 from shiftgauge.data.notation.words import as_text, tidy
 from shiftgauge.diagnosis.readable import readable
 from shiftgauge.diagnosis.scored import ScoredRows
-from shiftgauge.measures.audit_design import allocate, stratify
+from shiftgauge.measures.audit.design import allocate, stratify
 from shiftgauge.storage.fingerprint import fingerprint
 from shiftgauge.storage.sheet import blank_sheet, write_sheet
 from shiftgauge.storage.sheet_key import Design, Key, checksum

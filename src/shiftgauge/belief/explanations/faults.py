@@ -7,7 +7,7 @@ from shiftgauge.belief.explanations.explanation import Explanation
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.encode.features import column_values
-from shiftgauge.measures.breaks import SEVERE
+from shiftgauge.measures.checks.breaks import SEVERE
 
 # Below this severity the explanation's weight would be too small to show in any figure.
 _NEGLIGIBLE = 1e-3

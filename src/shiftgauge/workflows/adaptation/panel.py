@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from shiftgauge.core.types import Array
-from shiftgauge.measures.collapse import answer_shares, has_failed
+from shiftgauge.measures.checks.collapse import answer_shares, has_failed
 from shiftgauge.methods.predictors import Ensemble, Forest
 from shiftgauge.methods.registry import UNADAPTED, learner_class
 from shiftgauge.workflows.adaptation import overlap

@@ -10,7 +10,7 @@ from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, LabelledDomain, Study, pool
 from shiftgauge.data.encode.schema import Schema
-from shiftgauge.measures.shift import domain_test
+from shiftgauge.measures.checks.shift import domain_test
 from shiftgauge.methods.effort import Settings
 from shiftgauge.methods.problem import Problem
 

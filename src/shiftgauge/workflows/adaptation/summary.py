@@ -12,7 +12,7 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, Study
 from shiftgauge.data.encoders.pixels import Pixels
 from shiftgauge.diagnosis.scored import ScoredRows
-from shiftgauge.measures.collapse import has_collapsed
+from shiftgauge.measures.checks.collapse import has_collapsed
 from shiftgauge.methods.predictors import Ensemble
 from shiftgauge.results.adaptation import Adaptation, Candidate
 from shiftgauge.workflows.adaptation.candidates import cross_fit

@@ -14,7 +14,7 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import listed
 from shiftgauge.diagnosis.faults import Fault
 from shiftgauge.diagnosis.scored import ScoredRows
-from shiftgauge.measures.metrics import METRICS, Metric
+from shiftgauge.measures.performance.metrics import METRICS, Metric
 from shiftgauge.results.assessment import ClassEstimate
 from shiftgauge.workflows.assessment.outputs import Outputs
 

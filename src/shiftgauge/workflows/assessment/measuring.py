@@ -15,8 +15,8 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.domain import LabelledDomain
 from shiftgauge.data.notation.words import listed
 from shiftgauge.data.parse.labels import class_codes
-from shiftgauge.measures.metrics import METRICS, Metric, cost_metric
-from shiftgauge.measures.own_metric import oriented, own_metric
+from shiftgauge.measures.performance.metrics import METRICS, Metric, cost_metric
+from shiftgauge.measures.performance.own_metric import oriented, own_metric
 from shiftgauge.workflows.assessment.outputs import Outputs
 
 _NEEDS = {

@@ -15,7 +15,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, LabelledDomain
 from shiftgauge.data.notation.words import listed
-from shiftgauge.measures.answers import Answers, are_probabilities, from_one_score
+from shiftgauge.measures.performance.answers import Answers, are_probabilities, from_one_score
 from shiftgauge.methods.fitting import fit_all
 from shiftgauge.methods.predictors import Ensemble
 from shiftgauge.methods.registry import learner_class

@@ -13,8 +13,8 @@ from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError, require_choice
 from shiftgauge.core.estimate import Estimate
 from shiftgauge.core.types import Array
-from shiftgauge.measures.collapse import has_failed
-from shiftgauge.measures.shift import disagreement_test
+from shiftgauge.measures.checks.collapse import has_failed
+from shiftgauge.measures.checks.shift import disagreement_test
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.registry import PARTNERS, learner_class
 from shiftgauge.models.user import is_unfitted

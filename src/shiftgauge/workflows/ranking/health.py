@@ -8,7 +8,7 @@ import numpy as np
 
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import listed
-from shiftgauge.measures.collapse import has_failed, skill
+from shiftgauge.measures.checks.collapse import has_failed, skill
 from shiftgauge.methods.scaling import thinned
 from shiftgauge.workflows.ranking.entrant import Entrant
 

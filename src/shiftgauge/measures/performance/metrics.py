@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from shiftgauge.core.types import Array
-from shiftgauge.measures.tally import Tally, ratio
+from shiftgauge.measures.performance.tally import Tally, ratio
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,9 @@ import numpy as np
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
-from shiftgauge.measures.answers import Answers
-from shiftgauge.measures.metrics import Metric
-from shiftgauge.measures.tally import Counted, Tally, known_labels
+from shiftgauge.measures.performance.answers import Answers
+from shiftgauge.measures.performance.metrics import Metric
+from shiftgauge.measures.performance.tally import Counted, Tally, known_labels
 
 
 def own_metric(function: Callable[..., Any], classes: Array, positive: int | None, weighted: bool, seed: int) -> Metric:

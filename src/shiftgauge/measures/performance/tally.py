@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from shiftgauge.core.types import Array
-from shiftgauge.measures.answers import Answers
+from shiftgauge.measures.performance.answers import Answers
 
 
 @dataclass(frozen=True, eq=False)

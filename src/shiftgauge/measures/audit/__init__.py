@@ -1,0 +1,1 @@
+"""The statistics of an audit: which rows to draw, and the exact interval."""

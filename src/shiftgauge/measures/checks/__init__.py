@@ -1,0 +1,1 @@
+"""Checks on two samples: did they move, did a column break, did a learner collapse?"""

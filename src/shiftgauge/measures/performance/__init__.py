@@ -1,0 +1,1 @@
+"""How well a model does: its answers against labels, real or believed."""
