@@ -86,9 +86,7 @@ class Comparison:
     @cached_property
     def independent(self) -> tuple[Array, Array]:
         """Masks of the source and target rows that a test may count: one from each unit."""
-        source = self.reference.source
-        ours, theirs = one_from_each_unit(source.units, self.target.units, self.reference.settings.seed)
-        return np.isin(np.arange(len(source)), ours), np.isin(np.arange(len(self.target)), theirs)
+        return one_from_each_unit(self.reference.source.units, self.target.units, self.reference.settings.seed)
 
     @cached_property
     def domain_test(self) -> tuple[float, float]:

@@ -10,6 +10,7 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.units import row_hashes
+from shiftgauge.measures.checks.columns import one_row_per_unit
 
 FOLDS = 3
 _FEWEST_UNITS = 2 * FOLDS
@@ -75,8 +76,6 @@ def count_units(units: Array) -> int:
 
 
 def one_from_each_unit(source_units: Array, target_units: Array, seed: int) -> tuple[Array, Array]:
-    """The positions, in each domain, of one random row from every unit: rows that a test may count."""
-    units = np.concatenate([source_units, target_units])
-    order = generator(seed, "independent").permutation(len(units))
-    chosen = np.sort(order[np.unique(units[order], return_index=True)[1]])
-    return chosen[chosen < len(source_units)], chosen[chosen >= len(source_units)] - len(source_units)
+    """Masks, in each domain, of one random row from every unit: rows that a test may count."""
+    ours, theirs = one_row_per_unit(source_units, target_units, generator(seed, "independent"))
+    return np.isin(np.arange(len(source_units)), ours), np.isin(np.arange(len(target_units)), theirs)

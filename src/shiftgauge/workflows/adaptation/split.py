@@ -108,8 +108,7 @@ class Split:
     @cached_property
     def independent(self) -> tuple[Array, Array]:
         """Masks of the source and target rows that a test may count: one from each unit."""
-        chosen = one_from_each_unit(self.source.units, self.target.units, self.settings.seed)
-        return np.isin(np.arange(len(self.source)), chosen[0]), np.isin(np.arange(len(self.target)), chosen[1])
+        return one_from_each_unit(self.source.units, self.target.units, self.settings.seed)
 
     @cached_property
     def shift_test(self) -> tuple[float, float]:
