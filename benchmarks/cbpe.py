@@ -17,6 +17,8 @@ def estimate(source: np.ndarray, y: np.ndarray, target: np.ndarray, positive: np
     """CBPE's metrics for the whole target as one chunk, with the held-out source rows as its reference."""
     import nannyml
 
+    kept = np.bincount(y)[y] > 1  # CBPE refuses a reference in which a class has one row.
+    source, y = source[kept], y[kept]
     two, classes = positive >= 0, np.unique(y)
     columns = {str(k): f"p{k}" for k in classes}
 
@@ -44,5 +46,7 @@ if __name__ == "__main__":
     results = Path(sys.argv[1])
     kept = results / "cbpe.json"
     found = json.loads(kept.read_text()) if kept.exists() else {}
-    found |= {p.stem: estimate(**np.load(p)) for p in results.glob("probabilities/*.npz") if p.stem not in found}
-    kept.write_text(json.dumps(found))
+    for path in sorted(results.glob("probabilities/*.npz")):
+        if path.stem not in found:
+            found[path.stem] = estimate(**np.load(path))
+            kept.write_text(json.dumps(found))

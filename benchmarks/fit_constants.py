@@ -29,7 +29,7 @@ _METRIC_WEIGHTS = np.array([1.0, 0.5, 0.5])
 # Errors of the estimate count in full. This much of the log-likelihood of the truth is added, to set the range.
 _LIKELIHOOD = 0.02
 # ... and so is this much of the squared gap between the share of real shifts' ranges that hold, and their claim.
-_COVERAGE, _SOFTNESS = 1000.0, 0.01
+_COVERAGE, _SOFTNESS = 5000.0, 0.01
 # Planted faults and random halves are of our making, so a family's count for less than its real shifts.
 _MADE_UP = {"planted": 0.1, "controls": 0.3}
 
@@ -53,7 +53,8 @@ class Fitting:
         plain = {name: np.array([s[name] for s in signs]) for name in signs[0] if name not in ("support", "lost")}
         self.signs = Signs(support, padded([each["lost"] for each in signs]), **plain)
         self.families = np.array([case["family"] for case in cases])
-        self.real = np.array([case["group"] not in _MADE_UP for case in cases])
+        real = np.array([case["group"] not in _MADE_UP for case in cases])
+        self.kinds = np.array([real & (self.signs.table == table) for table in (1, 0)])
         # Each family counts once in each group. A surge is a kind of shift of its own, and no fault in a pipeline.
         cells = [(case["group"], case["family"], case["fault"] == SURGE) for case in cases]
         sizes = Counter(cells)
@@ -91,11 +92,12 @@ class Fitting:
         by_explanation = (flat @ unknowns.astype(np.float32)[:, :, None]).reshape(self.worlds.shape[:-1])
         error, density, rank = np.einsum("cpmeh,ceh->pcm", by_explanation, explanations)
         size, density = np.sqrt(error**2 + 1e-5), density + 1e-3
-        # A smooth count of the cases whose range of accuracy misses the truth, less the share that may.
-        outside, judged = expit((np.abs(rank - 0.5) - LEVEL / 2) / _SOFTNESS), weights * [1, 0, 0] * self.real[:, None]
-        judged /= judged.sum()
-        excess = np.sum(judged * outside) - (1 - LEVEL)
-        missing = 2 * _COVERAGE * excess * judged * outside * (1 - outside) * np.sign(rank - 0.5) / _SOFTNESS
+        # A smooth count of the cases whose range of accuracy misses the truth, less the share that may: tables, vectors.
+        outside, judged = expit((np.abs(rank[:, 0] - 0.5) - LEVEL / 2) / _SOFTNESS), self.kinds * weights[:, 0]
+        judged /= np.maximum(judged.sum(axis=1, keepdims=True), 1e-9)
+        excess = judged @ (outside - (1 - LEVEL))
+        missing = 2 * _COVERAGE * (excess @ judged) * outside * (1 - outside) * np.sign(rank[:, 0] - 0.5) / _SOFTNESS
+        missing = np.outer(missing, np.equal(JUDGED, "accuracy"))
         slopes = np.stack([weights * error / size, -weights * _LIKELIHOOD / density, missing], axis=1)
         back = (slopes[..., None, None] * explanations[:, None, None]).reshape(len(weights), 1, -1).astype(np.float32)
         pulls = np.einsum("cpm,cpmeh->ceh", slopes, by_explanation), (back @ flat)[:, 0]
@@ -106,7 +108,7 @@ class Fitting:
             )
             for step in 1e-5 * np.eye(len(values))
         ]
-        return float(np.sum(weights * (size - _LIKELIHOOD * np.log(density))) + _COVERAGE * excess**2), np.array(
+        return float(np.sum(weights * (size - _LIKELIHOOD * np.log(density))) + _COVERAGE * excess @ excess), np.array(
             gradient
         )
 
