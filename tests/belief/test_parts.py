@@ -102,6 +102,12 @@ def test_a_row_that_leaves_moves_hardly_any_other_between_folds():
     assert np.sum(whole[1:] != less) <= 2
 
 
+def test_rows_of_a_few_kinds_do_not_make_one_population_look_like_two():
+    samples = (np.random.default_rng(seed).integers(4, size=(2, 400, 3)) for seed in range(40))
+    aucs = [compared(source, np.arange(400) % 2, target).domain_test[1] for source, target in samples]
+    assert np.mean(aucs) == pytest.approx(0.5, abs=0.015)
+
+
 @pytest.mark.parametrize(
     ("data", "name"),
     [

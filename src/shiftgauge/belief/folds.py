@@ -41,8 +41,10 @@ def places(domain: Domain, seed: int, source: tuple[Array, Array] | None = None)
     require_units(domain)
     units, first, where = np.unique(domain.units, return_index=True, return_inverse=True)
     hashes = pd.Series(row_hashes(domain.X)[first])
+    # Each domain has its own salt: like rows that fell together across domains would bias the test between them.
+    salt = derive(seed, "places") if source is None else derive(seed, "places", "target")
     # Rows that are alike by chance are counted off, so that they do not all fall in one fold.
-    keys = pd.DataFrame({"row": hashes, "count": hashes.groupby(hashes).cumcount(), "seed": derive(seed, "places")})
+    keys = pd.DataFrame({"row": hashes, "count": hashes.groupby(hashes).cumcount(), "salt": salt})
     own = (pd.util.hash_pandas_object(keys, index=False).to_numpy().argsort().argsort() + 0.5) / len(units)
     if source is not None:
         _, ours, theirs = np.intersect1d(units, source[0], return_indices=True)
