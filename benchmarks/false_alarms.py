@@ -5,31 +5,24 @@ python -m benchmarks.false_alarms [--splits N] [--workers N]
 
 import argparse
 import warnings
-from functools import cache, partial
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 import shiftgauge as sg
 from benchmarks.common import print_table, run_all
-from benchmarks.natural import NaturalShift
 from benchmarks.planted import Planted, populations
-from benchmarks.suite import Task
 from benchmarks.users import TREES, fit_user_model
 
 MODELS = ("Chosen by `assess`", "Fitted boosted trees")
 
 
-@cache
-def _fitted(base: NaturalShift | Task) -> Any:
-    return fit_user_model(TREES, base.halves())
-
-
 def run_split(task: Planted, model: str) -> dict[str, bool] | None:
-    """Which alarms one split raises, or None if it has too few rows for ``no_shift`` or lacks a class."""
-    halves, given = task.halves(), None if model == MODELS[0] else _fitted(task.base)
+    """Which alarms one split raises, or None if it has too few rows for ``no_shift``."""
+    halves = task.halves()
+    given = None if model == MODELS[0] else fit_user_model(TREES, halves)
     groups = [len(y) if halves.group is None else X[halves.group].nunique() for X, y in (halves.source, halves.target)]
-    if min(groups) < 150 or not set(_fitted(task.base).classes_) <= set(halves.source[1]):
+    if min(groups) < 150:
         return None
     with warnings.catch_warnings(action="ignore"):
         result = sg.assess(halves.source, halves.target[0], model=given, group=halves.group, seed=task.seed, quiet=True)

@@ -28,8 +28,10 @@ _START |= {"onset": 10.0, "flattening": 0.1}
 _METRIC_WEIGHTS = np.array([1.0, 0.5, 0.5])
 # Errors of the estimate count in full. This much of the log-likelihood of the truth is added, to set the range.
 _LIKELIHOOD = 0.02
-# ... and so is this much of the squared gap between the share of real shifts' ranges that hold, and their claim.
+# ... and so is this much of the squared gap between the share of real shifts' ranges that hold and the aim.
 _COVERAGE, _SOFTNESS = 5000.0, 0.01
+# Ranges hold less often on a family that the fit has not seen, so it aims above their claim.
+_AIM = 0.92
 # Planted faults and random halves are of our making, so a family's count for less than its real shifts.
 _MADE_UP = {"planted": 0.1, "controls": 0.3}
 
@@ -95,7 +97,7 @@ class Fitting:
         # A smooth count of the cases whose range of accuracy misses the truth, less the share that may: tables, vectors.
         outside, judged = expit((np.abs(rank[:, 0] - 0.5) - LEVEL / 2) / _SOFTNESS), self.kinds * weights[:, 0]
         judged /= np.maximum(judged.sum(axis=1, keepdims=True), 1e-9)
-        excess = judged @ (outside - (1 - LEVEL))
+        excess = judged @ (outside - (1 - _AIM))
         missing = 2 * _COVERAGE * (excess @ judged) * outside * (1 - outside) * np.sign(rank[:, 0] - 0.5) / _SOFTNESS
         missing = np.outer(missing, np.equal(JUDGED, "accuracy"))
         slopes = np.stack([weights * error / size, -weights * _LIKELIHOOD / density, missing], axis=1)
