@@ -55,6 +55,8 @@ def test_the_help_lists_every_method():
 
 
 def test_assess_then_audit(truth):
+    target = pd.read_csv("target.csv")
+    target.assign(x1=target["x1"] + 8).to_csv("target.csv", index=False)  # A drift that is plain on so few rows.
     done = run("assess", *DATA, "--fail-if-harmful", "--to-label", "sheet.csv", "--budget", 40, "--report", "r.html")
     assert (done.status, done.out.startswith("HARMFUL")) == (1, True)
     assert "Harmful" in Path("r.html").read_text()

@@ -94,7 +94,9 @@ def test_many_rows_and_classes_stay_small():
     target = Domain("t", X[:20_000] + 1, X[:20_000] + 1, np.arange(20_000) + 150_000, None, None, None)
     belief = rng.random((20_000, 300), dtype=np.float32)
     schema = Schema(np.arange(300), None, columns, form="dense")
-    evidence = ScoredRows(schema, source, target, y[:20_000], belief, lambda rows: rows.X.argmax(axis=1), False, 0)
+    evidence = ScoredRows(
+        schema, source, target, y[:20_000], lambda: belief, lambda rows: rows.X.argmax(axis=1), False, 0
+    )
     page = examples.adaptation(history={}, _rows=evidence).to_html()
     assert len(page.encode()) < LIMIT
     assert "65 of 65 tested columns moved" in page
