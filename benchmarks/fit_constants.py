@@ -94,7 +94,7 @@ class Fitting:
         by_explanation = (flat @ unknowns.astype(np.float32)[:, :, None]).reshape(self.worlds.shape[:-1])
         error, density, rank = np.einsum("cpmeh,ceh->pcm", by_explanation, explanations)
         size, density = np.sqrt(error**2 + 1e-5), density + 1e-3
-        # A smooth count of the cases whose range of accuracy misses the truth, less the share that may: tables, vectors.
+        # For tables and for vectors: a smooth share of ranges of accuracy that miss, less the share that may.
         outside, judged = expit((np.abs(rank[:, 0] - 0.5) - LEVEL / 2) / _SOFTNESS), self.kinds * weights[:, 0]
         judged /= np.maximum(judged.sum(axis=1, keepdims=True), 1e-9)
         excess = judged @ (outside - (1 - _AIM))
