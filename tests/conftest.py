@@ -39,6 +39,57 @@ def device(request):
 
 
 @pytest.fixture
+def here(tmp_path, monkeypatch):
+    """An empty working folder, with a feature cache of its own."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SHIFTGAUGE_CACHE", str(tmp_path / "cache"))
+    return tmp_path
+
+
+@pytest.fixture(scope="session")
+def trained():
+    """A model whose answers depend on the category ``site``."""
+    import shiftgauge as sg
+    from tests.tables import FAST, with_site
+
+    return sg.adapt(with_site(0, 400), with_site(1), label="y", method="source_only", **FAST)
+
+
+@pytest.fixture
+def text_encoder(here):
+    """The folder of a tiny, untrained BERT."""
+    import torch
+    import transformers
+
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "awful", "great", "kettle", "lamp", "query", ":"]
+    sizes = {"hidden_size": 16, "intermediate_size": 16, "num_hidden_layers": 1, "num_attention_heads": 1}
+    torch.manual_seed(0)
+    transformers.BertModel(transformers.BertConfig(vocab_size=len(words), **sizes)).save_pretrained(here / "bert")
+    (here / "bert/vocab.txt").write_text("\n".join(words))
+    transformers.BertTokenizer.from_pretrained(here / "bert").save_pretrained(here / "bert")
+    return str(here / "bert")
+
+
+@pytest.fixture
+def picture_encoder(here):
+    """The folder of a tiny, untrained ResNet, beside the pictures in ``day`` and ``night``."""
+    import torch
+    import transformers
+
+    from tests.pictures import write_domain
+
+    write_domain(here / "day", 10)
+    write_domain(here / "night", 10, seed=1)
+    torch.manual_seed(0)
+    config = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8, 16], depths=[1, 1], layer_type="basic")
+    transformers.ResNetModel(config).save_pretrained(here / "resnet")
+    (here / "resnet/preprocessor_config.json").write_text(
+        '{"size": {"shortest_edge": 32}, "image_mean": [0.5, 0.5, 0.5], "image_std": [0.5, 0.5, 0.5]}'
+    )
+    return str(here / "resnet")
+
+
+@pytest.fixture
 def brief(monkeypatch):
     """Cuts the fast effort to a few steps, for tests in which it does not matter how well the networks learn."""
     from shiftgauge.methods.effort import EFFORTS

@@ -94,3 +94,33 @@ def test_infinities_are_missing_and_the_input_is_untouched():
 def test_unusable_arrays_are_refused(source, target, message):
     with pytest.raises(InputError, match=message):
         read_study(source, target)
+
+
+@pytest.mark.parametrize("shape", [(8, 4), (8, 8), (2, 8, 8), (3, 2, 2, 2)], ids=str)
+@pytest.mark.parametrize(("dtype", "unit", "spike"), [(float, 1, 2.5), (float, 1, 200), (int, 100, 300), (int, 2, 3)])
+@pytest.mark.parametrize("side", [0, 1])
+def test_readings_are_scaled_alike_whichever_domain_has_a_spike(shape, dtype, unit, spike, side):
+    domains = (unit * 1.4 * np.random.default_rng(0).random((2, 20, *shape))).astype(dtype)
+    domains[side].flat[0] = spike
+    study = read_study((domains[0], Y), domains[1])
+    gains = [each.X.sum() / rows.sum() for each, rows in zip((*study.sources, study.target), domains, strict=True)]
+    assert gains[0] == pytest.approx(gains[1], rel=1e-4)
+    np.testing.assert_array_equal(encode_all(study.schema, domains[1][1:2]), study.target.X[1:2])
+
+
+def test_windows_are_never_resized():
+    with pytest.raises(InputError, match=r"shape \(3, 50\), and the source \(50, 3\)"):
+        read_study((RNG.random((20, 50, 3)), Y), RNG.random((20, 3, 50)))
+
+
+def test_a_large_svmlight_index_costs_nothing_and_one_past_the_limit_is_refused(tmp_path):
+    path = tmp_path / "s.svm"
+    path.write_text("".join(f"{i % 2} 1:{i} 4900000:{i + 1}\n" for i in range(20)))
+    study = read_study(path, path)
+    assert study.target.raw.shape == (20, 4_900_000)
+    for X in (study.target.X, encode_all(study.schema.from_dict(study.schema.to_dict()), path)):
+        assert X.toarray().tolist() == [[i, i + 1] for i in range(20)]
+    for index in (6_000_000, 3_000_000_000):
+        path.write_text(f"0 {index}:1\n" * 20)
+        with pytest.raises(InputError, match="5,000,000"):
+            read_study(path, path)

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from shiftgauge.core.errors import InputError
+from shiftgauge.data.encode import tabular
 from shiftgauge.data.encoders import frozen
 from shiftgauge.data.notation.numbers import read_number
 from tests.data.frames import assert_same, people, read
@@ -20,7 +21,7 @@ def test_columns_are_typed_and_clean_frames_stay_as_given():
     study, log = read(SOURCE, TARGET.set_index(TARGET.index + 5))
     kinds = [column.kind for column in study.schema.columns]
     assert kinds == ["number", "number", "number", "category", "date", "number"]
-    pd.testing.assert_frame_equal(study.target.raw, TARGET.drop(columns="y"))
+    pd.testing.assert_frame_equal(study.target.raw, TARGET.drop(columns="y").set_index(TARGET.index + 5))
     assert log.notes == log.warnings == []
 
 
@@ -28,7 +29,7 @@ def test_order_case_padding_and_extra_columns_do_not_matter():
     messy = TARGET.assign(extra=1, **{"home town": " " + TARGET["home town"].str.lower()})
     study, log = read(SOURCE, messy.iloc[:, ::-1].rename(columns=str.title))
     assert_same(study, read(SOURCE, TARGET)[0])
-    pd.testing.assert_frame_equal(study.target.raw, TARGET.drop(columns="y"))
+    pd.testing.assert_frame_equal(study.target.raw, messy.drop(columns=["y", "extra"]))
     assert any("'Extra'" in note for note in log.notes)
 
 
@@ -54,7 +55,7 @@ def test_float16_in_one_domain_rounds_the_other():
 def test_yes_and_no_match_booleans():
     study, column, _ = with_column(["yes", "no"] * 20, [True, False] * 20)
     np.testing.assert_array_equal(study.sources[0].X[:, column.span], study.target.X[:, column.span])
-    assert study.target.raw["x"].tolist() == ["yes", "no"] * 20
+    assert study.target.raw["x"].tolist() == [True, False] * 20
 
 
 @pytest.mark.parametrize("source", [np.nan, RNG.normal(size=40)], ids=["both", "target"])
@@ -69,7 +70,7 @@ def test_one_bad_cell_is_missing_and_the_column_stays_numeric(cell):
     study, column, log = with_column(RNG.normal(size=40), [cell, *RNG.normal(size=39)])
     assert column.kind == "number"
     assert np.flatnonzero(np.isnan(study.target.X[:, column.span])).tolist() == [0]
-    assert study.target.raw["x"].dtype == float
+    assert study.target.raw["x"][0] == cell
     assert "'x'" in log.warnings[0] and "row 1" in log.warnings[0]
 
 
@@ -124,7 +125,7 @@ def test_large_offsets_keep_their_precision():
 
 def test_free_text_is_embedded(monkeypatch):
     encoder = frozen.Encoder("lengths", "1", 2, "text")
-    monkeypatch.setattr(frozen, "choose_encoder", lambda name, kind: encoder)
+    monkeypatch.setattr(tabular, "choose_encoder", lambda name, kind: encoder)
     monkeypatch.setattr(frozen.Encoder, "embed", lambda _, items, device: np.array([[len(i), 1] for i in items]))
     texts = [f"a review of the item number {i}" for i in range(39)]
     study, column, _ = with_column([*texts, None], [None, *texts])

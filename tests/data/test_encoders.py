@@ -9,13 +9,13 @@ import pandas as pd
 import pytest
 
 from benchmarks.fine_tune import small_copy
-from shiftgauge.core import notes
+from shiftgauge.core import libraries, notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.stream import encode_all, stream
-from shiftgauge.data.encoders import disk_cache, frozen, pretrained
+from shiftgauge.data.encoders import disk_cache, frozen
 from shiftgauge.data.encoders.frozen import DEFAULTS, Encoder, choose_encoder
-from shiftgauge.data.encoders.towers import TextTower
+from shiftgauge.data.encoders.sentences import SentenceTower
 from shiftgauge.data.intake import read_study
 from shiftgauge.data.read.images import read_images
 from tests.pictures import write_domain
@@ -65,7 +65,7 @@ def test_a_second_command_on_cached_data_loads_no_model():
 
 
 def test_an_interrupted_embedding_keeps_its_finished_batches(monkeypatch):
-    encoder, embed, seen = choose_encoder(None, "text"), TextTower.embed, []
+    encoder, embed, seen = choose_encoder(None, "text"), SentenceTower.embed, []
 
     def stop_once(tower, texts):
         seen.append(texts)
@@ -73,7 +73,7 @@ def test_an_interrupted_embedding_keeps_its_finished_batches(monkeypatch):
             raise KeyboardInterrupt
         return embed(tower, texts)
 
-    monkeypatch.setattr(TextTower, "embed", stop_once)
+    monkeypatch.setattr(SentenceTower, "embed", stop_once)
     monkeypatch.setitem(frozen._BATCH, "cpu", 2)
     with pytest.raises(KeyboardInterrupt):
         encoder.embed(["aaa", "bb", "c", "c"], "cpu")
@@ -117,7 +117,7 @@ def test_the_wrong_kind_of_input_is_refused(shots):
 def test_an_unknown_name_and_a_missing_extra_are_explained(monkeypatch):
     with pytest.raises(InputError, match="is not a folder, and could not be fetched"):
         choose_encoder("./no/such/folder", "text")
-    monkeypatch.setattr(pretrained, "find_spec", lambda name: None)
+    monkeypatch.setattr(libraries, "find_spec", lambda name: None)
     with pytest.raises(InputError, match=r'pip install "\.\[encoders\]"'):
         choose_encoder(None, "image")
 

@@ -1,6 +1,7 @@
 import gzip
 import pickle
 import zipfile
+from csv import field_size_limit
 
 import numpy as np
 import pandas as pd
@@ -41,6 +42,8 @@ RESAVED = {
     "padded title": lambda f: "Customers,,,,,,\n,,,,,,\n" + csv(f),
     "blank rows": lambda f: lines(f, lambda rows: [*rows[:5], "", ",,,,,,", *rows[5:], ""]),
     "trailing separators": lambda f: csv(f).replace("\n", ",\n"),
+    "padded by a spreadsheet of semicolons": lambda f: csv(f).replace("\n", ";;\n"),
+    "the same, with a feature last": lambda f: csv(f[["y", *f.columns[:-1]]]).replace("\n", ";\n"),
     "index column": lambda f: f.to_csv(),
     "other names": lambda f: csv(f.rename(columns=lambda name: name.upper().replace(" ", "_"))),
     "other case": lambda f: csv(f.assign(**{"home town": f["home town"].str.upper()})),
@@ -170,10 +173,11 @@ def test_the_sheet_with_the_data_is_found_or_asked_for(tmp_path):
         (csv(TARGET) + '1,2,3,"Oslo\n', "line 42: a quote is not closed"),
         (csv(TARGET) * 2, "line 42: the header comes again"),
         (lines(TARGET, lambda rows: [rows[0], "years,EUR,,,,,", *rows[1:]]), "line 2: this looks like units"),
+        (lines(TARGET, lambda rows: [rows[0], "years,EUR,1,,,,", *rows[1:]]), "line 2: this looks like units"),
         (csv(TARGET).replace("score", "age"), "more than one column named 'age'"),
         ("<reviews>\n<review>Fine</review>\n", "XML"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_broken_file_is_refused_with_its_cause(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
@@ -219,3 +223,34 @@ def test_sources_are_named_by_file(tmp_path):
     paths = [written(tmp_path / folder, csv(SOURCE), "train.csv") for folder in "ab"]
     assert [source.name for source in read(paths, TARGET)[0].sources] == ["a/train", "b/train"]
     assert read(paths[0], TARGET)[0].sources[0].name == "train"
+
+
+def test_arff(tmp_path):
+    head = (
+        "% People.\n" * 30
+        + "@RELATION people\n\n"
+        + "".join(f"@ATTRIBUTE '{name}' string\n" for name in SOURCE)
+        + "@DATA\n"
+    )
+    body = csv(SOURCE, header=False, quotechar="'", quoting=2).replace(f"{SOURCE.age[0]},", "?, ", 1)
+    path = written(tmp_path, head + body + "% The end.\n", "people.arff")
+    assert_same(read(path, TARGET)[0], read(SOURCE.assign(age=SOURCE.age.mask(SOURCE.index == 0)), TARGET)[0])
+    with pytest.raises(InputError, match="sparse ARFF"):
+        read(written(tmp_path, head + "{0 1, 6 good}\n", "sparse.arff"), TARGET)
+
+
+@pytest.mark.parametrize("options", [{"sep": "\t"}, {"sep": " ", "quoting": 2}, {"sep": ";", "decimal": ","}], ids=str)
+def test_a_header_that_leaves_out_the_row_names(tmp_path, options):
+    path = written(tmp_path, SOURCE.set_axis(SOURCE.index + 1).to_csv(index_label=False, **options), "r.txt")
+    assert_same(read(path, TARGET)[0], read(SOURCE, TARGET)[0])
+
+
+def test_a_cell_too_many_among_commas_may_be_a_decimal_comma(tmp_path):
+    with pytest.raises(InputError, match="line 2: 8 cells .* row names"):
+        read(written(tmp_path, SOURCE.to_csv(index_label=False)), TARGET)
+
+
+def test_a_long_cell_is_read_and_the_csv_modules_limit_is_left(tmp_path):
+    limit, source = field_size_limit(), SOURCE.assign(remark=["word, " * 40_000] + ["fine"] * 39)
+    assert_same(read(written(tmp_path, csv(source)), TARGET, drop="remark")[0], read(SOURCE, TARGET)[0])
+    assert field_size_limit() == limit

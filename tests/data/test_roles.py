@@ -20,10 +20,48 @@ def test_labels_come_back_in_their_own_type(tmp_path, classes, saved):
     assert study.sources[0].y.tolist() == [1, 0] * 20
 
 
-@pytest.mark.parametrize("labels", [["yes", "no", "Yes ", "no", "yes."], [1, 0, 1.0, "0", "1"]])
-def test_spellings_of_a_label_are_one_class(labels):
+@pytest.mark.parametrize("labels", [["yes", "no", "yes ", "no", " yes"], [1, 0, 1.0, "0", "1"]])
+def test_labels_of_one_text_are_one_class(labels):
     study, _ = read(SOURCE.assign(y=labels * 8), TARGET)
     assert study.sources[0].y.tolist() == [1, 0, 1, 0, 1] * 8
+
+
+@pytest.mark.parametrize("classes", [["1.1", "1.10", "1.2"], ["007", "7", "8"], ["A", "B", "a"], ["1", "no", "yes"]])
+@pytest.mark.parametrize("saved", [False, True])
+def test_labels_that_one_table_writes_differently_stay_apart(tmp_path, classes, saved):
+    source = SOURCE.assign(y=np.resize(classes, 40))
+    source.to_csv(tmp_path / "a.csv", index=False)
+    study, log = read(tmp_path / "a.csv" if saved else source, TARGET)
+    assert study.schema.classes[study.sources[0].y].tolist() == source.y.tolist()
+    assert "differ only in spelling" in log.warnings[0]
+
+
+def test_another_table_may_spell_a_class_its_own_way_unless_that_is_ambiguous():
+    study, _ = read({"a": SOURCE, "b": people(2).assign(y=["Good.", "BAD"] * 20)}, TARGET)
+    assert study.schema.classes.tolist() == ["bad", "good"] and study.sources[1].y.tolist() == [1, 0] * 20
+    with pytest.raises(InputError, match="'1.100' could be more than one class"):
+        read({"a": SOURCE.assign(y=["1.1", "1.10"] * 20), "b": people(2).assign(y=["1.100", "2"] * 20)}, TARGET)
+
+
+def test_versions_1_1_and_1_10_are_different_domains():
+    table = YEARS.assign(year=YEARS.year.map({2008: "1.1", 2009: "1.10", 2010: "1.2"}))
+    assert [source.name for source in read(table, "1.10", domain="year")[0].sources] == ["1.1", "1.2"]
+
+
+@pytest.mark.parametrize(
+    ("draw", "questioned"),
+    [
+        (lambda rng: rng.normal(20, 8, 2000).round().clip(2, 38), True),
+        (lambda rng: rng.poisson(5, 2000).clip(0, 13), True),
+        (lambda rng: rng.integers(18, 60, 2000), True),
+        (lambda rng: rng.integers(0, 31, 2000), False),
+        (lambda rng: rng.choice(31, 2000, p=rng.dirichlet(np.full(31, 5))), False),
+        (lambda rng: rng.integers(3, 10, 2000), False),
+    ],
+)
+def test_a_label_that_looks_like_a_quantity_is_questioned(draw, questioned):
+    _, log = read(people(0, 2000).assign(y=draw(np.random.default_rng(0)).astype(int)), TARGET)
+    assert any("'y'" in warning and "quantity" in warning for warning in log.warnings) == questioned
 
 
 @pytest.mark.parametrize(
@@ -67,9 +105,7 @@ def test_a_domain_column_splits_one_table():
     study, _ = read(YEARS, "2009", domain="year")
     assert [domain.name for domain in (*study.sources, study.target)] == ["2008", "2010", "2009"]
     pooled = pool(study.sources)
-    pd.testing.assert_frame_equal(
-        pooled.raw, pd.concat([people(2008), people(2010)], ignore_index=True).drop(columns="y")
-    )
+    pd.testing.assert_frame_equal(pooled.raw, YEARS.query("year != 2009").drop(columns="y"))
     assert len(pooled.X) == len(pooled.y) == 80
     with pytest.raises(InputError, match="Did you mean '2010'"):
         read(YEARS, "20100", domain="year")

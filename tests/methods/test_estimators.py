@@ -1,7 +1,9 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.utils.estimator_checks import check_estimator
 
 import shiftgauge as sg
 from tests import shifts
@@ -34,6 +36,27 @@ def test_constant_collinear_missing_and_too_many_columns_give_finite_answers(est
     answers = estimator.fit(X, np.arange(17) % 2, target).predict_proba(target)
     assert answers.dtype.kind == "f"
     assert np.isfinite(answers).all()
+
+
+def test_scikit_learns_checks(estimator):
+    checks = check_estimator(estimator, on_fail=None, on_skip=None)
+    assert {check["check_name"]: check["exception"] for check in checks if check["status"] == "failed"} == {}
+
+
+def test_columns_must_keep_their_names_and_order():
+    X, y, target, truth = shifts.same(100)
+    X, target = (pd.DataFrame(rows).add_prefix("x") for rows in (X, target))
+    model = sg.methods.CORAL().fit(X, y, target)
+    assert model.feature_names_in_.tolist() == list(X) and model.score(target, truth) > 0.85
+    for call in (model.predict, lambda rows: sg.methods.CORAL().fit(X, y, rows)):
+        with pytest.raises(sg.InputError, match="same order"):
+            call(target.iloc[:, ::-1])
+
+
+def test_without_a_target_a_method_says_that_it_does_not_adapt():
+    X, y, target, truth = shifts.same(100)
+    with pytest.warns(sg.ShiftgaugeWarning, match="nothing to adapt to"):
+        assert sg.methods.CORAL().fit(X, y).score(target, truth) > 0.85
 
 
 def test_sparse_rows(estimator):
@@ -72,7 +95,7 @@ def test_works_inside_a_skada_pipeline():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda X, y: sg.methods.HDA().fit(X, y), "needs target rows"),
+        (lambda X, y: sg.methods.Linear().fit(X, X[:, 0]), "continuous"),
         (lambda X, y: sg.methods.HDA().fit(X, y, X[:, :2]), "must match"),
         (lambda X, y: sg.methods.HDA().fit(X, 0 * y, X), "two classes"),
         (lambda X, y: sg.methods.HDA(heuristics=0).fit(X, y, X), "at least 1"),

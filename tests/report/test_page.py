@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.data.domain import Domain, LabelledDomain
+from shiftgauge.data.domain import Domain, Given, LabelledDomain
 from shiftgauge.data.encode.schema import Column, Schema
 from shiftgauge.data.encoders.pictures import Picture
 from shiftgauge.diagnosis.scored import ScoredRows
@@ -90,8 +90,8 @@ def test_many_rows_and_classes_stay_small():
     X = rng.standard_normal((150_000, 65), dtype=np.float32)
     y = np.arange(150_000) % 300
     columns = tuple(Column(str(j), "number", slice(j, j + 1)) for j in range(65))
-    source = LabelledDomain("s", X, X, np.arange(150_000), None, None, None, y)
-    target = Domain("t", X[:20_000] + 1, X[:20_000] + 1, np.arange(20_000) + 150_000, None, None, None)
+    source = LabelledDomain("s", Given("array", False, ()), X, X, np.arange(150_000), None, None, None, y)
+    target = Domain("t", source.given, X[:20_000] + 1, X[:20_000] + 1, np.arange(20_000) + 150_000, None, None, None)
     belief = rng.random((20_000, 300), dtype=np.float32)
     schema = Schema(np.arange(300), None, columns, form="dense")
     evidence = ScoredRows(

@@ -41,7 +41,7 @@ def test_changed_line_ends_are_no_damage(folder):
         ("arrays.safetensors", lambda content: content[:-9], "damaged"),
         ("model.json", lambda content: content[:99], "damaged"),
         ("model.json", lambda content: content.replace(b"good", b"fine"), "damaged"),
-        ("model.json", lambda content: content.replace(b'"version": 1', b'"version": 2', 1), "newer shiftgauge"),
+        ("model.json", lambda content: content.replace(b'"version": 1', b'"version": 99', 1), "newer shiftgauge"),
     ],
 )
 def test_a_damaged_or_newer_model_is_named(folder, file, spoil, message):

@@ -184,7 +184,7 @@ def test_very_wide_sparse_rows_and_lopsided_domains():
         ({"effort": "fats"}, "Did you mean 'fast'"),
         ({"partner": "pnu"}, "two classes"),
         ({"model": object()}, "scikit-learn estimator"),
-        ({"model": torch.nn.Linear(2, 3)}, "failed on rows"),
+        ({"model": torch.nn.Linear(2, 3)}, r"of shape \(6,\).*cannot be multiplied"),
         ({"model": LogisticRegression(), "prediction": "p"}, "not both"),
         ({"device": "tpu"}, "Unknown device"),
     ],

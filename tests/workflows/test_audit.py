@@ -5,9 +5,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import shiftgauge as sg
 from shiftgauge.core.errors import InputError
 from shiftgauge.workflows.audit import audit
 from shiftgauge.workflows.audit_rows import rows_to_label
+from tests.tables import FAST, with_site
 from tests.workflows.hand_made import audited
 
 
@@ -157,3 +159,14 @@ def test_repeated_rows_count_once_and_must_agree(sheet):
 def test_refusals(sheet, spoil, message):
     with pytest.raises(InputError, match=message):
         audit(spoil(sheet))
+
+
+@pytest.mark.parametrize("column", ["x0", "site"])
+@pytest.mark.parametrize("deleted", [0, 10])
+def test_a_data_column_that_was_sorted_alone_is_noticed_and_one_that_was_rounded_is_not(column, deleted, tmp_path):
+    sg.assess(with_site(0), with_site(1), label="y", to_label=tmp_path / "sheet.csv", **FAST)
+    sheet = pd.read_csv(tmp_path / "sheet.csv").assign(true_label=1)
+    harmless = sheet.assign(x0=sheet.x0.round(1), x1=sheet.x1.round(6), site=sheet.site.str[0]).sort_values(column)
+    assert sg.audit(harmless[deleted:]).accuracy == sg.audit(sheet.loc[harmless.index[deleted:]]).accuracy
+    with pytest.raises(sg.InputError, match=f"'{column}' holds another row's value"):
+        sg.audit(sheet.assign(**{column: np.sort(sheet[column])})[deleted:])

@@ -14,7 +14,7 @@ from tests.workflows.hand_made import audited, scored_rows, table
 def test_shows_the_raw_rows_by_position_with_an_empty_label():
     target = table(300, 1).set_axis(np.arange(300)[::-1] * 7)
     rows = rows_to_label(audited(target=target)[0], 50)
-    assert list(rows.columns) == ["true_label", *target.columns, "audit_classes", "audit_key"]
+    assert list(rows.columns) == ["true_label", *target.columns, "audit_marks", "audit_classes", "audit_key"]
     assert len(set(rows.index)) == 50
     assert rows["true_label"].isna().all()
     assert rows[target.columns].to_numpy().tolist() == target.iloc[rows.index].to_numpy().tolist()
@@ -64,5 +64,5 @@ def test_clashing_names_and_formulas_in_the_data(tmp_path):
 def test_arrays_give_a_narrow_sheet(make, columns):
     rng = np.random.default_rng(0)
     rows = rows_to_label(scored_rows((make(rng), np.arange(60) % 2), make(rng)), 10)
-    assert list(rows.columns[1:-2]) == columns
+    assert [name for name in rows.columns[1:] if not name.startswith("audit_")] == columns
     assert len(rows.to_csv()) < 6000

@@ -55,7 +55,7 @@ def interrupt(study, folder, monkeypatch, **options):
         tuned(study, checkpoint=folder, **options)
 
 
-@pytest.mark.parametrize("method", ["source_only", "dann", "mcc", "vat", "tri_training"])
+@pytest.mark.parametrize("method", ["source_only", "dann", "mcc", "vat", "infomax", "tri_training"])
 def test_each_method_moves_the_backbone(root, method):
     study = study_of(root)
     learner = tuned(study, method)

@@ -72,7 +72,7 @@ class Reference:
 
     def problem(self, rows: Array | slice) -> Problem:
         """The problem made of these rows. Leaks are blanked, unless there is nothing else: a target may lack them."""
-        shape, origin = self.schema.image_shape or (self.schema.width,), self.origin[rows]
+        shape, origin = self.schema.shape, self.origin[rows]
         domain = np.unique(origin, return_inverse=True)[1]
         X, leaks = self.source.X[rows], [column.span for column in self.columns if column.name in self.leaks]
         if 0 < len(leaks) < len(self.schema.columns):

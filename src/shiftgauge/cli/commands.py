@@ -1,5 +1,7 @@
 """The commands. Each hands its options to the function of the same name."""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,6 +15,8 @@ from shiftgauge.cli.options import (
     FITTING,
     MEASURED,
     TEXT_FILES,
+    Command,
+    Group,
     Json,
     Quiet,
     Report,
@@ -20,9 +24,13 @@ from shiftgauge.cli.options import (
     Target,
     sharing,
 )
-from shiftgauge.cli.output import present, print_json, tell
+from shiftgauge.cli.output import beside, check_json, present, print_json, tell
 
-app = Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+app = Typer(cls=Group, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+class Harmful(BaseException):
+    """The verdict is harmful, and the user asked for that to be the exit status."""
 
 
 def _version(asked: bool) -> None:
@@ -38,21 +46,23 @@ def _program(
     """Labelled source data, unlabelled target data: does the shift hurt, and what can be done about it?"""
 
 
-@app.command()
+@app.command(cls=Command)
 def demo(report: Report = None, as_json: Json = False, quiet: Quiet = False) -> None:
     """Assess a model on bundled data, then reveal its true accuracy."""
     from shiftgauge.workflows.demo import run_demo
 
+    check_json(as_json, report)
     story = run_demo(report=report, quiet=quiet)
     if as_json:
         print_json(story.assessment.to_dict() | {"true_target_accuracy": story.true_accuracy})
         return
-    print(story.opening, end="\n\n")
-    present(story.assessment, False, quiet, report=report)
-    print(f"\n{story.ending}")
+    with beside(report):
+        print(story.opening, end="\n\n")
+        present(story.assessment, False, quiet, report=report)
+        print(f"\n{story.ending}", flush=True)
 
 
-@app.command()
+@app.command(cls=Command)
 @sharing(MEASURED, COLUMNS, FILES, FITTING)
 def assess(
     sources: Sources,
@@ -73,22 +83,15 @@ def assess(
     **shared: Any,
 ) -> None:
     """Say whether the shift hurts a model, and estimate its metrics on the target."""
-    result = sg.assess(
-        _one_or_all(sources),
-        target,
-        partner=partner,
-        report=report,
-        to_label=to_label,
-        budget=budget,
-        quiet=quiet,
-        **shared,
-    )
+    options = {"partner": partner, "report": report, "to_label": to_label, "budget": budget, **shared}
+    with redirect_stdout(sys.stderr):  # The user's model may print.
+        result = sg.assess(_one_or_all(sources), target, quiet=quiet, **options)
     present(result, as_json, quiet, report=report, sheet=to_label)
     if fail_if_harmful and result.verdict == "harmful":
-        raise Exit(1)
+        raise Harmful
 
 
-@app.command()
+@app.command(cls=Command)
 @sharing(TEXT_FILES)
 def audit(
     sheet: Annotated[str, Argument(metavar="FILE.csv", help="A sheet from assess --to-label, filled in.")],
@@ -100,7 +103,7 @@ def audit(
     present(sg.audit(sheet, **shared), as_json, quiet)
 
 
-@app.command()
+@app.command(cls=Command)
 @sharing(COLUMNS, FILES, FITTING)
 def rank(
     sources: Sources,
@@ -116,7 +119,7 @@ def rank(
     present(result, as_json, quiet, report=report)
 
 
-@app.command()
+@app.command(cls=Command)
 @sharing(COLUMNS, FILES, FITTING)
 def adapt(
     sources: Sources,
@@ -158,29 +161,28 @@ def adapt(
     present(model.summary, as_json, quiet, model=out, report=report)
 
 
-@app.command()
+@app.command(cls=Command)
 @sharing(FILES, DEVICE)
 def predict(
     model: Annotated[str, Argument(metavar="DIR", help="A model that adapt saved.")],
     data: Annotated[str, Argument(metavar="DATA", help="A file, or a folder of images.")],
-    out: Annotated[str, Option(metavar="FILE", help="Where to write: .csv, .tsv or .parquet.")],
+    out: Annotated[str, Option(metavar="FILE", help="Where to write: .csv, .tsv, .parquet, or - for standard output.")],
     as_json: Json = False,
     quiet: Quiet = False,
     **shared: Any,
 ) -> None:
     """Write a saved model's label and class probabilities for each row."""
-    from shiftgauge.core.outputs import check_output
     from shiftgauge.workflows.call import call
 
     with call(quiet, None) as log:
         loaded = sg.load(model, device=shared.pop("device"))
-        check_output(out, Path(model).iterdir())
         rows = loaded.predict_to_file(data, out, **shared)
     tell(log.notes, quiet)
     if as_json:
         print_json({"rows": rows, "out": out, "notes": log.notes, "warnings": log.warnings})
     else:
-        print(f"Wrote {rows:,} prediction{'' if rows == 1 else 's'} to {out}.")
+        with beside(out):
+            print(f"Wrote {rows:,} prediction{'' if rows == 1 else 's'} to {out}.", flush=True)
 
 
 def _one_or_all(sources: list[str]) -> str | list[str]:

@@ -6,7 +6,9 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 from typer import Argument, Option
+from typer.core import TyperCommand, TyperGroup
 
+from shiftgauge.cli.output import check_json
 from shiftgauge.core.errors import InputError
 
 Sources = Annotated[list[str], Argument(metavar="SOURCE...", help="Labelled files, or folders of images.")]
@@ -14,6 +16,25 @@ Target = Annotated[str, Option(metavar="FILE", help="The unlabelled data. With -
 Report = Annotated[str | None, Option(metavar="FILE.html", help="Also write a self-contained report.")]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 Quiet = Annotated[bool, Option("--quiet", help="Show no progress or notes. Warnings still show.")]
+
+
+class _PlainFlags:
+    """Help in which a flag that takes no value shows no type."""
+
+    def get_params(self, ctx: Any) -> list[Any]:
+        parameters: list[Any] = super().get_params(ctx)  # type: ignore[misc]
+        for parameter in parameters:
+            if getattr(parameter, "is_flag", False):
+                parameter.metavar = ""
+        return parameters
+
+
+class Command(_PlainFlags, TyperCommand):
+    """One command."""
+
+
+class Group(_PlainFlags, TyperGroup):
+    """All of them."""
 
 
 def _group(panel: str, *options: tuple[str, Any, Any, str, str | None, str]) -> list[inspect.Parameter]:
@@ -95,7 +116,15 @@ FILES = TEXT_FILES + _group(
 )
 MEASURED = _group(
     "The model",
-    ("model", str | None, None, "--model", "DIR", "Assess this saved model. By default one is trained."),
+    (
+        "model",
+        str | None,
+        None,
+        "--model",
+        "MODEL",
+        "A saved folder, an .onnx file, or MODULE:NAME to import. By default one is trained.",
+    ),
+    ("transform", str | None, None, "--transform", "MODULE:NAME", "What makes that model's input of a picture."),
     (
         "prediction",
         str | None,
@@ -155,6 +184,7 @@ def sharing(*groups: list[inspect.Parameter]) -> Callable[[Callable[..., None]],
                 given |= {"types": _types(given["types"] or []), "drop": given["drop"] or ()}
             if "score" in given:
                 given["score"] = _scores(given["score"] or [])
+            check_json(given["as_json"], *map(given.get, ("out", "report", "to_label")))
             command(**given)
 
         *own, _ = inspect.signature(command).parameters.values()

@@ -3,12 +3,29 @@
 import json
 import sys
 from collections.abc import Iterable
+from contextlib import AbstractContextManager, redirect_stdout, suppress
 from typing import Any
 
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.outputs import is_standard_output
 
-def say(message: str) -> None:
-    """One line on standard error, with no control code from the user's data in it."""
-    print("".join(mark if mark.isprintable() else " " for mark in message), file=sys.stderr, flush=True)
+
+def say(message: str, *, lines: bool = False) -> None:
+    """One line, or several, on standard error, with no control code from the user's data in it."""
+    with suppress(OSError):  # There is nowhere left to say that this failed.
+        text = "".join(mark if mark.isprintable() or (lines and mark == "\n") else " " for mark in message)
+        print(text, file=sys.stderr, flush=True)
+
+
+def check_json(as_json: bool, *outputs: str | None) -> None:
+    """Refuse to put both the JSON and a file on standard output."""
+    if as_json and any(map(is_standard_output, outputs)):
+        raise InputError("--json and an output cannot both go to standard output. Give the output a file.")
+
+
+def beside(*outputs: Any) -> AbstractContextManager[Any]:
+    """Inside this, printing goes to standard error if one of the outputs has standard output."""
+    return redirect_stdout(sys.stderr if any(map(is_standard_output, outputs)) else sys.stdout)
 
 
 def tell(notes: Iterable[str], quiet: bool, **written: object) -> None:
@@ -34,4 +51,5 @@ def present(result: Any, as_json: bool, quiet: bool, **written: object) -> None:
     if as_json:
         print_json(result.to_dict())
     else:
-        show(result)
+        with beside(*written.values()):
+            show(result)

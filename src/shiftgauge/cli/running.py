@@ -9,11 +9,11 @@ import traceback
 import warnings
 from collections.abc import Sequence
 
-from shiftgauge.cli.commands import app
+from shiftgauge.cli.commands import Harmful, app
 from shiftgauge.cli.output import say
 from shiftgauge.core.errors import ShiftgaugeError, ShiftgaugeWarning
 
-BAD_INPUT, OUR_FAULT = 2, 3
+HARMFUL, BAD_INPUT, OUR_FAULT, READER_GONE = 1, 2, 3, 141
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -25,20 +25,52 @@ def main(arguments: Sequence[str] | None = None) -> None:
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     # Being stopped by a supervisor then tidies up as Ctrl-C does.
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    previous = signal.signal(signal.SIGTERM, _terminate)
+    try:
+        status = _status(arguments)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+        gc.set_threshold(*thresholds)
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:  # Python would try again as it exits, and then give a status of its own.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+    sys.exit(status)
+
+
+class _Terminated(BaseException):
+    """Not SystemExit, which is caught where the user's own code runs."""
+
+
+def _terminate(*_: object) -> None:
+    raise _Terminated
+
+
+def _status(arguments: Sequence[str] | None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             warnings.simplefilter("always", ShiftgaugeWarning)
             warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
             app(args=arguments, prog_name="shiftgauge")
+    except Harmful:
+        return HARMFUL
+    except _Terminated:
+        return 128 + signal.SIGTERM
+    except SystemExit as ended:
+        # Typer and Rich exit with 1 when they are interrupted, or when the reader of a pipe has gone.
+        if ended.code == 1:
+            return READER_GONE if isinstance(ended.__context__, BrokenPipeError) else 128 + signal.SIGINT
+        return BAD_INPUT if isinstance(ended.code, str) else ended.code or 0
     except ShiftgaugeError as error:
-        say(f"Error: {error}")
-        sys.exit(BAD_INPUT)
+        say(f"Error: {error}", lines=True)
+        return BAD_INPUT
+    except OSError as error:
+        say(f"Error: {error.strerror or error}{f': {error.filename}' if error.filename else ''}.")
+        return BAD_INPUT
     except Exception:
-        traceback.print_exc()
+        say(traceback.format_exc(), lines=True)
         say("This is a fault in shiftgauge, not in your data. Please report it with the lines above.")
-        sys.exit(OUR_FAULT)
-    finally:
-        signal.signal(signal.SIGTERM, previous)
-        gc.set_threshold(*thresholds)
+        return OUR_FAULT
+    return 0

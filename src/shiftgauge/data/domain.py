@@ -1,15 +1,25 @@
 """What the intake hands on. A target is a ``Domain``, which has no place for labels."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
 
 from shiftgauge.core.types import Array, Matrix
+from shiftgauge.data.encode.schema import Schema
+from shiftgauge.data.parse.labels import class_codes
 
-if TYPE_CHECKING:
-    from shiftgauge.data.encode.schema import Schema
+
+@dataclass(frozen=True)
+class Given:
+    """How a domain's rows came: in what ``container``, whether as text, and which columns the user set apart."""
+
+    container: str
+    as_text: bool
+    apart: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +28,7 @@ class Domain:
 
     Attributes:
         X: float32 features, dense with NaN for missing values, or CSR. Nothing is scaled or imputed.
-        raw: the same rows as a user's own model takes them, and as a person recognises them.
+        raw: the same rows as the user gave them, under the first source's column names.
         units: rows that are not independent (one group, or copies) share a number, across domains too.
         predictions: class codes from a prediction column, if one was named.
         scores: the score columns, if any were named: the only one, or one for each class in order.
@@ -26,6 +36,7 @@ class Domain:
     """
 
     name: str
+    given: Given
     X: Matrix
     raw: Any
     units: Array
@@ -38,7 +49,7 @@ class Domain:
 
     def take(self, rows: Array) -> Self:
         """The domain cut down to the rows at these positions."""
-        parts = {f.name: getattr(self, f.name) for f in fields(self) if f.name != "name"}
+        parts = {f.name: getattr(self, f.name) for f in fields(self)[2:]}
         taken = {name: getattr(part, "iloc", part)[rows] for name, part in parts.items() if part is not None}
         return replace(self, **taken)
 
@@ -60,6 +71,12 @@ class Study:
     labelled_target: LabelledDomain | None = None
     score_columns: tuple[str, ...] = ()
 
+    def with_classes(self, classes: Array) -> Self:
+        """The study with these classes, which include its own, and the sources' labels coded by them."""
+        codes = class_codes(classes, self.schema.classes)
+        sources = tuple(replace(source, y=codes[source.y]) for source in self.sources)
+        return replace(self, schema=replace(self.schema, classes=classes), sources=sources)
+
 
 @dataclass(frozen=True, eq=False)
 class LabelledRows:
@@ -73,20 +90,15 @@ def pool(sources: Sequence[LabelledDomain]) -> LabelledDomain:
     """Several domains as one, in the order given."""
     if len(sources) == 1:
         return sources[0]
-    names = [f.name for f in fields(LabelledDomain) if f.name != "name"]
-    parts = {name: _stack([getattr(source, name) for source in sources]) for name in names}
+    parts = {f.name: _stack([getattr(source, f.name) for source in sources]) for f in fields(LabelledDomain)[2:]}
     if parts["raw"] is None:  # Pictures of different sizes have only their features in common.
         parts["raw"] = parts["X"]
-    return LabelledDomain(name=" + ".join(source.name for source in sources), **parts)
+    return LabelledDomain(" + ".join(source.name for source in sources), sources[0].given, **parts)
 
 
 def _stack(parts: list[Any]) -> Any:
-    import numpy as np
-    import pandas as pd
-    from scipy import sparse
-
     if any(part is None for part in parts) or len({part.shape[1:] for part in parts}) > 1:
         return None
     if isinstance(parts[0], pd.DataFrame):
-        return pd.concat(parts, ignore_index=True)
+        return pd.concat(parts)
     return sparse.vstack(parts, format="csr") if any(map(sparse.issparse, parts)) else np.concatenate(parts)

@@ -12,11 +12,11 @@ import pandas as pd
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import warn
 from shiftgauge.core.types import Array
-from shiftgauge.data.domain import Domain, LabelledDomain, LabelledRows, Study
-from shiftgauge.data.encode.arrays import array_features, array_schema
+from shiftgauge.data.domain import Domain, Given, LabelledDomain, LabelledRows, Study
+from shiftgauge.data.encode.arrays import array_features, array_schema, full_width
 from shiftgauge.data.encode.tabular import Encoded, encode_tables
 from shiftgauge.data.encode.units import find_units
-from shiftgauge.data.parse.labels import class_codes, find_classes, is_unlabelled, warn_of_absent_classes
+from shiftgauge.data.parse.labels import class_codes, find_classes, is_unlabelled, warn_of_odd_classes
 from shiftgauge.data.parse.outputs import read_numbers, read_predictions, read_weights
 from shiftgauge.data.parse.roles import Loaded, Roles, load_all
 from shiftgauge.data.parse.score_classes import Score, asked_scores, by_class
@@ -65,7 +65,7 @@ def read_study(
         classes, order = by_class(scores[0], roles.scores, score_classes, classes, tables[0])
         scores = [values[:, order] for values in scores]
     weights = [read_weights(table, loaded, options) for table in assessed if roles.weight is not None]
-    predictions = [class_codes(classes, guess.labels) for guess in guesses]
+    predictions = [_codes(classes, guess) for guess in guesses]
 
     if tables[0].array is None:
         encoded = encode_tables(loaded, classes, encoder, device, options)
@@ -78,12 +78,13 @@ def read_study(
     domains: list[Any] = []
     for i, table in enumerate(tables):
         beside = (columns[i] if i < len(columns) else None for columns in (predictions, scores, weights))
-        rows = Domain(loaded.names[i], encoded.X[i], encoded.raw[i], units[i], *beside)
-        domains.append(rows if table.labels is None else _with_labels(rows, class_codes(classes, table.labels)))
+        given = Given(table.container, table.untyped, (*roles.apart, *roles.drop))
+        rows = Domain(loaded.names[i], given, encoded.X[i], encoded.raw[i], units[i], *beside)
+        domains.append(rows if table.labels is None else _with_labels(rows, _codes(classes, table)))
     if chosen is not None:
         rows = replace(domains[count].take(positions), name="labelled target")
         domains.append(_with_labels(rows, class_codes(classes, answers)))
-    warn_of_absent_classes(classes, {source.name: source.y for source in domains[:count]})
+    warn_of_odd_classes(classes, {source.name: source.y for source in domains[:count]}, roles.label)
     return Study(
         encoded.schema,
         tuple(domains[:count]),
@@ -91,6 +92,16 @@ def read_study(
         next(iter(domains[count + 1 :]), None),
         tuple(roles.scores[i] for i in order),
     )
+
+
+def _codes(classes: Array, table: Table) -> Array:
+    assert table.labels is not None
+    if (codes := class_codes(classes, table.labels)).min() < 0:
+        raise InputError(
+            f"{table.where}, {table.place(int(codes.argmin()))}: {table.labels.iloc[codes.argmin()]!r} could be more "
+            "than one class. Write it exactly as the source does."
+        )
+    return codes
 
 
 def _with_labels(rows: Domain, y: Array) -> LabelledDomain:
@@ -102,7 +113,7 @@ def _encode_arrays(loaded: Loaded, classes: Array, options: ReadOptions) -> Enco
         raise InputError("--type applies to tables, and these are arrays. Leave it out, or pass DataFrames.")
     schema = array_schema(loaded.tables, classes, loaded.roles.label)
     X = [array_features(schema, table) for table in loaded.tables]
-    raw = [x if table.untyped else table.array for x, table in zip(X, loaded.tables, strict=True)]
+    raw = [full_width(schema, table) for table in loaded.tables]
     return Encoded(schema, X, raw, X)
 
 

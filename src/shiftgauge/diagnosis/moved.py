@@ -1,6 +1,7 @@
 """Which columns moved between the domains, and how much the model leans on each."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -87,12 +88,16 @@ def _columns(schema: Schema, source: Matrix, target: Matrix) -> tuple[list[Colum
         return list(schema.columns), len(schema.columns)
     origins = {column.span.start: column.origin for column in schema.columns}
     features = liveliest(source, target, _MOST_TESTED).tolist()
-    return [Column(str(j), "number", slice(j, j + 1), origin=origins.get(j, 0)) for j in features], schema.width
+    names: Any = schema.kept or range(schema.width)
+    if schema.window_shape:
+        names = [list(place) for place in np.ndindex(schema.window_shape)]
+    return [Column(str(names[j]), "number", slice(j, j + 1), origin=origins.get(j, 0)) for j in features], len(names)
 
 
 def _typical(column: Column, source: Array, target: Array) -> tuple[str, str]:
     if source.ndim > 1:
-        return ("texts", "texts") if column.kind == "text" else ("pictures", "pictures")
+        what = "texts" if column.kind == "text" else "pictures" if column.name in ("image", "pixels") else "vectors"
+        return what, what
     if column.kind == "category":
         codes = (np.nan_to_num(x, nan=len(column.levels) - 1).astype(int) for x in (source, target))
         before, after = (np.bincount(x, minlength=len(column.levels)) / len(x) for x in codes)
@@ -135,7 +140,10 @@ def swapped(rows: Domain, donors: Domain, column: Column, reads_raw: bool) -> Do
     if not reads_raw:
         return replace(rows, X=_spliced(rows.X, donors.X, column.span))
     if not isinstance(rows.raw, pd.DataFrame):
-        return replace(rows, raw=_spliced(rows.raw, donors.raw, column.span))
+        # Features are named by their place in the array, where some may have been left out.
+        span = slice(int(column.name), int(column.name) + 1) if column.name.isdigit() else column.span
+        own, given = (each.raw.reshape(len(rows), -1) for each in (rows, donors))
+        return replace(rows, raw=_spliced(own, given, span).reshape(rows.raw.shape))
     raw, position = rows.raw.copy(), [str(name) for name in rows.raw.columns].index(column.name)
     raw.isetitem(position, donors.raw.iloc[:, position].array)
     return replace(rows, raw=raw)

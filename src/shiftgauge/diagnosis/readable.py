@@ -7,6 +7,7 @@ from scipy import sparse
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import Domain
 from shiftgauge.data.encode.schema import Schema
+from shiftgauge.data.parse.vectors import vector
 
 _MOST_COLUMNS, _MOST_FEATURES = 500, 20
 
@@ -14,15 +15,25 @@ _MOST_COLUMNS, _MOST_FEATURES = 500, 20
 def readable(domain: Domain, rows: Array, schema: Schema) -> pd.DataFrame:
     """The rows at these positions. Pixels have no columns to show; wide arrays show their largest values."""
     if isinstance(domain.raw, pd.DataFrame):
-        return domain.raw.iloc[rows, :_MOST_COLUMNS].reset_index(drop=True).rename(columns=str)
+        table = domain.raw.iloc[rows, :_MOST_COLUMNS].reset_index(drop=True).rename(columns=str)
+        vectors = [column.name for column in schema.columns if column.kind == "block" and column.name in table]
+        return table.assign(**{name: table[name].map(_vector_start) for name in vectors})
     if schema.image_shape is not None:
         return pd.DataFrame(index=range(len(rows)))
     if sparse.issparse(domain.raw) or schema.width > _MOST_COLUMNS:
-        return pd.DataFrame({"largest features": [_largest(domain.X[row : row + 1]) for row in rows]})
+        return pd.DataFrame({"largest features": [_largest(domain.X[row : row + 1], schema) for row in rows]})
     return pd.DataFrame(np.reshape(domain.raw[rows], (len(rows), -1))).rename(columns=str)
 
 
-def _largest(row: Matrix) -> str:
-    row = sparse.csr_matrix(row)
+def _vector_start(cell: object) -> str | None:
+    if (numbers := vector(cell)) is None:
+        return None
+    return (
+        f"[{', '.join(f'{n:.6g}' for n in numbers.flat[:_MOST_FEATURES])}{', ...' * (numbers.size > _MOST_FEATURES)}]"
+    )
+
+
+def _largest(row: Matrix, schema: Schema) -> str:
+    row, names = sparse.csr_matrix(row), schema.kept or range(schema.width)
     order = np.argsort(-np.abs(row.data), kind="stable")[:_MOST_FEATURES]
-    return " ".join(f"[{row.indices[i]}] {row.data[i]:.4g}" for i in order)
+    return " ".join(f"[{names[row.indices[i]]}] {row.data[i]:.4g}" for i in order)

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from shiftgauge.core import devices
 from shiftgauge.core.errors import InputError, require_choice
+from shiftgauge.core.libraries import torch_turn
 from shiftgauge.core.seeds import derive
 from shiftgauge.core.types import Array
 from shiftgauge.measures.samples import Samples, dense
@@ -55,6 +56,7 @@ class _Critic(Objective):
         return of_target.mean(1) - of_source.mean(1) + _PENALTY * ramp(step, self.warm_up) * penalty
 
 
+@torch_turn()
 def critic_distances(
     pairs: Sequence[Samples], seeds: Sequence[int], critic: Any, steps: int, device: str
 ) -> list[float]:
@@ -105,6 +107,6 @@ def _distance(critic: _Critic, source: Array, target: Array, unit: float, seed: 
             for x in (source, target)
         )
     rows = min(len(source), len(target), _SLOPE_ROWS)
-    with seeded(seed, device), torch.enable_grad():
+    with seeded(seed, device):
         slope = critic.slope(*(torch.as_tensor(x[None, :rows], device=device) for x in (source, target)))
     return unit * max(of_source - of_target, 0.0) / max(float(slope.mean()), 1e-12)

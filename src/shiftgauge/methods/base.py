@@ -1,13 +1,16 @@
 """The scikit-learn face that every method shares."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils.validation import check_array, check_is_fitted
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 
+from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.methods.predictors import Predictor
@@ -50,36 +53,40 @@ class Learner(ClassifierMixin, BaseEstimator):
                 whose entry in ``y`` is never read; the others tell several sources apart.
             X_labelled, y_labelled: labelled target rows, for semi-supervised adaptation.
         """
-        X, shape = _flat(X, "X")
-        y = np.asarray(y).ravel()
+        X, shape = self._rows(X, "X", reset=True)
+        if y is None:
+            raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
+        with _refusing("y must hold one class for each row."):
+            y = column_or_1d(y, warn=True)
         domain = np.zeros(len(y), int) if sample_domain is None else np.asarray(sample_domain).ravel()
         if not X.shape[0] == len(y) == len(domain):
             raise InputError(f"X has {X.shape[0]} rows, y {len(y)} and sample_domain {len(domain)}: they must match.")
         if X_target is not None and (domain < 0).any():
             raise InputError("Give the target once: as X_target, or as negative values of sample_domain.")
         target = X[domain < 0] if (domain < 0).any() else None
-        target = target if X_target is None else _like(X, X_target, "X_target")
-        if target is None and self._needs_target:
-            raise InputError(f"{type(self).__name__} needs target rows: pass X_target or sample_domain.")
+        target = target if X_target is None else self._like(X, X_target, "X_target")
         if (X_labelled is None) != (y_labelled is None):
             raise InputError("Pass X_labelled and y_labelled together.")
 
         X, y, domain = X[domain >= 0], y[domain >= 0], domain[domain >= 0]
+        with _refusing("y must hold classes."):
+            check_classification_targets(y)
         classes, codes = np.unique(y if y_labelled is None else np.append(y, y_labelled), return_inverse=True)
         if len(classes) < 2:
-            raise InputError("The source needs at least two classes.")
-        labelled = None if X_labelled is None else (_like(X, X_labelled, "X_labelled"), codes[len(y) :])
+            raise InputError("The source needs at least two classes, and has one class.")
+        if target is None and self._needs_target:
+            notes.warn(f"{type(self).__name__} got no X_target or sample_domain, so it has nothing to adapt to.")
+            target = X
+        labelled = None if X_labelled is None else (self._like(X, X_labelled, "X_labelled"), codes[len(y) :])
         domain = np.unique(domain, return_inverse=True)[1]
         self._solve_all([self], [Problem(X, codes[: len(y)], len(classes), shape, target, domain, labelled)])
-        self.classes_, self.n_features_in_ = classes, X.shape[1]
+        self.classes_ = classes
         return self
 
     def predict_proba(self, X: Any, *, sample_domain: Any = None) -> Array:
         """Class probabilities in the order of ``classes_``. Rows are the target's unless ``sample_domain`` >= 0."""
         check_is_fitted(self)
-        X, _ = _flat(X, "X")
-        if X.shape[1] != self.n_features_in_:
-            raise InputError(f"X has {X.shape[1]} features, and the model was fitted to {self.n_features_in_}.")
+        X, _ = self._rows(X, "X")
         probabilities = self._predictor(X)
         if sample_domain is not None and (source := np.asarray(sample_domain).ravel() >= 0).any():
             probabilities[source] = self._source_predictor(X[source])
@@ -99,6 +106,19 @@ class Learner(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
         return tags
+
+    def _rows(self, X: Any, name: str, *, reset: bool = False) -> tuple[Matrix, tuple[int, ...]]:
+        """Flat rows of float32, and the shape that one had. Columns must have the names and order of the source's."""
+        with _refusing(f"{name} must be an array of numbers; sg.adapt takes raw tables."):
+            rows = check_array(X, accept_sparse="csr", dtype=np.float32, allow_nd=True, ensure_all_finite="allow-nan")
+        flat = rows if rows.ndim == 2 else rows.reshape(len(rows), -1)
+        with _refusing(f"The columns of {name} must match those of the source."):
+            validate_data(self, X if hasattr(X, "columns") else flat, reset=reset, skip_check_array=True)
+        return flat, rows.shape[1:]
+
+    def _like(self, source: Matrix, X: Any, name: str) -> Matrix:
+        X, _ = self._rows(X, name)
+        return sparse.csr_matrix(X) if sparse.issparse(source) else X.toarray() if sparse.issparse(X) else X
 
     def _is_light(self, problem: Problem) -> bool:
         """Whether the fit keeps to one core and lets go of the interpreter, so that others can run beside it."""
@@ -126,16 +146,9 @@ def fit_together(learners: Sequence[Learner], problems: Sequence[Problem]) -> No
         )
 
 
-def _flat(X: Any, name: str) -> tuple[Matrix, tuple[int, ...]]:
+@contextmanager
+def _refusing(remedy: str) -> Iterator[None]:
     try:
-        X = check_array(X, accept_sparse="csr", dtype=np.float32, allow_nd=True, ensure_all_finite="allow-nan")
+        yield
     except ValueError as error:
-        raise InputError(f"{name} must be an array of numbers; sg.adapt takes raw tables. {error}") from error
-    return (X if X.ndim == 2 else X.reshape(len(X), -1)), X.shape[1:]
-
-
-def _like(source: Matrix, X: Any, name: str) -> Matrix:
-    X, _ = _flat(X, name)
-    if X.shape[1] != source.shape[1]:
-        raise InputError(f"{name} has {X.shape[1]} features and X has {source.shape[1]}: they must match.")
-    return sparse.csr_matrix(X) if sparse.issparse(source) else X.toarray() if sparse.issparse(X) else X
+        raise InputError(f"{remedy} {error}") from error

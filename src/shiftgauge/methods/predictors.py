@@ -5,6 +5,7 @@ Every method ends in one of three kinds of scorer, so saving a model needs to kn
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -12,6 +13,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
+from shiftgauge.core.libraries import lightgbm_threads, openmp_clashes, torch_turn
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.methods.scaling import Scaler
 
@@ -49,7 +51,8 @@ class Forest:
     booster: Any
 
     def __call__(self, X: Matrix) -> Array:
-        scores = self.booster.predict(X, raw_score=True)
+        with lightgbm_threads() as threads:
+            scores = self.booster.predict(X, raw_score=True, **({"num_threads": threads} if threads else {}))
         return np.column_stack([np.zeros_like(scores), scores]) if scores.ndim == 1 else scores
 
 
@@ -68,7 +71,8 @@ class Net:
         from shiftgauge.training.batches import chunks
 
         device = next(self.module.parameters()).device
-        with torch.no_grad():
+        own = self.architecture.module is not None or openmp_clashes()
+        with torch_turn() if own else nullcontext(), torch.no_grad(), torch.autocast(device.type, enabled=False):
             parts = [self.module(chunk)[0].float().cpu() for chunk in chunks(shaped(X, self.shape), device)]
         return torch.cat(parts).numpy()
 

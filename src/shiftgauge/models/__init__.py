@@ -1,1 +1,4 @@
-"""The model under assessment, whatever it is, behind one call: rows to answers."""
+"""The user's model, whatever it is, behind one call from rows to answers.
+
+A fitted model gets the user's raw rows, in the types, shape and column order that it was fitted on.
+"""

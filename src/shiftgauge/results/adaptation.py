@@ -1,6 +1,7 @@
 """What ``adapt`` says of the model that it returns."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from shiftgauge.diagnosis.scored import ScoredRows
 from shiftgauge.results.base import Reportable
@@ -49,3 +50,4 @@ class Adaptation(Reportable):
     warnings: tuple[str, ...]
     history: dict[str, dict[str, list[float]]] = field(repr=False)
     _rows: ScoredRows | None = field(default=None, repr=False)
+    _inputs: tuple[Path, ...] = field(default=(), repr=False, compare=False)

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from shiftgauge.belief.verdict import Verdict
 from shiftgauge.core.estimate import Estimate, MetricEstimate
-from shiftgauge.core.outputs import PathLike
+from shiftgauge.core.outputs import PathLike, check_output
 from shiftgauge.core.types import Array
 from shiftgauge.diagnosis.scored import ScoredRows
 from shiftgauge.results.base import Reportable
@@ -67,7 +68,10 @@ class Assessment(Reportable):
     _explanations: dict[str, float] = field(repr=False)
     _rows: ScoredRows = field(repr=False)
     _draw: Callable[[ScoredRows, int, PathLike | None], pd.DataFrame] = field(repr=False)
+    _inputs: tuple[Path, ...] = field(default=(), repr=False, compare=False)
 
     def rows_to_label(self, budget: int = 50, *, path: PathLike | None = None) -> pd.DataFrame:
         """Draw target rows to label for ``audit``, indexed by position; also write them to ``path`` if given."""
+        if path is not None:
+            check_output(path, self._inputs)
         return self._draw(self._rows, budget, path)

@@ -1,8 +1,9 @@
 """The views that results share. Fields without a leading underscore are public, and are the JSON's fields."""
 
+from pathlib import Path
 from typing import Any
 
-from shiftgauge.core.outputs import PathLike
+from shiftgauge.core.outputs import PathLike, check_output
 from shiftgauge.results.plain import to_plain
 
 
@@ -22,10 +23,14 @@ class Result:
 class Reportable(Result):
     """A result that has an HTML report."""
 
+    _inputs: tuple[Path, ...]
+
     def to_html(self, path: PathLike | None = None) -> str:
         """The report as one self-contained page, also written to ``path`` if given."""
         from shiftgauge.report.page import to_page
 
+        if path is not None:
+            check_output(path, self._inputs)
         return to_page(self, path)
 
     def _repr_html_(self) -> str:

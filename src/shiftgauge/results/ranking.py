@@ -1,6 +1,7 @@
 """What ``rank`` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from shiftgauge.core.estimate import Estimate
 from shiftgauge.results.base import Reportable
@@ -41,3 +42,4 @@ class Ranking(Reportable):
     target_rows: int
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
+    _inputs: tuple[Path, ...] = field(default=(), repr=False, compare=False)

@@ -1,9 +1,11 @@
 """A model that takes raw rows and answers in the user's labels, and its way to and from disk."""
 
 from collections.abc import Iterator
-from typing import Any, Unpack
+from pathlib import Path
+from typing import Any, Self, Unpack
 
 import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
 
 from shiftgauge.core.outputs import PathLike, check_output
 from shiftgauge.core.types import Array
@@ -16,8 +18,10 @@ from shiftgauge.storage.model_folder import read_model, write_model
 from shiftgauge.storage.predictions import write_predictions
 
 
-class Model:
+class Model(ClassifierMixin, BaseEstimator):
     """What ``adapt`` and ``load`` return, preprocessing included. A row's answer never depends on other rows.
+
+    It is a fitted scikit-learn classifier, and a frozen one: ``fit`` and ``clone`` leave it as it is.
 
     Attributes:
         summary: what ``adapt`` chose and why; None for the unadapted model that ``assess`` chose.
@@ -28,11 +32,28 @@ class Model:
     ) -> None:
         self._schema, self._ensemble, self._device = schema, ensemble, device
         self.summary = summary
+        self._folders: list[Path] = []  # Where it was loaded from or saved to.
 
     @property
     def classes_(self) -> Array:
         """The labels, in the order of ``predict_proba``'s columns."""
         return self._schema.classes
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The columns that it needs. A model of arrays has none."""
+        if self._schema.form != "table":
+            raise AttributeError("This model was fitted to an array, whose columns have no names.")
+        return np.array([column.name for column in self._schema.columns], dtype=object)
+
+    @property
+    def n_features_in_(self) -> int:
+        """How many columns it needs."""
+        return len(self._schema.columns) if self._schema.form == "table" else self._schema.given_width
+
+    def fit(self, X: Any, y: Any = None, **_: Any) -> Self:
+        """Do nothing, as scikit-learn's FrozenEstimator does. To fit again, call ``adapt``."""
+        return self
 
     def predict(self, rows: Any, **reading: Unpack[ReadOptions]) -> Array:
         """The label of each row. ``rows`` is anything that a target can be."""
@@ -43,14 +64,25 @@ class Model:
         parts = [probabilities for _, probabilities in self._scored(rows, reading)]
         return np.concatenate([np.empty((0, len(self.classes_))), *parts])
 
+    def predict_log_proba(self, rows: Any, **reading: Unpack[ReadOptions]) -> Array:
+        """The logarithm of each row's class probabilities."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(rows, **reading))
+
     def predict_to_file(self, rows: Any, path: PathLike, **reading: Unpack[ReadOptions]) -> int:
         """Write each row's label and probabilities to CSV, TSV or Parquet, a chunk at a time; return how many."""
-        check_output(path, [rows])
+        check_output(path, [*(rows if isinstance(rows, tuple) else [rows]), *self._folders, *self._inputs()])
         return write_predictions(path, self._schema, self._scored(rows, reading))
 
     def save(self, path: PathLike) -> None:
         """Write the model to a folder, which must be new, empty or a saved model."""
+        check_output(path, self._inputs(), folder=True)
         write_model(path, self._schema, self._ensemble, {} if self.summary is None else self.summary.to_dict())
+        self._folders.append(Path(path).expanduser().absolute())
+
+    def _inputs(self) -> list[Any]:
+        encoders = [column.encoder.name for column in self._schema.columns if column.encoder]
+        return [*encoders, *(() if self.summary is None else self.summary._inputs)]
 
     def _scored(self, rows: Any, reading: ReadOptions) -> Iterator[tuple[Chunk, Array]]:
         for chunk in stream(self._schema, rows, device=self._device, side=self._ensemble.side, **reading):
@@ -58,7 +90,26 @@ class Model:
                 probabilities = self._ensemble(chunk.X).astype(np.float64)
                 yield chunk, probabilities / probabilities.sum(axis=1, keepdims=True)
 
-    def __repr__(self) -> str:
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Nothing: there is no setting to change."""
+        return {}
+
+    def __sklearn_clone__(self) -> Self:
+        return self
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        return tags
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        page = self._repr_html_()
+        return {"text/plain": repr(self)} | ({} if page is None else {"text/html": page})
+
+    def __repr__(self, N_CHAR_MAX: int = 0) -> str:
         method = "source_only" if self.summary is None else self.summary.method
         return f"<shiftgauge.Model: {method}, {len(self.classes_)} classes>"
 
@@ -69,8 +120,12 @@ class Model:
 def load(path: PathLike, *, network: Any = None, device: str = "auto") -> Model:
     """Open a saved model. If it was trained on your own torch module, pass a fresh one as ``network``."""
     schema, ensemble, saved = read_model(path, network, device)
-    if not saved:
-        return Model(schema, ensemble, None, device)
+    model = Model(schema, ensemble, _summary(saved) if saved else None, device)
+    model._folders.append(Path(path).expanduser().absolute())
+    return model
+
+
+def _summary(saved: dict[str, Any]) -> Adaptation:
     history = {
         method: {name: [np.nan if value is None else value for value in series] for name, series in curves.items()}
         for method, curves in saved["history"].items()
@@ -81,4 +136,4 @@ def load(path: PathLike, *, network: Any = None, device: str = "auto") -> Model:
         "warnings": tuple(saved["warnings"]),
         "history": history,
     }
-    return Model(schema, ensemble, Adaptation(**saved | restored), device)
+    return Adaptation(**saved | restored)

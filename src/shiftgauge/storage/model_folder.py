@@ -14,14 +14,14 @@ from shiftgauge.data.encode.schema import Schema
 from shiftgauge.methods.predictors import Ensemble
 from shiftgauge.storage.predictors import flatten, rebuild, under
 
-FORMAT, VERSION = "shiftgauge-model", 1
+FORMAT, VERSION = "shiftgauge-model", 2
 _MANIFEST, _ARRAYS = "model.json", "arrays.safetensors"
 _LITTER = {".DS_Store", "Thumbs.db"}
 
 
 def check_model_path(path: PathLike) -> None:
     """Refuse a path that cannot be written, or whose folder holds anything but a saved model."""
-    path = Path(path)
+    path = Path(path).expanduser()
     check_output(path, folder=True)
     names = {entry.name for entry in path.iterdir()} - _LITTER if path.exists() else set()
     others = sorted(names - {_MANIFEST, _ARRAYS})
@@ -52,11 +52,11 @@ def write_model(path: PathLike, schema: Schema, ensemble: Ensemble, summary: dic
 
 def read_model(path: PathLike, network: Any, device: str) -> tuple[Schema, Ensemble, dict[str, Any]]:
     """What ``write_model`` was given."""
-    path = Path(path)
+    path = Path(path).expanduser()
     if not (path / _MANIFEST).is_file():
         raise InputError(
-            f"{path} is not a saved model: there is no {_MANIFEST} in it. Pass a folder that shiftgauge adapt "
-            "wrote. Pickled models are never loaded; pass such a model in Python, or use --prediction."
+            f"{path} is not a saved model: there is no {_MANIFEST} in it. Pass a folder that adapt wrote. "
+            "Pickled models are never loaded."
         )
     manifest = _read_manifest(path)
     version = manifest.get("version")
@@ -67,7 +67,7 @@ def read_model(path: PathLike, network: Any, device: str) -> tuple[Schema, Ensem
     content = {key: manifest.get(key, {}) for key in ("schema", "members", "summary")}
     blob = (path / _ARRAYS).read_bytes() if (path / _ARRAYS).is_file() else b""
     # Checked first, since LightGBM's parser can crash the process on a damaged model.
-    if version != VERSION or manifest.get("sha256") != _digest(content, blob):
+    if version not in range(1, VERSION + 1) or manifest.get("sha256") != _digest(content, blob):
         raise InputError(
             f"The model in {path} is damaged: {_MANIFEST} or {_ARRAYS} is missing, cut short or edited. "
             "Restore it from a copy, or run shiftgauge adapt again."

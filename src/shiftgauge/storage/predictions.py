@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.core.outputs import PathLike, atomic
+from shiftgauge.core.outputs import PathLike, atomic, is_stream
 from shiftgauge.core.types import Array
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.stream import Chunk
@@ -20,6 +20,7 @@ _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": ",", "": ","}
 def write_predictions(path: PathLike, schema: Schema, scored: Iterable[tuple[Chunk, Array]]) -> int:
     """Write the file whole or not at all, and return the number of rows."""
     suffix = Path(path).suffix.lower()
+    suffix = "" if is_stream(path) and suffix not in (*_SEPARATORS, ".parquet") else suffix
     if suffix not in (*_SEPARATORS, ".parquet"):
         raise InputError(f"Predictions cannot be written as {suffix}. End the name in .csv, .tsv or .parquet.")
     frames = (_frame(schema, chunk, probabilities) for chunk, probabilities in scored)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.libraries import lightgbm_threads
 from shiftgauge.core.types import Array
 from shiftgauge.methods.predictors import Affine, Forest, Net, Predictor, Scorer
 from shiftgauge.methods.scaling import Scaler
@@ -53,7 +54,8 @@ def _scorer(settings: dict[str, Any], arrays: Arrays, classes: int, network: Any
     if settings["kind"] == "forest":
         import lightgbm
 
-        return Forest(lightgbm.Booster(model_str=arrays["text"].tobytes().decode()))
+        with lightgbm_threads():
+            return Forest(lightgbm.Booster(model_str=arrays["text"].tobytes().decode()))
 
     import torch
 

@@ -12,7 +12,7 @@ import pandas as pd
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import collect, warn
-from shiftgauge.core.outputs import PathLike, atomic, check_output
+from shiftgauge.core.outputs import PathLike, atomic, check_output, is_stream
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain
 from shiftgauge.data.encode.schema import Schema
@@ -26,12 +26,13 @@ from shiftgauge.storage.cells import LONGEST_CELL, inert
 from shiftgauge.storage.fingerprint import has_fingerprint
 from shiftgauge.storage.sheet_key import Design, Key, damaged, format_key, parse_key
 from shiftgauge.storage.sheet_labels import BLANK, read_labels, without_marker
+from shiftgauge.storage.sheet_marks import MARKS, check_marks, row_marks
 
 ROW, LABEL, CLASSES, KEY = "target_row", "true_label", "audit_classes", "audit_key"
 
 _EXPECTED = Expected(names=(LABEL, CLASSES, KEY))
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
-_OWN_NAME = re.compile(r"targetrow|truelabel|auditkey|auditclasses\d*")
+_OWN_NAME = re.compile(r"targetrow|truelabel|auditkey|auditmarks|auditclasses\d*")
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +58,8 @@ def blank_sheet(keys: Sequence[Key], shown: pd.DataFrame) -> pd.DataFrame:
         while name in columns or _OWN_NAME.fullmatch(name_key(name)):
             name += " (data)"
         columns[name] = cells.array if cells.dtype.kind in "biufmM" else [inert(cell) for cell in cells]
+    if data := {name: cells for name, cells in columns.items() if name != LABEL}:
+        columns[MARKS] = row_marks(pd.DataFrame(data))
     for number, classes in enumerate(_in_cells(keys[0].design.classes), 1):
         columns[CLASSES if number == 1 else f"{CLASSES}_{number}"] = classes
     columns[KEY] = [format_key(key) for key in keys]
@@ -67,13 +70,15 @@ def write_sheet(sheet: pd.DataFrame, path: PathLike) -> None:
     """Write a blank sheet, with the byte-order mark by which spreadsheets know UTF-8."""
     check_sheet_path(path)
     with atomic(path) as new:
-        sheet.to_csv(new, sep=_SEPARATORS[Path(path).suffix.lower()], encoding="utf-8-sig", errors="replace")
+        sheet.to_csv(new, sep=_SEPARATORS.get(Path(path).suffix.lower(), ","), encoding="utf-8-sig", errors="replace")
 
 
 def check_sheet_path(path: PathLike) -> None:
     """Refuse a path that cannot take a new sheet, or whose file is anything but a blank sheet."""
-    path = Path(path)
     check_output(path)
+    if is_stream(path):
+        return
+    path = Path(path).expanduser()
     if path.suffix.lower() not in _SEPARATORS:
         raise InputError(f"The sheet is written as CSV, so {path} should end in .csv (or .tsv).")
     if not path.exists() or not path.stat().st_size:
@@ -113,6 +118,7 @@ def read_sheet(given: Any, *, separator: str | None = None, encoding: str | None
     if not any(typed := _texts(table, LABEL)):
         raise InputError(f"{table.where} has no labels yet. Fill in its {LABEL} column, and save it.")
     keys, places = _keys(table), [table.place(i) for i in range(len(table))]
+    check_marks(table)
     labels = read_labels(typed, keys[0].design.classes, places, table.where)
     if (labels == BLANK).all():
         raise InputError(f"{table.where} has only {listed(set(typed) - {''})} for labels. Fill in its {LABEL} column.")

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import torch
 
 from shiftgauge.core import progress
+from shiftgauge.core.libraries import torch_turn
 from shiftgauge.training import checkpoints
 from shiftgauge.training.batches import Rows, Stream
 from shiftgauge.training.checkpoints import History
@@ -33,9 +34,9 @@ class Member:
 
 @contextmanager
 def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
-    """Seed torch inside the block, leaving the caller's random state as it was."""
+    """Seed torch inside the block, with its settings our own, and leave the caller's as they were."""
     gpus = [device] if device is not None and device.type == "cuda" else []
-    with torch.random.fork_rng(gpus):
+    with torch_turn(), torch.random.fork_rng(gpus):
         torch.default_generator.manual_seed(seed)
         for gpu in gpus:
             with torch.cuda.device(gpu):
@@ -53,7 +54,7 @@ def train(members: Sequence[Member], plan: Plan, device: torch.device, name: str
     histories: list[History] = []
     with (
         progress.task(f"Training {name}", plan.steps * len(members)) as advance,
-        torch.enable_grad(),
+        torch_turn(),
         _denormals_flushed(),
         _threads_for(members[0], size, plan),
     ):

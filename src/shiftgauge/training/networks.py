@@ -79,11 +79,11 @@ def small_cnn(shape: Shape, channels: Sequence[int] = (16, 32, 64), width: int =
 
 def own(shape: Shape, module: nn.Module) -> Body:
     """A copy of the user's module, whose output is taken as features."""
-    body = InTurn(copy.deepcopy(module).cpu()).eval()
+    body = InTurn(copy.deepcopy(module).float().cpu()).eval()
     try:
         with torch.no_grad():
             return body, body(torch.zeros(1, 2, *shape)).shape[-1]
-    except (RuntimeError, AttributeError, TypeError) as error:
+    except Exception as error:  # The user's own code runs here.
         raise InputError(
             f"The torch module must map float32 rows of shape {shape} to one tensor, but it failed: {error}"
         ) from error
@@ -117,6 +117,21 @@ class Architecture:
             return cls(OWN, module=network)
         require_choice("network", network, ["auto", *BUILDERS])
         return cls(("small_cnn" if len(shape) == 3 else "mlp") if network == "auto" else network)
+
+    def shape_taken(self, shape: Shape) -> Shape:
+        """A row's shape for this network. Two axes may be a sequence, or a picture of one channel."""
+        other = (1, *shape) if len(shape) == 2 else shape[1:] if len(shape) == 3 and shape[0] == 1 else shape
+        if other != shape and not self._takes(shape) and self._takes(other):
+            return other
+        return shape
+
+    def _takes(self, shape: Shape) -> bool:
+        try:
+            with torch.random.fork_rng([]):
+                self.build(shape)
+        except InputError:
+            return False
+        return True
 
     def build(self, shape: Shape) -> Body:
         """A fresh body for one member, and the width of its features."""

@@ -11,6 +11,7 @@ from shiftgauge.core.errors import InputError, require_choice
 from shiftgauge.core.outputs import PathLike, check_output
 from shiftgauge.data.domain import LabelledRows, Study
 from shiftgauge.data.intake import read_study
+from shiftgauge.data.read.inputs import held, named_sources
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.effort import Settings
@@ -70,10 +71,10 @@ def adapt(
         require_choice("method", method, ["auto", *METHODS])
     if fine_tune and (network is not None or not isinstance(method, str)):
         raise InputError("Fine-tuning trains the encoder by a method's name. Leave out network= and estimators.")
-    inputs = source, None if domain is not None else target, labelled_target
-    check_outputs([report], *inputs, out)
+    inputs = paths_in(source, None if domain is not None else target, labelled_target, encoder)
+    check_outputs([report], [*inputs, *paths_in(out)])
     if out is not None:
-        check_output(out, [*paths_in(inputs), report], folder=True)
+        check_output(out, [*inputs, report], folder=True)
         check_model_path(out)
     with call(quiet, scheduler) as log:
         options = {
@@ -92,7 +93,7 @@ def adapt(
             outcome = fine_tuned(study, split, "hda" if name == "auto" else name, checkpoint)
         else:
             outcome = voted(study, *fit_and_choose(split, method, network), name)
-        model = Model(study.schema, outcome.ensemble, summarise(study, outcome, log), device)
+        model = Model(study.schema, outcome.ensemble, replace(summarise(study, outcome, log), _inputs=inputs), device)
         if out is not None:
             model.save(out)
         if report is not None and model.summary is not None:
@@ -104,6 +105,7 @@ def _read(source: Any, target: Any, labelled: Any, options: dict[str, Any], read
     """The study. A filled audit sheet names rows of the target, so the target is read before it."""
     saved_as: dict[str, Any] = {name: reading.get(name) for name in ("separator", "encoding")}
     if labelled is not None and is_sheet(labelled, **saved_as):
+        source, target = {name: held(each) for name, each in named_sources(source).items()}, held(target)
         study = read_study(source, target, **options, **reading)
         labelled = LabelledRows(*filled_rows(labelled, study.target, study.schema, **saved_as))
     return read_study(source, target, labelled_target=labelled, **options, **reading)

@@ -14,17 +14,15 @@ from shiftgauge.core.outputs import PathLike
 from shiftgauge.data.intake import read_study
 from shiftgauge.data.parse.costs import read_costs
 from shiftgauge.data.parse.score_classes import Score, asked_scores
-from shiftgauge.data.read.inputs import is_path
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.diagnosis.faults import find_faults, output_faults
 from shiftgauge.methods.effort import Settings
 from shiftgauge.results.assessment import Assessment
-from shiftgauge.storage.model import load
 from shiftgauge.storage.sheet import check_sheet_path
-from shiftgauge.workflows.assessment import findings, measuring, phd
+from shiftgauge.workflows.assessment import findings, given_model, measuring, phd
 from shiftgauge.workflows.assessment.outputs import outputs_of
 from shiftgauge.workflows.audit_rows import check_budget, rows_to_label
-from shiftgauge.workflows.call import call, check_outputs
+from shiftgauge.workflows.call import call, check_outputs, paths_in
 
 
 def assess(
@@ -33,6 +31,7 @@ def assess(
     *,
     label: str | int | None = None,
     model: Any = None,
+    transform: Callable[[Any], Any] | str | None = None,
     prediction: str | int | None = None,
     score: Score = None,
     positive: Any = None,
@@ -63,8 +62,10 @@ def assess(
     Args:
         source: labelled rows: a table with ``label``, an ``(X, y)`` pair, a path, or a dict of these by name.
         target: the same without labels; any that it has are not read. With ``domain``, a value of that column.
-        model: nothing, to have one chosen; an unfitted scikit-learn estimator, to have it cross-fitted; or a
-            fitted estimator, torch module or saved model, which must not have seen the source's rows.
+        model: nothing, to have one chosen; an unfitted scikit-learn estimator, to have it cross-fitted; or a fitted
+            model that has not seen the source's rows: an estimator, a booster, a torch module, a Hugging Face
+            pipeline, a function, a saved model's folder, an .onnx file, or "MODULE:NAME". See docs/models.md.
+        transform: for folders of pictures, what makes the model's input of each PIL image.
         prediction, score: instead of a model, columns of both tables. One holds its predicted classes. The other
             holds the positive class's score, or is a list or a dict by class of one column for each.
         positive: the class that the score, precision and their like are about; of two, by default the last sorted.
@@ -82,22 +83,25 @@ def assess(
     measuring.check_options(metric, cost, threshold, prediction, tolerance)
     if model is not None and (prediction is not None or scores):
         raise InputError("Give --model, or its outputs as --prediction and --score, not both.")
-    check_outputs([report, to_label], source, None if domain is not None else target, model, cost)
+    named = model, transform
+    model, transform = (given_model.opened(each, device) for each in named)
+    inputs = paths_in(source, None if domain is not None else target, *named, model, cost, encoder)
+    check_outputs([report, to_label], inputs)
     if to_label is not None:
         check_budget(budget)
         check_sheet_path(to_label)
     with call(quiet, scheduler) as log:
-        model = load(model, device=device) if is_path(model) else model
         columns: dict[str, Any] = {"label": label, "domain": domain, "group": group, "id": id, "time": time}
         columns |= {"prediction": prediction, "score": score, "weight": weight, "drop": drop}
         study = read_study(source, target, **columns, encoder=encoder, device=device, **reading)
+        # The user's model goes first, so that a fault in it is met before any training.
+        phd.check_partner(partner, model, len(study.schema.classes))
+        study, model = given_model.consulted(study, model, transform)
         reference, classes = Reference.of(study.schema, study.sources, settings), study.schema.classes
         comparison = Comparison.of(reference, study.target)
-        phd.check_partner(partner, model, len(classes))
         costs = None if cost is None else read_costs(cost, classes, reading)
         focus = measuring.positive_class(positive, threshold, classes, reference.whole)
 
-        # The user's model goes first, so that a fault in it is met before any training.
         outputs = outputs_of(comparison, model, prediction, scores, focus, threshold)
         main, allowed = measuring.choose_metrics(outputs, metric, costs, focus, reference)
         belief = Belief(comparison, explanations_of(comparison), outputs.on_source, outputs.on_target)
@@ -148,6 +152,7 @@ def assess(
             predictions=classes[outputs.everywhere.codes],
             _rows=findings.scored_rows(belief, outputs),
             _draw=rows_to_label,
+            _inputs=inputs,
         )
         if to_label is not None:
             result.rows_to_label(budget, path=to_label)

@@ -1,33 +1,61 @@
 """The frame that every public call runs in."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
+import numpy as np
+from sklearn import config_context
 
-from shiftgauge.core import notes, parallel, progress
+from shiftgauge.core import libraries, notes, parallel, progress
 from shiftgauge.core.outputs import PathLike, check_output
+from shiftgauge.models import named
+from shiftgauge.storage.model import Model
+
+_MOST_SOURCES = 1000
 
 
 @contextmanager
 def call(quiet: bool, scheduler: str | None) -> Iterator[notes.Log]:
-    """The frame of one public call: its notes, its progress bars and its cluster.
-
-    NumPy's products here are small, and its idle threads would compete with those of torch and LightGBM.
-    """
-    with notes.collect() as log, progress.shown(quiet), parallel.cluster(scheduler), threadpool_limits(1, "blas"):
+    """The frame of one public call: its notes, its progress bars, its cluster and its libraries' settings."""
+    with (
+        notes.collect() as log,
+        progress.shown(quiet),
+        parallel.cluster(scheduler),
+        libraries.shared_settings,
+        np.errstate(all="warn", under="ignore"),
+        config_context(transform_output="default"),
+    ):
         yield log
 
 
-def check_outputs(outputs: list[PathLike | None], *inputs: Any) -> None:
+def check_outputs(outputs: list[PathLike | None], inputs: Sequence[PathLike]) -> None:
     """Refuse, before any work, output files that cannot be written, or that clash with an input or each other."""
     given = [path for path in outputs if path is not None]
     for number, path in enumerate(given):
-        check_output(path, [*paths_in(inputs), *given[:number]])
+        check_output(path, [*inputs, *given[:number]])
 
 
-def paths_in(inputs: tuple[Any, ...]) -> list[Any]:
-    """The inputs with lists and dicts of sources opened up. ``check_output`` passes over what is not a path."""
-    groups = (i.values() if isinstance(i, dict) else i if isinstance(i, list | tuple) else [i] for i in inputs)
-    return [item for group in groups for item in group]
+def paths_in(*inputs: Any) -> tuple[Path, ...]:
+    """Every file and folder that the inputs name, or were loaded from."""
+    paths: list[Path] = []
+    for given in inputs:
+        if named.is_import(given):
+            paths += paths_in(named.file_of(given))
+        elif isinstance(given, str | os.PathLike):
+            paths.append(Path(given).expanduser().absolute())
+        elif isinstance(given, Model):
+            paths += given._folders
+        elif isinstance(given, Mapping | list | tuple) and len(given) <= _MOST_SOURCES:
+            parts = given.values() if isinstance(given, Mapping) else given
+            paths += paths_in(*filter(_may_name_files, parts))
+    return tuple(paths)
+
+
+def _may_name_files(part: Any) -> bool:
+    """Whether an entry of a list may be a path or a pair that holds one, and not a row or a text."""
+    return isinstance(part, tuple | os.PathLike) or (
+        isinstance(part, str) and os.path.lexists(Path(part).expanduser() if part.startswith("~/") else part)
+    )

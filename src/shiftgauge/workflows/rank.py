@@ -13,7 +13,7 @@ from shiftgauge.data.intake import read_study
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.methods.effort import Settings
 from shiftgauge.results.ranking import RankedSource, Ranking
-from shiftgauge.workflows.call import call, check_outputs
+from shiftgauge.workflows.call import call, check_outputs, paths_in
 from shiftgauge.workflows.ranking.distances import DISTANCES, distance_scores
 from shiftgauge.workflows.ranking.entrant import Entrant
 from shiftgauge.workflows.ranking.health import examine
@@ -55,7 +55,8 @@ def rank(
     """
     settings = Settings(effort, seed, device)
     require_choice("measure", measure, ["phd", *DISTANCES])
-    check_outputs([report], sources, None if domain is not None else target)
+    inputs = paths_in(sources, None if domain is not None else target, encoder)
+    check_outputs([report], inputs)
     with call(quiet, scheduler) as log:
         study = read_study(
             sources,
@@ -107,6 +108,7 @@ def rank(
             target_rows=len(study.target),
             notes=tuple(log.notes),
             warnings=tuple(log.warnings),
+            _inputs=inputs,
         )
         if report is not None:
             result.to_html(report)

@@ -1,4 +1,4 @@
-"""Encoding features that came as arrays: dense, sparse, or pixels."""
+"""Encoding features that came as arrays: dense, sparse, windows of readings, or pixels."""
 
 from __future__ import annotations
 
@@ -17,6 +17,9 @@ from shiftgauge.data.notation.words import listed
 from shiftgauge.data.read.table import Table
 
 _MAX_NAMED_COLUMNS = 4096
+# Beyond this width, sparse features that no row has cost the learners more time than the others do.
+_MAX_IDLE_WIDTH = 200_000
+_LEAST_PICTURE_SIDE = 16
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
@@ -24,7 +27,11 @@ def array_schema(tables: Sequence[Table], classes: Array, label: str | None) -> 
     """One layout for the arrays of every domain."""
     arrays: list[Matrix] = [table.array for table in tables]
     if all(array.ndim > 2 for array in arrays):
-        return _pixel_schema(tables, classes, label)
+        shape = arrays[0].shape[1:]
+        if len(shape) == 3 or (len(shape) == 2 and (shape[0] == shape[1] or min(shape) >= _LEAST_PICTURE_SIDE)):
+            return _pixel_schema(tables, classes, label)
+        block = Column("windows", "block", slice(0, int(np.prod(shape))))
+        return Schema(classes, label, (block,), form="dense", window_shape=shape)
     halves = {array.dtype == np.float16 for array in arrays}
     if len(halves) > 1:
         note("Rounded every domain to float16, as one of them is stored.")
@@ -36,8 +43,12 @@ def array_schema(tables: Sequence[Table], classes: Array, label: str | None) -> 
     stated = any(sparse.issparse(table.array) and not table.untyped for table in tables)
     full = not stated and stored > sum(map(len, tables)) * width / 2
     if any(map(sparse.issparse, arrays)) and not full:
-        block = Column("features", "block", slice(0, width), half=True in halves)
-        return Schema(classes, label, (block,), form="sparse", index_base=base)
+        kept = None
+        if width > _MAX_IDLE_WIDTH:
+            used = np.concatenate([a.nonzero()[1] - base * t.untyped for a, t in zip(arrays, tables, strict=True)])
+            kept = tuple(np.union1d(used[used < width], width - 1).tolist())
+        block = Column("features", "block", slice(0, len(kept or range(width))), half=True in halves)
+        return Schema(classes, label, (block,), form="sparse", index_base=base, kept=kept)
     if width > _MAX_NAMED_COLUMNS:
         columns = [Column("features", "block", slice(0, width), half=True in halves)]
     else:
@@ -74,22 +85,34 @@ def _with_origins(columns: list[Column], arrays: Sequence[Array]) -> list[Column
     ]
 
 
+def full_width(schema: Schema, table: Table) -> Matrix:
+    """An array as it came. An svmlight file's gets the source's width, which it does not state."""
+    array: Matrix = table.array
+    if table.untyped and sparse.issparse(array):
+        array = array[:, schema.index_base : schema.index_base + schema.given_width]
+        array.resize(array.shape[0], schema.given_width)
+    return array.toarray() if table.untyped and schema.form == "dense" else array
+
+
 def array_features(schema: Schema, table: Table) -> Matrix:
     """The float32 features of one array."""
-    array: Matrix = table.array
     if schema.image_shape is not None:
         return _finite(_pixels(schema, table), table)
+    array = full_width(schema, table)
+    if schema.window_shape and array.ndim > 2 and array.shape[1:] != schema.window_shape:
+        raise InputError(
+            f"{table.where} has rows of shape {array.shape[1:]}, and the source {schema.window_shape}. "
+            "Pass windows of one length, with the same axes in the same order."
+        )
     if array.ndim != 2:
         one_row = array.ndim == 1 and schema.width > 1
         array = array.reshape(1, -1) if one_row else array.reshape(len(array), int(np.prod(array.shape[1:])))
-    if table.untyped and sparse.issparse(array):
-        array = array[:, schema.index_base : schema.index_base + schema.width]
-        array.resize(array.shape[0], schema.width)
-    if array.shape[1] != schema.width:
+    if array.shape[1] != schema.given_width:
         raise InputError(
-            f"{table.where} has {array.shape[1]:,} features and the source has {schema.width:,}. "
+            f"{table.where} has {array.shape[1]:,} features and the source has {schema.given_width:,}. "
             "Pass the same features, in the same order, without the labels."
         )
+    array = array[:, list(schema.kept)] if schema.kept else array
     half = schema.columns[0].half
     with np.errstate(over="ignore"):
         if schema.form == "sparse":
@@ -132,13 +155,18 @@ def _pixel_schema(tables: Sequence[Table], classes: Array, label: str | None) ->
     if len(set(shapes)) > 1:
         colour = " grey" if channels == 1 and max(shape[0] for shape in shapes) > 1 else ""
         note(f"The pictures differ in size or colour, so all were brought to {height} x {width}{colour}.")
-    pixel_max = 255.0 if _in_bytes(np.asarray(tables[0].array)) else 1.0
+    pixel_max = _white(np.asarray(tables[0].array))
     block = Column("pixels", "block", slice(0, channels * height * width))
     return Schema(classes, label, (block,), (channels, height, width), "dense", pixel_max)
 
 
-def _in_bytes(array: Array) -> bool:
-    return bool(np.fmin.reduce(array, axis=None) >= 0 and 2 < np.fmax.reduce(array, axis=None) <= 255)
+def _white(array: Array) -> float | None:
+    """255 for bytes and 1 for fractions, which may overshoot once resized. Other values are not known to be pixels."""
+    low, high = (f.reduce(array, axis=None, initial=0) for f in (np.fmin, np.fmax))
+    if low > -0.5 and high <= 2:
+        return 1.0 if array.dtype.kind in "fb" else None
+    spread = array.dtype == np.uint8 or (high > 127 and np.nanmean(array[:1000]) > 2)
+    return 255.0 if low >= 0 and high <= 255 and spread else None
 
 
 def _pixels(schema: Schema, table: Table) -> Array:
@@ -153,11 +181,11 @@ def _pixels(schema: Schema, table: Table) -> Array:
     pictures = array.reshape(-1, channels, height, width) if array.ndim < 3 else _channels_first(table)
     if pictures.shape[1] != channels and {pictures.shape[1], channels} != {1, 3}:
         raise InputError(f"{table.where} has {pictures.shape[1]} channels, not {channels}. Pass the same ones.")
-    top = np.fmax.reduce(array, axis=None) if array.size else 0
-    # Bytes and fractions are told apart by their values; a blank picture is the same either way.
-    fractions = array.dtype.kind in "fb" and top <= 2
-    in_bytes = schema.pixel_max == 255 or (array.size > 0 and array.dtype.kind in "iu" and _in_bytes(array))
-    scale = 255 if in_bytes and not fractions else 1
+    # Bytes in one domain and fractions in another are the same pictures. A blank one is the same either way.
+    if schema.pixel_max == 255:
+        scale = 1 if _white(array) == 1 else 255
+    else:
+        scale = 255 if schema.pixel_max == 1 and array.dtype.kind in "iu" and _white(array) == 255 else 1
     out = np.empty((len(pictures), schema.width), np.float32)
     for start in range(0, len(out), 4096):
         batch = pictures[start : start + 4096].astype(np.float32) / np.float32(scale)

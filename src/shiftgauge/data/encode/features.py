@@ -12,6 +12,7 @@ from shiftgauge.data.encode.schema import Column
 from shiftgauge.data.notation.words import as_text, listed, tidy, value_key
 from shiftgauge.data.parse.kinds import Part
 from shiftgauge.data.parse.spelling import Reading
+from shiftgauge.data.parse.vectors import flat_vectors
 
 
 def to_half(values: Array) -> Array:
@@ -46,7 +47,9 @@ def write_features(column: Column, part: Part, out: Array, device: str) -> None:
         out[:, column.span.start] = (to_half(values) if column.half else values) - column.origin + 0.0
         return
     cells = part.cells
-    if column.kind == "category":
+    if column.kind == "block":
+        out[:, column.span] = flat_vectors(part.table, column.name, column.span.stop - column.span.start)
+    elif column.kind == "category":
         other = len(column.levels) - 2
         places = {value_key(level): i for i, level in enumerate(column.levels[:other])} | {"": other + 1}
         hot = cells.spread([places.get(key, other) for key in cells.keys], np.int64)

@@ -15,7 +15,7 @@ from shiftgauge.data.encoders.frozen import Encoder
 
 Kind = Literal["number", "category", "date", "text", "image", "block"]
 OTHER, ABSENT = "(other)", "(missing)"
-_VERSION = 1
+_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,9 @@ class Schema:
         classes: the user's labels, sorted; ``classes[codes]`` turns codes back into them.
         image_shape: (channels, height, width) if the features are pixels.
         form: what the features were read from.
-        pixel_max: what pixels that are not bytes were divided by.
+        window_shape: one row's shape, if it has several axes and is no picture.
+        pixel_max: the source's white: 255 or 1, or None if its pixels are on a scale of their own.
+        kept: of very wide sparse rows, the features that occur. The last of them is the rows' own last.
         index_base: the index that the first feature has in svmlight files.
         header: every column of the source, in order, to match rows that have no column names.
         identifier: a column left out as a row identifier, which predictions carry along.
@@ -59,17 +61,29 @@ class Schema:
     columns: tuple[Column, ...]
     image_shape: tuple[int, int, int] | None = None
     form: Literal["table", "dense", "sparse"] = "table"
-    pixel_max: float = 1.0
+    pixel_max: float | None = 1.0
     index_base: int = 0
     header: tuple[str, ...] = ()
     identifier: str | None = None
     decimal: str | None = None
     dayfirst: bool | None = None
+    window_shape: tuple[int, ...] | None = None
+    kept: tuple[int, ...] | None = None
 
     @property
     def width(self) -> int:
         """The number of features."""
         return int(self.columns[-1].span.stop)
+
+    @property
+    def given_width(self) -> int:
+        """The width of the arrays that the features are read from."""
+        return self.kept[-1] + 1 if self.kept else self.width
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """One row of features, as a network takes it."""
+        return self.image_shape or self.window_shape or (self.width,)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Schema) and self.to_dict() == other.to_dict()
@@ -78,11 +92,9 @@ class Schema:
         """Plain JSON data."""
         return {
             "version": _VERSION,
-            **{field.name: getattr(self, field.name) for field in fields(self)},
+            **{name: list(value) if isinstance(value, tuple) else value for name, value in vars(self).items()},
             "classes": self.classes.tolist(),
             "columns": [_column_to_dict(column) for column in self.columns],
-            "image_shape": self.image_shape and list(self.image_shape),
-            "header": list(self.header),
         }
 
     @classmethod
@@ -94,16 +106,9 @@ class Schema:
             columns: list[Column] = []
             for entry in saved["columns"]:
                 columns.append(_column_from_dict(entry, columns[-1].span.stop if columns else 0))
-            plain: Any = {field.name: saved[field.name] for field in fields(cls)}
-            schema = cls(
-                **plain
-                | {
-                    "classes": np.array(saved["classes"]),
-                    "columns": tuple(columns),
-                    "image_shape": saved["image_shape"] and tuple(map(int, saved["image_shape"])),
-                    "header": tuple(saved["header"]),
-                }
-            )
+            given = {"window_shape": None, "kept": None, **saved}  # Version 1 had neither.
+            plain: Any = {f.name: tuple(v) if isinstance(v := given[f.name], list) else v for f in fields(cls)}
+            schema = cls(**plain | {"classes": np.array(saved["classes"]), "columns": tuple(columns)})
             _check(schema)
         except InputError:
             raise
@@ -147,7 +152,8 @@ def _check(schema: Schema) -> None:
         "columns": bool(schema.columns),
         "form": schema.form in ("table", "dense", "sparse"),
         "image_shape": shape is None or (len(shape) == 3 and math.prod(shape) == schema.width),
-        "pixel_max": schema.pixel_max > 0,
+        "pixel_max": schema.pixel_max in (None, 1, 255),
+        "window_shape": math.prod(schema.shape) == len(schema.kept or range(schema.width)),
         "index_base": schema.index_base in (0, 1),
         "header": all(isinstance(name, str) for name in schema.header),
         "label": isinstance(schema.label, str | None),

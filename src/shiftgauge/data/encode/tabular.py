@@ -15,11 +15,14 @@ from shiftgauge.core.notes import note, warn
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.encode.features import Unread, has_offset, reading_of, write_features
 from shiftgauge.data.encode.schema import ABSENT, OTHER, Column, Schema
+from shiftgauge.data.encode.units import row_hashes
+from shiftgauge.data.encoders.frozen import choose_encoder
 from shiftgauge.data.notation.words import listed, tidy, value_key
 from shiftgauge.data.parse.kinds import MAX_LEVELS, Part, is_id_name, kind_of, pooled_tally
 from shiftgauge.data.parse.raw import raw_columns
 from shiftgauge.data.parse.roles import Loaded
 from shiftgauge.data.parse.spelling import Spelling
+from shiftgauge.data.parse.vectors import vector_shape
 from shiftgauge.data.read.limits import check_matrix
 from shiftgauge.data.read.matching import missing_columns
 from shiftgauge.data.read.options import ReadOptions
@@ -31,7 +34,7 @@ _NOTES = {
     "half": "Rounded to float16 in every domain, as one domain is stored: {}.",
     "text": "Read as free text: {}.",
     "rare": f"Kept the {MAX_LEVELS} most frequent categories, and pooled the rest, in {{}}.",
-    "respelled": "Matched categories that differ only in spelling in {}.",
+    "respelled": "Matched categories that differ only in spelling in {}. A model of your own gets them as written.",
 }
 _WARNINGS = {
     "empty": "Left out columns that are wholly empty: {}.",
@@ -74,7 +77,7 @@ def encode_tables(loaded: Loaded, classes: Array, encoder: str | None, device: s
         if len(parts) == len(tables) and name not in roles.outputs:
             raw[name] = raw_columns(kind, parts)
         if kind in ("apart", "id", "empty"):
-            said[kind].append(name)
+            said[kind] += [name] * (name != roles.domain)
         elif len(parts) < len(tables):
             lacking[next(i for i, t in enumerate(tables) if name not in t.columns)].append(name)
         else:
@@ -82,10 +85,7 @@ def encode_tables(loaded: Loaded, classes: Array, encoder: str | None, device: s
             typed.append((_column(name, kind, parts, start, encoder, said), parts))
     for i, missing in lacking.items():
         raise missing_columns(
-            tables[i],
-            missing,
-            loaded.header,
-            f"Add or rename it, or leave it out with --drop {missing[0]!r}.",
+            tables[i], missing, loaded.header, f"Add or rename it, or leave it out with --drop {missing[0]!r}."
         )
     if not typed:
         ids = f" To keep {listed(said['id'])}, pass --type COLUMN=number." if said["id"] else ""
@@ -108,8 +108,8 @@ def encode_tables(loaded: Loaded, classes: Array, encoder: str | None, device: s
         pd.DataFrame({first[name].name: columns[i] for name, columns in raw.items()}, copy=False)
         for i in range(len(tables))
     ]
-    if loaded.arrays[0] is not None:
-        frames = [frame.to_numpy() for frame in frames]
+    for frame, table in zip(frames, tables, strict=True):
+        frame.index = frame.index if table.index is None else table.index
     return Encoded(schema, X, frames, _marks(typed, X))
 
 
@@ -136,9 +136,10 @@ def _column(
         said["rare"] += [name] * (len(tally) > MAX_LEVELS)
         levels = (*(written[key] for key in kept), OTHER, ABSENT)
         return replace(column, span=slice(start, start + len(levels)), levels=levels)
+    if kind == "block":
+        shape = next(filter(None, (vector_shape(part.cells.series) for part in parts)))
+        return replace(column, span=slice(start, start + int(np.prod(shape))))
     if kind in ("text", "image"):
-        from shiftgauge.data.encoders.frozen import choose_encoder
-
         chosen = choose_encoder(encoder, kind)
         said[kind].append(name)
         return replace(column, span=slice(start, start + chosen.width), encoder=chosen)
@@ -204,8 +205,10 @@ def _marks(typed: list[tuple[Column, list[Part]]], X: list[Array]) -> list[Array
                 out[:, j] = [codes.setdefault(picture.digest, len(codes)) for picture in part.cells.series]
             elif column.kind in ("category", "text"):
                 out[:, j] = part.cells.spread([codes.setdefault(k, len(codes)) for k in part.cells.keys])
+            elif column.kind == "block":
+                out[:, j] = [codes.setdefault(key, len(codes)) for key in row_hashes(x[:, column.span]).tolist()]
             else:
                 out[:, j] = x[:, column.span.start]
-    # A text or a picture is as unlikely to come twice by chance as many plain cells are.
-    rich = [j for j, (column, _) in enumerate(typed) if column.encoder is not None]
+    # A text, a picture or a vector is as unlikely to come twice by chance as many plain cells are.
+    rich = [j for j, (column, _) in enumerate(typed) if column.kind in ("text", "image", "block")]
     return [np.hstack([m, m[:, rich * 2]]) for m in marks] if rich else marks

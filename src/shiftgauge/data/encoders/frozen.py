@@ -9,28 +9,26 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
 
 from shiftgauge.core import devices, progress
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.libraries import require_extra, torch_turn
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.core.types import Array
 from shiftgauge.data.encoders import disk_cache, pretrained
 from shiftgauge.data.encoders.pictures import Picture
-
-if TYPE_CHECKING:
-    from shiftgauge.data.encoders.towers import ImageTower, TextTower
 
 Kind = Literal["text", "image"]
 DEFAULTS: dict[Kind, str] = {
     "image": "facebook/dinov2-small",
     "text": "sentence-transformers/all-MiniLM-L6-v2",
 }
-# Part of every shelf's name. Raise it with any change to how a picture or a text is prepared or pooled.
-_CACHE_FORMAT = 1
+# Raise it with any change to how a picture or a text is prepared or pooled, and keep the old way for saved models.
+_VERSION = 2
 _BATCH = {"cpu": 16, "cuda": 128}
 # Far beyond the tokens that an encoder reads, and short enough to tokenise quickly.
 _MOST_CHARACTERS = 100_000
@@ -44,12 +42,14 @@ class Encoder:
         name: its name on the Hugging Face hub, or the absolute path of its folder.
         revision: the hub's commit, or a digest of the folder's files.
         width: the number of features that it gives a row.
+        version: the way in which its features are made.
     """
 
     name: str
     revision: str
     width: int
     kind: Kind
+    version: int = _VERSION
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON, as saved models hold it."""
@@ -58,13 +58,15 @@ class Encoder:
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
         """The encoder that ``to_dict`` described. It is loaded only for rows that are not cached."""
-        return cls(str(saved["name"]), str(saved["revision"]), int(saved["width"]), saved["kind"])
+        return cls(
+            str(saved["name"]), str(saved["revision"]), int(saved["width"]), saved["kind"], int(saved.get("version", 1))
+        )
 
     def embed(self, items: Sequence[Any], device: str = "auto") -> Array:
         """Float32 features, one row for each text or ``Picture``. A missing or blank text gives zeros."""
         contents = [self._content(item) for item in items]
         keys = [c.digest if isinstance(c, Picture) else _digest(c) for c in contents]
-        shelf = f"{self.kind}-{_digest(f'{_CACHE_FORMAT} {self.revision}')[:24]}"
+        shelf = f"{self.kind}-{_digest(f'{self.version} {self.revision}')[:24]}"
         vectors = disk_cache.recall(shelf, set(keys)) | {_digest(""): bytes(4 * self.width)}
         new = {key: content for key, content in zip(keys, contents, strict=True) if key not in vectors}
         for batch in self._computed(new, device) if new else ():
@@ -89,13 +91,13 @@ class Encoder:
         import torch
 
         where = devices.resolve(device)
-        tower, size = _tower(self.name, self.revision, self.kind).to(where), _BATCH[where.type]
+        tower, size = _tower(self.name, self.revision, self.kind, self.version).to(where), _BATCH[where.type]
         # Texts of like length waste little on padding.
         keys = sorted(contents, key=lambda key: -len(contents[key])) if self.kind == "text" else list(contents)
         with progress.task(f"Embedding {self.kind}s", len(keys)) as advance:
             for start in range(0, len(keys), size):
                 batch = keys[start : start + size]
-                with torch.no_grad():
+                with torch_turn(), torch.no_grad():
                     vectors = tower.embed([contents[key] for key in batch]).cpu().numpy().astype("<f4")
                 yield {key: vector.tobytes() for key, vector in zip(batch, vectors, strict=True)}
                 advance(len(batch))
@@ -107,11 +109,11 @@ def choose_encoder(name: PathLike | None, kind: Kind) -> Encoder:
     A hub name keeps to the revision that it had when first used, for as long as the cache is kept.
     """
     name = DEFAULTS[kind] if name is None else os.fspath(name)
-    pretrained.require_extra(f"Embedding {kind}s", "transformers", "PIL")
+    require_extra(f"Embedding {kind}s", "encoders", "transformers", "PIL")
     revision = None
     if name and (local := Path(name).expanduser()).is_dir():
         name, revision = str(local.resolve()), pretrained.local_revision(local)
-    key = json.dumps([name, revision, kind])
+    key = json.dumps([name, revision, kind, _VERSION])
     if known := disk_cache.recall("encoders", [key]):
         return Encoder.from_dict(json.loads(known[key]))
 
@@ -124,18 +126,18 @@ def choose_encoder(name: PathLike | None, kind: Kind) -> Encoder:
         cause = f"is an encoder of {kinds[0]}s, and this data has {kind}s" if kinds else f"has no {needed}"
         raise InputError(f"{name} {cause}. Leave out --encoder to use {DEFAULTS[kind]}, or name one like it.")
     revision = revision or folder.name
-    with pretrained.loading(name):
-        encoder = Encoder(name, revision, width_of(_tower(name, revision, kind).cpu()), kind)
+    with pretrained.loading(name), torch_turn():
+        encoder = Encoder(name, revision, width_of(_tower(name, revision, kind, _VERSION).cpu()), kind)
     disk_cache.keep("encoders", {key: json.dumps(encoder.to_dict()).encode()})
     return encoder
 
 
 @lru_cache(maxsize=2)
-def _tower(name: str, revision: str, kind: Kind) -> ImageTower | TextTower:
+def _tower(name: str, revision: str, kind: Kind, version: int) -> Any:
     folder = pretrained.locate(name, revision)
     from shiftgauge.data.encoders.towers import load_tower
 
-    return load_tower(folder, kind)
+    return load_tower(folder, kind, version)
 
 
 def _digest(text: str) -> str:

@@ -6,43 +6,36 @@ import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.libraries import require_extra, torch_turn
 
 # Settings, vocabularies and safetensors weights: all that is ever downloaded or read.
 _FILES = ("*.json", "*.txt", "*.model", "model*.safetensors")
-# Starts the revision of a local folder, which is a digest of its files and not a commit.
-LOCAL = "sha256:"
+# Starts the revision of a local folder, which is a digest of its files. Version 1 left most subfolders out.
+LOCAL, _LOCAL_TOP_ONLY = "sha256-tree:", "sha256:"
 
 
-def require_extra(purpose: str, *modules: str) -> None:
-    """Refuse, with the install command, unless these modules of the encoders extra are there."""
-    if not all(find_spec(module) for module in modules):
-        raise InputError(
-            f'{purpose} needs the encoders extra. In your clone of shiftgauge, run: pip install ".[encoders]"'
-        )
-
-
-def local_revision(folder: Path) -> str:
+def local_revision(folder: Path, prefix: str = LOCAL) -> str:
     """A digest of a local model's settings and weights."""
     digest = hashlib.sha256()
+    below = [f"[0-9]*/{pattern}" for pattern in _FILES] if prefix == LOCAL else ["1_Pooling/*.json"]
     try:
-        for path in sorted(p for pattern in (*_FILES, "1_Pooling/*.json") for p in folder.glob(pattern)):
+        for path in sorted(p for pattern in (*_FILES, *below) for p in folder.glob(pattern)):
             with path.open("rb") as file:
                 digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
     except OSError as error:
         raise InputError(f"Cannot read the encoder in {folder}: {error}.") from error
-    return LOCAL + digest.hexdigest()
+    return prefix + digest.hexdigest()
 
 
 def locate(name: str, revision: str | None = None) -> Path:
     """The folder of exactly this revision. A hub model is downloaded, to a folder named by its commit."""
-    require_extra(f"The encoder {name}", "transformers", "PIL")
-    if revision is not None and revision.startswith(LOCAL):
-        if local_revision(Path(name)) != revision:
+    require_extra(f"The encoder {name}", "encoders", "transformers", "PIL")
+    if revision is not None and revision.startswith((LOCAL, _LOCAL_TOP_ONLY)):
+        if local_revision(Path(name), revision.partition(":")[0] + ":") != revision:
             raise InputError(
                 f"The encoder in {name} is missing, or has changed since this model was fitted. "
                 "Put the original files back, or fit the model again."
@@ -52,7 +45,9 @@ def locate(name: str, revision: str | None = None) -> Path:
 
     try:
         with _hushed():
-            return Path(snapshot_download(name, revision=revision, allow_patterns=list(_FILES)))
+            return Path(
+                snapshot_download(name, revision=revision, allow_patterns=[*_FILES, "[0-9]*/model*.safetensors"])
+            )
     except Exception as error:  # The hub client's errors share no base class, and change with its version.
         raise InputError(
             f"The encoder {name!r} is not a folder, and could not be fetched from huggingface.co "
@@ -68,11 +63,17 @@ def settings(folder: Path, file: str) -> Any:
         raise InputError(f"Cannot read {folder / file}: {error}. Fetch the encoder again.") from error
 
 
+def image_settings(folder: Path) -> Any:
+    """How a model's pictures are prepared. A processor for pictures and texts keeps that inside its own file."""
+    inside = settings(folder, "processor_config.json").get("image_processor")
+    return inside or settings(folder, "preprocessor_config.json")
+
+
 def kinds(folder: Path) -> list[str]:
     """What the model can embed, going by the files that prepare its input."""
-    vocabularies = ("tokenizer.json", "tokenizer_config.json", "vocab.txt")
+    vocabularies = ("tokenizer.json", "tokenizer_config.json", "vocab.txt", "modules.json")
     has = {
-        "image": "image_mean" in settings(folder, "preprocessor_config.json"),
+        "image": "image_mean" in image_settings(folder),
         "text": any((folder / file).exists() for file in vocabularies),
     }
     return [kind for kind in has if has[kind]]
@@ -83,13 +84,8 @@ def load_model(folder: Path) -> Any:
     import torch
     from transformers import AutoModel
 
-    shards = settings(folder, "model.safetensors.index.json").get("weight_map", {}).values()
-    if not any(folder.glob("model*.safetensors")) or not all(s.endswith(".safetensors") for s in shards):
-        raise InputError(
-            f"The encoder in {folder} has no model.safetensors, and other weight files can run code. "
-            "Choose another encoder, or convert this one with save_pretrained."
-        )
-    with loading(folder), torch.random.fork_rng([]):
+    check_weights(folder)
+    with loading(folder), torch_turn(), torch.random.fork_rng([]):
         model, report = AutoModel.from_pretrained(
             folder,
             dtype=torch.float32,
@@ -102,6 +98,16 @@ def load_model(folder: Path) -> Any:
     if missing := sorted(key for key in report["missing_keys"] if not any(part in key for part in unused)):
         raise InputError(f"The encoder in {folder} lacks weights, such as {missing[0]}. Choose another.")
     return model
+
+
+def check_weights(folder: Path) -> None:
+    """Refuse a folder whose weights would have to be unpickled."""
+    shards = settings(folder, "model.safetensors.index.json").get("weight_map", {}).values()
+    if not any(folder.glob("model*.safetensors")) or not all(s.endswith(".safetensors") for s in shards):
+        raise InputError(
+            f"The encoder in {folder} has no model.safetensors, and other weight files can run code. "
+            "Choose another encoder, or convert this one with save_pretrained."
+        )
 
 
 @contextmanager

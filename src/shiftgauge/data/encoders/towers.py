@@ -9,9 +9,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
+from shiftgauge.core.libraries import torch_turn
 from shiftgauge.data.encoders import pretrained
 from shiftgauge.data.encoders.pictures import Picture
 from shiftgauge.data.encoders.pixels import Pixels
+from shiftgauge.data.encoders.sentences import SentenceTower
 
 _MOST_TOKENS = 512
 
@@ -27,7 +29,7 @@ class Framing:
     @classmethod
     def of(cls, folder: Path) -> Self:
         """The framing that a model was published with."""
-        given = pretrained.settings(folder, "preprocessor_config.json")
+        given = pretrained.image_settings(folder)
         size = (given.get("do_center_crop", True) and given.get("crop_size")) or given.get("size", 224)
         crop = (size.get("height") or size.get("shortest_edge", 224)) if isinstance(size, dict) else size
         if not given.get("do_normalize", True):
@@ -71,7 +73,10 @@ class ImageTower(nn.Module):
 
 
 class TextTower(nn.Module):
-    """Texts to the mean of their tokens' states, or as the model's sentence-transformers settings say."""
+    """Texts to the mean of their tokens' states, or to a paired model's own features.
+
+    It reads sentence-transformers' files as version 1 did, for the models that were saved with its features.
+    """
 
     def __init__(self, model: Any, folder: Path) -> None:
         from transformers import AutoTokenizer
@@ -101,16 +106,45 @@ class TextTower(nn.Module):
         return normalize(vectors) if self.unit_length else vectors
 
 
-def load_tower(folder: Path, kind: str) -> ImageTower | TextTower:
-    """A fresh copy of the model in a folder, on the CPU and in eval mode."""
+class PairedTower(nn.Module):
+    """One side of a model of pictures and texts, such as CLIP: its features in the space that the two share."""
+
+    def __init__(self, model: Any, folder: Path, kind: str) -> None:
+        from transformers import AutoProcessor
+
+        super().__init__()
+        self.model, self.kind = model, kind
+        self.processor = AutoProcessor.from_pretrained(folder, trust_remote_code=False, local_files_only=True)
+
+    def embed(self, items: Sequence[Any]) -> Tensor:
+        """One vector for each picture or text."""
+        if self.kind == "image":
+            given: Any = {"images": [item.open() if isinstance(item, Picture) else item for item in items]}
+        else:
+            most = self.model.config.text_config.max_position_embeddings
+            given = {"text": list(items), "padding": "max_length", "truncation": True, "max_length": most}
+        inputs = self.processor(**given, return_tensors="pt").to(self.model.device)
+        features = getattr(self.model, f"get_{self.kind}_features")(**inputs)
+        return getattr(features, "pooler_output", features)
+
+
+@torch_turn()
+def load_tower(folder: Path, kind: str, version: int = 1) -> Any:
+    """A fresh copy of the model in a folder, on the CPU and in eval mode. Version 1 is the bare network."""
+    if version > 1 and kind == "text" and (folder / "modules.json").exists():
+        return SentenceTower(folder).eval()
     model = pretrained.load_model(folder)
     with pretrained.loading(folder):
+        if version > 1 and hasattr(model, "get_image_features") and hasattr(model, "get_text_features"):
+            return PairedTower(model, folder, kind).eval()
         return (ImageTower(model, Framing.of(folder)) if kind == "image" else TextTower(model, folder)).eval()
 
 
 @torch.no_grad()
-def width_of(tower: ImageTower | TextTower) -> int:
+def width_of(tower: Any) -> int:
     """The length of a tower's vectors, which no setting gives for every kind of model."""
-    if isinstance(tower, TextTower):
-        return tower.embed(["width"]).shape[1]
-    return tower(torch.zeros(1, 3, tower.framing.crop, tower.framing.crop)).shape[1]
+    from PIL import Image
+
+    if isinstance(tower, ImageTower):
+        return tower(torch.zeros(1, 3, tower.framing.crop, tower.framing.crop)).shape[1]
+    return tower.embed([Image.new("RGB", (32, 32)) if getattr(tower, "kind", "") == "image" else "width"]).shape[1]

@@ -13,7 +13,8 @@ from shiftgauge.data.notation.words import tidy
 _TIME = r"(?P<time>(?:,? |T)\d{1,2}:\d\d.{0,24})?"
 _YEAR_FIRST = re.compile(rf"(?P<year>\d{{4}})([-/.])(?P<a>\d\d?)\2(?P<b>\d\d?){_TIME}")
 _YEAR_LAST = re.compile(rf"(?P<a>\d\d?)([-/.]) ?(?P<b>\d\d?)\2 ?(?P<year>\d{{4}}|\d\d){_TIME}")
-_YEAR_MONTH = re.compile(r"(?:19|20)\d\d-(?:0[1-9]|1[0-2])")
+# A month, a quarter, or a week from its first day to its last. Each is read as its start.
+_PERIOD = re.compile(r"(\d{4}-\d\d-\d\d)/\d{4}-\d\d-\d\d|(?:19|20)\d\d(?:-(?:0[1-9]|1[0-2])|-?Q[1-4])")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
 _DAY = r"\d\d?(?:st|nd|rd|th|\.)?"
 _NAMED_MONTH = re.compile(
@@ -51,6 +52,7 @@ def read_dates(texts: Sequence[str], dayfirst: Callable[[str], bool]) -> Array:
 
 def days_of(dates: pd.Series) -> Array:
     """Days for a column of a date type."""
+    dates = dates.dt.start_time if isinstance(dates.dtype, pd.PeriodDtype) else dates
     moments = pd.to_datetime(dates, utc=True).dt.tz_localize(None).to_numpy().astype("datetime64[us]")
     return np.asarray((moments - np.datetime64(0, "us")) / np.timedelta64(1, "D"))
 
@@ -77,8 +79,10 @@ def _unambiguous(text: str, dayfirst: Callable[[str], bool]) -> str | None:
             year += 2000 if year < 69 else 1900
         if month > 12 or (day <= 12 and day != month and dayfirst(text)):
             month, day = day, month
+    elif parts := _PERIOD.fullmatch(text):
+        return parts[1] or text
     else:
-        return text if _YEAR_MONTH.fullmatch(text) or _NAMED_MONTH.fullmatch(text) else None
+        return text if _NAMED_MONTH.fullmatch(text) else None
     if not (1 <= month <= 12 and 1 <= day <= 31):
         return None
     return f"{year:04}-{month:02}-{day:02}{(parts['time'] or '').lstrip(',')}"

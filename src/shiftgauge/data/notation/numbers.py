@@ -4,6 +4,8 @@ import math
 import re
 from collections.abc import Callable
 
+import pandas as pd
+
 from shiftgauge.data.notation.words import THREE_DECIMALS, fold
 
 _CURRENCY = r"(?:[a-z]{0,2}\$|[€£¥₹₩₽]|eur|usd|gbp|chf)"
@@ -19,13 +21,18 @@ _WRITTEN_WITH = {
     )
     for mark, other in (".,", ",.")
 }
-_CLOCK = re.compile(r"([0-9]{1,2}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))? ?([ap]m)?")
+_CLOCK = re.compile(r"([0-9]{1,6}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))? ?([ap]m)?")
+# As pandas, Python and ISO 8601 write them.
+_DURATION = re.compile(r"-?[0-9]+ days?(,? \+?[0-9:.]+)?|-?p(-?[0-9]+d)?t([0-9.]+[hms])+")
 _WORDS = {"true": 1.0, "false": 0.0} | {
     sign + word: math.inf for sign in ("", "+", "-") for word in ("inf", "infinity", "∞")
 }
 
 
 def _seconds(text: str) -> float | None:
+    if _DURATION.fullmatch(text):
+        duration = pd.to_timedelta(text.upper() if "p" in text else text.replace(", ", " +"), errors="coerce")
+        return None if pd.isna(duration) else float(duration.total_seconds())
     clock = _CLOCK.fullmatch(text)
     if clock is None:
         return None
@@ -42,7 +49,7 @@ def read_number(text: str, decimal: Callable[[str], str]) -> float | None:
     text = fold(text)
     parts = _DRESSED.fullmatch(text)
     if parts is None:
-        return _seconds(text) if ":" in text else _WORDS.get(text)
+        return _WORDS[text] if text in _WORDS else _seconds(text)
     digits = parts["digits"].strip()
     marks = _marks(digits)
     if not marks:
@@ -54,6 +61,11 @@ def read_number(text: str, decimal: Callable[[str], str]) -> float | None:
     value = float(f"0{re.sub('[^0-9]', '', whole)}.{re.sub('[^0-9]', '', fraction)}{parts['exponent'] or ''}")
     negative = parts["open"] or "-" in (parts["sign"], parts["late"], parts["minus"])
     return (-value if negative else value) / (100 if parts["percent"] else 1)
+
+
+def is_duration(text: str) -> bool:
+    """Whether a cell spells a duration or a time of day."""
+    return _seconds(fold(text)) is not None
 
 
 def is_number(text: str) -> bool:

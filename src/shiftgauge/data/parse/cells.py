@@ -7,7 +7,6 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import MISSING, as_text, value_key
@@ -15,15 +14,12 @@ from shiftgauge.data.notation.words import MISSING, as_text, value_key
 
 def holds_numbers(series: pd.Series) -> bool:
     """Whether the column's own type is a real number, a boolean or a duration."""
-    dtype = series.dtype
-    if isinstance(dtype, pd.CategoricalDtype):
-        return False
-    return dtype.kind in "biufm"
+    return series.dtype.kind in "biufm"
 
 
 def holds_dates(series: pd.Series) -> bool:
-    """Whether the column's own type is a date."""
-    return bool(types.is_datetime64_any_dtype(series.dtype))
+    """Whether the column's own type is a date or a period."""
+    return series.dtype.kind == "M" or isinstance(series.dtype, pd.PeriodDtype)
 
 
 class Cells:

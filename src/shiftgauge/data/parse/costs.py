@@ -1,7 +1,6 @@
 """A table of what each outcome costs: a row for each true class, and a column for each predicted one."""
 
 from collections.abc import Mapping
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,6 @@ from shiftgauge.data.parse.spelling import Spelling
 from shiftgauge.data.read.inputs import is_path, load
 from shiftgauge.data.read.matching import without_padding
 from shiftgauge.data.read.options import ReadOptions, checked
-from shiftgauge.data.read.strays import without_blank_rows
 from shiftgauge.data.read.table import Expected, Table, from_frame
 
 _LAYOUT = "It needs a row for each true class, named in the first column, and a column for each predicted class."
@@ -52,7 +50,7 @@ def _table(given: Any, classes: Array, reading: ReadOptions) -> Table:
     if is_path(given):
         options = checked({"encoding": reading.get("encoding"), "header": True})
         expected = Expected(tuple(map(str, classes.tolist())), labelled=False)
-        return without_blank_rows(without_padding(load(Path(given), where, expected, options)))
+        return without_padding(load(given, where, expected, options))
     try:
         if isinstance(given, Mapping):
             given = pd.DataFrame.from_dict(dict(given), orient="index")

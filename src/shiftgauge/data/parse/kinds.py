@@ -19,6 +19,7 @@ from shiftgauge.data.notation.numbers import is_number
 from shiftgauge.data.notation.words import MISSING, as_text, fold
 from shiftgauge.data.parse.cells import Cells, holds_dates, holds_numbers
 from shiftgauge.data.parse.spelling import Reading, Spelling
+from shiftgauge.data.parse.vectors import vector_shape
 from shiftgauge.data.read.grid import is_unnamed
 from shiftgauge.data.read.table import Table
 
@@ -60,12 +61,14 @@ class Part:
 
     @cached_property
     def looks(self) -> str:
-        """What most of its cells are: "number", "date", "word" or "image"; or "empty"."""
+        """What most of its cells are: "number", "date", "word", "image" or "vector"; or "empty"."""
         series = self.cells.series
         if holds_numbers(series) or holds_dates(series):
             return "empty" if series.isna().all() else "date" if holds_dates(series) else "number"
         if series.dtype == object and len(series) and isinstance(series.iloc[0], Picture):
             return "image"
+        if vector_shape(series):
+            return "vector"
         if not self.probe:
             return "word" if self.cells.tally else "empty"
         sample = self.probe[:: len(self.probe) // 100 + 1]
@@ -76,11 +79,13 @@ class Part:
 
 
 def kind_of(parts: Sequence[Part]) -> str:
-    """One of the column types, or "image", or "empty". ``parts`` starts with the sources."""
+    """One of the column types, or "image", "block" for vectors, or "empty". ``parts`` starts with the sources."""
     filled = [part for part in parts if part.looks != "empty"]
     looks = {part.looks for part in filled}
     if not filled or looks == {"image"}:
         return "image" if filled else "empty"
+    if filled[0].looks == "vector":
+        return "block"
     if "date" in looks and "image" not in looks:
         if all(_mostly_read(part.dates, 0.2) for part in filled):
             return "date"

@@ -10,12 +10,14 @@ import numpy as np
 import pandas as pd
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.core.notes import note, warn
+from shiftgauge.core.notes import warn
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import NO_VALUE, as_text, counted, listed, tidy, value_key
 from shiftgauge.data.parse.cells import Cells
 from shiftgauge.data.read.limits import MAX_CLASSES, at_most
 from shiftgauge.data.read.table import Table
+
+_MOST_GRADES = 12
 
 
 def is_unlabelled(labels: pd.Series) -> Array:
@@ -25,36 +27,38 @@ def is_unlabelled(labels: pd.Series) -> Array:
 
 
 def class_codes(classes: Array, labels: Any) -> Array:
-    """Each label's position in ``classes``, however it is spelled; -1 if it is missing or no class."""
-    cells = Cells(pd.Series(labels))
-    exact = {tidy(as_text(name)): code for code, name in enumerate(classes.tolist())}
-    loose = {value_key(name): code for code, name in enumerate(classes.tolist())}
+    """Each label's position in ``classes``: as it is written, or else the only one that is spelled like it; or -1."""
+    cells, exact = Cells(pd.Series(labels)), {tidy(as_text(name)): code for code, name in enumerate(classes.tolist())}
+    keys = [value_key(name) for name in classes.tolist()]
+    loose = {key: keys.index(key) for key, count in Counter(keys).items() if count == 1}
     return cells.spread([exact.get(tidy(t), loose.get(value_key(t), -1)) for t in cells.texts], np.int64)
 
 
 def find_classes(labelled: Sequence[Table], predictions: Sequence[Table], label: str | None) -> Array:
     """The sorted classes of the labelled tables, and any more that the predictions hold."""
     what = "The label" if label is None else f"The label {label!r}"
-    spellings = _spellings(labelled)
-    counts = {key: seen.total() for key, seen in spellings.items()}
-    names = {key: seen.most_common(1)[0][0] for key, seen in spellings.items()}
-    _check_classes(what, names, sum(counts.values()))
-    if merged := [seen for seen in spellings.values() if len({as_text(name) for name in seen}) > 1]:
-        note(f"Labels that differ only in spelling are one class, such as {listed(merged[0])}.")
-    if lone := [names[key] for key, count in counts.items() if count == 1]:
-        warn(f"Only one labelled row has the class {listed(lone)}, too few to learn it or to test on it.")
+    names: list[Any] = []
+    for table in labelled:
+        own = _written(table)
+        keys, texts = Counter(map(value_key, own)), {tidy(as_text(name)) for name in names}
+        # Another table may spell a class its own way, but what one table writes in two ways is two classes.
+        known = set(map(value_key, names)) - {key for key, count in keys.items() if count > 1}
+        names += [name for text, name in own.items() if text not in texts and value_key(text) not in known]
+    _check_classes(what, names, sum(len(table.labels) for table in labelled if table.labels is not None))
+    keys = Counter(map(value_key, names))
+    if alike := sorted((name for name in names if keys[value_key(name)] > 1), key=value_key):
+        warn(f"{what} has classes that differ only in spelling: {listed(alike, 6)}. If they are one, write it one way.")
 
-    known = {value_key(name) for name in names.values()}
-    guessed = _spellings(predictions)
-    extra = {key: next(iter(seen)) for key, seen in guessed.items() if value_key(key) not in known}
+    guessed = {value_key(text): name for table in predictions for text, name in _written(table).items()}
+    extra = [name for key, name in guessed.items() if key not in keys]
     if extra and (len(extra) == len(guessed) or len(extra) > max(len(names), 5)):
         raise InputError(
-            f"The prediction column holds {listed(extra.values())}, and the classes are "
-            f"{listed(names.values())}. --prediction takes predicted classes, written as the labels are."
+            f"The prediction column holds {listed(extra)}, and the classes are "
+            f"{listed(names)}. --prediction takes predicted classes, written as the labels are."
         )
     if extra:
-        warn(f"The model predicts the class {listed(extra.values())}, which no labelled row has.")
-    return _in_own_type([*names.values(), *extra.values()], parse=labelled[0].untyped)
+        warn(f"The model predicts the class {listed(extra)}, which no labelled row has.")
+    return _in_own_type([*names, *extra], parse=labelled[0].untyped)
 
 
 def with_classes(classes: Array, more: Sequence[Any]) -> Array:
@@ -62,32 +66,18 @@ def with_classes(classes: Array, more: Sequence[Any]) -> Array:
     return _in_own_type([*classes.tolist(), *more], parse=False)
 
 
-def _spellings(tables: Sequence[Table]) -> dict[str, Counter[Any]]:
-    """How often each class is spelled each way; the first table to have a class names it."""
-    columns = [Cells(table.labels) for table in tables]
-    # Where both "a" and "A" are common, they are letters to be told apart.
-    letters = {t for t in map(tidy, columns[0].texts) if len(t) == 1 and t.isalpha()} if columns else set()
-    cased = len(letters) > 10 and sum(letter.swapcase() in letters for letter in letters) > 10
-    spellings: dict[str, Counter[Any]] = {}
-    for cells in columns:
-        earlier = set(spellings)
-        for value, text, count in zip(cells.values, cells.texts, cells.counts.tolist(), strict=True):
-            key = tidy(text) if cased and tidy(text) in letters else value_key(text)
-            if count and key not in NO_VALUE:
-                seen = spellings.setdefault(key, Counter())
-                if key in earlier:
-                    seen[seen.most_common(1)[0][0]] += count
-                    count = 0
-                seen[value] += count
-    return spellings
+def _written(table: Table) -> dict[str, Any]:
+    """A table's labels by their text, less padding."""
+    cells = Cells(table.labels)
+    return {
+        tidy(t): v for t, v in zip(cells.texts[::-1], cells.values[::-1], strict=True) if value_key(t) not in NO_VALUE
+    }
 
 
-def _check_classes(what: str, names: dict[str, Any], rows: int) -> None:
+def _check_classes(what: str, names: list[Any], rows: int) -> None:
     if len(names) < 2:
-        raise InputError(
-            f"{what} has a single class, {listed(names.values())}. At least two are needed; check --label."
-        )
-    numbers = pd.to_numeric(pd.Series(list(names)), errors="coerce")
+        raise InputError(f"{what} has a single class, {listed(names)}. At least two are needed; check --label.")
+    numbers = pd.to_numeric(pd.Series([*map(value_key, names)]), errors="coerce")
     numeric = numbers.notna().mean() > 0.9
     fractional = numeric and bool((numbers % 1 > 0).any())
     scattered = len(names) > max(rows / 2, 6) or (numeric and len(names) > max(rows / 4, 50))
@@ -105,20 +95,35 @@ def _in_own_type(names: list[Any], *, parse: bool) -> Array:
     keys = pd.Series([value_key(name) for name in names])
     texts = [as_text(name) for name in names]
     numbers = pd.to_numeric(keys, errors="coerce")
-    if parse and {text.casefold() for text in texts} == {"true", "false"}:
+    if parse and sorted(text.casefold() for text in texts) == ["false", "true"]:
         return np.array([False, True])
     if all(isinstance(name, bool | int | float) for name in names):
         return np.sort(np.array(names))
     padded = any(len(text) > 1 and text[0] == "0" and text[1].isdigit() for text in texts)
     words = any(text.strip()[:1].isalpha() for text in texts)
-    if (parse or not isinstance(names[0], str)) and numbers.notna().all() and not (padded or words):
+    if (
+        (parse or not isinstance(names[0], str))
+        and numbers.notna().all()
+        and numbers.is_unique
+        and not (padded or words)
+    ):
         return np.sort(numbers.to_numpy())
     return np.sort(np.array(texts))
 
 
-def warn_of_absent_classes(classes: Array, codes: dict[str, Array]) -> None:
-    """Say which sources lack a class that another has."""
-    anywhere = np.unique(np.concatenate(list(codes.values())))
+def warn_of_odd_classes(classes: Array, codes: dict[str, Array], label: str | None) -> None:
+    """Say which classes have one row, which sources lack a class that another has, and if they look like a count."""
+    counts = np.bincount(np.concatenate(list(codes.values())), minlength=len(classes))
+    anywhere = np.flatnonzero(counts)
+    if lone := classes[counts == 1].tolist():
+        warn(f"Only one labelled row has the class {listed(lone)}, too few to learn it or to test on it.")
+    # Neighbouring values of a quantity are about as common as each other; numbered classes start at 0 or 1.
+    smooth = np.var(counts) > 2 * max(np.var(np.diff(counts)), np.mean(counts))
+    if classes.dtype.kind in "iuf" and len(classes) > _MOST_GRADES and (smooth or classes[0] not in (0, 1)):
+        warn(
+            f"The label{f' {label!r}' if label else ''} has {len(classes)} values from {classes[0]:g} to "
+            f"{classes[-1]:g}, and each is taken as a class. If it is a quantity, cut it into a few classes."
+        )
     absent = {name: np.setdiff1d(anywhere, y) for name, y in codes.items()}
     lacking = [f"{name} has no {listed(classes[gone], 3)}" for name, gone in absent.items() if len(gone)]
     if lacking:

@@ -1,91 +1,55 @@
-"""Columns as a user's own model takes them: typed as the source's are, and spelled as the source's are."""
+"""Columns as a user's own model takes them. Only those of a text file, which have no type, are given one."""
 
-from __future__ import annotations
-
+import io
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
-from shiftgauge.data.notation.words import NO_VALUE, fold
-from shiftgauge.data.parse.cells import Cells, holds_dates, holds_numbers
+from shiftgauge.data.notation.numbers import is_duration
+from shiftgauge.data.notation.words import fold
+from shiftgauge.data.parse.cells import holds_dates
 from shiftgauge.data.parse.kinds import Part
+from shiftgauge.data.parse.vectors import vector
 
 
 def raw_columns(kind: str, parts: Sequence[Part]) -> list[pd.Series]:
-    """One column in each domain. What needs no mending is handed on as it came."""
-    if kind == "number":
-        return [part.cells.series for part in parts] if _written_alike(parts) else [*map(_numbers, parts)]
-    if kind == "date" and holds_dates(parts[0].cells.series):
-        return [_dates(part) for part in parts]
-    plain = [_plain(part) for part in parts]
-    if kind != "category":
-        return plain
-    first, values = parts[0].cells, _distinct(parts[0].cells, plain[0])
-    usual: dict[str, object] = {}
-    for i in np.argsort(-first.counts[: len(values)], kind="stable"):
-        usual.setdefault(first.keys[i], values[i])
-    known = set(map(repr, values))
-    others = zip(parts[1:], plain[1:], strict=True)
+    """One column in each domain. Text takes the type that another domain has, or else the one that pandas gives it."""
+    if not any(part.table.untyped for part in parts):
+        return [part.cells.series for part in parts]
+    like = next((p.cells.series for p in parts if not p.table.untyped and p.looks != "empty"), pd.Series(dtype=float))
+    if kind == "block":
+        return [p.cells.series.astype(object).map(vector) if p.table.untyped else p.cells.series for p in parts]
+    typed = [_typed(kind, part, like) if part.table.untyped else part.cells.series for part in parts]
+    # One word among digits makes the column text, in every domain.
+    if any(pd.api.types.infer_dtype(getattr(each.dtype, "categories", each)) == "string" for each in typed):
+        typed = [_by_pandas(p, str) if p.table.untyped else each for p, each in zip(parts, typed, strict=True)]
+    if not isinstance(like.dtype, pd.CategoricalDtype):
+        return typed
+    levels = like.cat.categories.append([pd.Index(each.dropna().to_numpy()) for each in typed]).unique()
     return [
-        plain[0],
-        *(_respelled(part.cells, series, usual, known, plain[0].dtype) for part, series in others),
+        each.astype(pd.CategoricalDtype(levels, like.cat.ordered)) if p.table.untyped else each
+        for p, each in zip(parts, typed, strict=True)
     ]
 
 
-def _distinct(cells: Cells, series: pd.Series) -> list[object]:
-    """What ``series`` holds for each of the distinct values that occur in ``cells``."""
-    return list(series.iloc[np.unique(cells.codes, return_index=True)[1]].tolist())
-
-
-def _written_alike(parts: Sequence[Part]) -> bool:
-    """Whether every domain is a frame that keeps these numbers as text in one way, as its model expects."""
-    if any(part.table.untyped or holds_numbers(part.cells.series) or len(part.numbers.unread) for part in parts):
-        return False
-    return len({frozenset("".join(part.probe)) - frozenset("0123456789-") for part in parts}) == 1
-
-
-def _numbers(part: Part) -> pd.Series:
-    series, reading = part.cells.series, part.numbers
-    if holds_numbers(series) and not len(reading.unread):
-        return series
-    values = reading.values
-    if not (values % 1 == 0).all() or np.abs(values).max(initial=0) > 2**53:
+def _typed(kind: str, part: Part, like: pd.Series) -> pd.Series:
+    if kind == "date" and holds_dates(like):
+        dates = pd.Series(pd.to_datetime(np.round(part.dates.values * 86_400_000), unit="ms", utc=True))
+        dates = dates.dt.tz_convert(getattr(like.dtype, "tz", None))
+        return dates.dt.to_period(like.dt.freq) if isinstance(like.dtype, pd.PeriodDtype) else dates
+    if kind != "number" or (like.empty and any(map(is_duration, part.probe[:5]))):
+        return _by_pandas(part, None)
+    values = part.numbers.values
+    if like.dtype.kind == "m":
+        return pd.Series(pd.to_timedelta(values, unit="s"))
+    if not (values % 1 == 0).all() or np.abs(values).max(initial=0) > 2**53 or "." in "".join(part.probe[:5]):
         return pd.Series(values, copy=False)
-    truths = all(fold(text) in ("true", "false") for text in part.probe)
-    return pd.Series(values.astype(bool if truths else np.int64))
+    return pd.Series(values.astype(bool if all(fold(t) in ("true", "false") for t in part.probe) else np.int64))
 
 
-def _dates(part: Part) -> pd.Series:
-    if holds_dates(part.cells.series):
-        return part.cells.series
-    return pd.Series(pd.to_datetime(np.round(part.dates.values * 86_400_000), unit="ms"))
-
-
-def _plain(part: Part) -> pd.Series:
-    """A column of a text file as pandas would type it."""
-    series = part.cells.series
-    if not part.table.untyped:
-        return series
+def _by_pandas(part: Part, dtype: type | None) -> pd.Series:
     cells = part.cells
-    values = pd.Series([np.nan if fold(t) in NO_VALUE else t for t in cells.texts], dtype=object)
-    if part.looks in ("number", "empty"):
-        numbers = pd.to_numeric(values[cells.counts > 0], errors="coerce")
-        if numbers.isna().sum() == values[cells.counts > 0].isna().sum():
-            values = numbers
-    return pd.Series(values.to_numpy()[cells.codes])
-
-
-def _respelled(cells: Cells, series: pd.Series, usual: dict[str, object], known: set[str], dtype: object) -> pd.Series:
-    """The column with each spelling that the source does not know changed to the source's usual one."""
-    own = _distinct(cells, series)
-    mended = [
-        value if repr(value) in known or pd.isna(value) is True else usual.get(key, value)
-        for key, value in zip(cells.keys, own, strict=False)
-    ]
-    if list(map(repr, own)) == list(map(repr, mended)):
-        return series
-    result = pd.Series(pd.Series(mended).to_numpy()[cells.codes])
-    if isinstance(dtype, pd.CategoricalDtype) and result.dropna().isin(dtype.categories).all():
-        return result.astype(dtype)
-    return result
+    written = pd.Series(cells.texts if cells.counts[-1] else cells.texts[:-1], name="cell").to_csv(index=False)
+    distinct = pd.read_csv(io.StringIO(written), dtype=dtype, skip_blank_lines=False, low_memory=False)["cell"]
+    return distinct.take(cells.codes).reset_index(drop=True)

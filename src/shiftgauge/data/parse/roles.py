@@ -14,7 +14,8 @@ import pandas as pd
 
 from shiftgauge.core.errors import InputError, did_you_mean
 from shiftgauge.core.notes import warn
-from shiftgauge.data.notation.words import NO_VALUE, counted, listed, tidy, value_key
+from shiftgauge.data.notation.numbers import is_number
+from shiftgauge.data.notation.words import NO_VALUE, as_text, counted, fold, listed, tidy, value_key
 from shiftgauge.data.parse.cells import Cells
 from shiftgauge.data.parse.labels import is_unlabelled
 from shiftgauge.data.read.inputs import is_path, load, name_of, named_sources
@@ -61,7 +62,6 @@ class Loaded:
     sources: int
     roles: Roles
     header: tuple[str, ...]
-    arrays: list[Any]
 
 
 def load_all(sources: Any, target: Any, labelled_target: Any, asked: Roles, reading: ReadOptions) -> Loaded:
@@ -85,31 +85,29 @@ def load_all(sources: Any, target: Any, labelled_target: Any, asked: Roles, read
         names.append(name_of(target, "target"))
     if labelled_target is not None:
         tables.append(load(labelled_target, "The labelled target", expected, reading))
-    arrays = [table.array for table in tables]
-    if any(array is None for array in arrays):
+    if any(table.array is None for table in tables):
         tables = [as_columns(table) for table in tables]
         header = tuple(tables[0].columns)
         tables[1:] = [_align(table, header, roles) for table in tables[1:]]
     for table in tables:
-        refuse_strays(_unlabelled(table, roles))
+        refuse_strays(table.without(roles.label))
     count = len(given)
     if asked.domain is not None:
         split = _split(tables[0], roles.domain, target)
         names, count = list(split), len(split) - 1
-        tables[:1], arrays[:1] = split.values(), [None] * len(split)
+        tables[:1] = split.values()
     if labelled_target is not None:
         names.append("labelled target")
     tables = [
         _unlabelled(table, roles) if i == count else _labelled(table, roles, header) for i, table in enumerate(tables)
     ]
-    tables = [table.without(roles.domain) for table in tables]
     _check_sizes(tables, count, asked.domain is not None)
     _check_drops(asked.drop, roles.drop, tables)
     if names[count] in names[:count]:
         names[count] = f"{names[count]} (target)"
     extra = [t.find(name, position=False) for t in tables for name in asked.drop]
     roles = replace(roles, drop=tuple(dict.fromkeys(name for name in (*roles.drop, *extra) if name)))
-    return Loaded(names, tables, count, roles, header, arrays)
+    return Loaded(names, tables, count, roles, header)
 
 
 def _resolve(first: Table, asked: Roles) -> Roles:
@@ -157,12 +155,14 @@ def _align(table: Table, header: tuple[str, ...], roles: Roles) -> Table:
 def _split(table: Table, domain: str, target: Any) -> dict[str, Table]:
     """One table for each value of the domain column, the target's last."""
     cells = Cells(table.columns[domain])
-    keys = [value_key(text) for text in cells.texts]
+    keys = [fold(text) if is_number(text) else value_key(text) for text in cells.texts]  # Version 1.10 is not 1.1.
     names: dict[str, str] = {}
     for key, text in zip(keys, cells.texts, strict=True):
         if key not in NO_VALUE - {"na"}:
             names.setdefault(key, tidy(text))
-    wanted = value_key(target) if np.ndim(target) == 0 or is_path(target) else None
+    wanted = fold(as_text(target)) if np.ndim(target) == 0 or is_path(target) else None
+    if wanted is not None and wanted not in names:
+        wanted = next((key for key in names if value_key(key) == value_key(target)), wanted)
     if wanted not in names:
         what = f"is {str(target)!r}" if wanted is not None else "is a table"
         raise InputError(
@@ -189,7 +189,7 @@ def _split(table: Table, domain: str, target: Any) -> dict[str, Table]:
 
 
 def _unlabelled(table: Table, roles: Roles) -> Table:
-    return without_blank_rows(replace(table.without(roles.label), labels=None))
+    return without_blank_rows(replace(table.without(roles.label), labels=None), noted=True)
 
 
 def _labelled(table: Table, roles: Roles, header: Sequence[str]) -> Table:

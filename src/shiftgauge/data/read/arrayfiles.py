@@ -6,6 +6,7 @@ import io
 import re
 import zipfile
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ from scipy import sparse
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.notation.words import listed
-from shiftgauge.data.read.limits import check_unpacked
+from shiftgauge.data.read.limits import MAX_FEATURES, at_most, check_unpacked
 from shiftgauge.data.read.objects import from_array, label_series
 from shiftgauge.data.read.table import Expected, Table, match_names
 
@@ -80,7 +81,7 @@ def _from_keys(keys: Iterable[str], load: Callable[[str], Any], path: Path, expe
     if label is None:
         raise InputError(f"{path} has no labels among its keys {listed(keys)}. Name their key with --label.")
     labels = label_series(load(label), len(table), f"{path}, key {label!r},")
-    return Table(table.where, table.columns, table.array, labels, table.named)
+    return replace(table, labels=labels)
 
 
 def read_svmlight(lines: Iterable[str], where: str, expected: Expected) -> Table:
@@ -95,6 +96,10 @@ def read_svmlight(lines: Iterable[str], where: str, expected: Expected) -> Table
             labels.append(None if ":" in words[0] else words.pop(0).partition(";")[0])
             body.write(f"0 {' '.join(words).strip()}\n".encode())
     body.seek(0)
-    matrix = load_svmlight_file(body, dtype=np.float32, zero_based=True)[0]
+    try:
+        matrix = load_svmlight_file(body, dtype=np.float32, zero_based=True)[0]
+    except OverflowError:
+        raise InputError(f"{where} has a feature index above the limit of {MAX_FEATURES:,}. Renumber them.") from None
+    at_most(where, matrix.shape[1] - 1, MAX_FEATURES, "as its highest feature index", "Renumber them.")
     series = pd.Series(labels, dtype=object) if expected.labelled else None
     return Table(where, array=matrix, labels=series, untyped=True)

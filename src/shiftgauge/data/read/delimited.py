@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -14,6 +15,8 @@ from shiftgauge.data.read.grid import HEAD_ROWS, Row, known_names, name_hits, re
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.data.read.table import Expected, Table
 
+_LONGEST_CELL, _LIMIT_LOCK = 2**26, threading.Lock()
+
 
 def read_delimited(lines: Iterator[str], where: str, expected: Expected, reading: ReadOptions) -> Iterator[Table]:
     """The table in pieces."""
@@ -21,23 +24,35 @@ def read_delimited(lines: Iterator[str], where: str, expected: Expected, reading
     if head and "\0" in head[0]:
         raise InputError(f"{where} is not a text table. If it is UTF-16 text, pass --encoding utf-16.")
     separator = reading.get("separator") or _find_separator(head, known_names(expected))
-    return read_grid(_rows(chain(head, lines), separator, where), where, expected, reading.get("header"))
+    lines = chain(head, lines)
+    # A spreadsheet that expects another separator takes each line for one cell, and pads it with its own.
+    if separator != ";" and sum(line.rstrip().endswith(";") for line in head) == sum(map(bool, map(str.strip, head))):
+        lines = (line.rstrip().rstrip(";") + "\n" for line in lines)
+    return read_grid(_rows(lines, separator, where), where, expected, reading.get("header"), separator != ",")
 
 
 def _rows(lines: Iterable[str], separator: str, where: str) -> Iterator[Row]:
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line = 1
-    try:
-        for cells in reader:
-            yield line, cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"{where}, line {line}: a quote is not closed, or text follows its close ({error}). "
-            "Mend that line, or pass --separator."
-        ) from None
+    while True:
+        rows: list[Row] = []
+        with _LIMIT_LOCK:  # The limit on a cell's length is the whole process's, so it is put back.
+            limit, line = csv.field_size_limit(_LONGEST_CELL), reader.line_num + 1
+            try:
+                for cells in islice(reader, 1 if line <= HEAD_ROWS else 1000):
+                    rows.append((line, cells))
+                    line = reader.line_num + 1
+            except csv.Error as error:
+                raise InputError(
+                    f"{where}, line {line}: a quote is not closed, or text follows its close ({error}). "
+                    "Mend that line, or pass --separator."
+                ) from None
+            finally:
+                csv.field_size_limit(limit)
+        if not rows:
+            return
+        yield from rows
 
 
 def _find_separator(head: list[str], known: set[str]) -> str:
@@ -52,7 +67,8 @@ def _find_separator(head: list[str], known: set[str]) -> str:
         length, count = Counter(map(len, rows)).most_common(1)[0]
         even = length > 1 and count >= 0.7 * len(rows)
         numbers = sum(is_number(cell) for cells in rows[-5:] for cell in cells[:100])
-        if separator == " " and not (even and numbers >= len(rows[-5:]) * min(length, 100) / 2):
+        quoted = '" "' in head[0]
+        if separator == " " and not (even and (quoted or numbers >= len(rows[-5:]) * min(length, 100) / 2)):
             return 0, False, -1, 0  # Spaces between words are not separators.
         return max(name_hits(cells, known) for cells in rows[:30]), even, numbers, length
 

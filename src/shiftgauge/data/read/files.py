@@ -10,7 +10,7 @@ import lzma
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -24,17 +24,18 @@ from shiftgauge.core.errors import InputError, did_you_mean
 from shiftgauge.core.notes import note
 from shiftgauge.data.notation.words import as_text, listed
 from shiftgauge.data.read import arrayfiles
+from shiftgauge.data.read.arff import read_arff
+from shiftgauge.data.read.arrow import PARQUET, parquet_parts, read_arrow_files
 from shiftgauge.data.read.delimited import read_delimited
 from shiftgauge.data.read.grid import is_named, known_names, read_grid
 from shiftgauge.data.read.images import IMAGE, LABEL, is_image_source, read_images
 from shiftgauge.data.read.limits import check_table, check_unpacked
-from shiftgauge.data.read.objects import from_arrow
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.data.read.table import Expected, Table, as_position, from_frame, match_names
 
 _COMPRESSED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
-_PICKLES = (".pkl", ".pickle", ".joblib", ".pt", ".pth")
+PICKLES = (".pkl", ".pickle", ".joblib", ".pt", ".pth")
 _DAMAGE = (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, pa.ArrowException)
 
 
@@ -50,21 +51,23 @@ def read_file(path: Path, expected: Expected, reading: ReadOptions, rows: int | 
         if not path.exists():
             near = did_you_mean(path.name, (p.name for p in path.parent.glob("*")))
             raise InputError(f"There is no file {path}.{near or ' Check the path.'}")
-        if suffix in _PICKLES:
+        if suffix in PICKLES:
             raise InputError(
                 f"{path} is a pickle, which could run code and is never loaded. Save the data as Parquet, CSV or .npz."
             )
-        if suffix in (".parquet", ".pq"):
-            yield from _parquet(path, rows)
+        if suffix in PARQUET:
+            yield from read_arrow_files(path, "parquet", rows)
         elif is_image_source(path):
             frame = read_images(path, expected.labelled)
             yield replace(from_frame(frame[[IMAGE]], str(path)), labels=frame.get(LABEL))
-        elif path.is_dir() or suffix == ".zip":
-            yield from _folder_or_zip(path, expected, reading)
+        elif path.is_dir():
+            if not parquet_parts(path):
+                raise InputError(f"{path} is a folder with no pictures or Parquet parts in it. Name a file.")
+            yield from read_arrow_files(path, "parquet", rows)
+        elif suffix == ".zip":
+            yield from _zip(path, expected, reading)
         elif suffix in (".feather", ".arrow"):
-            from pyarrow import feather
-
-            yield from_arrow(feather.read_table(path), str(path))
+            yield from read_arrow_files(path, "feather", rows)
         elif suffix in (".npz", ".npy"):
             yield arrayfiles.read_numpy(path, expected)
         elif suffix == ".mat":
@@ -87,7 +90,7 @@ def joined(pieces: list[Table]) -> Table:
         for name in names
     }
     lines = None if first.lines is None else np.concatenate([np.asarray(p.lines) for p in pieces])
-    return replace(first, columns=columns, lines=lines)
+    return replace(first, columns=columns, lines=lines, index=None)
 
 
 @contextmanager
@@ -111,17 +114,14 @@ def _explained(path: Path, reading: ReadOptions) -> Iterator[None]:
         ) from error
 
 
-def _folder_or_zip(path: Path, expected: Expected, reading: ReadOptions) -> Iterator[Table]:
-    if path.is_dir():
-        raise InputError(f"{path} is a folder with no pictures in it. Name a file.")
-    with ExitStack() as stack:
-        archive = stack.enter_context(zipfile.ZipFile(path))
+def _zip(path: Path, expected: Expected, reading: ReadOptions) -> Iterator[Table]:
+    with zipfile.ZipFile(path) as archive:
         members = [m for m in archive.infolist() if not m.is_dir() and not m.filename.startswith("__MACOSX")]
         if len(members) != 1 or members[0].flag_bits & 1:
             raise InputError(f"{path} must hold pictures, or one table with no password. Unpack it first.")
         check_unpacked(str(path), members[0].file_size)
-        stream = stack.enter_context(archive.open(members[0]))
-        yield from _text(stream, Path(members[0].filename).suffix.lower(), str(path), expected, reading)
+        with archive.open(members[0]) as stream:
+            yield from _text(stream, Path(members[0].filename).suffix.lower(), str(path), expected, reading)
 
 
 def _text(stream: IO[bytes], suffix: str, where: str, expected: Expected, reading: ReadOptions) -> Iterator[Table]:
@@ -131,6 +131,8 @@ def _text(stream: IO[bytes], suffix: str, where: str, expected: Expected, readin
     content = [line.strip() for line in head if line.strip() and not line.startswith("#")]
     if suffix in (".jsonl", ".ndjson", ".json"):
         yield from _json(lines, "".join(content).startswith("["), where, expected)
+    elif suffix == ".arff" or any(line.lower().startswith("@relation ") for line in content):
+        yield from read_arff(lines, where, expected)
     elif suffix in (".svmlight", ".libsvm", ".svm") or (
         suffix not in (".csv", ".tsv") and content and all(map(arrayfiles.SVMLIGHT_LINE.fullmatch, content))
     ):
@@ -166,24 +168,6 @@ def _json(lines: Iterator[str], one_list: bool, where: str, expected: Expected) 
         yield from_frame(frame, where)
     if not count:
         raise InputError(f"{where} is empty. Check the path.")
-
-
-def _parquet(path: Path, rows: int | None) -> Iterator[Table]:
-    from pyarrow import parquet
-
-    if path.is_dir():
-        yield from_arrow(parquet.read_table(path), str(path))
-        return
-    with parquet.ParquetFile(path) as file:
-        names, length = file.schema_arrow.names, file.metadata.num_rows
-        check_table(str(path), length, len(names))
-        if rows and length:
-            yield from (from_arrow(batch, str(path)) for batch in file.iter_batches(rows))
-            return
-        # A few columns at a time, so that Arrow's copy and pandas' are never both whole.
-        step = max(1, 4_000_000 // max(length, 1))
-        parts = [from_arrow(file.read(names[i : i + step]), str(path)) for i in range(0, len(names), step)]
-        yield Table(str(path), {name: s for part in parts for name, s in part.columns.items()})
 
 
 def _spreadsheet(path: Path, expected: Expected, reading: ReadOptions) -> Iterator[Table]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
+from itertools import islice, tee
 
 import numpy as np
 import pandas as pd
@@ -43,10 +43,16 @@ def is_named(cells: Sequence[str], known: set[str]) -> bool:
     return name_hits(cells, known) >= max(1, len(known) / 2)
 
 
-def read_grid(rows: Iterable[Row], where: str, expected: Expected, header: bool | None) -> Iterator[Table]:
-    """The table in pieces of bounded size, every cell as text. There is always a first piece."""
-    filled = (row for row in rows if any(map(str.strip, row[1])))
-    head = list(islice(filled, HEAD_ROWS))
+def read_grid(
+    rows: Iterable[Row], where: str, expected: Expected, header: bool | None, row_names: bool = False
+) -> Iterator[Table]:
+    """The table in pieces of bounded size, every cell as text. There is always a first piece.
+
+    With ``row_names`` the header may lack its first cell, as R writes it. Stray decimal commas look the same.
+    """
+    rows, ahead = tee(rows)
+    head = list(islice((row for row in ahead if any(map(str.strip, row[1]))), HEAD_ROWS))
+    del ahead
     if not head:
         raise InputError(f"{where} is empty. Check the path.")
     start, named = _find_start([cells for _, cells in head], expected)
@@ -54,13 +60,18 @@ def read_grid(rows: Iterable[Row], where: str, expected: Expected, header: bool 
     if start:
         note(f"Skipped {counted(start, 'line')} above the table in {where}.")
     first = head[start][1]
-    body = head[start + named :]
-    width = len(first) if named else max(_extent(first), _usual_length([cells for _, cells in body]))
+    body = [cells for _, cells in head[start + named :]]
+    longer = {len(cells) for cells in body} == {len(first) + 1} and max(map(_extent, body)) > len(first)
+    if named and row_names and longer and len({cells[0] for cells in body}) == len(body):
+        first = ["", *first]
+    width = len(first) if named else max(_extent(first), _usual_length(body))
     names = [str(i) for i in range(width)]
     if named:
         names = [tidy(cell) or f"Unnamed: {i}" for i, cell in enumerate(first)]
         require_distinct(names, where)
-    rest, count = chain(body, filled), 0
+    # A line of empty cells is a row, and an empty line is not.
+    top, count = head[start][0] + named, 0
+    rest = (row for row in rows if row[0] >= top and (len(row[1]) >= width or any(map(str.strip, row[1]))))
     while True:
         piece = list(islice(rest, max(1, _CELLS_AT_ONCE // width)))
         if count and not piece:
@@ -133,7 +144,11 @@ def _piece(rows: list[Row], names: list[str], header: list[str] | None, where: s
         cells = row[1]
         if len(cells) != width:
             if _extent(cells) > width or len(cells) == 1 < width - 1:
-                _refuse_length(where, row, width)
+                raise InputError(
+                    f"{where}, line {row[0]}: {counted(len(cells), 'cell')} where the table has {width}. Mend or "
+                    "remove that line, put quotes around cells that hold the separator, or pass --separator. "
+                    "If every line starts with row names, give them a cell in the header."
+                )
             cells = (cells + [""] * width)[:width]
         if cells == header and width > 1:
             raise InputError(f"{where}, line {row[0]}: the header comes again. Remove that line.")
@@ -146,13 +161,6 @@ def _piece(rows: list[Row], names: list[str], header: list[str] | None, where: s
     }
     lines = np.array([line for line, _ in rows], dtype=np.int64)
     return Table(where, columns, named=header is not None, untyped=True, lines=lines)
-
-
-def _refuse_length(where: str, row: Row, width: int) -> None:
-    raise InputError(
-        f"{where}, line {row[0]}: {counted(len(row[1]), 'cell')} where the table has {width}. "
-        "Mend or remove that line, put quotes around cells that hold the separator, or pass --separator."
-    )
 
 
 def is_unnamed(name: str) -> bool:

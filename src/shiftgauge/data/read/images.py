@@ -13,10 +13,10 @@ import pandas as pd
 
 from shiftgauge.core import notes, progress
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.libraries import require_extra
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.data.encoders import disk_cache
 from shiftgauge.data.encoders.pictures import Picture, decode, read_bytes
-from shiftgauge.data.encoders.pretrained import require_extra
 
 __all__ = ["IMAGE", "LABEL", "Picture", "is_image_source", "read_images"]
 
@@ -44,7 +44,7 @@ def is_image_source(path: object) -> bool:
 
 def read_images(path: PathLike, labelled: bool) -> pd.DataFrame:
     """An "image" column in sorted path order, and if ``labelled`` a "label" column of class folders."""
-    require_extra("Reading images", "PIL")
+    require_extra("Reading images", "encoders", "PIL")
     path = Path(path)
     try:
         names = sorted(set(_names(path)))

@@ -11,9 +11,13 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.notes import note
+from shiftgauge.data.read.arrow import fetched, is_stream
+from shiftgauge.data.read.datasets import gathered, is_dataset
 from shiftgauge.data.read.files import joined, read_file, stem
 from shiftgauge.data.read.objects import from_object, label_series
 from shiftgauge.data.read.options import ReadOptions
+from shiftgauge.data.read.strays import without_blank_rows
 from shiftgauge.data.read.table import Expected, Table
 
 
@@ -28,7 +32,7 @@ def named_sources(sources: Any) -> dict[str, Any]:
         named = {str(name): source for name, source in sources.items()}
     elif isinstance(sources, list | tuple) and all(map(is_path, sources)):
         named = dict(zip(_path_names([Path(source) for source in sources]), sources, strict=True))
-    elif isinstance(sources, list) and all(hasattr(s, "columns") or _is_pair(s) for s in sources):
+    elif isinstance(sources, list) and all(map(_is_whole_source, sources)):
         named = {f"source {i}": source for i, source in enumerate(sources, 1)}
     elif isinstance(sources, list) and len(sources) == 2 and np.ndim(sources[1]) == 1:
         named = {"source": tuple(sources)}
@@ -56,23 +60,57 @@ def _is_pair(given: object) -> bool:
     if not isinstance(given, tuple) or len(given) != 2:
         return False
     rows = given[0]
-    return hasattr(rows, "shape") or is_path(rows) or isinstance(rows, list | tuple | Mapping)
+    return is_stream(rows) or hasattr(rows, "shape") or is_path(rows) or isinstance(rows, list | tuple | Mapping)
+
+
+def _is_whole_source(given: Any) -> bool:
+    return hasattr(given, "columns") or _is_pair(given) or is_stream(given) or is_dataset(given)
+
+
+def held(given: Any) -> Any:
+    """An input that can be read twice, which a stream cannot."""
+    if _is_pair(given):
+        return held(given[0]), given[1]
+    return fetched(given) if is_stream(given) else given
+
+
+def _apart(given: Any, where: str, expected: Expected) -> tuple[Any, Any]:
+    """The rows, and the labels that were passed beside them. Of a tuple, those are the last part."""
+    dataset = is_dataset(given)
+    given = gathered(given, where) if dataset else given
+    if not (isinstance(given, tuple) and (dataset or _is_pair(given) or _are_inputs(given))):
+        return given, None
+    labelled = expected.labelled and len(given) > 1
+    count = len(given) - 1 if labelled else sum(name == f"input_{i}" for i, name in enumerate(expected.names))
+    rows = given[:count] if count > 1 and _are_inputs(given[:count], dataset) else given[0]
+    if isinstance(rows, tuple) and _are_inputs(rows, dataset):
+        if labelled:
+            note(f"{where} is read as {len(rows)} inputs, and then its labels.")
+        rows = {f"input_{i}": part for i, part in enumerate(rows)}
+    return rows, given[-1] if labelled else None
+
+
+def _are_inputs(parts: tuple[Any, ...], known: bool = False) -> bool:
+    """Whether a tuple holds a network's inputs, each with all the rows, and is not the rows itself."""
+    arrays = all(hasattr(part, "ndim") and not hasattr(part, "columns") for part in parts)
+    return arrays and (known or any(part.ndim > 1 for part in parts))
 
 
 def pieces(
     given: Any, where: str, expected: Expected, reading: ReadOptions, rows: int | None = None
 ) -> Iterator[Table]:
-    """An input in pieces, without any labels that were passed beside it."""
-    given = given[0] if _is_pair(given) else given
+    """An input in pieces. Labels that were passed beside it are looked at only if they are expected."""
+    given, labels = _apart(given, where, expected)
     if is_path(given):
-        yield from read_file(Path(given).expanduser(), expected, reading, rows)
+        tables = read_file(Path(given).expanduser(), expected, reading, rows)
     else:
-        yield from_object(given, where)
+        tables = iter([from_object(given, where)])
+    if labels is None:
+        return tables
+    table = without_blank_rows(joined(list(tables)), noted=True)
+    return iter([replace(table, labels=label_series(labels, len(table), table.where))])
 
 
 def load(given: Any, where: str, expected: Expected, reading: ReadOptions) -> Table:
-    """A whole input. The second half of an (X, y) pair is looked at only if labels are expected."""
-    table = joined(list(pieces(given, where, expected, reading)))
-    if _is_pair(given) and expected.labelled:
-        return replace(table, labels=label_series(given[1], len(table), table.where))
-    return table
+    """A whole input, without its blank rows."""
+    return without_blank_rows(joined(list(pieces(given, where, expected, reading))), noted=True)

@@ -8,30 +8,32 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 from scipy import sparse
 
 from shiftgauge.core.errors import InputError
+from shiftgauge.data.read.arrow import fetched, from_arrow, is_stream
 from shiftgauge.data.read.limits import check_matrix
-from shiftgauge.data.read.table import Table, from_frame, require_distinct
+from shiftgauge.data.read.table import Table, from_frame
 
 
 def from_object(given: Any, where: str) -> Table:
     """Rows without separate labels."""
+    library = type(given).__module__.partition(".")[0]
+    if library == "polars" and hasattr(given, "lazy"):
+        return replace(from_arrow(given.lazy().collect().to_arrow(), where), container="polars")
+    if is_stream(given):
+        return replace(from_arrow(fetched(given), where), container="arrow")
     if isinstance(given, pd.Series):
-        given = given.to_frame()
-    if hasattr(given, "collect") and hasattr(given, "collect_schema"):  # A polars LazyFrame.
-        given = given.collect()
-    if hasattr(given, "to_arrow") and hasattr(given, "columns"):
-        given = given.to_arrow()
-    if isinstance(given, pa.Table | pa.RecordBatch):
-        return from_arrow(given, where)
+        return replace(from_frame(given.to_frame(), where), container="series")
     if isinstance(given, Mapping):
         try:
-            given = pd.DataFrame(dict(given) if any(map(np.ndim, given.values())) else [given])
+            frame = pd.DataFrame({name: _column(part, where) for name, part in given.items()})
         except ValueError as error:
-            raise InputError(f"{where} is a dict but not a table ({error}). Pass a DataFrame.") from None
-    elif isinstance(given, list) and given and all(isinstance(row, Mapping) for row in given):
+            if any(map(np.ndim, given.values())):
+                raise InputError(f"{where} is a dict but not a table ({error}). Pass a DataFrame.") from None
+            frame = pd.DataFrame([given])
+        return replace(from_frame(frame, where), container="dict")
+    if isinstance(given, list) and given and all(isinstance(row, Mapping) for row in given):
         given = pd.DataFrame(given)
     if not isinstance(given, pd.DataFrame):
         return from_array(given, where)
@@ -40,31 +42,31 @@ def from_object(given: Any, where: str) -> Table:
     return from_frame(given, where)
 
 
-def from_arrow(arrow: Any, where: str) -> Table:
-    """An Arrow table or batch. An index that pandas stored in it is a column only if it has a name."""
-    require_distinct(arrow.schema.names, where)
-    arrow = arrow.select([name for name in arrow.schema.names if not name.startswith("__index_level_")])
-    return from_frame(arrow.to_pandas(ignore_metadata=True, split_blocks=True, date_as_object=False), where)
+def _column(part: Any, where: str) -> Any:
+    """One of several arrays as a column, with a vector in each cell if it has more than one axis."""
+    part = _as_array(part, where) if hasattr(part, "detach") else part
+    return list(part) if isinstance(part, np.ndarray) and part.ndim > 1 else part
 
 
 def from_array(given: Any, where: str) -> Table:
     """A dense or sparse array of numbers; an array of anything else becomes columns without names."""
     array = _as_array(given, where)
+    container = "tensor" if hasattr(given, "detach") else "list" if isinstance(given, list | tuple) else "array"
     if array.dtype.names:
         return from_frame(pd.DataFrame(array.ravel()), where)
-    if not 1 <= array.ndim <= 4 or 0 in array.shape[1:]:
+    if not array.ndim or 0 in array.shape[1:]:
         raise InputError(
             f"{where} is not a table or an array of rows: got {type(given).__name__} of shape {array.shape}. "
-            "Pass a DataFrame, a path, or an array shaped (rows, features) or (rows, height, width)."
+            "Pass a DataFrame, a path, or an array shaped (rows, features) or (rows, steps, sensors)."
         )
     if array.dtype.kind == "c":
         raise InputError(f"{where} holds complex numbers. Pass their real and imaginary parts as columns.")
     if array.dtype.kind not in "biuf":
         if array.ndim > 2:
             raise InputError(f"{where} has {array.ndim} dimensions and is not numeric. Pass numbers.")
-        return from_frame(pd.DataFrame(array).infer_objects(), where)
+        return replace(from_frame(pd.DataFrame(array).infer_objects(), where), container=container)
     check_matrix(where, array.shape[0], int(np.prod(array.shape[1:])), dense=not sparse.issparse(array))
-    return Table(where, array=array)
+    return Table(where, array=array, container=container)
 
 
 def as_columns(table: Table) -> Table:
@@ -73,7 +75,7 @@ def as_columns(table: Table) -> Table:
         return table
     if sparse.issparse(table.array) or table.array.ndim > 2:
         raise InputError(
-            f"{table.where} is a sparse or pixel array, and the other data is a table. Pass both in one form."
+            f"{table.where} is sparse or has over two axes, and the other data is a table. Pass both in one form."
         )
     columns = from_frame(pd.DataFrame(table.array, copy=False), table.where).columns
     return replace(table, columns=columns, array=None, named=False)

@@ -5,36 +5,41 @@ from __future__ import annotations
 import numpy as np
 
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.notes import note
 from shiftgauge.data.notation.numbers import is_number
-from shiftgauge.data.notation.words import MISSING, fold, listed
+from shiftgauge.data.notation.words import MISSING, counted, fold, listed
 from shiftgauge.data.read.table import Table
 
 _TOTALS = {"total", "totals", "grand total", "sum", "average", "mean", "summe", "gesamt", "totale"}
 _ROWS_SEEN = 20
 
 
-def without_blank_rows(table: Table) -> Table:
+def without_blank_rows(table: Table, *, noted: bool = False) -> Table:
     """The table less its rows that hold nothing, if it was read as text."""
     if not table.untyped or table.array is not None:
         return table
     blank = np.ones(len(table), bool)
-    for series in table.columns.values():
+    for series in (*table.columns.values(), *([] if table.labels is None else [table.labels])):
         blank &= series.isna().to_numpy()
         if not blank.any():
             return table
+    if noted:
+        first = table.place(int(blank.argmax()))
+        note(f"Skipped {counted(int(blank.sum()), 'row')} of empty cells in {table.where} (first: {first}).")
     return table.take(np.flatnonzero(~blank))
 
 
 def refuse_strays(table: Table) -> None:
     """Refuse a first row of units, or a last row of totals: dropping a row would misalign predictions."""
-    if not table.untyped or table.array is not None or len(table) < 4:
+    if not table.untyped or table.array is not None or len(table := without_blank_rows(table)) < 4:
         return
     columns = list(table.columns.values())[:100]
     tops = [[fold(cell) for cell in series.iloc[:_ROWS_SEEN].fillna("").tolist()] for series in columns]
     filled = [top[0] for top in tops if top[0]]
     words = [top[0] for top in tops if _are_numbers(top[1:]) and top[0].removesuffix(".") not in MISSING]
-    alone = all(top[0] in MISSING or top[0] not in top[1:] for top in tops)
-    units = len(words) >= min(2, len(filled)) and not any(map(is_number, words))
+    alone = all(top[0] in MISSING or is_number(top[0]) or top[0] not in top[1:] for top in tops)
+    names = sum(not is_number(word) for word in words)  # A pure number's unit is "1".
+    units = names >= min(2, len(filled)) and names > len(words) / 2
     if len(tops) > 1 and filled and alone and (units or set(filled) == {"-"}):
         raise InputError(
             f"{table.where}, {table.place(0)}: this looks like units or a second header "

@@ -44,6 +44,8 @@ class Table:
         named: False if the columns have only positions.
         untyped: True if every cell was read as text, as in a CSV file.
         lines: the line of the file that each row came from, where that is known.
+        index: the index of the frame that it came from.
+        container: what held it in Python, such as "polars" or "list"; nothing for a pandas frame or a file.
     """
 
     where: str
@@ -53,6 +55,8 @@ class Table:
     named: bool = True
     untyped: bool = False
     lines: Array | None = None
+    index: pd.Index | None = None
+    container: str = ""
 
     def __len__(self) -> int:
         if self.array is not None:
@@ -67,6 +71,7 @@ class Table:
             array=None if self.array is None else self.array[rows],
             labels=None if self.labels is None else self.labels.iloc[rows].reset_index(drop=True),
             lines=None if self.lines is None else self.lines[rows],
+            index=None if self.index is None else self.index[rows],
         )
 
     def without(self, *names: str | None) -> Table:
@@ -144,13 +149,12 @@ def from_frame(frame: pd.DataFrame, where: str) -> Table:
         for text, (name, series) in zip(names, frame.items(), strict=True)
     }
     positional = list(frame.columns) == list(range(len(names)))
-    return Table(where, columns, named=not positional)
+    return Table(where, columns, named=not positional, index=frame.index)
 
 
 def require_distinct(names: Sequence[str], where: str) -> None:
     """Refuse two columns of one name, since neither can be matched to another file's."""
-    if len(set(names)) < len(names):
-        twice = [name for name, same in _by_key(names, str).items() if len(same) > 1]
+    if twice := [name for name, same in _by_key(names, str).items() if len(same) > 1]:
         raise InputError(
             f"{where} has more than one column named {listed(twice)}. Rename or remove one; "
             "if that row is data and not a header, pass --no-header."

@@ -5,10 +5,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import torch
 
 from shiftgauge.core.errors import InputError, require_choice
+from shiftgauge.core.libraries import torch_turn
 from shiftgauge.data.encoders import pretrained
 from shiftgauge.data.encoders.frozen import Encoder
+from shiftgauge.data.encoders.towers import load_tower
 from shiftgauge.methods.neural.network import NetworkLearner
 from shiftgauge.methods.problem import Problem
 from shiftgauge.methods.registry import METHODS, learner_class
@@ -71,7 +74,9 @@ def backbone_learner(
 ) -> NetworkLearner:
     """An unfitted learner that follows the recipe through the encoder. The problem's rows are ``Pixels``."""
     sample = problem.X.pictures[np.linspace(0, len(problem.X) - 1, _GAIN_ROWS).astype(int)]
-    size = np.sqrt(np.mean(encoder.embed(sample, device) ** 2)) or _FEATURE_SIZE
+    with torch_turn(), torch.no_grad():
+        features = load_tower(pretrained.locate(encoder.name, encoder.revision), "image").embed(sample)
+    size = float(features.square().mean().sqrt()) or _FEATURE_SIZE
     # Rounded, so that every device arrives at the same settings.
     gain = 2.0 ** round(math.log2(_FEATURE_SIZE / size))
     learner = kind(

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -24,7 +25,8 @@ class _Objective(Classifier):
 
     def __init__(self, body: nn.Module, width: int, problem: Problem, radius: float, method: "InfoMax") -> None:
         super().__init__(body, width, problem.classes)
-        shares = problem.shares.target if method.scaling == "shares" else problem.shares.source
+        counts = np.bincount(problem.y, minlength=problem.classes)
+        shares = problem.shares.target if method.scaling == "shares" else counts / counts.sum()
         self.register_buffer("shares", torch.tensor(shares[None], dtype=torch.float32))
         self.register_buffer("radius", torch.tensor([radius]))
         self.weight, self.warm_up, self.pixels = method.weight, method.steps / 10, problem.pixels

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from shiftgauge.core import devices
 from shiftgauge.core.errors import InputError, require_choice
+from shiftgauge.core.libraries import torch_turn
 from shiftgauge.core.seeds import derive, generator
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.predictors import Net, Predictor, absent_offset, shaped
@@ -117,6 +118,7 @@ class NetworkLearner(Learner):
         return replace(plan, **{"graphs": architecture.module is None, **self._recipe})
 
     @classmethod
+    @torch_turn()
     def _solve_all(cls, learners: Sequence[Self], problems: Sequence[Problem]) -> None:
         stacks: dict[str, list[_Fit]] = {}
         for learner, problem in zip(learners, problems, strict=True):
@@ -139,7 +141,8 @@ class _Fit:
         self.architecture = Architecture.of(learner.network, problem.shape)
         narrow = self.architecture.name == "mlp"
         self.scalers = source, target = problem.scalers(learner.scaling, narrow=narrow)
-        self.shape = problem.shape if source is None or source.basis is None else source.basis.shape[1:]
+        shape = problem.shape if source is None or source.basis is None else source.basis.shape[1:]
+        self.shape = self.architecture.shape_taken(shape)
 
         self.rows = {"source": Rows.of(self._scaled(problem.X, source), problem.y, problem.domain)}
         if problem.target is not None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -112,10 +113,17 @@ class PNU(NetworkLearner):
     non_negative: bool = True
     scaling: str = "source"
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
     def _objective(self, body: nn.Module, width: int, problem: Problem, data: dict[str, Rows]) -> Classifier:
         require_choice("loss", self.loss, _LOSSES)
         if problem.classes != 2:
-            raise InputError(f"PNU needs two classes, and the source has {problem.classes}. Use VAT instead.")
+            raise InputError(
+                f"Only binary classification is supported. PNU needs two classes, not {problem.classes}: use VAT."
+            )
         if self.prior is not None and not 0 < self.prior < 1:
             raise InputError(f"prior must lie strictly between 0 and 1, not {self.prior}.")
         if self.eta is not None and not -1 <= self.eta <= 1:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from shiftgauge.core.libraries import lightgbm_threads
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.predictors import Forest, Predictor, absent_offset
@@ -34,12 +35,13 @@ def fit_forest(X: Matrix, y: Array, classes: int, weights: Array | None, trees: 
         "enable_bundle": False,
         "deterministic": True,
         "force_col_wise": True,
-        "num_threads": 1 if rows * columns < _THREADED_CELLS else 0,
         "seed": seed,
         "verbosity": -1,
     }
-    data = lightgbm.Dataset(X, y, weight=weights, params=settings)
-    return Forest(lightgbm.train(settings, data, max(rounds, 1)))
+    with lightgbm_threads(1 if rows * columns < _THREADED_CELLS else 0) as threads:
+        settings["num_threads"] = threads
+        data = lightgbm.Dataset(X, y, weight=weights, params=settings)
+        return Forest(lightgbm.train(settings, data, max(rounds, 1)))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

@@ -148,7 +148,7 @@ def _resumable(folder: Path | None, fingerprint: str) -> Iterator[Path | None]:
 def _seconds(learner: NetworkLearner, method: str, problem: Problem) -> float:
     """The run's length on this CPU, from timing the backbone on a few pictures."""
     x = torch.as_tensor(problem.X[np.arange(_TIMED_ROWS) % len(problem.X)])[None]
-    with seeded(0), torch.enable_grad():
+    with seeded(0):
         body = learner.network.build(problem.shape)[0].train()
         for rows in (2, _TIMED_ROWS):  # The first pass pays for setting up.
             start = time.perf_counter()

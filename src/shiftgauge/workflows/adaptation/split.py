@@ -100,7 +100,7 @@ class Split:
             self.source.X[source_rows],
             self.source.y[source_rows],
             len(self.schema.classes),
-            self.schema.image_shape or (self.schema.width,),
+            self.schema.shape,
             None if target_rows is None else self.target.X[target_rows],
             np.unique(self.origin[source_rows], return_inverse=True)[1],
         )

@@ -19,7 +19,7 @@ from shiftgauge.measures.performance.answers import Answers, are_probabilities, 
 from shiftgauge.methods.fitting import fit_all
 from shiftgauge.methods.predictors import Ensemble
 from shiftgauge.methods.registry import learner_class
-from shiftgauge.models import user
+from shiftgauge.models import unfitted, user
 from shiftgauge.storage.model import Model
 
 _TITLES = {"trees": "boosted trees", "linear": "a linear model", "network": "a network"}
@@ -147,12 +147,14 @@ def from_columns(comparison: Comparison, name: str, positive: int | None, thresh
 
 def from_model(comparison: Comparison, model: Any, role: str = "model") -> Outputs:
     """A fitted model as it is, or an unfitted estimator cross-fitted and then fitted to the whole source."""
-    reference, name = comparison.reference, "the saved model" if isinstance(model, Model) else type(model).__name__
-    if not user.is_unfitted(model):
-        respond = user.as_is(model, reference.schema, role)
-        return _fixed(comparison, name, model, respond(reference.whole), respond(comparison.whole), respond)
+    reference, name = comparison.reference, type(model).__name__
+    if not unfitted.is_unfitted(model):
+        if not isinstance(model, user.Consulted):
+            model = user.consult(model, reference.schema, reference.whole, comparison.whole, role=role)
+        asked = model.among(reference.schema.classes)
+        return _fixed(comparison, asked.name, asked.model, asked.on_source, asked.on_target, asked.respond)
     parts = [reference.source.take(np.flatnonzero(reference.fold != fold)) for fold in (*reference.problems, None)]
-    jobs = [partial(user.fitted_copy, model, part, reference.schema, reference.settings.seed) for part in parts]
+    jobs = [partial(unfitted.fitted_copy, model, part, reference.schema, reference.settings.seed) for part in parts]
     *copies, (whole, respond) = parallel.run(jobs)
     held, responders = reference.source.take(reference.held_rows), [each for _, each in copies]
     on_source = _by_fold(responders, held, reference.held.fold)

@@ -17,7 +17,7 @@ from shiftgauge.measures.checks.collapse import has_failed
 from shiftgauge.measures.checks.shift import disagreement_test
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.registry import PARTNERS, learner_class
-from shiftgauge.models.user import is_unfitted
+from shiftgauge.models.unfitted import is_unfitted
 from shiftgauge.workflows.assessment.outputs import Outputs, from_model
 
 

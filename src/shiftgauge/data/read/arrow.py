@@ -1,0 +1,89 @@
+"""Arrow data: tables, streams such as a database's answer, and Parquet and Feather files."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.data.read.limits import check_table
+from shiftgauge.data.read.table import Table, from_frame, require_distinct
+
+PARQUET = (".parquet", ".pq")
+# How a DuckDB connection and an ADBC cursor give the answer to their last query.
+_FETCHES = ("to_arrow_table", "fetch_arrow_table")
+_SECONDS_IN_A_MONTH = 30 * 86_400  # As databases count them when they compare intervals.
+
+
+def is_stream(given: Any) -> bool:
+    """Whether this offers Arrow rows, which it may give only once."""
+    if isinstance(given, pd.DataFrame | pd.Series | pa.ChunkedArray) or type(given).__module__.startswith("polars"):
+        return False
+    return any(hasattr(type(given), name) for name in ("__arrow_c_stream__", *_FETCHES))
+
+
+def fetched(given: Any) -> pa.Table:
+    """All the rows of a stream."""
+    try:
+        if hasattr(type(given), "__arrow_c_stream__"):
+            return pa.table(given)
+        return next(getattr(given, name) for name in _FETCHES if hasattr(given, name))()
+    except Exception as error:  # Each database has errors of its own.
+        raise InputError(
+            f"Cannot read rows from the {type(given).__name__}: {error}. Check the query, and run it again: "
+            "a cursor or a stream gives its rows only once."
+        ) from error
+
+
+def from_arrow(arrow: Any, where: str) -> Table:
+    """An Arrow table or batch. An index that pandas stored in it is a column only if it has a name."""
+    require_distinct(arrow.schema.names, where)
+    names = [name for name in arrow.schema.names if not name.startswith("__index_level_")]
+    plain = pa.Table.from_arrays([_plain(arrow[name]) for name in names], names)
+    return replace(from_frame(plain.to_pandas(split_blocks=True, date_as_object=False), where), index=None)
+
+
+def _plain(column: Any) -> Any:
+    """A database's decimals and intervals as floats and durations."""
+    if pa.types.is_decimal(column.type) and column.type.scale > 0:
+        return column.cast(pa.string()).cast(pa.float64())  # Through text, which rounds as a CSV's reader does.
+    if pa.types.is_interval(column.type):
+        cells = column.to_pylist()
+        seconds = [c and c.months * _SECONDS_IN_A_MONTH + c.days * 86_400 + c.nanoseconds / 1e9 for c in cells]
+        return pa.array(pd.to_timedelta(pd.Series(seconds, dtype=float), unit="s"))
+    return column
+
+
+def parquet_parts(folder: Path) -> list[Path]:
+    """The Parquet files under a folder, with part 2 before part 10. Writers hide unfinished ones behind _ or a dot."""
+    found = [path for path in folder.rglob("*") if path.suffix.lower() in PARQUET and path.is_file()]
+    shown = [path for path in found if not any(name[0] in "._" for name in path.relative_to(folder).parts)]
+    return sorted(shown, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)))
+
+
+def read_arrow_files(path: Path, kind: str, rows: int | None) -> Iterator[Table]:
+    """A file, or a folder of Parquet parts, whose subfolders may be named COLUMN=VALUE."""
+    from pyarrow import dataset
+
+    pa.array(pd.array([], "period[D]"))  # pandas teaches Arrow its periods only when it first hands one over.
+    files = [str(part.absolute()) for part in (parquet_parts(path) or [path] if path.is_dir() else [path])]
+    options = {"partitioning": "hive", "partition_base_dir": str(path.absolute())} if path.is_dir() else {}
+    data = dataset.dataset(files, format=kind, **options)
+    require_distinct(data.schema.names, str(path))
+    if len(files) > 1:  # Otherwise the first part's columns and types would stand for all.
+        schemas = [data.schema, *(part.physical_schema for part in data.get_fragments())]
+        data = data.replace_schema(pa.unify_schemas(schemas, promote_options="permissive"))
+    names, length = data.schema.names, data.count_rows()
+    check_table(str(path), length, len(names))
+    if rows and length:
+        batches = data.to_batches(batch_size=rows, batch_readahead=0, fragment_readahead=0, use_threads=False)
+        yield from (from_arrow(batch, str(path)) for batch in batches)
+        return
+    # A few columns at a time, so that Arrow's copy and pandas' are never both whole.
+    step = max(1, 4_000_000 // max(length, 1))
+    parts = [from_arrow(data.to_table(names[i : i + step]), str(path)) for i in range(0, len(names), step)]
+    yield Table(str(path), {name: s for part in parts for name, s in part.columns.items()})

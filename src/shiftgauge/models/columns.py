@@ -1,0 +1,174 @@
+"""What a fitted model remembers of its columns, and giving it those."""
+
+import re
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shiftgauge.core import notes
+from shiftgauge.core.errors import InputError, did_you_mean
+from shiftgauge.core.libraries import is_a
+from shiftgauge.data.notation.words import as_text, listed, value_key
+from shiftgauge.data.read.table import match_names
+from shiftgauge.models.rows import Form, Layout, matrix, only, unchanged
+
+# The names that the boosting libraries make up for the columns of an array.
+_MADE_UP = re.compile(r"(Column_|f)?\d+")
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """The columns that a model was fitted on, as far as it tells.
+
+    Attributes:
+        levels: for a column's name, the categories that the model saw in it.
+        categorical: the names of those that must have pandas' categorical type.
+        partial: whether it picks its own columns, and so may do without some.
+    """
+
+    names: list[str] | None = None
+    width: int | None = None
+    levels: dict[str, list[Any]] = field(default_factory=dict)
+    categorical: frozenset[str] = frozenset()
+    partial: bool = False
+
+
+def fitted_columns(model: Any) -> Fitted:
+    """What the step that rows reach first remembers."""
+    layers = list(_layers(model))
+    for layer in layers:
+        if is_a(layer, "lightgbm", "Booster", "LGBMModel"):
+            return _lightgbm(getattr(layer, "booster_", layer))
+        if is_a(layer, "xgboost", "Booster", "XGBModel"):
+            return _xgboost(layer.get_booster() if hasattr(layer, "get_booster") else layer)
+        if is_a(layer, "catboost", "CatBoost"):
+            return Fitted(list(layer.feature_names_), len(layer.feature_names_))
+    names, width = (
+        next((found for layer in layers if (found := getattr(layer, key, None)) is not None), None)
+        for key in ("feature_names_in_", "n_features_in_")
+    )
+    names = None if names is None else list(names)
+    picks = any(hasattr(layer, "transformers_") for layer in layers)
+    return Fitted(names, width, {k: v for layer in layers for k, v in _levels(layer, names)}, partial=picks)
+
+
+def _layers(model: Any) -> Iterator[Any]:
+    """A model, and each one inside it that is handed its rows untouched."""
+    yield model
+    inner = [step for _, step in getattr(model, "steps", ()) if step not in (None, "passthrough")]
+    inner += [each.estimator for each in getattr(model, "calibrated_classifiers_", ())]
+    inner += [vars(model).get(key) for key in ("best_estimator_", "estimator_")] if hasattr(model, "__dict__") else []
+    inner += [model.estimator] if is_a(model, "sklearn", "FrozenEstimator") else []
+    # A bagged or boosted ensemble's own ``estimator_`` is an unfitted pattern, and a selector's sees fewer columns.
+    if not hasattr(model, "estimators_") and not hasattr(model, "get_support"):
+        yield from (layer for first in [each for each in inner if each is not None][:1] for layer in _layers(first))
+
+
+def _levels(step: Any, names: list[Any] | None) -> Iterator[tuple[str, list[Any]]]:
+    """The categories of scikit-learn's encoders, where nothing but an imputer comes before them."""
+    names = list(getattr(step, "feature_names_in_", names or []))
+    for _, part, _ in getattr(step, "transformers_", ()):
+        yield from _levels(part, None)
+    parts = [part for _, part in getattr(step, "steps", [(None, step)]) if not is_a(part, "sklearn", "SimpleImputer")]
+    if parts and len(getattr(parts[0], "categories_", ())) == len(names) > 0:
+        yield from zip(names, (levels.tolist() for levels in parts[0].categories_), strict=True)
+
+
+def _lightgbm(booster: Any) -> Fitted:
+    names, seen = booster.feature_name(), booster.pandas_categorical or []
+    marked = booster.params.get("categorical_column") or booster.params.get("categorical_feature") or []
+    # An ordered category is in one list and not in the other, and then their places are unknown.
+    levels = {names[i]: each for i, each in zip(marked, seen, strict=True)} if len(marked) == len(seen) else {}
+    return Fitted(names, len(names), levels, frozenset(levels))
+
+
+def _xgboost(booster: Any) -> Fitted:
+    names, kinds = booster.feature_names, booster.feature_types
+    marked = frozenset(name for name, kind in zip(names or (), kinds or (), strict=False) if kind == "c")
+    kept = booster.get_categories(export_to_arrow=True) if marked and hasattr(booster, "get_categories") else None
+    levels = {name: each.to_pylist() for name, each in (kept and kept.to_arrow()) or () if each is not None}
+    return Fitted(names, booster.num_features(), levels, marked)
+
+
+def forms(fitted: Fitted, layout: Layout) -> list[Form]:
+    """The forms in which to offer rows to a model that remembers its columns, or at least their number."""
+    raw, names = layout.source.raw, fitted.names
+    if names is None or layout.of_kind("image") or not isinstance(raw, pd.DataFrame):
+        named = [partial(pd.DataFrame, columns=names)] if names and not all(map(_MADE_UP.fullmatch, names)) else []
+        return _by_position(fitted, layout, [*named, matrix, unchanged])
+    own = _own_names(names, raw)
+    if not own and all(map(_MADE_UP.fullmatch, names)):
+        return _by_position(fitted, layout, [matrix, unchanged])
+    if not own and all(isinstance(name, int) for name in raw.columns):
+        return _by_position(fitted, layout, [lambda rows: rows.set_axis(names, axis=1)])
+    if (missing := [name for name in names if name not in own]) and not (own and fitted.partial):
+        spare = [name for name in raw.columns if name not in own.values()]
+        raise InputError(
+            f"The model was fitted on {listed(missing)}, which the source and the target do not both have."
+            f"{did_you_mean(missing[0], spare)} Add or rename those columns."
+        )
+
+    def chosen(rows: pd.DataFrame) -> pd.DataFrame:
+        return only(tuple(own.values()), rows).set_axis(list(own), axis=1)
+
+    return [lambda rows: layout.as_given(chosen(rows))] * (layout.source.given.container == "polars") + [chosen]
+
+
+def _own_names(names: list[str], raw: pd.DataFrame) -> dict[str, Hashable]:
+    """For each of the model's columns that the rows have, in its order, their name for it."""
+    written = {str(name): name for name in raw.columns}
+    found = match_names(names, written)
+    return {name: written[found[name]] for name in names if name in found}
+
+
+def _by_position(fitted: Fitted, layout: Layout, containers: list[Form]) -> list[Form]:
+    def form(choice: Form, container: Form) -> Form:
+        return lambda rows: container(choice(rows))
+
+    choices = layout.choices()
+    if isinstance(layout.source.raw, pd.DataFrame) and not layout.of_kind("image"):
+        first = layout.source.raw.iloc[:1]
+        choices = [choice for choice in choices if matrix(choice(first)).size == fitted.width] or choices
+    return [form(choice, container) for choice in choices for container in containers]
+
+
+def with_levels(rows: Any, fitted: Fitted, layout: Layout, from_text: bool) -> Any:
+    """The rows with the model's categorical types. Text files lost their types and padding, and get those back."""
+    if not isinstance(rows, pd.DataFrame) or not (fitted.levels or fitted.categorical):
+        return rows
+    rows = rows.copy(deep=False)
+    for name, own in _own_names(fitted.names or [], rows).items():
+        column, levels = rows[own], fitted.levels.get(name)
+        if from_text and levels is not None:
+            column = _respelled(column, levels)
+        codes = column.dtype.kind in "iuf" and (levels is None or not column.isin(levels).any())
+        if name in fitted.categorical and not isinstance(column.dtype, pd.CategoricalDtype) and not codes:
+            if levels is None:
+                levels = sorted(layout.source.raw[own].dropna().unique())
+                notes.note(f"The model does not list the categories of {own!r}, so it got the source's, sorted.")
+            column = column.where(column.isin(levels)).astype(pd.CategoricalDtype(levels))
+        rows[own] = column
+    return rows
+
+
+def _respelled(column: pd.Series, levels: list[Any]) -> pd.Series:
+    texts = [level for level in levels if isinstance(level, str)]
+    by_text, by_key = (
+        {level.strip(): level for level in texts} | {t: t for t in texts},
+        {value_key(v): v for v in levels},
+    )
+
+    def level(cell: Any) -> Any:
+        if not texts:
+            return by_key.get(value_key(cell), cell)
+        return by_text.get(cell, cell) if isinstance(cell, str) else by_key.get(value_key(cell), as_text(cell))
+
+    codes, values = pd.factorize(column)
+    mended = [level(value) for value in values]
+    if list(map(repr, mended)) == list(map(repr, values)):
+        return column
+    return pd.Series(np.array([*mended, np.nan], dtype=object)[codes], index=column.index).infer_objects()

@@ -1,0 +1,40 @@
+"""The boosting libraries' own boosters, as their ``train`` functions return them."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from shiftgauge.core.libraries import is_a, lightgbm_threads
+from shiftgauge.models.calling import Callee
+from shiftgauge.models.columns import fitted_columns, forms
+from shiftgauge.models.replies import Reply, reply_of
+from shiftgauge.models.rows import Form, Layout
+
+
+def is_booster(model: Any) -> bool:
+    """Whether the model is one. CatBoost's classifier is a subclass of its booster."""
+    catboost = is_a(model, "catboost", "CatBoost") and not hasattr(model, "predict_proba")
+    return catboost or is_a(model, "lightgbm", "Booster") or is_a(model, "xgboost", "Booster")
+
+
+def callee(booster: Any, layout: Layout) -> Callee:
+    """A booster. Only CatBoost's knows its labels; the others number them from 0."""
+    layout.require_transform()
+    fitted, names = fitted_columns(booster), list(getattr(booster, "classes_", ())) or None
+
+    def way(form: Form, rows: Any) -> Reply:
+        reply = reply_of(_predicted(booster, form(rows)), rows.shape[0], len(layout.schema.classes))
+        return replace(reply, names=names, scale="logits")
+
+    return Callee(type(booster).__name__, [partial(way, form) for form in forms(fitted, layout)], fitted=fitted)
+
+
+def _predicted(booster: Any, rows: Any) -> Any:
+    if is_a(booster, "xgboost", "Booster"):
+        import xgboost
+
+        return booster.predict(xgboost.DMatrix(rows, enable_categorical=True))
+    if is_a(booster, "catboost", "CatBoost"):
+        return booster.predict(rows, prediction_type="Probability")
+    with lightgbm_threads() as threads:
+        return booster.predict(rows, **({"num_threads": threads} if threads else {}))

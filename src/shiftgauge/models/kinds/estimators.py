@@ -1,0 +1,68 @@
+"""Anything with a ``predict`` method: scikit-learn's estimators and pipelines, and those that follow them."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import RegressorMixin
+
+from shiftgauge.core import notes
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.libraries import is_a, lightgbm_threads
+from shiftgauge.models.calling import Callee
+from shiftgauge.models.columns import fitted_columns, forms
+from shiftgauge.models.replies import Reply, reply_of
+from shiftgauge.models.rows import Form, Layout, only, unchanged
+
+
+def callee(model: Any, layout: Layout) -> Callee:
+    """An estimator. If it remembers nothing of its columns it may be one of texts, which takes a single column."""
+    if isinstance(model.steps[-1][1] if hasattr(model, "steps") else model, RegressorMixin):
+        raise InputError(f"{type(model).__name__} is a regressor, and only classifiers can be assessed.")
+    layout.require_transform()
+    fitted = fitted_columns(model)
+    if fitted.names is None and fitted.width is None:
+        texts = layout.of_kind("text")
+        choices = layout.choices() + [partial(only, tuple(texts))] * (len(texts) == 1)
+        offered = [_both(choice, container) for choice in choices for container in layout.containers()]
+    else:
+        offered = forms(fitted, layout)
+    return Callee(type(model).__name__, [partial(reply, model, layout, form) for form in offered], fitted=fitted)
+
+
+def saved(model: Any, layout: Layout) -> Callee:
+    """A model of ours, which matches and types its columns itself."""
+
+    def way(form: Form, rows: Any) -> Reply:
+        return Reply(scores=model.predict_proba(form(rows)), names=model.classes_.tolist())
+
+    return Callee("the saved model", [partial(way, form) for form in (unchanged, *layout.choices())])
+
+
+def _both(first: Form, second: Form) -> Form:
+    return lambda rows: second(first(rows))
+
+
+def reply(model: Any, layout: Layout, form: Form, rows: Any) -> Reply:
+    """What ``predict`` says, with the scores of ``predict_proba`` or, failing that, of ``decision_function``."""
+
+    def asked(method: str) -> Reply:
+        with lightgbm_threads() as threads:
+            options = {"num_threads": threads} if threads and is_a(model, "lightgbm", "LGBMModel") else {}
+            output = getattr(model, method)(form(rows.copy()), **options)
+        return reply_of(output, rows.shape[0], len(layout.schema.classes))
+
+    said, names = asked("predict"), getattr(model, "classes_", None)
+    said = said if names is None else replace(said, names=np.ravel(names).tolist())
+    for method in ("predict_proba", "decision_function"):
+        if said.scores is None and hasattr(model, method):
+            try:
+                scored = asked(method)
+            except Exception as error:  # The answers alone are enough to assess a model by.
+                notes.note(f"The model's {method} failed, so its scores are not used: {error}")
+                continue
+            scores = scored.scores if scored.labels is None else scored.labels.astype(float)[:, None]
+            scale: Any = "margins" if method == "decision_function" else "order"
+            return replace(said, scores=scores, names=said.names or scored.names, scale=scale)
+    return said

@@ -1,0 +1,64 @@
+"""Hugging Face pipelines that classify texts or pictures."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.libraries import is_a, torch_turn
+from shiftgauge.data.notation.words import listed
+from shiftgauge.models.calling import Callee
+from shiftgauge.models.kinds.modules import class_names
+from shiftgauge.models.replies import Reply
+from shiftgauge.models.rows import Form, Layout
+
+_ROWS, _NO_LIMIT = 64, 10**9
+
+
+def callee(pipeline: Any, layout: Layout) -> Callee:
+    """A pipeline, asked for every class's score. A zero-shot one chooses among the source's labels."""
+    options: dict[str, Any]
+    if is_a(pipeline, "transformers", "ZeroShotClassificationPipeline", "ZeroShotImageClassificationPipeline"):
+        labels = [str(name) for name in layout.schema.classes.tolist()]
+        names, options = layout.schema.classes.tolist(), {"candidate_labels": labels}
+    elif is_a(pipeline, "transformers", "TextClassificationPipeline", "ImageClassificationPipeline"):
+        labels = [label for _, label in sorted(pipeline.model.config.id2label.items())]
+        names, options = class_names(pipeline.model), {"top_k": len(labels)}
+        if not layout.of_kind("image"):
+            most = pipeline.tokenizer.model_max_length
+            most = min(most, getattr(pipeline.model.config, "max_position_embeddings", most))
+            options |= {"truncation": True, "max_length": most if most < _NO_LIMIT else None}
+    else:
+        raise InputError(f"The pipeline's task is {pipeline.task}, and not classifying. Wrap it in a function of rows.")
+    inputs = replace(layout, transform=None).choices()[0] if layout.of_kind("image") else _texts(layout)
+
+    @torch_turn(own_settings=False)
+    def way(rows: Any) -> Reply:
+        scored = [_by_label(each) for each in pipeline(inputs(rows), **options)]
+        scores = np.array([[each[label] for label in labels] for each in scored])
+        return Reply(scores=scores, names=names)
+
+    return Callee(type(pipeline).__name__, [way], _ROWS)
+
+
+def _texts(layout: Layout) -> Form:
+    """The column of text, or the two of a pair. Short texts may have been taken for categories."""
+    columns = layout.of_kind("text") or layout.of_kind("category")
+    if len(columns) not in (1, 2):
+        raise InputError(
+            f"The pipeline reads one column of text, or a pair, and the table has {listed(columns) or 'none'}. "
+            "Pass --type COLUMN=text for it, and --drop for other texts."
+        )
+
+    def texts(rows: Any) -> list[Any]:
+        cells = rows[columns].astype(object).fillna("").astype(str).to_numpy().tolist()
+        return [each[0] if len(each) == 1 else {"text": each[0], "text_pair": each[1]} for each in cells]
+
+    return texts
+
+
+def _by_label(scored: Any) -> dict[str, float]:
+    if isinstance(scored, dict) and "labels" in scored:
+        return dict(zip(scored["labels"], scored["scores"], strict=True))
+    return {each["label"]: each["score"] for each in ([scored] if isinstance(scored, dict) else scored)}

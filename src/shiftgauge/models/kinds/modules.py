@@ -1,0 +1,75 @@
+"""torch modules."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from shiftgauge.core.libraries import torch_turn
+from shiftgauge.models.calling import Callee
+from shiftgauge.models.replies import Reply, reply_of
+from shiftgauge.models.rows import Form, Layout, by_name, dense, listed_column
+
+_TABLE_ROWS, _LARGE_ROWS = 1024, 32
+
+
+def callee(module: Any, layout: Layout) -> Callee:
+    """A module of one tensor, or of one for each column: by name, by position, or in a dict."""
+    layout.require_transform()
+    several: list[Callable[[Any, Form], Any]] = [
+        lambda rows, tensor: module(**{name: tensor(part) for name, part in by_name(rows).items()}),
+        lambda rows, tensor: module(*map(tensor, by_name(rows).values())),
+        lambda rows, tensor: module({name: tensor(part) for name, part in by_name(rows).items()}),
+        lambda rows, tensor: module(tuple(map(tensor, by_name(rows).values()))),
+    ]
+    whole = [lambda rows, tensor: module(tensor(dense(rows))), lambda rows, _: module(listed_column(rows))]
+    calls = several + whole if layout.source.given.container == "dict" else whole + several
+    if "input_0" in layout.of_kind():  # The names are ours.
+        calls = calls[1:]
+
+    def way(choice: Form, call: Callable[[Any, Form], Any], cast: str, rows: Any) -> Reply:
+        import torch
+
+        modes = {layer: layer.training for layer in module.modules()}
+        try:
+            with torch.no_grad():
+                module.eval()
+                output = call(choice(rows), partial(_tensor, module, cast))
+        finally:
+            for layer, training in modes.items():
+                layer.training = training
+        output = tuple(output) if isinstance(output, list) and isinstance(output[0], torch.Tensor) else output
+        reply = reply_of(output, rows.shape[0], len(layout.schema.classes))
+        return replace(reply, names=class_names(module), scale="logits")
+
+    in_turn = torch_turn(own_settings=False)
+    casts = ("floats", "all", "none")
+    ways = [
+        in_turn(partial(way, choice, call, cast)) for choice in layout.choices() for call in calls for cast in casts
+    ]
+    small = all(column.kind not in ("block", "text") for column in layout.schema.columns)
+    return Callee(type(module).__name__, ways, _TABLE_ROWS if small and layout.schema.width < 64 else _LARGE_ROWS)
+
+
+def class_names(model: Any) -> list[Any] | None:
+    """The classes of a model's outputs: its ``classes_``, or those that a transformers model was given."""
+    if hasattr(model, "classes_"):
+        return list(model.classes_)
+    labels = getattr(getattr(model, "config", None), "id2label", None) or {}
+    named = [labels[number] for number in sorted(labels)]
+    return None if all(re.fullmatch(r"LABEL_\d+", str(name)) for name in named) else named
+
+
+def _tensor(module: Any, cast: str, array: Any) -> Any:
+    """An array on the module's device. Of "floats", whole numbers stay so, as token ids must; bytes are pixels."""
+    import torch
+
+    like = next((p for p in chain(module.parameters(), module.buffers()) if p.is_floating_point()), torch.zeros(()))
+    tensor = torch.tensor(np.ascontiguousarray(array))
+    if cast == "all" or (cast == "floats" and (tensor.is_floating_point() or tensor.dtype == torch.uint8)):
+        return tensor.to(like)
+    return (tensor if cast == "none" or tensor.dtype == torch.bool else tensor.long()).to(like.device)

@@ -1,0 +1,74 @@
+"""ONNX models, run by ONNX Runtime."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.libraries import require_extra
+from shiftgauge.core.types import Array
+from shiftgauge.data.notation.words import as_text, listed
+from shiftgauge.data.read.table import match_names
+from shiftgauge.models.calling import Callee
+from shiftgauge.models.replies import Reply, reply_of
+from shiftgauge.models.rows import Form, Layout, by_name, dense, unchanged
+
+_TYPES = {"float": "float32", "double": "float64", "string": "object"}
+_ROWS = 256
+
+
+def open_session(path: Path) -> Any:
+    """The model in a file."""
+    require_extra("An ONNX model", "onnx", "onnxruntime")
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 4  # Its errors are raised too.
+    try:
+        return onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+    except Exception as error:  # Its errors share no base class.
+        raise InputError(f"Cannot load {path} as an ONNX model: {' '.join(str(error).split())[:300]}") from error
+
+
+def callee(session: Any, layout: Layout) -> Callee:
+    """A model with an input for each column, under its name; or with one input for all of them."""
+    layout.require_transform()
+    inputs, outputs = session.get_inputs(), [each.name for each in session.get_outputs()]
+    columns = [str(name) for name in getattr(layout.source.raw, "columns", ())]
+    own = {} if layout.of_kind("image") else match_names([each.name for each in inputs], columns)
+    if len(inputs) > 1 and not own and "input_0" in columns and len(columns) == len(inputs):
+        own = {each.name: name for each, name in zip(inputs, columns, strict=True)}
+    if len(inputs) > 1 and (missing := [each.name for each in inputs if each.name not in own]):
+        raise InputError(f"The ONNX model has the inputs {listed(missing)}, and no columns have those names.")
+    fixed = inputs[0].shape[0] if inputs[0].shape and isinstance(inputs[0].shape[0], int) else 0
+
+    def way(choice: Form, named: bool, rows: Any) -> Reply:
+        count = rows.shape[0]
+        rows = choice(getattr(rows, "iloc", rows)[np.arange(max(fixed, count)) % count])
+        parts = by_name(rows[[name for name in rows if str(name) in own.values()]]) if named else {}
+        feed = {each.name: _fitting(parts[own[each.name]] if named else dense(rows), each) for each in inputs}
+        said = {
+            name: part[:count] for name, part in zip(outputs, session.run(None, feed), strict=True) if np.ndim(part)
+        }
+        return replace(reply_of(said, count, len(layout.schema.classes)), scale="logits")
+
+    ways = [partial(way, unchanged, True)] * bool(own)
+    ways += [partial(way, choice, False) for choice in layout.choices() if len(inputs) == 1]
+    return Callee("the ONNX model", ways, fixed if fixed > 0 else _ROWS)
+
+
+def _fitting(array: Array, wanted: Any) -> Array:
+    """An array in an input's type, and with its number of axes."""
+    kind = wanted.type.removeprefix("tensor(").removesuffix(")")
+    dtype = np.dtype(_TYPES.get(kind, kind))
+    if kind == "string":
+        array = np.vectorize(lambda cell: "" if pd.isna(cell) else as_text(cell), [object])(array)
+    elif dtype.kind in "iu" and array.dtype.kind == "f" and (array % 1 != 0).any():
+        raise ValueError(f"its input {wanted.name!r} takes whole numbers, and the rows hold fractions or gaps")
+    if wanted.shape and array.ndim != len(wanted.shape):
+        array = array.reshape(len(array), *(side if isinstance(side, int) else -1 for side in wanted.shape[1:]))
+    return array.astype(dtype)

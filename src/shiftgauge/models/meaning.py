@@ -1,0 +1,166 @@
+"""Which of the source's classes a model means by each of its labels and score columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import expit, softmax
+
+from shiftgauge.core import notes
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.types import Array
+from shiftgauge.data.notation.words import as_text, listed
+from shiftgauge.data.parse.labels import class_codes, with_classes
+from shiftgauge.measures.performance.answers import Answers, are_probabilities, from_one_score
+from shiftgauge.models.replies import Reply
+
+# A model with more classes than this that the source lacks is for another task, or answers in other words.
+_MOST_UNKNOWN = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Meaning:
+    """How to read one model's replies. It is settled once, so that every row is read alike.
+
+    Attributes:
+        classes: the source's, and any more that the model knows.
+        renamed: the label that each of the model's own stands for, where it is not that itself.
+        columns: the class code of each column of scores, -1 for a class that is left out; None without scores.
+        single: whether its one value a row is a score, and not a label.
+        probabilities: whether the scores are probabilities as they come.
+    """
+
+    classes: Array
+    renamed: dict[Any, Any]
+    columns: Array | None = None
+    single: bool = False
+    probabilities: bool = False
+
+    def __call__(self, reply: Reply) -> Answers:
+        reply = _as_score(reply) if self.single else reply
+        codes = None if reply.labels is None else class_codes(self.classes, _renamed(reply.labels, self.renamed))
+        if self.columns is None or reply.scores is None:
+            assert codes is not None
+            return Answers(codes)
+        given, squash = reply.scores, reply.scale == "logits" and not self.probabilities
+        if given.shape[1] == 1:
+            best = (given[:, 0] > (0.5 if self.probabilities else 0)).astype(int)
+            given = from_one_score(expit(given[:, 0].astype(float)) if squash else given[:, 0], 1)
+        else:
+            best, given = given.argmax(axis=1), softmax(given.astype(float), axis=1) if squash else given
+        scores = np.full((len(given), len(self.classes)), min(given.min(), 0), given.dtype)
+        scores[:, self.columns[self.columns >= 0]] = given[:, self.columns >= 0]
+        proper = (squash or self.probabilities) and are_probabilities(scores)
+        return Answers(self.columns[best] if codes is None else codes, scores, proper)
+
+
+def meaning_of(reply: Reply, classes: Array, y: Array, role: str) -> Meaning:
+    """The meaning of a reply whose first rows are the source's, of the class codes ``y``."""
+    single = _is_score(reply, classes)
+    reply = _as_score(reply) if single else reply
+    if reply.labels is not None and pd.isna(reply.labels).any():
+        raise InputError(f"The {role} gives no answer for some rows. Fill their missing values first.")
+    scores, names = reply.scores, None if reply.names is None else list(reply.names)
+    width = 0 if scores is None else max(2, scores.shape[1])
+    if scores is not None and (np.isnan(scores).any() or (reply.scale != "logits" and np.isinf(scores).any())):
+        if reply.labels is None:
+            raise InputError(f"The {role} gives NaN for some rows. Fill their missing values first.")
+        width = 0
+    if reply.labels is None:
+        assert scores is not None
+        if scores.shape[1] == 1 and len(names or classes) != 2:
+            raise InputError(
+                f"The {role} gives one number a row, such as {scores[0, 0]:.4g}, and the source has "
+                f"{len(classes)} classes. It must give a class, or a score for each class."
+            )
+        names = names if names is not None and len(names) == width else _unnamed(width, classes, role)
+        best = scores.argmax(axis=1) if scores.shape[1] > 1 else (scores[:, 0] > 0.5 * _is_share(scores)).astype(int)
+        answered = np.array(names, dtype=object)[best]
+    else:
+        answered = reply.labels
+    seen = pd.unique(answered).tolist()
+    own = list(dict.fromkeys([*(names or ()), *seen]))
+    renamed = _numbered(own, names is not None, answered[: len(y)], classes, y, role)
+    classes = _extended(classes, _renamed(own, renamed), _renamed(seen, renamed), role)
+    names = classes.tolist() if names is None else _renamed(names, renamed).tolist()
+    if scores is None or len(names) != width:
+        return Meaning(classes, renamed)
+    probabilities = reply.scale != "margins" and (are_probabilities if scores.shape[1] > 1 else _is_share)(scores)
+    if single:
+        cut = 0.5 if probabilities else 0
+        notes.note(f"The {role}'s one number a row is read as a score, which above {cut} means {names[1]!r}.")
+    return Meaning(classes, renamed, class_codes(classes, names), single, probabilities)
+
+
+def _is_share(scores: Array) -> bool:
+    return bool(((scores >= 0) & (scores <= 1)).all())
+
+
+def _as_score(reply: Reply) -> Reply:
+    assert reply.labels is not None
+    return replace(reply, labels=None, scores=reply.labels.astype(float)[:, None])
+
+
+def _is_score(reply: Reply, classes: Array) -> bool:
+    """Whether one value a row is a score: it is, if it is a number with a fraction or with too many values."""
+    if reply.scores is not None or reply.labels is None or reply.labels.dtype.kind not in "iuf":
+        return False
+    values = pd.unique(reply.labels)[: 50 * _MOST_UNKNOWN]
+    strange = values[class_codes(np.array(classes if reply.names is None else reply.names), values) < 0]
+    return len(strange) > _MOST_UNKNOWN or bool((strange % 1 != 0).any())
+
+
+def _renamed(labels: Any, renamed: dict[Any, Any]) -> pd.Series:
+    labels = pd.Series(labels)
+    return labels.map(renamed) if renamed else labels
+
+
+def _numbers(classes: Sequence[Any] | Array) -> set[Any]:
+    return set(pd.to_numeric(pd.Series([as_text(name) for name in classes]), errors="coerce").tolist())
+
+
+def _unnamed(width: int, classes: Array, role: str) -> list[Any]:
+    """The classes of score columns that have no names: the sorted labels, or the numbers that the labels are among."""
+    if width == len(classes):
+        return list(classes.tolist())
+    for first in (0, 1):
+        if _numbers(classes) <= set(range(first, first + width)):
+            return list(range(first, first + width))
+    raise InputError(
+        f"The {role} gives {width} scores a row, and the source has the {len(classes)} classes "
+        f"{listed(classes.tolist())}. Say which class each score is for: set the {role}'s classes_ to a list of them."
+    )
+
+
+def _numbered(own: list[Any], ordered: bool, answered: Array, classes: Array, y: Array, role: str) -> dict[Any, Any]:
+    """Where one side numbers the classes that the other names, and that fits the source better, what each means."""
+    if (class_codes(classes, own) >= 0).all():
+        return {}
+    if _numbers(own) <= set(range(len(classes))) and (not ordered or len(own) == len(classes)):
+        renamed = {name: classes.tolist()[int(float(as_text(name)))] for name in own}
+    elif ordered and _numbers(classes) <= set(range(len(own))) and (class_codes(classes, own) < 0).all():
+        renamed = {name: number for number, name in enumerate(own)}
+    else:
+        return {}
+    by_name, by_number = (np.sum(class_codes(classes, _renamed(answered, way)) == y) for way in ({}, renamed))
+    if by_number <= by_name:
+        return {}
+    pairs = sorted(f"{as_text(name)}={label}" for name, label in renamed.items())
+    notes.warn(f"The {role}'s classes are not written as the labels are, and were matched in order: {listed(pairs)}.")
+    return renamed
+
+
+def _extended(classes: Array, known: pd.Series, answered: pd.Series, role: str) -> Array:
+    """The classes, with those that the model knows besides; if they are many, with those that it answers."""
+    unknown, used = (each[class_codes(classes, each) < 0].tolist() for each in (known, answered))
+    if len(unknown) == len(known) or len(used) > max(_MOST_UNKNOWN, len(classes)):
+        raise InputError(
+            f"The {role} answers {listed(used)}, which is none of the source's classes ({listed(classes.tolist(), 8)})"
+            ". Its answers must be written as the labels are."
+        )
+    if not (extra := unknown if len(unknown) <= _MOST_UNKNOWN else used):
+        return classes
+    notes.warn(f"The {role} knows the class {listed(extra)}, which no labelled row has.")
+    return with_classes(classes, extra)

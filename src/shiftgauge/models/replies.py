@@ -1,0 +1,115 @@
+"""Whatever a model returns, as its labels and its scores."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from shiftgauge.core.types import Array
+
+_LABEL_NAME = re.compile(r"label|class(es)?$|pred(iction)?s?$", re.IGNORECASE)
+_SCORE_NAME = re.compile(r"logit|prob|score", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class Reply:
+    """What a model says of some rows, in its own terms.
+
+    Attributes:
+        labels: one value a row, which may yet turn out to be a score.
+        names: the class of each column of ``scores``, if the model says.
+        scale: what scores are if they are not probabilities; "margins" never are.
+    """
+
+    labels: Array | None = None
+    scores: Array | None = None
+    names: Sequence[Any] | None = None
+    scale: Literal["logits", "order", "margins"] = "order"
+
+
+def joined(replies: Sequence[Reply]) -> Reply:
+    """The replies for consecutive rows, as one."""
+    parts: Any = {key: [getattr(reply, key) for reply in replies] for key in ("labels", "scores")}
+    whole = {key: None if any(p is None for p in each) else np.concatenate(each) for key, each in parts.items()}
+    return replace(replies[0], **whole)  # type: ignore[arg-type]
+
+
+def reply_of(output: Any, rows: int, classes: int) -> Reply:
+    """The reply in a model's output. Raises ValueError unless that has an entry for each row."""
+    if hasattr(output, "logits") and not isinstance(output, pd.DataFrame):
+        return replace(reply_of(output.logits, rows, classes), scale="logits")
+    if isinstance(output, Mapping) or (isinstance(output, tuple) and any(map(_has_rows, output))):
+        return _from_parts(output if isinstance(output, Mapping) else dict(enumerate(output)), rows, classes)
+    if isinstance(output, list) and len(output) == rows and isinstance(output[0], Mapping | list):
+        output = _from_records(output)
+    if isinstance(output, pd.DataFrame) and output.shape[1] > 1:
+        names = list(output.columns)
+        if output.dtypes.map(lambda dtype: dtype.kind not in "iuf").any() or any(_is_label(n) for n in names):
+            return _from_parts(dict(output.items()), rows, classes)
+        return replace(reply_of(output.to_numpy(float), rows, classes), names=names)
+    array = _array(output)
+    if array.shape[:1] != (rows,):
+        raise ValueError(f"for {rows} rows it returned a {type(output).__name__} of shape {array.shape}")
+    array = array.reshape(rows, -1)
+    if array.shape[1] == 1:
+        return Reply(labels=array[:, 0])
+    return Reply(scores=array if array.dtype == np.float32 else array.astype(float))
+
+
+def _is_label(name: Any) -> bool:
+    return str(name).casefold() in ("label", "labels", "prediction", "predictions")
+
+
+def _has_rows(part: Any) -> bool:
+    return isinstance(part, list | tuple | Mapping) or getattr(part, "ndim", 0) > 0
+
+
+def _array(output: Any) -> Array:
+    if hasattr(output, "detach"):
+        output = output.detach().cpu()
+        output = output.float() if output.is_floating_point() and output.element_size() < 4 else output
+    array = output.toarray() if sparse.issparse(output) else np.asarray(output)
+    return np.array(pd.Series(array).infer_objects()) if array.dtype == object and array.ndim == 1 else array
+
+
+def _from_records(records: list[Any]) -> Any:
+    """A dict a row, of scores by class; or Hugging Face's, one or a list of dicts with a label and a score."""
+    first = records[0]
+    if isinstance(first, list) and first and isinstance(first[0], Mapping):
+        scores = [{each["label"]: each["score"] for each in record} for record in records]
+        if any(len(each) < 2 or each.keys() != scores[0].keys() for each in scores):
+            return [max(each, key=each.__getitem__) for each in scores]
+        return pd.DataFrame(scores).sort_index(axis=1)
+    if isinstance(first, Mapping):  # Beside a label, a score is that label's and not one class's.
+        return [record["label"] for record in records] if "label" in first else pd.DataFrame(records)[list(first)]
+    return records
+
+
+def _from_parts(parts: Mapping[Any, Any], rows: int, classes: int) -> Reply:
+    """Of several outputs: labels if they come first or are named so, and the likeliest one to be the scores."""
+    replies = {}
+    for name, part in parts.items():
+        try:
+            replies[name] = reply_of(part, rows, classes)
+        except (ValueError, TypeError):
+            continue  # A loss, a state, an attention map.
+    if not replies:
+        raise ValueError(f"none of its {len(parts)} outputs has an entry for each of {rows} rows")
+    said = {name: r.labels for name, r in replies.items() if r.labels is not None and r.labels.dtype.kind != "f"}
+    labels = next((v for name, v in said.items() if name == next(iter(parts)) or _LABEL_NAME.search(str(name))), None)
+
+    def merit(name: Any) -> tuple[bool, bool]:
+        width = 2 if replies[name].scores is None else replies[name].scores.shape[1]  # type: ignore[union-attr]
+        return width == classes, bool(_SCORE_NAME.search(str(name)))
+
+    best = max((name for name in replies if name not in said), key=merit, default=None)
+    if best is None:
+        return Reply(labels=next(iter(said.values())) if labels is None else labels)
+    reply = replies[best]
+    if labels is None:
+        return reply
+    return replace(reply, labels=labels, scores=reply.scores if reply.labels is None else reply.labels[:, None])

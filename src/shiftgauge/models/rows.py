@@ -1,0 +1,149 @@
+"""The user's raw rows in each form that a model may take: which columns, and in what container."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from scipy import sparse
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.types import Array
+from shiftgauge.data.domain import Domain
+from shiftgauge.data.encode.schema import Schema
+from shiftgauge.data.parse.vectors import vector, vector_shape
+from shiftgauge.data.read.grid import is_unnamed
+
+Form = Callable[[Any], Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """How the user's rows are laid out, going by the source.
+
+    Attributes:
+        transform: what makes a model's input of one picture.
+    """
+
+    schema: Schema
+    source: Domain
+    transform: Callable[[Any], Any] | None = None
+
+    def of_kind(self, *kinds: str) -> list[Hashable]:
+        """The raw columns that are features of these kinds, or of any."""
+        names = {column.name for column in self.schema.columns if column.kind in kinds or not kinds}
+        return [name for name in getattr(self.source.raw, "columns", ()) if str(name) in names]
+
+    def choices(self) -> list[Form]:
+        """The columns to give a model that names none: those not set apart, then the features alone, then all."""
+        if self.of_kind("image"):
+            return [self._pictures]
+        if not isinstance(self.source.raw, pd.DataFrame):
+            return [unchanged]
+        every, apart = tuple(self.source.raw.columns), self.source.given.apart
+        kept = tuple(name for name in every if str(name) not in apart and not is_unnamed(str(name)))
+        return [partial(only, names) for names in dict.fromkeys((kept, tuple(self.of_kind()), every)) if names]
+
+    def require_transform(self) -> None:
+        """Refuse pictures for a model of numbers, unless the user says how. A guess would score it wrongly."""
+        if self.of_kind("image") and self.transform is None:
+            raise InputError(
+                "The model takes arrays, and these are picture files. Pass transform= (--transform MODULE:NAME), the "
+                "function that made a tensor of each PIL image when the model was trained."
+            )
+
+    def as_given(self, rows: Any) -> Any:
+        """Rows in the container that the source came in."""
+        container, frame = self.source.given.container, isinstance(rows, pd.DataFrame)
+        if container == "tensor":
+            import torch
+
+            return torch.as_tensor(matrix(rows))
+        if container == "polars":
+            import polars
+
+            return polars.from_pandas(rows)
+        if container == "dict":
+            return by_name(rows)
+        if container in ("series", "list", "array") and frame and rows.shape[1] == 1:
+            column = one_column(rows)
+            return column if container == "series" else list(column) if container == "list" else column.to_numpy()
+        return matrix(rows).tolist() if container == "list" else matrix(rows) if container == "array" else rows
+
+    def containers(self) -> list[Form]:
+        """The containers to try for a model that says nothing of its input."""
+        if self.of_kind("image"):
+            return [unchanged, matrix]
+        others: list[Form] = [pa.Table.from_pandas] if self.source.given.container == "arrow" else []
+        return [self.as_given, unchanged, *others, listed_column, one_column, matrix, single_precision]
+
+    def _pictures(self, rows: pd.DataFrame) -> Any:
+        images = [picture.open() for picture in rows[self.of_kind("image")[0]]]
+        if self.transform is None:
+            return images
+        made = [self.transform(image) for image in images]
+        if hasattr(made[0], "detach"):
+            import torch
+
+            return torch.stack(made)
+        return np.stack(made)
+
+
+def unchanged(rows: Any) -> Any:
+    """The rows as they are."""
+    return rows
+
+
+def only(names: tuple[Hashable, ...], rows: pd.DataFrame) -> pd.DataFrame:
+    """These columns, in this order."""
+    return rows[list(names)]
+
+
+def one_column(rows: pd.DataFrame) -> pd.Series:
+    """A frame's only column."""
+    (name,) = rows.columns
+    return rows[name]
+
+
+def listed_column(rows: pd.DataFrame) -> list[Any]:
+    """A frame's only column as a list, which is how texts are mostly taken."""
+    return list(one_column(rows))
+
+
+def cells(column: pd.Series) -> Array:
+    """A column as an array, with more axes if its cells are vectors."""
+    if column.dtype.kind == "O" and not isinstance(column.iloc[0], str) and (shape := vector_shape(column)):
+        return np.stack([np.full(shape, np.nan) if each is None else each for each in map(vector, column)])
+    if column.dtype.kind in "biuf" and column.hasnans:
+        return column.to_numpy(float, na_value=np.nan)
+    return column.to_numpy()
+
+
+def by_name(rows: pd.DataFrame) -> dict[str, Array]:
+    """Each column as an array."""
+    return {str(name): cells(column) for name, column in rows.items()}
+
+
+def matrix(rows: Any) -> Any:
+    """Rows as one array. A column of vectors is spread out, and keeps its shape if it is the only one."""
+    if not isinstance(rows, pd.DataFrame):
+        return rows if sparse.issparse(rows) else np.asarray(rows)
+    parts = list(by_name(rows).values())
+    if len(parts) == 1 and parts[0].ndim > 1:
+        return parts[0]
+    if any(part.dtype.kind in "mM" for part in parts):
+        return rows.to_numpy()
+    return np.hstack([part.reshape(len(rows), -1) for part in parts])
+
+
+def dense(rows: Any) -> Array:
+    """Rows as one dense array."""
+    return rows.toarray() if sparse.issparse(rows) else matrix(rows)
+
+
+def single_precision(rows: Any) -> Any:
+    """Rows as float32, which wrappers of networks insist on."""
+    return matrix(rows).astype(np.float32)

@@ -1,0 +1,120 @@
+"""An estimator that has yet to be fitted, of which copies are fitted to parts of the source."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.libraries import is_a, lightgbm_threads
+from shiftgauge.core.seeds import derive
+from shiftgauge.core.types import Array
+from shiftgauge.data.domain import Domain, LabelledDomain
+from shiftgauge.data.encode.schema import Schema
+from shiftgauge.data.encode.stream import encode_all
+from shiftgauge.measures.performance.answers import Answers
+from shiftgauge.methods.scaling import fit_scaler
+from shiftgauge.models.calling import Callee, caller, retyped
+from shiftgauge.models.kinds.estimators import reply
+from shiftgauge.models.meaning import meaning_of
+from shiftgauge.models.rows import Form, Layout, matrix, one_column, only, unchanged
+from shiftgauge.models.user import Respond
+
+
+def is_unfitted(model: Any) -> bool:
+    """Whether the model is a scikit-learn estimator that has yet to be fitted."""
+    if isinstance(model, type) or not (hasattr(model, "fit") and hasattr(model, "get_params")):
+        return False
+    if is_a(model, "catboost", "CatBoost"):
+        return not model.is_fitted()
+    try:
+        check_is_fitted(model)
+    except NotFittedError:
+        return True
+    except (TypeError, AttributeError):  # Not one of scikit-learn's own, so go by its conventions.
+        return not any(name.endswith("_") and not name.startswith("__") for name in vars(model))
+    return False
+
+
+class Numbered(ClassifierMixin, BaseEstimator):
+    """An estimator that takes only the labels 0, 1, 2..., as XGBoost's does, made to take any."""
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit a copy to the labels' places in sorted order."""
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        self.estimator_ = clone(self.estimator).fit(X, codes)
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """Each row's label."""
+        return self.classes_[np.ravel(self.estimator_.predict(X)).astype(int)]
+
+    @available_if(lambda self: hasattr(self.estimator, "predict_proba"))
+    def predict_proba(self, X: Any) -> Array:
+        """Each row's probabilities, in the order of ``classes_``."""
+        return self.estimator_.predict_proba(X)
+
+
+def fitted_copy(estimator: Any, source: LabelledDomain, schema: Schema, seed: int) -> tuple[Any, Respond]:
+    """A clone of an unfitted estimator fitted to the source, and its predictions. Unset seeds come from ours.
+
+    It gets the raw columns. If it cannot take them and does not pick its own, it gets ours, encoded.
+    """
+    pattern, layout, errors = clone(estimator), Layout(schema, source), []
+    unset = [name for name, value in pattern.get_params().items() if name.endswith("random_state") and value is None]
+    pattern.set_params(**dict.fromkeys(unset, derive(seed, "estimator")))
+    picks = any(hasattr(part, "transformers") for part in (pattern, *pattern.get_params().values()))
+    scaler = fit_scaler(source.X, pixels=schema.image_shape is not None)
+    forms: list[Form] = [*_forms(layout, picks), *[scaler] * (not picks)]
+    for form in forms:
+        encoded = form is scaler
+        for model in (clone(pattern), Numbered(pattern)):
+            try:
+                with lightgbm_threads() as threads:
+                    jobs = [name for name in model.get_params() if threads and name.endswith("n_jobs")]
+                    model.set_params(**dict.fromkeys(jobs, threads))
+                    model.fit(form((source.X if encoded else source.raw).copy()), schema.classes[source.y])
+            except Exception as error:  # The user's own code runs here.
+                errors.append(error)
+                continue
+            respond = _responder(model, layout, form, encoded)
+            if encoded:
+                model = make_pipeline(FunctionTransformer(lambda rows: scaler(encode_all(schema, rows))), model)
+            return model, respond
+    raise InputError(f"The model could not be fitted to {source.name}: {errors[0]}") from errors[0]
+
+
+def _forms(layout: Layout, picks: bool) -> Iterator[Form]:
+    if not isinstance(layout.source.raw, pd.DataFrame):
+        yield unchanged
+        return
+    chosen = unchanged if picks else partial(only, tuple(layout.of_kind()))
+    yield chosen
+    if picks:
+        yield partial(retyped, layout=layout, spelt=True)
+    elif layout.of_kind("block"):
+        yield lambda rows: matrix(chosen(rows))
+    elif len(texts := layout.of_kind("text") or layout.of_kind()) == 1:
+        yield lambda rows: one_column(rows[texts])
+
+
+def _responder(model: Any, layout: Layout, form: Form, encoded: bool) -> Respond:
+    ask = caller(Callee(type(model).__name__, [partial(reply, model, layout, form)]), layout, "model")
+
+    def respond(domain: Domain) -> Answers:
+        said = ask(replace(domain, raw=domain.X) if encoded else domain)
+        return meaning_of(said, layout.schema.classes, np.empty(0, int), "model")(said)
+
+    return respond

@@ -1,0 +1,53 @@
+"""Noticing that a sheet's data column was sorted alone, so that rows were labelled from other rows' values.
+
+Each row holds a mark of each of its cells. A spreadsheet that rewrites a cell changes its mark, which proves nothing.
+Sorting leaves a column's marks as they were, on other rows.
+"""
+
+import re
+import zlib
+from collections import Counter
+
+import pandas as pd
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.data.notation.numbers import read_number
+from shiftgauge.data.notation.words import name_key
+from shiftgauge.data.parse.cells import Cells
+from shiftgauge.data.read.table import Table
+
+MARKS = "audit_marks"
+
+
+def row_marks(data: pd.DataFrame) -> list[str]:
+    """For each row an "m", and for each column four hexadecimal digits of its name and four of its cell."""
+    columns = [[_mark(name_key(name)) + mark for mark in _marks(cells)] for name, cells in data.items()]
+    return ["m" + "".join(marks) for marks in zip(*columns, strict=True)]
+
+
+def check_marks(table: Table) -> None:
+    """Refuse a sheet in which cells of a data column have changed rows. A sheet without marks is not checked."""
+    if (column := table.find(MARKS, position=False)) is None:
+        return
+    rows = [dict(re.findall(r"(\w{4})(\w{4})", str(cell).strip().lower()[1:])) for cell in table.columns[column]]
+    for name, cells in table.columns.items():
+        pairs = zip((row.get(_mark(name_key(name))) for row in rows), _marks(cells), strict=True)
+        moved = {i: pair for i, pair in enumerate(pairs) if pair[0] is not None and pair[0] != pair[1]}
+        drawn, found = (Counter(pair[side] for pair in moved.values()) for side in (0, 1))
+        if (drawn & found).total() > max(1, len(moved) / 2):
+            raise InputError(
+                f"{table.where}, {table.place(min(moved))}: the column {name!r} holds another row's value. Some "
+                "columns were sorted without the others. Undo that, check the labels, and sort whole rows only."
+            )
+
+
+def _marks(column: pd.Series) -> list[str]:
+    cells = Cells(column)
+    numbers = [read_number(key, lambda _: ".") for key in cells.keys]
+    # To fewer digits than a spreadsheet shows.
+    marks = [_mark(key if n is None else f"{n:.4g}") for key, n in zip(cells.keys, numbers, strict=True)]
+    return [marks[code] for code in cells.codes]
+
+
+def _mark(text: str) -> str:
+    return f"{zlib.crc32(text.encode(errors='replace')) & 0xFFFF:04x}"

@@ -1,0 +1,32 @@
+"""The model that the user names, opened and asked about every row."""
+
+from pathlib import Path
+from typing import Any
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.data.domain import Study, pool
+from shiftgauge.data.read.inputs import is_path
+from shiftgauge.models import named
+from shiftgauge.models.unfitted import is_unfitted
+from shiftgauge.models.user import consult
+from shiftgauge.storage.model import load
+
+
+def opened(given: Any, device: str) -> Any:
+    """The object that a path or MODULE:NAME stands for. Anything else is that object already."""
+    if named.is_import(given):
+        return named.imported(given)
+    if not is_path(given):
+        return given
+    path = Path(given).expanduser()
+    return load(path, device=device) if path.is_dir() else named.model_in_file(path)
+
+
+def consulted(study: Study, model: Any, transform: Any) -> tuple[Study, Any]:
+    """A fitted model with its answers, and the study with any class that only the model knows."""
+    if model is None or is_unfitted(model):
+        if transform is not None:
+            raise InputError("transform prepares pictures for a fitted model of your own. Pass one, or leave it out.")
+        return study, model
+    asked = consult(model, study.schema, pool(study.sources), study.target, transform=transform)
+    return study.with_classes(asked.classes), asked

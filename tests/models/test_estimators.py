@@ -1,0 +1,238 @@
+"""scikit-learn's estimators and the boosting libraries', fitted and not."""
+
+import catboost
+import lightgbm
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import xgboost
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import BaggingClassifier
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+
+import shiftgauge as sg
+from tests.tables import FAST, FEATURES, X_of, ask, reviews, table, three_classes, with_site
+
+QUIET_CAT = {"verbose": 0, "allow_writing_files": False, "thread_count": 1}
+QUIET_LIGHT = {"verbose": -1, "n_jobs": 1}
+TREES = {
+    "catboost": lambda **more: catboost.CatBoostClassifier(30, **QUIET_CAT, **more),
+    "lightgbm": lambda: lightgbm.LGBMClassifier(**QUIET_LIGHT),
+    "xgboost": lambda: xgboost.XGBClassifier(n_estimators=30, enable_categorical=True),
+}
+WRAPPERS = {
+    "bare": lambda model: model,
+    "pipeline": lambda model: make_pipeline("passthrough", model),
+    "search": lambda model: GridSearchCV(model, {}, cv=2),
+    "calibrated": lambda model: CalibratedClassifierCV(model, cv=2),
+    "bagged": lambda model: BaggingClassifier(model, 2, max_features=3, random_state=0),
+}
+
+
+def one_hot(*columns):
+    encode = make_column_transformer((OneHotEncoder(handle_unknown="ignore"), list(columns)), remainder="passthrough")
+    return make_pipeline(encode, LogisticRegression())
+
+
+def saved(folder, **frames):
+    for name, frame in frames.items():
+        frame.to_csv(folder / f"{name}.csv", index=False)
+    return [folder / f"{name}.csv" for name in frames]
+
+
+@pytest.mark.parametrize(
+    ("library", "wrapper"),
+    [
+        *((name, "bare") for name in TREES),
+        ("catboost", "pipeline"),
+        *(("lightgbm", name) for name in list(WRAPPERS)[1:]),
+    ],
+)
+def test_columns_come_in_the_order_of_the_fit(library, wrapper):
+    names = ["net pay", "net debt", "car age", "home age"]
+    train, source, target = (table(seed).set_axis([*names, "y"], axis=1) for seed in range(3))
+    model = WRAPPERS[wrapper](TREES[library]()).fit(train[names], train.y)
+    asked = ask(model, source.assign(extra=0.5).iloc[:, ::-1], target.assign(extra=0.5).iloc[:, ::-1])
+    assert asked.predictions == model.predict(target[names]).tolist()
+    np.testing.assert_allclose(asked.scores, model.predict_proba(target[names]))
+
+
+@pytest.mark.parametrize("library", TREES)
+def test_a_column_that_the_model_needs_is_named(library):
+    model = TREES[library]().fit(X_of(table(2)).rename(columns={"x3": "x33"}), table(2).y)
+    with pytest.raises(sg.InputError, match="fitted on 'x33'.*Did you mean 'x3'"):
+        ask(model, table(0), table(1))
+
+
+@pytest.mark.parametrize("library", TREES)
+def test_a_model_of_arrays_takes_frames_and_the_reverse(library):
+    train, source, target = map(table, range(3))
+    of_arrays, of_frames = (TREES[library]().fit(rows, train.y) for rows in (X_of(train).to_numpy(), X_of(train)))
+    expected = of_frames.predict(X_of(target)).tolist()
+    assert ask(of_arrays, source.assign(id=range(200)), target.assign(id=range(200))).predictions == expected
+    assert ask(of_frames, (X_of(source).to_numpy(), source.y), X_of(target).to_numpy()).predictions == expected
+
+
+def booster(library, rows, y):
+    many = len(set(y)) > 2
+    if library == "xgboost":
+        settings = {"objective": "multi:softprob", "num_class": 3} if many else {"objective": "binary:logistic"}
+        model = xgboost.train(settings, xgboost.DMatrix(rows, y, enable_categorical=True), 20)
+        return model, lambda new: model.predict(xgboost.DMatrix(new, enable_categorical=True))
+    if library == "lightgbm":
+        settings = {"objective": "multiclass", "num_class": 3} if many else {"objective": "binary"}
+        model = lightgbm.train(settings | QUIET_LIGHT, lightgbm.Dataset(rows, y), 20)
+        return model, model.predict
+    settings = {"loss_function": "MultiClass" if many else "Logloss", "iterations": 20}
+    model = catboost.train(catboost.Pool(rows, y, list(rows.select_dtypes("category"))), settings | QUIET_CAT)
+    return model, lambda new: model.predict(new, "Probability")
+
+
+@pytest.mark.parametrize("library", TREES)
+@pytest.mark.parametrize("make", [table, three_classes])
+def test_native_boosters(library, make):
+    train, source, target = map(make, range(3))
+    classes, y = np.unique(train.y, return_inverse=True)
+    model, predict = booster(library, X_of(train), y)
+    asked, own = ask(model, source.iloc[:, ::-1], target), predict(X_of(target))
+    own = np.column_stack([1 - own, own]) if own.ndim == 1 else own
+    np.testing.assert_allclose(asked.scores, own)
+    assert asked.probabilities and asked.predictions == classes[own.argmax(axis=1)].tolist()
+
+
+@pytest.mark.parametrize("library", TREES)
+@pytest.mark.parametrize("sites", [("north", "south"), (20, 10), ("01", "02")], ids=str)
+def test_a_files_cells_become_the_categories_of_the_fit(tmp_path, library, sites):
+    if library == "catboost" and sites[0] == "01":
+        pytest.skip("CatBoost keeps only hashes of its categories")
+    train, source, target = (with_site(seed, sites=sites).astype({"site": "category"}) for seed in range(3))
+    target = target[target.site == sorted(sites)[1]]  # Alone, it would get the other's code.
+    model, predict = booster(library, X_of(train), train.y)
+    own = predict(X_of(target))
+    asked = ask(model, *saved(tmp_path, source=source, target=target))
+    np.testing.assert_allclose(asked.scores[:, 1], own if own.ndim == 1 else own[:, 1], atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "sites", [("1", "2"), ("01", "02"), (" north", " south"), ("?", "none"), (1, 2), (True, False)], ids=str
+)
+def test_a_pipeline_gets_a_files_categories_as_it_learnt_them(tmp_path, sites):
+    train, source, target = (with_site(seed, sites=sites) for seed in range(3))
+    model = one_hot("site").fit(X_of(train), train.y)
+    asked = ask(model, *saved(tmp_path, source=source, target=target))
+    np.testing.assert_allclose(asked.scores, model.predict_proba(X_of(target)), atol=1e-9)
+
+
+def test_a_category_of_digits_with_one_word_stays_text(tmp_path):
+    train, source, target = (with_site(seed, 400, ("1", "2")).astype({"site": object}) for seed in range(3))
+    train.loc[0, "site"] = source.loc[0, "site"] = "other"
+    model = one_hot("site").fit(X_of(train), train.y)
+    for given in ((source, target), saved(tmp_path, source=source, target=target)):
+        assert ask(model, *given).predictions == model.predict(X_of(target)).tolist()
+
+
+def test_a_category_in_a_new_spelling_breaks_the_model_here_as_it_does_in_use():
+    train, source, target = (with_site(seed, 600) for seed in range(3))
+    model, target = one_hot("site").fit(X_of(train), train.y), target.assign(site=target.site.str.upper())
+    result = sg.assess(source, target, label="y", model=model, **FAST)
+    assert result.predictions.tolist() == model.predict(X_of(target)).tolist()
+    assert result.verdict == "harmful" and "as written" in " ".join(result.notes)
+
+
+@pytest.mark.parametrize("parsed", [False, True])
+def test_a_files_dates_come_as_text_or_as_dates(tmp_path, parsed):
+    def rows(seed):
+        frame = table(seed)
+        day = pd.Timestamp("2024-01-01") + pd.to_timedelta((frame.x0 * 50).round() + 180, "D")
+        return frame.assign(day=day if parsed else day.dt.strftime("%Y-%m-%d"))[["day", "y"]]
+
+    month = (lambda d: d.day.dt.month.to_frame()) if parsed else (lambda d: d.day.str[5:7].astype(int).to_frame())
+    model = make_pipeline(FunctionTransformer(month), LogisticRegression()).fit(X_of(rows(2)), rows(2).y)
+    asked = ask(model, *saved(tmp_path, source=rows(0), target=rows(1)))
+    assert asked.predictions == model.predict(X_of(rows(1))).tolist() and "fails" not in asked.said
+
+
+def test_a_model_that_fails_on_a_stray_cell_gets_a_gap_and_a_warning():
+    train, source, target = map(table, range(3))
+    model, dirty = TREES["lightgbm"]().fit(X_of(train), train.y), target.astype({"x0": object})
+    dirty.loc[0, "x0"], target.loc[0, "x0"] = "n/a", np.nan
+    asked = ask(model, source, dirty)
+    np.testing.assert_allclose(asked.scores, model.predict_proba(X_of(target)))
+    assert "fails on the rows as they are" in asked.said
+
+
+def test_columns_with_other_roles_still_reach_a_model_that_was_fitted_on_them():
+    train, whole = with_site(2), with_site(0, 400)
+    model = one_hot("site").fit(X_of(train), train.y)
+    asked = ask(model, whole, "south", domain="site", drop="x3")
+    assert asked.predictions == model.predict(X_of(whole[whole.site == "south"])).tolist()
+
+
+def test_a_pipeline_of_polars_gets_polars():
+    train, source, target = (pl.from_pandas(table(seed)) for seed in range(3))
+    total = FunctionTransformer(lambda rows: rows.select(pl.col("x0") + pl.col("x1")))
+    model = make_pipeline(total, LogisticRegression()).fit(train.drop("y"), train["y"])
+    assert ask(model, source, target).predictions == model.predict(target.drop("y")).tolist()
+
+
+@pytest.mark.parametrize("form", ["column", "list", "beside others"])
+@pytest.mark.parametrize("fitted", [True, False])
+def test_text_pipelines(form, fitted, text_encoder):
+    (texts, y), (new, truth) = reviews(0, 150), reviews(1)
+    model = make_pipeline(TfidfVectorizer(), LogisticRegression())
+    more = {"stars": 0.5} if form == "beside others" else {}
+    source, target = pd.DataFrame({"review": texts, **more, "y": y}), pd.DataFrame({"review": new, **more})
+    given = (
+        {"source": (texts, y), "target": new} if form == "list" else {"source": source, "target": target, "label": "y"}
+    )
+    result = sg.assess(**given, model=model.fit(*reviews(2)) if fitted else model, encoder=text_encoder, **FAST)
+    assert result.predictions.tolist() == result.model.predict(new).tolist() == truth.tolist()
+
+
+def test_a_model_may_know_a_class_that_the_source_lacks():
+    train, source, target = map(three_classes, range(3))
+    model = LogisticRegression().fit(X_of(train), train.y)
+    result = sg.assess(source[source.y != "b"], target, label="y", model=model, **FAST)
+    assert result.predictions.tolist() == model.predict(X_of(target)).tolist()
+    assert result.source_accuracy.value == pytest.approx(
+        model.score(X_of(source)[source.y != "b"], source.y[source.y != "b"])
+    )
+    assert "knows the class 'b'" in " ".join(result.warnings)
+
+
+@pytest.mark.parametrize("labels", [("a", "b", "c"), (1, 2, 3), (-1, 0, 1)], ids=str)
+def test_a_model_of_label_codes_is_matched_in_sorted_order(labels):
+    train, source, target = (three_classes(seed, labels) for seed in range(3))
+    model = TREES["xgboost"]().fit(X_of(train), np.searchsorted(labels, train.y))
+    asked = ask(model, source, target)
+    assert asked.predictions == np.array(labels)[model.predict(X_of(target))].tolist()
+    assert "matched in order" in asked.said
+
+
+@pytest.mark.parametrize("library", TREES)
+def test_unfitted_trees_take_words_for_labels(library):
+    source, target = (with_site(seed).assign(y=lambda d: np.where(d.y, "yes", "no")) for seed in range(2))
+    result = sg.assess(source, target, label="y", model=TREES[library](), **FAST)
+    assert np.mean(result.predictions == target.y) > 0.85
+    assert result.predictions.tolist() == result.model.predict(X_of(target)).tolist()
+
+
+def test_an_embedding_column_is_spread_out_for_a_model_of_arrays():
+    train, source, target = map(table, range(3))
+    model = LogisticRegression().fit(train[FEATURES].to_numpy(), train.y)
+    packed = [pd.DataFrame({"vector": list(each[FEATURES].to_numpy()), "y": each.y}) for each in (source, target)]
+    assert ask(model, *packed).predictions == model.predict(target[FEATURES].to_numpy()).tolist()
+
+
+def test_what_is_no_classifier_of_these_labels_is_refused():
+    train, source = three_classes(2), three_classes(0, ("x", "y", "z"))
+    with pytest.raises(sg.InputError, match="none of the source's classes"):
+        ask(LogisticRegression().fit(X_of(train), train.y), source, source)
+    with pytest.raises(sg.InputError, match="regressor"):
+        ask(LinearRegression().fit(X_of(train), train.x0), source, source)
