@@ -18,7 +18,7 @@ from benchmarks.common import RESULTS, data_folder, print_table, run_all
 from shiftgauge.core.outputs import atomic
 from shiftgauge.core.seeds import generator
 from shiftgauge.data.encoders.frozen import choose_encoder
-from shiftgauge.data.read.images import IMAGE, LABEL, read_images
+from shiftgauge.data.read.formats.images import IMAGE, LABEL, read_images
 
 # Each dataset's folder under SHIFTGAUGE_DATA, and its domains, which are folders or zips inside that.
 DATASETS = {

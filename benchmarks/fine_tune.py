@@ -19,7 +19,7 @@ from shiftgauge.data.encoders import pretrained
 from shiftgauge.data.encoders.frozen import choose_encoder
 from shiftgauge.data.encoders.pixels import Pixels
 from shiftgauge.data.intake import read_study
-from shiftgauge.data.read.images import IMAGE, LABEL
+from shiftgauge.data.read.formats.images import IMAGE, LABEL
 from shiftgauge.workflows.adaptation.fine_tune import fine_tune
 
 METHODS = ("source_only", "dann", "hda", "mcc")

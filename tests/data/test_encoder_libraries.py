@@ -13,7 +13,7 @@ import shiftgauge as sg
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.encoders import pretrained
 from shiftgauge.data.encoders.frozen import Encoder, choose_encoder
-from shiftgauge.data.read.images import read_images
+from shiftgauge.data.read.formats.images import read_images
 from tests.pictures import write_domain
 
 TEXTS = ["great kettle", "awful lamp awful awful", "lamp"]

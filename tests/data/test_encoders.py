@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from shiftgauge.data.encoders import disk_cache, frozen
 from shiftgauge.data.encoders.frozen import DEFAULTS, Encoder, choose_encoder
 from shiftgauge.data.encoders.sentences import SentenceTower
 from shiftgauge.data.intake import read_study
-from shiftgauge.data.read.images import read_images
+from shiftgauge.data.read.formats.images import read_images
 from tests.pictures import write_domain
 
 TEXTS = ["The kettle boils quickly.", "Water heats up fast in this kettle.", "A dull novel. " * 300]
@@ -98,7 +99,7 @@ def test_a_damaged_cache_costs_only_a_warning(cache):
 
 def test_a_local_encoder_is_known_by_its_content(tmp_path, shots):
     folder = small_copy(DEFAULTS["image"], tmp_path / "local", crop=28)
-    first = Encoder.from_dict(json.loads(json.dumps(choose_encoder(folder, "image").to_dict())))
+    first = Encoder.from_dict(json.loads(json.dumps(asdict(choose_encoder(folder, "image")))))
     before = first.embed(shots[:1])
     second = choose_encoder(small_copy(DEFAULTS["image"], folder, crop=42), "image")
     assert second.revision != first.revision and not np.allclose(second.embed(shots[:1]), before)

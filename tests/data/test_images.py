@@ -13,8 +13,8 @@ from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.encoders import pictures
 from shiftgauge.data.encoders.pixels import Pixels
-from shiftgauge.data.read import images
-from shiftgauge.data.read.images import is_image_source, read_images
+from shiftgauge.data.read.formats import images
+from shiftgauge.data.read.formats.images import is_image_source, read_images
 from tests.pictures import draw, write_domain
 
 
@@ -164,7 +164,7 @@ def test_image_sources_are_told_from_tables_even_without_pillow(folder, tmp_path
     assert all(map(is_image_source, (folder, str(zipped(folder)), folder / "red/00.png")))
     assert not any(map(is_image_source, (tmp_path / "table.zip", tmp_path / "absent", np.zeros(2))))
     script = (
-        "import sys; sys.modules['PIL'] = None; from shiftgauge.data.read.images import *; "
+        "import sys; sys.modules['PIL'] = None; from shiftgauge.data.read.formats.images import *; "
         "assert is_image_source(sys.argv[1]); read_images(sys.argv[1], True)"
     )
     error = subprocess.run([sys.executable, "-c", script, folder], capture_output=True, text=True).stderr

@@ -7,7 +7,7 @@ import pytest
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.stream import encode_all, stream
-from shiftgauge.data.read import grid
+from shiftgauge.data.read.formats import grid
 from tests.data.frames import people, read
 
 SOURCE, TARGET = people(0).assign(id=range(40)), people(1).assign(id=range(40, 80))

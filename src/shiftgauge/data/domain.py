@@ -10,7 +10,6 @@ from scipy import sparse
 
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.encode.schema import Schema
-from shiftgauge.data.parse.labels import class_codes
 
 
 @dataclass(frozen=True)
@@ -70,12 +69,6 @@ class Study:
     target: Domain
     labelled_target: LabelledDomain | None = None
     score_columns: tuple[str, ...] = ()
-
-    def with_classes(self, classes: Array) -> Self:
-        """The study with these classes, which include its own, and the sources' labels coded by them."""
-        codes = class_codes(classes, self.schema.classes)
-        sources = tuple(replace(source, y=codes[source.y]) for source in self.sources)
-        return replace(self, schema=replace(self.schema, classes=classes), sources=sources)
 
 
 @dataclass(frozen=True, eq=False)

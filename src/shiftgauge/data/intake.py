@@ -1,9 +1,7 @@
 """The one way in: every command reads its data through ``read_study``."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -20,7 +18,7 @@ from shiftgauge.data.parse.labels import class_codes, find_classes, is_unlabelle
 from shiftgauge.data.parse.outputs import read_numbers, read_predictions, read_weights
 from shiftgauge.data.parse.roles import Loaded, Roles, load_all
 from shiftgauge.data.parse.score_classes import Score, asked_scores, by_class
-from shiftgauge.data.read.objects import label_series
+from shiftgauge.data.read.formats.objects import label_series
 from shiftgauge.data.read.options import ReadOptions, checked
 from shiftgauge.data.read.table import Table
 
@@ -77,21 +75,16 @@ def read_study(
 
     domains: list[Any] = []
     for i, table in enumerate(tables):
-        beside = (columns[i] if i < len(columns) else None for columns in (predictions, scores, weights))
+        beside = (each[i] if i < len(each) else None for each in (predictions, scores, weights))
         given = Given(table.container, table.untyped, (*roles.apart, *roles.drop))
         rows = Domain(loaded.names[i], given, encoded.X[i], encoded.raw[i], units[i], *beside)
-        domains.append(rows if table.labels is None else _with_labels(rows, _codes(classes, table)))
+        domains.append(rows if table.labels is None else LabelledDomain(**vars(rows), y=_codes(classes, table)))
     if chosen is not None:
         rows = replace(domains[count].take(positions), name="labelled target")
-        domains.append(_with_labels(rows, class_codes(classes, answers)))
+        domains.append(LabelledDomain(**vars(rows), y=_codes(classes, labelled[-1])))
     warn_of_odd_classes(classes, {source.name: source.y for source in domains[:count]}, roles.label)
-    return Study(
-        encoded.schema,
-        tuple(domains[:count]),
-        domains[count],
-        next(iter(domains[count + 1 :]), None),
-        tuple(roles.scores[i] for i in order),
-    )
+    known, columns = next(iter(domains[count + 1 :]), None), tuple(roles.scores[i] for i in order)
+    return Study(encoded.schema, tuple(domains[:count]), domains[count], known, columns)
 
 
 def _codes(classes: Array, table: Table) -> Array:
@@ -102,10 +95,6 @@ def _codes(classes: Array, table: Table) -> Array:
             "than one class. Write it exactly as the source does."
         )
     return codes
-
-
-def _with_labels(rows: Domain, y: Array) -> LabelledDomain:
-    return LabelledDomain(**{field.name: getattr(rows, field.name) for field in fields(rows)}, y=y)
 
 
 def _encode_arrays(loaded: Loaded, classes: Array, options: ReadOptions) -> Encoded:

@@ -15,7 +15,7 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.parse.vectors import vector, vector_shape
-from shiftgauge.data.read.grid import is_unnamed
+from shiftgauge.data.read.formats.grid import is_unnamed
 
 Form = Callable[[Any], Any]
 

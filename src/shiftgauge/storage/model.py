@@ -16,6 +16,7 @@ from shiftgauge.methods.predictors import Ensemble
 from shiftgauge.results.adaptation import Adaptation, Candidate
 from shiftgauge.storage.model_folder import read_model, write_model
 from shiftgauge.storage.predictions import write_predictions
+from shiftgauge.storage.unusable import watched
 
 
 class Model(ClassifierMixin, BaseEstimator):
@@ -85,7 +86,8 @@ class Model(ClassifierMixin, BaseEstimator):
         return [*encoders, *(() if self.summary is None else self.summary._inputs)]
 
     def _scored(self, rows: Any, reading: ReadOptions) -> Iterator[tuple[Chunk, Array]]:
-        for chunk in stream(self._schema, rows, device=self._device, side=self._ensemble.side, **reading):
+        chunks = stream(self._schema, rows, device=self._device, side=self._ensemble.side, **reading)
+        for chunk in watched(chunks, self._schema):
             if chunk.X.shape[0]:
                 probabilities = self._ensemble(chunk.X).astype(np.float64)
                 yield chunk, probabilities / probabilities.sum(axis=1, keepdims=True)

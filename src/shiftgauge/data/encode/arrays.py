@@ -1,7 +1,5 @@
 """Encoding features that came as arrays: dense, sparse, windows of readings, or pixels."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -192,15 +190,11 @@ def _pixels(schema: Schema, table: Table) -> Array:
         if batch.shape[1] > channels:
             batch = (batch * _LUMA[:, None, None]).sum(axis=1, keepdims=True)
         if batch.shape[2:] != (height, width):
-            batch = _resized(batch, height, width)
+            import torch
+
+            batch = torch.nn.functional.interpolate(
+                torch.tensor(batch), (height, width), mode="bilinear", antialias=True
+            ).numpy()
         batch = np.broadcast_to(batch, (len(batch), channels, height, width))
         out[start : start + 4096] = batch.reshape(len(batch), -1)
     return out
-
-
-def _resized(batch: Array, height: int, width: int) -> Array:
-    import torch
-
-    return torch.nn.functional.interpolate(
-        torch.tensor(batch), (height, width), mode="bilinear", antialias=True
-    ).numpy()

@@ -1,7 +1,5 @@
 """Turning one typed column into features. Studies and new rows both come through here."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy import sparse
 

@@ -1,11 +1,9 @@
 """How raw rows become features. It is decided once, saved with a model, and applied to new rows."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Any, Literal, get_args
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
@@ -98,7 +96,7 @@ class Schema:
         }
 
     @classmethod
-    def from_dict(cls, saved: Mapping[str, Any]) -> Schema:
+    def from_dict(cls, saved: Mapping[str, Any]) -> Self:
         """The schema that ``to_dict`` gave, in this version or an earlier one."""
         try:
             if saved["version"] > _VERSION:
@@ -124,7 +122,7 @@ def _column_to_dict(column: Column) -> dict[str, Any]:
         "levels": list(column.levels),
         "origin": column.origin,
         "half": column.half,
-        "encoder": column.encoder and column.encoder.to_dict(),
+        "encoder": column.encoder and asdict(column.encoder),
     }
     width = column.span.stop - column.span.start
     return {"name": column.name, "kind": column.kind, "width": width} | {

@@ -1,7 +1,5 @@
 """Encoding new rows with a saved schema, a bounded number at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
@@ -11,19 +9,17 @@ import pandas as pd
 from scipy import sparse
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.core.notes import warn
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.encode.arrays import array_features
 from shiftgauge.data.encode.features import Unread, reading_of, write_features
-from shiftgauge.data.encode.schema import Column, Schema
+from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encoders.pictures import Picture
 from shiftgauge.data.encoders.pixels import Pixels
-from shiftgauge.data.parse.kinds import MAX_LEVELS, Part
+from shiftgauge.data.parse.kinds import Part
 from shiftgauge.data.parse.spelling import Spelling
+from shiftgauge.data.read.formats.objects import as_columns
 from shiftgauge.data.read.inputs import held, pieces
-from shiftgauge.data.read.limits import MIN_ROWS
 from shiftgauge.data.read.matching import aligned, missing_columns
-from shiftgauge.data.read.objects import as_columns
 from shiftgauge.data.read.options import ReadOptions, checked
 from shiftgauge.data.read.strays import refuse_strays
 from shiftgauge.data.read.table import Expected, Table
@@ -86,7 +82,7 @@ def _chunks(
         return (replace(t, columns={name: t.columns[name] for name in names}) for t in tables())
 
     spelling = Spelling(features_only, options.get("decimal", schema.decimal), options.get("dayfirst", schema.dayfirst))
-    unread, count, blind = Unread(), 0, np.zeros((2, len(names)), int)
+    unread = Unread()
     for table in tables():
         if schema.form != "table":
             X = array_features(schema, table if table.array is not None else _as_array(table, schema))
@@ -95,26 +91,12 @@ def _chunks(
         for start in range(0, len(table), rows):
             part = table if len(table) <= rows else table.take(slice(start, start + rows))
             pictures = [part.columns[c.name] for c in schema.columns if c.kind == "image"]
-            X = _encode(schema, part, spelling, unread, device) if side is None else _pixels(pictures[0], side)
-            if not pictures:
-                count, blind = count + len(X), blind + np.transpose([_blind(c, X[:, c.span]) for c in schema.columns])
             yield Chunk(
-                X,
+                _encode(schema, part, spelling, unread, device) if side is None else _pixels(pictures[0], side),
                 [str(picture) for picture in pictures[0]] if pictures else None,
                 None if schema.identifier is None else part.columns.get(schema.identifier),
             )
     unread.report()
-    for name, empty, new in zip(names, *blind.tolist(), strict=True):
-        if new > (count - empty) / 2 or empty == count >= MIN_ROWS:
-            what = f"has categories that it never saw in {new:,} of the {count:,} rows" if new else "is wholly empty"
-            warn(f"The model cannot use the column {name!r}, which {what}. Write it as it was in the source.")
-
-
-def _blind(column: Column, features: Array) -> tuple[int, int]:
-    """How many rows have nothing in a column, and how many a category that the model is known not to have seen."""
-    if column.kind == "category":
-        return int(features[:, -1].sum()), int(features[:, -2].sum()) * (len(column.levels) - 2 < MAX_LEVELS)
-    return int(np.sum(~features.any(axis=1) if column.kind == "text" else np.isnan(features[:, 0]))), 0
 
 
 def _pixels(cells: pd.Series, side: int) -> Pixels:

@@ -1,7 +1,5 @@
 """Typing and encoding the columns of a study's tables."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Which rows are not independent: those of one group, and copies of one row."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -41,15 +39,8 @@ def find_units(marks: Sequence[Matrix], groups: Sequence[pd.Series | None]) -> l
 
 
 def _group_codes(groups: Sequence[pd.Series | None], sizes: Sequence[int]) -> Array:
-    codes: dict[str, int] = {}
-    parts = []
-    for group, size in zip(groups, sizes, strict=True):
-        if group is None:
-            parts.append(np.full(size, -1))
-        else:
-            cells = Cells(group)
-            parts.append(cells.spread([codes.setdefault(k, len(codes)) if k else -1 for k in cells.keys]))
-    return np.concatenate(parts)
+    cells = [Cells(pd.Series([None] * n) if group is None else group) for group, n in zip(groups, sizes, strict=True)]
+    return np.asarray(pd.factorize(np.concatenate([c.spread([k or None for k in c.keys], object) for c in cells]))[0])
 
 
 def _copies(marks: Sequence[Matrix]) -> Array:

@@ -1,7 +1,5 @@
 """Frozen pretrained encoders, which turn pictures and texts into features once and keep them on disk."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os
@@ -51,13 +49,9 @@ class Encoder:
     kind: Kind
     version: int = _VERSION
 
-    def to_dict(self) -> dict[str, Any]:
-        """Plain JSON, as saved models hold it."""
-        return asdict(self)
-
     @classmethod
     def from_dict(cls, saved: Mapping[str, Any]) -> Self:
-        """The encoder that ``to_dict`` described. It is loaded only for rows that are not cached."""
+        """The encoder that a saved model describes. It is loaded only for rows that are not cached."""
         return cls(
             str(saved["name"]), str(saved["revision"]), int(saved["width"]), saved["kind"], int(saved.get("version", 1))
         )
@@ -128,7 +122,7 @@ def choose_encoder(name: PathLike | None, kind: Kind) -> Encoder:
     revision = revision or folder.name
     with pretrained.loading(name), torch_turn():
         encoder = Encoder(name, revision, width_of(_tower(name, revision, kind, _VERSION).cpu()), kind)
-    disk_cache.keep("encoders", {key: json.dumps(encoder.to_dict()).encode()})
+    disk_cache.keep("encoders", {key: json.dumps(asdict(encoder)).encode()})
     return encoder
 
 

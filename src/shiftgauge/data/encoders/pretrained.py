@@ -1,7 +1,5 @@
 """A pretrained model's files: finding them, and loading them without running their code or a pickle."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Iterator

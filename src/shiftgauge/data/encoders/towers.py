@@ -11,6 +11,7 @@ from torch.nn.functional import normalize
 
 from shiftgauge.core.libraries import torch_turn
 from shiftgauge.data.encoders import pretrained
+from shiftgauge.data.encoders.paired import PairedTower
 from shiftgauge.data.encoders.pictures import Picture
 from shiftgauge.data.encoders.pixels import Pixels
 from shiftgauge.data.encoders.sentences import SentenceTower
@@ -104,28 +105,6 @@ class TextTower(nn.Module):
         mean = (hidden * mask[..., None]).sum(1) / mask.sum(1, keepdim=True).clamp(min=1)
         vectors = hidden[:, 0] if self.first_token else mean
         return normalize(vectors) if self.unit_length else vectors
-
-
-class PairedTower(nn.Module):
-    """One side of a model of pictures and texts, such as CLIP: its features in the space that the two share."""
-
-    def __init__(self, model: Any, folder: Path, kind: str) -> None:
-        from transformers import AutoProcessor
-
-        super().__init__()
-        self.model, self.kind = model, kind
-        self.processor = AutoProcessor.from_pretrained(folder, trust_remote_code=False, local_files_only=True)
-
-    def embed(self, items: Sequence[Any]) -> Tensor:
-        """One vector for each picture or text."""
-        if self.kind == "image":
-            given: Any = {"images": [item.open() if isinstance(item, Picture) else item for item in items]}
-        else:
-            most = self.model.config.text_config.max_position_embeddings
-            given = {"text": list(items), "padding": "max_length", "truncation": True, "max_length": most}
-        inputs = self.processor(**given, return_tensors="pt").to(self.model.device)
-        features = getattr(self.model, f"get_{self.kind}_features")(**inputs)
-        return getattr(features, "pooler_output", features)
 
 
 @torch_turn()

@@ -74,7 +74,7 @@ def name_key(name: object) -> str:
 
 def listed(items: Iterable[object], most: int = 5) -> str:
     """Some names for a message: 'a', 'b' and 3 more."""
-    names = [repr(_short(str(item))) for item in items]
+    names = [repr(text if len(text) <= 60 else text[:57] + "...") for text in map(str, items)]
     if len(names) > most:
         return f"{', '.join(names[:most])} and {len(names) - most:,} more"
     return ", ".join(names)
@@ -83,7 +83,3 @@ def listed(items: Iterable[object], most: int = 5) -> str:
 def counted(count: int, noun: str) -> str:
     """A count with its noun: 1 row, 2 rows."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-def _short(text: str) -> str:
-    return text if len(text) <= 60 else text[:57] + "..."

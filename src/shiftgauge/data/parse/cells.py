@@ -1,7 +1,5 @@
 """One column of one table, seen as its distinct spellings."""
 
-from __future__ import annotations
-
 from collections import Counter
 from functools import cached_property
 
@@ -66,11 +64,8 @@ class Cells:
     @cached_property
     def tally(self) -> Counter[str]:
         """The number of rows in each category, missing values apart."""
-        tally: Counter[str] = Counter()
-        for key, count in zip(self.keys, self.counts.tolist(), strict=True):
-            if key:
-                tally[key] += count
-        return tally
+        rows = pd.Series(self.counts).groupby(np.array(self.keys, dtype=object), sort=False).sum()
+        return Counter(rows.drop("").to_dict())
 
     def spread(self, per_value: object, dtype: object = None) -> Array:
         """One entry for each row, from one for each distinct value."""

@@ -1,7 +1,5 @@
 """What each column is, decided from all domains together."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -20,7 +18,7 @@ from shiftgauge.data.notation.words import MISSING, as_text, fold
 from shiftgauge.data.parse.cells import Cells, holds_dates, holds_numbers
 from shiftgauge.data.parse.spelling import Reading, Spelling
 from shiftgauge.data.parse.vectors import vector_shape
-from shiftgauge.data.read.grid import is_unnamed
+from shiftgauge.data.read.formats.grid import is_unnamed
 from shiftgauge.data.read.table import Table
 
 MAX_LEVELS = 64
@@ -193,7 +191,4 @@ def _kind_of_words(parts: Sequence[Part]) -> str:
 
 def pooled_tally(parts: Sequence[Part]) -> Counter[str]:
     """Rows in each category, over all these domains."""
-    tally: Counter[str] = Counter()
-    for part in parts:
-        tally.update(part.cells.tally)
-    return tally
+    return sum((part.cells.tally for part in parts), Counter())

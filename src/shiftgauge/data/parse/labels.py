@@ -1,7 +1,5 @@
 """From the user's labels to class codes, and back."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any

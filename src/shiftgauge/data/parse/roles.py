@@ -3,8 +3,6 @@
 A target's labels go no further than this file.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,10 +16,10 @@ from shiftgauge.data.notation.numbers import is_number
 from shiftgauge.data.notation.words import NO_VALUE, as_text, counted, fold, listed, tidy, value_key
 from shiftgauge.data.parse.cells import Cells
 from shiftgauge.data.parse.labels import is_unlabelled
+from shiftgauge.data.read.formats.objects import as_columns
 from shiftgauge.data.read.inputs import is_path, load, name_of, named_sources
 from shiftgauge.data.read.limits import MIN_ROWS
 from shiftgauge.data.read.matching import aligned, missing_columns, without_padding
-from shiftgauge.data.read.objects import as_columns
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.data.read.strays import refuse_strays, without_blank_rows
 from shiftgauge.data.read.table import Expected, Table
@@ -98,11 +96,12 @@ def load_all(sources: Any, target: Any, labelled_target: Any, asked: Roles, read
         tables[:1] = split.values()
     if labelled_target is not None:
         names.append("labelled target")
-    tables = [
-        _unlabelled(table, roles) if i == count else _labelled(table, roles, header) for i, table in enumerate(tables)
-    ]
+    unlabelled = without_blank_rows(replace(tables[count].without(roles.label), labels=None), noted=True)
+    tables = [unlabelled if i == count else _labelled(table, roles, header) for i, table in enumerate(tables)]
     _check_sizes(tables, count, asked.domain is not None)
-    _check_drops(asked.drop, roles.drop, tables)
+    for name, in_first in zip(asked.drop, roles.drop, strict=True):
+        if in_first is None and all(table.find(name, position=False) is None for table in tables):
+            tables[0].require(name, "--drop")
     if names[count] in names[:count]:
         names[count] = f"{names[count]} (target)"
     extra = [t.find(name, position=False) for t in tables for name in asked.drop]
@@ -139,12 +138,6 @@ def _resolve(first: Table, asked: Roles) -> Roles:
         if name == label:
             raise InputError(f"--label and --{role} both name the column {name!r}. Name different columns.")
     return Roles(label, drop=tuple(first.find(name) for name in asked.drop), scores=scores, **found)
-
-
-def _check_drops(asked: Sequence[Any], found: Sequence[str | None], tables: Sequence[Table]) -> None:
-    for name, in_first in zip(asked, found, strict=True):
-        if in_first is None and all(table.find(name, position=False) is None for table in tables):
-            tables[0].require(name, "--drop")
 
 
 def _align(table: Table, header: tuple[str, ...], roles: Roles) -> Table:
@@ -186,10 +179,6 @@ def _split(table: Table, domain: str, target: Any) -> dict[str, Table]:
         names[key]: replace(table.take(np.flatnonzero(rows == i)), where=f"{table.where} ({names[key]})")
         for i, key in enumerate(order)
     }
-
-
-def _unlabelled(table: Table, roles: Roles) -> Table:
-    return without_blank_rows(replace(table.without(roles.label), labels=None), noted=True)
 
 
 def _labelled(table: Table, roles: Roles, header: Sequence[str]) -> Table:

@@ -1,7 +1,5 @@
 """Reading a table's numbers and dates by that table's own conventions."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -128,32 +126,20 @@ def _witnesses(series: pd.Series, shown: Callable[[str], Any], pattern: str) -> 
     if holds_numbers(series) or holds_dates(series):
         return
     for start in range(0, len(series), 5000):
-        texts = _as_arrow(series.iloc[start : start + 5000])
-        if texts is None:
-            texts = pa.array([v for v in series.iloc[start : start + 5000] if isinstance(v, str)], "string")
-        for text in texts.filter(pc.match_substring_regex(texts, pattern)):
-            if (answer := shown(text.as_py())) is not None:
-                yield answer
-
-
-def _as_arrow(series: pd.Series) -> Any:
-    try:
-        texts = pa.array(series, from_pandas=True)
-    except (pa.ArrowException, TypeError, ValueError, OverflowError):
-        return None
-    return texts if pa.types.is_string(texts.type) or pa.types.is_large_string(texts.type) else None
+        texts = series.iloc[start : start + 5000].dropna()
+        texts = texts[[isinstance(cell, str) for cell in texts]] if texts.dtype == object else texts
+        texts = texts.astype("string")
+        yield from (answer for answer in map(shown, texts[texts.str.contains(pattern)]) if answer is not None)
 
 
 def _plain_numbers(series: pd.Series) -> tuple[Array, str | None] | None:
     """A column written as a program writes numbers, at Arrow's speed, and one cell like 1.234 if any."""
-    texts = _as_arrow(series)
-    if texts is None:
-        return None
     try:
+        texts = pa.array(series, from_pandas=True)
+        open_cells = texts.filter(pc.match_substring_regex(texts, f"^{THREE_DECIMALS.pattern}$"))
         values = pc.cast(texts, pa.float64()).to_numpy(zero_copy_only=False)
-    except pa.ArrowInvalid:
+    except (pa.ArrowException, TypeError, ValueError, OverflowError):
         return None
-    open_cells = texts.filter(pc.match_substring_regex(texts, f"^{THREE_DECIMALS.pattern}$"))
     return values, open_cells[0].as_py() if len(open_cells) else None
 
 

@@ -1,7 +1,5 @@
 """Opening a path: which reader takes it, and what to say when none can."""
 
-from __future__ import annotations
-
 import bz2
 import gzip
 import io
@@ -23,12 +21,12 @@ import pyarrow as pa
 from shiftgauge.core.errors import InputError, did_you_mean
 from shiftgauge.core.notes import note
 from shiftgauge.data.notation.words import as_text, listed
-from shiftgauge.data.read import arrayfiles
-from shiftgauge.data.read.arff import read_arff
-from shiftgauge.data.read.arrow import PARQUET, parquet_parts, read_arrow_files
-from shiftgauge.data.read.delimited import read_delimited
-from shiftgauge.data.read.grid import is_named, known_names, read_grid
-from shiftgauge.data.read.images import IMAGE, LABEL, is_image_source, read_images
+from shiftgauge.data.read.formats import arrayfiles
+from shiftgauge.data.read.formats.arff import read_arff
+from shiftgauge.data.read.formats.arrow import PARQUET, parquet_parts, read_arrow_files
+from shiftgauge.data.read.formats.delimited import read_delimited
+from shiftgauge.data.read.formats.grid import is_named, known_names, read_grid
+from shiftgauge.data.read.formats.images import IMAGE, LABEL, is_image_source, read_images
 from shiftgauge.data.read.limits import check_table, check_unpacked
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.data.read.table import Expected, Table, as_position, from_frame, match_names
@@ -36,6 +34,7 @@ from shiftgauge.data.read.table import Expected, Table, as_position, from_frame,
 _COMPRESSED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PICKLES = (".pkl", ".pickle", ".joblib", ".pt", ".pth")
+_JSON = "Write one object a line, or a list."
 _DAMAGE = (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, pa.ArrowException)
 
 
@@ -81,16 +80,11 @@ def read_file(path: Path, expected: Expected, reading: ReadOptions, rows: int | 
 
 def joined(pieces: list[Table]) -> Table:
     """One table from the pieces of a file."""
-    first = pieces[0]
     if len(pieces) == 1:
-        return first
-    names = dict.fromkeys(name for piece in pieces for name in piece.columns)
-    columns = {
-        name: pd.concat([p.columns.get(name, pd.Series([None] * len(p), name=name)) for p in pieces], ignore_index=True)
-        for name in names
-    }
-    lines = None if first.lines is None else np.concatenate([np.asarray(p.lines) for p in pieces])
-    return replace(first, columns=columns, lines=lines, index=None)
+        return pieces[0]
+    frame = pd.concat([pd.DataFrame(piece.columns, copy=False) for piece in pieces], ignore_index=True)
+    lines = None if pieces[0].lines is None else np.concatenate([np.asarray(piece.lines) for piece in pieces])
+    return replace(pieces[0], columns=dict(frame.items()), lines=lines, index=None)
 
 
 @contextmanager
@@ -108,6 +102,8 @@ def _explained(path: Path, reading: ReadOptions) -> Iterator[None]:
             "(Windows programs often write cp1252 or utf-16) if every file has it, or save it again as UTF-8."
         ) from None
     except (*_DAMAGE, CalamineError, MatReadError) as error:
+        if "allow_pickle" in str(error):
+            raise InputError(f"{path} holds pickled objects, which are never loaded. Save plain arrays.") from None
         reason = str(getattr(error, "strerror", None) or error).partition("\n")[0][:200].rstrip(".")
         raise InputError(
             f"Cannot read {path}: {reason}. Check that it is whole, and of the format that its name says."
@@ -149,8 +145,7 @@ def _json(lines: Iterator[str], one_list: bool, where: str, expected: Expected) 
             return json.loads(line)
         except json.JSONDecodeError as error:
             raise InputError(
-                f"{where}, line {number + error.lineno - 1}: not valid JSON ({error.msg}). "
-                "Write one object on each line, or one list of objects."
+                f"{where}, line {number + error.lineno - 1}: not valid JSON ({error.msg}). {_JSON}"
             ) from None
 
     numbered = ((i, line.rstrip()) for i, line in enumerate(lines, 1) if line.strip())
@@ -158,13 +153,11 @@ def _json(lines: Iterator[str], one_list: bool, where: str, expected: Expected) 
     count = 0
     while piece := list(islice(records, 20_000)):
         if not all(isinstance(item, dict) for item in piece):
-            raise InputError(f"{where} holds something other than objects. Write one object for each row.")
-        if not expected.labelled:
-            for item in piece:
-                item.pop(expected.label, None)
+            raise InputError(f"{where} holds something other than objects. {_JSON}")
+        for item in piece if not expected.labelled else ():
+            item.pop(expected.label, None)
         frame = pd.json_normalize(piece)
-        count += len(frame)
-        check_table(where, count, frame.shape[1])
+        check_table(where, count := count + len(frame), frame.shape[1])
         yield from_frame(frame, where)
     if not count:
         raise InputError(f"{where} is empty. Check the path.")

@@ -1,7 +1,5 @@
 """Anything that may be passed as a source or a target, as tables."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -11,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.core.notes import note
-from shiftgauge.data.read.arrow import fetched, is_stream
-from shiftgauge.data.read.datasets import gathered, is_dataset
 from shiftgauge.data.read.files import joined, read_file, stem
-from shiftgauge.data.read.objects import from_object, label_series
+from shiftgauge.data.read.formats.arrow import fetched, is_stream
+from shiftgauge.data.read.formats.datasets import are_inputs, gathered, is_dataset, rows_and_labels
+from shiftgauge.data.read.formats.objects import from_object, label_series
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.data.read.strays import without_blank_rows
 from shiftgauge.data.read.table import Expected, Table
@@ -74,41 +71,20 @@ def held(given: Any) -> Any:
     return fetched(given) if is_stream(given) else given
 
 
-def _apart(given: Any, where: str, expected: Expected) -> tuple[Any, Any]:
-    """The rows, and the labels that were passed beside them. Of a tuple, those are the last part."""
-    dataset = is_dataset(given)
-    given = gathered(given, where) if dataset else given
-    if not (isinstance(given, tuple) and (dataset or _is_pair(given) or _are_inputs(given))):
-        return given, None
-    labelled = expected.labelled and len(given) > 1
-    count = len(given) - 1 if labelled else sum(name == f"input_{i}" for i, name in enumerate(expected.names))
-    rows = given[:count] if count > 1 and _are_inputs(given[:count], dataset) else given[0]
-    if isinstance(rows, tuple) and _are_inputs(rows, dataset):
-        if labelled:
-            note(f"{where} is read as {len(rows)} inputs, and then its labels.")
-        rows = {f"input_{i}": part for i, part in enumerate(rows)}
-    return rows, given[-1] if labelled else None
-
-
-def _are_inputs(parts: tuple[Any, ...], known: bool = False) -> bool:
-    """Whether a tuple holds a network's inputs, each with all the rows, and is not the rows itself."""
-    arrays = all(hasattr(part, "ndim") and not hasattr(part, "columns") for part in parts)
-    return arrays and (known or any(part.ndim > 1 for part in parts))
-
-
 def pieces(
     given: Any, where: str, expected: Expected, reading: ReadOptions, rows: int | None = None
 ) -> Iterator[Table]:
     """An input in pieces. Labels that were passed beside it are looked at only if they are expected."""
-    given, labels = _apart(given, where, expected)
-    if is_path(given):
-        tables = read_file(Path(given).expanduser(), expected, reading, rows)
+    given, labels = gathered(given, where) if (batched := is_dataset(given)) else given, None
+    if isinstance(given, tuple) and (batched or _is_pair(given) or are_inputs(given)):
+        given, labels = rows_and_labels(given, where, expected, batched=batched)
+    if labels is not None:
+        table = load(given, where, expected, reading)
+        yield replace(table, labels=label_series(labels, len(table), table.where))
+    elif is_path(given):
+        yield from read_file(Path(given).expanduser(), expected, reading, rows)
     else:
-        tables = iter([from_object(given, where)])
-    if labels is None:
-        return tables
-    table = without_blank_rows(joined(list(tables)), noted=True)
-    return iter([replace(table, labels=label_series(labels, len(table), table.where))])
+        yield from_object(given, where)
 
 
 def load(given: Any, where: str, expected: Expected, reading: ReadOptions) -> Table:

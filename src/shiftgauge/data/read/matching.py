@@ -1,14 +1,12 @@
 """Giving another table's columns the names that the source has for them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 
 from shiftgauge.core.errors import InputError, did_you_mean
 from shiftgauge.core.notes import note
 from shiftgauge.data.notation.words import counted, listed
-from shiftgauge.data.read.grid import is_unnamed
+from shiftgauge.data.read.formats.grid import is_unnamed
 from shiftgauge.data.read.table import Table, match_names
 
 

@@ -1,7 +1,5 @@
 """Rows of a text file or a spreadsheet that are not examples: blank ones, units, totals."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from shiftgauge.core.errors import InputError
@@ -20,8 +18,7 @@ def without_blank_rows(table: Table, *, noted: bool = False) -> Table:
         return table
     blank = np.ones(len(table), bool)
     for series in (*table.columns.values(), *([] if table.labels is None else [table.labels])):
-        blank &= series.isna().to_numpy()
-        if not blank.any():
+        if not (blank := blank & series.isna().to_numpy()).any():
             return table
     if noted:
         first = table.place(int(blank.argmax()))
@@ -36,7 +33,8 @@ def refuse_strays(table: Table) -> None:
     columns = list(table.columns.values())[:100]
     tops = [[fold(cell) for cell in series.iloc[:_ROWS_SEEN].fillna("").tolist()] for series in columns]
     filled = [top[0] for top in tops if top[0]]
-    words = [top[0] for top in tops if _are_numbers(top[1:]) and top[0].removesuffix(".") not in MISSING]
+    numeric = [top for top in tops if (below := set(top[1:]) - MISSING) and all(map(is_number, below))]
+    words = [top[0] for top in numeric if top[0].removesuffix(".") not in MISSING]
     alone = all(top[0] in MISSING or is_number(top[0]) or top[0] not in top[1:] for top in tops)
     names = sum(not is_number(word) for word in words)  # A pure number's unit is "1".
     units = names >= min(2, len(filled)) and names > len(words) / 2
@@ -52,8 +50,3 @@ def refuse_strays(table: Table) -> None:
                 f"{table.where}, {table.place(len(table) - 1)}: this looks like a row of totals "
                 f"({series.iloc[-1]!r}), not an example. Remove that line."
             )
-
-
-def _are_numbers(cells: list[str]) -> bool:
-    filled = [cell for cell in cells if cell not in MISSING]
-    return bool(filled) and all(map(is_number, filled))

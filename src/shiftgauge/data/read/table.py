@@ -1,11 +1,10 @@
 """One input as it was read, before any column is typed."""
 
-from __future__ import annotations
-
 import re
+from collections import Counter
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
@@ -63,7 +62,7 @@ class Table:
             return int(self.array.shape[0])
         return len(next(iter(self.columns.values()), ()))
 
-    def take(self, rows: Any) -> Table:
+    def take(self, rows: Any) -> Self:
         """The table cut down to these positions, or this slice."""
         return replace(
             self,
@@ -74,7 +73,7 @@ class Table:
             index=None if self.index is None else self.index[rows],
         )
 
-    def without(self, *names: str | None) -> Table:
+    def without(self, *names: str | None) -> Self:
         """The table less these columns."""
         return replace(self, columns={name: s for name, s in self.columns.items() if name not in names})
 
@@ -121,21 +120,18 @@ def match_names(wanted: Iterable[str], present: Iterable[str]) -> dict[str, str]
     wanted, left = list(wanted), dict.fromkeys(present)
     pairs: dict[str, str] = {}
     for key in (str, fold, name_key):
-        ours, theirs = _by_key((w for w in wanted if w not in pairs), key), _by_key(left, key)
-        for shared in ours.keys() & theirs.keys():
-            if len(ours[shared]) == len(theirs[shared]) == 1:
-                pairs[ours[shared][0]] = theirs[shared][0]
-                del left[theirs[shared][0]]
-        if len(pairs) == len(wanted):
-            break
+        if len(pairs) < len(wanted):
+            ours, theirs = _alone((w for w in wanted if w not in pairs), key), _alone(left, key)
+            for shared in ours.keys() & theirs.keys():
+                pairs[ours[shared]] = theirs[shared]
+                del left[theirs[shared]]
     return pairs
 
 
-def _by_key(names: Iterable[str], key: Any) -> dict[str, list[str]]:
-    groups: dict[str, list[str]] = {}
-    for name in names:
-        groups.setdefault(key(name), []).append(name)
-    return groups
+def _alone(names: Iterable[str], key: Any) -> dict[str, str]:
+    keyed = [(key(name), name) for name in names]
+    counts = Counter(each for each, _ in keyed)
+    return {each: name for each, name in keyed if counts[each] == 1}
 
 
 def from_frame(frame: pd.DataFrame, where: str) -> Table:
@@ -154,7 +150,7 @@ def from_frame(frame: pd.DataFrame, where: str) -> Table:
 
 def require_distinct(names: Sequence[str], where: str) -> None:
     """Refuse two columns of one name, since neither can be matched to another file's."""
-    if twice := [name for name, same in _by_key(names, str).items() if len(same) > 1]:
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
         raise InputError(
             f"{where} has more than one column named {listed(twice)}. Rename or remove one; "
             "if that row is data and not a header, pass --no-header."

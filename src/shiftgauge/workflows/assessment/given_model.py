@@ -1,10 +1,12 @@
 """The model that the user names, opened and asked about every row."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.domain import Study, pool
+from shiftgauge.data.parse.labels import class_codes
 from shiftgauge.data.read.inputs import is_path
 from shiftgauge.models import named
 from shiftgauge.models.unfitted import is_unfitted
@@ -29,4 +31,6 @@ def consulted(study: Study, model: Any, transform: Any) -> tuple[Study, Any]:
             raise InputError("transform prepares pictures for a fitted model of your own. Pass one, or leave it out.")
         return study, model
     asked = consult(model, study.schema, pool(study.sources), study.target, transform=transform)
-    return study.with_classes(asked.classes), asked
+    codes = class_codes(asked.classes, study.schema.classes)
+    sources = tuple(replace(source, y=codes[source.y]) for source in study.sources)
+    return replace(study, schema=replace(study.schema, classes=asked.classes), sources=sources), asked

@@ -1,4 +1,4 @@
-"""torch Datasets and DataLoaders, gathered into arrays."""
+"""A network's data: torch Datasets and DataLoaders, and tuples of several inputs."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,7 +7,9 @@ import numpy as np
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.libraries import is_a, torch_turn
+from shiftgauge.core.notes import note
 from shiftgauge.data.read.limits import MAX_DENSE_CELLS, MAX_ROWS, at_most
+from shiftgauge.data.read.table import Expected
 
 _BATCH = 256
 
@@ -93,3 +95,21 @@ def _joined(batches: list[Any]) -> Any:
 def _column(part: Any) -> Any:
     """torch batches a list of numbers, such as a tokenizer's, as one tensor for each place in it."""
     return np.stack(part, axis=1) if isinstance(part, tuple) else part
+
+
+def rows_and_labels(parts: tuple[Any, ...], where: str, expected: Expected, *, batched: bool) -> tuple[Any, Any]:
+    """A tuple's inputs, several of them as a dict of columns; and its last part, if labels are expected."""
+    labelled = expected.labelled and len(parts) > 1
+    count = len(parts) - 1 if labelled else sum(name == f"input_{i}" for i, name in enumerate(expected.names))
+    rows = parts[:count] if count > 1 and are_inputs(parts[:count], batched) else parts[0]
+    if are_inputs(rows, batched):
+        if labelled:
+            note(f"{where} is read as {len(rows)} inputs, and then its labels.")
+        rows = {f"input_{i}": part for i, part in enumerate(rows)}
+    return rows, parts[-1] if labelled else None
+
+
+def are_inputs(given: Any, batched: bool = False) -> bool:
+    """Whether this is a tuple of a network's inputs, each with all the rows, and not a tuple of rows."""
+    arrays = isinstance(given, tuple) and all(hasattr(part, "ndim") and not hasattr(part, "columns") for part in given)
+    return arrays and (batched or any(part.ndim > 1 for part in given))

@@ -1,7 +1,5 @@
 """Files that hold a feature matrix: NumPy, MATLAB and svmlight."""
 
-from __future__ import annotations
-
 import io
 import re
 import zipfile
@@ -16,8 +14,8 @@ from scipy import sparse
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.notation.words import listed
+from shiftgauge.data.read.formats.objects import from_array, label_series
 from shiftgauge.data.read.limits import MAX_FEATURES, at_most, check_unpacked
-from shiftgauge.data.read.objects import from_array, label_series
 from shiftgauge.data.read.table import Expected, Table, match_names
 
 _FEATURE_KEYS = ("x", "fts", "feas", "fea", "features", "data", "images")
@@ -27,25 +25,13 @@ SVMLIGHT_LINE = re.compile(r"(\S+\s+)?(qid:\d+\s+)?(\d+:[-+.\deE]+\s*)+(#.*)?")
 
 def read_numpy(path: Path, expected: Expected) -> Table:
     """An .npy array, a SciPy sparse .npz, or an .npz with keys X and y."""
-
-    def unpickled(load: Callable[[], Any]) -> Any:
-        try:
-            return load()
-        except ValueError as error:
-            if "pickle" not in str(error):
-                raise
-            raise InputError(
-                f"{path} holds pickled objects, which could run code and are never loaded. "
-                "Save plain numeric or string arrays with numpy.savez."
-            ) from None
-
     if not zipfile.is_zipfile(path):
-        return from_array(unpickled(lambda: np.load(path, allow_pickle=False)), str(path))
+        return from_array(np.load(path, allow_pickle=False), str(path))
     with np.load(path, allow_pickle=False) as archive:
         check_unpacked(str(path), sum(member.file_size for member in archive.zip.infolist()))
         if {"format", "shape", "data"} <= set(archive.files):
             return from_array(sparse.load_npz(path), str(path))
-        return _from_keys(archive.files, lambda key: unpickled(lambda: archive[key]), path, expected)
+        return _from_keys(archive.files, archive.__getitem__, path, expected)
 
 
 def read_matlab(path: Path, expected: Expected) -> Table:

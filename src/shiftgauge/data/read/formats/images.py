@@ -18,8 +18,6 @@ from shiftgauge.core.outputs import PathLike
 from shiftgauge.data.encoders import disk_cache
 from shiftgauge.data.encoders.pictures import Picture, decode, read_bytes
 
-__all__ = ["IMAGE", "LABEL", "Picture", "is_image_source", "read_images"]
-
 IMAGE, LABEL = "image", "label"
 # HEIC is listed though Pillow cannot read it, so that such files are named and not passed over.
 _SUFFIXES = (

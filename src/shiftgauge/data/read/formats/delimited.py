@@ -1,7 +1,5 @@
 """Delimited text: finding the separator and splitting the lines."""
 
-from __future__ import annotations
-
 import csv
 import threading
 from collections import Counter
@@ -11,7 +9,7 @@ from itertools import chain, islice
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.notation.numbers import is_number
-from shiftgauge.data.read.grid import HEAD_ROWS, Row, known_names, name_hits, read_grid
+from shiftgauge.data.read.formats.grid import HEAD_ROWS, Row, known_names, name_hits, read_grid
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.data.read.table import Expected, Table
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.data.read.grid import Row, read_grid
+from shiftgauge.data.read.formats.grid import Row, read_grid
 from shiftgauge.data.read.table import Expected, Table
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""

@@ -1,7 +1,5 @@
 """From the rows of a text file or a spreadsheet to a table: titles, the header, blank and ragged rows."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence

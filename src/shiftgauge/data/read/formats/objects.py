@@ -1,7 +1,5 @@
 """Tables from Python objects: frames of any library, arrays, tensors and lists."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -11,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.data.read.arrow import fetched, from_arrow, is_stream
+from shiftgauge.data.read.formats.arrow import fetched, from_arrow, is_stream
 from shiftgauge.data.read.limits import check_matrix
 from shiftgauge.data.read.table import Table, from_frame
 
