@@ -20,7 +20,7 @@ TREES, LOGISTIC, WELL_TRAINED = "boosted trees", "logistic regression", "trees o
 def fit_user_model(kind: str, halves: Halves) -> Pipeline:
     """A pipeline from raw rows to classes, fitted to the half of the source that ``assess`` is not given."""
     rows = halves.plenty if kind == WELL_TRAINED else halves.training
-    X, y = take(rows, np.flatnonzero(np.isin(rows[1], halves.source[1])))  # assess must know each of its classes.
+    X, y = take(rows, np.flatnonzero(np.isin(rows[1], halves.source[1])))  # So that CBPE knows each of its classes.
     if kind != LOGISTIC:
         # Trees try a hundred columns each, which bounds their cost on long vectors.
         share = min(1.0, 100 / np.prod(X.shape[1:]))

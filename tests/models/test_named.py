@@ -64,7 +64,7 @@ def test_a_model_that_cannot_be_had_is_bad_input(code, name, message):
 def test_an_onnx_model_of_one_matrix(zipmap):
     rows = X_of(three_classes(2)).to_numpy(np.float32)
     model = LogisticRegression().fit(rows, three_classes(2).y)
-    onnx.save(to_onnx(model, rows, options={"zipmap": zipmap}), "model.onnx")
+    onnx.save(to_onnx(model, rows, options={"zipmap": zipmap}, target_opset=17), "model.onnx")
     asked = ask("model.onnx", three_classes(0), three_classes(1))
     np.testing.assert_allclose(asked.scores, model.predict_proba(X_of(three_classes(1)).to_numpy()), atol=1e-5)
     assert asked.probabilities and asked.predictions == model.predict(X_of(three_classes(1)).to_numpy()).tolist()

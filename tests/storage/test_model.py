@@ -91,3 +91,8 @@ def test_predictions_are_written_beside_their_identifiers(folder, tmp_path, name
     assert written["id"].tolist() == ["=1+1" if parquet else "'=1+1", *rows["id"][1:]]
     assert written["prediction"].tolist() == model.predict(rows).tolist()
     np.testing.assert_allclose(written["probability_good"], rows["answer"], atol=1e-4)
+
+
+def test_a_version_2_model_opens_and_answers_as_it_did():
+    rows = pd.read_csv(HERE / "model_v2_answers.csv")
+    np.testing.assert_allclose(sg.load(HERE / "model_v2").predict_proba(rows)[:, 1], rows["answer"], atol=1e-4)

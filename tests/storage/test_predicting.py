@@ -71,5 +71,5 @@ def test_a_loaded_model_is_a_fitted_scikit_learn_classifier(trained, tmp_path):
     assert CalibratedClassifierCV(FrozenEstimator(model)).fit(X, y).score(X, y) > 0.9
     importance = pd.Series(permutation_importance(model, X, y, n_repeats=2, random_state=0).importances_mean, X.columns)
     assert set(importance.nlargest(2).index) == {"x0", "site"}
-    low, high = partial_dependence(model, X, ["x0"], grid_resolution=2)["average"][0]
+    low, _, high = partial_dependence(model, X, ["x0"], grid_resolution=3)["average"][0]
     assert low < 0.1 < 0.9 < high

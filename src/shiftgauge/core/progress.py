@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 
 from rich.console import Console
@@ -18,7 +18,8 @@ def shown(quiet: bool) -> Iterator[None]:
         yield
         return
     console = Console(stderr=True)
-    with Progress(console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal) as display:
+    display = Progress(console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
+    with display if console.is_terminal else nullcontext():
         token = _display.set(display)
         try:
             yield

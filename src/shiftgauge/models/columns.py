@@ -99,7 +99,7 @@ def forms(fitted: Fitted, layout: Layout) -> list[Form]:
     raw, names = layout.source.raw, fitted.names
     if names is None or layout.of_kind("image") or not isinstance(raw, pd.DataFrame):
         named = [partial(pd.DataFrame, columns=names)] if names and not all(map(_MADE_UP.fullmatch, names)) else []
-        return _by_position(fitted, layout, [*named, matrix, unchanged])
+        return _by_position(fitted, layout, [*named, matrix, layout.as_given, unchanged])
     own = _own_names(names, raw)
     if not own and all(map(_MADE_UP.fullmatch, names)):
         return _by_position(fitted, layout, [matrix, unchanged])

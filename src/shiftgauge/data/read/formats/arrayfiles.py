@@ -42,6 +42,8 @@ def read_matlab(path: Path, expected: Expected) -> Table:
         shapes = {name: shape for name, shape, _ in whosmat(path)}
     except NotImplementedError:
         raise InputError(f"{path} is a MATLAB 7.3 file. Save it again with save(..., '-v7').") from None
+    except (IndexError, TypeError) as error:  # How older versions of SciPy meet a file that is cut short.
+        raise ValueError("it is not a MATLAB file") from error
     check_unpacked(str(path), sum(8 * max(shape, default=0) for shape in shapes.values()))
     return _from_keys(shapes, lambda key: loadmat(path, variable_names=[key])[key], path, expected)
 
