@@ -25,7 +25,8 @@ def test_a_row_of_empty_cells_gets_an_answer_and_an_empty_line_does_not(trained,
     rows = X_of(ROWS)[:50].copy()
     rows.loc[[0, 10, 49]] = None
     (tmp_path / "new.csv").write_text(rows.to_csv(index=False).replace("\n", "\n\n", 20))
-    np.testing.assert_allclose(trained.predict_proba(tmp_path / "new.csv"), trained.predict_proba(rows))
+    with pytest.warns(sg.ShiftgaugeWarning, match="3 rows in which every cell is empty"):
+        np.testing.assert_allclose(trained.predict_proba(tmp_path / "new.csv"), trained.predict_proba(rows))
 
 
 def test_a_row_of_units_gets_no_answer(trained, tmp_path):

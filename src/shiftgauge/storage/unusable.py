@@ -8,6 +8,7 @@ from shiftgauge.core.notes import warn
 from shiftgauge.core.types import Array
 from shiftgauge.data.encode.schema import Column, Schema
 from shiftgauge.data.encode.stream import Chunk
+from shiftgauge.data.notation.words import counted
 from shiftgauge.data.parse.kinds import MAX_LEVELS
 from shiftgauge.data.read.limits import MIN_ROWS
 
@@ -15,19 +16,24 @@ from shiftgauge.data.read.limits import MIN_ROWS
 def watched(chunks: Iterable[Chunk], schema: Schema) -> Iterator[Chunk]:
     """The chunks, and after the last a warning for each column that was wholly empty or mostly new categories."""
     columns = [column for column in schema.columns if schema.form != "sparse" and column.kind != "image"]
-    count, blind = 0, np.zeros((len(columns), 2), int)
+    count, blank, blind = 0, 0, np.zeros((len(columns), 2), int)
     for chunk in chunks:
         count += chunk.X.shape[0]
-        blind += np.array([_blind(column, chunk.X[:, column.span]) for column in columns], int).reshape(-1, 2)
+        if columns:
+            masks = np.array([_blind(column, chunk.X[:, column.span]) for column in columns])
+            blind, blank = blind + masks.sum(axis=2), blank + int(masks[:, 0].all(axis=0).sum())
         yield chunk
     for column, (empty, new) in zip(columns, blind.tolist(), strict=True):
         if new > (count - empty) / 2 or empty == count >= MIN_ROWS:
             what = f"has categories that it never saw in {new:,} of the {count:,} rows" if new else "is wholly empty"
             warn(f"The model cannot use the column {column.name!r}, which {what}. Write it as it was in the source.")
+    if blank:
+        warn(f"Answered {counted(blank, 'row')} in which every cell is empty, so that the answers stay in line.")
 
 
-def _blind(column: Column, features: Array) -> tuple[int, int]:
-    """How many rows have nothing in a column, and how many a category that the model is known not to have seen."""
+def _blind(column: Column, features: Array) -> tuple[Array, Array]:
+    """The rows that have nothing in a column, and those with a category that the model is known not to have seen."""
     if column.kind == "category":
-        return int(features[:, -1].sum()), int(features[:, -2].sum()) * (len(column.levels) - 2 < MAX_LEVELS)
-    return int(np.sum(~features.any(axis=1) if column.kind == "text" else np.isnan(features).all(axis=1))), 0
+        return features[:, -1] > 0, (features[:, -2] > 0) & (len(column.levels) - 2 < MAX_LEVELS)
+    empty = ~features.any(axis=1) if column.kind == "text" else np.isnan(features).all(axis=1)
+    return empty, np.zeros_like(empty)
