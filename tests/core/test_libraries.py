@@ -11,6 +11,9 @@ import numpy as np
 import pytest
 import sklearn
 import torch
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import shiftgauge as sg
@@ -123,3 +126,11 @@ def test_on_macos_one_library_alone_keeps_its_threads(monkeypatch):
     monkeypatch.setattr(libraries, "sys", SimpleNamespace(platform="darwin", modules={"lightgbm": lightgbm}))
     with libraries.lightgbm_threads() as threads:
         assert threads == 0
+
+
+def test_a_pipeline_that_relies_on_the_callers_scikit_learn_settings():
+    with sklearn.config_context(transform_output="pandas"):
+        total = FunctionTransformer(lambda rows: (rows.x0 + rows.x1).to_frame("total"))
+        model = make_pipeline(StandardScaler(), total, LogisticRegression()).fit(X_of(SOURCE), SOURCE.y)
+        result = sg.assess(table(2), TARGET, label="y", model=model, **FAST)
+        assert result.predictions.tolist() == model.predict(X_of(TARGET)).tolist()

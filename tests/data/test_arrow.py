@@ -46,7 +46,7 @@ def test_an_adbc_cursor_is_a_source_once():
         cursor.adbc_ingest("source", pa.Table.from_pandas(source))
         cursor.execute("select * from source")
         assert_same(read(cursor, TARGET)[0], read(source, TARGET)[0])
-        with pytest.raises(InputError, match="only once|0 labelled rows"):
+        with pytest.raises(InputError, match="only once"):
             read(cursor, TARGET)
 
 
@@ -79,10 +79,13 @@ def test_a_folder_of_parquet_parts_is_one_table_in_the_parts_order(tmp_path, nam
 
 
 def test_partition_folders_are_a_column(tmp_path):
-    SOURCE.to_parquet(tmp_path / "parts", partition_cols=["y", "home town"])
-    ordered = SOURCE.sort_values(["y", "home town"], kind="stable")
+    SOURCE.to_parquet(tmp_path / "parts", partition_cols=["y", "home town", "member"])
+    ordered = SOURCE.sort_values(["y", "home town", "member"], kind="stable")
     study = read(tmp_path / "parts", TARGET)[0]
-    assert study.sources[0].raw[["age", "home town"]].values.tolist() == ordered[["age", "home town"]].values.tolist()
+    assert (
+        study.sources[0].raw[["age", "home town", "member"]].values.tolist()
+        == ordered[["age", "home town", "member"]].values.tolist()
+    )
     assert study.schema.classes[study.sources[0].y].tolist() == ordered.y.tolist()
 
 

@@ -7,9 +7,12 @@ import pandas as pd
 import polars as pl
 import pytest
 import xgboost
+from scipy import sparse
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
+from sklearn.datasets import dump_svmlight_file
 from sklearn.ensemble import BaggingClassifier
+from sklearn.feature_extraction import DictVectorizer
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -109,8 +112,6 @@ def test_native_boosters(library, make):
 @pytest.mark.parametrize("library", TREES)
 @pytest.mark.parametrize("sites", [("north", "south"), (20, 10), ("01", "02")], ids=str)
 def test_a_files_cells_become_the_categories_of_the_fit(tmp_path, library, sites):
-    if library == "catboost" and sites[0] == "01":
-        pytest.skip("CatBoost keeps only hashes of its categories")
     train, source, target = (with_site(seed, sites=sites).astype({"site": "category"}) for seed in range(3))
     target = target[target.site == sorted(sites)[1]]  # Alone, it would get the other's code.
     model, predict = booster(library, X_of(train), train.y)
@@ -236,3 +237,79 @@ def test_what_is_no_classifier_of_these_labels_is_refused():
         ask(LogisticRegression().fit(X_of(train), train.y), source, source)
     with pytest.raises(sg.InputError, match="regressor"):
         ask(LinearRegression().fit(X_of(train), train.x0), source, source)
+
+
+CODES = [("10%", "25%"), ("$10", "$25"), ("NA", "EU"), ("007", "010"), ("1 day", "2 days"), (None, "a")]
+
+
+@pytest.mark.parametrize("sites", CODES, ids=str)
+def test_a_listed_category_is_matched_by_what_is_written(tmp_path, sites):
+    train, source, target = (with_site(seed).assign(site=pd.Series(sites * 100, dtype=object)) for seed in range(3))
+    model = one_hot("site").fit(X_of(train), train.y)
+    asked = ask(model, *saved(tmp_path, source=source, target=target))
+    np.testing.assert_allclose(asked.scores, model.predict_proba(X_of(target)), atol=1e-9)
+
+
+@pytest.mark.parametrize("sites", CODES[:4], ids=str)
+@pytest.mark.parametrize("by_pandas", [False, True])
+def test_where_a_model_lists_nothing_the_source_shows_how_it_read_a_file(tmp_path, sites, by_pandas):
+    frames = dict(zip(("train", "source", "target"), (with_site(seed, sites=sites) for seed in range(3)), strict=True))
+    paths = saved(tmp_path, **frames)
+    train, _, target = map(pd.read_csv, paths) if by_pandas else frames.values()
+    records = FunctionTransformer(lambda rows: rows.assign(site=rows.site.map(str)).to_dict("records"))
+    model = make_pipeline(records, DictVectorizer(), LogisticRegression()).fit(X_of(train), train.y)
+    np.testing.assert_allclose(ask(model, *paths[1:]).scores, model.predict_proba(X_of(target)), atol=1e-9)
+
+
+def test_money_in_a_file_reaches_a_model_of_numbers(tmp_path):
+    train, source, target = ((table(seed) * [1000, 1000, 1, 1, 1]).round(2) for seed in range(3))
+    model = LogisticRegression().fit(X_of(train), train.y)
+    paths = saved(tmp_path, source=source, target=target.assign(x0=target.x0.map("${:,.2f}".format)))
+    np.testing.assert_allclose(ask(model, *paths).scores, model.predict_proba(X_of(target)), atol=1e-9)
+
+
+@pytest.mark.parametrize("days", [20, 300], ids=["one offset", "summer time"])
+def test_a_files_times_keep_their_own_clock(tmp_path, days):
+    def rows(seed):
+        hours = np.random.default_rng(seed).integers(0, 24 * days, 200)
+        at = pd.Series(pd.Timestamp("2023-01-01", tz="America/New_York") + pd.to_timedelta(hours, "h"))
+        return pd.DataFrame({"at": at, "y": at.dt.hour > 11})
+
+    asked = ask(lambda frame: frame["at"].dt.hour > 11, *saved(tmp_path, source=rows(0), target=rows(1)))
+    assert asked.predictions == rows(1).y.tolist()
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_matrix])
+def test_a_full_svmlight_file_is_sparse_or_dense_as_the_model_was_fitted(tmp_path, form):
+    rows = [X_of(table(seed)).round(2).mask(lambda f: f.abs() < 0.4, 0).to_numpy(np.float32) for seed in range(3)]
+    labels = [(each[:, 0] * each[:, 1] > 0).astype(int) for each in rows]
+    model = TREES["xgboost"]().fit(form(rows[2]), labels[2])
+    for i in range(2):
+        dump_svmlight_file(rows[i], labels[i], str(tmp_path / f"{i}.svm"), zero_based=False)
+    asked = ask(model, tmp_path / "0.svm", tmp_path / "1.svm", label=None)
+    np.testing.assert_allclose(asked.scores, model.predict_proba(form(rows[1])), atol=1e-6)
+
+
+def test_classes_in_an_order_of_the_models_own_are_pointed_out():
+    train, source, target = map(three_classes, range(3))
+    model, _ = booster("xgboost", X_of(train), train.y.map({"c": 0, "a": 1, "b": 2}))
+    assert "if it answered 'a for c'" in ask(model, source, target).said
+    model.classes_ = ["c", "a", "b"]
+    asked = ask(model, source, target)
+    assert asked.said == "" and np.mean(asked.predictions == target.y) > 0.95
+
+
+def test_boosters_whose_outputs_are_no_logits():
+    train, source, target = (three_classes(seed, (0, 1, 2)) for seed in range(3))
+    data = lightgbm.Dataset(X_of(train), train.y)
+    each = lightgbm.train({"objective": "multiclassova", "num_class": 3} | QUIET_LIGHT, data, 5)
+    asked = ask(each, source, target)
+    assert not asked.probabilities and np.array_equal(asked.scores, each.predict(X_of(target)))
+    for model in (lightgbm.train(QUIET_LIGHT, data, 5), xgboost.train({}, xgboost.DMatrix(X_of(train), train.y), 5)):
+        with pytest.raises(sg.InputError, match="regressor"):
+            ask(model, source, target)
+
+
+def test_an_unfitted_catboost_with_categories():
+    result = sg.assess(with_site(0), with_site(1), label="y", model=TREES["catboost"](cat_features=["site"]), **FAST)
+    assert result.predictions.tolist() == result.model.predict(X_of(with_site(1))).tolist()

@@ -26,6 +26,8 @@ def chance(rows):
         (lambda rows: (rows.x0 + rows.x1 > 0) * 1.0, False),
         (lambda rows: rows[:, 0] + rows[:, 1] > 0, False),
         (chance, True),
+        (lambda rows: pd.concat([chance(part) for _, part in rows.groupby(rows.x2 > 0)]), True),
+        (lambda rows: pd.DataFrame({"p_1": chance(rows), "p_0": 1 - chance(rows)}), True),
         (lambda rows: np.column_stack([1 - chance(rows), chance(rows)]), True),
         (lambda rows: pd.DataFrame({1: chance(rows), 0: 1 - chance(rows)}), True),
         (lambda rows: [{"1": p, "0": 1 - p} for p in chance(rows)], True),
@@ -38,6 +40,16 @@ def test_a_function_may_give_labels_or_scores(function, scored):
     assert asked.predictions == TARGET.y.tolist() and asked.probabilities == scored
     if scored:
         np.testing.assert_allclose(asked.scores[:, 1], chance(TARGET))
+
+
+def test_answers_by_group_find_their_rows_in_a_repeated_index():
+    asked = ask(lambda rows: chance(rows).sort_values(), SOURCE, TARGET.set_axis(TARGET.index // 2))
+    assert asked.predictions == TARGET.y.tolist()
+
+
+def test_scores_that_contradict_the_models_own_labels_are_not_used():
+    asked = ask(lambda rows: {"label": (chance(rows) > 0.5) * 1, "score": -chance(rows)}, SOURCE, TARGET)
+    assert asked.predictions == TARGET.y.tolist() and asked.scores is None and "not used" in asked.said
 
 
 def test_a_score_on_its_own_scale_takes_its_own_threshold():

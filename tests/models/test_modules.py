@@ -55,7 +55,7 @@ def logits(x):
         lambda x: (x, logits(x)),
         lambda x: [logits(x), x],
         lambda x: (x.sum(), logits(x), None, torch.full((len(x),), 7)),
-        lambda x: {"hidden": x[:, 2:], "logits": logits(x)},
+        lambda x: {"features": x[:, 2:], "y": logits(x)},
         lambda x: SimpleNamespace(logits=logits(x)),
     ],
     ids=["logit", "probability", "log", "tuple", "features first", "list", "loss first", "dict", "attribute"],
@@ -193,6 +193,33 @@ def test_datasets_and_loaders_give_every_row_in_order(wrap):
     assert torch.equal(torch.get_rng_state(), state)
 
 
+@pytest.mark.parametrize("inputs", [1, 2])
+def test_a_loader_that_pads_each_batch_to_its_own_length(inputs):
+    def collate(items):
+        ids = nn.utils.rnn.pad_sequence([ids for ids, _ in items], batch_first=True)
+        return *(ids, ids > 0)[:inputs], torch.tensor([y for _, y in items])
+
+    torch.manual_seed(0)
+    module = Tokens() if inputs == 2 else nn.EmbeddingBag(50, 2)
+    source, target = (
+        DataLoader(
+            [(torch.randint(1, 50, (int(n),)), n % 2) for n in torch.randint(2, most, (60,))], 4, collate_fn=collate
+        )
+        for most in (12, 20)
+    )
+    result = sg.assess(source, target, model=module, **FAST)
+    assert result.predictions.tolist() == torch.cat([module(*batch[:-1]) for batch in target]).argmax(1).tolist()
+
+
+def test_a_module_that_squeezes_and_an_exported_one():
+    windows = torch.randn(193, 4, 3)
+    module = Rule(lambda x: x.sum((1, 2), keepdim=True).squeeze())
+    assert ask(module, (windows, Y[:193]), windows).predictions == (module(windows) > 0).tolist()
+    layer, rows = nn.Linear(4, 2), torch.tensor(NEW)
+    exported = torch.export.export(layer, (rows,), dynamic_shapes=[{0: torch.export.Dim("rows")}]).module()
+    assert ask(exported, (X, Y), NEW).predictions == layer(rows).argmax(1).tolist()
+
+
 def test_rows_of_unequal_length_are_refused_with_the_remedy():
     with pytest.raises(sg.InputError, match="Pad sequences"):
-        read_study(DataLoader([(torch.zeros(i + 1), i % 2) for i in range(20)]), NEW)
+        read_study(DataLoader([(torch.zeros(i + 1), i % 2) for i in range(20)], 4), NEW)

@@ -1,7 +1,5 @@
 """The commands. Each hands its options to the function of the same name."""
 
-import sys
-from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -24,7 +22,7 @@ from shiftgauge.cli.options import (
     Target,
     sharing,
 )
-from shiftgauge.cli.output import beside, check_json, present, print_json, tell
+from shiftgauge.cli.output import beside, check_json, present, print_json, printing_aside, tell
 
 app = Typer(cls=Group, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -84,7 +82,7 @@ def assess(
 ) -> None:
     """Say whether the shift hurts a model, and estimate its metrics on the target."""
     options = {"partner": partner, "report": report, "to_label": to_label, "budget": budget, **shared}
-    with redirect_stdout(sys.stderr):  # The user's model may print.
+    with printing_aside(report, to_label):  # The user's model may print.
         result = sg.assess(_one_or_all(sources), target, quiet=quiet, **options)
     present(result, as_json, quiet, report=report, sheet=to_label)
     if fail_if_harmful and result.verdict == "harmful":

@@ -1,9 +1,10 @@
 """Results to standard output, and everything else to standard error."""
 
 import json
+import os
 import sys
-from collections.abc import Iterable
-from contextlib import AbstractContextManager, redirect_stdout, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager, redirect_stdout, suppress
 from typing import Any
 
 from shiftgauge.core.errors import InputError
@@ -26,6 +27,17 @@ def check_json(as_json: bool, *outputs: str | None) -> None:
 def beside(*outputs: Any) -> AbstractContextManager[Any]:
     """Inside this, printing goes to standard error if one of the outputs has standard output."""
     return redirect_stdout(sys.stderr if any(map(is_standard_output, outputs)) else sys.stdout)
+
+
+@contextmanager
+def printing_aside(*outputs: Any) -> Iterator[None]:
+    """Inside this, printing goes to standard error: native code's too, unless an output needs the descriptor."""
+    with redirect_stdout(sys.stderr), ExitStack() as undo:
+        if not any(map(is_standard_output, outputs)):
+            undo.callback(os.close, kept := os.dup(1))
+            undo.callback(os.dup2, kept, 1)
+            os.dup2(2, 1)
+        yield
 
 
 def tell(notes: Iterable[str], quiet: bool, **written: object) -> None:

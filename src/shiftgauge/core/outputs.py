@@ -53,14 +53,18 @@ def check_output(path: PathLike, inputs: Iterable[object] = (), *, folder: bool 
 
 
 def _harms(path: Path, given: Path) -> bool:
-    """Whether the path is an input, holds it, or is in it already. A new Parquet file would join a folder's parts."""
+    """Whether the path is an input, holds it, or is in it already. A new file would join a model, or Parquet parts."""
     if not os.path.exists(given):  # noqa: PTH110 - Path.exists raises for text that is too long to be a name.
         return given.resolve() == path.resolve() if len(given.name) < 256 else False
     if path.exists() and any(path.samefile(each) for each in (given, *given.resolve().parents)):
         return True
     above = (*path.resolve().parents, *Path(os.path.abspath(path)).parents)  # noqa: PTH100 - links must stay.
     inside = any(each.exists() and each.samefile(given) for each in above)
-    return inside and (path.exists() or (path.suffix == ".parquet" and any(given.rglob("*.parquet"))))
+    return inside and (
+        path.exists()
+        or (given / "model.json").exists()
+        or (path.suffix == ".parquet" and any(given.rglob("*.parquet")))
+    )
 
 
 @contextmanager

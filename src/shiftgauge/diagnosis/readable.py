@@ -8,6 +8,7 @@ from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import Domain
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.parse.vectors import vector
+from shiftgauge.models.rows import dense
 
 _MOST_COLUMNS, _MOST_FEATURES = 500, 20
 
@@ -20,9 +21,9 @@ def readable(domain: Domain, rows: Array, schema: Schema) -> pd.DataFrame:
         return table.assign(**{name: table[name].map(_vector_start) for name in vectors})
     if schema.image_shape is not None:
         return pd.DataFrame(index=range(len(rows)))
-    if sparse.issparse(domain.raw) or schema.width > _MOST_COLUMNS:
+    if schema.form == "sparse" or schema.width > _MOST_COLUMNS:
         return pd.DataFrame({"largest features": [_largest(domain.X[row : row + 1], schema) for row in rows]})
-    return pd.DataFrame(np.reshape(domain.raw[rows], (len(rows), -1))).rename(columns=str)
+    return pd.DataFrame(dense(domain.raw[rows]).reshape(len(rows), -1)).rename(columns=str)
 
 
 def _vector_start(cell: object) -> str | None:

@@ -70,7 +70,7 @@ def _linear_score(search: Search) -> Score:
     from shiftgauge.methods.shallow.linear import fit_affine
 
     with np.errstate(invalid="ignore", divide="ignore"):  # A column may be missing throughout.
-        scaler = StandardScaler(with_mean=not sparse.issparse(search.X)).fit(search.X)
+        scaler = StandardScaler(with_mean=not sparse.issparse(search.X)).set_output(transform="default").fit(search.X)
 
     def scaled(X: Matrix) -> Matrix:
         X = scaler.transform(X)

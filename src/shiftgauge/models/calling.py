@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -9,21 +10,18 @@ import pandas as pd
 
 from shiftgauge.core import notes, progress
 from shiftgauge.core.errors import InputError, ShiftgaugeWarning
+from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain
-from shiftgauge.data.notation.numbers import is_duration
 from shiftgauge.data.notation.words import listed
-from shiftgauge.data.parse.kinds import Part
-from shiftgauge.data.parse.raw import raw_columns
-from shiftgauge.data.parse.spelling import Spelling
-from shiftgauge.data.read.table import Table
-from shiftgauge.models.columns import Fitted, with_levels
+from shiftgauge.models.columns import Fitted, own_names
 from shiftgauge.models.replies import Reply, joined
+from shiftgauge.models.retyping import Typing, retyped
 from shiftgauge.models.rows import Layout
 
 Way = Callable[[Any], Reply]
 # Few enough to cost nothing, and not the number of columns, so that an answer for each column is found out.
 _TRIAL_ROWS = (7, 9)
-_PICTURES_AT_ONCE = 32
+_PICTURES_AT_ONCE, _JUDGED_ROWS, _MOST_DOUBTS = 32, 1000, 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,78 +34,96 @@ class Callee:
     fitted: Fitted = field(default_factory=Fitted)
 
 
-def caller(callee: Callee, layout: Layout, role: str) -> Callable[[Domain], Reply]:
-    """The model's reply for any rows, by the first way that works on a few of the source's."""
-    size = next(rows for rows in _TRIAL_ROWS if rows not in layout.source.raw.shape[1:])
-    trial = layout.source.take(np.arange(size) % len(layout.source))
+def caller(
+    callee: Callee, layout: Layout, role: str, merit: Callable[[Reply, Array], float] | None = None
+) -> Callable[[Domain], Reply]:
+    """The model's reply for any rows, by the first way that works on a few of the source's.
+
+    Args:
+        merit: how good a reply is for the source's rows at some positions. Where a file leaves open what a model
+            was fitted on, as 007 does, the reading under which it does better is taken.
+    """
+    source, typing = layout.source, Typing.of(layout, callee.fitted)
+    size = next(rows for rows in _TRIAL_ROWS if rows not in source.raw.shape[1:])
+    doubts = typing.doubts() if merit is not None else []
+    trial = source.take(np.arange(size) % len(source))
+    try:
+        way = (
+            _replies(callee, callee.ways, typing, trial, role)[0] if len(callee.ways) > 1 or doubts else callee.ways[0]
+        )
+    except InputError:
+        if not doubts:
+            raise
+        typing = replace(typing, verbatim=frozenset(doubts))
+        way = _replies(callee, callee.ways, typing, trial, role)[0]
+
+    @cache
+    def worth(reading: Typing) -> float:
+        assert merit is not None
+        rows = np.unique(np.linspace(0, len(source) - 1, _JUDGED_ROWS).astype(int))
+        try:
+            return merit(_replies(callee, [way], reading, source.take(rows), role)[1], rows)
+        except InputError:
+            return -np.inf
+
+    for name in doubts[:_MOST_DOUBTS]:
+        typing = max(typing, replace(typing, verbatim=typing.verbatim ^ {name}), key=worth)
+    if kept := sorted(typing.verbatim, key=str):
+        notes.note(f"The {role} gets {listed(kept)} as the file has it, since it does better on the source that way.")
+    return lambda domain: _replies(callee, [way], typing, domain, role)[1]
+
+
+def _replies(callee: Callee, ways: Sequence[Way], typing: Typing, domain: Domain, role: str) -> tuple[Way, Reply]:
+    layout, errors = typing.layout, []
     batch = min(callee.batch, _PICTURES_AT_ONCE) if layout.of_kind("image") else callee.batch
-
-    def replies(ways: Sequence[Way], domain: Domain) -> tuple[Way, Reply]:
-        errors = []
-        for rows, retyped in _versions(domain, layout):
-            for way in ways:
-                try:
-                    reply = _in_batches(way, with_levels(rows, callee.fitted, layout, domain.given.as_text), batch)
-                except (MemoryError, ShiftgaugeWarning):
-                    raise
-                except (Exception, SystemExit) as error:  # The user's own code runs here.
-                    errors.append(error)
-                    continue
-                if retyped and not domain.given.as_text:
-                    notes.warn(
-                        f"The {role} fails on the rows as they are ({_reason(errors[0])}), so it was given "
-                        f"{listed(retyped)} in the source's type, with any unreadable cell left empty."
-                    )
-                return way, reply
-        raise InputError(
-            f"The {role}, {callee.name}, could not predict for the rows of {domain.name}, {_described(domain.raw)}: "
-            f"{_reason(errors[0])}"
-        ) from errors[0]
-
-    way = replies(callee.ways, trial)[0] if len(callee.ways) > 1 else callee.ways[0]
-    return lambda domain: replies([way], domain)[1]
+    for rows, changed in _versions(domain, typing):
+        for way in ways:
+            try:
+                reply = _in_batches(way, rows, batch, layout)
+            except (MemoryError, ShiftgaugeWarning):
+                raise
+            except (Exception, SystemExit) as error:  # The user's own code runs here.
+                errors.append(error)
+                continue
+            if changed and not domain.given.as_text:
+                notes.warn(
+                    f"The {role} fails on the rows as they are ({_reason(errors[0])}), so it was given "
+                    f"{listed(changed)} in the source's type, with any unreadable cell left empty."
+                )
+            return way, reply
+    if isinstance(errors[0], InputError):
+        raise errors[0]
+    raise InputError(
+        f"The {role}, {callee.name}, could not predict for the rows of {domain.name}, {_described(domain.raw)}: "
+        f"{_reason(errors[0])}"
+    ) from errors[0]
 
 
-def _in_batches(way: Way, rows: Any, size: int) -> Reply:
-    replies = []
-    with progress.task("Running the model", rows.shape[0]) as advance:
-        for start in range(0, rows.shape[0], size):
-            batch = getattr(rows, "iloc", rows)[start : start + size].copy()  # The model may write to it.
-            replies.append(way(batch))
-            advance(batch.shape[0])
-    return joined(replies)
-
-
-def _versions(domain: Domain, layout: Layout) -> Iterator[tuple[Any, list[Any]]]:
+def _versions(domain: Domain, typing: Typing) -> Iterator[tuple[Any, list[Any]]]:
     """The rows as they are. If a model fails on those: typed as the source's, and then as what they spell."""
-    yield domain.raw, []
-    if isinstance(domain.raw, pd.DataFrame):
-        for spelt in (False, True):
-            rows = retyped(domain.raw, layout, spelt=spelt)
-            if changed := [name for name in rows if not rows[name].equals(domain.raw[name])]:
+    yield (first := typing(domain)), []
+    if isinstance(first, pd.DataFrame):
+        listing = {own for name, own in own_names(typing.fitted, first).items() if name in typing.fitted.levels}
+        for spelt in (True,) if domain.given.as_text else (False, True):
+            rows = retyped(
+                first, typing.layout, spelt=spelt, spared=typing.verbatim | listing if spelt else frozenset()
+            )
+            if changed := [name for name in rows if not rows[name].equals(first[name])]:
                 yield rows, changed
 
 
-def retyped(rows: pd.DataFrame, layout: Layout, *, spelt: bool) -> pd.DataFrame:
-    """The features in the source's types; or, if ``spelt``, numbers, dates and durations as such."""
-    schema, rows = layout.schema, rows.copy(deep=False)
-    kinds = {column.name: column.kind for column in schema.columns}
-    for name in layout.of_kind("number", "date", "category"):
-        kind, like, column = kinds[str(name)], layout.source.raw[name], rows[name]
-        part = _part(column, layout, untyped=True)
-        if spelt and kind != "category":
-            durations = column.dtype.kind == "m" or any(map(is_duration, part.probe[:5]))
-            like = pd.Series([0]).astype("M8[ns]" if kind == "date" else "m8[ns]" if durations else float)
-        same = like.dtype.kind == column.dtype.kind or {like.dtype.kind, column.dtype.kind} <= set("iuf")
-        if not same or (column.dtype.kind == "f" and np.isinf(column).any()):
-            rows[name] = raw_columns(kind, [_part(like, layout, untyped=False), part])[1].array
-    return rows
-
-
-def _part(column: pd.Series, layout: Layout, *, untyped: bool) -> Part:
-    table = Table("The rows", {"": column.reset_index(drop=True)})
-    spelling = Spelling(lambda: [table], layout.schema.decimal, layout.schema.dayfirst)
-    return Part(replace(table, untyped=untyped), "", spelling)
+def _in_batches(way: Way, rows: Any, size: int, layout: Layout) -> Reply:
+    """Batches are of even size, as some networks fail on a single row, and hold sequences of one length."""
+    count, replies = rows.shape[0], []
+    groups = [np.arange(count)]
+    if blocks := layout.of_kind("block") if isinstance(rows, pd.DataFrame) else []:
+        lengths = rows[blocks].map(lambda cell: len(cell) if np.ndim(cell) else -1).reset_index(drop=True)
+        groups = list(lengths.where(lengths >= 0, lengths.max(), axis=1).groupby(blocks).indices.values())
+    with progress.task("Running the model", count) as advance:
+        for batch in (batch for group in groups for batch in np.array_split(group, -(-len(group) // size))):
+            replies.append(way(getattr(rows, "iloc", rows)[batch].copy()))  # The model may write to it.
+            advance(len(batch))
+    return joined(replies).take(np.argsort(np.concatenate(groups), kind="stable"))
 
 
 def _described(rows: Any) -> str:
@@ -117,5 +133,4 @@ def _described(rows: Any) -> str:
 
 
 def _reason(error: BaseException) -> str:
-    text = " ".join(str(error).partition("Stack trace")[0].split())[:400]
-    return text if isinstance(error, InputError) else f"{type(error).__name__}: {text}"
+    return f"{type(error).__name__}: {' '.join(str(error).partition('Stack trace')[0].split())[:400]}"

@@ -6,15 +6,13 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError, did_you_mean
 from shiftgauge.core.libraries import is_a
-from shiftgauge.data.notation.words import as_text, listed, value_key
+from shiftgauge.data.notation.words import listed
 from shiftgauge.data.read.table import match_names
-from shiftgauge.models.rows import Form, Layout, matrix, only, unchanged
+from shiftgauge.models.rows import Form, Layout, dense, matrix, only, unchanged
 
 # The names that the boosting libraries make up for the columns of an array.
 _MADE_UP = re.compile(r"(Column_|f)?\d+")
@@ -99,8 +97,8 @@ def forms(fitted: Fitted, layout: Layout) -> list[Form]:
     raw, names = layout.source.raw, fitted.names
     if names is None or layout.of_kind("image") or not isinstance(raw, pd.DataFrame):
         named = [partial(pd.DataFrame, columns=names)] if names and not all(map(_MADE_UP.fullmatch, names)) else []
-        return _by_position(fitted, layout, [*named, matrix, layout.as_given, unchanged])
-    own = _own_names(names, raw)
+        return _by_position(fitted, layout, [*named, matrix, layout.as_given, unchanged, dense])
+    own = own_names(fitted, raw)
     if not own and all(map(_MADE_UP.fullmatch, names)):
         return _by_position(fitted, layout, [matrix, unchanged])
     if not own and all(isinstance(name, int) for name in raw.columns):
@@ -118,9 +116,9 @@ def forms(fitted: Fitted, layout: Layout) -> list[Form]:
     return [lambda rows: layout.as_given(chosen(rows))] * (layout.source.given.container == "polars") + [chosen]
 
 
-def _own_names(names: list[str], raw: pd.DataFrame) -> dict[str, Hashable]:
+def own_names(fitted: Fitted, raw: pd.DataFrame) -> dict[str, Hashable]:
     """For each of the model's columns that the rows have, in its order, their name for it."""
-    written = {str(name): name for name in raw.columns}
+    names, written = fitted.names or [], {str(name): name for name in raw.columns}
     found = match_names(names, written)
     return {name: written[found[name]] for name in names if name in found}
 
@@ -134,41 +132,3 @@ def _by_position(fitted: Fitted, layout: Layout, containers: list[Form]) -> list
         first = layout.source.raw.iloc[:1]
         choices = [choice for choice in choices if matrix(choice(first)).size == fitted.width] or choices
     return [form(choice, container) for choice in choices for container in containers]
-
-
-def with_levels(rows: Any, fitted: Fitted, layout: Layout, from_text: bool) -> Any:
-    """The rows with the model's categorical types. Text files lost their types and padding, and get those back."""
-    if not isinstance(rows, pd.DataFrame) or not (fitted.levels or fitted.categorical):
-        return rows
-    rows = rows.copy(deep=False)
-    for name, own in _own_names(fitted.names or [], rows).items():
-        column, levels = rows[own], fitted.levels.get(name)
-        if from_text and levels is not None:
-            column = _respelled(column, levels)
-        codes = column.dtype.kind in "iuf" and (levels is None or not column.isin(levels).any())
-        if name in fitted.categorical and not isinstance(column.dtype, pd.CategoricalDtype) and not codes:
-            if levels is None:
-                levels = sorted(layout.source.raw[own].dropna().unique())
-                notes.note(f"The model does not list the categories of {own!r}, so it got the source's, sorted.")
-            column = column.where(column.isin(levels)).astype(pd.CategoricalDtype(levels))
-        rows[own] = column
-    return rows
-
-
-def _respelled(column: pd.Series, levels: list[Any]) -> pd.Series:
-    texts = [level for level in levels if isinstance(level, str)]
-    by_text, by_key = (
-        {level.strip(): level for level in texts} | {t: t for t in texts},
-        {value_key(v): v for v in levels},
-    )
-
-    def level(cell: Any) -> Any:
-        if not texts:
-            return by_key.get(value_key(cell), cell)
-        return by_text.get(cell, cell) if isinstance(cell, str) else by_key.get(value_key(cell), as_text(cell))
-
-    codes, values = pd.factorize(column)
-    mended = [level(value) for value in values]
-    if list(map(repr, mended)) == list(map(repr, values)):
-        return column
-    return pd.Series(np.array([*mended, np.nan], dtype=object)[codes], index=column.index).infer_objects()

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit, softmax
 
-from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import as_text, listed
 from shiftgauge.data.parse.labels import class_codes, with_classes
+from shiftgauge.data.parse.score_classes import classes_in_names
 from shiftgauge.measures.performance.answers import Answers, are_probabilities, from_one_score
 from shiftgauge.models.replies import Reply
 
@@ -30,6 +30,8 @@ class Meaning:
         columns: the class code of each column of scores, -1 for a class that is left out; None without scores.
         single: whether its one value a row is a score, and not a label.
         probabilities: whether the scores are probabilities as they come.
+        squash: whether they are logits.
+        warnings, note: what the user should know of this reading.
     """
 
     classes: Array
@@ -37,6 +39,9 @@ class Meaning:
     columns: Array | None = None
     single: bool = False
     probabilities: bool = False
+    squash: bool = False
+    warnings: tuple[str, ...] = ()
+    note: str = ""
 
     def __call__(self, reply: Reply) -> Answers:
         reply = _as_score(reply) if self.single else reply
@@ -44,7 +49,7 @@ class Meaning:
         if self.columns is None or reply.scores is None:
             assert codes is not None
             return Answers(codes)
-        given, squash = reply.scores, reply.scale == "logits" and not self.probabilities
+        given, squash = reply.scores, self.squash
         if given.shape[1] == 1:
             best = (given[:, 0] > (0.5 if self.probabilities else 0)).astype(int)
             given = from_one_score(expit(given[:, 0].astype(float)) if squash else given[:, 0], 1)
@@ -61,13 +66,15 @@ def meaning_of(reply: Reply, classes: Array, y: Array, role: str) -> Meaning:
     single = _is_score(reply, classes)
     reply = _as_score(reply) if single else reply
     if reply.labels is not None and pd.isna(reply.labels).any():
-        raise InputError(f"The {role} gives no answer for some rows. Fill their missing values first.")
+        raise InputError(f"The {role} gives no answer for some rows. It must answer all, those with gaps too.")
     scores, names = reply.scores, None if reply.names is None else list(reply.names)
     width = 0 if scores is None else max(2, scores.shape[1])
     if scores is not None and (np.isnan(scores).any() or (reply.scale != "logits" and np.isinf(scores).any())):
         if reply.labels is None:
             raise InputError(f"The {role} gives NaN for some rows. Fill their missing values first.")
         width = 0
+    if reply.labels is None and names and all(isinstance(name, str) for name in names):
+        names = classes_in_names(names, classes) or names
     if reply.labels is None:
         assert scores is not None
         if scores.shape[1] == 1 and len(names or classes) != 2:
@@ -82,16 +89,31 @@ def meaning_of(reply: Reply, classes: Array, y: Array, role: str) -> Meaning:
         answered = reply.labels
     seen = pd.unique(answered).tolist()
     own = list(dict.fromkeys([*(names or ()), *seen]))
-    renamed = _numbered(own, names is not None, answered[: len(y)], classes, y, role)
-    classes = _extended(classes, _renamed(own, renamed), _renamed(seen, renamed), role)
+    renamed, said = _numbered(own, names is not None, answered[: len(y)], classes, y), []
+    if renamed:
+        pairs = listed(sorted(f"{as_text(name)}={label}" for name, label in renamed.items()))
+        said.append(f"The {role}'s classes are not written as the labels are, and were matched in order: {pairs}.")
+    if extra := _extra(classes, _renamed(own, renamed), _renamed(seen, renamed), role):
+        said.append(f"The {role} knows the class {listed(extra)}, which no labelled row has.")
+        classes = with_classes(classes, extra)
     names = classes.tolist() if names is None else _renamed(names, renamed).tolist()
     if scores is None or len(names) != width:
-        return Meaning(classes, renamed)
+        return Meaning(classes, renamed, warnings=tuple(said))
+    columns = class_codes(classes, names)
+    if reply.labels is not None and _contradict(scores, columns, class_codes(classes, _renamed(answered, renamed))):
+        said.append(f"The {role}'s scores are lowest for the classes that it answers, so they are not used.")
+        return Meaning(classes, renamed, warnings=tuple(said))
     probabilities = reply.scale != "margins" and (are_probabilities if scores.shape[1] > 1 else _is_share)(scores)
-    if single:
-        cut = 0.5 if probabilities else 0
-        notes.note(f"The {role}'s one number a row is read as a score, which above {cut} means {names[1]!r}.")
-    return Meaning(classes, renamed, class_codes(classes, names), single, probabilities)
+    # Shares that do not sum to one are each class's against the rest.
+    squash = reply.scale == "logits" and not probabilities and not _is_share(scores)
+    cut = f"The {role}'s one number a row is read as a score, which above {0.5 * probabilities:g} means {names[1]!r}."
+    return Meaning(classes, renamed, columns, single, probabilities, squash, tuple(said), cut * single)
+
+
+def _contradict(scores: Array, columns: Array, codes: Array) -> bool:
+    """Whether a class's score falls where the model answers that class."""
+    chosen = codes[:, None] == columns[-scores.shape[1] :]
+    return bool(np.sum((chosen - chosen.mean(axis=0)) * np.clip(scores, -1e6, 1e6)) < -1e-9 * len(codes))
 
 
 def _is_share(scores: Array) -> bool:
@@ -134,7 +156,7 @@ def _unnamed(width: int, classes: Array, role: str) -> list[Any]:
     )
 
 
-def _numbered(own: list[Any], ordered: bool, answered: Array, classes: Array, y: Array, role: str) -> dict[Any, Any]:
+def _numbered(own: list[Any], ordered: bool, answered: Array, classes: Array, y: Array) -> dict[Any, Any]:
     """Where one side numbers the classes that the other names, and that fits the source better, what each means."""
     if (class_codes(classes, own) >= 0).all():
         return {}
@@ -145,22 +167,15 @@ def _numbered(own: list[Any], ordered: bool, answered: Array, classes: Array, y:
     else:
         return {}
     by_name, by_number = (np.sum(class_codes(classes, _renamed(answered, way)) == y) for way in ({}, renamed))
-    if by_number <= by_name:
-        return {}
-    pairs = sorted(f"{as_text(name)}={label}" for name, label in renamed.items())
-    notes.warn(f"The {role}'s classes are not written as the labels are, and were matched in order: {listed(pairs)}.")
-    return renamed
+    return renamed if by_number > by_name else {}
 
 
-def _extended(classes: Array, known: pd.Series, answered: pd.Series, role: str) -> Array:
-    """The classes, with those that the model knows besides; if they are many, with those that it answers."""
+def _extra(classes: Array, known: pd.Series, answered: pd.Series, role: str) -> list[Any]:
+    """The classes that the model knows and the source lacks; if they are many, those that it answers."""
     unknown, used = (each[class_codes(classes, each) < 0].tolist() for each in (known, answered))
     if len(unknown) == len(known) or len(used) > max(_MOST_UNKNOWN, len(classes)):
         raise InputError(
             f"The {role} answers {listed(used)}, which is none of the source's classes ({listed(classes.tolist(), 8)})"
-            ". Its answers must be written as the labels are."
+            ". Write the labels as it answers, or wrap it in a function that renames its answers."
         )
-    if not (extra := unknown if len(unknown) <= _MOST_UNKNOWN else used):
-        return classes
-    notes.warn(f"The {role} knows the class {listed(extra)}, which no labelled row has.")
-    return with_classes(classes, extra)
+    return unknown if len(unknown) <= _MOST_UNKNOWN else used

@@ -51,6 +51,8 @@ def model_in_file(path: Path) -> Any:
         raise InputError(f"There is no model at {path}.{near} Pass a saved folder, an .onnx file, or MODULE:NAME.")
     if path.suffix.lower() == ".onnx":
         return open_session(path)
+    if path.suffix == ".py":
+        raise InputError(f"Name the model inside {path} too, as --model {path.stem}:NAME.")
     what = "a pickle, which could run code and is never loaded" if path.suffix.lower() in PICKLES else "not ONNX"
     loader = "torch.load({!r}, weights_only=False)" if path.suffix in (".pt", ".pth") else "joblib.load({!r})"
     raise InputError(

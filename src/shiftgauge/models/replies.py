@@ -12,7 +12,8 @@ from scipy import sparse
 from shiftgauge.core.types import Array
 
 _LABEL_NAME = re.compile(r"label|class(es)?$|pred(iction)?s?$", re.IGNORECASE)
-_SCORE_NAME = re.compile(r"logit|prob|score", re.IGNORECASE)
+_SCORE_NAME = re.compile(r"logit|prob|score|pred|out", re.IGNORECASE)
+_FEATURE_NAME = re.compile(r"feat|hidden|embed|state|pool", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +30,11 @@ class Reply:
     scores: Array | None = None
     names: Sequence[Any] | None = None
     scale: Literal["logits", "order", "margins"] = "order"
+
+    def take(self, rows: Array) -> "Reply":
+        """The reply for the rows at these positions."""
+        labels, scores = (None if part is None else part[rows] for part in (self.labels, self.scores))
+        return replace(self, labels=labels, scores=scores)
 
 
 def joined(replies: Sequence[Reply]) -> Reply:
@@ -52,6 +58,7 @@ def reply_of(output: Any, rows: int, classes: int) -> Reply:
             return _from_parts(dict(output.items()), rows, classes)
         return replace(reply_of(output.to_numpy(float), rows, classes), names=names)
     array = _array(output)
+    array = array.reshape(1, -1) if rows == 1 else array  # It may have been squeezed.
     if array.shape[:1] != (rows,):
         raise ValueError(f"for {rows} rows it returned a {type(output).__name__} of shape {array.shape}")
     array = array.reshape(rows, -1)
@@ -102,9 +109,9 @@ def _from_parts(parts: Mapping[Any, Any], rows: int, classes: int) -> Reply:
     said = {name: r.labels for name, r in replies.items() if r.labels is not None and r.labels.dtype.kind != "f"}
     labels = next((v for name, v in said.items() if name == next(iter(parts)) or _LABEL_NAME.search(str(name))), None)
 
-    def merit(name: Any) -> tuple[bool, bool]:
+    def merit(name: Any) -> tuple[bool, bool, bool]:
         width = 2 if replies[name].scores is None else replies[name].scores.shape[1]  # type: ignore[union-attr]
-        return width == classes, bool(_SCORE_NAME.search(str(name)))
+        return not _FEATURE_NAME.search(str(name)), width == classes, bool(_SCORE_NAME.search(str(name)))
 
     best = max((name for name in replies if name not in said), key=merit, default=None)
     if best is None:

@@ -1,5 +1,6 @@
 """The user's raw rows in each form that a model may take: which columns, and in what container."""
 
+import sys
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import partial
@@ -78,18 +79,21 @@ class Layout:
         if self.of_kind("image"):
             return [unchanged, matrix]
         others: list[Form] = [pa.Table.from_pandas] if self.source.given.container == "arrow" else []
-        return [self.as_given, unchanged, *others, listed_column, one_column, matrix, single_precision]
+        return [self.as_given, unchanged, *others, listed_column, one_column, matrix, dense, single_precision]
 
     def _pictures(self, rows: pd.DataFrame) -> Any:
         images = [picture.open() for picture in rows[self.of_kind("image")[0]]]
         if self.transform is None:
             return images
-        made = [self.transform(image) for image in images]
-        if hasattr(made[0], "detach"):
-            import torch
-
-            return torch.stack(made)
-        return np.stack(made)
+        try:
+            made = [self.transform(image) for image in images]
+            if not hasattr(made[0], "shape"):
+                raise TypeError(f"it gave a {type(made[0]).__name__}")
+            return sys.modules["torch"].stack(made) if hasattr(made[0], "detach") else np.stack(made)
+        except Exception as error:  # The user's own code runs here.
+            raise InputError(
+                f"The transform must make a tensor or an array of one shape of each picture: {error}"
+            ) from error
 
 
 def unchanged(rows: Any) -> Any:

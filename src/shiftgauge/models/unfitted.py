@@ -1,5 +1,6 @@
 """An estimator that has yet to be fitted, of which copies are fitted to parts of the source."""
 
+import copy
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -23,9 +24,11 @@ from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.stream import encode_all
 from shiftgauge.measures.performance.answers import Answers
 from shiftgauge.methods.scaling import fit_scaler
-from shiftgauge.models.calling import Callee, caller, retyped
-from shiftgauge.models.kinds.estimators import reply
+from shiftgauge.models.calling import Callee, caller
+from shiftgauge.models.columns import Fitted
+from shiftgauge.models.kinds.estimators import refuse_regressor, reply
 from shiftgauge.models.meaning import meaning_of
+from shiftgauge.models.retyping import Typing, retyped
 from shiftgauge.models.rows import Form, Layout, matrix, one_column, only, unchanged
 from shiftgauge.models.user import Respond
 
@@ -45,6 +48,13 @@ def is_unfitted(model: Any) -> bool:
     return False
 
 
+def _copy(estimator: Any) -> Any:
+    try:
+        return clone(estimator)
+    except RuntimeError:  # CatBoost copies its list of categories, which scikit-learn takes for changing it.
+        return copy.deepcopy(estimator)
+
+
 class Numbered(ClassifierMixin, BaseEstimator):
     """An estimator that takes only the labels 0, 1, 2..., as XGBoost's does, made to take any."""
 
@@ -54,7 +64,7 @@ class Numbered(ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         """Fit a copy to the labels' places in sorted order."""
         self.classes_, codes = np.unique(y, return_inverse=True)
-        self.estimator_ = clone(self.estimator).fit(X, codes)
+        self.estimator_ = _copy(self.estimator).fit(X, codes)
         return self
 
     def predict(self, X: Any) -> Array:
@@ -72,7 +82,9 @@ def fitted_copy(estimator: Any, source: LabelledDomain, schema: Schema, seed: in
 
     It gets the raw columns. If it cannot take them and does not pick its own, it gets ours, encoded.
     """
-    pattern, layout, errors = clone(estimator), Layout(schema, source), []
+    refuse_regressor(estimator)
+    pattern, layout, errors = _copy(estimator), Layout(schema, source), []
+    raw = Typing.of(layout, Fitted())(source)
     unset = [name for name, value in pattern.get_params().items() if name.endswith("random_state") and value is None]
     pattern.set_params(**dict.fromkeys(unset, derive(seed, "estimator")))
     picks = any(hasattr(part, "transformers") for part in (pattern, *pattern.get_params().values()))
@@ -80,12 +92,12 @@ def fitted_copy(estimator: Any, source: LabelledDomain, schema: Schema, seed: in
     forms: list[Form] = [*_forms(layout, picks), *[scaler] * (not picks)]
     for form in forms:
         encoded = form is scaler
-        for model in (clone(pattern), Numbered(pattern)):
+        for model in (_copy(pattern), Numbered(pattern)):
             try:
                 with lightgbm_threads() as threads:
                     jobs = [name for name in model.get_params() if threads and name.endswith("n_jobs")]
                     model.set_params(**dict.fromkeys(jobs, threads))
-                    model.fit(form((source.X if encoded else source.raw).copy()), schema.classes[source.y])
+                    model.fit(form((source.X if encoded else raw).copy()), schema.classes[source.y])
             except Exception as error:  # The user's own code runs here.
                 errors.append(error)
                 continue
@@ -114,7 +126,7 @@ def _responder(model: Any, layout: Layout, form: Form, encoded: bool) -> Respond
     ask = caller(Callee(type(model).__name__, [partial(reply, model, layout, form)]), layout, "model")
 
     def respond(domain: Domain) -> Answers:
-        said = ask(replace(domain, raw=domain.X) if encoded else domain)
+        said = ask(replace(domain, raw=domain.X, given=replace(domain.given, as_text=False)) if encoded else domain)
         return meaning_of(said, layout.schema.classes, np.empty(0, int), "model")(said)
 
     return respond

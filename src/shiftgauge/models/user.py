@@ -4,16 +4,21 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, LabelledDomain
 from shiftgauge.data.encode.schema import Schema
+from shiftgauge.data.notation.words import listed
 from shiftgauge.data.parse.labels import class_codes
 from shiftgauge.measures.performance.answers import Answers
 from shiftgauge.models.calling import caller
 from shiftgauge.models.kinds.registry import callee_of
 from shiftgauge.models.meaning import meaning_of
-from shiftgauge.models.replies import joined
+from shiftgauge.models.replies import Reply, joined
 from shiftgauge.models.rows import Layout
 
 Respond = Callable[[Domain], Answers]
@@ -57,8 +62,39 @@ def consult(
     if transform is not None and not (layout.of_kind("image") and callable(transform)):
         raise InputError("transform takes a function of one PIL image, and is for folders of pictures. Leave it out.")
     callee = callee_of(model, layout, role)
-    ask = caller(callee, layout, role)
+
+    def merit(reply: Reply, rows: Array) -> float:
+        """The chance that the model gives the true classes, or without probabilities its accuracy."""
+        meaning = meaning_of(reply, schema.classes, source.y[rows], role)
+        answers, true = meaning(reply), class_codes(meaning.classes, schema.classes)[source.y[rows]]
+        if answers.scores is None or not answers.probabilities:
+            return float(np.mean(answers.codes == true))
+        return float(np.mean(answers.scores[np.arange(len(rows)), true]))
+
+    ask = caller(callee, layout, role, merit)
     replies = ask(source), ask(target)
     meaning = meaning_of(joined(replies), schema.classes, source.y, role)
+    for warning in meaning.warnings:
+        notes.warn(warning)
+    if meaning.note:
+        notes.note(meaning.note)
     on_source, on_target = map(meaning, replies)
+    _warn_of_mismatch(on_source.codes, class_codes(meaning.classes, schema.classes)[source.y], meaning.classes, role)
     return Consulted(callee.name, model, meaning.classes, on_source, on_target, lambda rows: meaning(ask(rows)))
+
+
+def _warn_of_mismatch(answered: Array, true: Array, classes: Array, role: str) -> None:
+    """Say if the model's answers would fit the source far better under other names."""
+    counts = np.zeros((len(classes), len(classes)), int)
+    np.add.at(counts, (answered, true), 1)
+    own, meant = linear_sum_assignment(counts, maximize=True)
+    best, given = counts[own, meant].sum(), np.trace(counts)
+    if best - given > 4 * np.sqrt(len(true)) and best > np.bincount(true).max():
+        pairs = [
+            f"{classes[a]} for {classes[b]}" for a, b in zip(own, meant, strict=True) if a != b and counts[a].any()
+        ]
+        notes.warn(
+            f"The {role} gets {given / len(true):.0%} of the source right, and would get {best / len(true):.0%} if it "
+            f"answered {listed(pairs)}. If it numbers or orders its classes in its own way, wrap it in a function "
+            "that returns labels, or set classes_ on a module, a booster or a function."
+        )

@@ -8,6 +8,9 @@ from scipy import sparse
 
 from shiftgauge.data.domain import Domain
 from shiftgauge.data.parse.cells import Cells, holds_numbers
+from shiftgauge.data.parse.kinds import Part
+from shiftgauge.data.parse.spelling import Spelling
+from shiftgauge.data.read.table import Table
 from shiftgauge.storage.sheet_key import checksum
 
 _ROWS, _MARKS = 500, 5
@@ -36,6 +39,10 @@ def _checksums(target: Domain) -> Iterator[str]:
 
 
 def _canonical(column: pd.Series) -> list[str]:
+    table = Table("The target", {"": column.reset_index(drop=True)})
+    part = Part(table, "", Spelling(lambda: [table], ".", None))
+    if column.dtype.kind == "O" and part.looks == "number" and "day" not in part.probe[0] and not part.numbers.words:
+        column = pd.Series(part.numbers.values)  # As a format with types would hold it.
     if holds_numbers(column) and column.dtype.kind != "m":
         return [f"{value + 0.0:.6g}" for value in column.to_numpy(np.float32, na_value=np.nan).tolist()]
     cells = Cells(column.map(lambda cell: getattr(cell, "digest", cell)))  # A picture may have moved.

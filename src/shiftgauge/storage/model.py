@@ -11,6 +11,7 @@ from shiftgauge.core.outputs import PathLike, check_output
 from shiftgauge.core.types import Array
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.stream import Chunk, stream
+from shiftgauge.data.read.inputs import is_path
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.methods.predictors import Ensemble
 from shiftgauge.results.adaptation import Adaptation, Candidate
@@ -72,7 +73,9 @@ class Model(ClassifierMixin, BaseEstimator):
 
     def predict_to_file(self, rows: Any, path: PathLike, **reading: Unpack[ReadOptions]) -> int:
         """Write each row's label and probabilities to CSV, TSV or Parquet, a chunk at a time; return how many."""
-        check_output(path, [*(rows if isinstance(rows, tuple) else [rows]), *self._folders, *self._inputs()])
+        given = rows[0] if isinstance(rows, tuple) and rows else rows
+        files = [Path(given).expanduser().absolute()] if is_path(given) else []
+        check_output(path, [*files, *self._folders, *self._inputs()])
         return write_predictions(path, self._schema, self._scored(rows, reading))
 
     def save(self, path: PathLike) -> None:

@@ -36,4 +36,4 @@ def _blind(column: Column, features: Array) -> tuple[Array, Array]:
     if column.kind == "category":
         return features[:, -1] > 0, (features[:, -2] > 0) & (len(column.levels) - 2 < MAX_LEVELS)
     empty = ~features.any(axis=1) if column.kind == "text" else np.isnan(features).all(axis=1)
-    return empty, np.zeros_like(empty)
+    return np.asarray(empty), np.zeros(len(features), bool)

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn import config_context
 
 from shiftgauge.core import libraries, notes, parallel, progress
 from shiftgauge.core.outputs import PathLike, check_output
@@ -26,7 +25,6 @@ def call(quiet: bool, scheduler: str | None) -> Iterator[notes.Log]:
         parallel.cluster(scheduler),
         libraries.shared_settings,
         np.errstate(all="warn", under="ignore"),
-        config_context(transform_output="default"),
     ):
         yield log
 

@@ -89,7 +89,7 @@ def full_width(schema: Schema, table: Table) -> Matrix:
     if table.untyped and sparse.issparse(array):
         array = array[:, schema.index_base : schema.index_base + schema.given_width]
         array.resize(array.shape[0], schema.given_width)
-    return array.toarray() if table.untyped and schema.form == "dense" else array
+    return array
 
 
 def array_features(schema: Schema, table: Table) -> Matrix:

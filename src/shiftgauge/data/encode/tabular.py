@@ -86,7 +86,7 @@ def encode_tables(loaded: Loaded, classes: Array, encoder: str | None, device: s
             tables[i], missing, loaded.header, f"Add or rename it, or leave it out with --drop {missing[0]!r}."
         )
     if not typed:
-        ids = f" To keep {listed(said['id'])}, pass --type COLUMN=number." if said["id"] else ""
+        ids = f" To keep {listed(said['id'])}, pass --type COLUMN=number or =text." if said["id"] else ""
         raise InputError(f"{tables[0].where} has no feature columns besides its label.{ids}")
 
     schema = Schema(

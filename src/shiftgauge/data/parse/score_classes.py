@@ -34,7 +34,7 @@ def by_class(
     """The classes, with any that only a column names, and the position of each one's column."""
     if len(columns) == 1 and len(classes) == 2:
         raise InputError("For two classes and one column, pass --score COL and --positive CLASS.")
-    names = named or _classes_in_names(columns, classes)
+    names = named or classes_in_names(columns, classes)
     if names is None:
         return classes, _by_labels(scores, class_codes(classes, source.labels), columns, classes).tolist()
     codes = class_codes(classes, list(names))
@@ -50,7 +50,7 @@ def by_class(
     return classes, np.argsort(codes).tolist()
 
 
-def _classes_in_names(columns: Sequence[str], classes: Array) -> list[str] | None:
+def classes_in_names(columns: Sequence[str], classes: Array) -> list[str] | None:
     """What is left of the names without the words that they share at each end, if every class is among that."""
     words = [re.split(r"([^\w-]+|_|(?<=[^\W\d])(?=\d))", name) for name in columns]
     lead, tail = (_shared([each[::step] for each in words]) for step in (1, -1))

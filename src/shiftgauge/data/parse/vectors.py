@@ -32,22 +32,35 @@ def vector(cell: Any) -> Array | None:
 
 
 def vector_shape(series: pd.Series) -> tuple[int, ...] | None:
-    """The shape that nearly all the cells of a column have, if they are vectors."""
+    """The commonest shape of a column's cells, or for sequences the largest, if nearly all are vectors."""
     filled = series.dropna()
-    shapes = Counter(getattr(vector(cell), "shape", None) for cell in filled.iloc[:: len(filled) // _PROBE + 1])
-    return next((shape for shape, count in shapes.most_common(1) if count > 0.8 * shapes.total()), None)
+    cells = [vector(cell) for cell in filled.iloc[:: len(filled) // _PROBE + 1]]
+    found = [cell for cell in cells if cell is not None]
+    if len(found) <= 0.8 * len(cells):
+        return None
+    if _is_sequence(found[0]):
+        return max(found, key=np.size).shape
+    shape, count = Counter(cell.shape for cell in found).most_common(1)[0]
+    return shape if count > 0.8 * len(cells) else None
+
+
+def _is_sequence(numbers: Array) -> bool:
+    """Token ids and windows may be of any length, and an embedding may not."""
+    return numbers.dtype.kind != "f" or numbers.ndim > 1
 
 
 def flat_vectors(table: Table, name: str, width: int) -> Array:
-    """A column's vectors as rows of float32, with NaN for empty cells and infinities."""
+    """A column's vectors as rows of float32, with NaN for empty cells, infinities, and past a sequence's end."""
     series = table.columns[name]
     rows = np.full((len(series), width), np.nan, np.float32)
     for row, cell in series.dropna().items():
-        if (numbers := vector(cell)) is None or numbers.size != width:
+        if (numbers := vector(cell)) is None and str(cell) == "[]":
+            continue
+        if numbers is None or (numbers.size != width and not _is_sequence(numbers)):
             holds = "no vector of numbers" if numbers is None else f"{numbers.size:,} numbers"
             raise InputError(
                 f"{table.where}, {table.place(row)}: the column {name!r} holds {holds}, where the source's cells "
                 f"hold {width:,}. Give every cell the same length, or pass --drop {name!r}."
             )
-        rows[row] = numbers.ravel()
+        rows[row, : numbers.size] = numbers.ravel()[:width]
     return np.where(np.isinf(rows), np.nan, rows)

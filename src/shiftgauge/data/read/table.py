@@ -44,7 +44,7 @@ class Table:
         untyped: True if every cell was read as text, as in a CSV file.
         lines: the line of the file that each row came from, where that is known.
         index: the index of the frame that it came from.
-        container: what held it in Python, such as "polars" or "list"; nothing for a pandas frame or a file.
+        container: what held it in Python, such as "frame", "polars" or "list"; nothing for a file.
     """
 
     where: str

@@ -1,5 +1,6 @@
 """The boosting libraries' own boosters, as their ``train`` functions return them."""
 
+import json
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from shiftgauge.core.libraries import is_a, lightgbm_threads
 from shiftgauge.models.calling import Callee
 from shiftgauge.models.columns import fitted_columns, forms
+from shiftgauge.models.kinds.estimators import regressor
 from shiftgauge.models.replies import Reply, reply_of
 from shiftgauge.models.rows import Form, Layout
 
@@ -20,6 +22,8 @@ def is_booster(model: Any) -> bool:
 def callee(booster: Any, layout: Layout) -> Callee:
     """A booster. Only CatBoost's knows its labels; the others number them from 0."""
     layout.require_transform()
+    if _objective(booster).startswith(("regression", "reg:squared", "reg:absolute", "RMSE", "MAE")):
+        raise regressor(booster)
     fitted, names = fitted_columns(booster), list(getattr(booster, "classes_", ())) or None
 
     def way(form: Form, rows: Any) -> Reply:
@@ -27,6 +31,14 @@ def callee(booster: Any, layout: Layout) -> Callee:
         return replace(reply, names=names, scale="logits")
 
     return Callee(type(booster).__name__, [partial(way, form) for form in forms(fitted, layout)], fitted=fitted)
+
+
+def _objective(booster: Any) -> str:
+    if is_a(booster, "xgboost", "Booster"):
+        return str(json.loads(booster.save_config())["learner"]["objective"]["name"])
+    if is_a(booster, "catboost", "CatBoost"):
+        return str(booster.get_all_params().get("loss_function"))
+    return str(booster.dump_model(num_iteration=1).get("objective"))
 
 
 def _predicted(booster: Any, rows: Any) -> Any:

@@ -18,8 +18,7 @@ from shiftgauge.models.rows import Form, Layout, only, unchanged
 
 def callee(model: Any, layout: Layout) -> Callee:
     """An estimator. If it remembers nothing of its columns it may be one of texts, which takes a single column."""
-    if isinstance(model.steps[-1][1] if hasattr(model, "steps") else model, RegressorMixin):
-        raise InputError(f"{type(model).__name__} is a regressor, and only classifiers can be assessed.")
+    refuse_regressor(model)
     layout.require_transform()
     fitted = fitted_columns(model)
     if fitted.names is None and fitted.width is None:
@@ -29,6 +28,20 @@ def callee(model: Any, layout: Layout) -> Callee:
     else:
         offered = forms(fitted, layout)
     return Callee(type(model).__name__, [partial(reply, model, layout, form) for form in offered], fitted=fitted)
+
+
+def refuse_regressor(model: Any) -> None:
+    """Refuse an estimator of quantities, whose outputs have no cut between classes."""
+    if isinstance(model.steps[-1][1] if hasattr(model, "steps") else model, RegressorMixin):
+        raise regressor(model)
+
+
+def regressor(model: Any) -> InputError:
+    """The refusal of a model of quantities."""
+    return InputError(
+        f"This {type(model).__name__} is a regressor, and only classifiers are assessed. If its output is a score for "
+        "two classes, wrap it in a function and pass --threshold."
+    )
 
 
 def saved(model: Any, layout: Layout) -> Callee:

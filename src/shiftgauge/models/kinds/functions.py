@@ -4,6 +4,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import pandas as pd
+
 from shiftgauge.models.calling import Callee
 from shiftgauge.models.replies import Reply, reply_of
 from shiftgauge.models.rows import Form, Layout
@@ -14,8 +16,21 @@ def callee(function: Any, layout: Layout) -> Callee:
     names = getattr(function, "classes_", getattr(getattr(function, "__self__", None), "classes_", None))
 
     def way(choice: Form, container: Form, rows: Any) -> Reply:
-        reply = reply_of(function(container(choice(rows))), rows.shape[0], len(layout.schema.classes))
+        output = function(container(choice(rows.copy())))
+        if _is_reordered(output, rows):  # As when each group is scored apart.
+            if not rows.index.is_unique:
+                output = function(container(choice(rows := rows.reset_index(drop=True))))
+            output = output.loc[rows.index]
+        reply = reply_of(output, rows.shape[0], len(layout.schema.classes))
         return replace(reply, names=reply.names or (None if names is None else list(names)))
 
     ways = [partial(way, choice, container) for choice in layout.choices() for container in layout.containers()]
     return Callee(getattr(function, "__name__", type(function).__name__), ways)
+
+
+def _is_reordered(output: Any, rows: Any) -> bool:
+    """Whether answers carry the rows' index in another order. An index of 0, 1, 2... may be one made anew."""
+    if not (isinstance(output, pd.Series | pd.DataFrame) and isinstance(rows, pd.DataFrame)):
+        return False
+    own = output.index.equals(rows.index) or output.index.equals(pd.RangeIndex(len(rows)))
+    return not own and len(output) == len(rows) and set(output.index) == set(rows.index)

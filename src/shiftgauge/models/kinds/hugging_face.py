@@ -24,7 +24,7 @@ def callee(pipeline: Any, layout: Layout) -> Callee:
         names, options = layout.schema.classes.tolist(), {"candidate_labels": labels}
     elif is_a(pipeline, "transformers", "TextClassificationPipeline", "ImageClassificationPipeline"):
         labels = [label for _, label in sorted(pipeline.model.config.id2label.items())]
-        names, options = class_names(pipeline.model), {"top_k": len(labels)}
+        names, options = class_names(pipeline) or class_names(pipeline.model), {"top_k": len(labels)}
         if not layout.of_kind("image"):
             most = pipeline.tokenizer.model_max_length
             most = min(most, getattr(pipeline.model.config, "max_position_embeddings", most))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -37,7 +38,8 @@ def callee(module: Any, layout: Layout) -> Callee:
         modes = {layer: layer.training for layer in module.modules()}
         try:
             with torch.no_grad():
-                module.eval()
+                with suppress(NotImplementedError):  # An exported program's mode is fixed.
+                    module.eval()
                 output = call(choice(rows), partial(_tensor, module, cast))
         finally:
             for layer, training in modes.items():

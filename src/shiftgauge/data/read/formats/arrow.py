@@ -29,9 +29,11 @@ def is_stream(given: Any) -> bool:
 def fetched(given: Any) -> pa.Table:
     """All the rows of a stream."""
     try:
-        if hasattr(type(given), "__arrow_c_stream__"):
-            return pa.table(given)
-        return next(getattr(given, name) for name in _FETCHES if hasattr(given, name))()
+        fetch = next((getattr(given, name) for name in _FETCHES if hasattr(type(given), name)), None)
+        table = pa.table(given) if hasattr(type(given), "__arrow_c_stream__") or fetch is None else fetch()
+        if not table.num_rows and hasattr(given, "close"):
+            raise ValueError("it has none, or none left")
+        return table
     except Exception as error:  # Each database has errors of its own.
         raise InputError(
             f"Cannot read rows from the {type(given).__name__}: {error}. Check the query, and run it again: "
@@ -58,6 +60,10 @@ def _plain(column: Any) -> Any:
     return column
 
 
+def _are_truths(values: Any) -> bool:
+    return bool(values) and {str(value).lower() for value in values.to_pylist()} <= {"true", "false"}
+
+
 def parquet_parts(folder: Path) -> list[Path]:
     """The Parquet files under a folder, with part 2 before part 10. Writers hide unfinished ones behind _ or a dot."""
     found = [path for path in folder.rglob("*") if path.suffix.lower() in PARQUET and path.is_file()]
@@ -71,9 +77,14 @@ def read_arrow_files(path: Path, kind: str, rows: int | None) -> Iterator[Table]
 
     pa.array(pd.array([], "period[D]"))  # pandas teaches Arrow its periods only when it first hands one over.
     files = [str(part.absolute()) for part in (parquet_parts(path) or [path] if path.is_dir() else [path])]
-    options = {"partitioning": "hive", "partition_base_dir": str(path.absolute())} if path.is_dir() else {}
+    options: Any = {"partitioning": "hive", "partition_base_dir": str(path.absolute())} if path.is_dir() else {}
     data = dataset.dataset(files, format=kind, **options)
     require_distinct(data.schema.names, str(path))
+    if options and data.partitioning.schema.names != data.schema.names:  # Arrow takes true and false for words.
+        values = zip(data.partitioning.schema, data.partitioning.dictionaries, strict=True)
+        fields = [each.with_type(pa.bool_()) if _are_truths(seen) else each for each, seen in values]
+        options["partitioning"] = dataset.partitioning(pa.schema(fields), flavor="hive")
+        data = dataset.dataset(files, format=kind, **options)
     if len(files) > 1:  # Otherwise the first part's columns and types would stand for all.
         schemas = [data.schema, *(part.physical_schema for part in data.get_fragments())]
         data = data.replace_schema(pa.unify_schemas(schemas, promote_options="permissive"))

@@ -41,8 +41,8 @@ def gathered(given: Any, where: str) -> Any:
     except Exception as error:  # The user's own code runs here.
         raise InputError(
             f"{where} is a {type(given).__name__} whose rows cannot be gathered: {error!r:.300}. A Dataset must give "
-            "tensors, arrays, numbers or texts, each of one shape in all rows. Pad sequences to one length, and for "
-            "pictures add a transform or pass their folder."
+            "tensors, arrays, numbers or texts, each of one shape in a batch. Pad sequences in a DataLoader's "
+            "collate_fn, and for pictures add a transform or pass their folder."
         ) from error
 
 
@@ -89,6 +89,8 @@ def _joined(batches: list[Any]) -> Any:
         return {name: _column(_joined([batch[name] for batch in batches])) for name in first}
     if isinstance(first, tuple):
         return tuple(_joined(list(parts)) for parts in zip(*batches, strict=True))
+    if len({batch.shape[1:] for batch in batches}) > 1:  # Each batch was padded to its own length.
+        return np.fromiter((row for batch in batches for row in batch.numpy()), object)
     return np.concatenate(batches) if isinstance(first, np.ndarray) else torch.cat(batches)
 
 

@@ -37,7 +37,7 @@ def from_object(given: Any, where: str) -> Table:
         return from_array(given, where)
     if given.shape[1] > 2000 and all(getattr(dtype, "fill_value", None) == 0 for dtype in given.dtypes):
         return from_array(given.sparse.to_coo(), where)
-    return from_frame(given, where)
+    return replace(from_frame(given, where), container="frame")
 
 
 def _column(part: Any, where: str) -> Any:

@@ -1,0 +1,167 @@
+"""The types in which a model gets its cells. Only a text file's need choosing, as it has none."""
+
+import io
+import re
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from shiftgauge.core import notes
+from shiftgauge.data.domain import Domain
+from shiftgauge.data.notation.numbers import is_duration, read_number
+from shiftgauge.data.notation.words import as_text, value_key
+from shiftgauge.data.parse.kinds import Part
+from shiftgauge.data.parse.raw import raw_columns
+from shiftgauge.data.parse.spelling import Spelling
+from shiftgauge.data.read.table import Table
+from shiftgauge.models.columns import Fitted, own_names
+from shiftgauge.models.rows import Layout
+
+# Stands for a column's name where the choice is whether a sparse file's rows stay sparse.
+SPARSE = "sparse rows"
+_OFFSET = r"(?<=\d)(?:Z|[+-]\d\d:?\d\d)$"
+
+
+@dataclass(frozen=True, eq=False)
+class Typing:
+    """Rows as one model takes them. A text file's cells become the categories that it lists, or what pandas reads.
+
+    Attributes:
+        words: the columns that are text in the source, and so stay text where the target has only digits.
+        verbatim: those that keep what is written, such as 007 and NA.
+    """
+
+    layout: Layout
+    fitted: Fitted
+    words: frozenset[Hashable] = frozenset()
+    verbatim: frozenset[Hashable] = frozenset()
+
+    @classmethod
+    def of(cls, layout: Layout, fitted: Fitted) -> "Typing":
+        """As pandas would."""
+        raw, from_text = layout.source.raw, layout.source.given.as_text
+        words = [name for name in _written(raw) if not from_text or _is_text(_by_pandas(raw[name], None))]
+        return cls(layout, fitted, frozenset(words))
+
+    def doubts(self) -> list[Hashable]:
+        """The source's columns that lose something when pandas reads them, and of which the model lists nothing."""
+        source = self.layout.source
+        if not source.given.as_text or sparse.issparse(source.raw):
+            return [SPARSE] * source.given.as_text
+        listed = {own for name, own in own_names(self.fitted, source.raw).items() if name in self.fitted.levels}
+        read = {name: _by_pandas(source.raw[name], None) for name in _written(source.raw) if name not in listed}
+        return [name for name, cells in read.items() if _loses(source.raw[name], cells)]
+
+    def __call__(self, domain: Domain) -> Any:
+        rows, from_text = domain.raw, domain.given.as_text
+        if not isinstance(rows, pd.DataFrame):
+            full = from_text and self.layout.schema.form == "dense" and SPARSE not in self.verbatim
+            return rows.toarray() if full and sparse.issparse(rows) else rows
+        rows = rows.copy(deep=False)
+        names = {own: name for name, own in own_names(self.fitted, rows).items()}
+        for own in {*names, *(_written(rows) if from_text else ())}:
+            column, name = rows[own], names.get(own, "")
+            levels = self.fitted.levels.get(name)
+            if from_text and levels is not None:
+                column = _as_levels(column, levels)
+            elif from_text and _is_text(column) and own not in self.verbatim:
+                column = _by_pandas(column, str if own in self.words else None)
+            if levels is not None and not domain.given.container and _is_text(column):
+                # To an encoder None and NaN are two categories, and a file has one kind of gap.
+                gap = next((level for level in levels if pd.isna(level)), np.nan)
+                column = column.astype(object).where(column.notna(), gap) if column.hasnans else column
+            rows[own] = self._categorical(column, own, levels) if name in self.fitted.categorical else column
+        return rows
+
+    def _categorical(self, column: pd.Series, own: Hashable, levels: list[Any] | None) -> pd.Series:
+        codes = column.dtype.kind in "iuf" and (levels is None or not column.isin(levels).any())
+        if codes or isinstance(column.dtype, pd.CategoricalDtype):
+            return column
+        if levels is None:
+            levels = sorted(self.layout.source.raw[own].dropna().unique())
+            notes.note(f"The model does not list the categories of {own!r}, so it got the source's, sorted.")
+        return column.where(column.isin(levels)).astype(pd.CategoricalDtype(levels))
+
+
+def _is_text(column: pd.Series) -> bool:
+    return column.dtype.kind == "O" and pd.api.types.infer_dtype(column, skipna=True) == "string"
+
+
+def _written(rows: Any) -> list[Hashable]:
+    return [name for name, column in rows.items() if _is_text(column)] if isinstance(rows, pd.DataFrame) else []
+
+
+def _loses(written: pd.Series, read: pd.Series) -> bool:
+    return read.isna().sum() > written.isna().sum() or (not _is_text(read) and written.str.match(r"0\d").any())
+
+
+def _by_pandas(column: pd.Series, dtype: type | None) -> pd.Series:
+    codes, distinct = pd.factorize(column, use_na_sentinel=False)
+    file = io.StringIO(pd.Series(distinct, name="cell").to_csv(index=False))
+    read = pd.read_csv(file, dtype=dtype, skip_blank_lines=False, low_memory=False)["cell"]
+    return read.take(codes).set_axis(column.index).rename(column.name)
+
+
+def _as_levels(column: pd.Series, levels: list[Any]) -> pd.Series:
+    """Each cell as the category that it spells. Others are as pandas reads them, but stay text among text."""
+    texts = [level for level in levels if isinstance(level, str)]
+    by_text = {text.strip(): text for text in texts} | {text: text for text in texts}
+    by_key = {value_key(level): level for level in levels}
+    codes, distinct = pd.factorize(column)
+    read = _by_pandas(pd.Series([as_text(cell) for cell in distinct], dtype=object), str if texts else None)
+
+    def level(cell: Any, otherwise: Any) -> Any:
+        if texts:
+            return by_text.get(cell, otherwise) if isinstance(cell, str) else by_key.get(value_key(cell), otherwise)
+        number = read_number(cell, lambda _: ".") if isinstance(cell, str) else cell
+        return by_key.get(value_key(number), otherwise if number is None else number)
+
+    mended = [level(cell, otherwise) for cell, otherwise in zip(distinct, read, strict=True)]
+    if list(map(repr, mended)) == list(map(repr, distinct)):
+        return column
+    return pd.Series(np.array([*mended, np.nan], dtype=object)[codes], index=column.index).infer_objects()
+
+
+def retyped(
+    rows: pd.DataFrame, layout: Layout, *, spelt: bool, spared: frozenset[Hashable] = frozenset()
+) -> pd.DataFrame:
+    """The features in the source's types; or, if ``spelt``, numbers, dates and durations as such."""
+    rows, kinds = rows.copy(deep=False), {column.name: column.kind for column in layout.schema.columns}
+    for name in layout.of_kind("number", "date", "category"):
+        kind, like, column = kinds[str(name)], layout.source.raw[name], rows[name]
+        part = _part(column, layout, untyped=True)
+        if name in spared or isinstance(column.dtype, pd.CategoricalDtype):
+            continue
+        if (
+            spelt
+            and kind == "date"
+            and _is_text(column)
+            and column.str.contains(_OFFSET).any()
+            and ":" in part.probe[0]
+        ):
+            rows[name] = _local_times(column)
+            continue
+        if spelt and kind != "category":
+            durations = column.dtype.kind == "m" or any(map(is_duration, part.probe[:5]))
+            like = pd.Series([0]).astype("M8[ns]" if kind == "date" else "m8[ns]" if durations else float)
+        same = like.dtype.kind == column.dtype.kind or {like.dtype.kind, column.dtype.kind} <= set("iuf")
+        if not same or (column.dtype.kind == "f" and np.isinf(column).any()):
+            rows[name] = raw_columns(kind, [_part(like, layout, untyped=False), part])[1].array
+    return rows
+
+
+def _local_times(column: pd.Series) -> pd.Series:
+    """Times as their own clocks show them: with their offset, or without if it changes, as it does in summer."""
+    offsets = column.dropna().map(lambda cell: "".join(re.findall(_OFFSET, cell)))
+    times = column if offsets.nunique() == 1 else column.str.replace(re.compile(_OFFSET), "", regex=True)
+    return pd.to_datetime(times, format="mixed", errors="coerce")
+
+
+def _part(column: pd.Series, layout: Layout, *, untyped: bool) -> Part:
+    table = Table("The rows", {"": column.reset_index(drop=True)})
+    spelling = Spelling(lambda: [table], layout.schema.decimal, layout.schema.dayfirst)
+    return Part(replace(table, untyped=untyped), "", spelling)
