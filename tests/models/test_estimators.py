@@ -293,7 +293,9 @@ def test_a_full_svmlight_file_is_sparse_or_dense_as_the_model_was_fitted(tmp_pat
 def test_classes_in_an_order_of_the_models_own_are_pointed_out():
     train, source, target = map(three_classes, range(3))
     model, _ = booster("xgboost", X_of(train), train.y.map({"c": 0, "a": 1, "b": 2}))
-    assert "if it answered 'a for c'" in ask(model, source, target).said
+    result = sg.assess(source, target, label="y", model=model, **FAST)
+    assert "if it answered 'a for c'" in result.warnings[0]
+    assert result.verdict == "unclear" and "wrong labels" in result.reason
     model.classes_ = ["c", "a", "b"]
     asked = ask(model, source, target)
     assert asked.said == "" and np.mean(asked.predictions == target.y) > 0.95
@@ -313,3 +315,11 @@ def test_boosters_whose_outputs_are_no_logits():
 def test_an_unfitted_catboost_with_categories():
     result = sg.assess(with_site(0), with_site(1), label="y", model=TREES["catboost"](cat_features=["site"]), **FAST)
     assert result.predictions.tolist() == result.model.predict(X_of(with_site(1))).tolist()
+
+
+@pytest.mark.parametrize("in_file", [("source", "target"), ("target",)], ids=str)
+def test_bins_that_a_file_holds_as_text(tmp_path, in_file):
+    train, source, target = (table(seed).assign(x0=lambda d: pd.cut(d.x0, [-9, -1, 0, 1, 9])) for seed in range(3))
+    model, given = one_hot("x0").fit(X_of(train), train.y), {"source": source, "target": target}
+    given |= zip(in_file, saved(tmp_path, **{name: given[name] for name in in_file}), strict=True)
+    np.testing.assert_allclose(ask(model, **given).scores, model.predict_proba(X_of(target)), atol=1e-9)

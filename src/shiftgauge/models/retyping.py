@@ -118,7 +118,7 @@ def _as_levels(column: pd.Series, levels: list[Any]) -> pd.Series:
         if texts:
             return by_text.get(cell, otherwise) if isinstance(cell, str) else by_key.get(value_key(cell), otherwise)
         number = read_number(cell, lambda _: ".") if isinstance(cell, str) else cell
-        return by_key.get(value_key(number), otherwise if number is None else number)
+        return by_key.get(value_key(cell if number is None else number), otherwise if number is None else number)
 
     mended = [level(cell, otherwise) for cell, otherwise in zip(distinct, read, strict=True)]
     if list(map(repr, mended)) == list(map(repr, distinct)):

@@ -26,7 +26,11 @@ Respond = Callable[[Domain], Answers]
 
 @dataclass(frozen=True, eq=False)
 class Consulted:
-    """A model that has been asked. Its answers are codes of ``classes``: the source's, and any more that it knows."""
+    """A model that has been asked. Its answers are codes of ``classes``: the source's, and any more that it knows.
+
+    Attributes:
+        objections: clauses that forbid a verdict to keep it.
+    """
 
     name: str
     model: Any
@@ -34,6 +38,7 @@ class Consulted:
     on_source: Answers
     on_target: Answers
     respond: Respond
+    objections: tuple[str, ...] = ()
 
     def among(self, classes: Array) -> "Consulted":
         """The same with codes of these classes, and -1 for any other answer. Scores are kept if there is none."""
@@ -79,12 +84,15 @@ def consult(
     if meaning.note:
         notes.note(meaning.note)
     on_source, on_target = map(meaning, replies)
-    _warn_of_mismatch(on_source.codes, class_codes(meaning.classes, schema.classes)[source.y], meaning.classes, role)
-    return Consulted(callee.name, model, meaning.classes, on_source, on_target, lambda rows: meaning(ask(rows)))
+    true = class_codes(meaning.classes, schema.classes)[source.y]
+    objections = _mismatch(on_source.codes, true, meaning.classes, role)
+    return Consulted(
+        callee.name, model, meaning.classes, on_source, on_target, lambda rows: meaning(ask(rows)), objections
+    )
 
 
-def _warn_of_mismatch(answered: Array, true: Array, classes: Array, role: str) -> None:
-    """Say if the model's answers would fit the source far better under other names."""
+def _mismatch(answered: Array, true: Array, classes: Array, role: str) -> tuple[str, ...]:
+    """A warning and an objection, if the model's answers would fit the source far better under other names."""
     counts = np.zeros((len(classes), len(classes)), int)
     np.add.at(counts, (answered, true), 1)
     own, meant = linear_sum_assignment(counts, maximize=True)
@@ -98,3 +106,5 @@ def _warn_of_mismatch(answered: Array, true: Array, classes: Array, role: str) -
             f"answered {listed(pairs)}. If it numbers or orders its classes in its own way, wrap it in a function "
             "that returns labels, or set classes_ on a module, a booster or a function."
         )
+        return ("the model's classes seem to be matched to the wrong labels",)
+    return ()

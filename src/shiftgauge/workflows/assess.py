@@ -17,6 +17,7 @@ from shiftgauge.data.parse.score_classes import Score, asked_scores
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.diagnosis.faults import find_faults, output_faults
 from shiftgauge.methods.effort import Settings
+from shiftgauge.models.user import Consulted
 from shiftgauge.results.assessment import Assessment
 from shiftgauge.storage.sheet import check_sheet_path
 from shiftgauge.workflows.assessment import findings, given_model, measuring, phd
@@ -111,6 +112,7 @@ def assess(
         faults = output_faults(outputs.on_source, outputs.on_target, comparison.units, prediction, study.score_columns)
         faults += find_faults(comparison, outputs.on_source, outputs.respond, outputs.reads_raw)
         objections = findings.fault_objections(faults) + (collapsed if metric is None and outputs.decides else [])
+        objections += model.objections if isinstance(model, Consulted) else ()
         p_value = shift_p_value(belief, one_model=outputs.fixed)
         decision, reason = verdict.decide(metrics[main.name], tolerance, p_value, min(comparison.units), objections)
         findings.warn_of_faults(faults)

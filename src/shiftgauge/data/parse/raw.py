@@ -30,8 +30,10 @@ def _typed(kind: str, part: Part, like: pd.Series | None) -> pd.Series:
         return part.cells.series.astype(object).map(vector)
     if like is not None and isinstance(like.dtype, pd.CategoricalDtype):
         levels, cells = like.cat.categories, _typed(kind, part, like.cat.categories.to_series())
-        new = [cell for cell in cells.dropna().unique() if cell not in levels and fold(str(cell)) not in NO_VALUE]
-        dtype = pd.CategoricalDtype([*levels, *new], like.cat.ordered)
+        written = {str(level): level for level in levels}  # Such as the intervals of pandas.cut.
+        cells = pd.Series([written.get(cell, cell) for cell in cells], dtype=object)
+        new = [cell for cell in cells.dropna().unique() if cell not in set(levels) and fold(str(cell)) not in NO_VALUE]
+        dtype = pd.CategoricalDtype([*levels, *new] if new else levels, like.cat.ordered)
         return cells.where(cells.isin(dtype.categories)).astype(dtype)
     if like is not None and holds_dates(like):
         dates = pd.Series(pd.to_datetime(np.round(part.dates.values * 86_400_000), unit="ms", utc=True))
