@@ -125,3 +125,13 @@ def test_a_picture_pipeline(picture_encoder, here):
     asked = ask(pipeline, "day", "night", label=None, encoder=picture_encoder)
     own = [{each["label"]: each["score"] for each in pipeline(str(path))} for path in sorted(here.glob("night/*/*"))]
     np.testing.assert_allclose(asked.scores, [[row["blue"], row["red"]] for row in own], atol=1e-6)
+
+
+def test_a_model_that_cannot_take_one_column_from_other_rows_relies_on_it():
+    def checked(rows):
+        assert (rows.x3 == rows.x2 + rows.x1).all()
+        return rows.x0 > 0
+
+    source, target = (each.assign(x3=each.x2 + each.x1) for each in (SOURCE, TARGET.assign(x2=TARGET.x2 + 50)))
+    result = sg.assess(source, target, label="y", model=checked, **FAST)
+    assert {fault.column for fault in result.faults if fault.relied_on} == {"x2", "x3"} and "x3" in result.to_html()

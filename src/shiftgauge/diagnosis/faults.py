@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shiftgauge.belief.comparison import Comparison
+from shiftgauge.core.errors import InputError
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain
@@ -68,7 +69,10 @@ def find_faults(
         changed: Domain = rows
         for column in group:
             changed = swapped(changed, donors, column, raw)
-        relied = bool(group) and np.mean((outputs(changed) - before) ** 2) > _RELIANCE * before.var(axis=0).mean()
+        try:
+            relied = bool(group) and np.mean((outputs(changed) - before) ** 2) > _RELIANCE * before.var(axis=0).mean()
+        except InputError:  # It cannot even take the altered rows, as with a sequence's length from another row.
+            relied = True
         for column in group:
             leak = respond is None and column.name in reference.leaks
             faults.append(_fault(column, breaks[column.name], bool(too_good if leak else relied), respond is not None))

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import Domain
 from shiftgauge.data.encode.features import column_values
@@ -129,10 +130,15 @@ def _reliances(scored: ScoredRows, columns: list[Column], rng: np.random.Generat
     slow = scored.reads_raw and any(column.encoder for column in scored.schema.columns)
     rows = scored.target.take(sample(len(scored.target), _ROWS_EMBEDDED if slow else _ROWS_SWAPPED, rng))
     donors = scored.source.take(rng.integers(len(scored.source), size=len(rows)))
-    before = scored.predict(rows) if columns else None
-    return [
-        float(np.mean(scored.predict(swapped(rows, donors, column, scored.reads_raw)) != before)) for column in columns
-    ]
+    predict, before = scored.predict, scored.predict(rows) if columns else None
+
+    def reliance(column: Column) -> float:
+        try:
+            return float(np.mean(predict(swapped(rows, donors, column, scored.reads_raw)) != before))
+        except InputError:  # It cannot even take the altered rows.
+            return 1.0
+
+    return [reliance(column) for column in columns]
 
 
 def swapped(rows: Domain, donors: Domain, column: Column, reads_raw: bool) -> Domain:
