@@ -10,7 +10,7 @@ from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.parse.vectors import vector
 from shiftgauge.models.rows import dense
 
-_MOST_COLUMNS, _MOST_FEATURES = 500, 20
+_MOST_COLUMNS, _MOST_FEATURES, _MOST_OF_A_VECTOR = 500, 20, 6
 
 
 def readable(domain: Domain, rows: Array, schema: Schema) -> pd.DataFrame:
@@ -29,9 +29,7 @@ def readable(domain: Domain, rows: Array, schema: Schema) -> pd.DataFrame:
 def _vector_start(cell: object) -> str | None:
     if (numbers := vector(cell)) is None:
         return None
-    return (
-        f"[{', '.join(f'{n:.6g}' for n in numbers.flat[:_MOST_FEATURES])}{', ...' * (numbers.size > _MOST_FEATURES)}]"
-    )
+    return f"[{', '.join(f'{n:.6g}' for n in numbers.flat[:_MOST_OF_A_VECTOR])}{', ...' * (numbers.size > _MOST_OF_A_VECTOR)}]"
 
 
 def _largest(row: Matrix, schema: Schema) -> str:

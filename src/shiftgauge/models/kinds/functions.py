@@ -25,7 +25,7 @@ def callee(function: Any, layout: Layout) -> Callee:
         return replace(reply, names=reply.names or (None if names is None else list(names)))
 
     ways = [partial(way, choice, container) for choice in layout.choices() for container in layout.containers()]
-    return Callee(getattr(function, "__name__", type(function).__name__), ways)
+    return Callee(getattr(function, "__name__", type(function).__name__).replace("<lambda>", "the function"), ways)
 
 
 def _is_reordered(output: Any, rows: Any) -> bool:
