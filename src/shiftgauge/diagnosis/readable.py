@@ -29,7 +29,8 @@ def readable(domain: Domain, rows: Array, schema: Schema) -> pd.DataFrame:
 def _vector_start(cell: object) -> str | None:
     if (numbers := vector(cell)) is None:
         return None
-    return f"[{', '.join(f'{n:.6g}' for n in numbers.flat[:_MOST_OF_A_VECTOR])}{', ...' * (numbers.size > _MOST_OF_A_VECTOR)}]"
+    shown = [f"{number:.6g}" for number in numbers.flat[:_MOST_OF_A_VECTOR]]
+    return f"[{', '.join(shown + ['...'] * (numbers.size > len(shown)))}]"
 
 
 def _largest(row: Matrix, schema: Schema) -> str:
