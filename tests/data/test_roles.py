@@ -166,3 +166,11 @@ def test_rows_alike_by_chance_are_not_copies(columns, tied):
 def test_rows_repeated_many_times_are_copies():
     study, _ = read(pd.concat([SOURCE] * 15), TARGET)
     assert len(set(study.sources[0].units)) == 40
+
+
+def test_a_label_that_is_taken_for_a_gap_is_named():
+    _, log = read(SOURCE.assign(y=["NA", "EU", "AS", "EU"] * 10), TARGET)
+    assert "10 rows with no label" in log.warnings[0]
+    assert "'NA' counts as none" in log.warnings[0]
+    _, log = read(SOURCE.assign(y=[None, "EU", "AS", "EU"] * 10), TARGET)
+    assert "counts as none" not in log.warnings[0]

@@ -193,7 +193,9 @@ def _labelled(table: Table, roles: Roles, header: Sequence[str]) -> Table:
         return table
     if not unlabelled.all():
         rows, first = counted(int(unlabelled.sum()), "row"), table.place(int(unlabelled.argmax()))
-        warn(f"Left out {rows} with no label in {table.where} (first: {first}).")
+        words = listed(labels[unlabelled].dropna().unique(), 3)
+        hint = f" {words} counts as none; if it is a class, rename it." if words else ""
+        warn(f"Left out {rows} with no label in {table.where} (first: {first}).{hint}")
     return table.take(np.flatnonzero(~unlabelled))
 
 

@@ -101,8 +101,9 @@ def warn_of_doubtful_model(belief: Belief, accuracy: MetricEstimate, outputs: Ou
         return
     if outputs.fixed and source.low > best + 0.02 and 1 - source.value < (1 - best) * 0.7:
         notes.warn(
-            f"The model's source accuracy of {source.value:.1%} looks inflated: cross-validated models reach "
-            f"{best:.1%}. If it was trained on these rows, pass source rows that it has not seen."
+            f"The model's source accuracy of {source.value:.1%} looks inflated: models cross-validated on these "
+            f"{len(reference.source):,} rows reach {best:.1%}. If it was trained on them, pass source rows that it has "
+            "not seen. If not, ignore this: a model that learned from more data can be that much better."
         )
     if by_default and source.low <= majority:
         notes.warn(
