@@ -1,5 +1,7 @@
 """Measure domain shift, estimate accuracy without labels, rank sources and adapt models."""
 
+import random
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -44,11 +46,14 @@ __all__ = [*_HOMES, "measures", "methods"]
 
 
 def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-    if name in __all__:
-        return import_module(f"{__name__}.{name}")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if "rich.style" not in sys.modules:  # It draws a number from the caller's generator as it loads.
+        state = random.getstate()
+        import_module("rich.style")
+        random.setstate(state)
+    module = import_module(f"{__name__}.{_HOMES.get(name, name)}")
+    return getattr(module, name) if name in _HOMES else module
 
 
 def __dir__() -> list[str]:

@@ -1,5 +1,6 @@
 """Whatever the caller has set works, gives the same result, and is left as it was."""
 
+import subprocess
 import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -134,3 +135,8 @@ def test_a_pipeline_that_relies_on_the_callers_scikit_learn_settings():
         model = make_pipeline(StandardScaler(), total, LogisticRegression()).fit(X_of(SOURCE), SOURCE.y)
         result = sg.assess(table(2), TARGET, label="y", model=model, **FAST)
         assert result.predictions.tolist() == model.predict(X_of(TARGET)).tolist()
+
+
+def test_the_first_use_leaves_pythons_generator_alone():
+    code = "import random, shiftgauge; was = random.getstate(); shiftgauge.adapt; print(random.getstate() == was)"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "True\n"

@@ -124,3 +124,19 @@ def test_a_name_that_is_too_long_is_bad_input_and_the_longest_is_not():
 def test_help_shows_no_type_for_plain_flags():
     shown = run("assess", "--help").out
     assert "--quiet" in shown and "bool" not in shown.lower()
+
+
+def test_no_output_replaces_another_models_file_or_a_linked_part():
+    with_site(2).to_parquet("part.parquet")
+    Path("parts").mkdir()
+    Path("parts/0.parquet").symlink_to("../part.parquet")
+    before = contents()
+    assert "part of a saved model" in run(*ASSESS, "--report", "model/model.json").err
+    assert "would overwrite" in run("predict", "model", "parts", "--out", "part.parquet").err
+    assert contents() == before
+
+
+@pytest.mark.parametrize("closed", [1, 2])
+def test_a_closed_standard_stream_is_no_failure(closed):
+    assert apart(*PREDICT, "out.csv", preexec_fn=lambda: os.close(closed)).returncode == 0
+    assert len(Path("out.csv").read_text().splitlines()) == 201

@@ -8,6 +8,7 @@ import sys
 import traceback
 import warnings
 from collections.abc import Sequence
+from pathlib import Path
 
 from shiftgauge.cli.commands import Harmful, app
 from shiftgauge.cli.output import say
@@ -18,6 +19,8 @@ HARMFUL, BAD_INPUT, OUR_FAULT, READER_GONE = 1, 2, 3, 141
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line and exit."""
+    # A stream that the shell closed is None.
+    sys.stdout, sys.stderr = (each or Path(os.devnull).open("w") for each in (sys.stdout, sys.stderr))  # noqa: SIM115
     # Idle threads that spin for long starve the working ones when the machine is busy.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     # Collecting as often as Python does by default spends a tenth of a short run on objects that imports made.

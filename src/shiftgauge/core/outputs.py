@@ -12,6 +12,7 @@ from typing import TypeAlias
 from shiftgauge.core.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
+MODEL_FILES = ("model.json", "arrays.safetensors")
 _STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
 
 
@@ -43,6 +44,8 @@ def check_output(path: PathLike, inputs: Iterable[object] = (), *, folder: bool 
             raise InputError(
                 f"Writing {path} would overwrite or alter {given}, which this call uses. Choose another path."
             )
+        if path.resolve().name in MODEL_FILES and all((path.resolve().parent / f).exists() for f in MODEL_FILES):
+            raise InputError(f"{path} is part of a saved model. Choose another path.")
         if path.exists() and path.is_dir() != folder:
             is_a, wanted = ("file", "folder") if folder else ("folder", "file")
             raise InputError(f"{path} is a {is_a}, and this output is a {wanted}. Choose another path.")
@@ -58,11 +61,13 @@ def _harms(path: Path, given: Path) -> bool:
         return given.resolve() == path.resolve() if len(given.name) < 256 else False
     if path.exists() and any(path.samefile(each) for each in (given, *given.resolve().parents)):
         return True
+    if path.exists() and any(each.is_symlink() and each.resolve() == path.resolve() for each in given.rglob("*")):
+        return True
     above = (*path.resolve().parents, *Path(os.path.abspath(path)).parents)  # noqa: PTH100 - links must stay.
     inside = any(each.exists() and each.samefile(given) for each in above)
     return inside and (
         path.exists()
-        or (given / "model.json").exists()
+        or (given / MODEL_FILES[0]).exists()
         or (path.suffix == ".parquet" and any(given.rglob("*.parquet")))
     )
 

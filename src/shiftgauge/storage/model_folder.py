@@ -9,13 +9,13 @@ import numpy as np
 from safetensors import numpy as safetensors
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.core.outputs import PathLike, atomic, check_output
+from shiftgauge.core.outputs import MODEL_FILES, PathLike, atomic, check_output
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.methods.predictors import Ensemble
 from shiftgauge.storage.predictors import flatten, rebuild, under
 
 FORMAT, VERSION = "shiftgauge-model", 2
-_MANIFEST, _ARRAYS = "model.json", "arrays.safetensors"
+_MANIFEST, _ARRAYS = MODEL_FILES
 _LITTER = {".DS_Store", "Thumbs.db"}
 
 
