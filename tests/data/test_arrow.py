@@ -4,6 +4,7 @@ import adbc_driver_sqlite.dbapi
 import duckdb
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 
@@ -137,3 +138,43 @@ def test_an_embedding_of_another_length_is_named():
     source = SOURCE.assign(vector=[np.ones(4)] * 40)
     with pytest.raises(InputError, match="row 40: the column 'vector' holds 3 numbers, where .* 4"):
         read(source, TARGET.assign(vector=[np.ones(4)] * 39 + [np.ones(3)]))
+
+
+def test_every_part_of_a_folder_is_read_once(tmp_path):
+    folder, elsewhere = tmp_path / "parts", tmp_path / "elsewhere"
+    for each in (folder / "a", elsewhere):
+        each.mkdir(parents=True)
+    for number, path in enumerate([folder / "a/0.parquet", folder / "a/1.parq", folder / "a/2_0", elsewhere / "3.pq"]):
+        TARGET[10 * number : 10 * number + 10].to_parquet(path, index=False)
+    for name, linked in {"b": elsewhere, "latest": folder / "a", "a/up": folder}.items():
+        (folder / name).symlink_to(linked)
+    (folder / "README").write_text("Not a part.")
+    assert_same(read(SOURCE, folder)[0], read(SOURCE, TARGET)[0])
+
+
+def test_parts_that_differ_are_named(tmp_path):
+    TARGET[:20].to_parquet(tmp_path / "0.parquet")
+    TARGET[20:].drop(columns="age").to_parquet(tmp_path / "1.parquet")
+    assert "1.parquet has no 'age'" in read(SOURCE, tmp_path)[1].warnings[0]
+    TARGET[20:].astype({"age": str}).to_parquet(tmp_path / "1.parquet")
+    with pytest.raises(InputError, match="1.parquet has other types"):
+        read(SOURCE, tmp_path)
+
+
+def test_a_type_that_pandas_lacks_is_refused(duck):
+    with pytest.raises(InputError, match="Cast it to text"):
+        read(SOURCE, duck.sql("select *, union_value(n := 2) u from target"))
+
+
+@pytest.mark.parametrize("name", ["key", "prediction"])
+@pytest.mark.parametrize("first", [12, 2**60 + 1])
+@pytest.mark.parametrize("suffix", ["parquet", "jsonl"])
+def test_identifiers_beside_a_gap_come_out_as_they_went_in(tmp_path, name, first, suffix):
+    ids = pd.array([None if row == 5 else first + row for row in range(200)], "Int64")
+    source, target = (table(seed).assign(**{name: ids}) for seed in range(2))
+    model, path = sg.adapt(source, target, label="y", id=name, method="source_only", **FAST), tmp_path / f"t.{suffix}"
+    rows = pl.from_pandas(target)
+    (rows.write_parquet if suffix == "parquet" else rows.write_ndjson)(path)
+    model.predict_to_file(path, tmp_path / "out.csv")
+    written = pd.read_csv(tmp_path / "out.csv", dtype=str, keep_default_na=False).iloc[:, 0]
+    assert written.tolist() == ["" if each is pd.NA else str(each) for each in ids]

@@ -173,3 +173,20 @@ def test_options_are_checked():
     ]:
         with pytest.raises(InputError, match=message):
             read(SOURCE, TARGET, **options)
+
+
+@pytest.mark.parametrize("form", ["%a %b %d %Y %H:%M:%S GMT+0800", "%Y/%m/%d %I:%M %p GMT+8", "%F %T UTC+08:00"])
+def test_an_offset_after_gmt_lies_east(form):
+    local = (TARGET.joined + pd.Timedelta(hours=8)).dt.strftime(form)
+    assert_same(read(SOURCE, TARGET.assign(joined=local))[0], read(SOURCE, TARGET)[0])
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+def test_unix_time_in_any_unit(unit):
+    counted = (TARGET.joined - pd.Timestamp(0)) // pd.Timedelta(1, unit)
+    assert_same(read(SOURCE, TARGET.assign(joined=counted))[0], read(SOURCE, TARGET)[0])
+
+
+def test_yearly_periods_match_the_years_that_a_file_holds():
+    source, target = (each.assign(joined=each.joined.dt.to_period("Y")) for each in (SOURCE, TARGET))
+    assert_same(read(source, target.assign(joined=target.joined.dt.year))[0], read(source, target)[0])

@@ -254,3 +254,23 @@ def test_a_long_cell_is_read_and_the_csv_modules_limit_is_left(tmp_path):
     limit, source = field_size_limit(), SOURCE.assign(remark=["word, " * 40_000] + ["fine"] * 39)
     assert_same(read(written(tmp_path, csv(source)), TARGET, drop="remark")[0], read(SOURCE, TARGET)[0])
     assert field_size_limit() == limit
+
+
+def test_padding_and_quotes_in_every_piece_of_a_long_file(tmp_path, monkeypatch):
+    monkeypatch.setattr("shiftgauge.data.read.formats.grid._CELLS_AT_ONCE", 30)
+    words = ["a"] * 25 + ["b ", " c", "d, e", "f\ng", "h, i"] * 3
+    written = [*words[:25], *["b ", " c", '"d, e"', '"f\ng"', '  "h, i"'] * 3]
+    (tmp_path / "a.csv").write_text("x,word,y\n" + "".join(f"{i / 7},{w},{i % 2}\n" for i, w in enumerate(written)))
+    assert read(tmp_path / "a.csv", tmp_path / "a.csv")[0].target.raw["word"].tolist() == words
+
+
+def test_the_empty_lines_of_a_lone_column_are_warned_of(tmp_path):
+    pl.DataFrame({"age": [None if i == 3 else 20 + i * i for i in range(20)]}).write_csv(tmp_path / "a.csv")
+    study, log = read(SOURCE[["age", "y"]], tmp_path / "a.csv")
+    assert len(study.target) == 19 and "empty lines are skipped" in log.warnings[0]
+
+
+def test_json_by_columns_is_refused_by_name(tmp_path):
+    TARGET.to_json(tmp_path / "a.json", date_format="iso")
+    with pytest.raises(InputError, match='orient="records"'):
+        read(SOURCE, tmp_path / "a.json")

@@ -323,3 +323,15 @@ def test_bins_that_a_file_holds_as_text(tmp_path, in_file):
     model, given = one_hot("x0").fit(X_of(train), train.y), {"source": source, "target": target}
     given |= zip(in_file, saved(tmp_path, **{name: given[name] for name in in_file}), strict=True)
     np.testing.assert_allclose(ask(model, **given).scores, model.predict_proba(X_of(target)), atol=1e-9)
+
+
+@pytest.mark.parametrize("ragged", [False, True])
+def test_a_list_of_dicts_reaches_the_model_as_one(ragged):
+    def records(frame):
+        rows = X_of(frame).to_dict("records")
+        return [{name: cell for name, cell in row.items() if not ragged or name != "x2" or cell > 0} for row in rows]
+
+    train, source, target = map(with_site, range(3))
+    model = make_pipeline(DictVectorizer(), LogisticRegression()).fit(records(train), train.y)
+    asked = ask(model, (records(source), source.y), records(target))
+    np.testing.assert_allclose(asked.scores, model.predict_proba(records(target)))

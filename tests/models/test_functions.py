@@ -135,3 +135,49 @@ def test_a_model_that_cannot_take_one_column_from_other_rows_relies_on_it():
     source, target = (each.assign(x3=each.x2 + each.x1) for each in (SOURCE, TARGET.assign(x2=TARGET.x2 + 50)))
     result = sg.assess(source, target, label="y", model=checked, **FAST)
     assert {fault.column for fault in result.faults if fault.relied_on} == {"x2", "x3"} and "x3" in result.to_html()
+
+
+@pytest.mark.parametrize("share", [0.2, 0.5, 0.8])
+def test_a_confidence_beside_a_label_is_not_taken_for_one_classs_score(share):
+    def confident(rows):
+        p = chance(rows.assign(x0=rows.x0 + 4 * (share - 0.5))).to_numpy()
+        return (p > 0.5) * 1, np.maximum(p, 1 - p)
+
+    asked = ask(confident, SOURCE, TARGET)
+    assert asked.predictions == confident(TARGET)[0].tolist() and asked.scores is None and "not used" in asked.said
+
+
+def test_a_score_that_stays_above_a_half_is_used_if_a_threshold_gives_the_labels():
+    asked = ask(lambda rows: ((chance(rows) > 0.5).to_numpy(), 0.5 + chance(rows).to_numpy() / 2), SOURCE, TARGET)
+    np.testing.assert_allclose(asked.scores[:, 1], 0.5 + chance(TARGET) / 2)
+
+
+@pytest.mark.parametrize("finish", [pd.Series.sort_index, lambda answers: answers.reset_index(drop=True)])
+def test_answers_indexed_from_zero_find_the_rows_of_a_shuffled_frame(finish):
+    shuffled = TARGET.sample(frac=1, random_state=0)
+    assert ask(lambda rows: finish(chance(rows)), SOURCE, shuffled).predictions == shuffled.y.tolist()
+
+
+@pytest.mark.parametrize("scale", [lambda p: 100 * p, np.log], ids=["percent", "log"])
+def test_a_score_that_no_usual_cut_parts_is_judged_as_its_column_would_be(scale):
+    result = sg.assess(SOURCE, TARGET, label="y", model=lambda rows: scale(chance(rows)), **FAST)
+    columns = (each.assign(p=scale(chance(each))) for each in (SOURCE, TARGET))
+    assert result.metric == "roc_auc" and result.metrics["roc_auc"].source.value == 1
+    assert "--threshold" in result.warnings[0]
+    np.testing.assert_array_equal(result.predictions, sg.assess(*columns, label="y", score="p", **FAST).predictions)
+
+
+@pytest.mark.parametrize("place", [0, 1])
+def test_of_two_outputs_of_one_shape_the_source_shows_which_is_the_scores(place):
+    def two(rows):
+        parts = [rows[["x2", "x3"]].to_numpy()]
+        parts.insert(place, np.column_stack([1 - chance(rows), chance(rows)]))
+        return tuple(parts)
+
+    asked = ask(two, SOURCE, TARGET)
+    assert asked.predictions == TARGET.y.tolist() and f"number {place + 1} of them" in asked.said
+
+
+def test_a_class_is_no_model():
+    with pytest.raises(sg.InputError, match="an instance"):
+        ask(LogisticRegression, SOURCE, TARGET)

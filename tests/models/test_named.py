@@ -96,3 +96,14 @@ def test_an_onnx_network_of_logits_with_any_batch_size(batch):
     asked = ask("model.onnx", arrays(0), new)
     assert asked.predictions == truth.tolist()
     np.testing.assert_allclose(asked.scores[:, 1], 1 / (1 + np.exp(-new[:, 0] - new[:, 1])), atol=1e-6)
+
+
+@pytest.mark.parametrize(("options", "proper"), [({"zipmap": "columns"}, True), ({"raw_scores": True}, False)])
+def test_onnx_scores_in_other_layouts(options, proper):
+    (X, y), (target, _) = arrays(0), arrays(1)
+    model = LogisticRegression().fit(X, y)
+    Path("model.onnx").write_bytes(to_onnx(model, X[:1], options=options).SerializeToString())
+    asked = ask("model.onnx", (X, y), target)
+    expected = model.predict_proba(target)[:, 1] if proper else model.decision_function(target)
+    np.testing.assert_allclose(asked.scores[:, 1], expected, atol=1e-5)
+    assert asked.probabilities == proper

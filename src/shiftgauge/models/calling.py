@@ -1,7 +1,8 @@
 """Calling a model on rows: finding the way that it takes them, and going through them a batch at a time."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
@@ -13,15 +14,16 @@ from shiftgauge.core.errors import InputError, ShiftgaugeWarning
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain
 from shiftgauge.data.notation.words import listed
-from shiftgauge.models.columns import Fitted, own_names
+from shiftgauge.models.columns import Fitted
 from shiftgauge.models.replies import Reply, joined
-from shiftgauge.models.retyping import Typing, retyped
+from shiftgauge.models.retyping import MOST_DOUBTS, Typing, retyped
 from shiftgauge.models.rows import Layout
 
 Way = Callable[[Any], Reply]
 # Few enough to cost nothing, and not the number of columns, so that an answer for each column is found out.
 _TRIAL_ROWS = (7, 9)
-_PICTURES_AT_ONCE, _JUDGED_ROWS, _MOST_DOUBTS = 32, 1000, 20
+_PICTURES_AT_ONCE, _JUDGED_ROWS = 32, 1000
+_AS_TEXT = "\nIf it takes a column of numbers as text, pass --type COLUMN=category, or use Parquet, which keeps types."
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,15 +49,9 @@ def caller(
     size = next(rows for rows in _TRIAL_ROWS if rows not in source.raw.shape[1:])
     doubts = typing.doubts() if merit is not None else []
     trial = source.take(np.arange(size) % len(source))
-    try:
-        way = (
-            _replies(callee, callee.ways, typing, trial, role)[0] if len(callee.ways) > 1 or doubts else callee.ways[0]
-        )
-    except InputError:
-        if not doubts:
-            raise
-        typing = replace(typing, verbatim=frozenset(doubts))
-        way = _replies(callee, callee.ways, typing, trial, role)[0]
+    usual, way = typing, callee.ways[0]
+    if len(callee.ways) > 1 or (merit is not None and source.given.as_text):
+        way, typing = _first_to_work(callee, typing, trial, role)
 
     @cache
     def worth(reading: Typing) -> float:
@@ -66,11 +62,21 @@ def caller(
         except InputError:
             return -np.inf
 
-    for name in doubts[:_MOST_DOUBTS]:
-        typing = max(typing, replace(typing, verbatim=typing.verbatim ^ {name}), key=worth)
-    if kept := sorted(typing.verbatim, key=str):
+    for doubt in doubts[:MOST_DOUBTS]:
+        typing = max(typing, typing.otherwise(doubt), key=worth)
+    if kept := sorted(typing.verbatim | (usual.trimmed - typing.trimmed), key=str):
         notes.note(f"The {role} gets {listed(kept)} as the file has it, since it does better on the source that way.")
     return lambda domain: _replies(callee, [way], typing, domain, role)[1]
+
+
+def _first_to_work(callee: Callee, typing: Typing, trial: Domain, role: str) -> tuple[Way, Typing]:
+    try:
+        return _replies(callee, callee.ways, typing, trial, role)[0], typing
+    except InputError:
+        for other in typing.fallbacks():
+            with suppress(InputError):
+                return _replies(callee, callee.ways, other, trial, role)[0], other
+        raise
 
 
 def _replies(callee: Callee, ways: Sequence[Way], typing: Typing, domain: Domain, role: str) -> tuple[Way, Reply]:
@@ -93,9 +99,10 @@ def _replies(callee: Callee, ways: Sequence[Way], typing: Typing, domain: Domain
             return way, reply
     if isinstance(errors[0], InputError):
         raise errors[0]
+    hint = domain.given.as_text and layout.of_kind("number")
     raise InputError(
         f"The {role}, {callee.name}, could not predict for the rows of {domain.name}, {_described(domain.raw)}: "
-        f"{_reason(errors[0])}"
+        f"{_reason(errors[0])}{_AS_TEXT if hint else ''}"
     ) from errors[0]
 
 
@@ -103,10 +110,9 @@ def _versions(domain: Domain, typing: Typing) -> Iterator[tuple[Any, list[Any]]]
     """The rows as they are. If a model fails on those: typed as the source's, and then as what they spell."""
     yield (first := typing(domain)), []
     if isinstance(first, pd.DataFrame):
-        listing = {own for name, own in own_names(typing.fitted, first).items() if name in typing.fitted.levels}
         for spelt in (True,) if domain.given.as_text else (False, True):
             rows = retyped(
-                first, typing.layout, spelt=spelt, spared=typing.verbatim | listing if spelt else frozenset()
+                first, typing.layout, spelt=spelt, spared=typing.verbatim | typing.known if spelt else frozenset()
             )
             if changed := [name for name in rows if not rows[name].equals(first[name])]:
                 yield rows, changed

@@ -1,6 +1,7 @@
 """Which of the source's classes a model means by each of its labels and score columns."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -31,6 +32,8 @@ class Meaning:
         single: whether its one value a row is a score, and not a label.
         probabilities: whether the scores are probabilities as they come.
         squash: whether they are logits.
+        rival: which of a reply's rival outputs is its scores, if one is.
+        decides: False for one score a row that comes with no labels, and has no cut that parts the source's rows.
         warnings, note: what the user should know of this reading.
     """
 
@@ -42,9 +45,11 @@ class Meaning:
     squash: bool = False
     warnings: tuple[str, ...] = ()
     note: str = ""
+    rival: int | None = None
+    decides: bool = True
 
     def __call__(self, reply: Reply) -> Answers:
-        reply = _as_score(reply) if self.single else reply
+        reply = _as_score(reply) if self.single else _with_rival(reply, self.rival)
         codes = None if reply.labels is None else class_codes(self.classes, _renamed(reply.labels, self.renamed))
         if self.columns is None or reply.scores is None:
             assert codes is not None
@@ -63,6 +68,32 @@ class Meaning:
 
 def meaning_of(reply: Reply, classes: Array, y: Array, role: str) -> Meaning:
     """The meaning of a reply whose first rows are the source's, of the class codes ``y``."""
+    rivals = range(0 if reply.rivals is None else reply.rivals.shape[1])
+    meaning = _meaning(reply, classes, y, role)
+
+    def right(each: Meaning) -> float:
+        answers, true = each(reply).take(np.arange(len(y))), class_codes(each.classes, classes)[y]
+        return -1 if answers.scores is None else float(np.sum(answers.scores.argmax(axis=1) == true))
+
+    for rival in rivals:  # An embedding may have the shape of the scores. Two heads of one network differ by chance.
+        with suppress(InputError):
+            other = replace(_meaning(_with_rival(reply, rival), classes, y, role), rival=rival)
+            meaning = other if right(other) > right(meaning) + np.sqrt(len(y)) else meaning
+    if rivals:
+        place = 1 if meaning.rival is None else meaning.rival + 2
+        note = (
+            f"{len(rivals) + 1} of the {role}'s outputs could be its scores, and number {place} of them is used, since "
+            "no other fits the source clearly better. To choose, return a dict with that one under 'logits'."
+        )
+        meaning = replace(meaning, note=note)
+    return meaning
+
+
+def _with_rival(reply: Reply, rival: int | None) -> Reply:
+    return reply if rival is None or reply.rivals is None else replace(reply, scores=reply.rivals[:, rival])
+
+
+def _meaning(reply: Reply, classes: Array, y: Array, role: str) -> Meaning:
     single = _is_score(reply, classes)
     reply = _as_score(reply) if single else reply
     if reply.labels is not None and pd.isna(reply.labels).any():
@@ -71,7 +102,7 @@ def meaning_of(reply: Reply, classes: Array, y: Array, role: str) -> Meaning:
     width = 0 if scores is None else max(2, scores.shape[1])
     if scores is not None and (np.isnan(scores).any() or (reply.scale != "logits" and np.isinf(scores).any())):
         if reply.labels is None:
-            raise InputError(f"The {role} gives NaN for some rows. Fill their missing values first.")
+            raise InputError(f"The {role} gives NaN or None for some rows. It must answer all, those with gaps too.")
         width = 0
     if reply.labels is None and names and all(isinstance(name, str) for name in names):
         names = classes_in_names(names, classes) or names
@@ -100,13 +131,20 @@ def meaning_of(reply: Reply, classes: Array, y: Array, role: str) -> Meaning:
     if scores is None or len(names) != width:
         return Meaning(classes, renamed, warnings=tuple(said))
     columns = class_codes(classes, names)
-    if reply.labels is not None and _contradict(scores, columns, class_codes(classes, _renamed(answered, renamed))):
-        said.append(f"The {role}'s scores are lowest for the classes that it answers, so they are not used.")
+    codes = class_codes(classes, _renamed(answered, renamed))
+    if reply.labels is not None and (_contradict(scores, columns, codes) or _is_confidence(scores, columns, codes)):
+        said.append(
+            f"The {role}'s scores are not used, since they do not rise with the classes that it answers. They may be "
+            "its confidence in its own answer, or for pairs of classes. Give a score for each class."
+        )
         return Meaning(classes, renamed, warnings=tuple(said))
     probabilities = reply.scale != "margins" and (are_probabilities if scores.shape[1] > 1 else _is_share)(scores)
     # Shares that do not sum to one are each class's against the rest.
     squash = reply.scale == "logits" and not probabilities and not _is_share(scores)
     cut = f"The {role}'s one number a row is read as a score, which above {0.5 * probabilities:g} means {names[1]!r}."
+    parts = bool((scores[: len(y)] < 0).any() and (scores[: len(y)] > 0).any())
+    if single and not (probabilities or squash or parts):
+        return Meaning(classes, renamed, columns, single, warnings=tuple(said), decides=False)
     return Meaning(classes, renamed, columns, single, probabilities, squash, tuple(said), cut * single)
 
 
@@ -114,6 +152,13 @@ def _contradict(scores: Array, columns: Array, codes: Array) -> bool:
     """Whether a class's score falls where the model answers that class."""
     chosen = codes[:, None] == columns[-scores.shape[1] :]
     return bool(np.sum((chosen - chosen.mean(axis=0)) * np.clip(scores, -1e6, 1e6)) < -1e-9 * len(codes))
+
+
+def _is_confidence(scores: Array, columns: Array, codes: Array) -> bool:
+    """Whether one score a row is at least a half for both answers, and no threshold parts them."""
+    first, second = (scores[codes == code, 0] for code in columns[:2])
+    overlap = first.max(initial=-np.inf) > second.min(initial=np.inf)
+    return bool(scores.shape[1] == 1 and overlap and _is_share(2 * scores - 1))
 
 
 def _is_share(scores: Array) -> bool:

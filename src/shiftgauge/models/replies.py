@@ -10,7 +10,9 @@ import pandas as pd
 from scipy import sparse
 
 from shiftgauge.core.types import Array
+from shiftgauge.measures.performance.answers import are_probabilities
 
+_BY_ROW = ("labels", "scores", "rivals")
 _LABEL_NAME = re.compile(r"label|class(es)?$|pred(iction)?s?$", re.IGNORECASE)
 _SCORE_NAME = re.compile(r"logit|prob|score|pred|out", re.IGNORECASE)
 _FEATURE_NAME = re.compile(r"feat|hidden|embed|state|pool", re.IGNORECASE)
@@ -24,22 +26,24 @@ class Reply:
         labels: one value a row, which may yet turn out to be a score.
         names: the class of each column of ``scores``, if the model says.
         scale: what scores are if they are not probabilities; "margins" never are.
+        rivals: other outputs that may as well be the scores, shaped (rows, outputs, classes).
     """
 
     labels: Array | None = None
     scores: Array | None = None
     names: Sequence[Any] | None = None
     scale: Literal["logits", "order", "margins"] = "order"
+    rivals: Array | None = None
 
     def take(self, rows: Array) -> "Reply":
         """The reply for the rows at these positions."""
-        labels, scores = (None if part is None else part[rows] for part in (self.labels, self.scores))
-        return replace(self, labels=labels, scores=scores)
+        parts: Any = {key: part[rows] for key in _BY_ROW if (part := getattr(self, key)) is not None}
+        return replace(self, **parts)
 
 
 def joined(replies: Sequence[Reply]) -> Reply:
     """The replies for consecutive rows, as one."""
-    parts: Any = {key: [getattr(reply, key) for reply in replies] for key in ("labels", "scores")}
+    parts: Any = {key: [getattr(reply, key) for reply in replies] for key in _BY_ROW}
     whole = {key: None if any(p is None for p in each) else np.concatenate(each) for key, each in parts.items()}
     return replace(replies[0], **whole)  # type: ignore[arg-type]
 
@@ -117,6 +121,13 @@ def _from_parts(parts: Mapping[Any, Any], rows: int, classes: int) -> Reply:
     if best is None:
         return Reply(labels=next(iter(said.values())) if labels is None else labels)
     reply = replies[best]
+    others = [replies[name] for name in replies if name not in said and name != best and merit(name) == merit(best)]
+    singles = [each.labels for name, each in replies.items() if name not in said and each.labels is not None]
+    if reply.scores is None and len(singles) > 1 and are_probabilities(np.column_stack(singles)):  # One for each class.
+        return Reply(labels, np.column_stack(singles))
+    shape = getattr(reply.scores, "shape", None)
+    alike = [each.scores for each in others if each.scores is not None and each.scores.shape == shape]
+    reply = replace(reply, rivals=np.stack(alike, axis=1) if alike else None)
     if labels is None:
         return reply
     return replace(reply, labels=labels, scores=reply.scores if reply.labels is None else reply.labels[:, None])

@@ -2,9 +2,10 @@
 
 import io
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import reduce
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -13,9 +14,9 @@ from scipy import sparse
 from shiftgauge.core import notes
 from shiftgauge.data.domain import Domain
 from shiftgauge.data.notation.numbers import is_duration, read_number
-from shiftgauge.data.notation.words import as_text, value_key
-from shiftgauge.data.parse.kinds import Part
-from shiftgauge.data.parse.raw import raw_columns
+from shiftgauge.data.notation.words import as_text, listed, value_key
+from shiftgauge.data.parse.kinds import MAX_LEVELS, Part
+from shiftgauge.data.parse.raw import is_padded, raw_columns
 from shiftgauge.data.parse.spelling import Spelling
 from shiftgauge.data.read.table import Table
 from shiftgauge.models.columns import Fitted, own_names
@@ -23,6 +24,8 @@ from shiftgauge.models.rows import Layout
 
 # Stands for a column's name where the choice is whether a sparse file's rows stay sparse.
 SPARSE = "sparse rows"
+MOST_DOUBTS = 20
+Doubt = tuple[Literal["verbatim", "trimmed"], Hashable]
 _OFFSET = r"(?<=\d)(?:Z|[+-]\d\d:?\d\d)$"
 
 
@@ -32,29 +35,53 @@ class Typing:
 
     Attributes:
         words: the columns that are text in the source, and so stay text where the target has only digits.
-        verbatim: those that keep what is written, such as 007 and NA.
+        verbatim: those that keep what is written, such as 007, NA and true.
+        trimmed: those that lose their padding. Padding that only the target has is always kept.
     """
 
     layout: Layout
     fitted: Fitted
     words: frozenset[Hashable] = frozenset()
     verbatim: frozenset[Hashable] = frozenset()
+    trimmed: frozenset[Hashable] = frozenset()
 
     @classmethod
     def of(cls, layout: Layout, fitted: Fitted) -> "Typing":
-        """As pandas would."""
+        """As pandas would, less the padding of the source's categories."""
         raw, from_text = layout.source.raw, layout.source.given.as_text
         words = [name for name in _written(raw) if not from_text or _is_text(_by_pandas(raw[name], None))]
-        return cls(layout, fitted, frozenset(words))
+        padded = [name for name in _written(raw) if from_text and is_padded(raw[name])]
+        return cls(layout, fitted, frozenset(words), trimmed=frozenset(padded) - set(layout.of_kind("text")))
 
-    def doubts(self) -> list[Hashable]:
-        """The source's columns that lose something when pandas reads them, and of which the model lists nothing."""
+    @property
+    def known(self) -> frozenset[Hashable]:
+        """The columns whose categories the model lists."""
+        names = own_names(self.fitted, self.layout.source.raw)
+        return frozenset(own for name, own in names.items() if name in self.fitted.levels)
+
+    def doubts(self) -> list[Doubt]:
+        """What the source's file leaves open, in columns of which the model lists nothing."""
         source = self.layout.source
-        if not source.given.as_text or sparse.issparse(source.raw):
-            return [SPARSE] * source.given.as_text
-        listed = {own for name, own in own_names(self.fitted, source.raw).items() if name in self.fitted.levels}
-        read = {name: _by_pandas(source.raw[name], None) for name in _written(source.raw) if name not in listed}
-        return [name for name, cells in read.items() if _loses(source.raw[name], cells)]
+        if not source.given.as_text or not isinstance(source.raw, pd.DataFrame):
+            return [("verbatim", SPARSE)] * (source.given.as_text and sparse.issparse(source.raw))
+        known = self.known
+        names = [name for name in _written(source.raw) if name not in known]
+        padded: list[Doubt] = [("trimmed", name) for name in names if name in self.trimmed]
+        return [*padded, *(("verbatim", name) for name in names if _loses(source.raw[name].str.strip()))]
+
+    def otherwise(self, doubt: Doubt) -> "Typing":
+        """The same with one doubt settled the other way."""
+        change: Any = {doubt[0]: getattr(self, doubt[0]) ^ {doubt[1]}}
+        return replace(self, **change)
+
+    def fallbacks(self) -> Iterator["Typing"]:
+        """For a model that fails on these types: each doubt, and each column of codes as text; alone, then together."""
+        source, doubts = self.layout.source, self.doubts()
+        numbers = source.raw.select_dtypes("number").items() if self.layout.of_kind() and source.given.as_text else ()
+        codes: list[Doubt] = [("verbatim", name) for name, column in numbers if _are_codes(column)]
+        singly = [[doubt] for doubt in (*doubts, *codes)][:MOST_DOUBTS]
+        for group in dict.fromkeys(map(tuple, filter(None, [*singly, doubts, codes, doubts + codes]))):
+            yield reduce(Typing.otherwise, group, self)
 
     def __call__(self, domain: Domain) -> Any:
         rows, from_text = domain.raw, domain.given.as_text
@@ -63,13 +90,16 @@ class Typing:
             return rows.toarray() if full and sparse.issparse(rows) else rows
         rows = rows.copy(deep=False)
         names = {own: name for name, own in own_names(self.fitted, rows).items()}
-        for own in {*names, *(_written(rows) if from_text else ())}:
+        for own in {*names, *self.verbatim, *(_written(rows) if from_text else ())}:
             column, name = rows[own], names.get(own, "")
             levels = self.fitted.levels.get(name)
             if from_text and levels is not None:
-                column = _as_levels(column, levels)
-            elif from_text and _is_text(column) and own not in self.verbatim:
-                column = _by_pandas(column, str if own in self.words else None)
+                column = _as_levels(column, levels, trim=own in self.trimmed)
+            elif from_text and _is_text(column):
+                column = column.str.strip() if own in self.trimmed else column
+                column = column if own in self.verbatim else _by_pandas(column, str if own in self.words else None)
+            elif from_text and own in self.verbatim:
+                column = column.map(as_text, na_action="ignore").astype(object)
             if levels is not None and not domain.given.container and _is_text(column):
                 # To an encoder None and NaN are two categories, and a file has one kind of gap.
                 gap = next((level for level in levels if pd.isna(level)), np.nan)
@@ -87,6 +117,16 @@ class Typing:
         return column.where(column.isin(levels)).astype(pd.CategoricalDtype(levels))
 
 
+def warn_of_padding(layout: Layout, target: Domain) -> None:
+    """Name the categories that only the target pads, since nobody can see that."""
+    source = layout.source.raw
+    if names := [n for n in layout.of_kind("category") if is_padded(target.raw[n]) and not is_padded(source[n])]:
+        notes.warn(
+            f"The target pads {listed(names)} with spaces, and the source does not. The model gets those cells as "
+            "they are, and may not know them. If they are not padded where it runs, trim them."
+        )
+
+
 def _is_text(column: pd.Series) -> bool:
     return column.dtype.kind == "O" and pd.api.types.infer_dtype(column, skipna=True) == "string"
 
@@ -95,8 +135,15 @@ def _written(rows: Any) -> list[Hashable]:
     return [name for name, column in rows.items() if _is_text(column)] if isinstance(rows, pd.DataFrame) else []
 
 
-def _loses(written: pd.Series, read: pd.Series) -> bool:
-    return read.isna().sum() > written.isna().sum() or (not _is_text(read) and written.str.match(r"0\d").any())
+def _loses(written: pd.Series) -> bool:
+    """Whether pandas reads away a word such as NA or true, or a leading zero."""
+    read = _by_pandas(written, None)
+    typed = not _is_text(read) and written.str.match(r"0\d|true|false", case=False).any()
+    return bool(typed or read.isna().sum() > written.isna().sum())
+
+
+def _are_codes(column: pd.Series) -> bool:
+    return column.nunique() <= MAX_LEVELS and bool((column.dropna() % 1 == 0).all())
 
 
 def _by_pandas(column: pd.Series, dtype: type | None) -> pd.Series:
@@ -106,17 +153,20 @@ def _by_pandas(column: pd.Series, dtype: type | None) -> pd.Series:
     return read.take(codes).set_axis(column.index).rename(column.name)
 
 
-def _as_levels(column: pd.Series, levels: list[Any]) -> pd.Series:
+def _as_levels(column: pd.Series, levels: list[Any], *, trim: bool) -> pd.Series:
     """Each cell as the category that it spells. Others are as pandas reads them, but stay text among text."""
     texts = [level for level in levels if isinstance(level, str)]
     by_text = {text.strip(): text for text in texts} | {text: text for text in texts}
     by_key = {value_key(level): level for level in levels}
     codes, distinct = pd.factorize(column)
-    read = _by_pandas(pd.Series([as_text(cell) for cell in distinct], dtype=object), str if texts else None)
+    written = [as_text(cell).strip() if trim else as_text(cell) for cell in distinct]
+    read = _by_pandas(pd.Series(written, dtype=object), str if texts else None)
 
     def level(cell: Any, otherwise: Any) -> Any:
+        if texts and isinstance(cell, str):
+            return by_text.get(cell.strip() if trim and cell not in by_text else cell, otherwise)
         if texts:
-            return by_text.get(cell, otherwise) if isinstance(cell, str) else by_key.get(value_key(cell), otherwise)
+            return by_key.get(value_key(cell), otherwise)
         number = read_number(cell, lambda _: ".") if isinstance(cell, str) else cell
         return by_key.get(value_key(cell if number is None else number), otherwise if number is None else number)
 

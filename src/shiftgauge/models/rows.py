@@ -67,6 +67,8 @@ class Layout:
             import polars
 
             return polars.from_pandas(rows)
+        if container.endswith("records"):
+            return records(rows, gaps=container == "records")
         if container == "dict":
             return by_name(rows)
         if container in ("series", "list", "array") and frame and rows.shape[1] == 1:
@@ -79,7 +81,7 @@ class Layout:
         if self.of_kind("image"):
             return [unchanged, matrix]
         others: list[Form] = [pa.Table.from_pandas] if self.source.given.container == "arrow" else []
-        return [self.as_given, unchanged, *others, listed_column, one_column, matrix, dense, single_precision]
+        return [self.as_given, unchanged, *others, listed_column, one_column, matrix, dense, single_precision, records]
 
     def _pictures(self, rows: pd.DataFrame) -> Any:
         images = [picture.open() for picture in rows[self.of_kind("image")[0]]]
@@ -129,6 +131,12 @@ def cells(column: pd.Series) -> Array:
 def by_name(rows: pd.DataFrame) -> dict[str, Array]:
     """Each column as an array."""
     return {str(name): cells(column) for name, column in rows.items()}
+
+
+def records(rows: pd.DataFrame, gaps: bool = True) -> list[dict[Any, Any]]:
+    """A dict a row. Without ``gaps``, an empty cell has no key."""
+    found = rows.to_dict("records")
+    return found if gaps else [{k: v for k, v in row.items() if pd.isna(v) is not True} for row in found]
 
 
 def matrix(rows: Any) -> Any:

@@ -30,6 +30,7 @@ class Consulted:
 
     Attributes:
         objections: clauses that forbid a verdict to keep it.
+        decides: False if it gives only an order of the rows.
     """
 
     name: str
@@ -39,6 +40,7 @@ class Consulted:
     on_target: Answers
     respond: Respond
     objections: tuple[str, ...] = ()
+    decides: bool = True
 
     def among(self, classes: Array) -> "Consulted":
         """The same with codes of these classes, and -1 for any other answer. Scores are kept if there is none."""
@@ -86,9 +88,8 @@ def consult(
     on_source, on_target = map(meaning, replies)
     true = class_codes(meaning.classes, schema.classes)[source.y]
     objections = _mismatch(on_source.codes, true, meaning.classes, role)
-    return Consulted(
-        callee.name, model, meaning.classes, on_source, on_target, lambda rows: meaning(ask(rows)), objections
-    )
+    answers = on_source, on_target, lambda rows: meaning(ask(rows))
+    return Consulted(callee.name, model, meaning.classes, *answers, objections, meaning.decides)
 
 
 def _mismatch(answered: Array, true: Array, classes: Array, role: str) -> tuple[str, ...]:

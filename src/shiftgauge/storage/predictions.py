@@ -37,8 +37,9 @@ def _frame(schema: Schema, chunk: Chunk, probabilities: Array) -> pd.DataFrame:
     answers = {"prediction": schema.classes[probabilities.argmax(axis=1)]}
     answers |= {f"probability_{name}": np.round(p, 6) for name, p in zip(schema.classes, probabilities.T, strict=True)}
     keys = {} if chunk.names is None else {"file": chunk.names}
-    if chunk.ids is not None and schema.identifier not in answers:
-        keys[str(schema.identifier)] = chunk.ids.astype("string").tolist()
+    if chunk.ids is not None:
+        name = f"input_{schema.identifier}" if schema.identifier in answers else str(schema.identifier)
+        keys[name] = chunk.ids.convert_dtypes().astype("string").tolist()  # Beside a gap, 12 may have become 12.0.
     return pd.DataFrame(keys | answers)
 
 

@@ -22,6 +22,7 @@ _NAMED_MONTH = re.compile(
     rf"|{_MONTH}[- ]\d{{4}}){_TIME}",
     re.IGNORECASE,
 )
+_ZONE_NAME = re.compile(r"(?:GMT|UTC)(?=[+-])")  # People write GMT+8 for the east, and pandas would read the west.
 _SPREADSHEET_EPOCH = 25_569  # 1 January 1970, as a spreadsheet counts days.
 
 
@@ -40,7 +41,7 @@ def dayfirst_shown(text: str) -> bool | None:
 
 def read_dates(texts: Sequence[str], dayfirst: Callable[[str], bool]) -> Array:
     """Days for each cell, NaN where it is no date. ``dayfirst`` is asked about cells such as 01/02/2024."""
-    clear = pd.Series([_unambiguous(tidy(text), dayfirst) for text in texts], dtype=object)
+    clear = pd.Series([_unambiguous(_ZONE_NAME.sub("", tidy(text)), dayfirst) for text in texts], dtype=object)
     days = days_of(pd.to_datetime(clear, format="ISO8601", errors="coerce", utc=True))
     rest = np.isnan(days) & clear.notna().to_numpy()
     if rest.any():
@@ -58,11 +59,12 @@ def days_of(dates: pd.Series) -> Array:
 
 
 def days_from_numbers(numbers: Array) -> Array:
-    """Days for dates saved as numbers: 20240131, a spreadsheet's 45322, or Unix seconds or milliseconds."""
-    days = np.select(
-        [(numbers >= low) & (numbers < high) for low, high in ((3e3, 8e4), (1e8, 1e10), (1e11, 1e13))],
-        [numbers - _SPREADSHEET_EPOCH, numbers / 86_400, numbers / 86_400_000],
-        np.nan,
+    """Days for dates saved as numbers: 2024, 20240131, a spreadsheet's 45322, or Unix time in any unit."""
+    days = np.where((numbers >= 3e3) & (numbers < 8e4), numbers - _SPREADSHEET_EPOCH, np.nan)
+    for unit in (1, 1e3, 1e6, 1e9):
+        days = np.where((numbers >= 1e8 * unit) & (numbers < 1e10 * unit), numbers / unit / 86_400, days)
+    numbers = np.where(
+        (numbers >= 1800) & (numbers < 2200) & (np.floor(numbers) == numbers), numbers * 1e4 + 101, numbers
     )
     compact = (numbers >= 1800_00_00) & (numbers < 2200_00_00)
     digits = pd.Series(numbers[compact].astype(np.int64).astype(str))

@@ -36,13 +36,11 @@ def read_costs(given: Any, classes: Array, reading: ReadOptions) -> Array:
                 f"{listed(classes.tolist(), 12)}. {_LAYOUT}"
             )
         orders.append(np.argsort(codes)[np.sum(codes < 0) :])
-    costs = np.column_stack([Part(table, names[i], spelling).numbers.values for i in orders[1]])[orders[0]].astype(
-        float
-    )
+    costs = np.column_stack([Part(table, names[i], spelling).numbers.values for i in orders[1]])[orders[0]]
     if np.isnan(costs).any():
         true, predicted = classes[np.argwhere(np.isnan(costs))[0]].tolist()
         raise InputError(f"{table.where} has no number for answering {predicted!r} to a row of {true!r}. Fill it in.")
-    return costs
+    return costs.astype(float)
 
 
 def _table(given: Any, classes: Array, reading: ReadOptions) -> Table:

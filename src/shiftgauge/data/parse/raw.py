@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from shiftgauge.data.notation.words import NO_VALUE, fold
-from shiftgauge.data.parse.cells import holds_dates, holds_numbers
+from shiftgauge.data.parse.cells import Cells, holds_dates, holds_numbers
 from shiftgauge.data.parse.kinds import Part
 from shiftgauge.data.parse.vectors import vector
 
-# What a model may read in its own way: a leading zero, a currency, a percentage, a time, a duration.
-_MORE_THAN_A_NUMBER = re.compile(r"^0\d|[$€£¥₹₩₽%:]|day|^-?p|eur|usd|gbp|chf", re.IGNORECASE)
+# What a model may read in its own way: a leading zero, a currency, a percentage, a time, a duration, a truth.
+_MORE_THAN_A_NUMBER = re.compile(r"^0\d|[$€£¥₹₩₽%:]|day|^-?p|eur|usd|gbp|chf|true|false", re.IGNORECASE)
 
 
 def raw_columns(kind: str, parts: Sequence[Part]) -> list[pd.Series]:
@@ -20,9 +21,22 @@ def raw_columns(kind: str, parts: Sequence[Part]) -> list[pd.Series]:
     if not any(part.table.untyped for part in parts):
         return [part.cells.series for part in parts]
     like = next((p.cells.series for p in parts if not p.table.untyped and p.looks != "empty"), None)
+    if kind in ("category", "text", "id") and any(part.name in part.table.padded for part in parts):
+        # Padding is part of a cell, unless it is only how a file is laid out.
+        kept = parts[0].name in parts[0].table.padded if like is None else is_padded(like)
+        parts = [_as_written(p) if kept or not (p.table.spaced or p is parts[0]) else p for p in parts]
     if like is None and kind == "number" and not any(_MORE_THAN_A_NUMBER.search(t) for p in parts for t in p.probe):
         like = pd.Series(dtype=float)
     return [_typed(kind, part, like) if part.table.untyped else part.cells.series for part in parts]
+
+
+def is_padded(column: pd.Series) -> bool:
+    """Whether some text in the column starts or ends with white space."""
+    return any(isinstance(cell, str) and cell != cell.strip() for cell in Cells(column).values)
+
+
+def _as_written(part: Part) -> Part:
+    return replace(part, table=replace(part.table, columns=part.table.columns | part.table.padded))
 
 
 def _typed(kind: str, part: Part, like: pd.Series | None) -> pd.Series:

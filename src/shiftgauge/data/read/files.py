@@ -74,7 +74,7 @@ def read_file(path: Path, expected: Expected, reading: ReadOptions, rows: int | 
         elif suffix in _SPREADSHEETS:
             yield from _spreadsheet(path, expected, reading)
         else:
-            with _COMPRESSED.get(path.suffix.lower(), open)(path, "rb") as stream:
+            with _COMPRESSED.get(path.suffix.lower(), open)(path, "rt", encoding=_encoding(reading)) as stream:
                 yield from _text(stream, suffix, str(path), expected, reading)
 
 
@@ -84,7 +84,9 @@ def joined(pieces: list[Table]) -> Table:
         return pieces[0]
     frame = pd.concat([pd.DataFrame(piece.columns, copy=False) for piece in pieces], ignore_index=True)
     lines = None if pieces[0].lines is None else np.concatenate([np.asarray(piece.lines) for piece in pieces])
-    return replace(pieces[0], columns=dict(frame.items()), lines=lines, index=None)
+    names = {name for piece in pieces for name in piece.padded}
+    padded = {name: pd.concat([(p.columns | p.padded)[name] for p in pieces], ignore_index=True) for name in names}
+    return replace(pieces[0], columns=dict(frame.items()), padded=padded, lines=lines, index=None)
 
 
 @contextmanager
@@ -110,18 +112,21 @@ def _explained(path: Path, reading: ReadOptions) -> Iterator[None]:
         ) from error
 
 
+def _encoding(reading: ReadOptions) -> str:
+    return reading.get("encoding") or "utf-8-sig"
+
+
 def _zip(path: Path, expected: Expected, reading: ReadOptions) -> Iterator[Table]:
     with zipfile.ZipFile(path) as archive:
         members = [m for m in archive.infolist() if not m.is_dir() and not m.filename.startswith("__MACOSX")]
         if len(members) != 1 or members[0].flag_bits & 1:
             raise InputError(f"{path} must hold pictures, or one table with no password. Unpack it first.")
         check_unpacked(str(path), members[0].file_size)
-        with archive.open(members[0]) as stream:
+        with io.TextIOWrapper(archive.open(members[0]), _encoding(reading)) as stream:
             yield from _text(stream, Path(members[0].filename).suffix.lower(), str(path), expected, reading)
 
 
-def _text(stream: IO[bytes], suffix: str, where: str, expected: Expected, reading: ReadOptions) -> Iterator[Table]:
-    text = io.TextIOWrapper(stream, encoding=reading.get("encoding") or "utf-8-sig")
+def _text(text: IO[str], suffix: str, where: str, expected: Expected, reading: ReadOptions) -> Iterator[Table]:
     head = list(islice(text, 20))
     lines = chain(head, text)
     content = [line.strip() for line in head if line.strip() and not line.startswith("#")]
@@ -157,6 +162,10 @@ def _json(lines: Iterator[str], one_list: bool, where: str, expected: Expected) 
         for item in piece if not expected.labelled else ():
             item.pop(expected.label, None)
         frame = pd.json_normalize(piece)
+        if not count and len(piece) == 1 and all(isinstance(v, dict) and "0" in v for v in piece[0].values()):
+            raise InputError(f'{where} holds columns, not rows. {_JSON} In pandas, that is orient="records".')
+        for name in frame.select_dtypes(float).abs().max().loc[lambda most: most > 2**53].index.intersection(piece[0]):
+            frame[name] = pd.array([item.get(name) for item in piece])  # Long identifiers, rounded beside a gap.
         check_table(where, count := count + len(frame), frame.shape[1])
         yield from_frame(frame, where)
     if not count:

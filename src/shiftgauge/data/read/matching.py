@@ -31,8 +31,8 @@ def aligned(table: Table, header: Sequence[str], label: str | None, features: Se
             note(f"{table.where} was matched to the source by position, as only one of them has a header.")
         pairs |= zip(layout, present, strict=True)
     names = {theirs: ours for ours, theirs in pairs.items()}
-    columns = {names.get(name, name): series for name, series in table.columns.items()}
-    return replace(table, columns=columns, named=True)
+    columns, padded = ({names.get(name, name): s for name, s in each.items()} for each in (table.columns, table.padded))
+    return replace(table, columns=columns, padded=padded, named=True)
 
 
 def without_padding(table: Table) -> Table:

@@ -45,6 +45,8 @@ class Table:
         lines: the line of the file that each row came from, where that is known.
         index: the index of the frame that it came from.
         container: what held it in Python, such as "frame", "polars" or "list"; nothing for a file.
+        padded: those columns of a text file that had padding, with it. In ``columns`` it is trimmed.
+        spaced: whether its first row is padded as well, so that padding is the file's layout.
     """
 
     where: str
@@ -56,6 +58,8 @@ class Table:
     lines: Array | None = None
     index: pd.Index | None = None
     container: str = ""
+    padded: dict[str, pd.Series] = field(default_factory=dict)
+    spaced: bool = False
 
     def __len__(self) -> int:
         if self.array is not None:
@@ -67,6 +71,7 @@ class Table:
         return replace(
             self,
             columns={name: s.iloc[rows].reset_index(drop=True) for name, s in self.columns.items()},
+            padded={name: s.iloc[rows].reset_index(drop=True) for name, s in self.padded.items()},
             array=None if self.array is None else self.array[rows],
             labels=None if self.labels is None else self.labels.iloc[rows].reset_index(drop=True),
             lines=None if self.lines is None else self.lines[rows],

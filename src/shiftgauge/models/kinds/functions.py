@@ -17,7 +17,9 @@ def callee(function: Any, layout: Layout) -> Callee:
 
     def way(choice: Form, container: Form, rows: Any) -> Reply:
         output = function(container(choice(rows.copy())))
-        if _is_reordered(output, rows):  # As when each group is scored apart.
+        if _is_counted(output, rows):  # Its index may be the rows' own, sorted. In that order, both readings agree.
+            output = function(container(choice(rows.sort_index()))).loc[rows.index]
+        elif _is_reordered(output, rows):  # As when each group is scored apart.
             if not rows.index.is_unique:
                 output = function(container(choice(rows := rows.reset_index(drop=True))))
             output = output.loc[rows.index]
@@ -26,6 +28,14 @@ def callee(function: Any, layout: Layout) -> Callee:
 
     ways = [partial(way, choice, container) for choice in layout.choices() for container in layout.containers()]
     return Callee(getattr(function, "__name__", type(function).__name__).replace("<lambda>", "the function"), ways)
+
+
+def _is_counted(output: Any, rows: Any) -> bool:
+    """Whether answers are indexed 0, 1, 2..., and the rows by those numbers in another order."""
+    if not (isinstance(output, pd.Series | pd.DataFrame) and isinstance(rows, pd.DataFrame)):
+        return False
+    counted = pd.RangeIndex(len(rows))
+    return output.index.equals(counted) and not rows.index.equals(counted) and set(rows.index) == set(counted)
 
 
 def _is_reordered(output: Any, rows: Any) -> bool:

@@ -54,7 +54,10 @@ def callee(session: Any, layout: Layout) -> Callee:
         said = {
             name: part[:count] for name, part in zip(outputs, session.run(None, feed), strict=True) if np.ndim(part)
         }
-        return replace(reply_of(said, count, len(layout.schema.classes)), scale="logits")
+        reply = reply_of(said, count, len(layout.schema.classes))
+        # Exporters write one margin z as (-z, z), of which a softmax would count it twice.
+        mirrored = reply.scores is not None and np.array_equal(reply.scores[:, :1], -reply.scores[:, 1:])
+        return replace(reply, scale="margins" if mirrored else "logits")
 
     ways = [partial(way, unchanged, True)] * bool(own)
     ways += [partial(way, choice, False) for choice in layout.choices() if len(inputs) == 1]

@@ -23,10 +23,12 @@ def callee_of(model: Any, layout: Layout, role: str) -> Callee:
         (hasattr(model, "predict"), estimators.callee),
         (callable(model), functions.callee),
     )
-    make = next((make for fits, make in kinds if fits and not isinstance(model, type)), None)
+    make = next((make for fits, make in kinds if fits), None)
+    if isinstance(model, type):
+        raise InputError(f"The {role} is the class {model.__name__}. Pass an instance of it.")
     if make is None:
         raise InputError(
             f"The {role} must be a scikit-learn estimator, a booster, a torch module, a Hugging Face pipeline, "
-            f"a function of rows, or a saved model, not {model!r:.80}."
+            f"a function of rows, a saved model, or have a predict method; {model!r:.80} is none of these."
         )
     return make(model, layout)

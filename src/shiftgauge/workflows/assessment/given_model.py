@@ -9,9 +9,11 @@ from shiftgauge.data.domain import Study, pool
 from shiftgauge.data.parse.labels import class_codes
 from shiftgauge.data.read.inputs import is_path
 from shiftgauge.models import named
+from shiftgauge.models.retyping import warn_of_padding
+from shiftgauge.models.rows import Layout
 from shiftgauge.models.unfitted import is_unfitted
 from shiftgauge.models.user import consult
-from shiftgauge.storage.model import load
+from shiftgauge.storage.model import Model, load
 
 
 def opened(given: Any, device: str) -> Any:
@@ -26,6 +28,8 @@ def opened(given: Any, device: str) -> Any:
 
 def consulted(study: Study, model: Any, transform: Any) -> tuple[Study, Any]:
     """A fitted model with its answers, and the study with any class that only the model knows."""
+    if model is not None and not isinstance(model, Model):
+        warn_of_padding(Layout(study.schema, study.sources[0]), study.target)
     if model is None or is_unfitted(model):
         if transform is not None:
             raise InputError("transform prepares pictures for a fitted model of your own. Pass one, or leave it out.")

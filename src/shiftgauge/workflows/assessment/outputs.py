@@ -103,6 +103,8 @@ def outputs_of(
         outputs = from_columns(comparison, name, positive, threshold)
     else:
         outputs = chosen(comparison) if model is None else from_model(comparison, model)
+        if isinstance(model, user.Consulted) and not model.decides and threshold is None and positive is not None:
+            return _order_only(outputs, positive)
     return outputs if threshold is None or positive is None else outputs.at_threshold(threshold, positive)
 
 
@@ -136,7 +138,13 @@ def from_columns(comparison: Comparison, name: str, positive: int | None, thresh
     assert positive is not None and source.scores is not None
     if on_source.probabilities:
         return outputs.at_threshold(0.5, positive)
-    cut = float(np.quantile(source.scores, np.mean(source.y != positive)))
+    return _order_only(outputs, positive)
+
+
+def _order_only(outputs: Outputs, positive: int) -> Outputs:
+    """A score that has no threshold, cut at a stand-in."""
+    assert outputs.measured.scores is not None
+    cut = float(np.quantile(outputs.measured.scores[:, positive], np.mean(outputs.measured_rows.y != positive)))
     notes.warn(
         "The score is no probability, so it gives ROC AUC and average precision alone. For the other metrics, pass "
         f"--threshold or --prediction. Meanwhile PHD, the classes' figures and the accuracy fields cut it at "

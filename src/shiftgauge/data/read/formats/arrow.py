@@ -8,12 +8,16 @@ from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.notes import warn
+from shiftgauge.data.notation.words import listed
+from shiftgauge.data.read.folders import walk
 from shiftgauge.data.read.limits import check_table
 from shiftgauge.data.read.table import Table, from_frame, require_distinct
 
-PARQUET = (".parquet", ".pq")
+PARQUET, _INDEX = (".parquet", ".pq", ".parq"), "__index_level_"
 # How a DuckDB connection and an ADBC cursor give the answer to their last query.
 _FETCHES = ("to_arrow_table", "fetch_arrow_table")
 _SECONDS_IN_A_MONTH = 30 * 86_400  # As databases count them when they compare intervals.
@@ -44,9 +48,22 @@ def fetched(given: Any) -> pa.Table:
 def from_arrow(arrow: Any, where: str) -> Table:
     """An Arrow table or batch. An index that pandas stored in it is a column only if it has a name."""
     require_distinct(arrow.schema.names, where)
-    names = [name for name in arrow.schema.names if not name.startswith("__index_level_")]
+    names = [name for name in arrow.schema.names if not name.startswith(_INDEX)]
     plain = pa.Table.from_arrays([_plain(arrow[name]) for name in names], names)
-    return replace(from_frame(plain.to_pandas(split_blocks=True, date_as_object=False), where), index=None)
+    try:
+        frame = plain.to_pandas(split_blocks=True, date_as_object=False)
+    except (pa.ArrowException, TypeError) as error:
+        raise InputError(
+            f"{where} has a column of a type that pandas cannot hold ({error}). Cast it to text."
+        ) from None
+    for name in filter(lambda name: _too_long_for_floats(plain[name]), names):
+        frame[name] = pd.array(plain[name].to_pylist())
+    return replace(from_frame(frame, where), index=None)
+
+
+def _too_long_for_floats(column: Any) -> bool:
+    """Whether these are whole numbers with gaps, such as identifiers, that pandas would round."""
+    return pa.types.is_integer(column.type) and column.null_count > 0 and (pc.max(pc.abs(column)).as_py() or 0) > 2**53
 
 
 def _plain(column: Any) -> Any:
@@ -66,9 +83,36 @@ def _are_truths(values: Any) -> bool:
 
 def parquet_parts(folder: Path) -> list[Path]:
     """The Parquet files under a folder, with part 2 before part 10. Writers hide unfinished ones behind _ or a dot."""
-    found = [path for path in folder.rglob("*") if path.suffix.lower() in PARQUET and path.is_file()]
-    shown = [path for path in found if not any(name[0] in "._" for name in path.relative_to(folder).parts)]
-    return sorted(shown, key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)))
+    parts = filter(_is_parquet, walk(folder, lambda name: name[0] in "._"))
+    # A part that a link leads to as well is read once, under its own path.
+    found = {
+        p.resolve(): p for p in sorted(parts, key=lambda p: p.resolve() == folder.resolve() / p.relative_to(folder))
+    }
+    return sorted(found.values(), key=lambda path: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path)))
+
+
+def _is_parquet(path: Path) -> bool:
+    """By its name, or as Hive gives its parts none that tells, by its first bytes."""
+    if path.suffix.lower() in PARQUET or not path.is_file():
+        return path.suffix.lower() in PARQUET
+    with path.open("rb") as file:
+        return file.read(4) == b"PAR1"
+
+
+def _one_schema(data: Any, where: Path) -> Any:
+    """The columns of all parts. Otherwise the first part's columns and types would stand for all."""
+    parts, schema = {part.path: part.physical_schema for part in data.get_fragments()}, data.schema
+    for part, own in parts.items():
+        try:
+            schema = pa.unify_schemas([schema, own], promote_options="permissive")
+        except pa.ArrowException as error:
+            raise InputError(f"{part} has other types than the parts before it: {error}. Save all alike.") from None
+    stored = dict.fromkeys(name for own in parts.values() for name in own.names if not name.startswith(_INDEX))
+    for part, own in parts.items():
+        if lacking := [name for name in stored if name not in own.names]:
+            warn(f"Some parts of {where} lack columns, which are empty there: {part} has no {listed(lacking)}.")
+            break
+    return schema
 
 
 def read_arrow_files(path: Path, kind: str, rows: int | None) -> Iterator[Table]:
@@ -85,9 +129,7 @@ def read_arrow_files(path: Path, kind: str, rows: int | None) -> Iterator[Table]
         fields = [each.with_type(pa.bool_()) if _are_truths(seen) else each for each, seen in values]
         options["partitioning"] = dataset.partitioning(pa.schema(fields), flavor="hive")
         data = dataset.dataset(files, format=kind, **options)
-    if len(files) > 1:  # Otherwise the first part's columns and types would stand for all.
-        schemas = [data.schema, *(part.physical_schema for part in data.get_fragments())]
-        data = data.replace_schema(pa.unify_schemas(schemas, promote_options="permissive"))
+    data = data.replace_schema(_one_schema(data, path)) if len(files) > 1 else data
     names, length = data.schema.names, data.count_rows()
     check_table(str(path), length, len(names))
     if rows and length:

@@ -1,6 +1,7 @@
 """Delimited text: finding the separator and splitting the lines."""
 
 import csv
+import re
 import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -30,17 +31,16 @@ def read_delimited(lines: Iterator[str], where: str, expected: Expected, reading
 
 
 def _rows(lines: Iterable[str], separator: str, where: str) -> Iterator[Row]:
-    if separator == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    while True:
-        rows: list[Row] = []
+    """Cells keep their padding, which a model may have learned, except in a row where it could hide a quote."""
+    rest = (line.replace("\t", " ").strip() + "\n" for line in lines) if separator == " " else iter(lines)
+    line, hides_quote = 1, re.compile(rf'(?:^|{re.escape(separator)}) +"').search
+    for text in rest:
+        skip = separator == " " or text.count('"') % 2 == 1 or (' "' in text and bool(hides_quote(text)))
+        reader = csv.reader(chain([text], rest), delimiter=separator, skipinitialspace=skip, strict=True)
         with _LIMIT_LOCK:  # The limit on a cell's length is the whole process's, so it is put back.
-            limit, line = csv.field_size_limit(_LONGEST_CELL), reader.line_num + 1
+            limit = csv.field_size_limit(_LONGEST_CELL)
             try:
-                for cells in islice(reader, 1 if line <= HEAD_ROWS else 1000):
-                    rows.append((line, cells))
-                    line = reader.line_num + 1
+                cells = next(reader)
             except csv.Error as error:
                 raise InputError(
                     f"{where}, line {line}: a quote is not closed, or text follows its close ({error}). "
@@ -48,9 +48,8 @@ def _rows(lines: Iterable[str], separator: str, where: str) -> Iterator[Row]:
                 ) from None
             finally:
                 csv.field_size_limit(limit)
-        if not rows:
-            return
-        yield from rows
+        yield line, cells
+        line += reader.line_num
 
 
 def _find_separator(head: list[str], known: set[str]) -> str:

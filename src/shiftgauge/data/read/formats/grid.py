@@ -3,7 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice, tee
+from dataclasses import replace
+from itertools import islice, pairwise, tee
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.core.notes import note
+from shiftgauge.core.notes import note, warn
 from shiftgauge.data.notation.dates import is_date
 from shiftgauge.data.notation.numbers import is_number
 from shiftgauge.data.notation.words import MISSING, counted, fold, name_key, tidy
@@ -69,14 +71,17 @@ def read_grid(
         require_distinct(names, where)
     # A line of empty cells is a row, and an empty line is not.
     top, count = head[start][0] + named, 0
+    spaced = sum(cell != cell.strip() for cell in first) >= max(1, width // 2)
     rest = (row for row in rows if row[0] >= top and (len(row[1]) >= width or any(map(str.strip, row[1]))))
     while True:
         piece = list(islice(rest, max(1, _CELLS_AT_ONCE // width)))
         if count and not piece:
             return
         count += len(piece)
+        if width == 1 and any(b[0] - a[0] > 1 + a[1][0].count("\n") for a, b in pairwise(piece)):
+            warn(f'{where} has one column, and its empty lines are skipped. If they are rows, write "" in each.')
         check_table(where, count, width)
-        yield _piece(piece, names, first if named else None, where)
+        yield replace(_piece(piece, names, first if named else None, where), spaced=spaced)
         if not piece:
             return
 
@@ -151,14 +156,19 @@ def _piece(rows: list[Row], names: list[str], header: list[str] | None, where: s
         if cells == header and width > 1:
             raise InputError(f"{where}, line {row[0]}: the header comes again. Remove that line.")
         flat += cells
-    texts = pc.utf8_trim_whitespace(pa.array(flat, pa.large_string()))
-    texts = pc.if_else(pc.equal(texts, ""), None, texts)
-    columns = {
-        name: pd.Series(pd.arrays.ArrowExtensionArray(texts.take(np.arange(i, len(flat), width))), name=name)
-        for i, name in enumerate(names)
+    texts = pc.utf8_trim_whitespace(written := pa.array(flat, pa.large_string()))
+    texts, written = (pc.if_else(pc.equal(texts, ""), None, each) for each in (texts, written))
+
+    def column(cells: Any, i: int) -> pd.Series:
+        return pd.Series(pd.arrays.ArrowExtensionArray(cells.take(np.arange(i, len(flat), width))), name=names[i])
+
+    columns = {name: column(texts, i) for i, name in enumerate(names)}
+    padded = {
+        names[i]: column(written, i)
+        for i in np.unique(np.flatnonzero(pc.not_equal(texts, written).fill_null(False)) % width)
     }
     lines = np.array([line for line, _ in rows], dtype=np.int64)
-    return Table(where, columns, named=header is not None, untyped=True, lines=lines)
+    return Table(where, columns, named=header is not None, untyped=True, lines=lines, padded=padded)
 
 
 def is_unnamed(name: str) -> bool:

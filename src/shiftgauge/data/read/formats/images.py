@@ -6,7 +6,6 @@ import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from pathlib import Path, PurePosixPath
 
 import pandas as pd
@@ -17,6 +16,7 @@ from shiftgauge.core.libraries import require_extra
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.data.encoders import disk_cache
 from shiftgauge.data.encoders.pictures import Picture, decode, read_bytes
+from shiftgauge.data.read.folders import walk
 
 IMAGE, LABEL = "image", "label"
 # HEIC is listed though Pillow cannot read it, so that such files are named and not passed over.
@@ -76,21 +76,9 @@ def _names(path: Path) -> Iterator[str]:
         with zipfile.ZipFile(path) as archive:
             yield from filter(_is_image, archive.namelist())
     elif path.is_dir():
-        yield from _walk(path, "", frozenset())
+        yield from filter(_is_image, (each.relative_to(path).as_posix() for each in walk(path, _is_litter)))
     elif path.stat() and _is_image(path.name):
         yield path.name
-
-
-def _walk(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[str]:
-    """Links to folders are followed, unless they lead back up."""
-    if (real := folder.resolve()) in above:
-        return
-    with os.scandir(folder) as entries:
-        for entry in entries:
-            if entry.is_dir() and not _is_litter(entry.name):
-                yield from _walk(Path(entry.path), f"{prefix}{entry.name}/", above | {real})
-            elif _is_image(entry.name) and (entry.is_file() or entry.is_symlink()):
-                yield prefix + entry.name
 
 
 def _check_unpacked_size(path: Path) -> None:
@@ -128,52 +116,38 @@ def _readable(path: Path, names: Sequence[str]) -> dict[str, Picture]:
     """The pictures that decode, by name. Content that has decoded once is not decoded again."""
     pictures: dict[str, Picture] = {}
     faults: dict[str, str] = {}
+
+    def attempt(name: str) -> None:
+        """Find a picture's digest; or if that is known, decode it."""
+        file, member = (path, name) if _is_zip(path) else (path / name if path.is_dir() else path, "")
+        try:
+            content = read_bytes(str(file.absolute()), member)
+            if name in pictures:
+                decode(content, side=32)
+            digest = hashlib.sha256(content).hexdigest()
+            pictures[name] = Picture(f"{file}/{member}" if member else str(file), str(file.absolute()), member, digest)
+        except Exception as error:  # Each compression scheme, and each of Pillow's decoders, fails in its own way.
+            faults[name] = getattr(error, "strerror", None) or str(error) or type(error).__name__
+
     with (
         progress.task(f"Reading {path.name}", len(names)) as advance,
         ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool,
         warnings.catch_warnings(),
     ):
         warnings.filterwarnings("ignore", module="PIL")
-        for start in range(0, len(names), _CHUNK):
-            chunk = names[start : start + _CHUNK]
-            found = dict(zip(chunk, pool.map(partial(_identify, path), chunk), strict=True))
-            read = {name: picture for name, picture in found.items() if isinstance(picture, Picture)}
-            known = disk_cache.recall("readable", (picture.digest for picture in read.values()))
-            new = {name: picture for name, picture in read.items() if picture.digest not in known}
-            found |= zip(new, pool.map(_check, new.values()), strict=True)
-            faults |= {name: fault for name, fault in found.items() if isinstance(fault, str)}
-            pictures |= {name: picture for name, picture in read.items() if name not in faults}
-            disk_cache.keep("readable", {new[name].digest: b"" for name in new if name not in faults})
+        for chunk in (names[start : start + _CHUNK] for start in range(0, len(names), _CHUNK)):
+            list(pool.map(attempt, chunk))
+            digests = {name: pictures[name].digest for name in chunk if name in pictures}
+            known = disk_cache.recall("readable", digests.values())
+            list(pool.map(attempt, new := [name for name in digests if digests[name] not in known]))
+            disk_cache.keep("readable", {digests[name]: b"" for name in new if name not in faults})
             advance(len(chunk))
-    listed = _listed([f"{name} ({fault})" for name, fault in faults.items()])
-    if not pictures:
+    listed = _listed([f"{name} ({faults[name]})" for name in sorted(faults)])
+    if len(faults) == len(names):
         raise InputError(f"None of the images in {path} can be read: {listed}. Convert them to JPEG or PNG.")
     if faults:
         notes.warn(f"Skipped {len(faults)} of the {len(names)} images in {path} as unreadable: {listed}.")
-    return pictures
-
-
-def _identify(path: Path, name: str) -> Picture | str:
-    """The picture of that name, or why its bytes cannot be read."""
-    file, member = (path, name) if _is_zip(path) else (path / name if path.is_dir() else path, "")
-    try:
-        digest = hashlib.sha256(read_bytes(str(file.absolute()), member)).hexdigest()
-    except Exception as error:  # Each compression scheme fails in its own way.
-        return _reason(error)
-    return Picture(f"{file}/{member}" if member else str(file), str(file.absolute()), member, digest)
-
-
-def _check(picture: Picture) -> Picture | str:
-    """The picture, or why it does not decode."""
-    try:
-        decode(read_bytes(picture.file, picture.member), side=32)
-    except Exception as error:  # So does each of Pillow's decoders.
-        return _reason(error)
-    return picture
-
-
-def _reason(error: Exception) -> str:
-    return getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return {name: pictures[name] for name in names if name not in faults}
 
 
 def _listed(items: Sequence[str]) -> str:

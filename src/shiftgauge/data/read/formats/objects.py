@@ -32,7 +32,8 @@ def from_object(given: Any, where: str) -> Table:
             frame = pd.DataFrame([given])
         return replace(from_frame(frame, where), container="dict")
     if isinstance(given, list) and given and all(isinstance(row, Mapping) for row in given):
-        given = pd.DataFrame(given)
+        ragged = any(row.keys() != given[0].keys() for row in given)
+        return replace(from_frame(pd.DataFrame(given), where), container="ragged records" if ragged else "records")
     if not isinstance(given, pd.DataFrame):
         return from_array(given, where)
     if given.shape[1] > 2000 and all(getattr(dtype, "fill_value", None) == 0 for dtype in given.dtypes):
