@@ -335,3 +335,19 @@ def test_a_list_of_dicts_reaches_the_model_as_one(ragged):
     model = make_pipeline(DictVectorizer(), LogisticRegression()).fit(records(train), train.y)
     asked = ask(model, (records(source), source.y), records(target))
     np.testing.assert_allclose(asked.scores, model.predict_proba(records(target)))
+
+
+def test_codes_with_a_rare_word_are_pointed_out(tmp_path):
+    train, source, target = (with_site(seed, sites=["3", "10"] * 20 + ["5+"]) for seed in range(3))
+    model, paths = (
+        TREES["catboost"](cat_features=["site"]).fit(X_of(train), train.y),
+        saved(tmp_path, a=source, b=target),
+    )
+    with pytest.raises(sg.InputError, match="numbers of 'site' were left empty"):
+        ask(model, *paths)
+    assert ask(model, *paths, types={"site": "category"}).predictions == model.predict(X_of(target)).tolist()
+
+
+def test_an_accent_stored_in_another_way_is_pointed_out():
+    source, target = with_site(0, sites=("Z\u00fcrich", "Oslo")), with_site(1, sites=("Zu\u0308rich", "Oslo"))
+    assert "gets them as written" in ask(one_hot("site").fit(X_of(source), source.y), source, target).said

@@ -16,14 +16,14 @@ from shiftgauge.data.domain import Domain
 from shiftgauge.data.notation.words import listed
 from shiftgauge.models.columns import Fitted
 from shiftgauge.models.replies import Reply, joined
-from shiftgauge.models.retyping import MOST_DOUBTS, Typing, retyped
+from shiftgauge.models.retyping import MOST_DOUBTS, Typing, are_codes, retyped
 from shiftgauge.models.rows import Layout
 
 Way = Callable[[Any], Reply]
 # Few enough to cost nothing, and not the number of columns, so that an answer for each column is found out.
 _TRIAL_ROWS = (7, 9)
 _PICTURES_AT_ONCE, _JUDGED_ROWS = 32, 1000
-_AS_TEXT = "\nIf it takes a column of numbers as text, pass --type COLUMN=category, or use Parquet, which keeps types."
+_AS_TEXT = "\nAny words among the numbers of {} were left empty. If those are codes, pass --type COLUMN=category."
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,10 +99,11 @@ def _replies(callee: Callee, ways: Sequence[Way], typing: Typing, domain: Domain
             return way, reply
     if isinstance(errors[0], InputError):
         raise errors[0]
-    hint = domain.given.as_text and layout.of_kind("number")
+    numbers = layout.of_kind("number") if domain.given.as_text and isinstance(domain.raw, pd.DataFrame) else []
+    gapped = [name for name in numbers if are_codes(domain.raw[name]) and domain.raw[name].hasnans]
     raise InputError(
         f"The {role}, {callee.name}, could not predict for the rows of {domain.name}, {_described(domain.raw)}: "
-        f"{_reason(errors[0])}{_AS_TEXT if hint else ''}"
+        f"{_reason(errors[0])}{_AS_TEXT.format(listed(gapped)) if gapped else ''}"
     ) from errors[0]
 
 

@@ -77,8 +77,8 @@ class Typing:
     def fallbacks(self) -> Iterator["Typing"]:
         """For a model that fails on these types: each doubt, and each column of codes as text; alone, then together."""
         source, doubts = self.layout.source, self.doubts()
-        numbers = source.raw.select_dtypes("number").items() if self.layout.of_kind() and source.given.as_text else ()
-        codes: list[Doubt] = [("verbatim", name) for name, column in numbers if _are_codes(column)]
+        columns = source.raw.items() if source.given.as_text and isinstance(source.raw, pd.DataFrame) else ()
+        codes: list[Doubt] = [("verbatim", name) for name, column in columns if are_codes(column)]
         singly = [[doubt] for doubt in (*doubts, *codes)][:MOST_DOUBTS]
         for group in dict.fromkeys(map(tuple, filter(None, [*singly, doubts, codes, doubts + codes]))):
             yield reduce(Typing.otherwise, group, self)
@@ -142,8 +142,9 @@ def _loses(written: pd.Series) -> bool:
     return bool(typed or read.isna().sum() > written.isna().sum())
 
 
-def _are_codes(column: pd.Series) -> bool:
-    return column.nunique() <= MAX_LEVELS and bool((column.dropna() % 1 == 0).all())
+def are_codes(column: pd.Series) -> bool:
+    """Whether a column holds a few whole numbers, which a model may have learned as text."""
+    return column.dtype.kind in "iuf" and column.nunique() <= MAX_LEVELS and bool((column.dropna() % 1 == 0).all())
 
 
 def _by_pandas(column: pd.Series, dtype: type | None) -> pd.Series:

@@ -128,11 +128,11 @@ def _column(
         written: dict[str, str] = {}
         for part in parts:
             for i in np.argsort(-part.cells.counts, kind="stable"):
-                key, text = part.cells.keys[i], tidy(part.cells.texts[i])
+                key, text = part.cells.keys[i], part.cells.texts[i].strip()
                 if key and written.setdefault(key, text) != text and name not in said["respelled"]:
                     said["respelled"].append(name)
         said["rare"] += [name] * (len(tally) > MAX_LEVELS)
-        levels = (*(written[key] for key in kept), OTHER, ABSENT)
+        levels = (*(tidy(written[key]) for key in kept), OTHER, ABSENT)
         return replace(column, span=slice(start, start + len(levels)), levels=levels)
     if kind == "block":
         shape = next(filter(None, (vector_shape(part.cells.series) for part in parts)))

@@ -34,7 +34,7 @@ from shiftgauge.data.read.table import Expected, Table, as_position, from_frame,
 _COMPRESSED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 PICKLES = (".pkl", ".pickle", ".joblib", ".pt", ".pth")
-_JSON = "Write one object a line, or a list."
+_JSON, _UTF8 = "Write one object a line, or a list.", "utf-8-sig"
 _DAMAGE = (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, pa.ArrowException)
 
 
@@ -74,7 +74,8 @@ def read_file(path: Path, expected: Expected, reading: ReadOptions, rows: int | 
         elif suffix in _SPREADSHEETS:
             yield from _spreadsheet(path, expected, reading)
         else:
-            with _COMPRESSED.get(path.suffix.lower(), open)(path, "rt", encoding=_encoding(reading)) as stream:
+            opened = _COMPRESSED.get(path.suffix.lower(), open)
+            with opened(path, "rt", encoding=reading.get("encoding") or _UTF8) as stream:
                 yield from _text(stream, suffix, str(path), expected, reading)
 
 
@@ -112,17 +113,13 @@ def _explained(path: Path, reading: ReadOptions) -> Iterator[None]:
         ) from error
 
 
-def _encoding(reading: ReadOptions) -> str:
-    return reading.get("encoding") or "utf-8-sig"
-
-
 def _zip(path: Path, expected: Expected, reading: ReadOptions) -> Iterator[Table]:
     with zipfile.ZipFile(path) as archive:
         members = [m for m in archive.infolist() if not m.is_dir() and not m.filename.startswith("__MACOSX")]
         if len(members) != 1 or members[0].flag_bits & 1:
             raise InputError(f"{path} must hold pictures, or one table with no password. Unpack it first.")
         check_unpacked(str(path), members[0].file_size)
-        with io.TextIOWrapper(archive.open(members[0]), _encoding(reading)) as stream:
+        with io.TextIOWrapper(archive.open(members[0]), reading.get("encoding") or _UTF8) as stream:
             yield from _text(stream, Path(members[0].filename).suffix.lower(), str(path), expected, reading)
 
 

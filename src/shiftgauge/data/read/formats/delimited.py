@@ -33,8 +33,11 @@ def read_delimited(lines: Iterator[str], where: str, expected: Expected, reading
 def _rows(lines: Iterable[str], separator: str, where: str) -> Iterator[Row]:
     """Cells keep their padding, which a model may have learned, except in a row where it could hide a quote."""
     rest = (line.replace("\t", " ").strip() + "\n" for line in lines) if separator == " " else iter(lines)
-    line, hides_quote = 1, re.compile(rf'(?:^|{re.escape(separator)}) +"').search
+    line, hides_quote = 0, re.compile(rf'(?:^|{re.escape(separator)}) +"').search
     for text in rest:
+        if separator != " " and '"' not in text and 1 < len(text) < _LONGEST_CELL:  # Most lines, and far quicker.
+            yield (line := line + 1), text.removesuffix("\n").split(separator)
+            continue
         skip = separator == " " or text.count('"') % 2 == 1 or (' "' in text and bool(hides_quote(text)))
         reader = csv.reader(chain([text], rest), delimiter=separator, skipinitialspace=skip, strict=True)
         with _LIMIT_LOCK:  # The limit on a cell's length is the whole process's, so it is put back.
@@ -43,12 +46,12 @@ def _rows(lines: Iterable[str], separator: str, where: str) -> Iterator[Row]:
                 cells = next(reader)
             except csv.Error as error:
                 raise InputError(
-                    f"{where}, line {line}: a quote is not closed, or text follows its close ({error}). "
+                    f"{where}, line {line + 1}: a quote is not closed, or text follows its close ({error}). "
                     "Mend that line, or pass --separator."
                 ) from None
             finally:
                 csv.field_size_limit(limit)
-        yield line, cells
+        yield line + 1, cells
         line += reader.line_num
 
 
