@@ -102,7 +102,7 @@ def test_an_onnx_network_of_logits_with_any_batch_size(batch):
 def test_onnx_scores_in_other_layouts(options, proper):
     (X, y), (target, _) = arrays(0), arrays(1)
     model = LogisticRegression().fit(X, y)
-    Path("model.onnx").write_bytes(to_onnx(model, X[:1], options=options).SerializeToString())
+    Path("model.onnx").write_bytes(to_onnx(model, X[:1], options=options, target_opset=15).SerializeToString())
     asked = ask("model.onnx", (X, y), target)
     expected = model.predict_proba(target)[:, 1] if proper else model.decision_function(target)
     np.testing.assert_allclose(asked.scores[:, 1], expected, atol=1e-5)
