@@ -1,4 +1,5 @@
 import gzip
+import json
 import pickle
 import zipfile
 from csv import field_size_limit
@@ -274,3 +275,10 @@ def test_json_by_columns_is_refused_by_name(tmp_path):
     TARGET.to_json(tmp_path / "a.json", date_format="iso")
     with pytest.raises(InputError, match='orient="records"'):
         read(SOURCE, tmp_path / "a.json")
+
+
+def test_long_identifiers_that_the_first_json_row_lacks_stay_whole(tmp_path):
+    rows = [{"age": 20 + i % 7} | ({"key": 2**60 + i} if i else {}) for i in range(20)]
+    (tmp_path / "a.json").write_text(json.dumps(rows))
+    target = read(SOURCE[["age", "y"]].assign(key=range(40)), tmp_path / "a.json", id="key")[0].target
+    assert target.raw["key"].tolist()[1:] == [row["key"] for row in rows[1:]]

@@ -4,6 +4,7 @@ import pytest
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.domain import LabelledRows, pool
+from shiftgauge.data.parse.roles import Roles, load_all
 from tests.data.frames import assert_same, people, read
 
 SOURCE, TARGET = people(0), people(1)
@@ -174,3 +175,9 @@ def test_a_label_that_is_taken_for_a_gap_is_named():
     assert "'NA' counts as none" in log.warnings[0]
     _, log = read(SOURCE.assign(y=[None, "EU", "AS", "EU"] * 10), TARGET)
     assert "counts as none" not in log.warnings[0]
+
+
+def test_no_copy_of_a_targets_padded_labels_is_kept(tmp_path):
+    TARGET.assign(y=TARGET.y + " ").to_csv(tmp_path / "t.csv", index=False)
+    target = load_all(SOURCE, tmp_path / "t.csv", None, Roles("y"), {}).tables[1]
+    assert target.labels is None and "y" not in {*target.columns, *target.padded}

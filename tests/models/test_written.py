@@ -79,3 +79,14 @@ def test_a_padded_source_file_beside_a_target_of_plain_categories(make):
 def test_categories_that_look_like_numbers_or_truths(make, sites):
     model = fitted(make, sites)
     assert_scores(ask(model, saved(0, sites), saved(1, sites)), model, sites)
+
+
+@pytest.mark.parametrize("spaced", [False, True])
+def test_a_stray_space_in_the_source_does_not_excuse_the_targets_padding(make, here, spaced):
+    model, sites = fitted(make, PLAIN), PLAIN if spaced else PADDED
+    source, target = here / saved(0, PLAIN), here / saved(1, sites)
+    source.write_text(source.read_text().replace("north", "north ", 1))
+    target.write_text(target.read_text().replace(",", ", " if spaced else ","))
+    asked = ask(model, source, target)
+    assert_scores(asked, model, sites)
+    assert ("The target pads 'site'" in asked.said) != spaced

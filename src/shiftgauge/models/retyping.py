@@ -15,6 +15,7 @@ from shiftgauge.core import notes
 from shiftgauge.data.domain import Domain
 from shiftgauge.data.notation.numbers import is_duration, read_number
 from shiftgauge.data.notation.words import as_text, listed, value_key
+from shiftgauge.data.parse.cells import Cells
 from shiftgauge.data.parse.kinds import MAX_LEVELS, Part
 from shiftgauge.data.parse.raw import is_padded, raw_columns
 from shiftgauge.data.parse.spelling import Spelling
@@ -94,9 +95,10 @@ class Typing:
             column, name = rows[own], names.get(own, "")
             levels = self.fitted.levels.get(name)
             if from_text and levels is not None:
-                column = _as_levels(column, levels, trim=own in self.trimmed)
+                column = _as_levels(column, levels, self._trimming(own, column))
             elif from_text and _is_text(column):
-                column = column.str.strip() if own in self.trimmed else column
+                if trimming := self._trimming(own, column):
+                    column = column.mask(column.isin(list(trimming)), column.str.strip())
                 column = column if own in self.verbatim else _by_pandas(column, str if own in self.words else None)
             elif from_text and own in self.verbatim:
                 column = column.map(as_text, na_action="ignore").astype(object)
@@ -106,6 +108,13 @@ class Typing:
                 column = column.astype(object).where(column.notna(), gap) if column.hasnans else column
             rows[own] = self._categorical(column, own, levels) if name in self.fitted.categorical else column
         return rows
+
+    def _trimming(self, own: Hashable, column: pd.Series) -> dict[str, str]:
+        """The cells of a column that lose their padding, and what they become."""
+        if own not in self.trimmed:
+            return {}
+        trimming, new = _padded(column), _newly_padded(self.layout.source.raw[own], column)
+        return {cell: trimmed for cell, trimmed in trimming.items() if cell not in new}
 
     def _categorical(self, column: pd.Series, own: Hashable, levels: list[Any] | None) -> pd.Series:
         codes = column.dtype.kind in "iuf" and (levels is None or not column.isin(levels).any())
@@ -120,11 +129,22 @@ class Typing:
 def warn_of_padding(layout: Layout, target: Domain) -> None:
     """Name the categories that only the target pads, since nobody can see that."""
     source = layout.source.raw
-    if names := [n for n in layout.of_kind("category") if is_padded(target.raw[n]) and not is_padded(source[n])]:
+    if names := [n for n in layout.of_kind("category") if _newly_padded(source[n], target.raw[n])]:
         notes.warn(
             f"The target pads {listed(names)} with spaces, and the source does not. The model gets those cells as "
             "they are, and may not know them. If they are not padded where it runs, trim them."
         )
+
+
+def _padded(column: pd.Series) -> dict[str, str]:
+    return {cell: cell.strip() for cell in Cells(column).values if isinstance(cell, str) and cell != cell.strip()}
+
+
+def _newly_padded(source: pd.Series, column: pd.Series) -> set[str]:
+    """The padded cells that the source never has, though it has them plain."""
+    padded = _padded(column)
+    known = set(Cells(source).texts) if padded else set()
+    return {cell for cell, trimmed in padded.items() if cell not in known and trimmed in known}
 
 
 def _is_text(column: pd.Series) -> bool:
@@ -154,18 +174,18 @@ def _by_pandas(column: pd.Series, dtype: type | None) -> pd.Series:
     return read.take(codes).set_axis(column.index).rename(column.name)
 
 
-def _as_levels(column: pd.Series, levels: list[Any], *, trim: bool) -> pd.Series:
+def _as_levels(column: pd.Series, levels: list[Any], trimming: dict[str, str]) -> pd.Series:
     """Each cell as the category that it spells. Others are as pandas reads them, but stay text among text."""
     texts = [level for level in levels if isinstance(level, str)]
     by_text = {text.strip(): text for text in texts} | {text: text for text in texts}
     by_key = {value_key(level): level for level in levels}
     codes, distinct = pd.factorize(column)
-    written = [as_text(cell).strip() if trim else as_text(cell) for cell in distinct]
+    written = [trimming.get(text, text) for text in map(as_text, distinct)]
     read = _by_pandas(pd.Series(written, dtype=object), str if texts else None)
 
     def level(cell: Any, otherwise: Any) -> Any:
         if texts and isinstance(cell, str):
-            return by_text.get(cell.strip() if trim and cell not in by_text else cell, otherwise)
+            return by_text.get(cell if cell in by_text else trimming.get(cell, cell), otherwise)
         if texts:
             return by_key.get(value_key(cell), otherwise)
         number = read_number(cell, lambda _: ".") if isinstance(cell, str) else cell

@@ -63,9 +63,7 @@ def days_from_numbers(numbers: Array) -> Array:
     days = np.where((numbers >= 3e3) & (numbers < 8e4), numbers - _SPREADSHEET_EPOCH, np.nan)
     for unit in (1, 1e3, 1e6, 1e9):
         days = np.where((numbers >= 1e8 * unit) & (numbers < 1e10 * unit), numbers / unit / 86_400, days)
-    numbers = np.where(
-        (numbers >= 1800) & (numbers < 2200) & (np.floor(numbers) == numbers), numbers * 1e4 + 101, numbers
-    )
+    numbers = np.where(np.isin(numbers, range(1800, 2200)), numbers * 1e4 + 101, numbers)  # A year's first day.
     compact = (numbers >= 1800_00_00) & (numbers < 2200_00_00)
     digits = pd.Series(numbers[compact].astype(np.int64).astype(str))
     days[compact] = days_of(pd.to_datetime(digits, format="%Y%m%d", errors="coerce"))

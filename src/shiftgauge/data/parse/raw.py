@@ -23,8 +23,8 @@ def raw_columns(kind: str, parts: Sequence[Part]) -> list[pd.Series]:
     like = next((p.cells.series for p in parts if not p.table.untyped and p.looks != "empty"), None)
     if kind in ("category", "text", "id") and any(part.name in part.table.padded for part in parts):
         # Padding is part of a cell, unless it is only how a file is laid out.
-        kept = parts[0].name in parts[0].table.padded if like is None else is_padded(like)
-        parts = [_as_written(p) if kept or not (p.table.spaced or p is parts[0]) else p for p in parts]
+        kept, trimmed = (parts[0].table.spaced, None) if like is None else (is_padded(like), parts[0])
+        parts = [_as_written(p) if kept or not (p.table.spaced or p is trimmed) else p for p in parts]
     if like is None and kind == "number" and not any(_MORE_THAN_A_NUMBER.search(t) for p in parts for t in p.probe):
         like = pd.Series(dtype=float)
     return [_typed(kind, part, like) if part.table.untyped else part.cells.series for part in parts]

@@ -161,7 +161,8 @@ def _json(lines: Iterator[str], one_list: bool, where: str, expected: Expected) 
         frame = pd.json_normalize(piece)
         if not count and len(piece) == 1 and all(isinstance(v, dict) and "0" in v for v in piece[0].values()):
             raise InputError(f'{where} holds columns, not rows. {_JSON} In pandas, that is orient="records".')
-        for name in frame.select_dtypes(float).abs().max().loc[lambda most: most > 2**53].index.intersection(piece[0]):
+        sizes = frame.select_dtypes(float).abs().max()
+        for name in set().union(*piece).intersection(sizes.index[sizes > 2**53]):
             frame[name] = pd.array([item.get(name) for item in piece])  # Long identifiers, rounded beside a gap.
         check_table(where, count := count + len(frame), frame.shape[1])
         yield from_frame(frame, where)

@@ -80,7 +80,8 @@ class Table:
 
     def without(self, *names: str | None) -> Self:
         """The table less these columns."""
-        return replace(self, columns={name: s for name, s in self.columns.items() if name not in names})
+        columns, padded = ({k: s for k, s in each.items() if k not in names} for each in (self.columns, self.padded))
+        return replace(self, columns=columns, padded=padded)
 
     def place(self, row: int) -> str:
         """A row's place, for a message."""
