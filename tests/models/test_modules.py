@@ -122,6 +122,37 @@ def test_several_inputs(form):
     assert "<html" in result.to_html() and len(result.rows_to_label(10)) == 10
 
 
+class MaskIsOptional(Tokens):
+    def forward(self, ids, mask=None):
+        return super().forward(ids, torch.ones_like(ids) if mask is None else mask)
+
+
+@pytest.mark.parametrize("columns", ["mask ids", "ids", "words ids segments mask age", "tokens kept", "ids kept"])
+@pytest.mark.parametrize("ragged", [False, True])
+def test_columns_of_tokens_are_never_joined_end_to_end(columns, ragged):
+    torch.manual_seed(0)
+    module, rng = MaskIsOptional(), np.random.default_rng(0)
+    lengths = rng.integers(3 if ragged else 6, 7, 200)
+    ids, mask, segments = ([rng.integers(most, size=n).tolist() for n in lengths] for most in (50, 2, 2))
+    every = {"ids": ids, "mask": mask, "tokens": ids, "kept": mask, "segments": segments, "words": list("ab" * 100)}
+    rows = pd.DataFrame(every).assign(age=np.arange(200) % 40)[columns.split()]
+    inputs = zip(*(ids, mask)[: len(rows.columns)], strict=True)
+    own = [int(module(*(torch.tensor([part]) for part in row)).argmax()) for row in inputs]
+    assert ask(module, rows.assign(y=own), rows).predictions == own
+
+
+def test_a_forward_that_takes_any_keyword_gets_every_column_of_vectors():
+    class Open(Tokens):
+        def forward(self, ids, **more):
+            return super().forward(ids, more.get("mask", torch.ones_like(ids)))
+
+    torch.manual_seed(0)
+    module, ids, mask = Open(), torch.randint(50, (200, 6)), torch.randint(2, (200, 6))
+    rows = pd.DataFrame({"mask": mask.tolist(), "words": list("ab" * 100), "ids": ids.tolist()})
+    own = module(ids, mask=mask).argmax(1).tolist()
+    assert ask(module, rows.assign(y=own), rows).predictions == own
+
+
 def test_a_sequence_model_gets_its_windows_unscaled():
     torch.manual_seed(0)
     module, windows = LastState(3, 2, batch_first=True), torch.rand(2, 200, 12, 3) * 200

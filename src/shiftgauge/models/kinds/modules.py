@@ -1,11 +1,12 @@
 """torch modules."""
 
+import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ import numpy as np
 from shiftgauge.core.libraries import torch_turn
 from shiftgauge.models.calling import Callee
 from shiftgauge.models.replies import Reply, reply_of
-from shiftgauge.models.rows import Form, Layout, by_name, dense, listed_column
+from shiftgauge.models.rows import Form, Layout, by_name, dense, listed_column, only
 
 _TABLE_ROWS, _LARGE_ROWS = 1024, 32
 
@@ -28,9 +29,13 @@ def callee(module: Any, layout: Layout) -> Callee:
         lambda rows, tensor: module(tuple(map(tensor, by_name(rows).values()))),
     ]
     whole = [lambda rows, tensor: module(tensor(dense(rows))), lambda rows, _: module(listed_column(rows))]
-    calls = several + whole if layout.source.given.container == "dict" else whole + several
+    named = [(partial(only, names), several[0])] if (names := _arguments(module, layout)) else []
     if "input_0" in layout.of_kind():  # The names are ours.
-        calls = calls[1:]
+        several = several[1:]
+    # A model of sequences takes any length, so it would not fail on its inputs joined end to end.
+    apart = layout.source.given.container == "dict" or len(layout.of_kind("block")) > 1
+    calls = several + whole if apart else whole + several
+    offers: list[tuple[Form, Callable[[Any, Form], Any]]] = [*named, *product(layout.choices(), calls)]
 
     def way(choice: Form, call: Callable[[Any, Form], Any], cast: str, rows: Any) -> Reply:
         import torch
@@ -50,11 +55,24 @@ def callee(module: Any, layout: Layout) -> Callee:
 
     in_turn = torch_turn(own_settings=False)
     casts = ("floats", "all", "none")
-    ways = [
-        in_turn(partial(way, choice, call, cast)) for choice in layout.choices() for call in calls for cast in casts
-    ]
+    ways = [in_turn(partial(way, choice, call, cast)) for choice, call in offers for cast in casts]
     small = all(column.kind not in ("block", "text") for column in layout.schema.columns)
     return Callee(type(module).__name__, ways, _TABLE_ROWS if small and layout.schema.width < 64 else _LARGE_ROWS)
+
+
+def _arguments(module: Any, layout: Layout) -> tuple[Hashable, ...]:
+    """A table's columns that ``forward`` takes by keyword, if it names two, or the only column of vectors."""
+    try:
+        taken = inspect.signature(module.forward).parameters
+    except ValueError:  # A traced module shows none.
+        return ()
+    blocks, given = layout.of_kind("block"), layout.source.given
+    if given.container == "dict" or next(iter(taken), None) not in blocks:
+        return ()
+    names: list[Hashable] = [name for name in taken if name in layout.source.raw and name not in given.apart]
+    if any(each.kind is each.VAR_KEYWORD for each in taken.values()):
+        names += [name for name in blocks if name not in names]
+    return tuple(names) if len(names) > 1 or names == blocks else ()
 
 
 def class_names(model: Any) -> list[Any] | None:
