@@ -117,6 +117,18 @@ def test_a_text_pipeline(text_encoder, id2label, labels):
         np.testing.assert_allclose(asked.scores[:, asked.classes.index(label)], [row[name] for row in own], atol=1e-6)
 
 
+def test_a_text_pipeline_says_which_columns_it_reads(text_encoder):
+    model = transformers.BertForSequenceClassification.from_pretrained(text_encoder)
+    pipeline = transformers.pipeline("text-classification", model, tokenizer=text_encoder, device="cpu")
+    (texts, y), (titles, _) = reviews(0), reviews(1)
+    rows = pd.DataFrame({"text": texts, "title": titles, "shop": np.resize(["north", "south", "east"], len(y))})
+    both = ask(pipeline, rows.assign(y=y), rows, encoder=text_encoder)
+    assert "gets 'text', 'title' as a pair" in both.said
+    one = ask(pipeline, rows.assign(y=y), rows, encoder=text_encoder, drop="title")
+    assert "reads the column 'text'" in one.said and "pair" not in one.said
+    np.testing.assert_allclose(one.scores, ask(pipeline, (texts, y), texts, encoder=text_encoder).scores)
+
+
 def test_a_picture_pipeline(picture_encoder, here):
     torch.manual_seed(0)
     model = transformers.ResNetForImageClassification.from_pretrained(picture_encoder, id2label={0: "red", 1: "blue"})

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.libraries import is_a, torch_turn
 from shiftgauge.data.notation.words import listed
@@ -50,6 +51,12 @@ def _texts(layout: Layout) -> Form:
             f"The pipeline reads one column of text, or a pair, and the table has {listed(columns) or 'none'}. "
             "Pass --type COLUMN=text for it, and --drop for other texts."
         )
+    if len(columns) == 2:
+        notes.warn(
+            f"The pipeline gets {listed(columns)} as a pair of texts. If it reads one, pass --drop for the other."
+        )
+    elif len(layout.of_kind("text", "category")) > 1:
+        notes.note(f"The pipeline reads the column {listed(columns)}.")
 
     def texts(rows: Any) -> list[Any]:
         cells = rows[columns].astype(object).fillna("").astype(str).to_numpy().tolist()
