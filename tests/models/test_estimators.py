@@ -351,3 +351,26 @@ def test_codes_with_a_rare_word_are_pointed_out(tmp_path):
 def test_an_accent_stored_in_another_way_is_pointed_out():
     source, target = with_site(0, sites=("Z\u00fcrich", "Oslo")), with_site(1, sites=("Zu\u0308rich", "Oslo"))
     assert "gets them as written" in ask(one_hot("site").fit(X_of(source), source.y), source, target).said
+
+
+@pytest.mark.parametrize(
+    ("by_name", "partitions", "warned"),
+    [(False, ["x0", "y"], True), (True, ["x0", "y"], False), (False, ["y"], False), (False, None, False)],
+)
+def test_a_partition_column_that_a_model_gets_by_position_is_pointed_out(tmp_path, by_name, partitions, warned):
+    source, target = (table(seed).assign(x0=np.resize([0, 1, 2], 200)) for seed in range(2))
+    form = X_of if by_name else lambda frame: X_of(frame).to_numpy()
+    model = LogisticRegression().fit(form(source), source.y)
+    source.to_parquet(tmp_path / "source.parquet", partition_cols=partitions)
+    asked = ask(model, tmp_path / "source.parquet", target)
+    assert ("gets 'x0' last" in asked.said) == warned
+    assert warned or asked.predictions == model.predict(form(target)).tolist()
+
+
+def test_a_partitioned_target_takes_the_order_of_the_source(tmp_path):
+    source, target = (table(seed).assign(x0=np.repeat([0, 1], 100)) for seed in range(2))
+    model = LogisticRegression().fit(X_of(source).to_numpy(), source.y)
+    target.to_parquet(tmp_path / "target", partition_cols=["x0"])
+    asked = ask(model, source, tmp_path / "target")
+    assert asked.predictions == model.predict(X_of(target).to_numpy()).tolist()
+    assert "partition" not in asked.said

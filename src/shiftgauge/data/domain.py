@@ -14,11 +14,16 @@ from shiftgauge.data.encode.schema import Schema
 
 @dataclass(frozen=True)
 class Given:
-    """How a domain's rows came: in what ``container``, whether as text, and which columns the user set apart."""
+    """How a domain's rows came: in what ``container``, whether as text, and which columns the user set apart.
+
+    Attributes:
+        partitions: as in ``Table``.
+    """
 
     container: str
     as_text: bool
     apart: tuple[str, ...]
+    partitions: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -76,7 +76,7 @@ def read_study(
     domains: list[Any] = []
     for i, table in enumerate(tables):
         beside = (each[i] if i < len(each) else None for each in (predictions, scores, weights))
-        given = Given(table.container, table.untyped, (*roles.apart, *roles.drop))
+        given = Given(table.container, table.untyped, (*roles.apart, *roles.drop), table.partitions)
         rows = Domain(loaded.names[i], given, encoded.X[i], encoded.raw[i], units[i], *beside)
         domains.append(rows if table.labels is None else LabelledDomain(**vars(rows), y=_codes(classes, table)))
     if chosen is not None:

@@ -47,6 +47,7 @@ class Table:
         container: what held it in Python, such as "frame", "polars" or "list"; nothing for a file.
         padded: those columns of a text file that had padding, with it. In ``columns`` it is trimmed.
         spaced: whether its first row is padded as well, so that padding is the file's layout.
+        partitions: the columns that came from folders' names, whose place among the others is lost.
     """
 
     where: str
@@ -60,6 +61,7 @@ class Table:
     container: str = ""
     padded: dict[str, pd.Series] = field(default_factory=dict)
     spaced: bool = False
+    partitions: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         if self.array is not None:

@@ -124,7 +124,8 @@ def read_arrow_files(path: Path, kind: str, rows: int | None) -> Iterator[Table]
     options: Any = {"partitioning": "hive", "partition_base_dir": str(path.absolute())} if path.is_dir() else {}
     data = dataset.dataset(files, format=kind, **options)
     require_distinct(data.schema.names, str(path))
-    if options and data.partitioning.schema.names != data.schema.names:  # Arrow takes true and false for words.
+    found = data.partitioning.schema.names if options and data.partitioning.schema.names != data.schema.names else []
+    if found:  # Arrow takes true and false for words.
         values = zip(data.partitioning.schema, data.partitioning.dictionaries, strict=True)
         fields = [each.with_type(pa.bool_()) if _are_truths(seen) else each for each, seen in values]
         options["partitioning"] = dataset.partitioning(pa.schema(fields), flavor="hive")
@@ -139,4 +140,6 @@ def read_arrow_files(path: Path, kind: str, rows: int | None) -> Iterator[Table]
     # A few columns at a time, so that Arrow's copy and pandas' are never both whole.
     step = max(1, 4_000_000 // max(length, 1))
     parts = [from_arrow(data.to_table(names[i : i + step]), str(path)) for i in range(0, len(names), step)]
-    yield Table(str(path), {name: s for part in parts for name, s in part.columns.items()})
+    stored = next(data.get_fragments()).physical_schema.names
+    partitions = tuple(name for name in found if name not in stored)
+    yield Table(str(path), {name: s for part in parts for name, s in part.columns.items()}, partitions=partitions)
