@@ -54,8 +54,10 @@ def test_s_disc_is_below_disc_whatever_the_labels(source, target, random):
     assert s_disc(source, labels, target, held_out=False) <= discrepancy(source, target) + 1e-12
 
 
-@pytest.mark.parametrize("hypotheses", ["linear", "mlp", torch.nn.Linear(4, 3)], ids=["linear", "mlp", "own"])
-def test_d_h_between_gaussians_of_unequal_size_is_their_total_variation(hypotheses):
+@pytest.mark.parametrize("name", ["linear", "mlp", "own"])
+def test_d_h_between_gaussians_of_unequal_size_is_their_total_variation(name):
+    torch.manual_seed(0)
+    hypotheses = torch.nn.Linear(4, 3) if name == "own" else name
     value = d_h(*gaussians(1.5, n=6000, m=1000), hypotheses=hypotheses)
     assert value == pytest.approx(2 * stats.norm.cdf(0.75) - 1, abs=0.05)
 
