@@ -28,7 +28,7 @@ from shiftgauge.belief.cross_fit import cross_fit
 from shiftgauge.belief.explanations.explanation import Explanation
 from shiftgauge.belief.explanations.registry import explanations_of
 from shiftgauge.belief.folds import count_units
-from shiftgauge.belief.ranges import RECALLS, outlooks
+from shiftgauge.belief.ranges import RECALLS, Yardstick
 from shiftgauge.belief.reference import Reference
 from shiftgauge.belief.shift_tests import shift_p_value
 from shiftgauge.core.outputs import atomic
@@ -89,7 +89,7 @@ def run_task(task: AnyTask, effort: str) -> list[Case]:
 
 def _assessed(task: AnyTask, effort: str) -> Iterator[tuple[str, str, Comparison, list[Explanation], Outputs, Any]]:
     halves = task.halves()
-    comparison, explanations = _compared(halves.source, halves.target[0], halves.group, effort)
+    comparison, explanations = compared(halves.source, halves.target[0], halves.group, effort)
     for kind in (TREES, LOGISTIC, *([WELL_TRAINED] if halves.plenty and task.group == "natural" else [])):
         outputs = from_model(comparison, fit_user_model(kind, halves))
         forms = {FITTED: outputs}
@@ -105,7 +105,7 @@ def _assessed(task: AnyTask, effort: str) -> Iterator[tuple[str, str, Comparison
         saved.parent.mkdir(parents=True, exist_ok=True)
         sg.adapt(halves.training, halves.target[0], effort=effort, seed=1, out=saved, quiet=True)
     yield "saved", FITTED, comparison, explanations, from_model(comparison, sg.load(saved)), halves.target[1]
-    comparison, explanations = _compared(task.load()[0], halves.target[0], None, effort)
+    comparison, explanations = compared(task.load()[0], halves.target[0], None, effort)
     reference = comparison.reference
     fits = dict(reference.committee.members)
     others = {name: reference.learners(learner_class(name), name, {}) for name in UNADAPTED if name not in fits}
@@ -113,7 +113,8 @@ def _assessed(task: AnyTask, effort: str) -> Iterator[tuple[str, str, Comparison
         yield name, FITTED, comparison, explanations, from_learner(comparison, name, fit), halves.target[1]
 
 
-def _compared(source: Any, target: Any, group: str | None, effort: str) -> tuple[Comparison, list[Explanation]]:
+def compared(source: Any, target: Any, group: str | None, effort: str) -> tuple[Comparison, list[Explanation]]:
+    """Two domains as ``assess`` reads them, and the explanations of their difference."""
     study = read_study(source, target, group=group)
     comparison = Comparison.of(Reference.of(study.schema, study.sources, Settings(effort, 0, "auto")), study.target)
     return comparison, explanations_of(comparison)
@@ -130,7 +131,7 @@ def _case(task: AnyTask, comparison: Comparison, found: list[Explanation], outpu
         if answers.scores is not None:
             true["roc_auc"] = roc_auc_score(truth == classes[positive], answers.scores[:, positive])
     every = np.ones(belief.weights.shape, bool)
-    seen = outlooks(belief, [METRICS[name] for name in true], positive, (source, outputs.measured), every)
+    seen = Yardstick(belief, [METRICS[name] for name in true], positive, source, outputs.measured).outlooks(every)
     faults = find_faults(comparison, outputs.on_source, outputs.respond, outputs.reads_raw)
     if outputs.respond is None:
         names = ("answer", ()) if answers.scores is None else (None, ("score",))
@@ -146,9 +147,6 @@ def _case(task: AnyTask, comparison: Comparison, found: list[Explanation], outpu
     }
     if outputs.respond is not None and task.group != "planted":
         case |= _rivals(task, outputs, positive)
-        if outputs.learner == "trees":
-            believed = belief.probabilities(answers, np.arange(len(answers)))[np.arange(len(answers)), answers.codes]
-            _save("beliefs", _file_name(task), belief=believed, correct=classes[answers.codes] == truth)
     return case
 
 

@@ -46,6 +46,7 @@ def test_every_option_has_a_python_twin_with_its_default(command):
                 "as_json",
                 "quiet",
                 "fail_if_harmful",
+                "interactive",
             }
 
 
@@ -120,3 +121,16 @@ def test_the_demo_says_what_is_simulated_and_ends_with_the_truth():
     done = run("demo")
     assert "simulated" in done.out
     assert "True accuracy" in done.out.splitlines()[-1]
+
+
+def test_evidence_flags_are_their_python_twins(truth):
+    target = pd.read_csv("target.csv").rename_axis("key")
+    target.to_csv("target.csv")
+    target.assign(y=truth)[["y"]][:20].to_csv("first.csv")
+    target.assign(y=truth)[["y"]][20:30].to_csv("second.csv")
+    flags = ["--id", "key", "--labels", "first.csv", "--labels", "second.csv"]
+    found = result("assess", *DATA, *flags, "--target-share", "a=40%", "--target-share", "b=0.2..0.35")
+    evidence = {"labels": pd.Series(truth[:30]), "target_shares": {"a": 0.4, "b": (0.2, 0.35)}}
+    twin = sg.assess("source.csv", "target.csv", label="y", id="key", effort="fast", **evidence)
+    assert (found["metrics"], found["labelled_rows"]) == (twin.to_dict()["metrics"], 30)
+    assert "takes CLASS=P" in run("assess", *DATA, "--target-share", "0.3").err

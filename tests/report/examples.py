@@ -8,8 +8,7 @@ from shiftgauge.results.adaptation import Adaptation, Candidate
 from shiftgauge.results.assessment import Assessment, ClassEstimate
 from shiftgauge.results.audit import Audit
 from shiftgauge.results.ranking import RankedSource, Ranking
-from shiftgauge.workflows.audit_rows import rows_to_label
-from tests.workflows.hand_made import scored_rows, table
+from tests.workflows.hand_made import rows_to_label, scored_rows, table
 
 
 def evidence(suffix=""):

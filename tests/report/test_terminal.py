@@ -49,7 +49,7 @@ def test_ranking_gives_errors_as_shares_and_distances_as_numbers():
 
 def test_adaptation_and_audit():
     assert "hda yes n/a 97.0% 75% of the vote" in flat(examples.adaptation())
-    assert "63.0% to 85.0% (95% range, guaranteed)" in flat(examples.audit())
+    assert "95% range Range is Accuracy 74.0% 63.0% to 85.0% guaranteed" in flat(examples.audit())
     assert "2 blank and 1 deleted" in flat(examples.audit())
 
 

@@ -8,8 +8,7 @@ from scipy import sparse
 
 from shiftgauge.core.errors import InputError, ShiftgaugeWarning
 from shiftgauge.storage.sheet import check_sheet_path, filled_rows, is_sheet, read_sheet
-from shiftgauge.workflows.audit_rows import rows_to_label
-from tests.workflows.hand_made import audited, scored_rows, table
+from tests.workflows.hand_made import audited, rows_to_label, scored_rows, table
 
 VERSION_1 = Path(__file__).parent / "sheet_v1.csv"
 

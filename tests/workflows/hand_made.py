@@ -5,6 +5,9 @@ import pandas as pd
 
 from shiftgauge.data.intake import read_study
 from shiftgauge.diagnosis.scored import ScoredRows
+from shiftgauge.measures.audit.aim import Aim
+from shiftgauge.measures.performance.tally import Counted
+from shiftgauge.workflows import audit_rows
 
 
 def scored_rows(source, target, *, predict=None, reads_raw=False, seed=0, **options):
@@ -16,6 +19,13 @@ def scored_rows(source, target, *, predict=None, reads_raw=False, seed=0, **opti
     belief[np.arange(shape[0]), predicted] += 0.4
     belief /= belief.sum(axis=1, keepdims=True)
     return ScoredRows(study.schema, study.sources[0], study.target, predicted, lambda: belief, predict, reads_raw, seed)
+
+
+def rows_to_label(scored, budget, path=None):
+    """A sheet for accuracy alone."""
+    every = np.ones(len(scored.schema.classes), bool)
+    aim = Aim("accuracy", ("accuracy",), None, Counted(every, every))
+    return audit_rows.rows_to_label(scored, budget, path, asked=audit_rows.Asked(aim))
 
 
 def table(rows, seed):

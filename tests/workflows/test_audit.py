@@ -8,9 +8,8 @@ import pytest
 import shiftgauge as sg
 from shiftgauge.core.errors import InputError
 from shiftgauge.workflows.audit import audit
-from shiftgauge.workflows.audit_rows import rows_to_label
 from tests.tables import FAST, with_site
-from tests.workflows.hand_made import audited
+from tests.workflows.hand_made import audited, rows_to_label
 
 
 def filled(budget=50, **options):
@@ -31,7 +30,9 @@ def relabelled(sheet, *labels):
 
 def test_estimates_the_accuracy(sheet):
     result = audit(sheet)
-    assert result.accuracy.low < 0.75 < result.accuracy.high < result.accuracy.low + 0.3
+    once = audit(sheet, one_look=True).accuracy
+    assert once.low < 0.75 < once.high < once.low + 0.3
+    assert result.accuracy.low < 0.75 < result.accuracy.high < result.accuracy.low + 1.5 * (once.high - once.low)
     assert (result.accuracy.kind, result.accuracy.level) == ("exact", 0.95)
     assert (result.target_rows, result.drawn_rows, result.labelled_rows) == (300, 50, 50)
     assert not result.warnings
@@ -106,7 +107,7 @@ def test_blank_and_deleted_rows_widen_alike(sheet):
 
 def test_deleting_the_mistakes_or_a_stratum_hides_nothing(sheet):
     assert audit(sheet[sheet.index % 4 > 0]).accuracy.low <= audit(sheet).accuracy.low
-    half = audit(sheet[sheet["audit_key"].str.split(":").str[2] == "1"]).accuracy
+    half = audit(sheet[audited()[0].predicted[sheet.index] == 1]).accuracy
     assert half.low < 0.75 < half.high
     assert half.high - half.low > 0.4
 
@@ -147,10 +148,14 @@ def test_repeated_rows_count_once_and_must_agree(sheet):
         (lambda s: s[:0], "no labels yet|no rows"),
         (lambda s: s.assign(true_label="?"), "has only '\\?'"),
         (lambda s: s.drop(columns="audit_key"), "no column 'audit_key'"),
-        (lambda s: s.assign(audit_key=s["audit_key"].str.replace(":1:", ":0:")), "has been edited"),
+        (lambda s: s.assign(audit_key=s["audit_key"].str.replace(":50:", ":49:")), "has been edited"),
         (lambda s: s.assign(audit_classes=s["audit_classes"].str.replace("cat", "cow")), "has been edited"),
         (lambda s: s.assign(audit_classes=None), "has been edited"),
-        (lambda s: s.assign(audit_key=s["audit_key"].str.replace("v1:", "v2:")), "newer shiftgauge"),
+        (lambda s: s.assign(audit_key=s["audit_key"].str.replace("v2:", "v3:")), "newer shiftgauge"),
+        (lambda s: s.assign(audit_plan=s["audit_plan"].str.upper()), "has been edited"),
+        (lambda s: s.drop(columns="audit_plan"), "no column 'audit_plan'"),
+        (lambda s: s.assign(true_label=np.sort(s["true_label"])), "'true_label' was sorted without the others"),
+        (lambda s: s.assign(true_label=[*np.sort(s["true_label"][:30])[::-1], *[None] * 20]), "was sorted without"),
         (lambda s: s.assign(audit_key=[None, *s["audit_key"][1:]]), "row 1 has a label and no audit_key"),
         (lambda s: s.assign(audit_key=s["audit_key"].to_numpy()[::-1]).reset_index(), "sort whole rows"),
         (lambda s: pd.concat([s, filled(seed=1)]), "row 51 is from another sheet"),

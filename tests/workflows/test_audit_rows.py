@@ -7,14 +7,20 @@ from scipy import sparse
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.workflows.audit import audit
-from shiftgauge.workflows.audit_rows import rows_to_label
-from tests.workflows.hand_made import audited, scored_rows, table
+from tests.workflows.hand_made import audited, rows_to_label, scored_rows, table
 
 
 def test_shows_the_raw_rows_by_position_with_an_empty_label():
     target = table(300, 1).set_axis(np.arange(300)[::-1] * 7)
     rows = rows_to_label(audited(target=target)[0], 50)
-    assert list(rows.columns) == ["true_label", *target.columns, "audit_marks", "audit_classes", "audit_key"]
+    assert list(rows.columns) == [
+        "true_label",
+        *target.columns,
+        "audit_marks",
+        "audit_classes",
+        "audit_plan",
+        "audit_key",
+    ]
     assert len(set(rows.index)) == 50
     assert rows["true_label"].isna().all()
     assert rows[target.columns].to_numpy().tolist() == target.iloc[rows.index].to_numpy().tolist()
@@ -41,7 +47,7 @@ def test_clashing_names_and_formulas_in_the_data(tmp_path):
 
     evidence = scored_rows(odd(120, 0).assign(y=[0, 1] * 60), odd(40, 1), label="y")
     rows = rows_to_label(evidence, 40, tmp_path / "sheet.csv")
-    saved = pd.read_csv(tmp_path / "sheet.csv", dtype=str)
+    saved = pd.read_csv(tmp_path / "sheet.csv", dtype=str).sort_values("target_row", key=lambda rows: rows.astype(int))
     assert list(saved.columns[2:6]) == [
         "True Label (data)",
         "audit_key (data)",
@@ -49,7 +55,7 @@ def test_clashing_names_and_formulas_in_the_data(tmp_path):
         "'=name",
     ]
     assert list(saved["text"][:4]) == ["'=1+1", "'@cmd", "-5", "'+a b"]
-    assert audit(rows.assign(true_label=evidence.predicted)).accuracy.value == 1
+    assert audit(rows.assign(true_label=evidence.predicted[rows.index])).accuracy.value == 1
 
 
 @pytest.mark.parametrize(

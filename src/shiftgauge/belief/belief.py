@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from shiftgauge.belief import constants
 from shiftgauge.belief.comparison import Comparison
+from shiftgauge.belief.constants import FITTED, Constants
 from shiftgauge.belief.explanations import clusters
 from shiftgauge.belief.explanations.explanation import Explanation
 from shiftgauge.belief.stacking import normalised
@@ -31,6 +31,7 @@ class Belief:
     explanations: Sequence[Explanation]
     on_source: Answers
     on_target: Answers
+    constants: Constants = FITTED
 
     @cached_property
     def testimonies(self) -> list[Testimony]:
@@ -63,7 +64,7 @@ class Belief:
     @cached_property
     def weights(self) -> Array:
         """(explanations, 2, unknowns): the weight of each world."""
-        return world_weights(self.signs, constants.FITTED)
+        return world_weights(self.signs, self.constants)
 
     @property
     def explanation_weights(self) -> dict[str, float]:
@@ -105,17 +106,23 @@ class Belief:
 
         It is the explanations' weighted mean, at the expected slope.
         """
-        X = self.comparison.whole.X
         weights, total = self.weights.sum(axis=2), np.zeros((len(answers), self._unknowns[1].shape[1]), np.float32)
         slope = self.weights.sum(axis=(0, 1)) @ self._unknowns[0]
         for start in range(0, len(answers), _CHUNK_ROWS):
             rows = np.arange(start, min(start + _CHUNK_ROWS, len(answers)))
-            for number in np.flatnonzero(weights.any(axis=1)).tolist():
-                judged = self.explanations[number].on_rows(X[positions[rows]], self._fold_of_every_row[positions[rows]])
-                for heard in (0, 1):
-                    view = self._view(number, heard, judged, answers.take(rows))
-                    total[rows] += weights[number, heard] * np.exp(normalised(slope * view))
+            for index, view in self.views(answers.take(rows), positions[rows]).items():
+                total[rows] += weights[index] * np.exp(normalised(slope * view))
         return total
+
+    def views(self, answers: Answers, positions: Array) -> dict[tuple[int, int], Array]:
+        """Those rows' log-probabilities under each explanation, without the model's outputs and with them."""
+        X, fold = self.comparison.whole.X[positions], self._fold_of_every_row[positions]
+        found: dict[tuple[int, int], Array] = {}
+        compared = np.array_equal(positions, self.comparison.rows)
+        for number, each in enumerate(self.explanations):
+            judged = each.on_target if compared else each.on_rows(X, fold)
+            found |= {(number, heard): self._view(number, heard, judged, answers) for heard in (0, 1)}
+        return found
 
     @cached_property
     def _fold_of_every_row(self) -> Array:

@@ -1,4 +1,4 @@
-"""Every constant that was fitted to results. ``python -m benchmarks.fit_constants`` writes their values."""
+"""Every constant that was fitted to results. ``python -m benchmarks.fit_constants`` writes ``FITTED``."""
 
 from dataclasses import dataclass
 
@@ -36,6 +36,10 @@ class Constants:
     slope_spread_by_distance: float
     shift_spread_by_distance: float
 
+
+# What evidence may find: the same labelling rule, noisier labels, or another rule in some regions. Each has a prior
+# weight, and adds these ``Scales``. They are round numbers, chosen among a few on the natural shifts and not refitted.
+RULES = ((0.9, (0, 0, 0, 0, 0)), (0.05, (0.7, 0, 0, 0, 0)), (0.05, (0.7, 0.3, 0.7, 1, 0.5)))
 
 FITTED = Constants(
     shares_odds=-3.38,

@@ -2,26 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 
 from shiftgauge.belief.belief import Belief
+from shiftgauge.belief.evidence.informed import Informed
 from shiftgauge.belief.folds import count_units
+from shiftgauge.belief.scoring import Scoring
 from shiftgauge.belief.stacking import normalised
+from shiftgauge.belief.testimony import Testimony
 from shiftgauge.core.estimate import Estimate, MetricEstimate, proportion
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, LabelledDomain
 from shiftgauge.measures.performance.answers import Answers
 from shiftgauge.measures.performance.metrics import Metric, class_recalls, class_shares
-from shiftgauge.measures.performance.tally import Counted, Tally, known_labels
+from shiftgauge.measures.performance.tally import Counted, known_labels
 
 LEVEL = 0.9
 SHARES, RECALLS = "class shares", "class recalls"
-_RESAMPLES, _DRAWS = 80, 200
+Figures = dict[str, Array]
+_DRAWS = 200
 # Worlds are worked out on at most this many target rows, and fewer where the classes are many.
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 30_000, 1000, 400_000
 
@@ -32,13 +36,15 @@ class Outlook:
 
     Attributes:
         source_noise: the standard error of ``source``.
-        noise: how far sampling in both domains moves the target's true value from a world's.
+        noise: how far sampling moves the target's true value from a world's.
+        label_noise: the part of that which is the luck of the target's own labels.
     """
 
     source: Array
     worlds: Array
     source_noise: Array
     noise: Array
+    label_noise: Array | float = 0.0
 
     def value(self, weights: Array) -> Array:
         """Its mean over the worlds."""
@@ -56,75 +62,135 @@ class Outlook:
         return Outlook(*(part[..., code] for part in (self.source, self.worlds, self.source_noise, self.noise)))
 
 
-def outlooks(
-    belief: Belief,
-    metrics: Sequence[Metric],
-    positive: int | None,
-    measured: tuple[LabelledDomain, Answers],
-    wanted: Array,
-) -> dict[str, Outlook]:
-    """Each metric's outlook, and those of the classes' shares and recalls, in the ``wanted`` worlds.
+@dataclass(frozen=True, eq=False)
+class Yardstick:
+    """Some metrics, and the classes' shares and recalls, as the source sets them.
+
+    Attributes:
+        source, answers: the source rows to measure on, and the model's answers there.
+    """
+
+    belief: Belief
+    metrics: Sequence[Metric]
+    positive: int | None
+    source: LabelledDomain
+    answers: Answers
+
+    def outlooks(self, wanted: Array) -> dict[str, Outlook]:
+        """Each figure's outlook in the ``wanted`` worlds of the belief."""
+        belief, comparison, classes = self.belief, self.belief.comparison, len(self.belief.class_order)
+        rng = generator(comparison.reference.settings.seed, "ranges")
+        most = np.clip(_MOST_CELLS // classes, _FEWEST_ROWS, _MOST_ROWS)
+        rows = np.sort(rng.permutation(len(comparison.target))[:most])
+        theirs = self._scoring(comparison.target.take(rows), belief.on_target.take(rows))
+        worlds = {name: np.zeros(wanted.shape + value.shape[1:]) for name, value in self._measured.items()}
+        mean = np.zeros((classes, len(rows)), np.float32)
+        for index, labels in belief.worlds(rows, wanted):
+            mean += np.tensordot(belief.weights[index].astype(np.float32), labels, 1)
+            for name, values in theirs.of(labels, draws=1 + (_DRAWS * belief.weights[index]).astype(int)).items():
+                worlds[name][index] = values + self._missed(*index[:2], name)
+        before = self._source_noise(rng)
+        after = theirs.noise(mean, belief.class_order, rng, resampled=len(rows) < len(comparison.whole))
+        return self._outlooks(worlds, before, after, informed=False)
+
+    def informed_outlooks(self, informed: Informed) -> dict[str, Outlook]:
+        """Each figure's outlook in the worlds that the evidence leaves, which are equally likely."""
+        rng = generator(self.belief.comparison.reference.settings.seed, "ranges")
+        before, order = self._source_noise(rng), self.belief.class_order
+        if informed.is_complete:
+            rows = replace(self.belief.comparison.whole, weights=informed.every_weight)
+            exact = self._scoring(rows, informed.everywhere).of(known_labels(informed.every_label, len(order)))
+            return self._outlooks(exact, before, {name: np.zeros(value.shape[1:]) for name, value in exact.items()})
+        theirs, parts, missed = self._scoring(informed.rows, informed.answers), [], []
+        for view, labels in informed.worlds():
+            parts.append(theirs.of(labels, draws=np.ones(len(labels), int)))
+            missed += [view] * len(labels)
+        # Noise in the log-odds blurs the probabilities. So the worlds give the spread, and their centres the mean.
+        mean, centre = np.zeros((len(order), len(informed.rows)), np.float32), dict.fromkeys(before, 0.0)
+        for weights, labels in informed.centres():
+            mean += np.tensordot(weights.astype(np.float32), labels, 1)
+            for name, values in theirs.of(labels, draws=1 + (_DRAWS * weights).astype(int)).items():
+                centre[name] += weights @ values
+        worlds = {}
+        for name in centre:
+            values = np.concatenate([part[name] for part in parts])
+            moves = np.concatenate([self._missed(*view, name) for view in missed])
+            worlds[name] = values - values.mean(axis=0) + centre[name] + informed.doubt * moves
+        return self._outlooks(worlds, before, theirs.noise(mean, order, rng, resampled=informed.is_sampled))
+
+    def _scoring(self, rows: Domain, answers: Answers) -> Scoring:
+        figures = [*self.metrics, Metric(SHARES, SHARES, class_shares), Metric(RECALLS, RECALLS, class_recalls)]
+        counted = Counted.among(self.source.y, self.answers.codes, self.source.weights, len(self.belief.class_order))
+        return Scoring(figures, self.positive, counted, rows, answers)
+
+    @cached_property
+    def _measured(self) -> dict[str, Array]:
+        return self._scoring(self.source, self.answers).of(known_labels(self.source.y, len(self.belief.class_order)))
+
+    @cached_property
+    def _held(self) -> LabelledDomain:
+        reference = self.belief.comparison.reference
+        return reference.source.take(reference.held_rows)
+
+    @cached_property
+    def _believed(self) -> dict[Testimony, dict[str, Array]]:
+        belief, offset = self.belief, self.belief.comparison.reference.reweighting
+        ours, draws = self._scoring(self._held, belief.on_source), np.array([_DRAWS])
+        return {
+            each: ours.of(np.exp(normalised(each.heard(each.judged, belief.on_source) + offset)).T[None], draws=draws)
+            for each in dict.fromkeys(belief.testimonies)
+        }
+
+    def _missed(self, explanation: int, heard: int, name: str) -> Array:
+        """What worlds that heed the model miss on the source. Moved by it, they give the measured value there."""
+        return heard * (self._measured[name] - self._believed[self.belief.testimonies[explanation]][name])
+
+    def _source_noise(self, rng: np.random.Generator) -> dict[str, Array]:
+        order = self.belief.class_order
+        labels = known_labels(self._held.y, len(order))[0]
+        return self._scoring(self._held, self.belief.on_source).noise(labels, order, rng, resampled=True)
+
+    def _outlooks(self, worlds: Figures, before: Figures, after: Figures, informed: bool = True) -> dict[str, Outlook]:
+        """Informed worlds hold the source's sampling noise already."""
+        noise = after if informed else {name: np.hypot(before[name], after[name]) for name in after}
+        narrower = np.sqrt(count_units(self._held.units) / count_units(self.source.units))
+        return {
+            name: Outlook(value[0], worlds[name], before[name] * narrower, noise[name], after[name])
+            for name, value in self._measured.items()
+        }
+
+
+def estimate(metric: Metric, outlook: Outlook, weights: Array, units: int, doubt: float = 1.0) -> MetricEstimate:
+    """The metric on both domains, and its drop.
 
     Args:
-        measured: the source rows to measure on, and the model's answers there. Worlds that heed the model's outputs
-            are moved by what they miss on the source, so that without a shift they give the measured value.
+        units: the source's independent rows.
+        doubt: how far the target's value still rests on the source, from 1 without evidence to 0 with every label.
     """
-    comparison, (source, answers) = belief.comparison, measured
-    reference, classes = comparison.reference, len(belief.class_order)
-    figures = [*metrics, Metric(SHARES, SHARES, class_shares), Metric(RECALLS, RECALLS, class_recalls)]
-    rng, held = generator(reference.settings.seed, "ranges"), reference.source.take(reference.held_rows)
-    rows = np.sort(rng.permutation(len(comparison.target))[: np.clip(_MOST_CELLS // classes, _FEWEST_ROWS, _MOST_ROWS)])
-    target = comparison.target.take(rows)
-    counted = Counted.among(source.y, answers.codes, source.weights, classes)
-    whole, ours, theirs = (
-        _Scoring(figures, positive, counted, domain, said)
-        for domain, said in ((source, answers), (held, belief.on_source), (target, belief.on_target.take(rows)))
-    )
-
-    on_source = whole.of(known_labels(source.y, classes))
-    on_held = {
-        each: ours.of(
-            np.exp(normalised(each.heard(each.judged, belief.on_source) + reference.reweighting)).T[None],
-            draws=np.array([_DRAWS]),
-        )
-        for each in dict.fromkeys(belief.testimonies)
-    }
-    worlds = {name: np.zeros(wanted.shape + value.shape[1:]) for name, value in on_source.items()}
-    mean = np.zeros((classes, len(rows)), np.float32)
-    for index, labels in belief.worlds(rows, wanted):
-        mean += np.tensordot(belief.weights[index].astype(np.float32), labels, 1)
-        missed = on_held[belief.testimonies[index[0]]]
-        for name, values in theirs.of(labels, draws=1 + (_DRAWS * belief.weights[index]).astype(int)).items():
-            worlds[name][index] = values + (on_source[name] - missed[name] if index[1] else 0)
-
-    before = ours.noise(known_labels(held.y, classes)[0], belief.class_order, rng, resampled=True)
-    after = theirs.noise(mean, belief.class_order, rng, resampled=len(rows) < len(comparison.whole))
-    narrower = np.sqrt(count_units(held.units) / count_units(source.units))
-    return {
-        name: Outlook(value[0], worlds[name], before[name] * narrower, np.hypot(before[name], after[name]))
-        for name, value in on_source.items()
-    }
-
-
-def estimate(metric: Metric, outlook: Outlook, weights: Array, units: int) -> MetricEstimate:
-    """The metric on both domains, and its drop. ``units`` counts the source's independent rows."""
     measured = float(outlook.source)
     # A sample without one mistake shows no spread, and is no proof that there are none.
     least = 1 / units if metric.in_points and metric.limits[0] == 0 else 0.0
     arm = ndtri(0.975) * max(float(outlook.source_noise), least)
     low, high = np.clip([measured - arm, measured + arm], *metric.limits).tolist()
     source = Estimate(measured, low, high, 0.95, "approximate")
-    outlook = replace(outlook, noise=np.maximum(outlook.noise, least))
+    outlook = replace(outlook, noise=np.maximum(outlook.noise, least * doubt))
     ends = [outlook.quantile(weights, (1 + side * LEVEL) / 2) for side in (-1, 1)]
     value, low, high = np.clip([outlook.value(weights), *ends], *metric.limits).tolist()
     target = Estimate(value, min(low, value), max(high, value), LEVEL, "empirical")
-    sign = 1 if metric.is_loss else -1
+    if not doubt:
+        target = Estimate(value, value, value, LEVEL, "exact")
+    return with_drop(metric, source, target)
+
+
+def with_drop(metric: Metric, source: Estimate, target: Estimate) -> MetricEstimate:
+    """Both values, and the gap from the source's to the target's and to the ends of its range."""
+    sign, measured = 1 if metric.is_loss else -1, source.value
     drop, *ends = (sign * (each - measured) for each in (target.value, target.low, target.high))
     in_points = metric.in_points and (not metric.simulated or 0 <= measured <= 1)
     return MetricEstimate(
         source,
         target,
-        Estimate(drop, min(ends), max(ends), LEVEL, "empirical"),
+        Estimate(drop, min(ends), max(ends), target.level, target.kind),
         metric.title,
         in_points,
         in_points and not metric.is_loss,
@@ -137,42 +203,3 @@ def rate(happened: Array, units: Array, *, one_model: bool) -> Estimate:
     return proportion(
         float(happened.mean()), count, kind="exact" if one_model and count == len(units) else "approximate"
     )
-
-
-@dataclass(frozen=True, eq=False)
-class _Scoring:
-    """Some figures of a model's answers on some rows, for whatever labels those may have."""
-
-    figures: Sequence[Metric]
-    positive: int | None
-    counted: Counted
-    rows: Domain
-    answers: Answers
-
-    def of(self, labels: Array, times: Array | int = 1, draws: Array | None = None) -> dict[str, Array]:
-        """Each figure with each row counted so many ``times``. One that draws labels is a mean over its ``draws``."""
-        weights = np.atleast_2d(times * (np.ones(len(self.rows)) if self.rows.weights is None else self.rows.weights))
-        tally = Tally(self.answers, labels, weights, self.positive, self.counted)
-
-        def mean(figure: Metric, own: Array, count: int) -> float:
-            return figure.of(replace(tally, labels=np.broadcast_to(own, (count, *own.shape)))).mean()
-
-        return {
-            figure.name: np.array([mean(figure, *each) for each in zip(labels, draws, strict=True)])
-            if figure.simulated and draws is not None
-            else figure.of(tally)
-            for figure in self.figures
-        }
-
-    def noise(
-        self, labels: Array, class_order: Array, rng: np.random.Generator, *, resampled: bool
-    ) -> dict[str, Array]:
-        """Each figure's spread over draws of the labels, a unit's together, and with ``resampled`` of the units too."""
-        unit, count = pd.factorize(self.rows.units)[0], count_units(self.rows.units)
-        above = np.cumsum(labels[class_order] / labels.sum(axis=0), axis=0)[:-1].astype(np.float32)
-        step, parts = int(np.clip(_MOST_CELLS // labels.size, 1, _RESAMPLES)), []
-        for size in np.diff([*range(0, _RESAMPLES, step), _RESAMPLES]):
-            times = rng.poisson(size=(size, count))[:, unit] if resampled else 1
-            drawn = np.sum(rng.random((size, 1, count), np.float32)[:, :, unit] >= above, axis=1, keepdims=True)
-            parts.append(self.of((drawn == class_order.argsort()[:, None]).astype(np.float32), times))
-        return {name: np.concatenate([part[name] for part in parts]).std(axis=0, ddof=1) for name in parts[0]}

@@ -17,7 +17,11 @@ def allowed_drop(metric: MetricEstimate, tolerance: float) -> float:
 
 
 def decide(
-    metric: MetricEstimate, tolerance: float, shift_p_value: float, rows: int, objections: Sequence[str] = ()
+    metric: MetricEstimate,
+    tolerance: float,
+    shift_p_value: float,
+    rows: int,
+    objections: Sequence[str] = (),
 ) -> tuple[Verdict, str]:
     """The verdict and its reason.
 
@@ -29,6 +33,9 @@ def decide(
     value, best, worst, limit = (drop_text(metric, each) for each in (drop.value, drop.low, drop.high, allowed))
     size = f"an estimated drop of {value} points" if metric._percent else f"worse by an estimated {value}"
     change = f"{metric._title}: {size} (range {best} to {worst}{'; negative is better' * (drop.low < 0)})"
+    if drop.kind == "exact" and drop.low == drop.high:
+        size = f"a drop of {value} points" if metric._percent else f"worse by {value}"
+        change = f"{metric._title}: {size}{' (negative is better)' * (drop.low < 0)}"
     but = "".join(f" {'Also,' if number else 'But'} {clause}." for number, clause in enumerate(objections[:2]))
     if drop.value > allowed and drop.low > 0:
         return "harmful", f"{change}, beyond the tolerance of {limit}.{but.replace(' But', ' Besides,', 1)}"
@@ -36,7 +43,7 @@ def decide(
         keep: Verdict = "no_shift"
         reason = "Neither the target's rows nor the model's answers on them can be told from the source's."
     elif drop.high <= allowed:
-        keep, reason = "harmless", f"{change}, all within the tolerance of {limit}."
+        keep, reason = "harmless", f"{change}, {'all ' * (drop.low < drop.high)}within the tolerance of {limit}."
     else:
         few = f" No shift shows, but with only {rows} independent rows on one side, one could hide."
         reason = f"{change}, which could be within the tolerance of {limit} or beyond it."

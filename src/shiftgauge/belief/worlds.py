@@ -69,14 +69,20 @@ def explanation_weights(signs: Signs, constants: Constants) -> Array:
 
 def unknown_weights(signs: Signs, constants: Constants) -> Array:
     """The weight of each slope and shift. They have heavy tails, and vanish as the domains become one population."""
-    c, onset, distance = constants, _onset(signs, constants), np.maximum(signs.distance, 0)
-    centre = signs.table * (c.steepening * signs.moved - c.flattening * onset) - c.flattening_by_dissent * signs.dissent
-    slope_spread = _LEAST_SPREAD + onset * (c.slope_spread + c.slope_spread_by_distance * distance)
-    shift_spread = _LEAST_SPREAD + onset * (c.shift_spread + c.shift_spread_by_distance * distance)
+    centre, slope_spread, shift_spread = unknown_scales(signs, constants)
     slopes = _cells(expit(1.7 * _edges(_LOG_SLOPES, centre, slope_spread)))
     edges = _edges(_SHIFTS, 0.0, shift_spread)
     shifts = _cells(0.5 + edges / (2 * np.sqrt(2 + edges**2)))  # Student's t with two degrees of freedom.
     return (slopes[..., :, None] * shifts[..., None, :]).reshape(*slopes.shape[:-1], UNKNOWNS)
+
+
+def unknown_scales(signs: Signs, constants: Constants) -> tuple[Array, Array, Array]:
+    """The centre and the scale of the slope's logarithm, and the scale of the shift."""
+    c, onset, distance = constants, _onset(signs, constants), np.maximum(signs.distance, 0)
+    centre = signs.table * (c.steepening * signs.moved - c.flattening * onset) - c.flattening_by_dissent * signs.dissent
+    slope_spread = _LEAST_SPREAD + onset * (c.slope_spread + c.slope_spread_by_distance * distance)
+    shift_spread = _LEAST_SPREAD + onset * (c.shift_spread + c.shift_spread_by_distance * distance)
+    return centre, slope_spread, shift_spread
 
 
 def unknowns(places: Array) -> tuple[Array, Array]:

@@ -9,6 +9,7 @@ import shiftgauge as sg
 from shiftgauge.cli.options import (
     COLUMNS,
     DEVICE,
+    EVIDENCE,
     FILES,
     FITTING,
     MEASURED,
@@ -61,7 +62,7 @@ def demo(report: Report = None, as_json: Json = False, quiet: Quiet = False) -> 
 
 
 @app.command(cls=Command)
-@sharing(MEASURED, COLUMNS, FILES, FITTING)
+@sharing(MEASURED, EVIDENCE, COLUMNS, FILES, FITTING)
 def assess(
     sources: Sources,
     target: Target,
@@ -72,7 +73,7 @@ def assess(
     to_label: Annotated[
         str | None, Option(metavar="FILE.csv", help="Also write a sheet of target rows to label.")
     ] = None,
-    budget: Annotated[int, Option(metavar="N", help="How many rows that sheet has.")] = 50,
+    budget: Annotated[int, Option(metavar="N", help="How many rows that sheet asks you to label.")] = 50,
     fail_if_harmful: Annotated[
         bool, Option("--fail-if-harmful", help="Exit with status 1 if the shift is harmful.")
     ] = False,
@@ -93,12 +94,22 @@ def assess(
 @sharing(TEXT_FILES)
 def audit(
     sheet: Annotated[str, Argument(metavar="FILE.csv", help="A sheet from assess --to-label, filled in.")],
+    interactive: Annotated[
+        bool, Option("--interactive", help="Ask for each missing label here, until the verdict is settled.")
+    ] = False,
+    one_look: Annotated[
+        bool, Option("--one-look", help="Promise that this is the only look, for a narrower range of accuracy.")
+    ] = False,
     as_json: Json = False,
     quiet: Quiet = False,
     **shared: Any,
 ) -> None:
-    """Turn a few labelled target rows into an accuracy whose range is guaranteed."""
-    present(sg.audit(sheet, **shared), as_json, quiet)
+    """Turn a few labelled target rows into metrics whose ranges are guaranteed."""
+    if interactive:
+        from shiftgauge.cli.labelling import ask_for_labels
+
+        ask_for_labels(sheet, stop_early=not one_look, **shared)
+    present(sg.audit(sheet, one_look=one_look, **shared), as_json, quiet)
 
 
 @app.command(cls=Command)

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import re
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -51,7 +52,7 @@ def _group(panel: str, *options: tuple[str, Any, Any, str, str | None, str]) -> 
 
 COLUMNS = _group(
     "Columns",
-    ("label", str | None, None, "--label", "COL", "The source's label. In the target it is never read."),
+    ("label", str | None, None, "--label", "COL", "The source's label. In the target only --labels reads it."),
     (
         "domain",
         str | None,
@@ -165,6 +166,25 @@ MEASURED = _group(
     ("cost", str | None, None, "--cost", "FILE", "Each outcome's cost: true classes as rows, predicted as columns."),
     ("weight", str | None, None, "--weight", "COL", "How much each row counts in the metrics."),
 )
+EVIDENCE = _group(
+    "What you know of the target",
+    (
+        "labels",
+        list[str] | None,
+        None,
+        "--labels",
+        "FILE",
+        "Labels of some target rows: a table that --id matches, a filled sheet, or the target itself. Repeatable.",
+    ),
+    (
+        "target_shares",
+        list[str] | None,
+        None,
+        "--target-share",
+        "CLASS=P",
+        "A class's share of the target, such as yes=0.3 or yes=0.2..0.4. Repeatable.",
+    ),
+)
 DEVICE = _group("Running", ("device", str, "auto", "--device", "NAME", "auto, cpu, cuda or cuda:N."))
 FITTING = DEVICE + _group(
     "Running",
@@ -184,6 +204,9 @@ def sharing(*groups: list[inspect.Parameter]) -> Callable[[Callable[..., None]],
                 given |= {"types": _types(given["types"] or []), "drop": given["drop"] or ()}
             if "score" in given:
                 given["score"] = _scores(given["score"] or [])
+            if "target_shares" in given:
+                given["target_shares"] = _shares(given["target_shares"] or [])
+                given["labels"] = given["labels"] or None
             check_json(given["as_json"], *map(given.get, ("out", "report", "to_label")))
             command(**given)
 
@@ -200,6 +223,19 @@ def _scores(columns: list[str]) -> list[str] | dict[str, str]:
     """Column names, which may hold an equals sign themselves, unless each starts with a class of its own."""
     by_class = dict(column.split("=", 1) for column in columns if "=" in column)
     return by_class if len(by_class) == len(columns) > 1 else columns
+
+
+def _shares(pairs: list[str]) -> dict[str, Any]:
+    shares: dict[str, Any] = {}
+    for pair in pairs:
+        number = r"\s*(\d*\.?\d+(?:e-\d+)?)\s*(%?)\s*"
+        if not (parts := re.fullmatch(rf"(.+)={number}(?:(?:\.\.|-){number})?", pair)):
+            raise InputError(f"--target-share takes CLASS=P, such as yes=0.3, yes=30% or yes=0.2..0.4, not {pair!r}.")
+        if parts[1] in shares:
+            raise InputError(f"--target-share names {parts[1]!r} twice. Give each class once.")
+        ends = tuple(float(end) / (100 if parts[3] or parts[5] else 1) for end in (parts[2], parts[4]) if end)
+        shares[parts[1]] = ends if len(ends) == 2 else ends[0]
+    return shares
 
 
 def _types(pairs: list[str]) -> dict[str, str]:

@@ -67,13 +67,21 @@ class LabelledDomain(Domain):
 
 @dataclass(frozen=True, eq=False)
 class Study:
-    """Every domain of one call, typed and encoded together. ``score_columns`` names those of ``Domain.scores``."""
+    """Every domain of one call, typed and encoded together.
+
+    Attributes:
+        score_columns: names those of ``Domain.scores``.
+        target_ids: the target's identifiers as they are written, if a column was named for that.
+        unread_labels: whether the target came with a label column.
+    """
 
     schema: Schema
     sources: tuple[LabelledDomain, ...]
     target: Domain
     labelled_target: LabelledDomain | None = None
     score_columns: tuple[str, ...] = ()
+    target_ids: pd.Series | None = None
+    unread_labels: bool = False
 
 
 @dataclass(frozen=True, eq=False)

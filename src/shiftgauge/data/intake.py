@@ -84,7 +84,8 @@ def read_study(
         domains.append(LabelledDomain(**vars(rows), y=_codes(classes, labelled[-1])))
     warn_of_odd_classes(classes, {source.name: source.y for source in domains[:count]}, roles.label)
     known, columns = next(iter(domains[count + 1 :]), None), tuple(roles.scores[i] for i in order)
-    return Study(encoded.schema, tuple(domains[:count]), domains[count], known, columns)
+    ids = tables[count].columns[roles.id].rename(roles.id) if roles.id in tables[count].columns else None
+    return Study(encoded.schema, tuple(domains[:count]), domains[count], known, columns, ids, loaded.unread_labels)
 
 
 def _codes(classes: Array, table: Table) -> Array:

@@ -7,7 +7,7 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from shiftgauge.core.estimate import Estimate
+from shiftgauge.measures.performance.metrics import COST_TITLE, METRICS
 from shiftgauge.report import words
 from shiftgauge.report.words import count, percent
 from shiftgauge.results.adaptation import Adaptation
@@ -57,7 +57,7 @@ def _assessment(result: Assessment) -> Iterator[RenderableType]:
     yield _text(f"{verdict.name.upper()}: {verdict.headline}", f"bold {_COLOURS[result.verdict]}")
     yield _text(result.reason)
     yield ""
-    yield _labelled(("Next", words.advice(result)), ("To audit", words.AUDIT_STEPS))
+    yield _labelled(("Next", words.advice(result)), ("To label", words.labelling(result)))
     yield ""
     yield _table(
         ["Metric", ">Source", ">Target", ">Range", ">Drop", ">Range"],
@@ -70,6 +70,7 @@ def _assessment(result: Assessment) -> Iterator[RenderableType]:
         faults.append(("Fault", f"And {count(len(rest), 'more column')}; --json lists them all."))
     yield _labelled(
         *faults,
+        ("Evidence", words.evidence(result)),
         ("Belief", words.belief(result)),
         ("Baseline", words.majority(result)),
         ("PHD", words.disagreement(result)),
@@ -134,21 +135,33 @@ def _adaptation(result: Adaptation) -> Iterator[RenderableType]:
 
 
 def _audit(result: Audit) -> Iterator[RenderableType]:
-    yield _text(f"Accuracy on the target: {percent(result.accuracy.value)}", "bold")
-    if result.accuracy.low == result.accuracy.high:
-        yield _text(f"Every target row is labelled ({result.target_rows:,}), so this is the accuracy itself.")
-        return
-    yield _text(_range(result.accuracy))
+    if result.verdict is not None:
+        verdict = words.VERDICTS[result.verdict]
+        yield _text(f"{verdict.name.upper()}: {verdict.headline}", f"bold {_COLOURS[result.verdict]}")
+        yield _text(result.reason or "")
+        yield ""
+    rows, metrics = [], {"accuracy": result.accuracy} | result.metrics
+    for name in dict.fromkeys([result.metric, *metrics]):
+        metric, found = METRICS.get(name), metrics[name]
+        show = percent if metric is not None and not metric.is_loss else words.number
+        title, ends = COST_TITLE if metric is None else metric.title, f"{show(found.low)} to {show(found.high)}"
+        rows.append([title, show(found.value), ends, words.KINDS[found.kind]])
+    yield _table(["Metric", ">Target", ">95% range", "Range is"], rows)
     yield ""
-    lines = [("Labelled", f"{result.labelled_rows:,} of {count(result.target_rows, 'target row')}")]
+    lines = [("Positive", result.positive or "")]
+    if result.accuracy.low == result.accuracy.high:
+        whole = f"every target row ({result.target_rows:,}), so this is the accuracy itself"
+        yield _labelled(*lines, ("Labelled", whole))
+        return
+    lines.append(("Labelled", f"{result.labelled_rows:,} of {count(result.target_rows, 'target row')}"))
     if result.blank_rows or result.missing_rows:
-        unknown = f"{result.blank_rows:,} blank and {result.missing_rows:,} deleted"
-        lines.append(("Unknown", f"{unknown}. Each counts as possibly right and possibly wrong."))
-    yield _labelled(*lines, ("Holds", "whatever the shift, for the model that the sheet was drawn for"))
-
-
-def _range(estimate: Estimate) -> str:
-    return f"{words.span(estimate)} ({words.range_kind(estimate)})"
+        lines.append(("Unknown", f"{result.blank_rows:,} blank and {result.missing_rows:,} deleted"))
+    looks = "at this one look" if result._one_look else "however often you look"
+    lines.append(("Holds", f"whatever the shift, {looks}, for the model that the sheet was drawn for"))
+    if result.verdict == "unclear" and not result._one_look:
+        longer = "Run assess again with --labels and this sheet, and --to-label more.csv. Then audit that."
+        lines.append(("Next", "Label more rows, from the top, and look again." if result.blank_rows else longer))
+    yield _labelled(*lines)
 
 
 def _data(result: Assessment | Adaptation) -> str:
@@ -166,7 +179,8 @@ def _labelled(*lines: tuple[str, str]) -> Table:
     grid = Table.grid(padding=(0, 2))
     grid.add_column(min_width=8, max_width=30)
     for label, text in lines:
-        grid.add_row(_text(label, "bold"), _text(text))
+        if text:
+            grid.add_row(_text(label, "bold"), _text(text))
     return grid
 
 

@@ -20,32 +20,21 @@ class Wording(NamedTuple):
 
 
 VERDICTS = {
-    "no_shift": Wording(
-        "No shift",
-        "the target looks like the source",
-        "Keep using the model. A changed labelling rule would be invisible here, because no target "
-        "label was seen. To rule that out, label a few target rows and audit them.",
-    ),
-    "harmless": Wording(
-        "Harmless",
-        "whatever has moved, the model should hold up",
-        "Keep using the model. This estimate uses no target labels, so if the stakes are high, "
-        "label a few target rows and audit them.",
-    ),
+    "no_shift": Wording("No shift", "the target looks like the source", "Keep using the model."),
+    "harmless": Wording("Harmless", "whatever has moved, the model should hold up", "Keep using the model."),
     "harmful": Wording(
         "Harmful",
         "the model probably does worse on the target",
-        "Do not count on the source's figures. Confirm the drop by labelling a few target rows and "
-        "auditing them, and try shiftgauge adapt for a better model.",
+        "Do not count on the source's figures, and try shiftgauge adapt for a better model.",
     ),
-    "unclear": Wording(
-        "Unclear",
-        "without labels, there is no telling whether the model holds up",
-        "Label a few target rows and audit them. That gives an accuracy range that is guaranteed.",
-    ),
+    "unclear": Wording("Unclear", "there is no telling yet whether the model holds up", ""),
 }
-
-AUDIT_STEPS = "add --to-label sheet.csv, fill in true_label, then run: shiftgauge audit sheet.csv"
+# What labels would add to a verdict that rests on none.
+_WITHOUT_LABELS = {
+    "no_shift": "A changed labelling rule would be invisible here. To rule that out, label a few target rows.",
+    "harmless": "No target label was seen, so if the stakes are high, label a few rows.",
+    "harmful": "A few labelled target rows would confirm the drop.",
+}
 
 KINDS = {"exact": "guaranteed", "approximate": "approximate", "empirical": "empirical: no guarantee"}
 
@@ -108,31 +97,69 @@ def metric_key(result: Assessment) -> str:
     classes = "Precision, recall and their like are averaged over the classes"
     if result.positive is not None:
         classes = f"The positive class is '{printable(result.positive, 60)}'"
+    how = f"The source is measured and the target estimated, with a {range_kind(result.target_accuracy)}"
+    if is_measured(result):
+        how = "Every target row has a label, so both domains are measured"
     return (
-        f"{classes}. The source is measured and the target estimated, with a "
-        f"{range_kind(result.metrics[result.metric].target)}. A positive drop is worse, so for a loss it is a rise. "
+        f"{classes}. {how}. A positive drop is worse, so for a loss it is a rise. "
         "It is in points where the metric is a percentage."
     )
+
+
+def is_measured(result: Assessment) -> bool:
+    """Whether the target's figures come from a label for every row."""
+    return result.target_accuracy.kind == "exact"
 
 
 def majority(result: Assessment) -> str:
     """The accuracy that takes no model."""
     return (
         f"Always answering the source's commonest class has an accuracy of {percent(result.source_majority_accuracy)} "
-        f"on the source, and an estimated {percent(result.target_majority_accuracy)} on the target."
+        f"on the source, and {'an estimated ' * (not is_measured(result))}"
+        f"{percent(result.target_majority_accuracy)} on the target."
     )
 
 
 def belief(result: Assessment) -> str:
     """The explanations that the estimates rest on."""
     shown = [f"{name} ({weight:.0%})" for name, weight in result._explanations.items() if weight >= 0.005]
-    return f"The estimates weigh these accounts of the target: {'; '.join(shown)}."
+    return f"The estimates weigh these accounts of the target: {'; '.join(shown)}." if shown else ""
 
 
 def advice(result: Assessment) -> str:
     """What to do next."""
-    mend = "Check the columns with faults first. " * any(fault.relied_on for fault in result.faults)
-    return mend + VERDICTS[result.verdict].advice
+    parts = ["Check the columns with faults first."] * any(fault.relied_on for fault in result.faults)
+    parts.append(VERDICTS[result.verdict].advice)
+    if result.labels_needed is not None:
+        labels = count(result.labels_needed, "more label" if result.labelled_rows else "label")
+        parts.append(f"About {labels} would probably settle it.")
+        parts += ["If you know a class's share of the target, pass --target-share CLASS=P."] * (
+            not result._known_shares
+        )
+    elif result.verdict == "unclear":
+        parts.append("More labels alone would not settle it: look into the reason above.")
+    elif not result.labelled_rows:
+        parts.append(_WITHOUT_LABELS[result.verdict])
+    return " ".join(filter(None, parts))
+
+
+def labelling(result: Assessment) -> str:
+    """The commands that draw labels and take them. Nothing, if no row is left to label."""
+    if result.labelled_rows == result.target_rows:
+        return ""
+    sheet = f"after-{result.labelled_rows}.csv" if result.labelled_rows else "sheet.csv"
+    return (
+        f"Add --to-label {sheet} --budget {max(result.labels_needed or 50, 2)}, and fill in its true_label. Then put "
+        f"--labels {sheet} in their place or, for a guaranteed range, run: shiftgauge audit {sheet}"
+    )
+
+
+def evidence(result: Assessment) -> str:
+    """What was known of the target's labels. Nothing, if nothing was."""
+    parts = [f"The labels of {result.labelled_rows:,} of {count(result.target_rows, 'target row')}."] * bool(
+        result.labelled_rows
+    )
+    return " ".join(parts + ["The class shares that you gave."] * result._known_shares)
 
 
 def cell(value: object) -> str:

@@ -68,10 +68,13 @@ class Assessment(Reportable):
     _explanations: dict[str, float] = field(repr=False)
     _rows: ScoredRows = field(repr=False)
     _draw: Callable[[ScoredRows, int, PathLike | None], pd.DataFrame] = field(repr=False)
+    labelled_rows: int = 0
+    labels_needed: int | None = None
+    _known_shares: bool = field(default=False, repr=False)
     _inputs: tuple[Path, ...] = field(default=(), repr=False, compare=False)
 
     def rows_to_label(self, budget: int = 50, *, path: PathLike | None = None) -> pd.DataFrame:
-        """Draw target rows to label for ``audit``, indexed by position; also write them to ``path`` if given."""
+        """Draw target rows to label for ``labels=`` or ``audit``, indexed by position, and write them to ``path``."""
         if path is not None:
             check_output(path, self._inputs)
         return self._draw(self._rows, budget, path)

@@ -1,16 +1,19 @@
 """What ``audit`` returns."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from shiftgauge.belief.verdict import Verdict
 from shiftgauge.core.estimate import Estimate
 from shiftgauge.results.base import Result
 
 
 @dataclass(frozen=True, eq=False)
 class Audit(Result):
-    """The accuracy, over all the target's rows, of the model that a sheet was drawn for.
+    """The metrics, over all the target's rows, of the model that a sheet was drawn for.
 
     Attributes:
+        metric: the one that the rows were drawn for, and that the verdict is about.
+        verdict, reason: None for a sheet of format 1, which does not hold the source's value.
         drawn_rows: the rows that the sheet had when it was drawn: labelled, blank and missing together.
         blank_rows: still in the sheet, without a label.
         missing_rows: deleted from the sheet.
@@ -24,3 +27,9 @@ class Audit(Result):
     missing_rows: int
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
+    metric: str = "accuracy"
+    metrics: dict[str, Estimate] = field(default_factory=dict)
+    positive: str | None = None
+    verdict: Verdict | None = None
+    reason: str | None = None
+    _one_look: bool = field(default=True, repr=False)

@@ -1,8 +1,9 @@
 """The audit sheet: target rows for a person to label, with all that an audit needs in its own cells."""
 
+import itertools
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,53 +25,101 @@ from shiftgauge.data.read.options import ReadOptions, checked
 from shiftgauge.data.read.table import Expected, Table
 from shiftgauge.storage.cells import LONGEST_CELL, inert
 from shiftgauge.storage.fingerprint import has_fingerprint
-from shiftgauge.storage.sheet_key import Design, Key, damaged, format_key, parse_key
+from shiftgauge.storage.sheet_key import Design, Draw, Key, damaged, format_key, parse_key
 from shiftgauge.storage.sheet_labels import BLANK, read_labels, without_marker
-from shiftgauge.storage.sheet_marks import MARKS, check_marks, row_marks
+from shiftgauge.storage.sheet_marks import MARKS, check_marks, check_order, row_marks
+from shiftgauge.storage.sheet_plan import Plan, parse_plan
 
-ROW, LABEL, CLASSES, KEY = "target_row", "true_label", "audit_classes", "audit_key"
+ROW, LABEL, CLASSES, PLAN, KEY = "target_row", "true_label", "audit_classes", "audit_plan", "audit_key"
 
 _EXPECTED = Expected(names=(LABEL, CLASSES, KEY))
-_SEPARATORS = {".csv": ",", ".tsv": "\t"}
-_OWN_NAME = re.compile(r"targetrow|truelabel|auditkey|auditmarks|auditclasses\d*")
+SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_OWN_NAME = re.compile(r"targetrow|truelabel|auditkey|auditmarks|audit(classes|plan)\d*")
 
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """A sheet as it was read: each drawn row that is still in it, once.
+    """A sheet as it was read: each drawn row that is still in it, once, and from version 2 in the order drawn.
 
     Attributes:
+        keys: each row's ``Key`` if the design is version 1's, and its ``Draw`` if it is a plan.
         typed: each row's label as it was written.
         labels: its class code, or one of the codes of ``sheet_labels``.
     """
 
-    design: Design
-    keys: tuple[Key, ...]
+    design: Design | Plan
+    keys: tuple[Any, ...]
     typed: Array
     labels: Array
 
+    @property
+    def drawn(self) -> int:
+        """How many rows it was drawn with."""
+        return sum(self.design.drawn) if isinstance(self.design, Design) else max(key.drawn for key in self.keys)
 
-def blank_sheet(keys: Sequence[Key], shown: pd.DataFrame) -> pd.DataFrame:
-    """The sheet for these rows, indexed by position. ``shown`` is what the person who labels them sees."""
-    columns: dict[str, Any] = {LABEL: np.full(len(keys), None)}
+    @property
+    def reached(self) -> int:
+        """How many rows were due to be labelled: up to the last one that is, or in version 1 all."""
+        if isinstance(self.design, Design):
+            return self.drawn
+        return max(key.number for key, label in zip(self.keys, self.labels, strict=True) if label != BLANK)
+
+    @property
+    def target_rows(self) -> int:
+        """How many rows its target has."""
+        return sum(self.design.sizes) if isinstance(self.design, Design) else self.design.target_rows
+
+    def check_target(self, target: Domain) -> None:
+        """Refuse any target but the one that it was drawn from."""
+        if self.target_rows != len(target) or not has_fingerprint(target, self.design.target):
+            raise InputError(
+                f"The sheet was drawn from another target than {target.name}, or from its rows in another order. "
+                f"Pass the target that it was drawn from ({counted(self.target_rows, 'row')}), unchanged."
+            )
+
+    def filled(self) -> tuple[Array, list[str]]:
+        """The positions of its labelled rows in the target, and the name of each one's class."""
+        filled = np.flatnonzero(self.labels != BLANK)
+        names = [
+            self.design.classes[code] if code >= 0 else without_marker(text)
+            for code, text in zip(self.labels[filled], self.typed[filled], strict=True)
+        ]
+        return np.array([self.keys[i].row for i in filled]), names
+
+
+def is_own_column(name: str) -> bool:
+    """Whether a column of this name is one of the sheet's own, and no data."""
+    return bool(_OWN_NAME.fullmatch(name_key(name)))
+
+
+def new_sheet(plan: Plan, keys: Sequence[Draw], shown: pd.DataFrame, known: Mapping[int, str]) -> pd.DataFrame:
+    """The sheet for these rows, indexed by position.
+
+    Args:
+        shown: what the person who labels them sees.
+        known: the labels that some rows already have, by position.
+    """
+    labels = np.array([inert(known.get(key.row)) for key in keys], object)
+    columns: dict[str, Any] = {LABEL: pd.Series(labels, index=[key.row for key in keys], dtype=object)}
     for name, cells in shown.items():
         name = inert(tidy(str(name)))
-        while name in columns or _OWN_NAME.fullmatch(name_key(name)):
+        while name in columns or is_own_column(name):
             name += " (data)"
         columns[name] = cells.array if cells.dtype.kind in "biufmM" else [inert(cell) for cell in cells]
     if data := {name: cells for name, cells in columns.items() if name != LABEL}:
         columns[MARKS] = row_marks(pd.DataFrame(data))
-    for number, classes in enumerate(_in_cells(keys[0].design.classes), 1):
-        columns[CLASSES if number == 1 else f"{CLASSES}_{number}"] = classes
-    columns[KEY] = [format_key(key) for key in keys]
+    parts = ["p" + plan.text[start : start + LONGEST_CELL] for start in range(0, len(plan.text), LONGEST_CELL)]
+    for name, cells in ((CLASSES, _in_cells(plan.classes)), (PLAN, parts)):
+        columns |= zip(_numbered(name), cells, strict=False)
+    columns[KEY] = [format_key(key, plan.classes) for key in keys]
     return pd.DataFrame(columns, index=pd.Index([key.row for key in keys], name=ROW))
 
 
 def write_sheet(sheet: pd.DataFrame, path: PathLike) -> None:
-    """Write a blank sheet, with the byte-order mark by which spreadsheets know UTF-8."""
+    """Write a new sheet, with the byte-order mark by which spreadsheets know UTF-8."""
     check_sheet_path(path)
     with atomic(path) as new:
-        sheet.to_csv(new, sep=_SEPARATORS.get(Path(path).suffix.lower(), ","), encoding="utf-8-sig", errors="replace")
+        sheet.to_csv(new, sep=SEPARATORS.get(Path(path).suffix.lower(), ","), encoding="utf-8-sig", errors="replace")
 
 
 def check_sheet_path(path: PathLike) -> None:
@@ -79,7 +128,7 @@ def check_sheet_path(path: PathLike) -> None:
     if is_stream(path):
         return
     path = Path(path).expanduser()
-    if path.suffix.lower() not in _SEPARATORS:
+    if path.suffix.lower() not in SEPARATORS:
         raise InputError(f"The sheet is written as CSV, so {path} should end in .csv (or .tsv).")
     if not path.exists() or not path.stat().st_size:
         return
@@ -105,8 +154,8 @@ def is_sheet(given: Any, *, separator: str | None = None, encoding: str | None =
     return table.find(KEY) is not None
 
 
-def read_sheet(given: Any, *, separator: str | None = None, encoding: str | None = None) -> Sheet:
-    """A filled sheet from a DataFrame or a file, in any order of rows and columns."""
+def read_sheet(given: Any, *, separator: str | None = None, encoding: str | None = None, blank: bool = False) -> Sheet:
+    """A sheet from a DataFrame or a file, in any order of rows and columns. It needs a label, unless ``blank``."""
     table = load(given, "The sheet", _EXPECTED, _reading(separator, encoding))
     if absent := [name for name in (KEY, CLASSES, LABEL) if table.find(name) is None]:
         raise InputError(
@@ -115,15 +164,17 @@ def read_sheet(given: Any, *, separator: str | None = None, encoding: str | None
         )
     cells = zip(_texts(table, KEY), _texts(table, LABEL), strict=True)
     table = table.take(np.flatnonzero([bool(key or label) for key, label in cells]))
-    if not any(typed := _texts(table, LABEL)):
+    if not any(typed := _texts(table, LABEL)) and not (blank and typed):
         raise InputError(f"{table.where} has no labels yet. Fill in its {LABEL} column, and save it.")
-    keys, places = _keys(table), [table.place(i) for i in range(len(table))]
+    (design, keys), places = _keys(table), [table.place(i) for i in range(len(table))]
     check_marks(table)
-    labels = read_labels(typed, keys[0].design.classes, places, table.where)
-    if (labels == BLANK).all():
+    labels = read_labels(typed, design.classes, places, table.where)
+    if isinstance(design, Plan):
+        check_order(np.array([key.number for key in keys]), labels, table.where)
+    if (labels == BLANK).all() and not blank:
         raise InputError(f"{table.where} has only {listed(set(typed) - {''})} for labels. Fill in its {LABEL} column.")
     once = _without_repeats(table, keys, labels)
-    return Sheet(keys[0].design, tuple(keys[i] for i in once), np.array(typed, object)[once], labels[once])
+    return Sheet(design, tuple(keys[i] for i in once), np.array(typed, object)[once], labels[once])
 
 
 def filled_rows(
@@ -131,24 +182,14 @@ def filled_rows(
 ) -> tuple[Array, Array]:
     """The positions of a sheet's labelled rows in the target, and their labels, from ``schema.classes``."""
     sheet = read_sheet(given, separator=separator, encoding=encoding)
-    rows = sum(sheet.design.sizes)
-    if rows != len(target) or not has_fingerprint(target, sheet.design.target):
-        raise InputError(
-            f"The sheet was drawn from another target than {target.name}, or from its rows in another order. "
-            f"Pass the target that it was drawn from ({counted(rows, 'row')}), unchanged."
-        )
-    filled = np.flatnonzero(sheet.labels != BLANK)
-    names = [
-        sheet.design.classes[code] if code >= 0 else without_marker(text)
-        for code, text in zip(sheet.labels[filled], sheet.typed[filled], strict=True)
-    ]
+    sheet.check_target(target)
+    positions, names = sheet.filled()
     codes = class_codes(schema.classes, names)
     unknown = listed(dict.fromkeys(name for name, code in zip(names, codes, strict=True) if code < 0))
     if (codes < 0).all():
         raise InputError(f"The source has none of the sheet's classes, {unknown}. Check --label.")
     if unknown:
         warn(f"Left out the sheet's rows labelled {unknown}: the source has no such class.")
-    positions = np.array([sheet.keys[i].row for i in filled])
     return positions[codes >= 0], schema.classes[codes[codes >= 0]]
 
 
@@ -169,38 +210,47 @@ def _texts(table: Table, name: str) -> list[str]:
     return [cells.texts[code].strip() for code in cells.codes]
 
 
-def _classes(table: Table) -> tuple[str, ...]:
-    classes: list[str] = []
-    name, number = CLASSES, 1
-    while table.find(name) is not None:
-        try:
-            classes += map(str, json.loads(next(filter(None, _texts(table, name)), "")))
-        except (ValueError, TypeError):
-            raise damaged(table.where) from None
-        number += 1
-        name = f"{CLASSES}_{number}"
-    return tuple(classes)
+def _numbered(name: str) -> Iterator[str]:
+    return (name if number == 1 else f"{name}_{number}" for number in itertools.count(1))
 
 
-def _keys(table: Table) -> list[Key]:
-    classes, keys = _classes(table), []
+def _shared(table: Table, name: str) -> list[str]:
+    """The cells of a value that every row repeats, which may go on in numbered columns."""
+    names = itertools.takewhile(table.find, _numbered(name))
+    return [next(filter(None, _texts(table, each)), "") for each in names]
+
+
+def _keys(table: Table) -> tuple[Design | Plan, list[Any]]:
+    try:
+        classes = tuple(str(name) for cell in _shared(table, CLASSES) for name in json.loads(cell))
+    except (ValueError, TypeError):
+        raise damaged(table.where) from None
+    keys: list[Key | Draw] = []
     shown_rows = _texts(table, ROW) if table.find(ROW) else [""] * len(table)
     for i, (text, shown_row) in enumerate(zip(_texts(table, KEY), shown_rows, strict=True)):
         place = f"{table.where}, {table.place(i)}"
         if not text:
             raise InputError(f"{place} has a label and no {KEY}. Only drawn rows count, so remove it.")
         keys.append(key := parse_key(text, classes, place))
-        if key.design != keys[0].design:
+        if _origin(key) != _origin(keys[0]):
             raise InputError(f"{place} is from another sheet than {table.place(0)}. Audit each sheet alone.")
         if shown_row and str(key.row) not in (value_key(shown_row), re.sub(r"\D", "", shown_row)):
             raise InputError(
                 f"{place}: {ROW} is {shown_row}, but its {KEY} belongs to row {key.row}. Some columns were "
                 "sorted without the others. Undo that, and sort whole rows only."
             )
-    return keys
+    if isinstance(keys[0], Key):
+        return keys[0].design, keys
+    if table.find(PLAN) is None:
+        raise InputError(f"{table.where} has no column {PLAN!r}. Restore it from the blank sheet.")
+    return parse_plan("".join(cell[1:] for cell in _shared(table, PLAN)), classes, keys[0].plan, table.where), keys
 
 
-def _without_repeats(table: Table, keys: Sequence[Key], labels: Array) -> list[int]:
+def _origin(key: Key | Draw) -> Design | str:
+    return key.design if isinstance(key, Key) else key.plan
+
+
+def _without_repeats(table: Table, keys: Sequence[Key | Draw], labels: Array) -> list[int]:
     kept: dict[int, int] = {}
     for i, key in enumerate(keys):
         first = kept.setdefault(key.row, i)
@@ -213,4 +263,4 @@ def _without_repeats(table: Table, keys: Sequence[Key], labels: Array) -> list[i
             )
     if repeats := len(keys) - len(kept):
         warn(f"{table.where} repeats {counted(repeats, 'row')}. Each target row was counted once.")
-    return [kept[row] for row in sorted(kept)]
+    return sorted(kept.values(), key=lambda i: getattr(keys[i], "number", keys[i].row))

@@ -1,25 +1,30 @@
-"""The key in each row of an audit sheet. It holds the whole design, so any rows can be moved or deleted.
+"""The key in each row of an audit sheet. With it, any rows can be moved or deleted.
 
-Version 1, which every release must go on reading::
+Every release must go on reading both versions. The first holds its whole design, and the second points to a plan::
 
     v1:ROW:STRATUM:PREDICTED:SIZE0:DRAWN0:SIZE1:DRAWN1:TARGET:DRAW:CHECK
+    v2:NUMBER:DRAWN:ROW:PLAN:HIDDEN:CHECK
 """
 
+import hashlib
 import json
 import re
 import unicodedata
 import zlib
 from dataclasses import dataclass
 
+import numpy as np
+
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.types import Array
 from shiftgauge.data.read.limits import MAX_ROWS
 
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True)
 class Design:
-    """What all the rows of one sheet share.
+    """What all the rows of one sheet of version 1 share.
 
     Attributes:
         classes: the model's classes, as text.
@@ -37,7 +42,7 @@ class Design:
 
 @dataclass(frozen=True)
 class Key:
-    """One drawn row: its position in the target, its stratum, and the model's class code for it."""
+    """One drawn row of version 1: its position in the target, its stratum, and the model's class code for it."""
 
     design: Design
     row: int
@@ -45,30 +50,38 @@ class Key:
     predicted: int
 
 
+@dataclass(frozen=True)
+class Draw:
+    """One drawn row of version 2.
+
+    Attributes:
+        number, drawn: its place in the order of the draw, from 1, and how many rows its sheet was drawn with.
+        row: its position in the target.
+        plan: the checksum of the sheet's plan.
+        values: its weight, and then the model's scores for it, if it has any.
+    """
+
+    number: int
+    drawn: int
+    row: int
+    plan: str
+    values: tuple[float, ...]
+
+
 def checksum(content: bytes) -> str:
     """Eight hexadecimal digits. They guard against accidents, not forgery."""
     return f"{zlib.crc32(content):08x}"
 
 
-def format_key(key: Key) -> str:
-    """A key as text that no spreadsheet takes for a number, a date or a formula."""
-    design = key.design
-    counts = [n for pair in zip(design.sizes, design.drawn, strict=True) for n in pair]
-    parts = [
-        f"v{VERSION}",
-        key.row,
-        key.stratum,
-        key.predicted,
-        *counts,
-        ".".join(design.target),
-        design.draw,
-    ]
-    body = ":".join(map(str, parts))
-    return f"{body}:{_check(body, design.classes)}"
+def format_key(key: Draw, classes: tuple[str, ...]) -> str:
+    """A key as text that no spreadsheet takes for a number, a date or a formula, and that sorts as it was drawn."""
+    hidden = _masked(np.array(key.values, "<f8").view(np.uint8), key.plan, key.number).tobytes().hex()
+    body = f"v2:{key.number:0{len(str(key.drawn))}}:{key.drawn}:{key.row}:{key.plan}:{hidden}"
+    return f"{body}:{_check(body, classes)}"
 
 
-def parse_key(text: str, classes: tuple[str, ...], place: str) -> Key:
-    """The key that ``format_key`` wrote, for a sheet with these classes."""
+def parse_key(text: str, classes: tuple[str, ...], place: str) -> Key | Draw:
+    """A key of either version, for a sheet with these classes."""
     text = text.strip().lower()
     if (version := re.match(r"v(\d{1,4}):", text)) and int(version[1]) > VERSION:
         raise InputError(f"{place}: this sheet was drawn by a newer shiftgauge. Upgrade it.")
@@ -79,15 +92,24 @@ def parse_key(text: str, classes: tuple[str, ...], place: str) -> Key:
         design = Design(classes, (size0, size1), (drawn0, drawn1), target, parts[4])
         if row < size0 + size1 <= MAX_ROWS and stratum < 2 and drawn0 <= size0 and drawn1 <= size1:
             return Key(design, row, stratum, predicted)
+    parts = re.fullmatch(r"(v2:(\d{1,9}):(\d{1,9}):(\d{1,9}):([0-9a-f]{8}):((?:[0-9a-f]{16})+)):([0-9a-f]+)", text)
+    if parts and parts[7] == _check(parts[1], classes) and 0 < int(parts[2]) <= int(parts[3]):
+        values = _masked(np.frombuffer(bytes.fromhex(parts[6]), np.uint8), parts[5], int(parts[2])).view("<f8")
+        return Draw(int(parts[2]), int(parts[3]), int(parts[4]), parts[5], tuple(values.tolist()))
     raise damaged(place)
 
 
 def damaged(place: str) -> InputError:
     """The refusal of a sheet whose own columns were changed."""
     return InputError(
-        f"{place}: audit_key or audit_classes has been edited, or read in the wrong --encoding. Restore both "
-        "from the blank sheet; the command that drew it, with the same seed, draws it again."
+        f"{place}: audit_key, audit_plan or audit_classes has been edited, or read in the wrong --encoding. Restore "
+        "them from the blank sheet; the command that drew it, with the same seed, draws it again."
     )
+
+
+def _masked(content: Array, plan: str, number: int) -> Array:
+    """Bytes that tell the eye nothing, or the original ones again. This keeps no secret from a program."""
+    return content ^ np.frombuffer(hashlib.shake_128(f"{plan}:{number}".encode()).digest(len(content)), np.uint8)
 
 
 def _check(body: str, classes: tuple[str, ...]) -> str:

@@ -1,4 +1,4 @@
-"""Noticing that a sheet's data column was sorted alone, so that rows were labelled from other rows' values.
+"""Noticing that one column of a sheet was sorted alone, so that labels and rows no longer belong together.
 
 Each row holds a mark of each of its cells. A spreadsheet that rewrites a cell changes its mark, which proves nothing.
 Sorting leaves a column's marks as they were, on other rows.
@@ -8,15 +8,20 @@ import re
 import zlib
 from collections import Counter
 
+import numpy as np
 import pandas as pd
+from scipy.special import gammaln
 
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.types import Array
 from shiftgauge.data.notation.numbers import read_number
 from shiftgauge.data.notation.words import name_key
 from shiftgauge.data.parse.cells import Cells
 from shiftgauge.data.read.table import Table
+from shiftgauge.storage.sheet_labels import BLANK
 
 MARKS = "audit_marks"
+_LEAST_CHANCE = 1e-4
 
 
 def row_marks(data: pd.DataFrame) -> list[str]:
@@ -39,6 +44,19 @@ def check_marks(table: Table) -> None:
                 f"{table.where}, {table.place(min(moved))}: the column {name!r} holds another row's value. Some "
                 "columns were sorted without the others. Undo that, check the labels, and sort whole rows only."
             )
+
+
+def check_order(numbers: Array, labels: Array, where: str) -> None:
+    """Refuse labels that stand class by class, beyond chance, while their rows stand as they were drawn."""
+    filled = labels[labels != BLANK]
+    counts = np.unique(filled, return_counts=True)[1]
+    if (np.diff(numbers) < 0).any() or np.count_nonzero(np.diff(filled)) >= len(counts):
+        return
+    if gammaln(len(counts) + 1) + gammaln(counts + 1).sum() - gammaln(len(filled) + 1) < np.log(_LEAST_CHANCE):
+        raise InputError(
+            f"{where}: the labels are in order, and their rows are still in the random order of the draw. The column "
+            "'true_label' was sorted without the others. Undo that, and sort whole rows only."
+        )
 
 
 def _marks(column: pd.Series) -> list[str]:

@@ -1,11 +1,13 @@
 """``assess``: has the data moved, does that matter to the model, and how well will it do?"""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any, Unpack
 
 from shiftgauge.belief import verdict
 from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.comparison import Comparison
+from shiftgauge.belief.evidence.informed import Informed
 from shiftgauge.belief.explanations.registry import explanations_of
 from shiftgauge.belief.reference import Reference
 from shiftgauge.belief.shift_tests import shift_p_value
@@ -14,15 +16,17 @@ from shiftgauge.core.outputs import PathLike
 from shiftgauge.data.intake import read_study
 from shiftgauge.data.parse.costs import read_costs
 from shiftgauge.data.parse.score_classes import Score, asked_scores
+from shiftgauge.data.parse.shares import asked_shares
+from shiftgauge.data.read.inputs import is_path
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.diagnosis.faults import find_faults, output_faults
 from shiftgauge.methods.effort import Settings
 from shiftgauge.models.user import Consulted
 from shiftgauge.results.assessment import Assessment
 from shiftgauge.storage.sheet import check_sheet_path
-from shiftgauge.workflows.assessment import findings, given_model, measuring, phd
+from shiftgauge.workflows.assessment import findings, given_evidence, given_model, measuring, phd
 from shiftgauge.workflows.assessment.outputs import outputs_of
-from shiftgauge.workflows.audit_rows import check_budget, rows_to_label
+from shiftgauge.workflows.audit_rows import Asked, check_budget, rows_to_label
 from shiftgauge.workflows.call import call, check_outputs, paths_in
 
 
@@ -40,6 +44,8 @@ def assess(
     metric: str | Callable[..., float] | None = None,
     cost: Any = None,
     weight: str | int | None = None,
+    labels: Any = None,
+    target_shares: Mapping[Any, float | tuple[float, float]] | None = None,
     partner: Any = "auto",
     tolerance: float = 0.05,
     report: PathLike | None = None,
@@ -74,6 +80,9 @@ def assess(
         metric: what the verdict is about: a name, by default "accuracy", or a function of labels and answers.
         cost: what each outcome costs, with true classes as rows: a file, a frame or a dict of dicts.
         weight: a column that says how much each row counts in the metrics.
+        labels: those of some target rows: a Series on its index, a table or file that ``id`` matches, or a filled
+            audit sheet; or a list of these. See docs/evidence.md.
+        target_shares: for some classes or all, the share of the target that has it, or a (least, most) pair.
         partner: what PHD pairs the model with: "auto", "vat", "pnu", or a model of your own.
         tolerance: the drop that is still harmless. 0.05 is five points, or 5% of a log loss or a cost.
         report, to_label: files to write the HTML report and an audit sheet of ``budget`` rows to.
@@ -82,11 +91,21 @@ def assess(
     """
     settings, scores = Settings(effort, seed, device), asked_scores(score)[1]
     measuring.check_options(metric, cost, threshold, prediction, tolerance)
+    shares = asked_shares(target_shares)
     if model is not None and (prediction is not None or scores):
         raise InputError("Give --model, or its outputs as --prediction and --score, not both.")
     named = model, transform
     model, transform = (given_model.opened(each, device) for each in named)
-    inputs = paths_in(source, None if domain is not None else target, *named, model, cost, encoder)
+    files = filter(is_path, given_evidence.several(labels))
+    inputs = paths_in(
+        source,
+        None if domain is not None else target,
+        *named,
+        model,
+        cost,
+        encoder,
+        *files,
+    )
     check_outputs([report, to_label], inputs)
     if to_label is not None:
         check_budget(budget)
@@ -95,6 +114,7 @@ def assess(
         columns: dict[str, Any] = {"label": label, "domain": domain, "group": group, "id": id, "time": time}
         columns |= {"prediction": prediction, "score": score, "weight": weight, "drop": drop}
         study = read_study(source, target, **columns, encoder=encoder, device=device, **reading)
+        evidence, known = given_evidence.read_evidence(labels, shares, study, target, reading)
         # The user's model goes first, so that a fault in it is met before any training.
         phd.check_partner(partner, model, len(study.schema.classes))
         study, model = given_model.consulted(study, model, transform)
@@ -106,18 +126,25 @@ def assess(
         outputs = outputs_of(comparison, model, prediction, scores, focus, threshold)
         main, allowed = measuring.choose_metrics(outputs, metric, costs, focus, reference)
         belief = Belief(comparison, explanations_of(comparison), outputs.on_source, outputs.on_target)
-        metrics, by_class, collapsed = findings.figures(belief, outputs, allowed, focus)
+        informed = None if evidence is None else Informed(belief, evidence, outputs.everywhere)
+        found = findings.figures(belief, informed, outputs, allowed, focus)
+        metrics, by_class = found.metrics, found.classes
         paired = phd.pair(comparison, outputs, partner)
 
         faults = output_faults(outputs.on_source, outputs.on_target, comparison.units, prediction, study.score_columns)
         faults += find_faults(comparison, outputs.on_source, outputs.respond, outputs.reads_raw)
-        objections = findings.fault_objections(faults) + (collapsed if metric is None and outputs.decides else [])
+        objections = findings.fault_objections(faults) + (found.collapsed if metric is None and outputs.decides else [])
         objections += model.objections if isinstance(model, Consulted) else ()
         p_value = shift_p_value(belief, one_model=outputs.fixed)
-        decision, reason = verdict.decide(metrics[main.name], tolerance, p_value, min(comparison.units), objections)
+        if informed is None:
+            decision, reason = verdict.decide(metrics[main.name], tolerance, p_value, min(comparison.units), objections)
+        else:
+            decision, reason = given_evidence.judge(informed, metrics[main.name], tolerance, p_value, objections)
+        needed = found.labels_needed(main, tolerance, len(study.target) - len(known)) if decision == "unclear" else None
         findings.warn_of_faults(faults)
         findings.warn_of_doubtful_model(belief, metrics["accuracy"], outputs, metric is None)
 
+        aim = findings.audit_aim(found, outputs, main, allowed, focus, costs, tolerance)
         commonest = max(by_class, key=lambda each: each.source_share)
         result = Assessment(
             verdict=decision,
@@ -127,6 +154,8 @@ def assess(
             metrics={each.name: metrics[each.name] for each in allowed},
             positive=None if focus is None else classes.tolist()[focus],
             faults=tuple(faults),
+            labelled_rows=len(known),
+            labels_needed=needed,
             source_accuracy=metrics["accuracy"].source,
             target_accuracy=metrics["accuracy"].target,
             accuracy_drop=metrics["accuracy"].drop,
@@ -142,7 +171,8 @@ def assess(
             phd_p_value=paired.p_value,
             partner=paired.partner,
             panel=belief.learners,
-            _explanations=belief.explanation_weights,
+            _explanations=(informed or belief).explanation_weights,
+            _known_shares=evidence is not None and evidence.shares is not None,
             model_name=outputs.name,
             source_name=reference.source.name,
             target_name=study.target.name,
@@ -153,7 +183,7 @@ def assess(
             model=outputs.model,
             predictions=classes[outputs.everywhere.codes],
             _rows=findings.scored_rows(belief, outputs),
-            _draw=rows_to_label,
+            _draw=partial(rows_to_label, asked=Asked(*aim, known)),
             _inputs=inputs,
         )
         if to_label is not None:

@@ -1,66 +1,146 @@
-"""From a filled sheet to an accuracy whose range is guaranteed."""
+"""From a filled sheet to metrics whose ranges are guaranteed."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from shiftgauge.belief.ranges import with_drop
+from shiftgauge.belief.verdict import Verdict, decide
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.estimate import Estimate
 from shiftgauge.core.notes import collect, note, warn
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import counted, listed
-from shiftgauge.measures.audit.interval import Stratum, audit_estimate, audit_interval
+from shiftgauge.measures.audit.aim import Aim, accuracy_at_one_look
+from shiftgauge.measures.audit.strata import Draws, Urn
+from shiftgauge.measures.audit.two_strata import Stratum, audit_estimate, audit_interval
 from shiftgauge.results.audit import Audit
 from shiftgauge.storage.sheet import Sheet, read_sheet
+from shiftgauge.storage.sheet_key import Design
 from shiftgauge.storage.sheet_labels import BLANK, NEW, UNRECOGNISED
+from shiftgauge.storage.sheet_plan import Plan
 
 
-def audit(sheet: pd.DataFrame | PathLike, *, separator: str | None = None, encoding: str | None = None) -> Audit:
-    """The accuracy on the whole target of the model that a sheet was drawn for.
+def audit(
+    sheet: pd.DataFrame | PathLike, *, one_look: bool = False, separator: str | None = None, encoding: str | None = None
+) -> Audit:
+    """The metrics, on the whole target, of the model that a sheet was drawn for.
 
-    The 95% interval holds whatever the shift. Blank and deleted rows count as possibly right and possibly
-    wrong, so they widen it.
+    A guaranteed 95% interval holds whatever the shift, however often you look and whenever you stop. Label the rows
+    from the top: one that is skipped counts as possibly right and possibly wrong, and so widens it.
 
     Args:
         sheet: what ``Assessment.rows_to_label`` gave, with "true_label" filled in, or its file.
+        one_look: a promise that the budget was fixed first and that this is the only look. It narrows accuracy's range.
         separator: a text file's separator, if it is not found by itself.
         encoding: a text file's encoding, if it is not UTF-8.
     """
     with collect() as log:
         filled = read_sheet(sheet, separator=separator, encoding=encoding)
-        labels, drawn = filled.labels, sum(filled.design.drawn)
-        blank, missing = int((labels == BLANK).sum()), drawn - len(labels)
-        accuracy = audit_interval(*_strata(filled, undecided=np.isin(labels, [BLANK, UNRECOGNISED])))
-        value = audit_estimate(*_strata(filled, undecided=labels == BLANK))
-        _tell(filled, blank + missing)
+        plan, blank = filled.design, int((filled.labels == BLANK).sum())
+        found: dict[str, Any] = {"metric": "accuracy", "verdict": None, "reason": None, "positive": None}
+        if isinstance(plan, Design):
+            metrics, one_look = {"accuracy": _first_format(filled, plan)}, True
+        else:
+            metrics = _estimates(filled, plan, plan.aim.metrics, one_look)
+            found["metric"], positive = plan.aim.metric, plan.aim.positive
+            found["positive"] = None if positive is None else plan.classes[positive]
+            found["verdict"], found["reason"] = _verdict(plan.aim, metrics[plan.aim.metric])
+        _tell(filled, one_look)
     return Audit(
-        accuracy=replace(accuracy, value=float(np.clip(value, accuracy.low, accuracy.high))),
-        target_rows=sum(filled.design.sizes),
-        drawn_rows=drawn,
-        labelled_rows=len(labels) - blank,
+        accuracy=metrics["accuracy"],
+        metrics=metrics,
+        **found,
+        target_rows=filled.target_rows,
+        drawn_rows=filled.drawn,
+        labelled_rows=len(filled.labels) - blank,
         blank_rows=blank,
-        missing_rows=missing,
+        missing_rows=filled.drawn - len(filled.labels),
         notes=tuple(log.notes),
         warnings=tuple(log.warnings),
+        _one_look=one_look,
     )
 
 
-def _strata(sheet: Sheet, undecided: Array) -> list[Stratum]:
-    stratum = np.array([key.stratum for key in sheet.keys])
-    right = sheet.labels == [key.predicted for key in sheet.keys]
-    wrong = ~right & ~undecided
-    return [
-        Stratum(size, drawn, int(right[stratum == h].sum()), int(wrong[stratum == h].sum()))
-        for h, (size, drawn) in enumerate(zip(sheet.design.sizes, sheet.design.drawn, strict=True))
-    ]
+def is_settled(sheet: Sheet) -> bool:
+    """Whether the verdict is clear, by an interval that allows stopping at the first such look."""
+    plan = sheet.design
+    if isinstance(plan, Design) or not plan.aim.ratios(plan.aim.metric, plan.strata) or (sheet.labels == BLANK).all():
+        return False
+    estimate = _estimates(sheet, plan, (plan.aim.metric,), one_look=False)[plan.aim.metric]
+    return _verdict(plan.aim, estimate)[0] in ("harmless", "harmful")
 
 
-def _tell(sheet: Sheet, unlabelled: int) -> None:
-    if unlabelled:
+def _estimates(sheet: Sheet, plan: Plan, names: tuple[str, ...], one_look: bool) -> dict[str, Estimate]:
+    """A label that is no class is a mistake for the single figure, and could be anything for the interval."""
+    (draws, scores), other = _draws(sheet, plan), len(plan.classes)
+    strange, draws = draws.y == UNRECOGNISED, replace(draws, y=np.where(draws.y == NEW, other, draws.y.clip(-1)))
+    found = {name: plan.aim.estimate(name, draws, scores) for name in names}
+    if one_look:
+        if plan.weighted or plan.aim.metric != "accuracy":
+            raise InputError("--one-look is for a sheet that was drawn for accuracy, without weights. Leave it out.")
+        found["accuracy"] = accuracy_at_one_look(draws)
+    if strange.any():
+        mistaken = replace(draws, y=np.where(strange, other, draws.y))
+        found = {name: _about(own, plan.aim.estimate(name, mistaken, scores).value) for name, own in found.items()}
+    return found
+
+
+def _draws(sheet: Sheet, plan: Plan) -> tuple[Draws, Array | None]:
+    """The draws replayed, with the sheet's own codes for labels. They end at a deleted row of unknown weight."""
+    values, y = np.ones((sheet.drawn, len(sheet.keys[0].values))), np.full(sheet.drawn, BLANK)
+    places = np.array([key.number - 1 for key in sheet.keys])
+    values[places], y[places] = [key.values for key in sheet.keys], sheet.labels
+    count = int(np.setdiff1d(np.arange(sheet.drawn + 1), places)[0]) if plan.weighted else sheet.drawn
+    if ignored := int((y[count:] != BLANK).sum()):
         warn(
-            f"{unlabelled:,} of the {sum(sheet.design.drawn):,} drawn rows are blank or deleted. "
+            f"Draw {count + 1} was deleted, and its weight with it, so {counted(ignored, 'later label')} cannot count."
+        )
+    urn, strata = Urn(plan.strata, plan.seed), []
+    for weight, stratum in zip(values[:count, 0], urn, strict=False):
+        strata.append(stratum)
+        urn.take(stratum, weight)
+    scores = values[:count, 1:] if values.shape[1] > 1 else None
+    return Draws(plan.strata, np.array(strata, int), values[:count, 0], y[:count]), scores
+
+
+def _verdict(aim: Aim, target: Estimate) -> tuple[Verdict | None, str | None]:
+    if aim.source is None or np.isnan(target.value):
+        return None, None
+    source = Estimate(aim.source, aim.source, aim.source, target.level, "approximate")
+    return decide(with_drop(aim.named(aim.metric), source, target), aim.tolerance, 0.0, 0)
+
+
+def _first_format(sheet: Sheet, design: Design) -> Estimate:
+    stratum, labels = np.array([key.stratum for key in sheet.keys]), sheet.labels
+    right = labels == [key.predicted for key in sheet.keys]
+
+    def strata(undecided: Array) -> list[Stratum]:
+        return [
+            Stratum(size, drawn, int(right[stratum == h].sum()), int((~right & ~undecided)[stratum == h].sum()))
+            for h, (size, drawn) in enumerate(zip(design.sizes, design.drawn, strict=True))
+        ]
+
+    interval = audit_interval(*strata(np.isin(labels, [BLANK, UNRECOGNISED])))
+    return _about(interval, audit_estimate(*strata(labels == BLANK)))
+
+
+def _about(interval: Estimate, value: float) -> Estimate:
+    return replace(interval, value=float(np.clip(value, interval.low, interval.high)))
+
+
+def _tell(sheet: Sheet, one_look: bool) -> None:
+    reached = sheet.drawn if one_look else sheet.reached
+    if skipped := reached - int((sheet.labels != BLANK).sum()):
+        rows = "drawn rows" if reached == sheet.drawn else "rows up to the last label"
+        order = "" if one_look else " Work from the top, in the order of audit_key."
+        warn(
+            f"{skipped:,} of the {reached:,} {rows} are blank or deleted. "
             "The range allows for each being right or wrong; the single figure leaves them out. "
-            "Label them to narrow the range."
+            f"Label them to narrow the range.{order}"
         )
     if len(new := sheet.typed[sheet.labels == NEW]):
         note(f"Counted as mistakes: {counted(len(new), 'row')} labelled {listed(dict.fromkeys(new))}.")

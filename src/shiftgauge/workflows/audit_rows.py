@@ -1,48 +1,78 @@
 """Drawing the target rows that an audit labels."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
 import numpy as np
 import pandas as pd
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.core.seeds import generator
+from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import as_text, tidy
 from shiftgauge.diagnosis.readable import readable
 from shiftgauge.diagnosis.scored import ScoredRows
-from shiftgauge.measures.audit.design import allocate, stratify
+from shiftgauge.measures.audit.aim import Aim
+from shiftgauge.measures.audit.strata import draw, stratify
 from shiftgauge.storage.fingerprint import fingerprint
-from shiftgauge.storage.sheet import blank_sheet, write_sheet
-from shiftgauge.storage.sheet_key import Design, Key, checksum
+from shiftgauge.storage.sheet import new_sheet, write_sheet
+from shiftgauge.storage.sheet_key import Draw, checksum
+from shiftgauge.storage.sheet_plan import Plan
+
+# The scores of more classes than this would not fit in a spreadsheet's cell.
+MOST_SCORES = 1500
+
+
+@dataclass(frozen=True, eq=False)
+class Asked:
+    """What a sheet is drawn for.
+
+    Attributes:
+        scores: the model's, for every target row, if a metric needs them.
+        known: the labels that rows already have, by position.
+    """
+
+    aim: Aim
+    scores: Array | None = None
+    known: Mapping[int, str] = field(default_factory=dict)
 
 
 def check_budget(budget: int) -> None:
-    """Refuse a budget that cannot reach both strata."""
+    """Refuse a budget that is no count of rows."""
     if not isinstance(budget, int | np.integer) or budget < 2:
         raise InputError(f"The budget is the number of rows to label: a whole number, 2 or more, not {budget!r}.")
 
 
-def rows_to_label(scored: ScoredRows, budget: int, path: PathLike | None = None) -> pd.DataFrame:
-    """A blank sheet of ``budget`` rows, or of all if there are fewer. A larger budget only adds rows."""
+def rows_to_label(scored: ScoredRows, budget: int, path: PathLike | None = None, *, asked: Asked) -> pd.DataFrame:
+    """A sheet with ``budget`` rows to label, or with all if there are fewer. A larger budget only adds rows.
+
+    No label has a say in which rows are drawn, so a later sheet of the same audit goes on where this one ends.
+    """
     check_budget(budget)
     target, predicted = scored.target, scored.predicted
-    belief = scored.belief[np.arange(len(target)), predicted]
+    weights = np.ones(len(target)) if target.weights is None else target.weights.astype(float)
+    counted = np.flatnonzero(weights)
+    stratum, strata = stratify(predicted[counted], scored.belief[counted, predicted[counted]], weights[counted])
     # Another model gets another sample, so one trained on a sheet's labels is not audited on those same rows.
     rng = generator(scored.seed, "audit", checksum(predicted.astype("<i8").tobytes()))
-    doubtful, confident = strata = stratify(belief, rng)
-    drawn = allocate(belief, strata, int(budget))
-    rows = np.sort(np.concatenate([doubtful[: drawn[0]], confident[: drawn[1]]]))
-    stratum = np.isin(rows, confident[: drawn[1]])
-
-    entries = np.column_stack([rows, stratum, predicted[rows]]).astype("<i8")
-    design = Design(
+    plan = Plan(
         classes=tuple(tidy(as_text(name)) for name in scored.schema.classes.tolist()),
-        sizes=(len(doubtful), len(confident)),
-        drawn=drawn,
         target=fingerprint(target),
-        draw=checksum(entries.tobytes()),
+        target_rows=len(target),
+        seed=int(rng.integers(2**31)),
+        weighted=bool((weights[counted] != 1).any()),
+        strata=asked.aim.rated(strata),
+        aim=asked.aim,
     )
-    keys = [Key(design, *entry) for entry in entries.tolist()]
-    sheet = blank_sheet(keys, readable(target, rows, scored.schema))
+    rows, blank = [], 0
+    for place in draw(plan.strata, stratum, weights[counted], plan.seed, rng):
+        rows.append(int(counted[place]))
+        if (blank := blank + (rows[-1] not in asked.known)) == budget:
+            break
+    values = np.column_stack([weights[rows], *([] if asked.scores is None else [asked.scores[rows]])]).tolist()
+    keys = [Draw(number + 1, len(rows), row, plan.checksum, tuple(values[number])) for number, row in enumerate(rows)]
+    sheet = new_sheet(plan, keys, readable(target, np.array(rows), scored.schema), asked.known)
     if path is not None:
         write_sheet(sheet, path)
     return sheet

@@ -60,6 +60,7 @@ class Loaded:
     sources: int
     roles: Roles
     header: tuple[str, ...]
+    unread_labels: bool = False
 
 
 def load_all(sources: Any, target: Any, labelled_target: Any, asked: Roles, reading: ReadOptions) -> Loaded:
@@ -96,6 +97,9 @@ def load_all(sources: Any, target: Any, labelled_target: Any, asked: Roles, read
         tables[:1] = split.values()
     if labelled_target is not None:
         names.append("labelled target")
+    if asked.id is not None and roles.id is None:  # Only the target needs identifiers.
+        roles = replace(roles, id=tables[count].find(asked.id, position=False) or tables[0].require(asked.id, "--id"))
+    unread_labels = roles.label in tables[count].columns
     unlabelled = without_blank_rows(replace(tables[count].without(roles.label), labels=None), noted=True)
     tables = [unlabelled if i == count else _labelled(table, roles, header) for i, table in enumerate(tables)]
     _check_sizes(tables, count, asked.domain is not None)
@@ -106,7 +110,7 @@ def load_all(sources: Any, target: Any, labelled_target: Any, asked: Roles, read
         names[count] = f"{names[count]} (target)"
     extra = [t.find(name, position=False) for t in tables for name in asked.drop]
     roles = replace(roles, drop=tuple(dict.fromkeys(name for name in (*roles.drop, *extra) if name)))
-    return Loaded(names, tables, count, roles, header)
+    return Loaded(names, tables, count, roles, header, unread_labels)
 
 
 def _resolve(first: Table, asked: Roles) -> Roles:
@@ -129,7 +133,7 @@ def _resolve(first: Table, asked: Roles) -> Roles:
     found = {
         role: first.require(wanted, f"--{role}")
         for role in ("domain", "group", "prediction", "weight", "id", "time")
-        if (wanted := getattr(asked, role)) is not None
+        if (wanted := getattr(asked, role)) is not None and (role != "id" or first.find(wanted))
     }
     scores = tuple(first.require(name, "--score") for name in asked.scores)
     if len(set(scores)) < len(scores):

@@ -9,6 +9,8 @@ import numpy as np
 from shiftgauge.core.types import Array
 from shiftgauge.measures.performance.tally import Tally, ratio
 
+COST_TITLE = "Cost per row"
+
 
 @dataclass(frozen=True)
 class Metric:
@@ -100,7 +102,7 @@ def cost_metric(costs: Array) -> Metric:
     def cost(tally: Tally) -> Array:
         return tally.mean(costs[:, tally.answers.codes])
 
-    return Metric("cost", "Cost per row", cost, is_loss=True, in_points=False, limits=(costs.min(), costs.max()))
+    return Metric("cost", COST_TITLE, cost, is_loss=True, in_points=False, limits=(costs.min(), costs.max()))
 
 
 METRICS = {

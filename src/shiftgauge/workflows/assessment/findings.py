@@ -1,41 +1,97 @@
 """From a belief to figures: the metrics, each class's share and recall, and what speaks against keeping the model."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from shiftgauge.belief.belief import Belief
+from shiftgauge.belief.evidence.informed import Informed
 from shiftgauge.belief.folds import count_units
-from shiftgauge.belief.ranges import LEVEL, RECALLS, SHARES, Outlook, estimate, outlooks, rate
+from shiftgauge.belief.ranges import LEVEL, RECALLS, SHARES, Outlook, Yardstick, estimate, rate
+from shiftgauge.belief.settling import labels_needed
+from shiftgauge.belief.verdict import allowed_drop, decide
 from shiftgauge.core import notes
 from shiftgauge.core.estimate import MetricEstimate
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import listed
 from shiftgauge.diagnosis.faults import Fault
 from shiftgauge.diagnosis.scored import ScoredRows
+from shiftgauge.measures.audit.aim import Aim
 from shiftgauge.measures.performance.metrics import METRICS, Metric
+from shiftgauge.measures.performance.tally import Counted
 from shiftgauge.results.assessment import ClassEstimate
 from shiftgauge.workflows.assessment.outputs import Outputs
+from shiftgauge.workflows.audit_rows import MOST_SCORES
 
 # A class's recall has collapsed if it keeps less than this share of what it was, and surely fell.
 _KEPT_RECALL = 0.5
 
 
+@dataclass(frozen=True, eq=False)
+class Figures:
+    """What the belief and the evidence say.
+
+    Attributes:
+        metrics: those asked for, and the two accuracies.
+        collapsed: a clause for each class whose recall collapsed.
+        outlooks, weights: each metric in each world, and the worlds' weights.
+    """
+
+    metrics: dict[str, MetricEstimate]
+    classes: tuple[ClassEstimate, ...]
+    collapsed: list[str]
+    outlooks: dict[str, Outlook]
+    weights: Array
+
+    def labels_needed(self, metric: Metric, tolerance: float, rows: int) -> int | None:
+        """About how many more labels, of ``rows`` that have none, would settle the drop. None if it is settled."""
+        if decide(self.metrics[metric.name], tolerance, 0.0, 0)[0] != "unclear":
+            return None
+        allowed = allowed_drop(self.metrics[metric.name], tolerance)
+        return labels_needed(self.outlooks[metric.name], self.weights, metric.is_loss, allowed, rows)
+
+
 def figures(
-    belief: Belief, outputs: Outputs, allowed: Sequence[Metric], positive: int | None
-) -> tuple[dict[str, MetricEstimate], tuple[ClassEstimate, ...], list[str]]:
-    """These metrics and the two accuracies, each class's figures, and a clause for each recall that collapsed."""
-    source, weights = outputs.measured_rows, belief.weights
+    belief: Belief, informed: Informed | None, outputs: Outputs, allowed: Sequence[Metric], positive: int | None
+) -> Figures:
+    """The figures under the belief, or under what the evidence has made of it."""
+    source = outputs.measured_rows
     metrics = list(dict.fromkeys([METRICS["accuracy"], METRICS["balanced_accuracy"], *allowed]))
-    found = outlooks(belief, metrics, positive, (source, outputs.measured), weights > 0)
-    units = count_units(source.units)
-    estimates = {m.name: estimate(m, found[m.name], weights, units) for m in metrics}
+    yardstick = Yardstick(belief, metrics, positive, source, outputs.measured)
+    if informed is None:
+        found, weights, doubt = yardstick.outlooks(belief.weights > 0), belief.weights, 1.0
+    else:
+        found, doubt = yardstick.informed_outlooks(informed), informed.doubt
+        weights = np.full(count := len(found[SHARES].worlds), 1 / count)
+    estimates = {m.name: estimate(m, found[m.name], weights, count_units(source.units), doubt) for m in metrics}
     if source.weights is None:  # Accuracy is then a share of rows, which has an exact interval.
         measured = rate(outputs.measured.codes == source.y, source.units, one_model=outputs.fixed)
         estimates["accuracy"] = replace(estimates["accuracy"], source=measured)
-    collapsed = recall_objections(found[RECALLS], weights, belief.comparison.reference.schema.classes)
-    return estimates, _class_estimates(belief, found, outputs), collapsed
+    recalls = found[RECALLS]
+    if informed is not None:  # A class that is known to be absent has no recall to lose.
+        present = found[SHARES].value(weights) * len(outputs.everywhere) >= 0.5
+        recalls = replace(recalls, source=recalls.source * present)
+    collapsed = recall_objections(recalls, weights, belief.comparison.reference.schema.classes)
+    return Figures(estimates, _class_estimates(belief, found, weights, outputs), collapsed, found, weights)
+
+
+def audit_aim(
+    found: Figures,
+    outputs: Outputs,
+    main: Metric,
+    allowed: Sequence[Metric],
+    positive: int | None,
+    costs: Array | None,
+    tolerance: float,
+) -> tuple[Aim, Array | None]:
+    """What a sheet is drawn for, and the scores that it needs. A sheet cannot hold a function of the user's."""
+    source, scores, classes = outputs.measured_rows, outputs.everywhere.scores, len(found.classes)
+    fit = [m for m in allowed if not m.simulated and (m.needs == "classes" or classes <= MOST_SCORES)]
+    names, metric = tuple(dict.fromkeys(["accuracy", *(m.name for m in fit)])), main.name if main in fit else "accuracy"
+    counted = Counted.among(source.y, outputs.measured.codes, source.weights, classes)
+    aim = Aim(metric, names, positive, counted, costs, found.metrics[metric].source.value, tolerance)
+    return aim, scores if classes <= MOST_SCORES else None
 
 
 def scored_rows(belief: Belief, outputs: Outputs) -> ScoredRows:
@@ -53,9 +109,11 @@ def scored_rows(belief: Belief, outputs: Outputs) -> ScoredRows:
     )
 
 
-def _class_estimates(belief: Belief, found: dict[str, Outlook], outputs: Outputs) -> tuple[ClassEstimate, ...]:
+def _class_estimates(
+    belief: Belief, found: dict[str, Outlook], weights: Array, outputs: Outputs
+) -> tuple[ClassEstimate, ...]:
     target, classes = belief.comparison.whole, belief.comparison.reference.schema.classes
-    shares, recalls = (np.clip(found[name].value(belief.weights), 0, 1) for name in (SHARES, RECALLS))
+    shares, recalls = (np.clip(found[name].value(weights), 0, 1) for name in (SHARES, RECALLS))
     answered = np.bincount(outputs.everywhere.codes, target.weights, len(classes))
     return tuple(
         ClassEstimate(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import hypergeom
 
-from shiftgauge.measures.audit.interval import Stratum, audit_interval
+from shiftgauge.measures.audit.two_strata import Stratum, audit_interval
 
 
 def intervals(sizes, drawn):

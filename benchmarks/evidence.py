@@ -1,0 +1,235 @@
+"""What class shares and labels do for the estimates, each family judged with constants that were fitted without it.
+
+python -m benchmarks.evidence [--groups natural tables ...] [--draws N] [--workers N]
+
+It needs the package ppi-python, and the cases of benchmarks.estimate, which it makes if they are not kept.
+"""
+
+import argparse
+import time
+import warnings
+from collections.abc import Iterator
+from dataclasses import asdict
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import f1_score
+
+import shiftgauge as sg
+from benchmarks.cases import AnyTask, all_tasks, collect, compared
+from benchmarks.common import RESULTS, print_table, run_all
+from benchmarks.fit_constants import Fitting
+from benchmarks.users import TREES, fit_user_model
+from shiftgauge.belief.belief import Belief
+from shiftgauge.belief.constants import Constants
+from shiftgauge.belief.evidence.facts import Evidence
+from shiftgauge.belief.evidence.informed import Informed
+from shiftgauge.belief.verdict import decide
+from shiftgauge.core.seeds import generator
+from shiftgauge.core.types import Array
+from shiftgauge.data.parse.labels import class_codes
+from shiftgauge.measures.performance.metrics import METRICS
+from shiftgauge.workflows.assessment.findings import figures
+from shiftgauge.workflows.assessment.outputs import from_model
+from shiftgauge.workflows.call import call
+
+BUDGETS, TOLERANCE = (10, 25, 50, 100, 200, 500), 0.05
+NOTHING, SHARES, AS_ASKED = "Nothing", "The class shares", "As many labels as `unclear` asked for"
+FLAGGED = {"50 labels of flagged rows": 50, "Labels of all flagged rows": None}
+FLIPS = ("50 labels, rule flipped in one region", "50 labels, rule flipped on random rows")
+
+
+def run_task(task: AnyTask, constants: Constants, draws: int) -> list[dict[str, Any]]:
+    """A row for each kind of evidence and each draw of it, by the steps that ``assess`` takes."""
+    with warnings.catch_warnings(action="ignore"), call(True, None):
+        halves = task.halves()
+        comparison, explanations = compared(halves.source, halves.target[0], halves.group, "standard")
+        outputs = from_model(comparison, fit_user_model(TREES, halves))
+        belief = Belief(comparison, explanations, outputs.on_source, outputs.on_target, constants)
+        reference, said, rows = comparison.reference, outputs.everywhere.codes, []
+        positive = int(reference.class_shares.argmin()) if len(reference.class_shares) == 2 else None
+        metrics = [METRICS[name] for name in ("accuracy", "f1")[: 1 if positive is None else 2]]
+
+        def judge(kind: str, evidence: Evidence | None, y: Array) -> dict[str, Any]:
+            informed = evidence and Informed(belief, evidence, outputs.everywhere)
+            found = figures(belief, informed, outputs, metrics, positive)
+            row = {"kind": kind, "verdict": decide(found.metrics["accuracy"], TOLERANCE, 0.0, 0)[0]}
+            truth = _metrics(y, said, positive)
+            for name, value in truth.items():
+                target = found.metrics[name].target
+                row |= {name: abs(target.value - value), f"{name} width": target.high - target.low}
+                row[f"{name} held"] = target.low - 1e-9 <= value <= target.high + 1e-9
+            if evidence is None:
+                row["asked"] = found.labels_needed(METRICS["accuracy"], TOLERANCE, len(y))
+            elif kind.isdigit():
+                row |= _rivals(outputs.everywhere.scores, said, y, evidence.positions, positive)
+            row["selected"] = informed is not None and informed.selection.by is not None
+            return row | {"drop": found.metrics["accuracy"].source.value - truth["accuracy"]}
+
+        y = class_codes(reference.schema.classes, halves.target[1])
+        rows.append(free := judge(NOTHING, None, y))
+        asked = free["asked"] if free["verdict"] == "unclear" else None
+        flagged = said == (np.bincount(said).argmax() if positive is None else positive)
+        points, classes = reference.located(comparison.whole.X), len(reference.class_shares)
+        rows += [judge(*each) for each in _evidence(task.name, y, classes, flagged, points, asked, draws)]
+    return rows
+
+
+def _evidence(
+    name: str, y: Array, classes: int, flagged: Array, points: Any, asked: int | None, draws: int
+) -> Iterator[tuple[str, Evidence, Array]]:
+    """Each kind of evidence, and the labels that are true beside it. Where nothing is flagged there is no such kind."""
+
+    def labels(rows: Array, truth: Array) -> Evidence:
+        known = rows[truth[rows] >= 0]
+        return Evidence(known, truth[known], rows[truth[rows] < 0])
+
+    shares = np.bincount(y[y >= 0], minlength=classes) / np.sum(y >= 0)
+    yield SHARES, Evidence(shares=np.array([shares, shares])), y
+    for number in range(draws):
+        rng = generator(0, "evidence", name, number)
+        for kind, count in ({str(budget): budget for budget in BUDGETS} | {AS_ASKED: asked}).items():
+            if count is not None and (count < len(y) or kind == AS_ASKED):
+                yield kind, labels(rng.permutation(len(y))[:count], y), y
+        for kind, count in FLAGGED.items():
+            if 0 < flagged.sum() < len(y) and (count or not number):
+                yield kind, labels(rng.permutation(np.flatnonzero(flagged))[:count], y), y
+        along = points @ rng.normal(size=points.shape[1]) + 1e-6 * rng.random(len(y))
+        for kind, side in zip(FLIPS, (along, rng.random(len(y))), strict=True):
+            flipped = np.where((side > np.quantile(side, 2 / 3)) & (y >= 0), (y + 1) % classes, y)
+            yield kind, labels(rng.permutation(len(y))[:50], flipped), flipped
+
+
+def _metrics(y: Array, said: Array, positive: int | None) -> dict[str, float]:
+    found = {"accuracy": float(np.mean(y == said))}
+    return found if positive is None else found | {"f1": f1_score(y == positive, said == positive, zero_division=0)}
+
+
+def _rivals(scores: Any, said: Array, y: Array, rows: Array, positive: int | None) -> dict[str, float]:
+    """The errors of the labels alone, and of PPI++ with the model's probabilities as its predictions."""
+    from ppi_py import ppi_mean_pointestimate
+
+    def mean(true: Array, predicted: Array) -> float:
+        found = ppi_mean_pointestimate(true[rows].astype(float), predicted[rows], np.delete(predicted, rows))[0]
+        return float(np.clip(found if np.isfinite(found) else true[rows].mean(), 0, 1))
+
+    truth, alone = _metrics(y, said, positive), _metrics(y[rows], said[rows], positive)
+    ppi = {"accuracy": mean(y == said, scores[np.arange(len(y)), said])}
+    if positive is not None:
+        has, flagged, p = y == positive, said == positive, scores[:, positive]
+        ppi["f1"] = min(2 * mean(has & flagged, p * flagged) / max(mean(has, p) + flagged.mean(), 1e-9), 1)
+    return {f"{n} {who}": abs(own[n] - truth[n]) for who, own in (("alone", alone), ("PPI", ppi)) for n in truth}
+
+
+def _summary(rows: pd.DataFrame) -> pd.DataFrame:
+    """Errors are averaged within each family first. All else is over all cases."""
+    rows = rows.assign(harmful=rows["verdict"] == "harmful", settled=rows["verdict"] != "unclear")
+    numbers = rows.drop(columns=["verdict", "kind", "family"]).astype(float) * 100
+    errors = [name for name in numbers if name in ("accuracy", "f1") or name.endswith(("alone", "PPI"))]
+    summary = numbers.groupby(rows["kind"]).mean()
+    summary[errors] = numbers[errors].groupby([rows["kind"], rows["family"]]).mean().groupby("kind").mean()
+    return summary.assign(cases=rows.groupby("kind").size())
+
+
+def show(rows: pd.DataFrame, plot: Path) -> None:
+    """Print the tables of docs/evidence.md, and draw its plot."""
+    summary = _summary(rows)
+
+    def table(header: list[str], columns: list[str], kinds: list[str]) -> None:
+        cells = summary.reindex(index=kinds, columns=columns).astype(object).where(pd.notna, "")
+        names = [f"{kind} labels" if kind.isdigit() else kind for kind in kinds]
+        print_table(["Evidence", *header], [[name, *own] for name, own in zip(names, cells.to_numpy(), strict=True)])
+
+    for metric, title in (("accuracy", "Accuracy"), ("f1", "F1")):
+        columns = [metric, *(f"{metric} {each}" for each in ("alone", "PPI", "held", "width"))]
+        header = [f"{title}'s error", "Labels alone", "PPI", "Range held, %", "Width"]
+        table(header, columns, [NOTHING, SHARES, *map(str, BUDGETS)])
+    header = [
+        "Cases",
+        "Accuracy's error",
+        "Range held, %",
+        "Width",
+        "Called not random, %",
+        "Settled, %",
+        "`harmful`, %",
+    ]
+    columns = ["cases", "accuracy", "accuracy held", "accuracy width", "selected", "settled", "harmful"]
+    table(header, columns, ["50", *FLAGGED, *FLIPS, AS_ASKED])
+    flips = rows[rows["kind"].isin(FLIPS)]
+    bands = flips.groupby(pd.cut(100 * flips["drop"], [-100, 5, 10, 15, 20, 100]), observed=True)["verdict"]
+    print_table(["Drop", "Cases", "`harmful`, %"], [[k, len(v), 100 * (v == "harmful").mean()] for k, v in bands])
+    _plot(summary, plot)
+
+
+def _plot(summary: pd.DataFrame, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure, budgets = Figure(figsize=(7, 3.6), layout="constrained"), [b for b in BUDGETS if str(b) in summary.index]
+    axes = figure.subplots()
+    lines = (" alone", "The labels alone", "#8a8a8a"), (" PPI", "Prediction-powered inference", "#d0791b")
+    for column, name, colour in (*lines, ("", "shiftgauge with the labels", "#1f5fae")):
+        axes.plot(budgets, summary.loc[map(str, budgets), f"accuracy{column}"], "o-", color=colour, label=name)
+    for kind, name, style in ((NOTHING, "no evidence", "--"), (SHARES, "the class shares alone", ":")):
+        axes.axhline(summary.loc[kind, "accuracy"], color="#1f5fae", ls=style, lw=1.2, label=f"shiftgauge with {name}")
+    axes.set(xscale="log", xlabel="Labelled target rows", ylabel="Error of the estimated accuracy, points", ylim=0)
+    axes.set_xticks(budgets, map(str, budgets))
+    axes.minorticks_off()
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False)
+    figure.savefig(path, dpi=110)
+    print(f"The plot is in {path}.\n")
+
+
+def seconds() -> list[list[object]]:
+    """What each kind of evidence adds to ``assess`` on 5,000 + 5,000 rows: medians of seven runs."""
+    from sklearn.datasets import make_classification
+
+    rows = []
+    for classes in (2, 5):
+        X, y = make_classification(10_000, n_features=30, n_informative=10, n_classes=classes, random_state=0)
+        source, target, truth = (X[:5000], y[:5000]), X[5000:] + 0.3, pd.Series(y[5000:])
+        shares = {"target_shares": truth.value_counts(normalize=True)}
+        chosen = {"labels": truth[target[:, 0] > 0.3]}
+        kinds = [{}, shares, {"labels": truth[:25]}, {"labels": truth[:500]}, chosen, chosen | shares]
+        times = np.zeros((7, len(kinds)))
+        for run, kind in np.ndindex(times.shape):
+            start = time.perf_counter()
+            with warnings.catch_warnings(action="ignore"):
+                sg.assess(source, target, quiet=True, **kinds[kind])
+            times[run, kind] = time.perf_counter() - start
+        free, *others = np.median(times, axis=0)
+        rows.append([classes, f"{free:.2f}", *(f"{each - free:+.2f}" for each in others)])
+    return rows
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--groups", nargs="+", default=["natural"])
+    parser.add_argument("--draws", type=int, default=5)
+    parser.add_argument("--workers", type=int, default=1)
+    parser.add_argument("--seconds", action="store_true", help="only time the evidence")
+    options = parser.parse_args()
+    if options.seconds:
+        print_table(
+            ["Classes", "No evidence", "Shares", "25 labels", "500", "Half, not random", "... and shares"], seconds()
+        )
+        return
+    chosen = [task for task in all_tasks() if task.group in options.groups]
+    fitting = Fitting(collect(all_tasks(), options.workers))
+    jobs = {task.family: partial(_constants, fitting, task.family) for task in chosen}
+    fitted = {family: Constants(**own) for family, own in run_all("constants", jobs, options.workers).items()}
+    jobs = {task.name: partial(run_task, task, fitted[task.family], options.draws) for task in chosen}
+    results = run_all(f"evidence/{options.draws}", jobs, options.workers)
+    rows = pd.DataFrame([row | {"family": task.family} for task in chosen for row in results[task.name]])
+    show(rows, RESULTS / f"evidence-{'-'.join(options.groups)}.png")
+
+
+def _constants(fitting: Fitting, family: str) -> dict[str, float]:
+    return asdict(fitting.fit(family))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,25 @@
+"""What the user knows of the target. This is the only way in for its labels."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from shiftgauge.core.types import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """Labels for some target rows, and bounds on the classes' shares.
+
+    Attributes:
+        positions, y: the labelled rows' places in the whole target, and their class codes.
+        foreign: the places of rows whose label is no class of the source. The figures leave them out.
+        shares: (2, classes): the least and the most of each class, if any share is known.
+        drawn: whether the labelled rows are an audit's random draw, and so need no test.
+    """
+
+    positions: Array = field(default_factory=lambda: np.zeros(0, int))
+    y: Array = field(default_factory=lambda: np.zeros(0, int))
+    foreign: Array = field(default_factory=lambda: np.zeros(0, int))
+    shares: Array | None = None
+    drawn: bool = False

@@ -1,0 +1,260 @@
+"""A belief after the evidence: its explanations weighed again, and worlds drawn from what each has become."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from shiftgauge.belief.belief import Belief
+from shiftgauge.belief.evidence.departures import Departures, regions_of
+from shiftgauge.belief.evidence.facts import Evidence
+from shiftgauge.belief.evidence.posterior import Likelihood, Normal, Rows
+from shiftgauge.belief.evidence.reach import Selection, find_selection
+from shiftgauge.belief.evidence.sizes import sizes
+from shiftgauge.belief.folds import count_units
+from shiftgauge.belief.worlds import explanation_weights, unknown_scales
+from shiftgauge.core.seeds import generator
+from shiftgauge.core.types import Array
+from shiftgauge.data.domain import Domain
+from shiftgauge.measures.performance.answers import Answers
+from shiftgauge.methods.scaling import thinned
+
+WORLDS = 256
+_LIGHTEST = 1e-4
+_MOST_ROWS, _MOST_CELLS, _CHUNK_CELLS, _FITTED_CELLS = 30_000, 400_000, 500_000, 4000
+
+
+class Account(NamedTuple):
+    """An explanation, heard or not, under one size of departure from it."""
+
+    view: tuple[int, int]
+    changed: bool
+    log_weight: float
+    unknowns: Normal
+
+
+@dataclass(frozen=True, eq=False)
+class Informed:
+    """What the target's labels probably are, given a belief and the evidence.
+
+    Attributes:
+        everywhere: the model's outputs for the whole target.
+    """
+
+    belief: Belief
+    evidence: Evidence
+    everywhere: Answers
+
+    @cached_property
+    def every_label(self) -> Array:
+        """Each target row's label, or -1."""
+        y = np.full(len(self.everywhere), -1)
+        y[self.evidence.positions] = self.evidence.y
+        return y
+
+    @cached_property
+    def every_weight(self) -> Array:
+        """How much each target row counts."""
+        given = self.belief.comparison.whole.weights
+        weights = np.ones(len(self.everywhere)) if given is None else given.astype(float)
+        weights[self.evidence.foreign] = 0
+        return weights
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether every row that counts has a label."""
+        return not self.every_weight[self.every_label < 0].any()
+
+    @property
+    def doubt(self) -> float:
+        """How far the figures still rest on the source: 1 without labels, and 0 with all of them."""
+        source, unknown = self.belief.comparison.units[0], self.every_weight[self.every_label < 0].sum()
+        return float(unknown / self.every_weight.sum() * source / (source + len(self.evidence.y)))
+
+    @cached_property
+    def _samples(self) -> tuple[Array, Array]:
+        """A sample of the target to work the figures out on, and that with more rows of either kind to learn from."""
+        order = generator(self._seed, "evidence", "rows").permutation(np.flatnonzero(self.every_weight))
+        sample = order[: np.clip(_MOST_CELLS // len(self.belief.class_order), 1000, _MOST_ROWS)]
+        known = self.every_label[order] >= 0
+        return sample, np.unique(np.concatenate([sample, order[known][:_FITTED_CELLS], order[~known][:1000]]))
+
+    @property
+    def is_sampled(self) -> bool:
+        """Whether the target is too large to work the figures out on all of it."""
+        return len(self._samples[0]) < int(np.count_nonzero(self.every_weight))
+
+    @property
+    def positions(self) -> Array:
+        """The places of the rows that the worlds cover."""
+        return self._samples[1]
+
+    @cached_property
+    def rows(self) -> Domain:
+        """Those rows, without weight if they are only there to learn from."""
+        weights = self.every_weight[self.positions] * np.isin(self.positions, self._samples[0])
+        return replace(self.belief.comparison.whole.take(self.positions), weights=weights)
+
+    @cached_property
+    def y(self) -> Array:
+        """Their labels, or -1."""
+        return self.every_label[self.positions]
+
+    @cached_property
+    def answers(self) -> Answers:
+        """The model's outputs on them."""
+        return self.everywhere.take(self.positions)
+
+    @cached_property
+    def selection(self) -> Selection:
+        """How the labelled rows were chosen."""
+        if self.evidence.drawn or not len(self.evidence.y):
+            return Selection(1.0, None, np.ones(len(self.y)))
+        order = generator(self._seed, "evidence", "units").permutation(len(self.y))
+        alone = np.empty(len(order), bool)
+        alone[order] = ~pd.DataFrame({"unit": self.rows.units, "known": self.y < 0}).iloc[order].duplicated()
+        reference = self.belief.comparison.reference
+        return find_selection(reference, self.rows.X, self.answers, self._regions, self.y >= 0, alone)
+
+    @cached_property
+    def accounts(self) -> list[Account]:
+        """Each of them, with its unknowns fitted to the evidence."""
+        belief, found = self.belief, []
+        prior = explanation_weights(belief.signs, belief.constants)
+        every_size = list(sizes(belief))
+        for view, departures in self._departures.items():
+            likelihood, start = self._likelihood(departures), None
+            for weight, changed, scales in every_size:
+                spreads = departures.spreads(scales)
+                unknowns = likelihood.posterior(spreads, 0 * spreads if start is None else start)
+                found.append(Account(view, changed, np.log(prior[view] * weight) + unknowns.log_evidence, unknowns))
+                start = unknowns.mean
+        return found
+
+    @cached_property
+    def account_weights(self) -> Array:
+        """The weight of each account."""
+        return softmax([each.log_weight for each in self.accounts])
+
+    @property
+    def changed_rule(self) -> float:
+        """The weight of a labelling rule that departs further than any explanation allows."""
+        return 0.0 if self.is_complete else float(self.account_weights @ [each.changed for each in self.accounts])
+
+    @property
+    def explanation_weights(self) -> dict[str, float]:
+        """Each explanation's weight by name, and that of a changed rule, the heaviest first."""
+        if self.is_complete:
+            return {}
+        found: Counter[str] = Counter()
+        for account, weight in zip(self.accounts, self.account_weights.tolist(), strict=True):
+            found[
+                "a changed labelling rule" if account.changed else self.belief.explanations[account.view[0]].name
+            ] += weight
+        return dict(found.most_common())
+
+    def chance_of_labels(self) -> float:
+        """The probability of the labels that were seen, as the belief had it before."""
+        labelled = np.flatnonzero(self.y >= 0)
+        believed = self.belief.probabilities(self.answers.take(labelled), self.positions[labelled])
+        return float(np.exp(np.log(believed[np.arange(len(labelled)), self.y[labelled]].astype(float) + 1e-12).sum()))
+
+    def centres(self) -> Iterator[tuple[Array, Array]]:
+        """The likeliest world of each account that counts: their weights, and labels as (worlds, classes, rows)."""
+        for view, own in self._counting.items():
+            weights = np.array([2 * pairs / WORLDS for _, pairs in own])
+            for chunk, labels in self._labels(view, np.array([unknowns.mean for unknowns, _ in own])):
+                yield weights[chunk], labels
+
+    def worlds(self) -> Iterator[tuple[tuple[int, int], Array]]:
+        """Equally likely worlds about those, a few at a time: their view, and their labels."""
+        rng = generator(self._seed, "evidence", "worlds")
+        for view, own in self._counting.items():
+            drawn = []
+            for (mean, covariance, _), pairs in own:
+                luck = rng.normal(size=(pairs, len(mean))) @ np.linalg.cholesky(covariance).T
+                drawn += [mean + luck, mean - luck]
+            yield from ((view, labels) for _, labels in self._labels(view, np.concatenate(drawn)))
+
+    @cached_property
+    def _counting(self) -> dict[tuple[int, int], list[tuple[Normal, int]]]:
+        """By view, the unknowns of each account that gets any pairs of worlds, and how many."""
+        found = defaultdict(list)
+        pairs = np.diff(np.round(np.cumsum(self.account_weights) * WORLDS / 2), prepend=0).astype(int)
+        for account, count in zip(self.accounts, pairs.tolist(), strict=True):
+            if count:
+                found[account.view].append((account.unknowns, count))
+        return found
+
+    def _labels(self, view: tuple[int, int], unknowns: Array) -> Iterator[tuple[slice, Array]]:
+        departures, known = self._departures[view], np.flatnonzero(self.y >= 0)
+        step = max(1, _CHUNK_CELLS // departures.base.size)
+        for start in range(0, len(unknowns), step):
+            labels = softmax(departures.logits(unknowns[(chunk := slice(start, start + step))]), axis=1)
+            if self._bounds is not None:
+                labels = _within(labels, self._bounds, self.every_weight[self.positions] * (self.y < 0))
+            labels[:, :, known] = self.y[known] == np.arange(labels.shape[1])[:, None]
+            yield chunk, labels
+
+    @property
+    def _seed(self) -> int:
+        return self.belief.comparison.reference.settings.seed
+
+    @cached_property
+    def _regions(self) -> Array:
+        return regions_of(self.belief.comparison.reference.located(self.rows.X))
+
+    @cached_property
+    def _departures(self) -> dict[tuple[int, int], Departures]:
+        belief = self.belief
+        prior, views = explanation_weights(belief.signs, belief.constants), belief.views(self.answers, self.positions)
+        shares, seen = belief.comparison.reference.class_shares, belief.class_order
+        order = seen[np.argsort(-shares[seen], kind="stable")]
+        slope = float(np.exp(unknown_scales(belief.signs, belief.constants)[0]))
+        shared = self.answers.codes, order, self._regions, self.selection.reach
+        return {key: Departures.of(view, slope, *shared) for key, view in views.items() if prior[key] >= _LIGHTEST}
+
+    @cached_property
+    def _bounds(self) -> Array | None:
+        """The known shares, as those of the rows without a label."""
+        if (shares := self.evidence.shares) is None:
+            return None
+        unknown, *known = np.bincount(self.every_label + 1, self.every_weight, shares.shape[1] + 1)
+        return np.clip((shares * self.every_weight.sum() - known) / unknown, 0, 1)
+
+    def _likelihood(self, departures: Departures) -> Likelihood:
+        most = max(500, _FITTED_CELLS // len(departures.base))
+        labelled, others = np.flatnonzero(self.y >= 0), np.flatnonzero(self.y < 0)
+        count = count_units(self.rows.units[others])
+        labelled, others = labelled[thinned(labelled, most)], others[thinned(others, most // 2)]
+        weights = self.every_weight[self.positions[others]]
+        # The labels of one unit count as one.
+        unit = pd.factorize(self.rows.units[labelled])[0]
+        return Likelihood(
+            Rows(departures.take(labelled), 1 / np.bincount(unit)[unit]),
+            self.y[labelled],
+            Rows(departures.take(others), weights / weights.sum()),
+            self._bounds,
+            count,
+        )
+
+
+def _within(labels: Array, bounds: Array, weights: Array) -> Array:
+    """Each world with its classes' odds moved, alike in every row, until their shares lie within the bounds."""
+    weights = (weights / weights.sum()).astype(np.float32)
+    labels += 1e-12
+    for _ in range(40):
+        shares = labels @ weights
+        gap = np.clip(shares, *bounds) - shares
+        if np.abs(gap).max() < 1e-5:
+            break
+        # Half of Newton's step for each class alone cannot overshoot, and is the whole step for two.
+        step = gap / (2 * (shares - labels**2 @ weights) + 1e-9)
+        labels *= np.exp(np.clip(step, -1, 1), dtype=np.float32)[:, :, None]
+        labels /= labels.sum(axis=1, keepdims=True)
+    return labels

@@ -1,0 +1,36 @@
+"""How far the labels may depart from an explanation: a mixture of sizes, which the evidence then weighs."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from shiftgauge.belief.belief import Belief
+from shiftgauge.belief.constants import RULES
+from shiftgauge.belief.evidence.departures import Scales
+from shiftgauge.belief.worlds import unknown_scales
+
+# The weights and scales of three normals whose mixture is close to the shift's Student t.
+_TAILS = ((0.6, 0.85), (0.3, 1.9), (0.1, 5.0))
+
+
+class Size(NamedTuple):
+    """One prior for the unknowns."""
+
+    weight: float
+    changed: bool
+    scales: Scales
+
+
+def sizes(belief: Belief) -> Iterator[Size]:
+    """The belief's own slope and shift, half as much again by region, the source's noise, and a change of rule."""
+    centre, slope, shift = (float(each) for each in unknown_scales(belief.signs, belief.constants))
+    p = np.exp(belief.comparison.reference.committee.on_source)
+    noise = (belief.comparison.units[0] * np.mean(p * (1 - p)) + 1) ** -0.5
+    # The slope takes the same tails, and keeps its variance.
+    slope *= np.exp(centre) / np.sqrt(sum(weight * tail**2 for weight, tail in _TAILS))
+    for share, rule in RULES:
+        for weight, tail in _TAILS:
+            own = tail * np.array(Scales(slope, slope / 2, shift, slope / 2, shift / 2))
+            sampling = np.array(Scales(0, noise, noise, 0, 0))
+            yield Size(share * weight, any(rule), Scales(*np.sqrt(own**2 + sampling**2 + np.square(rule))))

@@ -1,0 +1,55 @@
+"""A model's figures on some rows, for many labellings of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from shiftgauge.belief.folds import count_units
+from shiftgauge.core.types import Array
+from shiftgauge.data.domain import Domain
+from shiftgauge.measures.performance.answers import Answers
+from shiftgauge.measures.performance.metrics import Metric
+from shiftgauge.measures.performance.tally import Counted, Tally
+
+_RESAMPLES, _MOST_CELLS = 80, 400_000
+
+
+@dataclass(frozen=True, eq=False)
+class Scoring:
+    """Some figures of a model's answers on some rows, for whatever labels those may have."""
+
+    figures: Sequence[Metric]
+    positive: int | None
+    counted: Counted
+    rows: Domain
+    answers: Answers
+
+    def of(self, labels: Array, times: Array | int = 1, draws: Array | None = None) -> dict[str, Array]:
+        """Each figure with each row counted so many ``times``. One that draws labels is a mean over its ``draws``."""
+        weights = np.atleast_2d(times * (np.ones(len(self.rows)) if self.rows.weights is None else self.rows.weights))
+        tally = Tally(self.answers, labels, weights, self.positive, self.counted)
+
+        def mean(figure: Metric, own: Array, count: int) -> float:
+            return figure.of(replace(tally, labels=np.broadcast_to(own, (count, *own.shape)))).mean()
+
+        return {
+            figure.name: np.array([mean(figure, *each) for each in zip(labels, draws, strict=True)])
+            if figure.simulated and draws is not None
+            else figure.of(tally)
+            for figure in self.figures
+        }
+
+    def noise(
+        self, labels: Array, class_order: Array, rng: np.random.Generator, *, resampled: bool
+    ) -> dict[str, Array]:
+        """Each figure's spread over draws of the labels, a unit's together, and with ``resampled`` of the units too."""
+        unit, count = pd.factorize(self.rows.units)[0], count_units(self.rows.units)
+        above = np.cumsum(labels[class_order] / labels.sum(axis=0), axis=0)[:-1].astype(np.float32)
+        step, parts = int(np.clip(_MOST_CELLS // labels.size, 1, _RESAMPLES)), []
+        for size in np.diff([*range(0, _RESAMPLES, step), _RESAMPLES]):
+            times = rng.poisson(size=(size, count))[:, unit] if resampled else 1
+            drawn = np.sum(rng.random((size, 1, count), np.float32)[:, :, unit] >= above, axis=1, keepdims=True)
+            parts.append(self.of((drawn == class_order.argsort()[:, None]).astype(np.float32), times))
+        return {name: np.concatenate([part[name] for part in parts]).std(axis=0, ddof=1) for name in parts[0]}

@@ -1,0 +1,146 @@
+"""Matching labels that were passed as evidence to the target's rows: by index, by identifier, or in order."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.notes import note, warn
+from shiftgauge.core.types import Array
+from shiftgauge.data.notation.words import NO_VALUE, counted, listed, tidy, value_key
+from shiftgauge.data.parse.cells import Cells
+from shiftgauge.data.parse.labels import is_unlabelled
+from shiftgauge.data.read.inputs import is_path, load
+from shiftgauge.data.read.options import ReadOptions, checked
+from shiftgauge.data.read.table import Expected
+
+WHERE = "The labels"
+
+
+class Matched(NamedTuple):
+    """The labels that are not blank: each one's row in the target, its text, and its place for a message."""
+
+    where: str
+    positions: Array
+    texts: list[str]
+    places: list[str]
+
+
+class Rows(NamedTuple):
+    """What the target's rows go by: their index, and their identifiers if a column holds some."""
+
+    index: pd.Index
+    ids: pd.Series | None
+
+
+def match_labels(given: Any, target: Rows, label: str | None, reading: ReadOptions, *, is_target: bool) -> Matched:
+    """Labels from a Series or a dict, a table or a file, or a list with an entry for each row.
+
+    Args:
+        is_target: whether they are the target itself, passed again for its label column.
+    """
+    if isinstance(given, Mapping) and not any(np.ndim(each) for each in given.values()):
+        given = pd.Series(dict(given), dtype=object)
+    if isinstance(given, pd.Series):
+        return _of_series(given, target)
+    if isinstance(given, list | np.ndarray) and np.ndim(given) == 1 and not any(isinstance(g, dict) for g in given):
+        return _in_order(WHERE, pd.Series(given), target)
+    named: tuple[str, ...] = () if target.ids is None else (str(target.ids.name),)
+    options = reading if is_target else {name: reading.get(name) for name in ("separator", "encoding")}
+    table = load(given, WHERE, Expected(named, label, True, named), checked(options))
+    key = table.find(named[0], position=False) if named else None
+    others = [name for name in table.columns if name != key]
+    labels = table.labels
+    if labels is None:
+        name = table.find(label) if label is not None else None
+        name = name or (others[0] if len(others) == 1 else table.require(label or "label", "--labels"))
+        labels = table.columns[name]
+    if is_target and (target.ids is None or len(labels) == len(target.index)):
+        return _in_order(table.where, labels, target)
+    if target.ids is None:
+        series = "" if is_path(given) else " Or pass a Series on the target's index."
+        raise InputError(
+            f"{table.where} must be matched to the target's rows. Name a column of both with --id.{series}"
+        )
+    ids = table.columns[key or table.require(named[0], "--id")]
+    return _matched(table.where, labels, _by_id(ids, target.ids), ids, table.place)
+
+
+def _of_series(labels: pd.Series, target: Rows) -> Matched:
+    if target.ids is not None and labels.index.name is not None and str(labels.index.name) == str(target.ids.name):
+        found = _by_id(labels.index.to_series(), target.ids)
+    elif labels.index.equals(target.index):
+        found = np.arange(len(labels))
+    elif not target.index.is_unique:
+        raise InputError(
+            "The target's index repeats values, so the labels cannot be matched on it. Reset it before taking them, "
+            "or pass a table with id=."
+        )
+    else:
+        found = target.index.get_indexer(labels.index)
+    keys = labels.index.to_series()
+    return _matched(WHERE, labels, found, keys, lambda row: f"index {keys.iloc[row]}")
+
+
+def _in_order(where: str, labels: pd.Series, target: Rows) -> Matched:
+    if len(labels) != len(target.index):
+        raise InputError(
+            f"{where} has {counted(len(labels), 'row')}, and the target {len(target.index):,}. Labels for only some "
+            "rows need --id, or in Python a Series on the target's index."
+        )
+    return _matched(where, labels, np.arange(len(labels)), labels, lambda row: f"row {row + 1}")
+
+
+def _by_id(ids: pd.Series, known: pd.Series) -> Array:
+    """Each identifier's row: as it is written, or else the only one that is spelled like it; or -1."""
+    ours, theirs = Cells(known), Cells(ids)
+    codes = {tidy(text): code for code, text in enumerate(ours.texts) if ours.counts[code] and tidy(text)}
+    found = [codes.get(tidy(text), -1) for text in theirs.texts]
+    if -1 in found[:-1]:
+        keys, taken = [value_key(text) for text in ours.texts], set(found)
+        times = Counter(keys)
+        loose = {key: c for c, key in enumerate(keys) if times[key] == 1 and key not in NO_VALUE and c not in taken}
+        found = [loose.get(value_key(t), -1) if code < 0 else code for code, t in zip(found, theirs.texts, strict=True)]
+    if repeated := [ours.texts[code] for code in found if code >= 0 and ours.counts[code] > 1]:
+        raise InputError(
+            f"The target has more than one row with {known.name} {listed(repeated)}, so a label cannot be matched "
+            "to it. --id must name a column that tells all its rows apart."
+        )
+    rows = np.full(len(ours.texts) + 1, -1)
+    rows[ours.codes] = np.arange(len(known))
+    return theirs.spread(rows[found], np.int64)
+
+
+def _matched(where: str, labels: pd.Series, found: Array, keys: pd.Series, place: Any) -> Matched:
+    filled = ~is_unlabelled(labels)
+    if not filled.any():
+        raise InputError(f"{where} has no label that is not blank. Fill some in, or leave --labels out.")
+    if blank := int((~filled).sum()):
+        note(f"Passed over {counted(blank, 'blank label')}.")
+    if len(unknown := np.flatnonzero(filled & (found < 0))):
+        examples = listed(keys.iloc[unknown[:3]])
+        if len(unknown) == filled.sum():
+            raise InputError(
+                f"{where} names no row of the target: it has none with {examples}. A table is matched by --id, and "
+                "a Series on the target's index."
+            )
+        warn(f"Left out {counted(len(unknown), 'label')} for rows that the target does not have, such as {examples}.")
+    cells, rows = Cells(labels), np.flatnonzero(filled & (found >= 0))
+    kinds = cells.spread(pd.factorize(np.array([value_key(text) for text in cells.texts], object))[0], np.int64)
+    _, first, same = np.unique(found[rows], return_index=True, return_inverse=True)
+    if len(clash := np.flatnonzero(kinds[rows] != kinds[rows[first[same]]])):
+        one, other = rows[first[same[clash[0]]]], rows[clash[0]]
+        raise InputError(
+            f"{where} gives the row {listed([keys.iloc[one]])} two labels: {listed([labels.iloc[one]])} ({place(one)}) "
+            f"and {listed([labels.iloc[other]])} ({place(other)}). Remove one."
+        )
+    if len(first) < len(rows):
+        note(f"Counted once: {counted(len(rows) - len(first), 'label')} given again for the same row.")
+    rows = rows[first]
+    # Only the first place of each text is ever named.
+    firsts = set(np.unique(cells.codes[rows], return_index=True)[1].tolist())
+    places = [place(row) if i in firsts else "" for i, row in enumerate(rows.tolist())]
+    return Matched(where, found[rows], [cells.texts[code].strip() for code in cells.codes[rows]], places)

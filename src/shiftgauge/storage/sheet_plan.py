@@ -1,0 +1,76 @@
+"""The plan of a version 2 sheet: what all its rows share, as compressed JSON. docs/audit.md gives the format."""
+
+import base64
+import json
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from shiftgauge.measures.audit.aim import Aim
+from shiftgauge.measures.audit.strata import Strata
+from shiftgauge.measures.performance.tally import Counted
+from shiftgauge.storage.sheet_key import checksum, damaged
+
+_MOST_BYTES = 100_000_000
+# The stored order of their fields.
+_STRATA = ("answer", "rows", "weight", "right", "rate")
+_AIM = ("metric", "metrics", "positive", "counted", "costs", "source", "tolerance")
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """How a sheet's rows were drawn, and what for. A longer sheet of the same audit has the same plan.
+
+    Attributes:
+        classes: the model's classes, as text.
+        target: the target's fingerprint.
+        seed: that of the strata's ``Urn``.
+        weighted: whether rows differ in weight.
+    """
+
+    classes: tuple[str, ...]
+    target: tuple[str, ...]
+    target_rows: int
+    seed: int
+    weighted: bool
+    strata: Strata
+    aim: Aim
+
+    @cached_property
+    def text(self) -> str:
+        """The plan as letters and digits, less its classes, which the sheet shows."""
+        aim = vars(self.aim) | {"counted": [1 * self.aim.counted.labelled, 1 * self.aim.counted.seen]}
+        strata = [getattr(self.strata, each) for each in _STRATA]
+        parts = [self.target, self.target_rows, self.seed, self.weighted, strata, *(aim[name] for name in _AIM)]
+        content = json.dumps(parts, separators=(",", ":"), default=lambda array: array.tolist())
+        return base64.b64encode(zlib.compress(content.encode(), 9), b"._").decode().rstrip("=")
+
+    @cached_property
+    def checksum(self) -> str:
+        """What its rows' keys know it by."""
+        return checksum(self.text.encode())
+
+
+def parse_plan(text: str, classes: tuple[str, ...], expected: str, where: str) -> Plan:
+    """The plan with this text, whose checksum a key has given."""
+    if checksum(text.encode(errors="replace")) != expected:
+        raise damaged(where)
+    try:
+        content = zlib.decompressobj().decompress(base64.b64decode(text + "==", b"._"), _MOST_BYTES)
+        target, rows, seed, weighted, strata, *parts = json.loads(content)
+        aim = dict(zip(_AIM, parts, strict=True))
+        aim["counted"], aim["metrics"] = Counted(*np.array(aim["counted"], bool)), tuple(aim["metrics"])
+        aim["costs"] = None if aim["costs"] is None else np.array(aim["costs"], float)
+        return Plan(
+            classes,
+            tuple(target),
+            rows,
+            seed,
+            weighted,
+            Strata(**dict(zip(_STRATA, map(np.array, strata), strict=True))),
+            Aim(**aim),
+        )
+    except (ValueError, TypeError, KeyError, zlib.error):
+        raise damaged(where) from None

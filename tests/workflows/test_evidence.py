@@ -1,0 +1,179 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from sklearn import metrics
+
+import shiftgauge as sg
+from shiftgauge.belief.evidence import informed
+from tests import shifts
+from tests.tables import FAST
+
+
+def loans(seed, rows=1500, shift=0.0, move=0.0):
+    """A score that was right in the source. ``shift`` changes the labelling rule, and ``move`` the rows."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(rows, 3)), columns=["a", "b", "c"])
+    frame["c"] += move
+    odds = 3 * frame.a + 2 * frame.b
+    return frame.assign(p=expit(odds), y=(rng.random(rows) < expit(odds + shift)).astype(int))
+
+
+def assess(target, **options):
+    return sg.assess(loans(0), target.drop(columns="y"), label="y", score="p", **FAST, **options)
+
+
+def accuracy(target):
+    return np.mean((target.p > 0.5) == target.y)
+
+
+def holds(estimate, value):
+    return estimate.low <= value <= estimate.high
+
+
+def width(estimate):
+    return estimate.high - estimate.low
+
+
+def test_a_known_share_reveals_a_change_that_the_inputs_hide():
+    target = loans(1, shift=3)
+    blind, told = assess(target), assess(target, target_shares={1: target.y.mean()})
+    assert (blind.verdict, told.verdict) == ("no_shift", "harmful")
+    assert told.target_accuracy.value == pytest.approx(accuracy(target), abs=0.02)
+    assert told.metrics["recall"].target.value == pytest.approx(
+        metrics.recall_score(target.y, target.p > 0.5), abs=0.02
+    )
+    assert told.classes[1].target_share == pytest.approx(target.y.mean(), abs=0.003)
+    assert next(iter(told._explanations)) == "a changed labelling rule"
+
+
+def test_a_range_of_shares_bounds_the_share_and_a_loose_one_changes_little():
+    target = loans(1, move=1)
+    assert 0.6 <= assess(target, target_shares={1: (0.6, 0.7)}).classes[1].target_share <= 0.66
+    loose = assess(target, target_shares={1: (0.05, 0.95)})
+    assert loose.target_accuracy.value == pytest.approx(assess(target).target_accuracy.value, abs=0.015)
+
+
+@pytest.mark.parametrize("known", [["no"], ["no", "yes", "maybe"]])
+def test_shares_of_many_classes(known):
+    rng = np.random.default_rng(0)
+    source, target, truth = shifts.frames(
+        *shifts.blobs(rng, 900, [1 / 3] * 3, gap=0.5), *shifts.blobs(rng, 900, [0.7, 0.2, 0.1], gap=0.5)
+    )
+    shares = {name: np.mean(truth == name) for name in known}
+    result = sg.assess(source, target, label="y", target_shares=shares, **FAST)
+    assert {c.label: c.target_share for c in result.classes if c.label in known} == pytest.approx(shares, abs=0.003)
+    assert holds(result.target_accuracy, np.mean(result.predictions == truth))
+
+
+def test_labels_that_agree_leave_no_shift_standing():
+    target = loans(1)
+    result = assess(target, labels=target.y[:50])
+    assert (result.verdict, result.labelled_rows, result.labels_needed, result.warnings) == ("no_shift", 50, None, ())
+
+
+def test_more_labels_narrow_the_range_down_to_the_exact_metrics():
+    target = loans(1, shift=1.5, move=2)
+    results = [assess(target, labels=target.y[:count]) for count in (10, 100, 1000, 1490, 1500)]
+    assert all(
+        abs(each.target_accuracy.value - accuracy(target)) <= width(each.target_accuracy) + 1e-9 for each in results
+    )
+    widths = [width(each.target_accuracy) for each in results]
+    assert widths == sorted(widths, reverse=True) and widths[3] < 0.005
+    exact = {
+        "f1": metrics.f1_score(target.y, target.p > 0.5),
+        "roc_auc": metrics.roc_auc_score(target.y, target.p),
+        "log_loss": metrics.log_loss(target.y, target.p),
+    }
+    for name, value in exact.items():
+        found = results[-1].metrics[name].target
+        assert (found.low, found.high, found.kind) == (pytest.approx(value), found.low, "exact")
+    assert "Every target row has a label" in " ".join(str(results[-1]).split())
+    assert "No target row's label" not in results[-1].to_html()
+
+
+def test_with_every_label_a_chosen_model_weights_and_an_own_metric_are_exact_too():
+    source, target = (loans(seed, 300).drop(columns="p").assign(w=np.arange(300) % 4) for seed in (0, 1))
+    options = {"label": "y", "weight": "w", "metric": metrics.matthews_corrcoef}
+    result = sg.assess(source, target, labels=target, **options, **FAST)
+    found = result.metrics[result.metric].target
+    expected = metrics.matthews_corrcoef(target.y, result.predictions, sample_weight=target.w)
+    assert (found.low, found.high) == pytest.approx((expected, expected))
+
+
+def test_fifty_labels_nearly_always_catch_a_rule_that_flipped_on_a_third_of_the_rows():
+    target = loans(1)
+    target["y"] ^= target.c > 0.43
+    verdicts = [assess(target, labels=target.y.sample(50, random_state=seed)).verdict for seed in range(10)]
+    assert verdicts.count("harmful") >= 9
+
+
+def test_enough_labels_learn_where_the_rule_flipped():
+    """Labels alone would leave the range as wide as a binomial's, and cannot tell the unlabelled rows apart."""
+    target = loans(1)
+    target["y"] ^= target.a > 0.43
+    result = assess(target, labels=target.y[:400])
+    alone = 2 * 1.645 * np.sqrt(accuracy(target) * (1 - accuracy(target)) / 400 * (1 - 400 / 1500))
+    assert holds(result.target_accuracy, accuracy(target)) and width(result.target_accuracy) < 0.85 * alone
+    assert result._explanations["a changed labelling rule"] > 0.99
+
+
+def test_labels_settle_whether_a_column_drifted_or_the_people_changed():
+    people = loans(1)
+    people["a"] += 0.8
+    people["p"] = expit(3 * people.a + 2 * people.b)
+    drifted, people = people, people.assign(y=(np.random.default_rng(0).random(1500) < people.p).astype(int))
+    weights = [assess(each, labels=each.y[:200])._explanations["other rows, same rule"] for each in (drifted, people)]
+    assert weights[0] < 0.1 and weights[1] > 0.5
+
+
+@pytest.mark.parametrize(("chosen", "by"), [(lambda t: t.p > 0.5, "the model's"), (lambda t: t.c > 2, "'c'")])
+def test_labels_for_one_kind_of_row_are_noticed_and_leave_the_others_open(chosen, by):
+    target = loans(1, move=2)
+    target["y"] = np.where(chosen(target), target.y, loans(1, shift=0.6).y)
+    result = assess(target, labels=target.y[chosen(target)])
+    assert any(f"not a random sample: they differ from the others in {by}" in each for each in result.warnings)
+    assert holds(result.target_accuracy, accuracy(target))
+    assert width(result.target_accuracy) > 1.3 * width(assess(target, labels=target.y[:750]).target_accuracy)
+
+
+def test_labels_of_one_class_alone_never_keep_the_model():
+    target = loans(1)
+    result = assess(target, labels=target.y[target.y == 1])
+    assert result.verdict == "unclear"
+    assert any("labelled because they have that class" in each for each in result.warnings)
+
+
+def test_a_large_target_is_sampled_and_labels_outside_the_sample_count(monkeypatch):
+    target = loans(1, 6000, shift=3)
+    monkeypatch.setattr(informed, "_MOST_ROWS", 1000)
+    result = assess(target, labels=target.y[-300:])
+    assert holds(result.target_accuracy, accuracy(target)) and result.verdict == "harmful"
+
+
+def test_an_unclear_verdict_names_the_labels_and_a_sheet_of_them_is_evidence(tmp_path):
+    target = loans(1, shift=3, move=3)
+    blind = assess(target)
+    assert blind.verdict == "unclear"
+    assert f"--to-label sheet.csv --budget {blind.labels_needed}," in " ".join(str(blind).split())
+    rows = blind.rows_to_label(100)
+    rows.assign(true_label=target.y[rows.index]).to_csv(tmp_path / "sheet.csv")
+    result = assess(target, labels=tmp_path / "sheet.csv")
+    assert (result.verdict, result.labelled_rows) == ("harmful", 100)
+    assert holds(result.target_accuracy, accuracy(target))
+    with pytest.raises(sg.InputError, match="another target"):
+        assess(loans(2), labels=tmp_path / "sheet.csv")
+    with pytest.raises(sg.InputError, match=r"sheet\.csv"):
+        assess(target, labels=tmp_path / "sheet.csv", report=tmp_path / "sheet.csv")
+
+
+def test_the_names_of_the_classes_do_not_matter():
+    source, target = (loans(seed, 400, move=seed).drop(columns="p") for seed in (0, 1))
+    found = []
+    for names in ({0: "a", 1: "b"}, {0: "z", 1: "b"}):
+        evidence = {"labels": target.y[:30].map(names), "target_shares": {"b": (0.3, 0.45)}}
+        result = sg.assess(
+            source.assign(y=source.y.map(names)), target.drop(columns="y"), label="y", **evidence, **FAST
+        )
+        found.append((result.target_accuracy.low, result.target_accuracy.value, result.target_accuracy.high))
+    assert found[0] == pytest.approx(found[1], abs=0.002)
