@@ -83,8 +83,11 @@ class Likelihood:
             return Normal(np.zeros(len(at)), np.diag(spreads**2), 0.0)
         (logs, slopes), weights, rows = self.labelled.at(at), self.labelled.weights, np.arange(len(self.y))
         gradient = slopes[:, self.y, rows] @ weights - at / spreads**2
-        slopes *= np.sqrt(np.exp(logs) * weights, dtype=np.float32)
-        flat = slopes.reshape(len(at), -1)
+        if len(logs) == 2:  # The same curvature, for half the work.
+            slopes, logs_of_spread = slopes[:, :1] - slopes[:, 1:], logs.sum(axis=0)
+        else:
+            logs_of_spread = logs
+        flat = (slopes * np.sqrt(np.exp(logs_of_spread) * weights, dtype=np.float32)).reshape(len(at), -1)
         factor = cho_factor(flat @ flat.T + np.diag(spreads**-2.0), check_finite=False)
         covariance = cho_solve(factor, np.eye(len(at)), check_finite=False)
         step = covariance @ gradient

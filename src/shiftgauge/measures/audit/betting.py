@@ -16,7 +16,7 @@ from shiftgauge.measures.audit.ratios import Ratio
 from shiftgauge.measures.audit.strata import Draws
 
 LEVEL = 0.95
-_VALUES, _BLOCK, _CHUNK = 2000, 250, 100
+_VALUES, _BLOCK, _CHUNK = 1000, 250, 25
 # The wealth is split among bets that each suit an audit of one length.
 _LENGTHS, _STAKES = np.array([20, 60, 180, 540, 1600, 5000]), np.array([0.25, 0.35, 0.2, 0.1, 0.06, 0.04])
 # No bet may lose more than this share of its wealth on one row.
@@ -64,13 +64,19 @@ def _ruled_out(ratio: Ratio, draws: Draws, seen: Array, values: Array, alpha: fl
     deviation = np.sqrt(ratio.variance(strata, values) @ (share / rate))[:, None] + 1e-12
 
     goal, alive = -np.log(alpha), np.arange(len(values))
-    wealth = np.repeat(np.log(_STAKES)[:, None, None], len(alive), axis=1)
+    sizes = np.sqrt(2 * goal / _LENGTHS, dtype=np.float32)[:, None, None]
+    wealth = np.repeat(np.log(_STAKES, dtype=np.float32)[:, None, None], len(alive), axis=1)
     for start in range(0, len(own), _CHUNK):
         t, m = slice(start, start + _CHUNK), values[alive, None]
         worst_loss = np.maximum(left[t] * risk[alive] - known[0, t] + m * known[1, t], 1e-12)
-        bets = np.sqrt(2 * goal / _LENGTHS)[:, None, None] / (deviation[alive] * left[t])
-        gains = np.minimum(bets, _BOLDEST / worst_loss) * (estimate[0, t] - m * estimate[1, t])
-        wealth = wealth[..., -1:] + np.cumsum(np.log1p(np.maximum(gains, -_BOLDEST)), axis=2)
-        short = np.exp(np.minimum(wealth, goal + 1)).sum(axis=0).max(axis=1) < 1 / alpha
+        z = estimate[0, t] - m * estimate[1, t]
+        # Single precision halves the time, and its rounding is far below the step between two values.
+        in_spreads, boldest = np.array([z / (deviation[alive] * left[t]), _BOLDEST * z / worst_loss], np.float32)
+        gains = sizes * in_spreads
+        gains = np.clip(gains, np.clip(boldest, -_BOLDEST, 0), np.maximum(boldest, 0), out=gains)
+        wealth = wealth[..., -1:] + np.cumsum(np.log(1 + gains), axis=2)
+        short = np.exp(np.clip(wealth, -20, 20)).sum(axis=0).max(axis=1) < 1 / alpha
         alive, wealth = alive[short], wealth[:, short]
+        if not len(alive):
+            break
     return ~np.isin(np.arange(len(values)), alive)
