@@ -177,3 +177,19 @@ def test_the_names_of_the_classes_do_not_matter():
         )
         found.append((result.target_accuracy.low, result.target_accuracy.value, result.target_accuracy.high))
     assert found[0] == pytest.approx(found[1], abs=0.002)
+
+
+def test_a_class_that_only_the_model_has_does_not_renumber_the_labels():
+    def model(rows):
+        return np.where(rows.c > 2, "a third", np.where(rows.a > 0, "yes", "no"))
+
+    source, target = (loans(seed, 300).drop(columns="p").replace({"y": {0: "no", 1: "yes"}}) for seed in (0, 1))
+    result = sg.assess(source, target.drop(columns="y"), label="y", model=model, labels=target.y, **FAST)
+    assert result.target_accuracy.value == pytest.approx(np.mean(model(target) == target.y))
+
+
+def test_a_perfect_model_with_right_labels_is_surer_than_the_labels_alone_and_any_share_is_met():
+    X, y, target, truth = shifts.same(500, gap=6)
+    assert sg.assess((X, y), target, labels=pd.Series(truth[:100]), **FAST).target_accuracy.low > 0.05 ** (1 / 100)
+    found = sg.assess((X, y), target, target_shares={0: 0}, **FAST)
+    assert found.target_accuracy.value == pytest.approx(np.mean(found.predictions == 1), abs=0.01)

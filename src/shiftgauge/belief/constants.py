@@ -37,9 +37,14 @@ class Constants:
     shift_spread_by_distance: float
 
 
-# What evidence may find: the same labelling rule, noisier labels, or another rule in some regions. Each has a prior
-# weight, and adds these ``Scales``. They are round numbers, chosen among a few on the natural shifts and not refitted.
-RULES = ((0.9, (0, 0, 0, 0, 0)), (0.05, (0.7, 0, 0, 0, 0)), (0.05, (0.7, 0.3, 0.7, 1, 0.5)))
+# What evidence may find: the same labelling rule, other base rates, noisier labels, or another rule in some regions.
+# Each has a prior weight, and adds these ``Scales``. They are round numbers, chosen among a few on the natural shifts.
+RULES = (
+    (0.9, (0, 0, 0, 0, 0)),
+    (0.04, (0, 0, 1, 0, 0)),
+    (0.03, (0.7, 0, 0, 0, 0)),
+    (0.03, (0.7, 0.3, 0.3, 1, 0.5)),
+)
 
 FITTED = Constants(
     shares_odds=-3.38,

@@ -97,15 +97,7 @@ def assess(
     named = model, transform
     model, transform = (given_model.opened(each, device) for each in named)
     files = filter(is_path, given_evidence.several(labels))
-    inputs = paths_in(
-        source,
-        None if domain is not None else target,
-        *named,
-        model,
-        cost,
-        encoder,
-        *files,
-    )
+    inputs = paths_in(source, None if domain is not None else target, *named, model, cost, encoder, *files)
     check_outputs([report, to_label], inputs)
     if to_label is not None:
         check_budget(budget)
@@ -114,10 +106,10 @@ def assess(
         columns: dict[str, Any] = {"label": label, "domain": domain, "group": group, "id": id, "time": time}
         columns |= {"prediction": prediction, "score": score, "weight": weight, "drop": drop}
         study = read_study(source, target, **columns, encoder=encoder, device=device, **reading)
-        evidence, known = given_evidence.read_evidence(labels, shares, study, target, reading)
         # The user's model goes first, so that a fault in it is met before any training.
         phd.check_partner(partner, model, len(study.schema.classes))
         study, model = given_model.consulted(study, model, transform)
+        evidence, known = given_evidence.read_evidence(labels, shares, study, target, reading)
         reference, classes = Reference.of(study.schema, study.sources, settings), study.schema.classes
         comparison = Comparison.of(reference, study.target)
         costs = None if cost is None else read_costs(cost, classes, reading)

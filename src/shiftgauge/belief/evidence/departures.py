@@ -88,6 +88,10 @@ class Departures:
         """Which unknowns shift a class over all rows."""
         return np.concatenate([np.full(len(block.features), block.kind == "shift") for block in self.blocks])
 
+    def only_shifts(self) -> "Departures":
+        """The same with those unknowns alone."""
+        return replace(self, blocks=[block for block in self.blocks if block.kind == "shift"])
+
     def terms(self) -> Array:
         """(unknowns, classes, rows): what one unit of each adds."""
         one_hot = np.eye(len(self.base), dtype=np.float32)[:, :, None]

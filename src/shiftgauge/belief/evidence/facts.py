@@ -15,7 +15,7 @@ class Evidence:
         positions, y: the labelled rows' places in the whole target, and their class codes.
         foreign: the places of rows whose label is no class of the source. The figures leave them out.
         shares: (2, classes): the least and the most of each class, if any share is known.
-        drawn: whether the labelled rows are an audit's random draw, and so need no test.
+        drawn: whether the labelled rows are an audit's draw, so that no person chose them.
     """
 
     positions: Array = field(default_factory=lambda: np.zeros(0, int))

@@ -113,8 +113,8 @@ class Informed:
     @cached_property
     def selection(self) -> Selection:
         """How the labelled rows were chosen."""
-        if self.evidence.drawn or not len(self.evidence.y):
-            return Selection(1.0, None, np.ones(len(self.y)))
+        if not len(self.evidence.y):
+            return Selection(None, np.ones(len(self.y)))
         order = generator(self._seed, "evidence", "units").permutation(len(self.y))
         alone = np.empty(len(order), bool)
         alone[order] = ~pd.DataFrame({"unit": self.rows.units, "known": self.y < 0}).iloc[order].duplicated()
@@ -153,9 +153,8 @@ class Informed:
             return {}
         found: Counter[str] = Counter()
         for account, weight in zip(self.accounts, self.account_weights.tolist(), strict=True):
-            found[
-                "a changed labelling rule" if account.changed else self.belief.explanations[account.view[0]].name
-            ] += weight
+            name = self.belief.explanations[account.view[0]].name
+            found["a changed labelling rule" if account.changed else name] += weight
         return dict(found.most_common())
 
     def chance_of_labels(self) -> float:
@@ -172,14 +171,25 @@ class Informed:
                 yield weights[chunk], labels
 
     def worlds(self) -> Iterator[tuple[tuple[int, int], Array]]:
-        """Equally likely worlds about those, a few at a time: their view, and their labels."""
-        rng = generator(self._seed, "evidence", "worlds")
-        for view, own in self._counting.items():
-            drawn = []
+        """Equally likely worlds about those, a few at a time: their view, and their labels.
+
+        Twice as many are drawn, and those that the labels speak against more than usual are kept less often.
+        """
+        rng, drawn, overlooked, views = generator(self._seed, "evidence", "worlds"), [], [], []
+        for number, (view, own) in enumerate(self._counting.items()):
+            likelihood = self._likelihood(self._departures[view])
             for (mean, covariance, _), pairs in own:
-                luck = rng.normal(size=(pairs, len(mean))) @ np.linalg.cholesky(covariance).T
-                drawn += [mean + luck, mean - luck]
-            yield from ((view, labels) for _, labels in self._labels(view, np.concatenate(drawn)))
+                luck = rng.normal(size=(2 * pairs, len(mean))) @ np.linalg.cholesky(covariance).T
+                drawn.append(mean + (steps := np.concatenate([luck, -luck])))
+                overlooked.append(likelihood.overlooked(mean, steps))
+                views += [number] * len(steps)
+        unknowns, excess = np.concatenate(drawn), np.concatenate(overlooked)
+        chances = np.cumsum(np.exp(-np.maximum(excess - max(np.median(excess), 0), 0)))
+        kept = np.searchsorted(chances, (np.arange(WORLDS) + 0.25) * chances[-1] / WORLDS)
+        for number, view in enumerate(self._counting):
+            yield from (
+                (view, labels) for _, labels in self._labels(view, unknowns[kept[np.take(views, kept) == number]])
+            )
 
     @cached_property
     def _counting(self) -> dict[tuple[int, int], list[tuple[Normal, int]]]:

@@ -13,7 +13,7 @@ from shiftgauge.core.types import Array
 
 _MOST_STEPS, _LONGEST_STEP, _CLOSE = 25, 2.0, 0.02
 _POINTS = (np.arange(24) + 0.5) / 24
-_EDGE = 1e-4
+_EDGE, _CHUNK_CELLS = 1e-4, 500_000
 
 
 class Normal(NamedTuple):
@@ -36,16 +36,15 @@ class Rows:
         """As ``Departures.terms``."""
         return self.departures.terms()
 
-    def change(self, unknowns: Array) -> Array:
-        """(classes, rows): what these unknowns add to the log-odds."""
-        return np.tensordot(unknowns.astype(np.float32), self.terms, 1)
-
-    def at(self, unknowns: Array) -> tuple[Array, Array]:
-        """The log-probabilities, and the gradient of each."""
-        logs = self.departures.base + self.change(unknowns)
+    def logs(self, unknowns: Array) -> Array:
+        """(classes, rows): the log-probabilities."""
+        logs = self.departures.logits(unknowns[None])[0]
         logs -= logs.max(axis=0)
-        logs -= np.log(np.exp(logs).sum(axis=0))
-        return logs, self.terms - np.einsum("dkn,kn->dn", self.terms, np.exp(logs))[:, None]
+        return logs - np.log(np.exp(logs).sum(axis=0))
+
+    def change(self, steps: Array) -> Array:
+        """(steps, classes, rows): what each step in the unknowns adds to the log-odds."""
+        return self.departures.logits(steps) - self.departures.base
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,18 +69,33 @@ class Likelihood:
         for _ in range(_MOST_STEPS):
             found = self._with_shares(self._with_labels(spreads, at), at)
             step = found.mean - at
-            parts = [rows.change(step) for rows in (self.labelled, self.others) if len(rows.weights)]
+            parts = [rows.change(step[None])[0] for rows in (self.labelled, self.others) if len(rows.weights)]
             length = max(float(np.sqrt(np.mean(np.ptp(part, axis=0) ** 2))) for part in parts)
             if length < _CLOSE:
                 break
             at = at + step * min(1.0, _LONGEST_STEP / length)
         return found
 
+    def overlooked(self, centre: Array, steps: Array) -> Array:
+        """How much less likely the labels are after each step than the normal takes them to be, as a logarithm.
+
+        It is large where labels that are all but certain give no curvature, and the step makes them wrong.
+        """
+        logs, found = self.labelled.logs(centre), []
+        for chunk in np.array_split(steps, 1 + len(steps) * logs.size // _CHUNK_CELLS):
+            change = self.labelled.change(chunk)
+            change -= np.sum(np.exp(logs) * change, axis=1, keepdims=True)
+            top = np.max(moved := logs + change, axis=1, keepdims=True)
+            exact = top[:, 0] + np.log(np.exp(moved - top).sum(axis=1))
+            found.append((exact - np.sum(np.exp(logs) * change**2, axis=1) / 2) @ self.labelled.weights)
+        return np.concatenate(found)
+
     def _with_labels(self, spreads: Array, at: Array) -> Normal:
         """The prior times the labels' likelihood, whose logarithm is taken to be quadratic about ``at``."""
         if not len(self.y):
             return Normal(np.zeros(len(at)), np.diag(spreads**2), 0.0)
-        (logs, slopes), weights, rows = self.labelled.at(at), self.labelled.weights, np.arange(len(self.y))
+        logs, weights, rows = self.labelled.logs(at), self.labelled.weights, np.arange(len(self.y))
+        slopes = self.labelled.terms - np.einsum("dkn,kn->dn", self.labelled.terms, np.exp(logs))[:, None]
         gradient = slopes[:, self.y, rows] @ weights - at / spreads**2
         if len(logs) == 2:  # The same curvature, for half the work.
             slopes, logs_of_spread = slopes[:, :1] - slopes[:, 1:], logs.sum(axis=0)
@@ -98,26 +112,26 @@ class Likelihood:
         """Each bounded share in turn, whose log-odds are taken to be linear about ``at``, by matching moments."""
         if self.bounds is None:
             return known
-        (mean, covariance, log_evidence), (logs, slopes) = known, self.others.at(at)
-        p, weights = np.exp(logs), self.others.weights
+        (mean, covariance, log_evidence), departures = known, self.others.departures
+        p, weights = np.exp(self.others.logs(at)).astype(float), self.others.weights
         shares = np.clip(p @ weights, _EDGE, 1 - _EDGE)
         spread = shares * (1 - shares)
-        slopes = np.einsum("dkn,kn->kd", slopes, (p * weights).astype(np.float32)) / spread[:, None]
         # Flatter odds would also move a share, but on real shifts a new share says nothing of the slope.
-        slopes *= self.others.departures.shifts()
+        slopes, blocks = np.zeros((len(p), len(at))), departures.only_shifts().blocks
+        for column, (_, features, code) in zip(np.flatnonzero(departures.shifts()), blocks, strict=True):
+            pull = p[code] * weights * features[0]
+            slopes[:, column] = ((np.arange(len(p)) == code) * pull.sum() - p @ pull) / spread
         # The rows' own luck, and that of the sample which stands for them here.
-        noise = ((p * (1 - p)) @ weights + _EDGE) / self.count + p.var(axis=1) * max(
-            1 / len(weights) - 1 / self.count, 0
-        )
-        bounded = np.flatnonzero(np.ptp(self.bounds, axis=0) < 1)
-        for code in bounded[: 1 if len(shares) == 2 else None]:
+        noise = ((p * (1 - p)) @ weights + _EDGE) / self.count
+        noise += p.var(axis=1) * max(1 / len(weights) - 1 / self.count, 0)
+        ends = logit(np.clip(self.bounds, 0.5 / (self.count + 1), 1 - 0.5 / (self.count + 1)))
+        for code in dict.fromkeys(block.direction for block in blocks):
+            if np.ptp(self.bounds[:, code]) == 1:
+                continue
             pull = covariance @ slopes[code]
-            expected = logit(shares[code]) + slopes[code] @ (mean - at)
             deviation = np.sqrt(slopes[code] @ pull + noise[code] / spread[code] ** 2)
-            ends = (
-                logit(np.clip(self.bounds[:, code], 0.5 / (self.count + 1), 1 - 0.5 / (self.count + 1))) - expected
-            ) / deviation
-            centre, variance, log_mass = _truncated(ends[0], ends[1], least=1e-3 / deviation)
+            low, high = (ends[:, code] - logit(shares[code]) - slopes[code] @ (mean - at)) / deviation
+            centre, variance, log_mass = _truncated(low, high, least=1e-3 / deviation)
             mean = mean + pull * centre / deviation
             covariance = covariance - np.outer(pull, pull) * (1 - variance) / deviation**2
             log_evidence += log_mass
@@ -128,12 +142,8 @@ def _truncated(low: float, high: float, least: float) -> tuple[float, float, flo
     """The mean, variance and log-mass of a standard normal between two ends, which count as ``least`` apart or more."""
     nearest = float(np.clip(0, low, high))
     arm = 5 / max(1, abs(nearest))
-    start, width = max(low, nearest - arm), max(min(high, nearest + arm) - max(low, nearest - arm), least)
-    points = start + width * _POINTS
-    density = np.exp((nearest**2 - points**2) / 2)
-    mean = density @ points / density.sum()
-    return (
-        mean,
-        density @ (points - mean) ** 2 / density.sum(),
-        np.log(density.mean() * width / np.sqrt(2 * np.pi)) - nearest**2 / 2,
-    )
+    start, end = max(low, nearest - arm), min(high, nearest + arm)
+    points = start + (end - start) * _POINTS
+    density = np.exp((nearest - points) * (nearest + points) / 2)
+    mean, mass = density @ points / density.sum(), density.mean() * max(end - start, least) / np.sqrt(2 * np.pi)
+    return mean, density @ (points - mean) ** 2 / density.sum(), np.log(mass) - nearest**2 / 2

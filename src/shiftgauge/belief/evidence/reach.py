@@ -12,8 +12,8 @@ from shiftgauge.data.encode.features import column_values
 from shiftgauge.measures.checks.columns import difference, simes
 from shiftgauge.measures.performance.answers import Answers
 
-SIGNIFICANCE = 0.01
-ANSWER, SCORE, PLACE = "the model's answer", "the model's score", "their place in the file"
+_SIGNIFICANCE = 0.01
+ANSWER, SCORE = "the model's answer", "the model's score"
 _MOST_COLUMNS, _LEAVES = 500, 4
 
 
@@ -26,7 +26,6 @@ class Selection:
         reach: for each row, how often its like are labelled, as a share of the average and at most 1.
     """
 
-    p_value: float
     by: str | None
     reach: Array
 
@@ -48,12 +47,12 @@ def find_selection(
         seen["their features"] = [("number", region) for region in regions]
     ours, theirs = labelled & alone, ~labelled & alone
     if not (ours.any() and theirs.any()):
-        return Selection(1.0, None, np.ones(len(labelled)))
+        return Selection(None, np.ones(len(labelled)))
     p = {name: simes([difference(k, v[ours], v[theirs]).p_value for k, v in own]) for name, own in seen.items()}
     outputs = [p[name] for name in (ANSWER, SCORE) if name in p]
     p_value = simes([simes(outputs), simes(list(p.values())[len(outputs) :])])
-    if p_value > SIGNIFICANCE:
-        return Selection(p_value, None, np.ones(len(labelled)))
+    if p_value > _SIGNIFICANCE:
+        return Selection(None, np.ones(len(labelled)))
     moved = sorted(p, key=p.__getitem__)[:10]
     values = np.column_stack([values for name in moved for _, values in seen[name]]).astype(np.float32)
     tree = DecisionTreeClassifier(
@@ -61,4 +60,4 @@ def find_selection(
     )
     leaf = tree.fit(values, labelled).apply(values)
     rate = np.bincount(leaf, labelled) / np.maximum(np.bincount(leaf), 1)
-    return Selection(p_value, moved[0], np.minimum(rate[leaf] / labelled.mean(), 1))
+    return Selection(moved[0], np.minimum(rate[leaf] / labelled.mean(), 1))

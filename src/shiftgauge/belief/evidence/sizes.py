@@ -23,14 +23,14 @@ class Size(NamedTuple):
 
 
 def sizes(belief: Belief) -> Iterator[Size]:
-    """The belief's own slope and shift, half as much again by region, the source's noise, and a change of rule."""
+    """The belief's own slope and shift, less of each by region, the source's noise, and a change of rule."""
     centre, slope, shift = (float(each) for each in unknown_scales(belief.signs, belief.constants))
     p = np.exp(belief.comparison.reference.committee.on_source)
     noise = (belief.comparison.units[0] * np.mean(p * (1 - p)) + 1) ** -0.5
-    # The slope takes the same tails, and keeps its variance.
-    slope *= np.exp(centre) / np.sqrt(sum(weight * tail**2 for weight, tail in _TAILS))
+    slope *= np.exp(centre)
     for share, rule in RULES:
-        for weight, tail in _TAILS:
-            own = tail * np.array(Scales(slope, slope / 2, shift, slope / 2, shift / 2))
+        # Beside a change of rule, the shift's own tails hardly show.
+        for weight, tail in ((1.0, _TAILS[1][1]),) if any(rule) else _TAILS:
+            own = np.array(Scales(slope, slope / 3, shift * tail, slope / 2, shift / 2))
             sampling = np.array(Scales(0, noise, noise, 0, 0))
             yield Size(share * weight, any(rule), Scales(*np.sqrt(own**2 + sampling**2 + np.square(rule))))

@@ -12,7 +12,7 @@ from shiftgauge.measures.audit.strata import Draws, Strata
 from shiftgauge.measures.audit.two_strata import Stratum, audit_interval
 from shiftgauge.measures.performance.answers import Answers
 from shiftgauge.measures.performance.metrics import METRICS, Metric, cost_metric
-from shiftgauge.measures.performance.tally import Counted, Tally, known_labels, ratio
+from shiftgauge.measures.performance.tally import Counted, Tally, known_labels
 
 _RESAMPLES, _CHUNK_CELLS, _DOUBTFUL = 600, 2_000_000, 0.4
 # Metrics without a guarantee are drawn for like one that has it.
@@ -53,27 +53,32 @@ class Aim:
         """A metric over the whole target. ``scores`` are the model's for each draw."""
         if not (ratios := self.ratios(name, draws.strata)):
             return self._approximate(self.named(name), draws, scores)
-        values, strata = [], draws.strata
+        sums, strata = [], draws.strata
         for each in ratios:
             adds = each.adds[:, draws.stratum, draws.y]
             known = (draws.y >= 0) & ~np.isnan(adds[0])
             # At unequal rates, rows of one answer cannot stand for another's. The belief does, until one is labelled.
             unseen = ~np.isin(strata.answer, strata.answer[draws.stratum[known]]) & (np.ptp(strata.rate) > 0)
             believed = each.expected(strata) @ (strata.weight * unseen)
-            values.append(ratio(*(adds[:, known] @ _standing_for(draws, known) + believed)))
+            sums.append(adds[:, known] @ _standing_for(draws, known) + believed)
         low, high = guaranteed(ratios, draws)
+        # A class that no label has reached yet has no say in the single figure.
+        values = [above / below for above, below in sums if below > 0] or [(low + high) / 2]
         return Estimate(float(np.clip(np.mean(values), low, high)), low, high, LEVEL, "exact")
 
     def _approximate(self, metric: Metric, draws: Draws, scores: Array | None) -> Estimate:
         """A Bayesian bootstrap. Each resample also gives two rows another label, since few labels can miss a kind."""
         classes, rng = len(self.counted.seen), np.random.default_rng(0)
         known = (draws.y >= 0) & (draws.y < classes)
-        if not known.any():
+        present = np.bincount(draws.y[known], minlength=classes) > 0
+        whole, ranks = not draws.left(known).any(), metric.needs == "scores"
+        if not known.any() or (ranks and not whole and present.sum() < 2):
             return Estimate(np.nan, *metric.limits, LEVEL, "approximate")
+        counted = self.counted if whole else Counted(self.counted.labelled & present, self.counted.seen)
         answers = Answers(draws.strata.answer[draws.stratum], scores).take(np.flatnonzero(known))
         labels, weights = known_labels(draws.y[known], classes), _standing_for(draws, known)
-        value = float(metric.of(Tally(answers, labels, weights[None], self.positive, self.counted))[0])
-        if not draws.left(known).any():
+        value = float(metric.of(Tally(answers, labels, weights[None], self.positive, counted))[0])
+        if whole:
             return Estimate(value, value, value, LEVEL, "exact")
         unseen, values = np.sqrt(np.maximum(1 - draws.weight[known] / weights, 0)), []
         for size in np.diff([*range(0, _RESAMPLES, max(1, _CHUNK_CELLS // labels.size)), _RESAMPLES]):
@@ -82,7 +87,7 @@ class Aim:
                 extra = rng.exponential(size=size) * weights[rows] * unseen[rows]
                 mass[np.arange(size), rng.integers(classes, size=size), rows] += extra
             total = mass.sum(axis=1) + 1e-300
-            values.append(metric.of(Tally(answers, mass / total[:, None], total, self.positive, self.counted)))
+            values.append(metric.of(Tally(answers, mass / total[:, None], total, self.positive, counted)))
         low, high = np.quantile(np.concatenate(values), [(1 - LEVEL) / 2, (1 + LEVEL) / 2]).tolist()
         return Estimate(value, min(low, value), max(high, value), LEVEL, "approximate")
 

@@ -10,7 +10,7 @@ from shiftgauge.measures.audit.strata import Strata
 from shiftgauge.measures.performance.tally import Counted
 
 # Averaged over more classes than this, a guaranteed interval would span nearly everything.
-_MOST_CLASSES = 20
+MOST_CLASSES = 50
 # The least variance that a label is taken to have, and the share of draws that are spread evenly.
 _LEAST_VARIANCE, _EVEN = 0.03, 0.05
 
@@ -67,7 +67,7 @@ def ratios_of(metric: str, strata: Strata, positive: int | None, counted: Counte
         metric, classes = "recall", np.flatnonzero(counted.labelled)
     else:
         classes = np.flatnonzero(counted.seen) if positive is None else np.array([positive])
-    if metric not in _OF_ONE_CLASS or len(classes) > _MOST_CLASSES:
+    if metric not in _OF_ONE_CLASS or len(classes) > MOST_CLASSES:
         return []
     return [Ratio(np.array(_OF_ONE_CLASS[metric](1.0 * (labels == k), 1.0 * (answers == k)))) for k in classes]
 

@@ -18,6 +18,7 @@ from shiftgauge.data.notation.words import listed
 from shiftgauge.diagnosis.faults import Fault
 from shiftgauge.diagnosis.scored import ScoredRows
 from shiftgauge.measures.audit.aim import Aim
+from shiftgauge.measures.audit.ratios import MOST_CLASSES
 from shiftgauge.measures.performance.metrics import METRICS, Metric
 from shiftgauge.measures.performance.tally import Counted
 from shiftgauge.results.assessment import ClassEstimate
@@ -87,8 +88,11 @@ def audit_aim(
 ) -> tuple[Aim, Array | None]:
     """What a sheet is drawn for, and the scores that it needs. A sheet cannot hold a function of the user's."""
     source, scores, classes = outputs.measured_rows, outputs.everywhere.scores, len(found.classes)
+    averaged = {"balanced_accuracy", *(("precision", "recall", "specificity", "f1") if positive is None else ())}
     fit = [m for m in allowed if not m.simulated and (m.needs == "classes" or classes <= MOST_SCORES)]
-    names, metric = tuple(dict.fromkeys(["accuracy", *(m.name for m in fit)])), main.name if main in fit else "accuracy"
+    fit = [m for m in fit if m.name not in averaged or classes <= MOST_CLASSES]
+    names = tuple(dict.fromkeys(["accuracy", *(m.name for m in fit)]))
+    metric = main.name if main in fit else "accuracy"
     counted = Counted.among(source.y, outputs.measured.codes, source.weights, classes)
     aim = Aim(metric, names, positive, counted, costs, found.metrics[metric].source.value, tolerance)
     return aim, scores if classes <= MOST_SCORES else None

@@ -120,7 +120,7 @@ def judge(
     moved = metric.drop.value > allowed_drop(metric, tolerance) / 2 or informed.changed_rule > _CHANGED
     rows = min(informed.belief.comparison.units)
     verdict, reason = decide(metric, tolerance, 0.0 if moved else shift_p_value, rows, objections)
-    if informed.is_complete or informed.selection.by is None:
+    if informed.is_complete or informed.evidence.drawn or informed.selection.by is None:
         return verdict, reason
     unreached = 1 - informed.selection.reach[informed.y < 0].mean()
     notes.warn(
