@@ -123,3 +123,20 @@ def test_interactive_refuses_a_file_that_it_could_not_save_as_it_is(assessed, tm
     assert "needs its --separator" in run("audit", tmp_path / "sheet.csv", "--interactive").err
     assert run("audit", tmp_path / "sheet.csv", "--interactive", "--separator", ";").status == 0
     assert pd.read_csv(tmp_path / "sheet.csv", sep=";")["true_label"].count() == 1
+
+
+def test_a_metric_that_the_labels_cannot_give_has_no_clear_verdict():
+    assert sg.audit(filled(assess(TARGET, metric="roc_auc").rows_to_label(50), 1)).verdict == "unclear"
+    none = loans(1, 100).assign(y=0)
+    result = sg.audit(filled(assess(none, metric="recall").rows_to_label(100), target=none))
+    assert (result.verdict, "mean nothing" in result.warnings[0]) == ("unclear", True)
+
+
+def test_no_label_is_lost_in_silence(assessed, tmp_path):
+    first = filled(assessed.rows_to_label(20))
+    with pytest.warns(sg.ShiftgaugeWarning, match="starts another audit"):
+        assess(TARGET, metric="f1", labels=first, seed=3).rows_to_label(20)
+    assert "skips 1 row" in assess(TARGET, labels=first[1:]).warnings[0]
+    assessed.rows_to_label(20).assign(mine=1).to_csv(tmp_path / "sheet.csv")
+    with pytest.raises(sg.InputError, match="has added 'mine'"):
+        assessed.rows_to_label(20, path=tmp_path / "sheet.csv")

@@ -193,3 +193,44 @@ def test_a_perfect_model_with_right_labels_is_surer_than_the_labels_alone_and_an
     assert sg.assess((X, y), target, labels=pd.Series(truth[:100]), **FAST).target_accuracy.low > 0.05 ** (1 / 100)
     found = sg.assess((X, y), target, target_shares={0: 0}, **FAST)
     assert found.target_accuracy.value == pytest.approx(np.mean(found.predictions == 1), abs=0.01)
+
+
+def test_rows_that_no_label_speaks_for_keep_their_share_of_the_range():
+    target = loans(1, move=2)
+    blind, result = assess(target), assess(target, labels=target.y[target.c > 2])
+    assert width(result.target_accuracy) > 0.4 * width(blind.target_accuracy)
+    assert any("No label speaks for 5" in each or "No label speaks for 4" in each for each in result.warnings)
+
+
+@pytest.mark.parametrize(
+    ("evidence", "reason"),
+    [
+        (lambda y: {"labels": y[:300], "target_shares": {1: 0.2}}, "contradict each other"),
+        (lambda y: {"labels": [y[y == 1][:100], y[:40]]}, "chosen by their class"),
+        (lambda y: {"labels": pd.concat([y[y == 1][:100], y[y == 0][:3]])}, "chosen by their class"),
+        (lambda y: {"target_shares": {1: 0}, "metric": "recall"}, "recall is not defined"),
+    ],
+)
+def test_evidence_that_cannot_be_trusted_gives_no_verdict(evidence, reason):
+    result = assess(target := loans(1), **evidence(target.y))
+    assert (result.verdict, result.labels_needed, reason in result.reason) == ("unclear", None, True)
+    assert result.warnings and "--to-label" not in str(result)
+
+
+def test_every_row_of_one_class_with_its_share_is_as_good_as_every_label():
+    target = loans(1, shift=3)
+    result = assess(target, labels=target.y[target.y == 1], target_shares={1: target.y.mean()})
+    assert (result.verdict, result.target_accuracy.value) == ("harmful", pytest.approx(accuracy(target), abs=1e-3))
+
+
+def test_labels_of_other_rows_get_a_warning():
+    target = loans(1)
+    result = assess(target, labels=target.y.sample(200, random_state=0).reset_index(drop=True))
+    assert any("matched to its own row" in each for each in result.warnings)
+
+
+def test_a_large_target_with_nearly_every_label_is_nearly_exact(monkeypatch):
+    target = loans(1, 6000, shift=1)
+    monkeypatch.setattr(informed, "_MOST_ROWS", 1000)
+    found = assess(target, labels=target.y[2:]).metrics["roc_auc"].target
+    assert found.value == pytest.approx(metrics.roc_auc_score(target.y, target.p), abs=1e-3) and width(found) < 0.005

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import softmax
 
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.constants import FITTED, Constants
@@ -16,6 +17,7 @@ from shiftgauge.belief.worlds import Signs, unknowns, world_weights
 from shiftgauge.core.types import Array
 from shiftgauge.measures.performance.answers import Answers
 
+Views = dict[tuple[int, int], Array]
 _CHUNK_CELLS, _CHUNK_ROWS = 500_000, 50_000
 
 
@@ -101,6 +103,14 @@ class Belief:
                 labels /= labels.sum(axis=1, keepdims=True)
                 yield (number, heard, chunk), labels
 
+    def drawn(self, views: Views, count: int, rng: np.random.Generator) -> Array:
+        """(worlds, classes, rows): the labels in some worlds drawn by their weight, for the rows of ``views``."""
+        slopes, shifts = (part.astype(np.float32) for part in self._unknowns)
+        places = np.searchsorted(np.cumsum(self.weights), (np.arange(count) + 0.5) / count)
+        worlds = zip(*np.unravel_index(rng.permutation(places), self.weights.shape), strict=True)
+        logits = [slopes[u] * views[int(e), int(h)].T.astype(np.float32) + shifts[u, :, None] for e, h, u in worlds]
+        return softmax(logits, axis=1)
+
     def probabilities(self, answers: Answers, positions: Array) -> Array:
         """Each class's probability for the rows at these positions in the whole target, given the model's outputs.
 
@@ -114,10 +124,10 @@ class Belief:
                 total[rows] += weights[index] * np.exp(normalised(slope * view))
         return total
 
-    def views(self, answers: Answers, positions: Array) -> dict[tuple[int, int], Array]:
+    def views(self, answers: Answers, positions: Array) -> Views:
         """Those rows' log-probabilities under each explanation, without the model's outputs and with them."""
         X, fold = self.comparison.whole.X[positions], self._fold_of_every_row[positions]
-        found: dict[tuple[int, int], Array] = {}
+        found: Views = {}
         compared = np.array_equal(positions, self.comparison.rows)
         for number, each in enumerate(self.explanations):
             judged = each.on_target if compared else each.on_rows(X, fold)

@@ -97,11 +97,13 @@ class Yardstick:
         """Each figure's outlook in the worlds that the evidence leaves, which are equally likely."""
         rng = generator(self.belief.comparison.reference.settings.seed, "ranges")
         before, order = self._source_noise(rng), self.belief.class_order
+        whole = replace(self.belief.comparison.whole, weights=informed.every_weight)
         if informed.is_complete:
-            rows = replace(self.belief.comparison.whole, weights=informed.every_weight)
-            exact = self._scoring(rows, informed.everywhere).of(known_labels(informed.every_label, len(order)))
+            exact = self._informed(informed, whole, informed.everywhere).of(
+                known_labels(informed.every_label, len(order))
+            )
             return self._outlooks(exact, before, {name: np.zeros(value.shape[1:]) for name, value in exact.items()})
-        theirs, parts, missed = self._scoring(informed.rows, informed.answers), [], []
+        theirs, parts, missed = self._informed(informed, informed.rows, informed.answers), [], []
         for view, labels in informed.worlds():
             parts.append(theirs.of(labels, draws=np.ones(len(labels), int)))
             missed += [view] * len(labels)
@@ -116,7 +118,22 @@ class Yardstick:
             values = np.concatenate([part[name] for part in parts])
             moves = np.concatenate([self._missed(*view, name) for view in missed])
             worlds[name] = values - values.mean(axis=0) + centre[name] + informed.doubt * moves
-        return self._outlooks(worlds, before, theirs.noise(mean, order, rng, resampled=informed.is_sampled))
+        noise = theirs.noise(mean, order, rng, resampled=informed.is_sampled)
+        if informed.is_sampled and informed.unlabelled_share < 0.5:
+            # What the sample misses of the labelled rows is known. The model's answers stand in for the other labels.
+            y = np.where(informed.every_label < 0, informed.everywhere.codes, informed.every_label)
+            every = self._informed(informed, whole, informed.everywhere).of(known_labels(y, len(order)))
+            sampled = theirs.of(known_labels(y[informed.positions], len(order)))
+            worlds = {name: values + every[name] - sampled[name] for name, values in worlds.items()}
+            noise = {name: values * np.sqrt(2 * informed.unlabelled_share) for name, values in noise.items()}
+        return self._outlooks(worlds, before, noise)
+
+    def _informed(self, informed: Informed, rows: Domain, answers: Answers) -> Scoring:
+        """Averages leave out the classes that the target is known to lack, as scikit-learn's do."""
+        scoring, possible = self._scoring(rows, answers), informed.possible_classes
+        answered = np.bincount(informed.everywhere.codes, informed.every_weight, len(possible)) > 0
+        counted = Counted(scoring.counted.labelled & possible, scoring.counted.seen & (possible | answered))
+        return replace(scoring, counted=counted) if counted.labelled.any() else scoring
 
     def _scoring(self, rows: Domain, answers: Answers) -> Scoring:
         figures = [*self.metrics, Metric(SHARES, SHARES, class_shares), Metric(RECALLS, RECALLS, class_recalls)]

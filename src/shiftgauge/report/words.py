@@ -144,22 +144,25 @@ def advice(result: Assessment) -> str:
 
 
 def labelling(result: Assessment) -> str:
-    """The commands that draw labels and take them. Nothing, if no row is left to label."""
-    if result.labelled_rows == result.target_rows:
+    """The commands that draw labels and take them. Nothing, if more labels would not help."""
+    if is_measured(result) or (result.verdict == "unclear" and result.labels_needed is None):
         return ""
     sheet = f"after-{result.labelled_rows}.csv" if result.labelled_rows else "sheet.csv"
     return (
-        f"Add --to-label {sheet} --budget {max(result.labels_needed or 50, 2)}, and fill in its true_label. Then put "
-        f"--labels {sheet} in their place or, for a guaranteed range, run: shiftgauge audit {sheet}"
+        f"Draw a sheet with --to-label {sheet} --budget {max(result.labels_needed or 50, 2)}, and fill in its "
+        f"true_label. Then run this again with --labels {sheet} added. For a guaranteed range: shiftgauge audit {sheet}"
     )
 
 
 def evidence(result: Assessment) -> str:
     """What was known of the target's labels. Nothing, if nothing was."""
-    parts = [f"The labels of {result.labelled_rows:,} of {count(result.target_rows, 'target row')}."] * bool(
-        result.labelled_rows
-    )
-    return " ".join(parts + ["The class shares that you gave."] * result._known_shares)
+    labels = f"The labels of {result.labelled_rows:,} of {count(result.target_rows, 'target row')}."
+    shares = [
+        " to ".join(dict.fromkeys(f"{100 * end:.3g}%" for end in ends)) + f" for '{printable(name, 60)}'"
+        for name, ends in result._known_shares.items()
+    ]
+    given = f"A share of {', '.join(shares[:8])}{', and more' * (len(shares) > 8)}."
+    return " ".join([labels] * bool(result.labelled_rows) + [given] * bool(shares))
 
 
 def cell(value: object) -> str:

@@ -70,7 +70,7 @@ class Assessment(Reportable):
     _draw: Callable[[ScoredRows, int, PathLike | None], pd.DataFrame] = field(repr=False)
     labelled_rows: int = 0
     labels_needed: int | None = None
-    _known_shares: bool = field(default=False, repr=False)
+    _known_shares: dict[Any, tuple[float, float]] = field(default_factory=dict, repr=False)
     _inputs: tuple[Path, ...] = field(default=(), repr=False, compare=False)
 
     def rows_to_label(self, budget: int = 50, *, path: PathLike | None = None) -> pd.DataFrame:

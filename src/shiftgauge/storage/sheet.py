@@ -27,7 +27,7 @@ from shiftgauge.storage.cells import LONGEST_CELL, inert
 from shiftgauge.storage.fingerprint import has_fingerprint
 from shiftgauge.storage.sheet_key import Design, Draw, Key, damaged, format_key, parse_key
 from shiftgauge.storage.sheet_labels import BLANK, read_labels, without_marker
-from shiftgauge.storage.sheet_marks import MARKS, check_marks, check_order, row_marks
+from shiftgauge.storage.sheet_marks import MARKS, check_marks, check_order, row_marks, unmarked
 from shiftgauge.storage.sheet_plan import Plan, parse_plan
 
 ROW, LABEL, CLASSES, PLAN, KEY = "target_row", "true_label", "audit_classes", "audit_plan", "audit_key"
@@ -73,7 +73,7 @@ class Sheet:
         """Refuse any target but the one that it was drawn from."""
         if self.target_rows != len(target) or not has_fingerprint(target, self.design.target):
             raise InputError(
-                f"The sheet was drawn from another target than {target.name}, or from its rows in another order. "
+                f"The sheet was drawn from another target than {target.name!r}, or from its rows in another order. "
                 f"Pass the target that it was drawn from ({counted(self.target_rows, 'row')}), unchanged."
             )
 
@@ -138,6 +138,8 @@ def check_sheet_path(path: PathLike) -> None:
         table = load(path, str(path), _EXPECTED, {})
     if table.find(LABEL) is None or any(_texts(table, LABEL)):
         raise InputError(f"{path} is a sheet that someone has filled in. Choose another path, or move it.")
+    if (table.find(MARKS) or table.find(PLAN)) and (added := [n for n in unmarked(table) if not is_own_column(n)]):
+        raise InputError(f"{path} is a sheet to which someone has added {listed(added)}. Choose another path.")
 
 
 def is_sheet(given: Any, *, separator: str | None = None, encoding: str | None = None) -> bool:

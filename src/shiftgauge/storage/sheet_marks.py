@@ -46,6 +46,14 @@ def check_marks(table: Table) -> None:
             )
 
 
+def unmarked(table: Table) -> list[str]:
+    """The columns that the first row has no mark for, which are the sheet's own or were added to it."""
+    column = table.find(MARKS, position=False)
+    marks = "" if column is None or not len(table) else str(table.columns[column].iloc[0]).strip().lower()[1:]
+    names = set(re.findall(r"(\w{4})\w{4}", marks))
+    return [name for name in table.columns if _mark(name_key(name)) not in names]
+
+
 def check_order(numbers: Array, labels: Array, where: str) -> None:
     """Refuse labels that stand class by class, beyond chance, while their rows stand as they were drawn."""
     filled = labels[labels != BLANK]

@@ -24,7 +24,7 @@ from shiftgauge.methods.effort import Settings
 from shiftgauge.models.user import Consulted
 from shiftgauge.results.assessment import Assessment
 from shiftgauge.storage.sheet import check_sheet_path
-from shiftgauge.workflows.assessment import findings, given_evidence, given_model, measuring, phd
+from shiftgauge.workflows.assessment import evidence_verdict, findings, given_evidence, given_model, measuring, phd
 from shiftgauge.workflows.assessment.outputs import outputs_of
 from shiftgauge.workflows.audit_rows import Asked, check_budget, rows_to_label
 from shiftgauge.workflows.call import call, check_outputs, paths_in
@@ -131,8 +131,10 @@ def assess(
         if informed is None:
             decision, reason = verdict.decide(metrics[main.name], tolerance, p_value, min(comparison.units), objections)
         else:
-            decision, reason = given_evidence.judge(informed, metrics[main.name], tolerance, p_value, objections)
+            decision, reason = evidence_verdict.judge(informed, metrics[main.name], tolerance, p_value, objections)
         needed = found.labels_needed(main, tolerance, len(study.target) - len(known)) if decision == "unclear" else None
+        if informed is not None and (distrusted := evidence_verdict.distrust(informed, main.name, focus)):
+            decision, reason, needed = "unclear", distrusted, None
         findings.warn_of_faults(faults)
         findings.warn_of_doubtful_model(belief, metrics["accuracy"], outputs, metric is None)
 
@@ -164,7 +166,7 @@ def assess(
             partner=paired.partner,
             panel=belief.learners,
             _explanations=(informed or belief).explanation_weights,
-            _known_shares=evidence is not None and evidence.shares is not None,
+            _known_shares=shares,
             model_name=outputs.name,
             source_name=reference.source.name,
             target_name=study.target.name,
@@ -175,7 +177,9 @@ def assess(
             model=outputs.model,
             predictions=classes[outputs.everywhere.codes],
             _rows=findings.scored_rows(belief, outputs),
-            _draw=partial(rows_to_label, asked=Asked(*aim, known)),
+            _draw=partial(
+                rows_to_label, asked=Asked(*aim, known, bool(known) and evidence is not None and not evidence.chosen)
+            ),
             _inputs=inputs,
         )
         if to_label is not None:

@@ -17,6 +17,7 @@ from shiftgauge.data.notation.words import counted, listed
 from shiftgauge.measures.audit.aim import Aim, accuracy_at_one_look
 from shiftgauge.measures.audit.strata import Draws, Urn
 from shiftgauge.measures.audit.two_strata import Stratum, audit_estimate, audit_interval
+from shiftgauge.measures.performance.metrics import undefined_without
 from shiftgauge.results.audit import Audit
 from shiftgauge.storage.sheet import Sheet, read_sheet
 from shiftgauge.storage.sheet_key import Design
@@ -49,6 +50,11 @@ def audit(
             found["metric"], positive = plan.aim.metric, plan.aim.positive
             found["positive"] = None if positive is None else plan.classes[positive]
             found["verdict"], found["reason"] = _verdict(plan.aim, metrics[plan.aim.metric])
+            if plan.aim.metric in _undefined(filled, plan, metrics["accuracy"]):
+                found |= {
+                    "verdict": "unclear",
+                    "reason": f"The metric {plan.aim.metric} is not defined on this target.",
+                }
         _tell(filled, one_look)
     return Audit(
         accuracy=metrics["accuracy"],
@@ -107,9 +113,22 @@ def _draws(sheet: Sheet, plan: Plan) -> tuple[Draws, Array | None]:
     return Draws(plan.strata, np.array(strata, int), values[:count, 0], y[:count]), scores
 
 
+def _undefined(sheet: Sheet, plan: Plan, accuracy: Estimate) -> list[str]:
+    """Warn if every row is labelled and some class has none. Returns the metrics that then mean nothing."""
+    present = np.bincount(sheet.labels[sheet.labels >= 0], minlength=len(plan.classes)) > 0
+    if accuracy.low < accuracy.high or not (absent := plan.aim.counted.labelled & ~present).any():
+        return []
+    undefined = undefined_without(present, plan.aim.positive)
+    means = f"the figures for {listed(undefined)} mean nothing" if undefined else "averages over classes count it as 0"
+    warn(f"No target row has the class {listed(np.array(plan.classes)[absent].tolist())}, so {means}.")
+    return undefined
+
+
 def _verdict(aim: Aim, target: Estimate) -> tuple[Verdict | None, str | None]:
-    if aim.source is None or np.isnan(target.value):
+    if aim.source is None:
         return None, None
+    if np.isnan(target.value):
+        return "unclear", f"The labels are too few, or of too few classes, to give {aim.metric}."
     source = Estimate(aim.source, aim.source, aim.source, target.level, "approximate")
     return decide(with_drop(aim.named(aim.metric), source, target), aim.tolerance, 0.0, 0)
 

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.notes import warn
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
-from shiftgauge.data.notation.words import as_text, tidy
+from shiftgauge.data.notation.words import as_text, counted, tidy
 from shiftgauge.diagnosis.readable import readable
 from shiftgauge.diagnosis.scored import ScoredRows
 from shiftgauge.measures.audit.aim import Aim
@@ -31,11 +32,13 @@ class Asked:
     Attributes:
         scores: the model's, for every target row, if a metric needs them.
         known: the labels that rows already have, by position.
+        continues: whether those came from sheets, which this one should then start with.
     """
 
     aim: Aim
     scores: Array | None = None
     known: Mapping[int, str] = field(default_factory=dict)
+    continues: bool = False
 
 
 def check_budget(budget: int) -> None:
@@ -52,8 +55,8 @@ def rows_to_label(scored: ScoredRows, budget: int, path: PathLike | None = None,
     check_budget(budget)
     target, predicted = scored.target, scored.predicted
     weights = np.ones(len(target)) if target.weights is None else target.weights.astype(float)
-    counted = np.flatnonzero(weights)
-    stratum, strata = stratify(predicted[counted], scored.belief[counted, predicted[counted]], weights[counted])
+    kept = np.flatnonzero(weights)
+    stratum, strata = stratify(predicted[kept], scored.belief[kept, predicted[kept]], weights[kept])
     # Another model gets another sample, so one trained on a sheet's labels is not audited on those same rows.
     rng = generator(scored.seed, "audit", checksum(predicted.astype("<i8").tobytes()))
     plan = Plan(
@@ -61,15 +64,20 @@ def rows_to_label(scored: ScoredRows, budget: int, path: PathLike | None = None,
         target=fingerprint(target),
         target_rows=len(target),
         seed=int(rng.integers(2**31)),
-        weighted=bool((weights[counted] != 1).any()),
+        weighted=bool((weights[kept] != 1).any()),
         strata=asked.aim.rated(strata),
         aim=asked.aim,
     )
     rows, blank = [], 0
-    for place in draw(plan.strata, stratum, weights[counted], plan.seed, rng):
-        rows.append(int(counted[place]))
+    for place in draw(plan.strata, stratum, weights[kept], plan.seed, rng):
+        rows.append(int(kept[place]))
         if (blank := blank + (rows[-1] not in asked.known)) == budget:
             break
+    if asked.continues and (lost := len(asked.known.keys() - rows)):
+        warn(
+            f"The new sheet starts another audit, and lacks {counted(lost, 'row')} that you have labelled. To continue "
+            "the old one, use the options and the seed that it was drawn with."
+        )
     values = np.column_stack([weights[rows], *([] if asked.scores is None else [asked.scores[rows]])]).tolist()
     keys = [Draw(number + 1, len(rows), row, plan.checksum, tuple(values[number])) for number, row in enumerate(rows)]
     sheet = new_sheet(plan, keys, readable(target, np.array(rows), scored.schema), asked.known)

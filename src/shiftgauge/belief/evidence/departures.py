@@ -13,7 +13,7 @@ from shiftgauge.methods.scaling import thinned
 _LANDMARKS, _REGIONS = 100, 20
 # Beyond this many classes, only the commonest have unknowns of their own.
 _MOST_CLASSES = 32
-# Where no label reaches, this share of each unknown's variance is beyond the labels' say.
+# Where labels are seldom, up to this share of each unknown's variance is beyond the say of the other rows' labels.
 _OWN = 0.75
 
 
@@ -53,7 +53,7 @@ class Departures:
         Args:
             order: the classes, commonest first.
             reach: for each row, how far the labels speak for it, from 0 to 1. The rest it has from a second set of
-                unknowns, which no label informs.
+                unknowns.
         """
         view, classes = (view.T - view.mean(axis=1)).astype(np.float32), len(order)
         whole = np.ones((1, len(answers)), np.float32)

@@ -15,11 +15,11 @@ class Evidence:
         positions, y: the labelled rows' places in the whole target, and their class codes.
         foreign: the places of rows whose label is no class of the source. The figures leave them out.
         shares: (2, classes): the least and the most of each class, if any share is known.
-        drawn: whether the labelled rows are an audit's draw, so that no person chose them.
+        chosen: the places of each set of labels whose rows a person chose, and not an audit's draw.
     """
 
     positions: Array = field(default_factory=lambda: np.zeros(0, int))
     y: Array = field(default_factory=lambda: np.zeros(0, int))
     foreign: Array = field(default_factory=lambda: np.zeros(0, int))
     shares: Array | None = None
-    drawn: bool = False
+    chosen: tuple[Array, ...] = ()

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
-from shiftgauge.belief.belief import Belief
+from shiftgauge.belief.belief import Belief, Views
 from shiftgauge.belief.evidence.departures import Departures, regions_of
 from shiftgauge.belief.evidence.facts import Evidence
 from shiftgauge.belief.evidence.posterior import Likelihood, Normal, Rows
@@ -24,7 +24,7 @@ from shiftgauge.data.domain import Domain
 from shiftgauge.measures.performance.answers import Answers
 from shiftgauge.methods.scaling import thinned
 
-WORLDS = 256
+WORLDS, _WORLDS_BEFORE = 256, 64
 _LIGHTEST = 1e-4
 _MOST_ROWS, _MOST_CELLS, _CHUNK_CELLS, _FITTED_CELLS = 30_000, 400_000, 500_000, 4000
 
@@ -71,10 +71,22 @@ class Informed:
         return not self.every_weight[self.every_label < 0].any()
 
     @property
+    def possible_classes(self) -> Array:
+        """Which classes some target row may have."""
+        known, shares = self.every_label >= 0, self.evidence.shares
+        seen = np.bincount(self.every_label[known], self.every_weight[known], len(self.belief.class_order)) > 0
+        return seen | (not self.is_complete and (shares is None or shares[1] > 0))
+
+    @property
+    def unlabelled_share(self) -> float:
+        """The share of the target's weight that has no label."""
+        return float(self.every_weight[self.every_label < 0].sum() / self.every_weight.sum())
+
+    @property
     def doubt(self) -> float:
         """How far the figures still rest on the source: 1 without labels, and 0 with all of them."""
-        source, unknown = self.belief.comparison.units[0], self.every_weight[self.every_label < 0].sum()
-        return float(unknown / self.every_weight.sum() * source / (source + len(self.evidence.y)))
+        source = self.belief.comparison.units[0]
+        return self.unlabelled_share * source / (source + len(self.evidence.y))
 
     @cached_property
     def _samples(self) -> tuple[Array, Array]:
@@ -114,7 +126,7 @@ class Informed:
     def selection(self) -> Selection:
         """How the labelled rows were chosen."""
         if not len(self.evidence.y):
-            return Selection(None, np.ones(len(self.y)))
+            return Selection.at_random(len(self.y))
         order = generator(self._seed, "evidence", "units").permutation(len(self.y))
         alone = np.empty(len(order), bool)
         alone[order] = ~pd.DataFrame({"unit": self.rows.units, "known": self.y < 0}).iloc[order].duplicated()
@@ -157,17 +169,11 @@ class Informed:
             found["a changed labelling rule" if account.changed else name] += weight
         return dict(found.most_common())
 
-    def chance_of_labels(self) -> float:
-        """The probability of the labels that were seen, as the belief had it before."""
-        labelled = np.flatnonzero(self.y >= 0)
-        believed = self.belief.probabilities(self.answers.take(labelled), self.positions[labelled])
-        return float(np.exp(np.log(believed[np.arange(len(labelled)), self.y[labelled]].astype(float) + 1e-12).sum()))
-
     def centres(self) -> Iterator[tuple[Array, Array]]:
         """The likeliest world of each account that counts: their weights, and labels as (worlds, classes, rows)."""
         for view, own in self._counting.items():
             weights = np.array([2 * pairs / WORLDS for _, pairs in own])
-            for chunk, labels in self._labels(view, np.array([unknowns.mean for unknowns, _ in own])):
+            for chunk, labels in self._labels(view, np.array([unknowns.mean for unknowns, _ in own]), None):
                 yield weights[chunk], labels
 
     def worlds(self) -> Iterator[tuple[tuple[int, int], Array]]:
@@ -187,9 +193,8 @@ class Informed:
         chances = np.cumsum(np.exp(-np.maximum(excess - max(np.median(excess), 0), 0)))
         kept = np.searchsorted(chances, (np.arange(WORLDS) + 0.25) * chances[-1] / WORLDS)
         for number, view in enumerate(self._counting):
-            yield from (
-                (view, labels) for _, labels in self._labels(view, unknowns[kept[np.take(views, kept) == number]])
-            )
+            places = np.flatnonzero(np.take(views, kept) == number)
+            yield from ((view, labels) for _, labels in self._labels(view, unknowns[kept[places]], places))
 
     @cached_property
     def _counting(self) -> dict[tuple[int, int], list[tuple[Normal, int]]]:
@@ -201,13 +206,19 @@ class Informed:
                 found[account.view].append((account.unknowns, count))
         return found
 
-    def _labels(self, view: tuple[int, int], unknowns: Array) -> Iterator[tuple[slice, Array]]:
+    def _labels(self, view: tuple[int, int], unknowns: Array, places: Array | None) -> Iterator[tuple[slice, Array]]:
+        """Rows that no label speaks for keep the belief's own worlds: those at ``places``, or else their mean."""
         departures, known = self._departures[view], np.flatnonzero(self.y >= 0)
         step = max(1, _CHUNK_CELLS // departures.base.size)
         for start in range(0, len(unknowns), step):
             labels = softmax(departures.logits(unknowns[(chunk := slice(start, start + step))]), axis=1)
-            if self._bounds is not None:
-                labels = _within(labels, self._bounds, self.every_weight[self.positions] * (self.y < 0))
+            if (silent := self.selection.silent).any():
+                before = (
+                    self._before.mean(axis=0) if places is None else self._before[places[chunk] % len(self._before)]
+                )
+                labels += silent.astype(np.float32) * (before - labels)
+            if self.evidence.shares is not None:
+                labels = _within(labels, self.bounds_of_others, self.every_weight[self.positions] * (self.y < 0))
             labels[:, :, known] = self.y[known] == np.arange(labels.shape[1])[:, None]
             yield chunk, labels
 
@@ -216,13 +227,21 @@ class Informed:
         return self.belief.comparison.reference.settings.seed
 
     @cached_property
+    def _views(self) -> Views:
+        return self.belief.views(self.answers, self.positions)
+
+    @cached_property
+    def _before(self) -> Array:
+        return self.belief.drawn(self._views, _WORLDS_BEFORE, generator(self._seed, "evidence", "before"))
+
+    @cached_property
     def _regions(self) -> Array:
         return regions_of(self.belief.comparison.reference.located(self.rows.X))
 
     @cached_property
     def _departures(self) -> dict[tuple[int, int], Departures]:
         belief = self.belief
-        prior, views = explanation_weights(belief.signs, belief.constants), belief.views(self.answers, self.positions)
+        prior, views = explanation_weights(belief.signs, belief.constants), self._views
         shares, seen = belief.comparison.reference.class_shares, belief.class_order
         order = seen[np.argsort(-shares[seen], kind="stable")]
         slope = float(np.exp(unknown_scales(belief.signs, belief.constants)[0]))
@@ -230,10 +249,10 @@ class Informed:
         return {key: Departures.of(view, slope, *shared) for key, view in views.items() if prior[key] >= _LIGHTEST}
 
     @cached_property
-    def _bounds(self) -> Array | None:
+    def bounds_of_others(self) -> Array:
         """The known shares, as those of the rows without a label."""
-        if (shares := self.evidence.shares) is None:
-            return None
+        shares = self.evidence.shares
+        assert shares is not None
         unknown, *known = np.bincount(self.every_label + 1, self.every_weight, shares.shape[1] + 1)
         return np.clip((shares * self.every_weight.sum() - known) / unknown, 0, 1)
 
@@ -249,7 +268,7 @@ class Informed:
             Rows(departures.take(labelled), 1 / np.bincount(unit)[unit]),
             self.y[labelled],
             Rows(departures.take(others), weights / weights.sum()),
-            self._bounds,
+            None if self.evidence.shares is None else self.bounds_of_others,
             count,
         )
 

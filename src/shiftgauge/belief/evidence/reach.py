@@ -14,7 +14,7 @@ from shiftgauge.measures.performance.answers import Answers
 
 _SIGNIFICANCE = 0.01
 ANSWER, SCORE = "the model's answer", "the model's score"
-_MOST_COLUMNS, _LEAVES = 500, 4
+_MOST_COLUMNS, _LEAVES, _FEW = 500, 4, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,10 +24,17 @@ class Selection:
     Attributes:
         by: what they differ in most, or None if they pass for a random sample.
         reach: for each row, how often its like are labelled, as a share of the average and at most 1.
+        silent: for each row, how far its like have no label at all, from 0 to 1.
     """
 
     by: str | None
     reach: Array
+    silent: Array
+
+    @classmethod
+    def at_random(cls, rows: int) -> "Selection":
+        """Labels that speak for every row."""
+        return cls(None, np.ones(rows), np.zeros(rows))
 
 
 def find_selection(
@@ -47,12 +54,12 @@ def find_selection(
         seen["their features"] = [("number", region) for region in regions]
     ours, theirs = labelled & alone, ~labelled & alone
     if not (ours.any() and theirs.any()):
-        return Selection(None, np.ones(len(labelled)))
+        return Selection.at_random(len(labelled))
     p = {name: simes([difference(k, v[ours], v[theirs]).p_value for k, v in own]) for name, own in seen.items()}
     outputs = [p[name] for name in (ANSWER, SCORE) if name in p]
     p_value = simes([simes(outputs), simes(list(p.values())[len(outputs) :])])
     if p_value > _SIGNIFICANCE:
-        return Selection(None, np.ones(len(labelled)))
+        return Selection.at_random(len(labelled))
     moved = sorted(p, key=p.__getitem__)[:10]
     values = np.column_stack([values for name in moved for _, values in seen[name]]).astype(np.float32)
     tree = DecisionTreeClassifier(
@@ -60,4 +67,5 @@ def find_selection(
     )
     leaf = tree.fit(values, labelled).apply(values)
     rate = np.bincount(leaf, labelled) / np.maximum(np.bincount(leaf), 1)
-    return Selection(moved[0], np.minimum(rate[leaf] / labelled.mean(), 1))
+    reach = np.minimum(rate[leaf] / labelled.mean(), 1)
+    return Selection(moved[0], reach, (1 - reach) / (1 + np.bincount(leaf, labelled)[leaf] / _FEW))

@@ -17,7 +17,7 @@ from shiftgauge.data.read.inputs import is_path, load
 from shiftgauge.data.read.options import ReadOptions, checked
 from shiftgauge.data.read.table import Expected
 
-WHERE = "The labels"
+WHERE = "The set of labels"
 
 
 class Matched(NamedTuple):
@@ -43,7 +43,7 @@ def match_labels(given: Any, target: Rows, label: str | None, reading: ReadOptio
         is_target: whether they are the target itself, passed again for its label column.
     """
     if isinstance(given, Mapping) and not any(np.ndim(each) for each in given.values()):
-        given = pd.Series(dict(given), dtype=object)
+        given = pd.Series(dict(given), dtype=object).rename_axis(_keyed_by(pd.Series(list(given)), target))
     if isinstance(given, pd.Series):
         return _of_series(given, target)
     if isinstance(given, list | np.ndarray) and np.ndim(given) == 1 and not any(isinstance(g, dict) for g in given):
@@ -67,6 +67,19 @@ def match_labels(given: Any, target: Rows, label: str | None, reading: ReadOptio
         )
     ids = table.columns[key or table.require(named[0], "--id")]
     return _matched(table.where, labels, _by_id(ids, target.ids), ids, table.place)
+
+
+def _keyed_by(keys: pd.Series, target: Rows) -> Any:
+    """The name of the identifiers, if a dict's keys are those and not the index."""
+    if target.ids is None or not (found := _by_id(keys, target.ids) >= 0).any():
+        return None
+    in_index = keys.isin(target.index)
+    if in_index.sum() == found.sum() and (target.index[_by_id(keys, target.ids)] != keys)[found].any():
+        raise InputError(
+            f"The labels' keys fit both the target's index and its {target.ids.name!r}, as different rows. Pass a "
+            "table to match by identifier, or a Series to match on the index."
+        )
+    return target.ids.name if found.sum() > in_index.sum() else None
 
 
 def _of_series(labels: pd.Series, target: Rows) -> Matched:

@@ -105,6 +105,16 @@ def cost_metric(costs: Array) -> Metric:
     return Metric("cost", COST_TITLE, cost, is_loss=True, in_points=False, limits=(costs.min(), costs.max()))
 
 
+def undefined_without(present: Array, positive: int | None) -> list[str]:
+    """The metrics that mean nothing on rows which have only the ``present`` classes."""
+    names = ["balanced_accuracy", "roc_auc"] * int(present.sum() < 2)
+    if positive is not None and not present[positive]:
+        names += ["recall", "roc_auc", "average_precision"]
+    elif present.sum() < 2:
+        names += ["specificity"]
+    return list(dict.fromkeys(names))
+
+
 METRICS = {
     metric.name: metric
     for metric in (

@@ -8,11 +8,8 @@ import numpy as np
 import pandas as pd
 
 from shiftgauge.belief.evidence.facts import Evidence
-from shiftgauge.belief.evidence.informed import Informed
-from shiftgauge.belief.verdict import Verdict, allowed_drop, decide
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
-from shiftgauge.core.estimate import MetricEstimate
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Study
 from shiftgauge.data.notation.words import as_text, counted, listed
@@ -25,11 +22,6 @@ from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.storage.sheet import is_sheet, read_sheet
 from shiftgauge.storage.sheet_labels import read_labels, without_marker
 from shiftgauge.workflows.call import paths_in
-
-# Labels that are all of one class, with less chance than this, were probably chosen for their class.
-_LEAST_CHANCE = 1e-4
-# With more weight than this on a changed labelling rule, the verdict is not that nothing has moved.
-_CHANGED = 0.25
 
 
 def read_evidence(
@@ -53,7 +45,7 @@ def read_evidence(
                 f"Two sets of labels disagree on target row {position} (counted from 0): "
                 f"{listed([known[position], name])}. Correct one."
             )
-    positions, names, drawn = np.array(list(known)), list(known.values()), all(part[2] for part in parts)
+    positions, names = np.array(list(known)), list(known.values())
     y = class_codes(classes, names)
     if (y < 0).all():
         raise InputError(f"The source has none of the labels' classes, {listed(dict.fromkeys(names))}. Check --label.")
@@ -62,7 +54,8 @@ def read_evidence(
             f"The source has no class {listed(dict.fromkeys(np.array(names)[y < 0]))}. The figures leave out the "
             f"{counted(int((y < 0).sum()), 'row')} so labelled, which the model gets wrong, and so flatter it."
         )
-    evidence = Evidence(positions[y >= 0], y[y >= 0], positions[y < 0], bounds, drawn)
+    chosen = [np.setdiff1d(own, positions[y < 0]) for own, _, drawn in parts if not drawn]
+    evidence = Evidence(positions[y >= 0], y[y >= 0], positions[y < 0], bounds, tuple(filter(len, chosen)))
     _check_agreement(evidence, study)
     written = [name if code >= 0 else f"new:{name}" for name, code in zip(names, y, strict=True)]
     return evidence, dict(zip(positions.tolist(), written, strict=True))
@@ -87,10 +80,17 @@ def _labelled_rows(labels: Any, study: Study, target: Any, reading: ReadOptions)
         sheet = read_sheet(labels, **saved_as)
         sheet.check_target(study.target)
         positions, names = sheet.filled()
-        return positions, names, len(positions) == sheet.reached
+        if skipped := sheet.reached - len(positions):
+            notes.warn(
+                f"The sheet skips {counted(skipped, 'row')}. If that has to do with their labels, the estimates are "
+                "biased, so label them too."
+            )
+        return positions, names, not skipped
     raw, classes = study.target.raw, [as_text(name) for name in study.schema.classes.tolist()]
     rows = Rows(raw.index if isinstance(raw, pd.DataFrame) else pd.RangeIndex(len(study.target)), study.target_ids)
     same = labels is target or (is_path(labels) and is_path(target) and paths_in(labels) == paths_in(target))
+    if isinstance(labels, pd.DataFrame) and isinstance(target, pd.DataFrame):
+        same = same or labels.drop(columns=[study.schema.label], errors="ignore").equals(target)
     found = match_labels(labels, rows, study.schema.label, reading, is_target=same)
     codes = read_labels(found.texts, classes, found.places, found.where)
     names = [classes[code] if code >= 0 else without_marker(t) for code, t in zip(codes, found.texts, strict=True)]
@@ -104,36 +104,9 @@ def _check_agreement(evidence: Evidence, study: Study) -> None:
     total = weights.sum() - weights[evidence.foreign].sum()
     least = np.bincount(evidence.y, weights[evidence.positions], len(study.schema.classes)) / total
     most, (low, high) = least + 1 - least.sum(), evidence.shares
-    for code in np.flatnonzero((least > high + ROUNDING) | (most < low - ROUNDING))[:1]:
+    slack = np.minimum(ROUNDING, np.minimum(high, 1 - low) / 4) + 1 / len(weights)
+    for code in np.flatnonzero((least > high + slack) | (most < low - slack))[:1]:
         raise InputError(
             f"The labels give the class {listed([study.schema.classes[code]])} a share of {least[code]:.3g} to "
             f"{most[code]:.3g}, which --target-share rules out. Correct one, or leave it out."
         )
-
-
-def judge(
-    informed: Informed, metric: MetricEstimate, tolerance: float, shift_p_value: float, objections: list[str]
-) -> tuple[Verdict, str]:
-    """The verdict, which also heeds what the evidence shows and how its labels were chosen."""
-    if count := len(informed.evidence.foreign):
-        objections = [*objections, f"the source lacks the class of {counted(count, 'labelled row')}"]
-    moved = metric.drop.value > allowed_drop(metric, tolerance) / 2 or informed.changed_rule > _CHANGED
-    rows = min(informed.belief.comparison.units)
-    verdict, reason = decide(metric, tolerance, 0.0 if moved else shift_p_value, rows, objections)
-    if informed.is_complete or informed.evidence.drawn or informed.selection.by is None:
-        return verdict, reason
-    unreached = 1 - informed.selection.reach[informed.y < 0].mean()
-    notes.warn(
-        f"The labelled rows are not a random sample: they differ from the others in {informed.selection.by}. The "
-        f"estimates allow for that. The labels say little of {unreached:.0%} of the other rows, so the range stays "
-        "wide there. If rows were chosen by something that is not in the data, the estimates can be biased."
-    )
-    y = informed.evidence.y
-    if np.ptp(y) or informed.chance_of_labels() >= _LEAST_CHANCE:
-        return verdict, reason
-    notes.warn(
-        f"All {len(y):,} labels are {listed([informed.belief.comparison.reference.schema.classes[y[0]]])}, which is "
-        "far from what their rows suggest. If rows were labelled because they have that class, the estimates are "
-        "wrong: label the other rows too, or pass --target-share instead."
-    )
-    return "unclear", "The labels seem to have been chosen by their class, so the estimates cannot be trusted."

@@ -1,0 +1,99 @@
+"""The verdict where there is evidence, and the warnings that the evidence itself calls for."""
+
+import numpy as np
+from scipy.stats import binom
+
+from shiftgauge.belief.evidence.informed import Informed
+from shiftgauge.belief.verdict import Verdict, allowed_drop, decide
+from shiftgauge.core import notes
+from shiftgauge.core.estimate import MetricEstimate
+from shiftgauge.core.types import Array
+from shiftgauge.data.notation.words import counted, listed
+from shiftgauge.measures.performance.metrics import undefined_without
+
+# Labels with less chance than this, under what else is known, are doubted.
+_LEAST_CHANCE = 1e-4
+# With more weight than this on a changed labelling rule, the verdict is not that nothing has moved.
+_CHANGED = 0.25
+_NEARLY_ALL = 0.95
+
+
+def judge(
+    informed: Informed, metric: MetricEstimate, tolerance: float, shift_p_value: float, objections: list[str]
+) -> tuple[Verdict, str]:
+    """The verdict, which also heeds what the evidence shows."""
+    if count := len(informed.evidence.foreign):
+        objections = [*objections, f"the source lacks the class of {counted(count, 'labelled row')}"]
+    moved = metric.drop.value > allowed_drop(metric, tolerance) / 2 or informed.changed_rule > _CHANGED
+    return decide(metric, tolerance, 0.0 if moved else shift_p_value, min(informed.belief.comparison.units), objections)
+
+
+def distrust(informed: Informed, metric: str, positive: int | None) -> str | None:
+    """Warn of all that is doubtful in the evidence. Returns why there can be no verdict, if there cannot."""
+    classes, reasons = informed.belief.comparison.reference.schema.classes, []
+    if undefined := undefined_without(informed.possible_classes, positive):
+        notes.warn(
+            f"No target row has the class {listed(classes[~informed.possible_classes].tolist())}, so the figures for "
+            f"{listed(undefined)} mean nothing."
+        )
+        reasons += [f"The metric {metric} is not defined on this target."] * (metric in undefined)
+    if not informed.is_complete and len(informed.evidence.y):
+        _warn_of_selection(informed)
+        reasons += _against_shares(informed, classes)
+        reasons += [each for rows in informed.evidence.chosen for each in _chosen_by_class(informed, rows, classes)]
+    for rows in informed.evidence.chosen:
+        _warn_of_misalignment(informed, rows)
+    return next(iter(reasons), None)
+
+
+def _warn_of_selection(informed: Informed) -> None:
+    if informed.evidence.chosen and (selection := informed.selection).by is not None:
+        notes.warn(
+            f"The labelled rows are not a random sample: they differ from the others in {selection.by}. The estimates "
+            f"allow for that. No label speaks for {np.mean(selection.silent * (informed.y < 0)):.0%} of the target, "
+            "where a changed labelling rule stays invisible. If rows were chosen by something that is not in the "
+            "data, the estimates can be biased."
+        )
+
+
+def _against_shares(informed: Informed, classes: Array) -> list[str]:
+    y, shares = informed.evidence.y, informed.evidence.shares
+    if shares is None or informed.selection.by is not None or informed.belief.comparison.whole.weights is not None:
+        return []
+    counts = np.bincount(y, minlength=len(classes))
+    chances = np.minimum(binom.cdf(counts, len(y), shares[0]), binom.sf(counts - 1, len(y), shares[1]))
+    if chances[code := int(chances.argmin())] >= _LEAST_CHANCE:
+        return []
+    notes.warn(
+        f"{counts[code]:,} of the {len(y):,} labels are {listed([classes[code]])}, which a random sample would hardly "
+        "give under --target-share. Check both."
+    )
+    return ["The labels and the class shares contradict each other, so the estimates cannot be trusted."]
+
+
+def _chosen_by_class(informed: Informed, rows: Array, classes: Array) -> list[str]:
+    counts, shares = np.bincount(informed.every_label[rows]), informed.evidence.shares
+    code, rows = int(counts.argmax()), rows[:5000]
+    # Listing every row of a class, with its share, is as good as labelling the others.
+    if counts[code] < _NEARLY_ALL * counts.sum() or (shares is not None and informed.bounds_of_others[1, code] < 0.01):
+        return []
+    expected = informed.belief.probabilities(informed.everywhere.take(rows), rows)[:, code].mean()
+    if binom.sf(counts[code] - 1, counts.sum(), expected) >= _LEAST_CHANCE:
+        return []
+    notes.warn(
+        f"{counts[code]:,} of {counts.sum():,} labels are {listed([classes[code]])}, which is far from what their rows "
+        "suggest. If rows were labelled because they have that class, the estimates are wrong: label the other rows "
+        "too, or leave these labels out and pass a share or a sheet."
+    )
+    return ["The labels seem to have been chosen by their class, so the estimates cannot be trusted."]
+
+
+def _warn_of_misalignment(informed: Informed, rows: Array) -> None:
+    """Labels that belong to other rows agree with the model by chance alone."""
+    belief, classes = informed.belief, len(informed.possible_classes)
+    y, said = informed.every_label[rows], informed.everywhere.codes[rows]
+    chance = np.bincount(y, minlength=classes) @ np.bincount(said, minlength=classes) / len(y) ** 2
+    usual, right = np.mean(belief.on_source.codes == belief.comparison.reference.held.y), int(np.sum(y == said))
+    unrelated = np.ptp(said) > 0 and np.ptp(y) > 0 and abs(right / len(y) - chance) < len(y) ** -0.5
+    if unrelated and binom.cdf(right, len(y), usual) < _LEAST_CHANCE:
+        notes.warn("The labels agree with the model no more than by chance. Check that each is matched to its own row.")
