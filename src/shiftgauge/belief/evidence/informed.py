@@ -26,6 +26,8 @@ from shiftgauge.methods.scaling import thinned
 
 WORLDS, _WORLDS_BEFORE = 256, 64
 _LIGHTEST = 1e-4
+# Labels that are this much less likely than usual, as a logarithm, do not yet count against a world.
+_SLACK = 1.0
 _MOST_ROWS, _MOST_CELLS, _CHUNK_CELLS, _FITTED_CELLS = 30_000, 400_000, 500_000, 4000
 
 
@@ -179,7 +181,7 @@ class Informed:
     def worlds(self) -> Iterator[tuple[tuple[int, int], Array]]:
         """Equally likely worlds about those, a few at a time: their view, and their labels.
 
-        Twice as many are drawn, and those that the labels speak against more than usual are kept less often.
+        Twice as many are drawn, and those that the labels speak against far more than usual are kept less often.
         """
         rng, drawn, overlooked, views = generator(self._seed, "evidence", "worlds"), [], [], []
         for number, (view, own) in enumerate(self._counting.items()):
@@ -190,7 +192,7 @@ class Informed:
                 overlooked.append(likelihood.overlooked(mean, steps))
                 views += [number] * len(steps)
         unknowns, excess = np.concatenate(drawn), np.concatenate(overlooked)
-        chances = np.cumsum(np.exp(-np.maximum(excess - max(np.median(excess), 0), 0)))
+        chances = np.cumsum(np.exp(-np.maximum(excess - max(np.median(excess), 0) - _SLACK, 0)))
         kept = np.searchsorted(chances, (np.arange(WORLDS) + 0.25) * chances[-1] / WORLDS)
         for number, view in enumerate(self._counting):
             places = np.flatnonzero(np.take(views, kept) == number)
@@ -207,16 +209,13 @@ class Informed:
         return found
 
     def _labels(self, view: tuple[int, int], unknowns: Array, places: Array | None) -> Iterator[tuple[slice, Array]]:
-        """Rows that no label speaks for keep the belief's own worlds: those at ``places``, or else their mean."""
+        """Rows that no label speaks for keep the belief's own spread, from its worlds at ``places``."""
         departures, known = self._departures[view], np.flatnonzero(self.y >= 0)
         step = max(1, _CHUNK_CELLS // departures.base.size)
         for start in range(0, len(unknowns), step):
             labels = softmax(departures.logits(unknowns[(chunk := slice(start, start + step))]), axis=1)
-            if (silent := self.selection.silent).any():
-                before = (
-                    self._before.mean(axis=0) if places is None else self._before[places[chunk] % len(self._before)]
-                )
-                labels += silent.astype(np.float32) * (before - labels)
+            if places is not None and (silent := self.selection.silent).any():
+                labels += silent.astype(np.float32) * (self._before[places[chunk] % _WORLDS_BEFORE] - labels)
             if self.evidence.shares is not None:
                 labels = _within(labels, self.bounds_of_others, self.every_weight[self.positions] * (self.y < 0))
             labels[:, :, known] = self.y[known] == np.arange(labels.shape[1])[:, None]
