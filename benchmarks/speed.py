@@ -47,9 +47,15 @@ class PlainMLP(nn.Module):
         return self.head(self.body(x))
 
 
+@torch.no_grad()
+def accuracy_of(model: PlainMLP, data: Data) -> float:
+    target, truth = data[2:]
+    return float(np.mean(model.cpu().eval()(torch.as_tensor(target)).argmax(1).numpy() == truth))
+
+
 def plain(data: Data, steps: int, device: torch.device) -> Timing:
     """VAT as one would write it for one model: float32, the default optimiser, the data already on the device."""
-    X, y, target, truth = (torch.as_tensor(part, device=device) for part in data)
+    X, y, target = (torch.as_tensor(part, device=device) for part in data[:3])
     torch.manual_seed(0)
     start = steady = time.perf_counter()
     model = PlainMLP().to(device)
@@ -73,12 +79,7 @@ def plain(data: Data, steps: int, device: torch.device) -> Timing:
             loss.item()
             steady = time.perf_counter() - (0 if step + 1 < steps else steady)
     whole = time.perf_counter() - start
-    with torch.no_grad():
-        return (
-            steady / (steps - steps // 10),
-            whole / steps,
-            float((model.eval()(target).argmax(1) == truth).float().mean()),
-        )
+    return steady / (steps - steps // 10), whole / steps, accuracy_of(model, data)
 
 
 def ours(method: type[NetworkLearner], data: Data, steps: int, members: int, device: str, **more: Any) -> Timing:
@@ -127,7 +128,7 @@ def skada_dann(data: Data, steps: int, device: torch.device) -> Timing:
             if len(clock) == steps:
                 raise KeyboardInterrupt  # skorch's way to stop a fit early.
 
-    X, y, target, truth = data
+    X, y, target, _ = data
     torch.manual_seed(0)
     start = time.perf_counter()
     adversary = nn.Sequential(
@@ -137,14 +138,15 @@ def skada_dann(data: Data, steps: int, device: torch.device) -> Timing:
     classifier = skada.deep.modules.DomainClassifier(512)
     classifier.classifier = nn.Sequential(adversary, nn.Sigmoid())
     settings = {"optimizer": torch.optim.Adam, "optimizer__amsgrad": True, "lr": 1e-3, "train_split": None}
+    network = PlainMLP()
     model = skada.deep.DANN(
-        PlainMLP(), "body", domain_classifier=classifier, batch_size=BATCH, max_epochs=steps, **settings
+        network, "body", domain_classifier=classifier, batch_size=BATCH, max_epochs=steps, **settings
     ).set_params(callbacks=[Clock()], verbose=0, device=str(device))
     domain = np.repeat([1, -1], ROWS)
     model.fit(np.concatenate([X, target]), np.append(y, np.full(ROWS, -1)), sample_domain=domain)
     whole = time.perf_counter() - start
-    accuracy = float(np.mean(model.predict(target, sample_domain=domain[ROWS:]) == truth))
-    return (clock[-1] - clock[steps // 10 - 1]) / (steps - steps // 10), whole / steps, accuracy
+    # SKADA's own predict fails on a GPU.
+    return (clock[-1] - clock[steps // 10 - 1]) / (steps - steps // 10), whole / steps, accuracy_of(network, data)
 
 
 def main() -> None:
