@@ -234,3 +234,37 @@ def test_a_large_target_with_nearly_every_label_is_nearly_exact(monkeypatch):
     monkeypatch.setattr(informed, "_MOST_ROWS", 1000)
     found = assess(target, labels=target.y[2:]).metrics["roc_auc"].target
     assert found.value == pytest.approx(metrics.roc_auc_score(target.y, target.p), abs=1e-3) and width(found) < 0.005
+
+
+def with_foxes():
+    """A target of which three rows in ten have a class that the source lacks, and its labels."""
+    target = loans(1)
+    target.loc[np.random.default_rng(5).random(len(target)) < 0.3, "y"] = 2
+    return target, target.y.map({0: "0", 1: "1", 2: "new:fox"})
+
+
+def test_a_class_that_the_source_lacks_counts_against_the_model():
+    target, labels = with_foxes()
+    result, said, has, own = assess(target, labels=labels), target.p > 0.5, target.y == 1, target[target.y < 2]
+    expected = {
+        "accuracy": accuracy(target),
+        "precision": metrics.precision_score(has, said),
+        "recall": metrics.recall_score(has, said),
+        "specificity": metrics.recall_score(~has, ~said),
+        "f1": metrics.f1_score(has, said),
+        "roc_auc": metrics.roc_auc_score(has, target.p),
+        "average_precision": metrics.average_precision_score(has, target.p),
+        "log_loss": metrics.log_loss(own.y, own.p),
+    }
+    assert {name: result.metrics[name].target.value for name in expected} == pytest.approx(expected)
+    assert (result.verdict, result.target_accuracy.kind) == ("harmful", "exact")
+    assert result.target_majority_accuracy == pytest.approx(np.mean(target.y == loans(0).y.mode()[0]))
+    assert "no class 'fox'" in result.warnings[0]
+
+
+def test_a_few_labels_of_such_a_class_speak_for_the_rows_without_one():
+    target, labels = with_foxes()
+    result = assess(target, labels=labels[:100])
+    assert result.verdict == "harmful" and holds(result.target_accuracy, accuracy(target))
+    # The share of foxes in 100 labels alone has a standard error of 4.4 points.
+    assert 0.12 < width(result.target_accuracy) < 0.2

@@ -9,6 +9,7 @@ from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 
 from shiftgauge.belief.belief import Belief
+from shiftgauge.belief.evidence.foreign import find_foreign
 from shiftgauge.belief.evidence.informed import Informed
 from shiftgauge.belief.folds import count_units
 from shiftgauge.belief.scoring import Scoring
@@ -130,7 +131,8 @@ class Yardstick:
 
     def _informed(self, informed: Informed, rows: Domain, answers: Answers) -> Scoring:
         """Averages leave out the classes that the target is known to lack, as scikit-learn's do."""
-        scoring, possible = self._scoring(rows, answers), informed.possible_classes
+        scoring = replace(self._scoring(rows, answers), foreign=find_foreign(informed))
+        possible = informed.possible_classes
         answered = np.bincount(informed.everywhere.codes, informed.every_weight, len(possible)) > 0
         counted = Counted(scoring.counted.labelled & possible, scoring.counted.seen & (possible | answered))
         return replace(scoring, counted=counted) if counted.labelled.any() else scoring

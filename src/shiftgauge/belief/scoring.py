@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,22 @@ from shiftgauge.measures.performance.metrics import Metric
 from shiftgauge.measures.performance.tally import Counted, Tally
 
 _RESAMPLES, _MOST_CELLS = 80, 400_000
+_MOST_FOREIGN = 1 - 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Foreign:
+    """Rows of a class that the source lacks. The model gets them all wrong.
+
+    Attributes:
+        weights: each one's part of them.
+        share, error: their part of the target, and its standard error.
+    """
+
+    answers: Answers
+    weights: Array
+    share: float
+    error: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,11 +42,13 @@ class Scoring:
     counted: Counted
     rows: Domain
     answers: Answers
+    foreign: Foreign | None = None
 
     def of(self, labels: Array, times: Array | int = 1, draws: Array | None = None) -> dict[str, Array]:
         """Each figure with each row counted so many ``times``. One that draws labels is a mean over its ``draws``."""
         weights = np.atleast_2d(times * (np.ones(len(self.rows)) if self.rows.weights is None else self.rows.weights))
         tally = Tally(self.answers, labels, weights, self.positive, self.counted)
+        whole = self._with_foreign(tally)
 
         def mean(figure: Metric, own: Array, count: int) -> float:
             return figure.of(replace(tally, labels=np.broadcast_to(own, (count, *own.shape)))).mean()
@@ -37,9 +56,22 @@ class Scoring:
         return {
             figure.name: np.array([mean(figure, *each) for each in zip(labels, draws, strict=True)])
             if figure.simulated and draws is not None
-            else figure.of(tally)
+            else figure.of(tally if figure.simulated else whole)
             for figure in self.figures
         }
+
+    def _with_foreign(self, tally: Tally) -> Tally:
+        if self.foreign is None:
+            return tally
+        share = np.clip(self.foreign.share, 0, _MOST_FOREIGN)
+        extra = tally.weights.sum(axis=1) * share / (1 - share)
+        labels = np.pad(tally.labels, ((0, 0), (0, 0), (0, len(self.foreign.weights))))
+        weights = np.hstack([tally.weights, np.outer(extra, self.foreign.weights)])
+        return replace(tally, answers=self._every_answer, labels=labels, weights=weights, foreign=extra)
+
+    @cached_property
+    def _every_answer(self) -> Answers:
+        return self.answers if self.foreign is None else self.answers.followed_by(self.foreign.answers)
 
     def noise(
         self, labels: Array, class_order: Array, rng: np.random.Generator, *, resampled: bool
@@ -52,4 +84,10 @@ class Scoring:
             times = rng.poisson(size=(size, count))[:, unit] if resampled else 1
             drawn = np.sum(rng.random((size, 1, count), np.float32)[:, :, unit] >= above, axis=1, keepdims=True)
             parts.append(self.of((drawn == class_order.argsort()[:, None]).astype(np.float32), times))
-        return {name: np.concatenate([part[name] for part in parts]).std(axis=0, ddof=1) for name in parts[0]}
+        found = {name: np.concatenate([part[name] for part in parts]).std(axis=0, ddof=1) for name in parts[0]}
+        if (foreign := self.foreign) is not None:
+            figures = [figure for figure in self.figures if not figure.simulated]
+            ends = (replace(foreign, share=foreign.share + side * foreign.error) for side in (-1, 1))
+            low, high = (replace(self, figures=figures, foreign=end).of(labels[None]) for end in ends)
+            found |= {name: np.hypot(found[name], (high[name][0] - low[name][0]) / 2) for name in low}
+        return found

@@ -154,7 +154,7 @@ def assess(
             target_accuracy=metrics["accuracy"].target,
             accuracy_drop=metrics["accuracy"].drop,
             source_majority_accuracy=commonest.source_share,
-            target_majority_accuracy=commonest.target_share,
+            target_majority_accuracy=commonest.target_share * (1 - found.foreign),
             source_balanced_accuracy=metrics["balanced_accuracy"].source.value,
             target_balanced_accuracy=metrics["balanced_accuracy"].target.value,
             classes=by_class,

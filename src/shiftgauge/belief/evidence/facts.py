@@ -13,7 +13,7 @@ class Evidence:
 
     Attributes:
         positions, y: the labelled rows' places in the whole target, and their class codes.
-        foreign: the places of rows whose label is no class of the source. The figures leave them out.
+        foreign: the places of rows whose label is no class of the source.
         shares: (2, classes): the least and the most of each class, if any share is known.
         chosen: the places of each set of labels whose rows a person chose, and not an audit's draw.
     """

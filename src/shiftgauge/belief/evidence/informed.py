@@ -61,7 +61,7 @@ class Informed:
 
     @cached_property
     def every_weight(self) -> Array:
-        """How much each target row counts."""
+        """How much each target row counts among those of the source's classes."""
         given = self.belief.comparison.whole.weights
         weights = np.ones(len(self.everywhere)) if given is None else given.astype(float)
         weights[self.evidence.foreign] = 0

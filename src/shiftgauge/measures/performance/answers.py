@@ -30,6 +30,11 @@ class Answers:
         """The answers at these positions."""
         return replace(self, codes=self.codes[rows], scores=None if self.scores is None else self.scores[rows])
 
+    def followed_by(self, more: "Answers") -> "Answers":
+        """These answers, and then more of the same model's."""
+        scores = None if self.scores is None or more.scores is None else np.concatenate([self.scores, more.scores])
+        return replace(self, codes=np.append(self.codes, more.codes), scores=scores)
+
     @cached_property
     def _rankings(self) -> dict[int, tuple[Array, Array]]:
         return {}

@@ -34,6 +34,7 @@ class Tally:
         labels: (labellings, classes, rows): the probability that each row has each label, 0 or 1 if it is known.
         weights: (labellings, rows). Either this or ``labels`` may hold one labelling that serves for all.
         positive: the class that precision and its like are about; None averages them over the classes.
+        foreign: in each labelling, the weight of the rows that have none of the classes. Their labels are all 0.
     """
 
     answers: Answers
@@ -41,6 +42,7 @@ class Tally:
     weights: Array
     positive: int | None
     counted: Counted
+    foreign: Array | float = 0.0
 
     @cached_property
     def mass(self) -> Array:
@@ -50,7 +52,7 @@ class Tally:
     @cached_property
     def total(self) -> Array:
         """The weight of all rows."""
-        return self.support.sum(axis=1)
+        return self.support.sum(axis=1) + self.foreign
 
     @cached_property
     def support(self) -> Array:
@@ -72,8 +74,9 @@ class Tally:
         return np.einsum("lkn,kn->lk", self.mass, self._answered).astype(float)
 
     def mean(self, loss: Array) -> Array:
-        """The mean of a loss that is given for each class and row."""
-        return ratio(self.mass.reshape(len(self.mass), -1) @ loss.ravel().astype(self.mass.dtype), self.total)
+        """The mean of a loss that is given for each class and row. Foreign rows have none, and are left out."""
+        losses = self.mass.reshape(len(self.mass), -1) @ loss.ravel().astype(self.mass.dtype)
+        return ratio(losses, self.support.sum(axis=1))
 
     @cached_property
     def ranked(self) -> tuple[Array, Array]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shiftgauge.belief.belief import Belief
+from shiftgauge.belief.evidence.foreign import find_foreign
 from shiftgauge.belief.evidence.informed import Informed
 from shiftgauge.belief.folds import count_units
 from shiftgauge.belief.ranges import LEVEL, RECALLS, SHARES, Outlook, Yardstick, estimate, rate
@@ -37,6 +38,7 @@ class Figures:
         metrics: those asked for, and the two accuracies.
         collapsed: a clause for each class whose recall collapsed.
         outlooks, weights: each metric in each world, and the worlds' weights.
+        foreign: the target's share of classes that the source lacks, which ``classes`` leaves out.
     """
 
     metrics: dict[str, MetricEstimate]
@@ -44,6 +46,7 @@ class Figures:
     collapsed: list[str]
     outlooks: dict[str, Outlook]
     weights: Array
+    foreign: float
 
     def labels_needed(self, metric: Metric, tolerance: float, rows: int) -> int | None:
         """About how many more labels, of ``rows`` that have none, would settle the drop. None if it is settled."""
@@ -74,7 +77,8 @@ def figures(
         present = found[SHARES].value(weights) * len(outputs.everywhere) >= 0.5
         recalls = replace(recalls, source=recalls.source * present)
     collapsed = recall_objections(recalls, weights, belief.comparison.reference.schema.classes)
-    return Figures(estimates, _class_estimates(belief, found, weights, outputs), collapsed, found, weights)
+    classes, foreign = _class_estimates(belief, found, weights, outputs), informed and find_foreign(informed)
+    return Figures(estimates, classes, collapsed, found, weights, foreign.share if foreign else 0.0)
 
 
 def audit_aim(

@@ -51,8 +51,10 @@ def read_evidence(
         raise InputError(f"The source has none of the labels' classes, {listed(dict.fromkeys(names))}. Check --label.")
     if (y < 0).any():
         notes.warn(
-            f"The source has no class {listed(dict.fromkeys(np.array(names)[y < 0]))}. The figures leave out the "
-            f"{counted(int((y < 0).sum()), 'row')} so labelled, which the model gets wrong, and so flatter it."
+            f"The source has no class {listed(dict.fromkeys(np.array(names)[y < 0]))}. The model is taken to be wrong "
+            f"on the {counted(int((y < 0).sum()), 'row')} so labelled, and on as large a share of any rows without a "
+            "label. Class shares, log loss, Brier score, cost and your own metric leave such rows out. If that is "
+            "no class, leave the label blank."
         )
     chosen = [np.setdiff1d(own, positions[y < 0]) for own, _, drawn in parts if not drawn]
     evidence = Evidence(positions[y >= 0], y[y >= 0], positions[y < 0], bounds, tuple(filter(len, chosen)))
