@@ -9,7 +9,7 @@ from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 
 from shiftgauge.belief.belief import Belief
-from shiftgauge.belief.evidence.foreign import find_foreign
+from shiftgauge.belief.evidence.foreign import find_foreign, native_chances
 from shiftgauge.belief.evidence.informed import Informed
 from shiftgauge.belief.folds import count_units
 from shiftgauge.belief.scoring import Scoring
@@ -104,7 +104,10 @@ class Yardstick:
                 known_labels(informed.every_label, len(order))
             )
             return self._outlooks(exact, before, {name: np.zeros(value.shape[1:]) for name, value in exact.items()})
-        theirs, parts, missed = self._informed(informed, informed.rows, informed.answers), [], []
+        theirs = sample = self._informed(informed, informed.rows, informed.answers)
+        if sample.foreign is not None:
+            theirs = replace(sample, foreign=replace(sample.foreign, native=native_chances(informed)))
+        parts, missed = [], []
         for view, labels in informed.worlds():
             parts.append(theirs.of(labels, draws=np.ones(len(labels), int)))
             missed += [view] * len(labels)
@@ -124,7 +127,7 @@ class Yardstick:
             # What the sample misses of the labelled rows is known. The model's answers stand in for the other labels.
             y = np.where(informed.every_label < 0, informed.everywhere.codes, informed.every_label)
             every = self._informed(informed, whole, informed.everywhere).of(known_labels(y, len(order)))
-            sampled = theirs.of(known_labels(y[informed.positions], len(order)))
+            sampled = sample.of(known_labels(y[informed.positions], len(order)))
             worlds = {name: values + every[name] - sampled[name] for name, values in worlds.items()}
             noise = {name: values * np.sqrt(2 * informed.unlabelled_share) for name, values in noise.items()}
         return self._outlooks(worlds, before, noise)

@@ -25,12 +25,14 @@ class Foreign:
     Attributes:
         weights: each one's part of them.
         share, error: their part of the target, and its standard error.
+        native: the chance that each of the other scored rows is not such a row.
     """
 
     answers: Answers
     weights: Array
     share: float
     error: float
+    native: Array | float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +66,10 @@ class Scoring:
         if self.foreign is None:
             return tally
         share = np.clip(self.foreign.share, 0, _MOST_FOREIGN)
-        extra = tally.weights.sum(axis=1) * share / (1 - share)
+        native = tally.weights * self.foreign.native
+        extra = native.sum(axis=1) * share / (1 - share)
         labels = np.pad(tally.labels, ((0, 0), (0, 0), (0, len(self.foreign.weights))))
-        weights = np.hstack([tally.weights, np.outer(extra, self.foreign.weights)])
+        weights = np.hstack([native, np.outer(extra, self.foreign.weights)])
         return replace(tally, answers=self._every_answer, labels=labels, weights=weights, foreign=extra)
 
     @cached_property

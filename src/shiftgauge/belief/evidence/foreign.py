@@ -1,9 +1,12 @@
 """How much of the target has a class that the source lacks."""
 
 import numpy as np
+from scipy.special import logit
+from sklearn.linear_model import LogisticRegression
 
 from shiftgauge.belief.evidence.informed import Informed
 from shiftgauge.belief.scoring import Foreign
+from shiftgauge.core.types import Array
 from shiftgauge.methods.scaling import thinned
 
 _MOST_ROWS = 2000
@@ -24,3 +27,17 @@ def find_foreign(informed: Informed) -> Foreign | None:
         error, rows = np.sqrt(variance) * others.sum() / weights.sum(), rows[weights[rows] > 0]
         rows = rows[thinned(rows, _MOST_ROWS)]
     return Foreign(informed.everywhere.take(rows), weights[rows] / weights[rows].sum(), float(share), float(error))
+
+
+def native_chances(informed: Informed) -> Array:
+    """The chance that each of its rows has one of the source's classes.
+
+    Foreign rows tend to be those that the belief is unsure of, which would otherwise count against the model twice.
+    """
+    foreign, native = np.isin(informed.positions, informed.evidence.foreign), informed.y >= 0
+    if not (foreign.any() and native.any()):
+        return np.ones(len(native))
+    believed = informed.belief.probabilities(informed.answers, informed.positions)
+    sureness = logit(np.clip(believed[np.arange(len(native)), informed.answers.codes], 1e-3, 1 - 1e-3))[:, None]
+    fit = LogisticRegression().fit(sureness[foreign | native], native[foreign | native])
+    return np.where(native, 1.0, fit.predict_proba(sureness)[:, 1])

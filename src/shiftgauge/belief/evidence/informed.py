@@ -67,6 +67,15 @@ class Informed:
         weights[self.evidence.foreign] = 0
         return weights
 
+    @cached_property
+    def _is_foreign(self) -> Array:
+        return np.isin(np.arange(len(self.everywhere)), self.evidence.foreign)
+
+    @cached_property
+    def _counted(self) -> Array:
+        """The rows to sample from. Foreign ones are among them, or the labelled rows would not look random."""
+        return np.flatnonzero((self.every_weight > 0) | self._is_foreign)
+
     @property
     def is_complete(self) -> bool:
         """Whether every row that counts has a label."""
@@ -93,15 +102,15 @@ class Informed:
     @cached_property
     def _samples(self) -> tuple[Array, Array]:
         """A sample of the target to work the figures out on, and that with more rows of either kind to learn from."""
-        order = generator(self._seed, "evidence", "rows").permutation(np.flatnonzero(self.every_weight))
+        order = generator(self._seed, "evidence", "rows").permutation(self._counted)
         sample = order[: np.clip(_MOST_CELLS // len(self.belief.class_order), 1000, _MOST_ROWS)]
-        known = self.every_label[order] >= 0
+        known = (self.every_label[order] >= 0) | self._is_foreign[order]
         return sample, np.unique(np.concatenate([sample, order[known][:_FITTED_CELLS], order[~known][:1000]]))
 
     @property
     def is_sampled(self) -> bool:
         """Whether the target is too large to work the figures out on all of it."""
-        return len(self._samples[0]) < int(np.count_nonzero(self.every_weight))
+        return len(self._samples[0]) < len(self._counted)
 
     @property
     def positions(self) -> Array:
@@ -130,10 +139,10 @@ class Informed:
         if not len(self.evidence.y):
             return Selection.at_random(len(self.y))
         order = generator(self._seed, "evidence", "units").permutation(len(self.y))
-        alone = np.empty(len(order), bool)
-        alone[order] = ~pd.DataFrame({"unit": self.rows.units, "known": self.y < 0}).iloc[order].duplicated()
+        alone, known = np.empty(len(order), bool), (self.y >= 0) | self._is_foreign[self.positions]
+        alone[order] = ~pd.DataFrame({"unit": self.rows.units, "known": known}).iloc[order].duplicated()
         reference = self.belief.comparison.reference
-        return find_selection(reference, self.rows.X, self.answers, self._regions, self.y >= 0, alone)
+        return find_selection(reference, self.rows.X, self.answers, self._regions, known, alone)
 
     @cached_property
     def accounts(self) -> list[Account]:
@@ -257,7 +266,7 @@ class Informed:
 
     def _likelihood(self, departures: Departures) -> Likelihood:
         most = max(500, _FITTED_CELLS // len(departures.base))
-        labelled, others = np.flatnonzero(self.y >= 0), np.flatnonzero(self.y < 0)
+        labelled, others = np.flatnonzero(self.y >= 0), np.flatnonzero((self.y < 0) & ~self._is_foreign[self.positions])
         count = count_units(self.rows.units[others])
         labelled, others = labelled[thinned(labelled, most)], others[thinned(others, most // 2)]
         weights = self.every_weight[self.positions[others]]
