@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 from sklearn import metrics
+from sklearn.datasets import make_classification
 
 import shiftgauge as sg
 from shiftgauge.belief.evidence import informed
@@ -268,3 +269,12 @@ def test_a_few_labels_of_such_a_class_speak_for_the_rows_without_one():
     assert result.verdict == "harmful" and holds(result.target_accuracy, accuracy(target))
     # The share of foxes in 100 labels alone has a standard error of 4.4 points.
     assert 0.12 < width(result.target_accuracy) < 0.2
+
+
+def test_labels_do_not_hold_the_chosen_models_last_fit_against_it():
+    errors = []
+    for seed in range(6):
+        X, y = make_classification(2400, n_features=10, n_informative=6, n_classes=3, class_sep=1.3, random_state=seed)
+        result = sg.assess((X[:900], y[:900]), X[900:], labels=pd.Series(y[900:1200]), **FAST)
+        errors.append(result.target_accuracy.value - np.mean(result.predictions == y[900:]))
+    assert abs(np.mean(errors)) < 0.01

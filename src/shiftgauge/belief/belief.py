@@ -126,7 +126,7 @@ class Belief:
 
     def views(self, answers: Answers, positions: Array) -> Views:
         """Those rows' log-probabilities under each explanation, without the model's outputs and with them."""
-        X, fold = self.comparison.whole.X[positions], self._fold_of_every_row[positions]
+        X, fold = self.comparison.whole.X[positions], self.fold_of_every_row[positions]
         found: Views = {}
         compared = np.array_equal(positions, self.comparison.rows)
         for number, each in enumerate(self.explanations):
@@ -135,7 +135,8 @@ class Belief:
         return found
 
     @cached_property
-    def _fold_of_every_row(self) -> Array:
+    def fold_of_every_row(self) -> Array:
+        """For each row of the whole target, the fold whose fits answer it."""
         fold = np.zeros(len(self.comparison.whole), int)
         fold[self.comparison.rows] = self.comparison.fold
         return fold

@@ -46,6 +46,9 @@ RULES = (
     (0.03, (0.7, 0.3, 0.3, 1, 0.5)),
 )
 
+# The prior on how much of what a learner's last fit adds to its cross-fitted copies is true: from half to all of it.
+NEWS, NEWS_SPREAD = 0.75, 0.25
+
 FITTED = Constants(
     shares_odds=-3.38,
     drift_odds=-0.72,

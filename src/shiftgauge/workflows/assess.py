@@ -118,7 +118,7 @@ def assess(
         outputs = outputs_of(comparison, model, prediction, scores, focus, threshold)
         main, allowed = measuring.choose_metrics(outputs, metric, costs, focus, reference)
         belief = Belief(comparison, explanations_of(comparison), outputs.on_source, outputs.on_target)
-        informed = None if evidence is None else Informed(belief, evidence, outputs.everywhere)
+        informed = None if evidence is None else Informed(belief, evidence, outputs.everywhere, outputs.copies)
         found = findings.figures(belief, informed, outputs, allowed, focus)
         metrics, by_class = found.metrics, found.classes
         paired = phd.pair(comparison, outputs, partner)

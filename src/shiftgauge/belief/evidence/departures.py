@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.metrics.pairwise import euclidean_distances
 
+from shiftgauge.belief.constants import NEWS, NEWS_SPREAD
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.methods.scaling import thinned
 
@@ -47,13 +48,23 @@ class Departures:
     blocks: Sequence[_Block]
 
     @classmethod
-    def of(cls, view: Array, slope: float, answers: Array, order: Array, regions: Array, reach: Array) -> "Departures":
+    def of(
+        cls,
+        view: Array,
+        slope: float,
+        answers: Array,
+        order: Array,
+        regions: Array,
+        reach: Array,
+        news: Array | None = None,
+    ) -> "Departures":
         """The terms: a slope, a shift for each class, and a lean to the model's answer. The first two vary by region.
 
         Args:
             order: the classes, commonest first.
             reach: for each row, how far the labels speak for it, from 0 to 1. The rest it has from a second set of
                 unknowns.
+            news: for a learner of ours, what its last fit adds to its copies' log-probabilities. It gets a term too.
         """
         view, classes = (view.T - view.mean(axis=1)).astype(np.float32), len(order)
         whole = np.ones((1, len(answers)), np.float32)
@@ -69,6 +80,9 @@ class Departures:
             *(_Block("shift", each * whole, code) for code in shifted),
             *(_Block("local_shift", each * regions[: 2 * _REGIONS // len(shifted)], code) for code in shifted),
         ]
+        if news is not None:
+            news = (news.T - news.mean(axis=1)).astype(np.float32)
+            base, blocks = base + np.float32(slope * NEWS) * news, [*blocks, _Block("news", whole, news)]
         blocks = [b._replace(features=(b.features * part).astype(np.float32)) for part in own for b in blocks]
         return cls(base, blocks)
 
@@ -82,7 +96,8 @@ class Departures:
 
     def spreads(self, scales: Scales) -> Array:
         """Each unknown's standard deviation."""
-        return np.concatenate([np.full(len(block.features), getattr(scales, block.kind)) for block in self.blocks])
+        sizes = scales._asdict() | {"news": NEWS_SPREAD}
+        return np.concatenate([np.full(len(block.features), sizes[block.kind]) for block in self.blocks])
 
     def shifts(self) -> Array:
         """Which unknowns shift a class over all rows."""

@@ -1,7 +1,7 @@
 """A belief after the evidence: its explanations weighed again, and worlds drawn from what each has become."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -46,11 +46,13 @@ class Informed:
 
     Attributes:
         everywhere: the model's outputs for the whole target.
+        copies: if cross-fitted copies of it are among the explanations' learners, their probabilities by row and fold.
     """
 
     belief: Belief
     evidence: Evidence
     everywhere: Answers
+    copies: Callable[[Domain, Array], Array] | None = None
 
     @cached_property
     def every_label(self) -> Array:
@@ -253,8 +255,18 @@ class Informed:
         shares, seen = belief.comparison.reference.class_shares, belief.class_order
         order = seen[np.argsort(-shares[seen], kind="stable")]
         slope = float(np.exp(unknown_scales(belief.signs, belief.constants)[0]))
-        shared = self.answers.codes, order, self._regions, self.selection.reach
+        shared = self.answers.codes, order, self._regions, self.selection.reach, self._news()
         return {key: Departures.of(view, slope, *shared) for key, view in views.items() if prior[key] >= _LIGHTEST}
+
+    def _news(self) -> Array | None:
+        """How far the model's fit to the whole source has moved from its copies, in log-probabilities.
+
+        The explanations rest on those copies, so left alone they would take each such move for a mistake.
+        """
+        if self.copies is None or self.answers.scores is None:
+            return None
+        copies = self.copies(self.rows, self.belief.fold_of_every_row[self.positions])
+        return np.log((self.answers.scores + 1e-4) / (copies + 1e-4))
 
     @cached_property
     def bounds_of_others(self) -> Array:

@@ -38,6 +38,7 @@ class Outputs:
         learner: the reference's learner that this model is, if it is one.
         fixed: whether it came fitted, so that one model gave every answer.
         decides: False if it gave only an order, and its classes come from a stand-in threshold.
+        copies: if it is a learner of ours, the probabilities of its cross-fitted copies for any rows and their folds.
     """
 
     name: str
@@ -51,6 +52,7 @@ class Outputs:
     learner: str | None = None
     fixed: bool = False
     decides: bool = True
+    copies: Callable[[Domain, Array], Array] | None = None
 
     @property
     def reads_raw(self) -> bool:
@@ -209,6 +211,7 @@ def from_learner(comparison: Comparison, name: str, fit: CrossFit) -> Outputs:
         respond(comparison.whole),
         respond,
         name,
+        copies=lambda rows, fold: softmax(fit.logits(rows.X, fold) / temperature, axis=1),
     )
 
 
