@@ -1,6 +1,7 @@
 """Results as one self-contained HTML page, without scripts or network resources."""
 
 import html
+import re
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -45,7 +46,7 @@ def _render(result: Reportable) -> str:
         lstrip_blocks=True,
     )
     templates.globals.update(words=words, charts=charts)
-    templates.filters.update(percent=words.percent, name=_name, position=_position)
+    templates.filters.update(percent=words.percent, name=_name, position=_position, flags=_flags)
     if isinstance(result, Ranking):
         return templates.get_template("ranking.html").render(r=result)
     assert isinstance(result, Assessment | Adaptation)
@@ -59,6 +60,11 @@ def _bounded(value: Any) -> str:
 
 def _name(value: Any) -> str:
     return words.printable(value, _LONGEST_NAME)
+
+
+def _flags(text: str) -> Markup:
+    """Text with each command-line flag set as code, which stays on one line."""
+    return Markup(re.sub(r"--[a-z][a-z-]*", r'<code class="flag">\g<0></code>', html.escape(text)))
 
 
 def _position(share: float) -> str:
