@@ -278,3 +278,10 @@ def test_labels_do_not_hold_the_chosen_models_last_fit_against_it():
         result = sg.assess((X[:900], y[:900]), X[900:], labels=pd.Series(y[900:1200]), **FAST)
         errors.append(result.target_accuracy.value - np.mean(result.predictions == y[900:]))
     assert abs(np.mean(errors)) < 0.01
+
+
+def test_a_list_of_only_such_rows_gives_no_verdict():
+    target, labels = with_foxes()
+    result = assess(target, labels=[labels[:50], labels[target.y == 2]])
+    assert result.verdict == "unclear" and "chosen by their class" in result.reason
+    assert any("too low" in each for each in result.warnings)

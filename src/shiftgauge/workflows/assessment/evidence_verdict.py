@@ -16,6 +16,7 @@ _LEAST_CHANCE = 1e-4
 # With more weight than this on a changed labelling rule, the verdict is not that nothing has moved.
 _CHANGED = 0.25
 _NEARLY_ALL = 0.95
+_BY_CLASS = "The labels seem to have been chosen by their class, so the estimates cannot be trusted."
 
 
 def judge(
@@ -42,7 +43,8 @@ def distrust(informed: Informed, metric: str, positive: int | None) -> str | Non
         reasons += _against_shares(informed, classes)
         reasons += [each for rows in informed.evidence.chosen for each in _chosen_by_class(informed, rows, classes)]
     for rows in informed.evidence.chosen:
-        _warn_of_misalignment(informed, rows)
+        if len(own := rows[informed.every_label[rows] >= 0]):
+            _warn_of_misalignment(informed, own)
     return next(iter(reasons), None)
 
 
@@ -72,6 +74,13 @@ def _against_shares(informed: Informed, classes: Array) -> list[str]:
 
 
 def _chosen_by_class(informed: Informed, rows: Array, classes: Array) -> list[str]:
+    if (foreign := informed.every_label[rows] < 0).mean() >= _NEARLY_ALL:
+        notes.warn(
+            f"{foreign.sum():,} of the {len(rows):,} labels in one set have a class that the source lacks. If rows "
+            "were labelled for that reason, the estimates are too low: label the other rows too, or leave these out."
+        )
+        return [_BY_CLASS]
+    rows = rows[~foreign]
     counts, shares = np.bincount(informed.every_label[rows]), informed.evidence.shares
     code, rows = int(counts.argmax()), rows[:5000]
     # Listing every row of a class, with its share, is as good as labelling the others.
@@ -85,7 +94,7 @@ def _chosen_by_class(informed: Informed, rows: Array, classes: Array) -> list[st
         "suggest. If rows were labelled because they have that class, the estimates are wrong: label the other rows "
         "too, or leave these labels out and pass a share or a sheet."
     )
-    return ["The labels seem to have been chosen by their class, so the estimates cannot be trusted."]
+    return [_BY_CLASS]
 
 
 def _warn_of_misalignment(informed: Informed, rows: Array) -> None:

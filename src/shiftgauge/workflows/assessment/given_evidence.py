@@ -56,7 +56,7 @@ def read_evidence(
             "label. Class shares, log loss, Brier score, cost and your own metric leave such rows out. If that is "
             "no class, leave the label blank."
         )
-    chosen = [np.setdiff1d(own, positions[y < 0]) for own, _, drawn in parts if not drawn]
+    chosen = [np.unique(own) for own, _, drawn in parts if not drawn]
     evidence = Evidence(positions[y >= 0], y[y >= 0], positions[y < 0], bounds, tuple(filter(len, chosen)))
     _check_agreement(evidence, study)
     written = [name if code >= 0 else f"new:{name}" for name, code in zip(names, y, strict=True)]
