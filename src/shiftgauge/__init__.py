@@ -15,12 +15,14 @@ if TYPE_CHECKING:
     from shiftgauge.results.adaptation import Adaptation as Adaptation
     from shiftgauge.results.assessment import Assessment as Assessment
     from shiftgauge.results.audit import Audit as Audit
+    from shiftgauge.results.history import History as History
     from shiftgauge.results.ranking import Ranking as Ranking
     from shiftgauge.storage.model import Model as Model
     from shiftgauge.storage.model import load as load
     from shiftgauge.workflows.adapt import adapt as adapt
     from shiftgauge.workflows.assess import assess as assess
     from shiftgauge.workflows.audit import audit as audit
+    from shiftgauge.workflows.monitor import monitor as monitor
     from shiftgauge.workflows.rank import rank as rank
 
 __version__ = "0.1.0"
@@ -31,11 +33,13 @@ _HOMES = {
     "assess": "workflows.assess",
     "audit": "workflows.audit",
     "load": "storage.model",
+    "monitor": "workflows.monitor",
     "rank": "workflows.rank",
     "Adaptation": "results.adaptation",
     "Assessment": "results.assessment",
     "Audit": "results.audit",
     "Estimate": "core.estimate",
+    "History": "results.history",
     "Model": "storage.model",
     "Ranking": "results.ranking",
     "InputError": "core.errors",

@@ -27,6 +27,7 @@ class Belief:
 
     Attributes:
         on_source, on_target: those outputs, for the reference's held-out rows and the comparison's target rows.
+        known: the testimony beside the reference's committee, where many targets share it.
     """
 
     comparison: Comparison
@@ -34,12 +35,14 @@ class Belief:
     on_source: Answers
     on_target: Answers
     constants: Constants = FITTED
+    known: Testimony | None = None
 
     @cached_property
     def testimonies(self) -> list[Testimony]:
         """For each explanation, what the model's outputs add to its committee."""
         y, committees = self.comparison.reference.held.y, [each.committee for each in self.explanations]
-        heard = {each: Testimony.of(self.on_source, each.on_source, y) for each in dict.fromkeys(committees)}
+        heard = {} if self.known is None else {self.comparison.reference.committee: self.known}
+        heard |= {c: Testimony.of(self.on_source, c.on_source, y) for c in dict.fromkeys(committees) if c not in heard}
         return [heard[each] for each in committees]
 
     @cached_property

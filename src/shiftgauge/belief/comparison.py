@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from sklearn.metrics.pairwise import euclidean_distances
 
 from shiftgauge.belief.cross_fit import CrossFit, cross_fit
 from shiftgauge.belief.folds import count_units, fold_of, one_from_each_unit, places, sample
@@ -19,9 +18,6 @@ from shiftgauge.measures.checks.columns import Difference, difference
 from shiftgauge.measures.checks.shift import domain_test
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.problem import Problem
-from shiftgauge.methods.scaling import thinned
-
-_NEIGHBOURS, _ASKING_ROWS, _ASKED_ROWS = 3, 500, 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +59,7 @@ class Comparison:
     @cached_property
     def problem(self) -> Problem:
         """Both domains' rows."""
-        return replace(self.reference.problem(slice(None)), target=self.target.X)
+        return self.reference.whole_problem.beside(self.target.X)
 
     def adapted(self, kind: type[Learner], name: str, options: Mapping[str, Any]) -> CrossFit:
         """A method that learns from both domains, cross-fitted."""
@@ -98,8 +94,8 @@ class Comparison:
 
     @cached_property
     def _values(self) -> dict[str, tuple[Array, Array]]:
-        source, target = self.reference.source.X, self.target.X
-        return {c.name: (column_values(c, source), column_values(c, target)) for c in self.reference.columns}
+        reference = self.reference
+        return {c.name: (reference.values[c.name], column_values(c, self.target.X)) for c in reference.columns}
 
     @cached_property
     def differences(self) -> dict[str, Difference]:
@@ -126,25 +122,11 @@ class Comparison:
 
         It is about 0 for other people of the same kinds, in any shares, and grows where the source has no such rows.
         """
-        own = self._own_distances
+        own = self.reference.own_distances
         floor = own.mean() / 10 + 1e-3  # Rows of a few categories have neighbours at no distance.
-        return float(np.log(self._nearest(X) + floor).mean() - np.log(own + floor).mean()) / 2
+        return float(np.log(self.reference.nearest(X) + floor).mean() - np.log(own + floor).mean()) / 2
 
     @cached_property
     def distance_as_they_are(self) -> float:
         """The distance of the target's own rows."""
         return self.distance(self.target.X)
-
-    @cached_property
-    def _own_distances(self) -> Array:
-        return self._nearest(self.reference.source.X[self.reference.fold == 0])
-
-    @cached_property
-    def _neighbours(self) -> Matrix:
-        X = self.reference.problems[0].X
-        return self.reference.located(X[thinned(X, _ASKED_ROWS)])
-
-    def _nearest(self, X: Matrix) -> Array:
-        rows = self.reference.located(X[thinned(X, _ASKING_ROWS)])
-        distances = euclidean_distances(rows, self._neighbours, squared=True)
-        return np.partition(distances, _NEIGHBOURS - 1, axis=1)[:, :_NEIGHBOURS].mean(axis=1)

@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.metrics.pairwise import euclidean_distances
 
-from shiftgauge.belief.cross_fit import Committee, HeldOut, cross_fit
+from shiftgauge.belief.cross_fit import Committee, CrossFit, HeldOut, cross_fit
 from shiftgauge.belief.folds import FOLDS, fold_of, held_folds, places, sample
 from shiftgauge.belief.stacking import fit_intercepts
+from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import LabelledDomain, pool
 from shiftgauge.data.encode.features import column_values
@@ -18,7 +20,7 @@ from shiftgauge.data.encode.schema import Column, Schema
 from shiftgauge.measures.checks.breaks import SEVERE, Break, find_leak
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.effort import Settings
-from shiftgauge.methods.predictors import Affine, Forest
+from shiftgauge.methods.predictors import Affine, Forest, Predictor
 from shiftgauge.methods.problem import Problem
 from shiftgauge.methods.registry import UNADAPTED, learner_class
 from shiftgauge.methods.scaling import flags, thinned
@@ -27,6 +29,7 @@ from shiftgauge.methods.scaling import flags, thinned
 _MOST_TABLE_COLUMNS, _MEASURED_SHARE = 64, 0.9
 # With fewer rows than this outside the commonest class, one fold is too few to calibrate on, however large it is.
 _ENOUGH_OF_RARER_CLASSES = 3000
+_NEIGHBOURS, _ASKING_ROWS, _ASKED_ROWS = 3, 500, 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +41,7 @@ class Reference:
         source: the rows in use, which stand at ``rows`` in the whole.
         origin: which source each of those came from.
         place: each one's place from 0 to 1, which sets its fold.
+        fits: each learner's fits by the fold that they left out, if they were made already.
     """
 
     schema: Schema
@@ -47,6 +51,7 @@ class Reference:
     rows: Array
     origin: Array
     place: Array
+    fits: Mapping[str, Mapping[int, Predictor]] | None = None
 
     @classmethod
     def of(cls, schema: Schema, sources: Sequence[LabelledDomain], settings: Settings) -> "Reference":
@@ -56,6 +61,27 @@ class Reference:
         origin = np.repeat(np.arange(len(sources)), [len(source) for source in sources])[rows]
         source = whole.take(rows)
         return cls(schema, settings, whole, source, rows, origin, places(source, settings.seed))
+
+    def thinned(self, most: int) -> tuple["Reference", Array]:
+        """The same learners with at most so many of the held-out rows, and which of those they are."""
+        kept = np.sort(generator(self.settings.seed, "thinned").permutation(len(self.held_rows))[:most])
+        rows = self.held_rows[kept]
+        source, fits = self.source.take(rows), {name: fit.for_source for name, fit in self.committee.members.items()}
+        # The rows of a lone held-out fold are dealt into all the folds, as one fit answers for every one of them.
+        place = self.place[rows] * (FOLDS / len(self.problems))
+        return self.of_fits(self.schema, self.settings, source, place, fits), kept
+
+    @classmethod
+    def of_fits(
+        cls,
+        schema: Schema,
+        settings: Settings,
+        source: LabelledDomain,
+        place: Array,
+        fits: Mapping[str, Mapping[int, Predictor]],
+    ) -> "Reference":
+        """Learners that are fitted, and rows that their folds held out."""
+        return cls(schema, settings, source, source, np.arange(len(source)), np.zeros(len(source), int), place, fits)
 
     @cached_property
     def fold(self) -> Array:
@@ -67,7 +93,7 @@ class Reference:
         """For each fold that is held out, the source without it."""
         counts = np.bincount(self.source.y)
         scarce = self.schema.image_shape is None and len(self.source) - counts.max() < _ENOUGH_OF_RARER_CLASSES
-        folds = range(FOLDS) if scarce else held_folds(self.schema, self.source)
+        folds = range(FOLDS) if scarce or self.fits is not None else held_folds(self.schema, self.source)
         return {fold: self.problem(self.fold != fold) for fold in folds}
 
     def problem(self, rows: Array | slice) -> Problem:
@@ -79,6 +105,11 @@ class Reference:
             X = X.copy()
             X[:, np.r_[*leaks]] = 0
         return Problem(X, self.source.y[rows], len(self.schema.classes), shape, domain=domain)
+
+    @cached_property
+    def whole_problem(self) -> Problem:
+        """The problem made of all the rows in use."""
+        return self.problem(slice(None))
 
     @cached_property
     def held_rows(self) -> Array:
@@ -102,6 +133,8 @@ class Reference:
     @cached_property
     def committee(self) -> Committee:
         """Boosted trees and a linear model, and for pixels a network too."""
+        if self.fits is not None:
+            return Committee({name: CrossFit(own, own, self.held) for name, own in self.fits.items()})
         names = [name for name in UNADAPTED if name != "network" or self.schema.image_shape is not None]
         learners = {name: self.learners(learner_class(name), name, {}) for name in names}
         return Committee(cross_fit(learners, self.problems, self.held))
@@ -130,6 +163,26 @@ class Reference:
         assert scaler is not None
         return scaler(X).multiply(self._relevance).tocsr() if sparse.issparse(X) else scaler(X) * self._relevance
 
+    def nearest(self, X: Matrix) -> Array:
+        """For some of these rows, the mean squared distance to the nearest source rows outside the first fold."""
+        distances = euclidean_distances(self.located(X[thinned(X, _ASKING_ROWS)]), self._neighbours, squared=True)
+        return np.partition(distances, _NEIGHBOURS - 1, axis=1)[:, :_NEIGHBOURS].mean(axis=1)
+
+    @cached_property
+    def own_distances(self) -> Array:
+        """Those of the first fold's rows."""
+        return self.nearest(self.source.X[self.fold == 0])
+
+    @cached_property
+    def _neighbours(self) -> Matrix:
+        X = self.problems[0].X
+        return self.located(X[thinned(X, _ASKED_ROWS)])
+
+    @cached_property
+    def values(self) -> dict[str, Array]:
+        """Each of ``columns``, by name."""
+        return {column.name: column_values(column, self.source.X) for column in self.columns}
+
     @cached_property
     def columns(self) -> list[Column]:
         """The columns that hold one value a row."""
@@ -147,5 +200,5 @@ class Reference:
     @cached_property
     def leaks(self) -> dict[str, Break]:
         """The columns that give the label away."""
-        found = {c.name: find_leak(column_values(c, self.source.X), self.source.y) for c in self.columns}
+        found = {name: find_leak(values, self.source.y) for name, values in self.values.items()}
         return {name: leak for name, leak in found.items() if leak.severity >= SEVERE}

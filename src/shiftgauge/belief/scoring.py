@@ -77,15 +77,15 @@ class Scoring:
         return self.answers if self.foreign is None else self.answers.followed_by(self.foreign.answers)
 
     def noise(
-        self, labels: Array, class_order: Array, rng: np.random.Generator, *, resampled: bool
+        self, labels: Array, class_order: Array, rng: np.random.Generator, *, resampled: bool, count: int = _RESAMPLES
     ) -> dict[str, Array]:
         """Each figure's spread over draws of the labels, a unit's together, and with ``resampled`` of the units too."""
-        unit, count = pd.factorize(self.rows.units)[0], count_units(self.rows.units)
+        unit, units = pd.factorize(self.rows.units)[0], count_units(self.rows.units)
         above = np.cumsum(labels[class_order] / labels.sum(axis=0), axis=0)[:-1].astype(np.float32)
-        step, parts = int(np.clip(_MOST_CELLS // labels.size, 1, _RESAMPLES)), []
-        for size in np.diff([*range(0, _RESAMPLES, step), _RESAMPLES]):
-            times = rng.poisson(size=(size, count))[:, unit] if resampled else 1
-            drawn = np.sum(rng.random((size, 1, count), np.float32)[:, :, unit] >= above, axis=1, keepdims=True)
+        step, parts = int(np.clip(_MOST_CELLS // labels.size, 1, count)), []
+        for size in np.diff([*range(0, count, step), count]):
+            times = rng.poisson(size=(size, units))[:, unit] if resampled else 1
+            drawn = np.sum(rng.random((size, 1, units), np.float32)[:, :, unit] >= above, axis=1, keepdims=True)
             parts.append(self.of((drawn == class_order.argsort()[:, None]).astype(np.float32), times))
         found = {name: np.concatenate([part[name] for part in parts]).std(axis=0, ddof=1) for name in parts[0]}
         if (foreign := self.foreign) is not None:

@@ -28,12 +28,12 @@ class Testimony:
     @classmethod
     def of(cls, on_source: Answers, judged: Array, y: Array) -> "Testimony":
         """Weigh the outputs against the committee on the source's labels."""
-        views = _views(judged, on_source, on_source)
+        views = views_of(judged, on_source, on_source)
         return cls(on_source, judged, fit_stack(views, y, np.eye(len(views))[0].tolist()))
 
     def heard(self, judged: Array, answers: Answers) -> Array:
         """The committee's log-probabilities for some rows, with the model's outputs on them taken into account."""
-        return self.stack(_views(judged, answers, self.on_source))
+        return self.stack(views_of(judged, answers, self.on_source))
 
     def lost(self, judged: Array, answers: Answers) -> float:
         """How much the link between model and committee has changed on these rows, beyond chance, as a share of it.
@@ -41,14 +41,15 @@ class Testimony:
         A broken model follows the committee less. One that had memorised the source's labels follows it more.
         """
         ours, theirs = (
-            _views(*pair, self.on_source)[1:] for pair in ((self.judged, self.on_source), (judged, answers))
+            views_of(*pair, self.on_source)[1:] for pair in ((self.judged, self.on_source), (judged, answers))
         )
         if answers.probabilities:
             ours[1], theirs[1] = np.exp(ours[1]), np.exp(theirs[1])
         return max(_lost(np.exp(self.judged), a, np.exp(judged), b) for a, b in zip(ours, theirs, strict=True))
 
 
-def _views(judged: Array, answers: Answers, on_source: Answers) -> list[Array]:
+def views_of(judged: Array, answers: Answers, on_source: Answers) -> list[Array]:
+    """What a stack weighs: the committee's log-probabilities, the model's classes, and its scores."""
     views = [judged, (answers.codes[:, None] == np.arange(judged.shape[1])).astype(float)]
     if answers.scores is not None and on_source.scores is not None:
         if answers.probabilities:

@@ -30,12 +30,7 @@ def decide(
         objections: clauses that each forbid a verdict to keep the model.
     """
     drop, allowed = metric.drop, allowed_drop(metric, tolerance)
-    value, best, worst, limit = (drop_text(metric, each) for each in (drop.value, drop.low, drop.high, allowed))
-    size = f"an estimated drop of {value} points" if metric._percent else f"worse by an estimated {value}"
-    change = f"{metric._title}: {size} (range {best} to {worst}{'; negative is better' * (drop.low < 0)})"
-    if drop.kind == "exact" and drop.low == drop.high:
-        size = f"a drop of {value} points" if metric._percent else f"worse by {value}"
-        change = f"{metric._title}: {size}{' (negative is better)' * (drop.low < 0)}"
+    change, limit = change_text(metric), drop_text(metric, allowed)
     but = "".join(f" {'Also,' if number else 'But'} {clause}." for number, clause in enumerate(objections[:2]))
     if drop.value > allowed and drop.low > 0:
         return "harmful", f"{change}, beyond the tolerance of {limit}.{but.replace(' But', ' Besides,', 1)}"
@@ -49,6 +44,17 @@ def decide(
         reason = f"{change}, which could be within the tolerance of {limit} or beyond it."
         return "unclear", reason + few * (shift_p_value > SIGNIFICANCE) + but.replace(" But", " Besides,", 1)
     return "unclear" if objections else keep, reason + but
+
+
+def change_text(metric: MetricEstimate) -> str:
+    """The metric's name, and its drop with the range."""
+    drop = metric.drop
+    value, best, worst = (drop_text(metric, each) for each in (drop.value, drop.low, drop.high))
+    if drop.kind == "exact" and drop.low == drop.high:
+        size = f"a drop of {value} points" if metric._percent else f"worse by {value}"
+        return f"{metric._title}: {size}{' (negative is better)' * (drop.low < 0)}"
+    size = f"an estimated drop of {value} points" if metric._percent else f"worse by an estimated {value}"
+    return f"{metric._title}: {size} (range {best} to {worst}{'; negative is better' * (drop.low < 0)})"
 
 
 def drop_text(metric: MetricEstimate, drop: float) -> str:

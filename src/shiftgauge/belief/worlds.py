@@ -100,6 +100,22 @@ def unknowns(places: Array) -> tuple[Array, Array]:
     return np.repeat(np.exp(_LOG_SLOPES), len(_SHIFTS)), shifts.reshape(UNKNOWNS, classes)
 
 
+def within_shares(labels: Array, bounds: Array, weights: Array) -> Array:
+    """Each world with its classes' odds moved, alike in every row, until their shares lie within the bounds."""
+    weights = (weights / weights.sum()).astype(np.float32)
+    labels += 1e-12
+    for _ in range(40):
+        shares = labels @ weights
+        gap = np.clip(shares, *bounds) - shares
+        if np.abs(gap).max() < 1e-5:
+            break
+        # Half of Newton's step for each class alone cannot overshoot, and is the whole step for two.
+        step = gap / (2 * (shares - labels**2 @ weights) + 1e-9)
+        labels *= np.exp(np.clip(step, -1, 1), dtype=np.float32)[:, :, None]
+        labels /= labels.sum(axis=1, keepdims=True)
+    return labels
+
+
 def _onset(signs: Signs, constants: Constants) -> Array:
     """How far the domains differ at all, from 0 to 1."""
     z = signs.separation / signs.separation_noise

@@ -14,6 +14,7 @@ from shiftgauge.cli.options import (
     FITTING,
     MEASURED,
     TEXT_FILES,
+    WINDOWS,
     Command,
     Group,
     Json,
@@ -22,6 +23,7 @@ from shiftgauge.cli.options import (
     Sources,
     Target,
     sharing,
+    unset,
 )
 from shiftgauge.cli.output import beside, check_json, present, print_json, printing_aside, tell
 
@@ -46,18 +48,23 @@ def _program(
 
 
 @app.command(cls=Command)
-def demo(report: Report = None, as_json: Json = False, quiet: Quiet = False) -> None:
+def demo(
+    over_time: Annotated[bool, Option("--monitor", help="Watch a model over a simulated year instead.")] = False,
+    report: Report = None,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
     """Assess a model on bundled data, then reveal its true accuracy."""
-    from shiftgauge.workflows.demo import run_demo
+    from shiftgauge.workflows.demo import run_demo, run_monitor_demo
 
     check_json(as_json, report)
-    story = run_demo(report=report, quiet=quiet)
+    story = (run_monitor_demo if over_time else run_demo)(report=report, quiet=quiet)
     if as_json:
-        print_json(story.assessment.to_dict() | {"true_target_accuracy": story.true_accuracy})
+        print_json(story.result.to_dict() | {"true_target_accuracy": story.true_accuracy})
         return
     with beside(report):
         print(story.opening, end="\n\n")
-        present(story.assessment, False, quiet, report=report)
+        present(story.result, False, quiet, report=report)
         print(f"\n{story.ending}", flush=True)
 
 
@@ -86,6 +93,36 @@ def assess(
     with printing_aside(report, to_label):  # The user's model may print.
         result = sg.assess(_one_or_all(sources), target, quiet=quiet, **options)
     present(result, as_json, quiet, report=report, sheet=to_label)
+    if fail_if_harmful and result.verdict == "harmful":
+        raise Harmful
+
+
+@app.command(cls=Command)
+@sharing(WINDOWS, unset(MEASURED, "tolerance"), EVIDENCE, COLUMNS, FILES, unset(FITTING, "effort", "seed"))
+def monitor(
+    sources: Annotated[
+        list[str] | None, Argument(metavar="[SOURCE...]", help="Labelled files. A state needs them only at first.")
+    ] = None,
+    target: Annotated[
+        str | None, Option(metavar="FILE", help="The log, or its new rows: a file, or a folder of Parquet parts.")
+    ] = None,
+    out: Annotated[str | None, Option(metavar="FILE", help="Also write the table: .csv, .tsv or .parquet.")] = None,
+    series: Annotated[
+        str | None, Option("--name", metavar="TEXT", help="The series' name in that table. By default the log's.")
+    ] = None,
+    report: Report = None,
+    fail_if_harmful: Annotated[
+        bool, Option("--fail-if-harmful", help="Exit with status 1 if the newest window with enough rows is harmful.")
+    ] = False,
+    as_json: Json = False,
+    quiet: Quiet = False,
+    **shared: Any,
+) -> None:
+    """Follow a model window by window, learn from labels that come late, and say since when it is worse."""
+    with printing_aside(report, out):
+        source = _one_or_all(sources) if sources else None
+        result = sg.monitor(source, target, name=series, out=out, report=report, quiet=quiet, **shared)
+    present(result, as_json, quiet, table=out, report=report)
     if fail_if_harmful and result.verdict == "harmful":
         raise Harmful
 

@@ -174,7 +174,7 @@ EVIDENCE = _group(
         None,
         "--labels",
         "FILE",
-        "Labels of some target rows: a table that --id matches, a filled sheet, or the target itself. Repeatable.",
+        "Labels of target rows: a table that --id matches, the target itself, or for assess a sheet. Repeatable.",
     ),
     (
         "target_shares",
@@ -185,6 +185,36 @@ EVIDENCE = _group(
         "A class's share of the target, such as yes=0.3 or yes=0.2..0.4. Repeatable.",
     ),
 )
+WINDOWS = _group(
+    "Windows",
+    (
+        "every",
+        str | None,
+        None,
+        "--every",
+        "LENGTH",
+        "A period of --time, such as 6h, 7d, 1w or 1mo; or a number of rows.",
+    ),
+    ("timezone", str | None, None, "--timezone", "ZONE", "Whose calendar cuts the periods, such as Europe/Paris."),
+    (
+        "until",
+        str | None,
+        None,
+        "--until",
+        "TIME",
+        "The log is whole up to this time, or now: earlier periods are finished.",
+    ),
+    ("label_delay", int | None, None, "--label-delay", "N", "Labels come so many windows late."),
+    (
+        "state",
+        str | None,
+        None,
+        "--state",
+        "DIR",
+        "Carry on from run to run. Options that are left out stay as they were.",
+    ),
+    ("keep", int | None, None, "--keep", "N", "The state keeps the rows of so many windows for their labels; 400."),
+)
 DEVICE = _group("Running", ("device", str, "auto", "--device", "NAME", "auto, cpu, cuda or cuda:N."))
 FITTING = DEVICE + _group(
     "Running",
@@ -192,6 +222,11 @@ FITTING = DEVICE + _group(
     ("seed", int, 0, "--seed", "N", "Reproduces a result on one device and version."),
     ("scheduler", str | None, None, "--scheduler", "ADDRESS", "Send the fits to this Dask scheduler."),
 )
+
+
+def unset(group: list[inspect.Parameter], *names: str) -> list[inspect.Parameter]:
+    """The group with no default for these options, so that a command can tell if they were given."""
+    return [each.replace(default=None) if each.name in names else each for each in group]
 
 
 def sharing(*groups: list[inspect.Parameter]) -> Callable[[Callable[..., None]], Callable[..., None]]:

@@ -1,4 +1,4 @@
-"""The one way in: every command reads its data through ``read_study``."""
+"""The one way in: every command reads its data through ``read_study``, or its sources through ``read_sources``."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -12,13 +12,16 @@ from shiftgauge.core.notes import warn
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, Given, LabelledDomain, LabelledRows, Study
 from shiftgauge.data.encode.arrays import array_features, array_schema, full_width
+from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.tabular import Encoded, encode_tables
 from shiftgauge.data.encode.units import find_units
 from shiftgauge.data.parse.labels import class_codes, find_classes, is_unlabelled, warn_of_odd_classes
 from shiftgauge.data.parse.outputs import read_numbers, read_predictions, read_weights
-from shiftgauge.data.parse.roles import Loaded, Roles, load_all
+from shiftgauge.data.parse.roles import Loaded, Roles, load_all, load_sources
 from shiftgauge.data.parse.score_classes import Score, asked_scores, by_class
+from shiftgauge.data.parse.spelling import Spelling
 from shiftgauge.data.read.formats.objects import label_series
+from shiftgauge.data.read.limits import MIN_ROWS
 from shiftgauge.data.read.options import ReadOptions, checked
 from shiftgauge.data.read.table import Table
 
@@ -43,34 +46,70 @@ def read_study(
 ) -> Study:
     """Read, match, type and encode every domain of a call together. The target's labels are never read."""
     options = checked(reading)
-    drops = (drop,) if isinstance(drop, str | int) else () if drop is None else tuple(drop)
     chosen = labelled_target if isinstance(labelled_target, LabelledRows) else None
-    score_classes, score_columns = asked_scores(score)
-    asked = Roles(label, domain, group, prediction, drops, score_columns, weight, id, time)
+    asked = asked_roles(label, domain, group, prediction, drop, score, weight, id, time)
     loaded = load_all(sources, target, None if chosen is not None else labelled_target, asked, options)
-    roles, tables, count = loaded.roles, loaded.tables, loaded.sources
-
-    labelled = [table for table in tables if table.labels is not None]
+    roles, count, unlabelled = loaded.roles, loaded.sources, loaded.tables[loaded.sources]
+    more = []
     if chosen is not None:
-        positions, answers = _chosen_rows(chosen, len(tables[count]))
-        labelled.append(Table("The labelled target", labels=answers))
-    assessed = tables[: count + 1]
-    guesses = [read_predictions(table, loaded) for table in assessed if roles.prediction is not None]
+        positions, answers = _chosen_rows(chosen, len(unlabelled))
+        more.append(Table("The labelled target", labels=answers))
+    schema, domains, columns = _domains(loaded, more, score, encoder, device, options)
+    if roles.group is not None and roles.group not in unlabelled.columns:
+        warn(f"{unlabelled.where} has no column {roles.group!r}, so its rows are taken as independent.")
+    if chosen is not None:
+        rows = replace(domains[count].take(positions), name="labelled target")
+        domains.append(LabelledDomain(**vars(rows), y=_codes(schema.classes, more[0])))
+    ids = unlabelled.columns[roles.id].rename(roles.id) if roles.id in unlabelled.columns else None
+    known = next(iter(domains[count + 1 :]), None)
+    return Study(schema, tuple(domains[:count]), domains[count], known, columns, ids, loaded.unread_labels)
+
+
+def read_sources(
+    sources: Any, value: Any, asked: Roles, score: Score, encoder: str | None, device: str, options: ReadOptions
+) -> tuple[Study, Roles, Table | None]:
+    """The sources typed by themselves, so that no log can change how another is read.
+
+    A few of their own rows stand for the target. The rest is as ``load_sources`` gives it.
+    """
+    loaded, rest = load_sources(sources, value, asked, options)
+    schema, domains, columns = _domains(loaded, [], score, encoder, device, options)
+    study = Study(schema, tuple(domains), domains[0].take(np.arange(min(len(domains[0]), MIN_ROWS))))
+    return study, replace(loaded.roles, scores=columns), rest
+
+
+def asked_roles(
+    label: Any, domain: Any, group: Any, prediction: Any, drop: Any, score: Score, weight: Any, id: Any, time: Any
+) -> Roles:
+    """The roles as the user named them."""
+    drops = (drop,) if isinstance(drop, str | int) else () if drop is None else tuple(drop)
+    return Roles(label, domain, group, prediction, drops, asked_scores(score)[1], weight, id, time)
+
+
+def _domains(
+    loaded: Loaded, more_labels: list[Table], score: Score, encoder: str | None, device: str, options: ReadOptions
+) -> tuple[Schema, list[Any], tuple[str, ...]]:
+    """The schema, each table as a domain, and the score columns in the classes' order."""
+    roles, tables, header = loaded.roles, loaded.tables, loaded.header
+    labelled = [table for table in tables if table.labels is not None] + more_labels
+    assessed = [(table, _spelling(table, options)) for table in tables[: loaded.sources + 1]]
+    guesses = [read_predictions(t, roles.prediction, header) for t, _ in assessed if roles.prediction is not None]
     classes = find_classes(labelled, guesses, roles.label)
-    scores = [read_numbers(table, roles.scores, "--score", loaded, options) for table in assessed if roles.scores]
-    order = list(range(len(roles.scores)))
+    scores = [read_numbers(t, roles.scores, "--score", header, spelling) for t, spelling in assessed if roles.scores]
+    order, score_classes = list(range(len(roles.scores))), asked_scores(score)[0]
     if score_classes or len(order) > 1:
         classes, order = by_class(scores[0], roles.scores, score_classes, classes, tables[0])
         scores = [values[:, order] for values in scores]
-    weights = [read_weights(table, loaded, options) for table in assessed if roles.weight is not None]
+    weights = [read_weights(t, roles.weight, header, spelling) for t, spelling in assessed if roles.weight is not None]
+    for table, own in zip(tables, weights, strict=False):
+        if not own.any():
+            raise InputError(f"{table.where}: every weight in the column {roles.weight!r} is 0, so no row counts.")
     predictions = [_codes(classes, guess) for guess in guesses]
 
     if tables[0].array is None:
         encoded = encode_tables(loaded, classes, encoder, device, options)
     else:
         encoded = _encode_arrays(loaded, classes, options)
-    if roles.group is not None and roles.group not in tables[count].columns:
-        warn(f"{tables[count].where} has no column {roles.group!r}, so its rows are taken as independent.")
     units = find_units(encoded.marks, [table.columns.get(roles.group) for table in tables])
 
     domains: list[Any] = []
@@ -79,13 +118,12 @@ def read_study(
         given = Given(table.container, table.untyped, (*roles.apart, *roles.drop), table.partitions)
         rows = Domain(loaded.names[i], given, encoded.X[i], encoded.raw[i], units[i], *beside)
         domains.append(rows if table.labels is None else LabelledDomain(**vars(rows), y=_codes(classes, table)))
-    if chosen is not None:
-        rows = replace(domains[count].take(positions), name="labelled target")
-        domains.append(LabelledDomain(**vars(rows), y=_codes(classes, labelled[-1])))
-    warn_of_odd_classes(classes, {source.name: source.y for source in domains[:count]}, roles.label)
-    known, columns = next(iter(domains[count + 1 :]), None), tuple(roles.scores[i] for i in order)
-    ids = tables[count].columns[roles.id].rename(roles.id) if roles.id in tables[count].columns else None
-    return Study(encoded.schema, tuple(domains[:count]), domains[count], known, columns, ids, loaded.unread_labels)
+    warn_of_odd_classes(classes, {source.name: source.y for source in domains[: loaded.sources]}, roles.label)
+    return encoded.schema, domains, tuple(roles.scores[i] for i in order)
+
+
+def _spelling(table: Table, options: ReadOptions) -> Spelling:
+    return Spelling(lambda: [table], options.get("decimal"), None)
 
 
 def _codes(classes: Array, table: Table) -> Array:

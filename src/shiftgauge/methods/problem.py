@@ -67,6 +67,12 @@ class Problem:
         known = (np.isnan(source).mean(axis=0) < 0.5) & (np.isnan(target).mean(axis=0) < 0.5)
         return estimate_shares(scaler(source)[:, known], self.y[rows], scaler(target)[:, known], self.classes)
 
+    def beside(self, target: Matrix) -> "Problem":
+        """The same source with this target. The source's own scaler is fitted once for all targets."""
+        problem = replace(self, target=target)
+        problem._scalers["source", False] = self._scaled("source", False)
+        return problem
+
     def prior_offset(self, scaling: str) -> Array:
         """What a model trained on the source adds to its logits for target rows: log(new share / old share)."""
         changed = scaling == "shares" and self.target is not None

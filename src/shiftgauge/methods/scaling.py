@@ -64,7 +64,8 @@ def fit_scaler(X: Matrix, *, pixels: bool = False) -> Scaler:
         centre, gain = np.full(X.shape[1], np.nanmean(X)), np.full(X.shape[1], 1 / (np.nanstd(X) or 1.0))
     else:
         binary = flags(X)
-        rooted = ~binary & (np.abs(_skew(_root(X, ~rooted))) < np.abs(_skew(X)) - 0.5)
+        measured = X[:, ~binary]
+        rooted[~binary] = np.abs(_skew(_root(measured, ~rooted[~binary]))) < np.abs(_skew(measured)) - 0.5
         centre, variance = moments(_root(X, rooted))
         # Standardising a rare category would turn its few rows into outliers.
         gain = np.where(binary, 2.0, 1 / np.sqrt(np.maximum(variance, 1e-60))) * (variance > 1e-14 * centre**2)
@@ -119,7 +120,9 @@ def moments(X: Matrix, weights: Array | None = None) -> tuple[Array, Array]:
         mean = np.asarray(X.mean(axis=0)).ravel()
         return mean, np.maximum(np.asarray(X.multiply(X).mean(axis=0)).ravel() - mean**2, 0.0)
     weights = np.ones(len(X)) if weights is None else weights
-    present = ~np.isnan(X)
+    if (present := ~np.isnan(X)).all():  # The same sums, without three copies.
+        X -= (mean := weights @ X / max(weights.sum(), 1e-12))
+        return mean, weights @ np.square(X, out=X) / max(weights.sum(), 1e-12)
     total = np.maximum(weights @ present, 1e-12)
     mean = weights @ np.where(present, X, 0.0) / total
     return mean, weights @ np.where(present, X - mean, 0.0) ** 2 / total

@@ -9,10 +9,11 @@ from markupsafe import Markup
 
 from shiftgauge.core.outputs import PathLike, atomic
 from shiftgauge.diagnosis.details import find_details
-from shiftgauge.report import charts, words
+from shiftgauge.report import charts, history_words, timeline, words
 from shiftgauge.results.adaptation import Adaptation
 from shiftgauge.results.assessment import Assessment
 from shiftgauge.results.base import Reportable
+from shiftgauge.results.history import History
 from shiftgauge.results.ranking import Ranking
 
 # With every list in the templates cut short too, these bound the page's size.
@@ -45,10 +46,12 @@ def _render(result: Reportable) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(words=words, charts=charts)
+    templates.globals.update(words=words, charts=charts, history_words=history_words, timeline=timeline)
     templates.filters.update(percent=words.percent, name=_name, position=_position, flags=_flags)
-    if isinstance(result, Ranking):
-        return templates.get_template("ranking.html").render(r=result)
+    if isinstance(result, Ranking | History):
+        return templates.get_template("ranking.html" if isinstance(result, Ranking) else "history.html").render(
+            r=result
+        )
     assert isinstance(result, Assessment | Adaptation)
     template = templates.get_template("assessment.html" if isinstance(result, Assessment) else "adaptation.html")
     return template.render(r=result, e=find_details(result._rows) if result._rows else None)

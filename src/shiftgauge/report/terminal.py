@@ -8,15 +8,16 @@ from rich.table import Table
 from rich.text import Text
 
 from shiftgauge.measures.performance.metrics import COST_TITLE, METRICS
-from shiftgauge.report import words
+from shiftgauge.report import history_words, words
 from shiftgauge.report.words import count, percent
 from shiftgauge.results.adaptation import Adaptation
 from shiftgauge.results.assessment import Assessment
 from shiftgauge.results.audit import Audit
 from shiftgauge.results.base import Result
+from shiftgauge.results.history import History
 from shiftgauge.results.ranking import Ranking
 
-_WIDTH, _FAULTS_SHOWN = 100, 5
+_WIDTH, _FAULTS_SHOWN, _WINDOWS_SHOWN = 100, 5, 15
 _COLOURS = {"no_shift": "green", "harmless": "green", "harmful": "red", "unclear": "yellow"}
 
 
@@ -43,6 +44,8 @@ def _parts(result: Result) -> Iterator[RenderableType]:
     match result:
         case Assessment():
             return _assessment(result)
+        case History():
+            return _history(result)
         case Ranking():
             return _ranking(result)
         case Adaptation():
@@ -75,6 +78,31 @@ def _assessment(result: Assessment) -> Iterator[RenderableType]:
         ("Baseline", words.majority(result)),
         ("PHD", words.disagreement(result)),
         ("Shift", words.shift(result)),
+        ("Model", result.model_name),
+        ("Data", _data(result)),
+    )
+
+
+def _history(result: History) -> Iterator[RenderableType]:
+    name, headline = history_words.headline(result)
+    yield _text(f"{name.upper()}: {headline}", f"bold {_COLOURS.get(result.verdict or '', '')}")
+    yield _text(result.reason)
+    yield ""
+    if shown := range(len(result.windows))[-_WINDOWS_SHOWN:]:
+        header = [f">{each}" if 0 < i < 6 else each for i, each in enumerate(history_words.HEADINGS)]
+        yield _table(header, [history_words.cells(result, t) for t in shown])
+        yield _text(history_words.key(result, len(shown)), "dim")
+        yield ""
+    incidents = [("Incident", history_words.incident(result, each)) for each in result.incidents[-_FAULTS_SHOWN:]]
+    if earlier := len(result.incidents) - len(incidents):
+        incidents.insert(0, ("Incident", f"{count(earlier, 'earlier one')}; --json lists them all."))
+    newest = history_words.newest(result)
+    yield _labelled(
+        *incidents or [("Incidents", "None.")],
+        *[("Fault", fault.message) for fault in (newest.faults if newest else ())[:_FAULTS_SHOWN]],
+        ("Moved", history_words.moved(newest)),
+        ("Record", history_words.record(result)),
+        ("Alerts", history_words.PROMISE),
         ("Model", result.model_name),
         ("Data", _data(result)),
     )
@@ -164,7 +192,7 @@ def _audit(result: Audit) -> Iterator[RenderableType]:
     yield _labelled(*lines)
 
 
-def _data(result: Assessment | Adaptation) -> str:
+def _data(result: Assessment | Adaptation | History) -> str:
     return (
         f"{result.source_name} ({count(result.source_rows, 'row')}) to "
         f"{result.target_name} ({count(result.target_rows, 'row')})"

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 
 def to_plain(result: Any) -> dict[str, Any]:
@@ -26,6 +27,8 @@ def _plain(value: Any) -> Any:
         return value
     if dataclasses.is_dataclass(value):
         return to_plain(value)
+    if isinstance(value, pd.Timestamp):
+        return value.isoformat()
     if isinstance(value, Mapping):
         return {str(key): _plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple | np.ndarray):

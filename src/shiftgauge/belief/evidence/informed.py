@@ -17,7 +17,7 @@ from shiftgauge.belief.evidence.posterior import Likelihood, Normal, Rows
 from shiftgauge.belief.evidence.reach import Selection, find_selection
 from shiftgauge.belief.evidence.sizes import sizes
 from shiftgauge.belief.folds import count_units
-from shiftgauge.belief.worlds import explanation_weights, unknown_scales
+from shiftgauge.belief.worlds import explanation_weights, unknown_scales, within_shares
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain
@@ -228,7 +228,7 @@ class Informed:
             if places is not None and (silent := self.selection.silent).any():
                 labels += silent.astype(np.float32) * (self._before[places[chunk] % _WORLDS_BEFORE] - labels)
             if self.evidence.shares is not None:
-                labels = _within(labels, self.bounds_of_others, self.every_weight[self.positions] * (self.y < 0))
+                labels = within_shares(labels, self.bounds_of_others, self.every_weight[self.positions] * (self.y < 0))
             labels[:, :, known] = self.y[known] == np.arange(labels.shape[1])[:, None]
             yield chunk, labels
 
@@ -291,19 +291,3 @@ class Informed:
             None if self.evidence.shares is None else self.bounds_of_others,
             count,
         )
-
-
-def _within(labels: Array, bounds: Array, weights: Array) -> Array:
-    """Each world with its classes' odds moved, alike in every row, until their shares lie within the bounds."""
-    weights = (weights / weights.sum()).astype(np.float32)
-    labels += 1e-12
-    for _ in range(40):
-        shares = labels @ weights
-        gap = np.clip(shares, *bounds) - shares
-        if np.abs(gap).max() < 1e-5:
-            break
-        # Half of Newton's step for each class alone cannot overshoot, and is the whole step for two.
-        step = gap / (2 * (shares - labels**2 @ weights) + 1e-9)
-        labels *= np.exp(np.clip(step, -1, 1), dtype=np.float32)[:, :, None]
-        labels /= labels.sum(axis=1, keepdims=True)
-    return labels

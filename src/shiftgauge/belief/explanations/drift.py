@@ -6,12 +6,14 @@ from scipy import sparse
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.explanations.explanation import Explanation
 from shiftgauge.core.types import Array
+from shiftgauge.methods.scaling import flags
 
 
 def explain(comparison: Comparison) -> Explanation | None:
     """Columns are given the source's means and spreads. Its support is how much nearer that brings the rows.
 
-    A column on which one population was cut in two has moved without any drift, and is left as it is.
+    A column on which one population was cut in two has moved without any drift, and is left as it is. So are the
+    flags of a thinned reference: it knows a rare one's share only roughly, and trees take one nudged past that as set.
     """
     problem, committee = comparison.problem, comparison.reference.committee
     if problem.pixels or sparse.issparse(problem.X):
@@ -22,6 +24,8 @@ def explain(comparison: Comparison) -> Explanation | None:
     cut = np.zeros_like(stretch)
     for column in comparison.reference.columns:
         cut[column.span] = comparison.breaks[column.name].cut
+    if comparison.reference.fits is not None:
+        cut[flags(problem.X)] = 1
 
     def read(X: Array) -> Array:
         rooted = np.where(source.rooted, np.copysign(np.sqrt(np.abs(X)), X), X)

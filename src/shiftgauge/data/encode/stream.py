@@ -12,7 +12,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.encode.arrays import array_features
 from shiftgauge.data.encode.features import Unread, reading_of, write_features
-from shiftgauge.data.encode.schema import Schema
+from shiftgauge.data.encode.schema import Column, Schema
 from shiftgauge.data.encoders.pictures import Picture
 from shiftgauge.data.encoders.pixels import Pixels
 from shiftgauge.data.parse.kinds import Part
@@ -76,7 +76,7 @@ def _chunks(
         expected = Expected(schema.header, schema.label, labelled=False)
         seen: set[str] = set()
         for piece in pieces(data, "The data", expected, options, rows):
-            yield _matched(schema, piece, seen)
+            yield matched(schema, piece, seen)
 
     def features_only() -> Iterator[Table]:
         return (replace(t, columns={name: t.columns[name] for name in names}) for t in tables())
@@ -85,14 +85,14 @@ def _chunks(
     unread = Unread()
     for table in tables():
         if schema.form != "table":
-            X = array_features(schema, table if table.array is not None else _as_array(table, schema))
+            X = array_features(schema, as_array(table, schema))
             yield from (Chunk(X[start : start + rows]) for start in range(0, X.shape[0], rows))
             continue
         for start in range(0, len(table), rows):
             part = table if len(table) <= rows else table.take(slice(start, start + rows))
             pictures = [part.columns[c.name] for c in schema.columns if c.kind == "image"]
             yield Chunk(
-                _encode(schema, part, spelling, unread, device) if side is None else _pixels(pictures[0], side),
+                encode(schema, part, spelling, unread, device) if side is None else _pixels(pictures[0], side),
                 [str(picture) for picture in pictures[0]] if pictures else None,
                 None if schema.identifier is None else part.columns.get(schema.identifier),
             )
@@ -105,7 +105,8 @@ def _pixels(cells: pd.Series, side: int) -> Pixels:
     return Pixels(cells.tolist(), side)
 
 
-def _matched(schema: Schema, table: Table, seen: set[str]) -> Table:
+def matched(schema: Schema, table: Table, seen: set[str]) -> Table:
+    """A piece under the schema's names, without its labels. ``seen`` gathers the columns of the pieces so far."""
     if schema.form != "table":
         return table
     names = [column.name for column in schema.columns]
@@ -122,7 +123,10 @@ def _matched(schema: Schema, table: Table, seen: set[str]) -> Table:
     return table
 
 
-def _as_array(table: Table, schema: Schema) -> Table:
+def as_array(table: Table, schema: Schema) -> Table:
+    """Columns of numbers as the array that the schema was made from."""
+    if table.array is not None:
+        return table
     table = table.without(schema.label)
     spelling = Spelling(lambda: [table], None, None)
     readings = [Part(table, name, spelling).numbers for name in table.columns]
@@ -131,15 +135,21 @@ def _as_array(table: Table, schema: Schema) -> Table:
     return Table(table.where, array=np.column_stack([reading.values for reading in readings]))
 
 
-def _encode(schema: Schema, table: Table, spelling: Spelling, unread: Unread, device: str) -> Array:
+def encode(schema: Schema, table: Table, spelling: Spelling, unread: Unread, device: str) -> Array:
+    """The features of a matched table."""
     X = np.zeros((len(table), schema.width), np.float32)
     for column in schema.columns:
         part = Part(table, column.name, spelling)
         write_features(column, part, X, device)
         unread.add(column, part)
-        if column.kind in ("number", "date") and reading_of(column, part).words > max(len(table) / 2, 9):
-            raise InputError(
-                f"{table.where}, column {column.name!r}: the model needs {column.kind}s, and most cells are "
-                f"words such as {part.probe[0][:40]!r}. Write the column as it was in the source."
-            )
+        refuse_words(column, part)
     return X
+
+
+def refuse_words(column: Column, part: Part) -> None:
+    """Refuse a column of numbers or dates that has become one of words."""
+    if column.kind in ("number", "date") and reading_of(column, part).words > max(len(part.table) / 2, 9):
+        raise InputError(
+            f"{part.table.where}, column {column.name!r}: the model needs {column.kind}s, and most cells are "
+            f"words such as {part.probe[0][:40]!r}. Write the column as it was in the source."
+        )

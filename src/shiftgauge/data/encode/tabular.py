@@ -180,7 +180,7 @@ def _tell(
                 say(message.format(listed(said[topic])))
     unseen = []
     for column, parts in typed:
-        if column.kind == "category":
+        if column.kind == "category" and len(parts) > sources:
             cells, known = parts[sources].cells, pooled_tally(parts[:sources])
             names = {value_key(level): level for level in column.levels}
             names = dict(zip(cells.keys, map(tidy, cells.texts), strict=True)) | names

@@ -15,7 +15,7 @@ from shiftgauge.data.parse.cells import Cells
 from shiftgauge.data.parse.labels import is_unlabelled
 from shiftgauge.data.read.inputs import is_path, load
 from shiftgauge.data.read.options import ReadOptions, checked
-from shiftgauge.data.read.table import Expected
+from shiftgauge.data.read.table import Expected, Table
 
 WHERE = "The set of labels"
 
@@ -52,12 +52,7 @@ def match_labels(given: Any, target: Rows, label: str | None, reading: ReadOptio
     options = reading if is_target else {name: reading.get(name) for name in ("separator", "encoding")}
     table = load(given, WHERE, Expected(named, label, True, named), checked(options))
     key = table.find(named[0], position=False) if named else None
-    others = [name for name in table.columns if name != key]
-    labels = table.labels
-    if labels is None:
-        name = table.find(label) if label is not None else None
-        name = name or (others[0] if len(others) == 1 else table.require(label or "label", "--labels"))
-        labels = table.columns[name]
+    labels = label_column(table, label, key)
     if is_target and (target.ids is None or len(labels) == len(target.index)):
         return _in_order(table.where, labels, target)
     if target.ids is None:
@@ -67,6 +62,14 @@ def match_labels(given: Any, target: Rows, label: str | None, reading: ReadOptio
         )
     ids = table.columns[key or table.require(named[0], "--id")]
     return _matched(table.where, labels, _by_id(ids, target.ids), ids, table.place)
+
+
+def label_column(table: Table, label: str | None, key: str | None) -> pd.Series:
+    """The column that is named as the source's label is, or else the only one beside the identifiers."""
+    if table.labels is not None:
+        return table.labels
+    others, name = [name for name in table.columns if name != key], None if label is None else table.find(label)
+    return table.columns[name or (others[0] if len(others) == 1 else table.require(label or "label", "--labels"))]
 
 
 def _keyed_by(keys: pd.Series, target: Rows) -> Any:

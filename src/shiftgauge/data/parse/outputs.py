@@ -10,17 +10,14 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import as_text, listed
 from shiftgauge.data.parse.kinds import Part
 from shiftgauge.data.parse.labels import is_unlabelled
-from shiftgauge.data.parse.roles import Loaded
 from shiftgauge.data.parse.spelling import Spelling
 from shiftgauge.data.read.matching import missing_columns
-from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.data.read.table import Table
 
 
-def read_predictions(table: Table, loaded: Loaded) -> Table:
+def read_predictions(table: Table, name: str, header: Sequence[str]) -> Table:
     """The table with its prediction column as its labels."""
-    name = loaded.roles.prediction
-    _require(table, [name], "--prediction", loaded)
+    _require(table, [name], "--prediction", header)
     empty = is_unlabelled(table.columns[name])
     if empty.any():
         raise InputError(
@@ -30,10 +27,9 @@ def read_predictions(table: Table, loaded: Loaded) -> Table:
     return replace(table, labels=table.columns[name])
 
 
-def read_numbers(table: Table, names: Sequence[str], flag: str, loaded: Loaded, options: ReadOptions) -> Array:
+def read_numbers(table: Table, names: Sequence[str], flag: str, header: Sequence[str], spelling: Spelling) -> Array:
     """These columns side by side, at full precision."""
-    _require(table, names, flag, loaded)
-    spelling = Spelling(lambda: [table], options.get("decimal"), None)
+    _require(table, names, flag, header)
     values = np.column_stack([Part(table, name, spelling).numbers.values for name in names]).astype(float)
     if np.isnan(values).any():
         row, column = np.argwhere(np.isnan(values))[0]
@@ -46,20 +42,17 @@ def read_numbers(table: Table, names: Sequence[str], flag: str, loaded: Loaded, 
     return values
 
 
-def read_weights(table: Table, loaded: Loaded, options: ReadOptions) -> Array:
+def read_weights(table: Table, name: str, header: Sequence[str], spelling: Spelling) -> Array:
     """The weight column."""
-    name = loaded.roles.weight
-    weights = read_numbers(table, [name], "--weight", loaded, options)[:, 0]
+    weights = read_numbers(table, [name], "--weight", header, spelling)[:, 0]
     if (weights < 0).any():
         raise InputError(
             f"{table.where}, {table.place(int(weights.argmin()))}: the weight in the column {name!r} is negative. "
             "Weights must be 0 or more."
         )
-    if not weights.any():
-        raise InputError(f"{table.where}: every weight in the column {name!r} is 0, so no row counts.")
     return weights
 
 
-def _require(table: Table, names: Sequence[str], flag: str, loaded: Loaded) -> None:
+def _require(table: Table, names: Sequence[str], flag: str, header: Sequence[str]) -> None:
     if missing := [name for name in names if name not in table.columns]:
-        raise missing_columns(table, missing, loaded.header, f"{flag} needs it in source and target.")
+        raise missing_columns(table, missing, header, f"{flag} needs it in source and target.")

@@ -65,32 +65,15 @@ class Loaded:
 
 def load_all(sources: Any, target: Any, labelled_target: Any, asked: Roles, reading: ReadOptions) -> Loaded:
     """Read and align the inputs."""
-    given = named_sources(sources)
-    if asked.domain is not None and len(given) > 1:
-        raise InputError("--domain takes one file that holds every domain. Pass one source, or leave it out.")
-    keys = tuple(map(str, asked.apart))
-    names = list(given)
-    wheres = ["The source" if name == "source" else f"Source {name!r}" for name in names]
-    first = without_padding(load(given[names[0]], wheres[0], Expected((), asked.label, True, keys), reading))
-    roles = _resolve(first, asked)
-    header = tuple(first.columns)
-    label = roles.label if first.array is None else asked.label
-    expected = Expected(header, label, True, keys)
-
-    tables = [first]
-    tables += [load(given[n], w, expected, reading) for n, w in zip(names[1:], wheres[1:], strict=True)]
+    names, tables, roles, expected = _sources(sources, asked, reading, optional=("id",))
+    count = len(tables)
     if asked.domain is None:
         tables.append(load(target, "The target", replace(expected, labelled=False), reading))
         names.append(name_of(target, "target"))
     if labelled_target is not None:
         tables.append(load(labelled_target, "The labelled target", expected, reading))
-    if any(table.array is None for table in tables):
-        tables = [as_columns(table) for table in tables]
-        header = tuple(tables[0].columns)
-        tables[1:] = [_align(table, header, roles) for table in tables[1:]]
-    for table in tables:
-        refuse_strays(table.without(roles.label))
-    count = len(given)
+    tables = _in_one_form(tables, roles)
+    header = tuple(tables[0].columns)
     if asked.domain is not None:
         split = _split(tables[0], roles.domain, target)
         names, count = list(split), len(split) - 1
@@ -113,7 +96,46 @@ def load_all(sources: Any, target: Any, labelled_target: Any, asked: Roles, read
     return Loaded(names, tables, count, roles, header, unread_labels)
 
 
-def _resolve(first: Table, asked: Roles) -> Roles:
+def load_sources(sources: Any, value: Any, asked: Roles, reading: ReadOptions) -> tuple[Loaded, Table | None]:
+    """The sources alone, which need no identifiers or times. With a domain column, also the rows of that ``value``."""
+    names, tables, roles, _ = _sources(sources, asked, reading, optional=("id", "time"))
+    tables, rest = _in_one_form(tables, roles), None
+    header = tuple(tables[0].columns)
+    if asked.domain is not None:
+        split = _split(tables[0], roles.domain, value)
+        names, (*tables, rest) = list(split)[:-1], split.values()
+    tables = [_labelled(table, roles, header) for table in tables]
+    _check_sizes(tables, len(tables), asked.domain is not None)
+    roles = replace(roles, drop=tuple(filter(None, roles.drop)))
+    return Loaded(names, tables, len(tables), roles, header), rest
+
+
+def _sources(
+    sources: Any, asked: Roles, reading: ReadOptions, optional: tuple[str, ...]
+) -> tuple[list[str], list[Table], Roles, Expected]:
+    given = named_sources(sources)
+    if asked.domain is not None and len(given) > 1:
+        raise InputError("--domain takes one file that holds every domain. Pass one source, or leave it out.")
+    keys = tuple(map(str, asked.apart))
+    names = list(given)
+    wheres = ["The source" if name == "source" else f"Source {name!r}" for name in names]
+    first = without_padding(load(given[names[0]], wheres[0], Expected((), asked.label, True, keys), reading))
+    roles = _resolve(first, asked, optional)
+    expected = Expected(tuple(first.columns), roles.label if first.array is None else asked.label, True, keys)
+    others = [load(given[n], w, expected, reading) for n, w in zip(names[1:], wheres[1:], strict=True)]
+    return names, [first, *others], roles, expected
+
+
+def _in_one_form(tables: list[Table], roles: Roles) -> list[Table]:
+    if any(table.array is None for table in tables):
+        first, *others = map(as_columns, tables)
+        tables = [first, *(_align(table, tuple(first.columns), roles) for table in others)]
+    for table in tables:
+        refuse_strays(table.without(roles.label))
+    return tables
+
+
+def _resolve(first: Table, asked: Roles, optional: tuple[str, ...]) -> Roles:
     if first.labels is not None:
         name = first.labels.name if asked.label is None else asked.label
         label = (first.find(name, position=False) or name) if isinstance(name, str) else None
@@ -133,7 +155,7 @@ def _resolve(first: Table, asked: Roles) -> Roles:
     found = {
         role: first.require(wanted, f"--{role}")
         for role in ("domain", "group", "prediction", "weight", "id", "time")
-        if (wanted := getattr(asked, role)) is not None and (role != "id" or first.find(wanted))
+        if (wanted := getattr(asked, role)) is not None and (role not in optional or first.find(wanted))
     }
     scores = tuple(first.require(name, "--score") for name in asked.scores)
     if len(set(scores)) < len(scores):

@@ -51,7 +51,10 @@ def number_difference(source: Array, target: Array) -> Difference:
 
 
 def category_difference(source: Array, target: Array) -> Difference:
-    """Total variation and a chi-squared test, on codes. Levels too rare for the test are pooled."""
+    """Total variation and a chi-squared test, on codes. Levels too rare for the test are pooled.
+
+    It equals SciPy's ``chi2_contingency``, whose checks of its input take most of a small window's time.
+    """
     _, codes, counts = np.unique(np.concatenate([source, target]), return_inverse=True, return_counts=True)
     enough = 5 * len(codes) / min(len(source), len(target))  # Five rows expected in the smaller sample.
     common = [level for level in np.argsort(-counts, kind="stable")[:_MOST_LEVELS] if counts[level] >= enough]
@@ -61,7 +64,10 @@ def category_difference(source: Array, target: Array) -> Difference:
     table = np.array([np.bincount(x, minlength=len(counts) + 1) for x in np.split(pooled, [len(source)])])
     table = table[:, table.any(axis=0)]
     effect = np.abs(table[0] / len(source) - table[1] / len(target)).sum() / 2
-    return Difference(float(effect), float(stats.chi2_contingency(table).pvalue))
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
+    gaps = np.maximum(np.abs(table - expected) - 0.5 * (table.shape[1] == 2), 0)  # Yates's correction.
+    p_value = special.chdtrc(table.shape[1] - 1, np.sum(gaps**2 / expected)) if table.shape[1] > 1 else 1.0
+    return Difference(float(effect), float(p_value))
 
 
 def vector_difference(source: Array, target: Array) -> Difference:

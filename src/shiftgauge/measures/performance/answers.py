@@ -30,6 +30,11 @@ class Answers:
         """The answers at these positions."""
         return replace(self, codes=self.codes[rows], scores=None if self.scores is None else self.scores[rows])
 
+    def cut(self, threshold: float, positive: int) -> "Answers":
+        """Of two classes, the positive one is answered where its score is above the threshold."""
+        assert self.scores is not None
+        return replace(self, codes=np.where(self.scores[:, positive] > threshold, positive, 1 - positive))
+
     def followed_by(self, more: "Answers") -> "Answers":
         """These answers, and then more of the same model's."""
         scores = None if self.scores is None or more.scores is None else np.concatenate([self.scores, more.scores])

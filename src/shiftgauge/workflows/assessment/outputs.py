@@ -39,6 +39,8 @@ class Outputs:
         fixed: whether it came fitted, so that one model gave every answer.
         decides: False if it gave only an order, and its classes come from a stand-in threshold.
         copies: if it is a learner of ours, the probabilities of its cross-fitted copies for any rows and their folds.
+        threshold: the score above which it answers the positive class, if its classes come from one.
+        by_fold: if it is cross-fitted, the answers of its copies for any rows and their folds.
     """
 
     name: str
@@ -53,6 +55,8 @@ class Outputs:
     fixed: bool = False
     decides: bool = True
     copies: Callable[[Domain, Array], Array] | None = None
+    threshold: float | None = None
+    by_fold: Callable[[Domain, Array], Answers] | None = None
 
     @property
     def reads_raw(self) -> bool:
@@ -72,11 +76,7 @@ class Outputs:
         if self.measured.scores is None:
             raise InputError(f"--threshold needs scores, and {self.name} gives only classes. Leave it out.")
 
-        def cut(answers: Answers) -> Answers:
-            assert answers.scores is not None
-            return replace(answers, codes=np.where(answers.scores[:, positive] > threshold, positive, 1 - positive))
-
-        outputs = self.changed(cut)
+        outputs = replace(self.changed(lambda answers: answers.cut(threshold, positive)), threshold=threshold)
         if np.ptp(outputs.measured.codes) == 0:
             notes.warn(f"Every source row's score lies on one side of the threshold of {threshold:g}.")
         return outputs
@@ -120,16 +120,8 @@ def from_columns(comparison: Comparison, name: str, positive: int | None, thresh
             "Repeat --score for each class, or mend the stray values."
         )
 
-    def answers(domain: Domain) -> Answers:
-        scores = domain.scores
-        if scores is None:
-            assert domain.predictions is not None
-            return Answers(domain.predictions)
-        scores = from_one_score(scores[:, 0], positive or 0) if single else scores
-        codes = scores.argmax(axis=1) if domain.predictions is None else domain.predictions
-        return Answers(codes, scores, are_probabilities(scores))
-
-    outputs = _fixed(comparison, name, None, on_source := answers(source), answers(comparison.whole), None)
+    on_source, on_target = (in_columns(each.predictions, each.scores, positive) for each in (source, comparison.whole))
+    outputs = _fixed(comparison, name, None, on_source, on_target, None)
     if single and source.scores is not None and np.cov(source.scores[:, 0], source.y == positive)[0, 1] < 0:
         notes.warn(
             f"The score is lower on the source's rows of the positive class, {classes.tolist()[positive or 0]!r}, "
@@ -141,6 +133,15 @@ def from_columns(comparison: Comparison, name: str, positive: int | None, thresh
     if on_source.probabilities:
         return outputs.at_threshold(0.5, positive)
     return _order_only(outputs, positive)
+
+
+def in_columns(predictions: Array | None, scores: Array | None, positive: int | None) -> Answers:
+    """The answers that a prediction column and score columns hold, before any threshold."""
+    if scores is None:
+        assert predictions is not None
+        return Answers(predictions)
+    scores = from_one_score(scores[:, 0], positive or 0) if scores.shape[1] == 1 else scores
+    return Answers(scores.argmax(axis=1) if predictions is None else predictions, scores, are_probabilities(scores))
 
 
 def _order_only(outputs: Outputs, positive: int) -> Outputs:
@@ -169,7 +170,8 @@ def from_model(comparison: Comparison, model: Any, role: str = "model") -> Outpu
     held, responders = reference.source.take(reference.held_rows), [each for _, each in copies]
     on_source = _by_fold(responders, held, reference.held.fold)
     on_target = _by_fold(responders, comparison.target, comparison.fold)
-    return Outputs(name, whole, on_source, on_target, held, on_source, respond(comparison.whole), respond).alike()
+    outputs = Outputs(name, whole, on_source, on_target, held, on_source, respond(comparison.whole), respond)
+    return replace(outputs, by_fold=partial(_by_fold, responders)).alike()
 
 
 def chosen(comparison: Comparison) -> Outputs:
@@ -213,6 +215,11 @@ def from_learner(comparison: Comparison, name: str, fit: CrossFit) -> Outputs:
         name,
         copies=lambda rows, fold: softmax(fit.logits(rows.X, fold) / temperature, axis=1),
     )
+
+
+def of_copies(fit: CrossFit, rows: Domain, fold: Array) -> Answers:
+    """The calibrated answers of a cross-fitted learner of ours."""
+    return _from_logits(fit.logits(rows.X, fold) / fit.temperature)
 
 
 def _from_logits(logits: Array) -> Answers:

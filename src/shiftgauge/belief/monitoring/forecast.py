@@ -1,0 +1,188 @@
+"""Forecasts that learn from earlier windows' labels how the belief errs.
+
+The gap between a window's true metric and the belief's estimate is a dynamic linear model (West and Harrison 1997):
+
+    gap = level + a * doubt + b * (estimate - source) + c * (estimate at the source's class shares - estimate) + luck
+
+So the labels can show that the belief is off by a steady amount, that it overreacts to the inputs, or that the class
+shares stay put. How fast the level wanders, and how much each window strays by itself, is weighed from the same labels
+by interacting Kalman filters (Blom and Bar-Shalom 1988). Every array has an axis of metrics.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri, softmax, stdtrit
+
+from shiftgauge.belief.constants import FRESH_DOUBT, STREAM_MEMORY, STREAM_SIZES, SWITCH
+from shiftgauge.belief.monitoring.baseline import Baseline
+from shiftgauge.belief.ranges import LEVEL
+from shiftgauge.core.types import Array
+
+RECORD = 20
+# The sizes that are tried for the level's step and for a window's own departure, in a metric's spread a row.
+_STEPS, _STRAYS = (each.ravel() for each in np.meshgrid([0, 0.01, 0.03, 0.08, 0.25], [0, 0.03, 0.07, 0.15, 0.3]))
+_VARIANCES, _Z = np.square(STREAM_SIZES), ndtri((1 + LEVEL) / 2)
+# The filters' own range counts as much as so many windows of the record, where no error counts over so many sigmas.
+_RECORD_PRIOR, _MOST_SURPRISE = 4, 3.0
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """(windows, metrics), with NaN where a window has no such figure. Windows follow each other without a gap.
+
+    Attributes:
+        value, low, high, doubt, same_shares: as in ``Glance``.
+        measured, thinness, silent: from ``Measurement``.
+        units: each window's independent rows.
+        recorded: whether the labels are enough to judge a forecast by.
+    """
+
+    value: Array
+    low: Array
+    high: Array
+    doubt: Array
+    same_shares: Array
+    measured: Array
+    thinness: Array
+    silent: Array
+    units: Array
+    recorded: Array
+
+
+class Range(NamedTuple):
+    """An estimate of each metric."""
+
+    value: Array
+    low: Array
+    high: Array
+
+
+class _Filters(NamedTuple):
+    """(filters, metrics, ...): each one's weight, and its normal distribution of the four unknowns."""
+
+    weight: Array
+    mean: Array
+    covariance: Array
+
+
+class Forecaster:
+    """One pass through the windows. What it says of a window depends on no later one."""
+
+    def __init__(self, series: Series, baseline: Baseline) -> None:
+        self._series, self._baseline, value = series, baseline, series.value
+        self._terms = np.stack(
+            [np.ones_like(value), series.doubt, value - baseline.measured, series.same_shares - value], -1
+        )
+        covariance = np.tile(np.diag(_VARIANCES), (len(_STEPS), value.shape[1], 1, 1))
+        covariance[..., 0, 0] = baseline.source_noise**2
+        filters = _Filters(np.full(covariance.shape[:2], 1 / len(_STEPS)), np.zeros(covariance.shape[:-1]), covariance)
+        # For each window: the filters after the newest labels up to it, and whose those are. None before any.
+        self._known: list[tuple[_Filters, int] | None] = []
+        self._said: dict[tuple[int, int], tuple[Array, Array]] = {}
+        newest = None
+        for window in range(len(value)):
+            if np.isfinite(series.measured[window] + value[window]).any():
+                filters = self._updated(self._later(filters, 1 if newest is None else window - newest), window)
+                newest = window
+            self._known.append(None if newest is None else (filters, newest))
+
+    def lead(self, window: int, delay: int = 1) -> int | None:
+        """How far back the newest labels lie that are at least ``delay`` windows old. None if there are none."""
+        known = self._known[window - delay] if window >= delay else None
+        return None if known is None else window - known[1]
+
+    def forecast(self, window: int, delay: int = 1) -> Range:
+        """From the window's inputs, and the labels of those at least ``delay`` before it."""
+        series = self._series
+        if (lead := self.lead(window, delay)) is None:
+            return Range(series.value[window], series.low[window], series.high[window])
+        value, deviation = self._raw(window, lead)
+        # The range is as much wider or narrower as forecasts from equally far back have needed.
+        earlier = self.record(window - lead)
+        said, sizes = np.reshape([self._raw(each, lead) for each in earlier], (-1, 2, len(value))).transpose(1, 0, 2)
+        errors = (series.measured[earlier] - said) / np.hypot(sizes, self.label_noise(earlier, said))
+        errors[~series.recorded[earlier]] = np.nan
+        count = _RECORD_PRIOR + np.isfinite(errors).sum(axis=0)
+        scale = np.sqrt((_RECORD_PRIOR + np.nansum(np.minimum(errors**2, _MOST_SURPRISE**2), axis=0)) / count)
+        arm = stdtrit(count, (1 + LEVEL) / 2) * scale * deviation
+        return Range(value, value - arm, value + arm)
+
+    def estimate(self, window: int, forecast: Range) -> Range:
+        """The forecast, weighed against the window's own labels."""
+        series = self._series
+        measured, silent = series.measured[window], series.silent[window]
+        prior, noise = ((forecast.high - forecast.low) / (2 * _Z)) ** 2, self.label_noise(window, forecast.value) ** 2
+        # Labels that a forecast did not expect show that it was less sure than it took itself to be.
+        prior = np.maximum(prior, (measured - forecast.value) ** 2 / 4 - noise)
+        share = prior / (prior + noise + 1e-18)
+        value = forecast.value + share * (measured - forecast.value)
+        arm = _Z * np.sqrt(share * noise + silent * (prior + series.doubt[window] ** 2))
+        return Range(*np.where(np.isnan(measured), forecast, [value, value - arm, value + arm]))
+
+    def record(self, last: int, metric: int | None = None) -> Array:
+        """The newest windows, up to this one, that a forecast of this metric, or of any, can be judged on."""
+        recorded = self._series.recorded[: last + 1]
+        return np.flatnonzero(recorded.any(axis=1) if metric is None else recorded[:, metric])[-RECORD:]
+
+    def label_noise(self, windows: Array | int, values: Array) -> Array:
+        """The standard error of what the labels measure, since some rows have none."""
+        return self._series.thinness[windows] * self._baseline.spread_at(values)
+
+    def _raw(self, window: int, lead: int) -> tuple[Array, Array]:
+        """The filters' mean and standard deviation, from labels at least ``lead`` windows old."""
+        if (window, lead) not in self._said:
+            series = self._series
+            if (known := self._known[window - lead] if window >= lead else None) is None:
+                found = series.value[window], (series.high[window] - series.low[window]) / (2 * _Z)
+            else:
+                filters = self._later(known[0], window - known[1])
+                means, variances = self._predicted(filters, window)
+                mean = np.sum(filters.weight * means, axis=0)
+                deviation = np.sum(filters.weight * np.sqrt(variances + (means - mean) ** 2), axis=0)
+                unreached = np.nan_to_num(series.silent[known[1]]) * series.doubt[window] ** 2
+                found = series.value[window] + mean, np.sqrt(deviation**2 + unreached)
+            self._said[window, lead] = found
+        return self._said[window, lead]
+
+    def _later(self, filters: _Filters, windows: int) -> _Filters:
+        """Any filter may have taken over from any other, and the unknowns have wandered."""
+        weight, mean, covariance = filters
+        centre = np.einsum("fm,fmd->md", weight, mean)
+        apart = mean - centre
+        outer = apart[..., None] * apart[..., None, :]
+        pooled = np.einsum("fm,fmde->mde", weight, covariance + outer)
+        switched = 1 - (1 - SWITCH) ** windows
+        mixed = (1 - switched) * weight + switched / len(weight)
+        own = ((1 - switched) * weight / mixed)[..., None]
+        mean = centre + own * apart
+        covariance = own[..., None] * (covariance + (1 - own[..., None]) * outer) + (1 - own[..., None]) * pooled
+        kept = np.array(STREAM_MEMORY) ** windows
+        covariance = covariance * np.outer(kept, kept) + np.diag(_VARIANCES * (1 - kept**2))
+        covariance[..., 0, 0] += min(windows, RECORD) * (_STEPS[:, None] * self._baseline.spread) ** 2
+        return _Filters(mixed, mean * kept, covariance)
+
+    def _predicted(self, filters: _Filters, window: int) -> tuple[Array, Array]:
+        series, terms, baseline = self._series, self._terms[window], self._baseline
+        means = np.einsum("fmd,md->fm", filters.mean, terms)
+        luck = (
+            baseline.spread_at(series.value[window] + np.sum(filters.weight * means, axis=0)) ** 2
+            / series.units[window]
+        )
+        own = (_STRAYS[:, None] * baseline.spread) ** 2 + (FRESH_DOUBT * series.doubt[window]) ** 2
+        return means, np.einsum("fmde,md,me->fm", filters.covariance, terms, terms) + own + luck
+
+    def _updated(self, filters: _Filters, window: int) -> _Filters:
+        means, variances = self._predicted(filters, window)
+        value = self._series.value[window]
+        variances += self.label_noise(window, value + np.sum(filters.weight * means, axis=0)) ** 2
+        error = self._series.measured[window] - value - means
+        seen = np.isfinite(error)
+        error, variances = np.where(seen, error, 0), np.where(seen, variances, 1)
+        pull = np.where(seen[..., None], np.einsum("fmde,me->fmd", filters.covariance, self._terms[window]), 0)
+        return _Filters(
+            softmax(np.log(filters.weight) - (error**2 / variances + np.log(variances)) / 2, axis=0),
+            filters.mean + pull * (error / variances)[..., None],
+            filters.covariance - pull[..., None] * pull[..., None, :] / variances[..., None, None],
+        )

@@ -1,0 +1,131 @@
+"""What a window's own labels say of it, however few they are and whichever answers they were chosen by."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import binom
+
+from shiftgauge.belief.monitoring.baseline import Baseline
+from shiftgauge.belief.monitoring.rows import UNLABELLED, WindowRows
+from shiftgauge.core.seeds import generator
+from shiftgauge.core.types import Array
+from shiftgauge.measures.checks.columns import category_difference
+from shiftgauge.measures.performance.answers import Answers, are_probabilities
+from shiftgauge.measures.performance.metrics import undefined_without
+from shiftgauge.measures.performance.tally import Counted, known_labels
+
+_LEAST_CHANCE, _NEARLY_ALL = 1e-4, 0.95
+# With this many labels of the rarest class, a metric is stable enough to be worked out on the weighted labels.
+_STABLE = 30
+_BANDS, _DRAWS, _SIMULATED_CELLS = 10, 40, 8000
+
+
+@dataclass(frozen=True, eq=False)
+class Measurement:
+    """An entry for each metric, NaN where it has none.
+
+    Attributes:
+        realised: on the labelled rows alone.
+        value: on the whole window, which is the same once every row has its label.
+        expected: what the model's calibrated answers alone give.
+        thinness: the standard error of that, in the baseline's ``spread``.
+        silent: the share of the metric that rests on kinds of row which get no labels.
+        unknown: why some metrics have no value, by name.
+        by_class: whether the labels seem chosen by their class, as when only chargebacks are in, and so say nothing.
+        complete: whether every row that counts has a label.
+    """
+
+    realised: Array
+    value: Array
+    expected: Array
+    thinness: Array
+    silent: Array
+    unknown: dict[str, str]
+    by_class: bool = False
+    complete: bool = False
+
+
+def measure(baseline: Baseline, rows: WindowRows) -> Measurement | None:
+    """The model's calibrated answers, corrected by the labelled rows' departures from them. None without labels."""
+    classes, weights = len(baseline.counted.labelled), np.ones(len(rows.y)) if rows.weights is None else rows.weights
+    known = (rows.y != UNLABELLED) & (weights > 0)
+    if not known.any():
+        return None
+    y, answers, native = rows.y[known], rows.answers.take(known), rows.y[known] >= 0
+    counted = Counted.among(y[native], answers.codes[native], None, classes) if native.any() else baseline.counted
+    realised = baseline.figures(answers, known_labels(y, classes), weights[known], counted)[0]
+    unknown, zeros = _unknown(baseline, y, answers), np.zeros(len(realised))
+    realised[[metric.name in unknown for metric in baseline.metrics]] = np.nan
+    if np.array_equal(known, weights > 0):
+        return Measurement(realised, realised, zeros, zeros, zeros, unknown, complete=True)
+
+    expected = baseline.calibrated(rows.answers)
+    if known.mean() < _NEARLY_ALL and _chosen_by_class(y, expected[:, known].mean(axis=1)):
+        return Measurement(realised, np.nan * zeros, zeros, zeros, zeros, unknown, by_class=True)
+    stands_for = _stands_for(rows.answers, known)
+    # A metric is close to linear in a small step towards the labels, whose result is then scaled up.
+    step = np.clip(expected[baseline.counted.labelled][:, known].sum(axis=1).min() / _STABLE, 1 / stands_for.max(), 1)
+    moved = expected + step * stands_for * known * (known_labels(rows.y, classes)[0] - expected)
+    before, after = baseline.figures(rows.answers, np.stack([expected, moved]), rows.weights)
+    value = np.where([metric.simulated for metric in baseline.metrics], realised, before + (after - before) / step)
+    return Measurement(realised, value, before, *_limits(baseline, rows, expected, stands_for), unknown)
+
+
+def _unknown(baseline: Baseline, y: Array, answers: Answers) -> dict[str, str]:
+    classes, positive = baseline.reference.schema.classes.tolist(), baseline.positive
+    present = np.bincount(y[y >= 0], minlength=len(classes)) > 0
+    absent = positive is not None and not present[positive]
+    why = f"no labelled row is of class {classes[positive or 0]!r}" if absent else "the labelled rows are of one class"
+    found = dict.fromkeys(undefined_without(present, positive), why)
+    if positive is not None and positive not in answers.codes:
+        names = ["precision", *["f1"] * absent]
+        found |= dict.fromkeys(names, f"the model answers {classes[positive]!r} for no labelled row")
+    if baseline.on_source.probabilities and answers.scores is not None and not are_probabilities(answers.scores):
+        found |= {m.name: "the scores are not probabilities" for m in baseline.metrics if m.needs == "probabilities"}
+    return {metric.name: found[metric.name] for metric in baseline.metrics if metric.name in found}
+
+
+def _chosen_by_class(y: Array, expected: Array) -> bool:
+    counts = np.bincount(y[y >= 0], minlength=len(expected))
+    if np.mean(y < 0) >= _NEARLY_ALL:
+        return True
+    lone = counts.max() >= _NEARLY_ALL * len(y) and expected[counts.argmax()] < _NEARLY_ALL**2
+    return bool(lone and binom.sf(counts.max() - 1, len(y), expected[counts.argmax()]) < _LEAST_CHANCE)
+
+
+def _stands_for(answers: Answers, known: Array) -> Array:
+    """For each row, how many rows of its kind there are to each labelled one; 0 if none of them is labelled.
+
+    The kinds are the model's answers and bands of its confidence, unless the labels are spread evenly over those.
+    """
+    kinds = answers.codes.astype(int) * _BANDS
+    if answers.scores is not None:
+        top = answers.scores[np.arange(len(answers)), answers.codes]
+        for code in np.unique(answers.codes):
+            own = answers.codes == code
+            bands = int(np.clip((known & own).sum() // 10, 1, _BANDS))
+            kinds[own] += np.searchsorted(np.quantile(top[own], np.arange(1, bands) / bands), top[own])
+    if category_difference(kinds[known], kinds[~known]).p_value > 10 * _LEAST_CHANCE:
+        kinds[:] = 0
+    labelled = np.bincount(kinds, known)
+    return np.divide(np.bincount(kinds), labelled, out=np.zeros(len(labelled)), where=labelled > 0)[kinds]
+
+
+def _limits(baseline: Baseline, rows: WindowRows, expected: Array, stands_for: Array) -> tuple[Array, Array]:
+    """Each metric's thinness and silent share, from how it moves with the luck of the labels in each kind of row."""
+    spare, units, alike = np.maximum(stands_for - 1, 0), rows.independent, np.ones(len(baseline.metrics))
+    plain = np.sqrt(spare.mean() / units) * alike, np.mean(stands_for == 0) * alike
+    if np.ptp(stands_for) == 0:
+        return plain
+    first = np.arange(min(len(spare), max(1000, _SIMULATED_CELLS // len(expected))))
+    p, rng = expected[:, first], generator(baseline.reference.settings.seed, "limits")
+    drawn = np.sum(rng.random((_DRAWS, 1, len(first))) >= p.cumsum(axis=0)[:-1], axis=1, keepdims=True)
+    luck, small = (drawn == np.arange(len(p))[:, None]) - p, 1 / np.sqrt(1 + spare.max())
+    answers, weights = rows.answers.take(first), None if rows.weights is None else rows.weights[first]
+    whole, thin, silent = (
+        baseline.figures(answers, p + small * scale * luck, weights).std(axis=0) + 1e-12
+        for scale in (1, np.sqrt(spare[first]), stands_for[first] == 0)
+    )
+    simulated = [metric.simulated for metric in baseline.metrics]
+    found = thin / whole / np.sqrt(units), np.minimum(silent / whole, 1) ** 2
+    return np.where(simulated, plain[0], found[0]), np.where(simulated, plain[1], found[1])

@@ -1,0 +1,40 @@
+"""What is kept of a window's rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from shiftgauge.core.types import Array, Matrix
+from shiftgauge.measures.performance.answers import Answers
+
+# Beside the classes' codes: a row without a label, and one of a class that the source lacks.
+UNLABELLED, FOREIGN = -1, -2
+
+
+@dataclass(frozen=True, eq=False)
+class WindowRows:
+    """Every row, in the order of a hash. So the first few are a random sample, whenever and however they came.
+
+    Attributes:
+        units: a hash of each row's group, or of the row itself.
+        sample: the features of the first few, if they are wanted.
+    """
+
+    answers: Answers
+    weights: Array | None
+    units: Array
+    y: Array
+    sample: Matrix | None
+
+    @cached_property
+    def independent(self) -> float:
+        """How many independent rows of the usual weight they amount to, going by their groups."""
+        counting = self.units if self.weights is None else self.units[self.weights > 0]
+        return len(pd.unique(counting))
+
+
+def places_of(units: Array) -> Array:
+    """A place from 0 to 1 for each row, which sets its fold. It comes from the bits that do not order the rows."""
+    return (units % np.uint64(2**20) + 0.5) / 2**20

@@ -1,0 +1,207 @@
+"""A log of any length, read a piece at a time with a schema that is settled."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.types import Array, Matrix
+from shiftgauge.data.domain import Domain, Given
+from shiftgauge.data.encode.arrays import array_features, full_width
+from shiftgauge.data.encode.features import Unread, reading_of
+from shiftgauge.data.encode.schema import Schema
+from shiftgauge.data.encode.stream import as_array, encode, matched, refuse_words
+from shiftgauge.data.encode.units import row_hashes
+from shiftgauge.data.notation.words import listed
+from shiftgauge.data.parse.hashes import category_hashes, id_hashes, mixed
+from shiftgauge.data.parse.kinds import Part
+from shiftgauge.data.parse.labels import class_codes
+from shiftgauge.data.parse.moments import Moments, read_moments
+from shiftgauge.data.parse.outputs import read_numbers, read_predictions, read_weights
+from shiftgauge.data.parse.raw import raw_columns
+from shiftgauge.data.parse.roles import Roles
+from shiftgauge.data.parse.spelling import Spelling
+from shiftgauge.data.parse.vectors import flat_vectors
+from shiftgauge.data.read.inputs import held, is_path, pieces
+from shiftgauge.data.read.matching import without_padding
+from shiftgauge.data.read.options import ReadOptions
+from shiftgauge.data.read.strays import without_blank_rows
+from shiftgauge.data.read.table import Expected, Table, from_frame
+
+_PIECE_ROWS, _PIECE_CELLS, _REMEMBERED_CELLS = 100_000, 10_000_000, 4_000_000
+
+
+class Log:
+    """Rows that can be gone through more than once. A label column among them is dropped here.
+
+    Attributes:
+        has_labels: whether the pieces so far had such a column.
+        unread: their cells that hold no number or date.
+    """
+
+    def __init__(self, given: Any, schema: Schema, roles: Roles, options: ReadOptions, device: str) -> None:
+        self.schema, self.roles, self.device, self.unread, self.has_labels = schema, roles, device, Unread(), False
+        self._given, self._options = held(given), options
+        self._small: list[Table] | None = None
+        self.spelling = Spelling(
+            self._without_ids, options.get("decimal", schema.decimal), options.get("dayfirst", schema.dayfirst)
+        )
+
+    def __iter__(self) -> Iterator["Piece"]:
+        return (Piece(self, table) for table in self._small or self._tables())
+
+    @property
+    def index(self) -> pd.Index | None:
+        """The index of the frame that it is."""
+        rows = self._given[0] if isinstance(self._given, tuple) else self._given
+        return rows.index if isinstance(rows, pd.DataFrame | pd.Series | Table) else None
+
+    def _without_ids(self) -> Iterator[Table]:
+        return (piece.table.without(piece.table.find(self.roles.id, position=False)) for piece in self)
+
+    def _tables(self) -> Iterator[Table]:
+        schema, given, seen = self.schema, self._given, set[str]()
+        rows = max(100, min(_PIECE_ROWS, _PIECE_CELLS // (1 if schema.form == "sparse" else schema.width)))
+        expected = Expected(schema.header, schema.label, False, tuple(map(str, self.roles.apart)))
+        read = [given] if isinstance(given, Table) else pieces(given, "The log", expected, self._options, rows)
+        kept, cells = [], 0
+        for whole in read:
+            self.has_labels |= schema.label is not None and whole.find(schema.label, position=False) is not None
+            # Padding is only told from an empty column of the source's by its name.
+            whole = without_blank_rows(whole if set(whole.columns) <= set(schema.header) else without_padding(whole))
+            if not len(whole):
+                continue
+            whole = matched(schema, whole, seen)
+            for start in range(0, len(whole), rows):
+                table = whole if len(whole) <= rows else whole.take(slice(start, start + rows))
+                if (cells := cells + len(table) * (len(table.columns) or schema.width)) <= _REMEMBERED_CELLS:
+                    kept.append(table)
+                yield table
+        if is_path(given) and cells <= _REMEMBERED_CELLS:
+            self._small = kept
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """Consecutive rows of a log. Each of their aspects is read when it is asked for."""
+
+    log: Log
+    table: Table
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def take(self, rows: Array) -> "Piece":
+        """The rows of this mask."""
+        return self if rows.all() else replace(self, table=self.table.take(np.flatnonzero(rows)))
+
+    @cached_property
+    def ids(self) -> pd.Series:
+        """The identifiers as they are written."""
+        return self.table.columns[self.table.require(self.log.roles.id, "--id")]
+
+    @cached_property
+    def keys(self) -> Array:
+        """Their hashes."""
+        return id_hashes(self.ids, self.table.where, self.table.place)
+
+    def moments(self, zone: str | None) -> Moments:
+        """When each row came."""
+        return read_moments(self._part(self.table.require(self.log.roles.time, "--time")), zone)
+
+    @cached_property
+    def groups(self) -> Array | None:
+        """A hash of each row's group, 0 where it has none."""
+        group = self.log.roles.group
+        return None if group is None else category_hashes(self._part(self.table.require(group, "--group")).cells)
+
+    @cached_property
+    def predictions(self) -> Array | None:
+        """The prediction column's class codes."""
+        schema, name = self.log.schema, self.log.roles.prediction
+        if name is None:
+            return None
+        written = read_predictions(self.table, name, schema.header).columns[name]
+        if (codes := class_codes(schema.classes, written)).min() < 0:
+            row = int(codes.argmin())
+            raise InputError(
+                f"{self.table.where}, {self.table.place(row)}: the prediction {listed([written.iloc[row]])} is none "
+                f"of the source's classes, {listed(schema.classes.tolist(), 12)}. If the model has changed, start "
+                "again with a source that it has scored."
+            )
+        return codes
+
+    @cached_property
+    def scores(self) -> Array | None:
+        """The score columns, in the classes' order."""
+        log, names = self.log, self.log.roles.scores
+        return read_numbers(self.table, names, "--score", log.schema.header, log.spelling) if names else None
+
+    @cached_property
+    def weights(self) -> Array | None:
+        """How much each row counts."""
+        log, name = self.log, self.log.roles.weight
+        return None if name is None else read_weights(self.table, name, log.schema.header, log.spelling)
+
+    @cached_property
+    def X(self) -> Matrix:
+        """The features."""
+        log = self.log
+        if log.schema.form == "table":
+            return encode(log.schema, self.table, log.spelling, Unread(), log.device)
+        return array_features(log.schema, self._array)
+
+    def marks(self) -> Array:
+        """A hash of each row's features and outputs, without embedding any. Every cell is read, and so checked."""
+        schema, hashes = self.log.schema, []
+        numbers = [each for each in (self.predictions, self.scores, self.weights) if each is not None]
+        for column in schema.columns if schema.form == "table" else ():
+            part = self._part(column.name)
+            self.log.unread.add(column, part)
+            refuse_words(column, part)
+            if column.kind in ("number", "date"):
+                numbers.append(reading_of(column, part).values - column.origin)
+            elif column.kind == "block":
+                numbers.append(flat_vectors(self.table, column.name, column.span.stop - column.span.start))
+            elif column.kind == "image" and part.looks == "image":
+                hashes.append(mixed(np.array([picture.digest for picture in part.cells.series], object)))
+            else:
+                hashes.append(category_hashes(part.cells))
+        if numbers:
+            hashes.append(row_hashes(np.vstack([each.T for each in numbers], dtype=np.float32).T))
+        if schema.form != "table":
+            hashes.append(row_hashes(self.X))
+        return mixed(*hashes)
+
+    def domain(self, source: Domain, *, encoded: bool) -> Domain:
+        """The rows for a model to answer: raw ones in the types of the source's, and features if ``encoded``."""
+        table, schema = self.table, self.log.schema
+        X = self.X if encoded or schema.form != "table" else np.empty((len(table), 0), np.float32)
+        raw = source.raw if source.raw is None else self._raw(source.raw)
+        given = Given(table.container, table.untyped, source.given.apart, table.partitions)
+        return Domain(table.where, given, X, raw, np.arange(len(table)), None, None, None)
+
+    def _raw(self, like: Any) -> Any:
+        if not isinstance(like, pd.DataFrame):
+            return full_width(self.log.schema, self._array)
+        ours, kinds = from_frame(like, "The source"), {column.name: column.kind for column in self.log.schema.columns}
+        return pd.DataFrame(
+            {
+                column.name: raw_columns(kinds.get(name, "apart"), [Part(ours, name, self.log.spelling), own])[1]
+                for name, column in ours.columns.items()
+                if name in self.table.columns and (own := self._part(name))
+            },
+            copy=False,
+        )
+
+    @cached_property
+    def _array(self) -> Table:
+        apart = (self.table.find(name, position=False) for name in self.log.roles.apart)
+        return as_array(self.table.without(*apart), self.log.schema)
+
+    def _part(self, name: str) -> Part:
+        return Part(self.table, name, self.log.spelling)

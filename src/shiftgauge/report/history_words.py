@@ -1,0 +1,121 @@
+"""The sentences about a monitor's history that the terminal and the page share."""
+
+from typing import Any
+
+import pandas as pd
+
+from shiftgauge.belief.monitoring.alerts import FALSE_ALARMS
+from shiftgauge.belief.verdict import drop_text
+from shiftgauge.core.estimate import Estimate
+from shiftgauge.report import words
+from shiftgauge.results.history import History, Incident, Window
+
+HEADINGS = "Window", "Rows", "Labels", "Estimate", "Range", "Realised", "Verdict"
+PROMISE = (
+    f"A model that stays as it was has at most a {FALSE_ALARMS:.0%} chance of ever being called harmful, however long "
+    "it is watched, if its rows are independent."
+)
+_HEADLINES = {
+    "no_shift": "the newest window looks like the source",
+    "harmless": "the model should hold up in the newest window",
+    "unclear": "there is no telling yet whether the model holds up",
+}
+
+
+def newest(result: History) -> Window | None:
+    """The newest window that has a verdict."""
+    return next((window for window in reversed(result.windows) if window.verdict), None)
+
+
+def headline(result: History) -> tuple[str, str]:
+    """The verdict's name, and what it says."""
+    if result.verdict is None:
+        return "No verdict", "waiting for rows"
+    going = [each for each in result.incidents if each.kind == "harmful" and each.end is None]
+    said = _HEADLINES.get(result.verdict, "")
+    if going:
+        since = when(result, going[0].start)
+        said = (
+            f"{said}, but the incident since {since} is not over" if said else f"the model has been worse since {since}"
+        )
+    return words.VERDICTS[result.verdict].name, said
+
+
+def when(result: History, edge: Any) -> str:
+    """A window's start or end, as finely as the windows need."""
+    if not isinstance(edge, pd.Timestamp):
+        return f"row {edge:,}"
+    first = result.windows[0]
+    daily = result.every.endswith(("d", "w", "mo")) or (result.every.isdigit() and (first.end - first.start).days >= 2)
+    # The two hours of a clock change differ only in their zone's name.
+    return edge.strftime("%Y-%m-%d" if daily else "%Y-%m-%d %H:%M %Z").strip()
+
+
+def cells(result: History, t: int) -> list[str]:
+    """A window's line of the table."""
+    window, metric = result.windows[t], result._metrics[result.metric]
+    figures = ["", ""]
+    if own := shown_estimate(window, result.metric):
+        figures = [words.level(metric, own.value), f"{words.level(metric, own.low)} to {words.level(metric, own.high)}"]
+    realised = window.realised.get(result.metric)
+    verdict = (
+        words.VERDICTS[window.verdict].name.lower() if window.verdict else "too few rows" if window.rows else "empty"
+    )
+    return [
+        when(result, window.start),
+        f"{window.rows:,}",
+        f"{window.labelled_rows:,}",
+        *figures,
+        "" if not window.realised else "n/a" if realised is None else words.level(metric, realised),
+        verdict + ", partial" * window.partial + ", fault" * bool(window.faults),
+    ]
+
+
+def shown_estimate(window: Window, metric: str) -> Estimate | None:
+    """The estimate, or once every label is in, the forecast."""
+    if not window.metrics:
+        return None
+    return window.forecast[metric] if (own := window.metrics[metric].target).kind == "exact" else own
+
+
+def key(result: History, shown: int) -> str:
+    """How to read the table."""
+    metric, total = result._metrics[result.metric], len(result.windows)
+    positive = "" if result.positive is None else f" The positive class is '{words.printable(result.positive, 60)}'."
+    return (
+        f"{metric._title} is {words.level(metric, metric.source.value)} on the source, and the tolerance ends at "
+        f"{words.level(metric, result._limit)}.{positive} Ranges are 90% and empirical. Where every label is in, the "
+        "estimate shown is the forecast without them."
+        + f" These are the newest {shown} of {total:,} windows; --out writes them all."
+        * (shown < total)
+    )
+
+
+def incident(result: History, found: Incident) -> str:
+    """When it was, and what happened."""
+    start, alert = when(result, found.start), when(result, result.windows[found.alert_window].start)
+    span = f"Since {start}" if found.end is None else f"From {start} to {when(result, found.end)}"
+    return f"{span}{f', sure from {alert}' * (alert != start)}. {found.message}"
+
+
+def record(result: History) -> str:
+    """The track record."""
+    if (found := result.track_record) is None:
+        if any(window.labelled_rows for window in result.windows):
+            return "No window has enough labels, from all kinds of row, to check a forecast by."
+        return (
+            "No labels yet. Without them a changed labelling rule is invisible; pass them as --labels when they come."
+        )
+    metric = result._metrics[result.metric]
+    error = drop_text(metric, found.error) + " points" * metric._percent
+    ahead = f" Like the newest, those forecasts went by labels {found.lead} windows old."
+    return (
+        f"Over your last {words.count(found.windows, 'labelled window')} we were off by {error}, and the range held "
+        f"{words.count(found.held, 'time')}.{ahead * (found.lead > 1)}"
+    )
+
+
+def moved(window: Window | None) -> str:
+    """The columns that differ from the source in a window, the most first."""
+    names = [words.printable(name, 40) for name in (window.moved if window else ())]
+    return f"In the newest window: {', '.join(names[:8])}{', and more' * (len(names) > 8)}." if names else ""

@@ -1,0 +1,133 @@
+"""A monitor's charts, as shapes in a box of 0 to 100 each way. Text stays in the page, legible at any width."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+from markupsafe import Markup
+from matplotlib.ticker import MaxNLocator
+
+from shiftgauge.core.types import Array
+from shiftgauge.report import history_words, words
+from shiftgauge.results.history import History
+
+# With these, a page's size is bounded. More windows than cells share one, which shows the worst of them.
+MOST_WINDOWS, _MOST_CELLS, _MOST_COLUMNS, _MOST_DOTS = 1000, 200, 15, 120
+
+
+@dataclass(frozen=True)
+class Chart:
+    """One metric over time. Paths are SVG's, and heights are measured from the top."""
+
+    band: Markup
+    line: Markup
+    realised: Markup
+    partly: Markup
+    dense: bool
+    source: float
+    limit: float | None
+    ticks: list[tuple[float, str]]
+
+
+def shown(result: History) -> range:
+    """The positions of the windows that are drawn."""
+    return range(len(result.windows))[-MOST_WINDOWS:]
+
+
+def chart(result: History, name: str) -> Chart:
+    """The estimate and its range as the table has them, and the realised values."""
+    windows, metric = result.windows[-MOST_WINDOWS:], result._metrics[name]
+    rows = np.full((len(windows), 5), np.nan)
+    for row, window in zip(rows, windows, strict=True):
+        if said := history_words.shown_estimate(window, name):
+            row[:3] = said.value, said.low, said.high
+            row[3 if window.labelled_rows == window.rows else 4] = window.realised.get(name)
+    limit = result._limit if name == result.metric else None
+    marks = [metric.source.value, metric.source.value if limit is None else limit]
+    # What a few labels realise can lie anywhere, and is drawn only where it falls within the rest.
+    low, high = (ends([*rows[:, :4].ravel(), *marks]) for ends in (np.nanmin, np.nanmax))
+    margin = 0.06 * (high - low) or 0.01
+    low, high = low - margin, high + margin
+
+    def height(values: Array) -> Array:
+        return 100 * (high - values) / (high - low)
+
+    x, y = 100 * (np.arange(len(rows)) + 0.5) / len(rows), height(rows)
+    band, line = [], []
+    for run in _runs(np.isfinite(y[:, 0])):
+        # Each stretch reaches the edges of its windows, so that a lone window shows too.
+        across, own = np.r_[x[run[0]] - x[0], x[run], x[run[-1]] + x[0]], y[np.r_[run[0], run, run[-1]]]
+        line.append(_path(across, own[:, 0]))
+        band.append(_path(np.r_[across, across[::-1]], np.r_[own[:, 1], own[::-1, 2]]) + "Z")
+    dots = ["".join(f"M{a:.2f} {b:.2f}h0" for a, b in zip(x, y[:, k], strict=True) if 0 <= b <= 100) for k in (3, 4)]
+    ticks = [each for each in MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high) if low <= each <= high]
+    texts = [f"{100 * each:zg}%" if metric._percent else words.number(each + 0.0) for each in np.round(ticks, 10)]
+    return Chart(
+        band=Markup("".join(band)),
+        line=Markup("".join(line)),
+        realised=Markup(dots[0]),
+        partly=Markup(dots[1]),
+        dense=len(rows) > _MOST_DOTS,
+        source=float(height(np.array(marks))[0]),
+        limit=None if limit is None else float(height(np.array(marks))[1]),
+        ticks=list(zip(height(np.array(ticks)).tolist(), texts, strict=True)),
+    )
+
+
+def spans(result: History) -> Iterator[tuple[float, float, str]]:
+    """The left edge, the width and the kind of each incident."""
+    drawn = shown(result)
+    for each in result.incidents:
+        if each.last_window >= drawn.start:
+            first, end = max(each.first_window, drawn.start), each.last_window + 1
+            yield 100 * (first - drawn.start) / len(drawn), 100 * (end - first) / len(drawn), each.kind
+
+
+def dates(result: History) -> list[tuple[float, str]]:
+    """Where a few windows begin, and what they are called."""
+    drawn = shown(result)
+    places = np.unique(np.arange(4) * len(drawn) // 4).tolist()
+    return [(100 * i / len(drawn), history_words.when(result, result.windows[drawn[i]].start)) for i in places]
+
+
+def volume(result: History) -> tuple[Markup, Markup, int]:
+    """The outlines of the rows and of the labels in each window, and the most rows."""
+    counts = np.array([(window.rows, window.labelled_rows) for window in result.windows[-MOST_WINDOWS:]])
+    x = np.repeat(np.linspace(0, 100, len(counts) + 1), 2)
+    rows, labels = (_path(x, np.r_[100, np.repeat(100 - 100 * c / (counts.max() or 1), 2), 100]) for c in counts.T)
+    return Markup(rows), Markup(labels), int(counts.max())
+
+
+def short(count: int) -> str:
+    """A count that fits beside an axis."""
+    return f"{count / 1e6:.3g}M" if count >= 999_500 else f"{count / 1e3:.3g}k" if count >= 10_000 else f"{count:,}"
+
+
+def columns(result: History) -> tuple[list[tuple[str, list[tuple[float, float, str]]]], int]:
+    """The columns that moved most, each with its stretches' left edge, width and shade; and how many moved at all."""
+    windows = result.windows[-MOST_WINDOWS:]
+    sizes = [window.moved | {fault.column: 2.0 for fault in window.faults} for window in windows]
+    total: Counter[str] = Counter()
+    for own in sizes:
+        total.update(own)
+    starts, found = np.unique(np.linspace(0, len(windows), _MOST_CELLS + 1).astype(int)), []
+    for name, _ in total.most_common(_MOST_COLUMNS):
+        worst = np.maximum.reduceat([own.get(name, 0.0) for own in sizes], starts[:-1])
+        shades, stretches = np.digitize(worst, [1e-9, 0.15, 0.3, 0.5, 1.5]).tolist(), []
+        for shade, cells in groupby(enumerate(shades), key=lambda cell: cell[1]):
+            places = [i for i, _ in cells]
+            left, right = 100 * starts[[places[0], places[-1] + 1]] / len(windows)
+            stretches += [(left, right - left, f"shade{shade}")] * (shade > 0)
+        found.append((name, stretches))
+    return found, len(total)
+
+
+def _runs(present: Array) -> list[Array]:
+    places = np.flatnonzero(present)
+    return np.split(places, np.flatnonzero(np.diff(places) > 1) + 1) if len(places) else []
+
+
+def _path(x: Array, y: Array) -> str:
+    return "M" + " ".join(f"{a:.2f} {b:.1f}" for a, b in zip(x, y, strict=True))

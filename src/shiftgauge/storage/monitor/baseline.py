@@ -1,0 +1,110 @@
+"""A baseline as JSON and arrays, and back, so that the reference is fitted once."""
+
+from collections.abc import Sequence
+from dataclasses import astuple
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from shiftgauge.belief.monitoring.baseline import Baseline
+from shiftgauge.belief.reference import Reference
+from shiftgauge.belief.stacking import Stack
+from shiftgauge.core.errors import InputError
+from shiftgauge.data.domain import Given, LabelledDomain
+from shiftgauge.data.encode.schema import Schema
+from shiftgauge.data.encoders.pictures import Picture
+from shiftgauge.data.parse.vectors import vector
+from shiftgauge.measures.performance.answers import Answers
+from shiftgauge.measures.performance.metrics import Metric
+from shiftgauge.measures.performance.tally import Counted
+from shiftgauge.methods.effort import Settings
+from shiftgauge.storage.monitor.database import Arrays, Database, matrix_arrays, matrix_from
+from shiftgauge.storage.predictors import flatten, rebuild, under
+
+_FACTS, _FIGURES = ("one_model", "positive", "units"), ("measured", "spread", "missed")
+
+
+def write_baseline(database: Database, baseline: Baseline, *, raw: bool) -> None:
+    """With ``raw``, the reference's rows are kept as they were given too, to try the user's model on."""
+    reference, source, answers = baseline.reference, baseline.reference.source, baseline.on_source
+    arrays: dict[str, Any] = matrix_arrays("X", source.X) | {name: getattr(baseline, name) for name in _FIGURES}
+    arrays |= {"y": source.y, "units": source.units, "weights": source.weights, "place": reference.place}
+    arrays |= {"codes": answers.codes, "scores": answers.scores, "shares": baseline.shares, **vars(baseline.counted)}
+    arrays |= {f"calibration/{name}": values for name, values in vars(baseline.calibration).items()}
+    arrays |= _raw_arrays(source.raw, reference.schema) if raw else {}
+    fits: dict[str, list[Any]] = {}
+    for name, fit in reference.committee.members.items():
+        for fold, predictor in fit.for_source.items():
+            settings, own = flatten(predictor)
+            fits.setdefault(name, []).append(settings)
+            arrays |= {f"fit {name} {fold}/{key}": array for key, array in own.items()}
+    database.write_arrays("reference arrays", arrays)
+    described: dict[str, Any] = {
+        "schema": reference.schema.to_dict(),
+        "fits": fits,
+        "name": source.name,
+        "given": astuple(source.given),
+    }
+    described |= {"effort": reference.settings.effort, "seed": int(reference.settings.seed)}
+    described |= {name: getattr(baseline, name) for name in _FACTS}
+    database.write("reference", described | {"probabilities": answers.probabilities})
+
+
+def read_baseline(database: Database, metrics: Sequence[Metric], device: str) -> Baseline:
+    """What ``write_baseline`` was given."""
+    saved, arrays = database.read("reference"), database.read_arrays("reference arrays")
+    schema, (container, as_text, apart, partitions) = Schema.from_dict(saved["schema"]), saved["given"]
+    given, X = Given(container, as_text, tuple(apart), tuple(partitions)), matrix_from("X", arrays)
+    raw, weights = _raw_from(arrays, schema), arrays.get("weights")
+    source = LabelledDomain(saved["name"], given, X, raw, arrays["units"], None, None, weights, arrays["y"])
+    fits = {
+        name: {fold: rebuild(each, under(f"fit {name} {fold}", arrays), None, device) for fold, each in enumerate(own)}
+        for name, own in saved["fits"].items()
+    }
+    plain: dict[str, Any] = {name: saved[name] for name in _FACTS} | {name: arrays[name] for name in _FIGURES}
+    return Baseline(
+        reference=Reference.of_fits(
+            schema, Settings(saved["effort"], saved["seed"], device), source, arrays["place"], fits
+        ),
+        on_source=Answers(arrays["codes"], arrays.get("scores"), saved["probabilities"]),
+        metrics=metrics,
+        counted=Counted(arrays["labelled"], arrays["seen"]),
+        calibration=Stack(**under("calibration", arrays)),
+        shares=arrays.get("shares"),
+        **plain,
+    )
+
+
+def _raw_arrays(raw: Any, schema: Schema) -> Arrays:
+    """A frame goes into Arrow's stream format, with each picture as its place and each vector as lists."""
+    if not isinstance(raw, pd.DataFrame):
+        return matrix_arrays("raw", raw)
+    raw, kinds = raw.reset_index(drop=True), {column.name: column.kind for column in schema.columns}
+    for name, cells in raw.items():
+        if kinds.get(str(name)) == "image":
+            raw[name] = [list(astuple(picture)) for picture in cells]
+        elif kinds.get(str(name)) == "block":
+            raw[name] = [None if each is None else np.asarray(each).tolist() for each in map(vector, cells)]
+        elif cells.dtype == object and pd.api.types.infer_dtype(cells) in ("mixed", "mixed-integer", "unknown-array"):
+            raw[name] = cells.map(str, na_action="ignore").astype(object)
+    try:
+        table, sink = pa.Table.from_pandas(raw), pa.BufferOutputStream()
+    except pa.ArrowException as error:
+        raise InputError(f"The state cannot keep the source's rows ({error}). Cast that column to text.") from error
+    with pa.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    return {"frame": np.frombuffer(sink.getvalue(), np.uint8)}
+
+
+def _raw_from(arrays: Arrays, schema: Schema) -> Any:
+    if "frame" not in arrays:
+        return matrix_from("raw", arrays) if "raw" in arrays or "raw/data" in arrays else None
+    table = pa.ipc.open_stream(arrays["frame"].tobytes()).read_all()
+    raw, kinds = table.to_pandas(), {column.name: column.kind for column in schema.columns}
+    for name in raw:
+        if (kind := kinds.get(str(name))) in ("image", "block"):
+            cells = table[str(name)].to_pylist()
+            raw[name] = [Picture(*c) if kind == "image" else None if c is None else np.array(c) for c in cells]
+    return raw

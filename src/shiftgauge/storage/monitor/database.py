@@ -1,0 +1,123 @@
+"""One SQLite file, changed in one transaction a run. That is what makes a kill, a full disk or a second run safe."""
+
+import hashlib
+import json
+import sqlite3
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import numpy as safetensors
+from scipy import sparse
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.outputs import PathLike
+from shiftgauge.core.types import Array, Matrix
+
+FILE, VERSION = "monitor.sqlite", 1
+# Where an entry belongs to no window.
+SHARED = -(2**62)
+_APPLICATION, _WAIT_SECONDS = int.from_bytes(b"sgmo"), 900
+Arrays = dict[str, Array]
+
+
+class Database:
+    """Entries by name and window: JSON, or arrays as safetensors."""
+
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    def windows(self, name: str) -> list[int]:
+        """Those that have this entry, in order."""
+        return [row[0] for row in self._run("SELECT window FROM entries WHERE name = ? ORDER BY window", name)]
+
+    def read(self, name: str, window: int = SHARED) -> Any:
+        """JSON data, or None."""
+        return json.loads(self._get(name, window) or "null")
+
+    def write(self, name: str, value: Any, window: int = SHARED) -> None:
+        """JSON data."""
+        self._put(name, window, json.dumps(value).encode())
+
+    def read_arrays(self, name: str, window: int = SHARED) -> Arrays:
+        """Arrays by name, or none."""
+        return safetensors.load(blob) if (blob := self._get(name, window)) else {}
+
+    def write_arrays(self, name: str, arrays: Mapping[str, Array | None], window: int = SHARED) -> None:
+        """Arrays by name, leaving out any None."""
+        kept = {key: np.ascontiguousarray(array) for key, array in arrays.items() if array is not None}
+        self._put(name, window, safetensors.save(kept))
+
+    def forget(self, name: str, before: int) -> None:
+        """Delete this entry of the earlier windows."""
+        self._run("DELETE FROM entries WHERE name = ? AND window < ?", name, before)
+
+    def _get(self, name: str, window: int) -> bytes | None:
+        row = self._run("SELECT digest, data FROM entries WHERE name = ? AND window = ?", name, window).fetchone()
+        if row is not None and row[0] != hashlib.sha256(row[1]).digest():
+            raise sqlite3.DatabaseError(f"its entry {name!r} does not match its checksum")
+        return None if row is None else row[1]
+
+    def _put(self, name: str, window: int, data: bytes) -> None:
+        digest = hashlib.sha256(data).digest()
+        self._run("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)", name, window, digest, data)
+
+    def _run(self, statement: str, *values: object) -> sqlite3.Cursor:
+        return self._connection.execute(statement, values)
+
+
+@contextmanager
+def transaction(folder: PathLike | None) -> Iterator[Database]:
+    """The state, or without a folder a temporary one. Nothing changes unless the block ends well; other runs wait."""
+    path = None if folder is None else Path(folder).expanduser()
+    where = "the temporary state" if path is None else f"the state in {path}"
+    try:
+        if path is not None:
+            path.mkdir(exist_ok=True, parents=True)
+        file = "" if path is None else path / FILE
+        with closing(sqlite3.connect(file, timeout=_WAIT_SECONDS, isolation_level=None)) as connection:
+            # Deleted rows are overwritten, and their room is used again.
+            connection.executescript("PRAGMA page_size = 16384; PRAGMA secure_delete = ON; BEGIN IMMEDIATE")
+            _prepare(connection, where)
+            yield Database(connection)
+            connection.execute("COMMIT")
+    except (sqlite3.OperationalError, sqlite3.DataError) as error:
+        locked = "Another run still has it. Try again once that has ended." if "locked" in str(error) else ""
+        remedy = locked or "Check that its disk has room and is writable, and run this again."
+        raise InputError(f"Cannot update {where}: {error}. It is as it was before this run. {remedy}") from error
+    except sqlite3.DatabaseError as error:
+        raise InputError(f"Cannot read {where}, which is damaged: {error}. Restore it from a copy.") from error
+
+
+def _prepare(connection: sqlite3.Connection, where: str) -> None:
+    application, version, tables = (
+        connection.execute(query).fetchone()[0]
+        for query in ("PRAGMA application_id", "PRAGMA user_version", "SELECT count(*) FROM sqlite_master")
+    )
+    if not tables:
+        connection.execute(f"PRAGMA application_id = {_APPLICATION}")
+        connection.execute(f"PRAGMA user_version = {VERSION}")
+        columns = "name TEXT, window INTEGER, digest BLOB, data BLOB, PRIMARY KEY (name, window)"
+        connection.execute(f"CREATE TABLE entries ({columns})")
+    elif application != _APPLICATION:
+        raise sqlite3.DatabaseError(f"{FILE} is another program's database")
+    elif version > VERSION:
+        raise InputError(f"A newer shiftgauge wrote {where} (format {version}; this one reads {VERSION}). Upgrade it.")
+
+
+def matrix_arrays(name: str, matrix: Matrix) -> Arrays:
+    """A dense or sparse matrix as arrays."""
+    if not sparse.issparse(matrix):
+        return {name: matrix}
+    parts = {"data": matrix.data, "indices": matrix.indices, "indptr": matrix.indptr, "shape": np.array(matrix.shape)}
+    return {f"{name}/{key}": part for key, part in parts.items()}
+
+
+def matrix_from(name: str, arrays: Arrays) -> Matrix:
+    """The matrix that ``matrix_arrays`` took apart."""
+    if name in arrays:
+        return arrays[name]
+    data, indices, indptr, shape = (arrays[f"{name}/{key}"] for key in ("data", "indices", "indptr", "shape"))
+    return sparse.csr_matrix((data, indices, indptr), tuple(shape.tolist()))

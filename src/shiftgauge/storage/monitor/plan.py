@@ -1,0 +1,70 @@
+"""What a monitor's first run settles for all later ones, and how far it has come."""
+
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from shiftgauge.data.parse.roles import Roles
+from shiftgauge.storage.monitor.database import Database
+
+
+@dataclass
+class Plan:
+    """All of it is JSON data.
+
+    Attributes:
+        asked: the options that cannot change, as the user gave them.
+        answered_by: "columns", "model" for the user's, "copies" of an unfitted one, or the name of a learner of ours.
+        threshold: the score above which the answer is positive, if the classes come from one.
+        metrics: their names. ``own_metric`` is that of the user's function, and whether it is a loss.
+        objections: clauses that forbid a verdict to keep the model.
+        source_mark: a hash of the source's rows.
+        zone, origin: the calendar's, once a row with a time has come.
+        inputs: the length and hash of each log and each set of labels that was taken.
+        forgotten: the first window whose rows are still kept, once any are gone.
+        until: the moment up to which the log is known to be whole.
+    """
+
+    asked: dict[str, Any]
+    roles: Roles
+    reading: dict[str, Any]
+    every: str
+    answered_by: str
+    threshold: float | None
+    metrics: list[str]
+    own_metric: tuple[str, bool] | None
+    costs: list[list[float]] | None
+    objections: list[str]
+    model_name: str
+    source_name: str
+    source_rows: int
+    source_mark: int
+    metric: str
+    metric_named: bool = False
+    tolerance: float = 0.05
+    label_delay: int | None = None
+    keep: int = 400
+    name: str | None = None
+    zone: str | None = None
+    origin: int | None = None
+    inputs: dict[str, list[tuple[int, int]]] = field(default_factory=lambda: {"rows": [], "labels": []})
+    forgotten: int | None = None
+    until: int | None = None
+
+
+def write_plan(database: Database, plan: Plan) -> None:
+    """Store it, unless it is there already."""
+    if read_plan(database) != _plan(saved := asdict(plan)):
+        database.write("plan", saved)
+
+
+def read_plan(database: Database) -> Plan | None:
+    """None before the first run has ended."""
+    return None if (saved := database.read("plan")) is None else _plan(saved)
+
+
+def _plan(saved: dict[str, Any]) -> Plan:
+    roles = saved["roles"] | {name: tuple(saved["roles"][name]) for name in ("drop", "scores")}
+    inputs = {name: list(map(tuple, taken)) for name, taken in saved["inputs"].items()}
+    own = saved["own_metric"] and tuple(saved["own_metric"])
+    typed: dict[str, Any] = {"roles": Roles(**roles), "inputs": inputs, "own_metric": own}
+    return Plan(**saved | typed)

@@ -1,0 +1,152 @@
+"""``monitor``: the model window by window, with labels that come late. Since when is it worse?"""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Unpack
+
+from shiftgauge.core import notes
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.outputs import PathLike
+from shiftgauge.data.log import Log
+from shiftgauge.data.parse.periods import check_zone
+from shiftgauge.data.parse.score_classes import Score, asked_scores
+from shiftgauge.data.parse.shares import asked_shares
+from shiftgauge.data.read.inputs import is_path, name_of
+from shiftgauge.data.read.options import ReadOptions, checked
+from shiftgauge.results.history import History
+from shiftgauge.storage.monitor.database import FILE, transaction
+from shiftgauge.storage.monitor.plan import write_plan
+from shiftgauge.storage.monitor.rows import forget_rows
+from shiftgauge.storage.table import check_table_path, write_table
+from shiftgauge.workflows.assessment import given_evidence, given_model, measuring
+from shiftgauge.workflows.call import call, check_outputs, paths_in
+from shiftgauge.workflows.monitoring import late_labels
+from shiftgauge.workflows.monitoring.examining import examine
+from shiftgauge.workflows.monitoring.filing import close_until, file_rows
+from shiftgauge.workflows.monitoring.history import history_of
+from shiftgauge.workflows.monitoring.opening import check_state, open_watch
+from shiftgauge.workflows.monitoring.options import Options
+from shiftgauge.workflows.monitoring.survey import survey
+from shiftgauge.workflows.monitoring.timeline import Timeline
+
+
+def monitor(
+    source: Any = None,
+    target: Any = None,
+    *,
+    every: str | int | None = None,
+    time: str | int | None = None,
+    timezone: str | None = None,
+    until: Any = None,
+    labels: Any = None,
+    id: str | int | None = None,
+    label_delay: int | None = None,
+    state: PathLike | None = None,
+    keep: int | None = None,
+    name: str | None = None,
+    out: PathLike | None = None,
+    report: PathLike | None = None,
+    label: str | int | None = None,
+    model: Any = None,
+    transform: Callable[[Any], Any] | str | None = None,
+    prediction: str | int | None = None,
+    score: Score = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    metric: str | Callable[..., float] | None = None,
+    cost: Any = None,
+    weight: str | int | None = None,
+    target_shares: Mapping[Any, float | tuple[float, float]] | None = None,
+    tolerance: float | None = None,
+    domain: str | int | None = None,
+    group: str | int | None = None,
+    drop: Iterable[str | int] | str = (),
+    encoder: str | None = None,
+    effort: str | None = None,
+    seed: int | None = None,
+    device: str = "auto",
+    scheduler: str | None = None,
+    quiet: bool = False,
+    **reading: Unpack[ReadOptions],
+) -> History:
+    """Estimate every metric in each window of a log, learn from the labels that have come, and find the incidents.
+
+    Args:
+        source: labelled rows, as for ``assess``. A state needs them only on its first run.
+        target: the log, or with a state only its new rows.
+        every: a window: a period such as "6h", "7d", "1w" or "1mo" of the column ``time``, or a number of rows.
+        timezone: whose calendar cuts the periods. By default the column's own, and UTC for times with offsets.
+        until: the time up to which the log is whole, or "now". Periods before it are finished, even if empty.
+        labels: a table or file that ``id`` matches, a Series on the log's index, the log itself, or a list of these.
+        label_delay: so many windows late do labels come. A window's forecast then uses no newer ones.
+        state: a folder that carries everything from run to run. An option that is left out is then as it was.
+        keep: the state keeps the rows of so many windows, 400 by default, for their labels to find.
+        name: the series' name in the table; by default the first log's.
+        out, report: files to write the table, as CSV or Parquet, and the HTML report to.
+
+    The other arguments are those of ``assess``, with the same defaults. See docs/monitor.md.
+    """
+    measuring.check_options(
+        metric, state if cost is None else cost, threshold, prediction, 0 if tolerance is None else tolerance
+    )
+    if model is not None and (prediction is not None or asked_scores(score)[1]):
+        raise InputError("Give --model, or its outputs as --prediction and --score, not both.")
+    if timezone is not None:
+        check_zone(timezone)
+    named = model, transform
+    model, transform = (given_model.opened(each, device) for each in named)
+    fixed: dict[str, Any] = {"every": every, "time": time, "timezone": timezone, "id": id, "label": label}
+    fixed |= {"score": score, "positive": positive, "threshold": threshold, "weight": weight, "domain": domain}
+    fixed |= {
+        "prediction": prediction,
+        "group": group,
+        "drop": drop,
+        "encoder": encoder,
+        "effort": effort,
+        "seed": seed,
+    }
+    movable = {"tolerance": tolerance, "label_delay": label_delay, "keep": keep, "name": name}
+    options = Options(fixed, movable, model, transform, metric, cost, asked_shares(target_shares), checked(reading))
+    files = filter(is_path, given_evidence.several(labels))
+    inputs = paths_in(source, None if domain is not None else target, *named, model, cost, encoder, *files)
+    check_state(state, source, target, options, inputs)
+    inputs += () if state is None else (Path(state).expanduser().absolute() / FILE,)
+    check_outputs([report, out], inputs)
+    check_table_path(out)
+
+    with call(quiet, scheduler) as said:
+        with transaction(state) as database:
+            watch, rows = open_watch(database, source, target, options, device, stored=state is not None)
+            plan, grown, surveyed = watch.plan, set[int](), None
+            summaries = {number: database.read("summary", number) for number in database.windows("summary")}
+            if rows is not None:
+                plan.name = plan.name or (name_of(target, "target") if rows is target else str(target))
+                log = Log(rows, watch.baseline.reference.schema, plan.roles, checked(plan.reading), device)
+                surveyed = log, survey(log, database, plan)
+                if log.has_labels and labels is None:
+                    notes.note(
+                        f"The log has a column {plan.roles.label!r}, which was not read. To use its labels, pass the "
+                        "log again as --labels."
+                    )
+            given = late_labels.read_sets(labels, target, surveyed, watch)
+            if surveyed is not None:
+                grown = file_rows(*surveyed, watch, database, summaries)
+                surveyed = None
+            if state is None and not summaries:
+                raise InputError("The log has no rows. Check --target.")
+            close_until(until, plan, summaries)
+            examine(
+                database, watch, summaries, grown, late_labels.join(database, given, watch, stored=state is not None)
+            )
+            if summaries and (oldest := max(summaries) - plan.keep + 1) > min(summaries) and state is not None:
+                plan.forgotten = max(oldest, plan.forgotten or oldest)
+                forget_rows(database, plan.forgotten)
+            write_plan(database, plan)
+            history = history_of(Timeline(plan, watch.baseline, summaries))
+        history = replace(history, notes=tuple(said.notes), warnings=tuple(said.warnings), _inputs=inputs)
+        if out is not None:
+            write_table(history.to_frame(), out)
+        if report is not None:
+            history.to_html(report)
+    return history

@@ -1,0 +1,233 @@
+"""From a timeline to the result: each window's verdict, the incidents, and the track record."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtri
+
+from shiftgauge.belief.monitoring.alerts import Drops, Run, harmful_runs, shortfalls
+from shiftgauge.belief.ranges import LEVEL, with_drop
+from shiftgauge.belief.verdict import Verdict, allowed_drop, change_text, decide, drop_text
+from shiftgauge.core import notes
+from shiftgauge.core.estimate import Estimate, MetricEstimate
+from shiftgauge.data.notation.words import counted, listed
+from shiftgauge.data.parse.periods import Every
+from shiftgauge.diagnosis.faults import Fault
+from shiftgauge.results.history import History, Incident, TrackRecord, Window
+from shiftgauge.workflows.assessment.findings import fault_objections
+from shiftgauge.workflows.monitoring.examining import FEWEST_ROWS
+from shiftgauge.workflows.monitoring.timeline import ENOUGH_TO_BEGIN, Timeline
+
+_Z = ndtri((1 + LEVEL) / 2)
+_WEEK = {"min": 7 * 24 * 60, "h": 7 * 24}
+
+
+def history_of(timeline: Timeline) -> History:
+    """Everything but the call's notes and warnings."""
+    plan, baseline = timeline.plan, timeline.baseline
+    main, sources = plan.metrics.index(plan.metric), _sources(timeline)
+    steady = with_drop(baseline.metrics[main], sources[main], sources[main])
+    drops = _drops(timeline, main, allowed := allowed_drop(steady, plan.tolerance))
+    runs = harmful_runs(drops, allowed, baseline.source_noise[main])
+    alerting, first_rows = {t for run in runs for t in run.alerting}, np.cumsum([0, *timeline.counts("rows")])
+    windows = []
+    for t in range(len(timeline)):
+        window = _window(timeline, t, sources, int(first_rows[t]))
+        # Labels say otherwise if their drop is half of the tolerance, and more than chance.
+        moved = drops.estimate[t] > max(allowed / 2, _Z * np.hypot(drops.luck[t], baseline.source_noise[main]))
+        verdict, reason = _verdict(timeline, t, window, alerting=t in alerting, moved=bool(moved))
+        windows.append(replace(window, verdict=verdict, reason=reason))
+    judged = [t for t, window in enumerate(windows) if window.verdict is not None]
+    _warn(timeline, windows, judged)
+    incidents = [_harm(timeline, run, drops, steady) for run in runs] + _shortfalls(timeline)
+    positive = baseline.positive
+    return History(
+        verdict=windows[judged[-1]].verdict if judged else None,
+        reason=windows[judged[-1]].reason if judged else "No window has enough rows yet.",
+        metric=plan.metric,
+        tolerance=plan.tolerance,
+        positive=None if positive is None else baseline.reference.schema.classes.tolist()[positive],
+        every=plan.every,
+        timezone=plan.zone,
+        source_metrics=dict(zip(plan.metrics, sources, strict=True)),
+        incidents=tuple(sorted(incidents, key=lambda each: each.first_window)),
+        track_record=_track_record(timeline, main, judged[-1]) if judged else None,
+        windows=tuple(windows),
+        model_name=plan.model_name,
+        source_name=plan.source_name,
+        target_name=plan.name or "target",
+        source_rows=plan.source_rows,
+        target_rows=int(first_rows[-1]),
+        notes=(),
+        warnings=(),
+        _metrics={m.name: with_drop(m, source, source) for m, source in zip(baseline.metrics, sources, strict=True)},
+        _limit=steady.source.value + (allowed if baseline.metrics[main].is_loss else -allowed),
+    )
+
+
+def _sources(timeline: Timeline) -> list[Estimate]:
+    measured, arm = timeline.baseline.measured, ndtri(0.975) * timeline.baseline.source_noise
+    low, high = (timeline.within_limits(measured + side * arm).tolist() for side in (-1, 1))
+    return [Estimate(*each, 0.95, "approximate") for each in zip(measured.tolist(), low, high, strict=True)]
+
+
+def _drops(timeline: Timeline, main: int, allowed: float) -> Drops:
+    baseline, series = timeline.baseline, timeline.series
+    sign = 1 if baseline.metrics[main].is_loss else -1
+
+    def drop(values: Any) -> Any:
+        return sign * (values - baseline.measured)[..., main]
+
+    # A count's tail is longer than a normal one of its own spread. That of the value halfway there allows for it.
+    spread = baseline.spread_at((timeline.within_limits(series.measured) + baseline.measured) / 2)
+    forecast, estimate = drop(np.array(timeline.latest_forecasts)), drop(np.array(timeline.estimates))
+    return Drops(
+        measured=drop(series.measured),
+        noise=(spread * np.hypot(series.units[:, None] ** -0.5, series.thinness))[:, main],
+        believed=drop(series.value),
+        luck=baseline.spread[main] * series.units**-0.5,
+        shift_p_value=timeline.counts("shift_p_value", np.nan),
+        feared=(forecast[0] > allowed) & (forecast.min(axis=0) > 0),
+        estimate=estimate[0],
+        deviation=np.ptp(estimate, axis=0) / (2 * _Z),
+    )
+
+
+def _window(timeline: Timeline, t: int, sources: list[Estimate], first_row: int) -> Window:
+    """Without its verdict."""
+    summary, metrics, forecast = timeline.summaries[t], {}, {}
+    measurement = summary.get("measurement") or {"unknown": {}, "realised": [], "complete": False}
+    for m, metric in enumerate(timeline.baseline.metrics if "glance" in summary else ()):
+        before, now = ([float(part[t, m]) for part in each] for each in (timeline.forecasts, timeline.estimates))
+        forecast[metric.name], target = (Estimate(v, low, high, LEVEL, "empirical") for v, low, high in (before, now))
+        if measurement["complete"]:
+            target = Estimate(*[measurement["realised"][m]] * 3, level=LEVEL, kind="exact")  # type: ignore[misc]
+        metrics[metric.name] = with_drop(metric, sources[m], target)
+    realised = dict(zip(timeline.plan.metrics, measurement["realised"], strict=False))
+    return Window(
+        start=timeline.edges[0][t],
+        end=timeline.edges[1][t],
+        first_row=first_row,
+        rows=summary["rows"],
+        labelled_rows=summary.get("labelled", 0),
+        partial=timeline.filling and t == len(timeline) - 1,
+        verdict=None,
+        reason="",
+        metrics=metrics,
+        forecast=forecast,
+        realised={name: None if np.isnan(value) else value for name, value in realised.items()},
+        unknown=measurement["unknown"],
+        faults=tuple(Fault(**fault) for fault in summary.get("faults", ())),
+        moved=summary.get("moved", {}),
+        shift_p_value=summary.get("shift_p_value"),
+    )
+
+
+def _verdict(timeline: Timeline, t: int, window: Window, *, alerting: bool, moved: bool) -> tuple[Verdict | None, str]:
+    """As ``assess`` decides, except that ``harmful`` is an alert, and so needs more than one window's chance."""
+    plan, summary = timeline.plan, timeline.summaries[t]
+    if not window.rows:
+        return None, "No rows."
+    if not window.metrics:
+        needed = (
+            f"a window that is still filling needs {ENOUGH_TO_BEGIN}" if window.partial else f"it takes {FEWEST_ROWS}"
+        )
+        return None, f"Only {counted(summary['units'], 'independent row')}; {needed}."
+    if np.isnan((metric := window.metrics[plan.metric]).target.value):
+        return "unclear", f"{metric._title} is unknown here: {window.unknown[plan.metric]}."
+    objections = [*fault_objections(window.faults), *plan.objections, *_collapsed(timeline, window)]
+    if summary["foreign"]:
+        objections.append(f"the source lacks the class of {counted(summary['foreign'], 'labelled row')}")
+    rows, p_value = min(summary["units"], timeline.baseline.units), 0.0 if moved else summary["shift_p_value"]
+    verdict, reason = decide(metric, plan.tolerance, p_value, rows, objections)
+    if alerting == (verdict == "harmful"):
+        return verdict, reason
+    beyond = f"{change_text(metric)}, beyond the tolerance of {drop_text(metric, allowed_drop(metric, plan.tolerance))}"
+    if alerting:
+        return "harmful", f"{beyond}, and the windows before it bear that out."
+    return "unclear", f"{beyond}. So far that could be chance among many windows; more like it will raise an alert."
+
+
+def _collapsed(timeline: Timeline, window: Window) -> list[str]:
+    """Behind a steady accuracy, unless the user named that."""
+    if timeline.plan.metric_named or timeline.plan.metric != "accuracy":
+        return []
+    return [
+        f"the {name} drops from {own.source.value:.0%} to {own.target.value:.0%}"
+        for name in ("recall", "specificity")
+        if (own := window.metrics[name]).target.value < own.source.value / 2
+        and own.drop.value > 3 * timeline.baseline.spread[timeline.plan.metrics.index(name)] / np.sqrt(window.rows)
+        and own.drop.low > 0
+    ]
+
+
+def _incident(timeline: Timeline, kind: Any, run: Run, message: str) -> Incident:
+    starts, ends = timeline.edges
+    return Incident(
+        kind, starts[run.first], ends[run.last] if run.ended else None, run.first, run.alert, run.last, message
+    )
+
+
+def _length(run: Run) -> str:
+    return counted(run.last - run.first + 1, "window")
+
+
+def _harm(timeline: Timeline, run: Run, drops: Drops, metric: MetricEstimate) -> Incident:
+    own = slice(run.first, run.last + 1)
+    size = drop_text(metric, float(np.nanmean(drops.estimate[own]))) + " points" * metric._percent
+    shown = "Labels bear it out" if np.isfinite(drops.measured[own]).any() else "No label has come for them yet"
+    faults = [f["column"] for each in timeline.summaries[own] for f in each.get("faults", ()) if f["relied_on"]]
+    broken = f" Faults: {listed(dict.fromkeys(faults), 3)}." if faults else ""
+    message = f"{metric._title} is worse by {size} over {_length(run)}. {shown}.{broken}"
+    return _incident(timeline, "harmful", run, message)
+
+
+def _shortfalls(timeline: Timeline) -> list[Incident]:
+    """Of rows in finished periods, and of labels in the windows whose labels are overdue."""
+    every, rows, found = Every.of(timeline.plan.every), timeline.counts("rows"), []
+    history, t = max(7, -(-_WEEK.get(every.unit, 0) // every.count)), np.arange(len(timeline))
+    finished = t < len(t) - timeline.filling
+    for run in shortfalls(rows, finished & (t > 0), history) if every.unit else ():
+        came = counted(int(rows[run.first : run.last + 1].sum()), "row")
+        message = f"{came} came in {_length(run)}: under half the rate of any window shortly before."
+        found.append(_incident(timeline, "rows", run, message))
+    if (delay := timeline.plan.label_delay) is not None:
+        for run in shortfalls(timeline.counts("labelled"), rows * (t < finished.sum() - delay), 3):
+            message = f"Labels are overdue for {_length(run)}: under half the usual share has come."
+            found.append(_incident(timeline, "labels", run, message))
+    return found
+
+
+def _track_record(timeline: Timeline, main: int, newest: int) -> TrackRecord | None:
+    """Of forecasts from as far back as the newest window's."""
+    forecaster, delay = timeline.forecaster, timeline.plan.label_delay or 1
+    if not len(windows := forecaster.record(len(timeline), main)):
+        return None
+    lead = max(forecaster.lead(newest, delay) or delay, newest - int(windows[-1]))
+    value, low, high = timeline.within_limits(np.array([forecaster.forecast(t, lead) for t in windows])).transpose(
+        1, 0, 2
+    )
+    errors, noise = (
+        (value - timeline.series.measured[windows])[:, main],
+        forecaster.label_noise(windows, value)[:, main],
+    )
+    arms = np.where(errors > 0, (value - low)[:, main], (high - value)[:, main])
+    held = int(np.sum(np.abs(errors) <= np.hypot(arms, _Z * noise) + 1e-12))
+    return TrackRecord(len(windows), lead, float(np.abs(errors).mean()), float(errors.mean()), held)
+
+
+def _warn(timeline: Timeline, windows: list[Window], judged: list[int]) -> None:
+    if judged and (faults := windows[judged[-1]].faults):
+        notes.warn(f"Some columns look broken in the newest window: {listed([f.column for f in faults])}.")
+    if len(judged) < sum(window.rows > 0 and not window.partial for window in windows) / 2:
+        notes.warn(
+            f"Most windows have under {FEWEST_ROWS} independent rows, too few to judge. Choose a longer --every."
+        )
+    if count := sum(bool((each.get("measurement") or {}).get("by_class")) for each in timeline.summaries):
+        notes.warn(
+            f"The labels of {counted(count, 'window')} are nearly all of one class, which their rows do not suggest, "
+            "as when only bad outcomes are in yet. They count as evidence once the other rows have theirs."
+        )
+    if judged and timeline.plan.zone == "UTC" and "timezone" not in timeline.plan.asked:
+        notes.note("Times are in UTC, and so are the windows. For another zone's calendar, start with --timezone.")

@@ -1,0 +1,158 @@
+"""Labels, whenever they come, joined to the rows that the state keeps."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shiftgauge.belief.monitoring.rows import FOREIGN, UNLABELLED
+from shiftgauge.core import notes
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.types import Array
+from shiftgauge.data.log import Log
+from shiftgauge.data.notation.words import as_text, counted, listed
+from shiftgauge.data.parse.cells import Cells
+from shiftgauge.data.parse.given_labels import WHERE, label_column
+from shiftgauge.data.parse.hashes import id_hashes, mixed
+from shiftgauge.data.read.inputs import held, is_path, pieces
+from shiftgauge.data.read.options import checked
+from shiftgauge.data.read.strays import without_blank_rows
+from shiftgauge.data.read.table import Expected, Table
+from shiftgauge.storage.monitor.database import Database
+from shiftgauge.storage.monitor.rows import KEYS, matches, set_labels
+from shiftgauge.storage.sheet_labels import BLANK, read_labels
+from shiftgauge.workflows.assessment.given_evidence import several
+from shiftgauge.workflows.call import paths_in
+from shiftgauge.workflows.monitoring.survey import Survey, taken_before
+from shiftgauge.workflows.monitoring.watch import Watch
+
+# Labels may come before their rows. At most so many of the newest wait for them.
+_MOST_WAITING, _PIECE_ROWS = 1_000_000, 500_000
+Labels = tuple[Array, Array]
+
+
+def read_sets(labels: Any, target: Any, log: tuple[Log, Survey] | None, watch: Watch) -> Labels:
+    """The keys and class codes of those labels that the state has not taken before, in the order given."""
+    found = [(np.empty(0, np.uint64), np.empty(0, np.int16))]
+    for given in several(labels):
+        same = given is target or (is_path(given) and is_path(target) and paths_in(given) == paths_in(target))
+        parts = [found[0], *_parts(given, same, log, watch)]
+        keys, y = (np.concatenate(each) for each in zip(*parts, strict=True))
+        keys, y = keys[y != UNLABELLED], y[y != UNLABELLED]
+        start = taken_before(watch.plan.inputs["labels"], mixed(keys, y))
+        found.append((keys[start:], y[start:]))
+    return np.concatenate([keys for keys, _ in found]), np.concatenate([y for _, y in found])
+
+
+def join(database: Database, given: Labels, watch: Watch, *, stored: bool) -> set[int]:
+    """A row's last label counts. Returns the windows whose labels changed."""
+    waiting = database.read_arrays("waiting labels")
+    keys, y = (
+        np.concatenate([waiting.get(name, new[:0]), new]) for name, new in zip(("keys", "y"), given, strict=True)
+    )
+    order = np.argsort(keys, kind="stable")
+    order = order[np.diff(keys[order], append=keys[order[-1:]] + np.uint64(1)) != 0]
+    ordered, matched, changed, corrected = keys[order], np.zeros(len(order), bool), set(), 0
+    for window, rows, places in matches(database, KEYS, ordered):
+        matched[places] = True
+        new, others = set_labels(database, window, rows, y[order[places]])
+        changed |= {window} if new + others else set()
+        corrected += others
+    if replaced := corrected + int(np.sum(y[order[np.searchsorted(ordered, keys)]] != y) if len(order) < len(y) else 0):
+        notes.note(f"Later labels replaced {counted(replaced, 'earlier one')}.")
+    left = np.sort(order[~matched])
+    if len(left) or waiting:
+        database.write_arrays("waiting labels", {"keys": keys[left[-_MOST_WAITING:]], "y": y[left[-_MOST_WAITING:]]})
+    if count := int(np.sum(left >= len(keys) - len(given[0]))):
+        what = f"{counted(count, 'label')} for identifiers that no row has"
+        if not stored and not matched.any():
+            raise InputError(f"There are only {what}. Write {watch.plan.roles.id!r} alike in the log and the labels.")
+        older = f", unless those are older than the {watch.plan.keep:,} windows that --keep allows"
+        wait = (
+            f"They wait for their rows{older * (watch.plan.forgotten is not None)}." if stored else "They are left out."
+        )
+        notes.warn(f"There are {what}. {wait}")
+    return changed
+
+
+def _parts(given: Any, is_log: bool, log: tuple[Log, Survey] | None, watch: Watch) -> Iterator[Labels]:
+    name, schema = watch.plan.roles.id, watch.baseline.reference.schema
+    if isinstance(given, Mapping) and not any(np.ndim(each) for each in given.values()):
+        given = pd.Series(dict(given), dtype=object).rename_axis(name)
+    if isinstance(given, list | np.ndarray) and np.ndim(given) == 1 and not any(isinstance(g, dict) for g in given):
+        yield _in_order(_codes(Table(WHERE), pd.Series(given), watch), log)
+    elif isinstance(given, pd.Series):
+        y = _codes(Table(WHERE), given, watch)
+        if name is not None and (log is None or str(given.index.name) == str(name)):
+            yield id_hashes(given.index.to_series(name=name), WHERE), y
+        else:
+            yield _on_index(given.index, y, log)
+    else:
+        named = () if name is None else (str(name),)
+        saved_as = {
+            key: value for key, value in watch.plan.reading.items() if is_log or key in ("separator", "encoding")
+        }
+        expected = Expected(schema.header if is_log else named, schema.label, True, named)
+        tables = map(without_blank_rows, pieces(held(given), WHERE, expected, checked(saved_as), _PIECE_ROWS))
+        if is_log:
+            codes = [_codes(table, label_column(table, schema.label, None), watch) for table in tables]
+            yield _in_order(np.concatenate(codes), log)
+            return
+        for table in tables:
+            if name is None:
+                raise InputError(f"{table.where} must be matched to the log's rows. Name a column of both with --id.")
+            key = table.find(name, position=False) or table.require(name, "--id")
+            y = _codes(table, label_column(table, schema.label, key), watch)
+            table = table.take(np.flatnonzero(y != UNLABELLED))
+            yield id_hashes(table.columns[key], table.where, table.place), y[y != UNLABELLED]
+
+
+def _codes(table: Table, labels: pd.Series, watch: Watch) -> Array:
+    cells, classes = Cells(labels), [as_text(name) for name in watch.baseline.reference.schema.classes.tolist()]
+    if not len(labels):
+        return np.empty(0, np.int16)
+    # Each spelling is judged once, and stands there as often as its share of a thousand labels.
+    which, rows = np.unique(cells.codes, return_index=True)
+    times = -(-1000 * cells.counts[which] // len(labels))
+    texts, places = [cells.texts[each] for each in which], [table.place(row) for row in rows]
+    found = read_labels(np.repeat(texts, times).tolist(), classes, np.repeat(places, times).tolist(), table.where)
+    found, codes = found[np.cumsum(times) - 1], np.zeros(len(cells.values), np.int16)
+    codes[which] = np.where(found >= 0, found, np.where(found == BLANK, UNLABELLED, FOREIGN))
+    if foreign := [text for text, code in zip(texts, codes[which], strict=True) if code == FOREIGN]:
+        notes.warn(
+            f"The source has no class {listed(foreign)}, so the model is taken to be wrong on the rows so labelled. "
+            "If that is no class, leave the label blank."
+        )
+    return codes[cells.codes]
+
+
+def _on_index(index: pd.Index, y: Array, log: tuple[Log, Survey] | None) -> Labels:
+    if log is None:
+        return _in_order(y, log)
+    own = pd.RangeIndex(len(log[1].keys)) if log[0].index is None else log[0].index
+    if index.equals(own):
+        return _in_order(y, log)
+    if not own.is_unique or (rows := own.get_indexer(index)).min(initial=0) < 0:
+        raise InputError(
+            "A Series of labels is matched on the log's index, which must hold each of its entries once. To match by "
+            "identifier, pass a table with id=, or give the Series an index of that name."
+        )
+    every = np.full(len(own), UNLABELLED, np.int16)
+    every[rows] = y
+    return _in_order(every, log)
+
+
+def _in_order(y: Array, log: tuple[Log, Survey] | None) -> Labels:
+    if log is None or len(y) != len(log[1].keys):
+        raise InputError(
+            f"{WHERE} has {counted(len(y), 'row')}, and this run's log {0 if log is None else len(log[1].keys):,}. "
+            "Labels for other rows need --id from the first run on."
+        )
+    found = log[1]
+    if (found.doubtful & (y != UNLABELLED)).any():
+        raise InputError(
+            "Some of these rows are equal to rows of other runs, so their labels cannot be told apart. Pass the whole "
+            "log with its labels, or start a state with --id."
+        )
+    return found.keys, np.where(found.left_out, UNLABELLED, y).astype(np.int16)

@@ -1,0 +1,92 @@
+"""The start of a run: what it must be given, and the watch from the source or from the state."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.outputs import PathLike
+from shiftgauge.data.domain import Study
+from shiftgauge.data.intake import asked_roles, read_sources
+from shiftgauge.data.parse.costs import read_costs
+from shiftgauge.data.parse.roles import Roles
+from shiftgauge.data.read.options import checked
+from shiftgauge.methods.effort import Settings
+from shiftgauge.models.unfitted import is_unfitted
+from shiftgauge.storage.monitor.baseline import write_baseline
+from shiftgauge.storage.monitor.database import FILE, Database
+from shiftgauge.storage.monitor.plan import read_plan
+from shiftgauge.workflows.monitoring.options import Options
+from shiftgauge.workflows.monitoring.watch import Watch, resume, source_mark, start
+
+_ROLES = "label", "domain", "group", "prediction", "drop", "score", "weight", "id", "time"
+
+
+def check_state(state: PathLike | None, source: Any, target: Any, options: Options, inputs: Sequence[Path]) -> None:
+    """Refuse, before anything is written, a run that cannot begin."""
+    if state is None:
+        if source is None or target is None:
+            raise InputError("monitor needs a source and a log as --target, or a --state that has them.")
+        return _check_first_run(None, source, options)
+    folder = Path(state).expanduser().absolute()
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"--state names a folder, and {state} is a file. Choose another path.")
+    if inside := [given for given in inputs if folder.resolve().is_relative_to(given.resolve())]:
+        raise InputError(f"The state would be written into {inside[0]}, which this call reads. Choose another folder.")
+    if is_unfitted(options.model):
+        raise InputError("A state cannot hold the copies of an unfitted estimator. Fit it, and pass it on each run.")
+    return None if (folder / FILE).exists() else _check_first_run(state, source, options)
+
+
+def open_watch(
+    database: Database, source: Any, target: Any, options: Options, device: str, *, stored: bool
+) -> tuple[Watch, Any]:
+    """The watch, and the log: ``target``, or with a domain column the source's rows of that value."""
+    if (plan := read_plan(database)) is None:
+        _check_first_run("this folder", source, options)
+        settings = Settings(options.fixed["effort"] or "standard", options.fixed["seed"] or 0, device)
+        study, roles, rest = _read(source, target, dict(options.fixed), options, device)
+        watch = start(study, roles, options, settings)
+        if stored:  # The first run goes on from what it stored, as every later one will.
+            write_baseline(database, watch.baseline, raw=watch.plan.answered_by == "model")
+            watch = resume(database, watch.plan, options, device)
+    else:
+        options.check_against(plan)
+        watch, rest = resume(database, plan, options, device), None
+        classes = watch.baseline.reference.schema.classes
+        if options.cost is not None and not np.array_equal(
+            read_costs(options.cost, classes, options.reading), plan.costs or ()
+        ):
+            raise InputError("--cost differs from the state's first run. Leave it out, or start a new state.")
+        if source is not None:
+            reading = checked({**plan.reading, "types": plan.asked.get("types"), **options.reading})
+            study, _, rest = _read(source, target, plan.asked, replace(options, reading=reading), device)
+            if source_mark(study) != plan.source_mark:
+                raise InputError(
+                    f"The source is not the one that the state began with, {plan.source_name}. Give new rows as "
+                    "--target and leave the source out, or start a new state."
+                )
+    options.apply_to(watch.plan)
+    return watch, target if rest is None else rest
+
+
+def _check_first_run(state: PathLike | None, source: Any, options: Options) -> None:
+    if source is None:
+        raise InputError(f"There is no state in {state}. Its first run needs a source.")
+    if options.every is None:
+        raise InputError("Say how long a window is with --every: a period such as 7d or 1mo, or a number of rows.")
+    if options.every.unit and options.fixed["time"] is None:
+        raise InputError(f"--every {options.every} needs --time, the column that says when each row came.")
+
+
+def _read(source: Any, target: Any, given: dict[str, Any], options: Options, device: str) -> tuple[Study, Roles, Any]:
+    asked = asked_roles(*map(given.get, _ROLES))
+    study, roles, rest = read_sources(
+        source, target, asked, given.get("score"), given.get("encoder"), device, options.reading
+    )
+    # The source need not have these two.
+    late = {name: getattr(asked, name) for name in ("id", "time") if getattr(roles, name) is None}
+    return study, replace(roles, **late), rest
