@@ -54,6 +54,8 @@ NEWS, NEWS_SPREAD = 0.75, 0.25
 STREAM_SIZES, STREAM_MEMORY = (0, 1, 0.25, 1), (1, 0.9, 0.99, 0.99)
 # The share of the belief's doubt that is new in each window, and the chance a window that the stream changes its ways.
 FRESH_DOUBT, SWITCH = 0.5, 0.03
+# The chance a window that the level jumps, and by how much, in a metric's spread a row.
+JUMP, JUMP_SIZE = 0.01, 0.3
 
 FITTED = Constants(
     shares_odds=-3.38,

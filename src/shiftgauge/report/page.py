@@ -66,8 +66,9 @@ def _name(value: Any) -> str:
 
 
 def _flags(text: str) -> Markup:
-    """Text with each command-line flag set as code, which stays on one line."""
-    return Markup(re.sub(r"--[a-z][a-z-]*", r'<code class="flag">\g<0></code>', html.escape(text)))
+    """Text with each command-line flag set as code. Those and dates stay on one line."""
+    text = re.sub(r"--[a-z][a-z-]*", r'<code class="flag">\g<0></code>', html.escape(_bounded(text)))
+    return Markup(re.sub(r"\d{4}-\d\d-\d\d", r'<span class="flag">\g<0></span>', text))
 
 
 def _position(share: float) -> str:

@@ -21,7 +21,7 @@ _DIGITS = (
 )
 _ORDERS = (
     "The data is simulated: a year of orders, and a model's score that each will be returned. Outcomes come three "
-    "weeks late. For five weeks from 14 April a broken feed sets every discount to 0. Through the autumn, more and more "
+    "weeks late. For five weeks from 14 April a broken feed sets every discount to 0. Through the autumn, more "
     "orders are returned or kept for reasons that no column shows. The newest outcomes are hidden until the end."
 )
 

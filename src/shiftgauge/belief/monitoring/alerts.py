@@ -3,7 +3,7 @@
 If the model stays as it was on the source, the chance of ever raising one is at most 5%, however many windows come: 2%
 that the source flatters it by more than a margin, and 1% for each of three tests. A test spends its 1% over all the
 windows in which a change could begin, and two of them gather evidence from there on, as products of likelihood ratios
-that Ville's inequality bounds.
+that Ville's inequality bounds. Bernstein's term in those allows for the long tails of small counts.
 """
 
 from dataclasses import dataclass, field
@@ -29,14 +29,16 @@ class Drops:
 
     Attributes:
         measured, noise: by the window's own labels, and its standard error if nothing has changed.
+        influence: the most that one labelled row can move that.
         believed, luck: by its inputs alone, and the standard error of a window of its size.
         shift_p_value: of its inputs and the model's outputs.
-        feared: whether the forecast by itself is harmful.
+        feared: whether the forecast is beyond the tolerance, and either surely a drop or backed by a fault.
         estimate, deviation: by all that is known, and its standard deviation.
     """
 
     measured: Array
     noise: Array
+    influence: Array
     believed: Array
     luck: Array
     shift_p_value: Array
@@ -53,23 +55,23 @@ class Run:
     alert: int
     last: int
     ended: bool = False
-    alerting: list[int] = field(default_factory=list)
+    open_in: list[int] = field(default_factory=list)
 
 
 def harmful_runs(drops: Drops, allowed: float, source_noise: float) -> list[Run]:
-    """The incidents. Within one, the windows whose estimated drop is beyond ``allowed`` are alerting."""
+    """The incidents, each with the windows in which it was open. Those alert if their drop is beyond ``allowed``."""
     runs: list[Run] = []
     margin, evidence, recovery = -ndtri(_SOURCE_LUCK) * source_noise, np.full((2, len(_SIZES)), -np.inf), 0.0
     for t, estimate in enumerate(drops.estimate.tolist()):
         spent = _HORIZON / ((t + _HORIZON) * (t + _HORIZON + 1))
-        for own, drop, noise in zip(evidence, (drops.measured, drops.believed), (drops.noise, drops.luck), strict=True):
-            if np.isfinite(drop[t]):
+        tests = (drops.measured[t], drops.noise[t], drops.influence[t]), (drops.believed[t], drops.luck[t], 0.0)
+        for own, (drop, noise, influence) in zip(evidence, tests, strict=True):
+            if np.isfinite(drop):
                 # However large a window is, a hair over the tolerance takes a few of them.
-                sigma = max(noise[t], allowed / 4)
-                limit = np.maximum(allowed, margin + _SIZES * sigma / 2)
-                own[:] = (
-                    np.logaddexp(own, np.log(spent / len(own))) + 2 * (limit - margin) * (drop[t] - limit) / sigma**2
-                )
+                sigma = max(noise, allowed / 4)
+                size = np.maximum(2 * (allowed - margin), _SIZES * sigma)
+                gain = size * (drop - margin - size / 2) / (sigma**2 + influence * size / 3)
+                own[:] = np.logaddexp(own, np.log(spent / len(own))) + gain
         by_labels, by_inputs = np.logaddexp.reduce(evidence, axis=1) > -np.log(_EACH_TEST)
         by_inputs = drops.feared[t] and (by_inputs or drops.shift_p_value[t] < _EACH_TEST * spent)
         if (not runs or runs[-1].ended) and estimate > allowed and (by_labels or by_inputs):
@@ -81,12 +83,12 @@ def harmful_runs(drops: Drops, allowed: float, source_noise: float) -> list[Run]
         if runs and not (run := runs[-1]).ended and np.isfinite(estimate):
             sigma = np.nanmax([drops.deviation[t], drops.noise[t], allowed / 4])
             limit = max(_RECOVERED * allowed, margin + sigma / 2)
-            if estimate > allowed:
-                run.last = t
-                run.alerting.append(t)
+            run.last = t if estimate > allowed else run.last
             recovery = max(recovery + 2 * limit * (limit - estimate) / sigma**2, 0.0)
             if recovery > np.log(_RECOVERY_ODDS) and estimate <= allowed:
                 run.ended, evidence[:] = True, -np.inf
+            else:
+                run.open_in.append(t)
     return runs
 
 

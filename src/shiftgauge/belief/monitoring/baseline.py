@@ -21,6 +21,7 @@ from shiftgauge.measures.performance.tally import Counted, Tally, known_labels
 # For each effort: the rows of a window whose features are looked at. The reference keeps twice as many.
 _SAMPLES = {"fast": 500, "standard": 1000, "thorough": 5000}
 _CALIBRATED_CELLS, _RESAMPLED_CELLS, _DRAWS = 60_000, 10_000, 20
+_WORST_LOG_LOSS = 9.0  # Of a class that was given one chance in 8,000.
 
 
 @dataclass(frozen=True, eq=False)
@@ -105,6 +106,16 @@ class Baseline:
     def source_noise(self) -> Array:
         """The standard error of ``measured``."""
         return self.spread / np.sqrt(self.units)
+
+    @cached_property
+    def influence(self) -> Array:
+        """About the most that one row among n can move each metric, times n. Within a rare class, that is a lot."""
+        shares = np.maximum(self.reference.class_shares, 1 / len(self.on_source))[self.counted.labelled]
+        rare = 1 / (shares.min() * (len(shares) if self.positive is None else 1))
+        plain = {"accuracy": 1.0, "brier": 1.0, "log_loss": _WORST_LOG_LOSS}
+        scales = np.maximum(np.abs(self.measured), 1)
+        ranges = [np.ptp(m.limits) if m.name == "cost" else rare * s for m, s in zip(self.metrics, scales, strict=True)]
+        return np.array([plain.get(m.name, size) for m, size in zip(self.metrics, ranges, strict=True)])
 
     def spread_at(self, values: Array) -> Array:
         """``spread`` where the metrics have these values. A share varies more towards a half, a loss as it grows."""

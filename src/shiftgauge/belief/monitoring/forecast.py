@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri, softmax, stdtrit
 
-from shiftgauge.belief.constants import FRESH_DOUBT, STREAM_MEMORY, STREAM_SIZES, SWITCH
+from shiftgauge.belief.constants import FRESH_DOUBT, JUMP, JUMP_SIZE, STREAM_MEMORY, STREAM_SIZES, SWITCH
 from shiftgauge.belief.monitoring.baseline import Baseline
 from shiftgauge.belief.ranges import LEVEL
 from shiftgauge.core.types import Array
@@ -151,7 +151,7 @@ class Forecaster:
         weight, mean, covariance = filters
         centre = np.einsum("fm,fmd->md", weight, mean)
         apart = mean - centre
-        outer = apart[..., None] * apart[..., None, :]
+        outer = _outer(apart)
         pooled = np.einsum("fm,fmde->mde", weight, covariance + outer)
         switched = 1 - (1 - SWITCH) ** windows
         mixed = (1 - switched) * weight + switched / len(weight)
@@ -174,15 +174,26 @@ class Forecaster:
         return means, np.einsum("fmde,md,me->fm", filters.covariance, terms, terms) + own + luck
 
     def _updated(self, filters: _Filters, window: int) -> _Filters:
+        """Each filter with the level where it was and after a jump, and then the two as one."""
         means, variances = self._predicted(filters, window)
         value = self._series.value[window]
         variances += self.label_noise(window, value + np.sum(filters.weight * means, axis=0)) ** 2
         error = self._series.measured[window] - value - means
         seen = np.isfinite(error)
-        error, variances = np.where(seen, error, 0), np.where(seen, variances, 1)
-        pull = np.where(seen[..., None], np.einsum("fmde,me->fmd", filters.covariance, self._terms[window]), 0)
+        jump = np.array([0, JUMP_SIZE**2])[:, None, None] * self._baseline.spread**2 * seen
+        covariance = filters.covariance + jump[..., None, None] * np.diag([1, 0, 0, 0])
+        error, variances = np.where(seen, error, 0), np.where(seen, variances + jump, 1)
+        pull = np.where(seen[..., None], np.einsum("jfmde,me->jfmd", covariance, self._terms[window]), 0)
+        logs = np.log([1 - JUMP, JUMP])[:, None, None] - (error**2 / variances + np.log(variances)) / 2
+        jumped, steps = softmax(logs, axis=0), pull * (error / variances)[..., None]
+        apart = steps - (step := np.einsum("jfm,jfmd->fmd", jumped, steps))
+        covariance += _outer(apart) - _outer(pull) / variances[..., None, None]
         return _Filters(
-            softmax(np.log(filters.weight) - (error**2 / variances + np.log(variances)) / 2, axis=0),
-            filters.mean + pull * (error / variances)[..., None],
-            filters.covariance - pull[..., None] * pull[..., None, :] / variances[..., None, None],
+            softmax(np.log(filters.weight) + np.logaddexp(*logs), axis=0),
+            filters.mean + step,
+            np.einsum("jfm,jfmde->fmde", jumped, covariance),
         )
+
+
+def _outer(vectors: Array) -> Array:
+    return vectors[..., None] * vectors[..., None, :]

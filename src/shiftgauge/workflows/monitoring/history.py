@@ -30,13 +30,14 @@ def history_of(timeline: Timeline) -> History:
     steady = with_drop(baseline.metrics[main], sources[main], sources[main])
     drops = _drops(timeline, main, allowed := allowed_drop(steady, plan.tolerance))
     runs = harmful_runs(drops, allowed, baseline.source_noise[main])
-    alerting, first_rows = {t for run in runs for t in run.alerting}, np.cumsum([0, *timeline.counts("rows")])
+    open_in, first_rows = {t for run in runs for t in run.open_in}, np.cumsum([0, *timeline.counts("rows")])
     windows = []
     for t in range(len(timeline)):
         window = _window(timeline, t, sources, int(first_rows[t]))
         # Labels say otherwise if their drop is half of the tolerance, and more than chance.
         moved = drops.estimate[t] > max(allowed / 2, _Z * np.hypot(drops.luck[t], baseline.source_noise[main]))
-        verdict, reason = _verdict(timeline, t, window, alerting=t in alerting, moved=bool(moved))
+        alerting = t in open_in and bool(drops.estimate[t] > allowed)
+        verdict, reason = _verdict(timeline, t, window, alerting=alerting, moved=t in open_in or bool(moved))
         windows.append(replace(window, verdict=verdict, reason=reason))
     judged = [t for t, window in enumerate(windows) if window.verdict is not None]
     _warn(timeline, windows, judged)
@@ -79,16 +80,19 @@ def _drops(timeline: Timeline, main: int, allowed: float) -> Drops:
     def drop(values: Any) -> Any:
         return sign * (values - baseline.measured)[..., main]
 
-    # A count's tail is longer than a normal one of its own spread. That of the value halfway there allows for it.
-    spread = baseline.spread_at((timeline.within_limits(series.measured) + baseline.measured) / 2)
+    luck, error = baseline.spread[main] * series.units**-0.5, baseline.spread[main] * series.thinness[:, main]
+    broken = [any(fault["relied_on"] for fault in each.get("faults", ())) for each in timeline.summaries]
     forecast, estimate = drop(np.array(timeline.latest_forecasts)), drop(np.array(timeline.estimates))
     return Drops(
         measured=drop(series.measured),
-        noise=(spread * np.hypot(series.units[:, None] ** -0.5, series.thinness))[:, main],
+        noise=np.hypot(luck, error),
+        influence=baseline.influence[main] * (np.hypot(luck, error) / baseline.spread[main]) ** 2,
         believed=drop(series.value),
-        luck=baseline.spread[main] * series.units**-0.5,
+        luck=luck,
         shift_p_value=timeline.counts("shift_p_value", np.nan),
-        feared=(forecast[0] > allowed) & (forecast.min(axis=0) > 0),
+        # The luck of the window's own labels is in the range, and has no bearing on whether the model is worse.
+        feared=(forecast[0] > allowed)
+        & (broken | (np.hypot(forecast[0], _Z * luck) > forecast[0] - forecast.min(axis=0))),
         estimate=estimate[0],
         deviation=np.ptp(estimate, axis=0) / (2 * _Z),
     )
@@ -145,7 +149,7 @@ def _verdict(timeline: Timeline, t: int, window: Window, *, alerting: bool, move
         return verdict, reason
     beyond = f"{change_text(metric)}, beyond the tolerance of {drop_text(metric, allowed_drop(metric, plan.tolerance))}"
     if alerting:
-        return "harmful", f"{beyond}, and the windows before it bear that out."
+        return "harmful", f"{beyond}.{f' Besides, {objections[0]}.' if objections else ''}"
     return "unclear", f"{beyond}. So far that could be chance among many windows; more like it will raise an alert."
 
 
