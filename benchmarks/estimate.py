@@ -17,11 +17,10 @@ from benchmarks.fit_constants import Fitting
 from benchmarks.users import LOGISTIC, TREES
 from shiftgauge.belief import constants
 from shiftgauge.belief.constants import Constants
-from shiftgauge.belief.ranges import RECALLS, Outlook, estimate
+from shiftgauge.belief.ranges import RECALLS, Outlook, estimate, recall_objections
 from shiftgauge.belief.verdict import decide
 from shiftgauge.belief.worlds import Signs, world_weights
 from shiftgauge.measures.performance.metrics import METRICS
-from shiftgauge.workflows.assessment.findings import recall_objections
 
 TOLERANCE = 0.05
 _TITLES = {"accuracy": "Accuracy", "f1": "F1", "roc_auc": "ROC AUC"}

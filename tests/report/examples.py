@@ -1,6 +1,9 @@
 """Results built by hand, with any field overridden."""
 
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 
 from shiftgauge.core.estimate import Estimate, MetricEstimate
 from shiftgauge.diagnosis.faults import Fault
@@ -8,6 +11,7 @@ from shiftgauge.results.adaptation import Adaptation, Candidate
 from shiftgauge.results.assessment import Assessment, ClassEstimate
 from shiftgauge.results.audit import Audit
 from shiftgauge.results.ranking import RankedSource, Ranking
+from tests import logs
 from tests.workflows.hand_made import rows_to_label, scored_rows, table
 
 
@@ -157,3 +161,11 @@ def audit(**changes):
         "warnings": (),
     }
     return Audit(**fields | changes)
+
+
+def history(column, **fields):
+    """Hourly windows across a clock change, in which this column freezes."""
+    source, log, labels = logs.stream([0, 0, 1, 1, 1, 0], "frozen column")
+    log = logs.timed(log, pd.Timestamp("2024-10-27", tz="Europe/Berlin"), "18s")
+    source, log = (table.rename(columns={"a": column}) for table in (source, log))
+    return replace(logs.watch(source, log, labels=labels[:700], time="at", every="1h"), **fields)

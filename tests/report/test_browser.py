@@ -10,6 +10,7 @@ NAMES = dict.fromkeys(["target_name", "source_name", "reason"], MARKUP) | {"warn
 RESULTS = {
     "assess": lambda: examples.assessment(_rows=examples.evidence(MARKUP), model_name=MARKUP, **NAMES),
     "rank": lambda: examples.ranking([MARKUP, "b", MARKUP + "c"], target_name=MARKUP),
+    "monitor": lambda: examples.history(MARKUP, **NAMES),
     "adapt": lambda: examples.adaptation(_rows=examples.evidence(MARKUP), method=MARKUP, **NAMES),
 }
 

@@ -56,6 +56,8 @@ STREAM_SIZES, STREAM_MEMORY = (0, 1, 0.25, 1), (1, 0.9, 0.99, 0.99)
 FRESH_DOUBT, SWITCH = 0.5, 0.03
 # The chance a window that the level jumps, and by how much, in a metric's spread a row.
 JUMP, JUMP_SIZE = 0.01, 0.3
+# How fast the log-odds of a stream fall with the size of its steps, in the same unit.
+CALM = 20
 
 FITTED = Constants(
     shares_odds=-3.38,

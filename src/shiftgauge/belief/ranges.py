@@ -27,6 +27,8 @@ LEVEL = 0.9
 SHARES, RECALLS = "class shares", "class recalls"
 Figures = dict[str, Array]
 _DRAWS = 200
+# A class's recall has collapsed if it keeps less than this share of what it was, and surely fell.
+_KEPT_RECALL = 0.5
 # Worlds are worked out on at most this many target rows, and fewer where the classes are many.
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 30_000, 1000, 400_000
 
@@ -202,6 +204,16 @@ def estimate(metric: Metric, outlook: Outlook, weights: Array, units: int, doubt
     if not doubt:
         target = Estimate(value, value, value, LEVEL, "exact")
     return with_drop(metric, source, target)
+
+
+def recall_objections(recalls: Outlook, weights: Array, classes: Array) -> list[str]:
+    """A clause for each class whose recall has collapsed."""
+    before, after = recalls.source, np.maximum(recalls.value(weights), 0)
+    return [
+        f"the recall of class {classes.tolist()[k]!r} drops from {before[k]:.0%} to an estimated {after[k]:.0%}"
+        for k in np.flatnonzero(after < _KEPT_RECALL * before).tolist()
+        if recalls.of_class(k).quantile(weights, (1 + LEVEL) / 2) < before[k]
+    ]
 
 
 def with_drop(metric: Metric, source: Estimate, target: Estimate) -> MetricEstimate:

@@ -165,8 +165,10 @@ class Reference:
 
     def nearest(self, X: Matrix) -> Array:
         """For some of these rows, the mean squared distance to the nearest source rows outside the first fold."""
-        distances = euclidean_distances(self.located(X[thinned(X, _ASKING_ROWS)]), self._neighbours, squared=True)
-        return np.partition(distances, _NEIGHBOURS - 1, axis=1)[:, :_NEIGHBOURS].mean(axis=1)
+        rows = self.located(X[thinned(X, _ASKING_ROWS)]).astype(float)
+        distances = euclidean_distances(rows, self._neighbours, squared=True).astype(np.float32)
+        distances.partition(_NEIGHBOURS - 1, axis=1)
+        return distances[:, :_NEIGHBOURS].mean(axis=1)
 
     @cached_property
     def own_distances(self) -> Array:
@@ -176,7 +178,7 @@ class Reference:
     @cached_property
     def _neighbours(self) -> Matrix:
         X = self.problems[0].X
-        return self.located(X[thinned(X, _ASKED_ROWS)])
+        return self.located(X[thinned(X, _ASKED_ROWS)]).astype(float)
 
     @cached_property
     def values(self) -> dict[str, Array]:

@@ -20,7 +20,7 @@ _HORIZON = 20
 # The least drops that the evidence is gathered for, beyond the margin, in a window's standard errors.
 _SIZES = np.array([1.0, 3.0])
 # An incident ends once the drop is this far into the tolerance, at these odds. One so soon after is the same one.
-_RECOVERED, _RECOVERY_ODDS, _SAME_INCIDENT = 0.75, 100, 3
+_RECOVERED, _RECOVERY_ODDS, _SAME_INCIDENT = 0.75, 1000, 3
 
 
 @dataclass(frozen=True, eq=False)

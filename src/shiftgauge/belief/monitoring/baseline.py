@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from shiftgauge.belief.folds import count_units
+from shiftgauge.belief.ranges import Outlook, recall_objections
 from shiftgauge.belief.reference import Reference
 from shiftgauge.belief.scoring import Scoring
 from shiftgauge.belief.stacking import Stack, fit_intercepts, fit_stack, normalised
@@ -15,7 +16,7 @@ from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import LabelledDomain
 from shiftgauge.measures.performance.answers import Answers
-from shiftgauge.measures.performance.metrics import Metric
+from shiftgauge.measures.performance.metrics import Metric, class_recalls
 from shiftgauge.measures.performance.tally import Counted, Tally, known_labels
 
 # For each effort: the rows of a window whose features are looked at. The reference keeps twice as many.
@@ -35,6 +36,7 @@ class Baseline:
         measured: the metrics on the whole source, which has so many independent rows as ``units``.
         spread: a metric's standard error on n such rows, times the root of n.
         missed: what the belief, where it heeds the model, misses of ``measured``.
+        recalls: each class's, on the source.
         shares: the least and the most of each class in every window, if the user knows them.
     """
 
@@ -49,6 +51,7 @@ class Baseline:
     measured: Array
     spread: Array
     missed: Array
+    recalls: Array
     shares: Array | None
 
     @classmethod
@@ -88,14 +91,15 @@ class Baseline:
         spread = np.maximum(noise * np.sqrt(count_units(light.units)), least)
 
         base = cls(
-            thinned, on_source, one_model, metrics, positive, counted, stack, units, unset, spread, unset, shares
+            thinned, on_source, one_model, metrics, positive, counted, stack, units, unset, spread, unset, unset, shares
         )
         labellings = np.stack([known_labels(rows.y, classes)[0], base.calibrated(answers)])
         exact, calibrated = base.figures(answers, labellings, rows.weights)
         heard = base.testimony.heard(base.testimony.judged, on_source) + thinned.reweighting
         labellings = np.stack([np.exp(normalised(heard)).T, base.calibrated(on_source)])
         believed, plain = base.figures(on_source, labellings, thinned.source.weights)
-        return replace(base, measured=exact, missed=exact - calibrated - (believed - plain))
+        recalls = class_recalls(base.tally(answers, known_labels(rows.y, classes), rows.weights))[0]
+        return replace(base, measured=exact, missed=exact - calibrated - (believed - plain), recalls=recalls)
 
     @cached_property
     def testimony(self) -> Testimony:
@@ -135,12 +139,24 @@ class Baseline:
         return np.exp(self.calibration(views_of(nothing, self.plain(answers), self.on_source))).T
 
     def figures(self, answers: Answers, labels: Array, weights: Array | None, counted: Counted | None = None) -> Array:
-        """(labellings, metrics). What a row's labels lack of 1 is a class that the source does not have."""
+        """(labellings, metrics)."""
+        tally = self.tally(answers, labels, weights, counted)
+        return np.column_stack([_drawn(m, tally) if m.simulated else m.of(tally) for m in self.metrics])
+
+    def tally(self, answers: Answers, labels: Array, weights: Array | None, counted: Counted | None = None) -> Tally:
+        """What a row's labels lack of 1 is a class that the source does not have."""
         weights = np.ones(len(answers)) if weights is None else weights
         foreign = np.maximum((1 - labels.sum(axis=1, dtype=float)) @ weights, 0)
         foreign[foreign < 1e-6 * weights.sum()] = 0
-        tally = Tally(answers, labels, weights[None], self.positive, counted or self.counted, foreign)
-        return np.column_stack([_drawn(m, tally) if m.simulated else m.of(tally) for m in self.metrics])
+        return Tally(answers, labels, weights[None], self.positive, counted or self.counted, foreign)
+
+    def collapsed(self, tally: Tally) -> list[str]:
+        """A clause for each class whose recall has collapsed, by labellings that are equally likely."""
+        rows = tally.support.mean(axis=0) / tally.weights.mean()
+        before, noise = self.recalls * (rows >= 1), np.sqrt(0.5 / np.maximum(rows, 1))
+        weights = np.full(len(tally.labels), 1 / len(tally.labels))
+        outlook = Outlook(before, class_recalls(tally), noise, noise)
+        return recall_objections(outlook, weights, self.reference.schema.classes)
 
 
 def sample_size(effort: str) -> int:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri, softmax, stdtrit
 
-from shiftgauge.belief.constants import FRESH_DOUBT, JUMP, JUMP_SIZE, STREAM_MEMORY, STREAM_SIZES, SWITCH
+from shiftgauge.belief.constants import CALM, FRESH_DOUBT, JUMP, JUMP_SIZE, STREAM_MEMORY, STREAM_SIZES, SWITCH
 from shiftgauge.belief.monitoring.baseline import Baseline
 from shiftgauge.belief.ranges import LEVEL
 from shiftgauge.core.types import Array
@@ -23,6 +23,7 @@ from shiftgauge.core.types import Array
 RECORD = 20
 # The sizes that are tried for the level's step and for a window's own departure, in a metric's spread a row.
 _STEPS, _STRAYS = (each.ravel() for each in np.meshgrid([0, 0.01, 0.03, 0.08, 0.25], [0, 0.03, 0.07, 0.15, 0.3]))
+_PRIOR = softmax(-CALM * (_STEPS + _STRAYS / 2))[:, None]
 _VARIANCES, _Z = np.square(STREAM_SIZES), ndtri((1 + LEVEL) / 2)
 # The filters' own range counts as much as so many windows of the record, where no error counts over so many sigmas.
 _RECORD_PRIOR, _MOST_SURPRISE = 4, 3.0
@@ -77,7 +78,7 @@ class Forecaster:
         )
         covariance = np.tile(np.diag(_VARIANCES), (len(_STEPS), value.shape[1], 1, 1))
         covariance[..., 0, 0] = baseline.source_noise**2
-        filters = _Filters(np.full(covariance.shape[:2], 1 / len(_STEPS)), np.zeros(covariance.shape[:-1]), covariance)
+        filters = _Filters(np.tile(_PRIOR, value.shape[1]), np.zeros(covariance.shape[:-1]), covariance)
         # For each window: the filters after the newest labels up to it, and whose those are. None before any.
         self._known: list[tuple[_Filters, int] | None] = []
         self._said: dict[tuple[int, int], tuple[Array, Array]] = {}
@@ -154,7 +155,7 @@ class Forecaster:
         outer = _outer(apart)
         pooled = np.einsum("fm,fmde->mde", weight, covariance + outer)
         switched = 1 - (1 - SWITCH) ** windows
-        mixed = (1 - switched) * weight + switched / len(weight)
+        mixed = (1 - switched) * weight + switched * _PRIOR
         own = ((1 - switched) * weight / mixed)[..., None]
         mean = centre + own * apart
         covariance = own[..., None] * (covariance + (1 - own[..., None]) * outer) + (1 - own[..., None]) * pooled

@@ -31,6 +31,7 @@ class Glance:
         value, low, high: the estimate and its range.
         doubt: its standard deviation over the belief's worlds, without the luck of any sample.
         same_shares: the estimate if the classes have the shares that they had in the source.
+        collapsed: a clause for each class whose recall has collapsed.
     """
 
     value: Array
@@ -38,6 +39,7 @@ class Glance:
     high: Array
     doubt: Array
     same_shares: Array
+    collapsed: list[str]
 
 
 def belief_about(baseline: Baseline, rows: WindowRows) -> Belief:
@@ -84,10 +86,16 @@ def glance(baseline: Baseline, belief: Belief, rows: WindowRows) -> Glance:
     plain, same_shares, believed, centre, *worlds = baseline.figures(rows.answers.take(first), labels, sample.weights)
     everywhere = baseline.figures(rows.answers, calibrated[None], rows.weights)[0]
     value = believed + everywhere - plain + belief.weights[:, 1].sum() * baseline.missed
+    collapsed = baseline.collapsed(baseline.tally(belief.on_target, labels[-_WORLDS:], sample.weights))
     moves = np.array(worlds) - np.mean(worlds, axis=0)
     noise = np.hypot(baseline.source_noise, baseline.spread_at(value) / np.sqrt(rows.independent))
     outcomes = (moves[:, None] + _NORMAL[:, None] * noise).reshape(-1, len(value))
     low, high = value + centre - believed + np.quantile(outcomes, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=0)
     return Glance(
-        value, np.minimum(low, value), np.maximum(high, value), moves.std(axis=0), same_shares + value - believed
+        value,
+        np.minimum(low, value),
+        np.maximum(high, value),
+        moves.std(axis=0),
+        same_shares + value - believed,
+        collapsed,
     )

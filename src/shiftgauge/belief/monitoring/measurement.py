@@ -1,5 +1,6 @@
 """What a window's own labels say of it, however few they are and whichever answers they were chosen by."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +34,7 @@ class Measurement:
         unknown: why some metrics have no value, by name.
         by_class: whether the labels seem chosen by their class, as when only chargebacks are in, and so say nothing.
         complete: whether every row that counts has a label.
+        collapsed: if so, a clause for each class whose recall has collapsed.
     """
 
     realised: Array
@@ -43,6 +45,7 @@ class Measurement:
     unknown: dict[str, str]
     by_class: bool = False
     complete: bool = False
+    collapsed: Sequence[str] = ()
 
 
 def measure(baseline: Baseline, rows: WindowRows) -> Measurement | None:
@@ -57,7 +60,8 @@ def measure(baseline: Baseline, rows: WindowRows) -> Measurement | None:
     unknown, zeros = _unknown(baseline, y, answers), np.zeros(len(realised))
     realised[[metric.name in unknown for metric in baseline.metrics]] = np.nan
     if np.array_equal(known, weights > 0):
-        return Measurement(realised, realised, zeros, zeros, zeros, unknown, complete=True)
+        collapsed = baseline.collapsed(baseline.tally(answers, known_labels(y, classes), weights[known]))
+        return Measurement(realised, realised, zeros, zeros, zeros, unknown, complete=True, collapsed=collapsed)
 
     expected = baseline.calibrated(rows.answers)
     if known.mean() < _NEARLY_ALL and _chosen_by_class(y, expected[:, known].mean(axis=1)):

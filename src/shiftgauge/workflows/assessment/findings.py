@@ -9,7 +9,7 @@ from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.evidence.foreign import find_foreign
 from shiftgauge.belief.evidence.informed import Informed
 from shiftgauge.belief.folds import count_units
-from shiftgauge.belief.ranges import LEVEL, RECALLS, SHARES, Outlook, Yardstick, estimate, rate
+from shiftgauge.belief.ranges import RECALLS, SHARES, Outlook, Yardstick, estimate, rate, recall_objections
 from shiftgauge.belief.settling import labels_needed
 from shiftgauge.belief.verdict import allowed_drop, decide
 from shiftgauge.core import notes
@@ -25,9 +25,6 @@ from shiftgauge.measures.performance.tally import Counted
 from shiftgauge.results.assessment import ClassEstimate
 from shiftgauge.workflows.assessment.outputs import Outputs
 from shiftgauge.workflows.audit_rows import MOST_SCORES
-
-# A class's recall has collapsed if it keeps less than this share of what it was, and surely fell.
-_KEPT_RECALL = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,16 +138,6 @@ def fault_objections(faults: Sequence[Fault]) -> list[str]:
     relied = [fault.column for fault in faults if fault.relied_on]
     has = "which has a fault" if len(relied) == 1 else "which have faults"
     return [f"the model relies on {listed(relied, 3)}, {has}"] if relied else []
-
-
-def recall_objections(recalls: Outlook, weights: Array, classes: Array) -> list[str]:
-    """A clause for each class whose recall has collapsed."""
-    before, after = recalls.source, np.maximum(recalls.value(weights), 0)
-    return [
-        f"the recall of class {classes.tolist()[k]!r} drops from {before[k]:.0%} to an estimated {after[k]:.0%}"
-        for k in np.flatnonzero(after < _KEPT_RECALL * before).tolist()
-        if recalls.of_class(k).quantile(weights, (1 + LEVEL) / 2) < before[k]
-    ]
 
 
 def warn_of_faults(faults: Sequence[Fault]) -> None:

@@ -81,7 +81,7 @@ def _drops(timeline: Timeline, main: int, allowed: float) -> Drops:
         return sign * (values - baseline.measured)[..., main]
 
     luck, error = baseline.spread[main] * series.units**-0.5, baseline.spread[main] * series.thinness[:, main]
-    broken = [any(fault["relied_on"] for fault in each.get("faults", ())) for each in timeline.summaries]
+    broken = np.array([any(f["relied_on"] for f in each.get("faults", ())) for each in timeline.summaries], bool)
     forecast, estimate = drop(np.array(timeline.latest_forecasts)), drop(np.array(timeline.estimates))
     return Drops(
         measured=drop(series.measured),
@@ -140,7 +140,9 @@ def _verdict(timeline: Timeline, t: int, window: Window, *, alerting: bool, move
         return None, f"Only {counted(summary['units'], 'independent row')}; {needed}."
     if np.isnan((metric := window.metrics[plan.metric]).target.value):
         return "unclear", f"{metric._title} is unknown here: {window.unknown[plan.metric]}."
-    objections = [*fault_objections(window.faults), *plan.objections, *_collapsed(timeline, window)]
+    objections = [*fault_objections(window.faults), *plan.objections]
+    if not plan.metric_named and plan.metric == "accuracy":
+        objections += summary["measurement" if metric.target.kind == "exact" else "glance"]["collapsed"]
     if summary["foreign"]:
         objections.append(f"the source lacks the class of {counted(summary['foreign'], 'labelled row')}")
     rows, p_value = min(summary["units"], timeline.baseline.units), 0.0 if moved else summary["shift_p_value"]
@@ -151,19 +153,6 @@ def _verdict(timeline: Timeline, t: int, window: Window, *, alerting: bool, move
     if alerting:
         return "harmful", f"{beyond}.{f' Besides, {objections[0]}.' if objections else ''}"
     return "unclear", f"{beyond}. So far that could be chance among many windows; more like it will raise an alert."
-
-
-def _collapsed(timeline: Timeline, window: Window) -> list[str]:
-    """Behind a steady accuracy, unless the user named that."""
-    if timeline.plan.metric_named or timeline.plan.metric != "accuracy":
-        return []
-    return [
-        f"the {name} drops from {own.source.value:.0%} to {own.target.value:.0%}"
-        for name in ("recall", "specificity")
-        if (own := window.metrics[name]).target.value < own.source.value / 2
-        and own.drop.value > 3 * timeline.baseline.spread[timeline.plan.metrics.index(name)] / np.sqrt(window.rows)
-        and own.drop.low > 0
-    ]
 
 
 def _incident(timeline: Timeline, kind: Any, run: Run, message: str) -> Incident:
