@@ -36,9 +36,9 @@ def test_a_cluster_gives_the_local_result_even_if_a_worker_is_killed():
             cluster.wait_for_workers(2, timeout=120)
             local = assess()
             assert assess(scheduler=cluster.scheduler_address) == local
-            log = logs.stream(3)[:2]
+            log, before = logs.stream(3)[:2], cluster.scheduler.n_tasks
             assert logs.figures(logs.watch(*log, scheduler=cluster.scheduler_address)) == logs.figures(logs.watch(*log))
-            assert cluster.scheduler.task_prefixes["_summary"].state_counts["memory"] == 3
+            assert cluster.scheduler.n_tasks - before >= 6 + 3  # The reference's fits, and the windows.
             threading.Thread(target=kill_a_busy_worker, daemon=True).start()
             assert assess(scheduler=cluster.scheduler_address) == local
             assert killed.is_set()

@@ -273,7 +273,7 @@ def test_the_command_line_gives_what_python_does(tmp_path, monkeypatch):
     assert json.loads(done.out) == sg.assess("source.csv", "target.csv", score=["p_yes", "p_no"], **options).to_dict()
 
 
-def test_a_tables_way_through_assess_and_predict_imports_no_torch(tmp_path):
+def test_a_tables_way_through_assess_monitor_and_predict_imports_no_torch(tmp_path):
     code = """
 import sys, numpy as np, pandas as pd, shiftgauge as sg
 for width in (5, 100):
@@ -281,6 +281,7 @@ for width in (5, 100):
     result = sg.assess(X[:200].assign(y=X.x0 > 0), X[200:] + 1, label="y", report="a.html", to_label="a.csv")
     result.model.save("model")
     sg.load("model").predict_to_file(X, "out.csv")
+    sg.monitor(X[:200].assign(y=X.x0 > 0), X[200:], label="y", every=100, state=f"{width}", report="m.html")
 print("torch" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-W", "ignore", "-c", code], cwd=tmp_path, text=True) == "False\n"

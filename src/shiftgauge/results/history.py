@@ -2,15 +2,17 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from shiftgauge.belief.verdict import Verdict
 from shiftgauge.core.estimate import Estimate, MetricEstimate
-from shiftgauge.diagnosis.faults import Fault
 from shiftgauge.results.base import Reportable
+
+if TYPE_CHECKING:
+    from shiftgauge.diagnosis.faults import Fault
 
 _FIGURES = "source", "estimate", "low", "high", "drop", "forecast", "forecast_low", "forecast_high", "realised"
 
@@ -31,7 +33,7 @@ class Window:
     forecast: dict[str, Estimate]
     realised: dict[str, float | None]
     unknown: dict[str, str]
-    faults: tuple[Fault, ...]
+    faults: tuple["Fault", ...]
     moved: dict[str, float]
     shift_p_value: float | None
 

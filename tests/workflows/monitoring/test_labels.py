@@ -123,7 +123,8 @@ def test_a_few_labels_in_each_window_add_up():
     source, log, labels = stream([2] * 12, "flipped labels")
     history = watch(source, log, labels=labels[::10])
     newest = history.windows[-1].metrics["accuracy"].target
-    assert newest.low < ((log["score"] > 0.5) == labels["y"]).mean() < newest.high < 0.78
+    assert newest.low < ((log["score"] > 0.5) == labels["y"]).mean() < newest.high
+    assert history.windows[-1].metrics["accuracy"].drop.low > 0
     assert history.track_record is None
 
 
