@@ -139,8 +139,9 @@ def monitor(
             examine(
                 database, watch, summaries, grown, late_labels.join(database, given, watch, stored=state is not None)
             )
-            if summaries and (oldest := max(summaries) - plan.keep + 1) > min(summaries) and state is not None:
-                plan.forgotten = max(oldest, plan.forgotten or oldest)
+            if state is not None and len(summaries) > plan.keep:
+                oldest = sorted(summaries)[-plan.keep]
+                plan.forgotten = oldest if plan.forgotten is None else max(oldest, plan.forgotten)
                 forget_rows(database, plan.forgotten)
             write_plan(database, plan)
             history = history_of(Timeline(plan, watch.baseline, summaries))

@@ -219,3 +219,10 @@ def test_a_state_of_format_1_opens_whole_and_goes_on(here):
     assert [window.realised["accuracy"] for window in history.windows] == pytest.approx(right.tolist())
     assert rows(history) == [100] * 5 and history.timezone == "Europe/Paris" and not history.warnings
     assert abs(history.windows[3].forecast["accuracy"].value - right.mean()) < 0.08
+
+
+def test_a_stray_time_far_ahead_makes_the_state_forget_nothing(here):
+    stray = LOG[:1].assign(id=-1, at=pd.Timestamp("2028-01-01"))
+    watch(SOURCE, pd.concat([LOG[:400], stray]), time="at", every="1d", state="state")
+    history = carry_on("state", LOG[400:], LABELS)
+    assert figures(history)["windows"][:4] == one_call("1d")["windows"][:4] and history.verdict == "harmful"

@@ -21,7 +21,7 @@ from shiftgauge.measures.performance.tally import Counted, Tally, known_labels
 
 # For each effort: the rows of a window whose features are looked at. The reference keeps twice as many.
 _SAMPLES = {"fast": 500, "standard": 1000, "thorough": 5000}
-_CALIBRATED_CELLS, _RESAMPLED_CELLS, _DRAWS = 60_000, 10_000, 20
+_CALIBRATED_CELLS, _RESAMPLED_CELLS, _MOST_CELLS, _DRAWS = 60_000, 10_000, 100_000, 20
 _WORST_LOG_LOSS = 9.0  # Of a class that was given one chance in 8,000.
 
 
@@ -79,7 +79,7 @@ class Baseline:
             stack = replace(stack, intercepts=stack.intercepts + more)
 
         # Whole units are resampled, and enough of them to hold the rarest class.
-        scarce = 50 * len(rows) // np.bincount(rows.y)[np.unique(rows.y)].min()
+        scarce = min(50 * len(rows) // np.bincount(rows.y)[np.unique(rows.y)].min(), max(_MOST_CELLS // classes, 2000))
         some = np.flatnonzero(np.isin(rows.units, rows.units[order[: max(_RESAMPLED_CELLS // classes, scarce)]]))
         light = replace(rows, X=rows.y, raw=None).take(some)
         scoring = Scoring(metrics, positive, counted, light, answers.take(some))

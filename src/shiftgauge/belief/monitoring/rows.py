@@ -29,8 +29,8 @@ class WindowRows:
     sample: Matrix | None
 
     @cached_property
-    def independent(self) -> float:
-        """How many independent rows of the usual weight they amount to, going by their groups."""
+    def independent(self) -> int:
+        """How many groups, or rows that have none, carry any weight."""
         counting = self.units if self.weights is None else self.units[self.weights > 0]
         return len(pd.unique(counting))
 

@@ -14,6 +14,7 @@ class Plan:
     Attributes:
         asked: the options that cannot change, as the user gave them.
         answered_by: "columns", "model" for the user's, "copies" of an unfitted one, or the name of a learner of ours.
+        temperature: what calibrates such a learner.
         threshold: the score above which the answer is positive, if the classes come from one.
         metrics: their names. ``own_metric`` is that of the user's function, and whether it is a loss.
         objections: clauses that forbid a verdict to keep the model.
@@ -29,6 +30,7 @@ class Plan:
     reading: dict[str, Any]
     every: str
     answered_by: str
+    temperature: float
     threshold: float | None
     metrics: list[str]
     own_metric: tuple[str, bool] | None

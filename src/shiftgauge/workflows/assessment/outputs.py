@@ -217,9 +217,9 @@ def from_learner(comparison: Comparison, name: str, fit: CrossFit) -> Outputs:
     )
 
 
-def of_copies(fit: CrossFit, rows: Domain, fold: Array) -> Answers:
+def of_copies(fit: CrossFit, temperature: float, rows: Domain, fold: Array) -> Answers:
     """The calibrated answers of a cross-fitted learner of ours."""
-    return _from_logits(fit.logits(rows.X, fold) / fit.temperature)
+    return _from_logits(fit.logits(rows.X, fold) / temperature)
 
 
 def _from_logits(logits: Array) -> Answers:

@@ -85,6 +85,10 @@ def _hashes(log: Log, plan: Plan) -> tuple[Array | None, Array, Array | None]:
             values, zone = piece.moments(plan.zone)
             if plan.origin is None and len(moments) == 1 and plan.zone is None:
                 plan.zone = zone
+            elif plan.zone is None and zone is not None:
+                notes.warn(
+                    "Earlier times named no zone, and these do. They are cut in UTC, and the earlier as written."
+                )
             moments.append(values)
             marks[-1] = mixed(marks[-1], values)
     log.unread.report()

@@ -76,11 +76,10 @@ class Timeline:
         measured, thinness, silent = (self.figures("measurement", name) for name in ("value", "thinness", "silent"))
         # Rows that no label speaks for are left to the belief.
         measured = measured + np.nan_to_num(silent * (value - self.figures("measurement", "expected")))
+        units = np.where(self.counts("units") > 0, self.counts("units"), np.nan)
         enough = self.counts("labelled") >= np.minimum(self.counts("rows"), _ENOUGH_LABELS)
         recorded = enough[:, None] & np.isfinite(measured + value) & (silent <= _MOST_SILENT)
-        return Series(
-            value, low, high, doubt, same_shares, measured, thinness, silent, self.counts("units", np.nan), recorded
-        )
+        return Series(value, low, high, doubt, same_shares, measured, thinness, silent, units, recorded)
 
     @cached_property
     def latest_forecasts(self) -> Range:

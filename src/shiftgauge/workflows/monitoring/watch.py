@@ -58,7 +58,9 @@ class Watch:
         else:
             rows, fold = piece.domain(reference.source, encoded=plan.answered_by != "model"), fold_of(places_of(units))
             fit = reference.committee.members.get(plan.answered_by)
-            found = of_copies(fit, rows, fold) if fit else (self.respond or self._consulted)(rows, fold)
+            found = (
+                of_copies(fit, plan.temperature, rows, fold) if fit else (self.respond or self._consulted)(rows, fold)
+            )
         if found.codes.min() < 0 or (found.scores is None and baseline.on_source.scores is not None):
             raise InputError(
                 f"For some rows of {piece.table.where} the model answers a class that it never gave on the source, or "
@@ -118,6 +120,7 @@ def start(study: Study, roles: Roles, options: Options, settings: Settings) -> W
         reading={name: value for name, value in options.reading.items() if name != "types"},
         every=str(options.every),
         answered_by="columns" if roles.outputs else outputs.learner or ("model" if outputs.fixed else "copies"),
+        temperature=reference.committee.members[outputs.learner].temperature if outputs.learner else 1.0,
         threshold=outputs.threshold,
         metrics=[metric.name for metric in metrics],
         own_metric=(main.name, main.is_loss) if main.simulated else None,
