@@ -35,7 +35,7 @@ def test_a_daily_job_fails_while_the_newest_window_with_enough_rows_is_harmful()
     first = run("monitor", *FIRST, "--target", "early.csv", *options)
     assert first.status == 1 and "worse since 2025-01-03" in first.out and "too few rows, partial" in first.out
     later = run("monitor", "--target", "log.csv", "--state", "state", "--fail-if-harmful")
-    assert later.status == 0 and "From 2025-01-03 to 2025-01-05" in later.out
+    assert later.status == 0 and "From 2025-01-03 until 2025-01-05" in later.out
     assert result("monitor", "--state", "state")["tolerance"] == 0.08
 
 

@@ -50,6 +50,11 @@ def test_a_negated_column_is_turned_back_row_by_row():
     assert np.corrcoef(check(source, -target).undone(-target, source), target)[0, 1] > 0.999
 
 
+def test_an_offset_from_zero_is_no_change_of_sign():
+    for source, target in np.random.default_rng(0).normal(size=(20, 2, 1000)):
+        assert check(source, target + 1.5, alone=1.0).line[0] > 0
+
+
 def test_a_flag_whose_share_changes_is_no_break_and_a_new_category_is():
     source = (np.arange(1000) < 250).astype(float)
     assert check(source, 1 - source, alone=0.25).severity < SEVERE

@@ -51,7 +51,7 @@ NEWS, NEWS_SPREAD = 0.75, 0.25
 
 # The prior of a monitor's forecasts: round numbers, chosen on generated streams and on electricity prices. For each of
 # the four unknowns, its standard deviation (the level's is the source's own error) and what it keeps over a window.
-STREAM_SIZES, STREAM_MEMORY = (0, 1, 0.25, 1), (1, 0.9, 0.99, 0.99)
+STREAM_SIZES, STREAM_MEMORY = (0, 1, 0.25, 1), (1, 0.98, 0.99, 0.99)
 # The share of the belief's doubt that is new in each window, and the chance a window that the stream changes its ways.
 FRESH_DOUBT, SWITCH = 0.5, 0.03
 # The chance a window that the level jumps, and by how much, in a metric's spread a row.

@@ -6,11 +6,10 @@ import pandas as pd
 
 from shiftgauge.belief.monitoring.alerts import FALSE_ALARMS
 from shiftgauge.belief.verdict import drop_text
-from shiftgauge.core.estimate import Estimate
 from shiftgauge.report import words
 from shiftgauge.results.history import History, Incident, Window
 
-HEADINGS = "Window", "Rows", "Labels", "Estimate", "Range", "Realised", "Verdict"
+HEADINGS = "Window", "Rows", "Labels", "Forecast", "Range", "Estimate", "Realised", "Verdict"
 PROMISE = (
     f"A model that stays as it was has at most a {FALSE_ALARMS:.0%} chance of ever being called harmful, however long "
     "it is watched, if its rows are independent."
@@ -33,10 +32,16 @@ def headline(result: History) -> tuple[str, str]:
         return "No verdict", "waiting for rows"
     going = [each for each in result.incidents if each.kind == "harmful" and each.end is None]
     said = _HEADLINES.get(result.verdict, "")
+    if (window := newest(result)) is not None and window is not result.windows[-1]:
+        said = said.replace("the newest window", f"the window of {when(result, window.start)}")
     if going:
         since = when(result, going[0].start)
         said = (
             f"{said}, but the incident since {since} is not over" if said else f"the model has been worse since {since}"
+        )
+    for each in result.incidents:
+        said += f"; too few {each.kind} since {when(result, each.start)}" * (
+            each.kind != "harmful" and each.end is None
         )
     return words.VERDICTS[result.verdict].name, said
 
@@ -54,9 +59,10 @@ def when(result: History, edge: Any) -> str:
 def cells(result: History, t: int) -> list[str]:
     """A window's line of the table."""
     window, metric = result.windows[t], result._metrics[result.metric]
-    figures = ["", ""]
-    if own := shown_estimate(window, result.metric):
+    figures = ["", "", ""]
+    if own := window.forecast.get(result.metric):
         figures = [words.level(metric, own.value), f"{words.level(metric, own.low)} to {words.level(metric, own.high)}"]
+        figures.append(words.level(metric, window.metrics[result.metric].target.value))
     realised = window.realised.get(result.metric)
     verdict = (
         words.VERDICTS[window.verdict].name.lower() if window.verdict else "too few rows" if window.rows else "empty"
@@ -71,30 +77,24 @@ def cells(result: History, t: int) -> list[str]:
     ]
 
 
-def shown_estimate(window: Window, metric: str) -> Estimate | None:
-    """The estimate, or once every label is in, the forecast."""
-    if not window.metrics:
-        return None
-    return window.forecast[metric] if (own := window.metrics[metric].target).kind == "exact" else own
-
-
 def key(result: History, shown: int) -> str:
     """How to read the table."""
-    metric, total = result._metrics[result.metric], len(result.windows)
+    metric, total, window = result._metrics[result.metric], len(result.windows), newest(result)
+    source, own = metric.source.value, (window.metrics[result.metric] if window else metric).source.value
+    levels = [words.level(metric, value) for value in (source, own, own + result._allowed)]
+    small = f", or {levels[1]} on as few rows as the newest window has" * (levels[0] != levels[1])
     positive = "" if result.positive is None else f" The positive class is '{words.printable(result.positive, 60)}'."
     return (
-        f"{metric._title} is {words.level(metric, metric.source.value)} on the source, and the tolerance ends at "
-        f"{words.level(metric, result._limit)}.{positive} Ranges are 90% and empirical. Where every label is in, the "
-        "estimate shown is the forecast without them."
-        + f" These are the newest {shown} of {total:,} windows; --out writes them all."
-        * (shown < total)
+        f"{metric._title} is {levels[0]} on the source{small}, and the tolerance ends at {levels[2]}.{positive} The "
+        "forecast, with its empirical 90% range, is without the window's own labels. The estimate is with them, and "
+        "sets the verdict." + f" These are the newest {shown} of {total:,} windows; --out has all." * (shown < total)
     )
 
 
 def incident(result: History, found: Incident) -> str:
     """When it was, and what happened."""
     start, alert = when(result, found.start), when(result, result.windows[found.alert_window].start)
-    span = f"Since {start}" if found.end is None else f"From {start} to {when(result, found.end)}"
+    span = f"Since {start}" if found.end is None else f"From {start} until {when(result, found.end)}"
     return f"{span}{f', sure from {alert}' * (alert != start)}. {found.message}"
 
 

@@ -89,7 +89,7 @@ def _history(result: History) -> Iterator[RenderableType]:
     yield _text(result.reason)
     yield ""
     if shown := range(len(result.windows))[-_WINDOWS_SHOWN:]:
-        header = [f">{each}" if 0 < i < 6 else each for i, each in enumerate(history_words.HEADINGS)]
+        header = [f">{each}" if 0 < i < 7 else each for i, each in enumerate(history_words.HEADINGS)]
         yield _table(header, [history_words.cells(result, t) for t in shown])
         yield _text(history_words.key(result, len(shown)), "dim")
         yield ""

@@ -26,8 +26,8 @@ class Chart:
     realised: Markup
     partly: Markup
     dense: bool
-    source: float
-    limit: float | None
+    source: Markup
+    limit: Markup
     ticks: list[tuple[float, str]]
 
 
@@ -37,17 +37,16 @@ def shown(result: History) -> range:
 
 
 def chart(result: History, name: str) -> Chart:
-    """The estimate and its range as the table has them, and the realised values."""
+    """The forecast and its range; what the labels show; and the source's value for each window's size."""
     windows, metric = result.windows[-MOST_WINDOWS:], result._metrics[name]
-    rows = np.full((len(windows), 5), np.nan)
+    rows = np.tile([np.nan] * 5 + [metric.source.value] * 2, (len(windows), 1))
     for row, window in zip(rows, windows, strict=True):
-        if said := history_words.shown_estimate(window, name):
-            row[:3] = said.value, said.low, said.high
-            row[3 if window.labelled_rows == window.rows else 4] = window.realised.get(name)
-    limit = result._limit if name == result.metric else None
-    marks = [metric.source.value, metric.source.value if limit is None else limit]
-    # What a few labels realise can lie anywhere, and is drawn only where it falls within the rest.
-    low, high = (ends([*rows[:, :4].ravel(), *marks]) for ends in (np.nanmin, np.nanmax))
+        if said := window.forecast.get(name):
+            now = window.metrics[name]
+            row[[0, 1, 2, 5]] = said.value, said.low, said.high, now.source.value
+            row[3 if now.target.kind == "exact" else 4] = now.target.value if window.labelled_rows else np.nan
+    rows[:, 6] = rows[:, 5] + result._allowed * (name == result.metric)
+    low, high = np.nanmin(rows), np.nanmax(rows)
     margin = 0.06 * (high - low) or 0.01
     low, high = low - margin, high + margin
 
@@ -55,6 +54,7 @@ def chart(result: History, name: str) -> Chart:
         return 100 * (high - values) / (high - low)
 
     x, y = 100 * (np.arange(len(rows)) + 0.5) / len(rows), height(rows)
+    steps = np.repeat(np.linspace(0, 100, len(rows) + 1), 2)[1:-1]
     band, line = [], []
     for run in _runs(np.isfinite(y[:, 0])):
         # Each stretch reaches the edges of its windows, so that a lone window shows too.
@@ -70,8 +70,8 @@ def chart(result: History, name: str) -> Chart:
         realised=Markup(dots[0]),
         partly=Markup(dots[1]),
         dense=len(rows) > _MOST_DOTS,
-        source=float(height(np.array(marks))[0]),
-        limit=None if limit is None else float(height(np.array(marks))[1]),
+        source=Markup(_path(steps, np.repeat(y[:, 5], 2))),
+        limit=Markup(_path(steps, np.repeat(y[:, 6], 2)) * (name == result.metric)),
         ticks=list(zip(height(np.array(ticks)).tolist(), texts, strict=True)),
     )
 

@@ -84,9 +84,9 @@ class History(Reportable):
     target_rows: int
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
-    # Each metric on the source, for its title and its format; and the value at which the tolerance ends.
+    # Each metric on the source, for its title and its format; and the change that the tolerance allows.
     _metrics: dict[str, MetricEstimate] = field(repr=False)
-    _limit: float = field(repr=False)
+    _allowed: float = field(repr=False)
     _inputs: tuple[Path, ...] = field(default=(), repr=False, compare=False)
 
     def to_frame(self) -> pd.DataFrame:
@@ -112,8 +112,9 @@ class History(Reportable):
         return frame.join(pd.DataFrame(figures.reshape(-1, len(_FIGURES)), columns=_FIGURES))
 
     def _figures(self, window: Window, name: str) -> list[float | None]:
-        estimated: list[float | None] = [None] * 7
+        figures: list[float | None] = [self.source_metrics[name].value, *[None] * 7]
         if (own := window.metrics.get(name)) is not None:
             now, before = own.target, window.forecast[name]
-            estimated = [now.value, now.low, now.high, own.drop.value, before.value, before.low, before.high]
-        return [self.source_metrics[name].value, *estimated, window.realised.get(name)]
+            figures = [own.source.value, now.value, now.low, now.high, own.drop.value]
+            figures += [before.value, before.low, before.high]
+        return [*figures, window.realised.get(name)]

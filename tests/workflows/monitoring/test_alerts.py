@@ -1,6 +1,7 @@
 """Alerts: on streams, and the tests behind them against simulated counts."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from shiftgauge.belief.monitoring.alerts import Drops, harmful_runs
@@ -74,3 +75,17 @@ def test_a_rare_class_that_is_no_longer_found_is_not_hidden_by_accuracy():
     assert history.windows[0].metrics["accuracy"].drop.value < 0.05
     assert history.verdict == "unclear" and "the recall of class 1 drops" in history.reason
     assert watch(source, log, labels=labels, every=2000, metric="accuracy").verdict == "harmless"
+
+
+@pytest.mark.parametrize(("classes", "skew", "every"), [(30, 0, 50), (20, 1.5, 200)])
+def test_small_windows_of_many_classes_are_held_against_as_few_source_rows(classes, skew, every):
+    rng, shares = np.random.default_rng(0), 1 / np.arange(1, classes + 1) ** skew
+    y, wrong = rng.choice(classes, (2, 6000 + 20 * every), p=shares / shares.sum())
+    said = np.where(rng.random(len(y)) < 0.85, y, wrong)
+    table = pd.DataFrame({"a": said + rng.normal(size=len(y)), "said": said, "y": y, "id": range(len(y))})
+    log, options = table[6000:], {"score": None, "prediction": "said", "metric": "f1", "every": every}
+    history = watch(table[:6000], log, labels=log, **options)
+    realised = np.mean([window.realised["f1"] for window in history.windows])
+    assert realised < history.source_metrics["f1"].value - 0.03 and not history.incidents
+    assert history.windows[0].metrics["f1"].source.value == pytest.approx(realised, abs=0.03)
+    assert history.track_record.held >= 15 and not watch(table[:6000], log, **options).incidents

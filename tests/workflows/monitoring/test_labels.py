@@ -146,6 +146,14 @@ def test_the_bad_outcomes_that_come_first_raise_no_alarm():
     assert (values(w.metrics for w in history.windows) == values(w.metrics for w in blind.windows)).all()
 
 
+def test_checked_flags_and_chargebacks_together_raise_no_alarm():
+    source, log, labels = stream(5, every=1000, source_rows=4000, bias=-5.5)
+    history = watch(source, log, labels=labels[(log["score"] > 0.5) | (labels["y"] == 1)], every=1000)
+    truth = ((log["score"] > 0.5) == labels["y"]).mean()
+    assert values(w.metrics for w in history.windows) == pytest.approx([truth] * 5, abs=0.02)
+    assert not history.incidents and "only bad outcomes" in history.warnings[0]
+
+
 def test_labels_that_stop_arriving_are_an_incident_once_they_are_overdue():
     source, log, labels = stream(10, every=50)
     assert not watch(source, log, labels=labels[:400], every=50, label_delay=2).incidents

@@ -91,7 +91,7 @@ def test_the_reference_is_fitted_once_and_a_file_twice_changes_nothing(here, mon
     assert figures(carry_on("state", labels=right)) == one_call("1d")
     before = (here / "state/monitor.sqlite").read_bytes()
     again = watch(SOURCE, LOG, labels=wrong, time="at", every="1d", state="state")
-    assert figures(again) == one_call("1d") and again.notes == ("Passed over 800 rows that the state has already.",)
+    assert figures(again) == one_call("1d") and again.notes[0] == "Passed over 800 rows that the state has already."
     assert (here / "state/monitor.sqlite").read_bytes() == before
 
 
@@ -124,7 +124,7 @@ def test_old_rows_are_forgotten_and_their_figures_stay(here):
     assert LOG["score"][799].tobytes() in content
     history = carry_on("state", LOG[::-1], LABELS[:5].assign(y=0))
     assert figures(history) == one_call("1d")
-    assert "480 rows from before the 2 windows" in history.warnings[0] and "--keep" in history.warnings[1]
+    assert "480 rows of windows whose rows" in history.warnings[0] and "--keep" in history.warnings[1]
 
 
 def test_a_limit_can_change_and_what_the_figures_mean_cannot(here):
@@ -225,4 +225,13 @@ def test_a_stray_time_far_ahead_makes_the_state_forget_nothing(here):
     stray = LOG[:1].assign(id=-1, at=pd.Timestamp("2028-01-01"))
     watch(SOURCE, pd.concat([LOG[:400], stray]), time="at", every="1d", state="state")
     history = carry_on("state", LOG[400:], LABELS)
-    assert figures(history)["windows"][:4] == one_call("1d")["windows"][:4] and history.verdict == "harmful"
+    assert figures(history) == one_call("1d") and history.warnings[0].startswith("Set aside 1 row")
+
+
+def test_later_files_are_read_as_the_first_settled_and_a_wrong_until_can_be_mended(here):
+    first = LOG[:200].assign(at="31/03/2025")
+    watch(SOURCE, first, time="at", every="1d", state="state", until="2025-05-01")
+    assert "too few" not in str(history := carry_on("state", until="2025-04-03")) and rows(history) == [200, 0, 0]
+    assert "the window of 2025-03-31" in str(history)
+    again = pd.concat([first.assign(a=first["a"].round(2)), LOG[200:300].assign(at="01/04/2025")])
+    assert rows(history := carry_on("state", again)) == [200, 100, 0] and not history.warnings

@@ -1,7 +1,7 @@
 """What every window is held against: a thinned reference, and the model's figures on the whole source."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -38,6 +38,7 @@ class Baseline:
         missed: what the belief, where it heeds the model, misses of ``measured``.
         recalls: each class's, on the source.
         shares: the least and the most of each class in every window, if the user knows them.
+        size_effects: see ``small_windows``.
     """
 
     reference: Reference
@@ -53,6 +54,7 @@ class Baseline:
     missed: Array
     recalls: Array
     shares: Array | None
+    size_effects: Array = field(default_factory=lambda: np.empty(0))
 
     @classmethod
     def of(

@@ -10,7 +10,6 @@ from shiftgauge.belief.monitoring.baseline import Baseline
 from shiftgauge.belief.monitoring.rows import UNLABELLED, WindowRows
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
-from shiftgauge.measures.checks.columns import category_difference
 from shiftgauge.measures.performance.answers import Answers, are_probabilities
 from shiftgauge.measures.performance.metrics import undefined_without
 from shiftgauge.measures.performance.tally import Counted, known_labels
@@ -32,7 +31,7 @@ class Measurement:
         thinness: the standard error of that, in the baseline's ``spread``.
         silent: the share of the metric that rests on kinds of row which get no labels.
         unknown: why some metrics have no value, by name.
-        by_class: whether the labels seem chosen by their class, as when only chargebacks are in, and so say nothing.
+        by_class: whether some labels seem chosen by their class, as chargebacks are, and so are no evidence.
         complete: whether every row that counts has a label.
         collapsed: if so, a clause for each class whose recall has collapsed.
     """
@@ -54,25 +53,35 @@ def measure(baseline: Baseline, rows: WindowRows) -> Measurement | None:
     known = (rows.y != UNLABELLED) & (weights > 0)
     if not known.any():
         return None
-    y, answers, native = rows.y[known], rows.answers.take(known), rows.y[known] >= 0
-    counted = Counted.among(y[native], answers.codes[native], None, classes) if native.any() else baseline.counted
-    realised = baseline.figures(answers, known_labels(y, classes), weights[known], counted)[0]
-    unknown, zeros = _unknown(baseline, y, answers), np.zeros(len(realised))
-    realised[[metric.name in unknown for metric in baseline.metrics]] = np.nan
+    y, answers, zeros = rows.y[known], rows.answers.take(known), np.zeros(len(baseline.metrics))
+    realised, unknown = realise(baseline, answers, y, weights[known])
     if np.array_equal(known, weights > 0):
         collapsed = baseline.collapsed(baseline.tally(answers, known_labels(y, classes), weights[known]))
         return Measurement(realised, realised, zeros, zeros, zeros, unknown, complete=True, collapsed=collapsed)
 
     expected = baseline.calibrated(rows.answers)
-    if known.mean() < _NEARLY_ALL and _chosen_by_class(y, expected[:, known].mean(axis=1)):
+    by_class = _chosen_by_class(rows, known, expected)
+    if not (known := known & ~by_class).any():
         return Measurement(realised, np.nan * zeros, zeros, zeros, zeros, unknown, by_class=True)
     stands_for = _stands_for(rows.answers, known)
     # A metric is close to linear in a small step towards the labels, whose result is then scaled up.
-    step = np.clip(expected[baseline.counted.labelled][:, known].sum(axis=1).min() / _STABLE, 1 / stands_for.max(), 1)
+    step = np.clip(expected[baseline.counted.labelled][:, known].sum(axis=1).min() / _STABLE, 1e-3, 1)
     moved = expected + step * stands_for * known * (known_labels(rows.y, classes)[0] - expected)
     before, after = baseline.figures(rows.answers, np.stack([expected, moved]), rows.weights)
-    value = np.where([metric.simulated for metric in baseline.metrics], realised, before + (after - before) / step)
-    return Measurement(realised, value, before, *_limits(baseline, rows, expected, stands_for), unknown)
+    own = np.where(by_class.any(), np.nan, realised)
+    value = np.where([metric.simulated for metric in baseline.metrics], own, before + (after - before) / step)
+    return Measurement(
+        realised, value, before, *_limits(baseline, rows, expected, stands_for), unknown, bool(by_class.any())
+    )
+
+
+def realise(baseline: Baseline, answers: Answers, y: Array, weights: Array) -> tuple[Array, dict[str, str]]:
+    """Each metric on rows that all have labels, as scikit-learn gives it; or NaN, with the reason by name."""
+    classes, native = len(baseline.counted.labelled), y >= 0
+    counted = Counted.among(y[native], answers.codes[native], None, classes) if native.any() else baseline.counted
+    realised = baseline.figures(answers, known_labels(y, classes), weights, counted)[0]
+    unknown = _unknown(baseline, y, answers)
+    return np.where([metric.name in unknown for metric in baseline.metrics], np.nan, realised), unknown
 
 
 def _unknown(baseline: Baseline, y: Array, answers: Answers) -> dict[str, str]:
@@ -89,12 +98,26 @@ def _unknown(baseline: Baseline, y: Array, answers: Answers) -> dict[str, str]:
     return {metric.name: found[metric.name] for metric in baseline.metrics if metric.name in found}
 
 
-def _chosen_by_class(y: Array, expected: Array) -> bool:
-    counts = np.bincount(y[y >= 0], minlength=len(expected))
-    if np.mean(y < 0) >= _NEARLY_ALL:
-        return True
-    lone = counts.max() >= _NEARLY_ALL * len(y) and expected[counts.argmax()] < _NEARLY_ALL**2
-    return bool(lone and binom.sf(counts.max() - 1, len(y), expected[counts.argmax()]) < _LEAST_CHANCE)
+def _chosen_by_class(rows: WindowRows, known: Array, expected: Array) -> Array:
+    """The labels that are nearly all of one unexpected class: of the whole window, or of the rows of one answer."""
+
+    def lone(among: Array, chance: float) -> bool:
+        y = rows.y[own := known & among]
+        if not len(y) or len(y) >= _NEARLY_ALL * among.sum():
+            return False
+        counts = np.bincount(y[y >= 0], minlength=len(expected))
+        usual = expected[counts.argmax(), own].mean()
+        unlikely = usual < _NEARLY_ALL**2 and binom.sf(counts.max() - 1, len(y), usual) < chance
+        return bool(np.mean(y < 0) >= _NEARLY_ALL or (counts.max() >= _NEARLY_ALL * len(y) and unlikely))
+
+    if lone(np.ones(len(known), bool), _LEAST_CHANCE):
+        return known
+    codes, found = rows.answers.codes, np.zeros(len(known), bool)
+    for code in np.unique(codes[known]).tolist():
+        # Less proof is needed where these rows get labels far more seldom than the others do.
+        seldom = (codes != code).any() and 10 * known[codes == code].mean() < known[codes != code].mean()
+        found |= known & (codes == code) & lone(codes == code, 0.1 if seldom else _LEAST_CHANCE)
+    return found
 
 
 def _stands_for(answers: Answers, known: Array) -> Array:
@@ -109,10 +132,11 @@ def _stands_for(answers: Answers, known: Array) -> Array:
             own = answers.codes == code
             bands = int(np.clip((known & own).sum() // 10, 1, _BANDS))
             kinds[own] += np.searchsorted(np.quantile(top[own], np.arange(1, bands) / bands), top[own])
-    if category_difference(kinds[known], kinds[~known]).p_value > 10 * _LEAST_CHANCE:
-        kinds[:] = 0
-    labelled = np.bincount(kinds, known)
-    return np.divide(np.bincount(kinds), labelled, out=np.zeros(len(labelled)), where=labelled > 0)[kinds]
+    sizes, labelled = np.bincount(kinds), np.bincount(kinds, known)
+    tails = np.minimum(binom.cdf(labelled, sizes, known.mean()), binom.sf(labelled - 1, sizes, known.mean()))
+    if tails.min() * np.count_nonzero(sizes) > 5 * _LEAST_CHANCE:
+        return np.full(len(known), 1 / known.mean())
+    return np.divide(sizes, labelled, out=np.zeros(len(labelled)), where=labelled > 0)[kinds]
 
 
 def _limits(baseline: Baseline, rows: WindowRows, expected: Array, stands_for: Array) -> tuple[Array, Array]:

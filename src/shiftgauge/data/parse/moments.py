@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from shiftgauge.core.types import Array
-from shiftgauge.data.notation.dates import days_from_numbers, days_of
+from shiftgauge.data.notation.dates import dayfirst_shown, days_from_numbers, days_of
 from shiftgauge.data.parse.cells import holds_dates, holds_numbers
 from shiftgauge.data.parse.kinds import Part
 from shiftgauge.data.parse.periods import DAY, from_wall_clock
@@ -44,6 +44,8 @@ def read_moments(part: Part, zone: str | None) -> Moments:
             if written
             else part.dates.values
         )
+        if not written:  # A later file may leave open what this one shows.
+            part.spelling.used["dayfirst"] |= set(map(dayfirst_shown, part.probe)) - {None}
     timed = ~np.isnan(days)
     values = np.full(len(days), NO_TIME)
     values[timed] = np.floor(days[timed] * DAY + 0.002)  # Days hold a millisecond to a thousandth of itself.

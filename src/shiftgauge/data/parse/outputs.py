@@ -33,7 +33,7 @@ def read_numbers(table: Table, names: Sequence[str], flag: str, header: Sequence
     values = np.column_stack([Part(table, name, spelling).numbers.values for name in names]).astype(float)
     if np.isnan(values).any():
         row, column = np.argwhere(np.isnan(values))[0]
-        cell = as_text(table.columns[names[column]].iloc[row]).strip()
+        cell = "".join(map(as_text, table.columns[names[column]].iloc[[row]].dropna())).strip()
         raise InputError(
             f"{table.where}, {table.place(row)}: {flag} needs a number in the column {names[column]!r}, and the cell "
             f"{f'holds {listed([cell])}' if cell else 'is empty'}. Fill it in, or remove such rows."

@@ -109,7 +109,8 @@ def _rescaling(source: Array, target: Array, units: tuple[int, int], alone: floa
     slope, likeness = 1.0, 0.0
     if ours[0] < ours[-1] and theirs[0] < theirs[-1]:
         same, mirrored = (abs(np.corrcoef(ours, theirs[::step])[0, 1]) for step in (1, -1))
-        negated = ours.mean() * theirs.mean() < 0 and mirrored > same
+        # The means must lie about as far on each side of 0, or an offset from near 0 would pass for a change of sign.
+        negated = 2 * abs(ours.mean() + theirs.mean()) < abs(ours.mean() - theirs.mean()) and mirrored > same
         slope, likeness = (-1 if negated else 1) * ours.std() / theirs.std(), mirrored if negated else same
     severity = max(_surge(before, after, units), float(alone * likeness**8))
     return Break(

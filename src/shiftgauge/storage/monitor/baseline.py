@@ -23,7 +23,7 @@ from shiftgauge.methods.effort import Settings
 from shiftgauge.storage.monitor.database import Arrays, Database, matrix_arrays, matrix_from
 from shiftgauge.storage.predictors import flatten, rebuild, under
 
-_FACTS, _FIGURES = ("one_model", "positive", "units"), ("measured", "spread", "missed", "recalls")
+_FACTS, _FIGURES = ("one_model", "positive", "units"), ("measured", "spread", "missed", "recalls", "size_effects")
 
 
 def write_baseline(database: Database, baseline: Baseline, *, raw: bool) -> None:

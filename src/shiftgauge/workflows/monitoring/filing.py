@@ -88,7 +88,7 @@ def close_until(until: Any, plan: Plan, summaries: Summaries) -> None:
             f"--until takes a time such as 2025-03-31 or 2025-03-31T06:00, or now, not {until!r}."
         ) from None
     moments = np.array([moment]) if absolute else from_wall_clock(np.array([moment]), plan.zone)
-    plan.until = max(int(moments[0]), plan.until or int(moments[0]))
+    plan.until = int(moments[0])
     if (calendar := calendar_of(plan)) is not None:
         _check_span(plan, min(summaries), int(calendar.numbers(moments)[0]))
 
@@ -103,7 +103,7 @@ def _numbers(found: Survey, plan: Plan, summaries: Summaries) -> Array:
             calendar, gone = calendar_of(plan), [each for number, each in summaries.items() if number < plan.forgotten]
             since = calendar.starts(np.array([plan.forgotten]))[0] if calendar else max(each["last"] for each in gone)
             if old := int(np.sum(new & (moments < since))):
-                notes.warn(f"Left out {counted(old, 'row')} from before the {plan.keep:,} windows whose rows are kept.")
+                notes.warn(f"Left out {counted(old, 'row')} of windows whose rows the state has let go. See --keep.")
                 new &= moments >= since
     if (calendar := calendar_of(plan)) is not None and moments is not None:
         return calendar.numbers(moments[new])

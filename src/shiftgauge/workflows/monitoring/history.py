@@ -63,7 +63,7 @@ def history_of(timeline: Timeline) -> History:
         notes=(),
         warnings=(),
         _metrics={m.name: with_drop(m, source, source) for m, source in zip(baseline.metrics, sources, strict=True)},
-        _limit=steady.source.value + (allowed if baseline.metrics[main].is_loss else -allowed),
+        _allowed=allowed if baseline.metrics[main].is_loss else -allowed,
     )
 
 
@@ -81,6 +81,7 @@ def _drops(timeline: Timeline, main: int, allowed: float) -> Drops:
         return sign * (values - baseline.measured)[..., main]
 
     luck, error = baseline.spread[main] * series.units**-0.5, baseline.spread[main] * series.thinness[:, main]
+    luck *= 1 + timeline.size_effects.spread[:, main]
     broken = np.array([any(f["relied_on"] for f in each.get("faults", ())) for each in timeline.summaries], bool)
     forecast, estimate = drop(np.array(timeline.latest_forecasts)), drop(np.array(timeline.estimates))
     return Drops(
@@ -102,12 +103,15 @@ def _window(timeline: Timeline, t: int, sources: list[Estimate], first_row: int)
     """Without its verdict."""
     summary, metrics, forecast = timeline.summaries[t], {}, {}
     measurement = summary.get("measurement") or {"unknown": {}, "realised": [], "complete": False}
+    ranges = [[part[t] for part in each] for each in (timeline.forecasts, timeline.estimates)]
+    ranges.append(list(np.transpose([(each.value, each.low, each.high) for each in sources])))
+    shown = timeline.within_limits(ranges + timeline.size_effects.realised[t])
     for m, metric in enumerate(timeline.baseline.metrics if "glance" in summary else ()):
-        before, now = ([float(part[t, m]) for part in each] for each in (timeline.forecasts, timeline.estimates))
+        before, now, source = (each[:, m].tolist() for each in shown)
         forecast[metric.name], target = (Estimate(v, low, high, LEVEL, "empirical") for v, low, high in (before, now))
         if measurement["complete"]:
             target = Estimate(*[measurement["realised"][m]] * 3, level=LEVEL, kind="exact")  # type: ignore[misc]
-        metrics[metric.name] = with_drop(metric, sources[m], target)
+        metrics[metric.name] = with_drop(metric, Estimate(source[0], source[1], source[2], 0.95, "approximate"), target)
     realised = dict(zip(timeline.plan.metrics, measurement["realised"], strict=False))
     return Window(
         start=timeline.edges[0][t],
@@ -211,6 +215,11 @@ def _track_record(timeline: Timeline, main: int, newest: int) -> TrackRecord | N
 
 
 def _warn(timeline: Timeline, windows: list[Window], judged: list[int]) -> None:
+    if timeline.stray_rows:
+        notes.warn(
+            f"Set aside {counted(timeline.stray_rows, 'row')} with a time far after the rest, until the log gets "
+            "there. Check the clock that wrote it."
+        )
     if judged and (faults := windows[judged[-1]].faults):
         notes.warn(f"Some columns look broken in the newest window: {listed([f.column for f in faults])}.")
     if len(judged) < sum(window.rows > 0 and not window.partial for window in windows) / 2:
@@ -219,8 +228,8 @@ def _warn(timeline: Timeline, windows: list[Window], judged: list[int]) -> None:
         )
     if count := sum(bool((each.get("measurement") or {}).get("by_class")) for each in timeline.summaries):
         notes.warn(
-            f"The labels of {counted(count, 'window')} are nearly all of one class, which their rows do not suggest, "
-            "as when only bad outcomes are in yet. They count as evidence once the other rows have theirs."
+            f"In {counted(count, 'window')}, the labels of some kinds of row are nearly all of one unexpected class, "
+            "as when only bad outcomes are in yet. They count as evidence once the rows like them have theirs."
         )
     if judged and timeline.plan.zone == "UTC" and "timezone" not in timeline.plan.asked:
         notes.note("Times are in UTC, and so are the windows. For another zone's calendar, start with --timezone.")

@@ -41,6 +41,8 @@ def read_sets(labels: Any, target: Any, log: tuple[Log, Survey] | None, watch: W
         keys, y = (np.concatenate(each) for each in zip(*parts, strict=True))
         keys, y = keys[y != UNLABELLED], y[y != UNLABELLED]
         start = taken_before(watch.plan.inputs["labels"], mixed(keys, y))
+        if start:
+            notes.note(f"Passed over {counted(start, 'label')}, as an earlier file held just those.")
         found.append((keys[start:], y[start:]))
     return np.concatenate([keys for keys, _ in found]), np.concatenate([y for _, y in found])
 
@@ -68,7 +70,7 @@ def join(database: Database, given: Labels, watch: Watch, *, stored: bool) -> se
         what = f"{counted(count, 'label')} for identifiers that no row has"
         if not stored and not matched.any():
             raise InputError(f"There are only {what}. Write {watch.plan.roles.id!r} alike in the log and the labels.")
-        older = f", unless those are older than the {watch.plan.keep:,} windows that --keep allows"
+        older = ", unless those are older than --keep allows"
         wait = (
             f"They wait for their rows{older * (watch.plan.forgotten is not None)}." if stored else "They are left out."
         )

@@ -26,7 +26,7 @@ class Survey:
 
     Attributes:
         keys: a hash of its identifier; without one, of its mark and of how many equal rows came before it.
-        marks: a hash of its cells and time.
+        marks: a hash of its time and, unless it has both that and an identifier, its cells.
         new: whether the state has yet to take it.
         left_out: whether it is never taken, as it has no time or repeats an identifier.
         doubtful: whether its key may be that of an equal row which came in another run.
@@ -90,7 +90,8 @@ def _hashes(log: Log, plan: Plan) -> tuple[Array | None, Array, Array | None]:
                     "Earlier times named no zone, and these do. They are cut in UTC, and the earlier as written."
                 )
             moments.append(values)
-            marks[-1] = mixed(marks[-1], values)
+            # A row with the identifier and the time of an earlier one is that row, however it was exported.
+            marks[-1] = mixed(values) if plan.roles.id is not None else mixed(marks[-1], values)
     log.unread.report()
     for name, used in log.spelling.used.items():  # A later file may leave open what this one settled.
         if len(used) == 1:

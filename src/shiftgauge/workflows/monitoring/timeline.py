@@ -7,22 +7,31 @@ import numpy as np
 
 from shiftgauge.belief.monitoring.baseline import Baseline
 from shiftgauge.belief.monitoring.forecast import Forecaster, Range, Series
+from shiftgauge.belief.monitoring.small_windows import SizeEffects, size_effects
 from shiftgauge.core.types import Array
 from shiftgauge.data.parse.periods import Every, stamps
 from shiftgauge.storage.monitor.plan import Plan
+from shiftgauge.workflows.monitoring.examining import FEWEST_ROWS
 from shiftgauge.workflows.monitoring.filing import Summaries, calendar_of
 
 # A window that is still filling gets estimates from so many rows on.
 ENOUGH_TO_BEGIN = 150
 # A forecast is judged on a window that has all its labels, or so many.
 _ENOUGH_LABELS, _MOST_SILENT = 100, 0.05
+_FAR_AHEAD = 10
 
 
 class Timeline:
-    """Arrays have a row for each window, and a column for each metric."""
+    """Arrays have a row for each window, and a column for each metric. They are without the windows' ``size_effects``.
+
+    Attributes:
+        stray_rows: how many lie far ahead of the rest, and are set aside until the log reaches them.
+    """
 
     def __init__(self, plan: Plan, baseline: Baseline, summaries: Summaries) -> None:
         self.plan, self.baseline, self._calendar = plan, baseline, calendar_of(plan)
+        self.stray_rows = sum(summaries[number]["rows"] for number in _strays(summaries))
+        summaries = {number: summaries[number] for number in summaries.keys() - _strays(summaries)}
         newest, self._whole = max(summaries, default=-1), None
         if self._calendar is not None and plan.until is not None:
             self._whole = int(self._calendar.numbers(np.array([plan.until]))[0]) - 1
@@ -68,14 +77,22 @@ class Timeline:
         )
 
     @cached_property
+    def size_effects(self) -> SizeEffects:
+        """What each window's size alone does to each metric."""
+        return size_effects(self.baseline, self.counts("rows"))
+
+    @cached_property
     def series(self) -> Series:
         """What the forecasts rest on."""
         value, low, high, doubt, same_shares = (
             self.figures("glance", name) for name in ("value", "low", "high", "doubt", "same_shares")
         )
         measured, thinness, silent = (self.figures("measurement", name) for name in ("value", "thinness", "silent"))
+        value, low, high, same_shares = (each - self.size_effects.expected for each in (value, low, high, same_shares))
         # Rows that no label speaks for are left to the belief.
-        measured = measured + np.nan_to_num(silent * (value - self.figures("measurement", "expected")))
+        measured += np.nan_to_num(silent * (self.figures("glance", "value") - self.figures("measurement", "expected")))
+        complete = np.array([bool((each.get("measurement") or {}).get("complete")) for each in self.summaries], bool)
+        measured -= np.where(complete[:, None], self.size_effects.realised, self.size_effects.expected)
         units = np.where(self.counts("units") > 0, self.counts("units"), np.nan)
         enough = self.counts("labelled") >= np.minimum(self.counts("rows"), _ENOUGH_LABELS)
         recorded = enough[:, None] & np.isfinite(measured + value) & (silent <= _MOST_SILENT)
@@ -105,3 +122,10 @@ class Timeline:
 
     def _stacked(self, ranges: list[Range]) -> Range:
         return Range(*self.within_limits(np.reshape(ranges, (-1, 3, len(self.baseline.metrics)))).transpose(1, 0, 2))
+
+
+def _strays(summaries: Summaries) -> list[int]:
+    """Windows of a few rows that lie beyond a long gap after the last full one, as from a clock that is wrong."""
+    full = max((number for number, each in summaries.items() if each["rows"] >= FEWEST_ROWS), default=None)
+    later = sorted(number for number in summaries if full is not None and number >= full)
+    return next((later[i:] for i in range(1, len(later)) if later[i] - later[i - 1] > _FAR_AHEAD), [])

@@ -11,6 +11,7 @@ from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.folds import fold_of
 from shiftgauge.belief.monitoring.baseline import Baseline
 from shiftgauge.belief.monitoring.rows import places_of
+from shiftgauge.belief.monitoring.small_windows import with_size_effects
 from shiftgauge.belief.reference import Reference
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
@@ -114,6 +115,7 @@ def start(study: Study, roles: Roles, options: Options, settings: Settings) -> W
     measured = outputs.measured_rows, outputs.measured if outputs.fixed else outputs.on_source
     shares = share_bounds(options.shares, classes)
     baseline = Baseline.of(reference, outputs.on_source, measured, outputs.fixed, metrics, positive, shares)
+    baseline = with_size_effects(baseline, *measured)
     plan = Plan(
         asked=options.settled(),
         roles=roles,
