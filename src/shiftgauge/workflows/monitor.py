@@ -5,29 +5,22 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
-from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike
-from shiftgauge.data.log import Log
 from shiftgauge.data.parse.periods import check_zone
 from shiftgauge.data.parse.score_classes import Score, asked_scores
 from shiftgauge.data.parse.shares import asked_shares
-from shiftgauge.data.read.inputs import is_path, name_of
+from shiftgauge.data.read.inputs import is_path
 from shiftgauge.data.read.options import ReadOptions, checked
 from shiftgauge.results.history import History
 from shiftgauge.storage.monitor.database import FILE, transaction
-from shiftgauge.storage.monitor.plan import write_plan
-from shiftgauge.storage.monitor.rows import forget_rows
 from shiftgauge.storage.table import check_table_path, write_table
 from shiftgauge.workflows.assessment import given_evidence, given_model, measuring
 from shiftgauge.workflows.call import call, check_outputs, paths_in
-from shiftgauge.workflows.monitoring import late_labels
-from shiftgauge.workflows.monitoring.examining import examine
-from shiftgauge.workflows.monitoring.filing import close_until, file_rows
 from shiftgauge.workflows.monitoring.history import history_of
 from shiftgauge.workflows.monitoring.opening import check_state, open_watch
 from shiftgauge.workflows.monitoring.options import Options
-from shiftgauge.workflows.monitoring.survey import survey
+from shiftgauge.workflows.monitoring.taking import take_in
 from shiftgauge.workflows.monitoring.timeline import Timeline
 
 
@@ -98,14 +91,8 @@ def monitor(
     model, transform = (given_model.opened(each, device) for each in named)
     fixed: dict[str, Any] = {"every": every, "time": time, "timezone": timezone, "id": id, "label": label}
     fixed |= {"score": score, "positive": positive, "threshold": threshold, "weight": weight, "domain": domain}
-    fixed |= {
-        "prediction": prediction,
-        "group": group,
-        "drop": drop,
-        "encoder": encoder,
-        "effort": effort,
-        "seed": seed,
-    }
+    fixed |= {"prediction": prediction, "group": group, "drop": drop, "encoder": encoder}
+    fixed |= {"effort": effort, "seed": seed}
     movable = {"tolerance": tolerance, "label_delay": label_delay, "keep": keep, "name": name}
     options = Options(fixed, movable, model, transform, metric, cost, asked_shares(target_shares), checked(reading))
     files = filter(is_path, given_evidence.several(labels))
@@ -118,33 +105,8 @@ def monitor(
     with call(quiet, scheduler) as said:
         with transaction(state) as database:
             watch, rows = open_watch(database, source, target, options, device, stored=state is not None)
-            plan, grown, surveyed = watch.plan, set[int](), None
-            summaries = {number: database.read("summary", number) for number in database.windows("summary")}
-            if rows is not None:
-                plan.name = plan.name or (name_of(target, "target") if rows is target else str(target))
-                log = Log(rows, watch.baseline.reference.schema, plan.roles, checked(plan.reading), device)
-                surveyed = log, survey(log, database, plan)
-                if log.has_labels and labels is None:
-                    notes.note(
-                        f"The log has a column {plan.roles.label!r}, which was not read. To use its labels, pass the "
-                        "log again as --labels."
-                    )
-            given = late_labels.read_sets(labels, target, surveyed, watch)
-            if surveyed is not None:
-                grown = file_rows(*surveyed, watch, database, summaries)
-                surveyed = None
-            if state is None and not summaries:
-                raise InputError("The log has no rows. Check --target.")
-            close_until(until, plan, summaries)
-            examine(
-                database, watch, summaries, grown, late_labels.join(database, given, watch, stored=state is not None)
-            )
-            if state is not None and len(summaries) > plan.keep:
-                oldest = sorted(summaries)[-plan.keep]
-                plan.forgotten = oldest if plan.forgotten is None else max(oldest, plan.forgotten)
-                forget_rows(database, plan.forgotten)
-            write_plan(database, plan)
-            history = history_of(Timeline(plan, watch.baseline, summaries))
+            summaries = take_in(database, watch, rows, target, labels, until, stored=state is not None)
+            history = history_of(Timeline(watch.plan, watch.baseline, summaries))
         history = replace(history, notes=tuple(said.notes), warnings=tuple(said.warnings), _inputs=inputs)
         if out is not None:
             write_table(history.to_frame(), out)

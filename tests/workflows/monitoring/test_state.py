@@ -178,13 +178,13 @@ def test_a_process_that_is_killed(here):
     watch(SOURCE, LOG[:100], time="at", every="1d", state="state")
     LOG.to_parquet("log.parquet")
     script = """if True:
-        import os, shiftgauge.workflows.monitor as module
+        import os, shiftgauge, shiftgauge.workflows.monitoring.taking as module
         def die(database, plan):
             database._run("PRAGMA cache_size = 1")
             database.write("ballast", "x" * 500_000)
             os.kill(os.getpid(), 9)
         module.write_plan = die
-        module.monitor(target="log.parquet", state="state")
+        shiftgauge.monitor(target="log.parquet", state="state")
     """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == -signal.SIGKILL
     assert (here / "state/monitor.sqlite-journal").exists() and rows(carry_on("state")) == [100]
@@ -214,6 +214,7 @@ def test_a_state_of_format_1_opens_whole_and_goes_on(here):
     frame = carry_on("state").to_frame()
     assert frame["estimate"][:10].tolist() == pytest.approx(said["estimate"][:10])
     assert frame["realised"].tolist() == pytest.approx(said["realised"], nan_ok=True)
+    assert [w.shift_p_value for w in carry_on("state").windows[:2]] == said["shift_p_value"][:2]
     history = carry_on("state", log[250:], log[["id", "y"]].drop(range(300, 320)))
     right = ((log["score"] > 0.5) == (log["y"] == "yes")).groupby(log.index // 100).mean()
     assert [window.realised["accuracy"] for window in history.windows] == pytest.approx(right.tolist())

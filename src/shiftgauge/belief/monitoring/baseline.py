@@ -21,7 +21,7 @@ from shiftgauge.measures.performance.tally import Counted, Tally, known_labels
 
 # For each effort: the rows of a window whose features are looked at. The reference keeps twice as many.
 _SAMPLES = {"fast": 500, "standard": 1000, "thorough": 5000}
-_CALIBRATED_CELLS, _RESAMPLED_CELLS, _MOST_CELLS, _DRAWS = 60_000, 10_000, 100_000, 20
+_CALIBRATED_CELLS, _RESAMPLED_CELLS, _MOST_CELLS, _DRAWS = 60_000, 10_000, 100_000, 60
 _WORST_LOG_LOSS = 9.0  # Of a class that was given one chance in 8,000.
 
 
@@ -171,9 +171,8 @@ def _drawn(metric: Metric, tally: Tally) -> Array:
     found = []
     for labels in tally.labels:
         rows, sure = np.flatnonzero(labels.sum(axis=0) > 0.5), np.isin(labels, (0, 1)).all()
-        draws = np.broadcast_to(
-            labels[:, rows], (1 if sure else -(-_DRAWS * 3 // len(tally.labels)), len(labels), len(rows))
-        )
+        count = 1 if sure else -(-_DRAWS // len(tally.labels))
+        draws = np.broadcast_to(labels[:, rows], (count, len(labels), len(rows)))
         own = replace(tally, answers=tally.answers.take(rows), labels=draws, weights=tally.weights[:, rows])
         found.append(metric.of(own).mean())
     return np.array(found)

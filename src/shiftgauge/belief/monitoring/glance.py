@@ -82,12 +82,13 @@ def glance(baseline: Baseline, belief: Belief, rows: WindowRows) -> Glance:
     kept = within_shares(labels[:1].copy(), np.tile(shares / shares.sum(), (2, 1)), weights)
 
     calibrated = baseline.calibrated(rows.answers)
-    labels = np.concatenate([calibrated[None, :, first].astype(np.float32), kept, labels])
-    plain, same_shares, believed, centre, *worlds = baseline.figures(rows.answers.take(first), labels, sample.weights)
+    means, answers = np.concatenate([calibrated[None, :, first], kept, labels[:2]]), rows.answers.take(first)
+    plain, same_shares, believed, centre = baseline.figures(answers, means, sample.weights)
+    worlds = baseline.figures(answers, labels[2:], sample.weights)
     everywhere = baseline.figures(rows.answers, calibrated[None], rows.weights)[0]
     value = believed + everywhere - plain + belief.weights[:, 1].sum() * baseline.missed
-    collapsed = baseline.collapsed(baseline.tally(belief.on_target, labels[-_WORLDS:], sample.weights))
-    moves = np.array(worlds) - np.mean(worlds, axis=0)
+    collapsed = baseline.collapsed(baseline.tally(belief.on_target, labels[2:], sample.weights))
+    moves = worlds - worlds.mean(axis=0)
     noise = np.hypot(baseline.source_noise, baseline.spread_at(value) / np.sqrt(rows.independent))
     outcomes = (moves[:, None] + _NORMAL[:, None] * noise).reshape(-1, len(value))
     low, high = value + centre - believed + np.quantile(outcomes, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=0)

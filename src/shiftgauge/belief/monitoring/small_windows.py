@@ -11,6 +11,7 @@ from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import LabelledDomain
 from shiftgauge.measures.performance.answers import Answers
+from shiftgauge.measures.performance.metrics import METRICS
 
 # States hold a figure for each of these sizes.
 _SIZES = np.array([30, 60, 150, 400, 1000, 3000, 10_000, 30_000])
@@ -31,11 +32,15 @@ def with_size_effects(baseline: Baseline, rows: LabelledDomain, answers: Answers
     rng, counts = generator(baseline.reference.settings.seed, "sizes"), np.bincount(rows.y)
     effects = np.zeros((len(_SIZES), 3, len(baseline.metrics)))
     counting = np.arange(len(rows)) if rows.weights is None else np.flatnonzero(rows.weights)
+    # A metric that draws its labels is always on real ones, and is slow, so another stands in for it here.
+    drawing = [metric.simulated for metric in baseline.metrics]
+    quick = replace(baseline, metrics=[METRICS["accuracy"] if m.simulated else m for m in baseline.metrics])
 
     def figures(own: Array) -> Array:
         said, weights = answers.take(own), np.ones(len(own)) if rows.weights is None else rows.weights[own]
-        expected = baseline.figures(said, baseline.calibrated(said)[None], weights)[0]
-        return np.array([realise(baseline, said, rows.y[own], weights)[0], expected])
+        realised = realise(baseline, said, rows.y[own], weights)[0]
+        expected = quick.figures(said, baseline.calibrated(said)[None], weights)[0]
+        return np.array([realised, np.where(drawing, realised, expected)])
 
     for effect, size in zip(effects, _SIZES[_SIZES * counts[counts > 0].min() < _PLENTY * len(rows)], strict=False):
         drawn = rng.choice(counting, (np.clip(_DRAWN_ROWS // size, *_DRAWS), size))

@@ -1,0 +1,48 @@
+"""One run's changes to the state: new rows, then new labels, then the windows that they touch."""
+
+from typing import Any
+
+from shiftgauge.core import notes
+from shiftgauge.core.errors import InputError
+from shiftgauge.data.log import Log
+from shiftgauge.data.read.inputs import name_of
+from shiftgauge.data.read.options import checked
+from shiftgauge.storage.monitor.database import Database
+from shiftgauge.storage.monitor.plan import write_plan
+from shiftgauge.storage.monitor.rows import forget_rows
+from shiftgauge.workflows.monitoring import late_labels
+from shiftgauge.workflows.monitoring.examining import examine
+from shiftgauge.workflows.monitoring.filing import Summaries, close_until, file_rows
+from shiftgauge.workflows.monitoring.survey import survey
+from shiftgauge.workflows.monitoring.watch import Watch
+
+
+def take_in(
+    database: Database, watch: Watch, rows: Any, target: Any, labels: Any, until: Any, *, stored: bool
+) -> Summaries:
+    """Every window's summary, once that is done. ``rows`` is the log, which the user gave as ``target``."""
+    plan, grown, surveyed = watch.plan, set[int](), None
+    summaries = {number: database.read("summary", number) for number in database.windows("summary")}
+    if rows is not None:
+        plan.name = plan.name or (name_of(target, "target") if rows is target else str(target))
+        reference = watch.baseline.reference
+        log = Log(rows, reference.schema, plan.roles, checked(plan.reading), reference.settings.device)
+        surveyed = log, survey(log, database, plan)
+        if log.has_labels and labels is None:
+            notes.note(
+                f"The log has a column {plan.roles.label!r}, which was not read. To use its labels, pass the log "
+                "again as --labels."
+            )
+    given = late_labels.read_sets(labels, target, surveyed, watch)
+    if surveyed is not None:
+        grown, surveyed = file_rows(*surveyed, watch, database, summaries), None  # The survey is as long as the log.
+    if not (stored or summaries):
+        raise InputError("The log has no rows. Check --target.")
+    close_until(until, plan, summaries)
+    examine(database, watch, summaries, grown, late_labels.join(database, given, watch, stored=stored))
+    if stored and len(summaries) > plan.keep:
+        oldest = sorted(summaries)[-plan.keep]
+        plan.forgotten = oldest if plan.forgotten is None else max(oldest, plan.forgotten)
+        forget_rows(database, plan.forgotten)
+    write_plan(database, plan)
+    return summaries
