@@ -108,7 +108,7 @@ def record(result: History) -> str:
         )
     metric = result._metrics[result.metric]
     error = drop_text(metric, found.error) + " points" * metric._percent
-    ahead = f" Like the newest, those forecasts went by labels {found.lead} windows old."
+    ahead = f" As labels come late, those forecasts had none newer than {found.lead} windows before."
     return (
         f"Over your last {words.count(found.windows, 'labelled window')} we were off by {error}, and the range held "
         f"{words.count(found.held, 'time')}.{ahead * (found.lead > 1)}"

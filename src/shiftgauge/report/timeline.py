@@ -62,7 +62,11 @@ def chart(result: History, name: str) -> Chart:
         line.append(_path(across, own[:, 0]))
         band.append(_path(np.r_[across, across[::-1]], np.r_[own[:, 1], own[::-1, 2]]) + "Z")
     dots = ["".join(f"M{a:.2f} {b:.2f}h0" for a, b in zip(x, y[:, k], strict=True) if 0 <= b <= 100) for k in (3, 4)]
-    ticks = [each for each in MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high) if low <= each <= high]
+    ticks = [
+        each
+        for each in MaxNLocator(5 if name != result.metric else 8, steps=[1, 2, 5, 10]).tick_values(low, high)
+        if low <= each <= high
+    ]
     texts = [f"{100 * each:zg}%" if metric._percent else words.number(each + 0.0) for each in np.round(ticks, 10)]
     return Chart(
         band=Markup("".join(band)),

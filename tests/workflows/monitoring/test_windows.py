@@ -98,7 +98,7 @@ def test_an_empty_day_is_shown_and_rows_without_a_time_are_counted():
 
 def test_rows_that_stop_arriving_are_an_incident_and_quiet_weekends_are_not():
     days = pd.date_range("2025-01-06", periods=30)
-    counts = np.where(days.dayofweek >= 5, 12, 25)
+    counts = np.where(days.day_of_week >= 5, 12, 25)
     assert not at(days.repeat(counts), every="1d").incidents
     counts[20:23] = 0
     (incident,) = at(days.repeat(counts), every="1d").incidents
