@@ -51,6 +51,15 @@ def test_effects_are_gaps_in_shares():
     assert category_difference(np.zeros(50), np.zeros(9)) == (0, 1)
 
 
+@pytest.mark.parametrize("levels", [2, 3, 8])
+def test_the_test_of_categories_is_scipys(levels):
+    rng = np.random.default_rng(levels)
+    for _ in range(20):
+        source, target = rng.integers(levels, size=900), rng.integers(levels, size=300)
+        expected = stats.chi2_contingency([np.bincount(source), np.bincount(target)]).pvalue
+        assert category_difference(source, target).p_value == pytest.approx(expected)
+
+
 def test_a_shifted_embedding_is_found():
     rng = np.random.default_rng(2)
     assert vector_difference(rng.normal(size=(200, 50)), rng.normal(0.2, size=(200, 50))).p_value < 1e-6
