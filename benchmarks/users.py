@@ -4,17 +4,18 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from lightgbm import LGBMClassifier
+from lightgbm import LGBMClassifier, LGBMRegressor
 from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 
 from benchmarks.suite import Halves, take
 
 TREES, LOGISTIC, WELL_TRAINED = "boosted trees", "logistic regression", "trees of many more rows"
+RIDGE = "ridge"
 
 
 def fit_user_model(kind: str, halves: Halves) -> Pipeline:
@@ -28,6 +29,18 @@ def fit_user_model(kind: str, halves: Halves) -> Pipeline:
     else:
         numbers = "passthrough" if sparse.issparse(X) else make_pipeline(SimpleImputer(), StandardScaler())
         model = LogisticRegression(max_iter=300)
+    return _fitted(numbers, model, X, y, halves)
+
+
+def fit_user_regressor(kind: str, halves: Halves, rows: Any = None) -> Pipeline:
+    """The same for a number, fitted to that half or to other ``rows``."""
+    X, y = rows or halves.training
+    if kind == RIDGE:
+        return _fitted(make_pipeline(SimpleImputer(), StandardScaler()), Ridge(), X, y, halves)
+    return _fitted("passthrough", LGBMRegressor(n_jobs=1, verbose=-1, random_state=0), X, y, halves)
+
+
+def _fitted(numbers: Any, model: Any, X: Any, y: np.ndarray, halves: Halves) -> Pipeline:
     if not isinstance(X, pd.DataFrame):
         return make_pipeline(FunctionTransformer(_flat), numbers, model).fit(X, y)
     features = X.drop(columns=halves.group or [])

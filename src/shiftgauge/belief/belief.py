@@ -129,20 +129,13 @@ class Belief:
 
     def views(self, answers: Answers, positions: Array) -> Views:
         """Those rows' log-probabilities under each explanation, without the model's outputs and with them."""
-        X, fold = self.comparison.whole.X[positions], self.fold_of_every_row[positions]
+        X, fold = self.comparison.whole.X[positions], self.comparison.fold_of_every_row[positions]
         found: Views = {}
         compared = np.array_equal(positions, self.comparison.rows)
         for number, each in enumerate(self.explanations):
             judged = each.on_target if compared else each.on_rows(X, fold)
             found |= {(number, heard): self._view(number, heard, judged, answers) for heard in (0, 1)}
         return found
-
-    @cached_property
-    def fold_of_every_row(self) -> Array:
-        """For each row of the whole target, the fold whose fits answer it."""
-        fold = np.zeros(len(self.comparison.whole), int)
-        fold[self.comparison.rows] = self.comparison.fold
-        return fold
 
     def _view(self, number: int, heard: int, judged: Array, answers: Answers) -> Array:
         return self.explanations[number].shifted(self.testimonies[number].heard(judged, answers) if heard else judged)

@@ -52,6 +52,13 @@ class Comparison:
         return fold_of(self.place)
 
     @cached_property
+    def fold_of_every_row(self) -> Array:
+        """For each row of the whole target, the fold whose fits answer it."""
+        fold = np.zeros(len(self.whole), int)
+        fold[self.rows] = self.fold
+        return fold
+
+    @cached_property
     def units(self) -> tuple[int, int]:
         """How many independent rows the source and the target have in use."""
         return count_units(self.reference.source.units), count_units(self.target.units)
@@ -76,7 +83,7 @@ class Comparison:
 
     @cached_property
     def as_they_are(self) -> Array:
-        """The committee's log-probabilities for them."""
+        """The committee's log-probabilities for them, or its centres."""
         return self.reference.committee.combined(self.logits)
 
     @cached_property

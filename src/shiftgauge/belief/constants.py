@@ -59,6 +59,44 @@ JUMP, JUMP_SIZE = 0.01, 0.3
 # How fast the log-odds of a stream fall with the size of its steps, in the same unit.
 CALM = 20
 
+
+@dataclass(frozen=True)
+class NumberConstants:
+    """The same where the label is a number. Sizes are in a row's own spread, once the domains differ.
+
+    Attributes:
+        drift_odds: as in ``Constants``, whose other odds hold here too.
+        carry: how much further the labels move than the centres did.
+        shift, slope: the scale of each unknown.
+        widening, width: the centre and the scale of the logarithm of a factor on the spread.
+    """
+
+    drift_odds: float
+    carry: float
+    shift: float
+    slope: float
+    widening: float
+    width: float
+
+
+# For a number: the weight of each prior, a factor on the unknowns' scales, and the size of a change of rule.
+NUMBER_SIZES = ((0.45, 0.5, 0), (0.38, 1.2, 0), (0.14, 2.5, 0), (0.025, 1.2, 2), (0.005, 1.2, 40))
+# The prior on each unknown that is a share of a term, and its centre for a model's outputs that are in doubt.
+SHARE_SPREAD, DOUBTED_NEWS = 0.3, 0.2
+# The belief's shape of errors counts as so many labels, against what the labelled rows' own errors show.
+WORTH_IN_LABELS = 60
+# The power of a numeric label's likelihood. It is under 1, as a target's errors have a shape of their own.
+LABEL_POWER = 0.7
+
+FITTED_FOR_NUMBERS = NumberConstants(
+    drift_odds=-2.34,
+    carry=0.48,
+    shift=0.59,
+    slope=0.13,
+    widening=0.01,
+    width=0.17,
+)
+
 FITTED = Constants(
     shares_odds=-3.38,
     drift_odds=-0.72,

@@ -85,6 +85,21 @@ class Committee:
         """Log-probabilities, from each member's logits."""
         return self._stack([bounded(logits[name]) for name in self.members])
 
+    @staticmethod
+    def outputs(combined: Array) -> Array:
+        """What ``combined`` gives, as a model's outputs: probabilities."""
+        return np.exp(combined)
+
+    @staticmethod
+    def view(logits: Array) -> Array:
+        """A member's logits, in a form that can be added to another's."""
+        return bounded(logits)
+
+    @staticmethod
+    def vote(logits: Sequence[Array]) -> Array:
+        """The answers of some members with an equal say."""
+        return np.sum([bounded(each) for each in logits], axis=0).argmax(axis=1)
+
 
 def cross_fit(
     learners: Mapping[str, Sequence[Learner]], problems: Mapping[int, Problem], held: HeldOut
@@ -106,7 +121,8 @@ def _by_fold(predictors: Mapping[int, Predictor], X: Matrix, fold: Array) -> Arr
     """Where only the first fold is held out, its fit answers for all."""
     if len(predictors) == 1:
         return predictors[0].logits(X)
-    logits = np.empty((len(fold), len(predictors[0].offset)), np.float32)
+    width = len(predictors[0].offset)
+    logits = np.empty((len(fold), width), np.float32 if width > 1 else float)
     for each in np.unique(fold).tolist():
         logits[fold == each] = predictors[each].logits(X[fold == each])
     return logits

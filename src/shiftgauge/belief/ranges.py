@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 
@@ -184,12 +185,15 @@ class Yardstick:
         }
 
 
-def estimate(metric: Metric, outlook: Outlook, weights: Array, units: int, doubt: float = 1.0) -> MetricEstimate:
+def estimate(
+    metric: Metric, outlook: Outlook, weights: Array, units: int, doubt: float = 1.0, unit: float | None = None
+) -> MetricEstimate:
     """The metric on both domains, and its drop.
 
     Args:
         units: the source's independent rows.
         doubt: how far the target's value still rests on the source, from 1 without evidence to 0 with every label.
+        unit: as for ``with_drop``.
     """
     measured = float(outlook.source)
     # A sample without one mistake shows no spread, and is no proof that there are none.
@@ -203,7 +207,7 @@ def estimate(metric: Metric, outlook: Outlook, weights: Array, units: int, doubt
     target = Estimate(value, min(low, value), max(high, value), LEVEL, "empirical")
     if not doubt:
         target = Estimate(value, value, value, LEVEL, "exact")
-    return with_drop(metric, source, target)
+    return with_drop(metric, source, target, unit)
 
 
 def recall_objections(recalls: Outlook, weights: Array, classes: Array) -> list[str]:
@@ -216,10 +220,16 @@ def recall_objections(recalls: Outlook, weights: Array, classes: Array) -> list[
     ]
 
 
-def with_drop(metric: Metric, source: Estimate, target: Estimate) -> MetricEstimate:
-    """Both values, and the gap from the source's to the target's and to the ends of its range."""
-    sign, measured = 1 if metric.is_loss else -1, source.value
-    drop, *ends = (sign * (each - measured) for each in (target.value, target.low, target.high))
+def with_drop(metric: Metric, source: Estimate, target: Estimate, unit: float | None = None) -> MetricEstimate:
+    """Both values, and the gap from the source's to the target's and to the ends of its range.
+
+    Args:
+        unit: the source's MAE, of which the tolerance of a signed metric is a share.
+    """
+    measured = source.value
+    # A signed metric is at its best at 0, which may lie within the range.
+    values = target.value, target.low, target.high, np.clip(0, target.low, target.high)
+    drop, *ends = (float(metric.worse(each, measured)) for each in values)
     in_points = metric.in_points and (not metric.simulated or 0 <= measured <= 1)
     return MetricEstimate(
         source,
@@ -227,7 +237,8 @@ def with_drop(metric: Metric, source: Estimate, target: Estimate) -> MetricEstim
         Estimate(drop, min(ends), max(ends), target.level, target.kind),
         metric.title,
         in_points,
-        in_points and not metric.is_loss,
+        in_points and not metric.is_loss and metric.percent,
+        unit if metric.signed else None,
     )
 
 
@@ -237,3 +248,10 @@ def rate(happened: Array, units: Array, *, one_model: bool) -> Estimate:
     return proportion(
         float(happened.mean()), count, kind="exact" if one_model and count == len(units) else "approximate"
     )
+
+
+def mean_size(sizes: Array, units: Array, *, one_model: bool) -> Estimate:
+    """The mean of some sizes, with a normal interval that counts each unit once."""
+    mean, unit = float(sizes.mean()), pd.factorize(units)[0]
+    arm = float(ndtri(0.975) * np.sqrt(np.sum(np.bincount(unit, sizes - mean) ** 2)) / len(sizes))
+    return Estimate(mean, max(mean - arm, 0.0), mean + arm, 0.95, "approximate")

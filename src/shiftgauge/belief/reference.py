@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -23,7 +23,7 @@ from shiftgauge.methods.effort import Settings
 from shiftgauge.methods.predictors import Affine, Forest, Predictor
 from shiftgauge.methods.problem import Problem
 from shiftgauge.methods.registry import UNADAPTED, learner_class
-from shiftgauge.methods.scaling import flags, thinned
+from shiftgauge.methods.scaling import Scaler, flags, thinned
 
 # More measured columns than this, with hardly a category, flag or date among them, are a vector and not a table.
 _MOST_TABLE_COLUMNS, _MEASURED_SHARE = 64, 0.9
@@ -54,7 +54,7 @@ class Reference:
     fits: Mapping[str, Mapping[int, Predictor]] | None = None
 
     @classmethod
-    def of(cls, schema: Schema, sources: Sequence[LabelledDomain], settings: Settings) -> "Reference":
+    def of(cls, schema: Schema, sources: Sequence[LabelledDomain], settings: Settings) -> Self:
         """The sources pooled, and cut down to what the effort allows. Learners are fitted when first asked for."""
         whole = pool(sources)
         rows = sample(whole, settings.most_rows(whole.X), settings.seed)
@@ -62,11 +62,11 @@ class Reference:
         source = whole.take(rows)
         return cls(schema, settings, whole, source, rows, origin, places(source, settings.seed))
 
-    def thinned(self, most: int) -> tuple["Reference", Array]:
+    def thinned(self, most: int) -> tuple[Self, Array]:
         """The same learners with at most so many of the held-out rows, and which of those they are."""
         kept = np.sort(generator(self.settings.seed, "thinned").permutation(len(self.held_rows))[:most])
         rows = self.held_rows[kept]
-        source, fits = self.source.take(rows), {name: fit.for_source for name, fit in self.committee.members.items()}
+        source, fits = self.source.take(rows), self.every_fit
         # The rows of a lone held-out fold are dealt into all the folds, as one fit answers for every one of them.
         place = self.place[rows] * (FOLDS / len(self.problems))
         return self.of_fits(self.schema, self.settings, source, place, fits), kept
@@ -79,7 +79,7 @@ class Reference:
         source: LabelledDomain,
         place: Array,
         fits: Mapping[str, Mapping[int, Predictor]],
-    ) -> "Reference":
+    ) -> Self:
         """Learners that are fitted, and rows that their folds held out."""
         return cls(schema, settings, source, source, np.arange(len(source)), np.zeros(len(source), int), place, fits)
 
@@ -91,10 +91,13 @@ class Reference:
     @cached_property
     def problems(self) -> dict[int, Problem]:
         """For each fold that is held out, the source without it."""
-        counts = np.bincount(self.source.y)
-        scarce = self.schema.image_shape is None and len(self.source) - counts.max() < _ENOUGH_OF_RARER_CLASSES
-        folds = range(FOLDS) if scarce or self.fits is not None else held_folds(self.schema, self.source)
+        folds = range(FOLDS) if self._is_scarce or self.fits is not None else held_folds(self.schema, self.source)
         return {fold: self.problem(self.fold != fold) for fold in folds}
+
+    @property
+    def _is_scarce(self) -> bool:
+        rarer = len(self.source) - np.bincount(self.source.y).max()
+        return self.schema.image_shape is None and rarer < _ENOUGH_OF_RARER_CLASSES
 
     def problem(self, rows: Array | slice) -> Problem:
         """The problem made of these rows. Leaks are blanked, unless there is nothing else: a target may lack them."""
@@ -104,7 +107,7 @@ class Reference:
         if 0 < len(leaks) < len(self.schema.columns):
             X = X.copy()
             X[:, np.r_[*leaks]] = 0
-        return Problem(X, self.source.y[rows], len(self.schema.classes), shape, domain=domain)
+        return Problem(X, self.source.y[rows], len(self.schema.classes) or 1, shape, domain=domain)
 
     @cached_property
     def whole_problem(self) -> Problem:
@@ -139,6 +142,11 @@ class Reference:
         learners = {name: self.learners(learner_class(name), name, {}) for name in names}
         return Committee(cross_fit(learners, self.problems, self.held))
 
+    @property
+    def every_fit(self) -> dict[str, Mapping[int, Predictor]]:
+        """What ``fits`` would hold."""
+        return {name: fit.for_source for name, fit in self.committee.members.items()}
+
     @cached_property
     def reweighting(self) -> Array | float:
         """What the rows' weights add to each class's log-probability, as when one class was sampled more thinly."""
@@ -148,20 +156,29 @@ class Reference:
         return fit_intercepts(self.committee.on_source, self.held.y, weights[self.held_rows])
 
     @cached_property
-    def _relevance(self) -> Array:
+    def relevance(self) -> Array:
         """How much each feature has to do with the label, by the trees' gains and the linear model's weights."""
         trees, linear = (self.committee.members[name].for_source[0].scorer for name in ("trees", "linear"))
         assert isinstance(trees, Forest) and isinstance(linear, Affine)
-        uses = trees.booster.feature_importance("gain"), linear.weight.var(axis=1)
+        uses = trees.booster.feature_importance("gain"), self._linear_use(linear)
         use = np.mean([each / (each.mean() or 1) for each in uses], axis=0)
         # The scraps of use that learners find for a column of noise count for next to nothing.
         return (use / np.sqrt(use + 1)).astype(np.float32)
 
+    def _linear_use(self, line: Affine) -> Array:
+        return line.weight.var(axis=1)
+
+    @property
+    def scaler(self) -> Scaler:
+        """That of the rows outside the first fold."""
+        scaler = self.committee.members["trees"].for_source[0].scaler
+        assert scaler is not None
+        return scaler
+
     def located(self, X: Matrix) -> Matrix:
         """Rows as points that lie near each other if they are alike in what bears on the label."""
-        scaler = self.committee.members["linear"].for_source[0].scaler
-        assert scaler is not None
-        return scaler(X).multiply(self._relevance).tocsr() if sparse.issparse(X) else scaler(X) * self._relevance
+        scaled = self.scaler(X)
+        return scaled.multiply(self.relevance).tocsr() if sparse.issparse(X) else scaled * self.relevance
 
     def nearest(self, X: Matrix) -> Array:
         """For some of these rows, the mean squared distance to the nearest source rows outside the first fold."""
@@ -202,5 +219,8 @@ class Reference:
     @cached_property
     def leaks(self) -> dict[str, Break]:
         """The columns that give the label away."""
-        found = {name: find_leak(values, self.source.y) for name, values in self.values.items()}
+        found = {name: self._leak(values) for name, values in self.values.items()}
         return {name: leak for name, leak in found.items() if leak.severity >= SEVERE}
+
+    def _leak(self, values: Array) -> Break:
+        return find_leak(values, self.source.y)

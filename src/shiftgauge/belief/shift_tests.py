@@ -4,7 +4,7 @@ import numpy as np
 from scipy import stats
 
 from shiftgauge.belief.belief import Belief
-from shiftgauge.belief.stacking import bounded
+from shiftgauge.belief.numbers.belief import NumberBelief
 from shiftgauge.core.types import Array
 from shiftgauge.measures.checks.columns import difference, simes
 from shiftgauge.measures.performance.answers import Answers
@@ -12,7 +12,7 @@ from shiftgauge.measures.performance.answers import Answers
 _MOST_CLASSES_TESTED = 20
 
 
-def shift_p_value(belief: Belief, *, one_model: bool) -> float:
+def shift_p_value(belief: Belief | NumberBelief, *, one_model: bool) -> float:
     """Simes's combination of three: a domain classifier, the columns one by one, and the model's outputs.
 
     Args:
@@ -34,7 +34,7 @@ def shift_p_value(belief: Belief, *, one_model: bool) -> float:
 
 
 def _outputs_moved(source: Answers, target: Answers) -> list[float]:
-    found = [difference("category", source.codes, target.codes).p_value]
+    found = [difference(source.kind, source.codes, target.codes).p_value]
     if source.scores is not None and target.scores is not None:
         classes = source.scores.shape[1]
         for code in range(classes == 2, min(classes, _MOST_CLASSES_TESTED)):
@@ -42,15 +42,17 @@ def _outputs_moved(source: Answers, target: Answers) -> list[float]:
     return found
 
 
-def _answers_like_rows_differently(belief: Belief, rows: tuple[Array, Array]) -> float:
+def _answers_like_rows_differently(belief: Belief | NumberBelief, rows: tuple[Array, Array]) -> float:
     """Whether the model ranks target rows less as the first fold's learners do than it ranks source rows."""
     comparison, (ours, theirs) = belief.comparison, rows
-    members = comparison.reference.committee.members
+    committee = comparison.reference.committee
     judged = sum(
-        bounded(np.vstack([fit.on_source[ours], comparison.logits[name][theirs]])) for name, fit in members.items()
+        committee.view(np.vstack([fit.on_source[ours], comparison.logits[name][theirs]]))
+        for name, fit in committee.members.items()
     )
     source, target = belief.on_source.take(ours), belief.on_target.take(theirs)
-    outputs = [np.append(source.codes, target.codes)[:, None] == np.arange(np.shape(judged)[1])]
+    said = np.append(source.codes, target.codes)[:, None]
+    outputs = [said if source.kind == "number" else said == np.arange(np.shape(judged)[1])]
     if source.scores is not None and target.scores is not None:
         outputs.append(np.vstack([source.scores, target.scores]))
     gaps = sum(np.abs(stats.rankdata(each, axis=0) - stats.rankdata(judged, axis=0)).sum(axis=1) for each in outputs)

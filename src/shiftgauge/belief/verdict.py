@@ -13,7 +13,7 @@ ENOUGH_ROWS = 150
 
 def allowed_drop(metric: MetricEstimate, tolerance: float) -> float:
     """The tolerance in the metric's own unit."""
-    return tolerance if metric._absolute else tolerance * abs(metric.source.value)
+    return tolerance if metric._absolute else tolerance * abs(metric._unit or metric.source.value)
 
 
 def decide(

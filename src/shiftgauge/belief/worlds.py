@@ -62,7 +62,9 @@ def explanation_weights(signs: Signs, constants: Constants) -> Array:
         values * (1.0 if name == "severity" else getattr(constants, name)) for name, values in signs.support.items()
     )
     # All but the first account for a difference, and so need there to be one.
-    odds = odds + np.log(_onset(signs, constants))[..., None] * (np.arange(np.shape(odds)[-1]) > 0)
+    odds = odds + np.log(onset(signs.separation, signs.separation_noise, constants))[..., None] * (
+        np.arange(np.shape(odds)[-1]) > 0
+    )
     trust = (1 - signs.lost) ** constants.distrust
     return softmax(odds, axis=-1)[..., None] * np.stack([1 - trust, trust], axis=-1)
 
@@ -78,10 +80,11 @@ def unknown_weights(signs: Signs, constants: Constants) -> Array:
 
 def unknown_scales(signs: Signs, constants: Constants) -> tuple[Array, Array, Array]:
     """The centre and the scale of the slope's logarithm, and the scale of the shift."""
-    c, onset, distance = constants, _onset(signs, constants), np.maximum(signs.distance, 0)
-    centre = signs.table * (c.steepening * signs.moved - c.flattening * onset) - c.flattening_by_dissent * signs.dissent
-    slope_spread = _LEAST_SPREAD + onset * (c.slope_spread + c.slope_spread_by_distance * distance)
-    shift_spread = _LEAST_SPREAD + onset * (c.shift_spread + c.shift_spread_by_distance * distance)
+    c, distance = constants, np.maximum(signs.distance, 0)
+    apart = onset(signs.separation, signs.separation_noise, c)
+    centre = signs.table * (c.steepening * signs.moved - c.flattening * apart) - c.flattening_by_dissent * signs.dissent
+    slope_spread = _LEAST_SPREAD + apart * (c.slope_spread + c.slope_spread_by_distance * distance)
+    shift_spread = _LEAST_SPREAD + apart * (c.shift_spread + c.shift_spread_by_distance * distance)
     return centre, slope_spread, shift_spread
 
 
@@ -116,11 +119,11 @@ def within_shares(labels: Array, bounds: Array, weights: Array) -> Array:
     return labels
 
 
-def _onset(signs: Signs, constants: Constants) -> Array:
+def onset(separation: Any, noise: Any, constants: Constants) -> Array:
     """How far the domains differ at all, from 0 to 1."""
-    z = signs.separation / signs.separation_noise
+    z = separation / noise
     # The separation to expect, given that it cannot be negative: on few rows, a shift could hide.
-    apart = signs.separation_noise * (z * ndtr(z) + np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi))
+    apart = noise * (z * ndtr(z) + np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi))
     return np.asarray(1 - np.exp(-constants.onset * np.maximum(apart, 1e-9)))
 
 

@@ -12,6 +12,7 @@ from shiftgauge.cli.options import (
     EVIDENCE,
     FILES,
     FITTING,
+    MEAN,
     MEASURED,
     TEXT_FILES,
     WINDOWS,
@@ -81,6 +82,9 @@ def assess(
         str | None, Option(metavar="FILE.csv", help="Also write a sheet of target rows to label.")
     ] = None,
     budget: Annotated[int, Option(metavar="N", help="How many rows that sheet asks you to label.")] = 50,
+    bias_cutoff: Annotated[
+        float | None, Option(metavar="X", help="For a number: list segments where the model is off by more than this.")
+    ] = None,
     fail_if_harmful: Annotated[
         bool, Option("--fail-if-harmful", help="Exit with status 1 if the shift is harmful.")
     ] = False,
@@ -90,6 +94,7 @@ def assess(
 ) -> None:
     """Say whether the shift hurts a model, and estimate its metrics on the target."""
     options = {"partner": partner, "report": report, "to_label": to_label, "budget": budget, **shared}
+    options["bias_cutoff"] = bias_cutoff
     with printing_aside(report, to_label):  # The user's model may print.
         result = sg.assess(_one_or_all(sources), target, quiet=quiet, **options)
     present(result, as_json, quiet, report=report, sheet=to_label)
@@ -137,16 +142,19 @@ def audit(
     one_look: Annotated[
         bool, Option("--one-look", help="Promise that this is the only look, for a narrower range of accuracy.")
     ] = False,
+    max_error: Annotated[
+        float | None, Option(metavar="X", help="For a number: no row's error is larger. It makes ranges guaranteed.")
+    ] = None,
     as_json: Json = False,
     quiet: Quiet = False,
     **shared: Any,
 ) -> None:
-    """Turn a few labelled target rows into metrics whose ranges are guaranteed."""
+    """Turn a few labelled target rows into metrics whose ranges hold whatever the shift."""
     if interactive:
         from shiftgauge.cli.labelling import ask_for_labels
 
         ask_for_labels(sheet, stop_early=not one_look, **shared)
-    present(sg.audit(sheet, one_look=one_look, **shared), as_json, quiet)
+    present(sg.audit(sheet, one_look=one_look, max_error=max_error, **shared), as_json, quiet)
 
 
 @app.command(cls=Command)
@@ -166,7 +174,7 @@ def rank(
 
 
 @app.command(cls=Command)
-@sharing(COLUMNS, FILES, FITTING)
+@sharing(MEAN, COLUMNS, FILES, FITTING)
 def adapt(
     sources: Sources,
     target: Target,
@@ -176,7 +184,7 @@ def adapt(
         Option(
             metavar="NAME",
             help="auto, source_only, coral, dann, hda, infomax, mcc, prior_correction, self_training, "
-            "standardise, tri_training or vat.",
+            "standardise, tri_training or vat. For a number: auto, source_only, importance_weighting, coral or dann.",
         ),
     ] = "auto",
     labelled_target: Annotated[
@@ -213,16 +221,19 @@ def predict(
     model: Annotated[str, Argument(metavar="DIR", help="A model that adapt saved.")],
     data: Annotated[str, Argument(metavar="DATA", help="A file, or a folder of images.")],
     out: Annotated[str, Option(metavar="FILE", help="Where to write: .csv, .tsv, .parquet, or - for standard output.")],
+    level: Annotated[
+        float | None, Option(metavar="P", help="For a number: how often a row's interval should hold; 0.9.")
+    ] = None,
     as_json: Json = False,
     quiet: Quiet = False,
     **shared: Any,
 ) -> None:
-    """Write a saved model's label and class probabilities for each row."""
+    """Write a saved model's label for each row, with class probabilities or an interval."""
     from shiftgauge.workflows.call import call
 
     with call(quiet, None) as log:
         loaded = sg.load(model, device=shared.pop("device"))
-        rows = loaded.predict_to_file(data, out, **shared)
+        rows = loaded.predict_to_file(data, out, level=level, **shared)
     tell(log.notes, quiet)
     if as_json:
         print_json({"rows": rows, "out": out, "notes": log.notes, "warnings": log.warnings})

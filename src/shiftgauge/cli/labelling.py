@@ -5,21 +5,28 @@ import sys
 import warnings
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
+
 from shiftgauge.cli.output import say
 from shiftgauge.core.errors import InputError, did_you_mean
 from shiftgauge.core.outputs import atomic, check_output
-from shiftgauge.data.notation.words import listed, name_key
+from shiftgauge.data.notation.words import as_text, listed, name_key
+from shiftgauge.data.parse.quantities import read_quantities
 from shiftgauge.data.read.options import checked
+from shiftgauge.data.read.table import Table
 from shiftgauge.storage.cells import inert
 from shiftgauge.storage.sheet import KEY, LABEL, SEPARATORS, Sheet, is_own_column, read_sheet
 from shiftgauge.storage.sheet_key import parse_key
 from shiftgauge.storage.sheet_labels import BLANK, NEW, read_labels, without_marker
-from shiftgauge.workflows.audit import is_settled
+from shiftgauge.workflows.auditing.of_classes import is_settled
 
 _LONGEST_NAME = 30
 
 
-def ask_for_labels(given: str, *, stop_early: bool, separator: str | None, encoding: str | None) -> None:
+def ask_for_labels(
+    given: str, *, stop_early: bool, separator: str | None, encoding: str | None, decimal: str | None
+) -> None:
     """Ask for each missing label in the order of the draw, and save each answer, until the verdict is settled."""
     path, options = Path(given).expanduser(), checked({"separator": separator, "encoding": encoding})
     if path.suffix.lower() not in SEPARATORS:
@@ -27,7 +34,7 @@ def ask_for_labels(given: str, *, stop_early: bool, separator: str | None, encod
 
     def read() -> Sheet:
         with warnings.catch_warnings(action="ignore"):  # The audit that follows says it once.
-            return read_sheet(path, separator=separator, encoding=encoding, blank=True)
+            return read_sheet(path, separator=separator, encoding=encoding, decimal=decimal, blank=True)
 
     sheet = read()
     check_output(path)
@@ -40,7 +47,8 @@ def ask_for_labels(given: str, *, stop_early: bool, separator: str | None, encod
             say("The verdict is settled.")
             return
         if not number:
-            say(f"Type each row's class: {listed(classes, 30)}. Enter skips a row, and Ctrl-D stops.")
+            what = f"class: {listed(classes, 30)}" if classes else "number"
+            say(f"Type each row's {what}. Enter skips a row, and Ctrl-D stops.")
         say(f"\nTarget row {key.row}: label {int((sheet.labels != BLANK).sum()) + 1} of {len(sheet.keys)}", lines=True)
         shown = [
             (name, cell) for name, cell in zip(cells.header, lines[key.row], strict=False) if not is_own_column(name)
@@ -48,7 +56,7 @@ def ask_for_labels(given: str, *, stop_early: bool, separator: str | None, encod
         width = min(max((len(name) for name, _ in shown), default=0), _LONGEST_NAME)
         for name, cell in shown:
             say(f"  {name:<{width}}  {cell}")
-        if (answer := _answer(classes)) is None:
+        if (answer := _answer(classes) if classes else _number(decimal)) is None:
             return
         if answer:
             lines[key.row][cells.label] = inert(answer)
@@ -69,6 +77,21 @@ def _answer(classes: tuple[str, ...]) -> str | None:
             say(f"That is no class.{did_you_mean(typed.strip()[:200], classes)} For a new one, type new:NAME.")
         else:
             return classes[code] if code >= 0 else f"new:{without_marker(typed.strip())}" if code == NEW else ""
+
+
+def _number(decimal: str | None) -> str | None:
+    """The same for a number, which is saved in a form that reads alike in every locale."""
+    while True:
+        print("Number: ", end="", file=sys.stderr, flush=True)
+        if not (typed := sys.stdin.readline()):
+            say("")
+            return None
+        try:
+            (value,) = read_quantities(Table("The answer"), pd.Series([typed.strip()]), decimal)
+        except InputError:
+            say("That is no number, or its comma may mark decimals or thousands. Write it like 1234.5.")
+        else:
+            return "" if np.isnan(value) else as_text(value)
 
 
 class _Cells:

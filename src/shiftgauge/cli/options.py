@@ -53,6 +53,7 @@ def _group(panel: str, *options: tuple[str, Any, Any, str, str | None, str]) -> 
 COLUMNS = _group(
     "Columns",
     ("label", str | None, None, "--label", "COL", "The source's label. In the target only --labels reads it."),
+    ("task", str, "auto", "--task", "NAME", "classification or regression. auto goes by the model, then the label."),
     (
         "domain",
         str | None,
@@ -93,17 +94,10 @@ TEXT_FILES = _group(
     "Files",
     ("separator", str | None, None, "--separator", "CHAR", "Between cells: one character, or tab or space."),
     ("encoding", str | None, None, "--encoding", "NAME", "Of text files that are not UTF-8, such as cp1252."),
+    ("decimal", str | None, None, "--decimal", "MARK", "The decimal mark, . or , where a file leaves it open."),
 )
 FILES = TEXT_FILES + _group(
     "Files",
-    (
-        "decimal",
-        str | None,
-        None,
-        "--decimal",
-        "MARK",
-        "The decimal mark, . or , where a file leaves it open.",
-    ),
     ("header", bool | None, None, "--header/--no-header", None, "Whether the first row names the columns."),
     ("sheet", str | None, None, "--sheet", "NAME", "The sheet of a workbook."),
     (
@@ -132,7 +126,7 @@ MEASURED = _group(
         None,
         "--prediction",
         "COL",
-        "Assess the predicted classes in this column of both files.",
+        "Assess the predicted classes or numbers in this column of both files.",
     ),
     (
         "score",
@@ -153,7 +147,7 @@ MEASURED = _group(
         "--metric",
         "NAME",
         "What the verdict is about: accuracy (the default), balanced_accuracy, precision, recall, specificity, f1, "
-        "roc_auc, average_precision, log_loss, brier or cost.",
+        "roc_auc, average_precision, log_loss, brier or cost. For a number: mae (the default), rmse, r2, bias or mape.",
     ),
     (
         "tolerance",
@@ -161,12 +155,16 @@ MEASURED = _group(
         0.05,
         "--tolerance",
         "SHARE",
-        "The drop that is still harmless: 0.05 is five points, or 5% of a log loss or a cost.",
+        "The drop that is still harmless: 0.05 is five points, or 5% of an error, a loss or a cost.",
     ),
     ("cost", str | None, None, "--cost", "FILE", "Each outcome's cost: true classes as rows, predicted as columns."),
     ("weight", str | None, None, "--weight", "COL", "How much each row counts in the metrics."),
 )
-EVIDENCE = _group(
+MEAN = _group(
+    "What you know of the target",
+    ("target_mean", float | None, None, "--target-mean", "X", "For a number: the mean of the target's labels."),
+)
+EVIDENCE = MEAN + _group(
     "What you know of the target",
     (
         "labels",

@@ -38,6 +38,8 @@ class MetricEstimate:
     # Whether a tolerance is in its own unit, not a share of the source's value, and whether it reads as a percentage.
     _absolute: bool = field(repr=False)
     _percent: bool = field(repr=False)
+    # What a tolerance is a share of, if not of the source's value.
+    _unit: float | None = field(default=None, repr=False)
 
 
 def proportion(share: float, count: int, *, kind: Kind = "exact", level: float = 0.95) -> Estimate:

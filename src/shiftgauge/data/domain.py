@@ -34,7 +34,7 @@ class Domain:
         X: float32 features, dense with NaN for missing values, or CSR. Nothing is scaled or imputed.
         raw: the same rows as the user gave them, under the first source's column names.
         units: rows that are not independent (one group, or copies) share a number, across domains too.
-        predictions: class codes from a prediction column, if one was named.
+        predictions: class codes or numbers from a prediction column, if one was named.
         scores: the score columns, if any were named: the only one, or one for each class in order.
         weights: how much each row counts in a metric, if a column says so.
     """
@@ -60,7 +60,7 @@ class Domain:
 
 @dataclass(frozen=True, eq=False)
 class LabelledDomain(Domain):
-    """A domain with class codes ``y``, positions in ``Schema.classes``."""
+    """A domain with labels ``y``: positions in ``Schema.classes``, or floats for regression."""
 
     y: Array
 

@@ -7,19 +7,22 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from shiftgauge.core.errors import InputError
+from shiftgauge.core.errors import InputError, require_choice
 from shiftgauge.core.notes import warn
+from shiftgauge.core.task import AUTO, CLASSIFICATION, REGRESSION
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, Given, LabelledDomain, LabelledRows, Study
 from shiftgauge.data.encode.arrays import array_features, array_schema, full_width
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.tabular import Encoded, encode_tables
 from shiftgauge.data.encode.units import find_units
-from shiftgauge.data.parse.labels import class_codes, find_classes, is_unlabelled, warn_of_odd_classes
+from shiftgauge.data.parse.labels import class_codes, is_unlabelled, warn_of_odd_classes
 from shiftgauge.data.parse.outputs import read_numbers, read_predictions, read_weights
+from shiftgauge.data.parse.quantities import read_quantities, require_variety
 from shiftgauge.data.parse.roles import Loaded, Roles, load_all, load_sources
 from shiftgauge.data.parse.score_classes import Score, asked_scores, by_class
 from shiftgauge.data.parse.spelling import Spelling
+from shiftgauge.data.parse.task import NO_CLASSES, note_regression, settle_classes
 from shiftgauge.data.read.formats.objects import label_series
 from shiftgauge.data.read.limits import MIN_ROWS
 from shiftgauge.data.read.options import ReadOptions, checked
@@ -42,9 +45,15 @@ def read_study(
     encoder: str | None = None,
     labelled_target: Any = None,
     device: str = "auto",
+    task: str = AUTO,
+    provisional: bool = False,
     **reading: Unpack[ReadOptions],
 ) -> Study:
-    """Read, match, type and encode every domain of a call together. The target's labels are never read."""
+    """Read, match, type and encode every domain of a call together. The target's labels are never read.
+
+    Args:
+        provisional: whether a model may yet change the task. Then the caller must ``announce`` it.
+    """
     options = checked(reading)
     chosen = labelled_target if isinstance(labelled_target, LabelledRows) else None
     asked = asked_roles(label, domain, group, prediction, drop, score, weight, id, time)
@@ -54,26 +63,53 @@ def read_study(
     if chosen is not None:
         positions, answers = _chosen_rows(chosen, len(unlabelled))
         more.append(Table("The labelled target", labels=answers))
-    schema, domains, columns = _domains(loaded, more, score, encoder, device, options)
+    schema, domains, columns = _domains(loaded, more, score, encoder, device, options, task)
     if roles.group is not None and roles.group not in unlabelled.columns:
         warn(f"{unlabelled.where} has no column {roles.group!r}, so its rows are taken as independent.")
     if chosen is not None:
         rows = replace(domains[count].take(positions), name="labelled target")
-        domains.append(LabelledDomain(**vars(rows), y=_codes(schema.classes, more[0])))
+        domains.append(LabelledDomain(**vars(rows), y=_labels(schema.classes, more[0], options)))
     ids = unlabelled.columns[roles.id].rename(roles.id) if roles.id in unlabelled.columns else None
     known = next(iter(domains[count + 1 :]), None)
-    return Study(schema, tuple(domains[:count]), domains[count], known, columns, ids, loaded.unread_labels)
+    study = Study(schema, tuple(domains[:count]), domains[count], known, columns, ids, loaded.unread_labels)
+    if not provisional:
+        announce(study, task)
+    return study
+
+
+def announce(study: Study, task: str) -> None:
+    """Say what is worth knowing of the labels, now that it is settled what they are. ``task`` is as it was asked."""
+    schema = study.schema
+    if schema.task == CLASSIFICATION:
+        codes = {source.name: source.y for source in study.sources}
+        warn_of_odd_classes(schema.classes, codes, schema.label, asked=task != AUTO)
+    elif task == AUTO:
+        note_regression(schema.label)
+
+
+def as_regression(study: Study) -> Study:
+    """A study whose classes are numbers, with those as its labels."""
+    values = study.schema.classes.astype(float)
+    sources = tuple(replace(source, y=values[source.y]) for source in study.sources)
+    return replace(study, schema=replace(study.schema, classes=NO_CLASSES), sources=sources)
 
 
 def read_sources(
-    sources: Any, value: Any, asked: Roles, score: Score, encoder: str | None, device: str, options: ReadOptions
+    sources: Any,
+    value: Any,
+    asked: Roles,
+    score: Score,
+    encoder: str | None,
+    device: str,
+    options: ReadOptions,
+    task: str,
 ) -> tuple[Study, Roles, Table | None]:
     """The sources typed by themselves, so that no log can change how another is read.
 
-    A few of their own rows stand for the target. The rest is as ``load_sources`` gives it.
+    A few of their own rows stand for the target, and the task is provisional. The rest is as ``load_sources`` gives it.
     """
     loaded, rest = load_sources(sources, value, asked, options)
-    schema, domains, columns = _domains(loaded, [], score, encoder, device, options)
+    schema, domains, columns = _domains(loaded, [], score, encoder, device, options, task)
     study = Study(schema, tuple(domains), domains[0].take(np.arange(min(len(domains[0]), MIN_ROWS))))
     return study, replace(loaded.roles, scores=columns), rest
 
@@ -87,14 +123,26 @@ def asked_roles(
 
 
 def _domains(
-    loaded: Loaded, more_labels: list[Table], score: Score, encoder: str | None, device: str, options: ReadOptions
+    loaded: Loaded,
+    more_labels: list[Table],
+    score: Score,
+    encoder: str | None,
+    device: str,
+    options: ReadOptions,
+    task: str,
 ) -> tuple[Schema, list[Any], tuple[str, ...]]:
     """The schema, each table as a domain, and the score columns in the classes' order."""
+    require_choice("task", task, (AUTO, CLASSIFICATION, REGRESSION))
     roles, tables, header = loaded.roles, loaded.tables, loaded.header
     labelled = [table for table in tables if table.labels is not None] + more_labels
     assessed = [(table, _spelling(table, options)) for table in tables[: loaded.sources + 1]]
     guesses = [read_predictions(t, roles.prediction, header) for t, _ in assessed if roles.prediction is not None]
-    classes = find_classes(labelled, guesses, roles.label)
+    classes = settle_classes(task, labelled, guesses, roles.label)
+    if roles.scores and not len(classes):
+        raise InputError("--score is for classes, and the label is a number. Name the predictions with --prediction.")
+    labels = [None if table.labels is None else _labels(classes, table, options) for table in tables]
+    if not len(classes):
+        require_variety(np.concatenate([y for y in labels[: loaded.sources] if y is not None]), tables[0].where)
     scores = [read_numbers(t, roles.scores, "--score", header, spelling) for t, spelling in assessed if roles.scores]
     order, score_classes = list(range(len(roles.scores))), asked_scores(score)[0]
     if score_classes or len(order) > 1:
@@ -104,7 +152,7 @@ def _domains(
     for table, own in zip(tables, weights, strict=False):
         if not own.any():
             raise InputError(f"{table.where}: every weight in the column {roles.weight!r} is 0, so no row counts.")
-    predictions = [_codes(classes, guess) for guess in guesses]
+    predictions = [_labels(classes, guess, options, "prediction") for guess in guesses]
 
     if tables[0].array is None:
         encoded = encode_tables(loaded, classes, encoder, device, options)
@@ -117,8 +165,7 @@ def _domains(
         beside = (each[i] if i < len(each) else None for each in (predictions, scores, weights))
         given = Given(table.container, table.untyped, (*roles.apart, *roles.drop), table.partitions)
         rows = Domain(loaded.names[i], given, encoded.X[i], encoded.raw[i], units[i], *beside)
-        domains.append(rows if table.labels is None else LabelledDomain(**vars(rows), y=_codes(classes, table)))
-    warn_of_odd_classes(classes, {source.name: source.y for source in domains[: loaded.sources]}, roles.label)
+        domains.append(rows if (y := labels[i]) is None else LabelledDomain(**vars(rows), y=y))
     return encoded.schema, domains, tuple(roles.scores[i] for i in order)
 
 
@@ -126,8 +173,10 @@ def _spelling(table: Table, options: ReadOptions) -> Spelling:
     return Spelling(lambda: [table], options.get("decimal"), None)
 
 
-def _codes(classes: Array, table: Table) -> Array:
+def _labels(classes: Array, table: Table, options: ReadOptions, what: str = "label") -> Array:
     assert table.labels is not None
+    if not len(classes):
+        return read_quantities(table, table.labels, options.get("decimal"), what)
     if (codes := class_codes(classes, table.labels)).min() < 0:
         raise InputError(
             f"{table.where}, {table.place(int(codes.argmin()))}: {table.labels.iloc[codes.argmin()]!r} could be more "

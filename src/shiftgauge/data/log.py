@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.task import REGRESSION
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import Domain, Given
 from shiftgauge.data.encode.arrays import array_features, full_width
@@ -121,11 +122,13 @@ class Piece:
 
     @cached_property
     def predictions(self) -> Array | None:
-        """The prediction column's class codes."""
+        """The prediction column's class codes, or its numbers."""
         schema, name = self.log.schema, self.log.roles.prediction
         if name is None:
             return None
         written = read_predictions(self.table, name, schema.header).columns[name]
+        if schema.task == REGRESSION:
+            return read_numbers(self.table, [name], "--prediction", schema.header, self.log.spelling)[:, 0]
         if (codes := class_codes(schema.classes, written)).min() < 0:
             row = int(codes.argmin())
             raise InputError(

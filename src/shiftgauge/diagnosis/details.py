@@ -10,6 +10,7 @@ from scipy import sparse, stats
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.seeds import generator
+from shiftgauge.core.task import REGRESSION
 from shiftgauge.core.types import Array
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.diagnosis.moved import Movement, find_moved, liveliest, sample
@@ -17,7 +18,7 @@ from shiftgauge.diagnosis.readable import readable
 from shiftgauge.diagnosis.scored import ScoredRows
 
 _DISPUTES, _EXAMPLES, _CELLS, _THUMBNAIL = 6, 6, 6, 160
-_MAP_ROWS, _MAP_FEATURES = 500, 1000
+_MAP_ROWS, _MAP_FEATURES, _BINS = 500, 1000, 36
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,17 @@ class DomainMap:
 
 
 @dataclass(frozen=True, eq=False)
+class Predicted:
+    """The share in each bin of the predictions on either domain, and of the source's labels; and the three means."""
+
+    edges: Array
+    source: Array
+    target: Array
+    labels: Array
+    means: tuple[float, ...]
+
+
+@dataclass(frozen=True, eq=False)
 class Details:
     """``shares`` has each class's label, source share and share of the model's answers, commonest first."""
 
@@ -59,10 +71,17 @@ class Details:
     disputes: tuple[Dispute, ...]
     examples: tuple[Example, ...]
     map: DomainMap
+    predicted: Predicted | None = None
 
 
 def find_details(scored: ScoredRows) -> Details:
     """Moved columns, class shares, disputed rows and a map. The same rows give the same details."""
+    if scored.schema.task == REGRESSION:
+        movement, points = (
+            find_moved(scored, generator(scored.seed, "moved columns")),
+            np.zeros(len(scored.target), bool),
+        )
+        return Details(movement, (), 0.0, (), (), _domain_map(scored, points), _predicted(scored))
     classes, predicted = scored.schema.classes, scored.predicted
     preferred = scored.belief.argmax(axis=1)
     rows = np.arange(len(predicted))
@@ -84,6 +103,20 @@ def find_details(scored: ScoredRows) -> Details:
         examples=tuple(_example(scored, int(row), movement) for row in chosen),
         map=_domain_map(scored, margin > 0),
     )
+
+
+def _predicted(scored: ScoredRows) -> Predicted:
+    """The outer bins take in the far ends, which would otherwise squeeze the rest into a corner."""
+    assert scored.on_source is not None
+    values = scored.on_source, scored.predicted, scored.source.y
+    ends = np.array([np.quantile(each, [0.005, 0.99]) for each in values])
+    low, high, bins = ends.min(), max(ends.max(), ends.min() + 1e-6 * abs(ends.min()) + 1e-12), _BINS
+    if not (scored.source.y % 1).any():  # Each bin holds as many whole numbers as the next.
+        step, low = np.ceil((high - low) / _BINS), np.round(low) - 0.5
+        high = low + step * (bins := int((high - low) // step) + 1)
+    edges = np.linspace(low, high, bins + 1)
+    source, target, labels = (np.histogram(np.clip(each, low, high), edges)[0] / len(each) for each in values)
+    return Predicted(edges, source, target, labels, tuple(float(each.mean()) for each in values))
 
 
 def _example(scored: ScoredRows, row: int, movement: Movement) -> Example:

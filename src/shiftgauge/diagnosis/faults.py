@@ -41,7 +41,7 @@ def find_faults(
     Reliance is found by giving source rows the target's values. Where there is no model to call, the source's own
     learners stand in for it. They leave leaks out, so a model is taken to use those if it makes far fewer errors.
     """
-    reference = comparison.reference
+    reference, committee = comparison.reference, comparison.reference.committee
     breaks = comparison.breaks | reference.leaks
     broken = [column for column in reference.columns if breaks[column.name].severity >= SEVERE]
     if not broken:
@@ -57,13 +57,15 @@ def find_faults(
 
     def outputs(domain: Domain) -> Array:
         if respond is None:
-            return np.exp(reference.committee.combined(reference.committee.logits(domain.X, reference.fold[chosen])))
-        answers = respond(domain)
+            return committee.outputs(committee.combined(committee.logits(domain.X, reference.fold[chosen])))
+        if (answers := respond(domain)).kind == "number":
+            return answers.codes[:, None]
         classes = (answers.codes[:, None] == np.arange(len(reference.schema.classes))).astype(float)
         return classes if answers.scores is None else answers.scores
 
-    own = reference.committee.on_source.argmax(axis=1)
-    too_good = np.sum(on_source.codes != reference.held.y) <= np.sum(own != reference.held.y) / 2
+    y, own = reference.held.y, committee.vote([committee.on_source])
+    errors = [np.abs(said - y) if on_source.kind == "number" else said != y for said in (on_source.codes, own)]
+    too_good = errors[0].sum() <= errors[1].sum() / 2
     before, faults = outputs(rows), []
     for group in [*([column] for column in broken[:_TRIED_ALONE]), broken[_TRIED_ALONE:]]:
         changed: Domain = rows

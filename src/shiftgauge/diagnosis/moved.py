@@ -132,9 +132,12 @@ def _reliances(scored: ScoredRows, columns: list[Column], rng: np.random.Generat
     donors = scored.source.take(rng.integers(len(scored.source), size=len(rows)))
     predict, before = scored.predict, scored.predict(rows) if columns else None
 
+    # A number counts as changed once it moves by a tenth of the labels' standard deviation.
+    slight = 0 if len(scored.schema.classes) else scored.source.y.std() / 10
+
     def reliance(column: Column) -> float:
         try:
-            return float(np.mean(predict(swapped(rows, donors, column, scored.reads_raw)) != before))
+            return float(np.mean(np.abs(predict(swapped(rows, donors, column, scored.reads_raw)) - before) > slight))
         except InputError:  # It cannot even take the altered rows.
             return 1.0
 

@@ -16,10 +16,12 @@ class ScoredRows:
     Attributes:
         source: the pooled source rows that were used.
         target: every target row, in order.
-        predicted: the model's class code for each target row.
-        believe: gives each target row's class probabilities, which are worked out only if they are wanted.
-        predict: the model's class codes for any rows, or None for a prediction column.
+        predicted: the model's class code or number for each target row.
+        believe: gives each target row's class probabilities, or its expected number and the standard deviation of
+            that. They are worked out only if they are wanted.
+        predict: the model's class codes or numbers for any rows, or None for a prediction column.
         reads_raw: whether ``predict`` reads a domain's ``raw``; otherwise it reads ``X``.
+        on_source: the model's answers for source rows, if it has any.
     """
 
     schema: Schema
@@ -30,8 +32,9 @@ class ScoredRows:
     predict: Callable[[Domain], Array] | None
     reads_raw: bool
     seed: int
+    on_source: Array | None = None
 
     @cached_property
     def belief(self) -> Array:
-        """The probability of each class for each target row."""
+        """What ``believe`` gives."""
         return self.believe()

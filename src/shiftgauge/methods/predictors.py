@@ -1,4 +1,4 @@
-"""What a fit leaves behind: a frozen map from rows to class probabilities.
+"""What a fit leaves behind: a frozen map from rows to class probabilities, or to a number.
 
 Every method ends in one of three kinds of scorer, so saving a model needs to know nothing of methods.
 """
@@ -46,13 +46,16 @@ class Affine:
 
 @dataclass(frozen=True, eq=False)
 class Forest:
-    """Boosted trees, with one output for two classes and otherwise one a class."""
+    """Boosted trees, with one output for two classes or for a number, and otherwise one a class."""
 
     booster: Any
+    number: bool = False
 
     def __call__(self, X: Matrix) -> Array:
         with lightgbm_threads() as threads:
             scores = self.booster.predict(X, raw_score=True, **({"num_threads": threads} if threads else {}))
+        if self.number:
+            return scores[:, None]
         return np.column_stack([np.zeros_like(scores), scores]) if scores.ndim == 1 else scores
 
 
@@ -86,19 +89,26 @@ def shaped(X: Matrix, shape: tuple[int, ...]) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """``softmax(scorer(scaler(rows)) / temperature + offset)``. No row's answer depends on another row."""
+    """``softmax(scorer(scaler(rows)) / temperature + offset)``. No row's answer depends on another row.
+
+    For a number there is one logit, which is the answer, and is never under ``floor``.
+    """
 
     scaler: Scaler | None
     scorer: Scorer
     offset: Array
     temperature: float = 1.0
+    floor: float | None = None
 
     def logits(self, X: Matrix) -> Array:
         """The argument of the softmax, computed in chunks of bounded size."""
         size = max(64, _CHUNK_CELLS // int(np.prod(X.shape[1:])))
         parts = [X] if X.shape[0] <= size else (X[start : start + size] for start in range(0, X.shape[0], size))
         scores = [self.scorer(part if self.scaler is None else self.scaler(part)) for part in parts]
-        return (np.concatenate(scores) / self.temperature + self.offset).astype(np.float32)
+        if len(self.offset) > 1:
+            return (np.concatenate(scores) / self.temperature + self.offset).astype(np.float32)
+        values = np.concatenate(scores, dtype=float) / self.temperature + self.offset
+        return values if self.floor is None else np.maximum(values, self.floor)
 
     def __call__(self, X: Matrix) -> Array:
         return softmax(self.logits(X), axis=1)
@@ -106,6 +116,8 @@ class Predictor:
 
 def absent_offset(y: Array, classes: int) -> Array:
     """An offset that rules out the classes missing from ``y``."""
+    if classes == 1:
+        return np.zeros(1)
     return np.where(np.bincount(y, minlength=classes) > 0, 0.0, ABSENT).astype(np.float32)
 
 

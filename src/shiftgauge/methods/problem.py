@@ -22,13 +22,15 @@ from shiftgauge.methods.shares import Shares, estimate_shares
 SCALINGS = ("source", "per_domain", "shares", "none")
 _NARROW_WIDTH = 64
 _MOST_COLUMNS = 256
+_BANDS = 4
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """Labelled source rows and unlabelled target rows, flat, with labels as codes below ``classes``.
+    """Labelled source rows and unlabelled target rows, flat, with labels as codes below ``classes``, or as numbers.
 
     Attributes:
+        classes: how many outputs a learner has, and so 1 if the labels are numbers.
         shape: one row's shape as a network takes it; (channels, height, width) for pictures.
         domain: which source each source row is from, numbered from 0.
         labelled: labelled target rows and their codes, for semi-supervised adaptation.
@@ -56,16 +58,25 @@ class Problem:
         return bool(np.sum(~flags(self.X[thinned(self.X, 2000)])) > _NARROW_WIDTH)
 
     @cached_property
+    def _kinds(self) -> tuple[Array, int]:
+        """Each row's class, and how many there are. For numbers, bands of the label stand for classes."""
+        if self.classes > 1:
+            return self.y, self.classes
+        bands = np.searchsorted(np.quantile(self.y, np.arange(1, _BANDS) / _BANDS), self.y)
+        seen, kinds = np.unique(bands, return_inverse=True)
+        return kinds, max(len(seen), 2)
+
+    @cached_property
     def shares(self) -> Shares:
         """The target's class shares, and the drift that is left beside them."""
         assert self.target is not None
         scaler, rows = self._scaled("source", False)[0], thinned(self.X)
-        source, target = self.X[rows], self.target[thinned(self.target)]
+        source, target, (y, classes) = self.X[rows], self.target[thinned(self.target)], self._kinds
         if sparse.issparse(source) or source.shape[1] > _MOST_COLUMNS:
             basis = self._basis(apart=True)
-            return estimate_shares(scaler(source) @ basis, self.y[rows], scaler(target) @ basis, self.classes)
+            return estimate_shares(scaler(source) @ basis, y[rows], scaler(target) @ basis, classes)
         known = (np.isnan(source).mean(axis=0) < 0.5) & (np.isnan(target).mean(axis=0) < 0.5)
-        return estimate_shares(scaler(source)[:, known], self.y[rows], scaler(target)[:, known], self.classes)
+        return estimate_shares(scaler(source)[:, known], y[rows], scaler(target)[:, known], classes)
 
     def beside(self, target: Matrix) -> "Problem":
         """The same source with this target. The source's own scaler is fitted once for all targets."""
@@ -73,9 +84,15 @@ class Problem:
         problem._scalers["source", False] = self._scaled("source", False)
         return problem
 
+    def relabelled(self, y: Array) -> "Problem":
+        """The same rows with other labels, and the scaler that they have already."""
+        problem = replace(self, y=y)
+        problem._scalers["source", False] = self._scaled("source", False)
+        return problem
+
     def prior_offset(self, scaling: str) -> Array:
         """What a model trained on the source adds to its logits for target rows: log(new share / old share)."""
-        changed = scaling == "shares" and self.target is not None
+        changed = scaling == "shares" and self.target is not None and self.classes > 1
         return np.log(self.shares.ratio if changed else np.ones(self.classes)).astype(np.float32)
 
     def known(self, source: Scaler | None, target: Scaler | None) -> tuple[Matrix, Array, Array | None]:
@@ -107,7 +124,7 @@ class Problem:
 
     def _weights(self, scaling: str) -> Array:
         """Weights that give the source the class shares that ``scaling`` takes the target to have."""
-        return self.shares.ratio[self.y] if scaling == "shares" else np.ones(len(self.y))
+        return self.shares.ratio[self._kinds[0]] if scaling == "shares" else np.ones(len(self.y))
 
     def _by_column(self, scaling: str) -> tuple[Scaler, Scaler]:
         if scaling == "source":

@@ -2,6 +2,7 @@
 
 from importlib import import_module
 
+from shiftgauge.core.task import CLASSIFICATION, TaskName
 from shiftgauge.methods.base import Learner
 
 # For each name, its module and its class.
@@ -22,6 +23,16 @@ _HOMES = {
     "linear": ("shallow.linear", "Linear"),
     "network": ("neural.source_only", "SourceOnly"),
 }
+# The same for labels that are numbers.
+_FOR_NUMBERS = {
+    "trees": ("numbers.trees", "Trees"),
+    "linear": ("numbers.linear", "Ridge"),
+    "spread": ("numbers.trees", "Spread"),
+    "coral": ("numbers.linear", "CORAL"),
+    "dann": ("numbers.networks", "DANN"),
+    "network": ("numbers.networks", "SourceOnly"),
+}
+NUMBER_METHODS = ("source_only", "importance_weighting", "coral", "dann")
 UNADAPTED = ("trees", "linear", "network")
 PARTNERS = ("vat", "pnu")
 # What ``--method`` takes.
@@ -29,7 +40,7 @@ METHODS = tuple(name for name in _HOMES if name not in (*UNADAPTED, "pnu"))
 CLASS_NAMES = {kind: name for name, (_, kind) in _HOMES.items()}
 
 
-def learner_class(name: str) -> type[Learner]:
+def learner_class(name: str, task: TaskName = CLASSIFICATION) -> type[Learner]:
     """The learner of this name."""
-    module, kind = _HOMES[name]
+    module, kind = (_HOMES if task == CLASSIFICATION else _FOR_NUMBERS)[name]
     return getattr(import_module(f"shiftgauge.methods.{module}"), kind)

@@ -15,6 +15,7 @@ from shiftgauge.data.notation.words import as_text, listed
 from shiftgauge.data.parse.labels import class_codes, with_classes
 from shiftgauge.data.parse.score_classes import classes_in_names
 from shiftgauge.measures.performance.answers import Answers, are_probabilities, from_one_score
+from shiftgauge.models.numbers import GivesNumbers
 from shiftgauge.models.replies import Reply
 
 # A model with more classes than this that the source lacks is for another task, or answers in other words.
@@ -109,9 +110,10 @@ def _meaning(reply: Reply, classes: Array, y: Array, role: str) -> Meaning:
     if reply.labels is None:
         assert scores is not None
         if scores.shape[1] == 1 and len(names or classes) != 2:
-            raise InputError(
+            raise GivesNumbers(
                 f"The {role} gives one number a row, such as {scores[0, 0]:.4g}, and the source has "
-                f"{len(classes)} classes. It must give a class, or a score for each class."
+                f"{len(classes)} classes. It must give a class, or a score for each class. For a quantity, pass "
+                "--task regression."
             )
         names = names if names is not None and len(names) == width else _unnamed(width, classes, role)
         best = scores.argmax(axis=1) if scores.shape[1] > 1 else (scores[:, 0] > 0.5 * _is_share(scores)).astype(int)

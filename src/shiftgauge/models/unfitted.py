@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.libraries import is_a, lightgbm_threads
 from shiftgauge.core.seeds import derive
+from shiftgauge.core.task import REGRESSION
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, LabelledDomain
 from shiftgauge.data.encode.schema import Schema
@@ -26,8 +27,9 @@ from shiftgauge.measures.performance.answers import Answers
 from shiftgauge.methods.scaling import fit_scaler
 from shiftgauge.models.calling import Callee, caller
 from shiftgauge.models.columns import Fitted
-from shiftgauge.models.kinds.estimators import refuse_regressor, reply
+from shiftgauge.models.kinds.estimators import check_kind, reply
 from shiftgauge.models.meaning import meaning_of
+from shiftgauge.models.numbers import numbers_in
 from shiftgauge.models.retyping import Typing, retyped
 from shiftgauge.models.rows import Form, Layout, matrix, one_column, only, unchanged
 from shiftgauge.models.user import Respond
@@ -82,7 +84,7 @@ def fitted_copy(estimator: Any, source: LabelledDomain, schema: Schema, seed: in
 
     It gets the raw columns. If it cannot take them and does not pick its own, it gets ours, encoded.
     """
-    refuse_regressor(estimator)
+    check_kind(estimator, schema)
     pattern, layout, errors = _copy(estimator), Layout(schema, source), []
     raw = Typing.of(layout, Fitted())(source)
     unset = [name for name, value in pattern.get_params().items() if name.endswith("random_state") and value is None]
@@ -92,12 +94,12 @@ def fitted_copy(estimator: Any, source: LabelledDomain, schema: Schema, seed: in
     forms: list[Form] = [*_forms(layout, picks), *[scaler] * (not picks)]
     for form in forms:
         encoded = form is scaler
-        for model in (_copy(pattern), Numbered(pattern)):
+        for model in (_copy(pattern), *[Numbered(pattern)] * (schema.task != REGRESSION)):
             try:
                 with lightgbm_threads() as threads:
                     jobs = [name for name in model.get_params() if threads and name.endswith("n_jobs")]
                     model.set_params(**dict.fromkeys(jobs, threads))
-                    model.fit(form((source.X if encoded else raw).copy()), schema.classes[source.y])
+                    model.fit(form((source.X if encoded else raw).copy()), schema.labels(source.y))
             except Exception as error:  # The user's own code runs here.
                 errors.append(error)
                 continue
@@ -127,6 +129,8 @@ def _responder(model: Any, layout: Layout, form: Form, encoded: bool) -> Respond
 
     def respond(domain: Domain) -> Answers:
         said = ask(replace(domain, raw=domain.X, given=replace(domain.given, as_text=False)) if encoded else domain)
+        if layout.schema.task == REGRESSION:
+            return numbers_in(said, "model")
         return meaning_of(said, layout.schema.classes, np.empty(0, int), "model")(said)
 
     return respond

@@ -9,6 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.task import REGRESSION
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, LabelledDomain
 from shiftgauge.data.encode.schema import Schema
@@ -18,6 +19,7 @@ from shiftgauge.measures.performance.answers import Answers
 from shiftgauge.models.calling import caller
 from shiftgauge.models.kinds.registry import callee_of
 from shiftgauge.models.meaning import meaning_of
+from shiftgauge.models.numbers import numbers_in
 from shiftgauge.models.replies import Reply, joined
 from shiftgauge.models.rows import Layout
 
@@ -26,7 +28,7 @@ Respond = Callable[[Domain], Answers]
 
 @dataclass(frozen=True, eq=False)
 class Consulted:
-    """A model that has been asked. Its answers are codes of ``classes``: the source's, and any more that it knows.
+    """A model that has been asked. Its answers are numbers, or codes of ``classes``: the source's, and its own.
 
     Attributes:
         objections: clauses that forbid a verdict to keep it.
@@ -44,9 +46,9 @@ class Consulted:
 
     def among(self, classes: Array) -> "Consulted":
         """The same with codes of these classes, and -1 for any other answer. Scores are kept if there is none."""
-        codes = class_codes(classes, self.classes)
         if len(classes) == len(self.classes):
             return self
+        codes = class_codes(classes, self.classes)
 
         def recoded(answers: Answers) -> Answers:
             return Answers(codes[answers.codes])
@@ -69,6 +71,13 @@ def consult(
     if transform is not None and not (layout.of_kind("image") and callable(transform)):
         raise InputError("transform takes a function of one PIL image, and is for folders of pictures. Leave it out.")
     callee = callee_of(model, layout, role)
+    if schema.task == REGRESSION:
+        ask = caller(callee, layout, role, lambda r, rows: -np.abs(numbers_in(r, role).codes - source.y[rows]).mean())
+
+        def respond(rows: Domain) -> Answers:
+            return numbers_in(ask(rows), role)
+
+        return Consulted(callee.name, model, schema.classes, respond(source), respond(target), respond)
 
     def merit(reply: Reply, rows: Array) -> float:
         """The chance that the model gives the true classes, or without probabilities its accuracy."""

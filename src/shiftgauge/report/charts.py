@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
-from shiftgauge.diagnosis.details import DomainMap
+from shiftgauge.diagnosis.details import DomainMap, Predicted
 
 _SOURCE, _TARGET, _INK, _MUTED, _RULE = "#3b76af", "#d9822b", "#1d2733", "#5b6775", "#c9d0d8"
 
@@ -71,6 +71,17 @@ def domain_map(points: DomainMap) -> Markup:
     ):
         axes.scatter(rows[:, 0], rows[:, 1], s=16, color=colour, alpha=0.6, marker=marker, lw=edge)
     axes.set_axis_off()
+    return _picture(figure)
+
+
+def predicted_values(found: Predicted) -> Markup:
+    """The share of each domain's predictions in each bin, and the outline of the source's labels."""
+    figure, axes = _canvas(5.6, 2.6)
+    for shares, colour in ((found.source, _SOURCE), (found.target, _TARGET)):
+        axes.stairs(100 * shares, found.edges, color=colour, fill=True, alpha=0.25)
+        axes.stairs(100 * shares, found.edges, color=colour, lw=1.4)
+    axes.stairs(100 * found.labels, found.edges, color=_INK, lw=1, ls=":")
+    axes.set_ylabel("% of rows", color=_MUTED, fontsize=8)
     return _picture(figure)
 
 

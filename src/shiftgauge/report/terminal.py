@@ -7,6 +7,8 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from shiftgauge.core.task import REGRESSION
+from shiftgauge.measures.performance.errors import ERROR_METRICS
 from shiftgauge.measures.performance.metrics import COST_TITLE, METRICS
 from shiftgauge.report import history_words, words
 from shiftgauge.report.words import count, percent
@@ -17,7 +19,7 @@ from shiftgauge.results.base import Result
 from shiftgauge.results.history import History
 from shiftgauge.results.ranking import Ranking
 
-_WIDTH, _FAULTS_SHOWN, _WINDOWS_SHOWN = 100, 5, 15
+_WIDTH, _FAULTS_SHOWN, _LEANS_SHOWN, _WINDOWS_SHOWN = 100, 5, 3, 15
 _COLOURS = {"no_shift": "green", "harmless": "green", "harmful": "red", "unclear": "yellow"}
 
 
@@ -73,12 +75,14 @@ def _assessment(result: Assessment) -> Iterator[RenderableType]:
         faults.append(("Fault", f"And {count(len(rest), 'more column')}; --json lists them all."))
     yield _labelled(
         *faults,
+        *[("Runs", words.lean(each)) for each in result.leans[:_LEANS_SHOWN]],
         ("Evidence", words.evidence(result)),
         ("Belief", words.belief(result)),
         ("Baseline", words.majority(result)),
         ("PHD", words.disagreement(result)),
         ("Shift", words.shift(result)),
         ("Model", result.model_name),
+        ("Task", words.task(result)),
         ("Data", _data(result)),
     )
 
@@ -104,6 +108,7 @@ def _history(result: History) -> Iterator[RenderableType]:
         ("Record", history_words.record(result)),
         ("Alerts", history_words.PROMISE),
         ("Model", result.model_name),
+        ("Task", words.task(result)),
         ("Data", _data(result)),
     )
 
@@ -112,17 +117,16 @@ def _ranking(result: Ranking) -> Iterator[RenderableType]:
     yield _text(f"Best source for {result.target_name}: {result.order[0]}", "bold")
     yield _text(words.ranking_advice(result))
     yield ""
-    measure = words.MEASURES.get(result.measure, result.measure)
+    measure, own = words.measure(result), [f">{each}" for each in words.own_figures(result.sources[0])]
     yield _table(
-        [">#", "Source", f">{measure}", "Range", ">Own accuracy", ">Majority class", ">Rows"],
+        [">#", "Source", f">{measure}", "Range", *own, ">Rows"],
         [
             [
                 f"{place}{'=' if source.near_tie and place > 1 else ''}",
                 source.name,
                 words.score(result, source.score.value),
                 f"{words.score(result, source.score.low)} to {words.score(result, source.score.high)}",
-                percent(source.source_accuracy.value),
-                percent(source.majority_accuracy),
+                *words.own_figures(source).values(),
                 f"{source.rows:,}",
             ]
             for place, source in enumerate(result.sources, 1)
@@ -139,12 +143,12 @@ def _adaptation(result: Adaptation) -> Iterator[RenderableType]:
     yield _text(result.reason)
     yield ""
     yield _table(
-        ["Candidate", "Adapted", ">Source accuracy", ">Agrees on target", "In the model"],
+        ["Candidate", "Adapted", f">{words.source_figure(result)}", ">Agrees on target", "In the model"],
         [
             [
                 candidate.name,
                 "yes" if candidate.adapted else "no",
-                percent(candidate.source_accuracy),
+                words.source_figure(result, candidate),
                 percent(candidate.agreement),
                 words.status(candidate),
             ]
@@ -154,10 +158,7 @@ def _adaptation(result: Adaptation) -> Iterator[RenderableType]:
     yield ""
     labelled = f", plus {count(result.labelled_target_rows, 'labelled target row')}"
     yield _labelled(
-        (
-            "Change",
-            f"{percent(result.changed)} of target rows get another answer than from {result.baseline}.",
-        ),
+        ("Change", words.change(result)),
         ("Data", _data(result) + (labelled if result.labelled_target_rows else "")),
     )
 
@@ -168,25 +169,30 @@ def _audit(result: Audit) -> Iterator[RenderableType]:
         yield _text(f"{verdict.name.upper()}: {verdict.headline}", f"bold {_COLOURS[result.verdict]}")
         yield _text(result.reason or "")
         yield ""
-    rows, metrics = [], {"accuracy": result.accuracy} | result.metrics
+    rows, metrics = [], ({} if result.accuracy is None else {"accuracy": result.accuracy}) | result.metrics
     for name in dict.fromkeys([result.metric, *metrics]):
-        metric, found = METRICS.get(name), metrics[name]
-        show = percent if metric is not None and not metric.is_loss else words.number
+        metric, found = (METRICS | ERROR_METRICS).get(name), metrics[name]
+        show = percent if metric is not None and metric.percent and not metric.is_loss else words.number
         title, ends = COST_TITLE if metric is None else metric.title, f"{show(found.low)} to {show(found.high)}"
         rows.append([title, show(found.value), ends, words.KINDS[found.kind]])
     yield _table(["Metric", ">Target", ">95% range", "Range is"], rows)
     yield ""
     lines = [("Positive", result.positive or "")]
-    if result.accuracy.low == result.accuracy.high:
-        whole = f"every target row ({result.target_rows:,}), so this is the accuracy itself"
+    if (first := next(iter(metrics.values()))).low == first.high:
+        what = "accuracy" if result.accuracy else "error"
+        whole = f"every target row ({result.target_rows:,}), so this is the {what} itself"
         yield _labelled(*lines, ("Labelled", whole))
         return
     lines.append(("Labelled", f"{result.labelled_rows:,} of {count(result.target_rows, 'target row')}"))
     if result.blank_rows or result.missing_rows:
         lines.append(("Unknown", f"{result.blank_rows:,} blank and {result.missing_rows:,} deleted"))
     looks = "at this one look" if result._one_look else "however often you look"
-    lines.append(("Holds", f"whatever the shift, {looks}, for the model that the sheet was drawn for"))
-    if result.verdict == "unclear" and not result._one_look:
+    holds = f"whatever the shift, {looks}, for the model that the sheet was drawn for"
+    if result.task == REGRESSION:
+        rare = "A few large errors that no labelled row has can escape it. For a guarantee, bound them with --max-error"
+        holds += f". {rare}" if first.kind != "exact" else ", if no error exceeds --max-error"
+    lines.append(("Holds", holds))
+    if result.verdict == "unclear" and (not result._one_look or result.task == REGRESSION):
         longer = "Run assess again with --labels and this sheet, and --to-label more.csv. Then audit that."
         lines.append(("Next", "Label more rows, from the top, and look again." if result.blank_rows else longer))
     yield _labelled(*lines)

@@ -4,11 +4,14 @@ import math
 import re
 from typing import NamedTuple
 
+from shiftgauge.belief.numbers.leans import Lean
 from shiftgauge.belief.verdict import SIGNIFICANCE, drop_text
 from shiftgauge.core.estimate import Estimate, MetricEstimate
-from shiftgauge.results.adaptation import Candidate
+from shiftgauge.core.task import REGRESSION
+from shiftgauge.results.adaptation import Adaptation, Candidate
 from shiftgauge.results.assessment import Assessment
-from shiftgauge.results.ranking import Ranking
+from shiftgauge.results.history import History
+from shiftgauge.results.ranking import RankedSource, Ranking
 
 
 class Wording(NamedTuple):
@@ -97,9 +100,14 @@ def metric_key(result: Assessment) -> str:
     classes = "Precision, recall and their like are averaged over the classes"
     if result.positive is not None:
         classes = f"The positive class is '{printable(result.positive, 60)}'"
-    how = f"The source is measured and the target estimated, with a {range_kind(result.target_accuracy)}"
+    how = f"The source is measured and the target estimated, with a {range_kind(_first(result).target)}"
     if is_measured(result):
         how = "Every target row has a label, so both domains are measured"
+    if result.task == REGRESSION:
+        return (
+            f"Errors are in the label's unit, and the bias is the mean of prediction less label. {how}. A positive "
+            "drop is worse: a larger error, a lower R2, or a bias further from 0."
+        )
     return (
         f"{classes}. {how}. A positive drop is worse, so for a loss it is a rise. "
         "It is in points where the metric is a percentage."
@@ -108,11 +116,30 @@ def metric_key(result: Assessment) -> str:
 
 def is_measured(result: Assessment) -> bool:
     """Whether the target's figures come from a label for every row."""
-    return result.target_accuracy.kind == "exact"
+    return _first(result).target.kind == "exact"
+
+
+def _first(result: Assessment) -> MetricEstimate:
+    return next(iter(result.metrics.values()))
+
+
+def task(result: Assessment | History) -> str:
+    """What the label was taken to be."""
+    return f"{result.task}: the label is {'a number' if result.task == REGRESSION else 'a class'}; see --task"
+
+
+def lean(found: Lean) -> str:
+    """Where the model runs high or low, and by how much."""
+    bias, side = found.bias, "High" if found.bias.value > 0 else "Low"
+    ends = sorted(end if bias.value > 0 else -end for end in (bias.low, bias.high))
+    span = f" (range {number(ends[0])} to {number(ends[1])})" * (bias.low < bias.high)
+    return f"{side} by {number(abs(bias.value))}{span} where {printable(found.rule, 90)}: {found.share:.0%} of rows."
 
 
 def majority(result: Assessment) -> str:
-    """The accuracy that takes no model."""
+    """What it is to beat: the accuracy or the error that takes no model."""
+    if result.task == REGRESSION:
+        return f"Always answering the source's mean has an MAE of {number(result._constant_error)} on the source."
     return (
         f"Always answering the source's commonest class has an accuracy of {percent(result.source_majority_accuracy)} "
         f"on the source, and {'an estimated ' * (not is_measured(result))}"
@@ -133,9 +160,10 @@ def advice(result: Assessment) -> str:
     if result.labels_needed is not None:
         labels = count(result.labels_needed, "more label" if result.labelled_rows else "label")
         parts.append(f"About {labels} would probably settle it.")
-        parts += ["If you know a class's share of the target, pass --target-share CLASS=P."] * (
-            not result._known_shares
-        )
+        if result.task == REGRESSION:
+            parts += ["If you know the mean of the target's labels, pass --target-mean."] * (result._known_mean is None)
+        elif not result._known_shares:
+            parts.append("If you know a class's share of the target, pass --target-share CLASS=P.")
     elif result.verdict == "unclear":
         parts.append("More labels alone would not settle it: look into the reason above.")
     elif not result.labelled_rows:
@@ -148,9 +176,10 @@ def labelling(result: Assessment) -> str:
     if is_measured(result) or (result.verdict == "unclear" and result.labels_needed is None):
         return ""
     sheet = f"after-{result.labelled_rows}.csv" if result.labelled_rows else "sheet.csv"
+    alone = "range from the labels alone" if result.task == REGRESSION else "guaranteed range"
     return (
         f"Draw a sheet with --to-label {sheet} --budget {max(result.labels_needed or 50, 2)}, and fill in its "
-        f"true_label. Then run this again with --labels {sheet} added. For a guaranteed range: shiftgauge audit {sheet}"
+        f"true_label. Then run this again with --labels {sheet} added. For a {alone}: shiftgauge audit {sheet}"
     )
 
 
@@ -162,7 +191,8 @@ def evidence(result: Assessment) -> str:
         for name, ends in result._known_shares.items()
     ]
     given = f"A share of {', '.join(shares[:8])}{', and more' * (len(shares) > 8)}."
-    return " ".join([labels] * bool(result.labelled_rows) + [given] * bool(shares))
+    mean = [] if result._known_mean is None else [f"A mean of {result._known_mean:g}."]
+    return " ".join([labels] * bool(result.labelled_rows) + [given] * bool(shares) + mean)
 
 
 def cell(value: object) -> str:
@@ -203,6 +233,12 @@ def shift(result: Assessment) -> str:
 def disagreement(result: Assessment) -> str:
     """PHD beside its floor, for someone who has not heard of it."""
     rise = "The rise is too large to be chance" if result.phd_p_value <= SIGNIFICANCE else "That is no clear rise"
+    if result.task == REGRESSION:
+        return (
+            f"A second model ({result.partner}) differs from this one by {number(result.phd.value)} on the average "
+            f"target row. Its floor, on source rows, is {number(result.source_phd.value)}. "
+            f"{rise} ({p_value(result.phd_p_value)})."
+        )
     return (
         f"A second model ({result.partner}) disagrees with this one on {percent(result.phd.value)} of "
         f"target rows. Its floor, on source rows, is {percent(result.source_phd.value)}. "
@@ -212,7 +248,34 @@ def disagreement(result: Assessment) -> str:
 
 def score(result: Ranking, value: float) -> str:
     """A source's score in its measure's unit."""
-    return percent(value) if result.measure == "phd" else number(value)
+    return percent(value) if result.measure == "phd" and result.task != REGRESSION else number(value)
+
+
+def measure(result: Ranking) -> str:
+    """What the sources are scored by."""
+    of_numbers = result.measure == "phd" and result.task == REGRESSION
+    return "Estimated target MAE" if of_numbers else MEASURES.get(result.measure, result.measure)
+
+
+def own_figures(source: RankedSource) -> dict[str, str]:
+    """How a source's own model does on it, and how a constant does, by their headings."""
+    if source.source_mae is not None:
+        return {"Own MAE": number(source.source_mae.value), "Its mean's": number(source._constant_error)}
+    assert source.source_accuracy is not None
+    return {"Own accuracy": percent(source.source_accuracy.value), "Majority class": percent(source.majority_accuracy)}
+
+
+def source_figure(result: Adaptation, candidate: Candidate | None = None) -> str:
+    """How a candidate does on the source, or without one the heading of that."""
+    if candidate is None:
+        return "Source MAE" if result.task == REGRESSION else "Source accuracy"
+    return number(candidate.source_mae) if result.task == REGRESSION else percent(candidate.source_accuracy)
+
+
+def change(result: Adaptation) -> str:
+    """How the saved model differs from the baseline."""
+    least = ", by more than a tenth of its source MAE" * (result.task == REGRESSION)
+    return f"{percent(result.changed)} of target rows get another answer than from {result.baseline}{least}."
 
 
 def ranking_advice(result: Ranking) -> str:

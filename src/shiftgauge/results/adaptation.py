@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from shiftgauge.core.task import CLASSIFICATION, TaskName
 from shiftgauge.diagnosis.scored import ScoredRows
 from shiftgauge.results.base import Reportable
 
@@ -13,7 +14,7 @@ class Candidate:
 
     Attributes:
         weight: its share of the saved model's vote; 0 if it was left out.
-        source_accuracy: by cross-validation, where that was run.
+        source_accuracy, source_mae: by cross-validation, where that was run.
         agreement: the share of target rows on which it answers as the saved model does.
     """
 
@@ -23,6 +24,7 @@ class Candidate:
     collapsed: bool
     source_accuracy: float | None
     agreement: float
+    source_mae: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,5 +51,6 @@ class Adaptation(Reportable):
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
     history: dict[str, dict[str, list[float]]] = field(repr=False)
+    task: TaskName = CLASSIFICATION
     _rows: ScoredRows | None = field(default=None, repr=False)
     _inputs: tuple[Path, ...] = field(default=(), repr=False, compare=False)

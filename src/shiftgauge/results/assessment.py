@@ -10,11 +10,13 @@ import pandas as pd
 from shiftgauge.belief.verdict import Verdict
 from shiftgauge.core.estimate import Estimate, MetricEstimate
 from shiftgauge.core.outputs import PathLike, check_output
+from shiftgauge.core.task import CLASSIFICATION, TaskName
 from shiftgauge.core.types import Array
 from shiftgauge.diagnosis.scored import ScoredRows
 from shiftgauge.results.base import Reportable
 
 if TYPE_CHECKING:
+    from shiftgauge.belief.numbers.leans import Lean
     from shiftgauge.diagnosis.faults import Fault
 
 
@@ -32,7 +34,7 @@ class ClassEstimate:
 
 @dataclass(frozen=True, eq=False)
 class Assessment(Reportable):
-    """What ``assess`` found."""
+    """What ``assess`` found. For regression, the fields about accuracy are None."""
 
     verdict: Verdict
     reason: str
@@ -41,13 +43,13 @@ class Assessment(Reportable):
     metrics: dict[str, MetricEstimate]
     positive: Any
     faults: tuple["Fault", ...]
-    source_accuracy: Estimate
-    target_accuracy: Estimate
-    accuracy_drop: Estimate
-    source_majority_accuracy: float
-    target_majority_accuracy: float
-    source_balanced_accuracy: float
-    target_balanced_accuracy: float
+    source_accuracy: Estimate | None
+    target_accuracy: Estimate | None
+    accuracy_drop: Estimate | None
+    source_majority_accuracy: float | None
+    target_majority_accuracy: float | None
+    source_balanced_accuracy: float | None
+    target_balanced_accuracy: float | None
     classes: tuple[ClassEstimate, ...]
     shift_p_value: float
     domain_auc: float
@@ -70,6 +72,12 @@ class Assessment(Reportable):
     _draw: Callable[[ScoredRows, int, PathLike | None], pd.DataFrame] = field(repr=False)
     labelled_rows: int = 0
     labels_needed: int | None = None
+    task: TaskName = CLASSIFICATION
+    leans: tuple["Lean", ...] = ()
+    _known_mean: float | None = field(default=None, repr=False)
+    _bias_cutoff: float | None = field(default=None, repr=False)
+    # The MAE on the source of always answering its mean.
+    _constant_error: float | None = field(default=None, repr=False)
     _known_shares: dict[Any, tuple[float, float]] = field(default_factory=dict, repr=False)
     _inputs: tuple[Path, ...] = field(default=(), repr=False, compare=False)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from shiftgauge.belief.verdict import Verdict
 from shiftgauge.core.estimate import Estimate
+from shiftgauge.core.task import CLASSIFICATION, TaskName
 from shiftgauge.results.base import Result
 
 
@@ -19,7 +20,7 @@ class Audit(Result):
         missing_rows: deleted from the sheet.
     """
 
-    accuracy: Estimate
+    accuracy: Estimate | None
     target_rows: int
     drawn_rows: int
     labelled_rows: int
@@ -32,4 +33,5 @@ class Audit(Result):
     positive: str | None = None
     verdict: Verdict | None = None
     reason: str | None = None
+    task: TaskName = CLASSIFICATION
     _one_look: bool = field(default=True, repr=False)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from shiftgauge.belief.verdict import Verdict
 from shiftgauge.core.estimate import Estimate, MetricEstimate
+from shiftgauge.core.task import CLASSIFICATION, TaskName
 from shiftgauge.results.base import Reportable
 
 if TYPE_CHECKING:
@@ -87,6 +88,7 @@ class History(Reportable):
     # Each metric on the source, for its title and its format; and the change that the tolerance allows.
     _metrics: dict[str, MetricEstimate] = field(repr=False)
     _allowed: float = field(repr=False)
+    task: TaskName = CLASSIFICATION
     _inputs: tuple[Path, ...] = field(default=(), repr=False, compare=False)
 
     def to_frame(self) -> pd.DataFrame:

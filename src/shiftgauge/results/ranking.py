@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from shiftgauge.core.estimate import Estimate
+from shiftgauge.core.task import CLASSIFICATION, TaskName
 from shiftgauge.results.base import Reportable
 
 
@@ -15,19 +16,22 @@ class RankedSource:
         score: lower is better. The order follows it, except that unfit sources go last.
         discrepancy: the chosen measure as it is, before any allowance for a weak source.
         near_tie: whether the data cannot tell this source from the first.
-        flags: any of "missing_classes", "barely_beats_majority", "swapped_classes", "leak" and "collapsed".
+        flags: any of "missing_classes", "barely_beats_majority", "swapped_classes", "leak" and "collapsed";
+            for a number, of "barely_beats_mean", "other_unit" and "leak".
         remarks: a sentence for each flag.
     """
 
     name: str
     score: Estimate
     discrepancy: float | None
-    source_accuracy: Estimate
-    majority_accuracy: float
+    source_accuracy: Estimate | None
+    majority_accuracy: float | None
     rows: int
     near_tie: bool
     flags: tuple[str, ...]
     remarks: tuple[str, ...]
+    source_mae: Estimate | None = None
+    _constant_error: float | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,4 +46,5 @@ class Ranking(Reportable):
     target_rows: int
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
+    task: TaskName = CLASSIFICATION
     _inputs: tuple[Path, ...] = field(default=(), repr=False, compare=False)

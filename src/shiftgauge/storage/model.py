@@ -1,13 +1,20 @@
 """A model that takes raw rows and answers in the user's labels, and its way to and from disk."""
 
 from collections.abc import Iterator
+from numbers import Real
 from pathlib import Path
 from typing import Any, Self, Unpack
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.metrics import r2_score
+from sklearn.utils import RegressorTags
+from sklearn.utils.metaestimators import available_if
 
+from shiftgauge.belief.numbers.frozen import FrozenBelief
+from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike, check_output
+from shiftgauge.core.task import CLASSIFICATION, REGRESSION, TaskName
 from shiftgauge.core.types import Array
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.stream import Chunk, stream
@@ -19,26 +26,37 @@ from shiftgauge.storage.model_folder import read_model, write_model
 from shiftgauge.storage.predictions import write_predictions
 from shiftgauge.storage.unusable import watched
 
+_of_classes = available_if(lambda model: model.task == CLASSIFICATION)
+_of_numbers = available_if(lambda model: model.task == REGRESSION)
+_LEVEL = 0.9
+
 
 class Model(ClassifierMixin, BaseEstimator):
     """What ``adapt`` and ``load`` return, preprocessing included. A row's answer never depends on other rows.
 
-    It is a fitted scikit-learn classifier, and a frozen one: ``fit`` and ``clone`` leave it as it is.
+    It is a fitted scikit-learn classifier or regressor, and a frozen one: ``fit`` and ``clone`` leave it as it is.
 
     Attributes:
         summary: what ``adapt`` chose and why; None for the unadapted model that ``assess`` chose.
     """
 
     def __init__(
-        self, schema: Schema, ensemble: Ensemble, summary: Adaptation | None = None, device: str = "auto"
+        self, schema: Schema, ensemble: Ensemble | FrozenBelief, summary: Adaptation | None = None, device: str = "auto"
     ) -> None:
         self._schema, self._ensemble, self._device = schema, ensemble, device
         self.summary = summary
         self._folders: list[Path] = []  # Where it was loaded from or saved to.
 
     @property
+    def task(self) -> TaskName:
+        """Whether it answers with a class or a number."""
+        return self._schema.task
+
+    @property
     def classes_(self) -> Array:
         """The labels, in the order of ``predict_proba``'s columns."""
+        if self.task == REGRESSION:
+            raise AttributeError("This model predicts a number, and has no classes.")
         return self._schema.classes
 
     @property
@@ -59,24 +77,42 @@ class Model(ClassifierMixin, BaseEstimator):
 
     def predict(self, rows: Any, **reading: Unpack[ReadOptions]) -> Array:
         """The label of each row. ``rows`` is anything that a target can be."""
+        if self.task == REGRESSION:
+            return self._joined(rows, reading, 3)[:, 0]
         return self.classes_[self.predict_proba(rows, **reading).argmax(axis=1)]
 
+    @_of_numbers
+    def predict_interval(self, rows: Any, *, level: float = _LEVEL, **reading: Unpack[ReadOptions]) -> Array:
+        """(rows, 2): the ends between which each row's label is meant to lie with the probability ``level``."""
+        return self._joined(rows, reading, 3, level)[:, 1:]
+
+    @_of_classes
     def predict_proba(self, rows: Any, **reading: Unpack[ReadOptions]) -> Array:
         """Each row's class probabilities."""
-        parts = [probabilities for _, probabilities in self._scored(rows, reading)]
-        return np.concatenate([np.empty((0, len(self.classes_))), *parts])
+        return self._joined(rows, reading, len(self.classes_))
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy, or R2 for a number."""
+        if self.task == REGRESSION:
+            return float(r2_score(y, self.predict(X), sample_weight=sample_weight))
+        return float(super().score(X, y, sample_weight))
+
+    @_of_classes
     def predict_log_proba(self, rows: Any, **reading: Unpack[ReadOptions]) -> Array:
         """The logarithm of each row's class probabilities."""
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(rows, **reading))
 
-    def predict_to_file(self, rows: Any, path: PathLike, **reading: Unpack[ReadOptions]) -> int:
-        """Write each row's label and probabilities to CSV, TSV or Parquet, a chunk at a time; return how many."""
+    def predict_to_file(
+        self, rows: Any, path: PathLike, *, level: float | None = None, **reading: Unpack[ReadOptions]
+    ) -> int:
+        """Write each row's label, with its probabilities or its interval, to CSV, TSV or Parquet; return how many."""
+        if level is not None and self.task != REGRESSION:
+            raise InputError("--level is for a model of numbers, and this one gives classes. Leave it out.")
         given = rows[0] if isinstance(rows, tuple) and rows else rows
         files = [Path(given).expanduser().absolute()] if is_path(given) else []
         check_output(path, [*files, *self._folders, *self._inputs()])
-        return write_predictions(path, self._schema, self._scored(rows, reading))
+        return write_predictions(path, self._schema, self._scored(rows, reading, _LEVEL if level is None else level))
 
     def save(self, path: PathLike) -> None:
         """Write the model to a folder, which must be new, empty or a saved model."""
@@ -88,10 +124,17 @@ class Model(ClassifierMixin, BaseEstimator):
         encoders = [column.encoder.name for column in self._schema.columns if column.encoder]
         return [*encoders, *(() if self.summary is None else self.summary._inputs)]
 
-    def _scored(self, rows: Any, reading: ReadOptions) -> Iterator[tuple[Chunk, Array]]:
+    def _joined(self, rows: Any, reading: ReadOptions, width: int, level: float = _LEVEL) -> Array:
+        return np.concatenate([np.empty((0, width)), *(part for _, part in self._scored(rows, reading, level))])
+
+    def _scored(self, rows: Any, reading: ReadOptions, level: float) -> Iterator[tuple[Chunk, Array]]:
+        if not (isinstance(level, Real) and 0 < level <= 0.99):
+            raise InputError(f"The level is a probability above 0 and up to 0.99, such as 0.9, not {level!r}.")
         chunks = stream(self._schema, rows, device=self._device, side=self._ensemble.side, **reading)
         for chunk in watched(chunks, self._schema):
-            if chunk.X.shape[0]:
+            if chunk.X.shape[0] and isinstance(self._ensemble, FrozenBelief):
+                yield chunk, self._ensemble.with_interval(chunk.X, level)
+            elif chunk.X.shape[0]:
                 probabilities = self._ensemble(chunk.X).astype(np.float64)
                 yield chunk, probabilities / probabilities.sum(axis=1, keepdims=True)
 
@@ -108,6 +151,8 @@ class Model(ClassifierMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        if self.task == REGRESSION:
+            tags.estimator_type, tags.classifier_tags, tags.regressor_tags = "regressor", None, RegressorTags()
         return tags
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
@@ -116,7 +161,8 @@ class Model(ClassifierMixin, BaseEstimator):
 
     def __repr__(self, N_CHAR_MAX: int = 0) -> str:
         method = "source_only" if self.summary is None else self.summary.method
-        return f"<shiftgauge.Model: {method}, {len(self.classes_)} classes>"
+        answers = "a number" if self.task == REGRESSION else f"{len(self.classes_)} classes"
+        return f"<shiftgauge.Model: {method}, {answers}>"
 
     def _repr_html_(self) -> str | None:
         return None if self.summary is None else self.summary._repr_html_()

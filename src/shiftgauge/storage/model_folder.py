@@ -8,13 +8,17 @@ from typing import Any
 import numpy as np
 from safetensors import numpy as safetensors
 
+from shiftgauge.belief.numbers.frozen import FrozenBelief
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import MODEL_FILES, PathLike, atomic, check_output
+from shiftgauge.core.task import REGRESSION
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.methods.predictors import Ensemble
+from shiftgauge.storage.frozen_belief import flatten_belief, rebuild_belief
 from shiftgauge.storage.predictors import flatten, rebuild, under
 
-FORMAT, VERSION = "shiftgauge-model", 2
+# Format 3 adds models of numbers. One of classes is still written as format 2, which more releases read.
+FORMAT, VERSION = "shiftgauge-model", 3
 _MANIFEST, _ARRAYS = MODEL_FILES
 _LITTER = {".DS_Store", "Thumbs.db"}
 
@@ -32,25 +36,29 @@ def check_model_path(path: PathLike) -> None:
         )
 
 
-def write_model(path: PathLike, schema: Schema, ensemble: Ensemble, summary: dict[str, Any]) -> None:
+def write_model(path: PathLike, schema: Schema, ensemble: Ensemble | FrozenBelief, summary: dict[str, Any]) -> None:
     """Write the folder whole, or leave what was there."""
     check_model_path(path)
+    if isinstance(ensemble, FrozenBelief):
+        version, (predictors, arrays) = VERSION, flatten_belief(ensemble)
+    else:
+        version, arrays = 2, {}
+        predictors = [(each, {"weight": w}) for each, w in zip(ensemble.predictors, ensemble.weights, strict=True)]
     members: list[dict[str, Any]] = []
-    arrays: dict[str, np.ndarray] = {}
-    for number, (predictor, weight) in enumerate(zip(ensemble.predictors, ensemble.weights, strict=True)):
+    for number, (predictor, role) in enumerate(predictors):
         settings, own = flatten(predictor)
-        members.append({**settings, "weight": weight})
-        arrays |= {f"{number}/{name}": np.array(array, order="C") for name, array in own.items()}
-    blob = safetensors.save(arrays)
+        members.append(settings | role)
+        arrays |= {f"{number}/{name}": array for name, array in own.items()}
+    blob = safetensors.save({name: np.array(array, order="C") for name, array in arrays.items()})
     content = {"schema": schema.to_dict(), "members": members, "summary": summary}
-    manifest = {"format": FORMAT, "version": VERSION, "sha256": _digest(content, blob), **content}
+    manifest = {"format": FORMAT, "version": version, "sha256": _digest(content, blob), **content}
     with atomic(path) as new:
         new.mkdir()
         (new / _ARRAYS).write_bytes(blob)
         (new / _MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
 
 
-def read_model(path: PathLike, network: Any, device: str) -> tuple[Schema, Ensemble, dict[str, Any]]:
+def read_model(path: PathLike, network: Any, device: str) -> tuple[Schema, Ensemble | FrozenBelief, dict[str, Any]]:
     """What ``write_model`` was given."""
     path = Path(path).expanduser()
     if not (path / _MANIFEST).is_file():
@@ -74,8 +82,10 @@ def read_model(path: PathLike, network: Any, device: str) -> tuple[Schema, Ensem
         )
     arrays, members = safetensors.load(blob), content["members"]
     predictors = tuple(rebuild(m, under(str(n), arrays), network, device) for n, m in enumerate(members))
-    ensemble = Ensemble(predictors, tuple(member["weight"] for member in members))
-    return Schema.from_dict(content["schema"]), ensemble, content["summary"]
+    schema = Schema.from_dict(content["schema"])
+    if schema.task == REGRESSION:
+        return schema, rebuild_belief(predictors, members, arrays), content["summary"]
+    return schema, Ensemble(predictors, tuple(member["weight"] for member in members)), content["summary"]
 
 
 def _read_manifest(folder: Path) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike, atomic, is_stream
+from shiftgauge.core.task import REGRESSION
 from shiftgauge.core.types import Array
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.stream import Chunk
@@ -23,7 +24,7 @@ def write_predictions(path: PathLike, schema: Schema, scored: Iterable[tuple[Chu
     suffix = "" if is_stream(path) and suffix not in (*_SEPARATORS, ".parquet") else suffix
     if suffix not in (*_SEPARATORS, ".parquet"):
         raise InputError(f"Predictions cannot be written as {suffix}. End the name in .csv, .tsv or .parquet.")
-    frames = (_frame(schema, chunk, probabilities) for chunk, probabilities in scored)
+    frames = (_frame(schema, chunk, part) for chunk, part in scored)
     first = next(frames, None)
     if first is None:
         raise InputError("The data has no rows to predict.")
@@ -33,9 +34,12 @@ def write_predictions(path: PathLike, schema: Schema, scored: Iterable[tuple[Chu
         return sum(_to_text(new, chain([first], frames), _SEPARATORS[suffix]))
 
 
-def _frame(schema: Schema, chunk: Chunk, probabilities: Array) -> pd.DataFrame:
-    answers = {"prediction": schema.classes[probabilities.argmax(axis=1)]}
-    answers |= {f"probability_{name}": np.round(p, 6) for name, p in zip(schema.classes, probabilities.T, strict=True)}
+def _frame(schema: Schema, chunk: Chunk, scored: Array) -> pd.DataFrame:
+    if schema.task == REGRESSION:
+        answers = dict(zip(("prediction", "low", "high"), scored.T, strict=True))
+    else:
+        answers = {"prediction": schema.classes[scored.argmax(axis=1)]}
+        answers |= {f"probability_{name}": np.round(p, 6) for name, p in zip(schema.classes, scored.T, strict=True)}
     keys = {} if chunk.names is None else {"file": chunk.names}
     if chunk.ids is not None:
         name = f"input_{schema.identifier}" if schema.identifier in answers else str(schema.identifier)

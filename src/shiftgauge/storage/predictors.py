@@ -33,6 +33,7 @@ def flatten(predictor: Predictor) -> tuple[dict[str, Any], Arrays]:
             state = scorer.module.state_dict()
             weights = {name: tensor.detach().cpu().numpy() for name, tensor in state.items()}
     arrays |= {f"scorer/{name}": array for name, array in weights.items()}
+    settings |= {} if predictor.floor is None else {"floor": predictor.floor}
     return {**settings, "temperature": predictor.temperature}, arrays
 
 
@@ -40,7 +41,8 @@ def rebuild(settings: dict[str, Any], arrays: Arrays, network: Any, device: str)
     """The predictor that ``flatten`` took apart. ``network`` is the user's own module, if it had one."""
     parts = under("scaler", arrays)
     scorer = _scorer(settings, under("scorer", arrays), len(arrays["offset"]), network, device)
-    return Predictor(Scaler(**parts) if parts else None, scorer, arrays["offset"], settings["temperature"])
+    scaler = Scaler(**parts) if parts else None
+    return Predictor(scaler, scorer, arrays["offset"], settings["temperature"], settings.get("floor"))
 
 
 def under(prefix: str, arrays: Arrays) -> Arrays:
@@ -55,7 +57,7 @@ def _scorer(settings: dict[str, Any], arrays: Arrays, classes: int, network: Any
         import lightgbm
 
         with lightgbm_threads():
-            return Forest(lightgbm.Booster(model_str=arrays["text"].tobytes().decode()))
+            return Forest(lightgbm.Booster(model_str=arrays["text"].tobytes().decode()), number=classes == 1)
 
     import torch
 

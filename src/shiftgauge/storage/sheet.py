@@ -14,12 +14,14 @@ import pandas as pd
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import collect, warn
 from shiftgauge.core.outputs import PathLike, atomic, check_output, is_stream
+from shiftgauge.core.task import CLASSIFICATION, REGRESSION, TaskName
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain
 from shiftgauge.data.encode.schema import Schema
-from shiftgauge.data.notation.words import counted, listed, name_key, tidy, value_key
+from shiftgauge.data.notation.words import as_text, counted, listed, name_key, tidy, value_key
 from shiftgauge.data.parse.cells import Cells
 from shiftgauge.data.parse.labels import class_codes
+from shiftgauge.data.parse.quantities import read_quantities
 from shiftgauge.data.read.inputs import is_path, load, pieces
 from shiftgauge.data.read.options import ReadOptions, checked
 from shiftgauge.data.read.table import Expected, Table
@@ -27,8 +29,8 @@ from shiftgauge.storage.cells import LONGEST_CELL, inert
 from shiftgauge.storage.fingerprint import has_fingerprint
 from shiftgauge.storage.sheet_key import Design, Draw, Key, damaged, format_key, parse_key
 from shiftgauge.storage.sheet_labels import BLANK, read_labels, without_marker
-from shiftgauge.storage.sheet_marks import MARKS, check_marks, check_order, row_marks, unmarked
-from shiftgauge.storage.sheet_plan import Plan, parse_plan
+from shiftgauge.storage.sheet_marks import MARKS, check_marks, check_order, check_unsorted, row_marks, unmarked
+from shiftgauge.storage.sheet_plan import NumberPlan, Plan, parse_plan
 
 ROW, LABEL, CLASSES, PLAN, KEY = "target_row", "true_label", "audit_classes", "audit_plan", "audit_key"
 
@@ -44,13 +46,20 @@ class Sheet:
     Attributes:
         keys: each row's ``Key`` if the design is version 1's, and its ``Draw`` if it is a plan.
         typed: each row's label as it was written.
-        labels: its class code, or one of the codes of ``sheet_labels``.
+        labels: its class code, or one of the codes of ``sheet_labels``. Numbers that are equal share a code.
+        numbers: if the labels are numbers, each one, or NaN.
     """
 
-    design: Design | Plan
+    design: Design | Plan | NumberPlan
     keys: tuple[Any, ...]
     typed: Array
     labels: Array
+    numbers: Array | None = None
+
+    @property
+    def task(self) -> TaskName:
+        """What it was drawn for."""
+        return CLASSIFICATION if self.numbers is None else REGRESSION
 
     @property
     def drawn(self) -> int:
@@ -69,17 +78,21 @@ class Sheet:
         """How many rows its target has."""
         return sum(self.design.sizes) if isinstance(self.design, Design) else self.design.target_rows
 
-    def check_target(self, target: Domain) -> None:
-        """Refuse any target but the one that it was drawn from."""
+    def check_target(self, target: Domain, schema: Schema) -> None:
+        """Refuse any target but the one that it was drawn from, and another task."""
+        if (drawn := self.task) != schema.task:
+            raise InputError(f"The sheet was drawn for {drawn}, and the task is {schema.task}. Pass --task {drawn}.")
         if self.target_rows != len(target) or not has_fingerprint(target, self.design.target):
             raise InputError(
                 f"The sheet was drawn from another target than {target.name!r}, or from its rows in another order. "
                 f"Pass the target that it was drawn from ({counted(self.target_rows, 'row')}), unchanged."
             )
 
-    def filled(self) -> tuple[Array, list[str]]:
-        """The positions of its labelled rows in the target, and the name of each one's class."""
+    def filled(self) -> tuple[Array, list[Any]]:
+        """The positions of its labelled rows in the target, and the name of each one's class, or its number."""
         filled = np.flatnonzero(self.labels != BLANK)
+        if self.numbers is not None:
+            return np.array([self.keys[i].row for i in filled]), self.numbers[filled].tolist()
         names = [
             self.design.classes[code] if code >= 0 else without_marker(text)
             for code, text in zip(self.labels[filled], self.typed[filled], strict=True)
@@ -92,14 +105,16 @@ def is_own_column(name: str) -> bool:
     return bool(_OWN_NAME.fullmatch(name_key(name)))
 
 
-def new_sheet(plan: Plan, keys: Sequence[Draw], shown: pd.DataFrame, known: Mapping[int, str]) -> pd.DataFrame:
+def new_sheet(
+    plan: Plan | NumberPlan, keys: Sequence[Draw], shown: pd.DataFrame, known: Mapping[int, Any]
+) -> pd.DataFrame:
     """The sheet for these rows, indexed by position.
 
     Args:
         shown: what the person who labels them sees.
         known: the labels that some rows already have, by position.
     """
-    labels = np.array([inert(known.get(key.row)) for key in keys], object)
+    labels = np.array([inert(as_text(known[key.row])) if key.row in known else None for key in keys], object)
     columns: dict[str, Any] = {LABEL: pd.Series(labels, index=[key.row for key in keys], dtype=object)}
     for name, cells in shown.items():
         name = inert(tidy(str(name)))
@@ -156,7 +171,14 @@ def is_sheet(given: Any, *, separator: str | None = None, encoding: str | None =
     return table.find(KEY) is not None
 
 
-def read_sheet(given: Any, *, separator: str | None = None, encoding: str | None = None, blank: bool = False) -> Sheet:
+def read_sheet(
+    given: Any,
+    *,
+    separator: str | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    blank: bool = False,
+) -> Sheet:
     """A sheet from a DataFrame or a file, in any order of rows and columns. It needs a label, unless ``blank``."""
     table = load(given, "The sheet", _EXPECTED, _reading(separator, encoding))
     if absent := [name for name in (KEY, CLASSES, LABEL) if table.find(name) is None]:
@@ -170,22 +192,28 @@ def read_sheet(given: Any, *, separator: str | None = None, encoding: str | None
         raise InputError(f"{table.where} has no labels yet. Fill in its {LABEL} column, and save it.")
     (design, keys), places = _keys(table), [table.place(i) for i in range(len(table))]
     check_marks(table)
-    labels = read_labels(typed, design.classes, places, table.where)
+    if isinstance(design, NumberPlan):
+        numbers = read_quantities(table, table.columns[table.require(LABEL, "an audit")], decimal)
+        labels = np.where(np.isnan(numbers), BLANK, np.unique(numbers, return_inverse=True)[1])
+        check_unsorted(np.array([key.number for key in keys]), labels, table.where)
+    else:
+        numbers, labels = None, read_labels(typed, design.classes, places, table.where)
     if isinstance(design, Plan):
         check_order(np.array([key.number for key in keys]), labels, table.where)
     if (labels == BLANK).all() and not blank:
         raise InputError(f"{table.where} has only {listed(set(typed) - {''})} for labels. Fill in its {LABEL} column.")
     once = _without_repeats(table, keys, labels)
-    return Sheet(design, tuple(keys[i] for i in once), np.array(typed, object)[once], labels[once])
+    kept = np.array(typed, object)[once], labels[once], None if numbers is None else numbers[once]
+    return Sheet(design, tuple(keys[i] for i in once), *kept)
 
 
-def filled_rows(
-    given: Any, target: Domain, schema: Schema, *, separator: str | None = None, encoding: str | None = None
-) -> tuple[Array, Array]:
-    """The positions of a sheet's labelled rows in the target, and their labels, from ``schema.classes``."""
-    sheet = read_sheet(given, separator=separator, encoding=encoding)
-    sheet.check_target(target)
+def filled_rows(given: Any, target: Domain, schema: Schema, **saved_as: Any) -> tuple[Array, Array]:
+    """The positions of a sheet's labelled rows in the target, and their labels: numbers, or of ``schema.classes``."""
+    sheet = read_sheet(given, **saved_as)
+    sheet.check_target(target, schema)
     positions, names = sheet.filled()
+    if sheet.numbers is not None:
+        return positions, np.array(names)
     codes = class_codes(schema.classes, names)
     unknown = listed(dict.fromkeys(name for name, code in zip(names, codes, strict=True) if code < 0))
     if (codes < 0).all():
@@ -222,7 +250,7 @@ def _shared(table: Table, name: str) -> list[str]:
     return [next(filter(None, _texts(table, each)), "") for each in names]
 
 
-def _keys(table: Table) -> tuple[Design | Plan, list[Any]]:
+def _keys(table: Table) -> tuple[Design | Plan | NumberPlan, list[Any]]:
     try:
         classes = tuple(str(name) for cell in _shared(table, CLASSES) for name in json.loads(cell))
     except (ValueError, TypeError):

@@ -58,7 +58,8 @@ class Draw:
         number, drawn: its place in the order of the draw, from 1, and how many rows its sheet was drawn with.
         row: its position in the target.
         plan: the checksum of the sheet's plan.
-        values: its weight, and then the model's scores for it, if it has any.
+        values: its weight, and then the model's scores for it, if it has any. For a number: its weight,
+            the prediction, and the mean and the standard deviation of the error that the belief expects.
     """
 
     number: int

@@ -61,10 +61,24 @@ def check_order(numbers: Array, labels: Array, where: str) -> None:
     if (np.diff(numbers) < 0).any() or np.count_nonzero(np.diff(filled)) >= len(counts):
         return
     if gammaln(len(counts) + 1) + gammaln(counts + 1).sum() - gammaln(len(filled) + 1) < np.log(_LEAST_CHANCE):
-        raise InputError(
-            f"{where}: the labels are in order, and their rows are still in the random order of the draw. The column "
-            "'true_label' was sorted without the others. Undo that, and sort whole rows only."
-        )
+        raise _sorted_alone(where)
+
+
+def check_unsorted(numbers: Array, ranks: Array, where: str) -> None:
+    """The same for labels that are numbers, by their ranks."""
+    filled = ranks[ranks != BLANK]
+    steps, counts = np.diff(filled), np.unique(filled, return_counts=True)[1]
+    if (np.diff(numbers) < 0).any() or ((steps < 0).any() and (steps > 0).any()):
+        return
+    if np.log(2) + gammaln(counts + 1).sum() - gammaln(len(filled) + 1) < np.log(_LEAST_CHANCE):
+        raise _sorted_alone(where)
+
+
+def _sorted_alone(where: str) -> InputError:
+    return InputError(
+        f"{where}: the labels are in order, and their rows are still in the random order of the draw. The column "
+        "'true_label' was sorted without the others. Undo that, and sort whole rows only."
+    )
 
 
 def _marks(column: pd.Series) -> list[str]:

@@ -3,12 +3,14 @@
 import base64
 import json
 import zlib
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from shiftgauge.measures.audit.aim import Aim
+from shiftgauge.measures.audit.numbers import NumberAim
 from shiftgauge.measures.audit.strata import Strata
 from shiftgauge.measures.performance.tally import Counted
 from shiftgauge.storage.sheet_key import checksum, damaged
@@ -44,8 +46,7 @@ class Plan:
         aim = vars(self.aim) | {"counted": [1 * self.aim.counted.labelled, 1 * self.aim.counted.seen]}
         strata = [getattr(self.strata, each) for each in _STRATA]
         parts = [self.target, self.target_rows, self.seed, self.weighted, strata, *(aim[name] for name in _AIM)]
-        content = json.dumps(parts, separators=(",", ":"), default=lambda array: array.tolist())
-        return base64.b64encode(zlib.compress(content.encode(), 9), b"._").decode().rstrip("=")
+        return _packed(parts)
 
     @cached_property
     def checksum(self) -> str:
@@ -53,12 +54,41 @@ class Plan:
         return checksum(self.text.encode())
 
 
-def parse_plan(text: str, classes: tuple[str, ...], expected: str, where: str) -> Plan:
+@dataclass(frozen=True, eq=False)
+class NumberPlan:
+    """The same for a sheet whose labels are numbers, which has no classes."""
+
+    target: tuple[str, ...]
+    target_rows: int
+    weighted: bool
+    aim: NumberAim
+    classes: tuple[str, ...] = ()
+
+    @cached_property
+    def text(self) -> str:
+        """The plan as letters and digits."""
+        return _packed([self.target, self.target_rows, self.weighted, *astuple(self.aim)])
+
+    @cached_property
+    def checksum(self) -> str:
+        """What its rows' keys know it by."""
+        return checksum(self.text.encode())
+
+
+def _packed(parts: list[Any]) -> str:
+    content = json.dumps(parts, separators=(",", ":"), default=lambda array: array.tolist())
+    return base64.b64encode(zlib.compress(content.encode(), 9), b"._").decode().rstrip("=")
+
+
+def parse_plan(text: str, classes: tuple[str, ...], expected: str, where: str) -> Plan | NumberPlan:
     """The plan with this text, whose checksum a key has given."""
     if checksum(text.encode(errors="replace")) != expected:
         raise damaged(where)
     try:
         content = zlib.decompressobj().decompress(base64.b64decode(text + "==", b"._"), _MOST_BYTES)
+        if not classes:
+            target, rows, weighted, *parts = json.loads(content)
+            return NumberPlan(tuple(target), rows, weighted, NumberAim(*parts))
         target, rows, seed, weighted, strata, *parts = json.loads(content)
         aim = dict(zip(_AIM, parts, strict=True))
         aim["counted"], aim["metrics"] = Counted(*np.array(aim["counted"], bool)), tuple(aim["metrics"])

@@ -18,7 +18,7 @@ class Rows:
 
     Attributes:
         x: an array; or, for rows too large to hold, anything with ``len`` whose ``[positions]`` is an array.
-        y: class codes. In a target stream they are -1, until an objective writes its own guesses there.
+        y: class codes, or numbers. In a target stream they are -1, until an objective writes its own guesses there.
         domain: which source each row is from. Sources are drawn equally often, whatever their size.
     """
 
@@ -70,8 +70,8 @@ class Stream:
             for rows, seed in zip(self.members, self.seeds, strict=True)
         ]
         pairs = list(zip(self.members, drawn, strict=True))
-        y = self._tensor([rows.y[at] for rows, at in pairs]).long()
-        domain = self._tensor([rows.domain[at] for rows, at in pairs]).long()
+        y = self._tensor([rows.y[at] for rows, at in pairs])
+        domain = self._tensor([rows.domain[at] for rows, at in pairs])
         if self.pool is None:
             for step in range(steps):
                 x = torch.stack([torch.as_tensor(rows.x[at[step]]) for rows, at in pairs])
@@ -82,7 +82,9 @@ class Stream:
                 yield Part(self.pool[positions[step]], y[step], domain[step])
 
     def _tensor(self, per_member: list[Array]) -> Tensor:
-        return torch.from_numpy(np.stack(per_member, axis=1, dtype=np.int32)).to(self.device)
+        numbers = per_member[0].dtype.kind == "f"
+        stacked = np.stack(per_member, axis=1, dtype=np.float32 if numbers else np.int32)
+        return torch.from_numpy(stacked).to(self.device).to(torch.float32 if numbers else torch.int64)
 
 
 def chunks(x: Any, device: torch.device, rows: Array | None = None) -> Iterator[Tensor]:

@@ -1,19 +1,15 @@
 """``assess``: has the data moved, does that matter to the model, and how well will it do?"""
 
 from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from numbers import Real
 from typing import Any, Unpack
 
-from shiftgauge.belief import verdict
-from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.evidence.informed import Informed
-from shiftgauge.belief.explanations.registry import explanations_of
-from shiftgauge.belief.reference import Reference
-from shiftgauge.belief.shift_tests import shift_p_value
+from shiftgauge.belief.tasks import reference_of
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike
-from shiftgauge.data.intake import read_study
+from shiftgauge.core.task import AUTO, CLASSIFICATION, REGRESSION
+from shiftgauge.data.intake import announce, read_study
 from shiftgauge.data.parse.costs import read_costs
 from shiftgauge.data.parse.score_classes import Score, asked_scores
 from shiftgauge.data.parse.shares import asked_shares
@@ -24,10 +20,14 @@ from shiftgauge.methods.effort import Settings
 from shiftgauge.models.user import Consulted
 from shiftgauge.results.assessment import Assessment
 from shiftgauge.storage.sheet import check_sheet_path
-from shiftgauge.workflows.assessment import evidence_verdict, findings, given_evidence, given_model, measuring, phd
+from shiftgauge.workflows.assessment import findings, given_evidence, given_model, measuring, phd
+from shiftgauge.workflows.assessment.of_classes import ClassFindings
+from shiftgauge.workflows.assessment.of_numbers import NumberFindings
 from shiftgauge.workflows.assessment.outputs import outputs_of
-from shiftgauge.workflows.audit_rows import Asked, check_budget, rows_to_label
+from shiftgauge.workflows.audit_rows import check_budget
 from shiftgauge.workflows.call import call, check_outputs, paths_in
+
+_FINDINGS = {CLASSIFICATION: ClassFindings, REGRESSION: NumberFindings}
 
 
 def assess(
@@ -35,6 +35,7 @@ def assess(
     target: Any,
     *,
     label: str | int | None = None,
+    task: str = AUTO,
     model: Any = None,
     transform: Callable[[Any], Any] | str | None = None,
     prediction: str | int | None = None,
@@ -46,6 +47,8 @@ def assess(
     weight: str | int | None = None,
     labels: Any = None,
     target_shares: Mapping[Any, float | tuple[float, float]] | None = None,
+    target_mean: float | None = None,
+    bias_cutoff: float | None = None,
     partner: Any = "auto",
     tolerance: float = 0.05,
     report: PathLike | None = None,
@@ -69,29 +72,35 @@ def assess(
     Args:
         source: labelled rows: a table with ``label``, an ``(X, y)`` pair, a path, or a dict of these by name.
         target: the same without labels; any that it has are not read. With ``domain``, a value of that column.
+        task: "classification", "regression", or "auto" to go by the model and then the label.
         model: nothing, to have one chosen; an unfitted scikit-learn estimator, to have it cross-fitted; or a fitted
             model that has not seen the source's rows: an estimator, a booster, a torch module, a Hugging Face
             pipeline, a function, a saved model's folder, an .onnx file, or "MODULE:NAME". See docs/models.md.
         transform: for folders of pictures, what makes the model's input of each PIL image.
-        prediction, score: instead of a model, columns of both tables. One holds its predicted classes. The other
-            holds the positive class's score, or is a list or a dict by class of one column for each.
+        prediction, score: instead of a model, columns of both tables. One holds its predicted classes or numbers.
+            The other holds the positive class's score, or is a list or a dict by class of one column for each.
         positive: the class that the score, precision and their like are about; of two, by default the last sorted.
         threshold: the score above which the answer is the positive class; by default 0.5.
-        metric: what the verdict is about: a name, by default "accuracy", or a function of labels and answers.
+        metric: what the verdict is about: a name, by default "accuracy" or "mae", or a function of labels
+            and answers.
         cost: what each outcome costs, with true classes as rows: a file, a frame or a dict of dicts.
         weight: a column that says how much each row counts in the metrics.
         labels: those of some target rows: a Series on its index, a table or file that ``id`` matches, or a filled
             audit sheet; or a list of these. See docs/evidence.md.
         target_shares: for some classes or all, the share of the target that has it, or a (least, most) pair.
+        target_mean: for a number, the mean of the target's labels.
+        bias_cutoff: for a number, the least signed error that makes a segment one of ``leans``.
         partner: what PHD pairs the model with: "auto", "vat", "pnu", or a model of your own.
-        tolerance: the drop that is still harmless. 0.05 is five points, or 5% of a log loss or a cost.
+        tolerance: the drop that is still harmless. 0.05 is five points, or 5% of an error, a loss or a cost.
         report, to_label: files to write the HTML report and an audit sheet of ``budget`` rows to.
 
     The other arguments are shared with ``rank`` and ``adapt``; see docs/api.md.
     """
     settings, scores = Settings(effort, seed, device), asked_scores(score)[1]
     measuring.check_options(metric, cost, threshold, prediction, tolerance)
-    shares = asked_shares(target_shares)
+    shares, task = asked_shares(target_shares), measuring.asked_task(task, metric, target_mean)
+    if bias_cutoff is not None and not (isinstance(bias_cutoff, Real) and bias_cutoff >= 0):
+        raise InputError(f"--bias-cutoff is a size in the label's unit, 0 or more, not {bias_cutoff!r}.")
     if model is not None and (prediction is not None or scores):
         raise InputError("Give --model, or its outputs as --prediction and --score, not both.")
     named = model, transform
@@ -105,67 +114,51 @@ def assess(
     with call(quiet, scheduler) as log:
         columns: dict[str, Any] = {"label": label, "domain": domain, "group": group, "id": id, "time": time}
         columns |= {"prediction": prediction, "score": score, "weight": weight, "drop": drop}
-        study = read_study(source, target, **columns, encoder=encoder, device=device, **reading)
+        study = read_study(
+            source, target, **columns, encoder=encoder, device=device, task=task, provisional=True, **reading
+        )
         # The user's model goes first, so that a fault in it is met before any training.
         phd.check_partner(partner, model, len(study.schema.classes))
-        study, model = given_model.consulted(study, model, transform)
-        evidence, known = given_evidence.read_evidence(labels, shares, study, target, reading)
-        reference, classes = Reference.of(study.schema, study.sources, settings), study.schema.classes
+        study, model = given_model.consulted(study, model, transform, task)
+        announce(study, task)
+        schema, options = study.schema, {"positive": positive, "threshold": threshold, "cost": cost}
+        options |= {"target_share": shares or None, "target_mean": target_mean, "bias_cutoff": bias_cutoff}
+        measuring.check_task(schema.task, metric, options)
+        phd.check_partner(partner, None, len(schema.classes))
+        evidence, known = given_evidence.read_evidence(labels, shares, study, target, reading, target_mean)
+        reference = reference_of(schema, study.sources, settings)
         comparison = Comparison.of(reference, study.target)
-        costs = None if cost is None else read_costs(cost, classes, reading)
-        focus = measuring.positive_class(positive, threshold, classes, reference.whole)
-
+        costs = None if cost is None else read_costs(cost, schema.classes, reading)
+        focus = measuring.positive_class(positive, threshold, schema.classes, reference.whole)
         outputs = outputs_of(comparison, model, prediction, scores, focus, threshold)
-        main, allowed = measuring.choose_metrics(outputs, metric, costs, focus, reference)
-        belief = Belief(comparison, explanations_of(comparison), outputs.on_source, outputs.on_target)
-        informed = None if evidence is None else Informed(belief, evidence, outputs.everywhere, outputs.copies)
-        found = findings.figures(belief, informed, outputs, allowed, focus)
-        metrics, by_class = found.metrics, found.classes
+        measures = measuring.choose_metrics(outputs, metric, costs, focus, reference)
+        found = _FINDINGS[schema.task](comparison, outputs, measures, evidence)
+        metrics = {each.name: found.metrics[each.name] for each in measures.allowed}
         paired = phd.pair(comparison, outputs, partner)
-
         faults = output_faults(outputs.on_source, outputs.on_target, comparison.units, prediction, study.score_columns)
         faults += find_faults(comparison, outputs.on_source, outputs.respond, outputs.reads_raw)
-        objections = findings.fault_objections(faults) + (found.collapsed if metric is None and outputs.decides else [])
+        objections = findings.fault_objections(faults) + found.objections()
         objections += model.objections if isinstance(model, Consulted) else ()
-        p_value = shift_p_value(belief, one_model=outputs.fixed)
-        if informed is None:
-            decision, reason = verdict.decide(metrics[main.name], tolerance, p_value, min(comparison.units), objections)
-        else:
-            decision, reason = evidence_verdict.judge(informed, metrics[main.name], tolerance, p_value, objections)
-        needed = found.labels_needed(main, tolerance, len(study.target) - len(known)) if decision == "unclear" else None
-        if informed is not None and (distrusted := evidence_verdict.distrust(informed, main.name, focus)):
-            decision, reason, needed = "unclear", distrusted, None
+        verdict, reason, needed = found.verdict(tolerance, objections)
         findings.warn_of_faults(faults)
-        findings.warn_of_doubtful_model(belief, metrics["accuracy"], outputs, metric is None)
-
-        aim = findings.audit_aim(found, outputs, main, allowed, focus, costs, tolerance)
-        commonest = max(by_class, key=lambda each: each.source_share)
+        found.warn_of_doubtful_model()
         result = Assessment(
-            verdict=decision,
+            verdict=verdict,
             reason=reason,
+            task=schema.task,
             tolerance=tolerance,
-            metric=main.name,
-            metrics={each.name: metrics[each.name] for each in allowed},
-            positive=None if focus is None else classes.tolist()[focus],
+            metric=measures.main.name,
+            metrics=metrics,
+            **found.fields(bias_cutoff),
             faults=tuple(faults),
             labelled_rows=len(known),
             labels_needed=needed,
-            source_accuracy=metrics["accuracy"].source,
-            target_accuracy=metrics["accuracy"].target,
-            accuracy_drop=metrics["accuracy"].drop,
-            source_majority_accuracy=commonest.source_share,
-            target_majority_accuracy=commonest.target_share * (1 - found.foreign),
-            source_balanced_accuracy=metrics["balanced_accuracy"].source.value,
-            target_balanced_accuracy=metrics["balanced_accuracy"].target.value,
-            classes=by_class,
-            shift_p_value=p_value,
+            shift_p_value=found.shift_p_value,
             domain_auc=comparison.domain_test[1],
             phd=paired.phd,
             source_phd=paired.source_phd,
             phd_p_value=paired.p_value,
             partner=paired.partner,
-            panel=belief.learners,
-            _explanations=(informed or belief).explanation_weights,
             _known_shares=shares,
             model_name=outputs.name,
             source_name=reference.source.name,
@@ -175,11 +168,9 @@ def assess(
             notes=tuple(log.notes),
             warnings=tuple(log.warnings),
             model=outputs.model,
-            predictions=classes[outputs.everywhere.codes],
-            _rows=findings.scored_rows(belief, outputs),
-            _draw=partial(
-                rows_to_label, asked=Asked(*aim, known, bool(known) and evidence is not None and not evidence.chosen)
-            ),
+            predictions=schema.labels(outputs.everywhere.codes),
+            _rows=found.rows,
+            _draw=found.drawing(tolerance, known, bool(known) and evidence is not None and not evidence.chosen),
             _inputs=inputs,
         )
         if to_label is not None:

@@ -1,32 +1,30 @@
-"""From a filled sheet to metrics whose ranges are guaranteed."""
+"""``audit``: from a filled sheet to metrics whose ranges rest on its random draw alone."""
 
-from dataclasses import replace
-from typing import Any
+from numbers import Real
 
-import numpy as np
 import pandas as pd
 
-from shiftgauge.belief.ranges import with_drop
-from shiftgauge.belief.verdict import Verdict, decide
 from shiftgauge.core.errors import InputError
-from shiftgauge.core.estimate import Estimate
-from shiftgauge.core.notes import collect, note, warn
+from shiftgauge.core.notes import collect
 from shiftgauge.core.outputs import PathLike
-from shiftgauge.core.types import Array
-from shiftgauge.data.notation.words import counted, listed
-from shiftgauge.measures.audit.aim import Aim, accuracy_at_one_look
-from shiftgauge.measures.audit.strata import Draws, Urn
-from shiftgauge.measures.audit.two_strata import Stratum, audit_estimate, audit_interval
-from shiftgauge.measures.performance.metrics import undefined_without
+from shiftgauge.core.task import CLASSIFICATION, REGRESSION
+from shiftgauge.data.read.options import checked
 from shiftgauge.results.audit import Audit
-from shiftgauge.storage.sheet import Sheet, read_sheet
-from shiftgauge.storage.sheet_key import Design
-from shiftgauge.storage.sheet_labels import BLANK, NEW, UNRECOGNISED
-from shiftgauge.storage.sheet_plan import Plan
+from shiftgauge.storage.sheet import read_sheet
+from shiftgauge.storage.sheet_labels import BLANK
+from shiftgauge.workflows.auditing import of_classes, of_numbers
+
+_FINDINGS = {CLASSIFICATION: of_classes.findings, REGRESSION: of_numbers.findings}
 
 
 def audit(
-    sheet: pd.DataFrame | PathLike, *, one_look: bool = False, separator: str | None = None, encoding: str | None = None
+    sheet: pd.DataFrame | PathLike,
+    *,
+    one_look: bool = False,
+    max_error: float | None = None,
+    separator: str | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
 ) -> Audit:
     """The metrics, on the whole target, of the model that a sheet was drawn for.
 
@@ -36,29 +34,18 @@ def audit(
     Args:
         sheet: what ``Assessment.rows_to_label`` gave, with "true_label" filled in, or its file.
         one_look: a promise that the budget was fixed first and that this is the only look. It narrows accuracy's range.
+        max_error: for a number, a size that no row's error exceeds. Without it, the intervals are approximate.
         separator: a text file's separator, if it is not found by itself.
         encoding: a text file's encoding, if it is not UTF-8.
+        decimal: the decimal mark of labels such as 1,234, where the sheet leaves it open.
     """
+    checked({"decimal": decimal})
+    if max_error is not None and not (isinstance(max_error, Real) and 0 < max_error < 1e38):
+        raise InputError(f"--max-error is a size above 0, in the label's unit, not {max_error!r}.")
     with collect() as log:
-        filled = read_sheet(sheet, separator=separator, encoding=encoding)
-        plan, blank = filled.design, int((filled.labels == BLANK).sum())
-        found: dict[str, Any] = {"metric": "accuracy", "verdict": None, "reason": None, "positive": None}
-        if isinstance(plan, Design):
-            metrics, one_look = {"accuracy": _first_format(filled, plan)}, True
-        else:
-            metrics = _estimates(filled, plan, plan.aim.metrics, one_look)
-            found["metric"], positive = plan.aim.metric, plan.aim.positive
-            found["positive"] = None if positive is None else plan.classes[positive]
-            found["verdict"], found["reason"] = _verdict(plan.aim, metrics[plan.aim.metric])
-            if plan.aim.metric in _undefined(filled, plan, metrics["accuracy"]):
-                found |= {
-                    "verdict": "unclear",
-                    "reason": f"The metric {plan.aim.metric} is not defined on this target.",
-                }
-        _tell(filled, one_look)
+        filled = read_sheet(sheet, separator=separator, encoding=encoding, decimal=decimal)
+        found, blank = _FINDINGS[filled.task](filled, one_look, max_error), int((filled.labels == BLANK).sum())
     return Audit(
-        accuracy=metrics["accuracy"],
-        metrics=metrics,
         **found,
         target_rows=filled.target_rows,
         drawn_rows=filled.drawn,
@@ -67,105 +54,4 @@ def audit(
         missing_rows=filled.drawn - len(filled.labels),
         notes=tuple(log.notes),
         warnings=tuple(log.warnings),
-        _one_look=one_look,
     )
-
-
-def is_settled(sheet: Sheet) -> bool:
-    """Whether the verdict is clear, by an interval that allows stopping at the first such look."""
-    plan = sheet.design
-    if isinstance(plan, Design) or not plan.aim.ratios(plan.aim.metric, plan.strata) or (sheet.labels == BLANK).all():
-        return False
-    estimate = _estimates(sheet, plan, (plan.aim.metric,), one_look=False)[plan.aim.metric]
-    return _verdict(plan.aim, estimate)[0] in ("harmless", "harmful")
-
-
-def _estimates(sheet: Sheet, plan: Plan, names: tuple[str, ...], one_look: bool) -> dict[str, Estimate]:
-    """A label that is no class is a mistake for the single figure, and could be anything for the interval."""
-    (draws, scores), other = _draws(sheet, plan), len(plan.classes)
-    strange, draws = draws.y == UNRECOGNISED, replace(draws, y=np.where(draws.y == NEW, other, draws.y.clip(-1)))
-    found = {name: plan.aim.estimate(name, draws, scores) for name in names}
-    if one_look:
-        if plan.weighted or plan.aim.metric != "accuracy":
-            raise InputError("--one-look is for a sheet that was drawn for accuracy, without weights. Leave it out.")
-        found["accuracy"] = accuracy_at_one_look(draws)
-    if strange.any():
-        mistaken = replace(draws, y=np.where(strange, other, draws.y))
-        found = {name: _about(own, plan.aim.estimate(name, mistaken, scores).value) for name, own in found.items()}
-    return found
-
-
-def _draws(sheet: Sheet, plan: Plan) -> tuple[Draws, Array | None]:
-    """The draws replayed, with the sheet's own codes for labels. They end at a deleted row of unknown weight."""
-    values, y = np.ones((sheet.drawn, len(sheet.keys[0].values))), np.full(sheet.drawn, BLANK)
-    places = np.array([key.number - 1 for key in sheet.keys])
-    values[places], y[places] = [key.values for key in sheet.keys], sheet.labels
-    count = int(np.setdiff1d(np.arange(sheet.drawn + 1), places)[0]) if plan.weighted else sheet.drawn
-    if ignored := int((y[count:] != BLANK).sum()):
-        warn(
-            f"Draw {count + 1} was deleted, and its weight with it, so {counted(ignored, 'later label')} cannot count."
-        )
-    urn, strata = Urn(plan.strata, plan.seed), []
-    for weight, stratum in zip(values[:count, 0], urn, strict=False):
-        strata.append(stratum)
-        urn.take(stratum, weight)
-    scores = values[:count, 1:] if values.shape[1] > 1 else None
-    return Draws(plan.strata, np.array(strata, int), values[:count, 0], y[:count]), scores
-
-
-def _undefined(sheet: Sheet, plan: Plan, accuracy: Estimate) -> list[str]:
-    """Warn if every row is labelled and some class has none. Returns the metrics that then mean nothing."""
-    present = np.bincount(sheet.labels[sheet.labels >= 0], minlength=len(plan.classes)) > 0
-    if accuracy.low < accuracy.high or not (absent := plan.aim.counted.labelled & ~present).any():
-        return []
-    undefined = undefined_without(present, plan.aim.positive)
-    means = f"the figures for {listed(undefined)} mean nothing" if undefined else "averages over classes count it as 0"
-    warn(f"No target row has the class {listed(np.array(plan.classes)[absent].tolist())}, so {means}.")
-    return undefined
-
-
-def _verdict(aim: Aim, target: Estimate) -> tuple[Verdict | None, str | None]:
-    if aim.source is None:
-        return None, None
-    if np.isnan(target.value):
-        return "unclear", f"The labels are too few, or of too few classes, to give {aim.metric}."
-    source = Estimate(aim.source, aim.source, aim.source, target.level, "approximate")
-    return decide(with_drop(aim.named(aim.metric), source, target), aim.tolerance, 0.0, 0)
-
-
-def _first_format(sheet: Sheet, design: Design) -> Estimate:
-    stratum, labels = np.array([key.stratum for key in sheet.keys]), sheet.labels
-    right = labels == [key.predicted for key in sheet.keys]
-
-    def strata(undecided: Array) -> list[Stratum]:
-        return [
-            Stratum(size, drawn, int(right[stratum == h].sum()), int((~right & ~undecided)[stratum == h].sum()))
-            for h, (size, drawn) in enumerate(zip(design.sizes, design.drawn, strict=True))
-        ]
-
-    interval = audit_interval(*strata(np.isin(labels, [BLANK, UNRECOGNISED])))
-    return _about(interval, audit_estimate(*strata(labels == BLANK)))
-
-
-def _about(interval: Estimate, value: float) -> Estimate:
-    return replace(interval, value=float(np.clip(value, interval.low, interval.high)))
-
-
-def _tell(sheet: Sheet, one_look: bool) -> None:
-    reached = sheet.drawn if one_look else sheet.reached
-    if skipped := reached - int((sheet.labels != BLANK).sum()):
-        rows = "drawn rows" if reached == sheet.drawn else "rows up to the last label"
-        order = "" if one_look else " Work from the top, in the order of audit_key."
-        warn(
-            f"{skipped:,} of the {reached:,} {rows} are blank or deleted. "
-            "The range allows for each being right or wrong; the single figure leaves them out. "
-            f"Label them to narrow the range.{order}"
-        )
-    if len(new := sheet.typed[sheet.labels == NEW]):
-        note(f"Counted as mistakes: {counted(len(new), 'row')} labelled {listed(dict.fromkeys(new))}.")
-    if len(strange := sheet.typed[sheet.labels == UNRECOGNISED]):
-        warn(
-            f"The model has no class {listed(dict.fromkeys(strange))} ({counted(len(strange), 'row')}). "
-            "The single figure counts such rows as mistakes, and the range allows for either. "
-            f"Correct them, or, if the class is real, write {listed([f'new:{strange[0]}'])}."
-        )

@@ -1,7 +1,8 @@
 """Drawing the target rows that an audit labels."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -15,11 +16,12 @@ from shiftgauge.data.notation.words import as_text, counted, tidy
 from shiftgauge.diagnosis.readable import readable
 from shiftgauge.diagnosis.scored import ScoredRows
 from shiftgauge.measures.audit.aim import Aim
+from shiftgauge.measures.audit.numbers import NumberAim, believed_errors
 from shiftgauge.measures.audit.strata import draw, stratify
 from shiftgauge.storage.fingerprint import fingerprint
 from shiftgauge.storage.sheet import new_sheet, write_sheet
 from shiftgauge.storage.sheet_key import Draw, checksum
-from shiftgauge.storage.sheet_plan import Plan
+from shiftgauge.storage.sheet_plan import NumberPlan, Plan
 
 # The scores of more classes than this would not fit in a spreadsheet's cell.
 MOST_SCORES = 1500
@@ -68,19 +70,63 @@ def rows_to_label(scored: ScoredRows, budget: int, path: PathLike | None = None,
         strata=asked.aim.rated(strata),
         aim=asked.aim,
     )
+    order = (int(kept[place]) for place in draw(plan.strata, stratum, weights[kept], plan.seed, rng))
+    values = [weights[:, None], *([] if asked.scores is None else [asked.scores])]
+    return _sheet(scored, plan, _first(order, budget, asked.known, asked.continues), values, asked.known, path)
+
+
+def numbers_to_label(
+    scored: ScoredRows,
+    budget: int,
+    path: PathLike | None = None,
+    *,
+    aim: tuple[str, float, float, float],
+    known: Mapping[int, Any],
+    continues: bool,
+) -> pd.DataFrame:
+    """The same for a number. ``aim`` is the first four fields of a ``NumberAim``."""
+    check_budget(budget)
+    target, predicted = scored.target, scored.predicted
+    weights = np.ones(len(target)) if target.weights is None else target.weights.astype(float)
+    # Rounded, so that another machine's last digits give the same plan.
+    lean, deviation = (
+        np.float32(each).astype(float) for each in (predicted - scored.belief[:, 0], scored.belief[:, 1])
+    )
+    believed = tuple(float(f"{each:.6g}") for each in np.average(believed_errors(lean, deviation), 1, weights))
+    kept, rng = np.flatnonzero(weights), generator(scored.seed, "audit", checksum(predicted.astype("<f4").tobytes()))
+    whole = NumberAim(*aim, len(kept), float(weights.sum()), believed)
+    plan = NumberPlan(fingerprint(target), len(target), bool((weights[kept] != 1).any()), whole)
+    order = kept[np.argsort(rng.exponential(size=len(kept)) / weights[kept])]
+    values = [each[:, None] for each in (weights, predicted, lean, deviation)]
+    return _sheet(scored, plan, _first(map(int, order), budget, known, continues), values, known, path)
+
+
+def _first(order: Iterable[int], budget: int, known: Mapping[int, Any], continues: bool) -> list[int]:
+    """The start of the draw that holds ``budget`` rows without a label."""
     rows, blank = [], 0
-    for place in draw(plan.strata, stratum, weights[kept], plan.seed, rng):
-        rows.append(int(kept[place]))
-        if (blank := blank + (rows[-1] not in asked.known)) == budget:
+    for row in order:
+        rows.append(row)
+        if (blank := blank + (row not in known)) == budget:
             break
-    if asked.continues and (lost := len(asked.known.keys() - rows)):
+    if continues and (lost := len(known.keys() - rows)):
         warn(
             f"The new sheet starts another audit, and lacks {counted(lost, 'row')} that you have labelled. To continue "
             "the old one, use the options and the seed that it was drawn with."
         )
-    values = np.column_stack([weights[rows], *([] if asked.scores is None else [asked.scores[rows]])]).tolist()
-    keys = [Draw(number + 1, len(rows), row, plan.checksum, tuple(values[number])) for number, row in enumerate(rows)]
-    sheet = new_sheet(plan, keys, readable(target, np.array(rows), scored.schema), asked.known)
+    return rows
+
+
+def _sheet(
+    scored: ScoredRows,
+    plan: Plan | NumberPlan,
+    rows: list[int],
+    values: list[Array],
+    known: Mapping[int, Any],
+    path: PathLike | None,
+) -> pd.DataFrame:
+    hidden = np.hstack([each[rows] for each in values]).tolist()
+    keys = [Draw(number + 1, len(rows), row, plan.checksum, tuple(hidden[number])) for number, row in enumerate(rows)]
+    sheet = new_sheet(plan, keys, readable(scored.target, np.array(rows), scored.schema), known)
     if path is not None:
         write_sheet(sheet, path)
     return sheet

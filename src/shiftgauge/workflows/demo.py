@@ -55,7 +55,9 @@ def run_demo(*, report: PathLike | None, quiet: bool) -> Demo:
     worn = rng.permutation(len(y)) < len(y) // 2
     source, target = {"the good scanner": (X[~worn], y[~worn])}, X[worn] * rng.uniform(0, 2, X.shape[1])
     assessment = assess(source, target, report=report, quiet=quiet)
-    return Demo(_DIGITS, assessment, assessment.target_accuracy, float(np.mean(assessment.predictions == y[worn])))
+    return Demo(
+        _DIGITS, assessment, assessment.metrics["accuracy"].target, float(np.mean(assessment.predictions == y[worn]))
+    )
 
 
 def run_monitor_demo(*, report: PathLike | None, quiet: bool) -> Demo:

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from numbers import Real
 from pathlib import Path
 from typing import Any, Unpack
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike
+from shiftgauge.core.task import AUTO
 from shiftgauge.data.parse.periods import check_zone
 from shiftgauge.data.parse.score_classes import Score, asked_scores
 from shiftgauge.data.parse.shares import asked_shares
@@ -41,6 +43,7 @@ def monitor(
     out: PathLike | None = None,
     report: PathLike | None = None,
     label: str | int | None = None,
+    task: str = AUTO,
     model: Any = None,
     transform: Callable[[Any], Any] | str | None = None,
     prediction: str | int | None = None,
@@ -51,6 +54,7 @@ def monitor(
     cost: Any = None,
     weight: str | int | None = None,
     target_shares: Mapping[Any, float | tuple[float, float]] | None = None,
+    target_mean: float | None = None,
     tolerance: float | None = None,
     domain: str | int | None = None,
     group: str | int | None = None,
@@ -92,9 +96,15 @@ def monitor(
     fixed: dict[str, Any] = {"every": every, "time": time, "timezone": timezone, "id": id, "label": label}
     fixed |= {"score": score, "positive": positive, "threshold": threshold, "weight": weight, "domain": domain}
     fixed |= {"prediction": prediction, "group": group, "drop": drop, "encoder": encoder}
-    fixed |= {"effort": effort, "seed": seed}
+    fixed |= {
+        "effort": effort,
+        "seed": seed,
+        "target_mean": float(target_mean) if isinstance(target_mean, Real) else target_mean,
+    }
     movable = {"tolerance": tolerance, "label_delay": label_delay, "keep": keep, "name": name}
-    options = Options(fixed, movable, model, transform, metric, cost, asked_shares(target_shares), checked(reading))
+    options = Options(
+        fixed, movable, model, transform, metric, cost, asked_shares(target_shares), checked(reading), task
+    )
     files = filter(is_path, given_evidence.several(labels))
     inputs = paths_in(source, None if domain is not None else target, *named, model, cost, encoder, *files)
     check_state(state, source, target, options, inputs)

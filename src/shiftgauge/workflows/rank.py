@@ -6,21 +6,19 @@ from typing import Any, Unpack
 import numpy as np
 
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.reference import Reference
+from shiftgauge.belief.tasks import reference_of
 from shiftgauge.core.errors import require_choice
 from shiftgauge.core.outputs import PathLike
+from shiftgauge.core.task import AUTO, CLASSIFICATION, REGRESSION
 from shiftgauge.data.intake import read_study
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.methods.effort import Settings
 from shiftgauge.results.ranking import RankedSource, Ranking
 from shiftgauge.workflows.call import call, check_outputs, paths_in
+from shiftgauge.workflows.ranking import of_classes, of_numbers
 from shiftgauge.workflows.ranking.distances import DISTANCES, distance_scores
-from shiftgauge.workflows.ranking.entrant import Entrant
-from shiftgauge.workflows.ranking.health import examine
-from shiftgauge.workflows.ranking.jury import error_scores
 
-# A source whose estimated error is this far above the best one's does more harm than its rows do good.
-_POOL_GAP = 0.15
+_STANDINGS = {CLASSIFICATION: of_classes.standings, REGRESSION: of_numbers.standings}
 
 
 def rank(
@@ -28,6 +26,7 @@ def rank(
     target: Any,
     *,
     label: str | int | None = None,
+    task: str = AUTO,
     measure: str = "phd",
     report: PathLike | None = None,
     domain: str | int | None = None,
@@ -47,8 +46,8 @@ def rank(
 
     Args:
         sources: a dict of sources by name, a list of paths, or with ``domain`` one table.
-        measure: "phd" estimates each model's target error. "d_h", "s_disc", "wasserstein", "discrepancy" and
-            "l1" go by the distance between the domains.
+        measure: "phd" estimates each model's target error, or MAE.
+            "d_h", "s_disc", "wasserstein", "discrepancy" and "l1" go by the distance between the domains.
         report: a file to write the HTML report to.
 
     The other arguments are shared with ``assess`` and ``adapt``; see docs/api.md.
@@ -69,40 +68,40 @@ def rank(
             drop=drop,
             encoder=encoder,
             device=device,
+            task=task,
             **reading,
         )
-        entrants = [
-            Entrant(Comparison.of(Reference.of(study.schema, [source], settings), study.target))
-            for source in study.sources
+        comparisons = [
+            Comparison.of(reference_of(study.schema, [each], settings), study.target) for each in study.sources
         ]
-        distances = None if measure == "phd" else distance_scores([each.comparison for each in entrants], measure)
-        health = examine(entrants, adapted=not distances)
-        scores, raw = (distances, [d.value for d in distances]) if distances else error_scores(entrants, health)
-
-        places = sorted(range(len(entrants)), key=lambda k: (health[k].unfit, scores[k].value))
-        best, best_unfit = scores[places[0]], health[places[0]].unfit
-        ranked = []
-        for k in places:
-            margin = np.hypot(scores[k].value - scores[k].low, best.high - best.value)
+        distances = None if measure == "phd" else distance_scores(comparisons, measure)
+        standings = _STANDINGS[study.schema.task](comparisons, distances)
+        places = sorted(
+            zip(standings, study.sources, strict=True), key=lambda pair: (pair[0].unfit, pair[0].score.value)
+        )
+        best, ranked, pool = places[0][0], [], []
+        for own, source in places:
+            gap = own.score.value - best.score.value
+            margin = np.hypot(own.score.value - own.score.low, best.score.high - best.score.value)
             ranked.append(
                 RankedSource(
-                    name=study.sources[k].name,
-                    score=scores[k],
-                    discrepancy=raw[k],
-                    source_accuracy=entrants[k].accuracy,
-                    majority_accuracy=float(entrants[k].reference.class_shares.max()),
-                    rows=len(study.sources[k]),
-                    near_tie=bool(scores[k].value - best.value <= margin and health[k].unfit == best_unfit),
-                    flags=tuple(health[k].flags),
-                    remarks=tuple(health[k].flags.values()),
+                    name=source.name,
+                    score=own.score,
+                    discrepancy=own.discrepancy,
+                    rows=len(source),
+                    near_tie=bool(gap <= margin and own.unfit == best.unfit),
+                    flags=tuple(own.flags),
+                    remarks=tuple(own.flags.values()),
+                    **own.own,
                 )
             )
-        close = [each.near_tie or (not distances and each.score.value - best.value <= _POOL_GAP) for each in ranked]
-        pool = [each.name for each, k, near in zip(ranked, places, close, strict=True) if near and not health[k].unfit]
+            if (ranked[-1].near_tie or (not distances and gap <= best.pool_gap)) and not own.unfit:
+                pool.append(source.name)
         result = Ranking(
             order=[each.name for each in ranked],
             pool=pool or [ranked[0].name],
             measure=measure,
+            task=study.schema.task,
             sources=tuple(ranked),
             target_name=study.target.name,
             target_rows=len(study.target),

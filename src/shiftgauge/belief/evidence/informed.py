@@ -265,7 +265,7 @@ class Informed:
         """
         if self.copies is None or self.answers.scores is None:
             return None
-        copies = self.copies(self.rows, self.belief.fold_of_every_row[self.positions])
+        copies = self.copies(self.rows, self.belief.comparison.fold_of_every_row[self.positions])
         return np.log((self.answers.scores + 1e-4) / (copies + 1e-4))
 
     @cached_property

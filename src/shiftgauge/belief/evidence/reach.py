@@ -45,7 +45,7 @@ def find_selection(
     Args:
         labelled, alone: masks of the rows that have a label, and of one row from each unit.
     """
-    seen: dict[str, list[tuple[str, Array]]] = {ANSWER: [("category", answers.codes)]}
+    seen: dict[str, list[tuple[str, Array]]] = {ANSWER: [(answers.kind, answers.codes)]}
     if answers.scores is not None:
         seen[SCORE] = [("number", answers.scores.max(axis=1)), ("number", answers.scores[:, -1])]
     columns = [] if sparse.issparse(X) else reference.columns[:_MOST_COLUMNS]

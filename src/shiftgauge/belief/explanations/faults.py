@@ -41,8 +41,8 @@ def explain(comparison: Comparison) -> Explanation | None:
     rows = read(comparison.target.X)
     on_target = reference.committee.combined(reference.committee.logits(rows, comparison.fold))
     # A break in a column that says nothing of the label must not take weight from the other explanations.
-    before = np.exp(comparison.as_they_are)
-    change, spread = np.abs(np.exp(on_target) - before).mean(), np.abs(before - before.mean(axis=0)).mean()
+    before, after = map(reference.committee.outputs, (comparison.as_they_are, on_target))
+    change, spread = np.abs(after - before).mean(), np.abs(before - before.mean(axis=0)).mean()
     support = {"faults_odds": 1.0, "severity": np.log(worst * (change + 1e-9) / (change + spread + 1e-9))}
     support["nearness"] = comparison.distance_as_they_are - comparison.distance(rows)
     return Explanation("broken columns", support, reference.committee, on_target, read, reference.reweighting)

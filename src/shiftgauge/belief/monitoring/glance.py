@@ -10,6 +10,7 @@ from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.explanations.registry import explanations_of
 from shiftgauge.belief.monitoring.baseline import Baseline
+from shiftgauge.belief.monitoring.class_baseline import ClassBaseline
 from shiftgauge.belief.monitoring.rows import WindowRows, places_of
 from shiftgauge.belief.ranges import LEVEL
 from shiftgauge.belief.worlds import within_shares
@@ -42,8 +43,8 @@ class Glance:
     collapsed: list[str]
 
 
-def belief_about(baseline: Baseline, rows: WindowRows) -> Belief:
-    """The belief about the window's sample."""
+def comparison_of(baseline: Baseline, rows: WindowRows) -> Comparison:
+    """The window's sample beside the reference."""
     reference, X = baseline.reference, rows.sample
     assert X is not None
     first = np.arange(X.shape[0])
@@ -54,12 +55,17 @@ def belief_about(baseline: Baseline, rows: WindowRows) -> Belief:
     weights = None if rows.weights is None else rows.weights[first] + 1e-9 * rows.weights.mean()
     units += reference.source.units.max() + 1
     sample = Domain("window", reference.source.given, X, None, units, None, None, weights)
-    comparison = Comparison(reference, sample, sample, first, places_of(rows.units[first]))
-    answers = baseline.plain(rows.answers.take(first))
+    return Comparison(reference, sample, sample, first, places_of(rows.units[first]))
+
+
+def belief_about(baseline: ClassBaseline, rows: WindowRows) -> Belief:
+    """The belief about the window's sample."""
+    comparison = comparison_of(baseline, rows)
+    answers = baseline.plain(rows.answers.take(comparison.rows))
     return Belief(comparison, explanations_of(comparison), baseline.on_source, answers, known=baseline.testimony)
 
 
-def glance(baseline: Baseline, belief: Belief, rows: WindowRows) -> Glance:
+def glance(baseline: ClassBaseline, belief: Belief, rows: WindowRows) -> Glance:
     """The model's calibrated answers speak for every row, and the belief corrects them on the sample.
 
     The belief's unknowns were fitted to domains that lie well apart, and a window mostly overlaps its source. So they

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import binom
 
-from shiftgauge.belief.monitoring.baseline import Baseline
+from shiftgauge.belief.monitoring.class_baseline import ClassBaseline
 from shiftgauge.belief.monitoring.rows import UNLABELLED, WindowRows
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
@@ -47,7 +47,7 @@ class Measurement:
     collapsed: Sequence[str] = ()
 
 
-def measure(baseline: Baseline, rows: WindowRows) -> Measurement | None:
+def measure(baseline: ClassBaseline, rows: WindowRows) -> Measurement | None:
     """The model's calibrated answers, corrected by the labelled rows' departures from them. None without labels."""
     classes, weights = len(baseline.counted.labelled), np.ones(len(rows.y)) if rows.weights is None else rows.weights
     known = (rows.y != UNLABELLED) & (weights > 0)
@@ -63,19 +63,19 @@ def measure(baseline: Baseline, rows: WindowRows) -> Measurement | None:
     by_class = _chosen_by_class(rows, known, expected)
     if not (known := known & ~by_class).any():
         return Measurement(realised, np.nan * zeros, zeros, zeros, zeros, unknown, by_class=True)
-    stands_for = _stands_for(rows.answers, known)
+    times = stands_for(rows.answers, known)
     # A metric is close to linear in a small step towards the labels, whose result is then scaled up.
     step = np.clip(expected[baseline.counted.labelled][:, known].sum(axis=1).min() / _STABLE, 1e-3, 1)
-    moved = expected + step * stands_for * known * (known_labels(rows.y, classes)[0] - expected)
+    moved = expected + step * times * known * (known_labels(rows.y, classes)[0] - expected)
     before, after = baseline.figures(rows.answers, np.stack([expected, moved]), rows.weights)
     own = np.where(by_class.any(), np.nan, realised)
     value = np.where([metric.simulated for metric in baseline.metrics], own, before + (after - before) / step)
     return Measurement(
-        realised, value, before, *_limits(baseline, rows, expected, stands_for), unknown, bool(by_class.any())
+        realised, value, before, *_limits(baseline, rows, expected, times), unknown, bool(by_class.any())
     )
 
 
-def realise(baseline: Baseline, answers: Answers, y: Array, weights: Array) -> tuple[Array, dict[str, str]]:
+def realise(baseline: ClassBaseline, answers: Answers, y: Array, weights: Array) -> tuple[Array, dict[str, str]]:
     """Each metric on rows that all have labels, as scikit-learn gives it; or NaN, with the reason by name."""
     classes, native = len(baseline.counted.labelled), y >= 0
     counted = Counted.among(y[native], answers.codes[native], None, classes) if native.any() else baseline.counted
@@ -84,7 +84,7 @@ def realise(baseline: Baseline, answers: Answers, y: Array, weights: Array) -> t
     return np.where([metric.name in unknown for metric in baseline.metrics], np.nan, realised), unknown
 
 
-def _unknown(baseline: Baseline, y: Array, answers: Answers) -> dict[str, str]:
+def _unknown(baseline: ClassBaseline, y: Array, answers: Answers) -> dict[str, str]:
     classes, positive = baseline.reference.schema.classes.tolist(), baseline.positive
     present = np.bincount(y[y >= 0], minlength=len(classes)) > 0
     absent = positive is not None and not present[positive]
@@ -120,7 +120,7 @@ def _chosen_by_class(rows: WindowRows, known: Array, expected: Array) -> Array:
     return found
 
 
-def _stands_for(answers: Answers, known: Array) -> Array:
+def stands_for(answers: Answers, known: Array) -> Array:
     """For each row, how many rows of its kind there are to each labelled one; 0 if none of them is labelled.
 
     The kinds are the model's answers and bands of its confidence, unless the labels are spread evenly over those.
@@ -139,11 +139,11 @@ def _stands_for(answers: Answers, known: Array) -> Array:
     return np.divide(sizes, labelled, out=np.zeros(len(labelled)), where=labelled > 0)[kinds]
 
 
-def _limits(baseline: Baseline, rows: WindowRows, expected: Array, stands_for: Array) -> tuple[Array, Array]:
+def _limits(baseline: ClassBaseline, rows: WindowRows, expected: Array, times: Array) -> tuple[Array, Array]:
     """Each metric's thinness and silent share, from how it moves with the luck of the labels in each kind of row."""
-    spare, units, alike = np.maximum(stands_for - 1, 0), rows.independent, np.ones(len(baseline.metrics))
-    plain = np.sqrt(spare.mean() / units) * alike, np.mean(stands_for == 0) * alike
-    if np.ptp(stands_for) == 0:
+    spare, units, alike = np.maximum(times - 1, 0), rows.independent, np.ones(len(baseline.metrics))
+    plain = np.sqrt(spare.mean() / units) * alike, np.mean(times == 0) * alike
+    if np.ptp(times) == 0:
         return plain
     first = np.arange(min(len(spare), max(1000, _SIMULATED_CELLS // len(expected))))
     p, rng = expected[:, first], generator(baseline.reference.settings.seed, "limits")
@@ -152,7 +152,7 @@ def _limits(baseline: Baseline, rows: WindowRows, expected: Array, stands_for: A
     answers, weights = rows.answers.take(first), None if rows.weights is None else rows.weights[first]
     whole, thin, silent = (
         baseline.figures(answers, p + small * scale * luck, weights).std(axis=0) + 1e-12
-        for scale in (1, np.sqrt(spare[first]), stands_for[first] == 0)
+        for scale in (1, np.sqrt(spare[first]), times[first] == 0)
     )
     simulated = [metric.simulated for metric in baseline.metrics]
     found = thin / whole / np.sqrt(units), np.minimum(silent / whole, 1) ** 2

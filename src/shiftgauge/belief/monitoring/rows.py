@@ -11,6 +11,23 @@ from shiftgauge.measures.performance.answers import Answers
 
 # Beside the classes' codes: a row without a label, and one of a class that the source lacks.
 UNLABELLED, FOREIGN = -1, -2
+# Among labels that are numbers, a row without one. Unlike NaN, it equals itself.
+_NO_NUMBER = -np.inf
+
+
+def no_labels(rows: int, like: Array) -> Array:
+    """Labels that are all missing: numbers if ``like`` holds floats, and otherwise codes."""
+    return np.full(rows, _NO_NUMBER) if like.dtype.kind == "f" else np.full(rows, UNLABELLED, np.int16)
+
+
+def labelled(y: Array) -> Array:
+    """Which rows have a label."""
+    return y != no_labels(1, y)[0]
+
+
+def foreign(y: Array) -> Array:
+    """Which rows have a class that the source lacks."""
+    return (y == FOREIGN) & (y.dtype.kind != "f")
 
 
 @dataclass(frozen=True, eq=False)

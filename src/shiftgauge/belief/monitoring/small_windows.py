@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shiftgauge.belief.monitoring.baseline import Baseline
+from shiftgauge.belief.monitoring.class_baseline import ClassBaseline
 from shiftgauge.belief.monitoring.measurement import realise
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
@@ -14,7 +15,7 @@ from shiftgauge.measures.performance.answers import Answers
 from shiftgauge.measures.performance.metrics import METRICS
 
 # States hold a figure for each of these sizes.
-_SIZES = np.array([30, 60, 150, 400, 1000, 3000, 10_000, 30_000])
+SIZES = np.array([30, 60, 150, 400, 1000, 3000, 10_000, 30_000])
 # With this many rows of the rarest class, the size no longer matters.
 _PLENTY, _DRAWS, _DRAWN_ROWS = 20, (10, 100), 20_000
 
@@ -27,10 +28,10 @@ class SizeEffects(NamedTuple):
     spread: Array
 
 
-def with_size_effects(baseline: Baseline, rows: LabelledDomain, answers: Answers) -> Baseline:
+def with_size_effects(baseline: ClassBaseline, rows: LabelledDomain, answers: Answers) -> ClassBaseline:
     """Windows of each size are drawn from the source, and their mean is set against all of them as one."""
     rng, counts = generator(baseline.reference.settings.seed, "sizes"), np.bincount(rows.y)
-    effects = np.zeros((len(_SIZES), 3, len(baseline.metrics)))
+    effects = np.zeros((len(SIZES), 3, len(baseline.metrics)))
     counting = np.arange(len(rows)) if rows.weights is None else np.flatnonzero(rows.weights)
     # A metric that draws its labels is always on real ones, and is slow, so another stands in for it here.
     drawing = [metric.simulated for metric in baseline.metrics]
@@ -42,7 +43,7 @@ def with_size_effects(baseline: Baseline, rows: LabelledDomain, answers: Answers
         expected = quick.figures(said, baseline.calibrated(said)[None], weights)[0]
         return np.array([realised, np.where(drawing, realised, expected)])
 
-    for effect, size in zip(effects, _SIZES[_SIZES * counts[counts > 0].min() < _PLENTY * len(rows)], strict=False):
+    for effect, size in zip(effects, SIZES[SIZES * counts[counts > 0].min() < _PLENTY * len(rows)], strict=False):
         drawn = rng.choice(counting, (np.clip(_DRAWN_ROWS // size, *_DRAWS), size))
         each = np.ma.masked_invalid([figures(own) for own in drawn])
         effect[:2] = np.nan_to_num((each.mean(axis=0) - figures(drawn.ravel())).filled(0))
@@ -52,5 +53,5 @@ def with_size_effects(baseline: Baseline, rows: LabelledDomain, answers: Answers
 
 def size_effects(baseline: Baseline, rows: Array) -> SizeEffects:
     """Those of windows with so many rows."""
-    steps = np.array([np.interp(np.log(np.maximum(rows, 1)), np.log(_SIZES), one) for one in np.eye(len(_SIZES))])
+    steps = np.array([np.interp(np.log(np.maximum(rows, 1)), np.log(SIZES), one) for one in np.eye(len(SIZES))])
     return SizeEffects(*np.einsum("sw,skm->kwm", steps, baseline.size_effects))

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self, get_args
 import numpy as np
 
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.task import CLASSIFICATION, REGRESSION, TaskName
 from shiftgauge.core.types import Array
 from shiftgauge.data.encoders.frozen import Encoder
 
@@ -42,7 +43,7 @@ class Schema:
     """The classes and the columns of a study.
 
     Attributes:
-        classes: the user's labels, sorted; ``classes[codes]`` turns codes back into them.
+        classes: the user's labels, sorted; none if the label is a number.
         image_shape: (channels, height, width) if the features are pixels.
         form: what the features were read from.
         window_shape: one row's shape, if it has several axes and is no picture.
@@ -67,6 +68,15 @@ class Schema:
     dayfirst: bool | None = None
     window_shape: tuple[int, ...] | None = None
     kept: tuple[int, ...] | None = None
+
+    @property
+    def task(self) -> TaskName:
+        """Whether the label is a class or a number."""
+        return CLASSIFICATION if len(self.classes) else REGRESSION
+
+    def labels(self, y: Array) -> Array:
+        """The user's own labels for class codes. Numbers are their own."""
+        return self.classes[y] if len(self.classes) else y
 
     @property
     def width(self) -> int:
@@ -146,7 +156,7 @@ def _column_from_dict(entry: Mapping[str, Any], start: int) -> Column:
 def _check(schema: Schema) -> None:
     classes, shape = schema.classes, schema.image_shape
     sound = {
-        "classes": classes.ndim == 1 and classes.dtype != object and len(set(classes)) == len(classes) > 1,
+        "classes": classes.ndim == 1 and classes.dtype != object and len(set(classes)) == len(classes) != 1,
         "columns": bool(schema.columns),
         "form": schema.form in ("table", "dense", "sparse"),
         "image_shape": shape is None or (len(shape) == 3 and math.prod(shape) == schema.width),

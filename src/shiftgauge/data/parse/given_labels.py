@@ -13,6 +13,7 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import NO_VALUE, counted, listed, tidy, value_key
 from shiftgauge.data.parse.cells import Cells
 from shiftgauge.data.parse.labels import is_unlabelled
+from shiftgauge.data.parse.quantities import read_quantities
 from shiftgauge.data.read.inputs import is_path, load
 from shiftgauge.data.read.options import ReadOptions, checked
 from shiftgauge.data.read.table import Expected, Table
@@ -36,32 +37,63 @@ class Rows(NamedTuple):
     ids: pd.Series | None
 
 
+class _Given(NamedTuple):
+    """Labels as they came: each one's row in the target or -1, what it was matched by, and its place."""
+
+    table: Table
+    labels: pd.Series
+    found: Array
+    keys: pd.Series
+    place: Any
+
+
+def match_numbers(
+    given: Any, target: Rows, label: str | None, reading: ReadOptions, *, is_target: bool
+) -> tuple[Array, list[float]]:
+    """As ``match_labels``, for labels that are numbers: the rows that have one, and those."""
+    own = _given(given, target, label, reading, is_target)
+    values = read_quantities(own.table, own.labels, reading.get("decimal"))
+    rows = _rows(own, ~np.isnan(values), values)
+    return own.found[rows], values[rows].tolist()
+
+
 def match_labels(given: Any, target: Rows, label: str | None, reading: ReadOptions, *, is_target: bool) -> Matched:
     """Labels from a Series or a dict, a table or a file, or a list with an entry for each row.
 
     Args:
         is_target: whether they are the target itself, passed again for its label column.
     """
+    own = _given(given, target, label, reading, is_target)
+    cells = Cells(own.labels)
+    kinds = cells.spread(pd.factorize(np.array([value_key(text) for text in cells.texts], object))[0], np.int64)
+    rows = _rows(own, ~is_unlabelled(own.labels), kinds)
+    # Only the first place of each text is ever named.
+    firsts = set(np.unique(cells.codes[rows], return_index=True)[1].tolist())
+    places = [own.place(row) if i in firsts else "" for i, row in enumerate(rows.tolist())]
+    return Matched(own.table.where, own.found[rows], [cells.texts[code].strip() for code in cells.codes[rows]], places)
+
+
+def _given(given: Any, target: Rows, label: str | None, reading: ReadOptions, is_target: bool) -> _Given:
     if isinstance(given, Mapping) and not any(np.ndim(each) for each in given.values()):
         given = pd.Series(dict(given), dtype=object).rename_axis(_keyed_by(pd.Series(list(given)), target))
     if isinstance(given, pd.Series):
         return _of_series(given, target)
     if isinstance(given, list | np.ndarray) and np.ndim(given) == 1 and not any(isinstance(g, dict) for g in given):
-        return _in_order(WHERE, pd.Series(given), target)
+        return _in_order(Table(WHERE), pd.Series(given), target)
     named: tuple[str, ...] = () if target.ids is None else (str(target.ids.name),)
     options = reading if is_target else {name: reading.get(name) for name in ("separator", "encoding")}
     table = load(given, WHERE, Expected(named, label, True, named), checked(options))
     key = table.find(named[0], position=False) if named else None
     labels = label_column(table, label, key)
     if is_target and (target.ids is None or len(labels) == len(target.index)):
-        return _in_order(table.where, labels, target)
+        return _in_order(table, labels, target)
     if target.ids is None:
         series = "" if is_path(given) else " Or pass a Series on the target's index."
         raise InputError(
             f"{table.where} must be matched to the target's rows. Name a column of both with --id.{series}"
         )
     ids = table.columns[key or table.require(named[0], "--id")]
-    return _matched(table.where, labels, _by_id(ids, target.ids), ids, table.place)
+    return _Given(table, labels, _by_id(ids, target.ids), ids, table.place)
 
 
 def label_column(table: Table, label: str | None, key: str | None) -> pd.Series:
@@ -85,7 +117,7 @@ def _keyed_by(keys: pd.Series, target: Rows) -> Any:
     return target.ids.name if found.sum() > in_index.sum() else None
 
 
-def _of_series(labels: pd.Series, target: Rows) -> Matched:
+def _of_series(labels: pd.Series, target: Rows) -> _Given:
     if target.ids is not None and labels.index.name is not None and str(labels.index.name) == str(target.ids.name):
         found = _by_id(labels.index.to_series(), target.ids)
     elif labels.index.equals(target.index):
@@ -98,16 +130,16 @@ def _of_series(labels: pd.Series, target: Rows) -> Matched:
     else:
         found = target.index.get_indexer(labels.index)
     keys = labels.index.to_series()
-    return _matched(WHERE, labels, found, keys, lambda row: f"index {keys.iloc[row]}")
+    return _Given(Table(WHERE), labels, found, keys, lambda row: f"index {keys.iloc[row]}")
 
 
-def _in_order(where: str, labels: pd.Series, target: Rows) -> Matched:
+def _in_order(table: Table, labels: pd.Series, target: Rows) -> _Given:
     if len(labels) != len(target.index):
         raise InputError(
-            f"{where} has {counted(len(labels), 'row')}, and the target {len(target.index):,}. Labels for only some "
-            "rows need --id, or in Python a Series on the target's index."
+            f"{table.where} has {counted(len(labels), 'row')}, and the target {len(target.index):,}. Labels for only "
+            "some rows need --id, or in Python a Series on the target's index."
         )
-    return _matched(where, labels, np.arange(len(labels)), labels, lambda row: f"row {row + 1}")
+    return _Given(table, labels, np.arange(len(labels)), labels, lambda row: f"row {row + 1}")
 
 
 def _by_id(ids: pd.Series, known: pd.Series) -> Array:
@@ -130,8 +162,9 @@ def _by_id(ids: pd.Series, known: pd.Series) -> Array:
     return theirs.spread(rows[found], np.int64)
 
 
-def _matched(where: str, labels: pd.Series, found: Array, keys: pd.Series, place: Any) -> Matched:
-    filled = ~is_unlabelled(labels)
+def _rows(given: _Given, filled: Array, kinds: Array) -> Array:
+    """Which of the ``filled`` labels count: one for each target row. ``kinds`` are equal for labels that agree."""
+    where, (_, labels, found, keys, place) = given.table.where, given
     if not filled.any():
         raise InputError(f"{where} has no label that is not blank. Fill some in, or leave --labels out.")
     if blank := int((~filled).sum()):
@@ -144,8 +177,7 @@ def _matched(where: str, labels: pd.Series, found: Array, keys: pd.Series, place
                 "a Series on the target's index."
             )
         warn(f"Left out {counted(len(unknown), 'label')} for rows that the target does not have, such as {examples}.")
-    cells, rows = Cells(labels), np.flatnonzero(filled & (found >= 0))
-    kinds = cells.spread(pd.factorize(np.array([value_key(text) for text in cells.texts], object))[0], np.int64)
+    rows = np.flatnonzero(filled & (found >= 0))
     _, first, same = np.unique(found[rows], return_index=True, return_inverse=True)
     if len(clash := np.flatnonzero(kinds[rows] != kinds[rows[first[same]]])):
         one, other = rows[first[same[clash[0]]]], rows[clash[0]]
@@ -155,8 +187,4 @@ def _matched(where: str, labels: pd.Series, found: Array, keys: pd.Series, place
         )
     if len(first) < len(rows):
         note(f"Counted once: {counted(len(rows) - len(first), 'label')} given again for the same row.")
-    rows = rows[first]
-    # Only the first place of each text is ever named.
-    firsts = set(np.unique(cells.codes[rows], return_index=True)[1].tolist())
-    places = [place(row) if i in firsts else "" for i, row in enumerate(rows.tolist())]
-    return Matched(where, found[rows], [cells.texts[code].strip() for code in cells.codes[rows]], places)
+    return rows[first]

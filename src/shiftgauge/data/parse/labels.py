@@ -10,18 +10,31 @@ import pandas as pd
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import warn
 from shiftgauge.core.types import Array
+from shiftgauge.data.notation.numbers import is_number
 from shiftgauge.data.notation.words import NO_VALUE, as_text, counted, listed, tidy, value_key
-from shiftgauge.data.parse.cells import Cells
+from shiftgauge.data.parse.cells import Cells, holds_numbers
 from shiftgauge.data.read.limits import MAX_CLASSES, at_most
 from shiftgauge.data.read.table import Table
 
-_MOST_GRADES = 12
+_MOST_GRADES, _FEWEST_COUNTS = 12, 7
+
+
+class NotClasses(InputError):
+    """The labels are numbers, and they or the model's answers cannot be classes."""
+
+
+def are_numbers(values: Sequence[Any]) -> bool:
+    """Whether nearly all of these distinct values are numbers."""
+    return bool(np.mean([is_number(as_text(value)) for value in values[:1000]]) > 0.9)
 
 
 def is_unlabelled(labels: pd.Series) -> Array:
     """The rows that have no label."""
+    if holds_numbers(labels):
+        return labels.isna().to_numpy()
     cells = Cells(labels)
-    return cells.spread([value_key(text) in NO_VALUE for text in cells.texts], bool)
+    # A text that ends in a digit is never one of those words, and there may be millions of such.
+    return cells.spread([not text[-1:].isdigit() and value_key(text) in NO_VALUE for text in cells.texts], bool)
 
 
 def class_codes(classes: Array, labels: Any) -> Array:
@@ -50,10 +63,15 @@ def find_classes(labelled: Sequence[Table], predictions: Sequence[Table], label:
     guessed = {value_key(text): name for table in predictions for text, name in _written(table).items()}
     extra = [name for key, name in guessed.items() if key not in keys]
     if extra and (len(extra) == len(guessed) or len(extra) > max(len(names), 5)):
-        raise InputError(
+        holds = (
             f"The prediction column holds {listed(extra)}, and the classes are "
             f"{listed(names)}. --prediction takes predicted classes, written as the labels are."
         )
+        if not (are_numbers(names) and are_numbers(extra)):
+            raise InputError(holds)
+        if len(names) > 2:
+            raise NotClasses(holds)
+        raise InputError(f"{holds} Pass a score as --score, or for a predicted quantity add --task regression.")
     if extra:
         warn(f"The model predicts the class {listed(extra)}, which no labelled row has.")
     return _in_own_type([*names, *extra], parse=labelled[0].untyped)
@@ -74,16 +92,20 @@ def _written(table: Table) -> dict[str, Any]:
 
 def _check_classes(what: str, names: list[Any], rows: int) -> None:
     if len(names) < 2:
-        raise InputError(f"{what} has a single class, {listed(names)}. At least two are needed; check --label.")
+        raise InputError(
+            f"{what} has a single class or value, {listed(names)}. At least two are needed; check --label."
+        )
     numbers = pd.to_numeric(pd.Series([*map(value_key, names)]), errors="coerce")
     numeric = numbers.notna().mean() > 0.9
     fractional = numeric and bool((numbers % 1 > 0).any())
     scattered = len(names) > max(rows / 2, 6) or (numeric and len(names) > max(rows / 4, 50))
-    if scattered or (fractional and len(names) > 20):
-        looks = "looks continuous" if numeric else "looks like an identifier"
+    many = f"it has {len(names):,} different values in {rows:,} rows."
+    if (scattered or (fractional and len(names) > 20) or len(names) > MAX_CLASSES) and are_numbers(names):
+        raise NotClasses(f"{what} looks continuous: {many}")
+    if scattered:
         raise InputError(
-            f"{what} {looks}: it has {len(names):,} different values in {rows:,} rows. Only classification "
-            "is supported, so cut it into classes, or name another column with --label."
+            f"{what} looks like an identifier: {many} Name another column with --label, or if it is a quantity, "
+            "write only numbers in it."
         )
     at_most(what, len(names), MAX_CLASSES, "classes", "Merge the rare ones.")
 
@@ -109,18 +131,26 @@ def _in_own_type(names: list[Any], *, parse: bool) -> Array:
     return np.sort(np.array(texts))
 
 
-def warn_of_odd_classes(classes: Array, codes: dict[str, Array], label: str | None) -> None:
-    """Say which classes have one row, which sources lack a class that another has, and if they look like a count."""
+def warn_of_odd_classes(classes: Array, codes: dict[str, Array], label: str | None, *, asked: bool) -> None:
+    """Say which classes have one row, which sources lack a class that another has, and if they look like a count.
+
+    Args:
+        asked: whether the user said that they are classes.
+    """
     counts = np.bincount(np.concatenate(list(codes.values())), minlength=len(classes))
     anywhere = np.flatnonzero(counts)
     if lone := classes[counts == 1].tolist():
         warn(f"Only one labelled row has the class {listed(lone)}, too few to learn it or to test on it.")
     # Neighbouring values of a quantity are about as common as each other; numbered classes start at 0 or 1.
     smooth = np.var(counts) > 2 * max(np.var(np.diff(counts)), np.mean(counts))
-    if classes.dtype.kind in "iuf" and len(classes) > _MOST_GRADES and (smooth or classes[0] not in (0, 1)):
+    if len(classes) > _MOST_GRADES:
+        quantity = are_numbers(classes.tolist()) and (smooth or value_key(classes[0]) not in ("0", "1"))
+    else:
+        quantity = classes.dtype.kind in "iuf" and len(classes) >= _FEWEST_COUNTS and smooth
+    if quantity and not asked:
         warn(
-            f"The label{f' {label!r}' if label else ''} has {len(classes)} values from {classes[0]:g} to "
-            f"{classes[-1]:g}, and each is taken as a class. If it is a quantity, cut it into a few classes."
+            f"The label{f' {label!r}' if label else ''} has {len(classes)} values, such as {as_text(classes[0])} and "
+            f"{as_text(classes[-1])}, and each is taken as a class. If it is a quantity, pass --task regression."
         )
     absent = {name: np.setdiff1d(anywhere, y) for name, y in codes.items()}
     lacking = [f"{name} has no {listed(classes[gone], 3)}" for name, gone in absent.items() if len(gone)]

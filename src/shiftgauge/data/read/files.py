@@ -26,7 +26,8 @@ from shiftgauge.data.read.formats.arff import read_arff
 from shiftgauge.data.read.formats.arrow import PARQUET, parquet_parts, read_arrow_files
 from shiftgauge.data.read.formats.delimited import read_delimited
 from shiftgauge.data.read.formats.grid import is_named, known_names, read_grid
-from shiftgauge.data.read.formats.images import IMAGE, LABEL, is_image_source, read_images
+from shiftgauge.data.read.formats.images import IMAGE, LABEL, has_class_folders, is_image_source, read_images
+from shiftgauge.data.read.formats.picture_labels import FILE_NAME, METADATA, labels_in_table
 from shiftgauge.data.read.limits import check_table, check_unpacked
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.data.read.table import Expected, Table, as_position, from_frame, match_names
@@ -57,8 +58,7 @@ def read_file(path: Path, expected: Expected, reading: ReadOptions, rows: int | 
         if suffix in PARQUET:
             yield from read_arrow_files(path, "parquet", rows)
         elif is_image_source(path):
-            frame = read_images(path, expected.labelled)
-            yield replace(from_frame(frame[[IMAGE]], str(path)), labels=frame.get(LABEL))
+            yield _pictures(path, expected, reading)
         elif path.is_dir():
             if not parquet_parts(path):
                 raise InputError(f"{path} is a folder with no pictures or Parquet parts in it. Name a file.")
@@ -111,6 +111,21 @@ def _explained(path: Path, reading: ReadOptions) -> Iterator[None]:
         raise InputError(
             f"Cannot read {path}: {reason}. Check that it is whole, and of the format that its name says."
         ) from error
+
+
+def _pictures(path: Path, expected: Expected, reading: ReadOptions) -> Table:
+    """Their labels are their folders' names, or a column of the folder's table."""
+    table = None
+    if expected.labelled and (path / METADATA).is_file() and isinstance(expected.label, str):
+        options: Any = {name: value for name, value in reading.items() if name != "header"}
+        table = next(iter(read_file(path / METADATA, Expected((FILE_NAME,), expected.label), options, None)))
+    if table is None or (expected.label == LABEL and has_class_folders(path)):
+        frame = read_images(path, expected.labelled)
+        return replace(from_frame(frame[[IMAGE]], str(path)), labels=frame.get(LABEL))
+    if table.find(expected.label, position=False) is None and has_class_folders(path):
+        return _pictures(path, replace(expected, label=None), reading)
+    frame = read_images(path, labelled=False)
+    return replace(from_frame(frame, str(path)), labels=labels_in_table(table, expected.label, path, frame[IMAGE]))
 
 
 def _zip(path: Path, expected: Expected, reading: ReadOptions) -> Iterator[Table]:

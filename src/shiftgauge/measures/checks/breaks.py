@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from shiftgauge.core.types import Array
+from shiftgauge.methods.scaling import thinned
 
 Kind = Literal["frozen", "emptied", "new_categories", "rescaled", "leak"]
 # From this severity, a column is named as a fault.
@@ -15,6 +16,8 @@ SEVERE = 0.2
 _ODDS = 100
 # A column with so few values is a code: moving its rows between them is no change of scale.
 _FEW_VALUES = 10
+# A column whose ranks follow the label's more closely than this is no measurement of it, but the label itself.
+_COPY = 1 - 1e-5
 _LEVELS = np.linspace(0.01, 0.99, 99)
 
 
@@ -85,6 +88,15 @@ def find_leak(values: Array, y: Array) -> Break:
     np.add.at(table, (states, y), 1)
     errors, guessing = len(y) - table.max(axis=1).sum(), len(y) - counts.max()
     return Break("leak", _strength(guessing / (errors + 0.5)), after=1 - errors / len(y))
+
+
+def find_copy(values: Array, y: Array) -> Break:
+    """How nearly a column is a numeric label over again, in any unit or on any scale: whether their ranks agree."""
+    ranks = [pd.Series(each[thinned(y, 3000)]).rank().to_numpy() for each in (np.nan_to_num(values), y)]
+    if min(len(np.unique(each)) for each in ranks) <= _FEW_VALUES:
+        return Break("leak", 0.0)
+    likeness = abs(float(np.corrcoef(ranks)[0, 1]))
+    return Break("leak", float(likeness > _COPY), after=likeness)
 
 
 def _surge(before: float, after: float, units: tuple[int, int]) -> float:

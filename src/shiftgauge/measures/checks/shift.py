@@ -37,5 +37,12 @@ def disagreement_test(on_source: Array, on_target: Array) -> float:
     return float(stats.hypergeom.sf(on_target.sum() - 1, total, disputed, len(on_target))) if total else 1.0
 
 
+def gap_test(on_source: Array, on_target: Array) -> float:
+    """The one-sided Mann-Whitney p-value that a frozen pair's numbers lie further apart on target rows."""
+    if not (len(on_source) and len(on_target) and np.ptp(np.append(on_source, on_target))):
+        return 1.0
+    return float(stats.mannwhitneyu(on_target, on_source, alternative="greater").pvalue)
+
+
 def _joined(parts: tuple[Matrix, Matrix]) -> Matrix:
     return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.concatenate(parts)

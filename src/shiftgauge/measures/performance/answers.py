@@ -16,6 +16,7 @@ class Answers:
     """A class code for each row and, if the model has them, a score for each row and class.
 
     Attributes:
+        codes: for regression, the predicted numbers, as floats.
         probabilities: whether the scores are probabilities, and not only an order.
     """
 
@@ -25,6 +26,11 @@ class Answers:
 
     def __len__(self) -> int:
         return len(self.codes)
+
+    @property
+    def kind(self) -> str:
+        """What kind of column the answers make: "number" or "category"."""
+        return "number" if self.codes.dtype.kind == "f" else "category"
 
     def take(self, rows: Array) -> "Answers":
         """The answers at these positions."""

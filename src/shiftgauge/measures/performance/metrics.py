@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -17,20 +17,31 @@ class Metric:
     """A function that gives one value for each labelling, and how to read that value.
 
     Attributes:
+        of: takes a ``Tally`` for classes, and ``Moments`` for a number.
         needs: the least that the model must give.
         is_loss: whether lower is better.
         in_points: whether it runs from 0 to 1, so that a tolerance is in its own points.
         simulated: whether it draws one set of labels from their probabilities, and so varies as real labels would.
+        percent: whether a score in points reads as a percentage.
+        signed: whether it is best at 0, and worse on either side.
     """
 
     name: str
     title: str
-    of: Callable[[Tally], Array]
+    of: Callable[[Any], Array]
     needs: Literal["classes", "scores", "probabilities"] = "classes"
     is_loss: bool = False
     in_points: bool = True
     limits: tuple[float, float] = (0.0, 1.0)
     simulated: bool = False
+    percent: bool = True
+    signed: bool = False
+
+    def worse(self, values: Any, source: Any) -> Any:
+        """How much worse these values are than the source's."""
+        if self.signed:
+            return np.abs(values) - np.abs(source)
+        return values - source if self.is_loss else source - values
 
 
 def class_shares(tally: Tally) -> Array:

@@ -16,12 +16,17 @@ from shiftgauge.measures.performance.metrics import Metric
 from shiftgauge.measures.performance.tally import Counted, Tally, known_labels
 
 
+def name_of(function: Callable[..., Any]) -> str:
+    """What a user's function goes by."""
+    return str(getattr(getattr(function, "func", function), "__name__", type(function).__name__)).strip("<>")
+
+
 def own_metric(function: Callable[..., Any], classes: Array, positive: int | None, weighted: bool, seed: int) -> Metric:
     """A function of true labels and answers, called by scikit-learn's conventions.
 
     It needs real labels, so each labelling's are drawn from its probabilities.
     """
-    name = getattr(getattr(function, "func", function), "__name__", type(function).__name__).strip("<>")
+    name = name_of(function)
     arguments = list(inspect.signature(function).parameters)
     if weighted and "sample_weight" not in arguments:
         raise InputError(f"The metric {name} has no sample_weight argument, so it cannot heed the weights. Add one.")

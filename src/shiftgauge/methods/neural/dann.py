@@ -7,7 +7,7 @@ from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from shiftgauge.methods.neural.adversary import discriminator
-from shiftgauge.methods.neural.network import Classifier, NetworkLearner, cross_entropy, ramp, supervised
+from shiftgauge.methods.neural.network import Classifier, NetworkLearner, ramp, supervised
 from shiftgauge.methods.problem import Problem
 from shiftgauge.training.batches import Batch, Rows
 from shiftgauge.training.layers import reverse_gradient
@@ -20,7 +20,9 @@ def dann_loss(adversary: nn.Module, source: Tensor, target: Tensor, strength: Te
     return (softplus(-of_source).mean(1) + softplus(of_target).mean(1)) / 2
 
 
-class _Objective(Classifier):
+class Adversarial(Classifier):
+    """The supervised loss, and the adversary's."""
+
     def __init__(self, body: nn.Module, width: int, classes: int, method: "DANN") -> None:
         super().__init__(body, width, classes)
         self.adversary = discriminator(width, method.adversary_width, 1)
@@ -31,7 +33,7 @@ class _Objective(Classifier):
         features, target = self.body(known.x), self.body(batch["target"].x)
         source = features[:, : batch["source"].x.shape[1]]
         adversarial = dann_loss(self.adversary, source, target, ramp(step, self.warm_up))
-        return cross_entropy(self.head(features).float(), known.y) + adversarial
+        return self.on_labels(self.head(features).float(), known.y) + adversarial
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -48,4 +50,4 @@ class DANN(NetworkLearner):
     warm_up: float | None = None
 
     def _objective(self, body: nn.Module, width: int, problem: Problem, data: dict[str, Rows]) -> Classifier:
-        return _Objective(body, width, problem.classes, self)
+        return Adversarial(body, width, problem.classes, self)

@@ -40,9 +40,14 @@ class Classifier(Objective):
         """Class logits, in float32 whatever the precision of the products."""
         return self.head(self.body(x)).float()
 
+    @staticmethod
+    def on_labels(logits: Tensor, y: Tensor) -> Tensor:
+        """Each member's loss on labelled rows."""
+        return cross_entropy(logits, y)
+
     def forward(self, batch: Batch, step: Tensor) -> Tensor:
         known = supervised(batch)
-        return cross_entropy(self.logits(known.x), known.y)
+        return self.on_labels(self.logits(known.x), known.y)
 
     def finished(self) -> nn.Module:
         """The network to keep: the body, then a head as ``training.networks.head`` builds it."""

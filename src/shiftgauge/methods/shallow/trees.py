@@ -17,12 +17,12 @@ from shiftgauge.methods.problem import Problem
 _THREADED_CELLS = 500_000
 
 
-def fit_forest(X: Matrix, y: Array, classes: int, weights: Array | None, trees: int, seed: int) -> Forest:
-    """LightGBM with about ``trees`` trees in all, its settings following from the shape of the data."""
+def fit_forest(X: Matrix, y: Array, classes: int, weights: Array | None, trees: int, seed: int, **own: Any) -> Forest:
+    """LightGBM with about ``trees`` trees in all, its settings following from the data's shape, or ``own``."""
     import lightgbm
 
     rows, columns = X.shape
-    rounds = trees // 3 if classes == 2 else int(np.clip(trees // classes, trees // 15, trees // 3))
+    rounds = trees // 3 if classes <= 2 else int(np.clip(trees // classes, trees // 15, trees // 3))
     settings: dict[str, Any] = {
         **({"objective": "binary"} if classes == 2 else {"objective": "multiclass", "num_class": classes}),
         "learning_rate": min(0.3, (4 if rows < 1000 else 8) / max(rounds, 1)),
@@ -37,11 +37,12 @@ def fit_forest(X: Matrix, y: Array, classes: int, weights: Array | None, trees: 
         "force_col_wise": True,
         "seed": seed,
         "verbosity": -1,
+        **own,
     }
     with lightgbm_threads(1 if rows * columns < _THREADED_CELLS else 0) as threads:
         settings["num_threads"] = threads
         data = lightgbm.Dataset(X, y, weight=weights, params=settings)
-        return Forest(lightgbm.train(settings, data, max(rounds, 1)))
+        return Forest(lightgbm.train(settings, data, max(rounds, 1)), number=classes == 1)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

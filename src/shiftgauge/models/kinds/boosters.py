@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from shiftgauge.core.libraries import is_a, lightgbm_threads
+from shiftgauge.core.task import CLASSIFICATION
 from shiftgauge.models.calling import Callee
 from shiftgauge.models.columns import fitted_columns, forms
 from shiftgauge.models.kinds.estimators import regressor
@@ -22,12 +23,13 @@ def is_booster(model: Any) -> bool:
 def callee(booster: Any, layout: Layout) -> Callee:
     """A booster. Only CatBoost's knows its labels; the others number them from 0."""
     layout.require_transform()
-    if _objective(booster).startswith(("regression", "reg:squared", "reg:absolute", "RMSE", "MAE")):
+    of_classes = layout.schema.task == CLASSIFICATION
+    if of_classes and _objective(booster).startswith(("regression", "reg:squared", "reg:absolute", "RMSE", "MAE")):
         raise regressor(booster)
     fitted, names = fitted_columns(booster), list(getattr(booster, "classes_", ())) or None
 
     def way(form: Form, rows: Any) -> Reply:
-        reply = reply_of(_predicted(booster, form(rows)), rows.shape[0], len(layout.schema.classes))
+        reply = reply_of(_predicted(booster, form(rows), of_classes), rows.shape[0], len(layout.schema.classes))
         return replace(reply, names=names, scale="logits")
 
     return Callee(type(booster).__name__, [partial(way, form) for form in forms(fitted, layout)], fitted=fitted)
@@ -41,12 +43,12 @@ def _objective(booster: Any) -> str:
     return str(booster.dump_model(num_iteration=1).get("objective"))
 
 
-def _predicted(booster: Any, rows: Any) -> Any:
+def _predicted(booster: Any, rows: Any, of_classes: bool) -> Any:
     if is_a(booster, "xgboost", "Booster"):
         import xgboost
 
         return booster.predict(xgboost.DMatrix(rows, enable_categorical=True))
     if is_a(booster, "catboost", "CatBoost"):
-        return booster.predict(rows, prediction_type="Probability")
+        return booster.predict(rows, **{"prediction_type": "Probability"} if of_classes else {})
     with lightgbm_threads() as threads:
         return booster.predict(rows, **({"num_threads": threads} if threads else {}))

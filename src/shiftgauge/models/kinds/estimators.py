@@ -5,20 +5,23 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from sklearn.base import RegressorMixin
+from sklearn.base import ClassifierMixin, RegressorMixin
 
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.libraries import is_a, lightgbm_threads
+from shiftgauge.core.task import REGRESSION
+from shiftgauge.data.encode.schema import Schema
 from shiftgauge.models.calling import Callee
 from shiftgauge.models.columns import fitted_columns, forms
+from shiftgauge.models.numbers import GivesNumbers
 from shiftgauge.models.replies import Reply, reply_of
 from shiftgauge.models.rows import Form, Layout, only, unchanged
 
 
 def callee(model: Any, layout: Layout) -> Callee:
     """An estimator. If it remembers nothing of its columns it may be one of texts, which takes a single column."""
-    refuse_regressor(model)
+    check_kind(model, layout.schema)
     layout.require_transform()
     fitted = fitted_columns(model)
     if fitted.names is None and fitted.width is None:
@@ -30,24 +33,37 @@ def callee(model: Any, layout: Layout) -> Callee:
     return Callee(type(model).__name__, [partial(reply, model, layout, form) for form in offered], fitted=fitted)
 
 
-def refuse_regressor(model: Any) -> None:
-    """Refuse an estimator of quantities, whose outputs have no cut between classes."""
-    if isinstance(model.steps[-1][1] if hasattr(model, "steps") else model, RegressorMixin):
+def check_kind(model: Any, schema: Schema) -> None:
+    """Refuse an estimator of the other task. A search for a regressor may yet give the score of two classes."""
+    last = model.steps[-1][1] if hasattr(model, "steps") else model
+    if schema.task == REGRESSION:
+        if isinstance(last, ClassifierMixin):
+            raise InputError(
+                f"This {type(last).__name__} is a classifier, and the label is taken as a number. Pass a regressor, "
+                "or --task classification."
+            )
+    elif isinstance(last, RegressorMixin):
         raise regressor(model)
+    elif len(schema.classes) > 2 and hasattr(last, "refit"):
+        check_kind(getattr(last, "estimator", None), schema)
 
 
 def regressor(model: Any) -> InputError:
-    """The refusal of a model of quantities."""
-    return InputError(
-        f"This {type(model).__name__} is a regressor, and only classifiers are assessed. If its output is a score for "
-        "two classes, wrap it in a function and pass --threshold."
+    """The refusal of a model of quantities, where the label is taken as classes."""
+    return GivesNumbers(
+        f"This {type(model).__name__} is a regressor, and the label is taken as classes. For a quantity, pass --task "
+        "regression. If its output is a score for two classes, wrap it in a function and pass --threshold."
     )
 
 
 def saved(model: Any, layout: Layout) -> Callee:
     """A model of ours, which matches and types its columns itself."""
+    if model.task == REGRESSION != layout.schema.task:
+        raise regressor(model)
 
     def way(form: Form, rows: Any) -> Reply:
+        if model.task == REGRESSION:
+            return Reply(labels=model.predict(form(rows)))
         return Reply(scores=model.predict_proba(form(rows)), names=model.classes_.tolist())
 
     return Callee("the saved model", [partial(way, form) for form in (unchanged, *layout.choices())])

@@ -8,6 +8,7 @@ import numpy as np
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.libraries import is_a, torch_turn
+from shiftgauge.core.task import REGRESSION
 from shiftgauge.data.notation.words import listed
 from shiftgauge.models.calling import Callee
 from shiftgauge.models.kinds.modules import class_names
@@ -20,12 +21,14 @@ _ROWS, _NO_LIMIT = 64, 10**9
 def callee(pipeline: Any, layout: Layout) -> Callee:
     """A pipeline, asked for every class's score. A zero-shot one chooses among the source's labels."""
     options: dict[str, Any]
+    of_numbers = layout.schema.task == REGRESSION
     if is_a(pipeline, "transformers", "ZeroShotClassificationPipeline", "ZeroShotImageClassificationPipeline"):
         labels = [str(name) for name in layout.schema.classes.tolist()]
         names, options = layout.schema.classes.tolist(), {"candidate_labels": labels}
     elif is_a(pipeline, "transformers", "TextClassificationPipeline", "ImageClassificationPipeline"):
         labels = [label for _, label in sorted(pipeline.model.config.id2label.items())]
         names, options = class_names(pipeline) or class_names(pipeline.model), {"top_k": len(labels)}
+        options |= {"function_to_apply": "none"} if of_numbers else {}
         if not layout.of_kind("image"):
             most = pipeline.tokenizer.model_max_length
             most = min(most, getattr(pipeline.model.config, "max_position_embeddings", most))
@@ -38,7 +41,7 @@ def callee(pipeline: Any, layout: Layout) -> Callee:
     def way(rows: Any) -> Reply:
         scored = [_by_label(each) for each in pipeline(inputs(rows), **options)]
         scores = np.array([[each[label] for label in labels] for each in scored])
-        return Reply(scores=scores, names=names)
+        return Reply(labels=scores[:, 0]) if of_numbers and len(labels) == 1 else Reply(scores=scores, names=names)
 
     return Callee(type(pipeline).__name__, [way], _ROWS)
 

@@ -51,7 +51,7 @@ def callee(module: Any, layout: Layout) -> Callee:
                 layer.training = training
         output = tuple(output) if isinstance(output, list) and isinstance(output[0], torch.Tensor) else output
         reply = reply_of(output, rows.shape[0], len(layout.schema.classes))
-        return replace(reply, names=class_names(module), scale="logits")
+        return replace(reply, names=class_names(module) if len(layout.schema.classes) else None, scale="logits")
 
     in_turn = torch_turn(own_settings=False)
     casts = ("floats", "all", "none")

@@ -9,9 +9,12 @@ import pandas as pd
 import pyarrow as pa
 
 from shiftgauge.belief.monitoring.baseline import Baseline
-from shiftgauge.belief.reference import Reference
+from shiftgauge.belief.monitoring.class_baseline import ClassBaseline
+from shiftgauge.belief.monitoring.numbers import NumberBaseline
 from shiftgauge.belief.stacking import Stack
+from shiftgauge.belief.tasks import REFERENCES
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.task import CLASSIFICATION, REGRESSION
 from shiftgauge.data.domain import Given, LabelledDomain
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encoders.pictures import Picture
@@ -23,7 +26,12 @@ from shiftgauge.methods.effort import Settings
 from shiftgauge.storage.monitor.database import Arrays, Database, matrix_arrays, matrix_from
 from shiftgauge.storage.predictors import flatten, rebuild, under
 
-_FACTS, _FIGURES = ("one_model", "positive", "units"), ("measured", "spread", "missed", "recalls", "size_effects")
+_FACTS, _FIGURES = ("one_model", "positive", "units"), ("measured", "spread", "size_effects")
+# Each task's further arrays, some of which may be None.
+_OWN = {
+    CLASSIFICATION: ("missed", "recalls", "shares"),
+    REGRESSION: ("edges", "by_prediction", "exact", "believed", "largest", "mean"),
+}
 
 
 def write_baseline(database: Database, baseline: Baseline, *, raw: bool) -> None:
@@ -31,12 +39,14 @@ def write_baseline(database: Database, baseline: Baseline, *, raw: bool) -> None
     reference, source, answers = baseline.reference, baseline.reference.source, baseline.on_source
     arrays: dict[str, Any] = matrix_arrays("X", source.X) | {name: getattr(baseline, name) for name in _FIGURES}
     arrays |= {"y": source.y, "units": source.units, "weights": source.weights, "place": reference.place}
-    arrays |= {"codes": answers.codes, "scores": answers.scores, "shares": baseline.shares, **vars(baseline.counted)}
-    arrays |= {f"calibration/{name}": values for name, values in vars(baseline.calibration).items()}
+    arrays |= {"codes": answers.codes, "scores": answers.scores}
+    arrays |= {name: getattr(baseline, name) for name in _OWN[reference.schema.task]}
+    if isinstance(baseline, ClassBaseline):
+        arrays |= vars(baseline.counted) | {f"calibration/{name}": a for name, a in vars(baseline.calibration).items()}
     arrays |= _raw_arrays(source.raw, reference.schema) if raw else {}
     fits: dict[str, list[Any]] = {}
-    for name, fit in reference.committee.members.items():
-        for fold, predictor in fit.for_source.items():
+    for name, by_fold in reference.every_fit.items():
+        for fold, predictor in by_fold.items():
             settings, own = flatten(predictor)
             fits.setdefault(name, []).append(settings)
             arrays |= {f"fit {name} {fold}/{key}": array for key, array in own.items()}
@@ -64,17 +74,14 @@ def read_baseline(database: Database, metrics: Sequence[Metric], device: str) ->
         for name, own in saved["fits"].items()
     }
     plain: dict[str, Any] = {name: saved[name] for name in _FACTS} | {name: arrays[name] for name in _FIGURES}
-    return Baseline(
-        reference=Reference.of_fits(
-            schema, Settings(saved["effort"], saved["seed"], device), source, arrays["place"], fits
-        ),
-        on_source=Answers(arrays["codes"], arrays.get("scores"), saved["probabilities"]),
-        metrics=metrics,
-        counted=Counted(arrays["labelled"], arrays["seen"]),
-        calibration=Stack(**under("calibration", arrays)),
-        shares=arrays.get("shares"),
-        **plain,
-    )
+    settings = Settings(saved["effort"], saved["seed"], device)
+    plain |= {name: arrays.get(name) for name in _OWN[schema.task]}
+    plain["reference"] = REFERENCES[schema.task].of_fits(schema, settings, source, arrays["place"], fits)
+    plain["on_source"] = Answers(arrays["codes"], arrays.get("scores"), saved["probabilities"])
+    if schema.task == REGRESSION:
+        return NumberBaseline(metrics=metrics, **plain)
+    counted, calibration = Counted(arrays["labelled"], arrays["seen"]), Stack(**under("calibration", arrays))
+    return ClassBaseline(metrics=metrics, counted=counted, calibration=calibration, **plain)
 
 
 def _raw_arrays(raw: Any, schema: Schema) -> Arrays:

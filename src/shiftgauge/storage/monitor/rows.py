@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from shiftgauge.belief.monitoring.rows import UNLABELLED, WindowRows
+from shiftgauge.belief.monitoring.rows import WindowRows, labelled
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.measures.performance.answers import Answers
 from shiftgauge.storage.monitor.database import Arrays, Database, matrix_arrays, matrix_from
@@ -51,11 +51,9 @@ def add_rows(database: Database, window: int, batches: Sequence[Batch], sample: 
 def read_rows(database: Database, window: int, *, sample: bool) -> WindowRows:
     """A window's rows, with their features if the ``sample`` is wanted."""
     kept = {key: a for name in (KEYS, ANSWERS, LABELS) for key, a in database.read_arrays(name, window).items()}
-    answers = Answers(kept["codes"].astype(int), kept.get("scores"))
+    answers = Answers(_widened(kept["codes"]), kept.get("scores"))
     X = _sample(database, window) if sample else None
-    return WindowRows(
-        answers, kept.get("weights"), units_of(kept["keys"], kept.get("groups")), kept["y"].astype(int), X
-    )
+    return WindowRows(answers, kept.get("weights"), units_of(kept["keys"], kept.get("groups")), _widened(kept["y"]), X)
 
 
 def units_of(keys: Array, groups: Array | None) -> Array:
@@ -75,7 +73,7 @@ def matches(database: Database, entry: str, hashes: Array) -> Iterator[tuple[int
 def set_labels(database: Database, window: int, rows: Array, y: Array) -> tuple[int, int]:
     """Give these rows their labels. Returns how many of them had none, and how many had another."""
     labels = database.read_arrays(LABELS, window)["y"].copy()
-    new, changed = int(np.sum(labels[rows] == UNLABELLED)), int(np.sum(labels[rows] != y))
+    new, changed = int(np.sum(~labelled(labels[rows]))), int(np.sum(labels[rows] != y))
     if changed:
         labels[rows] = y
         database.write_arrays(LABELS, {"y": labels}, window)
@@ -86,6 +84,10 @@ def forget_rows(database: Database, before: int) -> None:
     """Keep only the figures of the earlier windows."""
     for name in ENTRIES:
         database.forget(name, before)
+
+
+def _widened(values: Array) -> Array:
+    return values if values.dtype.kind == "f" else values.astype(int)
 
 
 def _sample(database: Database, window: int) -> Matrix | None:

@@ -10,10 +10,11 @@ import pandas as pd
 from shiftgauge.belief.evidence.facts import Evidence
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.task import REGRESSION
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Study
 from shiftgauge.data.notation.words import as_text, counted, listed
-from shiftgauge.data.parse.given_labels import Rows, match_labels
+from shiftgauge.data.parse.given_labels import Rows, match_labels, match_numbers
 from shiftgauge.data.parse.labels import class_codes
 from shiftgauge.data.parse.shares import ROUNDING, share_bounds
 from shiftgauge.data.read.inputs import is_path
@@ -25,8 +26,13 @@ from shiftgauge.workflows.call import paths_in
 
 
 def read_evidence(
-    labels: Any, shares: Mapping[Any, tuple[float, float]], study: Study, target: Any, reading: ReadOptions
-) -> tuple[Evidence | None, dict[int, str]]:
+    labels: Any,
+    shares: Mapping[Any, tuple[float, float]],
+    study: Study,
+    target: Any,
+    reading: ReadOptions,
+    mean: float | None = None,
+) -> tuple[Evidence | None, dict[int, Any]]:
     """The evidence, if there is any, and its labels by position as a sheet would write them."""
     classes = study.schema.classes
     bounds = share_bounds(shares, classes)
@@ -36,9 +42,9 @@ def read_evidence(
                 f"The target has a column {study.schema.label!r}, which was not read. To use its labels as evidence, "
                 "pass the target again as --labels."
             )
-        return None if bounds is None else Evidence(shares=bounds), {}
+        return None if bounds is None and mean is None else Evidence(shares=bounds, mean=mean), {}
     parts = [_labelled_rows(each, study, target, reading) for each in several(labels)]
-    known: dict[int, str] = {}
+    known: dict[int, Any] = {}
     for position, name in (pair for own, names, _ in parts for pair in zip(own.tolist(), names, strict=True)):
         if known.setdefault(position, name) != name:
             raise InputError(
@@ -46,6 +52,9 @@ def read_evidence(
                 f"{listed([known[position], name])}. Correct one."
             )
     positions, names = np.array(list(known)), list(known.values())
+    chosen = tuple(filter(len, (np.unique(own) for own, _, drawn in parts if not drawn)))
+    if study.schema.task == REGRESSION:
+        return Evidence(positions, np.array(names, float), chosen=chosen, mean=mean), known
     y = class_codes(classes, names)
     if (y < 0).all():
         raise InputError(f"The source has none of the labels' classes, {listed(dict.fromkeys(names))}. Check --label.")
@@ -56,8 +65,7 @@ def read_evidence(
             "label. Class shares, log loss, Brier score, cost and your own metric leave such rows out. If that is "
             "no class, leave the label blank."
         )
-    chosen = [np.unique(own) for own, _, drawn in parts if not drawn]
-    evidence = Evidence(positions[y >= 0], y[y >= 0], positions[y < 0], bounds, tuple(filter(len, chosen)))
+    evidence = Evidence(positions[y >= 0], y[y >= 0], positions[y < 0], bounds, chosen)
     _check_agreement(evidence, study)
     written = [name if code >= 0 else f"new:{name}" for name, code in zip(names, y, strict=True)]
     return evidence, dict(zip(positions.tolist(), written, strict=True))
@@ -75,12 +83,12 @@ def _names_a_file(given: Any) -> bool:
     return is_path(given) and os.path.isfile(given)  # noqa: PTH113 - a label may be no valid path.
 
 
-def _labelled_rows(labels: Any, study: Study, target: Any, reading: ReadOptions) -> tuple[Array, list[str], bool]:
-    """Their positions and classes, and whether they are the start of an audit's draw, without a gap."""
+def _labelled_rows(labels: Any, study: Study, target: Any, reading: ReadOptions) -> tuple[Array, list[Any], bool]:
+    """Their positions and classes or numbers, and whether they are the start of an audit's draw, without a gap."""
     saved_as: Any = {name: reading.get(name) for name in ("separator", "encoding")}
     if is_sheet(labels, **saved_as):
-        sheet = read_sheet(labels, **saved_as)
-        sheet.check_target(study.target)
+        sheet = read_sheet(labels, **saved_as, decimal=reading.get("decimal"))
+        sheet.check_target(study.target, study.schema)
         positions, names = sheet.filled()
         if skipped := sheet.reached - len(positions):
             notes.warn(
@@ -93,6 +101,8 @@ def _labelled_rows(labels: Any, study: Study, target: Any, reading: ReadOptions)
     same = labels is target or (is_path(labels) and is_path(target) and paths_in(labels) == paths_in(target))
     if isinstance(labels, pd.DataFrame) and isinstance(target, pd.DataFrame):
         same = same or labels.drop(columns=[study.schema.label], errors="ignore").equals(target)
+    if study.schema.task == REGRESSION:
+        return *match_numbers(labels, rows, study.schema.label, reading, is_target=same), False
     found = match_labels(labels, rows, study.schema.label, reading, is_target=same)
     codes = read_labels(found.texts, classes, found.places, found.where)
     names = [classes[code] if code >= 0 else without_marker(t) for code, t in zip(codes, found.texts, strict=True)]

@@ -5,10 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.task import AUTO, CLASSIFICATION
 from shiftgauge.data.domain import Study, pool
+from shiftgauge.data.intake import as_regression
 from shiftgauge.data.parse.labels import class_codes
 from shiftgauge.data.read.inputs import is_path
 from shiftgauge.models import named
+from shiftgauge.models.kinds.estimators import check_kind
+from shiftgauge.models.numbers import GivesNumbers
 from shiftgauge.models.retyping import warn_of_padding
 from shiftgauge.models.rows import Layout
 from shiftgauge.models.unfitted import is_unfitted
@@ -26,15 +30,30 @@ def opened(given: Any, device: str) -> Any:
     return load(path, device=device) if path.is_dir() else named.model_in_file(path)
 
 
-def consulted(study: Study, model: Any, transform: Any) -> tuple[Study, Any]:
-    """A fitted model with its answers, and the study with any class that only the model knows."""
+def consulted(study: Study, model: Any, transform: Any, task: str = CLASSIFICATION) -> tuple[Study, Any]:
+    """A fitted model with its answers, and the study with any class that only the model knows.
+
+    If the ``task`` asked for is "auto", a model of quantities makes numbered classes a number.
+    """
+    try:
+        return _consulted(study, model, transform)
+    except GivesNumbers:
+        if task != AUTO or study.schema.classes.dtype.kind not in "iuf":
+            raise
+    return _consulted(as_regression(study), model, transform)
+
+
+def _consulted(study: Study, model: Any, transform: Any) -> tuple[Study, Any]:
     if model is not None and not isinstance(model, Model):
         warn_of_padding(Layout(study.schema, study.sources[0]), study.target)
     if model is None or is_unfitted(model):
         if transform is not None:
             raise InputError("transform prepares pictures for a fitted model of your own. Pass one, or leave it out.")
+        check_kind(model, study.schema)
         return study, model
     asked = consult(model, study.schema, pool(study.sources), study.target, transform=transform)
+    if len(asked.classes) == len(study.schema.classes) == 0:
+        return study, asked
     codes = class_codes(asked.classes, study.schema.classes)
     sources = tuple(replace(source, y=codes[source.y]) for source in study.sources)
     return replace(study, schema=replace(study.schema, classes=asked.classes), sources=sources), asked

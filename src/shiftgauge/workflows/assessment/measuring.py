@@ -1,8 +1,8 @@
 """What the user wants measured: the positive class, the metrics that the outputs allow, and the verdict's own."""
 
 import math
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any
 
@@ -11,11 +11,14 @@ import numpy as np
 from shiftgauge.belief.reference import Reference
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError, did_you_mean, require_choice
+from shiftgauge.core.task import AUTO, CLASSIFICATION, REGRESSION, TaskName
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import LabelledDomain
 from shiftgauge.data.notation.words import listed
 from shiftgauge.data.parse.labels import class_codes
+from shiftgauge.measures.performance.errors import ERROR_METRICS, OwnLoss
 from shiftgauge.measures.performance.metrics import METRICS, Metric, cost_metric
+from shiftgauge.measures.performance.own_loss import MAPE, mape, oriented_loss
 from shiftgauge.measures.performance.own_metric import oriented, own_metric
 from shiftgauge.workflows.assessment.outputs import Outputs
 
@@ -24,12 +27,52 @@ _NEEDS = {
     "scores": "the model's scores. Pass --score, or a model that has predict_proba",
     "probabilities": "scores that are probabilities in every row of both domains: from 0 to 1, and summing to 1",
 }
+_ONLY_FOR = {
+    CLASSIFICATION: ("positive", "threshold", "cost", "target_share", "fine_tune"),
+    REGRESSION: ("target_mean", "bias_cutoff"),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Measures:
+    """The metric that the verdict is about, and every one that the outputs allow.
+
+    Attributes:
+        named: whether the user chose the first.
+        loss: for a number, what works out a metric that is a function.
+    """
+
+    main: Metric
+    allowed: list[Metric]
+    named: bool
+    positive: int | None = None
+    costs: Array | None = None
+    loss: OwnLoss | None = None
+
+
+def asked_task(task: str, metric: object = None, target_mean: object = None) -> str:
+    """The task as the options have it: "auto" is regression if one of them is for a number alone."""
+    require_choice("task", task, (AUTO, CLASSIFICATION, REGRESSION))
+    if target_mean is not None and not (isinstance(target_mean, Real) and abs(float(target_mean)) < 1e38):
+        raise InputError(f"The target's mean is a number, not {target_mean!r}.")
+    of_numbers = target_mean is not None or (isinstance(metric, str) and metric in (*ERROR_METRICS, MAPE))
+    return REGRESSION if task == AUTO and of_numbers else task
+
+
+def check_task(task: TaskName, metric: object, given: Mapping[str, object]) -> None:
+    """Refuse the options, ``given`` by name, that are for the other task."""
+    other = CLASSIFICATION if task == REGRESSION else REGRESSION
+    unfit = [f"--{name.replace('_', '-')}" for name in _ONLY_FOR[other] if given.get(name) is not None]
+    if isinstance(metric, str) and (metric in (*ERROR_METRICS, MAPE)) != (task == REGRESSION):
+        unfit.append(f"--metric {metric}")
+    if unfit:
+        raise InputError(f"{unfit[0]} is for {other}, and the task is {task}. Leave it out, or pass --task {other}.")
 
 
 def check_options(metric: object, cost: object, threshold: object, prediction: object, tolerance: object) -> None:
     """Refuse what is wrong whatever the data."""
     if metric is not None and not callable(metric):
-        require_choice("metric", metric, [*METRICS, "cost"])
+        require_choice("metric", metric, [*METRICS, "cost", *ERROR_METRICS, MAPE])
     if metric == "cost" and cost is None:
         raise InputError("--metric cost needs --cost, a table of what each outcome costs.")
     if threshold is not None and not (isinstance(threshold, Real) and math.isfinite(threshold)):
@@ -42,6 +85,8 @@ def check_options(metric: object, cost: object, threshold: object, prediction: o
 
 def positive_class(positive: Any, threshold: float | None, classes: Array, source: LabelledDomain) -> int | None:
     """The code of the class that precision and its like are about. With many classes there need be none."""
+    if not len(classes):
+        return None
     if threshold is not None and len(classes) > 2:
         raise InputError(f"--threshold is for two classes, and there are {len(classes)}. Pass --prediction instead.")
     counted = np.flatnonzero(np.bincount(source.y, source.weights))
@@ -66,8 +111,28 @@ def choose_metrics(
     costs: Array | None,
     positive: int | None,
     reference: Reference,
-) -> tuple[Metric, list[Metric]]:
-    """The metric that the verdict is about, and every one that the outputs allow."""
+) -> Measures:
+    """What to measure."""
+    return _CHOOSERS[reference.schema.task](outputs, metric, costs, positive, reference)
+
+
+def _of_numbers(outputs: Outputs, metric: Any, costs: None, positive: None, reference: Reference) -> Measures:
+    if not callable(metric) and metric != MAPE:
+        return Measures(ERROR_METRICS[metric or "mae"], list(ERROR_METRICS.values()), metric is not None)
+    source, function = outputs.measured_rows, metric if callable(metric) else mape
+    main, loss = oriented_loss(function, source.y, outputs.measured.codes, source.weights is not None)
+    if callable(metric):
+        _note_direction(main)
+    return Measures(main, [*ERROR_METRICS.values(), main], True, loss=loss)
+
+
+def _note_direction(own: Metric) -> None:
+    notes.note(f"{'Lower' if own.is_loss else 'Higher'} is taken to be better for {own.title}, as right answers show.")
+
+
+def _of_classes(
+    outputs: Outputs, metric: Any, costs: Array | None, positive: int | None, reference: Reference
+) -> Measures:
     answers = outputs.measured
     has = {"classes": outputs.decides, "scores": answers.scores is not None, "probabilities": answers.probabilities}
     known = METRICS | ({} if costs is None else {"cost": cost_metric(costs)})
@@ -83,11 +148,12 @@ def choose_metrics(
         raise InputError(f"The metric {main.name} needs {_NEEDS[main.needs]}.")
     if callable(metric):
         main = known[main.name] = oriented(main, outputs.measured_rows.y, len(reference.schema.classes), positive)
-        notes.note(
-            f"{'Lower' if main.is_loss else 'Higher'} is taken to be better for {main.title}, as right answers show."
-        )
+        _note_direction(main)
     if not has["scores"]:
         notes.note(f"ROC AUC, average precision, log loss and the Brier score need {_NEEDS['scores']}.")
     elif outputs.decides and not has["probabilities"]:
         notes.note("The scores are not probabilities, so there is no log loss or Brier score.")
-    return main, [metric for metric in known.values() if has[metric.needs]]
+    return Measures(main, [each for each in known.values() if has[each.needs]], metric is not None, positive, costs)
+
+
+_CHOOSERS: dict[TaskName, Callable[..., Measures]] = {CLASSIFICATION: _of_classes, REGRESSION: _of_numbers}

@@ -10,6 +10,10 @@ from scipy.special import softmax
 
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.cross_fit import CrossFit
+from shiftgauge.belief.numbers.belief import Grounds
+from shiftgauge.belief.numbers.frozen import FrozenBelief
+from shiftgauge.belief.numbers.reference import NumberCommittee, NumberReference
+from shiftgauge.belief.reference import Reference
 from shiftgauge.core import notes, parallel
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
@@ -17,7 +21,7 @@ from shiftgauge.data.domain import Domain, LabelledDomain
 from shiftgauge.data.notation.words import listed
 from shiftgauge.measures.performance.answers import Answers, are_probabilities, from_one_score
 from shiftgauge.methods.fitting import fit_all
-from shiftgauge.methods.predictors import Ensemble
+from shiftgauge.methods.predictors import Ensemble, Predictor
 from shiftgauge.methods.registry import learner_class
 from shiftgauge.models import unfitted, user
 from shiftgauge.storage.model import Model
@@ -175,7 +179,7 @@ def from_model(comparison: Comparison, model: Any, role: str = "model") -> Outpu
 
 
 def chosen(comparison: Comparison) -> Outputs:
-    """The reference's learner with the least log loss, which chance sways less than it does accuracy.
+    """The reference's learner with the least log loss, which chance sways less than it does accuracy, or the least MAE.
 
     Each fold is measured by the kind that wins on the other folds, and the model is the kind that wins without the
     first, on which the tests run. Where one fold is held out, its halves stand for the folds.
@@ -194,7 +198,9 @@ def chosen(comparison: Comparison) -> Outputs:
 def from_learner(comparison: Comparison, name: str, fit: CrossFit) -> Outputs:
     """A cross-fitted learner of ours, calibrated, and fitted again to the whole source."""
     reference, temperature = comparison.reference, fit.temperature
-    learner = reference.settings.learner(learner_class(name), len(reference.source), name, "None")
+    learner = reference.settings.learner(
+        learner_class(name, reference.schema.task), len(reference.source), name, "None"
+    )
     (learner,) = fit_all([(learner, reference.problem(slice(None)))])
     predictor = replace(learner._predictor, temperature=temperature)
 
@@ -205,7 +211,7 @@ def from_learner(comparison: Comparison, name: str, fit: CrossFit) -> Outputs:
     on_source = _from_logits(fit.on_source / temperature)
     return Outputs(
         f"{_TITLES[name]}, chosen by cross-validation",
-        Model(reference.schema, Ensemble((predictor,), (1.0,))),
+        Model(reference.schema, _frozen(reference, name, fit, predictor)),
         on_source,
         _from_logits(logits / temperature),
         reference.source.take(reference.held_rows),
@@ -222,7 +228,15 @@ def of_copies(fit: CrossFit, temperature: float, rows: Domain, fold: Array) -> A
     return _from_logits(fit.logits(rows.X, fold) / temperature)
 
 
+def _frozen(reference: Reference, name: str, fit: CrossFit, predictor: Predictor) -> Ensemble | FrozenBelief:
+    if not isinstance(reference, NumberReference):
+        return Ensemble((predictor,), (1.0,))
+    return FrozenBelief.of(Grounds.of(reference, None, NumberCommittee({name: fit})), {name: predictor})
+
+
 def _from_logits(logits: Array) -> Answers:
+    if logits.shape[1] == 1:
+        return Answers(logits[:, 0])
     return Answers(logits.argmax(axis=1), softmax(logits, axis=1), probabilities=True)
 
 

@@ -7,18 +7,24 @@ import numpy as np
 from scipy.special import softmax
 
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.ranges import rate
-from shiftgauge.belief.stacking import bounded
+from shiftgauge.belief.ranges import mean_size, rate
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError, require_choice
 from shiftgauge.core.estimate import Estimate
+from shiftgauge.core.task import CLASSIFICATION, REGRESSION, TaskName
 from shiftgauge.core.types import Array
 from shiftgauge.measures.checks.collapse import has_failed
-from shiftgauge.measures.checks.shift import disagreement_test
+from shiftgauge.measures.checks.shift import disagreement_test, gap_test
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.registry import PARTNERS, learner_class
 from shiftgauge.models.unfitted import is_unfitted
 from shiftgauge.workflows.assessment.outputs import Outputs, from_model
+
+# For each task: the loss between two answers, its mean with an interval, and the test that it has risen.
+_LOSSES: dict[TaskName, tuple[Any, Any, Any]] = {
+    CLASSIFICATION: (np.not_equal, rate, disagreement_test),
+    REGRESSION: (lambda first, second: np.abs(first - second), mean_size, gap_test),
+}
 
 
 @dataclass(frozen=True)
@@ -35,8 +41,12 @@ def check_partner(partner: Any, model: Any, classes: int) -> None:
     """Refuse a partner that cannot serve."""
     if partner is model and model is not None:
         raise InputError("The partner is the model itself, so their PHD would be zero. Pass another, or none.")
+    if isinstance(partner, Learner) and not classes:
+        raise InputError("The partner is a classifier, and the label is a number. Pass a model of numbers, or none.")
     if isinstance(partner, str):
         require_choice("partner", partner, ["auto", *PARTNERS])
+        if partner != "auto" and not classes:
+            raise InputError(f"The {partner} partner is for classes. Leave --partner out, or pass a model of numbers.")
         if partner == "pnu" and classes != 2:
             raise InputError(f"The PNU partner is for two classes, and there are {classes}. Use --partner vat.")
 
@@ -46,9 +56,10 @@ def pair(comparison: Comparison, model: Outputs, partner: Any) -> Paired:
     reference, held = comparison.reference, comparison.reference.held
     if isinstance(partner, str) and partner == "auto":
         names = [name for name in comparison.logits if name != model.learner]
-        on_source = np.sum([bounded(reference.committee.members[name].on_source) for name in names], axis=0)
-        on_target = np.sum([bounded(comparison.logits[name]) for name in names], axis=0)
-        return _measure(comparison, model, " and ".join(names), on_source.argmax(axis=1), on_target.argmax(axis=1))
+        committee = reference.committee
+        on_source = committee.vote([committee.members[name].on_source for name in names])
+        on_target = committee.vote([comparison.logits[name] for name in names])
+        return _measure(comparison, model, " and ".join(names), on_source, on_target)
     if isinstance(partner, str):
         name, kind, options = partner, learner_class(partner), {}
     elif isinstance(partner, Learner) and is_unfitted(partner):
@@ -76,11 +87,12 @@ def _measure(
     reference, (ours, theirs) = comparison.reference, comparison.independent
     held, kept = reference.held_rows, np.isin(comparison.fold, list(reference.problems)) | fixed
     kept |= not kept.any()
-    before, after = model.on_source.codes != on_source, model.on_target.codes != on_target
+    loss, mean, test = _LOSSES[reference.schema.task]
+    before, after = loss(model.on_source.codes, on_source), loss(model.on_target.codes, on_target)
     one_model = fixed or len(reference.problems) == 1
     return Paired(
         name,
-        rate(after[kept], comparison.target.units[kept], one_model=one_model),
-        rate(before, reference.source.units[held], one_model=one_model),
-        disagreement_test(before[ours[held] & (reference.held.fold == 0)], after[theirs & (comparison.fold == 0)]),
+        mean(after[kept], comparison.target.units[kept], one_model=one_model),
+        mean(before, reference.source.units[held], one_model=one_model),
+        test(before[ours[held] & (reference.held.fold == 0)], after[theirs & (comparison.fold == 0)]),
     )

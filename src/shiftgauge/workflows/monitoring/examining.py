@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.belief.monitoring.baseline import Baseline
-from shiftgauge.belief.monitoring.glance import belief_about, glance
-from shiftgauge.belief.monitoring.measurement import measure
-from shiftgauge.belief.monitoring.rows import FOREIGN, UNLABELLED, WindowRows
+from shiftgauge.belief.monitoring.rows import WindowRows, foreign, labelled
 from shiftgauge.belief.shift_tests import shift_p_value
 from shiftgauge.core import notes, parallel, progress
 from shiftgauge.data.parse.roles import Roles
@@ -19,6 +17,7 @@ from shiftgauge.measures.checks.columns import moved
 from shiftgauge.storage.monitor.database import Database
 from shiftgauge.storage.monitor.rows import read_rows
 from shiftgauge.workflows.monitoring.filing import Summaries
+from shiftgauge.workflows.monitoring.tasks import steps_of
 from shiftgauge.workflows.monitoring.watch import Watch
 
 # A window with fewer independent rows than this gets no estimate.
@@ -26,9 +25,9 @@ FEWEST_ROWS = 30
 _ROWS_AT_ONCE, _WINDOWS_AT_ONCE, _MOST_COLUMNS = 1_000_000, 64, 20
 
 
-def examine(database: Database, watch: Watch, summaries: Summaries, grown: set[int], labelled: set[int]) -> None:
+def examine(database: Database, watch: Watch, summaries: Summaries, grown: set[int], relabelled: set[int]) -> None:
     """Bring the summaries of the windows that gained rows or labels up to date, and store them."""
-    with progress.task("Examining windows", len(changed := sorted(grown | labelled))) as advance:
+    with progress.task("Examining windows", len(changed := sorted(grown | relabelled))) as advance:
         for batch in _batches(changed, summaries):
             rows = [read_rows(database, number, sample=number in grown) for number in batch]
             jobs = [partial(_summary, watch.for_one_window(), each, watch.plan.roles) for each in rows]
@@ -46,23 +45,23 @@ def _batches(numbers: list[int], summaries: Summaries) -> Iterator[list[int]]:
 
 def _summary(baseline: Baseline, rows: WindowRows, roles: Roles) -> dict[str, Any]:
     with notes.collect():  # What was done to one sample is not worth a note.
-        measured = measure(baseline, rows)
+        measured = steps_of(baseline).measure(baseline, rows)
         found = {"units": rows.independent, "measurement": measured and _plain(measured)}
-        found |= {"labelled": int(np.sum(rows.y != UNLABELLED)), "foreign": int(np.sum(rows.y == FOREIGN))}
+        found |= {"labelled": int(labelled(rows.y).sum()), "foreign": int(foreign(rows.y).sum())}
         if rows.sample is not None and rows.independent >= FEWEST_ROWS:
             found |= _without_labels(baseline, rows, roles)
     return found
 
 
 def _without_labels(baseline: Baseline, rows: WindowRows, roles: Roles) -> dict[str, Any]:
-    belief = belief_about(baseline, rows)
+    belief = steps_of(baseline).belief_about(baseline, rows)
     comparison = belief.comparison
     said = rows.answers.take(comparison.rows)
     faults = output_faults(baseline.on_source, said, comparison.units, roles.prediction, roles.scores)
     faults += find_faults(comparison, baseline.on_source, None, False)
     names, differences = list(comparison.differences), list(comparison.differences.values())
     return {
-        "glance": _plain(glance(baseline, belief, rows)),
+        "glance": _plain(steps_of(baseline).glance(baseline, belief, rows)),
         "shift_p_value": shift_p_value(belief, one_model=baseline.one_model),
         "faults": [asdict(fault) for fault in faults[:_MOST_COLUMNS]],
         "moved": {names[column]: differences[column].effect for column in moved(differences)[:_MOST_COLUMNS]},

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from shiftgauge.belief.monitoring.baseline import sample_size
-from shiftgauge.belief.monitoring.rows import UNLABELLED
+from shiftgauge.belief.monitoring.rows import no_labels
 from shiftgauge.core import notes, progress
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
@@ -127,8 +127,9 @@ def _check_span(plan: Plan, first: int, last: int) -> None:
 
 def _batch(piece: Piece, keys: Array, marks: Array, sampled: Array, watch: Watch) -> Batch:
     answers = watch.answers(piece, units_of(keys, piece.groups))
-    columns = {"keys": keys, "marks": marks, "codes": answers.codes.astype(np.int16), "scores": answers.scores}
-    columns |= {"weights": piece.weights, "groups": piece.groups, "y": np.full(len(keys), UNLABELLED, np.int16)}
+    y = no_labels(len(keys), answers.codes)
+    columns = {"keys": keys, "marks": marks, "codes": answers.codes.astype(y.dtype), "scores": answers.scores}
+    columns |= {"weights": piece.weights, "groups": piece.groups, "y": y}
     X = piece.take(sampled).X if sampled.any() else None
     return Batch({name: values for name, values in columns.items() if values is not None}, sampled, X)
 

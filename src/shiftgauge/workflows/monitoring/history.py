@@ -27,7 +27,7 @@ def history_of(timeline: Timeline) -> History:
     """Everything but the call's notes and warnings."""
     plan, baseline = timeline.plan, timeline.baseline
     main, sources = plan.metrics.index(plan.metric), _sources(timeline)
-    steady = with_drop(baseline.metrics[main], sources[main], sources[main])
+    steady = with_drop(baseline.metrics[main], sources[main], sources[main], baseline.unit)
     drops = _drops(timeline, main, allowed := allowed_drop(steady, plan.tolerance))
     runs = harmful_runs(drops, allowed, baseline.source_noise[main])
     open_in, first_rows = {t for run in runs for t in run.open_in}, np.cumsum([0, *timeline.counts("rows")])
@@ -42,7 +42,8 @@ def history_of(timeline: Timeline) -> History:
     judged = [t for t, window in enumerate(windows) if window.verdict is not None]
     _warn(timeline, windows, judged)
     incidents = [_harm(timeline, run, drops, steady) for run in runs] + _shortfalls(timeline)
-    positive = baseline.positive
+    positive, metric = baseline.positive, baseline.metrics[main]
+    rises = baseline.measured[main] >= 0 if metric.signed else metric.is_loss
     return History(
         verdict=windows[judged[-1]].verdict if judged else None,
         reason=windows[judged[-1]].reason if judged else "No window has enough rows yet.",
@@ -62,8 +63,12 @@ def history_of(timeline: Timeline) -> History:
         target_rows=int(first_rows[-1]),
         notes=(),
         warnings=(),
-        _metrics={m.name: with_drop(m, source, source) for m, source in zip(baseline.metrics, sources, strict=True)},
-        _allowed=allowed if baseline.metrics[main].is_loss else -allowed,
+        _metrics={
+            m.name: with_drop(m, source, source, baseline.unit)
+            for m, source in zip(baseline.metrics, sources, strict=True)
+        },
+        _allowed=allowed if rises else -allowed,
+        task=baseline.reference.schema.task,
     )
 
 
@@ -75,15 +80,16 @@ def _sources(timeline: Timeline) -> list[Estimate]:
 
 def _drops(timeline: Timeline, main: int, allowed: float) -> Drops:
     baseline, series = timeline.baseline, timeline.series
-    sign = 1 if baseline.metrics[main].is_loss else -1
 
     def drop(values: Any) -> Any:
-        return sign * (values - baseline.measured)[..., main]
+        return baseline.metrics[main].worse(values[..., main], baseline.measured[main])
 
     luck, error = baseline.spread[main] * series.units**-0.5, baseline.spread[main] * series.thinness[:, main]
     luck *= 1 + timeline.size_effects.spread[:, main]
     broken = np.array([any(f["relied_on"] for f in each.get("faults", ())) for each in timeline.summaries], bool)
-    forecast, estimate = drop(np.array(timeline.latest_forecasts)), drop(np.array(timeline.estimates))
+    value, low, high = timeline.latest_forecasts
+    # A signed metric is at its best at 0.
+    forecast, estimates = drop(np.array([value, low, high, np.clip(0, low, high)])), np.array(timeline.estimates)
     return Drops(
         measured=drop(series.measured),
         noise=np.hypot(luck, error),
@@ -94,8 +100,8 @@ def _drops(timeline: Timeline, main: int, allowed: float) -> Drops:
         # The luck of the window's own labels is in the range, and has no bearing on whether the model is worse.
         feared=(forecast[0] > allowed)
         & (broken | (np.hypot(forecast[0], _Z * luck) > forecast[0] - forecast.min(axis=0))),
-        estimate=estimate[0],
-        deviation=np.ptp(estimate, axis=0) / (2 * _Z),
+        estimate=drop(estimates[0]),
+        deviation=np.ptp(estimates[..., main], axis=0) / (2 * _Z),
     )
 
 
@@ -111,7 +117,9 @@ def _window(timeline: Timeline, t: int, sources: list[Estimate], first_row: int)
         forecast[metric.name], target = (Estimate(v, low, high, LEVEL, "empirical") for v, low, high in (before, now))
         if measurement["complete"]:
             target = Estimate(*[measurement["realised"][m]] * 3, level=LEVEL, kind="exact")  # type: ignore[misc]
-        metrics[metric.name] = with_drop(metric, Estimate(source[0], source[1], source[2], 0.95, "approximate"), target)
+        metrics[metric.name] = with_drop(
+            metric, Estimate(source[0], source[1], source[2], 0.95, "approximate"), target, timeline.baseline.unit
+        )
     realised = dict(zip(timeline.plan.metrics, measurement["realised"], strict=False))
     return Window(
         start=timeline.edges[0][t],

@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shiftgauge.belief.monitoring.rows import FOREIGN, UNLABELLED
+from shiftgauge.belief.monitoring.rows import labelled, no_labels
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.data.log import Log
-from shiftgauge.data.notation.words import as_text, counted, listed
-from shiftgauge.data.parse.cells import Cells
+from shiftgauge.data.notation.words import counted
 from shiftgauge.data.parse.given_labels import WHERE, label_column
 from shiftgauge.data.parse.hashes import id_hashes, mixed
 from shiftgauge.data.read.inputs import held, is_path, pieces
@@ -21,10 +20,10 @@ from shiftgauge.data.read.strays import without_blank_rows
 from shiftgauge.data.read.table import Expected, Table
 from shiftgauge.storage.monitor.database import Database
 from shiftgauge.storage.monitor.rows import KEYS, matches, set_labels
-from shiftgauge.storage.sheet_labels import BLANK, read_labels
 from shiftgauge.workflows.assessment.given_evidence import several
 from shiftgauge.workflows.call import paths_in
 from shiftgauge.workflows.monitoring.survey import Survey, taken_before
+from shiftgauge.workflows.monitoring.tasks import steps_of
 from shiftgauge.workflows.monitoring.watch import Watch
 
 # Labels may come before their rows. At most so many of the newest wait for them.
@@ -33,14 +32,14 @@ Labels = tuple[Array, Array]
 
 
 def read_sets(labels: Any, target: Any, log: tuple[Log, Survey] | None, watch: Watch) -> Labels:
-    """The keys and class codes of those labels that the state has not taken before, in the order given."""
-    found = [(np.empty(0, np.uint64), np.empty(0, np.int16))]
+    """The keys and class codes or numbers of those labels that the state has not taken before, in the order given."""
+    found = [(np.empty(0, np.uint64), no_labels(0, watch.baseline.on_source.codes))]
     for given in several(labels):
         same = given is target or (is_path(given) and is_path(target) and paths_in(given) == paths_in(target))
         parts = [found[0], *_parts(given, same, log, watch)]
         keys, y = (np.concatenate(each) for each in zip(*parts, strict=True))
-        keys, y = keys[y != UNLABELLED], y[y != UNLABELLED]
-        start = taken_before(watch.plan.inputs["labels"], mixed(keys, y))
+        keys, y = keys[labelled(y)], y[labelled(y)]
+        start = taken_before(watch.plan.inputs["labels"], mixed(keys, y.view(np.uint64) if y.dtype.kind == "f" else y))
         if start:
             notes.note(f"Passed over {counted(start, 'label')}, as an earlier file held just those.")
         found.append((keys[start:], y[start:]))
@@ -83,9 +82,9 @@ def _parts(given: Any, is_log: bool, log: tuple[Log, Survey] | None, watch: Watc
     if isinstance(given, Mapping) and not any(np.ndim(each) for each in given.values()):
         given = pd.Series(dict(given), dtype=object).rename_axis(name)
     if isinstance(given, list | np.ndarray) and np.ndim(given) == 1 and not any(isinstance(g, dict) for g in given):
-        yield _in_order(_codes(Table(WHERE), pd.Series(given), watch), log)
+        yield _in_order(_labels(Table(WHERE), pd.Series(given), watch), log)
     elif isinstance(given, pd.Series):
-        y = _codes(Table(WHERE), given, watch)
+        y = _labels(Table(WHERE), given, watch)
         if name is not None and (log is None or str(given.index.name) == str(name)):
             yield id_hashes(given.index.to_series(name=name), WHERE), y
         else:
@@ -98,35 +97,20 @@ def _parts(given: Any, is_log: bool, log: tuple[Log, Survey] | None, watch: Watc
         expected = Expected(schema.header if is_log else named, schema.label, True, named)
         tables = map(without_blank_rows, pieces(held(given), WHERE, expected, checked(saved_as), _PIECE_ROWS))
         if is_log:
-            codes = [_codes(table, label_column(table, schema.label, None), watch) for table in tables]
+            codes = [_labels(table, label_column(table, schema.label, None), watch) for table in tables]
             yield _in_order(np.concatenate(codes), log)
             return
         for table in tables:
             if name is None:
                 raise InputError(f"{table.where} must be matched to the log's rows. Name a column of both with --id.")
             key = table.find(name, position=False) or table.require(name, "--id")
-            y = _codes(table, label_column(table, schema.label, key), watch)
-            table = table.take(np.flatnonzero(y != UNLABELLED))
-            yield id_hashes(table.columns[key], table.where, table.place), y[y != UNLABELLED]
+            y = _labels(table, label_column(table, schema.label, key), watch)
+            table = table.take(np.flatnonzero(labelled(y)))
+            yield id_hashes(table.columns[key], table.where, table.place), y[labelled(y)]
 
 
-def _codes(table: Table, labels: pd.Series, watch: Watch) -> Array:
-    cells, classes = Cells(labels), [as_text(name) for name in watch.baseline.reference.schema.classes.tolist()]
-    if not len(labels):
-        return np.empty(0, np.int16)
-    # Each spelling is judged once, and stands there as often as its share of a thousand labels.
-    which, rows = np.unique(cells.codes, return_index=True)
-    times = -(-1000 * cells.counts[which] // len(labels))
-    texts, places = [cells.texts[each] for each in which], [table.place(row) for row in rows]
-    found = read_labels(np.repeat(texts, times).tolist(), classes, np.repeat(places, times).tolist(), table.where)
-    found, codes = found[np.cumsum(times) - 1], np.zeros(len(cells.values), np.int16)
-    codes[which] = np.where(found >= 0, found, np.where(found == BLANK, UNLABELLED, FOREIGN))
-    if foreign := [text for text, code in zip(texts, codes[which], strict=True) if code == FOREIGN]:
-        notes.warn(
-            f"The source has no class {listed(foreign)}, so the model is taken to be wrong on the rows so labelled. "
-            "If that is no class, leave the label blank."
-        )
-    return codes[cells.codes]
+def _labels(table: Table, cells: pd.Series, watch: Watch) -> Array:
+    return steps_of(watch.baseline).labels(table, cells, watch.baseline, watch.plan)
 
 
 def _on_index(index: pd.Index, y: Array, log: tuple[Log, Survey] | None) -> Labels:
@@ -140,7 +124,7 @@ def _on_index(index: pd.Index, y: Array, log: tuple[Log, Survey] | None) -> Labe
             "A Series of labels is matched on the log's index, which must hold each of its entries once. To match by "
             "identifier, pass a table with id=, or give the Series an index of that name."
         )
-    every = np.full(len(own), UNLABELLED, np.int16)
+    every = no_labels(len(own), y)
     every[rows] = y
     return _in_order(every, log)
 
@@ -152,9 +136,9 @@ def _in_order(y: Array, log: tuple[Log, Survey] | None) -> Labels:
             "Labels for other rows need --id from the first run on."
         )
     found = log[1]
-    if (found.doubtful & (y != UNLABELLED)).any():
+    if (found.doubtful & (labelled(y))).any():
         raise InputError(
             "Some of these rows are equal to rows of other runs, so their labels cannot be told apart. Pass the whole "
             "log with its labels, or start a state with --id."
         )
-    return found.keys, np.where(found.left_out, UNLABELLED, y).astype(np.int16)
+    return found.keys, np.where(found.left_out, no_labels(1, y), y)

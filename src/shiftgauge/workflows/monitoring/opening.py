@@ -48,7 +48,7 @@ def open_watch(
     if (plan := read_plan(database)) is None:
         _check_first_run("this folder", source, options)
         settings = Settings(options.fixed["effort"] or "standard", options.fixed["seed"] or 0, device)
-        study, roles, rest = _read(source, target, dict(options.fixed), options, device)
+        study, roles, rest = _read(source, target, dict(options.fixed), options, device, options.task)
         watch = start(study, roles, options, settings)
         if stored:  # The first run goes on from what it stored, as every later one will.
             write_baseline(database, watch.baseline, raw=watch.plan.answered_by == "model")
@@ -56,14 +56,15 @@ def open_watch(
     else:
         options.check_against(plan)
         watch, rest = resume(database, plan, options, device), None
-        classes = watch.baseline.reference.schema.classes
+        classes, task = watch.baseline.reference.schema.classes, watch.baseline.reference.schema.task
+        options.check_task(task)
         if options.cost is not None and not np.array_equal(
             read_costs(options.cost, classes, options.reading), plan.costs or ()
         ):
             raise InputError("--cost differs from the state's first run. Leave it out, or start a new state.")
         if source is not None:
             reading = checked({**plan.reading, "types": plan.asked.get("types"), **options.reading})
-            study, _, rest = _read(source, target, plan.asked, replace(options, reading=reading), device)
+            study, _, rest = _read(source, target, plan.asked, replace(options, reading=reading), device, task)
             if source_mark(study) != plan.source_mark:
                 raise InputError(
                     f"The source is not the one that the state began with, {plan.source_name}. Give new rows as "
@@ -82,10 +83,12 @@ def _check_first_run(state: PathLike | None, source: Any, options: Options) -> N
         raise InputError(f"--every {options.every} needs --time, the column that says when each row came.")
 
 
-def _read(source: Any, target: Any, given: dict[str, Any], options: Options, device: str) -> tuple[Study, Roles, Any]:
+def _read(
+    source: Any, target: Any, given: dict[str, Any], options: Options, device: str, task: str
+) -> tuple[Study, Roles, Any]:
     asked = asked_roles(*map(given.get, _ROLES))
     study, roles, rest = read_sources(
-        source, target, asked, given.get("score"), given.get("encoder"), device, options.reading
+        source, target, asked, given.get("score"), given.get("encoder"), device, options.reading, task
     )
     # The source need not have these two.
     late = {name: getattr(asked, name) for name in ("id", "time") if getattr(roles, name) is None}

@@ -9,10 +9,12 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.task import AUTO, TaskName
 from shiftgauge.data.notation.words import listed
 from shiftgauge.data.parse.periods import Every
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.storage.monitor.plan import Plan
+from shiftgauge.workflows.assessment import measuring
 
 _FLAGS = {"target_shares": "--target-share", "types": "--type"}
 
@@ -34,8 +36,10 @@ class Options:
     cost: Any
     shares: Mapping[Any, tuple[float, float]]
     reading: ReadOptions
+    asked_task: str = AUTO
 
     def __post_init__(self) -> None:
+        measuring.asked_task(self.asked_task, target_mean=self.fixed["target_mean"])
         for name in ("label_delay", "keep"):
             if (value := self.movable[name]) is not None and not (isinstance(value, Integral) and int(value) >= 1):
                 raise InputError(f"{_flag(name)} is a number of windows, 1 or more, not {value!r}.")
@@ -59,6 +63,17 @@ class Options:
     def timezone(self) -> str | None:
         """The zone whose calendar cuts the windows."""
         return self.fixed["timezone"]
+
+    @property
+    def task(self) -> str:
+        """The task as it was asked for."""
+        return measuring.asked_task(self.asked_task, self.metric, self.fixed["target_mean"])
+
+    def check_task(self, task: TaskName) -> None:
+        """Refuse what is for the other task."""
+        if self.asked_task not in (AUTO, task):
+            raise InputError(f"--task is {self.asked_task}, and the state's is {task}. Leave it out, or start anew.")
+        measuring.check_task(task, self.metric, {**self.fixed, "cost": self.cost, "target_share": self.shares or None})
 
     def settled(self) -> dict[str, Any]:
         """The fixed options that were given, as JSON data."""

@@ -1,9 +1,8 @@
 """The model under watch: set up from the source on the first run, and taken from the state on later ones."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -11,20 +10,17 @@ from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.folds import fold_of
 from shiftgauge.belief.monitoring.baseline import Baseline
 from shiftgauge.belief.monitoring.rows import places_of
-from shiftgauge.belief.monitoring.small_windows import with_size_effects
-from shiftgauge.belief.reference import Reference
+from shiftgauge.belief.tasks import reference_of
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, Study, pool
 from shiftgauge.data.encode.units import row_hashes
+from shiftgauge.data.intake import announce
 from shiftgauge.data.log import Piece
 from shiftgauge.data.parse.costs import read_costs
 from shiftgauge.data.parse.hashes import mixed
 from shiftgauge.data.parse.roles import Roles
-from shiftgauge.data.parse.shares import share_bounds
 from shiftgauge.measures.performance.answers import Answers
-from shiftgauge.measures.performance.metrics import METRICS, Metric, cost_metric
-from shiftgauge.measures.performance.own_metric import own_metric
 from shiftgauge.methods.effort import Settings
 from shiftgauge.models.user import Consulted, consult
 from shiftgauge.storage.monitor.baseline import read_baseline
@@ -33,6 +29,7 @@ from shiftgauge.storage.monitor.plan import Plan
 from shiftgauge.workflows.assessment import given_model, measuring
 from shiftgauge.workflows.assessment.outputs import in_columns, of_copies, outputs_of
 from shiftgauge.workflows.monitoring.options import Options
+from shiftgauge.workflows.monitoring.tasks import STEPS, steps_of
 
 # A model is the state's if this share of its answers for the kept source rows, and its scores, differ no more.
 _DIFFERENT = 0.01
@@ -62,7 +59,8 @@ class Watch:
             found = (
                 of_copies(fit, plan.temperature, rows, fold) if fit else (self.respond or self._consulted)(rows, fold)
             )
-        if found.codes.min() < 0 or (found.scores is None and baseline.on_source.scores is not None):
+        unknown = found.kind == "category" and found.codes.min() < 0
+        if unknown or (found.scores is None and baseline.on_source.scores is not None):
             raise InputError(
                 f"For some rows of {piece.table.where} the model answers a class that it never gave on the source, or "
                 "gives no scores. Start again with a source that shows all that it answers."
@@ -73,7 +71,7 @@ class Watch:
         """The baseline. A metric that draws labels starts afresh, so that no window depends on another."""
         if self.plan.own_metric is None:
             return self.baseline
-        return replace(self.baseline, metrics=_metrics(self.plan, self.options, self.baseline))
+        return steps_of(self.baseline).with_metrics(self.baseline, self.plan, self.options)
 
     def _decided(self, answers: Answers) -> Answers:
         threshold, positive = self.plan.threshold, self.baseline.positive
@@ -92,7 +90,8 @@ class Watch:
         said, gap = asked.on_source, float(kept.scores is not None)
         if kept.scores is not None and said.scores is not None:
             said, gap = self._decided(said), np.abs(said.scores - kept.scores).mean() / (kept.scores.std() + 1e-12)
-        if gap > _DIFFERENT or np.mean(said.codes != kept.codes) > _DIFFERENT:
+        slight = _DIFFERENT * np.abs(kept.codes - source.y).mean() * (kept.kind == "number")
+        if gap > _DIFFERENT or np.mean(np.abs(said.codes - kept.codes) > slight) > _DIFFERENT:
             raise InputError(
                 "The model answers the source's rows otherwise than the one that the state watches. Pass that one, or "
                 "give the new model a state of its own."
@@ -102,20 +101,22 @@ class Watch:
 
 def start(study: Study, roles: Roles, options: Options, settings: Settings) -> Watch:
     """Fit the reference, and measure the model on the source."""
-    mark = source_mark(study)
-    study, model = given_model.consulted(study, options.model, options.transform)
-    reference, classes = Reference.of(study.schema, study.sources, settings), study.schema.classes
+    given, task = study, options.task
+    study, model = given_model.consulted(given, options.model, options.transform, task)
+    announce(study, task)
+    options.check_task(study.schema.task)
+    # Later runs read the source for the task that is settled here, and without the classes that only the model knows.
+    mark = source_mark(given if given.schema.task == study.schema.task else study)
+    reference, classes = reference_of(study.schema, study.sources, settings), study.schema.classes
     costs = None if options.cost is None else read_costs(options.cost, classes, options.reading)
     positive = measuring.positive_class(options.positive, options.threshold, classes, reference.whole)
     few = np.arange(len(study.target))
     comparison = Comparison(reference, study.target, study.target, few, (few + 0.5) / len(few))
     outputs = outputs_of(comparison, model, roles.prediction, roles.scores, positive, options.threshold)
-    main, metrics = measuring.choose_metrics(outputs, options.metric, costs, positive, reference)
+    measures = measuring.choose_metrics(outputs, options.metric, costs, positive, reference)
     # Copies of a learner answer the log, so it is they that are measured.
     measured = outputs.measured_rows, outputs.measured if outputs.fixed else outputs.on_source
-    shares = share_bounds(options.shares, classes)
-    baseline = Baseline.of(reference, outputs.on_source, measured, outputs.fixed, metrics, positive, shares)
-    baseline = with_size_effects(baseline, *measured)
+    baseline, main = STEPS[study.schema.task].baseline(reference, outputs, measured, measures, options), measures.main
     plan = Plan(
         asked=options.settled(),
         roles=roles,
@@ -124,7 +125,7 @@ def start(study: Study, roles: Roles, options: Options, settings: Settings) -> W
         answered_by="columns" if roles.outputs else outputs.learner or ("model" if outputs.fixed else "copies"),
         temperature=reference.committee.members[outputs.learner].temperature if outputs.learner else 1.0,
         threshold=outputs.threshold,
-        metrics=[metric.name for metric in metrics],
+        metrics=[metric.name for metric in measures.allowed],
         own_metric=(main.name, main.is_loss) if main.simulated else None,
         costs=None if costs is None else costs.tolist(),
         objections=list(model.objections) if isinstance(model, Consulted) else [],
@@ -142,7 +143,7 @@ def start(study: Study, roles: Roles, options: Options, settings: Settings) -> W
 def resume(database: Database, plan: Plan, options: Options, device: str) -> Watch:
     """The watch that a state holds."""
     baseline = read_baseline(database, (), device)
-    return Watch(plan, replace(baseline, metrics=_metrics(plan, options, baseline)), options)
+    return Watch(plan, steps_of(baseline).with_metrics(baseline, plan, options), options)
 
 
 def source_mark(study: Study) -> int:
@@ -150,19 +151,3 @@ def source_mark(study: Study) -> int:
     rows = pool(study.sources)
     beside = np.column_stack([each for each in (rows.y, rows.predictions, rows.scores) if each is not None])
     return int(mixed(row_hashes(rows.X), row_hashes(beside.astype(np.float32))).sum())
-
-
-def _metrics(plan: Plan, options: Options, baseline: Baseline) -> list[Metric]:
-    known: dict[str, Any] = METRICS | ({} if plan.costs is None else {"cost": cost_metric(np.array(plan.costs))})
-    if plan.own_metric is not None:
-        name, is_loss = plan.own_metric
-        if not callable(options.metric):
-            raise InputError(
-                f"The state watches your own metric, {name}, and cannot hold it. Pass it as metric= again."
-            )
-        reference, weighted = baseline.reference, plan.roles.weight is not None
-        own = own_metric(options.metric, reference.schema.classes, baseline.positive, weighted, reference.settings.seed)
-        if name not in (own.name, f"own_{own.name}"):
-            raise InputError(f"The state watches the metric {name}, not {own.name}. Pass that, or start a new state.")
-        known[name] = replace(own, name=name, is_loss=is_loss)
-    return [known[name] for name in plan.metrics]

@@ -42,7 +42,8 @@ def distance_scores(comparisons: Sequence[Comparison], measure: str) -> list[Est
     first = comparisons[0]
     schema, settings = first.reference.schema, first.reference.settings
     if measure == "s_disc" and len(schema.classes) != 2:
-        raise InputError(f"S-disc is for two classes, and there are {len(schema.classes)}. Choose another --measure.")
+        found = f"there are {len(schema.classes)}" if len(schema.classes) else "the label is a number"
+        raise InputError(f"S-disc is for two classes, and {found}. Choose another --measure.")
     # On the target's scale. A column that is constant there has no scale, and takes the first source's.
     scaler, spare = (
         fit_scaler(side.X, pixels=schema.image_shape is not None) for side in (first.target, first.reference.source)

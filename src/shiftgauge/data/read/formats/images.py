@@ -58,6 +58,11 @@ def read_images(path: PathLike, labelled: bool) -> pd.DataFrame:
     return frame.assign(**{LABEL: [labels[name] for name in pictures]}) if labelled else frame
 
 
+def has_class_folders(path: Path) -> bool:
+    """Whether the images lie in at least two folders."""
+    return len({PurePosixPath(name).parent for name in _names(path)}) > 1
+
+
 def _is_zip(path: Path) -> bool:
     return path.suffix.lower() == ".zip" and not path.is_dir()
 
@@ -98,7 +103,8 @@ def _classes(path: Path, names: Sequence[str]) -> dict[str, str]:
     deepest = max(map(len, distinct))
     if deepest == 0:
         raise InputError(
-            f"{path} has no class folders. Labelled images go in one folder a class, as in {path}/cat/1.jpg."
+            f"{path} has no class folders. Labelled images go in one folder a class, as in {path}/cat/1.jpg. Or list "
+            "them in its metadata.csv, with a column file_name, and name the labels' column with --label."
         )
     level = next((n for n in range(deepest) if len({f[n] for f in distinct if len(f) > n}) > 1), deepest - 1)
     labels = {name: folder[level] for name, folder in folders.items() if len(folder) > level}

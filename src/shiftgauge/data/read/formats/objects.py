@@ -91,7 +91,7 @@ def label_series(given: Any, rows: int, where: str) -> pd.Series:
             array = array.ravel()
         if array.ndim != 1:
             raise InputError(
-                f"{where} has labels of shape {array.shape}. Pass one class for each row; "
+                f"{where} has labels of shape {array.shape}. Pass one class or number for each row; "
                 "for one-hot labels that is y.argmax(axis=1)."
             )
         given = pd.Series(array)

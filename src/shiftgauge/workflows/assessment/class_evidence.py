@@ -1,32 +1,19 @@
-"""The verdict where there is evidence, and the warnings that the evidence itself calls for."""
+"""What is doubtful in labels that are classes, and in class shares."""
 
 import numpy as np
 from scipy.stats import binom
 
 from shiftgauge.belief.evidence.informed import Informed
-from shiftgauge.belief.verdict import Verdict, allowed_drop, decide
 from shiftgauge.core import notes
-from shiftgauge.core.estimate import MetricEstimate
 from shiftgauge.core.types import Array
-from shiftgauge.data.notation.words import counted, listed
+from shiftgauge.data.notation.words import listed
 from shiftgauge.measures.performance.metrics import undefined_without
+from shiftgauge.workflows.assessment.findings import warn_of_selection
 
 # Labels with less chance than this, under what else is known, are doubted.
 _LEAST_CHANCE = 1e-4
-# With more weight than this on a changed labelling rule, the verdict is not that nothing has moved.
-_CHANGED = 0.25
 _NEARLY_ALL = 0.95
 _BY_CLASS = "The labels seem to have been chosen by their class, so the estimates cannot be trusted."
-
-
-def judge(
-    informed: Informed, metric: MetricEstimate, tolerance: float, shift_p_value: float, objections: list[str]
-) -> tuple[Verdict, str]:
-    """The verdict, which also heeds what the evidence shows."""
-    if count := len(informed.evidence.foreign):
-        objections = [*objections, f"the source lacks the class of {counted(count, 'labelled row')}"]
-    moved = metric.drop.value > allowed_drop(metric, tolerance) / 2 or informed.changed_rule > _CHANGED
-    return decide(metric, tolerance, 0.0 if moved else shift_p_value, min(informed.belief.comparison.units), objections)
 
 
 def distrust(informed: Informed, metric: str, positive: int | None) -> str | None:
@@ -39,23 +26,14 @@ def distrust(informed: Informed, metric: str, positive: int | None) -> str | Non
         )
         reasons += [f"The metric {metric} is not defined on this target."] * (metric in undefined)
     if not informed.is_complete and len(informed.evidence.y):
-        _warn_of_selection(informed)
+        if informed.evidence.chosen:
+            warn_of_selection(informed.selection, float(np.mean(informed.selection.silent * (informed.y < 0))))
         reasons += _against_shares(informed, classes)
         reasons += [each for rows in informed.evidence.chosen for each in _chosen_by_class(informed, rows, classes)]
     for rows in informed.evidence.chosen:
         if len(own := rows[informed.every_label[rows] >= 0]):
             _warn_of_misalignment(informed, own)
     return next(iter(reasons), None)
-
-
-def _warn_of_selection(informed: Informed) -> None:
-    if informed.evidence.chosen and (selection := informed.selection).by is not None:
-        notes.warn(
-            f"The labelled rows are not a random sample: they differ from the others in {selection.by}. The estimates "
-            f"allow for that. No label speaks for {np.mean(selection.silent * (informed.y < 0)):.0%} of the target, "
-            "where a changed labelling rule stays invisible. If rows were chosen by something that is not in the "
-            "data, the estimates can be biased."
-        )
 
 
 def _against_shares(informed: Informed, classes: Array) -> list[str]:

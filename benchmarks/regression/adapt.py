@@ -1,0 +1,85 @@
+"""``adapt`` for a number against boosted trees, and how often its row intervals hold.
+
+python -m benchmarks.regression.adapt --workers 2
+"""
+
+import argparse
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import shiftgauge as sg
+from benchmarks.common import print_table, run_all
+from benchmarks.natural import NaturalShift
+from benchmarks.regression.constants import SHIFTS, left_out, using
+from benchmarks.suite import Sample, take
+from benchmarks.users import TREES, fit_user_regressor
+from shiftgauge.core.seeds import generator
+
+_METHODS, _DRAWS = ("auto", "source_only", "importance_weighting", "coral", "dann"), {25: 4, 300: 1}
+
+
+def _joined(*samples: Sample) -> Sample:
+    return pd.concat([X for X, _ in samples], ignore_index=True), np.concatenate([y for _, y in samples])
+
+
+def _run(shift: NaturalShift, values: dict[str, float]) -> list[dict[str, Any]]:
+    """Every model learns from the whole source, and is judged on the target rows whose labels it has not seen."""
+    halves, rng, records = shift.halves(), generator(0, "adapt", shift.name), []
+    source, (X, y) = _joined(halves.training, halves.source), halves.target
+    trees = fit_user_regressor(TREES, halves, source).predict(X)
+
+    def judge(name: str, model: Any, seen: Any = ()) -> None:
+        rows = np.setdiff1d(np.arange(len(y)), seen)
+        ours, theirs = (model.predict(X) - y)[rows], (trees - y)[rows]
+        record = {"name": name, "shift": shift.name, "family": shift.family}
+        record |= {
+            "mae": np.abs(ours).mean() / np.abs(theirs).mean(),
+            "rmse": np.linalg.norm(ours) / np.linalg.norm(theirs),
+        }
+        if hasattr(model, "predict_interval"):
+            low, high = model.predict_interval(X).T
+            record["held"] = np.mean(((low <= y) & (y <= high))[rows])
+        records.append(record)
+
+    with using(values):
+        adapt = partial(sg.adapt, source, X, task="regression", group=halves.group, quiet=True)
+        for method in _METHODS:
+            judge(method, adapt(method=method))
+        judge("auto, with the mean", adapt(target_mean=y.mean()))
+        for count in (count for count, draws in _DRAWS.items() for _ in range(draws)):
+            labelled = take(halves.target, seen := rng.permutation(len(y))[:count])
+            judge(f"auto, with {count} labels", adapt(labelled_target=labelled), seen)
+            judge(
+                f"trees refitted with {count} labels",
+                fit_user_regressor(TREES, halves, _joined(source, labelled)),
+                seen,
+            )
+    return records
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--workers", type=int, default=1)
+    values = left_out(workers := parser.parse_args().workers)
+    found = run_all("regression_adapt", {s.name: partial(_run, s, values[s.family]) for s in SHIFTS}, workers)
+    table, rows = pd.DataFrame([record for own in found.values() for record in own]), []
+    for name, own in table.groupby("name", sort=False):
+        own = own.groupby(["family", "shift"])[["mae", "rmse", "held"]].mean()
+        gains = 1 - own.mae.mean(), 1 - own.mae.groupby("family").mean().mean(), 1 - own.rmse.mean(), own.mae.max() - 1
+        rows.append(
+            [
+                name,
+                *(100 * each for each in gains),
+                int((own.mae > 1.1).sum()),
+                100 * own.held.mean(),
+                100 * own.held.min(),
+            ]
+        )
+    print_table(["Model", "MAE gain", "by family", "RMSE gain", "Worst loss", "Over 10% worse", "Held", "Least"], rows)
+
+
+if __name__ == "__main__":
+    main()

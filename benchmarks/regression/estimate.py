@@ -1,0 +1,119 @@
+"""How far ``assess`` is off for a number: on each natural shift, without its family's constants, and on none.
+
+python -m benchmarks.regression.estimate --workers 2
+python benchmarks/dle.py benchmarks/results    # where nannyml is installed; then the first again
+"""
+
+import argparse
+import json
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_error
+
+import shiftgauge as sg
+from benchmarks.common import RESULTS, print_table, run_all
+from benchmarks.natural import MOST_ROWS, NaturalShift
+from benchmarks.regression.constants import MODELS, SHIFTS, left_out, using
+from benchmarks.suite import take
+from benchmarks.users import fit_user_regressor
+from shiftgauge.core.seeds import generator
+
+_DRAWS, _HALVINGS = {25: 8, 200: 2}, 5
+_METRICS = {
+    "mae": mean_absolute_error,
+    "rmse": root_mean_squared_error,
+    "r2": r2_score,
+    "bias": lambda y, predicted: np.mean(predicted - y),
+}
+
+
+def _record(result: sg.Assessment, y: np.ndarray, **about: Any) -> dict[str, Any]:
+    true = {name: float(metric(y, result.predictions)) for name, metric in _METRICS.items()}
+    found = {name: result.metrics[name].target for name in true}
+    return about | {
+        "verdict": result.verdict,
+        "p": result.shift_p_value,
+        "phd_p": result.phd_p_value,
+        "rise": true["mae"] / result.metrics["mae"].source.value - 1,
+        "source": abs(result.metrics["mae"].source.value / true["mae"] - 1),
+        "width": (found["mae"].high - found["mae"].low) / true["mae"],
+        "true": true["mae"],
+        **{f"{name} error": abs(found[name].value / true[name] - 1) for name in ("mae", "rmse")},
+        **{name: bool(each.low - 1e-6 <= true[name] <= each.high + 1e-6) for name, each in found.items()},
+    }
+
+
+def _shifted(shift: NaturalShift, kind: str, values: dict[str, float]) -> list[dict[str, Any]]:
+    halves, rng = shift.halves(), generator(0, "labels", shift.name, kind)
+    model, (X, y), about = fit_user_regressor(kind, halves), halves.target, {"family": shift.family, "model": kind}
+    about["case"] = name = f"{shift.name} {kind}".replace("/", " ")
+    (folder := RESULTS / "predicted").mkdir(exist_ok=True, parents=True)
+    sides = [
+        rows.drop(columns=halves.group or []).assign(_answer=model.predict(rows)) for rows in (halves.source[0], X)
+    ]
+    pd.concat([sides[0].assign(_label=halves.source[1]), sides[1]]).to_csv(folder / f"{name}.csv", index=False)
+    with using(values):
+        assess = partial(sg.assess, halves.source, X, model=model, group=halves.group, quiet=True)
+        records = [_record(assess(), y, evidence="None", **about)]
+        records.append(_record(assess(target_mean=y.mean()), y, evidence="The mean", **about))
+        for count in (count for count, draws in _DRAWS.items() for _ in range(draws)):
+            result = assess(labels=pd.Series(y).iloc[rows := rng.permutation(len(y))[:count]])
+            errors = np.abs(result.predictions - y)
+            alone = abs(errors[rows].mean() / errors.mean() - 1)
+            records.append(_record(result, y, evidence=f"{count} labels", alone=alone, **about))
+    return records
+
+
+def _halved(shift: NaturalShift, kind: str, values: dict[str, float]) -> list[dict[str, Any]]:
+    """Two random halves of the source's population, of up to 3,000 rows each, which the model has not seen."""
+    (X, y), halves, records = shift.sides()[0], shift.halves(), []
+    units = np.arange(len(y)) if halves.group is None else pd.factorize(X[halves.group])[0]
+    for draw in range(_HALVINGS):
+        part = (rng := generator(draw, "halves", shift.name, kind)).permutation(units.max() + 1)[units] % 5
+        parts = (rng.permutation(np.flatnonzero(np.isin(part, own)))[:MOST_ROWS] for own in ([0], [1, 2], [3, 4]))
+        training, source, target = (take((X, y), rows) for rows in parts)
+        with using(values):
+            model = fit_user_regressor(kind, halves, training)
+            result = sg.assess(source, target[0], model=model, group=halves.group, seed=draw, quiet=True)
+        records.append(_record(result, target[1], family=shift.family, model=kind))
+    return records
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--workers", type=int, default=1)
+    values = left_out(workers := parser.parse_args().workers)
+
+    def records(name: str, job: Any) -> pd.DataFrame:
+        jobs = {f"{s.name} {kind}": partial(job, s, kind, values[s.family]) for s in SHIFTS for kind in MODELS}
+        return pd.DataFrame([record for own in run_all(name, jobs, workers).values() for record in own])
+
+    table, rows = records("regression_shifts", _shifted), []
+    dle = json.loads(path.read_text()) if (path := RESULTS / "dle.json").exists() else {}
+    table["dle"] = (table.case.map(dle).astype(float) / table.true - 1).abs().where(table.evidence == "None")
+    for evidence, own in table.groupby("evidence", sort=False):
+        by_family = own.groupby("family")[["mae error", "mae"]].mean().mean()
+        beside = own.alone.mean() if "labels" in evidence else own.source.mean()
+        figures = own["mae error"].mean(), by_family["mae error"], beside, own["rmse error"].mean(), own.width.mean()
+        rows.append([evidence, *(100 * each for each in (*figures, by_family.mae, *own[list(_METRICS)].mean()))])
+    header = "Evidence", "MAE off by", "by family", "Source or labels alone", "RMSE off by", "Width", "Holds by family"
+    print_table([*header, *(f"Holds {name}" for name in _METRICS)], rows)
+    plain = table[table.evidence == "None"]
+    for key in ("model", "family"):
+        errors = 100 * plain.groupby(key)[["mae error", "source", "dle"]].mean()
+        print_table(
+            [key, "shiftgauge", "The source's value", "DLE"],
+            [*errors.itertuples(), ("All", *(100 * plain[errors.columns].mean()))],
+        )
+    print(pd.crosstab([table.evidence, table.rise > 0.05], table.verdict, rownames=["evidence", "harm"]), end="\n\n")
+    same = records("regression_halves", _halved)
+    shares = same["mae error"], same.source, same.mae, same.p <= 0.05, same.phd_p <= 0.05, same.verdict == "harmful"
+    header = "Runs", "MAE off by", "The source's value", "Holds", "Shift test", "PHD's test", "Harmful"
+    print_table(header, [[len(same), *(100 * each.mean() for each in shares)]])
+
+
+if __name__ == "__main__":
+    main()

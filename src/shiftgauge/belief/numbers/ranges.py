@@ -1,0 +1,116 @@
+"""The moments of a model's errors in each world, and from those each metric's value and range."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from shiftgauge.belief.constants import WORTH_IN_LABELS
+from shiftgauge.belief.folds import count_units
+from shiftgauge.belief.numbers.accounts import WORLDS
+from shiftgauge.belief.numbers.belief import NumberBelief
+from shiftgauge.belief.numbers.informed import InformedNumbers
+from shiftgauge.belief.numbers.view import View
+from shiftgauge.belief.ranges import Outlook
+from shiftgauge.core.seeds import generator
+from shiftgauge.core.types import Array
+from shiftgauge.data.domain import LabelledDomain
+from shiftgauge.measures.performance.errors import Errors, Moments, OwnLoss
+from shiftgauge.measures.performance.metrics import Metric
+from shiftgauge.methods.scaling import thinned
+
+_RESAMPLES, _DRAWN_CELLS, _MOST_ROWS = 128, 400_000, 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class MedianOutlook(Outlook):
+    """Errors have long tails, so the estimate is the value that half of the worlds stay under."""
+
+    def value(self, weights: Array) -> Array:
+        """The median of the worlds, which are equally likely."""
+        return np.median(self.worlds)
+
+
+def joined(parts: Iterable[Moments]) -> Moments:
+    """The labellings of all of them."""
+    return Moments(*np.concatenate([np.array(part) for part in parts], axis=1))
+
+
+def resampled(errors: Errors, y: Array, units: Array, rng: np.random.Generator) -> Moments:
+    """The moments of real labels as they might have been, by a bootstrap of units."""
+    rows = np.flatnonzero(np.isin(units, rng.permutation(units)[:_MOST_ROWS]))[: 2 * _MOST_ROWS]
+    unit, some = pd.factorize(units[rows])[0], errors.take(rows)
+    draws = (rng.poisson(size=(16, unit.max() + 1))[:, unit] for _ in range(_RESAMPLES // 16))
+    again = joined(some.against(y[rows], times + ~times.any(axis=1, keepdims=True)) for times in draws)
+    return errors.against(y).moved(some.against(y[rows]), again, np.sqrt(len(rows) / len(y)))
+
+
+def expected(errors: Errors, view: View, rng: np.random.Generator) -> Moments:
+    """The mean moments of labels drawn where every unknown is 0."""
+    count = int(np.clip(_DRAWN_CELLS // len(view.centre), 16, 200))
+    return errors.against(view.drawn(np.zeros((count, len(view.terms) + 1)), rng)).mean()
+
+
+def outlooks(
+    informed: InformedNumbers, metrics: Sequence[Metric], source: LabelledDomain, measured: Errors
+) -> dict[str, Outlook]:
+    """Each metric's outlook, given the model's errors on the source rows that it is ``measured`` on."""
+    rng = generator(informed.seed, "ranges")
+    exact, again = measured.against(source.y), resampled(measured, source.y, source.units, rng)
+    whole = Errors(informed.everywhere.codes, informed.belief.comparison.whole.weights, measured.own)
+    if informed.is_complete:
+        counted = np.flatnonzero(informed.every_weight)
+        worlds = luck = whole.take(counted).against(informed.every_label[counted])
+    else:
+        worlds, luck = _worlds(informed, whole, again, rng)
+    return {
+        m.name: MedianOutlook(m.of(exact)[0], m.of(worlds), m.of(again).std(), np.zeros(()), m.of(luck).std())
+        for m in metrics
+    }
+
+
+def _worlds(
+    informed: InformedNumbers, whole: Errors, source: Moments, rng: np.random.Generator
+) -> tuple[Moments, Moments]:
+    """The moments in each world, and in one world under the luck of its labels alone."""
+    y, known, errors = informed.y, informed.known, whole.take(informed.positions)
+    sample = replace(errors, weights=informed.rows.weights) if informed.is_sampled else errors
+    labelled, parts, drawn = errors.take(known), [], []
+    for labels in informed.worlds():
+        drawn += [labelled.against(labels[:, known])] if len(known) else []
+        labels[:, known] = y[known]
+        parts.append(sample.against(labels))
+    count, left = count_units(informed.rows.units[known]), informed.unlabelled_share
+    say = count / (count + WORTH_IN_LABELS) * (1 - float(np.mean(informed.selection.silent)))
+    # What the belief misses on the source, give or take the source's luck, it misses on the rows without a label.
+    worlds = joined(parts).moved(
+        _believed(informed.belief, whole.own, rng), _for_each_world(source, rng), left * (1 - say)
+    )
+    if len(known):
+        # What it misses on the labelled rows needs no assumption, and takes over as they grow in number.
+        seen = _for_each_world(resampled(labelled, y[known], informed.rows.units[known], rng), rng)
+        centre = Moments(*np.median(worlds, axis=1, keepdims=True))
+        worlds = centre.moved(centre, worlds, np.sqrt(1 - say**2 * left)).moved(joined(drawn).mean(), seen, left * say)
+    if informed.is_sampled and left < 0.5:  # What the sample misses of the labelled rows is known.
+        every = np.where(np.isnan(informed.every_label), whole.predicted, informed.every_label)
+        worlds = worlds.moved(sample.against(every[informed.positions]), whole.against(every))
+    if informed.evidence.mean is not None:
+        bias = np.full(WORLDS, np.average(whole.predicted, weights=whole.weights) - informed.evidence.mean)
+        absolute, squared = np.maximum(worlds.absolute, np.abs(bias)), np.maximum(worlds.squared, bias**2)
+        worlds = worlds._replace(absolute=absolute, squared=squared, signed=bias)
+    number, unknowns = informed.accounts.likeliest()
+    luck = informed.view(number).drawn(np.tile(unknowns, (32, 1)), rng)
+    luck[:, known] = y[known]
+    return worlds, sample.against(luck)
+
+
+def _believed(belief: NumberBelief, own: OwnLoss | None, rng: np.random.Generator) -> Moments:
+    reference = belief.comparison.reference
+    rows, weights = thinned(reference.held_rows, _MOST_ROWS), reference.source.weights
+    errors = Errors(belief.on_source.codes, None if weights is None else weights[reference.held_rows], own)
+    return expected(errors.take(rows), belief.grounds.on_source.take(rows), rng)
+
+
+def _for_each_world(moments: Moments, rng: np.random.Generator) -> Moments:
+    return Moments(*np.array(moments)[:, rng.permutation(WORLDS) % _RESAMPLES])

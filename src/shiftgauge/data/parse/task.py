@@ -1,0 +1,37 @@
+"""Settling whether a study's label is a class or a number, and saying so."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.notes import note
+from shiftgauge.core.task import AUTO, REGRESSION
+from shiftgauge.core.types import Array
+from shiftgauge.data.parse.labels import NotClasses, are_numbers, find_classes
+from shiftgauge.data.read.limits import MAX_CLASSES
+from shiftgauge.data.read.table import Table
+
+# The classes of a label that is a number.
+NO_CLASSES = np.empty(0)
+
+
+def settle_classes(task: str, labelled: Sequence[Table], predictions: Sequence[Table], label: str | None) -> Array:
+    """The sorted classes, or none for regression. "auto" takes numbers as classes wherever they can be that."""
+    if task == REGRESSION:
+        return NO_CLASSES
+    written = pd.concat([table.labels for table in labelled if table.labels is not None]).drop_duplicates()
+    if task == AUTO and len(written) > 5 * MAX_CLASSES and are_numbers(written.iloc[:1000].tolist()):
+        return NO_CLASSES  # Matching so many spellings would take long.
+    try:
+        return find_classes(labelled, predictions, label)
+    except NotClasses as error:
+        if task == AUTO:
+            return NO_CLASSES
+        raise InputError(f"{error} For a quantity, pass --task regression, with a model of numbers if any.") from None
+
+
+def note_regression(label: str | None) -> None:
+    """Say that the label is taken as a number."""
+    note(f"The task is regression: the label{f' {label!r}' if label else ''} is taken as a number. See --task.")

@@ -1,0 +1,34 @@
+"""Numbers on the scale that learners are fitted on, and back."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from shiftgauge.core.types import Array
+from shiftgauge.methods.predictors import Predictor, Scorer
+from shiftgauge.methods.scaling import Scaler
+
+
+@dataclass(frozen=True)
+class LabelScale:
+    """The labels' mean and standard deviation, and the ``floor`` of 0 if none of them is negative."""
+
+    centre: float
+    spread: float
+    floor: float | None
+
+    @classmethod
+    def of(cls, y: Array) -> "LabelScale":
+        """That of these labels."""
+        return cls(float(y.mean()), float(y.std()) or 1.0, 0.0 if y.min() >= 0 else None)
+
+    def __call__(self, y: Array) -> Array:
+        return ((y - self.centre) / self.spread).astype(np.float32)
+
+    def predictor(self, scaler: Scaler | None, scorer: Scorer) -> Predictor:
+        """A scorer of scaled labels, made to answer in their own unit."""
+        return self.restored(Predictor(scaler, scorer, np.zeros(1)))
+
+    def restored(self, predictor: Predictor) -> Predictor:
+        """The same for a predictor."""
+        return replace(predictor, offset=np.array([self.centre]), temperature=1 / self.spread, floor=self.floor)

@@ -1,0 +1,1 @@
+"""The steps of ``audit``: from a filled sheet of either task to estimates."""

@@ -1,0 +1,85 @@
+"""The sources' standing where the label is a number: each one's model against all the sources' beliefs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import ndtri
+
+from shiftgauge.belief.comparison import Comparison
+from shiftgauge.belief.numbers.belief import NumberBelief
+from shiftgauge.belief.ranges import LEVEL, mean_size
+from shiftgauge.core.estimate import Estimate
+from shiftgauge.core.seeds import generator
+from shiftgauge.core.types import Array
+from shiftgauge.data.notation.words import listed
+from shiftgauge.methods.scaling import thinned
+from shiftgauge.workflows.assessment.outputs import chosen
+from shiftgauge.workflows.ranking.standing import Standing
+
+_POOL_GAP, _LEAST_SKILL, _ROWS, _DRAWS = 0.15, 0.25, 3000, 16
+# Labels whose size differs from the other sources' by more than this factor are in another unit.
+_OTHER_UNIT = 8
+
+
+def standings(comparisons: Sequence[Comparison], distances: Sequence[Estimate] | None) -> list[Standing]:
+    """By these distances, or without any by the estimated MAE on the target."""
+    models = [chosen(each) for each in comparisons]
+    beliefs = [NumberBelief.of(c, m.on_source, m.on_target) for c, m in zip(comparisons, models, strict=True)]
+    errors = [
+        mean_size(np.abs(m.measured.codes - m.measured_rows.y), m.measured_rows.units, one_model=False) for m in models
+    ]
+    constant = [float(np.abs(m.measured_rows.y - m.measured_rows.y.mean()).mean()) for m in models]
+    skills = np.array(
+        [1 - error.value / plain if plain else 0.0 for error, plain in zip(errors, constant, strict=True)]
+    )
+    sizes = np.log([np.abs(each.as_they_are).mean() + 1e-300 for each in comparisons])
+    flags, unfit = [dict[str, str]() for _ in models], skills < _LEAST_SKILL * max(skills.max(), 0)
+    for k, reference in enumerate(each.reference for each in comparisons):
+        if errors[k].high >= constant[k]:
+            flags[k]["barely_beats_mean"] = (
+                f"Its own model (MAE {errors[k].value:.3g}) is no clear gain on its mean ({constant[k]:.3g})."
+            )
+        if len(models) > 2 and abs(ratio := sizes[k] - np.median(sizes)) > np.log(_OTHER_UNIT):
+            flags[k]["other_unit"] = f"Its labels are {np.exp(ratio):.3g} times the other sources', as in another unit."
+        if reference.leaks:
+            flags[k]["leak"] = f"Its labels are given away by {listed(reference.leaks)}, so it is scored without that."
+        leaky = bool(reference.leaks) and not all(each.reference.leaks for each in comparisons)
+        unfit[k] = unfit[k] or leaky or "other_unit" in flags[k]
+    predicted = np.array([m.everywhere.codes[c.rows] for c, m in zip(comparisons, models, strict=True)])
+    scores = distances or _judged(beliefs, predicted, np.clip(skills, 0.05, 1) * (~unfit | unfit.all()))
+    return [
+        Standing(
+            score,
+            score.value if distances else float(np.abs(predicted[k] - beliefs[k].compared(0).centre).mean()),
+            bool(unfit[k]),
+            flags[k],
+            _POOL_GAP * score.value,
+            {
+                "source_accuracy": None,
+                "majority_accuracy": None,
+                "source_mae": errors[k],
+                "_constant_error": constant[k],
+            },
+        )
+        for k, score in enumerate(scores)
+    ]
+
+
+def _judged(beliefs: Sequence[NumberBelief], predicted: Array, skills: Array) -> list[Estimate]:
+    """Every model meets one jury, in which the large, near and skilled sources count most."""
+    rows, found, say = thinned(predicted[0], _ROWS), [], []
+    for belief, skill in zip(beliefs, skills, strict=True):
+        view = belief.compared(0).take(rows)
+        labels = view.drawn(np.zeros((_DRAWS, len(view.terms) + 1)), generator(0, "jury"))
+        found.append([np.abs(each[rows] - labels).mean() for each in predicted])
+        doubt = 0.1 + max(belief.signs.separation, 0) / 2 + max(belief.comparison.distance_as_they_are, 0)
+        say.append(np.sqrt(belief.comparison.units[0]) * (skill / doubt) ** 2)
+    errors, shares = np.array(found), np.array(say) / np.sum(say)
+    lead = errors - errors.min(axis=1, keepdims=True)
+    dissent = shares @ (lead - shares @ lead) ** 2 * (shares @ shares)
+    scores, units = shares @ errors, min(len(rows), shares @ [each.comparison.units[0] for each in beliefs])
+    arms = ndtri((1 + LEVEL) / 2) * np.sqrt(dissent + scores**2 / units)
+    return [
+        Estimate(score, max(score - arm, 0.0), score + arm, LEVEL, "approximate")
+        for score, arm in zip(scores.tolist(), arms.tolist(), strict=True)
+    ]
