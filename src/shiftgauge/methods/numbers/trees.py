@@ -11,14 +11,16 @@ from shiftgauge.methods.predictors import Forest, Predictor
 from shiftgauge.methods.problem import Problem
 from shiftgauge.methods.shallow import trees as classifier
 
+_NARROW = 100
+
 
 def fit_trees(X: Matrix, y: Array, weights: Array | None, trees: int, seed: int, **own: object) -> Forest:
     """Trees of scaled labels, by squared error unless ``own`` says otherwise."""
     rows, columns = X.shape
     settings = {"objective": "regression", "num_class": 1, "min_data_in_leaf": int(np.clip(rows // 50, 2, 20))}
-    return classifier.fit_forest(
-        X, y, 1, weights, trees, seed, **settings | ({"max_bin": 127} if columns <= 100 else {}) | own
-    )
+    if columns <= _NARROW:  # A number says more than a class does, so its trees can be finer.
+        settings |= {"max_bin": 127, "num_leaves": int(np.clip(np.sqrt(rows) / 2, 4, 31)), "feature_fraction": 0.8}
+    return classifier.fit_forest(X, y, 1, weights, trees, seed, **settings | own)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
