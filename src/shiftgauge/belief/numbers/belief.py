@@ -16,7 +16,7 @@ from shiftgauge.belief.numbers.footing import Footing, Questions, Said
 from shiftgauge.belief.numbers.priors import Prior, Signs, priors
 from shiftgauge.belief.numbers.reference import SPREAD, NumberCommittee, NumberReference
 from shiftgauge.belief.numbers.testimony import Testimony
-from shiftgauge.belief.numbers.view import View
+from shiftgauge.belief.numbers.view import DISSENT, View
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.measures.performance.answers import Answers
 
@@ -95,12 +95,18 @@ class NumberBelief:
         """All that the priors depend on."""
         comparison, plain = self.comparison, self.footing.view(self._said(0))
         names = dict.fromkeys(name for each in self.explanations for name in each.support)
+        ours, y = self.grounds.on_source, comparison.reference.held.y
+        # A line earned its weight where the trees were near it. One that explains little loses it as they part.
+        was, now = (np.mean(view.terms[DISSENT] ** 2) + 1e-300 for view in (ours, plain))
+        unexplained = min(np.var(y - ours.centre) / (y.var() + 1e-300), 1)
+        retreat = float(self.footing.line[-2] * max(1 - was / now, 0) * unexplained)
         before = np.maximum(self.grounds.committee.on_source, plain.floor).mean()
         return Signs(
             support={name: np.array([each.support.get(name, 0.0) for each in self.explanations]) for name in names},
             separation=2 * comparison.domain_test[1] - 1,
             separation_noise=np.sqrt(sum(2 / count for count in comparison.units) / 3),
-            moved=float((plain.centre.mean() - before) / plain.spread.mean()),
+            moved=float((np.mean(plain.centre + retreat * plain.terms[DISSENT]) - before) / plain.spread.mean()),
+            retreat=retreat,
             unknowns=len(plain.terms) + 1,
         )
 

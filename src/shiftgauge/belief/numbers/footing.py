@@ -112,9 +112,8 @@ class Footing:
             level = np.log(centre + pad)
             power = float(np.clip(np.cov(level, np.log(spread))[0, 1] / (level.var() + 1e-3), 0, 1))
         if linear is not None:  # A line goes on as far as it fitted within the edges.
-            carried = max(
-                min(np.std(y - centre) / (np.std(y - said.members[linear]) + 1e-300), 1) ** 2 - line[linear], 0
-            )
+            missed = np.var(y - said.members[linear]) + 1e-300
+            carried = max(min(np.var(y - centre) / missed, 1) * (1 - missed / (y.var() + 1e-300)) - line[linear], 0)
         atoms = np.array(shapes) - np.mean(shapes, axis=1, keepdims=True)
         parts = line, widths, floor, power, spread.mean(), y.min(), levels, atoms, _fit_tails(atoms), carried, 0.0
         return cls(*(np.asarray(part, float) for part in parts)).anchored(said)

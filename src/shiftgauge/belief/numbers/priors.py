@@ -21,6 +21,7 @@ class Signs:
 
     Attributes:
         moved: how far the mean centre has moved, in spreads.
+        retreat: how much of the line's weight goes to the trees.
         unknowns: how many there are.
     """
 
@@ -28,6 +29,7 @@ class Signs:
     separation: float
     separation_noise: float
     moved: float
+    retreat: float
     unknowns: int
 
 
@@ -56,6 +58,7 @@ def priors(signs: Signs, constants: NumberConstants) -> list[Prior]:
     for number in np.union1d(0, np.flatnonzero(weights >= _LIGHTEST)).tolist():
         # Whatever moved the columns that a row shows has probably moved those that it does not, the same way.
         centre[SHIFT] = 0 if number else c.carry * apart * np.tanh(signs.moved)
+        centre[DISSENT] = 0 if number else apart * signs.retreat
         for share, tail, rule in NUMBER_SIZES:
             sizes = np.full(signs.unknowns, np.hypot(apart * tail * c.slope, rule / 2))
             sizes[[SHIFT, SLOPE]] = np.hypot(apart * tail * np.array([c.shift, c.slope]), rule)
