@@ -23,7 +23,7 @@ from shiftgauge.data.intake import read_study
 from shiftgauge.methods.effort import Settings
 from shiftgauge.methods.fitting import fit_all
 from shiftgauge.methods.registry import METHODS, learner_class
-from shiftgauge.workflows.adapt import fit_and_choose
+from shiftgauge.workflows.adaptation.of_classes import fit_and_choose
 from shiftgauge.workflows.adaptation.panel import ensemble
 from shiftgauge.workflows.adaptation.split import Split
 from shiftgauge.workflows.call import call

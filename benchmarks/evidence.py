@@ -26,13 +26,14 @@ from benchmarks.users import TREES, fit_user_model
 from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.constants import Constants
 from shiftgauge.belief.evidence.facts import Evidence
-from shiftgauge.belief.evidence.informed import Informed
+from shiftgauge.belief.settling import labels_needed
 from shiftgauge.belief.verdict import decide
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.parse.labels import class_codes
 from shiftgauge.measures.performance.metrics import METRICS
-from shiftgauge.workflows.assessment.findings import figures
+from shiftgauge.workflows.assessment.measuring import Measures
+from shiftgauge.workflows.assessment.of_classes import ClassFindings
 from shiftgauge.workflows.assessment.outputs import from_model
 from shiftgauge.workflows.call import call
 
@@ -54,8 +55,9 @@ def run_task(task: AnyTask, constants: Constants, draws: int) -> list[dict[str, 
         metrics = [METRICS[name] for name in ("accuracy", "f1")[: 1 if positive is None else 2]]
 
         def judge(kind: str, evidence: Evidence | None, y: Array) -> dict[str, Any]:
-            informed = evidence and Informed(belief, evidence, outputs.everywhere)
-            found = figures(belief, informed, outputs, metrics, positive)
+            found = ClassFindings(comparison, outputs, Measures(metrics[0], metrics, True, positive), evidence)
+            vars(found)["belief"] = belief  # With this family's constants, and worked out once.
+            informed = found.informed
             row = {"kind": kind, "verdict": decide(found.metrics["accuracy"], TOLERANCE, 0.0, 0)[0]}
             truth = _metrics(y, said, positive)
             for name, value in truth.items():
@@ -63,7 +65,7 @@ def run_task(task: AnyTask, constants: Constants, draws: int) -> list[dict[str, 
                 row |= {name: abs(target.value - value), f"{name} width": target.high - target.low}
                 row[f"{name} held"] = target.low - 1e-9 <= value <= target.high + 1e-9
             if evidence is None:
-                row["asked"] = found.labels_needed(METRICS["accuracy"], TOLERANCE, len(y))
+                row["asked"] = labels_needed(*found.outlook, metrics[0], TOLERANCE, len(y))
             elif kind.isdigit():
                 row |= _rivals(outputs.everywhere.scores, said, y, evidence.positions, positive)
             row["selected"] = informed is not None and informed.selection.by is not None

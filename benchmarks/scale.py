@@ -28,7 +28,7 @@ COMMANDS = {
 RUNS = [(5_000, 30, 9, list(COMMANDS)), (100_000, 50, 3, ["`assess`"]), (1_000_000, 50, 3, ["`assess`"])]
 
 
-def write_files(folder: Path, rows: int, columns: int) -> None:
+def write_files(folder: Path, rows: int, columns: int, *, number: bool = False) -> None:
     """A label that depends on ten columns, not only linearly, and a target in which a third of them have moved."""
     import numpy as np
     import pandas as pd
@@ -36,10 +36,10 @@ def write_files(folder: Path, rows: int, columns: int) -> None:
     rng = np.random.default_rng(0)
     for name, moved in (("source", 0.0), ("target", 0.5)):
         X = rng.normal(size=(rows, columns))
-        y = X[:, :8].sum(axis=1) + 2 * X[:, 8] * X[:, 9] + rng.normal(size=rows) > 0
+        y = X[:, :8].sum(axis=1) + 2 * X[:, 8] * X[:, 9] + rng.normal(size=rows)
         X[:, ::3] += moved
         table = pd.DataFrame(X, columns=[f"x{i}" for i in range(columns)])
-        (table.assign(y=y) if name == "source" else table).to_parquet(folder / f"{name}.parquet")
+        (table.assign(y=y if number else y > 0) if name == "source" else table).to_parquet(folder / f"{name}.parquet")
 
 
 def measure(arguments: list[str], folder: str) -> list[float]:

@@ -22,7 +22,7 @@ from benchmarks.users import fit_user_regressor
 from shiftgauge.core.seeds import generator
 
 _DRAWS, _HALVINGS = {25: 8, 200: 2}, 5
-_METRICS = {
+METRICS = {
     "mae": mean_absolute_error,
     "rmse": root_mean_squared_error,
     "r2": r2_score,
@@ -31,7 +31,7 @@ _METRICS = {
 
 
 def _record(result: sg.Assessment, y: np.ndarray, **about: Any) -> dict[str, Any]:
-    true = {name: float(metric(y, result.predictions)) for name, metric in _METRICS.items()}
+    true = {name: float(metric(y, result.predictions)) for name, metric in METRICS.items()}
     found = {name: result.metrics[name].target for name in true}
     return about | {
         "verdict": result.verdict,
@@ -98,9 +98,9 @@ def main() -> None:
         by_family = own.groupby("family")[["mae error", "mae"]].mean().mean()
         beside = own.alone.mean() if "labels" in evidence else own.source.mean()
         figures = own["mae error"].mean(), by_family["mae error"], beside, own["rmse error"].mean(), own.width.mean()
-        rows.append([evidence, *(100 * each for each in (*figures, by_family.mae, *own[list(_METRICS)].mean()))])
+        rows.append([evidence, *(100 * each for each in (*figures, by_family.mae, *own[list(METRICS)].mean()))])
     header = "Evidence", "MAE off by", "by family", "Source or labels alone", "RMSE off by", "Width", "Holds by family"
-    print_table([*header, *(f"Holds {name}" for name in _METRICS)], rows)
+    print_table([*header, *(f"Holds {name}" for name in METRICS)], rows)
     plain = table[table.evidence == "None"]
     for key in ("model", "family"):
         errors = 100 * plain.groupby(key)[["mae error", "source", "dle"]].mean()

@@ -7,6 +7,7 @@ from shiftgauge.belief.evidence.departures import Departures, Scales, regions_of
 from shiftgauge.belief.evidence.posterior import Likelihood, Rows, _truncated
 from shiftgauge.belief.ranges import Outlook
 from shiftgauge.belief.settling import CHANCE, labels_needed
+from shiftgauge.measures.performance.metrics import METRICS
 
 RNG = np.random.default_rng(0)
 ODDS = RNG.normal(0, 2, 900)
@@ -94,4 +95,4 @@ def test_labels_needed_is_the_first_count_that_settles_a_normal_belief(is_loss):
         return mean.cdf(0.05 - 1.645 * after) + mean.sf(max(0.05, 1.645 * after))
 
     expected = next(count for count in (10, 15, 25, 40, 60, 100, 150, 250) if chance(count) >= CHANCE)
-    assert labels_needed(outlook, np.ones(1), is_loss, 0.05, rows) == expected
+    assert labels_needed(outlook, np.ones(1), METRICS["brier" if is_loss else "accuracy"], 0.05, rows) == expected

@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 
-from shiftgauge.belief.ranges import Outlook
+from shiftgauge.belief.ranges import Outlook, recall_objections
 from shiftgauge.belief.verdict import decide
 from shiftgauge.core.estimate import Estimate, MetricEstimate
-from shiftgauge.workflows.assessment.findings import recall_objections
 
 
 def metric(drop, source=0.9, absolute=True):
