@@ -92,7 +92,7 @@ def test_rank_by_a_domain_column(truth):
     [
         (("assess", "sorce.csv", *DATA[1:]), "source.csv"),
         (("assess", *DATA, "--label", "z"), "'z'"),
-        (("assess", *DATA, "--label", "x0"), "continuous"),
+        (("assess", *DATA, "--label", "x0", "--task", "classification"), "continuous"),
         (("assess", *DATA, "--type", "x0"), "COL=KIND"),
         (("assess", *DATA, "--seed", "-1"), "seed"),
         (("assess", *DATA, "--report", "source.csv"), "would overwrite"),
@@ -113,7 +113,7 @@ def test_bad_input_is_one_message_and_writes_nothing(truth, arguments, message):
 
 
 def test_a_fault_of_ours_is_status_3(truth, monkeypatch):
-    monkeypatch.setattr("shiftgauge.workflows.assess.explanations_of", lambda *_: 1 / 0)
+    monkeypatch.setattr("shiftgauge.workflows.assess.reference_of", lambda *_: 1 / 0)
     assert run("assess", *DATA).status == 3
 
 

@@ -71,7 +71,7 @@ def test_a_label_that_looks_like_a_quantity_is_questioned(draw, questioned):
 )
 def test_unusable_labels_are_refused(labels, message):
     with pytest.raises(InputError, match=message):
-        read(SOURCE.assign(y=labels), TARGET)
+        read(SOURCE.assign(y=labels), TARGET, task="classification")
 
 
 def test_a_tiny_target_is_refused_with_the_minimum():

@@ -140,14 +140,14 @@ def _domains(
     classes = settle_classes(task, labelled, guesses, roles.label)
     if roles.scores and not len(classes):
         raise InputError("--score is for classes, and the label is a number. Name the predictions with --prediction.")
-    labels = [None if table.labels is None else _labels(classes, table, options) for table in tables]
-    if not len(classes):
-        require_variety(np.concatenate([y for y in labels[: loaded.sources] if y is not None]), tables[0].where)
     scores = [read_numbers(t, roles.scores, "--score", header, spelling) for t, spelling in assessed if roles.scores]
     order, score_classes = list(range(len(roles.scores))), asked_scores(score)[0]
     if score_classes or len(order) > 1:
         classes, order = by_class(scores[0], roles.scores, score_classes, classes, tables[0])
         scores = [values[:, order] for values in scores]
+    labels = [None if table.labels is None else _labels(classes, table, options) for table in tables]
+    if not len(classes):
+        require_variety(np.concatenate([y for y in labels[: loaded.sources] if y is not None]), tables[0].where)
     weights = [read_weights(t, roles.weight, header, spelling) for t, spelling in assessed if roles.weight is not None]
     for table, own in zip(tables, weights, strict=False):
         if not own.any():

@@ -2,9 +2,8 @@
 
 import math
 import re
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from shiftgauge.belief.numbers.leans import Lean
 from shiftgauge.belief.verdict import SIGNIFICANCE, drop_text
 from shiftgauge.core.estimate import Estimate, MetricEstimate
 from shiftgauge.core.task import REGRESSION
@@ -12,6 +11,9 @@ from shiftgauge.results.adaptation import Adaptation, Candidate
 from shiftgauge.results.assessment import Assessment
 from shiftgauge.results.history import History
 from shiftgauge.results.ranking import RankedSource, Ranking
+
+if TYPE_CHECKING:
+    from shiftgauge.belief.numbers.leans import Lean
 
 
 class Wording(NamedTuple):
@@ -100,7 +102,7 @@ def metric_key(result: Assessment) -> str:
     classes = "Precision, recall and their like are averaged over the classes"
     if result.positive is not None:
         classes = f"The positive class is '{printable(result.positive, 60)}'"
-    how = f"The source is measured and the target estimated, with a {range_kind(_first(result).target)}"
+    how = f"The source is measured and the target estimated, with a {range_kind(_plainest(result))}"
     if is_measured(result):
         how = "Every target row has a label, so both domains are measured"
     if result.task == REGRESSION:
@@ -116,11 +118,11 @@ def metric_key(result: Assessment) -> str:
 
 def is_measured(result: Assessment) -> bool:
     """Whether the target's figures come from a label for every row."""
-    return _first(result).target.kind == "exact"
+    return _plainest(result).kind == "exact"
 
 
-def _first(result: Assessment) -> MetricEstimate:
-    return next(iter(result.metrics.values()))
+def _plainest(result: Assessment) -> Estimate:
+    return result.target_accuracy or result.metrics["mae"].target
 
 
 def task(result: Assessment | History) -> str:
@@ -128,7 +130,7 @@ def task(result: Assessment | History) -> str:
     return f"{result.task}: the label is {'a number' if result.task == REGRESSION else 'a class'}; see --task"
 
 
-def lean(found: Lean) -> str:
+def lean(found: "Lean") -> str:
     """Where the model runs high or low, and by how much."""
     bias, side = found.bias, "High" if found.bias.value > 0 else "Low"
     ends = sorted(end if bias.value > 0 else -end for end in (bias.low, bias.high))
