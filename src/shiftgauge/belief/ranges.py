@@ -57,9 +57,9 @@ class Outlook:
     def quantile(self, weights: Array, share: float) -> float:
         """The value that the true one stays under with this probability."""
         values, weights = self.worlds[weights > 0].astype(float), weights[weights > 0]
-        noise = max(float(self.noise), 1e-9 * (1 + np.abs(values).max()))
+        noise = max(float(self.noise), 1e-9 * (np.abs(values).max() or 1))
         ends = values.min() - 5 * noise, values.max() + 5 * noise
-        return float(brentq(lambda value: weights @ ndtr((value - values) / noise) - share, *ends))
+        return float(brentq(lambda value: weights @ ndtr((value - values) / noise) - share, *ends, xtol=1e-6 * noise))
 
     def of_class(self, code: int) -> "Outlook":
         """One class's figure."""

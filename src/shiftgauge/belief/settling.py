@@ -20,13 +20,13 @@ def labels_needed(outlook: Outlook, weights: Array, metric: Metric, allowed: flo
     """
     noise = float(outlook.label_noise)
     edges = np.linspace(outlook.quantile(weights, 0.002), outlook.quantile(weights, 0.998), _POINTS + 1)
-    spread = max(float(outlook.noise), edges[1] - edges[0], 1e-12)
+    spread = max(float(outlook.noise), edges[1] - edges[0], 1e-300)
     prior = np.diff(weights[weights > 0] @ ndtr((edges - outlook.worlds[weights > 0][:, None]) / spread))
     values, prior = (edges[1:] + edges[:-1]) / 2, prior / prior.sum() + 1e-12
     drops = metric.worse(values, outlook.source)
     luck = ndtri((np.arange(_OUTCOMES) + 0.5) / _OUTCOMES)
     for count in _COUNTS[rows > _COUNTS].tolist():
-        error = max(noise * np.sqrt(rows / count - 1), 1e-12)
+        error = max(noise * np.sqrt(rows / count - 1), 1e-9 * spread)
         seen = values[:, None] + error * luck
         after = softmax(np.log(prior) - ((seen[..., None] - values) / error) ** 2 / 2, axis=2)
         harmful = (after @ drops > allowed) & (after @ (drops <= 0) < (1 - LEVEL) / 2)

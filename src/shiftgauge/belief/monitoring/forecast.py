@@ -117,7 +117,7 @@ class Forecaster:
         prior, noise = ((forecast.high - forecast.low) / (2 * _Z)) ** 2, self.label_noise(window, forecast.value) ** 2
         # Labels that a forecast did not expect show that it was less sure than it took itself to be.
         prior = np.maximum(prior, (measured - forecast.value) ** 2 / 4 - noise)
-        share = prior / (prior + noise + 1e-18)
+        share = prior / (prior + noise + 1e-300)
         value = forecast.value + share * (measured - forecast.value)
         arm = _Z * np.sqrt(share * noise + silent * (prior + series.doubt[window] ** 2))
         return Range(*np.where(np.isnan(measured), forecast, [value, value - arm, value + arm]))

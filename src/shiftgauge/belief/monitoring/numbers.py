@@ -210,8 +210,11 @@ def measure(baseline: NumberBaseline, rows: WindowRows) -> Measurement | None:
     cuts = np.quantile(every.predicted, np.arange(1, kinds := int(np.clip(known.sum() // 10, 1, _KINDS))) / kinds)
     times = stands_for(Answers(np.searchsorted(cuts, every.predicted)), known)
     some, usual = Errors(every.predicted[known], (weights * times)[known]), baseline.calibrated(every)
-    value = baseline.figures(usual.moved(baseline.calibrated(some), some.against(y)))[0] + undefined
+    # Kinds of row that have no label keep the errors that they had on the source.
+    reached, share = baseline.calibrated(every.take(times > 0)), np.average(times > 0, weights=weights)
+    change = np.subtract(reached.moved(baseline.calibrated(some), some.against(y)), reached)
+    value = baseline.figures(Moments(*np.array(usual) + share * change))[0] + undefined
     value = np.where([metric.simulated for metric in baseline.metrics], realised, value)
     thinness = np.sqrt(np.maximum(times - 1, 0).mean() / rows.independent)
     before = np.where([metric.simulated for metric in baseline.metrics], baseline.measured, baseline.figures(usual)[0])
-    return Measurement(realised, value, before, thinness * alike, np.mean(times == 0) * alike, unknown)
+    return Measurement(realised, value, before, thinness * alike, (1 - share) * alike, unknown)

@@ -17,6 +17,8 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Study
+from shiftgauge.data.notation.words import listed
+from shiftgauge.diagnosis.faults import find_faults
 from shiftgauge.diagnosis.scored import ScoredRows
 from shiftgauge.measures.performance.answers import Answers
 from shiftgauge.methods.effort import Settings
@@ -91,6 +93,8 @@ def adapted(study: Study, settings: Settings, request: Request, log: notes.Log) 
     informed = bool(labels) or mean is not None
     moved = method == "auto" and (informed or comparison.domain_test[0] <= SIGNIFICANCE)
     model, voices = corrected(fitted.model, fitted.belief, labelled, mean, explained=moved)
+    if moved and not informed:
+        _warn_of_faults(comparison, baseline.grounds)
     candidates = _candidates(baseline, fitted, model, voices if moved or informed else [])
     predicted = np.concatenate([model(study.target.X[rows]) for rows in _chunks(len(study.target))])
     shift = float(np.mean(predicted[comparison.rows] - baseline.on_target))
@@ -114,6 +118,15 @@ def adapted(study: Study, settings: Settings, request: Request, log: notes.Log) 
         task=REGRESSION,
         _rows=ScoredRows(*rows, False, settings.seed, on_source),
     )
+
+
+def _warn_of_faults(comparison: Comparison, grounds: Grounds) -> None:
+    faults = find_faults(comparison, Answers(grounds.on_source.centre), None, False)
+    if broken := [fault.column for fault in faults if fault.relied_on and fault.kind != "leak"]:
+        notes.warn(
+            f"Some columns look broken, or else hold new kinds of row: {listed(broken)}. The model takes them as "
+            "they are. Mend them, or pass a few labelled rows, which would show which it is."
+        )
 
 
 def _learners(method: str, network: Any) -> dict[str, dict[str, Any]]:

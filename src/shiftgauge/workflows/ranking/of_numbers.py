@@ -72,14 +72,12 @@ def _judged(beliefs: Sequence[NumberBelief], predicted: Array, skills: Array) ->
         view = belief.compared(0).take(rows)
         labels = view.drawn(np.zeros((_DRAWS, len(view.terms) + 1)), generator(0, "jury"))
         found.append([np.abs(each[rows] - labels).mean() for each in predicted])
-        doubt = 0.1 + max(belief.signs.separation, 0) / 2 + max(belief.comparison.distance_as_they_are, 0)
+        doubt = 0.1 + max(belief.signs.separation, 0) + max(belief.comparison.distance_as_they_are, 0)
         say.append(np.sqrt(belief.comparison.units[0]) * (skill / doubt) ** 2)
-    errors, shares = np.array(found), np.array(say) / np.sum(say)
+    # In logarithms, or a far source, to which every model looks wildly wrong, would set the level.
+    errors, shares = np.log(np.array(found) + 1e-300), np.array(say) / np.sum(say)
     lead = errors - errors.min(axis=1, keepdims=True)
-    dissent = shares @ (lead - shares @ lead) ** 2 * (shares @ shares)
-    scores, units = shares @ errors, min(len(rows), shares @ [each.comparison.units[0] for each in beliefs])
-    arms = ndtri((1 + LEVEL) / 2) * np.sqrt(dissent + scores**2 / units)
-    return [
-        Estimate(score, max(score - arm, 0.0), score + arm, LEVEL, "approximate")
-        for score, arm in zip(scores.tolist(), arms.tolist(), strict=True)
-    ]
+    units = min(len(rows), shares @ [each.comparison.units[0] for each in beliefs])
+    arms = ndtri((1 + LEVEL) / 2) * np.sqrt(shares @ (lead - shares @ lead) ** 2 * (shares @ shares) + 1 / units)
+    ranges = np.exp(shares @ errors + np.outer([0, -1, 1], arms)).T.tolist()
+    return [Estimate(value, low, high, LEVEL, "approximate") for value, low, high in ranges]
