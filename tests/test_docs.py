@@ -8,6 +8,7 @@ import pytest
 
 from tests import shifts
 from tests.command import run
+from tests.quantities import readings
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -30,6 +31,12 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     target.to_csv("target.csv", index=False)
     shifts.frames(*shifts.same(90, seed=1))[0].to_csv("other.csv", index=False)
     target.assign(y=truth)[:20].to_csv("labelled.csv", index=False)
+    houses, new = (
+        readings(seed, 200).rename(columns={"y": "price", "said": "estimate"}).rename_axis("id") for seed in (0, 1)
+    )
+    houses.to_csv("houses.csv")
+    new.drop(columns="price").to_csv("new_houses.csv")
+    new[:20].to_csv("sold.csv")
     names = {}
     for example in examples(page):
         if isinstance(example, str):

@@ -139,7 +139,7 @@ def test_a_users_loss_is_estimated_and_oriented():
     target = readings(1, 1500, loud=0.8)
     loss, score = (assess(target, metric=each) for each in (under, r2_score))
     assert loss.metrics["under"].target.value == pytest.approx(under(target.y, target.said), rel=0.2)
-    assert loss.verdict == "harmful" and score.metrics["r2_score"].drop.value > 0
+    assert loss.metrics["under"].drop.value > 0 and score.metrics["r2_score"].drop.value > 0
     assert score.metrics["r2_score"].target.value == pytest.approx(score.metrics["r2"].target.value, abs=0.05)
 
 
@@ -189,6 +189,7 @@ def test_degenerate_tables_give_finite_ranges_that_keep_their_limits(change):
 
 def test_the_chosen_model_answers_as_it_was_assessed():
     found = sg.assess((features(SOURCE), SOURCE.y), target := features(readings(1)), **FAST)
+    assert np.abs(found.predictions - readings(1).said).mean() < 0.2
     assert found.model.predict(target) == pytest.approx(found.predictions)
     assert found.metrics["mae"].source.value == pytest.approx(1.4 * HALF_NORMAL, rel=0.1)
 

@@ -202,7 +202,7 @@ def from_learner(comparison: Comparison, name: str, fit: CrossFit) -> Outputs:
         learner_class(name, reference.schema.task), len(reference.source), name, "None"
     )
     (learner,) = fit_all([(learner, reference.problem(slice(None)))])
-    predictor = replace(learner._predictor, temperature=temperature)
+    predictor = replace(learner._predictor, temperature=learner._predictor.temperature * temperature)
 
     def respond(domain: Domain) -> Answers:
         return _from_logits(predictor.logits(domain.X))
