@@ -6,6 +6,7 @@ python benchmarks/dle.py benchmarks/results    # where nannyml is installed; the
 
 import argparse
 import json
+import re
 from functools import partial
 from typing import Any
 
@@ -17,7 +18,7 @@ import shiftgauge as sg
 from benchmarks.common import RESULTS, print_table, run_all
 from benchmarks.natural import MOST_ROWS, NaturalShift
 from benchmarks.regression.constants import MODELS, SHIFTS, left_out, using
-from benchmarks.suite import take
+from benchmarks.suite import Sample, take
 from benchmarks.users import fit_user_regressor
 from shiftgauge.core.seeds import generator
 
@@ -30,7 +31,8 @@ METRICS = {
 }
 
 
-def _record(result: sg.Assessment, y: np.ndarray, **about: Any) -> dict[str, Any]:
+def _record(result: sg.Assessment, target: Sample, **about: Any) -> dict[str, Any]:
+    y, about = target[1], about | _leans(result, *target)
     true = {name: float(metric(y, result.predictions)) for name, metric in METRICS.items()}
     found = {name: result.metrics[name].target for name in true}
     return about | {
@@ -46,6 +48,21 @@ def _record(result: sg.Assessment, y: np.ndarray, **about: Any) -> dict[str, Any
     }
 
 
+def _leans(result: sg.Assessment, X: pd.DataFrame, y: np.ndarray) -> dict[str, int]:
+    """How many segments are listed, how many of those do run that way, and how many ranges hold."""
+    X, true = X.assign(**{"the prediction": result.predictions}), []
+    for lean in result.leans:
+        low, name, sign, value = re.fullmatch(r"(?:(\S+) < )?(.+?) (=|<=|>|is) (.+)", lean.rule).groups()
+        if sign == "is" or (sign == "=" and X[name].dtype.kind not in "iuf"):
+            rows = X[name].isna() if sign == "is" else X[name].astype(str).str.strip() == value
+        else:
+            low, value = (float(each.replace(",", "")) for each in (low or "-inf", value))
+            rows = {"=": X[name] == value, ">": X[name] > value, "<=": X[name].between(low, value, "right")}[sign]
+        true += [(lean.bias, np.mean((result.predictions - y)[rows]))] if rows.any() else []
+    right, held = sum(b.value * t > 0 for b, t in true), sum(b.low <= t <= b.high for b, t in true)
+    return {"leans": len(true), "leans right": int(right), "leans held": int(held)}
+
+
 def _shifted(shift: NaturalShift, kind: str, values: dict[str, float]) -> list[dict[str, Any]]:
     halves, rng = shift.halves(), generator(0, "labels", shift.name, kind)
     model, (X, y), about = fit_user_regressor(kind, halves), halves.target, {"family": shift.family, "model": kind}
@@ -57,13 +74,13 @@ def _shifted(shift: NaturalShift, kind: str, values: dict[str, float]) -> list[d
     pd.concat([sides[0].assign(_label=halves.source[1]), sides[1]]).to_csv(folder / f"{name}.csv", index=False)
     with using(values):
         assess = partial(sg.assess, halves.source, X, model=model, group=halves.group, quiet=True)
-        records = [_record(assess(), y, evidence="None", **about)]
-        records.append(_record(assess(target_mean=y.mean()), y, evidence="The mean", **about))
+        records = [_record(assess(), (X, y), evidence="None", **about)]
+        records.append(_record(assess(target_mean=y.mean()), (X, y), evidence="The mean", **about))
         for count in (count for count, draws in _DRAWS.items() for _ in range(draws)):
             result = assess(labels=pd.Series(y).iloc[rows := rng.permutation(len(y))[:count]])
             errors = np.abs(result.predictions - y)
             alone = abs(errors[rows].mean() / errors.mean() - 1)
-            records.append(_record(result, y, evidence=f"{count} labels", alone=alone, **about))
+            records.append(_record(result, (X, y), evidence=f"{count} labels", alone=alone, **about))
     return records
 
 
@@ -78,7 +95,7 @@ def _halved(shift: NaturalShift, kind: str, values: dict[str, float]) -> list[di
         with using(values):
             model = fit_user_regressor(kind, halves, training)
             result = sg.assess(source, target[0], model=model, group=halves.group, seed=draw, quiet=True)
-        records.append(_record(result, target[1], family=shift.family, model=kind))
+        records.append(_record(result, target, family=shift.family, model=kind))
     return records
 
 
@@ -101,6 +118,9 @@ def main() -> None:
         rows.append([evidence, *(100 * each for each in (*figures, by_family.mae, *own[list(METRICS)].mean()))])
     header = "Evidence", "MAE off by", "by family", "Source or labels alone", "RMSE off by", "Width", "Holds by family"
     print_table([*header, *(f"Holds {name}" for name in METRICS)], rows)
+    leans = table.groupby("evidence", sort=False)[["leans", "leans right", "leans held"]].mean()
+    rows = [[evidence, n, 100 * right / n, 100 * held / n] for evidence, n, right, held in leans.itertuples()]
+    print_table(["Evidence", "Segments a run", "Run that way", "Range holds"], rows)
     plain = table[table.evidence == "None"]
     for key in ("model", "family"):
         errors = 100 * plain.groupby(key)[["mae error", "source", "dle"]].mean()

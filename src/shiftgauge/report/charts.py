@@ -81,6 +81,8 @@ def predicted_values(found: Predicted) -> Markup:
         axes.stairs(100 * shares, found.edges, color=colour, fill=True, alpha=0.25)
         axes.stairs(100 * shares, found.edges, color=colour, lw=1.4)
     axes.stairs(100 * found.labels, found.edges, color=_INK, lw=1, ls=":")
+    axes.xaxis.set_major_locator(MaxNLocator(6))
+    axes.xaxis.set_major_formatter("{x:,.10g}")
     axes.set_ylabel("% of rows", color=_MUTED, fontsize=8)
     return _picture(figure)
 

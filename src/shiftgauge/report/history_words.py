@@ -6,19 +6,25 @@ import pandas as pd
 
 from shiftgauge.belief.monitoring.alerts import FALSE_ALARMS
 from shiftgauge.belief.verdict import drop_text
+from shiftgauge.core.task import REGRESSION
 from shiftgauge.report import words
 from shiftgauge.results.history import History, Incident, Window
 
 HEADINGS = "Window", "Rows", "Labels", "Forecast", "Range", "Estimate", "Realised", "Verdict"
-PROMISE = (
-    f"A model that stays as it was has at most a {FALSE_ALARMS:.0%} chance of ever being called harmful, however long "
-    "it is watched, if its rows are independent."
-)
 _HEADLINES = {
     "no_shift": "the newest window looks like the source",
     "harmless": "the model should hold up in the newest window",
     "unclear": "there is no telling yet whether the model holds up",
 }
+
+
+def promise(result: History) -> str:
+    """What is known of false alerts."""
+    tails = " and its errors are no larger than the source's largest" * (result.task == REGRESSION)
+    return (
+        f"A model that stays as it was has at most a {FALSE_ALARMS:.0%} chance of ever being called harmful, however "
+        f"long it is watched, if its rows are independent{tails}."
+    )
 
 
 def newest(result: History) -> Window | None:

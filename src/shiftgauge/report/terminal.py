@@ -106,7 +106,7 @@ def _history(result: History) -> Iterator[RenderableType]:
         *[("Fault", fault.message) for fault in (newest.faults if newest else ())[:_FAULTS_SHOWN]],
         ("Moved", history_words.moved(newest)),
         ("Record", history_words.record(result)),
-        ("Alerts", history_words.PROMISE),
+        ("Alerts", history_words.promise(result)),
         ("Model", result.model_name),
         ("Task", words.task(result)),
         ("Data", _data(result)),

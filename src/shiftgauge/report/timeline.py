@@ -10,7 +10,7 @@ from markupsafe import Markup
 from matplotlib.ticker import MaxNLocator
 
 from shiftgauge.core.types import Array
-from shiftgauge.report import history_words, words
+from shiftgauge.report import history_words
 from shiftgauge.results.history import History
 
 # With these, a page's size is bounded. More windows than cells share one, which shows the worst of them.
@@ -67,7 +67,10 @@ def chart(result: History, name: str) -> Chart:
         for each in MaxNLocator(5 if name != result.metric else 8, steps=[1, 2, 5, 10]).tick_values(low, high)
         if low <= each <= high
     ]
-    texts = [f"{100 * each:zg}%" if metric._percent else words.number(each + 0.0) for each in np.round(ticks, 10)]
+    texts = [
+        f"{100 * each:zg}%" if metric._percent else _tick(each + 0.0)
+        for each in (float(f"{tick:.10g}") * (abs(tick) > 1e-9 * (high - low)) for tick in ticks)
+    ]
     return Chart(
         band=Markup("".join(band)),
         line=Markup("".join(line)),
@@ -126,6 +129,14 @@ def columns(result: History) -> tuple[list[tuple[str, list[tuple[float, float, s
             stretches += [(left, right - left, f"shade{shade}")] * (shade > 0)
         found.append((name, stretches))
     return found, len(total)
+
+
+def _tick(value: float) -> str:
+    """A number that fits beside an axis."""
+    size, unit = next(
+        (pair for pair in ((1e9, "G"), (1e6, "M"), (1e3, "k")) if abs(value) >= max(pair[0], 1e4)), (1, "")
+    )
+    return f"{value / size:,.5g}{unit}"
 
 
 def _runs(present: Array) -> list[Array]:

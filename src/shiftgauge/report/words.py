@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from shiftgauge.belief.verdict import SIGNIFICANCE, drop_text
 from shiftgauge.core.estimate import Estimate, MetricEstimate
 from shiftgauge.core.task import REGRESSION
+from shiftgauge.data.notation.words import number as number
 from shiftgauge.results.adaptation import Adaptation, Candidate
 from shiftgauge.results.assessment import Assessment
 from shiftgauge.results.history import History
@@ -67,13 +68,6 @@ def printable(value: object, limit: int | None = None) -> str:
 def percent(share: float | None) -> str:
     """A share as a percentage."""
     return "n/a" if share is None or not math.isfinite(share) else f"{share:.1%}"
-
-
-def number(value: float | None) -> str:
-    """A number to three significant digits, and in full from a thousand up."""
-    if value is None or not math.isfinite(value):
-        return "n/a"
-    return f"{value:,.0f}" if 999.5 <= abs(value) < 1e12 else f"{value:.3g}"
 
 
 def level(metric: MetricEstimate, value: float) -> str:
@@ -193,7 +187,7 @@ def evidence(result: Assessment) -> str:
         for name, ends in result._known_shares.items()
     ]
     given = f"A share of {', '.join(shares[:8])}{', and more' * (len(shares) > 8)}."
-    mean = [] if result._known_mean is None else [f"A mean of {result._known_mean:g}."]
+    mean = [] if result._known_mean is None else [f"A mean of {result._known_mean:,.10g}."]
     return " ".join([labels] * bool(result.labelled_rows) + [given] * bool(shares) + mean)
 
 

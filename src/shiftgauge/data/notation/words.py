@@ -1,6 +1,7 @@
 """When two spellings are one name, one category or one missing value."""
 
 import datetime
+import math
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -83,3 +84,10 @@ def listed(items: Iterable[object], most: int = 5) -> str:
 def counted(count: int, noun: str) -> str:
     """A count with its noun: 1 row, 2 rows."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def number(value: float | None) -> str:
+    """A number to three significant digits, and in full from a thousand up."""
+    if value is None or not math.isfinite(value):
+        return "n/a"
+    return f"{value:,.0f}" if 999.5 <= abs(value) < 1e12 else f"{value:.3g}"

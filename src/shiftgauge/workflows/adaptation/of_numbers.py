@@ -17,7 +17,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Study
-from shiftgauge.data.notation.words import listed
+from shiftgauge.data.notation.words import listed, number
 from shiftgauge.diagnosis.faults import find_faults
 from shiftgauge.diagnosis.scored import ScoredRows
 from shiftgauge.measures.performance.answers import Answers
@@ -166,8 +166,8 @@ def _reason(method: str, moved: bool, labels: int, mean: float | None, shift: fl
     if method == "auto" and not moved:
         return "Adapting does not help here: target rows cannot be told from source rows. The unadapted model is kept."
     evidence = [f"{labels:,} labelled target row{'s' * (labels != 1)}"] if labels else []
-    evidence += [] if mean is None else [f"a known mean of {mean:g}"]
-    moves = f"On average its predictions lie {abs(shift):.3g} {'above' if shift >= 0 else 'below'} the baseline's."
+    evidence += [] if mean is None else [f"a known mean of {mean:,.10g}"]
+    moves = f"On average its predictions lie {number(abs(shift))} {'above' if shift >= 0 else 'below'} the baseline's."
     if method != "auto":
         by = f", and corrected by {' and '.join(evidence)}" * bool(evidence)
         return f"{method} was asked for, and is used whether or not it helps{by}. {moves}"

@@ -18,6 +18,7 @@ from shiftgauge.belief.shift_tests import shift_p_value
 from shiftgauge.core import notes
 from shiftgauge.core.estimate import MetricEstimate
 from shiftgauge.core.types import Array
+from shiftgauge.data.notation.words import number
 from shiftgauge.measures.performance.errors import Errors
 from shiftgauge.workflows.assessment.findings import Draw, Findings, warn_of_selection
 from shiftgauge.workflows.audit_rows import numbers_to_label
@@ -93,7 +94,9 @@ class NumberFindings(Findings):
         error = max(y.std(ddof=1), usual) * np.sqrt(informed.unlabelled_share * np.sum(weights**2)) / weights.sum()
         if abs(seen - mean) <= stats.t.isf(_LEAST_CHANCE, len(y) - 1) * error + 0.005 * abs(mean) + usual / 100:
             return None
-        notes.warn(f"The {len(y):,} labels have a mean of {seen:.4g}, far from --target-mean {mean:g}. Check both.")
+        notes.warn(
+            f"The {len(y):,} labels have a mean of {number(seen)}, far from --target-mean {mean:,.10g}. Check both."
+        )
         return "The labels and the known mean contradict each other, so the estimates cannot be trusted."
 
     def _warn_of_misalignment(self, y: Array, predicted: Array) -> None:
@@ -112,8 +115,8 @@ class NumberFindings(Findings):
         best = min(-fit.log_likelihood.mean() for fit in reference.committee.members.values())
         if self.outputs.fixed and source.high < 0.7 * best:
             notes.warn(
-                f"The model's source MAE of {source.value:.3g} looks too good: models cross-validated on these "
-                f"{len(reference.source):,} rows reach {best:.3g}. If it was trained on them, pass source rows that "
+                f"The model's source MAE of {number(source.value)} looks too good: models cross-validated on these "
+                f"{len(reference.source):,} rows reach {number(best)}. If it was trained on them, pass source rows that "
                 "it has not seen. If not, ignore this: a model that learned from more data can be that much better."
             )
         if (r2 := self.metrics["r2"].source).value <= 0 and source.value >= self._constant_error:

@@ -34,8 +34,8 @@ def findings(sheet: Sheet, one_look: bool, max_error: float | None) -> dict[str,
     if max_error is not None and len(beyond := np.flatnonzero(np.abs(predicted - y) > max_error)):
         row = next(key.row for key in sheet.keys if key.number == beyond[0] + 1)
         raise InputError(
-            f"The model is off by {abs(predicted - y)[beyond[0]]:.6g} on target row {row}, which --max-error "
-            f"{max_error:g} rules out. Check that label. A bound must hold for every row, labelled or not."
+            f"The model is off by {abs(predicted - y)[beyond[0]]:,.7g} on target row {row}, which --max-error "
+            f"{max_error:,.10g} rules out. Check that label. A bound must hold for every row, labelled or not."
         )
     if skipped := sheet.reached - int(np.isfinite(sheet.numbers).sum()):
         how = "leave them out" if max_error is None else "allow for any error within --max-error, but for R2's"

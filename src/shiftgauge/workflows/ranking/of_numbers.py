@@ -11,7 +11,7 @@ from shiftgauge.belief.ranges import LEVEL, mean_size
 from shiftgauge.core.estimate import Estimate
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
-from shiftgauge.data.notation.words import listed
+from shiftgauge.data.notation.words import listed, number
 from shiftgauge.methods.scaling import thinned
 from shiftgauge.workflows.assessment.outputs import chosen
 from shiftgauge.workflows.ranking.standing import Standing
@@ -37,10 +37,12 @@ def standings(comparisons: Sequence[Comparison], distances: Sequence[Estimate] |
     for k, reference in enumerate(each.reference for each in comparisons):
         if errors[k].high >= constant[k]:
             flags[k]["barely_beats_mean"] = (
-                f"Its own model (MAE {errors[k].value:.3g}) is no clear gain on its mean ({constant[k]:.3g})."
+                f"Its own model (MAE {number(errors[k].value)}) is no clear gain on its mean ({number(constant[k])})."
             )
         if len(models) > 2 and abs(ratio := sizes[k] - np.median(sizes)) > np.log(_OTHER_UNIT):
-            flags[k]["other_unit"] = f"Its labels are {np.exp(ratio):.3g} times the other sources', as in another unit."
+            flags[k]["other_unit"] = (
+                f"Its labels are {number(np.exp(ratio))} times the other sources', as in another unit."
+            )
         if reference.leaks:
             flags[k]["leak"] = f"Its labels are given away by {listed(reference.leaks)}, so it is scored without that."
         leaky = bool(reference.leaks) and not all(each.reference.leaks for each in comparisons)
