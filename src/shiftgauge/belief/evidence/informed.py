@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,10 +11,11 @@ import pandas as pd
 from scipy.special import softmax
 
 from shiftgauge.belief.belief import Belief, Views
-from shiftgauge.belief.evidence.departures import Departures, regions_of
+from shiftgauge.belief.comparison import Comparison
+from shiftgauge.belief.evidence.departures import Departures
 from shiftgauge.belief.evidence.facts import Evidence
 from shiftgauge.belief.evidence.posterior import Likelihood, Normal, Rows
-from shiftgauge.belief.evidence.reach import Selection, find_selection
+from shiftgauge.belief.evidence.sampled import Sampled
 from shiftgauge.belief.evidence.sizes import sizes
 from shiftgauge.belief.folds import count_units
 from shiftgauge.belief.worlds import explanation_weights, unknown_scales, within_shares
@@ -41,12 +42,11 @@ class Account(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Informed:
+class Informed(Sampled):
     """What the target's labels probably are, given a belief and the evidence.
 
     Attributes:
-        everywhere: the model's outputs for the whole target.
-        copies: if cross-fitted copies of it are among the explanations' learners, their probabilities by row and fold.
+        copies: if cross-fitted copies of the model are the explanations' learners, their probabilities by row and fold.
     """
 
     belief: Belief
@@ -54,34 +54,20 @@ class Informed:
     everywhere: Answers
     copies: Callable[[Domain, Array], Array] | None = None
 
+    @property
+    def comparison(self) -> Comparison:
+        return self.belief.comparison
+
+    @property
+    def _sizes(self) -> tuple[int, int]:
+        return int(np.clip(_MOST_CELLS // len(self.belief.class_order), 1000, _MOST_ROWS)), _FITTED_CELLS
+
     @cached_property
     def every_label(self) -> Array:
         """Each target row's label, or -1."""
         y = np.full(len(self.everywhere), -1)
         y[self.evidence.positions] = self.evidence.y
         return y
-
-    @cached_property
-    def every_weight(self) -> Array:
-        """How much each target row counts among those of the source's classes."""
-        given = self.belief.comparison.whole.weights
-        weights = np.ones(len(self.everywhere)) if given is None else given.astype(float)
-        weights[self.evidence.foreign] = 0
-        return weights
-
-    @cached_property
-    def _is_foreign(self) -> Array:
-        return np.isin(np.arange(len(self.everywhere)), self.evidence.foreign)
-
-    @cached_property
-    def _counted(self) -> Array:
-        """The rows to sample from. Foreign ones are among them, or the labelled rows would not look random."""
-        return np.flatnonzero((self.every_weight > 0) | self._is_foreign)
-
-    @property
-    def is_complete(self) -> bool:
-        """Whether every row that counts has a label."""
-        return not self.every_weight[self.every_label < 0].any()
 
     @property
     def possible_classes(self) -> Array:
@@ -91,60 +77,15 @@ class Informed:
         return seen | (not self.is_complete and (shares is None or shares[1] > 0))
 
     @property
-    def unlabelled_share(self) -> float:
-        """The share of the target's weight that has no label."""
-        return float(self.every_weight[self.every_label < 0].sum() / self.every_weight.sum())
-
-    @property
     def doubt(self) -> float:
         """How far the figures still rest on the source: 1 without labels, and 0 with all of them."""
         source = self.belief.comparison.units[0]
         return self.unlabelled_share * source / (source + len(self.evidence.y))
 
     @cached_property
-    def _samples(self) -> tuple[Array, Array]:
-        """A sample of the target to work the figures out on, and that with more rows of either kind to learn from."""
-        order = generator(self._seed, "evidence", "rows").permutation(self._counted)
-        sample = order[: np.clip(_MOST_CELLS // len(self.belief.class_order), 1000, _MOST_ROWS)]
-        known = (self.every_label[order] >= 0) | self._is_foreign[order]
-        return sample, np.unique(np.concatenate([sample, order[known][:_FITTED_CELLS], order[~known][:1000]]))
-
-    @property
-    def is_sampled(self) -> bool:
-        """Whether the target is too large to work the figures out on all of it."""
-        return len(self._samples[0]) < len(self._counted)
-
-    @property
-    def positions(self) -> Array:
-        """The places of the rows that the worlds cover."""
-        return self._samples[1]
-
-    @cached_property
-    def rows(self) -> Domain:
-        """Those rows, without weight if they are only there to learn from."""
-        weights = self.every_weight[self.positions] * np.isin(self.positions, self._samples[0])
-        return replace(self.belief.comparison.whole.take(self.positions), weights=weights)
-
-    @cached_property
     def y(self) -> Array:
         """Their labels, or -1."""
         return self.every_label[self.positions]
-
-    @cached_property
-    def answers(self) -> Answers:
-        """The model's outputs on them."""
-        return self.everywhere.take(self.positions)
-
-    @cached_property
-    def selection(self) -> Selection:
-        """How the labelled rows were chosen."""
-        if not len(self.evidence.y):
-            return Selection.at_random(len(self.y))
-        order = generator(self._seed, "evidence", "units").permutation(len(self.y))
-        alone, known = np.empty(len(order), bool), (self.y >= 0) | self._is_foreign[self.positions]
-        alone[order] = ~pd.DataFrame({"unit": self.rows.units, "known": known}).iloc[order].duplicated()
-        reference = self.belief.comparison.reference
-        return find_selection(reference, self.rows.X, self.answers, self._regions, known, alone)
 
     @cached_property
     def accounts(self) -> list[Account]:
@@ -194,7 +135,7 @@ class Informed:
 
         Twice as many are drawn, and those that the labels speak against far more than usual are kept less often.
         """
-        rng, drawn, overlooked, views = generator(self._seed, "evidence", "worlds"), [], [], []
+        rng, drawn, overlooked, views = generator(self.seed, "evidence", "worlds"), [], [], []
         for number, (view, own) in enumerate(self._counting.items()):
             likelihood = self._likelihood(self._departures[view])
             for (mean, covariance, _), pairs in own:
@@ -232,21 +173,13 @@ class Informed:
             labels[:, :, known] = self.y[known] == np.arange(labels.shape[1])[:, None]
             yield chunk, labels
 
-    @property
-    def _seed(self) -> int:
-        return self.belief.comparison.reference.settings.seed
-
     @cached_property
     def _views(self) -> Views:
         return self.belief.views(self.answers, self.positions)
 
     @cached_property
     def _before(self) -> Array:
-        return self.belief.drawn(self._views, _WORLDS_BEFORE, generator(self._seed, "evidence", "before"))
-
-    @cached_property
-    def _regions(self) -> Array:
-        return regions_of(self.belief.comparison.reference.located(self.rows.X))
+        return self.belief.drawn(self._views, _WORLDS_BEFORE, generator(self.seed, "evidence", "before"))
 
     @cached_property
     def _departures(self) -> dict[tuple[int, int], Departures]:
