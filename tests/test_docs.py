@@ -36,7 +36,8 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
     )
     houses.to_csv("houses.csv")
     new.drop(columns="price").to_csv("new_houses.csv")
-    new[:20].to_csv("sold.csv")
+    new.price[:20].to_csv("sold.csv")
+    new[:20].to_csv("whole.csv")
     names = {}
     for example in examples(page):
         if isinstance(example, str):

@@ -83,18 +83,20 @@ class NumberConstants:
 NUMBER_SIZES = ((0.45, 0.5, 0), (0.38, 1.2, 0), (0.14, 2.5, 0), (0.025, 1.2, 2), (0.005, 1.2, 40))
 # The prior on each unknown that is a share of a term, and its centre for a model's outputs that are in doubt.
 SHARE_SPREAD, DOUBTED_NEWS = 0.3, 0.2
+# The least weight of "other rows, same rule" beside a new scale of some columns: enough for a range to span both.
+LEAST_FOR_NEW_ROWS = 0.15
 # The belief's shape of errors counts as so many labels, against what the labelled rows' own errors show.
 WORTH_IN_LABELS = 60
 # The power of a numeric label's likelihood. It is under 1, as a target's errors have a shape of their own.
 LABEL_POWER = 0.7
 
 FITTED_FOR_NUMBERS = NumberConstants(
-    drift_odds=-2.34,
-    carry=0.48,
-    shift=0.59,
+    drift_odds=-2.05,
+    carry=0.49,
+    shift=0.58,
     slope=0.13,
-    widening=0.01,
-    width=0.17,
+    widening=0.0,
+    width=0.16,
 )
 
 FITTED = Constants(

@@ -20,7 +20,7 @@ _HEADLINES = {
 
 def promise(result: History) -> str:
     """What is known of false alerts."""
-    tails = " and its errors are no larger than the source's largest" * (result.task == REGRESSION)
+    tails = " and the source shows how large its errors get" * (result.task == REGRESSION)
     return (
         f"A model that stays as it was has at most a {FALSE_ALARMS:.0%} chance of ever being called harmful, however "
         f"long it is watched, if its rows are independent{tails}."

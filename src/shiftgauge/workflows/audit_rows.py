@@ -80,11 +80,11 @@ def numbers_to_label(
     budget: int,
     path: PathLike | None = None,
     *,
-    aim: tuple[str, float, float, float],
+    aim: tuple[str, float, float, float, tuple[float, float]],
     known: Mapping[int, Any],
     continues: bool,
 ) -> pd.DataFrame:
-    """The same for a number. ``aim`` is the first four fields of a ``NumberAim``."""
+    """The same for a number. ``aim`` is the first five fields of a ``NumberAim``."""
     check_budget(budget)
     target, predicted = scored.target, scored.predicted
     weights = np.ones(len(target)) if target.weights is None else target.weights.astype(float)

@@ -129,3 +129,15 @@ def test_rank_prefers_the_near_source_and_names_the_odd_ones():
     }
     assert found.sources[0].score.value == pytest.approx(found.sources[0].source_mae.value, rel=0.25)
     assert sg.rank(sources, target.drop(columns="y"), label="y", measure="wasserstein", **FAST).order[0] == "near"
+
+
+def test_intervals_reach_the_zeros_of_counts():
+    target = visits(1, 4000)
+    low, high = adapt(target, visits(0)).predict_interval(features(target)).T
+    assert 0.87 < np.mean((low <= target.y) & (target.y <= high)) < 0.97
+
+
+def test_of_two_sources_in_different_units_both_are_flagged():
+    source = SOURCE[:200].drop(columns="said")
+    found = sg.rank({"a": source, "b": source.assign(y=100 * source.y)}, features(readings(1)), label="y", **FAST)
+    assert [each.flags for each in found.sources] == [("other_unit",)] * 2

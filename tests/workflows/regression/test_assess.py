@@ -213,3 +213,13 @@ def test_a_large_target_is_sampled_without_losing_its_labels():
     target = readings(1, 15_000, offset=1)
     found = assess(target, labels=pd.Series(target.y[:14_000]))
     assert found.metrics["mae"].target.value == pytest.approx(truth(target)["mae"], rel=0.01)
+
+
+def test_many_labels_overrule_a_belief_that_has_their_variance_wrong():
+    target = readings(1, 1500).assign(y=lambda frame: frame.y.clip(-0.5, 0.5))
+    assert holds(assess(target, labels=target.y[:500]).metrics["r2"].target, truth(target)["r2"])
+
+
+def test_a_mean_in_another_unit_is_questioned_and_bounds_the_error():
+    found = assess(target := visits(1), visits(0), target_mean=0.002)
+    assert "Check the unit" in found.warnings[0] and found.metrics["mae"].target.high < 1.1 * target.said.mean()

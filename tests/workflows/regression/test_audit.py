@@ -79,3 +79,9 @@ def test_a_stored_sheet_of_numbers_gives_what_it_gave():
     found, rows = sg.audit(FIXTURES / "sheet_v2_numbers.csv"), pd.read_csv(FIXTURES / "sheet_v2_numbers.csv")
     assert (found.labelled_rows, found.target_rows, found.verdict) == (40, 300, "harmful")
     assert found.metrics["bias"].value == pytest.approx((3 * rows.x + rows.z - rows.true_label).mean(), abs=0.1)
+
+
+def test_a_skipped_row_forbids_harmless():
+    good = readings(1, 300, noise=0.1)
+    sheet = sg.assess(SOURCE, blind(good), **COLUMN).rows_to_label(60).assign(true_label=good.y)
+    assert sg.audit(sheet).verdict == "harmless" and sg.audit(sheet.drop(sheet.index[3])).verdict == "unclear"

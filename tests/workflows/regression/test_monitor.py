@@ -103,3 +103,8 @@ def test_a_stored_state_of_numbers_opens_whole_and_goes_on(here):
     history = sg.monitor(target=blind(log[200:]), labels=log[["id", "y"]], state="state")
     expected = np.abs(log.said - log.y).groupby(log.index // 100).mean()
     assert [window.realised["mae"] for window in history.windows] == pytest.approx(expected.tolist())
+
+
+def test_one_huge_error_raises_no_alert():
+    log = log_of(*[{}] * 3)
+    assert not watch(log, labels=log.y.mask(log.index == 400, 500), metric="rmse").incidents

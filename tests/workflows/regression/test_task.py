@@ -53,8 +53,16 @@ def test_a_model_and_its_prediction_column_give_one_task_and_one_estimate():
     assert sg.assess(source, target, **COLUMN).metrics == by_model.metrics
 
 
-def test_counts_stay_classes_with_a_warning_that_the_flag_ends():
-    source = SOURCE[XS].assign(y=np.random.default_rng(0).poisson(2, 300))
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng: rng.poisson(2, 300),
+        lambda rng: rng.geometric(0.25, 300).clip(0, 14) * (rng.random(300) < 0.3),
+        lambda rng: rng.integers(1, 11, 300) / 2,
+    ],
+)
+def test_counts_and_half_stars_stay_classes_with_a_warning_that_the_flag_ends(draw):
+    source = SOURCE[XS].assign(y=draw(np.random.default_rng(0)))
     auto, told = (sg.assess(source, TARGET[XS], label="y", task=task, **FAST) for task in ("auto", "classification"))
     assert auto.task == told.task == "classification"
     assert ["--task" in " ".join(each.warnings) for each in (auto, told)] == [True, False]

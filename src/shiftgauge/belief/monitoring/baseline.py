@@ -43,6 +43,11 @@ class Baseline:
         return self.spread / np.sqrt(self.units)
 
     @property
+    def source_luck(self) -> Array:
+        """The scale of how far ``measured`` may flatter the model."""
+        return self.source_noise
+
+    @property
     def unit(self) -> float | None:
         """What the tolerance of a signed metric is a share of."""
         return None

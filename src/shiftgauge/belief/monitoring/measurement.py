@@ -34,6 +34,7 @@ class Measurement:
         by_class: whether some labels seem chosen by their class, as chargebacks are, and so are no evidence.
         complete: whether every row that counts has a label.
         collapsed: if so, a clause for each class whose recall has collapsed.
+        largest: where errors have no bound, the baseline's ``influence`` as these rows have it.
     """
 
     realised: Array
@@ -45,6 +46,7 @@ class Measurement:
     by_class: bool = False
     complete: bool = False
     collapsed: Sequence[str] = ()
+    largest: Array | None = None
 
 
 def measure(baseline: ClassBaseline, rows: WindowRows) -> Measurement | None:

@@ -76,8 +76,6 @@ class NumberBaseline(Baseline):
             np.array([m.of(each) for m in metrics]) for each in (exact, resampled(errors, rows.y, rows.units, rng))
         )
         spread = np.maximum(again.std(axis=1) * np.sqrt(units), 1e-9 * (np.abs(values[:, 0]) + rows.y.std()))
-        worst = float(np.abs(error).max())
-        largest = worst, worst**2 / (2 * values[1, 0] or 1), worst**2 / rows.y.var(), worst
         base = cls(
             reference=thinned,
             on_source=on_held.take(kept),
@@ -94,7 +92,7 @@ class NumberBaseline(Baseline):
             ),
             exact=np.array(exact),
             believed=np.empty(0),
-            largest=np.append(largest, spread[4:] * worst / (error.std() or 1)),
+            largest=_largest(error, values[:, 0], spread, rows.y.var(), error.std()),
             mean=None if mean is None else np.array([float(mean)]),
             loss=loss,
         )
@@ -112,6 +110,11 @@ class NumberBaseline(Baseline):
     def unit(self) -> float:
         """The source's MAE."""
         return float(self.measured[0])
+
+    @property
+    def source_luck(self) -> Array:
+        """A source that lacks the rare large errors shows little noise too, so it is allowed some more of its worst."""
+        return self.source_noise + self.largest / self.units
 
     @cached_property
     def influence(self) -> Array:
@@ -134,6 +137,14 @@ class NumberBaseline(Baseline):
     def figures(self, moments: Moments) -> Array:
         """(labellings, metrics)."""
         return np.column_stack([metric.of(moments) for metric in self.metrics])
+
+
+def _largest(error: Array, measured: Array, spread: Array, variance: float, usual: float) -> Array:
+    """The most that one of these errors moves each metric, times the number of rows."""
+    worst = float(np.abs(error).max())
+    return np.r_[
+        worst, worst**2 / (2 * measured[1] or 1), worst**2 / variance, worst, spread[4:] * worst / (usual or 1)
+    ]
 
 
 def _size_effects(
@@ -205,8 +216,10 @@ def measure(baseline: NumberBaseline, rows: WindowRows) -> Measurement | None:
     unknown = {} if np.ptp(y) else {"r2": "the labelled rows have one value"}
     undefined = np.where([metric.name in unknown for metric in baseline.metrics], np.nan, 0)
     realised = baseline.figures(every.take(known).against(y))[0] + undefined
+    source = baseline.measured, baseline.spread, float(baseline.exact[2, 0]) or 1.0, baseline.measured[1]
+    largest = _largest(every.predicted[known] - y, *source)
     if np.array_equal(known, weights > 0):
-        return Measurement(realised, realised, 0 * alike, 0 * alike, 0 * alike, unknown, complete=True)
+        return Measurement(realised, realised, 0 * alike, 0 * alike, 0 * alike, unknown, complete=True, largest=largest)
     cuts = np.quantile(every.predicted, np.arange(1, kinds := int(np.clip(known.sum() // 10, 1, _KINDS))) / kinds)
     times = stands_for(Answers(np.searchsorted(cuts, every.predicted)), known)
     some, usual = Errors(every.predicted[known], (weights * times)[known]), baseline.calibrated(every)
@@ -217,4 +230,4 @@ def measure(baseline: NumberBaseline, rows: WindowRows) -> Measurement | None:
     value = np.where([metric.simulated for metric in baseline.metrics], realised, value)
     thinness = np.sqrt(np.maximum(times - 1, 0).mean() / rows.independent)
     before = np.where([metric.simulated for metric in baseline.metrics], baseline.measured, baseline.figures(usual)[0])
-    return Measurement(realised, value, before, thinness * alike, (1 - share) * alike, unknown)
+    return Measurement(realised, value, before, thinness * alike, (1 - share) * alike, unknown, largest=largest)

@@ -18,6 +18,7 @@ from shiftgauge.belief.numbers.reference import SPREAD, NumberCommittee, NumberR
 from shiftgauge.belief.numbers.testimony import Testimony
 from shiftgauge.belief.numbers.view import DISSENT, View
 from shiftgauge.core.types import Array, Matrix
+from shiftgauge.measures.checks.breaks import SEVERE
 from shiftgauge.measures.performance.answers import Answers
 
 _LOCAL_COLUMNS, _CHUNK_ROWS = 20, 50_000
@@ -107,6 +108,7 @@ class NumberBelief:
             separation_noise=np.sqrt(sum(2 / count for count in comparison.units) / 3),
             moved=float((np.mean(plain.centre + retreat * plain.terms[DISSENT]) - before) / plain.spread.mean()),
             retreat=retreat,
+            ambiguous=all(each.kind == "rescaled" or each.severity < SEVERE for each in comparison.breaks.values()),
             unknowns=len(plain.terms) + 1,
         )
 

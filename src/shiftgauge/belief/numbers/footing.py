@@ -71,7 +71,7 @@ class Footing:
         power: above a floor, the spread goes with the centre to this power.
         usual, lowest: the source's mean spread, and its lowest label.
         levels: the centres at which one band ends and the next begins.
-        shapes: (bands, atoms): equally likely errors, in spreads, with a mean of 0.
+        shapes: (bands, atoms): equally likely errors, in spreads.
         fit: (2, bands): the location and the scale of the Student t that fits those best.
         carried: the share of a line's run past the source's edges that the centre follows, beyond its own weight.
         anchor: the target's mean centre, the centres' standard deviation, and the mean of each local column.
@@ -105,7 +105,7 @@ class Footing:
         levels = levels[levels < centre.max()]
         band, shapes = np.searchsorted(levels, centre), []
         for own in (band == each for each in range(len(levels) + 1)):
-            errors = np.sort((y - centre - np.mean((y - centre)[own]))[own] / spread[own])
+            errors = np.sort(((y - centre) / spread)[own])
             shapes.append(errors[((np.arange(_ATOMS) + 0.5) / _ATOMS * len(errors)).astype(int)])
         power, carried, pad = 0.0, 0.0, spread.mean() / 10
         if floor == 0 and np.ptp(centre) > 0:
@@ -114,7 +114,7 @@ class Footing:
         if linear is not None:  # A line goes on as far as it fitted within the edges.
             missed = np.var(y - said.members[linear]) + 1e-300
             carried = max(min(np.var(y - centre) / missed, 1) * (1 - missed / (y.var() + 1e-300)) - line[linear], 0)
-        atoms = np.array(shapes) - np.mean(shapes, axis=1, keepdims=True)
+        atoms = np.array(shapes)
         parts = line, widths, floor, power, spread.mean(), y.min(), levels, atoms, _fit_tails(atoms), carried, 0.0
         return cls(*(np.asarray(part, float) for part in parts)).anchored(said)
 

@@ -82,9 +82,18 @@ class InformedNumbers(Sampled):
             self._views[number] = replace(view, floor=-np.inf, power=0.0) if below else view
         return self._views[number]
 
-    def worlds(self, *purpose: str) -> Iterator[Array]:
-        """(worlds, rows): labels drawn for every row, a few worlds at a time."""
-        return self.accounts.labels(self.view, generator(self.seed, "worlds", *purpose))
+    def worlds(self) -> Iterator[Array]:
+        """(worlds, rows): labels drawn for every row, a few worlds at a time. They keep to a known mean."""
+        unlabelled = np.isnan(self.every_label) * self.every_weight
+        shares = unlabelled[self.positions] / unlabelled[self.positions].sum()
+        for labels in self.accounts.labels(self.view, generator(self.seed, "worlds")):
+            if self.evidence.mean is not None:
+                mean, found = self.mean_of_others, (labels @ shares)[:, None]
+                if self.is_sampled:  # The sample's own mean is off as far as its predictions' is.
+                    mean += shares @ self.answers.codes - np.average(self.everywhere.codes, weights=unlabelled)
+                in_proportion = self.view(0).floor == 0 and mean >= 0 and found.min() > 0
+                labels = labels * (mean / found) if in_proportion else labels + (mean - found)
+            yield labels
 
     @property
     def mean_of_others(self) -> float:

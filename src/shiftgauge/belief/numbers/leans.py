@@ -15,8 +15,9 @@ from shiftgauge.data.encode.features import column_values
 from shiftgauge.data.encode.schema import Column
 
 _MOST_COLUMNS, _MOST_LEVELS, _LEAST_SHARE, _FEWEST_ROWS, _SHOWN = 60, 12, 0.03, 20, 12
-# A segment's error must stand out of the luck of its labels by so many standard errors.
-_SURE = 3.0
+# A segment's error must stand out of the luck of its labels by so many standard errors, and have one sign in
+# this share of the worlds.
+_SURE, _AGREEING = 3.0, 0.75
 
 
 @dataclass(frozen=True)
@@ -45,14 +46,15 @@ def find_leans(informed: InformedNumbers, cutoff: float) -> tuple[Lean, ...]:
     for labels in [informed.y[None].copy()] if informed.is_complete else informed.worlds():
         labels[:, informed.known] = informed.y[informed.known]
         worlds.append((predicted - labels) @ means)
-    low, value, high = np.quantile(np.concatenate(worlds), [(1 - LEVEL) / 2, 0.5, (1 + LEVEL) / 2], axis=0)
+    levels = (1 - LEVEL) / 2, 1 - _AGREEING, 0.5, _AGREEING, (1 + LEVEL) / 2
+    low, lower, value, upper, high = np.quantile(np.concatenate(worlds), levels, axis=0)
     # The learners' own error is that of as many source rows as the segment's share makes.
     spread, rows = informed.view(0).spread, min(informed.belief.comparison.units[0] + len(informed.known), len(weights))
     luck = np.sqrt(1.6 * spread**2 @ means**2 * len(weights) / rows)
     kind = "exact" if informed.is_complete and not informed.is_sampled else "empirical"
     found: dict[tuple[str, bool], Lean] = {}
     for k in np.argsort(np.abs(value)).tolist():
-        if abs(value[k]) > max(cutoff, _SURE * luck[k]):
+        if abs(value[k]) > max(cutoff, _SURE * luck[k]) and lower[k] * upper[k] > 0:
             name, rule, own = segments[k]
             bias = Estimate(float(value[k]), float(low[k]), float(high[k]), LEVEL, kind)  # type: ignore[arg-type]
             found[name, value[k] > 0] = Lean(rule, float(weights[own].sum() / weights.sum()), bias)

@@ -81,7 +81,7 @@ class Likelihood:
             centre = others.moved(unknowns)[0]
             noise = self.shares @ others.spread**2 * (others.shapes.var() + 0.1) / min(self.units, 10_000)
             slope = np.append(others.terms @ (self.shares * np.where(centre > others.floor, 1, 0.01)), 0)
-            gap = self.mean - self.shares @ centre
+            gap = self.mean - self.shares @ (centre + others.spread * others.shapes.mean(axis=1)[others.band])
             value, gradient = value - (gap**2 / noise + np.log(noise)) / 2, gradient + slope * gap / noise
             information = information + np.outer(slope, slope) / noise
         return float(value), gradient, information

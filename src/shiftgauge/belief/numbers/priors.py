@@ -7,7 +7,14 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from shiftgauge.belief.constants import DOUBTED_NEWS, FITTED, NUMBER_SIZES, SHARE_SPREAD, NumberConstants
+from shiftgauge.belief.constants import (
+    DOUBTED_NEWS,
+    FITTED,
+    LEAST_FOR_NEW_ROWS,
+    NUMBER_SIZES,
+    SHARE_SPREAD,
+    NumberConstants,
+)
 from shiftgauge.belief.numbers.view import BEYOND, DISSENT, DOUBTED, SHIFT, SLOPE
 from shiftgauge.belief.worlds import onset
 from shiftgauge.core.types import Array
@@ -22,6 +29,7 @@ class Signs:
     Attributes:
         moved: how far the mean centre has moved, in spreads.
         retreat: how much of the line's weight goes to the trees.
+        ambiguous: whether no column has a fault but a new scale, which new kinds of row would show too.
         unknowns: how many there are.
     """
 
@@ -30,6 +38,7 @@ class Signs:
     separation_noise: float
     moved: float
     retreat: float
+    ambiguous: bool
     unknowns: int
 
 
@@ -53,6 +62,8 @@ def priors(signs: Signs, constants: NumberConstants) -> list[Prior]:
     factors = vars(FITTED) | {"drift_odds": c.drift_odds, "severity": 1.0}
     odds = np.zeros(1) + sum(values * factors[name] for name, values in signs.support.items())
     weights = np.maximum(softmax(odds + np.log(apart) * (np.arange(len(odds)) > 0)), 1e-12)
+    if signs.ambiguous and weights[0] < LEAST_FOR_NEW_ROWS:
+        weights = np.append(LEAST_FOR_NEW_ROWS, weights[1:] * (1 - LEAST_FOR_NEW_ROWS) / weights[1:].sum())
     centre, found = np.zeros(signs.unknowns), []
     centre[[DOUBTED, -1]] = DOUBTED_NEWS, apart * c.widening
     for number in np.union1d(0, np.flatnonzero(weights >= _LIGHTEST)).tolist():
@@ -62,7 +73,7 @@ def priors(signs: Signs, constants: NumberConstants) -> list[Prior]:
         for share, tail, rule in NUMBER_SIZES:
             sizes = np.full(signs.unknowns, np.hypot(apart * tail * c.slope, rule / 2))
             sizes[[SHIFT, SLOPE]] = np.hypot(apart * tail * np.array([c.shift, c.slope]), rule)
-            sizes[[BEYOND, DISSENT, DOUBTED]] = SHARE_SPREAD * np.array([1, apart, 1])
+            sizes[[BEYOND, DISSENT, DOUBTED]] = np.hypot(SHARE_SPREAD * np.array([1, apart, 1]), min(rule, 2) / 2)
             sizes[-1] = np.hypot(apart * np.sqrt(tail) * c.width, np.log1p(rule) / 2)
             found.append(Prior(number, rule > 0, weights[number] * share, centre.copy(), np.hypot(sizes, _LEAST)))
     return found

@@ -16,11 +16,13 @@ from shiftgauge.belief.ranges import Outlook
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import LabelledDomain
-from shiftgauge.measures.performance.errors import Errors, Moments, OwnLoss
+from shiftgauge.measures.performance.errors import SIZES, Errors, Moments, OwnLoss
 from shiftgauge.measures.performance.metrics import Metric
 from shiftgauge.methods.scaling import thinned
 
 _RESAMPLES, _DRAWN_CELLS, _MOST_ROWS = 128, 400_000, 20_000
+# Labels that are further than so many standard errors from the belief count for more than their number.
+_SURPRISE = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,34 +77,64 @@ def _worlds(
 ) -> tuple[Moments, Moments]:
     """The moments in each world, and in one world under the luck of its labels alone."""
     y, known, errors = informed.y, informed.known, whole.take(informed.positions)
+    others, labelled, left = np.flatnonzero(np.isnan(y)), errors.take(known), informed.unlabelled_share
+    rest, parts, drawn, in_place = errors.take(others), [], [], []
     sample = replace(errors, weights=informed.rows.weights) if informed.is_sampled else errors
-    labelled, parts, drawn = errors.take(known), [], []
     for labels in informed.worlds():
-        drawn += [labelled.against(labels[:, known])] if len(known) else []
-        labels[:, known] = y[known]
-        parts.append(sample.against(labels))
-    count, left = count_units(informed.rows.units[known]), informed.unlabelled_share
-    say = count / (count + WORTH_IN_LABELS) * (1 - float(np.mean(informed.selection.silent)))
-    # What the belief misses on the source, give or take the source's luck, it misses on the rows without a label.
-    worlds = joined(parts).moved(
-        _believed(informed.belief, whole.own, rng), _for_each_world(source, rng), left * (1 - say)
-    )
+        parts.append(rest.against(labels[:, others]))
+        if len(known):
+            drawn.append(labelled.against(labels[:, known]))
+            in_place += [sample.against(np.where(np.isnan(y), labels, y))] if whole.own else []
+    raw = joined(parts)
+    worlds = raw.moved(_believed(informed.belief, whole.own, rng), _for_each_world(source, rng))
     if len(known):
-        # What it misses on the labelled rows needs no assumption, and takes over as they grow in number.
-        seen = _for_each_world(resampled(labelled, y[known], informed.rows.units[known], rng), rng)
+        seen = resampled(labelled, y[known], informed.rows.units[known], rng)
+        say = _say(informed, joined(drawn), seen, labelled.against(y[known]))
+        # What the belief misses on the labelled rows needs no assumption, and takes over from what it misses on the
+        # source. The labels' own luck then stands for some of the worlds' spread.
+        worlds = raw.moved(raw, worlds, 1 - say)
         centre = Moments(*np.median(worlds, axis=1, keepdims=True))
-        worlds = centre.moved(centre, worlds, np.sqrt(1 - say**2 * left)).moved(joined(drawn).mean(), seen, left * say)
-    if informed.is_sampled and left < 0.5:  # What the sample misses of the labelled rows is known.
-        every = np.where(np.isnan(informed.every_label), whole.predicted, informed.every_label)
-        worlds = worlds.moved(sample.against(every[informed.positions]), whole.against(every))
+        worlds = centre.moved(centre, worlds, np.sqrt(1 - say**2 / 2)).moved(
+            joined(drawn).mean(), _for_each_world(seen, rng), say
+        )
     if informed.evidence.mean is not None:
-        bias = np.full(WORLDS, np.average(whole.predicted, weights=whole.weights) - informed.evidence.mean)
+        unlabelled = np.isnan(informed.every_label) * informed.every_weight
+        bias = np.full(WORLDS, np.average(whole.predicted, weights=unlabelled) - informed.mean_of_others)
         absolute, squared = np.maximum(worlds.absolute, np.abs(bias)), np.maximum(worlds.squared, bias**2)
         worlds = worlds._replace(absolute=absolute, squared=squared, signed=bias)
+    if len(known):
+        pooled = _pooled(informed, whole, worlds)
+        if whole.own:  # A user's metric need not be a mean, so it is worked out on both kinds of row together.
+            every = np.where(np.isnan(informed.every_label), whole.predicted, informed.every_label)
+            missed = whole.against(every).own - sample.against(every[informed.positions]).own if left < 0.5 else 0
+            pooled = pooled._replace(own=joined(in_place).own + left * (worlds.own - raw.own) + missed)
+        worlds = pooled
     number, unknowns = informed.accounts.likeliest()
     luck = informed.view(number).drawn(np.tile(unknowns, (32, 1)), rng)
-    luck[:, known] = y[known]
-    return worlds, sample.against(luck)
+    return worlds, sample.against(np.where(np.isnan(y), luck, y))
+
+
+def _say(informed: InformedNumbers, drawn: Moments, resamples: Moments, seen: Moments) -> Array:
+    """The labels' share in each moment. It grows with their number, and as they surprise the belief."""
+    count = count_units(informed.rows.units[informed.known])
+    believed, again, found = (
+        np.vstack([np.log(np.maximum(each[:SIZES], 1e-300)), each[SIZES:]]) for each in (drawn, resamples, seen)
+    )
+    gap, luck = found[:, 0] - believed.mean(axis=1), believed.var(axis=1) + again.var(axis=1)
+    say = np.maximum(count / (count + WORTH_IN_LABELS), 1 - _SURPRISE**2 * luck / np.maximum(gap**2, luck + 1e-300))
+    return say * (1 - np.mean(informed.selection.silent)) * np.array([1, 1, count > 1, 1, 1])
+
+
+def _pooled(informed: InformedNumbers, whole: Errors, rest: Moments) -> Moments:
+    """The moments of the whole target, from its labelled rows and the ``rest``."""
+    known, left = np.isfinite(informed.every_label), informed.unlabelled_share
+    exact = replace(whole, own=None).take(known).against(informed.every_label[known])
+    means = [
+        np.average(whole.predicted, weights=rows * informed.every_weight) - own.signed
+        for rows, own in ((known, exact), (~known, rest))
+    ]
+    pooled = Moments(*left * np.array(rest) + (1 - left) * np.array(exact))
+    return pooled._replace(variance=pooled.variance + left * (1 - left) * (means[0] - means[1]) ** 2)
 
 
 def _believed(belief: NumberBelief, own: OwnLoss | None, rng: np.random.Generator) -> Moments:

@@ -141,12 +141,16 @@ def warn_of_odd_classes(classes: Array, codes: dict[str, Array], label: str | No
     anywhere = np.flatnonzero(counts)
     if lone := classes[counts == 1].tolist():
         warn(f"Only one labelled row has the class {listed(lone)}, too few to learn it or to test on it.")
-    # Neighbouring values of a quantity are about as common as each other; numbered classes start at 0 or 1.
-    smooth = np.var(counts) > 2 * max(np.var(np.diff(counts)), np.mean(counts))
+    # Neighbouring values of a quantity are about as common as each other, or ever rarer; classes start at 0 or 1.
+    uneven = np.var(counts) > 2 * np.mean(counts)
+    logs = np.log1p(counts)
+    falling = uneven and np.corrcoef(logs, np.arange(len(logs)))[0, 1] < -0.7
+    smooth = uneven and (falling or np.var(counts) > 2 * np.var(np.diff(counts)))
     if len(classes) > _MOST_GRADES:
         quantity = are_numbers(classes.tolist()) and (smooth or value_key(classes[0]) not in ("0", "1"))
     else:
         quantity = classes.dtype.kind in "iuf" and len(classes) >= _FEWEST_COUNTS and smooth
+    quantity |= classes.dtype.kind == "f" and len(classes) >= _FEWEST_COUNTS and bool((classes % 1).any())
     if quantity and not asked:
         warn(
             f"The label{f' {label!r}' if label else ''} has {len(classes)} values, such as {as_text(classes[0])} and "

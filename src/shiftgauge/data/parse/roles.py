@@ -220,7 +220,7 @@ def _labelled(table: Table, roles: Roles, header: Sequence[str]) -> Table:
     if not unlabelled.all():
         rows, first = counted(int(unlabelled.sum()), "row"), table.place(int(unlabelled.argmax()))
         words = listed(labels[unlabelled].dropna().unique(), 3)
-        hint = f" {words} counts as none; if it is a class, rename it." if words else ""
+        hint = f" {words} counts as none; if it is a class, rename it." if words and labels.nunique() <= 100 else ""
         warn(f"Left out {rows} with no label in {table.where} (first: {first}).{hint}")
     return table.take(np.flatnonzero(~unlabelled))
 

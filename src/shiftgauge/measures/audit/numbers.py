@@ -22,6 +22,7 @@ class NumberAim:
 
     Attributes:
         source, unit: the metric's value on the source, and the MAE there.
+        tails: the variance of the source's absolute errors, and of its squared ones, over the square of their mean.
         rows, weight: the target's rows that count, and their weight.
         believed: the mean over those of each of ``believed_errors``.
     """
@@ -30,6 +31,7 @@ class NumberAim:
     source: float
     unit: float
     tolerance: float
+    tails: tuple[float, float]
     rows: int
     weight: float
     believed: tuple[float, ...]
@@ -59,11 +61,12 @@ def number_estimates(aim: NumberAim, draws: NumberDraws, bound: float | None) ->
         values = {name: float(metric.of(moments)[0]) for name, metric in ERROR_METRICS.items()}
         return {name: Estimate(value, value, value, LEVEL, "exact") for name, value in values.items()}
     shares, effective = _shares(weight / aim.weight)
+    tails = {"mae": aim.tails[0], "rmse": aim.tails[1], "bias": None}
     losses, found = np.array([np.abs(error), error**2, error]), {}
     for name, loss, believed, mean in zip(("mae", "rmse", "bias"), losses, draws.believed, aim.believed, strict=True):
         slope = _slope(loss, believed[known])
         value = float(shares @ loss + slope * (mean - shares @ believed[known]))
-        found[name] = _approximate(value, loss - slope * believed[known], effective, sized=name != "bias")
+        found[name] = _approximate(value, loss - slope * believed[known], effective, tails[name])
         if bound is not None:
             limits = {"mae": (0.0, bound), "rmse": (0.0, bound**2), "bias": (-bound, bound)}[name]
             low, high = _guaranteed(aim, draws, known, loss, limits, mean)
@@ -71,7 +74,7 @@ def number_estimates(aim: NumberAim, draws: NumberDraws, bound: float | None) ->
     spread = (y - shares @ y) ** 2 / max(1 - shares @ shares, 1e-9)
     unexplained = float(shares @ error**2 / (shares @ spread)) if np.ptp(y) else np.nan
     luck = (error**2 - unexplained * spread) / (shares @ spread or 1)
-    left = _approximate(unexplained, luck, effective, sized=True)
+    left = _approximate(unexplained, luck, effective, aim.tails[1] / 2)
     square = found["rmse"]
     rmse = replace(square, value=square.value**0.5, low=square.low**0.5, high=square.high**0.5)
     r2 = replace(left, value=1 - left.value, low=1 - left.high, high=1 - left.low)
@@ -96,9 +99,14 @@ def _slope(loss: Array, believed: Array) -> float:
     return float(np.clip(np.cov(loss, believed)[0, 1] / believed.var(ddof=1), 0, 0.8))
 
 
-def _approximate(value: float, luck: Array, effective: float, *, sized: bool) -> Estimate:
-    """The wider of Student's interval and the bootstrap-t, which leans the way that long tails do."""
-    least, count = 0.0 if sized else -np.inf, len(luck)
+def _approximate(value: float, luck: Array, effective: float, tails: float | None) -> Estimate:
+    """The wider of Student's interval and the bootstrap-t, which leans the way that long tails do.
+
+    Args:
+        tails: for a size, its relative variance on the source. Few labels seldom hold the largest errors, so the upper
+            end is at least that of a log-normal mean which varies as much.
+    """
+    least, count = 0.0 if tails is not None else -np.inf, len(luck)
     value = max(value, least)
     if count < _FEWEST or np.isnan(value) or not np.ptp(luck):
         return Estimate(value, least, np.inf, LEVEL, "approximate")
@@ -108,6 +116,9 @@ def _approximate(value: float, luck: Array, effective: float, *, sized: bool) ->
         pivots.append((again.mean(axis=1) - luck.mean()) / np.maximum(again.std(axis=1, ddof=1), luck.std() / 10))
     ends, plain = np.quantile(pivots, [(1 + LEVEL) / 2, (1 - LEVEL) / 2]), stats.t.ppf((1 + LEVEL) / 2, count - 1)
     arms = np.maximum(np.abs(ends) * np.sqrt(count), plain) * luck.std(ddof=1) / np.sqrt(effective)
+    if tails is not None:
+        variance = np.log1p(tails / effective)
+        arms[1] = max(arms[1], value * np.expm1(variance / 2 + stats.norm.ppf((1 + LEVEL) / 2) * np.sqrt(variance)))
     return Estimate(value, float(max(value - arms[0], least)), float(value + arms[1]), LEVEL, "approximate")
 
 

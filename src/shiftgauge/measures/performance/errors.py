@@ -13,6 +13,9 @@ from shiftgauge.measures.performance.tally import ratio
 # A user's function of one labelling, the predictions and the weights.
 OwnLoss = Callable[[Array, Array, Array], float]
 
+# The first so many moments are sizes, and are never negative.
+SIZES = 3
+
 
 class Moments(NamedTuple):
     """For each labelling: the mean absolute, squared and signed error, the labels' variance, and a user's metric."""
@@ -24,10 +27,14 @@ class Moments(NamedTuple):
     own: Array
 
     def moved(self, before: "Moments", after: "Moments", share: Array | float = 1.0) -> "Moments":
-        """These, changed by a share of what took ``before`` to ``after``: the first three in proportion."""
-        steps = list(zip(self, before, after, strict=True))
-        sized = [np.where(b > 0, own * _part(ratio(a, b), share), own + share * a) for own, b, a in steps[:3]]
-        return Moments(*sized, *(own + share * (a - b) for own, b, a in steps[3:]))
+        """These, changed by a share of what took ``before`` to ``after``: sizes in proportion.
+
+        Args:
+            share: one for all the moments, or one for each.
+        """
+        steps = list(zip(self, before, after, np.broadcast_to(share, len(self)), strict=True))
+        sized = [np.where(b > 0, own * _part(ratio(a, b), k), own + k * a) for own, b, a, k in steps[:SIZES]]
+        return Moments(*sized, *(own + k * (a - b) for own, b, a, k in steps[SIZES:]))
 
     def mean(self) -> "Moments":
         """Over the labellings."""

@@ -27,6 +27,7 @@ from shiftgauge.methods.predictors import Predictor
 from shiftgauge.methods.registry import NUMBER_METHODS, learner_class
 from shiftgauge.results.adaptation import Adaptation, Candidate
 from shiftgauge.workflows.adaptation.request import Request
+from shiftgauge.workflows.assessment.given_evidence import warn_of_unit
 
 _BASELINE, _UNADAPTED = "trees and linear", ("auto", "source_only")
 _PLAIN: dict[str, dict[str, Any]] = {"trees": {}, "linear": {}}
@@ -93,6 +94,7 @@ def adapted(study: Study, settings: Settings, request: Request, log: notes.Log) 
     informed = bool(labels) or mean is not None
     moved = method == "auto" and (informed or comparison.domain_test[0] <= SIGNIFICANCE)
     model, voices = corrected(fitted.model, fitted.belief, labelled, mean, explained=moved)
+    warn_of_unit(np.empty(0) if labelled is None else labelled.y, mean, reference.source.y, baseline.on_target)
     if moved and not informed:
         _warn_of_faults(comparison, baseline.grounds)
     candidates = _candidates(baseline, fitted, model, voices if moved or informed else [])

@@ -13,7 +13,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Study
-from shiftgauge.data.notation.words import as_text, counted, listed
+from shiftgauge.data.notation.words import as_text, counted, listed, number
 from shiftgauge.data.parse.given_labels import Rows, match_labels, match_numbers
 from shiftgauge.data.parse.labels import class_codes
 from shiftgauge.data.parse.shares import ROUNDING, share_bounds
@@ -23,6 +23,8 @@ from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.storage.sheet import is_sheet, read_sheet
 from shiftgauge.storage.sheet_labels import read_labels, without_marker
 from shiftgauge.workflows.call import paths_in
+
+_OTHER_UNIT = 20
 
 
 def read_evidence(
@@ -122,3 +124,14 @@ def _check_agreement(evidence: Evidence, study: Study) -> None:
             f"The labels give the class {listed([study.schema.classes[code]])} a share of {least[code]:.3g} to "
             f"{most[code]:.3g}, which --target-share rules out. Correct one, or leave it out."
         )
+
+
+def warn_of_unit(y: Array, mean: float | None, source: Array, predicted: Array) -> None:
+    """Say if labels, or their known mean, are of another size than both the source's and the predictions."""
+    sizes = [np.abs(each).mean() for each in (source, predicted)]
+    # Labels on both sides of 0 can have any small mean, and so can a few of those that are mostly 0.
+    given = [("The labels are", np.abs(y).mean(), int(np.count_nonzero(y)) >= 3)] if len(y) else []
+    given += [] if mean is None else [("--target-mean is", abs(mean), bool(source.min() >= 0))]
+    for what, size, telling in given:
+        if size > _OTHER_UNIT * max(sizes) or (telling and _OTHER_UNIT * size < min(sizes)):
+            notes.warn(f"{what} about {number(size / sizes[0])} times the size of the source's labels. Check the unit.")

@@ -78,7 +78,7 @@ def check_options(metric: object, cost: object, threshold: object, prediction: o
     if threshold is not None and not (isinstance(threshold, Real) and math.isfinite(threshold)):
         raise InputError(f"The threshold is a number, not {threshold!r}.")
     if threshold is not None and prediction is not None:
-        raise InputError("--prediction already gives the classes. Leave out it or --threshold.")
+        raise InputError("--prediction already gives the answers. Leave out it or --threshold.")
     if not (isinstance(tolerance, int | float) and 0 <= tolerance < 1):
         raise InputError(f"The tolerance is a share from 0 to 1, such as 0.05 for five points, not {tolerance!r}.")
 

@@ -21,6 +21,7 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import number
 from shiftgauge.measures.performance.errors import Errors
 from shiftgauge.workflows.assessment.findings import Draw, Findings, warn_of_selection
+from shiftgauge.workflows.assessment.given_evidence import warn_of_unit
 from shiftgauge.workflows.audit_rows import numbers_to_label
 
 # Labels with less chance than this, under what else is known, are doubted.
@@ -79,6 +80,7 @@ class NumberFindings(Findings):
             warn_of_selection(informed.selection, float(np.mean(informed.selection.silent * np.isnan(informed.y))))
         for rows in evidence.chosen:
             self._warn_of_misalignment(informed.every_label[rows], informed.everywhere.codes[rows])
+        warn_of_unit(evidence.y, evidence.mean, self.outputs.measured_rows.y, informed.everywhere.codes)
         if informed.is_complete and np.ptp(evidence.y) == 0:
             notes.warn(f"Every target label is {evidence.y[0]:g}, so R2 means nothing.")
             if self.measures.main.name == "r2":
@@ -116,8 +118,8 @@ class NumberFindings(Findings):
         if self.outputs.fixed and source.high < 0.7 * best:
             notes.warn(
                 f"The model's source MAE of {number(source.value)} looks too good: models cross-validated on these "
-                f"{len(reference.source):,} rows reach {number(best)}. If it was trained on them, pass source rows that "
-                "it has not seen. If not, ignore this: a model that learned from more data can be that much better."
+                f"{len(reference.source):,} rows reach {number(best)}. If it was trained on them, pass source rows "
+                "that it has not seen. If not, ignore this: a model that learned from more data can be far better."
             )
         if (r2 := self.metrics["r2"].source).value <= 0 and source.value >= self._constant_error:
             notes.warn(
@@ -139,7 +141,10 @@ class NumberFindings(Findings):
         """A sheet cannot hold a function of the user's."""
         metric = "mae" if self.measures.main.simulated else self.measures.main.name
         sources = self.metrics[metric].source.value, self.metrics["mae"].source.value
-        return partial(numbers_to_label, aim=(metric, *sources, tolerance), known=known, continues=continues)
+        size = np.abs(self.outputs.measured.codes - self.outputs.measured_rows.y) / (sources[1] or 1)
+        tails = tuple(round(float(each.var() / (each.mean() ** 2 or 1)), 3) for each in (size, size**2))
+        aim: Any = metric, *sources, tolerance, tails
+        return partial(numbers_to_label, aim=aim, known=known, continues=continues)
 
     def fields(self, bias_cutoff: float | None) -> dict[str, Any]:
         cutoff = _BIAS_CUTOFF * self.metrics["mae"].source.value if bias_cutoff is None else bias_cutoff

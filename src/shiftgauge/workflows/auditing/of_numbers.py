@@ -38,12 +38,15 @@ def findings(sheet: Sheet, one_look: bool, max_error: float | None) -> dict[str,
             f"{max_error:,.10g} rules out. Check that label. A bound must hold for every row, labelled or not."
         )
     if skipped := sheet.reached - int(np.isfinite(sheet.numbers).sum()):
-        how = "leave them out" if max_error is None else "allow for any error within --max-error, but for R2's"
+        how = "leave them out, and mislead if that has to do with their labels"
+        how = how if max_error is None else "allow for any error within --max-error, but for R2's"
         warn(f"{skipped:,} of the {sheet.reached:,} rows up to the last label are blank or deleted. The ranges {how}.")
     metrics = number_estimates(aim, NumberDraws(weight, predicted, believed_errors(lean, deviation), y), max_error)
     target, source = metrics[aim.metric], Estimate(aim.source, aim.source, aim.source, 0.95, "approximate")
     verdict, reason = "unclear", f"The labels are too few, or too alike, to give {aim.metric}."
     if np.isfinite([target.low, target.high]).all():
         verdict, reason = decide(with_drop(ERROR_METRICS[aim.metric], source, target, aim.unit), aim.tolerance, 0.0, 0)
+    if verdict == "harmless" and skipped and max_error is None:
+        verdict, reason = "unclear", f"{reason} But {counted(skipped, 'skipped row')} could hold any error."
     found = {"task": REGRESSION, "accuracy": None, "metric": aim.metric, "metrics": metrics}
     return found | {"verdict": verdict, "reason": reason, "_one_look": target.kind != "exact"}

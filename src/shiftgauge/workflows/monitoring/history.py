@@ -29,7 +29,7 @@ def history_of(timeline: Timeline) -> History:
     main, sources = plan.metrics.index(plan.metric), _sources(timeline)
     steady = with_drop(baseline.metrics[main], sources[main], sources[main], baseline.unit)
     drops = _drops(timeline, main, allowed := allowed_drop(steady, plan.tolerance))
-    runs = harmful_runs(drops, allowed, baseline.source_noise[main])
+    runs = harmful_runs(drops, allowed, baseline.source_luck[main])
     open_in, first_rows = {t for run in runs for t in run.open_in}, np.cumsum([0, *timeline.counts("rows")])
     windows = []
     for t in range(len(timeline)):
@@ -86,6 +86,7 @@ def _drops(timeline: Timeline, main: int, allowed: float) -> Drops:
 
     luck, error = baseline.spread[main] * series.units**-0.5, baseline.spread[main] * series.thinness[:, main]
     luck *= 1 + timeline.size_effects.spread[:, main]
+    influence = np.fmax(baseline.influence[main], timeline.figures("measurement", "largest")[:, main])
     broken = np.array([any(f["relied_on"] for f in each.get("faults", ())) for each in timeline.summaries], bool)
     value, low, high = timeline.latest_forecasts
     # A signed metric is at its best at 0.
@@ -93,7 +94,7 @@ def _drops(timeline: Timeline, main: int, allowed: float) -> Drops:
     return Drops(
         measured=drop(series.measured),
         noise=np.hypot(luck, error),
-        influence=baseline.influence[main] * (np.hypot(luck, error) / baseline.spread[main]) ** 2,
+        influence=influence * (np.hypot(luck, error) / baseline.spread[main]) ** 2,
         believed=drop(series.value),
         luck=luck,
         shift_p_value=timeline.counts("shift_p_value", np.nan),

@@ -72,9 +72,7 @@ class Timeline:
     def figures(self, part: str, name: str) -> Array:
         """One figure of each window's glance or measurement."""
         nothing = [np.nan] * len(self.baseline.metrics)
-        return np.reshape(
-            [each[part][name] if each.get(part) else nothing for each in self.summaries], (-1, len(nothing))
-        )
+        return np.reshape([(each.get(part) or {}).get(name) or nothing for each in self.summaries], (-1, len(nothing)))
 
     @cached_property
     def size_effects(self) -> SizeEffects:

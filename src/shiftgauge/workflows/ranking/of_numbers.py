@@ -39,14 +39,16 @@ def standings(comparisons: Sequence[Comparison], distances: Sequence[Estimate] |
             flags[k]["barely_beats_mean"] = (
                 f"Its own model (MAE {number(errors[k].value)}) is no clear gain on its mean ({number(constant[k])})."
             )
-        if len(models) > 2 and abs(ratio := sizes[k] - np.median(sizes)) > np.log(_OTHER_UNIT):
+        ratio = sizes[k] - (np.median(sizes) if len(sizes) != 2 else sizes[1 - k])
+        if abs(ratio) > np.log(_OTHER_UNIT):
+            others = "sources'" if len(sizes) > 2 else "source's"
             flags[k]["other_unit"] = (
-                f"Its labels are {number(np.exp(ratio))} times the other sources', as in another unit."
+                f"Its labels are {number(np.exp(ratio))} times the other {others}. Check the units."
             )
         if reference.leaks:
             flags[k]["leak"] = f"Its labels are given away by {listed(reference.leaks)}, so it is scored without that."
         leaky = bool(reference.leaks) and not all(each.reference.leaks for each in comparisons)
-        unfit[k] = unfit[k] or leaky or "other_unit" in flags[k]
+        unfit[k] = unfit[k] or leaky or ("other_unit" in flags[k] and len(sizes) > 2)
     predicted = np.array([m.everywhere.codes[c.rows] for c, m in zip(comparisons, models, strict=True)])
     scores = distances or _judged(beliefs, predicted, np.clip(skills, 0.05, 1) * (~unfit | unfit.all()))
     return [
@@ -76,6 +78,13 @@ def _judged(beliefs: Sequence[NumberBelief], predicted: Array, skills: Array) ->
         found.append([np.abs(each[rows] - labels).mean() for each in predicted])
         doubt = 0.1 + max(belief.signs.separation, 0) + max(belief.comparison.distance_as_they_are, 0)
         say.append(np.sqrt(belief.comparison.units[0]) * (skill / doubt) ** 2)
+    if len(beliefs) > 2:  # A source whose labels follow another rule is outvoted.
+        views = [belief.compared(0).take(rows) for belief in beliefs]
+        middle, usual = (np.median([getattr(v, part) for v in views], axis=0) for part in ("centre", "spread"))
+        say = [
+            own / (1 + np.mean(np.abs(v.centre - middle)) / usual.mean()) ** 2
+            for own, v in zip(say, views, strict=True)
+        ]
     # In logarithms, or a far source, to which every model looks wildly wrong, would set the level.
     errors, shares = np.log(np.array(found) + 1e-300), np.array(say) / np.sum(say)
     lead = errors - errors.min(axis=1, keepdims=True)
