@@ -1,9 +1,10 @@
 """Settling whether a study's label is a class or a number, and saying so."""
 
 from collections.abc import Sequence
+from itertools import chain
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import note
@@ -21,15 +22,21 @@ def settle_classes(task: str, labelled: Sequence[Table], predictions: Sequence[T
     """The sorted classes, or none for regression. "auto" takes numbers as classes wherever they can be that."""
     if task == REGRESSION:
         return NO_CLASSES
-    written = pd.concat([table.labels for table in labelled if table.labels is not None]).drop_duplicates()
-    if task == AUTO and len(written) > 5 * MAX_CLASSES and are_numbers(written.iloc[:1000].tolist()):
-        return NO_CLASSES  # Matching so many spellings would take long.
+    if task == AUTO:  # Matching very many spellings would take long.
+        labels, said = (_distinct(tables) for tables in (labelled, predictions))
+        many = max(len(labels), len(said)) > 5 * MAX_CLASSES and len(labels) > 2
+        if many and all(are_numbers(each) for each in (labels, said) if each):
+            return NO_CLASSES
     try:
         return find_classes(labelled, predictions, label)
     except NotClasses as error:
         if task == AUTO:
             return NO_CLASSES
         raise InputError(f"{error} For a quantity, pass --task regression, with a model of numbers if any.") from None
+
+
+def _distinct(tables: Sequence[Table]) -> Sequence[Any]:
+    return list(dict.fromkeys(chain(*(t.labels.unique()[: 6 * MAX_CLASSES] for t in tables if t.labels is not None))))
 
 
 def note_regression(label: str | None) -> None:
