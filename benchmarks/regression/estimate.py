@@ -22,7 +22,7 @@ from benchmarks.suite import Sample, take
 from benchmarks.users import fit_user_regressor
 from shiftgauge.core.seeds import generator
 
-_DRAWS, _HALVINGS = {25: 8, 200: 2}, 5
+_DRAWS, _HALVINGS = {25: 8, 200: 2}, 10
 METRICS = {
     "mae": mean_absolute_error,
     "rmse": root_mean_squared_error,

@@ -91,11 +91,11 @@ WORTH_IN_LABELS = 60
 LABEL_POWER = 0.7
 
 FITTED_FOR_NUMBERS = NumberConstants(
-    drift_odds=-2.05,
-    carry=0.49,
+    drift_odds=-2.02,
+    carry=0.45,
     shift=0.58,
-    slope=0.13,
-    widening=0.0,
+    slope=0.14,
+    widening=0.02,
     width=0.16,
 )
 

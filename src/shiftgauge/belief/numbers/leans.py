@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
+from scipy.special import ndtri
 
 from shiftgauge.belief.numbers.informed import InformedNumbers
 from shiftgauge.belief.ranges import LEVEL
@@ -51,6 +52,9 @@ def find_leans(informed: InformedNumbers, cutoff: float) -> tuple[Lean, ...]:
     # The learners' own error is that of as many source rows as the segment's share makes.
     spread, rows = informed.view(0).spread, min(informed.belief.comparison.units[0] + len(informed.known), len(weights))
     luck = np.sqrt(1.6 * spread**2 @ means**2 * len(weights) / rows)
+    if not informed.is_complete:  # The worlds lack that.
+        arm = ndtri((1 + LEVEL) / 2) * luck * np.sqrt(informed.unlabelled_share)
+        low, high = value - np.hypot(value - low, arm), value + np.hypot(high - value, arm)
     kind = "exact" if informed.is_complete and not informed.is_sampled else "empirical"
     found: dict[tuple[str, bool], Lean] = {}
     for k in np.argsort(np.abs(value)).tolist():

@@ -74,6 +74,7 @@ def priors(signs: Signs, constants: NumberConstants) -> list[Prior]:
             sizes = np.full(signs.unknowns, np.hypot(apart * tail * c.slope, rule / 2))
             sizes[[SHIFT, SLOPE]] = np.hypot(apart * tail * np.array([c.shift, c.slope]), rule)
             sizes[[BEYOND, DISSENT, DOUBTED]] = np.hypot(SHARE_SPREAD * np.array([1, apart, 1]), min(rule, 2) / 2)
-            sizes[-1] = np.hypot(apart * np.sqrt(tail) * c.width, np.log1p(rule) / 2)
+            # A mean that has hardly moved says nothing of the spread, so that does not share the others' tail.
+            sizes[-1] = np.hypot(apart * c.width, np.log1p(rule) / 2)
             found.append(Prior(number, rule > 0, weights[number] * share, centre.copy(), np.hypot(sizes, _LEAST)))
     return found
