@@ -16,8 +16,11 @@ def estimate(rows: pd.DataFrame) -> float:
     """DLE's MAE for the unlabelled rows as one chunk, with the labelled ones as its reference."""
     import nannyml
 
-    features = {name: f"x{i}" for i, name in enumerate(rows) if name not in ("_answer", "_label")}
-    rows, known = rows.rename(columns=features), rows["_label"].notna()
+    known = rows["_label"].notna()
+    # DLE fails on a column of categories that is blank all through its reference.
+    columns = rows[known].drop(columns=["_answer", "_label"]).dropna(axis=1, how="all")
+    features = {name: f"x{i}" for i, name in enumerate(columns)}
+    rows = rows.rename(columns=features)
     estimator = nannyml.DLE(list(features.values()), "_answer", "_label", metrics=["mae"], chunk_number=1)
     estimator.fit(rows[known].reset_index(drop=True))
     found = estimator.estimate(rows[~known].drop(columns="_label").reset_index(drop=True))
