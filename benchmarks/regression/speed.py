@@ -21,7 +21,7 @@ _COMMANDS = {
 _RUNS = [
     (5_000, 30, 5, [*_COMMANDS]),
     (100_000, 50, 3, [*_COMMANDS]),
-    (1_000_000, 50, 1, ["assess", "adapt", "predict"]),
+    (1_000_000, 50, 3, ["assess", "adapt", "predict"]),
 ]
 
 

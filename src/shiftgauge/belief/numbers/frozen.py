@@ -86,7 +86,8 @@ class FrozenBelief:
         return Described(centre, spread, np.sqrt(np.maximum(variance, 0)), bands[int(votes.argmax())])
 
     def __call__(self, X: Matrix) -> Array:
-        return self.described(X).centre
+        # A voice without a vote only widens the intervals, and costs as much time as any other.
+        return replace(self, voices=[voice for voice in self.voices if voice.vote]).described(X).centre
 
     def with_interval(self, X: Matrix, level: float) -> Array:
         """(rows, 3): the prediction, and the ends between which the label lies with this probability."""
