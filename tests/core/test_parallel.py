@@ -3,9 +3,11 @@ import sys
 import threading
 import time
 
+import joblib
 import pytest
 
 import shiftgauge as sg
+from shiftgauge.core import parallel
 from tests import logs, shifts
 
 distributed = pytest.importorskip("distributed")
@@ -47,3 +49,18 @@ def test_a_cluster_gives_the_local_result_even_if_a_worker_is_killed():
             for worker in workers:
                 worker.kill()
                 worker.wait()
+
+
+def test_loops_inside_a_job_stay_in_its_thread_on_a_cluster():
+    def threads():
+        inner = joblib.Parallel()(joblib.delayed(threading.get_ident)() for _ in range(4))
+        return {threading.get_ident(), *inner}
+
+    options = {"n_workers": 2, "threads_per_worker": 1, "processes": False, "protocol": "tcp://", "host": "127.0.0.1"}
+    with (
+        distributed.LocalCluster(**options, dashboard_address="127.0.0.1:0") as cluster,
+        parallel.cluster(cluster.scheduler_address),
+    ):
+        found = list(parallel.run([threads, threads]))
+    assert [len(each) for each in found] == [1, 1]
+    assert threading.get_ident() not in set.union(*found)

@@ -16,10 +16,24 @@ def run(jobs: Sequence[Callable[[], T]], *, light: bool = False) -> Iterator[T]:
     ``light`` jobs use one core each and let go of the interpreter, so by default they share threads.
     """
     from joblib import Parallel, delayed
-    from joblib.parallel import get_active_backend
+    from joblib.parallel import LokyBackend, get_active_backend
 
-    threads = {"n_jobs": -1, "prefer": "threads"} if light and len(jobs) > 1 and get_active_backend()[1] is None else {}
-    return Parallel(batch_size=1, return_as="generator", **threads)(delayed(job)() for job in jobs)
+    backend, workers = get_active_backend()
+    threads = {"n_jobs": -1, "prefer": "threads"} if light and len(jobs) > 1 and workers is None else {}
+    calls = (delayed(job)() if isinstance(backend, LokyBackend) else delayed(_within_worker)(job) for job in jobs)
+    return Parallel(batch_size=1, return_as="generator", **threads)(calls)
+
+
+def _within_worker(job: Callable[[], T]) -> T:
+    """The job, with scikit-learn's own loops kept from the backend.
+
+    To run one, Dask gives the job's thread to another job. If that waits for a lock that the first holds, as Python
+    3.11's ``cached_property`` makes it, neither ever ends.
+    """
+    from joblib import parallel_config
+
+    with parallel_config(backend="sequential"):
+        return job()
 
 
 @contextmanager
