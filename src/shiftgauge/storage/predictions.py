@@ -43,7 +43,9 @@ def _frame(schema: Schema, chunk: Chunk, scored: Array) -> pd.DataFrame:
     keys = {} if chunk.names is None else {"file": chunk.names}
     if chunk.ids is not None:
         name = f"input_{schema.identifier}" if schema.identifier in answers else str(schema.identifier)
-        keys[name] = chunk.ids.convert_dtypes().astype("string").tolist()  # Beside a gap, 12 may have become 12.0.
+        # Beside a gap, 12 may have become 12.0. pandas 2.2 fails to convert Arrow's text, which has no need of it.
+        ids = chunk.ids if chunk.ids.dtype.kind == "U" else chunk.ids.convert_dtypes()
+        keys[name] = ids.astype("string").tolist()
     return pd.DataFrame(keys | answers)
 
 

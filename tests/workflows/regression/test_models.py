@@ -47,7 +47,8 @@ def onnx():
     from skl2onnx import to_onnx
 
     model = Ridge().fit(X := SOURCE[XS].to_numpy(np.float32), SOURCE.y)
-    return onnxruntime.InferenceSession(to_onnx(model, X[:1]).SerializeToString()), model.predict(TARGET.to_numpy())
+    graph = to_onnx(model, X[:1], target_opset=17)
+    return onnxruntime.InferenceSession(graph.SerializeToString()), model.predict(TARGET.to_numpy())
 
 
 def saved():
