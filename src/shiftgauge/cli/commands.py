@@ -21,6 +21,7 @@ from shiftgauge.cli.options import (
     Json,
     Quiet,
     Report,
+    RowsOut,
     Sources,
     Target,
     sharing,
@@ -78,6 +79,7 @@ def assess(
         str, Option(metavar="NAME", help="PHD's second model: auto, vat, or pnu for two classes.")
     ] = "auto",
     report: Report = None,
+    rows_out: RowsOut = None,
     to_label: Annotated[
         str | None, Option(metavar="FILE.csv", help="Also write a sheet of target rows to label.")
     ] = None,
@@ -94,10 +96,10 @@ def assess(
 ) -> None:
     """Say whether the shift hurts a model, and estimate its metrics on the target."""
     options = {"partner": partner, "report": report, "to_label": to_label, "budget": budget, **shared}
-    options["bias_cutoff"] = bias_cutoff
-    with printing_aside(report, to_label):  # The user's model may print.
+    options |= {"bias_cutoff": bias_cutoff, "rows_out": rows_out}
+    with printing_aside(report, to_label, rows_out):  # The user's model may print.
         result = sg.assess(_one_or_all(sources), target, quiet=quiet, **options)
-    present(result, as_json, quiet, report=report, sheet=to_label)
+    present(result, as_json, quiet, report=report, sheet=to_label, queue=rows_out)
     if fail_if_harmful and result.verdict == "harmful":
         raise Harmful
 
@@ -116,6 +118,7 @@ def monitor(
         str | None, Option("--name", metavar="TEXT", help="The series' name in that table. By default the log's.")
     ] = None,
     report: Report = None,
+    rows_out: RowsOut = None,
     fail_if_harmful: Annotated[
         bool, Option("--fail-if-harmful", help="Exit with status 1 if the newest window with enough rows is harmful.")
     ] = False,
@@ -124,10 +127,12 @@ def monitor(
     **shared: Any,
 ) -> None:
     """Follow a model window by window, learn from labels that come late, and say since when it is worse."""
-    with printing_aside(report, out):
+    with printing_aside(report, out, rows_out):
         source = _one_or_all(sources) if sources else None
-        result = sg.monitor(source, target, name=series, out=out, report=report, quiet=quiet, **shared)
-    present(result, as_json, quiet, table=out, report=report)
+        result = sg.monitor(
+            source, target, name=series, out=out, rows_out=rows_out, report=report, quiet=quiet, **shared
+        )
+    present(result, as_json, quiet, table=out, report=report, queue=rows_out)
     if fail_if_harmful and result.verdict == "harmful":
         raise Harmful
 

@@ -15,6 +15,7 @@ from shiftgauge.core.errors import InputError
 Sources = Annotated[list[str], Argument(metavar="SOURCE...", help="Labelled files, or folders of images.")]
 Target = Annotated[str, Option(metavar="FILE", help="The unlabelled data. With --domain, a value of that column.")]
 Report = Annotated[str | None, Option(metavar="FILE.html", help="Also write a self-contained report.")]
+RowsOut = Annotated[str | None, Option(metavar="FILE", help="Also write each row's chance of being wrong.")]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
 Quiet = Annotated[bool, Option("--quiet", help="Show no progress or notes. Warnings still show.")]
 
@@ -159,6 +160,7 @@ MEASURED = _group(
     ),
     ("cost", str | None, None, "--cost", "FILE", "Each outcome's cost: true classes as rows, predicted as columns."),
     ("weight", str | None, None, "--weight", "COL", "How much each row counts in the metrics."),
+    ("by", str | None, None, "--by", "COL", "Also give the metric for each value of this column."),
 )
 MEAN = _group(
     "What you know of the target",
@@ -240,7 +242,7 @@ def sharing(*groups: list[inspect.Parameter]) -> Callable[[Callable[..., None]],
             if "target_shares" in given:
                 given["target_shares"] = _shares(given["target_shares"] or [])
                 given["labels"] = given["labels"] or None
-            check_json(given["as_json"], *map(given.get, ("out", "report", "to_label")))
+            check_json(given["as_json"], *map(given.get, ("out", "report", "to_label", "rows_out")))
             command(**given)
 
         *own, _ = inspect.signature(command).parameters.values()

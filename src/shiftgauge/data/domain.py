@@ -73,6 +73,7 @@ class Study:
         score_columns: names those of ``Domain.scores``.
         target_ids: the target's identifiers as they are written, if a column was named for that.
         unread_labels: whether the target came with a label column.
+        by: the column that the user wants figures by, on the pooled source and on the target.
     """
 
     schema: Schema
@@ -82,6 +83,7 @@ class Study:
     score_columns: tuple[str, ...] = ()
     target_ids: pd.Series | None = None
     unread_labels: bool = False
+    by: tuple[pd.Series, pd.Series] | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -23,7 +23,7 @@ from shiftgauge.data.parse.roles import Loaded, Roles, load_all, load_sources
 from shiftgauge.data.parse.score_classes import Score, asked_scores, by_class
 from shiftgauge.data.parse.spelling import Spelling
 from shiftgauge.data.parse.task import NO_CLASSES, note_regression, settle_classes
-from shiftgauge.data.read.formats.objects import label_series
+from shiftgauge.data.read.formats.objects import as_columns, label_series
 from shiftgauge.data.read.limits import MIN_ROWS
 from shiftgauge.data.read.options import ReadOptions, checked
 from shiftgauge.data.read.table import Table
@@ -42,6 +42,7 @@ def read_study(
     weight: str | int | None = None,
     id: str | int | None = None,
     time: str | int | None = None,
+    by: str | int | None = None,
     encoder: str | None = None,
     labelled_target: Any = None,
     device: str = "auto",
@@ -63,6 +64,7 @@ def read_study(
     if chosen is not None:
         positions, answers = _chosen_rows(chosen, len(unlabelled))
         more.append(Table("The labelled target", labels=answers))
+    named = None if by is None else _by(loaded, by)
     schema, domains, columns = _domains(loaded, more, score, encoder, device, options, task)
     if roles.group is not None and roles.group not in unlabelled.columns:
         warn(f"{unlabelled.where} has no column {roles.group!r}, so its rows are taken as independent.")
@@ -71,7 +73,7 @@ def read_study(
         domains.append(LabelledDomain(**vars(rows), y=_labels(schema.classes, more[0], options)))
     ids = unlabelled.columns[roles.id].rename(roles.id) if roles.id in unlabelled.columns else None
     known = next(iter(domains[count + 1 :]), None)
-    study = Study(schema, tuple(domains[:count]), domains[count], known, columns, ids, loaded.unread_labels)
+    study = Study(schema, tuple(domains[:count]), domains[count], known, columns, ids, loaded.unread_labels, named)
     if not provisional:
         announce(study, task)
     return study
@@ -167,6 +169,16 @@ def _domains(
         rows = Domain(loaded.names[i], given, encoded.X[i], encoded.raw[i], units[i], *beside)
         domains.append(rows if (y := labels[i]) is None else LabelledDomain(**vars(rows), y=y))
     return encoded.schema, domains, tuple(roles.scores[i] for i in order)
+
+
+def _by(loaded: Loaded, wanted: str | int) -> tuple[pd.Series, pd.Series]:
+    """A source that lacks the column has gaps there."""
+    *sources, target = map(as_columns, loaded.tables[: loaded.sources + 1])
+    name = Table("", dict.fromkeys(loaded.header, pd.Series())).find(wanted) or target.require(wanted, "--by")
+    if name == loaded.roles.label:
+        raise InputError("--by names the label, which the target does not have. The result's classes give each recall.")
+    cells = target.columns[target.require(name, "--by")].rename(name)
+    return pd.concat([each.columns.get(name, pd.Series(index=range(len(each)))) for each in sources]), cells
 
 
 def _spelling(table: Table, options: ReadOptions) -> Spelling:

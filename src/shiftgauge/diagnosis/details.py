@@ -1,5 +1,6 @@
 """What a report shows beyond a result's own fields. It is computed on request, from bounded samples."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,8 +17,9 @@ from shiftgauge.data.encode.schema import Schema
 from shiftgauge.diagnosis.moved import Movement, find_moved, liveliest, sample
 from shiftgauge.diagnosis.readable import readable
 from shiftgauge.diagnosis.scored import ScoredRows
+from shiftgauge.methods.scaling import thinned
 
-_DISPUTES, _EXAMPLES, _CELLS, _THUMBNAIL = 6, 6, 6, 160
+_DISPUTES, _EXAMPLES, _CELLS, _THUMBNAIL, _GLIMPSE = 6, 6, 6, 160, 88
 _MAP_ROWS, _MAP_FEATURES, _BINS = 500, 1000, 36
 
 
@@ -32,7 +34,7 @@ class Dispute:
 
 @dataclass(frozen=True)
 class Example:
-    """One disputed target row, with its cells in the moved columns that the model relies on most."""
+    """One target row, with its cells in the moved columns that the model relies on most."""
 
     position: int
     predicted: Any
@@ -77,10 +79,7 @@ class Details:
 def find_details(scored: ScoredRows) -> Details:
     """Moved columns, class shares, disputed rows and a map. The same rows give the same details."""
     if scored.schema.task == REGRESSION:
-        movement, points = (
-            find_moved(scored, generator(scored.seed, "moved columns")),
-            np.zeros(len(scored.target), bool),
-        )
+        movement, points = find_moved(scored), np.zeros(len(scored.target), bool)
         return Details(movement, (), 0.0, (), (), _domain_map(scored, points), _predicted(scored))
     classes, predicted = scored.schema.classes, scored.predicted
     preferred = scored.belief.argmax(axis=1)
@@ -93,7 +92,7 @@ def find_details(scored: ScoredRows) -> Details:
     # The sharpest row of each common kind of dispute, then the second sharpest, and so on.
     chosen = disputed[np.lexsort((-by_kind["predicted"].transform("size"), by_kind.cumcount()))[:_EXAMPLES]]
 
-    movement = find_moved(scored, generator(scored.seed, "moved columns"))
+    movement = find_moved(scored)
     source, answers = (np.bincount(y, minlength=len(classes)) / len(y) for y in (scored.source.y, predicted))
     return Details(
         movement=movement,
@@ -119,6 +118,14 @@ def _predicted(scored: ScoredRows) -> Predicted:
     return Predicted(edges, source, target, labels, tuple(float(each.mean()) for each in values))
 
 
+def glimpses(scored: ScoredRows, rows: Sequence[int] | Array, movement: Movement) -> list[Example]:
+    """A few of these rows, evenly spread."""
+    found = [_example(scored, int(rows[k]), movement) for k in thinned(np.asarray(rows), _EXAMPLES)]
+    for picture in (each.picture for each in found if each.picture is not None):
+        picture.thumbnail((_GLIMPSE, _GLIMPSE))
+    return found
+
+
 def _example(scored: ScoredRows, row: int, movement: Movement) -> Example:
     schema = scored.schema
     table = readable(scored.target, np.array([row]), schema)
@@ -128,8 +135,8 @@ def _example(scored: ScoredRows, row: int, movement: Movement) -> Example:
     cells: dict[Any, Any] = {name: table[name].iloc[0] for name in dict.fromkeys(names) if name in table.columns}
     return Example(
         position=row,
-        predicted=schema.classes[scored.predicted[row]],
-        preferred=schema.classes[scored.belief[row].argmax()],
+        predicted=schema.labels(scored.predicted[[row]])[0],
+        preferred=schema.classes[scored.belief[row].argmax()] if len(schema.classes) else None,
         cells=tuple((name, "missing" if pd.isna(c) is True else c) for name, c in cells.items())[:_CELLS],
         picture=_picture(schema, scored.target.X[row], cells),
     )

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import Domain
 from shiftgauge.data.encode.features import column_values
@@ -15,6 +16,7 @@ from shiftgauge.data.encode.schema import Column, Schema
 from shiftgauge.diagnosis.scored import ScoredRows
 from shiftgauge.measures.checks import columns as tests
 
+MOST_LISTED = 20
 _MOST_ROWS, _MOST_CELLS, _MOST_TESTED = 5000, 4_000_000, 2000
 _SHOWN, _ROWS_SWAPPED, _ROWS_EMBEDDED = 12, 300, 50
 
@@ -45,31 +47,43 @@ class Movement:
     total: int
 
 
-def find_moved(scored: ScoredRows, rng: np.random.Generator) -> Movement:
-    """Test each column on a bounded sample of independent rows, and describe those that moved most."""
-    schema = scored.schema
-    limit = _MOST_ROWS if schema.form == "sparse" else int(np.clip(_MOST_CELLS // schema.width, 200, _MOST_ROWS))
+def moved_columns(scored: ScoredRows) -> dict[str, float]:
+    """By name, how far the columns that moved most did so."""
+    found = _tested(scored, generator(scored.seed, "moved columns"))[0]
+    return {column.name: effect for column, effect in found[:MOST_LISTED]}
+
+
+def _most_rows(schema: Schema) -> int:
+    return _MOST_ROWS if schema.form == "sparse" else int(np.clip(_MOST_CELLS // schema.width, 200, _MOST_ROWS))
+
+
+def _tested(scored: ScoredRows, rng: np.random.Generator) -> tuple[list[tuple[Column, float]], int, int]:
+    """On a bounded sample of independent rows: the columns that moved, and how many were tested and exist."""
+    schema, limit = scored.schema, _most_rows(scored.schema)
     independent = tests.one_row_per_unit(scored.source.units, scored.target.units, rng)
     source, target = scored.source.X[independent[0][:limit]], scored.target.X[independent[1][:limit]]
     columns, total = _columns(schema, source, target)
     if not (source.shape[0] and target.shape[0]):
-        return Movement((), 0, 0, total)
+        return [], 0, total
     if sparse.issparse(source):
         source, target = source.tocsc(), target.tocsc()
     differences = [tests.difference(c.kind, column_values(c, source), column_values(c, target)) for c in columns]
-    found = tests.moved(differences)
+    return [(columns[i], differences[i].effect) for i in tests.moved(differences)], len(columns), total
 
+
+def find_moved(scored: ScoredRows) -> Movement:
+    """Describe the columns that moved most."""
+    rng, limit = generator(scored.seed, "moved columns"), _most_rows(scored.schema)
+    found, tested, total = _tested(scored, rng)
     # Descriptions are of all rows alike, copies included, as the user would compute them.
     samples = [d.X[sample(len(d), limit, rng)] for d in (scored.source, scored.target)]
-    shown = [columns[i] for i in found[:_SHOWN]]
+    shown = [column for column, _ in found[:_SHOWN]]
     reliances = _reliances(scored, shown, rng) if scored.predict and total > 1 else [None] * len(shown)
     described = [
-        MovedColumn(
-            c.name, differences[i].effect, *_typical(c, column_values(c, samples[0]), column_values(c, samples[1])), r
-        )
-        for i, c, r in zip(found, shown, reliances, strict=False)
+        MovedColumn(c.name, effect, *typical(c, column_values(c, samples[0]), column_values(c, samples[1])), reliance)
+        for (c, effect), reliance in zip(found, reliances, strict=False)
     ]
-    return Movement(tuple(described), len(found), len(columns), total)
+    return Movement(tuple(described), len(found), tested, total)
 
 
 def sample(rows: int, most: int, rng: np.random.Generator) -> Array:
@@ -95,7 +109,8 @@ def _columns(schema: Schema, source: Matrix, target: Matrix) -> tuple[list[Colum
     return [Column(str(names[j]), "number", slice(j, j + 1), origin=origins.get(j, 0)) for j in features], len(names)
 
 
-def _typical(column: Column, source: Array, target: Array) -> tuple[str, str]:
+def typical(column: Column, source: Array, target: Array) -> tuple[str, str]:
+    """Each domain's typical value, in words."""
     if source.ndim > 1:
         what = "texts" if column.kind == "text" else "pictures" if column.name in ("image", "pixels") else "vectors"
         return what, what

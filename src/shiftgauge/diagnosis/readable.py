@@ -1,5 +1,7 @@
 """Rows of any kind of data as a table that a person can read."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from scipy import sparse
@@ -7,6 +9,7 @@ from scipy import sparse
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import Domain
 from shiftgauge.data.encode.schema import Schema
+from shiftgauge.data.parse.cells import Cells
 from shiftgauge.data.parse.vectors import vector
 from shiftgauge.models.rows import dense
 
@@ -24,6 +27,20 @@ def readable(domain: Domain, rows: Array, schema: Schema) -> pd.DataFrame:
     if schema.form == "sparse" or schema.width > _MOST_COLUMNS:
         return pd.DataFrame({"largest features": [_largest(domain.X[row : row + 1], schema) for row in rows]})
     return pd.DataFrame(dense(domain.raw[rows]).reshape(len(rows), -1)).rename(columns=str)
+
+
+def names_of(domain: Domain, schema: Schema, ids: pd.Series | None) -> dict[str, Any]:
+    """What every row goes by, as text: its identifier, and its picture's file."""
+    raw = domain.raw.rename(columns=str) if isinstance(domain.raw, pd.DataFrame) else pd.DataFrame()
+    names = [schema.identifier, *(column.name for column in schema.columns if column.kind == "image")]
+    found = {str(name): raw[name] for name in names if name in raw} | ({} if ids is None else {str(ids.name): ids})
+    return {name: as_texts(series) for name, series in found.items()}
+
+
+def as_texts(series: pd.Series) -> Any:
+    """A column as it reads: beside a gap, 12 stays 12."""
+    cells = Cells(series)
+    return pd.array(cells.spread([*cells.texts[:-1], None], object), "string")
 
 
 def _vector_start(cell: object) -> str | None:

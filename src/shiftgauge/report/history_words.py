@@ -7,7 +7,7 @@ import pandas as pd
 from shiftgauge.belief.monitoring.alerts import FALSE_ALARMS
 from shiftgauge.belief.verdict import drop_text
 from shiftgauge.core.task import REGRESSION
-from shiftgauge.report import words
+from shiftgauge.report import story, words
 from shiftgauge.results.history import History, Incident, Window
 
 HEADINGS = "Window", "Rows", "Labels", "Forecast", "Range", "Estimate", "Realised", "Verdict"
@@ -101,7 +101,17 @@ def incident(result: History, found: Incident) -> str:
     """When it was, and what happened."""
     start, alert = when(result, found.start), when(result, result.windows[found.alert_window].start)
     span = f"Since {start}" if found.end is None else f"From {start} until {when(result, found.end)}"
-    return f"{span}{f', sure from {alert}' * (alert != start)}. {found.message}"
+    return f"{span}{f', sure from {alert}' * (alert != start)}. {found.message}{_blame(result, found)}"
+
+
+def _blame(result: History, found: Incident) -> str:
+    """The cause that cost most over an incident's windows."""
+    costs: dict[str, float] = {}
+    for window in result.windows[found.first_window : found.last_window + 1] if found.kind == "harmful" else ():
+        for cause in window.causes:
+            name = story.name(cause).lower() if cause.column is None else f"'{words.printable(cause.column, 60)}'"
+            costs[name] = costs.get(name, 0.0) + cause.drop.value * (cause.kind != "unexplained")
+    return f" Main cause: {max(costs, key=lambda name: costs[name])}." if max(costs.values(), default=0) > 0 else ""
 
 
 def record(result: History) -> str:
@@ -119,9 +129,3 @@ def record(result: History) -> str:
         f"Over your last {words.count(found.windows, 'labelled window')} we were off by {error}, and the range held "
         f"{words.count(found.held, 'time')}.{ahead * (found.lead > 1)}"
     )
-
-
-def moved(window: Window | None) -> str:
-    """The columns that differ from the source in a window, the most first."""
-    names = [words.printable(name, 40) for name in (window.moved if window else ())]
-    return f"In the newest window: {', '.join(names[:8])}{', and more' * (len(names) > 8)}." if names else ""

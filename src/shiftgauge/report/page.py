@@ -8,8 +8,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from shiftgauge.core.outputs import PathLike, atomic
-from shiftgauge.diagnosis.details import find_details
-from shiftgauge.report import charts, history_words, timeline, words
+from shiftgauge.diagnosis.details import find_details, glimpses
+from shiftgauge.report import charts, history_words, story, timeline, words
 from shiftgauge.results.adaptation import Adaptation
 from shiftgauge.results.assessment import Assessment
 from shiftgauge.results.base import Reportable
@@ -47,6 +47,7 @@ def _render(result: Reportable) -> str:
         lstrip_blocks=True,
     )
     templates.globals.update(words=words, charts=charts, history_words=history_words, timeline=timeline)
+    templates.globals.update(story=story, glimpses=glimpses)
     templates.filters.update(percent=words.percent, name=_name, position=_position, flags=_flags)
     if isinstance(result, Ranking | History):
         return templates.get_template("ranking.html" if isinstance(result, Ranking) else "history.html").render(

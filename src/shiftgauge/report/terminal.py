@@ -7,19 +7,21 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from shiftgauge.core.estimate import MetricEstimate
 from shiftgauge.core.task import REGRESSION
+from shiftgauge.diagnosis.segments.measure import Segment
 from shiftgauge.measures.performance.errors import ERROR_METRICS
 from shiftgauge.measures.performance.metrics import COST_TITLE, METRICS
-from shiftgauge.report import history_words, words
+from shiftgauge.report import history_words, story, words
 from shiftgauge.report.words import count, percent
 from shiftgauge.results.adaptation import Adaptation
 from shiftgauge.results.assessment import Assessment
 from shiftgauge.results.audit import Audit
 from shiftgauge.results.base import Result
-from shiftgauge.results.history import History
+from shiftgauge.results.history import History, Window
 from shiftgauge.results.ranking import Ranking
 
-_WIDTH, _FAULTS_SHOWN, _LEANS_SHOWN, _WINDOWS_SHOWN = 100, 5, 3, 15
+_WIDTH, _FAULTS_SHOWN, _TOP, _WINDOWS_SHOWN = 100, 5, 3, 15
 _COLOURS = {"no_shift": "green", "harmless": "green", "harmful": "red", "unclear": "yellow"}
 
 
@@ -62,7 +64,10 @@ def _assessment(result: Assessment) -> Iterator[RenderableType]:
     yield _text(f"{verdict.name.upper()}: {verdict.headline}", f"bold {_COLOURS[result.verdict]}")
     yield _text(result.reason)
     yield ""
-    yield _labelled(("Next", words.advice(result)), ("To label", words.labelling(result)))
+    main = result.metrics[result.metric]
+    yield _labelled(
+        *_story(main, result, result.task), ("Next", words.advice(result)), ("To label", words.labelling(result))
+    )
     yield ""
     yield _table(
         ["Metric", ">Source", ">Target", ">Range", ">Drop", ">Range"],
@@ -70,12 +75,9 @@ def _assessment(result: Assessment) -> Iterator[RenderableType]:
     )
     yield _text(words.metric_key(result), "dim")
     yield ""
-    faults = [("Fault", fault.message) for fault in result.faults[:_FAULTS_SHOWN]]
-    if rest := result.faults[_FAULTS_SHOWN:]:
-        faults.append(("Fault", f"And {count(len(rest), 'more column')}; --json lists them all."))
+    yield from _by(main, result.by)
     yield _labelled(
-        *faults,
-        *[("Runs", words.lean(each)) for each in result.leans[:_LEANS_SHOWN]],
+        *[("Runs", words.lean(each)) for each in result.leans[:_TOP]],
         ("Evidence", words.evidence(result)),
         ("Belief", words.belief(result)),
         ("Baseline", words.majority(result)),
@@ -100,17 +102,38 @@ def _history(result: History) -> Iterator[RenderableType]:
     incidents = [("Incident", history_words.incident(result, each)) for each in result.incidents[-_FAULTS_SHOWN:]]
     if earlier := len(result.incidents) - len(incidents):
         incidents.insert(0, ("Incident", f"{count(earlier, 'earlier one')}; --json lists them all."))
-    newest = history_words.newest(result)
+    if (newest := history_words.newest(result)) is not None:
+        main = newest.metrics[result.metric]
+        if (lines := [line for line in _story(main, newest, result.task) if line[1]]) or newest.by:
+            yield _text(f"In the window of {history_words.when(result, newest.start)}:")
+            yield from (_labelled(*lines), "") if lines else ()
+            yield from _by(main, newest.by)
     yield _labelled(
         *incidents or [("Incidents", "None.")],
-        *[("Fault", fault.message) for fault in (newest.faults if newest else ())[:_FAULTS_SHOWN]],
-        ("Moved", history_words.moved(newest)),
         ("Record", history_words.record(result)),
         ("Alerts", history_words.promise(result)),
         ("Model", result.model_name),
         ("Task", words.task(result)),
         ("Data", _data(result)),
     )
+
+
+def _story(metric: MetricEstimate, found: Assessment | Window, task: str) -> Iterator[tuple[str, str]]:
+    """Why, and for whom."""
+    yield from (("Cause", story.cause(metric, each)) for each in found.causes[:_TOP])
+    yield from (("Fault", fault.message) for fault in found.faults[:_FAULTS_SHOWN])
+    if rest := found.faults[_FAULTS_SHOWN:]:
+        yield "Fault", f"And {count(len(rest), 'more column')}; --json lists them all."
+    yield "Moved", story.moved(found.moved, _TOP)
+    yield from (("Segment", story.segment(metric, each)) for each in found.segments[:_TOP])
+    yield "Unfamiliar", story.unfamiliar(found.unfamiliar_share, task)
+
+
+def _by(metric: MetricEstimate, segments: Sequence[Segment]) -> Iterator[RenderableType]:
+    if segments:
+        rows = ([words.printable(each.rule, 200), *story.segment_cells(metric, each)] for each in segments)
+        yield _table([f"{metric._title} where", *(f">{each}" for each in story.SEGMENT_HEADINGS)], rows)
+        yield ""
 
 
 def _ranking(result: Ranking) -> Iterator[RenderableType]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
 from shiftgauge.belief.verdict import Verdict
@@ -17,7 +18,9 @@ from shiftgauge.results.base import Reportable
 
 if TYPE_CHECKING:
     from shiftgauge.belief.numbers.leans import Lean
+    from shiftgauge.diagnosis.causes.split import Cause
     from shiftgauge.diagnosis.faults import Fault
+    from shiftgauge.diagnosis.segments.measure import Segment
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,13 @@ class Assessment(Reportable):
     labels_needed: int | None = None
     task: TaskName = CLASSIFICATION
     leans: tuple["Lean", ...] = ()
+    causes: tuple["Cause", ...] = ()
+    segments: tuple["Segment", ...] = ()
+    by: tuple["Segment", ...] = ()
+    moved: dict[str, float] = field(default_factory=dict)
+    unfamiliar_share: float = 0.0
+    unfamiliar_rows: Array = field(default_factory=lambda: np.zeros(0, int), repr=False)
+    _review: Callable[[], pd.DataFrame] = field(default=pd.DataFrame, repr=False)
     _known_mean: float | None = field(default=None, repr=False)
     _bias_cutoff: float | None = field(default=None, repr=False)
     # The MAE on the source of always answering its mean.
@@ -86,3 +96,7 @@ class Assessment(Reportable):
         if path is not None:
             check_output(path, self._inputs)
         return self._draw(self._rows, budget, path)
+
+    def review(self) -> pd.DataFrame:
+        """Every target row in order, with the chance that the model is wrong on it and whether it is unfamiliar."""
+        return self._review()

@@ -13,7 +13,9 @@ from shiftgauge.core.task import CLASSIFICATION, TaskName
 from shiftgauge.results.base import Reportable
 
 if TYPE_CHECKING:
+    from shiftgauge.diagnosis.causes.split import Cause
     from shiftgauge.diagnosis.faults import Fault
+    from shiftgauge.diagnosis.segments.measure import Segment
 
 _FIGURES = "source", "estimate", "low", "high", "drop", "forecast", "forecast_low", "forecast_high", "realised"
 
@@ -37,6 +39,10 @@ class Window:
     faults: tuple["Fault", ...]
     moved: dict[str, float]
     shift_p_value: float | None
+    causes: tuple["Cause", ...] = ()
+    segments: tuple["Segment", ...] = ()
+    by: tuple["Segment", ...] = ()
+    unfamiliar_share: float | None = None
 
 
 @dataclass(frozen=True)

@@ -25,4 +25,4 @@ def write_table(frame: pd.DataFrame, path: PathLike) -> None:
             frame.to_parquet(new, index=False)
         else:
             texts = {name: frame[name].map(inert) for name in frame if frame[name].dtype.kind not in "biufM"}
-            frame.assign(**texts).to_csv(new, sep=_SEPARATORS.get(suffix, ","), index=False)
+            frame.assign(**texts).rename(columns=inert).to_csv(new, sep=_SEPARATORS.get(suffix, ","), index=False)

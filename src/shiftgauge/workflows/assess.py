@@ -20,7 +20,9 @@ from shiftgauge.methods.effort import Settings
 from shiftgauge.models.user import Consulted
 from shiftgauge.results.assessment import Assessment
 from shiftgauge.storage.sheet import check_sheet_path
+from shiftgauge.storage.table import check_table_path, write_table
 from shiftgauge.workflows.assessment import findings, given_evidence, given_model, measuring, phd
+from shiftgauge.workflows.assessment.diagnosing import diagnose
 from shiftgauge.workflows.assessment.of_classes import ClassFindings
 from shiftgauge.workflows.assessment.of_numbers import NumberFindings
 from shiftgauge.workflows.assessment.outputs import outputs_of
@@ -49,9 +51,11 @@ def assess(
     target_shares: Mapping[Any, float | tuple[float, float]] | None = None,
     target_mean: float | None = None,
     bias_cutoff: float | None = None,
+    by: str | int | None = None,
     partner: Any = "auto",
     tolerance: float = 0.05,
     report: PathLike | None = None,
+    rows_out: PathLike | None = None,
     to_label: PathLike | None = None,
     budget: int = 50,
     domain: str | int | None = None,
@@ -90,9 +94,11 @@ def assess(
         target_shares: for some classes or all, the share of the target that has it, or a (least, most) pair.
         target_mean: for a number, the mean of the target's labels.
         bias_cutoff: for a number, the least signed error that makes a segment one of ``leans``.
+        by: a column of the target, for each of whose values the metric is given.
         partner: what PHD pairs the model with: "auto", "vat", "pnu", or a model of your own.
         tolerance: the drop that is still harmless. 0.05 is five points, or 5% of an error, a loss or a cost.
         report, to_label: files to write the HTML report and an audit sheet of ``budget`` rows to.
+        rows_out: a file to write the review queue to, as CSV or Parquet: a row for each target row.
 
     The other arguments are shared with ``rank`` and ``adapt``; see docs/api.md.
     """
@@ -107,13 +113,14 @@ def assess(
     model, transform = (given_model.opened(each, device) for each in named)
     files = filter(is_path, given_evidence.several(labels))
     inputs = paths_in(source, None if domain is not None else target, *named, model, cost, encoder, *files)
-    check_outputs([report, to_label], inputs)
+    check_outputs([report, to_label, rows_out], inputs)
+    check_table_path(rows_out)
     if to_label is not None:
         check_budget(budget)
         check_sheet_path(to_label)
     with call(quiet, scheduler) as log:
         columns: dict[str, Any] = {"label": label, "domain": domain, "group": group, "id": id, "time": time}
-        columns |= {"prediction": prediction, "score": score, "weight": weight, "drop": drop}
+        columns |= {"prediction": prediction, "score": score, "weight": weight, "drop": drop, "by": by}
         study = read_study(
             source, target, **columns, encoder=encoder, device=device, task=task, provisional=True, **reading
         )
@@ -151,6 +158,7 @@ def assess(
             metrics=metrics,
             **found.fields(bias_cutoff),
             faults=tuple(faults),
+            **diagnose(found, study),
             labelled_rows=len(known),
             labels_needed=needed,
             shift_p_value=found.shift_p_value,
@@ -175,6 +183,8 @@ def assess(
         )
         if to_label is not None:
             result.rows_to_label(budget, path=to_label)
+        if rows_out is not None:
+            write_table(result.review(), rows_out)
         if report is not None:
             result.to_html(report)
     return result

@@ -40,7 +40,9 @@ def monitor(
     state: PathLike | None = None,
     keep: int | None = None,
     name: str | None = None,
+    by: str | int | None = None,
     out: PathLike | None = None,
+    rows_out: PathLike | None = None,
     report: PathLike | None = None,
     label: str | int | None = None,
     task: str = AUTO,
@@ -80,6 +82,8 @@ def monitor(
         state: a folder that carries everything from run to run. An option that is left out is then as it was.
         keep: the state keeps the rows of so many windows, 400 by default, for their labels to find.
         name: the series' name in the table; by default the first log's.
+        by: a feature, for each of whose values every window gives the metric.
+        rows_out: a file to write the review queue of this run's log to.
         out, report: files to write the table, as CSV or Parquet, and the HTML report to.
 
     The other arguments are those of ``assess``, with the same defaults. See docs/monitor.md.
@@ -101,7 +105,7 @@ def monitor(
         "seed": seed,
         "target_mean": float(target_mean) if isinstance(target_mean, Real) else target_mean,
     }
-    movable = {"tolerance": tolerance, "label_delay": label_delay, "keep": keep, "name": name}
+    movable = {"tolerance": tolerance, "label_delay": label_delay, "keep": keep, "name": name, "by": by}
     options = Options(
         fixed, movable, model, transform, metric, cost, asked_shares(target_shares), checked(reading), task
     )
@@ -109,17 +113,24 @@ def monitor(
     inputs = paths_in(source, None if domain is not None else target, *named, model, cost, encoder, *files)
     check_state(state, source, target, options, inputs)
     inputs += () if state is None else (Path(state).expanduser().absolute() / FILE,)
-    check_outputs([report, out], inputs)
+    check_outputs([report, out, rows_out], inputs)
+    check_table_path(rows_out)
+    if rows_out is not None and target is None:
+        raise InputError("--rows-out is for the rows of a log. Pass one as --target; it may be one that the state has.")
     check_table_path(out)
 
     with call(quiet, scheduler) as said:
         with transaction(state) as database:
             watch, rows = open_watch(database, source, target, options, device, stored=state is not None)
-            summaries = take_in(database, watch, rows, target, labels, until, stored=state is not None)
+            summaries, queue = take_in(
+                database, watch, rows, target, labels, until, stored=state is not None, reviewed=rows_out is not None
+            )
             history = history_of(Timeline(watch.plan, watch.baseline, summaries))
         history = replace(history, notes=tuple(said.notes), warnings=tuple(said.warnings), _inputs=inputs)
         if out is not None:
             write_table(history.to_frame(), out)
+        if rows_out is not None:
+            write_table(queue, rows_out)
         if report is not None:
             history.to_html(report)
     return history

@@ -130,6 +130,12 @@ class Informed(Sampled):
             for chunk, labels in self._labels(view, np.array([unknowns.mean for unknowns, _ in own]), None):
                 yield weights[chunk], labels
 
+    @cached_property
+    def expected(self) -> Array:
+        """(classes, rows): their weighted mean."""
+        parts = [np.tensordot(weights, labels, 1) for weights, labels in self.centres()]
+        return np.array(parts, np.float32).sum(axis=0)
+
     def worlds(self) -> Iterator[tuple[tuple[int, int], Array]]:
         """Equally likely worlds about those, a few at a time: their view, and their labels.
 

@@ -58,9 +58,8 @@ def comparison_of(baseline: Baseline, rows: WindowRows) -> Comparison:
     return Comparison(reference, sample, sample, first, places_of(rows.units[first]))
 
 
-def belief_about(baseline: ClassBaseline, rows: WindowRows) -> Belief:
+def belief_about(baseline: ClassBaseline, rows: WindowRows, comparison: Comparison) -> Belief:
     """The belief about the window's sample."""
-    comparison = comparison_of(baseline, rows)
     answers = baseline.plain(rows.answers.take(comparison.rows))
     return Belief(comparison, explanations_of(comparison), baseline.on_source, answers, known=baseline.testimony)
 

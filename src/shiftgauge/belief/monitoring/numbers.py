@@ -6,9 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
+from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.folds import count_units
 from shiftgauge.belief.monitoring.baseline import Baseline, sample_size
-from shiftgauge.belief.monitoring.glance import Glance, comparison_of
+from shiftgauge.belief.monitoring.glance import Glance
 from shiftgauge.belief.monitoring.measurement import Measurement, stands_for
 from shiftgauge.belief.monitoring.rows import WindowRows, labelled
 from shiftgauge.belief.monitoring.small_windows import SIZES
@@ -165,9 +166,8 @@ def _size_effects(
     return effects
 
 
-def belief_about(baseline: NumberBaseline, rows: WindowRows) -> NumberBelief:
+def belief_about(baseline: NumberBaseline, rows: WindowRows, comparison: Comparison) -> NumberBelief:
     """The belief about the window's sample."""
-    comparison = comparison_of(baseline, rows)
     return NumberBelief(comparison, baseline.grounds, baseline.on_source, rows.answers.take(comparison.rows))
 
 

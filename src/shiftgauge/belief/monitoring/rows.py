@@ -36,7 +36,7 @@ class WindowRows:
 
     Attributes:
         units: a hash of each row's group, or of the row itself.
-        sample: the features of the first few, if they are wanted.
+        sample: the features of the first few.
     """
 
     answers: Answers

@@ -21,6 +21,7 @@ from shiftgauge.measures.performance.answers import Answers
 from shiftgauge.methods.scaling import thinned
 
 _MOST_ROWS, _FITTED_ROWS = 10_000, 2000
+_WORLDS_A_ROW, _SHAPES_A_WORLD, _CHUNK_ROWS = 32, 16, 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +95,27 @@ class InformedNumbers(Sampled):
                 in_proportion = self.view(0).floor == 0 and mean >= 0 and found.min() > 0
                 labels = labels * (mean / found) if in_proportion else labels + (mean - found)
             yield labels
+
+    def errors(self, large: float) -> tuple[Array, Array]:
+        """For every target row: the chance that the model's error is over ``large``, and its expected size."""
+        belief, comparison, rows = self.belief, self.comparison, len(self.everywhere)
+        accounts, found = replace(self.accounts, count=_WORLDS_A_ROW), np.zeros((2, rows))
+        for chunk in np.array_split(np.arange(rows), -(-rows // _CHUNK_ROWS)):
+            X, fold, answers = (
+                comparison.whole.X[chunk],
+                comparison.fold_of_every_row[chunk],
+                self.everywhere.take(chunk),
+            )
+            for number, unknowns in accounts.worlds.items():
+                view = belief.view(number, X, fold, answers)
+                # Each world takes a few of the errors' shapes, spread evenly, and the next world the ones after.
+                step = view.shapes.shape[1] // _SHAPES_A_WORLD
+                for place, own in enumerate(unknowns):
+                    shapes = view.shapes[:, int((place * 0.618034 + 0.5) % 1 * step) :: step][view.band].T
+                    centre, spread = view.moved(own)
+                    sizes = np.abs(np.maximum(centre + spread * shapes, view.floor) - answers.codes)
+                    found[:, chunk] += np.array([np.mean(sizes > large, axis=0), sizes.mean(axis=0)]) / _WORLDS_A_ROW
+        return found[0], found[1]
 
     @property
     def mean_of_others(self) -> float:

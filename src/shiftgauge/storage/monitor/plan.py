@@ -46,6 +46,7 @@ class Plan:
     label_delay: int | None = None
     keep: int = 400
     name: str | None = None
+    by: str | int | None = None
     zone: str | None = None
     origin: int | None = None
     inputs: dict[str, list[tuple[int, int]]] = field(default_factory=lambda: {"rows": [], "labels": []})

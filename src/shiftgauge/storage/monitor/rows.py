@@ -48,11 +48,11 @@ def add_rows(database: Database, window: int, batches: Sequence[Batch], sample: 
         database.write_arrays(SAMPLE, matrix_arrays("X", X[np.cumsum(sampled)[first] - 1]), window)
 
 
-def read_rows(database: Database, window: int, *, sample: bool) -> WindowRows:
-    """A window's rows, with their features if the ``sample`` is wanted."""
+def read_rows(database: Database, window: int) -> WindowRows:
+    """A window's rows, with the features of its sample."""
     kept = {key: a for name in (KEYS, ANSWERS, LABELS) for key, a in database.read_arrays(name, window).items()}
     answers = Answers(_widened(kept["codes"]), kept.get("scores"))
-    X = _sample(database, window) if sample else None
+    X = _sample(database, window)
     return WindowRows(answers, kept.get("weights"), units_of(kept["keys"], kept.get("groups")), _widened(kept["y"]), X)
 
 

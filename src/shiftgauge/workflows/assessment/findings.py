@@ -5,13 +5,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from shiftgauge.belief.believed import Believed
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.evidence.facts import Evidence
 from shiftgauge.belief.evidence.reach import Selection
+from shiftgauge.belief.fear import NO_FEAR, Fear
 from shiftgauge.belief.ranges import Outlook
 from shiftgauge.belief.settling import labels_needed
+from shiftgauge.belief.unfamiliar import Familiarity
 from shiftgauge.belief.verdict import Verdict, allowed_drop, decide
 from shiftgauge.core import notes
 from shiftgauge.core.estimate import MetricEstimate
@@ -20,6 +24,8 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import counted, listed
 from shiftgauge.diagnosis.faults import Fault
 from shiftgauge.diagnosis.scored import ScoredRows
+from shiftgauge.measures.performance.metrics import Metric
+from shiftgauge.measures.performance.rulers import Ruler
 from shiftgauge.workflows.assessment.measuring import Measures
 from shiftgauge.workflows.assessment.outputs import Outputs
 
@@ -38,8 +44,31 @@ class Findings:
     evidence: Evidence | None
 
     @property
+    def estimates(self) -> dict[Metric, MetricEstimate]:
+        """At least the metrics that are asked for, as the belief has them."""
+        raise NotImplementedError
+
+    @cached_property
     def metrics(self) -> dict[str, MetricEstimate]:
-        """At least those that are asked for."""
+        """The same by name, with ranges that allow for unfamiliar rows."""
+        return {metric.name: self.fear.widened(metric, found) for metric, found in self.estimates.items()}
+
+    @cached_property
+    def familiarity(self) -> Familiarity:
+        """Which target rows are unlike the source's."""
+        return Familiarity(self.comparison)
+
+    @cached_property
+    def fear(self) -> Fear:
+        """What those rows may do."""
+        if not self.familiarity.unfamiliar.any():
+            return NO_FEAR
+        evidence, labelled = self.evidence or Evidence(), np.zeros(len(self.comparison.whole), bool)
+        labelled[np.append(evidence.positions, evidence.foreign)] = True
+        return Fear.of(self.sample, self.familiarity, labelled, self.ruler, list(self.estimates))
+
+    def doubts(self) -> dict[str, Array]:
+        """For every target row, the columns of the review queue that say how far to doubt its answer."""
         raise NotImplementedError
 
     @property
@@ -56,6 +85,21 @@ class Findings:
     def changed_rule(self) -> float:
         """The weight that the evidence gives to a changed labelling rule."""
         raise NotImplementedError
+
+    @property
+    def ruler(self) -> Ruler:
+        """The verdict's metric."""
+        raise NotImplementedError
+
+    @property
+    def sample(self) -> Believed:
+        """Target rows, with the labels that they may have."""
+        raise NotImplementedError
+
+    @property
+    def known_shares(self) -> Array | None:
+        """The classes' shares of the target, if the user gave any."""
+        return None
 
     def objections(self) -> list[str]:
         """Clauses that forbid a verdict to keep the model."""
@@ -92,10 +136,14 @@ class Findings:
             unlabelled -= len(evidence.y) + count
             if distrusted := self.distrust():
                 return "unclear", distrusted, None
-        verdict, reason = decide(metric, tolerance, p_value, min(self.comparison.units), objections)
-        if verdict != "unclear" or decide(metric, tolerance, 0.0, 0)[0] != "unclear":
+        feared = self.fear.objections(classes=bool(len(self.comparison.reference.schema.classes)))
+        verdict, reason = decide(metric, tolerance, p_value, min(self.comparison.units), objections + feared)
+        if verdict != "unclear":
             return verdict, reason, None
-        return verdict, reason, labels_needed(*self.outlook, self.measures.main, allowed, unlabelled)
+        needed = min(self.fear.labels_needed, unlabelled) * (not objections)
+        if decide(metric, tolerance, 0.0, 0)[0] == "unclear":
+            needed = max(needed, labels_needed(*self.outlook, self.measures.main, allowed, unlabelled))
+        return verdict, reason, needed or None
 
     @cached_property
     def rows(self) -> ScoredRows:

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.belief.belief import Belief
+from shiftgauge.belief.believed import Believed
+from shiftgauge.belief.evidence.facts import Evidence
 from shiftgauge.belief.evidence.foreign import find_foreign
 from shiftgauge.belief.evidence.informed import Informed
 from shiftgauge.belief.explanations.registry import explanations_of
@@ -16,9 +18,11 @@ from shiftgauge.belief.shift_tests import shift_p_value
 from shiftgauge.core import notes
 from shiftgauge.core.estimate import MetricEstimate
 from shiftgauge.core.types import Array
+from shiftgauge.diagnosis.review import class_doubts
 from shiftgauge.measures.audit.aim import Aim
 from shiftgauge.measures.audit.ratios import MOST_CLASSES
 from shiftgauge.measures.performance.metrics import METRICS, Metric
+from shiftgauge.measures.performance.rulers import ClassRuler
 from shiftgauge.measures.performance.tally import Counted
 from shiftgauge.results.assessment import ClassEstimate
 from shiftgauge.workflows.assessment import class_evidence
@@ -56,14 +60,14 @@ class ClassFindings(Findings):
         return found, np.full(count := len(found[SHARES].worlds), 1 / count)
 
     @cached_property
-    def metrics(self) -> dict[str, MetricEstimate]:
+    def estimates(self) -> dict[Metric, MetricEstimate]:
         (found, weights), outputs, source = self._outlooks, self.outputs, self.outputs.measured_rows
         units, doubt = count_units(source.units), 1.0 if self.informed is None else self.informed.doubt
         estimates = {m.name: estimate(m, found[m.name], weights, units, doubt) for m in self._measured}
         if source.weights is None:  # Accuracy is then a share of rows, which has an exact interval.
             measured = rate(outputs.measured.codes == source.y, source.units, one_model=outputs.fixed)
             estimates["accuracy"] = replace(estimates["accuracy"], source=measured)
-        return estimates
+        return {metric: estimates[metric.name] for metric in self._measured}
 
     @property
     def outlook(self) -> tuple[Outlook, Array]:
@@ -76,6 +80,24 @@ class ClassFindings(Findings):
     @property
     def changed_rule(self) -> float:
         return 0.0 if self.informed is None else self.informed.changed_rule
+
+    @cached_property
+    def ruler(self) -> ClassRuler:
+        source, measures = self.outputs.measured_rows, self.measures
+        counted = Counted.among(source.y, self.outputs.measured.codes, source.weights, len(self.belief.class_order))
+        return ClassRuler(measures.main, measures.positive, counted, measures.costs)
+
+    @cached_property
+    def sample(self) -> Believed:
+        if self.informed is None:
+            return Believed.of_belief(self.belief, self.outputs.everywhere)
+        return Believed.of_informed(self.informed)
+
+    @property
+    def known_shares(self) -> Array | None:
+        if self.evidence is None or self.evidence.shares is None:
+            return None
+        return np.array([each.target_share for each in self._classes()])
 
     def objections(self) -> list[str]:
         """A clause for each class whose recall collapsed, unless the user named the metric."""
@@ -111,6 +133,14 @@ class ClassFindings(Findings):
 
     def believed(self) -> Array:
         return self.belief.probabilities(self.outputs.everywhere, np.arange(len(self.comparison.whole)))
+
+    def doubts(self) -> dict[str, Array]:
+        """Evidence reaches the rows that figures are worked out on, and every row that has a label."""
+        believed, informed, evidence = self.rows.belief.copy(), self.informed, self.evidence or Evidence()
+        if informed is not None and not informed.is_complete:
+            believed[informed.positions] = informed.expected.T
+        known, y = np.append(evidence.positions, evidence.foreign), np.append(evidence.y, 0 * evidence.foreign - 1)
+        return class_doubts(believed, self.outputs.everywhere.codes, self.familiarity, known, y)
 
     def drawing(self, tolerance: float, known: dict[int, Any], continues: bool) -> Draw:
         """A sheet cannot hold a function of the user's."""

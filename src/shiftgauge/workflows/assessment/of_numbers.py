@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
+from shiftgauge.belief.believed import Believed
 from shiftgauge.belief.evidence.facts import Evidence
 from shiftgauge.belief.folds import count_units
 from shiftgauge.belief.numbers.belief import NumberBelief
@@ -19,7 +20,10 @@ from shiftgauge.core import notes
 from shiftgauge.core.estimate import MetricEstimate
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import number
+from shiftgauge.diagnosis.review import number_doubts
 from shiftgauge.measures.performance.errors import Errors
+from shiftgauge.measures.performance.metrics import Metric
+from shiftgauge.measures.performance.rulers import NumberRuler
 from shiftgauge.workflows.assessment.findings import Draw, Findings, warn_of_selection
 from shiftgauge.workflows.assessment.given_evidence import warn_of_unit
 from shiftgauge.workflows.audit_rows import numbers_to_label
@@ -51,14 +55,14 @@ class NumberFindings(Findings):
         return outlooks(self.informed, self.measures.allowed, source, errors)
 
     @cached_property
-    def metrics(self) -> dict[str, MetricEstimate]:
+    def estimates(self) -> dict[Metric, MetricEstimate]:
         units, weights = count_units(self.outputs.measured_rows.units), self.outlook[1]
         mae, doubt, found = float(self._outlooks["mae"].source), self.informed.unlabelled_share, {}
         for metric in self.measures.allowed:
-            found[metric.name] = own = estimate(metric, self._outlooks[metric.name], weights, units, doubt, mae)
+            found[metric] = own = estimate(metric, self._outlooks[metric.name], weights, units, doubt, mae)
             if metric.signed and self.informed.evidence.mean is not None:  # The mean leaves nothing to estimate.
                 exact = replace(own.target, low=own.target.value, high=own.target.value, kind="exact")
-                found[metric.name] = with_drop(metric, own.source, exact, mae)
+                found[metric] = with_drop(metric, own.source, exact, mae)
         return found
 
     @property
@@ -73,6 +77,14 @@ class NumberFindings(Findings):
     @property
     def changed_rule(self) -> float:
         return self.informed.changed_rule
+
+    @cached_property
+    def ruler(self) -> NumberRuler:
+        return NumberRuler(self.measures.main, self.measures.loss)
+
+    @cached_property
+    def sample(self) -> Believed:
+        return Believed.of_numbers(self.informed)
 
     def distrust(self) -> str | None:
         informed, evidence = self.informed, self.informed.evidence
@@ -136,6 +148,11 @@ class NumberFindings(Findings):
 
     def believed(self) -> Array:
         return self.informed.belief.expected(self.outputs.everywhere)
+
+    def doubts(self) -> dict[str, Array]:
+        return number_doubts(
+            self.informed, self.familiarity, self.informed.evidence.positions, self.informed.evidence.y
+        )
 
     def drawing(self, tolerance: float, known: dict[int, Any], continues: bool) -> Draw:
         """A sheet cannot hold a function of the user's."""

@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.belief.monitoring.baseline import Baseline
+from shiftgauge.belief.monitoring.glance import comparison_of
 from shiftgauge.belief.monitoring.rows import WindowRows, foreign, labelled
 from shiftgauge.belief.shift_tests import shift_p_value
 from shiftgauge.core import notes, parallel, progress
-from shiftgauge.data.parse.roles import Roles
 from shiftgauge.diagnosis.faults import find_faults, output_faults
 from shiftgauge.measures.checks.columns import moved
 from shiftgauge.storage.monitor.database import Database
-from shiftgauge.storage.monitor.rows import read_rows
+from shiftgauge.storage.monitor.plan import Plan
+from shiftgauge.storage.monitor.rows import SAMPLE, read_rows
+from shiftgauge.workflows.monitoring.diagnosing import Diagnosis, asked_for
 from shiftgauge.workflows.monitoring.filing import Summaries
 from shiftgauge.workflows.monitoring.tasks import steps_of
 from shiftgauge.workflows.monitoring.watch import Watch
@@ -25,12 +27,14 @@ FEWEST_ROWS = 30
 _ROWS_AT_ONCE, _WINDOWS_AT_ONCE, _MOST_COLUMNS = 1_000_000, 64, 20
 
 
-def examine(database: Database, watch: Watch, summaries: Summaries, grown: set[int], relabelled: set[int]) -> None:
-    """Bring the summaries of the windows that gained rows or labels up to date, and store them."""
-    with progress.task("Examining windows", len(changed := sorted(grown | relabelled))) as advance:
+def examine(database: Database, watch: Watch, summaries: Summaries, touched: set[int]) -> None:
+    """Store new summaries of the windows that gained rows or labels, or that were diagnosed for other options."""
+    kept = {number: summaries[number] for number in database.windows(SAMPLE) if "glance" in summaries[number]}
+    stale = {number for number, each in kept.items() if each.get("diagnosis", {}).get("asked") != asked_for(watch.plan)}
+    with progress.task("Examining windows", len(changed := sorted(touched | stale))) as advance:
         for batch in _batches(changed, summaries):
-            rows = [read_rows(database, number, sample=number in grown) for number in batch]
-            jobs = [partial(_summary, watch.for_one_window(), each, watch.plan.roles) for each in rows]
+            rows = [read_rows(database, number) for number in batch]
+            jobs = [partial(_summary, watch.for_one_window(), each, watch.plan) for each in rows]
             for found, number in zip(parallel.run(jobs, light=True), batch, strict=True):
                 summaries[number] |= found
                 database.write("summary", summaries[number], number)
@@ -43,26 +47,29 @@ def _batches(numbers: list[int], summaries: Summaries) -> Iterator[list[int]]:
     return (numbers[start : start + step] for start in range(0, len(numbers), step))
 
 
-def _summary(baseline: Baseline, rows: WindowRows, roles: Roles) -> dict[str, Any]:
+def _summary(baseline: Baseline, rows: WindowRows, plan: Plan) -> dict[str, Any]:
     with notes.collect():  # What was done to one sample is not worth a note.
         measured = steps_of(baseline).measure(baseline, rows)
         found = {"units": rows.independent, "measurement": measured and _plain(measured)}
         found |= {"labelled": int(labelled(rows.y).sum()), "foreign": int(foreign(rows.y).sum())}
         if rows.sample is not None and rows.independent >= FEWEST_ROWS:
-            found |= _without_labels(baseline, rows, roles)
+            found |= _of_sample(baseline, rows, plan)
     return found
 
 
-def _without_labels(baseline: Baseline, rows: WindowRows, roles: Roles) -> dict[str, Any]:
-    belief = steps_of(baseline).belief_about(baseline, rows)
-    comparison = belief.comparison
+def _of_sample(baseline: Baseline, rows: WindowRows, plan: Plan) -> dict[str, Any]:
+    comparison, roles = comparison_of(baseline, rows), plan.roles
+    belief = steps_of(baseline).belief_about(baseline, rows, comparison)
     said = rows.answers.take(comparison.rows)
     faults = output_faults(baseline.on_source, said, comparison.units, roles.prediction, roles.scores)
     faults += find_faults(comparison, baseline.on_source, None, False)
     names, differences = list(comparison.differences), list(comparison.differences.values())
+    p_value = shift_p_value(belief, one_model=baseline.one_model)
+    diagnosis = Diagnosis(baseline, plan, belief, said, rows.y[comparison.rows], len(rows.y), p_value)
     return {
+        "diagnosis": diagnosis.summary(),
         "glance": _plain(steps_of(baseline).glance(baseline, belief, rows)),
-        "shift_p_value": shift_p_value(belief, one_model=baseline.one_model),
+        "shift_p_value": p_value,
         "faults": [asdict(fault) for fault in faults[:_MOST_COLUMNS]],
         "moved": {names[column]: differences[column].effect for column in moved(differences)[:_MOST_COLUMNS]},
     }

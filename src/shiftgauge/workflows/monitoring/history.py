@@ -11,11 +11,13 @@ from shiftgauge.belief.ranges import LEVEL, with_drop
 from shiftgauge.belief.verdict import Verdict, allowed_drop, change_text, decide, drop_text
 from shiftgauge.core import notes
 from shiftgauge.core.estimate import Estimate, MetricEstimate
+from shiftgauge.core.task import REGRESSION
 from shiftgauge.data.notation.words import counted, listed
 from shiftgauge.data.parse.periods import Every
 from shiftgauge.diagnosis.faults import Fault
 from shiftgauge.results.history import History, Incident, TrackRecord, Window
 from shiftgauge.workflows.assessment.findings import fault_objections
+from shiftgauge.workflows.monitoring.diagnosing import fear_of, window_fields
 from shiftgauge.workflows.monitoring.examining import FEWEST_ROWS
 from shiftgauge.workflows.monitoring.timeline import ENOUGH_TO_BEGIN, Timeline
 
@@ -118,9 +120,11 @@ def _window(timeline: Timeline, t: int, sources: list[Estimate], first_row: int)
         forecast[metric.name], target = (Estimate(v, low, high, LEVEL, "empirical") for v, low, high in (before, now))
         if measurement["complete"]:
             target = Estimate(*[measurement["realised"][m]] * 3, level=LEVEL, kind="exact")  # type: ignore[misc]
-        metrics[metric.name] = with_drop(
-            metric, Estimate(source[0], source[1], source[2], 0.95, "approximate"), target, timeline.baseline.unit
+        measured = Estimate(source[0], source[1], source[2], 0.95, "approximate")
+        metrics[metric.name] = fear_of(summary).widened(
+            metric, with_drop(metric, measured, target, timeline.baseline.unit)
         )
+    labels = any(each.get("labelled") for each in timeline.summaries[: t + 1])
     realised = dict(zip(timeline.plan.metrics, measurement["realised"], strict=False))
     return Window(
         start=timeline.edges[0][t],
@@ -138,6 +142,7 @@ def _window(timeline: Timeline, t: int, sources: list[Estimate], first_row: int)
         faults=tuple(Fault(**fault) for fault in summary.get("faults", ())),
         moved=summary.get("moved", {}),
         shift_p_value=summary.get("shift_p_value"),
+        **window_fields(summary, timeline.baseline, timeline.plan, metrics.get(timeline.plan.metric), labels=labels),
     )
 
 
@@ -156,6 +161,8 @@ def _verdict(timeline: Timeline, t: int, window: Window, *, alerting: bool, move
     objections = [*fault_objections(window.faults), *plan.objections]
     if not plan.metric_named and plan.metric == "accuracy":
         objections += summary["measurement" if metric.target.kind == "exact" else "glance"]["collapsed"]
+    if metric.target.kind != "exact":
+        objections += fear_of(summary).objections(classes=timeline.baseline.reference.schema.task != REGRESSION)
     if summary["foreign"]:
         objections.append(f"the source lacks the class of {counted(summary['foreign'], 'labelled row')}")
     rows, p_value = min(summary["units"], timeline.baseline.units), 0.0 if moved else summary["shift_p_value"]

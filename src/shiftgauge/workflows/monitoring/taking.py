@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import pandas as pd
+
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.log import Log
@@ -11,16 +13,22 @@ from shiftgauge.storage.monitor.database import Database
 from shiftgauge.storage.monitor.plan import write_plan
 from shiftgauge.storage.monitor.rows import forget_rows
 from shiftgauge.workflows.monitoring import late_labels
+from shiftgauge.workflows.monitoring.diagnosing import by_column
 from shiftgauge.workflows.monitoring.examining import examine
 from shiftgauge.workflows.monitoring.filing import Summaries, close_until, file_rows
+from shiftgauge.workflows.monitoring.reviewing import review
 from shiftgauge.workflows.monitoring.survey import survey
 from shiftgauge.workflows.monitoring.watch import Watch
 
 
 def take_in(
-    database: Database, watch: Watch, rows: Any, target: Any, labels: Any, until: Any, *, stored: bool
-) -> Summaries:
-    """Every window's summary, once that is done. ``rows`` is the log, which the user gave as ``target``."""
+    database: Database, watch: Watch, rows: Any, target: Any, labels: Any, until: Any, *, stored: bool, reviewed: bool
+) -> tuple[Summaries, pd.DataFrame | None]:
+    """Every window's summary, once that is done, and the log's review queue if it is to be ``reviewed``.
+
+    ``rows`` is the log, which the user gave as ``target``.
+    """
+    by_column(watch.baseline, watch.plan)
     plan, grown, surveyed = watch.plan, set[int](), None
     summaries = {number: database.read("summary", number) for number in database.windows("summary")}
     if rows is not None:
@@ -35,14 +43,16 @@ def take_in(
             )
     given = late_labels.read_sets(labels, target, surveyed, watch)
     if surveyed is not None:
-        grown, surveyed = file_rows(*surveyed, watch, database, summaries), None  # The survey is as long as the log.
+        grown = file_rows(*surveyed, watch, database, summaries)
+        surveyed = surveyed if reviewed else None  # The survey is as long as the log.
     if not (stored or summaries):
         raise InputError("The log has no rows. Check --target.")
     close_until(until, plan, summaries)
-    examine(database, watch, summaries, grown, late_labels.join(database, given, watch, stored=stored))
+    examine(database, watch, summaries, grown | late_labels.join(database, given, watch, stored=stored))
+    queue = None if surveyed is None else review(*surveyed, watch, database, summaries)
     if stored and len(summaries) > plan.keep:
         oldest = sorted(summaries)[-plan.keep]
         plan.forgotten = oldest if plan.forgotten is None else max(oldest, plan.forgotten)
         forget_rows(database, plan.forgotten)
     write_plan(database, plan)
-    return summaries
+    return summaries, queue

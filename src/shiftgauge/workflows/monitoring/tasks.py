@@ -7,11 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from shiftgauge.belief.belief import Belief
+from shiftgauge.belief.believed import Believed
+from shiftgauge.belief.evidence.facts import Evidence
 from shiftgauge.belief.monitoring import glance, measurement, numbers
 from shiftgauge.belief.monitoring.baseline import Baseline
 from shiftgauge.belief.monitoring.class_baseline import ClassBaseline
 from shiftgauge.belief.monitoring.rows import FOREIGN, UNLABELLED, no_labels
 from shiftgauge.belief.monitoring.small_windows import with_size_effects
+from shiftgauge.belief.numbers.belief import NumberBelief
+from shiftgauge.belief.numbers.informed import InformedNumbers
+from shiftgauge.belief.unfamiliar import Familiarity
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.task import CLASSIFICATION, REGRESSION
@@ -21,10 +27,13 @@ from shiftgauge.data.parse.cells import Cells
 from shiftgauge.data.parse.quantities import read_quantities
 from shiftgauge.data.parse.shares import share_bounds
 from shiftgauge.data.read.table import Table
+from shiftgauge.diagnosis.review import class_doubts, number_doubts
+from shiftgauge.measures.performance.answers import Answers
 from shiftgauge.measures.performance.errors import ERROR_METRICS, own_error_metric
-from shiftgauge.measures.performance.metrics import METRICS, cost_metric
+from shiftgauge.measures.performance.metrics import METRICS, Metric, cost_metric
 from shiftgauge.measures.performance.own_loss import MAPE, mape, own_loss
 from shiftgauge.measures.performance.own_metric import name_of, own_metric
+from shiftgauge.measures.performance.rulers import ClassRuler, NumberRuler, Ruler
 from shiftgauge.storage.monitor.plan import Plan
 from shiftgauge.storage.sheet_labels import BLANK, read_labels
 from shiftgauge.workflows.assessment.measuring import Measures
@@ -39,6 +48,8 @@ class Steps(NamedTuple):
         baseline: from the reference, the model's outputs, the rows and answers to measure, the measures and options.
         with_metrics: a stored baseline with the plan's metrics.
         labels: a table's cells as labels.
+        believed: a window's sample, with the labels that it may have.
+        doubts: the review queue's figures, from a belief, all its rows' answers, their familiarity and their labels.
     """
 
     baseline: Callable[..., Baseline]
@@ -47,6 +58,9 @@ class Steps(NamedTuple):
     belief_about: Callable[..., Any]
     glance: Callable[..., glance.Glance]
     measure: Callable[..., measurement.Measurement | None]
+    ruler: Callable[[Any, Metric, Plan], Ruler]
+    believed: Callable[[Any], Believed]
+    doubts: Callable[[Any, Answers, Familiarity, Array, Array], dict[str, Array]]
 
 
 def steps_of(baseline: Baseline) -> Steps:
@@ -116,7 +130,43 @@ def _codes(table: Table, labels: pd.Series, baseline: Baseline, plan: Plan) -> A
     return codes[cells.codes]
 
 
+def _class_ruler(baseline: ClassBaseline, metric: Metric, plan: Plan) -> Ruler:
+    return ClassRuler(metric, baseline.positive, baseline.counted, None if plan.costs is None else np.array(plan.costs))
+
+
+def _class_doubts(belief: Belief, answers: Answers, *others: Any) -> dict[str, Array]:
+    if belief.on_target.probabilities and answers.scores is not None:
+        answers = Answers(answers.codes, answers.scores.clip(0, 1), probabilities=True)
+    return class_doubts(belief.probabilities(answers, np.arange(len(answers))), answers.codes, *others)
+
+
+def _believed_numbers(belief: NumberBelief) -> Believed:
+    sample = replace(belief.comparison, whole=belief.comparison.target)
+    own = belief if belief.comparison.whole is sample.whole else replace(belief, comparison=sample)
+    return Believed.of_numbers(InformedNumbers(own, Evidence(), belief.on_target))
+
+
 STEPS = {
-    CLASSIFICATION: Steps(_of_classes, _class_metrics, _codes, glance.belief_about, glance.glance, measurement.measure),
-    REGRESSION: Steps(_of_numbers, _number_metrics, _numbers, numbers.belief_about, numbers.glance, numbers.measure),
+    CLASSIFICATION: Steps(
+        _of_classes,
+        _class_metrics,
+        _codes,
+        glance.belief_about,
+        glance.glance,
+        measurement.measure,
+        _class_ruler,
+        lambda belief: Believed.of_belief(belief, belief.on_target),
+        _class_doubts,
+    ),
+    REGRESSION: Steps(
+        _of_numbers,
+        _number_metrics,
+        _numbers,
+        numbers.belief_about,
+        numbers.glance,
+        numbers.measure,
+        lambda baseline, metric, _: NumberRuler(metric, baseline.loss),
+        _believed_numbers,
+        lambda belief, answers, *others: number_doubts(InformedNumbers(belief, Evidence(), answers), *others),
+    ),
 }

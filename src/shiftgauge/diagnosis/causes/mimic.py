@@ -1,0 +1,55 @@
+"""Trees that copy a model from its outputs, where there is none to call."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import softmax
+
+from shiftgauge.core.types import Array, Matrix
+from shiftgauge.measures.performance.answers import Answers, from_one_score
+from shiftgauge.methods.predictors import Forest
+from shiftgauge.methods.shallow.trees import fit_forest
+
+_TREES = 150
+
+
+@dataclass(frozen=True, eq=False)
+class Mimic:
+    """It learns from both domains, since only the target shows how the model takes a gap or a new unit.
+
+    Attributes:
+        like: the outputs that it was fitted to.
+    """
+
+    forest: Forest
+    like: Answers
+
+    @classmethod
+    def of(cls, X: Matrix, answers: Answers, seed: int) -> "Mimic":
+        """It copies a number, or one score of two, or else the classes."""
+        goal, classes, own = answers.codes, int(answers.codes.max()) + 1, {"feature_fraction": 1.0}
+        if answers.kind == "number" or _has_one_score(answers):
+            goal, classes = answers.codes if answers.scores is None else answers.scores[:, 1], 1
+            own |= {"objective": "regression", "num_class": 1}  # type: ignore[dict-item]
+        elif answers.scores is not None:
+            classes = answers.scores.shape[1]
+        return cls(fit_forest(X, goal, max(classes, 2 * (goal.dtype.kind != "f")), None, _TREES, seed, **own), answers)
+
+    def __call__(self, X: Matrix) -> Answers:
+        said, like = self.forest(X), self.like
+        if like.kind == "number":
+            return Answers(said[:, 0])
+        if like.scores is None or not _has_one_score(like):
+            return Answers(said.argmax(axis=1), softmax(said, axis=1), probabilities=True)
+        score = like.scores[:, 1]
+        own, cut = np.clip(said[:, 0], score.min(), score.max()), np.quantile(score, np.mean(like.codes == 0))
+        return Answers((own > cut).astype(int), from_one_score(own, 1), like.probabilities)
+
+    def order(self, X: Matrix) -> Array:
+        """A number that is close for rows that it answers alike."""
+        said = self.forest(X)
+        return said[:, 0] if said.shape[1] == 1 else said.argmax(axis=1) + softmax(said, axis=1).max(axis=1)
+
+
+def _has_one_score(answers: Answers) -> bool:
+    return answers.scores is not None and answers.scores.shape[1] == 2

@@ -1,0 +1,45 @@
+"""The metric for each value of a column that the user names."""
+
+import numpy as np
+import pandas as pd
+
+from shiftgauge.core import notes
+from shiftgauge.core.types import Array
+from shiftgauge.data.domain import Domain
+from shiftgauge.data.encode.schema import Column
+from shiftgauge.data.notation.words import counted, tidy
+from shiftgauge.data.parse.cells import Cells
+from shiftgauge.diagnosis.segments.conditions import partition
+from shiftgauge.diagnosis.segments.measure import Meter, Segment
+
+MOST_VALUES = 100
+
+
+def by_feature(column: Column, meter: Meter, whole: Domain) -> tuple[Segment, ...]:
+    """A segment for each of its values on the target, or for each fifth of its numbers."""
+    every = partition(column, whole.X)
+    _note_of_rest(len(every), column.name)
+    return tuple(_segment(c.text, c.holds(meter.source.X), c.holds(whole.X), meter, whole) for c in every[:MOST_VALUES])
+
+
+def by_cells(source: pd.Series, target: pd.Series, meter: Meter, whole: Domain) -> tuple[Segment, ...]:
+    """The same for a column that is no feature. Each distinct value is a category, and the commonest come first."""
+    name, cells = str(target.name), Cells(pd.concat([target.astype(object), source.astype(object)]))
+    keys = pd.factorize(np.array(cells.keys, object))[0]
+    theirs, ours = np.split(keys[cells.codes], [len(target)])
+    counts, first = np.bincount(theirs), np.unique(keys, return_index=True)[1]
+    _note_of_rest(int(np.count_nonzero(counts)), name)
+    found = []
+    for key in np.argsort(-counts, kind="stable")[: min(MOST_VALUES, np.count_nonzero(counts))].tolist():
+        rule = f"{name} = {tidy(cells.texts[first[key]])}" if cells.keys[first[key]] else f"{name} is missing"
+        found.append(_segment(rule, ours == key, theirs == key, meter, whole))
+    return tuple(found)
+
+
+def _segment(rule: str, ours: Array, theirs: Array, meter: Meter, whole: Domain) -> Segment:
+    return meter.segment(rule, "by", ours, theirs[meter.believed.positions]).of_rows(theirs, whole)
+
+
+def _note_of_rest(count: int, name: str) -> None:
+    if count > MOST_VALUES:
+        notes.note(f"--by leaves out the rarest {counted(count - MOST_VALUES, 'value')} of {name!r}.")

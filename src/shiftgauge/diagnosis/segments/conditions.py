@@ -1,0 +1,94 @@
+"""Conditions on one column, each of which picks exactly the rows that its words say."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from shiftgauge.core.types import Array, Matrix
+from shiftgauge.data.encode.features import column_values
+from shiftgauge.data.encode.schema import Column
+
+_CUTS, _LEVELS, _FEW_VALUES, _MOST_VALUES = (0.07, 0.15, 0.3, 0.5, 0.7, 0.85, 0.93), 8, 3, 20
+_SIGNS: dict[str, Callable[[Array, float], Array]] = {
+    "=": np.equal,
+    "!=": lambda a, b: np.abs(a - b) > 0,
+    "<": np.less,
+    ">=": np.greater_equal,
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    """``holds`` says which rows of features meet it. A cluster's words come later, from its examples."""
+
+    column: str
+    text: str
+    holds: Callable[[Matrix], Array]
+    is_cluster: bool = False
+
+
+def conditions(column: Column, X: Matrix) -> Iterator[Condition]:
+    """Its commonest values and their opposites, or both sides of some round cuts; and its gaps."""
+    values = column_values(column, X)
+    seen, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if np.isnan(values).any():
+        yield _missing(column)
+    if column.kind == "category" or len(seen) <= _FEW_VALUES:
+        for value in seen[np.argsort(-counts, kind="stable")[:_LEVELS]].tolist():
+            yield _compared(column, "=", value)
+            if len(seen) > 2:
+                yield _compared(column, "!=", value)
+        return
+    for cut in _cuts(column, values, _CUTS):
+        yield from (_compared(column, sign, cut) for sign in ("<", ">="))
+
+
+def partition(column: Column, X: Matrix) -> list[Condition]:
+    """One for each value, or for each fifth of a column of many numbers; and one for the gaps."""
+    values = column_values(column, X)
+    seen, gaps = np.unique(values[~np.isnan(values)]), [_missing(column)] * bool(np.isnan(values).any())
+    if column.kind == "category" or len(seen) <= _MOST_VALUES:
+        return [*(_compared(column, "=", value) for value in seen.tolist()), *gaps]
+    cuts = _cuts(column, values, (0.2, 0.4, 0.6, 0.8)) or [float(seen[1])]
+    inner = [both(_compared(column, ">=", low), _compared(column, "<", high)) for low, high in pairwise(cuts)]
+    return [_compared(column, "<", cuts[0]), *inner, _compared(column, ">=", cuts[-1]), *gaps]
+
+
+def both(first: Condition, second: Condition) -> Condition:
+    """The rows that meet the two."""
+    return Condition(first.column, f"{first.text} and {second.text}", lambda X: first.holds(X) & second.holds(X))
+
+
+def _missing(column: Column) -> Condition:
+    return Condition(column.name, f"{_name(column)} is missing", lambda X: np.isnan(column_values(column, X)))
+
+
+def _compared(column: Column, sign: str, value: float) -> Condition:
+    """A missing value meets none of these."""
+    if column.kind == "category":
+        text, stored = column.levels[int(value)], value
+    else:
+        own = np.float32(value - column.origin)
+        stored, text = float(own) + column.origin, f"{float(str(own)) + column.origin:.15g}"
+    if column.kind == "date":
+        text = str(np.datetime64(round(value * 86_400), "s")).removesuffix("T00:00:00")
+    compare = _SIGNS[sign]
+    return Condition(column.name, f"{_name(column)} {sign} {text}", lambda X: compare(column_values(column, X), stored))
+
+
+def _name(column: Column) -> str:
+    return f"[{column.name}]" if column.name.isdigit() else column.name
+
+
+def _cuts(column: Column, values: Array, levels: tuple[float, ...]) -> list[float]:
+    """Near each quantile, the number with the fewest digits that leaves about as many rows below it."""
+    known, found = np.sort(values[~np.isnan(values)]), {}
+    for exact in np.quantile(known, levels, method="higher").tolist():
+        tried = [round(exact) if column.kind == "date" else float(f"{exact:.{d}g}") for d in range(1, 16)] + [exact]
+        below = np.searchsorted(known, np.float32(np.subtract(tried, column.origin)).astype(float) + column.origin)
+        best = int(np.argmax(np.abs(below - below[-1]) <= len(known) / 100))
+        if below[best]:
+            found[int(below[best])] = float(tried[best])
+    return sorted(found.values())

@@ -1,0 +1,99 @@
+"""The sentences about causes, segments and what to do, which the terminal and the page share."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from shiftgauge.belief.verdict import drop_text
+from shiftgauge.core.estimate import MetricEstimate
+from shiftgauge.core.task import REGRESSION
+from shiftgauge.report import words
+
+if TYPE_CHECKING:
+    from shiftgauge.diagnosis.causes.split import Cause
+    from shiftgauge.diagnosis.segments.measure import Segment
+
+SEGMENT_HEADINGS = "Share of rows", "Source", "Target", "Range"
+_NAMES = {
+    "class_shares": "Class shares",
+    "answers": "The model's answers",
+    "unfamiliar": "A new class",
+    "labelling_rule": "The labelling rule",
+    "unexplained": "Unexplained",
+}
+_REMEDIES = {
+    "column": "Trace '{}' to where it is made, and mend it if it is broken. If the rows have truly changed, train on "
+    "more like them, or try shiftgauge adapt.",
+    "class_shares": "If the new class shares will last, set the threshold again or retrain with them.",
+    "answers": "Find what changed in the model or its serving: its version, its threshold, or another input.",
+    "unfamiliar": "Add the new class to the training data, or send such rows elsewhere.",
+    "labelling_rule": "Retrain on fresh labels. shiftgauge adapt takes them as --labelled-target.",
+}
+
+
+def name(cause: "Cause") -> str:
+    """What a cause goes by."""
+    if cause.column is None:
+        return _NAMES[cause.kind]
+    more = len(cause.columns) - 1
+    return words.printable(cause.column, 60) + f" and {more:,} more" * bool(more)
+
+
+def size(metric: MetricEstimate, cause: "Cause") -> tuple[str, str]:
+    """Its part of the drop, and the range of that."""
+    value, low, high = (drop_text(metric, each) for each in (cause.drop.value, cause.drop.low, cause.drop.high))
+    return value, f"{low} to {high}"
+
+
+def cause(metric: MetricEstimate, found: "Cause") -> str:
+    """Its part, and what happened."""
+    value, ends = size(metric, found)
+    return f"{value}{' points' * metric._percent} ({ends}). {found.message}"
+
+
+def leading(metric: MetricEstimate, causes: Sequence["Cause"]) -> "Cause | None":
+    """The change that cost most, if the metric is worse and some change made it so."""
+    named = [each for each in causes if each.kind != "unexplained" and each.drop.value > 0]
+    return named[0] if named and (metric.drop.value > 0 or named[0].drop.low > 0) else None
+
+
+def segment_cells(metric: MetricEstimate, found: "Segment") -> list[str]:
+    """As in ``SEGMENT_HEADINGS``."""
+    source = "n/a" if found.source_metric is None else words.level(metric, found.source_metric)
+    if found.metric is None:
+        return [words.percent(found.share), source, "n/a", ""]
+    value, low, high = (words.level(metric, v) for v in (found.metric.value, found.metric.low, found.metric.high))
+    return [words.percent(found.share), source, value, f"{low} to {high}" * (low != high)]
+
+
+def segment(metric: MetricEstimate, found: "Segment") -> str:
+    """Its rule, its share and its metric."""
+    _, source, value, ends = segment_cells(metric, found)
+    was = f", from {source} on the source" * (found.source_metric is not None)
+    rule = words.printable(found.rule, 200)
+    return f"{rule}: {found.share:.0%} of rows. {metric._title} {value}{f' ({ends})' * bool(ends)}{was}."
+
+
+def unfamiliar(share: float | None, task: str) -> str:
+    """Nothing, if no row is."""
+    what = "row of the source" if task == REGRESSION else "class of the source, and may be of a new one"
+    return f"{share:.0%} of rows resemble no {what}. To list them, pass --rows-out rows.csv." if share else ""
+
+
+def moved(columns: Mapping[str, float], most: int) -> str:
+    """The columns that differ from the source, the most first."""
+    names = [words.printable(name, 40) for name in columns]
+    return f"{', '.join(names[:most])}{', and more' * (len(names) > most)}." if names else ""
+
+
+def remedies(
+    metric: MetricEstimate, causes: Sequence["Cause"], segments: Sequence["Segment"], strange: float | None
+) -> list[str]:
+    """What to do about the leading cause, the unfamiliar rows and the worst segment."""
+    steps = []
+    if (first := leading(metric, causes)) is not None:
+        steps.append(_REMEDIES[first.kind].format(words.printable(first.column, 60)))
+    if strange:
+        steps.append("Look at some unfamiliar rows. If they are of a known kind, their labels clear them.")
+    if segments:
+        steps.append("Have a person check the answers most likely wrong: --rows-out rows.csv gives every row's chance.")
+    return steps

@@ -1,0 +1,67 @@
+"""After the figures: why the metric dropped, and for whom."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shiftgauge.data.domain import Study
+from shiftgauge.diagnosis.causes.costs import find_parts
+from shiftgauge.diagnosis.causes.split import split
+from shiftgauge.diagnosis.moved import moved_columns
+from shiftgauge.diagnosis.readable import names_of
+from shiftgauge.diagnosis.review import named, queue
+from shiftgauge.diagnosis.segments.by import by_cells, by_feature
+from shiftgauge.diagnosis.segments.find import find_segments
+from shiftgauge.diagnosis.segments.measure import Meter, Segment, tied
+from shiftgauge.diagnosis.subject import Subject
+from shiftgauge.workflows.assessment.findings import Findings
+
+
+def diagnose(found: Findings, study: Study) -> dict[str, Any]:
+    """The assessment's fields."""
+    comparison, outputs, evidence = found.comparison, found.outputs, found.evidence
+    reference, metric = comparison.reference, found.metrics[found.measures.main.name]
+    subject = Subject(
+        comparison,
+        found.ruler,
+        outputs.on_source,
+        outputs.on_target,
+        outputs.respond if outputs.fixed else None,
+        written=outputs.respond is None,
+        shift_p_value=found.shift_p_value,
+        labelled=(evidence.positions, evidence.y) if evidence is not None and len(evidence.y) else None,
+        shares=found.known_shares,
+        foreign=evidence is not None and len(evidence.foreign) > 0,
+    )
+    known = evidence is not None and (evidence.shares is not None or evidence.mean is not None)
+    causes = split(find_parts(subject), metric, labels=subject.labelled is not None, shares=known)
+    held, seed = reference.source.take(reference.held_rows), reference.settings.seed
+    meter = Meter(found.ruler, found.sample, held, outputs.on_source, len(found.sample.rows) == len(study.target), seed)
+    segments = find_segments(comparison, meter, dropped=bool(causes) and metric.drop.value > 0)
+    by = () if study.by is None else _by(found, meter, *study.by)
+    return {
+        "causes": causes,
+        "segments": tied(segments, found.measures.main, meter.whole, metric),
+        "by": tied(by, found.measures.main, meter.whole, metric),
+        "moved": moved_columns(found.rows),
+        "unfamiliar_share": found.familiarity.share,
+        "unfamiliar_rows": np.flatnonzero(found.familiarity.unfamiliar),
+        "_review": partial(_review, found, study.target_ids, segments),
+    }
+
+
+def _review(found: Findings, ids: pd.Series | None, segments: tuple[Segment, ...]) -> pd.DataFrame:
+    whole, frame = (
+        found.comparison.whole,
+        queue(found.outputs.everywhere.codes, found.doubts(), found.familiarity, segments),
+    )
+    return named(frame, np.arange(len(whole)), names_of(whole, found.comparison.reference.schema, ids))
+
+
+def _by(found: Findings, meter: Meter, source: pd.Series, target: pd.Series) -> tuple[Segment, ...]:
+    reference, whole = found.comparison.reference, found.comparison.whole
+    if column := next((each for each in reference.columns if each.name == target.name), None):
+        return by_feature(column, meter, whole)
+    return by_cells(source.iloc[reference.rows[reference.held_rows]], target, meter, whole)
