@@ -21,7 +21,7 @@ from shiftgauge.results.base import Result
 from shiftgauge.results.history import History, Window
 from shiftgauge.results.ranking import Ranking
 
-_WIDTH, _FAULTS_SHOWN, _TOP, _WINDOWS_SHOWN = 100, 5, 3, 15
+_WIDTH, _INCIDENTS_SHOWN, _TOP, _WINDOWS_SHOWN = 100, 5, 3, 15
 _COLOURS = {"no_shift": "green", "harmless": "green", "harmful": "red", "unclear": "yellow"}
 
 
@@ -99,7 +99,7 @@ def _history(result: History) -> Iterator[RenderableType]:
         yield _table(header, [history_words.cells(result, t) for t in shown])
         yield _text(history_words.key(result, len(shown)), "dim")
         yield ""
-    incidents = [("Incident", history_words.incident(result, each)) for each in result.incidents[-_FAULTS_SHOWN:]]
+    incidents = [("Incident", history_words.incident(result, each)) for each in result.incidents[-_INCIDENTS_SHOWN:]]
     if earlier := len(result.incidents) - len(incidents):
         incidents.insert(0, ("Incident", f"{count(earlier, 'earlier one')}; --json lists them all."))
     if (newest := history_words.newest(result)) is not None:
@@ -121,8 +121,8 @@ def _history(result: History) -> Iterator[RenderableType]:
 def _story(metric: MetricEstimate, found: Assessment | Window, task: str) -> Iterator[tuple[str, str]]:
     """Why, and for whom."""
     yield from (("Cause", story.cause(metric, each)) for each in found.causes[:_TOP])
-    yield from (("Fault", fault.message) for fault in found.faults[:_FAULTS_SHOWN])
-    if rest := found.faults[_FAULTS_SHOWN:]:
+    yield from (("Fault", fault.message) for fault in found.faults[:_TOP])
+    if rest := found.faults[_TOP:]:
         yield "Fault", f"And {count(len(rest), 'more column')}; --json lists them all."
     yield "Moved", story.moved(found.moved, _TOP)
     yield from (("Segment", story.segment(metric, each)) for each in found.segments[:_TOP])

@@ -23,7 +23,7 @@ from shiftgauge.core.types import Array
 
 CLASSES = -1
 _POPULATION, _MEASURED, _LOOSENED = range(3)
-_MOST_CHANGES = 8
+MOST_CHANGES, _GONE = 16, 1e-3
 # The chance that some change is found between two samples of one population.
 _FALSE_FINDS = 0.02
 _BINS, _LEVELS, _ROWS_A_BIN, _PARTNERS, _SURE_LINK = 8, 12, 30, 4, 2.0
@@ -46,8 +46,9 @@ class Binned:
     pooled: Array
 
     @classmethod
-    def of(cls, values: Array, sizes: tuple[int, int], level_by: Array | None) -> "Binned":
+    def of(cls, source: Array, target: Array, level_by: Array | None) -> "Binned":
         """Bins come from both domains alike. A category's levels are scored by their source rows' mean ``level_by``."""
+        values, sizes = np.concatenate([source, target]), (len(source), len(target))
         missing, rows = np.isnan(values), len(values) * _ROWS_A_BIN / min(sizes)
         seen, which, counts = np.unique(np.where(missing, np.inf, values), return_inverse=True, return_counts=True)
         if level_by is not None or len(seen) <= _BINS:
@@ -89,7 +90,7 @@ def find_changes(columns: Sequence[Binned], y: Array | None, sizes: tuple[int, i
     """The changes, the clearest first. ``y`` has the source's classes, if there are any."""
     fit = _Fit(columns, y, sizes)
     chosen: list[Key] = []
-    while fit.designs and len(chosen) < _MOST_CHANGES and (best := fit.best(chosen)) is not None:
+    while fit.designs and len(chosen) < MOST_CHANGES and (best := fit.best(chosen)) is not None:
         chosen.append(best)
     for each in list(chosen):  # An early choice may have stood in for later ones.
         place, others = chosen.index(each), [other for other in chosen if other != each]
@@ -136,6 +137,11 @@ class _Fit:
             self.class_shares = classes.mean(axis=0)
             self.raw[CLASSES, _POPULATION] = source @ classes / sizes[0]
         self.designs = {key: _basis(self.white @ raw) for key, raw in self.raw.items()}
+        self._places = {key: place for place, key in enumerate(self.designs)}
+        width = max([1, *(design.shape[1] for design in self.designs.values())])
+        self._stacked = np.zeros((len(self.designs) + 1, width, len(root)), np.float32)
+        for own, design in zip(self._stacked, self.designs.values(), strict=False):
+            own[: design.shape[1]] = design.T
         self.freedom = max(len(root) - len(columns), 1)
 
     def gains(self, chosen: Sequence[Key], candidates: Sequence[Key]) -> tuple[list[tuple[float, int]], float]:
@@ -144,12 +150,16 @@ class _Fit:
         That is above 1 where even the best candidate leaves more than chance would: there, all evidence counts less.
         """
         used = _basis(np.hstack([self.white[:, :0], *(self.designs[each] for each in chosen)]))
-        left, found = self.white @ self.move, []
+        left = self.white @ self.move
         left -= used @ (used.T @ left)
-        for each in candidates:
-            design = self.designs.get(each, used[:, :0])
-            basis = _basis(design - used @ (used.T @ design), least=1e-3)
-            found.append((float(np.sum((basis.T @ left) ** 2)), basis.shape[1]))
+        designs = self._stacked[[self._places.get(each, -1) for each in candidates]]
+        flat = designs.reshape(-1, len(left))
+        shared, along = (flat @ used.astype(np.float32)).reshape(*designs.shape[:2], -1), flat @ left.astype(np.float32)
+        # What the chosen leave of each candidate's directions. One that is all but gone counts for nothing.
+        own = (np.abs(designs).sum(axis=2, keepdims=True) > 0) * np.eye(designs.shape[1]) - shared @ shared.transpose(0, 2, 1)
+        inverse, along = np.linalg.inv(own + _GONE * np.eye(designs.shape[1])), along.reshape(designs.shape[:2])
+        gains, ranks = np.einsum("ci,cij,cj->c", along, inverse, along), np.einsum("cij,cji->c", inverse, own).round()
+        found = list(zip(gains.tolist(), ranks.astype(int).tolist(), strict=True))
         gain, rank = max(found, default=(0.0, 0))
         return found, max((left @ left - gain) / max(self.freedom - used.shape[1] - rank, 10), 1.0)
 
@@ -157,8 +167,8 @@ class _Fit:
         """The change that adds most beyond chance, if any does."""
         taken = {column for column, _ in chosen}
         candidates = [each for each in self.designs if each[0] not in taken]
-        gains = self.gains(chosen, candidates)[0]
-        beyond = [gain - chdtri(rank, _FALSE_FINDS / len(self.designs)) if rank else -1 for gain, rank in gains]
+        gains = self.gains(chosen, candidates)[0] if candidates else []
+        beyond = [gain - chdtri(rank, _FALSE_FINDS / len(self.designs)) if rank > 0 else -1 for gain, rank in gains]
         return candidates[int(np.argmax(beyond))] if max(beyond, default=0) > 0 else None
 
     def _coefficients(self, chosen: Sequence[Key]) -> list[Array]:
@@ -193,10 +203,10 @@ def _pairs(scores: Array) -> list[tuple[int, int]]:
     return sorted({(min(j, k), max(j, k)) for j, own in enumerate(partners) for k in own if links[j, k] > least})
 
 
-def _basis(design: Array, least: float | None = None) -> Array:
-    """Orthonormal columns that span the same, but for directions shorter than ``least``."""
+def _basis(design: Array) -> Array:
+    """Orthonormal columns that span the same."""
     sizes, axes = np.linalg.eigh(design.T @ design)
-    kept = sizes > (1e-9 * sizes.max(initial=0) if least is None else least)
+    kept = sizes > 1e-9 * sizes.max(initial=0)
     return design @ axes[:, kept] / np.sqrt(sizes[kept])
 
 

@@ -85,12 +85,14 @@ def unblurred(source: Array, target: Array) -> float:
     return float(ours.std() / theirs.std())
 
 
-def likeness(scores: Array, others: Array, rows: int, weights: Array, likely: float) -> float:
+def likeness(scores: Array, others: Array, weights: Array, likely: float) -> float:
     """How much of a column's link to the others is left on the target. It is ``likely``, unless they show otherwise.
 
     Args:
-        scores, others: (rows,) and (columns, rows), standardised, with the source's ``rows`` first.
+        scores, others: (rows,) and (columns, rows), standardised, with the source's rows first.
+        weights: those rows'.
     """
+    rows = len(weights)
     ours = others[:, :rows] * weights / weights.mean()
     line = np.linalg.solve(ours @ others[:, :rows].T + 20 * np.eye(len(others)), ours @ scores[:rows])
     (a, b), (u, v) = (np.split(each, [rows]) for each in (scores, line @ others))

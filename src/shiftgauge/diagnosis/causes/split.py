@@ -56,7 +56,7 @@ class Part:
 
 
 def split(parts: Sequence[Part], metric: MetricEstimate, *, labels: bool, shares: bool) -> tuple[Cause, ...]:
-    """Causes that add up to the drop, the largest first. There are none unless something has changed.
+    """Causes that add up to the drop, the largest first. There are none unless a change shows, or a sure drop.
 
     What the parts' own costs leave over goes to those that claim it, and then to all in proportion to their costs.
 
@@ -73,7 +73,7 @@ def split(parts: Sequence[Part], metric: MetricEstimate, *, labels: bool, shares
             parts.append(Part("labelling_rule", _RULE, 0.0, 0.0, 1.0))
         elif shares and not any(part.kind == "class_shares" for part in parts):
             parts.append(Part("class_shares", _SHARES, 0.0, 0.0, 1.0))
-    if not parts:
+    if not parts and drop.low <= _SURE * luck:
         return ()
     parts = [part for part in parts if part.claim or abs(part.cost) > _SLIGHT * luck]
     costs, claims = np.array([part.cost for part in parts]), np.array([part.claim for part in parts])

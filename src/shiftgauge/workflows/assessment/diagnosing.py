@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from shiftgauge.data.domain import Study
-from shiftgauge.diagnosis.causes.costs import find_parts
+from shiftgauge.diagnosis.causes.find import find_parts
 from shiftgauge.diagnosis.causes.split import split
 from shiftgauge.diagnosis.moved import moved_columns
 from shiftgauge.diagnosis.readable import names_of

@@ -18,7 +18,7 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.encode.schema import Column
 from shiftgauge.data.notation.words import listed
 from shiftgauge.data.read.table import match_names
-from shiftgauge.diagnosis.causes.costs import find_parts
+from shiftgauge.diagnosis.causes.find import find_parts
 from shiftgauge.diagnosis.causes.split import Part, split
 from shiftgauge.diagnosis.review import queue
 from shiftgauge.diagnosis.segments.by import by_feature

@@ -1,0 +1,67 @@
+"""Whether a model answers like rows otherwise on the target, as a new version or threshold does, and what that costs.
+
+Rows are alike if trees that copy the model from other rows, of both domains, expect the same of them.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import stats
+
+from shiftgauge.core.types import Array
+from shiftgauge.diagnosis.causes import sentences
+from shiftgauge.diagnosis.causes.mimic import Mimic
+from shiftgauge.diagnosis.causes.split import Part
+from shiftgauge.diagnosis.causes.stage import Stage
+
+_ROWS_A_STRATUM, _MOST_CLASSES = 20, 20
+# The answers must differ by so many standard errors, and cost so many.
+_SURE, _COSTLY = 3.0, 1.0
+
+
+def of_answers(stage: Stage, others: Sequence[Part]) -> list[Part]:
+    """Each source row is given the answer of a like row: once of a target row, and once of another source row.
+
+    Beside ``others`` it takes more to be sure, since a broken column makes the model harder to copy.
+    """
+    rows, places, rng = len(stage.source), _by_likeness(stage), stage.rng
+    if _difference(stage, places) < _SURE + bool(others):
+        return []
+    rank, sides = places.argsort()[:rows], []
+    for own in (np.flatnonzero(places < rows), np.flatnonzero(places >= rows)):
+        step = np.where(rng.random(rows) < 0.5, np.searchsorted(own, rank) - 1, np.searchsorted(own, rank + 1))
+        sides.append(own[step.clip(0, len(own) - 1)])
+    near = np.abs(sides[1] - rank) < _ROWS_A_STRATUM * max(rows / len(stage.target), 1)
+    before, after = (stage.answers.take(places[each]) for each in (sides[0], np.where(near, sides[1], sides[0])))
+    cost, variance = stage.cost(stage.read(after), stage.read(before))
+    if abs(cost) <= _COSTLY * np.sqrt(variance):
+        return []
+    claim = abs(cost) / (abs(cost) + sum(abs(part.cost) for part in others))
+    return [Part("answers", sentences.ANSWERS, cost, variance, claim)]
+
+
+def _by_likeness(stage: Stage) -> Array:
+    """The rows of both domains, with like ones side by side."""
+    half, order = stage.rng.random(len(stage.answers)) < 0.5, np.zeros(len(stage.answers))
+    for own in (np.flatnonzero(half), np.flatnonzero(~half)):
+        others = np.setdiff1d(np.arange(len(half)), own)
+        order[own] = Mimic.of(stage.X[others], stage.answers.take(others), stage.seed).order(stage.X[own])
+    return np.lexsort((stage.rng.random(len(order)), order))
+
+
+def _difference(stage: Stage, places: Array) -> float:
+    """Within strata of like rows, the largest z of a difference between the domains, in the answers or their spread."""
+    answers, stratum = stage.answers.take(places), np.arange(len(places)) // _ROWS_A_STRATUM
+    if answers.kind == "number":
+        said = stats.rankdata(answers.codes)[None] / len(places)
+    else:
+        said = 1.0 * (answers.codes == np.argsort(-np.bincount(answers.codes), kind="stable")[:_MOST_CLASSES, None])
+        if answers.scores is not None and answers.scores.shape[1] == 2:
+            said = np.vstack([said, stats.rankdata(answers.scores[:, 1]) / len(places)])
+
+    def centred(values: Array) -> Array:
+        return values - np.array([np.bincount(stratum, each) / np.bincount(stratum) for each in values])[:, stratum]
+
+    gaps = centred(said)
+    terms = np.vstack([gaps, centred(np.abs(gaps))]) * centred(1.0 * (places >= len(stage.source))[None])
+    return float(np.max(np.abs(terms.sum(axis=1)) / (np.linalg.norm(terms, axis=1) + 1e-9)))

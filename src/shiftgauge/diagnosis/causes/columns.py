@@ -1,0 +1,194 @@
+"""What each change in the columns or the class shares costs, as it is played on the source's labelled rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.types import Array
+from shiftgauge.data.encode.features import column_values
+from shiftgauge.data.encode.schema import Column
+from shiftgauge.diagnosis.causes import replay, sentences
+from shiftgauge.diagnosis.causes.changes import CLASSES, MOST_CHANGES, Binned, Change, find_changes
+from shiftgauge.diagnosis.causes.mimic import Mimic
+from shiftgauge.diagnosis.causes.split import Part
+from shiftgauge.diagnosis.causes.stage import Cost, Stage
+from shiftgauge.diagnosis.moved import swapped
+from shiftgauge.measures.checks.breaks import SEVERE
+from shiftgauge.measures.performance.answers import Answers
+
+_MOST_COLUMNS, _MOST_LABELS, _FEW_VALUES, _FEW_ROWS, _UNLIKELY = 50, 1000, 10, 5, 0.05
+# No evidence makes the odds between a column's two kinds of change longer than e to this power.
+_SUREST = 4.0
+# Before the evidence, the log-odds of a measurement if the column has a fault or new values, and against it if not.
+_ODDS = 1.5
+
+
+@dataclass(frozen=True, eq=False)
+class Columns:
+    """A change goes by its column's place in ``columns``, or is that of the ``CLASSES``."""
+
+    stage: Stage
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        """Of too many, those that moved and bear on the label. The features of a long vector count only if broken."""
+        comparison = self.stage.subject.comparison
+        reference, columns = comparison.reference, comparison.reference.columns
+        if not reference.is_table and len(columns) > _MOST_COLUMNS:
+            columns = [each for each in columns if comparison.breaks[each.name].severity >= SEVERE]
+        use = [comparison.differences[c.name].effect * (0.1 + reference.relevance[c.span].sum()) for c in columns]
+        return [columns[j] for j in np.sort(np.argsort(np.negative(use), kind="stable")[:_MOST_COLUMNS])]
+
+    @property
+    def accounted_for(self) -> set[str]:
+        """The columns that need no further cause."""
+        if len(self.changes) < MOST_CHANGES:
+            return {column.name for column in self.columns}
+        return {self.columns[j].name for each in self.changes for j in (each.column, *each.followers) if j != CLASSES}
+
+    @cached_property
+    def changes(self) -> list[Change]:
+        """Known class shares replace those that the columns suggest."""
+        stage, known = self.stage, self.stage.subject.shares
+        y, sizes = stage.source.y, (len(stage.source), len(stage.target))
+        tested = y.dtype.kind != "f" and stage.subject.comparison.reference.is_table
+        found = find_changes(self._binned, y if tested else None, sizes) if self.columns else []
+        return found if known is None else [replace(c, shares=known) if c.column == CLASSES else c for c in found]
+
+    def parts(self) -> Iterator[Part]:
+        """A column's cost is that of its two kinds of change, weighed by their chances."""
+        subject = self.stage.subject
+        for change in self.changes:
+            j, followers = change.column, [self.columns[each].name for each in change.followers]
+            size, variance = self._as_population(change)
+            if change.shares is not None:
+                said = sentences.of_shares(subject.comparison.reference.schema, self.stage.source.y, change.shares)
+                yield Part("class_shares", said, size, variance, float(subject.shares is not None), followers)
+                continue
+            chance, likeness, (bins, wanted) = self._measured[j], self._likeness(j), self._goal(change)
+            other, spread = self._as_measurement(j, likeness) if chance > _UNLIKELY else (size, variance)
+            variance = chance * spread + (1 - chance) * variance + chance * (1 - chance) * (other - size) ** 2
+            # Rows of kinds that the source lacks may cost anything.
+            beyond = float((1 - chance) * wanted[np.bincount(bins, minlength=len(wanted)) < _FEW_ROWS].sum())
+            said = sentences.of_column(self.columns[j], *self._values[j], chance, likeness, followers)
+            cost = size + chance * (other - size)
+            yield Part(
+                "column", said, cost, variance, beyond * (beyond > _UNLIKELY), [self.columns[j].name, *followers]
+            )
+
+    @cached_property
+    def _values(self) -> list[tuple[Array, Array]]:
+        return [self.stage.sides(column_values(column, self.stage.X)) for column in self.columns]
+
+    @cached_property
+    def _binned(self) -> list[Binned]:
+        y = self.stage.source.y
+        level_by, pairs = y if y.dtype.kind == "f" else 1.0 * (y == y[0]), zip(self.columns, self._values, strict=True)
+        return [Binned.of(*own, level_by if column.kind == "category" else None) for column, own in pairs]
+
+    @cached_property
+    def _measured(self) -> dict[int, float]:
+        """For each change, the chance that it is one of measurement, and not of the population."""
+        return {each.column: 0.0 if each.column == CLASSES else self._chance(each) for each in self.changes}
+
+    def _chance(self, change: Change) -> float:
+        """A column on which one population was cut in two has left its fellows behind, and is measured as it was."""
+        j, sign = change.column, self.stage.subject.comparison.breaks[self.columns[change.column].name]
+        broken = (sign.severity >= SEVERE and sign.kind != "rescaled") or replay.has_new_values(*self._values[j])
+        # Columns break one at a time, while another population moves many.
+        odds = (_ODDS if broken else -_ODDS) - 2 * np.log(max(len(self.changes) / 2, 1))
+        odds += np.clip(change.evidence, -_SUREST, _SUREST) + self._by_labels(j)
+        return float(expit(np.clip(odds, -_SUREST, _SUREST)) * (1 - sign.cut))
+
+    def _by_labels(self, j: int) -> float:
+        """Half the log-ratio by which the target's labels favour a number's being put back to the source's scale."""
+        column, subject = self.columns[j], self.stage.subject
+        ours, theirs = (np.sort(x[~np.isnan(x)]) for x in self._values[j])
+        if (
+            subject.labelled is None
+            or column.kind == "category"
+            or min(map(len, map(np.unique, (ours, theirs)))) < _FEW_VALUES
+        ):
+            return 0.0
+        (rows, y), committee = (
+            (each[:_MOST_LABELS] for each in subject.labelled),
+            subject.comparison.reference.committee,
+        )
+        X = subject.comparison.whole.X[rows]
+        back, values = X.copy(), column_values(column, X)
+        ranks = np.searchsorted(theirs, values) + np.searchsorted(theirs, values, side="right")
+        put = np.quantile(ours, ranks / (2 * len(theirs))) - column.origin
+        back[:, column.span.start] = np.where(np.isnan(values), np.nan, put)
+        said = [committee.combined(committee.logits(each, np.zeros(len(y), int))) for each in (X, back)]
+        if y.dtype.kind == "f":
+            return len(y) * float(-np.diff(np.log([np.abs(each[:, 0] - y).mean() + 1e-300 for each in said]))[0]) / 2
+        return float(np.sum((said[1] - said[0])[np.arange(len(y)), y])) / 2
+
+    @cached_property
+    def _factors(self) -> dict[int, Array]:
+        """On the source rows' weights: those of the changes that are probably of the population."""
+        goals = {each.column: self._goal(each) for each in self.changes if self._measured[each.column] < 0.5}
+        ones = np.ones(len(self.stage.source))
+        shares = replay.raked(ones, {CLASSES: goals.pop(CLASSES)}) if CLASSES in goals else {}
+        return shares | replay.raked(shares.get(CLASSES, ones), goals)
+
+    def _without(self, j: int) -> Array:
+        """The weights that make the source's rows the target's population, but for one change."""
+        return np.prod([np.ones(len(self.stage.source)), *(own for k, own in self._factors.items() if k != j)], axis=0)
+
+    def _goal(self, change: Change) -> tuple[Array, Array]:
+        """The source rows' bins, and the target's share of each."""
+        if change.shares is not None:
+            return self.stage.source.y, change.shares
+        ours, theirs = self.stage.sides(bins := self._binned[change.column].bins)
+        return ours, np.bincount(theirs, minlength=bins.max() + 1) / len(theirs)
+
+    def _as_population(self, change: Change) -> Cost:
+        """The mean of its cost when it comes first and when it comes last."""
+        stage, others, own = self.stage, self._without(change.column), self._factors.get(change.column)
+        own = replay.raked(others, {0: self._goal(change)})[0] if own is None else own
+        after, before = (np.mean([stage.read(stage.on_source, w) for w in (f, f * others)], axis=0) for f in (own, 1.0))
+        return stage.cost(after, before)
+
+    def _likeness(self, j: int) -> float:
+        """The correlation between a column's true values and the measured ones, if its measurement changed."""
+        column, line = self.columns[j], self.stage.subject.comparison.breaks[self.columns[j].name].line
+        if line is not None and line[0] < 0:
+            return -1.0
+        likely = 1.0 if column.kind == "category" else replay.unblurred(*self._values[j])
+        sound = np.array(
+            [each.score for k, each in enumerate(self._binned) if k != j and self._measured.get(k, 0) < 0.5]
+        )
+        return replay.likeness(self._binned[j].score, sound, self._without(j), likely) if len(sound) else likely
+
+    def _as_measurement(self, j: int, likeness: float) -> Cost:
+        stage, column, weights = self.stage, self.columns[j], self._without(j)
+        rows = replay.donors(self._values[j], weights, likeness, ordered=column.kind != "category", rng=stage.rng)
+        before, after = self._answered(column, rows)
+        # Half of the way to the target's population: its weights in full would leave few rows that count.
+        return stage.cost(stage.read(after, np.sqrt(weights)), stage.read(before, np.sqrt(weights)))
+
+    def _answered(self, column: Column, donors: Array) -> tuple[Answers, Answers]:
+        """For the source's rows, as they are and with a column from these target rows.
+
+        The model itself answers, unless it would have to embed pictures or texts again, or cannot take such rows.
+        """
+        stage, respond, given = self.stage, self.stage.subject.respond, self.stage.target.take(donors)
+        if respond is not None and not any(each.encoder for each in stage.subject.comparison.reference.schema.columns):
+            try:
+                return stage.on_source, respond(swapped(stage.source, given, column, reads_raw=True))
+            except InputError:
+                pass
+        return self._mimicked, self._mimic(swapped(stage.source, given, column, reads_raw=False).X)
+
+    @cached_property
+    def _mimic(self) -> Mimic:
+        return Mimic.of(self.stage.X, self.stage.answers, self.stage.seed)
+
+    @cached_property
+    def _mimicked(self) -> Answers:
+        return self._mimic(self.stage.source.X)

@@ -1,0 +1,77 @@
+"""The rows that changes are played on, and the metric read there."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from shiftgauge.core.seeds import generator
+from shiftgauge.core.types import Array, Matrix
+from shiftgauge.data.domain import Domain, LabelledDomain
+from shiftgauge.diagnosis.moved import sample
+from shiftgauge.diagnosis.subject import Subject
+from shiftgauge.measures.performance.answers import Answers
+
+_MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS, _RESAMPLES = 4000, 1000, 400_000, 16
+# A replay is off by about this share of the cost that it finds.
+_ROUGHNESS = 0.3
+Cost = tuple[float, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """A bounded sample of each domain, with one row from each unit.
+
+    Attributes:
+        answers: the model's, on the source's rows and then the target's.
+    """
+
+    subject: Subject
+    source: LabelledDomain
+    target: Domain
+    answers: Answers
+    seed: int
+    rng: np.random.Generator
+
+    @classmethod
+    def of(cls, subject: Subject) -> "Stage":
+        """Its source rows are held out."""
+        comparison, reference = subject.comparison, subject.comparison.reference
+        seed, schema, (ours, theirs) = reference.settings.seed, reference.schema, comparison.independent
+        most = int(np.clip(_MOST_CELLS // max(schema.width, 10 * len(schema.classes)), _FEWEST_ROWS, _MOST_ROWS))
+        rng, sides = generator(seed, "causes"), (np.flatnonzero(ours[reference.held_rows]), np.flatnonzero(theirs))
+        source, target = (rows[sample(len(rows), most, rng)] for rows in sides)
+        answers = subject.on_source.take(source).followed_by(subject.on_target.take(target))
+        rows = reference.source.take(reference.held_rows[source])
+        return cls(subject, rows, comparison.target.take(target), answers, seed, rng)
+
+    @cached_property
+    def X(self) -> Matrix:
+        """The features of the source's rows and then the target's."""
+        parts = [self.source.X, self.target.X]
+        return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
+
+    @cached_property
+    def on_source(self) -> Answers:
+        """The model's answers for the source's rows."""
+        return self.answers.take(np.arange(len(self.source)))
+
+    def sides(self, values: Array) -> tuple[Array, Array]:
+        """The source's, and the target's."""
+        return values[: len(self.source)], values[len(self.source) :]
+
+    @cached_property
+    def _times(self) -> Array:
+        times = np.vstack([np.ones(len(self.source)), self.rng.poisson(size=(_RESAMPLES, len(self.source)))])
+        return times if self.source.weights is None else times * (self.source.weights + 1e-9)
+
+    def read(self, answers: Answers, weights: Array | float = 1.0) -> Array:
+        """The metric of these answers for the source's rows: with each row once, and then as a bootstrap has them."""
+        ruler = self.subject.ruler
+        return ruler.of(answers, ruler.known(self.source.y), self._times * weights)
+
+    def cost(self, after: Array, before: Array) -> Cost:
+        """From two readings: how much worse the first is, and the variance of that."""
+        drops = np.nan_to_num(self.subject.ruler.metric.worse(after, before))
+        return float(drops[0]), float(drops[1:].var() + (_ROUGHNESS * drops[0]) ** 2)
