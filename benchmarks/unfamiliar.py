@@ -2,7 +2,8 @@
 
 python -m benchmarks.unfamiliar [--datasets pacs office31 digits gas] [--workers N]
 
-Each ordered pair of domains holds out one class, drawn at random. Each domain's two halves hold out three in turn.
+Each ordered pair of domains holds out one class, drawn from those with ten target rows.
+Each domain's two halves hold out three in turn.
 """
 
 import argparse
@@ -27,7 +28,7 @@ DATASETS = {
     "digits": partial(domains, "digits"),
     "gas": partial(domains, "gas"),
 }
-_ROWS = 1500
+_ROWS, _FEWEST = 1500, 10
 
 
 def run_task(dataset: str, source: str, target: str, turn: int) -> dict[str, Any]:
@@ -38,7 +39,8 @@ def run_task(dataset: str, source: str, target: str, turn: int) -> dict[str, Any
     if source == target:
         ours, theirs = ours[::2], ours[1::2]
     known, (X, y) = take(every[source], ours[:_ROWS]), take(every[target], theirs)
-    known = take(known, np.flatnonzero(known[1] != rng.choice(np.intersect1d(known[1], y))))
+    classes, counts = np.unique(y, return_counts=True)
+    known = take(known, np.flatnonzero(known[1] != rng.choice(np.intersect1d(known[1], classes[counts >= _FEWEST]))))
     new = ~np.isin(y, known[1])
 
     def assess(rows: np.ndarray) -> sg.Assessment:

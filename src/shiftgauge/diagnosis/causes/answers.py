@@ -15,8 +15,8 @@ from shiftgauge.diagnosis.causes.split import Part
 from shiftgauge.diagnosis.causes.stage import Stage
 
 _ROWS_A_STRATUM, _MOST_CLASSES = 20, 20
-# The answers must differ by so many standard errors, and cost so many.
-_SURE, _COSTLY = 3.0, 1.0
+# The answers must differ by so many standard errors, and cost more than this share of the other changes.
+_SURE, _COPY_ERROR = 3.0, 0.25
 
 
 def of_answers(stage: Stage, others: Sequence[Part]) -> list[Part]:
@@ -34,9 +34,10 @@ def of_answers(stage: Stage, others: Sequence[Part]) -> list[Part]:
     near = np.abs(sides[1] - rank) < _ROWS_A_STRATUM * max(rows / len(stage.target), 1)
     before, after = (stage.answers.take(places[each]) for each in (sides[0], np.where(near, sides[1], sides[0])))
     cost, variance = stage.cost(stage.read(after), stage.read(before))
-    if abs(cost) <= _COSTLY * np.sqrt(variance):
+    beside = sum(abs(part.cost) for part in others)
+    if abs(cost) <= np.sqrt(variance) + _COPY_ERROR * beside:
         return []
-    claim = abs(cost) / (abs(cost) + sum(abs(part.cost) for part in others))
+    claim = abs(cost) / (abs(cost) + beside)
     return [Part("answers", sentences.ANSWERS, cost, variance, claim)]
 
 

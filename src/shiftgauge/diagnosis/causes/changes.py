@@ -156,7 +156,9 @@ class _Fit:
         flat = designs.reshape(-1, len(left))
         shared, along = (flat @ used.astype(np.float32)).reshape(*designs.shape[:2], -1), flat @ left.astype(np.float32)
         # What the chosen leave of each candidate's directions. One that is all but gone counts for nothing.
-        own = (np.abs(designs).sum(axis=2, keepdims=True) > 0) * np.eye(designs.shape[1]) - shared @ shared.transpose(0, 2, 1)
+        own = (np.abs(designs).sum(axis=2, keepdims=True) > 0) * np.eye(designs.shape[1]) - shared @ shared.transpose(
+            0, 2, 1
+        )
         inverse, along = np.linalg.inv(own + _GONE * np.eye(designs.shape[1])), along.reshape(designs.shape[:2])
         gains, ranks = np.einsum("ci,cij,cj->c", along, inverse, along), np.einsum("cij,cji->c", inverse, own).round()
         found = list(zip(gains.tolist(), ranks.astype(int).tolist(), strict=True))

@@ -21,10 +21,12 @@ from shiftgauge.measures.checks.breaks import SEVERE
 from shiftgauge.measures.performance.answers import Answers
 
 _MOST_COLUMNS, _MOST_LABELS, _FEW_VALUES, _FEW_ROWS, _UNLIKELY = 50, 1000, 10, 5, 0.05
+# A column is cut off from the others if less than this is left of its link to them.
+_LOOSE = 0.7
 # No evidence makes the odds between a column's two kinds of change longer than e to this power.
 _SUREST = 4.0
-# Before the evidence, the log-odds of a measurement if the column has a fault or new values, and against it if not.
-_ODDS = 1.5
+# Before the evidence, the log-odds of a measurement with no sign of one, with one, and with more.
+_ODDS = -3.0, 0.5, 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +76,8 @@ class Columns:
             variance = chance * spread + (1 - chance) * variance + chance * (1 - chance) * (other - size) ** 2
             # Rows of kinds that the source lacks may cost anything.
             beyond = float((1 - chance) * wanted[np.bincount(bins, minlength=len(wanted)) < _FEW_ROWS].sum())
-            said = sentences.of_column(self.columns[j], *self._values[j], chance, likeness, followers)
+            loose = abs(likeness) < _LOOSE and not self._is_rescaled(j)
+            said = sentences.of_column(self.columns[j], *self._values[j], chance, followers, loose=loose)
             cost = size + chance * (other - size)
             yield Part(
                 "column", said, cost, variance, beyond * (beyond > _UNLIKELY), [self.columns[j].name, *followers]
@@ -98,11 +101,25 @@ class Columns:
     def _chance(self, change: Change) -> float:
         """A column on which one population was cut in two has left its fellows behind, and is measured as it was."""
         j, sign = change.column, self.stage.subject.comparison.breaks[self.columns[change.column].name]
-        broken = (sign.severity >= SEVERE and sign.kind != "rescaled") or replay.has_new_values(*self._values[j])
+        others, ones = (
+            np.array([each.score for k, each in enumerate(self._binned) if k != j]),
+            np.ones(len(self.stage.source)),
+        )
+        loose = len(others) > 0 and replay.likeness(self._binned[j].score, others, ones, 1.0) < _LOOSE
+        rescaled = self._is_rescaled(j)
+        signs = (
+            loose
+            + (sign.severity >= SEVERE and sign.kind != "rescaled")
+            + rescaled
+            + replay.has_new_values(*self._values[j])
+        )
         # Columns break one at a time, while another population moves many.
-        odds = (_ODDS if broken else -_ODDS) - 2 * np.log(max(len(self.changes) / 2, 1))
+        odds = _ODDS[min(signs, 2)] - 2 * np.log(max(len(self.changes) / 2, 1))
         odds += np.clip(change.evidence, -_SUREST, _SUREST) + self._by_labels(j)
         return float(expit(np.clip(odds, -_SUREST, _SUREST)) * (1 - sign.cut))
+
+    def _is_rescaled(self, j: int) -> bool:
+        return self.columns[j].kind != "category" and replay.keeps_its_shape(*self._values[j])
 
     def _by_labels(self, j: int) -> float:
         """Half the log-ratio by which the target's labels favour a number's being put back to the source's scale."""

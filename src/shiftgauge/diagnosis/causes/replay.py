@@ -9,6 +9,7 @@ from shiftgauge.core.types import Array
 _ROUNDS, _MOST_WEIGHT = 12, 30.0
 # Another mix of rows makes rare values at most so many times commoner.
 _SURGE = 8
+_LEVELS, _NEARLY_ALL = np.linspace(0.1, 0.9, 17), 0.2
 
 
 def raked(start: Array, goals: Mapping[int, tuple[Array, Array]]) -> dict[int, Array]:
@@ -77,12 +78,24 @@ def has_new_values(source: Array, target: Array) -> bool:
     return bool(beyond > 5 + _SURGE * times or unseen > 5 + _SURGE * times * np.sum(counts == 1))
 
 
+def keeps_its_shape(source: Array, target: Array) -> bool:
+    """Whether a new zero and unit account for nearly all of a number's move."""
+    ours, theirs = (np.nanquantile(each, _LEVELS) if np.isfinite(each).any() else _LEVELS for each in (source, target))
+    if min(len(np.unique(ours)), len(np.unique(theirs))) < len(_LEVELS) / 2:
+        return False
+    ours, theirs = ours - ours[0], theirs - ours[0]
+    left = ours - np.polyval(np.polyfit(theirs - theirs.mean(), ours, 1), theirs - theirs.mean())
+    return bool(np.abs(left).mean() < _NEARLY_ALL * np.abs(ours - theirs).mean())
+
+
 def unblurred(source: Array, target: Array) -> float:
-    """The likeness that noise would leave, if a number has spread out about a centre that stayed; otherwise 1."""
+    """The likeness that noise would leave, as far as a number has spread out on both sides; otherwise 1."""
     ours, theirs = source[~np.isnan(source)], target[~np.isnan(target)]
-    if not (len(ours) and len(theirs)) or abs(theirs.mean() - ours.mean()) >= (theirs.std() - ours.std()) / 2:
+    if not (len(ours) and len(theirs)):
         return 1.0
-    return float(ours.std() / theirs.std())
+    (low, high), (lower, higher) = (np.quantile(each, [0.05, 0.95]) for each in (ours, theirs))
+    wider = 2 * min(low - lower, higher - high)
+    return float((high - low) / (high - low + wider)) if wider > 0 else 1.0
 
 
 def likeness(scores: Array, others: Array, weights: Array, likely: float) -> float:

@@ -1,6 +1,7 @@
 """What each change is, in words."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -8,25 +9,59 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.encode.schema import Column, Schema
 from shiftgauge.data.notation.words import listed
 from shiftgauge.diagnosis.moved import typical
+from shiftgauge.diagnosis.segments.conditions import round_cuts, written
 
+_FEW_VALUES = 10
 ANSWERS = "The model answers like rows otherwise than on the source: look for a new version, threshold or input."
 FOREIGN = "Some labels are of a class that the source lacks, which the model cannot answer."
 
 
-def of_column(
-    column: Column, source: Array, target: Array, measured: float, likeness: float, led: Sequence[str]
-) -> str:
+def of_column(column: Column, source: Array, target: Array, measured: float, led: Sequence[str], *, loose: bool) -> str:
     """``measured`` is the chance that its measurement changed, and it ``led`` the columns that moved with it."""
-    before, after = typical(column, source, target)
-    what = f"Column {listed([column.name])} went from {before} to {after}"
+    what = f"Column {listed([column.name])} {_move(column, source, target)}"
     if measured > 0.75:
-        if abs(likeness) < 0.7:
-            return f"{what}, and has lost much of its link to the other columns: check how it is filled in or joined."
+        if loose:
+            return f"{what}, and looks noisy or cut off from the other columns: check how it is filled in or joined."
         return f"{what}, unlike the columns that go with it: check how it is measured."
     along = f", and {listed(led, 3)} moved with it" if led else ""
     if measured < 0.25:
         return f"{what}{along}: the rows are of another mix."
     return f"{what}{along}. That may be another mix of rows, or another way to measure it."
+
+
+def _move(column: Column, source: Array, target: Array) -> str:
+    """Its typical value, if that shows the move; otherwise the condition whose share of rows changed most."""
+    gap, said = 0.0, ""
+    for test, words in _states(column, source, target):
+        before, after = float(test(source).mean()), float(test(target).mean())
+        if abs(after - before) > gap + 1e-9:
+            gap, said = abs(after - before), f"is {words} in {after:.0%} of rows, against {before:.0%} on the source"
+    if gap < max(0.02, 2 / np.sqrt(min(len(source), len(target)))) / 2:
+        return "has its usual values"
+    known = [each[~np.isnan(each)] for each in (source, target)]
+    if column.kind != "category" and all(len(np.unique(each)) > _FEW_VALUES for each in known):
+        below = [np.mean(known[0] < (middle := np.median(known[1]))), np.mean(known[0] <= middle)]
+        if min(abs(each - 0.5) for each in below) > 0.75 * gap:
+            return "went from {} to {}".format(*typical(column, source, target))
+    return said
+
+
+def _states(column: Column, source: Array, target: Array) -> Iterator[tuple[Callable[[Array], Array], str]]:
+    """Missing, equal to a common value, or on one side of a cut."""
+    pooled = np.concatenate([source, target])
+    seen, counts = np.unique(pooled[~np.isnan(pooled)], return_counts=True)
+    yield np.isnan, "missing"
+    for value in seen[np.argsort(-counts, kind="stable")[:_FEW_VALUES]].tolist():
+        yield partial(np.equal, value), written(column, value)
+    for cut in (
+        round_cuts(column, pooled, tuple(np.linspace(0.05, 0.95, 19)))
+        if column.kind != "category" and len(seen)
+        else ()
+    ):
+        yield (
+            partial(np.less_equal, float(np.float32(cut - column.origin)) + column.origin),
+            f"{written(column, cut)} or more",
+        )
 
 
 def of_shares(schema: Schema, y: Array, shares: Array) -> str:

@@ -75,7 +75,7 @@ def split(parts: Sequence[Part], metric: MetricEstimate, *, labels: bool, shares
             parts.append(Part("class_shares", _SHARES, 0.0, 0.0, 1.0))
     if not parts and drop.low <= _SURE * luck:
         return ()
-    parts = [part for part in parts if part.claim or abs(part.cost) > _SLIGHT * luck]
+    parts = [part for part in parts if part.claim * abs(drop.value) + abs(part.cost) > _SLIGHT * luck]
     costs, claims = np.array([part.cost for part in parts]), np.array([part.claim for part in parts])
     gap, arms = drop.value - costs.sum(), np.array([drop.low - drop.value, drop.high - drop.value])
     # Each part can grow, or shrink, in proportion to its cost. So no part changes sign or passes a costlier one.

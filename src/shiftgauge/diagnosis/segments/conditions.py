@@ -41,7 +41,7 @@ def conditions(column: Column, X: Matrix) -> Iterator[Condition]:
             if len(seen) > 2:
                 yield _compared(column, "!=", value)
         return
-    for cut in _cuts(column, values, _CUTS):
+    for cut in round_cuts(column, values, _CUTS):
         yield from (_compared(column, sign, cut) for sign in ("<", ">="))
 
 
@@ -51,7 +51,7 @@ def partition(column: Column, X: Matrix) -> list[Condition]:
     seen, gaps = np.unique(values[~np.isnan(values)]), [_missing(column)] * bool(np.isnan(values).any())
     if column.kind == "category" or len(seen) <= _MOST_VALUES:
         return [*(_compared(column, "=", value) for value in seen.tolist()), *gaps]
-    cuts = _cuts(column, values, (0.2, 0.4, 0.6, 0.8)) or [float(seen[1])]
+    cuts = round_cuts(column, values, (0.2, 0.4, 0.6, 0.8)) or [float(seen[1])]
     inner = [both(_compared(column, ">=", low), _compared(column, "<", high)) for low, high in pairwise(cuts)]
     return [_compared(column, "<", cuts[0]), *inner, _compared(column, ">=", cuts[-1]), *gaps]
 
@@ -67,22 +67,25 @@ def _missing(column: Column) -> Condition:
 
 def _compared(column: Column, sign: str, value: float) -> Condition:
     """A missing value meets none of these."""
+    stored, compare = float(np.float32(value - column.origin)) + column.origin, _SIGNS[sign]
+    text = f"{_name(column)} {sign} {written(column, value)}"
+    return Condition(column.name, text, lambda X: compare(column_values(column, X), stored))
+
+
+def written(column: Column, value: float) -> str:
+    """A value as the user would write it: a category's name, a date, or a number with the digits that it has."""
     if column.kind == "category":
-        text, stored = column.levels[int(value)], value
-    else:
-        own = np.float32(value - column.origin)
-        stored, text = float(own) + column.origin, f"{float(str(own)) + column.origin:.15g}"
+        return column.levels[int(value)]
     if column.kind == "date":
-        text = str(np.datetime64(round(value * 86_400), "s")).removesuffix("T00:00:00")
-    compare = _SIGNS[sign]
-    return Condition(column.name, f"{_name(column)} {sign} {text}", lambda X: compare(column_values(column, X), stored))
+        return str(np.datetime64(round(value * 86_400), "s")).removesuffix("T00:00:00")
+    return f"{float(str(np.float32(value - column.origin))) + column.origin:.15g}"
 
 
 def _name(column: Column) -> str:
     return f"[{column.name}]" if column.name.isdigit() else column.name
 
 
-def _cuts(column: Column, values: Array, levels: tuple[float, ...]) -> list[float]:
+def round_cuts(column: Column, values: Array, levels: tuple[float, ...]) -> list[float]:
     """Near each quantile, the number with the fewest digits that leaves about as many rows below it."""
     known, found = np.sort(values[~np.isnan(values)]), {}
     for exact in np.quantile(known, levels, method="higher").tolist():
