@@ -1,13 +1,11 @@
-"""Make docs/report.png and docs/monitor.png, the tops of real reports: ``python -m benchmarks.screenshot``."""
+"""Make docs/monitor.png, the top of a real report: ``python -m benchmarks.screenshot``."""
 
 import io
 from pathlib import Path
 
 from PIL import Image
 
-import shiftgauge as sg
 from benchmarks.browser import chromium
-from benchmarks.common import data_folder
 from shiftgauge.workflows.demo import run_monitor_demo
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -15,17 +13,15 @@ WIDTH = 960
 
 
 def main() -> None:
-    file = data_folder() / "heart_disease/heart_disease_uci.csv"
-    photograph(sg.assess(file, "Switzerland", domain="dataset", label="num").to_html(), "h2 ~ ul", DOCS / "report.png")
-    photograph(run_monitor_demo(report=None, quiet=True).result.to_html(), "figure", DOCS / "monitor.png")
+    photograph(run_monitor_demo(report=None, quiet=True).result.to_html(), "figure", DOCS / "monitor.png", 1)
 
 
-def photograph(report: str, parts: str, picture: Path) -> None:
-    """The page down to the second of these parts."""
+def photograph(report: str, parts: str, picture: Path, number: int = 0) -> None:
+    """The page down to one of these parts, counted from 0."""
     with chromium() as browser:
         page = browser.new_page(viewport={"width": WIDTH, "height": 800}, device_scale_factor=1.5)
         page.set_content(report)
-        last = page.locator(parts).nth(1).bounding_box()
+        last = page.locator(parts).nth(number).bounding_box()
         top = {"x": 0, "y": 0, "width": WIDTH, "height": last["y"] + last["height"]}
         shot = page.screenshot(full_page=True, clip=top)
     Image.open(io.BytesIO(shot)).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(picture, optimize=True)

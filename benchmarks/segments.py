@@ -43,6 +43,7 @@ def run_shift(shift: NaturalShift, kind: str) -> dict[str, Any]:
 
     found, source = result.segments, result.metrics[result.metric].source.value
     lost = truth(slice(None)) / source - 1 if numbers else source - truth(slice(None))
+    wide, plain = (each.metrics[result.metric].target for each in (result, fearless))
     rightly = bool(fearless.verdict in _KEPT and lost <= result.tolerance)
     return {
         "Worst segment's error over the whole's": errors[found[0].rows].mean() / errors.mean() if found else 1.0,
@@ -52,6 +53,9 @@ def run_shift(shift: NaturalShift, kind: str) -> dict[str, Any]:
         "Errors in our tenth, %": caught(result.review()["expected_error" if numbers else "chance_wrong"]),
         "In the least confident, %": None if numbers else caught(-model.predict_proba(X).max(axis=1)),
         "Unfamiliar, %": 100 * result.unfamiliar_share,
+        "Range held, %": 100.0 * (wide.low <= truth(slice(None)) <= wide.high),
+        "... unwidened": 100.0 * (plain.low <= truth(slice(None)) <= plain.high),
+        "Widened by, %": 100 * ((wide.high - wide.low) / (plain.high - plain.low) - 1),
         "rightly kept": rightly,
         "withheld": rightly and result.verdict not in _KEPT,
     }

@@ -36,6 +36,13 @@ def moved_noise(n=400, seed=0):
     return X, y, target, truth
 
 
+def stray(rows):
+    """A pair, a target and its labels. Class 2 is new: it has class 0's first column, and class 1's others."""
+    rng, centres = np.random.default_rng(0), np.array([[0, 0, 0], [12, 4, 4], [0, 5, 5]])
+    y, truth = rng.integers(2, size=900), rng.integers(3, size=rows)
+    return (rng.normal(size=(900, 3)) + centres[y], y), rng.normal(size=(rows, 3)) + centres[truth], truth
+
+
 def frames(X, y, target, truth, classes=("no", "yes", "maybe")):
     """The same as two tables, the label in "y", and the hidden labels."""
     names, classes = [f"x{i}" for i in range(X.shape[1])], np.asarray(classes)

@@ -6,7 +6,9 @@ import numpy as np
 import pandas as pd
 
 from shiftgauge.core.estimate import Estimate, MetricEstimate
+from shiftgauge.diagnosis.causes.split import Cause
 from shiftgauge.diagnosis.faults import Fault
+from shiftgauge.diagnosis.segments.measure import Segment
 from shiftgauge.results.adaptation import Adaptation, Candidate
 from shiftgauge.results.assessment import Assessment, ClassEstimate
 from shiftgauge.results.audit import Audit
@@ -27,7 +29,7 @@ def around(value, half=0.02, kind="approximate", level=0.95):
     return Estimate(value, value - half, value + half, level, kind)
 
 
-def assessment(**changes):
+def assessment(suffix="", **changes):
     fields = {
         "verdict": "harmful",
         "reason": "Accuracy is estimated to fall by 21 points, more than the tolerance of 5.",
@@ -46,6 +48,9 @@ def assessment(**changes):
         },
         "positive": "ill",
         "faults": (Fault("ward", "frozen", True, "Column 'ward' is frozen."),),
+        "causes": (Cause("column", "ward" + suffix, ("ward" + suffix, "dose"), around(0.21), "Ward froze." + suffix),),
+        "segments": (Segment("dose < 2" + suffix, "worst", 0.3, around(0.41), 0.2, 0.87),),
+        "by": (Segment("ward = east" + suffix, "by", 1.0, None, 0.0, None),),
         "_explanations": {"broken columns": 0.8, "other rows, same rule": 0.2},
         "source_accuracy": around(0.91),
         "target_accuracy": around(0.70, 0.11, "empirical", 0.9),

@@ -8,7 +8,7 @@ pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="install chromium to te
 MARKUP = '"><u>$\\x$ {{7*7}}</u>' + "W" * 200
 NAMES = dict.fromkeys(["target_name", "source_name", "reason"], MARKUP) | {"warnings": (MARKUP,)}
 RESULTS = {
-    "assess": lambda: examples.assessment(_rows=examples.evidence(MARKUP), model_name=MARKUP, **NAMES),
+    "assess": lambda: examples.assessment(MARKUP, _rows=examples.evidence(MARKUP), model_name=MARKUP, **NAMES),
     "rank": lambda: examples.ranking([MARKUP, "b", MARKUP + "c"], target_name=MARKUP),
     "monitor": lambda: examples.history(MARKUP, **NAMES),
     "adapt": lambda: examples.adaptation(_rows=examples.evidence(MARKUP), method=MARKUP, **NAMES),

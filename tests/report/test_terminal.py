@@ -13,16 +13,18 @@ def flat(result):
     return " ".join(str(result).split())
 
 
-def test_verdict_then_metrics_then_faults_then_phd():
+def test_verdict_then_causes_then_advice_then_metrics_then_phd():
     text = flat(examples.assessment())
     parts = [
         "HARMFUL",
         "fall by 21 points",
+        "21.0 points (19.0 to 23.0). Ward froze.",
+        "'ward' is frozen",
+        "dose < 2: 30% of rows. Accuracy 41.0% (39.0% to 43.0%), from 87.0% on the source.",
         "Next",
         "Accuracy 91.0% 70.0% 59.0% to 81.0% 21.0 10.0 to 32.0",
         "Log loss 0.3 0.8 0.78 to 0.82 0.5 0.48 to 0.52",
         "positive class is 'ill'",
-        "'ward' is frozen",
         "broken columns (80%)",
         "55.0% on the source, and an estimated 38.0%",
         "27.0%",

@@ -37,11 +37,11 @@ class Believed:
     known: Array
 
     @classmethod
-    def of_belief(cls, belief: Belief, everywhere: Answers) -> "Believed":
+    def of_belief(cls, belief: Belief) -> "Believed":
         """Of classes, without evidence."""
         comparison, rng = belief.comparison, generator(belief.comparison.reference.settings.seed, "believed")
-        positions = comparison.rows[_some(comparison, np.arange(len(comparison.rows)))]
-        answers = everywhere.take(positions)
+        kept = _some(comparison, np.arange(len(comparison.rows)))
+        positions, answers = comparison.rows[kept], belief.on_target.take(kept)
         chances = belief.drawn(belief.views(answers, positions), WORLDS, rng)
         rows, known = comparison.whole.take(positions), np.zeros(len(positions), bool)
         return cls(positions, rows, answers, _drawn(chances, belief, rng), chances.mean(axis=0)[None], known)

@@ -22,10 +22,12 @@ _AXES, _MOST_ROWS, _FEWEST_ROWS, _CHUNK_ROWS = 40, 1500, 40, 2000
 _SOURCE_NEIGHBOURS, _CLAIMANTS, _FELLOWS, _ROUNDS, _SMOOTHING = 3, 5, 10, 5, 0.8
 # Distances under this share of a class's radius are all alike: copies and codes have neighbours at none.
 _FLOOR = 0.3
+# In a table, a column counts by its bearing on the label, plus this share of the mean: a new class may differ in any.
+_IDLE = 0.15
 # The rows between the first two quantiles are taken as familiar. The third, among source rows, is where strange begins.
 _QUANTILES = 0.1, 0.4, 0.98
 # An unfamiliar row lies beyond that by this logarithm of a ratio of distances. Fewer than this share are no finding.
-_MARGIN, _LEAST_SHARE = 0.1, 0.02
+_MARGIN, _LEAST_SHARE = 0.15, 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +53,11 @@ class Familiarity:
     def _space(self) -> tuple[Callable[[Matrix], Array], Array, Array, float]:
         """What makes points of rows, with each class about round; both samples as points; and a class's radius."""
         reference = self.comparison.reference
-        scaled = reference.located if reference.is_table else reference.scaler
+        weights = reference.relevance + _IDLE * reference.relevance.mean() + 1e-6
+
+        def scaled(X: Matrix) -> Matrix:
+            return reference.scaler(X) * weights if reference.is_table else reference.scaler(X)
+
         source, target = scaled(reference.source.X[self._rows[0]]), scaled(self.comparison.target.X[self._rows[1]])
         axes = np.eye(source.shape[1]) if source.shape[1] <= _AXES else _principal_axes(source, target)
         points, y = np.asarray(source @ axes, float), reference.source.y[self._rows[0]]

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from rich.console import Console, RenderableType
 from rich.table import Table
@@ -9,7 +10,6 @@ from rich.text import Text
 
 from shiftgauge.core.estimate import MetricEstimate
 from shiftgauge.core.task import REGRESSION
-from shiftgauge.diagnosis.segments.measure import Segment
 from shiftgauge.measures.performance.errors import ERROR_METRICS
 from shiftgauge.measures.performance.metrics import COST_TITLE, METRICS
 from shiftgauge.report import history_words, story, words
@@ -20,6 +20,9 @@ from shiftgauge.results.audit import Audit
 from shiftgauge.results.base import Result
 from shiftgauge.results.history import History, Window
 from shiftgauge.results.ranking import Ranking
+
+if TYPE_CHECKING:
+    from shiftgauge.diagnosis.segments.measure import Segment
 
 _WIDTH, _INCIDENTS_SHOWN, _TOP, _WINDOWS_SHOWN = 100, 5, 3, 15
 _COLOURS = {"no_shift": "green", "harmless": "green", "harmful": "red", "unclear": "yellow"}
@@ -129,7 +132,7 @@ def _story(metric: MetricEstimate, found: Assessment | Window, task: str) -> Ite
     yield "Unfamiliar", story.unfamiliar(found.unfamiliar_share, task)
 
 
-def _by(metric: MetricEstimate, segments: Sequence[Segment]) -> Iterator[RenderableType]:
+def _by(metric: MetricEstimate, segments: Sequence["Segment"]) -> Iterator[RenderableType]:
     if segments:
         rows = ([words.printable(each.rule, 200), *story.segment_cells(metric, each)] for each in segments)
         yield _table([f"{metric._title} where", *(f">{each}" for each in story.SEGMENT_HEADINGS)], rows)

@@ -106,6 +106,7 @@ class InformedNumbers(Sampled):
                 comparison.fold_of_every_row[chunk],
                 self.everywhere.take(chunk),
             )
+            own_sizes = []
             for number, unknowns in accounts.worlds.items():
                 view = belief.view(number, X, fold, answers)
                 # Each world takes a few of the errors' shapes, spread evenly, and the next world the ones after.
@@ -114,7 +115,9 @@ class InformedNumbers(Sampled):
                     shapes = view.shapes[:, int((place * 0.618034 + 0.5) % 1 * step) :: step][view.band].T
                     centre, spread = view.moved(own)
                     sizes = np.abs(np.maximum(centre + spread * shapes, view.floor) - answers.codes)
-                    found[:, chunk] += np.array([np.mean(sizes > large, axis=0), sizes.mean(axis=0)]) / _WORLDS_A_ROW
+                    found[0, chunk] += np.mean(sizes > large, axis=0) / _WORLDS_A_ROW
+                    own_sizes.append(sizes.mean(axis=0))
+            found[1, chunk] = np.median(own_sizes, axis=0)  # As for the metrics: a few worlds have long tails.
         return found[0], found[1]
 
     @property

@@ -20,7 +20,7 @@ from shiftgauge.diagnosis.moved import swapped
 from shiftgauge.measures.checks.breaks import SEVERE
 from shiftgauge.measures.performance.answers import Answers
 
-_MOST_COLUMNS, _MOST_LABELS, _FEW_VALUES, _FEW_ROWS, _UNLIKELY = 50, 1000, 10, 5, 0.05
+_MOST_COLUMNS, _MOST_LABELS, _FEW_ROWS, _UNLIKELY = 50, 1000, 5, 0.05
 # A column is cut off from the others if less than this is left of its link to them.
 _LOOSE = 0.7
 # No evidence makes the odds between a column's two kinds of change longer than e to this power.
@@ -122,14 +122,10 @@ class Columns:
         return self.columns[j].kind != "category" and replay.keeps_its_shape(*self._values[j])
 
     def _by_labels(self, j: int) -> float:
-        """Half the log-ratio by which the target's labels favour a number's being put back to the source's scale."""
+        """Half the log-ratio by which the target's labels favour putting back a number that kept its shape."""
         column, subject = self.columns[j], self.stage.subject
         ours, theirs = (np.sort(x[~np.isnan(x)]) for x in self._values[j])
-        if (
-            subject.labelled is None
-            or column.kind == "category"
-            or min(map(len, map(np.unique, (ours, theirs)))) < _FEW_VALUES
-        ):
+        if subject.labelled is None or not self._is_rescaled(j):
             return 0.0
         (rows, y), committee = (
             (each[:_MOST_LABELS] for each in subject.labelled),
@@ -165,10 +161,12 @@ class Columns:
         return ours, np.bincount(theirs, minlength=bins.max() + 1) / len(theirs)
 
     def _as_population(self, change: Change) -> Cost:
-        """The mean of its cost when it comes first and when it comes last."""
+        """The mean of its cost on the source as it is, and half of the way to the target's population."""
         stage, others, own = self.stage, self._without(change.column), self._factors.get(change.column)
         own = replay.raked(others, {0: self._goal(change)})[0] if own is None else own
-        after, before = (np.mean([stage.read(stage.on_source, w) for w in (f, f * others)], axis=0) for f in (own, 1.0))
+        after, before = (
+            np.mean([stage.read(stage.on_source, w) for w in (f, f * np.sqrt(others))], axis=0) for f in (own, 1.0)
+        )
         return stage.cost(after, before)
 
     def _likeness(self, j: int) -> float:

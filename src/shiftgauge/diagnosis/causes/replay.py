@@ -85,7 +85,7 @@ def keeps_its_shape(source: Array, target: Array) -> bool:
         return False
     ours, theirs = ours - ours[0], theirs - ours[0]
     left = ours - np.polyval(np.polyfit(theirs - theirs.mean(), ours, 1), theirs - theirs.mean())
-    return bool(np.abs(left).mean() < _NEARLY_ALL * np.abs(ours - theirs).mean())
+    return bool(np.abs(left).mean() < _NEARLY_ALL * min(np.abs(ours - theirs).mean(), ours.std()))
 
 
 def unblurred(source: Array, target: Array) -> float:

@@ -72,6 +72,7 @@ class Stage:
         return ruler.of(answers, ruler.known(self.source.y), self._times * weights)
 
     def cost(self, after: Array, before: Array) -> Cost:
-        """From two readings: how much worse the first is, and the variance of that."""
+        """From two readings: how much worse the first is, drawn to 0 as far as luck explains it, and its variance."""
         drops = np.nan_to_num(self.subject.ruler.metric.worse(after, before))
-        return float(drops[0]), float(drops[1:].var() + (_ROUGHNESS * drops[0]) ** 2)
+        size, luck = float(drops[0]), float(drops[1:].var())
+        return size**3 / (size**2 + luck + 1e-300), luck + (_ROUGHNESS * size) ** 2

@@ -140,10 +140,10 @@ class Findings:
         verdict, reason = decide(metric, tolerance, p_value, min(self.comparison.units), objections + feared)
         if verdict != "unclear":
             return verdict, reason, None
-        needed = min(self.fear.labels_needed, unlabelled) * (not objections)
+        needed = min(self.fear.labels_needed, unlabelled)
         if decide(metric, tolerance, 0.0, 0)[0] == "unclear":
-            needed = max(needed, labels_needed(*self.outlook, self.measures.main, allowed, unlabelled))
-        return verdict, reason, needed or None
+            return verdict, reason, max(needed, labels_needed(*self.outlook, self.measures.main, allowed, unlabelled))
+        return verdict, reason, None if objections else needed or None
 
     @cached_property
     def rows(self) -> ScoredRows:

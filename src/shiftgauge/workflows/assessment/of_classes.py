@@ -90,7 +90,7 @@ class ClassFindings(Findings):
     @cached_property
     def sample(self) -> Believed:
         if self.informed is None:
-            return Believed.of_belief(self.belief, self.outputs.everywhere)
+            return Believed.of_belief(self.belief)
         return Believed.of_informed(self.informed)
 
     @property

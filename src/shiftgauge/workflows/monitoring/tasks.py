@@ -155,7 +155,7 @@ STEPS = {
         glance.glance,
         measurement.measure,
         _class_ruler,
-        lambda belief: Believed.of_belief(belief, belief.on_target),
+        Believed.of_belief,
         _class_doubts,
     ),
     REGRESSION: Steps(

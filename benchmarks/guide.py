@@ -1,0 +1,68 @@
+"""Run docs/guide.md, and write what it prints and draws back into it: ``python -m benchmarks.guide``.
+
+A ``text`` block straight after a ``sh`` or ``python`` block is that block's output. A line of three dots in it stands
+for all that is left out from there on, so an output keeps as many paragraphs as it has now. The README's is the demo's.
+"""
+
+import contextlib
+import io
+import re
+import shlex
+import tempfile
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+from shiftgauge.cli import main as command_line
+
+ROOT = Path(__file__).parent.parent
+GUIDE, README = ROOT / "docs/guide.md", ROOT / "README.md"
+_BLOCK = re.compile(r"^```(sh|python)\n((?:(?!```).*\n)*)```\n(?:\n```text\n((?:(?!```).*\n)*)```\n)?", re.MULTILINE)
+
+
+def outputs(page: Path) -> Iterator[tuple[tuple[int, int], str]]:
+    """Run a page's blocks in the working folder. For each that shows its output: where that is, and what it is now."""
+    names: dict[str, object] = {}
+    for block in _BLOCK.finditer(page.read_text("utf-8")):
+        language, code, shown = block.groups()
+        if page == README and shown is None:
+            continue
+        with contextlib.redirect_stdout(printed := io.StringIO()), warnings.catch_warnings(action="ignore"):
+            exec(code, names) if language == "python" else _run(code)
+        if shown is not None:
+            yield block.span(3), _as_long_as(shown, printed.getvalue())
+
+
+def _run(code: str) -> None:
+    for arguments in re.findall(r"(?:^|\.venv/bin/)shiftgauge (.*)", code.replace("\\\n", ""), re.MULTILINE):
+        with contextlib.redirect_stderr(errors := io.StringIO()):
+            try:
+                command_line(shlex.split(arguments))
+            except SystemExit as ended:
+                if ended.code:
+                    raise RuntimeError(f"shiftgauge {arguments}: {errors.getvalue()}") from None
+
+
+def _as_long_as(shown: str, printed: str) -> str:
+    """Its paragraphs, with dots for those that the page leaves out. Dots at the end stand for all the rest."""
+    old, new = (text.strip("\n").split("\n\n") for text in (shown, printed))
+    kept = new if old[-1] != "..." else new[: len(old)]
+    return "\n\n".join("..." if old[k : k + 1] == ["..."] else each for k, each in enumerate(kept)) + "\n"
+
+
+def main() -> None:
+    from benchmarks.screenshot import photograph
+
+    for page in (README, GUIDE):
+        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+            text = page.read_text("utf-8")
+            for (start, end), output in reversed(list(outputs(page))):
+                text = text[:start] + output + text[end:]
+            page.write_text(text, "utf-8")
+            if page == GUIDE:
+                photograph(Path("september.html").read_text("utf-8"), "h2:text('Who is hit') ~ table", ROOT / "docs/report.png")
+                photograph(Path("year.html").read_text("utf-8"), "h2 ~ table", ROOT / "docs/guide-monitor.png")
+
+
+if __name__ == "__main__":
+    main()
