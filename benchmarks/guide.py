@@ -1,7 +1,7 @@
 """Run docs/guide.md, and write what it prints and draws back into it: ``python -m benchmarks.guide``.
 
-A ``text`` block straight after a ``sh`` or ``python`` block is that block's output. A line of three dots in it stands
-for all that is left out from there on, so an output keeps as many paragraphs as it has now. The README's is the demo's.
+A ``text`` block straight after a ``sh`` or ``python`` block is that block's output. In it, three dots stand for a
+paragraph that is left out, or at its end for all the rest. The README repeats the start of the first output.
 """
 
 import contextlib
@@ -19,14 +19,14 @@ ROOT = Path(__file__).parent.parent
 GUIDE, README = ROOT / "docs/guide.md", ROOT / "README.md"
 _BLOCK = re.compile(r"^```(sh|python)\n((?:(?!```).*\n)*)```\n(?:\n```text\n((?:(?!```).*\n)*)```\n)?", re.MULTILINE)
 
+IN_README = re.compile(r"(?<=\n\n)(?:HARMFUL|HARMLESS|UNCLEAR|NO SHIFT):.*?(?=```)", re.DOTALL)
+
 
 def outputs(page: Path) -> Iterator[tuple[tuple[int, int], str]]:
     """Run a page's blocks in the working folder. For each that shows its output: where that is, and what it is now."""
     names: dict[str, object] = {}
     for block in _BLOCK.finditer(page.read_text("utf-8")):
         language, code, shown = block.groups()
-        if page == README and shown is None:
-            continue
         with contextlib.redirect_stdout(printed := io.StringIO()), warnings.catch_warnings(action="ignore"):
             exec(code, names) if language == "python" else _run(code)
         if shown is not None:
@@ -34,7 +34,7 @@ def outputs(page: Path) -> Iterator[tuple[tuple[int, int], str]]:
 
 
 def _run(code: str) -> None:
-    for arguments in re.findall(r"(?:^|\.venv/bin/)shiftgauge (.*)", code.replace("\\\n", ""), re.MULTILINE):
+    for arguments in re.findall(r"^shiftgauge (.*)", code.replace("\\\n", ""), re.MULTILINE):
         with contextlib.redirect_stderr(errors := io.StringIO()):
             try:
                 command_line(shlex.split(arguments))
@@ -53,15 +53,16 @@ def _as_long_as(shown: str, printed: str) -> str:
 def main() -> None:
     from benchmarks.screenshot import photograph
 
-    for page in (README, GUIDE):
-        with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
-            text = page.read_text("utf-8")
-            for (start, end), output in reversed(list(outputs(page))):
-                text = text[:start] + output + text[end:]
-            page.write_text(text, "utf-8")
-            if page == GUIDE:
-                photograph(Path("september.html").read_text("utf-8"), "h2:text('Who is hit') ~ table", ROOT / "docs/report.png")
-                photograph(Path("year.html").read_text("utf-8"), "h2 ~ table", ROOT / "docs/guide-monitor.png")
+    text = GUIDE.read_text("utf-8")
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        found = list(outputs(GUIDE))
+        for name, parts in (("september", "h2:text('Who is hit') ~ table"), ("year", "h2 ~ table")):
+            photograph(Path(f"{name}.html").read_text("utf-8"), parts, ROOT / f"docs/guide-{name}.png")
+    for (start, end), output in reversed(found):
+        text = text[:start] + output + text[end:]
+    GUIDE.write_text(text, "utf-8")
+    start = found[0][1].partition("\nNext ")[0] + "\n"
+    README.write_text(IN_README.sub(lambda _: start, README.read_text("utf-8"), 1), "utf-8")
 
 
 if __name__ == "__main__":

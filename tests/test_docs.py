@@ -6,12 +6,14 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks import guide
 from tests import shifts
 from tests.command import run
 from tests.quantities import readings
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+FIGURE, SEGMENTS = re.compile(r"-?\d+\.?\d*"), re.compile(r"(?:^Segment .*\n(?: .*\n)*)+", re.MULTILINE)
 
 
 def examples(page):
@@ -21,7 +23,9 @@ def examples(page):
         yield from [block] if language == "python" else lines
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if any(examples(page))], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if any(examples(page)) and page != guide.GUIDE], ids=lambda page: page.name
+)
 @pytest.mark.usefixtures("brief")
 def test_the_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -45,6 +49,21 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
         else:
             done = run(*example)
             assert done.status == 0, (example, done.err)
+
+
+def test_the_guide_prints_what_it_shows(here):
+    """Another machine or library may round otherwise, and so find another segment or draw other rows to label."""
+    text, found = guide.GUIDE.read_text("utf-8"), list(guide.outputs(guide.GUIDE))
+    assert len(found) == text.count("```text")
+    for (start, end), printed in found:
+        old, new = (SEGMENTS.sub("Segment\n", each) for each in (text[start:end], printed))
+        assert FIGURE.sub("0", new).split() == FIGURE.sub("0", old).split()
+        figures = [[float(figure) for figure in FIGURE.findall(each)] for each in (new, old)]
+        assert figures[0] == pytest.approx(figures[1], rel=0.1, abs=5)
+
+
+def test_the_readme_shows_the_guides_output():
+    assert guide.IN_README.search(guide.README.read_text("utf-8"))[0] in guide.GUIDE.read_text("utf-8")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

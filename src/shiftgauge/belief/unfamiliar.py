@@ -17,6 +17,7 @@ from sklearn.utils.extmath import randomized_svd
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array, Matrix
+from shiftgauge.methods.scaling import unit
 
 _AXES, _MOST_ROWS, _FEWEST_ROWS, _CHUNK_ROWS = 40, 1500, 40, 2000
 _SOURCE_NEIGHBOURS, _CLAIMANTS, _FELLOWS, _ROUNDS, _SMOOTHING = 3, 5, 10, 5, 0.8
@@ -117,11 +118,22 @@ class Familiarity:
             sureness: for classes, each row's chance of its likeliest one. A row between the classes is stranger.
         """
         own, fellows = self._strangeness
-        parts = (
-            [own] if sureness is None else [own, _smoothed(-logit(sureness[self.positions].clip(0, 0.9999)), fellows)]
-        )
-        total = sum((part - np.median(part)) / (part.std() or 1) for part in parts)
+        total = _standard(own)
+        if sureness is not None:
+            total += _standard(_smoothed(-logit(sureness[self.positions].clip(0, 0.9999)), fellows))
+            # The further the domains are apart, the less distances say, and the more directions do.
+            total += max(2 * self.comparison.domain_test[1] - 1, 0) * _standard(_smoothed(self._angles(), fellows))
         return ((self._flags + expit(total / 2)) / 2)[self._nearest]
+
+    def _angles(self) -> Array:
+        """For the sample's rows, less the greatest cosine to a class's mean. Each is seen from its domain's middle."""
+        (_, source, target, _), y = self._space, self.comparison.reference.source.y[self._rows[0]]
+        means = np.array([source[y == each].mean(axis=0) for each in np.unique(y)])
+        return -np.max(unit(target - target.mean(axis=0)) @ unit(means).T, axis=1)
+
+
+def _standard(values: Array) -> Array:
+    return (values - np.median(values)) / (values.std() or 1)
 
 
 def _principal_axes(source: Matrix, target: Matrix) -> Array:

@@ -17,7 +17,7 @@ from shiftgauge.diagnosis.causes.mimic import Mimic
 from shiftgauge.diagnosis.causes.split import Part
 from shiftgauge.diagnosis.causes.stage import Cost, Stage
 from shiftgauge.diagnosis.moved import swapped
-from shiftgauge.measures.checks.breaks import SEVERE
+from shiftgauge.measures.checks.breaks import SEVERE, Break
 from shiftgauge.measures.performance.answers import Answers
 
 _MOST_COLUMNS, _MOST_LABELS, _FEW_ROWS, _UNLIKELY = 50, 1000, 5, 0.05
@@ -95,28 +95,29 @@ class Columns:
 
     @cached_property
     def _measured(self) -> dict[int, float]:
-        """For each change, the chance that it is one of measurement, and not of the population."""
-        return {each.column: 0.0 if each.column == CLASSES else self._chance(each) for each in self.changes}
+        """For each change, the chance that it is one of measurement, and not of the population.
 
-    def _chance(self, change: Change) -> float:
-        """A column on which one population was cut in two has left its fellows behind, and is measured as it was."""
-        j, sign = change.column, self.stage.subject.comparison.breaks[self.columns[change.column].name]
-        others, ones = (
-            np.array([each.score for k, each in enumerate(self._binned) if k != j]),
-            np.ones(len(self.stage.source)),
-        )
+        A column on which one population was cut in two has left its fellows behind, and is measured as it was.
+        """
+        signs = {each.column: self._signs(each.column) for each in self.changes if each.column != CLASSES}
+        # Another population moves many columns, and leaves no sign in most.
+        crowd, found = 2 * np.log(max(sum(not count for count in signs.values()), 1)), {CLASSES: 0.0}
+        for change in (each for each in self.changes if each.column != CLASSES):
+            j = change.column
+            odds = _ODDS[min(signs[j], 2)] - crowd + np.clip(change.evidence, -_SUREST, _SUREST) + self._by_labels(j)
+            found[j] = float(expit(np.clip(odds, -_SUREST, _SUREST)) * (1 - self._break(j).cut))
+        return found
+
+    def _signs(self, j: int) -> int:
+        """How many speak for a new measurement: a fault, new values, a shape that was kept, a link that was lost."""
+        sign, ones = self._break(j), np.ones(len(self.stage.source))
+        others = np.array([each.score for k, each in enumerate(self._binned) if k != j])
         loose = len(others) > 0 and replay.likeness(self._binned[j].score, others, ones, 1.0) < _LOOSE
-        rescaled = self._is_rescaled(j)
-        signs = (
-            loose
-            + (sign.severity >= SEVERE and sign.kind != "rescaled")
-            + rescaled
-            + replay.has_new_values(*self._values[j])
-        )
-        # Columns break one at a time, while another population moves many.
-        odds = _ODDS[min(signs, 2)] - 2 * np.log(max(len(self.changes) / 2, 1))
-        odds += np.clip(change.evidence, -_SUREST, _SUREST) + self._by_labels(j)
-        return float(expit(np.clip(odds, -_SUREST, _SUREST)) * (1 - sign.cut))
+        broken = sign.severity >= SEVERE and sign.kind != "rescaled"
+        return sum([broken, replay.has_new_values(*self._values[j]), self._is_rescaled(j), loose])
+
+    def _break(self, j: int) -> Break:
+        return self.stage.subject.comparison.breaks[self.columns[j].name]
 
     def _is_rescaled(self, j: int) -> bool:
         return self.columns[j].kind != "category" and replay.keeps_its_shape(*self._values[j])
@@ -171,7 +172,7 @@ class Columns:
 
     def _likeness(self, j: int) -> float:
         """The correlation between a column's true values and the measured ones, if its measurement changed."""
-        column, line = self.columns[j], self.stage.subject.comparison.breaks[self.columns[j].name].line
+        column, line = self.columns[j], self._break(j).line
         if line is not None and line[0] < 0:
             return -1.0
         likely = 1.0 if column.kind == "category" else replay.unblurred(*self._values[j])
