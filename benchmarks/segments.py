@@ -16,7 +16,7 @@ import shiftgauge as sg
 from benchmarks.common import print_table, run_all
 from benchmarks.natural import NaturalShift, natural_shifts
 from benchmarks.users import LOGISTIC, RIDGE, TREES, fit_user_model, fit_user_regressor
-from shiftgauge.belief.fear import NO_FEAR
+from shiftgauge.belief.rows.fear import NO_FEAR
 from shiftgauge.workflows.assessment.findings import Findings
 
 _MODELS = {"classification": (TREES, LOGISTIC), "regression": (TREES, RIDGE)}

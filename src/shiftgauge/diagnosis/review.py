@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from shiftgauge.belief.numbers.informed import InformedNumbers
-from shiftgauge.belief.unfamiliar import Familiarity
+from shiftgauge.belief.rows.unfamiliar import Familiarity
 from shiftgauge.core.types import Array
 from shiftgauge.diagnosis.segments.measure import Segment
 

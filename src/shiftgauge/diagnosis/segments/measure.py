@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 from scipy.special import ndtri
 
-from shiftgauge.belief.believed import Believed
 from shiftgauge.belief.ranges import LEVEL
+from shiftgauge.belief.rows.believed import Believed
 from shiftgauge.core.estimate import Estimate, MetricEstimate
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array

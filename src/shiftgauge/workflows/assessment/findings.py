@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shiftgauge.belief.believed import Believed
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.evidence.facts import Evidence
 from shiftgauge.belief.evidence.reach import Selection
-from shiftgauge.belief.fear import NO_FEAR, Fear
 from shiftgauge.belief.ranges import Outlook
+from shiftgauge.belief.rows.believed import Believed
+from shiftgauge.belief.rows.fear import NO_FEAR, Fear
+from shiftgauge.belief.rows.unfamiliar import Familiarity
 from shiftgauge.belief.settling import labels_needed
-from shiftgauge.belief.unfamiliar import Familiarity
 from shiftgauge.belief.verdict import Verdict, allowed_drop, decide
 from shiftgauge.core import notes
 from shiftgauge.core.estimate import MetricEstimate

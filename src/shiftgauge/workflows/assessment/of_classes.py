@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.belief.belief import Belief
-from shiftgauge.belief.believed import Believed
 from shiftgauge.belief.evidence.facts import Evidence
 from shiftgauge.belief.evidence.foreign import find_foreign
 from shiftgauge.belief.evidence.informed import Informed
 from shiftgauge.belief.explanations.registry import explanations_of
 from shiftgauge.belief.folds import count_units
 from shiftgauge.belief.ranges import RECALLS, SHARES, Outlook, Yardstick, estimate, rate, recall_objections
+from shiftgauge.belief.rows.believed import Believed
 from shiftgauge.belief.shift_tests import shift_p_value
 from shiftgauge.core import notes
 from shiftgauge.core.estimate import MetricEstimate

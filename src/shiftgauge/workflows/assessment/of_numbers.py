@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from shiftgauge.belief.believed import Believed
 from shiftgauge.belief.evidence.facts import Evidence
 from shiftgauge.belief.folds import count_units
 from shiftgauge.belief.numbers.belief import NumberBelief
@@ -15,6 +14,7 @@ from shiftgauge.belief.numbers.informed import InformedNumbers
 from shiftgauge.belief.numbers.leans import find_leans
 from shiftgauge.belief.numbers.ranges import outlooks
 from shiftgauge.belief.ranges import Outlook, estimate, with_drop
+from shiftgauge.belief.rows.believed import Believed
 from shiftgauge.belief.shift_tests import shift_p_value
 from shiftgauge.core import notes
 from shiftgauge.core.estimate import MetricEstimate

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shiftgauge.belief.believed import Believed
-from shiftgauge.belief.fear import NO_FEAR, Fear
 from shiftgauge.belief.monitoring.baseline import Baseline
 from shiftgauge.belief.monitoring.rows import foreign, labelled
-from shiftgauge.belief.unfamiliar import Familiarity
+from shiftgauge.belief.rows.believed import Believed
+from shiftgauge.belief.rows.fear import NO_FEAR, Fear
+from shiftgauge.belief.rows.unfamiliar import Familiarity
 from shiftgauge.core.errors import InputError, did_you_mean
 from shiftgauge.core.estimate import Estimate, MetricEstimate
 from shiftgauge.core.types import Array

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from shiftgauge.belief.belief import Belief
-from shiftgauge.belief.believed import Believed
 from shiftgauge.belief.evidence.facts import Evidence
 from shiftgauge.belief.monitoring import glance, measurement, numbers
 from shiftgauge.belief.monitoring.baseline import Baseline
@@ -17,7 +16,8 @@ from shiftgauge.belief.monitoring.rows import FOREIGN, UNLABELLED, no_labels
 from shiftgauge.belief.monitoring.small_windows import with_size_effects
 from shiftgauge.belief.numbers.belief import NumberBelief
 from shiftgauge.belief.numbers.informed import InformedNumbers
-from shiftgauge.belief.unfamiliar import Familiarity
+from shiftgauge.belief.rows.believed import Believed
+from shiftgauge.belief.rows.unfamiliar import Familiarity
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.task import CLASSIFICATION, REGRESSION

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shiftgauge.belief.believed import Believed
 from shiftgauge.belief.ranges import with_drop
-from shiftgauge.belief.unfamiliar import Familiarity
+from shiftgauge.belief.rows.believed import Believed
+from shiftgauge.belief.rows.unfamiliar import Familiarity
 from shiftgauge.core.estimate import MetricEstimate
 from shiftgauge.core.types import Array
 from shiftgauge.measures.performance.metrics import Metric
