@@ -58,10 +58,10 @@ def run_task(task: AnyTask, constants: Constants, draws: int) -> list[dict[str, 
             found = ClassFindings(comparison, outputs, Measures(metrics[0], metrics, True, positive), evidence)
             vars(found)["belief"] = belief  # With this family's constants, and worked out once.
             informed = found.informed
-            row = {"kind": kind, "verdict": decide(found.metrics["accuracy"], TOLERANCE, 0.0, 0)[0]}
+            row = {"kind": kind, "verdict": decide(found.estimates[metrics[0]], TOLERANCE, 0.0, 0)[0]}
             truth = _metrics(y, said, positive)
             for name, value in truth.items():
-                target = found.metrics[name].target
+                target = found.estimates[METRICS[name]].target
                 row |= {name: abs(target.value - value), f"{name} width": target.high - target.low}
                 row[f"{name} held"] = target.low - 1e-9 <= value <= target.high + 1e-9
             if evidence is None:
