@@ -179,7 +179,9 @@ def run_planted(case: Population) -> list[dict[str, Any]]:
             name, (target, _), loss = found
             results = [case.assess(halves, model, target, given=given) for given in (False, True)]
             first = [result.causes[0].column if result.causes else None for result in results]
-            named = {"From predictions": first[0], "With the model": first[1]} | _rivals(case, halves, model, target)
+            named_first = next((cause.column for cause in results[0].causes if cause.kind != "unexplained"), None)
+            named = {"From predictions": first[0], "... but for `unexplained`": named_first, "With the model": first[1]}
+            named |= _rivals(case, halves, model, target)
             own = next((cause.drop for cause in results[0].causes if cause.column == name), None)
             rows.append(
                 {"kind": kind, "family": case.base.family}

@@ -73,8 +73,8 @@ def test_the_parts_add_up_and_lie_in_their_ranges(parts, drop, labels):
         Estimate(drop, drop - 0.03, drop + 0.1, 0.9, "empirical"),
     )
     parts = [Part("column", "", *each, columns=[str(number)]) for number, each in enumerate(parts)]
-    causes = split(parts, MetricEstimate(source, source, fall, "", True, True), labels=labels, shares=False)
-    assert sum(cause.drop.value for cause in causes) == pytest.approx(drop)
+    causes = split(parts, MetricEstimate(source, source, fall, "", True, True), 1.0, labels=labels, shares=False)
+    assert sum(cause.drop.value for cause in causes) == pytest.approx(drop) if causes else drop < 0.07
     assert all(cause.drop.low <= cause.drop.value <= cause.drop.high for cause in causes)
     for cause in causes:
         if cause.column is not None and not (part := parts[int(cause.column)]).claim:

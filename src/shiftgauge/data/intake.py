@@ -1,5 +1,6 @@
 """The one way in: every command reads its data through ``read_study``, or its sources through ``read_sources``."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, Unpack
@@ -174,6 +175,7 @@ def _domains(
 def _by(loaded: Loaded, wanted: str | int) -> tuple[pd.Series, pd.Series]:
     """A source that lacks the column has gaps there."""
     *sources, target = map(as_columns, loaded.tables[: loaded.sources + 1])
+    wanted = re.sub(r"^\[(\d+)\]$", r"\1", str(wanted))  # As a rule writes an array's feature.
     name = Table("", dict.fromkeys(loaded.header, pd.Series())).find(wanted) or target.require(wanted, "--by")
     if name == loaded.roles.label:
         raise InputError("--by names the label, which the target does not have. The result's classes give each recall.")

@@ -20,7 +20,7 @@ class Subject:
         written: whether the outputs came as columns, so that something else than the rows may have changed them.
         labelled: the positions of target rows that have labels, and those labels, if any have.
         shares: the classes' shares of the target, if evidence has set them.
-        foreign: whether some labels are of a class that the source lacks.
+        foreign: the share of the labels that are of a class that the source lacks.
     """
 
     comparison: Comparison
@@ -32,4 +32,4 @@ class Subject:
     shift_p_value: float
     labelled: tuple[Array, Array] | None = None
     shares: Array | None = None
-    foreign: bool = False
+    foreign: float = 0.0

@@ -16,15 +16,17 @@ SEGMENT_HEADINGS = "Share of rows", "Source", "Target", "Range"
 _NAMES = {
     "class_shares": "Class shares",
     "answers": "The model's answers",
+    "weights": "The weights",
     "unfamiliar": "A new class",
     "labelling_rule": "The labelling rule",
     "unexplained": "Unexplained",
 }
 _REMEDIES = {
-    "column": "Trace '{}' to where it is made, and mend it if it is broken. If the rows have truly changed, train on "
-    "more like them, or try shiftgauge adapt.",
+    "column": "Find out why '{}' changed. If something broke, mend it. If the rows have truly changed, train on more "
+    "like them, or try shiftgauge adapt.",
     "class_shares": "If the new class shares will last, set the threshold again or retrain with them.",
     "answers": "Find what changed in the model or its serving: its version, its threshold, or another input.",
+    "weights": "Check that the weights mean the same in both files.",
     "unfamiliar": "Add the new class to the training data, or send such rows elsewhere.",
     "labelling_rule": "Retrain on fresh labels. shiftgauge adapt takes them as --labelled-target.",
 }
@@ -56,6 +58,11 @@ def leading(metric: MetricEstimate, causes: Sequence["Cause"]) -> "Cause | None"
     return named[0] if named and (metric.drop.value > 0 or named[0].drop.low > 0) else None
 
 
+def largest(causes: Sequence["Cause"], most: int) -> list["Cause"]:
+    """Those that cost or gained most, in their order."""
+    return [each for each in causes if each in sorted(causes, key=lambda cause: -abs(cause.drop.value))[:most]]
+
+
 def segment_cells(metric: MetricEstimate, found: "Segment") -> list[str]:
     """As in ``SEGMENT_HEADINGS``."""
     source = "n/a" if found.source_metric is None else words.level(metric, found.source_metric)
@@ -75,8 +82,8 @@ def segment(metric: MetricEstimate, found: "Segment") -> str:
 
 def unfamiliar(share: float | None, task: str) -> str:
     """Nothing, if no row is."""
-    what = "row of the source" if task == REGRESSION else "class of the source, and may be of a new one"
-    return f"{share:.0%} of rows resemble no {what}. To list them, pass --rows-out rows.csv." if share else ""
+    what = "row" if task == REGRESSION else "class"
+    return f"{share:.0%} of rows resemble no {what} of the source. The file of --rows-out marks them." if share else ""
 
 
 def moved(columns: Mapping[str, float], most: int) -> str:
@@ -95,5 +102,5 @@ def remedies(
     if strange:
         steps.append("Look at some unfamiliar rows. If they are of a known kind, their labels clear them.")
     if segments:
-        steps.append("Have a person check the answers most likely wrong: --rows-out rows.csv gives every row's chance.")
+        steps.append("Have a person check the answers most likely wrong: the file of --rows-out has each row's chance.")
     return steps

@@ -123,7 +123,7 @@ def _history(result: History) -> Iterator[RenderableType]:
 
 def _story(metric: MetricEstimate, found: Assessment | Window, task: str) -> Iterator[tuple[str, str]]:
     """Why, and for whom."""
-    yield from (("Cause", story.cause(metric, each)) for each in found.causes[:_TOP])
+    yield from (("Cause", story.cause(metric, each)) for each in story.largest(found.causes, _TOP))
     yield from (("Fault", fault.message) for fault in found.faults[:_TOP])
     if rest := found.faults[_TOP:]:
         yield "Fault", f"And {count(len(rest), 'more column')}; --json lists them all."

@@ -152,6 +152,9 @@ def belief(result: Assessment) -> str:
 def advice(result: Assessment) -> str:
     """What to do next."""
     parts = ["Check the columns with faults first."] * any(fault.relied_on for fault in result.faults)
+    first = next(iter(result.causes), None)
+    if not parts and result.verdict in ("harmful", "unclear") and first and first.column and first.drop.low > 0:
+        parts.append(f"Find out first why '{printable(first.column, 60)}' changed.")
     parts.append(VERDICTS[result.verdict].advice)
     if result.labels_needed is not None:
         labels = count(result.labels_needed, "more label" if result.labelled_rows else "label")

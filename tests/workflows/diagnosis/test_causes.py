@@ -89,7 +89,7 @@ def test_labels_tell_a_new_scale_from_a_new_population():
 def test_labels_of_a_new_class_are_a_cause():
     target = customers(1)
     labels = target.y.astype(object).mask(LUCK < 0.3, "new:paused")[:300]
-    assert assess(target, labels=labels).causes[0].kind == "unfamiliar"
+    assert [cause.kind for cause in assess(target, labels=labels).causes] == ["unfamiliar"]
 
 
 def test_a_model_that_is_given_is_asked_about_the_changed_column():
@@ -140,3 +140,23 @@ def test_the_json_has_them():
     found = assess(scored(customers(1, prepaid=0.6))).to_dict()
     assert set(found["causes"][0]) == {"kind", "column", "columns", "drop", "message"}
     assert list(found["moved"]) == ["plan", "tenure"]
+
+
+@pytest.mark.parametrize("beside", [0, 30])
+def test_a_model_that_answers_the_opposite_is_not_blamed_on_an_idle_column(beside):
+    target = customers(1).assign(said=lambda rows: ~model(rows), age=lambda rows: rows.age + beside)
+    for labels in (None, target.y):
+        result = assess(target, labels=labels)
+        assert result.causes[0].kind == "answers"
+        assert result.causes[0].drop.value > 0.9 * result.accuracy_drop.value
+
+
+def test_other_weights_are_no_new_labelling_rule():
+    source, target = customers(0).assign(w=1.0), customers(1).assign(w=lambda rows: 1 + 19 * (rows.plan == "prepaid"))
+    assert [cause.kind for cause in assess(target, source, weight="w", labels=target.y).causes] == ["weights"]
+
+
+def test_a_date_that_moves_on_is_not_called_mismeasured():
+    days = pd.to_timedelta(LUCK * 300, "D").round("D")
+    source, target = (customers(n).assign(at=pd.Timestamp("2024") + pd.Timedelta(200 * n, "D") + days) for n in (0, 1))
+    assert not any("measure" in cause.message for cause in assess(target, source).causes)

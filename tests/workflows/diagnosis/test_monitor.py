@@ -45,7 +45,7 @@ def test_a_later_run_can_ask_for_another_metric_or_column(tmp_path):
     assert [(w.causes, w.segments, w.by) for w in later.windows] == [
         (w.causes, w.segments, w.by) for w in fresh.windows
     ]
-    with pytest.raises(sg.InputError, match="a feature of single values"):
+    with pytest.raises(sg.InputError, match="must be a feature"):
         sg.monitor(state=tmp_path, by="id", quiet=True)
 
 

@@ -165,3 +165,14 @@ def test_the_command_line(here):
         refused = run(*command, "--rows-out", path)
         assert refused.status == 2
         assert message in refused.err
+
+
+def test_a_slices_own_labels_overrule_the_belief():
+    target = customers(1, 3000)
+    target["y"] ^= target.plan == "yearly"
+    for each in assess(target, labels=target.y[:500], by="plan").by:
+        assert each.metric.value == pytest.approx(accuracy(target.loc[each.rows]), abs=0.08)
+
+
+def test_by_a_dropped_number_cuts_it_in_fifths():
+    assert [each.share for each in assess(customers(1), drop="age", by="age").by] == pytest.approx([0.2] * 5, abs=0.02)

@@ -27,6 +27,7 @@ class Believed:
         worlds: equally likely labellings.
         expected: for classes, each one's probability; for a number, the worlds again.
         known: which rows have a real label.
+        unseen: like ``expected``, but without any row's own label.
     """
 
     positions: Array
@@ -35,6 +36,7 @@ class Believed:
     worlds: Array
     expected: Array
     known: Array
+    unseen: Array
 
     @classmethod
     def of_belief(cls, belief: Belief) -> "Believed":
@@ -44,7 +46,8 @@ class Believed:
         positions, answers = comparison.rows[kept], belief.on_target.take(kept)
         chances = belief.drawn(belief.views(answers, positions), WORLDS, rng)
         rows, known = comparison.whole.take(positions), np.zeros(len(positions), bool)
-        return cls(positions, rows, answers, _drawn(chances, belief, rng), chances.mean(axis=0)[None], known)
+        expected = chances.mean(axis=0)[None]
+        return cls(positions, rows, answers, _drawn(chances, belief, rng), expected, known, expected)
 
     @classmethod
     def of_informed(cls, informed: Informed) -> "Believed":
@@ -60,7 +63,9 @@ class Believed:
             expected = informed.expected[None, :, kept]
         positions, native = informed.positions[kept], ~foreign[kept]
         rows, known = comparison.whole.take(positions), ~native | (informed.y[kept] >= 0)
-        return cls(positions, rows, informed.answers.take(kept), worlds * native, expected * native, known)
+        answers, partly = informed.answers.take(kept), known.any() and not known.all()
+        unseen = informed.belief.probabilities(answers, positions).T[None] if partly else expected
+        return cls(positions, rows, answers, worlds * native, expected * native, known, unseen)
 
     @classmethod
     def of_numbers(cls, informed: InformedNumbers) -> "Believed":
@@ -68,9 +73,10 @@ class Believed:
         kept = _some(informed.comparison, np.flatnonzero(informed.rows.weights != 0))
         y, positions = informed.y[kept], informed.positions[kept]
         worlds = y[None] if informed.is_complete else np.concatenate([each[:, kept] for each in informed.worlds()])
-        worlds = np.where(np.isnan(y), worlds[:: -(-len(worlds) // WORLDS)], y)
+        unseen = worlds[:: -(-len(worlds) // WORLDS)]
+        worlds = np.where(np.isnan(y), unseen, y)
         rows = informed.comparison.whole.take(positions)
-        return cls(positions, rows, informed.answers.take(kept), worlds, worlds, np.isfinite(y))
+        return cls(positions, rows, informed.answers.take(kept), worlds, worlds, np.isfinite(y), unseen)
 
     def knowing(self, known: Array, labels: Array) -> "Believed":
         """The same, with these rows given their part of one labelling."""

@@ -38,16 +38,9 @@ class Fear:
         cls, believed: Believed, familiarity: Familiarity, labelled: Array, ruler: Ruler, metrics: Sequence[Metric]
     ) -> "Fear":
         """``labelled`` marks rows of the whole target."""
-        unfamiliar, y = familiarity.unfamiliar, familiarity.comparison.reference.source.y
-        weights = np.ones(len(believed.rows)) if believed.rows.weights is None else believed.rows.weights
-        seen = int(np.sum(unfamiliar & labelled))
-        part = (unfamiliar & ~labelled)[believed.positions] * (1 - _ESCAPE ** (1 / seen) if seen else 1.0)
+        part, after = feared(believed, familiarity, labelled)
         answers, before = believed.answers, believed.expected
-        if y.dtype.kind == "f":  # There, it is as far off as the source's mean is from the source's labels.
-            luck = np.arange(before.size).reshape(before.shape)
-            after = np.where(luck * 0.618034 % 1 < part, answers.codes + (y - y.mean())[luck % len(y)], before)
-        else:
-            after = before * (1 - part).astype(before.dtype)
+        weights = np.ones(len(believed.rows)) if believed.rows.weights is None else believed.rows.weights
         rulers = {metric.name: replace(ruler, metric=metric) for metric in metrics if not metric.simulated}
         moves = {
             name: float(np.median(r.of(answers, after, weights) - r.of(answers, before, weights)))
@@ -85,3 +78,14 @@ class Fear:
 
 
 NO_FEAR = Fear(0.0, 0.0, {})
+
+
+def feared(believed: Believed, familiarity: Familiarity, labelled: Array) -> tuple[Array, Array]:
+    """How much of each believed row is in doubt, and the labels to expect if the model knows nothing of that part."""
+    unfamiliar, y, before = familiarity.unfamiliar, familiarity.comparison.reference.source.y, believed.expected
+    seen = int(np.sum(unfamiliar & labelled))
+    part = (unfamiliar & ~labelled)[believed.positions] * (1 - _ESCAPE ** (1 / seen) if seen else 1.0)
+    if y.dtype.kind != "f":
+        return part, before * (1 - part).astype(before.dtype)
+    luck = np.arange(before.size).reshape(before.shape)  # It is as far off as the source's mean is from its labels.
+    return part, np.where(luck * 0.618034 % 1 < part, believed.answers.codes + (y - y.mean())[luck % len(y)], before)

@@ -1,6 +1,6 @@
 """Whether a model answers like rows otherwise on the target, as a new version or threshold does, and what that costs.
 
-Rows are alike if trees that copy the model from other rows, of both domains, expect the same of them.
+Rows are alike if trees that copy the model from other rows expect the same of them.
 """
 
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import stats
 
-from shiftgauge.core.types import Array
+from shiftgauge.core.types import Array, Matrix
 from shiftgauge.diagnosis.causes import sentences
 from shiftgauge.diagnosis.causes.mimic import Mimic
 from shiftgauge.diagnosis.causes.split import Part
@@ -19,13 +19,18 @@ _ROWS_A_STRATUM, _MOST_CLASSES = 20, 20
 _SURE, _COPY_ERROR = 3.0, 0.25
 
 
-def of_answers(stage: Stage, others: Sequence[Part]) -> list[Part]:
+def of_answers(stage: Stage, others: Sequence[Part], changed: Matrix | None) -> list[Part]:
     """Each source row is given the answer of a like row: once of a target row, and once of another source row.
 
     Beside ``others`` it takes more to be sure, since a broken column makes the model harder to copy.
+
+    Args:
+        changed: the features that the model uses, if some of those have changed. Only the target's rows can then show
+            how it takes them. Otherwise the trees learn from the source alone.
     """
-    rows, places, rng = len(stage.source), _by_likeness(stage), stage.rng
-    if _difference(stage, places) < _SURE + bool(others):
+    rows, order, rng = len(stage.source), _order(stage, changed), stage.rng
+    places = np.lexsort((rng.random(len(order)), order))
+    if _difference(stage, places, order[places]) < _SURE + bool(others):
         return []
     rank, sides = places.argsort()[:rows], []
     for own in (np.flatnonzero(places < rows), np.flatnonzero(places >= rows)):
@@ -41,17 +46,21 @@ def of_answers(stage: Stage, others: Sequence[Part]) -> list[Part]:
     return [Part("answers", sentences.ANSWERS, cost, variance, claim)]
 
 
-def _by_likeness(stage: Stage) -> Array:
-    """The rows of both domains, with like ones side by side."""
+def _order(stage: Stage, changed: Matrix | None) -> Array:
+    """What the trees expect of each row of both domains."""
     half, order = stage.rng.random(len(stage.answers)) < 0.5, np.zeros(len(stage.answers))
+    X, teaching = (stage.X, len(stage.source)) if changed is None else (changed, len(half))
     for own in (np.flatnonzero(half), np.flatnonzero(~half)):
-        others = np.setdiff1d(np.arange(len(half)), own)
-        order[own] = Mimic.of(stage.X[others], stage.answers.take(others), stage.seed).order(stage.X[own])
-    return np.lexsort((stage.rng.random(len(order)), order))
+        others = np.setdiff1d(np.arange(teaching), own)
+        order[own] = Mimic.of(X[others], stage.answers.take(others), stage.seed).order(X[own])
+    return order
 
 
-def _difference(stage: Stage, places: Array) -> float:
-    """Within strata of like rows, the largest z of a difference between the domains, in the answers or their spread."""
+def _difference(stage: Stage, places: Array, order: Array) -> float:
+    """Within strata of like rows, the largest z of a difference between the domains.
+
+    That is in the answers, in their spread, or in how they agree with the ``order``.
+    """
     answers, stratum = stage.answers.take(places), np.arange(len(places)) // _ROWS_A_STRATUM
     if answers.kind == "number":
         said = stats.rankdata(answers.codes)[None] / len(places)
@@ -64,5 +73,9 @@ def _difference(stage: Stage, places: Array) -> float:
         return values - np.array([np.bincount(stratum, each) / np.bincount(stratum) for each in values])[:, stratum]
 
     gaps = centred(said)
-    terms = np.vstack([gaps, centred(np.abs(gaps))]) * centred(1.0 * (places >= len(stage.source))[None])
+    by_value = answers.kind == "number" or (answers.scores is not None and answers.scores.shape[1] == 2)
+    agreeing = gaps[-1] * np.linspace(-1, 1, len(order)) if by_value else 1.0 * (answers.codes == np.ceil(order) - 1)
+    terms = np.vstack([gaps, centred(np.vstack([np.abs(gaps), agreeing]))]) * centred(
+        1.0 * (places >= len(stage.source))[None]
+    )
     return float(np.max(np.abs(terms.sum(axis=1)) / (np.linalg.norm(terms, axis=1) + 1e-9)))

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import expit
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.core.types import Array
+from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.encode.features import column_values
 from shiftgauge.data.encode.schema import Column
 from shiftgauge.diagnosis.causes import replay, sentences
@@ -23,6 +23,9 @@ from shiftgauge.measures.performance.answers import Answers
 _MOST_COLUMNS, _MOST_LABELS, _FEW_ROWS, _UNLIKELY = 50, 1000, 5, 0.05
 # A column is cut off from the others if less than this is left of its link to them.
 _LOOSE = 0.7
+# A column sets the domains apart from this gap in its shares of rows. It is idle up to this share of the trees'
+# gain, beyond that of noise.
+_APART, _IDLE, _FITTED_ROWS = 0.4, 0.01, 1500
 # No evidence makes the odds between a column's two kinds of change longer than e to this power.
 _SUREST = 4.0
 # Before the evidence, the log-odds of a measurement with no sign of one, with one, and with more.
@@ -74,14 +77,45 @@ class Columns:
             chance, likeness, (bins, wanted) = self._measured[j], self._likeness(j), self._goal(change)
             other, spread = self._as_measurement(j, likeness) if chance > _UNLIKELY else (size, variance)
             variance = chance * spread + (1 - chance) * variance + chance * (1 - chance) * (other - size) ** 2
-            # Rows of kinds that the source lacks may cost anything.
+            # A population of kinds that the source lacks may cost anything.
             beyond = float((1 - chance) * wanted[np.bincount(bins, minlength=len(wanted)) < _FEW_ROWS].sum())
+            beyond *= beyond > _UNLIKELY and (bool(followers) or j not in self._idle)
             loose = abs(likeness) < _LOOSE and not self._is_rescaled(j)
             said = sentences.of_column(self.columns[j], *self._values[j], chance, followers, loose=loose)
-            cost = size + chance * (other - size)
-            yield Part(
-                "column", said, cost, variance, beyond * (beyond > _UNLIKELY), [self.columns[j].name, *followers]
-            )
+            names = [self.columns[j].name, *followers]
+            yield Part("column", said, size + chance * (other - size), variance, beyond, names)
+
+    @cached_property
+    def _idle(self) -> set[int]:
+        """Columns that set the domains apart, and within each say hardly more of the model's answers than noise.
+
+        Trees that copy the model on both would take such a column for the cause of whatever differs between them.
+        """
+        stage, differences = self.stage, self.stage.subject.comparison.differences
+        apart = [
+            c.column
+            for c in self.changes
+            if c.column != CLASSES and differences[self.columns[c.column].name].effect > _APART
+        ]
+        for rows in stage.sides(np.arange(len(stage.answers))):
+            if apart:
+                X = np.column_stack([stage.X[rows[:_FITTED_ROWS]], stage.rng.random((len(rows[:_FITTED_ROWS]), 3))])
+                gains = Mimic.of(X, stage.answers.take(rows[:_FITTED_ROWS]), stage.seed).gains
+                apart = [j for j in apart if gains[self.columns[j].span].sum() <= _IDLE + gains[-3:].max()]
+        return set(apart)
+
+    @cached_property
+    def used(self) -> Matrix:
+        """Both domains' features, with the idle columns blank."""
+        X = self.stage.X.copy() if self._idle else self.stage.X
+        for j in self._idle:
+            X[:, self.columns[j].span] = 0
+        return X
+
+    @property
+    def has_changed_inputs(self) -> bool:
+        """Whether a column that the model may use has changed."""
+        return any(each.column not in (CLASSES, *self._idle) for each in self.changes)
 
     @cached_property
     def _values(self) -> list[tuple[Array, Array]]:
@@ -97,7 +131,8 @@ class Columns:
     def _measured(self) -> dict[int, float]:
         """For each change, the chance that it is one of measurement, and not of the population.
 
-        A column on which one population was cut in two has left its fellows behind, and is measured as it was.
+        A column on which one population was cut in two has left its fellows behind, and is measured as it was. So
+        is a date that has moved on.
         """
         signs = {each.column: self._signs(each.column) for each in self.changes if each.column != CLASSES}
         # Another population moves many columns, and leaves no sign in most.
@@ -105,7 +140,8 @@ class Columns:
         for change in (each for each in self.changes if each.column != CLASSES):
             j = change.column
             odds = _ODDS[min(signs[j], 2)] - crowd + np.clip(change.evidence, -_SUREST, _SUREST) + self._by_labels(j)
-            found[j] = float(expit(np.clip(odds, -_SUREST, _SUREST)) * (1 - self._break(j).cut))
+            passing = self.columns[j].kind == "date" and self._break(j).kind == "rescaled"
+            found[j] = float(expit(np.clip(odds, -_SUREST, _SUREST)) * (1 - self._break(j).cut) * (not passing))
         return found
 
     def _signs(self, j: int) -> int:
@@ -126,7 +162,7 @@ class Columns:
         """Half the log-ratio by which the target's labels favour putting back a number that kept its shape."""
         column, subject = self.columns[j], self.stage.subject
         ours, theirs = (np.sort(x[~np.isnan(x)]) for x in self._values[j])
-        if subject.labelled is None or not self._is_rescaled(j):
+        if subject.labelled is None or not self._is_rescaled(j) or j in self._idle:
             return 0.0
         (rows, y), committee = (
             (each[:_MOST_LABELS] for each in subject.labelled),
@@ -203,7 +239,7 @@ class Columns:
 
     @cached_property
     def _mimic(self) -> Mimic:
-        return Mimic.of(self.stage.X, self.stage.answers, self.stage.seed)
+        return Mimic.of(self.used, self.stage.answers, self.stage.seed)
 
     @cached_property
     def _mimicked(self) -> Answers:

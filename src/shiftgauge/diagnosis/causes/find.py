@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from shiftgauge.belief.verdict import SIGNIFICANCE
 from shiftgauge.data.encode.features import column_values
 from shiftgauge.diagnosis.causes import sentences
@@ -17,15 +19,33 @@ _FEWEST_ROWS, _TESTED_ROWS = 20, 1000
 
 def find_parts(subject: Subject) -> list[Part]:
     """Those that the columns' own test does not find are sought only if the shift test finds something."""
-    stage, parts = Stage.of(subject), [Part("unfamiliar", sentences.FOREIGN, 0.0, 0.0, 1.0)] * subject.foreign
+    stage = Stage.of(subject)
     if min(len(stage.source), len(stage.target)) < _FEWEST_ROWS:
-        return parts
+        return []
     columns = Columns(stage)
-    parts += columns.parts()
+    parts = list(columns.parts())
     if subject.shift_p_value <= SIGNIFICANCE / 2:
-        parts += _of_other_columns(stage, columns)
-        parts += of_answers(stage, parts) if subject.written else []
-    return parts
+        parts += [*_of_other_columns(stage, columns), *_of_weights(stage)]
+        parts += (
+            of_answers(stage, parts, columns.used if columns.has_changed_inputs else None) if subject.written else []
+        )
+    return parts + list(_of_new_class(stage))
+
+
+def _of_new_class(stage: Stage) -> Iterator[Part]:
+    """The model is wrong on so many more rows, of every kind alike."""
+    if share := stage.subject.foreign:
+        after = stage.read(stage.on_source, native=1 - share)
+        yield Part("unfamiliar", sentences.FOREIGN, *stage.cost(after, stage.read(stage.on_source)), share)
+
+
+def _of_weights(stage: Stage) -> Iterator[Part]:
+    ours, theirs = stage.source.weights, stage.target.weights
+    if ours is not None and theirs is not None and ours.any() and theirs.any():
+        # Weights in another unit change nothing.
+        found = difference("number", *(np.round(each / np.median(each[each > 0]), 6) for each in (ours, theirs)))
+        if found.p_value <= SIGNIFICANCE / 10:
+            yield Part("weights", sentences.WEIGHTS, 0.0, 0.0, 1.0)
 
 
 def _of_other_columns(stage: Stage, columns: Columns) -> Iterator[Part]:

@@ -45,6 +45,12 @@ class Mimic:
         own, cut = np.clip(said[:, 0], score.min(), score.max()), np.quantile(score, np.mean(like.codes == 0))
         return Answers((own > cut).astype(int), from_one_score(own, 1), like.probabilities)
 
+    @property
+    def gains(self) -> Array:
+        """Each feature's share of what the trees gained."""
+        gains = self.forest.booster.feature_importance("gain")
+        return gains / (gains.sum() or 1)
+
     def order(self, X: Matrix) -> Array:
         """A number that is close for rows that it answers alike."""
         said = self.forest(X)

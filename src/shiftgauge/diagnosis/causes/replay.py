@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 import numpy as np
+from scipy.special import ndtr, ndtri
 
 from shiftgauge.core.types import Array
 
@@ -29,7 +30,7 @@ def donors(
     """For each source row, the target row whose value it would have had, if measured as the target is.
 
     Values that have become commoner, such as a default or a gap, strike rows at random. Other numbers keep their rank,
-    and other categories stay as they are.
+    and other categories their value, as far as the likeness goes.
 
     Args:
         values: the column on the source and on the target, with NaN where it is missing.
@@ -56,8 +57,8 @@ def donors(
         struck, rest = luck < surplus.sum(), np.where(seen == np.inf, 0, after - surplus)
         known = np.where(seen == np.inf, 0, before)
         ranks = (np.cumsum(known)[ours] - known[ours] * rng.random(len(source))) / (known.sum() or 1)
-        ranks = np.where(rng.random(len(source)) < abs(likeness), ranks, rng.random(len(source)))
-        kept = at(rest, ranks if likeness >= 0 else 1 - ranks)
+        blurred = likeness * ndtri(ranks.clip(1e-6, 1 - 1e-6)) + np.sqrt(1 - likeness**2) * rng.normal(size=len(source))
+        kept = at(rest, ndtr(blurred))
         kept = np.where((source == np.inf) & (target == np.inf).any(), by_value[-1], kept)
     else:
         struck = luck * before[ours] >= after[ours]

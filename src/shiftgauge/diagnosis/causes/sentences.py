@@ -11,8 +11,9 @@ from shiftgauge.data.notation.words import listed
 from shiftgauge.diagnosis.moved import typical
 from shiftgauge.diagnosis.segments.conditions import round_cuts, written
 
-_FEW_VALUES = 10
-ANSWERS = "The model answers like rows otherwise than on the source: look for a new version, threshold or input."
+_FEW_VALUES, _CUTS = 10, tuple(np.linspace(0.05, 0.95, 19))
+ANSWERS = "Similar rows get other answers than on the source: look for a new model version, threshold or input."
+WEIGHTS = "The rows' weights are spread otherwise than on the source."
 FOREIGN = "Some labels are of a class that the source lacks, which the model cannot answer."
 
 
@@ -22,7 +23,7 @@ def of_column(column: Column, source: Array, target: Array, measured: float, led
     if measured > 0.75:
         if loose:
             return f"{what}, and looks noisy or cut off from the other columns: check how it is filled in or joined."
-        return f"{what}, unlike the columns that go with it: check how it is measured."
+        return f"{what}, and no other column followed it: check how it is measured."
     along = f", and {listed(led, 3)} moved with it" if led else ""
     if measured < 0.25:
         return f"{what}{along}: the rows are of another mix."
@@ -34,8 +35,8 @@ def _move(column: Column, source: Array, target: Array) -> str:
     gap, said = 0.0, ""
     for test, words in _states(column, source, target):
         before, after = float(test(source).mean()), float(test(target).mean())
-        if abs(after - before) > gap + 1e-9:
-            gap, said = abs(after - before), f"is {words} in {after:.0%} of rows, against {before:.0%} on the source"
+        if after - before > gap + 1e-9:
+            gap, said = after - before, f"is {words} in {after:.0%} of rows, against {before:.0%} on the source"
     if gap < max(0.02, 2 / np.sqrt(min(len(source), len(target)))) / 2:
         return "has its usual values"
     known = [each[~np.isnan(each)] for each in (source, target)]
@@ -51,17 +52,14 @@ def _states(column: Column, source: Array, target: Array) -> Iterator[tuple[Call
     pooled = np.concatenate([source, target])
     seen, counts = np.unique(pooled[~np.isnan(pooled)], return_counts=True)
     yield np.isnan, "missing"
+    yield np.isfinite, "filled in"
     for value in seen[np.argsort(-counts, kind="stable")[:_FEW_VALUES]].tolist():
         yield partial(np.equal, value), written(column, value)
-    for cut in (
-        round_cuts(column, pooled, tuple(np.linspace(0.05, 0.95, 19)))
-        if column.kind != "category" and len(seen)
-        else ()
-    ):
-        yield (
-            partial(np.less_equal, float(np.float32(cut - column.origin)) + column.origin),
-            f"{written(column, cut)} or more",
-        )
+    above, below = ("{} or later", "before {}") if column.kind == "date" else ("{} or more", "under {}")
+    for cut in round_cuts(column, pooled, _CUTS) if column.kind != "category" and len(seen) else ():
+        stored = float(np.float32(cut - column.origin)) + column.origin
+        yield partial(np.less_equal, stored), above.format(written(column, cut))
+        yield partial(np.greater, stored), below.format(written(column, cut))
 
 
 def of_shares(schema: Schema, y: Array, shares: Array) -> str:

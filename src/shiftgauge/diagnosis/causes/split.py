@@ -10,7 +10,7 @@ from scipy.special import ndtri
 from shiftgauge.belief.ranges import LEVEL
 from shiftgauge.core.estimate import Estimate, MetricEstimate
 
-Kind = Literal["column", "class_shares", "answers", "unfamiliar", "labelling_rule", "unexplained"]
+Kind = Literal["column", "class_shares", "answers", "weights", "unfamiliar", "labelling_rule", "unexplained"]
 _Z = ndtri((1 + LEVEL) / 2)
 # Evidence shows a cause if the drop lies so many standard errors from what the other causes come to.
 _SURE = 2.5
@@ -20,11 +20,11 @@ _SLIGHT = 0.5
 _GROWTH, _SHRINKAGE = 2.0, 0.5
 # The rest of the drop's range is for changes that nothing shows.
 _OF_THE_RANGE = 0.5
-_RULE = "The labels follow another rule than on like rows of the source."
-_SHARES = "The classes have other shares than the columns suggest."
+_RULE = "Similar rows have other labels than on the source: the labelling rule has changed."
+_SHARES = "The class shares that you gave are not the source's."
 _REST = {
-    True: "No change that shows accounts for this part: it is chance, small changes, or an allowance for unseen ones.",
-    False: "The estimate is kinder by this much than the changes that show, played on the source, would make it.",
+    True: "No change that shows accounts for this part. It may be chance, small changes, or one that nothing shows.",
+    False: "The drop is smaller, by this much, than the other causes suggest.",
 }
 
 
@@ -55,42 +55,38 @@ class Part:
     columns: Sequence[str] = ()
 
 
-def split(parts: Sequence[Part], metric: MetricEstimate, *, labels: bool, shares: bool) -> tuple[Cause, ...]:
-    """Causes that add up to the drop, the largest first. There are none unless a change shows, or a sure drop.
+def split(
+    parts: Sequence[Part], metric: MetricEstimate, rows: float, *, labels: bool, shares: bool
+) -> tuple[Cause, ...]:
+    """Causes that add up to the drop, the largest first. There are none unless a change costs, or the drop is sure.
 
     What the parts' own costs leave over goes to those that claim it, and then to all in proportion to their costs.
 
     Args:
-        labels, shares: whether the drop rests on target labels, and on known class shares or a known mean.
+        rows: the target's independent rows, over the source's.
+        labels, shares: whether the drop rests on target labels or their known mean, and on known class shares.
     """
-    drop, source = metric.drop, metric.source
+    drop, error = metric.drop, (metric.source.high - metric.source.low) / (2 * ndtri(0.975))
     if not np.isfinite(drop.value):
         return ()
-    doubt, luck = (drop.high - drop.low) / (2 * _Z), (source.high - source.low) / (2 * ndtri(0.975))
-    parts, gap = list(parts), drop.value - sum(part.cost for part in parts)
-    if abs(gap) > _SURE * np.sqrt(sum(part.variance for part in parts) + doubt**2 + 2 * luck**2):
-        if labels:
-            parts.append(Part("labelling_rule", _RULE, 0.0, 0.0, 1.0))
-        elif shares and not any(part.kind == "class_shares" for part in parts):
-            parts.append(Part("class_shares", _SHARES, 0.0, 0.0, 1.0))
+    arms, luck = np.array([drop.low, drop.high]) - drop.value, error * np.sqrt(1 + 1 / rows)
+    parts = [part for part in parts if part.claim * abs(drop.value) + abs(part.cost) > _SLIGHT * error]
+    gap = drop.value - sum(part.cost for part in parts)
+    if abs(gap) > _SURE * np.sqrt(sum(part.variance for part in parts) + (np.ptp(arms) / (2 * _Z)) ** 2 + luck**2):
+        parts += _shown_by_evidence(parts, labels=labels, shares=shares)
     if not parts and drop.low <= _SURE * luck:
         return ()
-    parts = [part for part in parts if part.claim * abs(drop.value) + abs(part.cost) > _SLIGHT * luck]
     costs, claims = np.array([part.cost for part in parts]), np.array([part.claim for part in parts])
-    gap, arms = drop.value - costs.sum(), np.array([drop.low - drop.value, drop.high - drop.value])
+    moves = claims / max(claims.sum(), 1) * gap
     # Each part can grow, or shrink, in proportion to its cost. So no part changes sign or passes a costlier one.
     rooms = np.abs(costs) * np.where(costs * gap > 0, _GROWTH, _SHRINKAGE)
-    moves = claims / max(claims.sum(), 1) * gap
-    left = gap - moves.sum()
-    moves += rooms * np.clip(left / (rooms.sum() or 1), -1, 1)
-    shares = (np.abs(costs + moves) + 1e-300) / (np.abs(costs + moves) + 1e-300).sum()
-    causes = []
-    for part, value, share in zip(parts, (costs + moves).tolist(), shares.tolist(), strict=True):
-        # Its range holds what it costs by itself, and its share of the drop's own range.
-        alone = (value if part.claim else part.cost) + np.array([-_Z, _Z]) * np.sqrt(
-            part.variance + part.claim * luck**2
-        )
-        ends = np.concatenate([alone, value + arms * share * (1 if part.claim else _OF_THE_RANGE), [value]])
+    moves += rooms * np.clip((gap - moves.sum()) / (rooms.sum() or 1), -1, 1)
+    sizes, causes = np.abs(costs + moves) + 1e-300, []
+    for part, value, share in zip(parts, (costs + moves).tolist(), (sizes / sizes.sum()).tolist(), strict=True):
+        # Its range holds its share of the drop's own, and what it costs with all that it claims, or with what is left.
+        arm = _Z * np.sqrt(part.variance + part.claim * luck**2)
+        taken = part.cost + gap * np.array([part.claim, min(part.claim, max(1 + part.claim - claims.sum(), 0))])
+        ends = np.r_[value, taken - arm, taken + arm, value + arms * share * (1 if part.claim else _OF_THE_RANGE)]
         found = Estimate(value, float(ends.min()), float(ends.max()), LEVEL, "empirical")
         column = part.columns[0] if part.kind == "column" else None
         causes.append(Cause(part.kind, column, tuple(part.columns), found, part.message))
@@ -98,3 +94,12 @@ def split(parts: Sequence[Part], metric: MetricEstimate, *, labels: bool, shares
         low, high = (rest + np.array([-1, 1]) * np.hypot(arms, _Z * luck)).tolist()
         causes.append(Cause("unexplained", None, (), Estimate(rest, low, high, LEVEL, "empirical"), _REST[rest > 0]))
     return tuple(sorted(causes, key=lambda cause: -cause.drop.value))
+
+
+def _shown_by_evidence(parts: Sequence[Part], *, labels: bool, shares: bool) -> list[Part]:
+    """What a drop that the parts cannot come to is put down to. A change of unknown cost could be all of it."""
+    if any(part.claim == 1 and not part.cost for part in parts):
+        return []
+    if labels:
+        return [Part("labelling_rule", _RULE, 0.0, 0.0, 1.0)]
+    return [Part("class_shares", _SHARES, 0.0, 0.0, 1.0)] * (shares and all(p.kind != "class_shares" for p in parts))

@@ -66,10 +66,13 @@ class Stage:
         times = np.vstack([np.ones(len(self.source)), self.rng.poisson(size=(_RESAMPLES, len(self.source)))])
         return times if self.source.weights is None else times * (self.source.weights + 1e-9)
 
-    def read(self, answers: Answers, weights: Array | float = 1.0) -> Array:
-        """The metric of these answers for the source's rows: with each row once, and then as a bootstrap has them."""
+    def read(self, answers: Answers, weights: Array | float = 1.0, native: float = 1.0) -> Array:
+        """The metric of these answers for the source's rows: with each row once, and then as a bootstrap has them.
+
+        Only the ``native`` share of each row has its label, and the rest is of a class that the source lacks.
+        """
         ruler = self.subject.ruler
-        return ruler.of(answers, ruler.known(self.source.y), self._times * weights)
+        return ruler.of(answers, native * ruler.known(self.source.y), self._times * weights)
 
     def cost(self, after: Array, before: Array) -> Cost:
         """From two readings: how much worse the first is, drawn to 0 as far as luck explains it, and its variance."""

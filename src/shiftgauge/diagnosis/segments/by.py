@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from shiftgauge.core import notes
-from shiftgauge.core.types import Array
+from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import Domain
 from shiftgauge.data.encode.schema import Column
 from shiftgauge.data.notation.words import counted, tidy
@@ -17,13 +17,21 @@ MOST_VALUES = 100
 
 def by_feature(column: Column, meter: Meter, whole: Domain) -> tuple[Segment, ...]:
     """A segment for each of its values on the target, or for each fifth of its numbers."""
-    every = partition(column, whole.X)
-    _note_of_rest(len(every), column.name)
-    return tuple(_segment(c.text, c.holds(meter.source.X), c.holds(whole.X), meter, whole) for c in every[:MOST_VALUES])
+    return _by_features(column, meter.source.X, whole.X, meter, whole)
+
+
+def _by_features(column: Column, source: Matrix, target: Matrix, meter: Meter, whole: Domain) -> tuple[Segment, ...]:
+    every = partition(column, target)
+    return tuple(_segment(each.text, each.holds(source), each.holds(target), meter, whole) for each in every)
 
 
 def by_cells(source: pd.Series, target: pd.Series, meter: Meter, whole: Domain) -> tuple[Segment, ...]:
-    """The same for a column that is no feature. Each distinct value is a category, and the commonest come first."""
+    """The same for a column that is no feature. Without fractions it holds categories, the commonest first."""
+    numbers = [
+        pd.to_numeric(each, errors="coerce").to_numpy(np.float32, na_value=np.nan)[:, None] for each in (source, target)
+    ]
+    if target.dtype.kind != "M" and np.isfinite(numbers[1]).sum() == target.count() and np.nansum(numbers[1] % 1):
+        return _by_features(Column(str(target.name), "number", slice(0, 1)), numbers[0], numbers[1], meter, whole)
     name, cells = str(target.name), Cells(pd.concat([target.astype(object), source.astype(object)]))
     keys = pd.factorize(np.array(cells.keys, object))[0]
     theirs, ours = np.split(keys[cells.codes], [len(target)])

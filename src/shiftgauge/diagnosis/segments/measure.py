@@ -20,6 +20,8 @@ from shiftgauge.measures.performance.rulers import Ruler
 
 Kind = Literal["worst", "lost", "by"]
 _FEWEST_SOURCE_ROWS, _RESAMPLES, _Z = 10, 24, ndtri((1 + LEVEL) / 2)
+# So many labels in a segment can overrule the belief, if they lie so many standard errors from it.
+_FEWEST_LABELS, _SURPRISE = 5, 2.0
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ class Meter:
     Attributes:
         source, on_source: labelled rows, and the model's answers there.
         is_whole: whether the believed rows are all of the target's.
+        feared: the believed rows' labels if the model knows nothing of the unfamiliar ones, where there are any.
     """
 
     ruler: Ruler
@@ -64,6 +67,7 @@ class Meter:
     on_source: Answers
     is_whole: bool
     seed: int
+    feared: Array | None = None
 
     def segment(self, rule: str, kind: Kind, ours: Array, theirs: Array, measured: Array | None = None) -> Segment:
         """From masks of its source rows and its believed rows, of which only the ``measured`` give its metric."""
@@ -121,9 +125,41 @@ class Meter:
         if sampled and unknown < 1:
             luck = np.hypot(luck, np.sqrt(1 - unknown) * self._luck(answers, labels[:1], weights))
         arms = np.maximum([-1, 1] * (np.quantile(worlds, [(1 - LEVEL) / 2, (1 + LEVEL) / 2]) - value), 0)
-        low, high = np.clip(value + np.array([-1, 1]) * np.hypot(arms, _Z * luck), *ruler.metric.limits).tolist()
+        arms, (step, error) = np.hypot(arms, _Z * luck), self._surprise(rows)
+        if self.feared is not None and not ruler.metric.simulated:
+            worst = float(np.median(ruler.of(answers, self.feared[..., rows], weights))) - value
+            arms = np.maximum(arms, [-worst, worst]) if ruler.metric.worse(value + worst, value) > 0 else arms
+        figures = value + unknown * step + np.r_[0, [-1, 1] * np.hypot(arms, unknown * _Z * error)]
+        value, low, high = np.clip(figures, *ruler.metric.limits).tolist()
         kind = "empirical" if unknown else "approximate" if sampled else "exact"
-        return Estimate(value, min(low, value), max(high, value), LEVEL, kind)  # type: ignore[arg-type]
+        return Estimate(value, low, high, LEVEL, kind)  # type: ignore[arg-type]
+
+    def _surprise(self, rows: Array) -> tuple[float, float]:
+        """What the labels of these rows add for the others, beyond what the belief took from them, and its error.
+
+        The belief spreads each label's news widely, and so misses a change that ends at a segment's edge.
+        """
+        own, whole = self._overlooked(rows), self._overlooked_in_all
+        if own is None or whole is None:
+            return 0.0, 0.0
+        gap = own[0] - whole[0]
+        say = max(1 - (_SURPRISE * own[1]) ** 2 / (gap**2 + 1e-300), 0.0)
+        return np.sqrt(say) * gap, own[1] * min(abs(gap) / (_SURPRISE * own[1] + 1e-300), 1.0)
+
+    @cached_property
+    def _overlooked_in_all(self) -> tuple[float, float] | None:
+        return self._overlooked(np.arange(len(self.believed.rows)))
+
+    def _overlooked(self, rows: Array) -> tuple[float, float] | None:
+        """How much further labels move the metric on their own rows than on the others, and its standard error."""
+        believed, moves = self.believed, []
+        for own in (rows[~believed.known[rows]], rows[believed.known[rows]]):
+            answers, labels, weights = believed.answers.take(own), believed.expected[..., own], self._weights[own]
+            if len(own) < _FEWEST_LABELS or not weights.any() or not self.ruler.is_defined(answers, labels, weights):
+                return None
+            after, before = (self.ruler.of(answers, each, weights) for each in (labels, believed.unseen[..., own]))
+            moves.append(float(np.median(after) - np.median(before)))
+        return moves[1] - moves[0], self._luck(answers, labels[:1], weights)
 
 
 def tied(segments: Sequence[Segment], metric: Metric, whole: float, overall: MetricEstimate) -> tuple[Segment, ...]:

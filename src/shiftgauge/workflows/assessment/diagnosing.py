@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from shiftgauge.belief.evidence.facts import Evidence
+from shiftgauge.belief.rows.fear import feared
 from shiftgauge.data.domain import Study
 from shiftgauge.diagnosis.causes.find import find_parts
 from shiftgauge.diagnosis.causes.split import split
@@ -21,7 +23,7 @@ from shiftgauge.workflows.assessment.findings import Findings
 
 def diagnose(found: Findings, study: Study) -> dict[str, Any]:
     """The assessment's fields."""
-    comparison, outputs, evidence = found.comparison, found.outputs, found.evidence
+    comparison, outputs, evidence = found.comparison, found.outputs, found.evidence or Evidence()
     reference, metric = comparison.reference, found.metrics[found.measures.main.name]
     subject = Subject(
         comparison,
@@ -31,14 +33,17 @@ def diagnose(found: Findings, study: Study) -> dict[str, Any]:
         outputs.respond if outputs.fixed else None,
         written=outputs.respond is None,
         shift_p_value=found.shift_p_value,
-        labelled=(evidence.positions, evidence.y) if evidence is not None and len(evidence.y) else None,
+        labelled=(evidence.positions, evidence.y) if len(evidence.y) else None,
         shares=found.known_shares,
-        foreign=evidence is not None and len(evidence.foreign) > 0,
+        foreign=len(evidence.foreign) / max(found.labelled.sum(), 1),
     )
-    known = evidence is not None and (evidence.shares is not None or evidence.mean is not None)
-    causes = split(find_parts(subject), metric, labels=subject.labelled is not None, shares=known)
-    held, seed = reference.source.take(reference.held_rows), reference.settings.seed
-    meter = Meter(found.ruler, found.sample, held, outputs.on_source, len(found.sample.rows) == len(study.target), seed)
+    labels, rows = subject.labelled is not None or evidence.mean is not None, comparison.units[1] / comparison.units[0]
+    rows *= len(comparison.whole) / len(comparison.target) * len(reference.source) / len(outputs.measured_rows)
+    causes = split(find_parts(subject), metric, rows, labels=labels, shares=evidence.shares is not None)
+    held, sample = reference.source.take(reference.held_rows), found.sample
+    fear = feared(sample, found.familiarity, found.labelled)[1] if found.fear.feared else None
+    is_whole = len(sample.rows) == len(study.target)
+    meter = Meter(found.ruler, sample, held, outputs.on_source, is_whole, reference.settings.seed, fear)
     segments = find_segments(comparison, meter, dropped=bool(causes) and metric.drop.value > 0)
     by = () if study.by is None else _by(found, meter, *study.by)
     return {

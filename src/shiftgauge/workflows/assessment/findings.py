@@ -63,9 +63,14 @@ class Findings:
         """What those rows may do."""
         if not self.familiarity.unfamiliar.any():
             return NO_FEAR
+        return Fear.of(self.sample, self.familiarity, self.labelled, self.ruler, list(self.estimates))
+
+    @cached_property
+    def labelled(self) -> Array:
+        """Which target rows have a label."""
         evidence, labelled = self.evidence or Evidence(), np.zeros(len(self.comparison.whole), bool)
         labelled[np.append(evidence.positions, evidence.foreign)] = True
-        return Fear.of(self.sample, self.familiarity, labelled, self.ruler, list(self.estimates))
+        return labelled
 
     def doubts(self) -> dict[str, Array]:
         """For every target row, the columns of the review queue that say how far to doubt its answer."""

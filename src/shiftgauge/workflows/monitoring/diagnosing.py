@@ -10,7 +10,7 @@ import pandas as pd
 from shiftgauge.belief.monitoring.baseline import Baseline
 from shiftgauge.belief.monitoring.rows import foreign, labelled
 from shiftgauge.belief.rows.believed import Believed
-from shiftgauge.belief.rows.fear import NO_FEAR, Fear
+from shiftgauge.belief.rows.fear import NO_FEAR, Fear, feared
 from shiftgauge.belief.rows.unfamiliar import Familiarity
 from shiftgauge.core.errors import InputError, did_you_mean
 from shiftgauge.core.estimate import Estimate, MetricEstimate
@@ -39,7 +39,9 @@ def by_column(baseline: Baseline, plan: Plan) -> Column | None:
         return None
     if (name := match_names([str(plan.by)], columns).get(str(plan.by))) is None:
         hint = did_you_mean(plan.by, columns) or f" Those are {listed(columns, 12)}." * bool(columns)
-        raise InputError(f"A monitor takes as --by a feature of single values, and {str(plan.by)!r} is none.{hint}")
+        raise InputError(
+            f"In a monitor, --by must be a feature: a number, date or category. {str(plan.by)!r} is not.{hint}"
+        )
     return columns[name]
 
 
@@ -87,15 +89,16 @@ class Diagnosis:
         subject = Subject(
             belief.comparison, self._ruler, belief.on_source, belief.on_target, None, written, self.shift_p_value
         )
-        return find_parts(
-            replace(subject, labelled=(known, y[known]) if len(known) else None, foreign=bool(foreign(y).any()))
-        )
+        share = foreign(y).sum() / max(labelled(y).sum(), 1)
+        return find_parts(replace(subject, labelled=(known, y[known]) if len(known) else None, foreign=float(share)))
 
     @cached_property
     def _meter(self) -> Meter:
         reference, believed = self.baseline.reference, self._believed
         whole = len(believed.rows) == self.rows
-        return Meter(self._ruler, believed, reference.source, self.baseline.on_source, whole, reference.settings.seed)
+        fear = feared(believed, self._familiarity, labelled(self.y))[1] if self._familiarity.unfamiliar.any() else None
+        seed = reference.settings.seed
+        return Meter(self._ruler, believed, reference.source, self.baseline.on_source, whole, seed, fear)
 
     @cached_property
     def _segments(self) -> tuple[Segment, ...]:
@@ -138,11 +141,9 @@ def window_fields(
     fields: dict[str, Any] = {"unfamiliar_share": kept["fear"]["share"]}
     if kept["asked"][0] != plan.metric:  # Its rows were gone when the metric was changed.
         return fields
-    known, metric = (
-        bool({"target_shares", "target_mean"} & set(plan.asked)),
-        baseline.metrics[plan.metrics.index(plan.metric)],
-    )
-    fields["causes"] = split([Part(**part) for part in kept["parts"]], found, labels=labels, shares=known)
+    metric, rows = baseline.metrics[plan.metrics.index(plan.metric)], summary["units"] / baseline.units
+    parts, labels = [Part(**part) for part in kept["parts"]], labels or "target_mean" in plan.asked
+    fields["causes"] = split(parts, found, rows, labels=labels, shares="target_shares" in plan.asked)
     for name in ("segments", "by")[: 1 + (kept["asked"] == asked_for(plan))]:
         typed = (
             each | {"metric": each["metric"] and Estimate(**each["metric"]), "examples": ()} for each in kept[name]
