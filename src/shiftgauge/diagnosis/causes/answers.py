@@ -3,34 +3,39 @@
 Rows are alike if trees that copy the model from other rows expect the same of them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from scipy import stats
 
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.diagnosis.causes import sentences
-from shiftgauge.diagnosis.causes.mimic import Mimic
+from shiftgauge.diagnosis.causes.mimic import Mimic, has_one_score
 from shiftgauge.diagnosis.causes.split import Part
 from shiftgauge.diagnosis.causes.stage import Stage
 
 _ROWS_A_STRATUM, _MOST_CLASSES = 20, 20
 # The answers must differ by so many standard errors, and cost more than this share of the other changes.
-_SURE, _COPY_ERROR = 3.0, 0.25
+_SURE, _COPY_ERROR, _WORTH_A_LOOK = 3.0, 0.25, 2.5
 
 
-def of_answers(stage: Stage, others: Sequence[Part], changed: Matrix | None) -> list[Part]:
+def of_answers(stage: Stage, others: Sequence[Part], changed: Callable[[], Matrix | None]) -> list[Part]:
     """Each source row is given the answer of a like row: once of a target row, and once of another source row.
 
     Beside ``others`` it takes more to be sure, since a broken column makes the model harder to copy.
 
     Args:
-        changed: the features that the model uses, if some of those have changed. Only the target's rows can then show
-            how it takes them. Otherwise the trees learn from the source alone.
+        changed: gives the features that the model uses, if some of those have changed. Only the target's rows can
+            then show how it takes them. Otherwise the trees learn from the source alone.
     """
-    rows, order, rng = len(stage.source), _order(stage, changed), stage.rng
-    places = np.lexsort((rng.random(len(order)), order))
-    if _difference(stage, places, order[places]) < _SURE + bool(others):
+    rows, rng, judged = len(stage.source), stage.rng, stage.judged
+    by_value = stage.answers.kind == "number" or has_one_score(stage.answers)
+    rough = judged[:, -1] if by_value else judged.argmax(axis=1) + np.exp(judged.max(axis=1))
+    # The reference's learners say at no cost whether there is anything to look for.
+    if _difference(stage, rough)[1] < _WORTH_A_LOOK:
+        return []
+    places, z = _difference(stage, _order(stage, changed()))
+    if z < _SURE + bool(others):
         return []
     rank, sides = places.argsort()[:rows], []
     for own in (np.flatnonzero(places < rows), np.flatnonzero(places >= rows)):
@@ -56,26 +61,29 @@ def _order(stage: Stage, changed: Matrix | None) -> Array:
     return order
 
 
-def _difference(stage: Stage, places: Array, order: Array) -> float:
-    """Within strata of like rows, the largest z of a difference between the domains.
+def _difference(stage: Stage, order: Array) -> tuple[Array, float]:
+    """The rows in this order, and within strata of it the largest z of a difference between the domains.
 
     That is in the answers, in their spread, or in how they agree with the ``order``.
     """
+    places = np.lexsort((stage.rng.random(len(order)), order))
     answers, stratum = stage.answers.take(places), np.arange(len(places)) // _ROWS_A_STRATUM
     if answers.kind == "number":
         said = stats.rankdata(answers.codes)[None] / len(places)
     else:
         said = 1.0 * (answers.codes == np.argsort(-np.bincount(answers.codes), kind="stable")[:_MOST_CLASSES, None])
-        if answers.scores is not None and answers.scores.shape[1] == 2:
+        if answers.scores is not None and has_one_score(answers):
             said = np.vstack([said, stats.rankdata(answers.scores[:, 1]) / len(places)])
 
     def centred(values: Array) -> Array:
         return values - np.array([np.bincount(stratum, each) / np.bincount(stratum) for each in values])[:, stratum]
 
     gaps = centred(said)
-    by_value = answers.kind == "number" or (answers.scores is not None and answers.scores.shape[1] == 2)
-    agreeing = gaps[-1] * np.linspace(-1, 1, len(order)) if by_value else 1.0 * (answers.codes == np.ceil(order) - 1)
+    by_value = answers.kind == "number" or has_one_score(answers)
+    agreeing = (
+        gaps[-1] * np.linspace(-1, 1, len(order)) if by_value else 1.0 * (answers.codes == np.ceil(order[places]) - 1)
+    )
     terms = np.vstack([gaps, centred(np.vstack([np.abs(gaps), agreeing]))]) * centred(
         1.0 * (places >= len(stage.source))[None]
     )
-    return float(np.max(np.abs(terms.sum(axis=1)) / (np.linalg.norm(terms, axis=1) + 1e-9)))
+    return places, float(np.max(np.abs(terms.sum(axis=1)) / (np.linalg.norm(terms, axis=1) + 1e-9)))

@@ -26,6 +26,8 @@ _LOOSE = 0.7
 # A column sets the domains apart from this gap in its shares of rows. It is idle up to this share of the trees'
 # gain, beyond that of noise.
 _APART, _IDLE, _FITTED_ROWS = 0.4, 0.01, 1500
+# With less of that gain, the trees need not be asked.
+_UNUSED = 1e-4
 # No evidence makes the odds between a column's two kinds of change longer than e to this power.
 _SUREST = 4.0
 # Before the evidence, the log-odds of a measurement with no sign of one, with one, and with more.
@@ -105,17 +107,16 @@ class Columns:
         return set(apart)
 
     @cached_property
-    def used(self) -> Matrix:
+    def _used(self) -> Matrix:
         """Both domains' features, with the idle columns blank."""
         X = self.stage.X.copy() if self._idle else self.stage.X
         for j in self._idle:
             X[:, self.columns[j].span] = 0
         return X
 
-    @property
-    def has_changed_inputs(self) -> bool:
-        """Whether a column that the model may use has changed."""
-        return any(each.column not in (CLASSES, *self._idle) for each in self.changes)
+    def changed_inputs(self) -> Matrix | None:
+        """Those, if a column that the model may use has changed."""
+        return self._used if any(each.column not in (CLASSES, *self._idle) for each in self.changes) else None
 
     @cached_property
     def _values(self) -> list[tuple[Array, Array]]:
@@ -235,11 +236,13 @@ class Columns:
                 return stage.on_source, respond(swapped(stage.source, given, column, reads_raw=True))
             except InputError:
                 pass
+        if self._mimic.gains[column.span].sum() < _UNUSED:
+            return stage.on_source, stage.on_source
         return self._mimicked, self._mimic(swapped(stage.source, given, column, reads_raw=False).X)
 
     @cached_property
     def _mimic(self) -> Mimic:
-        return Mimic.of(self.used, self.stage.answers, self.stage.seed)
+        return Mimic.of(self._used, self.stage.answers, self.stage.seed)
 
     @cached_property
     def _mimicked(self) -> Answers:

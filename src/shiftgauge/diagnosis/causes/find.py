@@ -26,9 +26,7 @@ def find_parts(subject: Subject) -> list[Part]:
     parts = list(columns.parts())
     if subject.shift_p_value <= SIGNIFICANCE / 2:
         parts += [*_of_other_columns(stage, columns), *_of_weights(stage)]
-        parts += (
-            of_answers(stage, parts, columns.used if columns.has_changed_inputs else None) if subject.written else []
-        )
+        parts += of_answers(stage, parts, columns.changed_inputs) if subject.written else []
     return parts + list(_of_new_class(stage))
 
 

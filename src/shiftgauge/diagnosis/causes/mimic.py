@@ -28,7 +28,7 @@ class Mimic:
     def of(cls, X: Matrix, answers: Answers, seed: int) -> "Mimic":
         """It copies a number, or one score of two, or else the classes."""
         goal, classes, own = answers.codes, int(answers.codes.max()) + 1, {"feature_fraction": 1.0}
-        if answers.kind == "number" or _has_one_score(answers):
+        if answers.kind == "number" or has_one_score(answers):
             goal, classes = answers.codes if answers.scores is None else answers.scores[:, 1], 1
             own |= {"objective": "regression", "num_class": 1}  # type: ignore[dict-item]
         elif answers.scores is not None:
@@ -39,7 +39,7 @@ class Mimic:
         said, like = self.forest(X), self.like
         if like.kind == "number":
             return Answers(said[:, 0])
-        if like.scores is None or not _has_one_score(like):
+        if like.scores is None or not has_one_score(like):
             return Answers(said.argmax(axis=1), softmax(said, axis=1), probabilities=True)
         score = like.scores[:, 1]
         own, cut = np.clip(said[:, 0], score.min(), score.max()), np.quantile(score, np.mean(like.codes == 0))
@@ -57,5 +57,6 @@ class Mimic:
         return said[:, 0] if said.shape[1] == 1 else said.argmax(axis=1) + softmax(said, axis=1).max(axis=1)
 
 
-def _has_one_score(answers: Answers) -> bool:
+def has_one_score(answers: Answers) -> bool:
+    """Whether they are of two classes, with scores."""
     return answers.scores is not None and answers.scores.shape[1] == 2

@@ -15,9 +15,9 @@ _Z = ndtri((1 + LEVEL) / 2)
 # Evidence shows a cause if the drop lies so many standard errors from what the other causes come to.
 _SURE = 2.5
 # A change that costs less than this share of the source's standard error is no cause.
-_SLIGHT = 0.5
+_SLIGHT = 0.1
 # To meet the drop, a part gains or loses at most so many times its cost. The rest is unexplained.
-_GROWTH, _SHRINKAGE = 2.0, 0.5
+_GROWTH, _SHRINKAGE = 4.0, 0.5
 # The rest of the drop's range is for changes that nothing shows.
 _OF_THE_RANGE = 0.5
 _RULE = "Similar rows have other labels than on the source: the labelling rule has changed."
@@ -74,7 +74,7 @@ def split(
     gap = drop.value - sum(part.cost for part in parts)
     if abs(gap) > _SURE * np.sqrt(sum(part.variance for part in parts) + (np.ptp(arms) / (2 * _Z)) ** 2 + luck**2):
         parts += _shown_by_evidence(parts, labels=labels, shares=shares)
-    if not parts and drop.low <= _SURE * luck:
+    if not parts and (drop.low <= 0 or drop.value <= _SURE * luck):
         return ()
     costs, claims = np.array([part.cost for part in parts]), np.array([part.claim for part in parts])
     moves = claims / max(claims.sum(), 1) * gap

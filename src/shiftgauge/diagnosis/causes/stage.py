@@ -25,12 +25,14 @@ class Stage:
 
     Attributes:
         answers: the model's, on the source's rows and then the target's.
+        judged: what the reference's learners say of the same rows: log-probabilities, or a number.
     """
 
     subject: Subject
     source: LabelledDomain
     target: Domain
     answers: Answers
+    judged: Array
     seed: int
     rng: np.random.Generator
 
@@ -44,7 +46,8 @@ class Stage:
         source, target = (rows[sample(len(rows), most, rng)] for rows in sides)
         answers = subject.on_source.take(source).followed_by(subject.on_target.take(target))
         rows = reference.source.take(reference.held_rows[source])
-        return cls(subject, rows, comparison.target.take(target), answers, seed, rng)
+        judged = np.vstack([reference.committee.on_source[source], comparison.as_they_are[target]])
+        return cls(subject, rows, comparison.target.take(target), answers, judged, seed, rng)
 
     @cached_property
     def X(self) -> Matrix:
