@@ -62,6 +62,14 @@ def test_donors_replay_a_new_unit_and_a_stuck_value():
     assert np.abs(given - 2 * source - 1)[~stuck].mean() < 0.15
 
 
+def test_two_codes_that_changed_places_are_told_from_another_mix():
+    source, swapped, mixed = (
+        RNG.choice(3, 2000, p=p) * 1.0 for p in ([0.6, 0.1, 0.3], [0.3, 0.1, 0.6], [0.4, 0.35, 0.25])
+    )
+    assert set(replay.swapped_values(source, swapped)) == {0, 2}
+    assert replay.swapped_values(source, mixed) is None
+
+
 @given(
     st.lists(st.tuples(SIZES, st.floats(0, 0.01), st.sampled_from([0, 0, 0.4, 1])), min_size=1, max_size=5),
     SIZES,

@@ -20,7 +20,7 @@ from shiftgauge.diagnosis.moved import swapped
 from shiftgauge.measures.checks.breaks import SEVERE, Break
 from shiftgauge.measures.performance.answers import Answers
 
-_MOST_COLUMNS, _MOST_LABELS, _FEW_ROWS, _UNLIKELY = 50, 1000, 5, 0.05
+_MOST_COLUMNS, _MOST_LABELS, _FEW_ROWS, _UNLIKELY, _MOST_CODES = 50, 1000, 5, 0.05, 10
 # A column is cut off from the others if less than this is left of its link to them.
 _LOOSE = 0.7
 # A column sets the domains apart from this gap in its shares of rows. It is idle up to this share of the trees'
@@ -146,12 +146,16 @@ class Columns:
         return found
 
     def _signs(self, j: int) -> int:
-        """How many speak for a new measurement: a fault, new values, a shape that was kept, a link that was lost."""
+        """How many speak for a new measurement: a fault, new values, a kept shape, a lost link, a swap."""
         sign, ones = self._break(j), np.ones(len(self.stage.source))
         others = np.array([each.score for k, each in enumerate(self._binned) if k != j])
         loose = len(others) > 0 and replay.likeness(self._binned[j].score, others, ones, 1.0) < _LOOSE
         broken = sign.severity >= SEVERE and sign.kind != "rescaled"
-        return sum([broken, replay.has_new_values(*self._values[j]), self._is_rescaled(j), loose])
+        return sum([broken, replay.has_new_values(*self._values[j]), self._is_rescaled(j), loose, bool(self._swap(j))])
+
+    def _swap(self, j: int) -> tuple[float, float] | None:
+        is_code = self.columns[j].kind == "category" or len(np.unique(self._values[j][0])) <= _MOST_CODES
+        return replay.swapped_values(*self._values[j]) if is_code else None
 
     def _break(self, j: int) -> Break:
         return self.stage.subject.comparison.breaks[self.columns[j].name]
@@ -220,7 +224,10 @@ class Columns:
 
     def _as_measurement(self, j: int, likeness: float) -> Cost:
         stage, column, weights = self.stage, self.columns[j], self._without(j)
-        rows = replay.donors(self._values[j], weights, likeness, ordered=column.kind != "category", rng=stage.rng)
+        (ours, theirs), ordered = self._values[j], column.kind != "category"
+        if (swap := self._swap(j)) is not None:
+            ours, likeness, ordered = np.select([ours == swap[0], ours == swap[1]], swap[::-1], ours), 1.0, False
+        rows = replay.donors((ours, theirs), weights, likeness, ordered=ordered, rng=stage.rng)
         before, after = self._answered(column, rows)
         # Half of the way to the target's population: its weights in full would leave few rows that count.
         return stage.cost(stage.read(after, np.sqrt(weights)), stage.read(before, np.sqrt(weights)))

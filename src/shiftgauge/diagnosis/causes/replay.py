@@ -1,6 +1,7 @@
 """Changes played on the source's rows, whose labels are known: as new weights, or as values taken from target rows."""
 
 from collections.abc import Mapping
+from itertools import combinations
 
 import numpy as np
 from scipy.special import ndtr, ndtri
@@ -9,7 +10,7 @@ from shiftgauge.core.types import Array
 
 _ROUNDS, _MOST_WEIGHT = 12, 30.0
 # Another mix of rows makes rare values at most so many times commoner.
-_SURGE = 8
+_SURGE, _SWAPPABLE = 8, 6
 _LEVELS, _NEARLY_ALL = np.linspace(0.1, 0.9, 17), 0.2
 
 
@@ -87,6 +88,19 @@ def keeps_its_shape(source: Array, target: Array) -> bool:
     ours, theirs = ours - ours[0], theirs - ours[0]
     left = ours - np.polyval(np.polyfit(theirs - theirs.mean(), ours, 1), theirs - theirs.mean())
     return bool(np.abs(left).mean() < _NEARLY_ALL * min(np.abs(ours - theirs).mean(), ours.std()))
+
+
+def swapped_values(source: Array, target: Array) -> tuple[float, float] | None:
+    """Two common values, if their having changed places accounts for nearly all of a move in the shares."""
+    seen, which = np.unique(np.concatenate([source, target]), return_inverse=True)
+    before, after = (np.bincount(each, minlength=len(seen)) / len(each) for each in np.split(which, [len(source)]))
+    common = [k for k in np.argsort(-before - after, kind="stable")[:_SWAPPABLE].tolist() if not np.isnan(seen[k])]
+    best, found = 2 * np.sqrt(1 / len(source) + 1 / len(target)), None
+    for a, b in combinations(common, 2):
+        moved, left = (abs(after[a] - before[i]) + abs(after[b] - before[j]) for i, j in ((a, b), (b, a)))
+        if left < 2 * _NEARLY_ALL * moved and moved - left > best:
+            best, found = moved - left, (float(seen[a]), float(seen[b]))
+    return found
 
 
 def unblurred(source: Array, target: Array) -> float:
