@@ -85,8 +85,8 @@ def keeps_its_shape(source: Array, target: Array) -> bool:
     ours, theirs = (np.nanquantile(each, _LEVELS) if np.isfinite(each).any() else _LEVELS for each in (source, target))
     if min(len(np.unique(ours)), len(np.unique(theirs))) < len(_LEVELS) / 2:
         return False
-    ours, theirs = ours - ours[0], theirs - ours[0]
-    left = ours - np.polyval(np.polyfit(theirs - theirs.mean(), ours, 1), theirs - theirs.mean())
+    u, v = ours - ours.mean(), theirs - theirs.mean()
+    left = u - v * (u @ v) / (v @ v + 1e-300)
     return bool(np.abs(left).mean() < _NEARLY_ALL * min(np.abs(ours - theirs).mean(), ours.std()))
 
 
