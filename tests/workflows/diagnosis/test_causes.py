@@ -123,6 +123,9 @@ def test_a_number():
     first = sg.assess(source, target.drop(columns="y"), **quantities.COLUMN).causes[0]
     assert first.column == "site"
     assert 0 < first.drop.low < 0.5 * 2 * quantities.HALF_NORMAL < first.drop.high
+    known = sg.assess(source, target.drop(columns="y"), labels=target.y, **quantities.COLUMN).causes[0]
+    assert known.column == "site"
+    assert known.drop.value == pytest.approx(0.5 * 2 * quantities.HALF_NORMAL, rel=0.25)
 
 
 def test_few_causes_are_claimed_without_a_shift():
