@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.special import softmax
@@ -14,6 +13,7 @@ from shiftgauge.belief.explanations.explanation import Explanation
 from shiftgauge.belief.stacking import normalised
 from shiftgauge.belief.testimony import Testimony
 from shiftgauge.belief.worlds import Signs, unknowns, world_weights
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
 from shiftgauge.measures.performance.answers import Answers
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from shiftgauge.belief.cross_fit import CrossFit, cross_fit
 from shiftgauge.belief.folds import count_units, fold_of, one_from_each_unit, places, sample
 from shiftgauge.belief.reference import Reference
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import Domain
 from shiftgauge.data.encode.features import column_values

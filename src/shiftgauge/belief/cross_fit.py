@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from shiftgauge.belief.stacking import Stack, bounded, fit_stack
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.calibration import fit_temperature

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -17,6 +16,7 @@ from shiftgauge.belief.scoring import Scoring
 from shiftgauge.belief.stacking import normalised
 from shiftgauge.belief.testimony import Testimony
 from shiftgauge.core.estimate import Estimate, MetricEstimate, proportion
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, LabelledDomain

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +11,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 from shiftgauge.belief.cross_fit import Committee, CrossFit, HeldOut, cross_fit
 from shiftgauge.belief.folds import FOLDS, fold_of, held_folds, places, sample
 from shiftgauge.belief.stacking import fit_intercepts
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import LabelledDomain, pool

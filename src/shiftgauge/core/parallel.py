@@ -27,8 +27,8 @@ def run(jobs: Sequence[Callable[[], T]], *, light: bool = False) -> Iterator[T]:
 def _within_worker(job: Callable[[], T]) -> T:
     """The job, with scikit-learn's own loops kept from the backend.
 
-    To run one, Dask gives the job's thread to another job. If that waits for a lock that the first holds, as Python
-    3.11's ``cached_property`` makes it, neither ever ends.
+    To run one, Dask gives the job's thread to another job. If that waits for a lock that the first holds, neither
+    ever ends.
     """
     from joblib import parallel_config
 

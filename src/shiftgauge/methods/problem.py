@@ -1,12 +1,12 @@
 """What one learner is fitted to, and the preprocessing that all learners of it share."""
 
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from shiftgauge.core.errors import require_choice
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.methods.scaling import (
     Scaler,

@@ -4,11 +4,11 @@ import base64
 import json
 import zlib
 from dataclasses import astuple, dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.measures.audit.aim import Aim
 from shiftgauge.measures.audit.numbers import NumberAim
 from shiftgauge.measures.audit.strata import Strata

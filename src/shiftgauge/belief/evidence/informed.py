@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ from shiftgauge.belief.evidence.sampled import Sampled
 from shiftgauge.belief.evidence.sizes import sizes
 from shiftgauge.belief.folds import count_units
 from shiftgauge.belief.worlds import explanation_weights, unknown_scales, within_shares
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain

@@ -1,7 +1,6 @@
 """The unknowns of one explanation, given the evidence: a normal distribution by Laplace's method."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +8,7 @@ from scipy.linalg import cho_factor, cho_solve
 from scipy.special import logit
 
 from shiftgauge.belief.evidence.departures import Departures
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
 
 _MOST_STEPS, _LONGEST_STEP, _CLOSE = 25, 2.0, 0.02

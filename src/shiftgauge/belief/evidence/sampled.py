@@ -1,7 +1,6 @@
 """The target rows that figures are worked out on once there is evidence, whatever the task."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -10,6 +9,7 @@ from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.evidence.departures import regions_of
 from shiftgauge.belief.evidence.facts import Evidence
 from shiftgauge.belief.evidence.reach import Selection, find_selection
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain

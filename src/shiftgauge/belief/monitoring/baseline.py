@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
 from shiftgauge.belief.reference import Reference
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
 from shiftgauge.measures.performance.answers import Answers
 from shiftgauge.measures.performance.metrics import Metric

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from shiftgauge.belief.reference import Reference
 from shiftgauge.belief.scoring import Scoring
 from shiftgauge.belief.stacking import Stack, fit_intercepts, fit_stack, normalised
 from shiftgauge.belief.testimony import Testimony, views_of
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import LabelledDomain

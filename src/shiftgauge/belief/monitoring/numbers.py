@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +18,7 @@ from shiftgauge.belief.numbers.posterior import Likelihood
 from shiftgauge.belief.numbers.ranges import expected, joined, resampled
 from shiftgauge.belief.numbers.reference import NumberReference
 from shiftgauge.belief.ranges import LEVEL
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import LabelledDomain

@@ -1,11 +1,11 @@
 """What is kept of a window's rows."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.measures.performance.answers import Answers
 

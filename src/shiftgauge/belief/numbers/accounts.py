@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri, softmax
@@ -12,6 +11,7 @@ from scipy.stats import qmc
 from shiftgauge.belief.numbers.posterior import Likelihood, Normal
 from shiftgauge.belief.numbers.priors import Prior
 from shiftgauge.belief.numbers.view import View
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
 
 WORLDS = 256

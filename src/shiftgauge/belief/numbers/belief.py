@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +16,7 @@ from shiftgauge.belief.numbers.priors import Prior, Signs, priors
 from shiftgauge.belief.numbers.reference import SPREAD, NumberCommittee, NumberReference
 from shiftgauge.belief.numbers.testimony import Testimony
 from shiftgauge.belief.numbers.view import DISSENT, View
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.measures.checks.breaks import SEVERE
 from shiftgauge.measures.performance.answers import Answers

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -15,6 +14,7 @@ from shiftgauge.belief.numbers.accounts import Accounts
 from shiftgauge.belief.numbers.belief import NumberBelief
 from shiftgauge.belief.numbers.posterior import Likelihood
 from shiftgauge.belief.numbers.view import View
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.measures.performance.answers import Answers

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.optimize import nnls
 
 from shiftgauge.belief.cross_fit import Committee, CrossFit, cross_fit
 from shiftgauge.belief.reference import Reference
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.core.types import Array
 from shiftgauge.measures.checks.breaks import Break, find_copy

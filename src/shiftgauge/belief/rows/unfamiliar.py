@@ -7,7 +7,6 @@ figure is averaged with its neighbours'.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -15,6 +14,7 @@ from scipy.special import expit, logit
 from sklearn.utils.extmath import randomized_svd
 
 from shiftgauge.belief.comparison import Comparison
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.methods.scaling import unit

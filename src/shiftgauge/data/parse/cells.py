@@ -1,11 +1,11 @@
 """One column of one table, seen as its distinct spellings."""
 
 from collections import Counter
-from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import MISSING, as_text, value_key
 

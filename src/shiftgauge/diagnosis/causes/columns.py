@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy.special import expit
 
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.encode.features import column_values
 from shiftgauge.data.encode.schema import Column
@@ -169,19 +169,26 @@ class Columns:
         ours, theirs = (np.sort(x[~np.isnan(x)]) for x in self._values[j])
         if subject.labelled is None or not self._is_rescaled(j) or j in self._idle:
             return 0.0
-        (rows, y), committee = (
-            (each[:_MOST_LABELS] for each in subject.labelled),
-            subject.comparison.reference.committee,
-        )
-        X = subject.comparison.whole.X[rows]
+        X, y, as_they_are = self._labelled
         back, values = X.copy(), column_values(column, X)
         ranks = np.searchsorted(theirs, values) + np.searchsorted(theirs, values, side="right")
         put = np.quantile(ours, ranks / (2 * len(theirs))) - column.origin
         back[:, column.span.start] = np.where(np.isnan(values), np.nan, put)
-        said = [committee.combined(committee.logits(each, np.zeros(len(y), int))) for each in (X, back)]
+        said = [as_they_are, self._judged(back)]
         if y.dtype.kind == "f":
             return len(y) * float(-np.diff(np.log([np.abs(each[:, 0] - y).mean() + 1e-300 for each in said]))[0]) / 2
         return float(np.sum((said[1] - said[0])[np.arange(len(y)), y])) / 2
+
+    @cached_property
+    def _labelled(self) -> tuple[Matrix, Array, Array]:
+        """Some labelled target rows, their labels, and what the reference's learners say of them."""
+        subject = self.stage.subject
+        rows, y = (each[:_MOST_LABELS] for each in subject.labelled or ())
+        return (X := subject.comparison.whole.X[rows]), y, self._judged(X)
+
+    def _judged(self, X: Matrix) -> Array:
+        committee = self.stage.subject.comparison.reference.committee
+        return committee.combined(committee.logits(X, np.zeros(X.shape[0], int)))
 
     @cached_property
     def _factors(self) -> dict[int, Array]:

@@ -88,10 +88,14 @@ def _name(column: Column) -> str:
 def round_cuts(column: Column, values: Array, levels: tuple[float, ...]) -> list[float]:
     """Near each quantile, the number with the fewest digits that leaves about as many rows below it."""
     known, found = np.sort(values[~np.isnan(values)]), {}
-    for exact in np.quantile(known, levels, method="higher").tolist():
-        tried = [round(exact) if column.kind == "date" else float(f"{exact:.{d}g}") for d in range(1, 16)] + [exact]
-        below = np.searchsorted(known, np.float32(np.subtract(tried, column.origin)).astype(float) + column.origin)
-        best = int(np.argmax(np.abs(below - below[-1]) <= len(known) / 100))
-        if below[best]:
-            found[int(below[best])] = float(tried[best])
+
+    def below(cut: float) -> int:
+        return int(known.searchsorted(float(np.float32(cut - column.origin)) + column.origin))
+
+    for exact in known[np.ceil(np.multiply(levels, len(known) - 1)).astype(int)].tolist():
+        rounded = (round(exact) if column.kind == "date" else float(f"{exact:.{d}g}") for d in range(1, 16))
+        wanted = below(exact)
+        best = next((cut for cut in rounded if abs(below(cut) - wanted) <= len(known) / 100), exact)
+        if rows := below(best):
+            found[rows] = float(best)
     return sorted(found.values())

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -11,6 +10,7 @@ from scipy.special import ndtri
 from shiftgauge.belief.ranges import LEVEL
 from shiftgauge.belief.rows.believed import Believed
 from shiftgauge.core.estimate import Estimate, MetricEstimate
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, LabelledDomain

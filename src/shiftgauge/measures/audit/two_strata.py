@@ -14,12 +14,12 @@ Every shortcut below can only raise a p-value, and so can only widen the interva
 import math
 from bisect import bisect_left
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy.special import gammaln
 
 from shiftgauge.core.estimate import Estimate
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
 
 LEVEL = 0.95

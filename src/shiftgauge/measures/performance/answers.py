@@ -1,10 +1,10 @@
 """What a model says of some rows."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
 
 # Probabilities that were rounded for a file need not sum to one exactly.

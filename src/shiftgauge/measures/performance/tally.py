@@ -1,10 +1,10 @@
 """The sums that metrics are made of, for many labellings of the same rows at once."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
 from shiftgauge.measures.performance.answers import Answers
 

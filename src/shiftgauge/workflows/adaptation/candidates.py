@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.special import softmax
 
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.calibration import fit_temperature

@@ -1,7 +1,6 @@
 """``adapt`` for a number: the belief, with any evidence, saved as a model."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from shiftgauge.belief.numbers.reference import NumberReference
 from shiftgauge.belief.verdict import SIGNIFICANCE
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Study

@@ -1,11 +1,11 @@
 """One source and one target, sampled and dealt into folds: what ``adapt``'s candidates are fitted to."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
 from shiftgauge.belief.folds import FOLDS, held_folds, one_from_each_unit, require_units, sample
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, LabelledDomain, Study, pool

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,6 +18,7 @@ from shiftgauge.belief.settling import labels_needed
 from shiftgauge.belief.verdict import Verdict, allowed_drop, decide
 from shiftgauge.core import notes
 from shiftgauge.core.estimate import MetricEstimate
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import counted, listed

@@ -1,7 +1,7 @@
 """The findings for classes: the metrics, each class's share and recall, and what speaks against keeping the model."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from shiftgauge.belief.rows.believed import Believed
 from shiftgauge.belief.shift_tests import shift_p_value
 from shiftgauge.core import notes
 from shiftgauge.core.estimate import MetricEstimate
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
 from shiftgauge.diagnosis.review import class_doubts
 from shiftgauge.measures.audit.aim import Aim

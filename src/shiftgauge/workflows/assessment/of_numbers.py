@@ -1,7 +1,7 @@
 """The findings for a number: the errors' metrics, where the model leans, and what is doubtful in the evidence."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from shiftgauge.belief.rows.believed import Believed
 from shiftgauge.belief.shift_tests import shift_p_value
 from shiftgauge.core import notes
 from shiftgauge.core.estimate import MetricEstimate
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import number
 from shiftgauge.diagnosis.review import number_doubts

@@ -1,7 +1,6 @@
 """One window's causes, segments and unfamiliar rows: worked out from its sample, and later tied to its estimate."""
 
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from shiftgauge.belief.rows.fear import NO_FEAR, Fear, feared
 from shiftgauge.belief.rows.unfamiliar import Familiarity
 from shiftgauge.core.errors import InputError, did_you_mean
 from shiftgauge.core.estimate import Estimate, MetricEstimate
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
 from shiftgauge.data.encode.schema import Column
 from shiftgauge.data.notation.words import listed

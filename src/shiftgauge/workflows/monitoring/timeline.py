@@ -1,6 +1,5 @@
 """The windows' summaries side by side, empty windows included, and each one's figures given all the labels."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from shiftgauge.belief.monitoring.baseline import Baseline
 from shiftgauge.belief.monitoring.forecast import Forecaster, Range, Series
 from shiftgauge.belief.monitoring.small_windows import SizeEffects, size_effects
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
 from shiftgauge.data.parse.periods import Every, stamps
 from shiftgauge.storage.monitor.plan import Plan

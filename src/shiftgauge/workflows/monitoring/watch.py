@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from shiftgauge.belief.monitoring.baseline import Baseline
 from shiftgauge.belief.monitoring.rows import places_of
 from shiftgauge.belief.tasks import reference_of
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, Study, pool
 from shiftgauge.data.encode.units import row_hashes

@@ -1,7 +1,6 @@
 """One source in a ranking: its reference, its own model, and its belief about the target."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.comparison import Comparison
@@ -9,6 +8,7 @@ from shiftgauge.belief.explanations.registry import explanations_of
 from shiftgauge.belief.ranges import rate
 from shiftgauge.belief.reference import Reference
 from shiftgauge.core.estimate import Estimate
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.workflows.assessment.outputs import Outputs, chosen
 
 
