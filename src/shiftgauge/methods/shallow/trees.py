@@ -41,7 +41,7 @@ def fit_forest(X: Matrix, y: Array, classes: int, weights: Array | None, trees: 
     }
     with lightgbm_threads(1 if rows * columns < _THREADED_CELLS else 0) as threads:
         settings["num_threads"] = threads
-        data = lightgbm.Dataset(X, y, weight=weights, params=settings)
+        data = lightgbm.Dataset(X, np.ascontiguousarray(y), weight=weights, params=settings)
         return Forest(lightgbm.train(settings, data, max(rounds, 1)), number=classes == 1)
 
 
