@@ -26,7 +26,7 @@ _LOOSE = 0.7
 # A column sets the domains apart from this gap in its shares of rows. It is idle up to this share of the trees'
 # gain, beyond that of noise.
 _APART, _IDLE, _FITTED_ROWS = 0.4, 0.01, 1500
-# The trees give about a third of this to a column that the model never reads, and need not be asked about such a one.
+# With less of that gain, a column has only fitted noise, and the trees need not be asked.
 _UNUSED = 1e-3
 # No evidence makes the odds between a column's two kinds of change longer than e to this power.
 _SUREST = 4.0
