@@ -1,6 +1,6 @@
 """What a fit leaves behind: a frozen map from rows to class probabilities, or to a number.
 
-Every method ends in one of three kinds of scorer, so saving a model needs to know nothing of methods.
+Every method ends in one of four kinds of scorer, so saving a model needs to know nothing of methods.
 """
 
 from __future__ import annotations
@@ -42,6 +42,21 @@ class Affine:
 
     def __call__(self, X: Matrix) -> Array:
         return np.asarray(X @ self.weight + self.bias)
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """A linear model of a row's nearness to some landmarks: ``exp(row @ landmarks - |row|^2 * width + levels)``."""
+
+    landmarks: Array
+    levels: Array
+    width: Array
+    weight: Array
+
+    def __call__(self, X: Matrix) -> Array:
+        return (
+            np.exp(X @ self.landmarks - np.sum(X * X, axis=1, keepdims=True) * self.width + self.levels) @ self.weight
+        )
 
 
 @dataclass(frozen=True, eq=False)
