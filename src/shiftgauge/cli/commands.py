@@ -247,5 +247,27 @@ def predict(
             print(f"Wrote {rows:,} prediction{'' if rows == 1 else 's'} to {out}.", flush=True)
 
 
+@app.command(cls=Command)
+def export(
+    model: Annotated[str, Argument(metavar="DIR", help="A model that adapt saved.")],
+    out: Annotated[str, Option(metavar="FILE.onnx", help="Where to write it.")],
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Write a saved model as one ONNX file, which needs only onnxruntime."""
+    from shiftgauge.storage.export.file import in_words
+    from shiftgauge.workflows.call import call
+
+    check_json(as_json, out)
+    with call(quiet, None) as log:
+        described = sg.load(model, device="cpu").export(out)
+    tell(log.notes, quiet, model=out)
+    if as_json:
+        print_json(described | {"out": out, "notes": log.notes, "warnings": log.warnings})
+    else:
+        with beside(out):
+            print(in_words(described), flush=True)
+
+
 def _one_or_all(sources: list[str]) -> str | list[str]:
     return sources[0] if len(sources) == 1 else sources

@@ -22,6 +22,7 @@ from shiftgauge.data.read.inputs import is_path
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.methods.predictors import Ensemble
 from shiftgauge.results.adaptation import Adaptation, Candidate
+from shiftgauge.storage.export.file import export_model
 from shiftgauge.storage.model_folder import read_model, write_model
 from shiftgauge.storage.predictions import write_predictions
 from shiftgauge.storage.unusable import watched
@@ -119,6 +120,11 @@ class Model(ClassifierMixin, BaseEstimator):
         check_output(path, self._inputs(), folder=True)
         write_model(path, self._schema, self._ensemble, {} if self.summary is None else self.summary.to_dict())
         self._folders.append(Path(path).expanduser().absolute())
+
+    def export(self, path: PathLike) -> dict[str, Any]:
+        """Write one ONNX file that needs only onnxruntime; return its inputs, outputs and encoders as plain data."""
+        check_output(path, [*self._folders, *self._inputs()])
+        return export_model(path, self._schema, self._ensemble)
 
     def _inputs(self) -> list[Any]:
         encoders = [column.encoder.name for column in self._schema.columns if column.encoder]
