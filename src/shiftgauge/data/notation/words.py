@@ -18,9 +18,9 @@ NO_VALUE = frozenset(
 )
 MISSING = NO_VALUE | {"none", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
 
-_TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
-_INVISIBLE = dict.fromkeys([0xFEFF, 0x200B, 0x200E, 0x200F, 0xAD, 0x1A, 0])
-_TYPOGRAPHY = {0x2018: "'", 0x2019: "'", 0x201C: '"', 0x201D: '"', 0x2212: "-", 0x2013: "-", 0x2014: "-"}
+TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+INVISIBLE = dict.fromkeys([0xFEFF, 0x200B, 0x200E, 0x200F, 0xAD, 0x1A, 0])
+TYPOGRAPHY = {0x2018: "'", 0x2019: "'", 0x201C: '"', 0x201D: '"', 0x2212: "-", 0x2013: "-", 0x2014: "-"}
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|\.\d+)(e[+-]?\d{1,2})?", re.ASCII)
 THREE_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
@@ -44,14 +44,14 @@ def as_text(value: object) -> str:
 def tidy(text: str) -> str:
     """Text without padding, doubled spaces or invisible marks."""
     if not (text.isascii() and text.isprintable()):
-        text = unicodedata.normalize("NFC", text).translate(_INVISIBLE)
+        text = unicodedata.normalize("NFC", text).translate(INVISIBLE)
     return " ".join(text.split())
 
 
 def fold(text: str) -> str:
     """Text without the differences that typing and saving make."""
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).translate(_TYPOGRAPHY)
+        text = unicodedata.normalize("NFKC", text).translate(TYPOGRAPHY)
     return tidy(text).casefold()
 
 
@@ -64,7 +64,7 @@ def value_key(value: object) -> str:
         digits = f"{Decimal(key.replace(',', '.')):f}"
         digits = digits.rstrip("0").rstrip(".") if "." in digits else digits
         return "0" if digits == "-0" else digits
-    return _TRUTH.get(key, key)
+    return TRUTH.get(key, key)
 
 
 def name_key(name: object) -> str:

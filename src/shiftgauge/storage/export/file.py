@@ -2,15 +2,49 @@
 
 from typing import Any
 
-from shiftgauge.core.outputs import PathLike
+from shiftgauge.belief.numbers.frozen import FrozenBelief
+from shiftgauge.belief.saved.blend import Blend
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.libraries import require_extra
+from shiftgauge.core.outputs import PathLike, atomic
 from shiftgauge.data.encode.schema import Schema
+from shiftgauge.data.notation.words import listed
+from shiftgauge.methods.predictors import Ensemble
+
+_MOST_BYTES = 2**31 - 1  # Of one protobuf message.
 
 
-def export_model(path: PathLike, schema: Schema, ensemble: Any) -> dict[str, Any]:
-    """Write the file whole or not at all, and return its inputs, outputs and encoders as plain data."""
-    raise NotImplementedError
+def export_model(path: PathLike, schema: Schema, ensemble: Ensemble | Blend | FrozenBelief) -> dict[str, Any]:
+    """Write the file whole or not at all, and return its inputs, outputs, classes and encoders as plain data."""
+    require_extra("Exporting a model", "onnx", "onnx")
+    from google.protobuf.message import EncodeError
+
+    from shiftgauge.storage.export.assembly import assembled
+
+    try:
+        model, description = assembled(schema, ensemble)
+        if len(content := model.SerializeToString()) > _MOST_BYTES:
+            raise EncodeError
+    except EncodeError:
+        raise InputError("Cannot export a model of over 2 GB, which one ONNX file cannot hold. Use predict.") from None
+    with atomic(path) as new:
+        new.write_bytes(content)
+    return description
 
 
-def in_words(described: dict[str, Any]) -> str:
-    """A line for each input and output."""
-    raise NotImplementedError
+def in_words(description: dict[str, Any]) -> str:
+    """A line for each input and output, and one for the classes."""
+    table = {
+        title: [(_printable(e["name"]), f"{e['type']} [{', '.join(map(str, e['shape']))}]", e["meaning"]) for e in part]
+        for title, part in (("Inputs", description["inputs"]), ("Outputs", description["outputs"]))
+    }
+    names, kinds = (max(len(row[i]) for rows in table.values() for row in rows) for i in (0, 1))
+    lines = []
+    for title, rows in table.items():
+        lines += [title, *(f"  {name:{names}}  {kind:{kinds}}  {_printable(meaning)}" for name, kind, meaning in rows)]
+    classes = description["classes"]
+    return "\n".join([*lines, *([f"Classes: {listed(classes, 20)}"] if classes else [])])
+
+
+def _printable(text: str) -> str:
+    return "".join(mark if mark.isprintable() else " " for mark in text)

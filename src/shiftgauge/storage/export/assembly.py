@@ -1,0 +1,62 @@
+"""The whole ONNX model: inputs, features, answers, and what it says of itself."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+import onnx
+
+from shiftgauge.belief.numbers.frozen import FrozenBelief
+from shiftgauge.belief.saved.blend import Blend
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.notes import warn
+from shiftgauge.data.encode.schema import Schema
+from shiftgauge.methods.predictors import Ensemble
+from shiftgauge.storage.export import of_classes, of_numbers
+from shiftgauge.storage.export.graph import Graph, Tensor, described
+from shiftgauge.storage.export.inputs import features
+from shiftgauge.storage.export.predictors import Rows
+
+# A tensor, the shape of one row of it, and its meaning.
+Output = tuple[Tensor, list[int], str]
+
+
+def assembled(schema: Schema, ensemble: Ensemble | Blend | FrozenBelief) -> tuple[onnx.ModelProto, dict[str, Any]]:
+    """The model, and its description, each of whose entries is in its metadata as JSON."""
+    encoders = {column.name: asdict(column.encoder) for column in schema.columns if column.encoder}
+    if ensemble.side is not None:
+        raise InputError(
+            f"Cannot export the fine-tuned encoder {next(iter(encoders.values()))['name']}. "
+            "Serve this model with predict, or adapt without --fine-tune."
+        )
+    graph = Graph()
+    outputs = _outputs(schema, ensemble, Rows(features(graph, schema), schema.form == "sparse"))
+    model = graph.finished({_free(name, graph.input_names): output for name, output in outputs.items()})
+    description = {
+        "inputs": [described(each) for each in model.graph.input],
+        "outputs": [described(each) for each in model.graph.output],
+        "classes": schema.classes.tolist(),
+        "encoders": encoders,
+    }
+    onnx.helper.set_model_props(model, {key: json.dumps(entry) for key, entry in description.items()})
+    return model, description
+
+
+def _outputs(schema: Schema, ensemble: Ensemble | Blend | FrozenBelief, rows: Rows) -> dict[str, Output]:
+    if isinstance(ensemble, FrozenBelief):
+        return {"value": (of_numbers.value(ensemble, rows).op("Squeeze", [1]), [], "the predicted number")}
+    chances = of_classes.probabilities(ensemble, rows)
+    return {
+        "label": (of_classes.label(ensemble, chances, schema.classes), [], "the predicted class"),
+        "probabilities": (chances, [len(schema.classes)], "one column a class, in the order of the classes"),
+    }
+
+
+def _free(wanted: str, taken: list[str]) -> str:
+    """An output's name. ONNX lets no input share it, and callers look inputs up by name more often than outputs."""
+    name = wanted
+    while name in taken:
+        name = f"predicted_{name}"
+    if name != wanted:
+        warn(f"A column is named {wanted!r}, so the output of that name is {name!r} in this file.")
+    return name

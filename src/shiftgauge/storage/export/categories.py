@@ -1,0 +1,73 @@
+"""Text to one-hot features. ONNX cannot fold text as ``value_key`` does, so each level gets a regular expression."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+import numpy as np
+
+from shiftgauge.data.encode.schema import Column
+from shiftgauge.data.notation.words import INVISIBLE, MISSING, TRUTH, TYPOGRAPHY, value_key
+from shiftgauge.storage.export.graph import Tensor, joined
+
+_NUMBER = re.compile(r"(-?)([0-9]+)(?:\.([0-9]+))?")
+
+
+def _escaped(mark: str) -> str:
+    return mark if mark.isalnum() else rf"\x{{{ord(mark):x}}}"
+
+
+def _any_of(marks: Iterable[str]) -> str:
+    return f"[{''.join(map(_escaped, marks))}]"
+
+
+_UNSEEN = _any_of(map(chr, INVISIBLE)) + "*"
+_SPACE = r"[\t-\r\x1c-\x1f\x85\pZ]"
+_PADDING = f"{_UNSEEN}(?:{_SPACE}{_UNSEEN})*"
+_MARKS = {" ": _SPACE + _PADDING} | {
+    plain: _any_of([plain, *(chr(code) for code in TYPOGRAPHY if TYPOGRAPHY[code] == plain)])
+    for plain in TYPOGRAPHY.values()
+}
+
+
+def distinct(texts: Tensor) -> tuple[Tensor, Tensor]:
+    """The different texts, and each row's place among them, so that work on text is done once for each."""
+    texts = texts.op("Concat", [""], axis=0)  # Some operators fail on no rows.
+    values, _, places = texts.graph.node("Unique", [texts], [object, np.int64, np.int64], sorted=0)
+    return values, places.op("Slice", [0], [-1])
+
+
+def matches(texts: Tensor, pattern: str) -> Tensor:
+    """Whether each text is wholly of this pattern, in RE2's syntax."""
+    return texts.op("RegexFullMatch", dtype=bool, pattern=pattern)
+
+
+def one_hot(column: Column, texts: Tensor) -> Tensor:
+    """(rows, levels), as ``write_features`` gives them."""
+    values, places = distinct(texts)
+    patterns = [*(_pattern([level]) for level in column.levels[:-2]), _pattern(sorted(MISSING))]
+    hot = joined([matches(values, pattern).column() for pattern in patterns]).astype(np.float32)
+    other = hot.op("ReduceMax", [1]) * -1 + 1
+    order = [*range(len(patterns) - 1), len(patterns), len(patterns) - 1]
+    return joined([hot, other]).take(order).take(places, axis=0)
+
+
+def _pattern(levels: Iterable[str]) -> str:
+    ways = dict.fromkeys(way for level in levels for way in _ways(level))
+    return f"(?i){_PADDING}(?:{'|'.join(ways)}){_PADDING}"
+
+
+def _ways(level: str) -> list[str]:
+    """Patterns of the spellings that share this one's key."""
+    key = value_key(level)
+    words = [key, level.removesuffix("."), *(word for word in TRUTH if TRUTH[word] == key)]
+    words += [unicodedata.normalize(form, word) for form in ("NFC", "NFD") for word in words]
+    # One full stop at the end does not count, so a word that ends in one has its key only before another.
+    stops = {word: r"\.?" if value_key(word) == key else r"\." for word in words if value_key(word + ".") == key}
+    ways = [_UNSEEN.join(_MARKS.get(mark) or _escaped(mark) for mark in word) + stop for word, stop in stops.items()]
+    if parts := _NUMBER.fullmatch(key):
+        minus, whole, fraction = parts.groups()
+        sign = _MARKS["-"] if minus else rf"(?:\+|{_MARKS['-']})?" if key == "0" else r"\+?"
+        point = r"(?:0+[.,]|\.)" if whole == "0" else f"0*{whole}[.,]"
+        ways.append(rf"{sign}{point}{fraction}0*\.?" if fraction else rf"{sign}0*{whole}(?:[.,]0*)?\.?")
+    return ways

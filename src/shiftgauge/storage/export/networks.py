@@ -1,0 +1,81 @@
+"""The built-in networks, layer by layer. The graph has no axis for members."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.libraries import torch_turn
+from shiftgauge.core.types import Array
+from shiftgauge.methods.predictors import Net
+from shiftgauge.storage.export.graph import Tensor
+from shiftgauge.training.layers import InTurn, Linear, Noise
+
+_TURN = 0, 1, 3, 2
+
+
+def net_scores(net: Net, X: Tensor) -> Tensor:
+    """From flat rows."""
+    with torch_turn(), torch.no_grad():
+        for layer in _layers(net.module):
+            X = _on_pictures(layer, X, net.shape) if isinstance(layer, InTurn) else _on_rows(layer, X)
+    return X
+
+
+def _layers(module: nn.Module) -> Iterator[nn.Module]:
+    """Those that do something outside training."""
+    if isinstance(module, nn.Sequential):
+        for child in module:
+            yield from _layers(child)
+    elif not isinstance(module, nn.Dropout | nn.Flatten | Noise):
+        yield module
+
+
+def _on_rows(layer: nn.Module, X: Tensor) -> Tensor:
+    match layer:
+        case Linear():
+            return X @ _array(layer.weight[0]) + _array(layer.bias[0, 0])
+        case nn.BatchNorm1d() | nn.BatchNorm2d():
+            parts = layer.weight, layer.bias, layer.running_mean, layer.running_var
+            return X.op("BatchNormalization", *map(_array, parts), epsilon=layer.eps)
+        case nn.ReLU():
+            return X.op("Relu")
+        case nn.LeakyReLU():
+            return X.op("LeakyRelu", alpha=layer.negative_slope)
+    raise InputError(f"Cannot export a network with a {type(layer).__name__} layer. Serve it with predict.")
+
+
+def _on_pictures(body: InTurn, X: Tensor, shape: tuple[int, ...]) -> Tensor:
+    X = X.op("Reshape", [0, *shape])
+    picture = next(body.parameters()).new_zeros(1, *shape)  # Goes along, to tell each layer's sizes.
+    for layer in _layers(body.members[0]):
+        before, picture = picture, layer(picture)
+        match layer:
+            case nn.Conv2d():
+                weights = [_array(each) for each in (layer.weight, layer.bias) if each is not None]
+                X = X.op("Conv", *weights, strides=layer.stride, pads=layer.padding * 2)
+            case nn.MaxPool2d() | nn.AvgPool2d():
+                kind = "MaxPool" if isinstance(layer, nn.MaxPool2d) else "AveragePool"
+                X = X.op(kind, kernel_shape=[layer.kernel_size] * 2, strides=[layer.stride] * 2)
+            case nn.AdaptiveAvgPool2d() | nn.Upsample():
+                for axis in (3, 2):
+                    X = (X @ _resizing(layer, before.shape[axis], picture.shape[axis])).op("Transpose", perm=_TURN)
+            case _:
+                X = _on_rows(layer, X)
+    return X.op("Flatten")
+
+
+def _resizing(layer: nn.Module, old: int, new: int) -> Array:
+    """(old, new): what the layer does along one axis."""
+    lines = torch.eye(old)[None]
+    if isinstance(layer, nn.Upsample):
+        return _array(functional.interpolate(lines, new, mode="linear")[0])
+    return _array(functional.adaptive_avg_pool1d(lines, new)[0])
+
+
+def _array(tensor: Any) -> Array:
+    return np.ascontiguousarray(tensor.detach().float().cpu().numpy())

@@ -1,0 +1,41 @@
+"""A model of classes in the graph."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from shiftgauge.belief.saved.blend import Blend
+from shiftgauge.belief.stacking import _FLOOR
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.types import Array
+from shiftgauge.methods.predictors import Ensemble
+from shiftgauge.storage.export.graph import Tensor, weighted
+from shiftgauge.storage.export.predictors import Rows, logits
+
+
+def probabilities(ensemble: Ensemble | Blend, rows: Rows, given: Sequence[Tensor] = ()) -> Tensor:
+    """(rows, classes). ``given`` holds a blend's views of the user's model, each (rows, classes)."""
+    if isinstance(ensemble, Blend):
+        total = _blended(ensemble, [*(bounded(logits(each, rows)) for each in ensemble.predictors), *given])
+    else:
+        total = weighted(ensemble.weights, (logits(each, rows).op("Softmax") for each in ensemble.predictors))
+    return total / total.op("ReduceSum", [1])
+
+
+def label(ensemble: Ensemble | Blend, chances: Tensor, classes: Array) -> Tensor:
+    """(rows,), in the type of the user's labels."""
+    merits = chances @ ensemble.gains if isinstance(ensemble, Blend) else chances
+    best = merits.op("ArgMax", dtype=np.int64, axis=1, keepdims=0)
+    return chances.graph.constant(classes.tolist()).take(best, axis=0)
+
+
+def bounded(scores: Tensor) -> Tensor:
+    """Logits as a view."""
+    return scores.op("LogSoftmax").at_least(_FLOOR)
+
+
+def _blended(blend: Blend, views: Sequence[Tensor]) -> Tensor:
+    if len(views) != blend.weights.shape[1]:
+        raise InputError("Cannot export a model that needs your own model's outputs. Serve it with predict.")
+    parts = zip(blend.weights, blend.intercepts, strict=True)
+    return weighted(blend.votes, ((weighted(weights, views) + shift).op("Softmax") for weights, shift in parts))

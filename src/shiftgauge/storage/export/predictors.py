@@ -1,0 +1,65 @@
+"""Scalers, scorers and predictors in the graph. Each function follows the ``__call__`` of its class."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.methods.predictors import Affine, Forest, Kernel, Net, Predictor, Scorer
+from shiftgauge.methods.scaling import _CLIP, Scaler
+from shiftgauge.storage.export.graph import Tensor
+from shiftgauge.storage.export.trees import forest_scores
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Features, and whether ``predict`` would hold them in a sparse matrix, which a scaler treats in its own way."""
+
+    X: Tensor
+    sparse: bool
+
+
+def logits(predictor: Predictor, rows: Rows) -> Tensor:
+    """(rows, classes), or (rows, 1) for a number, in float64."""
+    X = rows.X if predictor.scaler is None else scaled(predictor.scaler, rows)
+    values = _scores(predictor.scorer, X).astype(float) / predictor.temperature + predictor.offset
+    return values if len(predictor.offset) > 1 else values.at_least(predictor.floor)
+
+
+def scaled(scaler: Scaler, rows: Rows) -> Tensor:
+    """In float32 step by step, so that a tree sees the very numbers that it does in ``predict``."""
+    X = rows.X
+    if rows.sparse:
+        X = _unit((X * scaler.gain).astype(np.float32))
+    else:
+        if scaler.rooted.any():  # The runtime's root of a float32 may be off by one in the last place.
+            root = abs(X).astype(float).op("Sqrt").astype(np.float32)
+            X = X.graph.constant(scaler.rooted, bool).where((X < 0).where(root * -1, root), X)
+        X = ((X - scaler.centre).astype(np.float32) * scaler.gain).astype(np.float32)
+        X = X.filled(0).op("Clip", np.float32(-_CLIP), np.float32(_CLIP))
+    return X if scaler.basis is None else _unit(X @ scaler.basis - scaler.origin)
+
+
+def _unit(X: Tensor) -> Tensor:
+    return X / ((X * X).astype(float).op("ReduceMean", [1]).op("Sqrt").astype(X.dtype) + 1e-12)
+
+
+def _scores(scorer: Scorer, X: Tensor) -> Tensor:
+    match scorer:
+        case Affine():
+            return X @ scorer.weight + scorer.bias
+        case Kernel():
+            nearness = X @ scorer.landmarks - (X * X).op("ReduceSum", [1]) * scorer.width + scorer.levels
+            return nearness.op("Exp") @ scorer.weight
+        case Forest():
+            return forest_scores(scorer, X)
+        case Net() if scorer.architecture.module is not None:
+            raise InputError(
+                f"Cannot export your own torch module, {type(scorer.architecture.module).__name__}. "
+                "Serve this model with predict, or adapt with a built-in network."
+            )
+        case Net():
+            from shiftgauge.storage.export.networks import net_scores
+
+            return net_scores(scorer, X.astype(np.float32))
+    raise InputError(f"Cannot export a scorer of the kind {type(scorer).__name__}. Serve this model with predict.")
