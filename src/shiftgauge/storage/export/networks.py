@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import torch
 from torch import nn
-from torch.nn import functional
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.libraries import torch_turn
@@ -14,8 +13,6 @@ from shiftgauge.core.types import Array
 from shiftgauge.methods.predictors import Net
 from shiftgauge.storage.export.graph import Tensor
 from shiftgauge.training.layers import InTurn, Linear, Noise
-
-_TURN = 0, 1, 3, 2
 
 
 def net_scores(net: Net, X: Tensor) -> Tensor:
@@ -61,20 +58,16 @@ def _on_pictures(body: InTurn, X: Tensor, shape: tuple[int, ...]) -> Tensor:
             case nn.MaxPool2d() | nn.AvgPool2d():
                 kind = "MaxPool" if isinstance(layer, nn.MaxPool2d) else "AveragePool"
                 X = X.op(kind, kernel_shape=[layer.kernel_size] * 2, strides=[layer.stride] * 2)
-            case nn.AdaptiveAvgPool2d() | nn.Upsample():
-                for axis in (3, 2):
-                    X = (X @ _resizing(layer, before.shape[axis], picture.shape[axis])).op("Transpose", perm=_TURN)
+            case nn.Upsample():
+                unused = np.empty(0, np.float32)
+                X = X.op("Resize", unused, unused, [*picture.shape[2:]], mode="linear", axes=[2, 3])
+            case nn.AdaptiveAvgPool2d():  # ONNX has no pooling whose windows differ in size.
+                places = torch.eye(before[0, 0].numel()).view(-1, *before.shape[2:])
+                X = X.op("Reshape", [0, 0, len(places)]) @ _array(layer(places).flatten(1))
+                X = X.op("Reshape", [0, *picture.shape[1:]])
             case _:
                 X = _on_rows(layer, X)
     return X.op("Flatten")
-
-
-def _resizing(layer: nn.Module, old: int, new: int) -> Array:
-    """(old, new): what the layer does along one axis."""
-    lines = torch.eye(old)[None]
-    if isinstance(layer, nn.Upsample):
-        return _array(functional.interpolate(lines, new, mode="linear")[0])
-    return _array(functional.adaptive_avg_pool1d(lines, new)[0])
 
 
 def _array(tensor: Any) -> Array:
