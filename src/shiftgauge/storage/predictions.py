@@ -1,8 +1,11 @@
 """The file of predictions: a row for each input row, written a chunk at a time."""
 
+import csv
+import os
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +19,7 @@ from shiftgauge.data.encode.stream import Chunk
 from shiftgauge.storage.cells import inert
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": ",", "": ","}
+_PLAIN = "[0-9A-Za-z](?:[ -~]{0,200}[!-~])?"
 
 
 def write_predictions(path: PathLike, schema: Schema, scored: Iterable[tuple[Chunk, Array]]) -> int:
@@ -51,10 +55,23 @@ def _frame(schema: Schema, chunk: Chunk, scored: Array) -> pd.DataFrame:
 
 def _to_text(path: Path, frames: Iterable[pd.DataFrame], separator: str) -> Iterator[int]:
     with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, delimiter=separator, lineterminator=os.linesep)
         for number, frame in enumerate(frames):
-            texts = {name: frame[name].map(inert) for name in frame if frame[name].dtype.kind not in "biuf"}
-            frame.assign(**texts).rename(columns=inert).to_csv(file, sep=separator, index=False, header=number == 0)
+            if not number:
+                writer.writerow(map(inert, frame.columns))
+            writer.writerows(zip(*(_cells(column) for _, column in frame.items()), strict=True))
             yield len(frame)
+
+
+def _cells(column: pd.Series) -> list[Any]:
+    """Numbers, and text made inert. Most text is so already, and labels come again and again."""
+    cells = column.to_numpy(str if column.dtype in (np.float16, np.float32) else object, copy=True).astype(object)
+    odd = column.isna().to_numpy()
+    if column.dtype.kind not in "biuf":
+        odd = ~column.astype("string[pyarrow]").str.fullmatch(_PLAIN).fillna(False).to_numpy(bool)
+    codes, distinct = pd.factorize(column[odd])
+    cells[odd] = np.array([*map(inert, distinct), None], object)[codes]
+    return cells.tolist()
 
 
 def _to_parquet(path: Path, frames: Iterator[pd.DataFrame]) -> Iterator[int]:

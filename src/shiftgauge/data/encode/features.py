@@ -1,5 +1,7 @@
 """Turning one typed column into features. Studies and new rows both come through here."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy import sparse
 
@@ -49,8 +51,8 @@ def write_features(column: Column, part: Part, out: Array, device: str) -> None:
         out[:, column.span] = flat_vectors(part.table, column.name, column.span.stop - column.span.start)
     elif column.kind == "category":
         other = len(column.levels) - 2
-        places = {value_key(level): i for i, level in enumerate(column.levels[:other])} | {"": other + 1}
-        hot = cells.spread([places.get(key, other) for key in cells.keys], np.int64)
+        places = _places(column.levels)
+        hot = np.array([places.get(key, other) for key in cells.keys])[cells.codes]
         out[np.arange(len(out)), column.span.start + hot] = 1
     elif len(out):
         assert column.encoder is not None
@@ -64,6 +66,12 @@ def write_features(column: Column, part: Part, out: Array, device: str) -> None:
             raise InputError(f"{part.table.where} holds no pictures. Pass a folder or a zip of them.")
 
 
+@lru_cache(maxsize=1024)
+def _places(levels: tuple[str, ...]) -> dict[str, int]:
+    """Each category's feature by its key. To work that out anew would be most of the time that one row takes."""
+    return {value_key(level): i for i, level in enumerate(levels[:-2])} | {"": len(levels) - 1}
+
+
 class Unread:
     """Cells of number and date columns that were taken as missing, gathered for one warning."""
 
@@ -74,8 +82,7 @@ class Unread:
 
     def add(self, column: Column, part: Part) -> None:
         """Count this column's."""
-        rows = reading_of(column, part).unread if column.kind in ("number", "date") else np.empty(0, int)
-        if len(rows):
+        if column.kind in ("number", "date") and len(rows := reading_of(column, part).unread):
             self._columns[column.name] = None
             self._count += len(rows)
             cell = listed([as_text(part.cells.series.iloc[rows[0]])])

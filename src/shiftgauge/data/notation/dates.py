@@ -13,6 +13,8 @@ from shiftgauge.data.notation.words import tidy
 _TIME = r"(?P<time>(?:,? |T)\d{1,2}:\d\d.{0,24})?"
 _YEAR_FIRST = re.compile(rf"(?P<year>\d{{4}})([-/.])(?P<a>\d\d?)\2(?P<b>\d\d?){_TIME}")
 _YEAR_LAST = re.compile(rf"(?P<a>\d\d?)([-/.]) ?(?P<b>\d\d?)\2 ?(?P<year>\d{{4}}|\d\d){_TIME}")
+# As programs write a date or a time. ``_unambiguous`` would leave it as it is.
+_CLEAR = re.compile(r"\d{4}-(?:0[1-9]|1[0-2])-(?:0[1-9]|[12]\d|3[01])(?:[T ]\d\d:\d\d[-+:.\dZ]{0,24})?", re.ASCII)
 # A month, a quarter, or a week from its first day to its last. Each is read as its start.
 _PERIOD = re.compile(r"(\d{4}-\d\d-\d\d)/\d{4}-\d\d-\d\d|(?:19|20)\d\d(?:-(?:0[1-9]|1[0-2])|-?Q[1-4])")
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
@@ -41,20 +43,28 @@ def dayfirst_shown(text: str) -> bool | None:
 
 def read_dates(texts: Sequence[str], dayfirst: Callable[[str], bool]) -> Array:
     """Days for each cell, NaN where it is no date. ``dayfirst`` is asked about cells such as 01/02/2024."""
-    clear = pd.Series([_unambiguous(_ZONE_NAME.sub("", tidy(text)), dayfirst) for text in texts], dtype=object)
-    days = days_of(pd.to_datetime(clear, format="ISO8601", errors="coerce", utc=True))
-    rest = np.isnan(days) & clear.notna().to_numpy()
+    clear = np.array(
+        [t if _CLEAR.fullmatch(t) else _unambiguous(_ZONE_NAME.sub("", tidy(t)), dayfirst) for t in texts], object
+    )
+    days = _days(pd.to_datetime(clear, format="ISO8601", errors="coerce", utc=True, cache=False))
+    rest = np.isnan(days) & pd.notna(clear)
     if rest.any():
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # About time zone names; such a cell is reported as unread.
-            days[rest] = days_of(pd.to_datetime(clear[rest], format="mixed", errors="coerce", utc=True))
+            days[rest] = _days(pd.to_datetime(clear[rest], format="mixed", errors="coerce", utc=True))
     return days
 
 
 def days_of(dates: pd.Series) -> Array:
     """Days for a column of a date type."""
     dates = dates.dt.start_time if isinstance(dates.dtype, pd.PeriodDtype) else dates
-    moments = pd.to_datetime(dates, utc=True).dt.tz_localize(None).to_numpy().astype("datetime64[us]")
+    return _days(dates if isinstance(dates.array, pd.arrays.DatetimeArray) else pd.to_datetime(dates, utc=True))
+
+
+def _days(dates: pd.Series | pd.DatetimeIndex) -> Array:
+    """Dates without a time zone are in UTC."""
+    array = dates.array if isinstance(dates.array, pd.arrays.DatetimeArray) else pd.DatetimeIndex(dates).array
+    moments = np.asarray(array if array.tz is None else array.tz_convert(None)).astype("datetime64[us]")
     return np.asarray((moments - np.datetime64(0, "us")) / np.timedelta64(1, "D"))
 
 

@@ -1,7 +1,7 @@
 """Reading a table's numbers and dates by that table's own conventions."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import islice
@@ -20,7 +20,8 @@ from shiftgauge.data.notation.words import MISSING, THREE_DECIMALS, fold
 from shiftgauge.data.parse.cells import Cells, holds_dates, holds_numbers
 from shiftgauge.data.read.table import Table
 
-_WITNESSES = 25
+_WITNESSES, _FIRST_LOOK = 25, 200
+_LARGEST = np.finfo(np.float32).max
 _SHOWN: dict[str, tuple[Callable[[str], Any], str]] = {
     "decimal": (decimal_shown, r"[0-9][.,]|[.,][0-9]"),
     "dayfirst": (dayfirst_shown, r"^\s*[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.]"),
@@ -51,7 +52,7 @@ class Spelling:
     def __init__(self, parts: Callable[[], Iterable[Table]], decimal: str | None, dayfirst: bool | None) -> None:
         self._parts = parts
         self._given = {"decimal": decimal, "dayfirst": dayfirst}
-        self._seen: dict[str, dict[str, Counter[Any]]] = {}
+        self._seen: dict[tuple[str, int | None], dict[str, Counter[Any]]] = {}
         self.used: dict[str, set[Any]] = {"decimal": set(), "dayfirst": set()}
         self.assumed: set[str] = set()
 
@@ -77,8 +78,9 @@ class Spelling:
             return _finite(days_of(cells.series))
         days = read_dates(cells.texts, partial(self._dayfirst, table, name))
         rest = np.flatnonzero(np.isnan(days))
-        numbers = [read_number(cells.texts[i], lambda _: ".") for i in rest]
-        days[rest] = days_from_numbers(np.array(numbers, dtype=float))
+        numbers = np.array([read_number(cells.texts[i], lambda _: ".") for i in rest], dtype=float)
+        if not np.isnan(numbers).all():
+            days[rest] = days_from_numbers(numbers)
         return _spread(cells, days)
 
     def _decimal(self, table: Table, name: str, cell: str) -> str:
@@ -104,22 +106,33 @@ class Spelling:
         return bool(dayfirst)
 
     def _settle(self, question: str, name: str) -> Any:
-        if question not in self._seen:
-            self._seen[question] = self._survey(question)
-        seen = self._seen[question]
-        ranked = seen.get(name, Counter()).most_common()
-        if len(ranked) == 1 or (ranked and ranked[0][1] > 4 * ranked[1][1]):
-            return ranked[0][0]
+        # Most columns have all their witnesses in the first piece, and then the file need not be read twice.
+        votes = self._survey(question, 1).get(name, Counter())
+        if votes.total() == _WITNESSES and (answer := _agreed(votes)) is not None:
+            return answer
+        seen = self._survey(question, None)
+        if (answer := _agreed(seen.get(name, Counter()))) is not None:
+            return answer
         in_file = {answer for votes in seen.values() for answer in votes}
         return in_file.pop() if len(in_file) == 1 else self._given[question]
 
-    def _survey(self, question: str) -> dict[str, Counter[Any]]:
-        seen: dict[str, Counter[Any]] = {}
-        for part in self._parts():
-            for name, series in part.columns.items():
-                votes = seen.setdefault(name, Counter())
-                votes.update(islice(_witnesses(series, *_SHOWN[question]), _WITNESSES - votes.total()))
-        return seen
+    def _survey(self, question: str, pieces: int | None) -> dict[str, Counter[Any]]:
+        if (question, pieces) not in self._seen:
+            seen: dict[str, Counter[Any]] = {}
+            parts = self._parts()
+            for part in islice(parts, pieces):
+                for name, series in part.columns.items():
+                    votes = seen.setdefault(name, Counter())
+                    votes.update(islice(_witnesses(series, *_SHOWN[question]), _WITNESSES - votes.total()))
+            self._seen[question, pieces] = seen
+            if isinstance(parts, Sized) and len(parts) == 1:
+                self._seen[question, None] = seen
+        return self._seen[question, pieces]
+
+
+def _agreed(votes: Counter[Any]) -> Any:
+    ranked = votes.most_common()
+    return ranked[0][0] if len(ranked) == 1 or (ranked and ranked[0][1] > 4 * ranked[1][1]) else None
 
 
 def _witnesses(series: pd.Series, shown: Callable[[str], Any], pattern: str) -> Iterator[Any]:
@@ -136,15 +149,20 @@ def _plain_numbers(series: pd.Series) -> tuple[Array, str | None] | None:
     """A column written as a program writes numbers, at Arrow's speed, and one cell like 1.234 if any."""
     try:
         texts = pa.array(series, from_pandas=True)
-        open_cells = texts.filter(pc.match_substring_regex(texts, f"^{THREE_DECIMALS.pattern}$"))
+        open_cells = _open_cells(texts[:_FIRST_LOOK]) or _open_cells(texts)
         values = pc.cast(texts, pa.float64()).to_numpy(zero_copy_only=False)
     except (pa.ArrowException, TypeError, ValueError, OverflowError):
         return None
     return values, open_cells[0].as_py() if len(open_cells) else None
 
 
+def _open_cells(texts: Any) -> Any:
+    likely = texts.filter(pc.equal(pc.subtract(pc.binary_length(texts), pc.find_substring(texts, ".")), 4))
+    return likely.filter(pc.match_substring_regex(likely, f"^{THREE_DECIMALS.pattern}$"))
+
+
 def _finite(values: Array) -> Reading:
-    unread = np.flatnonzero(np.abs(values) > np.finfo(np.float32).max)
+    unread = (np.abs(values) > _LARGEST).nonzero()[0]
     if len(unread):
         values = values.copy()
         values[unread] = np.nan

@@ -1,6 +1,7 @@
 """Rows of a text file or a spreadsheet that are not examples: blank ones, units, totals."""
 
 import numpy as np
+import pandas as pd
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import note
@@ -31,8 +32,26 @@ def refuse_strays(table: Table) -> None:
     if not table.untyped or table.array is not None or len(table := without_blank_rows(table)) < 4:
         return
     columns = list(table.columns.values())[:100]
-    tops = [[fold(cell) for cell in series.iloc[:_ROWS_SEEN].fillna("").tolist()] for series in columns]
-    filled = [top[0] for top in tops if top[0]]
+    _refuse_units(table, columns)
+    for series in columns[:3]:
+        if _folded(series.iloc[-1:])[0].rstrip(":") in _TOTALS:
+            ends = [cell.rstrip(":") for cell in _folded(series.iloc[-1000:])]
+            if ends[-1] not in ends[:-1]:
+                raise InputError(
+                    f"{table.where}, {table.place(len(table) - 1)}: this looks like a row of totals "
+                    f"({series.iloc[-1]!r}), not an example. Remove that line."
+                )
+
+
+def _folded(cells: pd.Series) -> list[str]:
+    return [fold(cell) for cell in cells.fillna("").tolist()]
+
+
+def _refuse_units(table: Table, columns: list[pd.Series]) -> None:
+    filled = [text for series in columns if not pd.isna(cell := series.iloc[0]) and (text := fold(cell))]
+    if all(map(is_number, filled)):
+        return
+    tops = [_folded(series.iloc[:_ROWS_SEEN]) for series in columns]
     numeric = [top for top in tops if (below := set(top[1:]) - MISSING) and all(map(is_number, below))]
     words = [top[0] for top in numeric if top[0].removesuffix(".") not in MISSING]
     alone = all(top[0] in MISSING or is_number(top[0]) or top[0] not in top[1:] for top in tops)
@@ -43,10 +62,3 @@ def refuse_strays(table: Table) -> None:
             f"{table.where}, {table.place(0)}: this looks like units or a second header "
             f"({listed(filled, 3)}), not an example. Remove that line."
         )
-    for series in columns[:3]:
-        ends = [fold(cell).rstrip(":") for cell in series.iloc[-1000:].fillna("").tolist()]
-        if ends[-1] in _TOTALS and ends[-1] not in ends[:-1]:
-            raise InputError(
-                f"{table.where}, {table.place(len(table) - 1)}: this looks like a row of totals "
-                f"({series.iloc[-1]!r}), not an example. Remove that line."
-            )

@@ -147,11 +147,9 @@ def from_frame(frame: pd.DataFrame, where: str) -> Table:
     check_table(where, *frame.shape)
     names = [str(name) for name in frame.columns]
     require_distinct(names, where)
-    rows = pd.RangeIndex(len(frame))
-    columns = {
-        text: pd.Series(series.array, index=rows, name=name, dtype=series.dtype, copy=False)
-        for text, (name, series) in zip(names, frame.items(), strict=True)
-    }
+    plain = pd.DataFrame(frame.copy(deep=False), copy=False)
+    plain.index = pd.RangeIndex(len(frame))
+    columns = {text: series for text, (_, series) in zip(names, plain.items(), strict=True)}
     positional = list(frame.columns) == list(range(len(names)))
     return Table(where, columns, named=not positional, index=frame.index)
 

@@ -8,13 +8,20 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.types import Array
 from shiftgauge.data.notation.numbers import is_number
 from shiftgauge.data.read.formats.grid import HEAD_ROWS, Row, known_names, name_hits, read_grid
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.data.read.table import Expected, Table
 
 _LONGEST_CELL, _LIMIT_LOCK = 2**26, threading.Lock()
+_PLAIN_SEPARATORS = ",\t;|"
 
 
 def read_delimited(lines: Iterator[str], where: str, expected: Expected, reading: ReadOptions) -> Iterator[Table]:
@@ -27,32 +34,81 @@ def read_delimited(lines: Iterator[str], where: str, expected: Expected, reading
     # A spreadsheet that expects another separator takes each line for one cell, and pads it with its own.
     if separator != ";" and sum(line.rstrip().endswith(";") for line in head) == sum(map(bool, map(str.strip, head))):
         lines = (line.rstrip().rstrip(";") + "\n" for line in lines)
-    return read_grid(_rows(lines, separator, where), where, expected, reading.get("header"), separator != ",")
+    rows = _Rows(lines, separator, where)
+    return read_grid(rows, where, expected, reading.get("header"), separator != ",", rows.at_once)
 
 
-def _rows(lines: Iterable[str], separator: str, where: str) -> Iterator[Row]:
+class _Rows:
     """Cells keep their padding, which a model may have learned, except in a row where it could hide a quote."""
-    rest = (line.replace("\t", " ").strip() + "\n" for line in lines) if separator == " " else iter(lines)
-    line, hides_quote = 0, re.compile(rf'(?:^|{re.escape(separator)}) +"').search
-    for text in rest:
-        if separator != " " and '"' not in text and 1 < len(text) < _LONGEST_CELL:  # Most lines, and far quicker.
-            yield (line := line + 1), text.removesuffix("\n").split(separator)
-            continue
-        skip = separator == " " or text.count('"') % 2 == 1 or (' "' in text and bool(hides_quote(text)))
-        reader = csv.reader(chain([text], rest), delimiter=separator, skipinitialspace=skip, strict=True)
-        with _LIMIT_LOCK:  # The limit on a cell's length is the whole process's, so it is put back.
-            limit = csv.field_size_limit(_LONGEST_CELL)
-            try:
-                cells = next(reader)
-            except csv.Error as error:
-                raise InputError(
-                    f"{where}, line {line + 1}: a quote is not closed, or text follows its close ({error}). "
-                    "Mend that line, or pass --separator."
-                ) from None
-            finally:
-                csv.field_size_limit(limit)
-        yield line + 1, cells
-        line += reader.line_num
+
+    def __init__(self, lines: Iterable[str], separator: str, where: str) -> None:
+        self._lines = (line.replace("\t", " ").strip() + "\n" for line in lines) if separator == " " else iter(lines)
+        self._put_back: Iterator[str] = iter(())
+        self._rest, self._line, self._separator, self._where = self._lines, 0, separator, where
+
+    def __iter__(self) -> Iterator[Row]:
+        separator = self._separator
+        hides_quote = re.compile(rf'(?:^|{re.escape(separator)}) +"').search
+        while (text := next(self._rest, None)) is not None:
+            self._line = line = self._line + 1
+            if separator != " " and '"' not in text and 1 < len(text) < _LONGEST_CELL:  # Most lines, and far quicker.
+                yield line, text.removesuffix("\n").split(separator)
+                continue
+            skip = separator == " " or text.count('"') % 2 == 1 or (' "' in text and bool(hides_quote(text)))
+            reader = csv.reader(chain([text], self._rest), delimiter=separator, skipinitialspace=skip, strict=True)
+            with _LIMIT_LOCK:  # The limit on a cell's length is the whole process's, so it is put back.
+                limit = csv.field_size_limit(_LONGEST_CELL)
+                try:
+                    cells = next(reader)
+                except csv.Error as error:
+                    raise InputError(
+                        f"{self._where}, line {line}: a quote is not closed, or text follows its close ({error}). "
+                        "Mend that line, or pass --separator."
+                    ) from None
+                finally:
+                    csv.field_size_limit(limit)
+            self._line += reader.line_num - 1
+            yield line, cells
+
+    def at_once(self, count: int, header: list[str] | None, width: int) -> tuple[pa.Array, Array] | None:
+        """The next rows at Arrow's speed, if nothing in them calls for more care. Otherwise they stay to be read."""
+        lines = list(islice(self._rest, count))
+        cells = _plain_cells(lines, self._separator, header, width)
+        if cells is None:
+            self._put_back = iter([*lines, *self._put_back])
+            self._rest = chain(self._put_back, self._lines)
+            return None
+        self._line += len(lines)
+        return cells, np.arange(self._line - len(lines), self._line, dtype=np.int64) + 1
+
+
+def _plain_cells(lines: list[str], separator: str, header: list[str] | None, width: int) -> pa.Array | None:
+    """Column after column, if each line is a whole row, none is the header, and quotes only enclose whole cells."""
+    text = "".join(lines)
+    if separator not in _PLAIN_SEPARATORS or width == 1 or not 0 < len(text) < _LONGEST_CELL:
+        return None
+    if text.startswith("\ufeff") or "\r" in text:
+        return None
+    if '"' in text:
+        cell = rf'(?:"(?:[^"\n]|"")*"|[^"{separator}]*)'
+        sound = pc.match_substring_regex(pa.array(lines), rf"^{cell}(?:[{separator}]{cell})*\n?$")
+        if ' "' in text or not pc.all(sound).as_py():
+            return None
+    names, content = [str(i) for i in range(width)], text.encode()
+    try:
+        columns = arrow_csv.read_csv(
+            pa.BufferReader(content),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(content) + 1),
+            arrow_csv.ParseOptions(delimiter=separator),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False),
+        ).columns
+    except pa.ArrowInvalid:  # A row of another length.
+        return None
+    if len(columns[0]) != len(lines):  # An empty line.
+        return None
+    if header and all(pc.any(pc.equal(cells, name)).as_py() for cells, name in zip(columns, header, strict=True)):
+        return None
+    return pa.concat_arrays([chunk for cells in columns for chunk in cells.chunks])
 
 
 def _find_separator(head: list[str], known: set[str]) -> str:
@@ -61,7 +117,7 @@ def _find_separator(head: list[str], known: set[str]) -> str:
     def merit(separator: str) -> tuple[int, bool, int, int]:
         rows: list[list[str]] = []
         with suppress(InputError):
-            rows.extend(cells for _, cells in _rows(head, separator, "") if cells)
+            rows.extend(cells for _, cells in _Rows(head, separator, "") if cells)
         if not rows:
             return 0, False, 0, 0
         length, count = Counter(map(len, rows)).most_common(1)[0]

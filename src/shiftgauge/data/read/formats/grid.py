@@ -2,10 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, pairwise, tee
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,6 +13,7 @@ import pyarrow.compute as pc
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import note, warn
+from shiftgauge.core.types import Array
 from shiftgauge.data.notation.dates import is_date
 from shiftgauge.data.notation.numbers import is_number
 from shiftgauge.data.notation.words import MISSING, counted, fold, name_key, tidy
@@ -21,6 +21,8 @@ from shiftgauge.data.read.limits import check_table
 from shiftgauge.data.read.table import Expected, Table, as_position, require_distinct
 
 Row = tuple[int, list[str]]  # A line number and its cells.
+# From a number of rows, the header and the width: all their cells, column after column, and their lines; or None.
+AtOnce = Callable[[int, list[str] | None, int], tuple[pa.Array, Array] | None]
 HEAD_ROWS = 100
 _CELLS_AT_ONCE = 500_000
 
@@ -44,11 +46,17 @@ def is_named(cells: Sequence[str], known: set[str]) -> bool:
 
 
 def read_grid(
-    rows: Iterable[Row], where: str, expected: Expected, header: bool | None, row_names: bool = False
+    rows: Iterable[Row],
+    where: str,
+    expected: Expected,
+    header: bool | None,
+    row_names: bool = False,
+    at_once: AtOnce | None = None,
 ) -> Iterator[Table]:
     """The table in pieces of bounded size, every cell as text. There is always a first piece.
 
     With ``row_names`` the header may lack its first cell, as R writes it. Stray decimal commas look the same.
+    ``at_once`` may take the next rows out of ``rows``, after the first piece.
     """
     rows, ahead = tee(rows)
     head = list(islice((row for row in ahead if any(map(str.strip, row[1]))), HEAD_ROWS))
@@ -73,8 +81,13 @@ def read_grid(
     top, count = head[start][0] + named, 0
     spaced = sum(cell != cell.strip() for cell in first) >= max(1, width // 2)
     rest = (row for row in rows if row[0] >= top and (len(row[1]) >= width or any(map(str.strip, row[1]))))
+    size, past_head = max(1, _CELLS_AT_ONCE // width), False
     while True:
-        piece = list(islice(rest, max(1, _CELLS_AT_ONCE // width)))
+        if past_head and at_once and (block := at_once(size, first if named else None, width)):
+            check_table(where, count := count + len(block[1]), width)
+            yield replace(_table(*block, names, where), named=named, spaced=spaced)
+            continue
+        piece = list(islice(rest, size))
         if count and not piece:
             return
         count += len(piece)
@@ -84,6 +97,7 @@ def read_grid(
         yield replace(_piece(piece, names, first if named else None, where), spaced=spaced)
         if not piece:
             return
+        past_head = piece[-1][0] >= head[-1][0]
 
 
 def _find_start(head: list[list[str]], expected: Expected) -> tuple[int, bool]:
@@ -156,19 +170,25 @@ def _piece(rows: list[Row], names: list[str], header: list[str] | None, where: s
         if cells == header and width > 1:
             raise InputError(f"{where}, line {row[0]}: the header comes again. Remove that line.")
         flat += cells
-    texts = pc.utf8_trim_whitespace(written := pa.array(flat, pa.large_string()))
-    texts, written = (pc.if_else(pc.equal(texts, ""), None, each) for each in (texts, written))
+    by_column = pa.array(flat, pa.large_string()).take(np.arange(len(flat)).reshape(-1, width).T.ravel())
+    lines = np.array([line for line, _ in rows], dtype=np.int64)
+    return replace(_table(by_column, lines, names, where), named=header is not None)
 
-    def column(cells: Any, i: int) -> pd.Series:
-        return pd.Series(pd.arrays.ArrowExtensionArray(cells.take(np.arange(i, len(flat), width))), name=names[i])
+
+def _table(written: pa.Array, lines: Array, names: list[str], where: str) -> Table:
+    texts = pc.utf8_trim_whitespace(written)
+    empty = pc.equal(pc.binary_length(texts), 0)
+    texts = pc.if_else(empty, None, texts) if empty.true_count else texts
+    changed = pc.not_equal(pc.binary_length(texts), pc.binary_length(written)).fill_null(False)
+    spaced = np.flatnonzero(changed.to_numpy(zero_copy_only=False).reshape(len(names), len(lines)).any(axis=1)).tolist()
+    written = pc.if_else(empty, None, written) if len(spaced) else written
+
+    def column(cells: pa.Array, i: int) -> pd.Series:
+        own = pa.concat_arrays([cells.slice(i * len(lines), len(lines))])  # A copy, which holds no other column.
+        return pd.Series(pd.arrays.ArrowExtensionArray(own), name=names[i], copy=False)
 
     columns = {name: column(texts, i) for i, name in enumerate(names)}
-    padded = {
-        names[i]: column(written, i)
-        for i in np.unique(np.flatnonzero(pc.not_equal(texts, written).fill_null(False)) % width)
-    }
-    lines = np.array([line for line, _ in rows], dtype=np.int64)
-    return Table(where, columns, named=header is not None, untyped=True, lines=lines, padded=padded)
+    return Table(where, columns, untyped=True, lines=lines, padded={names[i]: column(written, i) for i in spaced})
 
 
 def is_unnamed(name: str) -> bool:
