@@ -26,7 +26,7 @@ from shiftgauge.training.layers import freeze_statistics
 from shiftgauge.training.networks import Architecture, head
 from tests.command import result, run
 from tests.storage.exported import opened, served
-from tests.tables import FAST, X_of, with_site
+from tests.tables import FAST, X_of, reviews, with_site
 
 HERE = Path(__file__).parent
 pytestmark = pytest.mark.usefixtures("here", "brief")
@@ -274,9 +274,18 @@ def test_the_command(trained):
     assert run("export", "model", "--out", "-", "--json").status == 2
 
 
-def test_an_exported_model_can_be_assessed(trained):
-    trained.export("model.onnx")
-    source, target = with_site(3), X_of(with_site(4))
-    by_file, by_object = (sg.assess(source, target, label="y", model=each, **FAST) for each in ("model.onnx", trained))
+def test_an_exported_model_can_be_assessed():
+    source, target = graded(orders(3)), X_of(orders(4))
+    model = sg.adapt(graded(orders(0)), target, label="y", method=sg.methods.Linear(), **FAST)
+    model.export("model.onnx")
+    by_file, by_object = (sg.assess(source, target, label="y", model=each, **FAST) for each in ("model.onnx", model))
     for name in ("accuracy", "brier"):
         assert by_file.metrics[name].source.value == pytest.approx(by_object.metrics[name].source.value, abs=1e-4)
+
+
+def test_the_metadata_is_enough_to_make_a_texts_features(text_encoder):
+    (texts, y), rows = reviews(0), pd.DataFrame({"review": [*reviews(1)[0], ""]})
+    source = pd.DataFrame({"review": texts, "y": y})
+    model = sg.adapt(source, rows, label="y", method=sg.methods.Linear(), encoder=text_encoder, **FAST)
+    encoder = Encoder.from_dict(model.export("model.onnx")["encoders"]["review"])
+    assert_agrees(model, rows, encoder.embed(rows.review.tolist()))
