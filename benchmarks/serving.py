@@ -10,7 +10,8 @@ import sys
 import tempfile
 import time
 import warnings
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -67,7 +68,15 @@ def median_ms(answer: Callable[[Any], Any], rows: list[Any]) -> str:
 
 def command(folder: Path, kind: str) -> float:
     arguments = ["predict", "model", f"rows.{kind}", "--out", f"answers.{kind}", "--quiet"]
-    return seconds(partial(subprocess.run, [sys.executable, "-m", "shiftgauge", *arguments], cwd=folder, check=True))
+    run = partial(subprocess.run, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    return seconds(partial(run, [sys.executable, "-m", "shiftgauge", *arguments]))
+
+
+def members(model: sg.Model) -> str:
+    """What the model turned out to hold, which sets its speed."""
+    held: Any = model._ensemble.predictors
+    kinds = Counter(type(each.scorer).__name__ for each in (held.values() if isinstance(held, Mapping) else held))
+    return ", ".join(f"{count} {kind}" for kind, count in sorted(kinds.items()))
 
 
 def exported(model: sg.Model, rows: pd.DataFrame, folder: Path) -> list[str]:
@@ -96,7 +105,8 @@ def measured(table: Callable[..., Any], count: int, names: list[str], folder: Pa
         model = sg.load(folder / "model", device="cpu")
         times = [median_ms(model.predict, singles), seconds(partial(model.predict, rows))]
         times += [command(folder, "parquet"), command(folder, "csv")]
-        lines.append([f"{rows.shape[1]} {table.__name__}", name, *times, *exported(model, rows[:COMPARED], folder)])
+        what = [f"{rows.shape[1]} {table.__name__}", name, members(model)]
+        lines.append([*what, *times, *exported(model, rows[:COMPARED], folder)])
         print(*lines[-1], sep="\t", file=sys.stderr)
     return lines
 
@@ -113,7 +123,7 @@ def main() -> None:
         ]
     many = [f"{options.rows:,} rows: frame (s)", "Parquet (s)", "CSV (s)"]
     onnx = ["ONNX: one row (ms)", f"Rows within {TOLERANCE:g}", "Largest difference"]
-    print_table(["Columns", "Model", "One row (ms)", *many, *onnx], lines)
+    print_table(["Columns", "Model", "Holds", "One row (ms)", *many, *onnx], lines)
 
 
 if __name__ == "__main__":
