@@ -1,124 +1,204 @@
-"""Target accuracy of every method, of ``auto`` and of SKADA's, on the rows adapted to and on unseen ones.
+"""What ``auto`` gains and loses: without evidence, with 25 labels, for F1, and from a user's model.
 
-python -m benchmarks.adapt [--datasets NAME ...] [--groups NAME ...] [--workers N]
+python -m benchmarks.adapt [--parts auto labels f1 users] [--groups NAME ...] [--datasets NAME ...] [--workers N]
 """
 
 import argparse
 import warnings
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+import pandas as pd
+from sklearn.metrics import f1_score
 
+import shiftgauge as sg
 from benchmarks.common import print_table, run_all
-from benchmarks.natural import NaturalShift, natural_shifts
-from benchmarks.suite import GROUPS, Task, tasks
+from benchmarks.natural import NaturalShift, SplitAtMedian, natural_shifts
+from benchmarks.suite import GROUPS, Sample, Task, tasks
+from benchmarks.users import LOGISTIC, TREES, fit_user_model
+from shiftgauge.belief.comparison import Comparison
+from shiftgauge.belief.constants import CAUTION
+from shiftgauge.belief.reference import Reference
+from shiftgauge.belief.saved.goal import Goal
+from shiftgauge.core.seeds import generator
+from shiftgauge.data.domain import LabelledRows
 from shiftgauge.data.encode.stream import encode_all
 from shiftgauge.data.intake import read_study
+from shiftgauge.measures.performance.metrics import METRICS
+from shiftgauge.measures.performance.tally import Counted
 from shiftgauge.methods.effort import Settings
-from shiftgauge.methods.fitting import fit_all
-from shiftgauge.methods.registry import METHODS, learner_class
-from shiftgauge.workflows.adaptation.of_classes import fit_and_choose
-from shiftgauge.workflows.adaptation.panel import ensemble
-from shiftgauge.workflows.adaptation.split import Split
+from shiftgauge.methods.registry import learner_class
+from shiftgauge.workflows.adaptation.auto import Auto
+from shiftgauge.workflows.adaptation.candidates import Candidates
 from shiftgauge.workflows.call import call
 
-MAIN = GROUPS["features"] + GROUPS["tables"]
-# SKADA's methods need dense rows and cost the cube of their width, so they get the commonest words only.
-_SKADA_WORDS = 1000
+SUITE = [name for name in GROUPS["features"] + GROUPS["tables"] if name != "digits"]
+CAUTIONS, LABELS = (1, 2, 3, 4, 6, 8), 25
+AnyTask = Task | NaturalShift
+Scores = dict[str, Any]
 
 
-def run_auto(task: Task | NaturalShift) -> dict[str, list[float]]:
-    """The accuracies of ``auto`` and of its unadapted baseline. A natural shift sets no target rows aside."""
+def _loaded(task: AnyTask) -> tuple[Sample, list[Sample], str | None]:
+    """The source, the target rows to adapt to with any that are set aside, and the group column."""
+    if isinstance(task, Task):
+        source, *targets = task.load()
+        return source, targets, None
     halves = task.halves()
-    source, *targets = task.load() if isinstance(task, Task) else (halves.source, halves.target)
-    with warnings.catch_warnings(action="ignore"), call(True, None):
-        study = read_study(source, targets[0][0], group=halves.group)
-        panel, choice = fit_and_choose(Split.of(study, Settings("standard", 0, "auto")), "auto", None)
-        classes, parts = study.schema.classes, [(encode_all(study.schema, X), y) for X, y in targets]
-        models = {"auto": ensemble(choice.votes), "source_only": ensemble({panel.baseline: 1.0})}
-        return {
-            name: [100 * np.mean(classes[model(X).argmax(axis=1)] == y) for X, y in parts]
-            for name, model in models.items()
-        }
+    return halves.source, [halves.target], halves.group
 
 
-def run_methods(task: Task) -> dict[str, list[float]]:
-    """Each named method's accuracies, fitted as ``adapt --method`` fits it."""
-    source, (X, truth), (unseen, unseen_truth) = task.load()
+def run_auto(task: AnyTask, labels: int = 0) -> Scores:
+    """The accuracies of the baseline, and of ``auto`` under each caution. Labelled rows are not scored."""
+    source, targets, group = _loaded(task)
+    (X, truth), rng = targets[0], generator(0, task.name, "labels")
+    known = rng.permutation(len(truth))[:labels]
+    known = known[np.isin(truth[known], source[1])]  # As ``labels=`` does, for a class that the source lacks.
     with warnings.catch_warnings(action="ignore"), call(True, None):
-        study = read_study(source, X)
-        split = Split.of(study, Settings("standard", 0, "auto"))
-        names = [name for name in METHODS if name != "source_only"]
-        learners = [split.settings.learner(learner_class(name), len(split.source), name, "None") for name in names]
-        fitted = fit_all([(learner, split.problems[None]) for learner in learners])
-        rows, classes = [study.target.X, encode_all(study.schema, unseen)], study.schema.classes
-        answers = {name: [one.predict(part) for part in rows] for name, one in zip(names, fitted, strict=True)}
-        answers |= _skada(split.source.X, split.source.y, rows)
-    return {
-        name: [100 * np.mean(classes[codes] == y) for codes, y in zip(pair, (truth, unseen_truth), strict=True)]
-        for name, pair in answers.items()
+        study = read_study(
+            source, X, group=group, labelled_target=LabelledRows(known, truth[known]) if labels else None
+        )
+        reference, classes = (
+            Reference.of(study.schema, study.sources, Settings("standard", 0, "auto")),
+            study.schema.classes,
+        )
+        candidates = Candidates(Comparison.of(reference, study.target), study.labelled_target)
+        counted = Counted.among(reference.source.y, reference.source.y, None, len(classes))
+        auto = Auto(candidates, Goal(METRICS["accuracy"], None, counted), None, None)
+        rest = np.setdiff1d(np.arange(len(truth)), known)
+        parts = [(study.target.X[rest], truth[rest]), *((encode_all(study.schema, X), y) for X, y in targets[1:])]
+
+        def accuracies(model: Callable[[Any], np.ndarray]) -> list[float]:
+            return [100 * np.mean(classes[model(X).argmax(axis=1)] == y) for X, y in parts]
+
+        found = {str(c): accuracies(auto.saved(*auto.along(auto.moves.best(c))[:2]).trimmed()) for c in CAUTIONS}
+        found["hindsight"] = max(accuracies(each.predictor) for each in candidates.unadapted.values())
+        if labels:
+            found["refitted"] = accuracies(candidates.fit("refitted", learner_class(candidates.plain.name)).predictor)
+        gain = auto.gain
+        return found | {"baseline": accuracies(candidates.plain.predictor), "range": [100 * gain.low, 100 * gain.high]}
+
+
+def run_f1(task: AnyTask) -> Scores:
+    """The rarer class's F1, or its mean over many classes."""
+    source, ((X, truth), *_), group = _loaded(task)
+    classes, counts = np.unique(source[1], return_counts=True)
+    positive = classes[counts.argmin()] if len(classes) == 2 else None
+    how = {"average": "macro"} if positive is None else {"pos_label": positive}
+    with warnings.catch_warnings(action="ignore"):
+        fit = partial(sg.adapt, source, X, group=group, positive=positive, quiet=True)
+        models = {"likeliest": fit(method="source_only"), "baseline": fit(method="source_only", metric="f1")}
+        models[str(CAUTION)] = auto = fit(metric="f1")
+        found = {name: [100 * f1_score(truth, model.predict(X), **how)] for name, model in models.items()}
+    return found | {"range": [100 * auto.summary.gain.low, 100 * auto.summary.gain.high]}
+
+
+def run_users(task: AnyTask, kind: str) -> Scores:
+    """From a model that was fitted to the other half of the source."""
+    halves = task.halves()
+    (X, truth), model = halves.target, fit_user_model(kind, halves)
+    with warnings.catch_warnings(action="ignore"):
+        adapted = sg.adapt(halves.source, X, model=model, group=halves.group, quiet=True)
+        found = {"baseline": model.predict(X), str(CAUTION): adapted.predict(X)}
+    gain = adapted.summary.gain
+    return {n: [100 * np.mean(each == truth)] for n, each in found.items()} | {
+        "range": [100 * gain.low, 100 * gain.high]
     }
 
 
-def _skada(X: Any, y: np.ndarray, targets: list[Any]) -> dict[str, list[np.ndarray]]:
-    """SKADA's methods under logistic regression, on columns standardised over both domains."""
-    import skada
+def gains(chosen: Sequence[AnyTask], scores: dict[str, Scores]) -> pd.DataFrame:
+    """A row for each task, with each column's gain over the baseline."""
+    rows = []
+    for task in chosen:
+        own, in_suite = dict(scores[task.name]), task.dataset in SUITE and task.group != "controls"
+        (low, high), before = own.pop("range"), own.pop("baseline")[0]
+        row = {name: each[0] - before for name, each in own.items()}
+        row["held"] = 100.0 * (low - 1e-9 <= row[str(CAUTION)] <= high + 1e-9) if low < high else np.nan
+        group = "the suite" if in_suite else "digits" if task.dataset == "digits" else task.group
+        over = task.dataset if isinstance(task, Task) else task.family
+        rows.append(row | {"task": task.name, "group": group, "family": task.family, "over": over, "before": before})
+    return pd.DataFrame(rows)
 
-    if sparse.issparse(X):
-        common = np.argsort(-X.getnnz(axis=0) - targets[0].getnnz(axis=0))[:_SKADA_WORDS]
-        X, *targets = (part[:, common].toarray() for part in (X, *targets))
-    scaler = make_pipeline(SimpleImputer(), StandardScaler()).fit(np.vstack([X, targets[0]]))
-    X, *targets = (scaler.transform(part).astype(float) for part in (X, *targets))
-    adapters = {
-        "SKADA CORAL": skada.CORALAdapter(),
-        "SKADA subspace alignment": skada.SubspaceAlignmentAdapter(n_components=min(64, X.shape[1] // 2)),
-        "SKADA reweighting": skada.DiscriminatorReweightAdapter(),
-    }
-    domain, answers = np.repeat([1, -2], [len(X), len(targets[0])]), {}
-    for name, adapter in adapters.items():
-        model = skada.make_da_pipeline(adapter, LogisticRegression(max_iter=200).set_fit_request(sample_weight=True))
-        model.fit(np.vstack([X, targets[0]]), np.append(y, np.full(len(targets[0]), -1)), sample_domain=domain)
-        answers[name] = [model.predict(part, sample_domain=np.full(len(part), -2)) for part in targets]
-    return answers
+
+def left_out(rows: pd.DataFrame) -> pd.Series:
+    """Each family's gains under the least caution that keeps the other families safe, or else under the most."""
+
+    def safe(others: pd.DataFrame, own: pd.Series) -> bool:
+        return own.min() >= -10 and np.mean(own < -3) <= 0.03 and own.groupby(others["family"]).mean().min() >= -1
+
+    found = pd.Series(0.0, rows.index)
+    for family in rows["family"].unique():
+        others = rows[(rows["family"] != family) & ~rows["group"].isin(["controls", SplitAtMedian.group])]
+        caution = next((c for c in CAUTIONS if len(others) and safe(others, others[str(c)])), CAUTIONS[-1])
+        found[rows["family"] == family] = rows[str(caution)]
+    return found
+
+
+def _figures(rows: pd.DataFrame, gain: pd.Series) -> list[object]:
+    """Gains are averaged within each dataset, or each family of natural shifts, first."""
+    families = gain.groupby(rows["family"]).mean()
+    worst = f"{families.min():+.1f} ({families.idxmin()})"
+    return [float(gain.groupby(rows["over"]).mean().mean()), worst, int((gain < -3).sum()), f"{gain.min():+.1f}"]
+
+
+def show(rows: pd.DataFrame, beside: Sequence[str] = ()) -> None:
+    """A line for each group of tasks. ``beside`` names more columns to give the mean of."""
+    lines = []
+    for name, own in rows.groupby("group", sort=False):
+        before, *more = (float(own[each].groupby(own["over"]).mean().mean()) for each in ("before", *beside))
+        held = f"{(own['held'] > 0).sum()} of {own['held'].count()}"
+        lines.append([name, len(own), before, *_figures(own, own[str(CAUTION)]), held, *more])
+    print_table(["Group", "Tasks", "Baseline", *_HEADER, "Range held", *map(str.capitalize, beside)], lines)
+
+
+def show_cautions(rows: pd.DataFrame) -> None:
+    """Every task that the caution was chosen on, under each value."""
+    rows = rows[~rows["group"].isin(["controls", SplitAtMedian.group])]
+    lines = []
+    for name, gain in (
+        {str(c): rows[str(c)] for c in CAUTIONS} | {"Chosen without the family": left_out(rows)}
+    ).items():
+        means = [
+            _figures(own := rows[rows["group"] == group], gain[own.index])[0] for group in ("the suite", "natural")
+        ]
+        lines.append([name, *means, *_figures(rows, gain)[1:]])
+    print_table([f"Caution, on {len(rows)} tasks", "The suite", "Natural", *_HEADER[1:]], lines)
+
+
+_HEADER = ["Mean gain", "Worst family", "Lose over 3", "Worst task"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--datasets", nargs="+")
+    parser.add_argument("--parts", nargs="+", default=["auto", "labels", "f1", "users"])
     parser.add_argument("--groups", nargs="+")
+    parser.add_argument("--datasets", nargs="+")
     parser.add_argument("--workers", type=int, default=1)
     options = parser.parse_args()
-    chosen = tasks(options.datasets) + ([] if options.datasets else natural_shifts())
+    unseen = [SplitAtMedian(each.dataset, each.number, each.kind) for each in natural_shifts("regression")]
+    chosen = tasks(options.datasets) + ([] if options.datasets else [*natural_shifts(), *unseen])
     chosen = [task for task in chosen if not options.groups or task.group in options.groups]
-    auto = run_all("auto", {task.name: partial(run_auto, task) for task in chosen}, options.workers)
-    compared = [task for task in chosen if task.dataset in MAIN and task.group != "controls"]
-    others = run_all("methods", {task.name: partial(run_methods, task) for task in compared}, options.workers)
-    scores = {task: auto[task.name] | others.get(task.name, {}) for task in chosen}
-    for task in compared:
-        scores[task]["oracle"] = max(pair for name, pair in scores[task].items() if "SKADA" not in name)
+    natural = [task for task in chosen if isinstance(task, NaturalShift)]
 
-    datasets, rows = list(dict.fromkeys(task.dataset for task in compared)), []
-    for method in scores[compared[0]] if compared else ():
-        means = np.array([np.mean([scores[t][method] for t in compared if t.dataset == d], axis=0) for d in datasets])
-        rows.append([method, *means[:, 0].tolist(), *means.mean(axis=0).tolist()])
-    print_table(["Method", *datasets, "Mean", "Mean, unseen rows"], rows)
+    def run(name: str, among: Sequence[AnyTask], job: Callable[..., Scores], **more: Any) -> pd.DataFrame:
+        print(f"{name}\n")
+        return gains(among, run_all(name, {each.name: partial(job, each, **more) for each in among}, options.workers))
 
-    gains = {task: each["auto"][0] - each["source_only"][0] for task, each in scores.items()}
-    rows = []
-    for group in dict.fromkeys(task.group for task in chosen):
-        own = [task for task in chosen if task.group == group]
-        means = {t.dataset: float(np.mean([gains[u] for u in own if u.dataset == t.dataset])) for t in own}
-        worst = min(means, key=means.__getitem__)
-        harmed = sum(gains[task] < -3 for task in own)
-        rows.append([group, len(own), float(np.mean(list(means.values()))), f"{means[worst]:+.1f} ({worst})", harmed])
-    print_table(["Group", "Tasks", "Mean gain", "Worst dataset", "Tasks that lose over 3"], rows)
-    print_table(["Task", "`auto`"], [[t.name, scores[t]["auto"][0]] for t in compared if t.dataset == "digits"])
+    if "auto" in options.parts:
+        show(rows := run("auto", chosen, run_auto), ["hindsight"])
+        if {"the suite", "natural"} <= set(rows["group"]):
+            show_cautions(rows)
+        print_table(["Loses over 3", "Gain"], rows.loc[rows[str(CAUTION)] < -3, ["task", str(CAUTION)]].to_numpy())
+    if "labels" in options.parts:
+        among = [task for task in chosen if task.group != "controls" and task.dataset != "digits"]
+        show(run("auto_labels", among, run_auto, labels=LABELS), ["refitted"])
+    if "f1" in options.parts and natural:
+        show(run("auto_f1", natural, run_f1), ["likeliest"])
+    if "users" in options.parts:
+        among = [*natural, *(task for task in chosen if task.group == "tables" or task.dataset == "gas")]
+        for kind in (TREES, LOGISTIC):
+            show(run(f"auto_from_{kind}", [task for task in among if task.group != "controls"], run_users, kind=kind))
 
 
 if __name__ == "__main__":

@@ -80,6 +80,34 @@ class NaturalShift:
         )
 
 
+class SplitAtMedian(NaturalShift):
+    """A shift of a number, as one of two classes: above the source's median, or not."""
+
+    group = "numbers as classes"
+
+    @property
+    def name(self) -> str:
+        return f"{super().name}, as classes"
+
+    def sides(self) -> list[Sample]:
+        sides = super().sides()
+        return [(X, y > np.median(sides[0][1])) for X, y in sides]
+
+
+def four_ways(name: str, rows: int = 1000) -> dict[str, Sample]:
+    """A table's largest domains, by the first column that a shift cuts it on and that has four; or else none."""
+    entry, table = manifest()[name], _table(name, "classification")
+    for column in (each for shift in entry["shifts"] for each in shift["drop"][:1]):
+        cut = table[column]
+        cut = pd.qcut(cut, 4, labels=False, duplicates="drop") if cut.dtype.kind in "if" and cut.nunique() > 12 else cut
+        if len(largest := cut.value_counts().loc[lambda counts: counts >= 200].index[:4]) == 4:
+            y = table[entry["label"]] > entry["above"] if "above" in entry else table[entry["label"]]
+            whole = table.drop(columns=[entry["label"], *entry["drop"], column]), np.array(y.tolist())
+            rng = generator(0, name)
+            return {str(each): take(whole, rng.permutation(np.flatnonzero(cut == each))[:rows]) for each in largest}
+    return {}
+
+
 def natural_shifts(kind: str = "classification") -> list[NaturalShift]:
     """Every shift of one task."""
     return [NaturalShift(name, n, kind) for name, entry in manifest(kind).items() for n in range(len(entry["shifts"]))]

@@ -8,53 +8,57 @@ import warnings
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 import shiftgauge as sg
-from benchmarks.adapt import run_auto
 from benchmarks.common import print_table, run_all
-from benchmarks.suite import Task, domains
+from benchmarks.natural import four_ways, manifest
+from benchmarks.suite import Sample, Task, domains
+
+TUNED = ["surf", "amazon", "gas", "heart"]
 
 
-def run_target(dataset: str, target: str, accuracies: dict[str, float]) -> dict[str, float]:
-    """``accuracies`` holds the true target accuracy of each source's unadapted model."""
-    loaded = {name: Task(dataset, name, target).load() for name in accuracies}
-    sources, (X, truth) = {name: parts[0] for name, parts in loaded.items()}, next(iter(loaded.values()))[1]
-    best = max(accuracies.values())
+def run_target(dataset: str, target: str) -> dict[str, float]:
+    """Each way of choosing, judged by the true target accuracy of each source's unadapted model."""
+    if dataset in TUNED:
+        loaded = {name: Task(dataset, name, target).load() for name in domains(dataset) if name != target}
+        sources, (X, truth) = {name: parts[0] for name, parts in loaded.items()}, next(iter(loaded.values()))[1]
+    else:
+        sources = dict(four_ways(dataset))
+        X, truth = sources.pop(target)
+    options = {"group": manifest().get(dataset, {}).get("group"), "quiet": True}
+
+    def accuracy(chosen: dict[str, Sample]) -> float:
+        return 100 * float(np.mean(sg.adapt(chosen, X, method="source_only", **options).predict(X) == truth))
+
     with warnings.catch_warnings(action="ignore"):
-        ranked = {m: sg.rank(sources, X, measure=m, quiet=True) for m in ("phd", "wasserstein", "d_h")}
-
-        def pooled(names: list[str]) -> float:
-            if len(names) == 1:
-                return accuracies[names[0]]
-            model = sg.adapt({name: sources[name] for name in names}, X, method="source_only", quiet=True)
-            return 100 * float(np.mean(model.predict(X) == truth))
-
-        everything, pool = pooled(list(sources)), ranked["phd"].pool
+        alone = {name: accuracy({name: each}) for name, each in sources.items()}
+        ranked = {m: sg.rank(sources, X, measure=m, **options) for m in ("phd", "wasserstein", "d_h")}
+        believed = {name: sg.assess(each, X, **options).target_accuracy.value for name, each in sources.items()}
+        best, everything, pool = max(alone.values()), accuracy(sources), ranked["phd"].pool
         return {
-            **{f"`{measure}`": best - accuracies[ranking.order[0]] for measure, ranking in ranked.items()},
-            "Random": best - float(np.mean(list(accuracies.values()))),
+            **{f"`{measure}`": best - alone[ranking.order[0]] for measure, ranking in ranked.items()},
+            "Own belief": best - alone[max(believed, key=believed.__getitem__)],
+            "Random": best - float(np.mean(list(alone.values()))),
             "Best source, %": best,
-            "Recommended pool, %": everything if len(pool) == len(sources) else pooled(pool),
+            "`pool`, %": everything if len(pool) == len(sources) else accuracy({n: sources[n] for n in pool}),
             "All sources, %": everything,
         }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--datasets", nargs="+", default=["surf", "amazon", "gas", "heart"])
+    parser.add_argument("--datasets", nargs="+", default=[*TUNED, *manifest()])
     parser.add_argument("--workers", type=int, default=1)
     options = parser.parse_args()
-    rows = []
-    for dataset in options.datasets:
-        pairs = [Task(dataset, s, t) for t in domains(dataset) for s in domains(dataset) if s != t]
-        auto = run_all("auto", {task.name: partial(run_auto, task) for task in pairs}, options.workers)
-        jobs = {}
-        for target in domains(dataset):
-            truth = {t.source: auto[t.name]["source_only"][0] for t in pairs if t.target == target}
-            jobs[f"{dataset} {target}"] = partial(run_target, dataset, target, truth)
-        results = list(run_all("rank", jobs, options.workers).values())
-        rows.append([dataset, *np.mean([list(result.values()) for result in results], axis=0).tolist()])
-    print_table(["Dataset", *results[0]], [*rows, ["Mean", *np.mean([row[1:] for row in rows], axis=0).tolist()]])
+    targets = [(d, t) for d in options.datasets for t in (domains(d) if d in TUNED else four_ways(d))]
+    results = run_all("rank", {f"{d} {t}": partial(run_target, d, t) for d, t in targets}, options.workers)
+    families = [d if d in TUNED else manifest()[d]["family"] for d, _ in targets]
+    means = pd.DataFrame(results.values()).groupby(np.array(families), sort=False).mean()
+    tuned, natural = means[means.index.isin(TUNED)], means[~means.index.isin(TUNED)]
+    rows = [[name, *own] for name, own in tuned.iterrows()]
+    rows += [["Mean of those", *tuned.mean()], [f"{len(natural)} natural families", *natural.mean()]]
+    print_table(["Dataset", *means], rows)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,8 @@ import pandas as pd
 
 from shiftgauge.core.notes import collect
 from shiftgauge.data.intake import read_study
-from shiftgauge.workflows.assessment.given_model import consulted, opened
+from shiftgauge.storage.model import opened
+from shiftgauge.workflows.assessment.given_model import consulted
 
 FAST = {"effort": "fast", "quiet": True}
 FEATURES = ["x0", "x1", "x2", "x3"]

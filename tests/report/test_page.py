@@ -56,8 +56,8 @@ def test_without_disputes_or_a_model_to_call():
 
 def test_a_ranking():
     text = text_of(examples.ranking().to_html())
-    assert "1. north train on it 20.0% 16.0% to 24.0%" in text
-    assert "2. east train on it near tie" in text
+    assert "1. north sound 20.0% 16.0% to 24.0%" in text
+    assert "2. east sound near tie" in text
     assert "west. It has no rows" in text
 
 

@@ -18,7 +18,7 @@ from shiftgauge.core import libraries
 from shiftgauge.data.encode.schema import Column, Schema
 from shiftgauge.data.encode.stream import encode_all
 from shiftgauge.data.encoders.frozen import Encoder
-from shiftgauge.methods.predictors import Affine, Ensemble, Kernel, Net, Predictor
+from shiftgauge.methods.predictors import Affine, Clouds, Ensemble, Net, Predictor
 from shiftgauge.methods.scaling import fit_basis, fit_scaler, projected_mean
 from shiftgauge.methods.shallow.trees import fit_forest
 from shiftgauge.storage.export.file import export_model
@@ -85,12 +85,12 @@ def predictors(X, y):
     basis = fit_basis([(scaler, X)], 5)
     narrow = replace(scaler, basis=basis, origin=projected_mean(scaler, basis, X))
     forest, marks = fit_forest(scaler(X), y, 3, None, 45, 0), narrow(X[:20])
-    kernel = Kernel(0.4 * marks.T, -0.2 * (marks**2).sum(axis=1), np.array(0.2), rng.normal(size=(20, 3)))
+    clouds = Clouds(np.eye(5)[:, :4], *(rng.normal(size=s) for s in ((3, 4, 4), (3, 4), 3)), np.array(3.0))
     return (
         Predictor(scaler, forest, offset),
         Predictor(replace(scaler, gain=scaler.gain * 1.3), forest, offset, 0.1),
         Predictor(scaler, Affine(rng.normal(size=(X.shape[1], 3)), rng.normal(size=3)), offset, 2.0),
-        Predictor(narrow, kernel, offset),
+        Predictor(narrow, clouds, offset),
         Predictor(narrow, network("mlp", (5,), marks, batch_norm=True, slope=0.1), offset),
     )
 

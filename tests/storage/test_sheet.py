@@ -7,10 +7,18 @@ import pytest
 from scipy import sparse
 
 from shiftgauge.core.errors import InputError, ShiftgaugeWarning
-from shiftgauge.storage.sheet import check_sheet_path, filled_rows, is_sheet, read_sheet
+from shiftgauge.data.parse.labels import class_codes
+from shiftgauge.storage.sheet import check_sheet_path, is_sheet, read_sheet
 from tests.workflows.hand_made import audited, rows_to_label, scored_rows, table
 
 VERSION_1 = Path(__file__).parent / "sheet_v1.csv"
+
+
+def filled_rows(given, target, schema):
+    sheet = read_sheet(given)
+    sheet.check_target(target, schema)
+    positions, names = sheet.filled()
+    return positions, schema.classes[class_codes(schema.classes, names)]
 
 
 def test_a_version_1_sheet_still_opens():

@@ -24,8 +24,9 @@ def ranking():
     return sg.rank(sources, shifts.blobs(rng, 400, (0.2,) * 5, width=8, gap=1.8)[0], **FAST)
 
 
-def test_good_sources_come_first_tie_and_are_pooled(ranking):
-    assert set(ranking.order[:2]) == set(ranking.pool) == {"good", "also good"}
+def test_good_sources_come_first_and_tie_and_only_the_traps_are_left_out_of_the_pool(ranking):
+    assert set(ranking.order[:2]) == {"good", "also good"}
+    assert ranking.pool == ranking.order[:3]
     assert ranking.order[2] == "drifted"
     assert [source.near_tie for source in ranking.sources] == [True, True, False, False, False, False]
 

@@ -68,13 +68,19 @@ class Comparison:
         """Both domains' rows."""
         return self.reference.whole_problem.beside(self.target.X)
 
+    @cached_property
+    def problems(self) -> dict[int, Problem]:
+        """For each fold that is held out, both domains without it."""
+        found = {}
+        for fold, problem in self.reference.problems.items():
+            others = self.fold != fold  # There are none if the target is a few groups that the source has too.
+            found[fold] = replace(problem, target=self.target.X[others] if others.any() else self.target.X)
+        return found
+
     def adapted(self, kind: type[Learner], name: str, options: Mapping[str, Any]) -> CrossFit:
         """A method that learns from both domains, cross-fitted."""
-        reference, problems = self.reference, {}
-        for fold, problem in reference.problems.items():
-            others = self.fold != fold  # There are none if the target is a few groups that the source has too.
-            problems[fold] = replace(problem, target=self.target.X[others] if others.any() else self.target.X)
-        return cross_fit({name: reference.learners(kind, name, options)}, problems, reference.held)[name]
+        learners = self.reference.learners(kind, name, options)
+        return cross_fit({name: learners}, self.problems, self.reference.held)[name]
 
     @cached_property
     def logits(self) -> dict[str, Array]:

@@ -49,6 +49,10 @@ RULES = (
 # The prior on how much of what a learner's last fit adds to its cross-fitted copies is true: from half to all of it.
 NEWS, NEWS_SPREAD = 0.75, 0.25
 
+# How many times a loss under some explanation counts against a gain, when ``adapt`` weighs leaving the baseline.
+# ``python -m benchmarks.adapt`` shows what other values would give, and chooses one without each family in turn.
+CAUTION = 4
+
 # The prior of a monitor's forecasts: round numbers, chosen on generated streams and on electricity prices. For each of
 # the four unknowns, its standard deviation (the level's is the source's own error) and what it keeps over a window.
 STREAM_SIZES, STREAM_MEMORY = (0, 1, 0.25, 1), (1, 0.98, 0.99, 0.99)
@@ -84,10 +88,12 @@ NUMBER_SIZES = ((0.45, 0.5, 0), (0.38, 1.2, 0), (0.14, 2.5, 0), (0.025, 1.2, 2),
 # The prior on each unknown that is a share of a term, and its centre for a model's outputs that are in doubt.
 SHARE_SPREAD, DOUBTED_NEWS = 0.3, 0.2
 # The least weight of "other rows, same rule" beside a new scale of some columns: enough for a range to span both.
+# ``adapt`` keeps to it for classes too.
 LEAST_FOR_NEW_ROWS = 0.15
 # The belief's shape of errors counts as so many labels, against what the labelled rows' own errors show.
 WORTH_IN_LABELS = 60
-# The power of a numeric label's likelihood. It is under 1, as a target's errors have a shape of their own.
+# The power of a numeric label's likelihood. It is under 1, as a target's errors have a shape of their own. ``adapt``
+# weighs its voices for classes by the same power, as none of them is wholly right.
 LABEL_POWER = 0.7
 
 FITTED_FOR_NUMBERS = NumberConstants(

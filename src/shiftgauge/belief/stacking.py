@@ -26,10 +26,16 @@ class Stack:
 
 
 def fit_stack(views: Sequence[Array], y: Array, start: Sequence[float]) -> Stack:
-    """The stack that gives these labels the greatest likelihood. Each view is (rows, classes), and weighs 0 or more."""
+    """The stack that gives these labels the greatest likelihood. Each view is (rows, classes), and weighs 0 or more.
+
+    The labels are codes, or (rows, classes) of probabilities.
+    """
     features = np.array([view.T for view in views], dtype=float)
     count, classes, rows = features.shape
-    observed = features[:, y, np.arange(rows)].sum(axis=1), np.bincount(y, minlength=classes)
+    if y.ndim == 1:
+        observed = features[:, y, np.arange(rows)].sum(axis=1), np.bincount(y, minlength=classes)
+    else:
+        observed = np.tensordot(features, y.T), y.sum(axis=0)
     features, first = features.reshape(count, -1), np.concatenate([start, np.zeros(classes)])
     sums = np.concatenate(observed)
     penalty = np.append(np.where(np.greater(start, 0), *_PRECISIONS[:2]), np.full(classes, _PRECISIONS[2]))

@@ -12,7 +12,6 @@ from shiftgauge.cli.options import (
     EVIDENCE,
     FILES,
     FITTING,
-    MEAN,
     MEASURED,
     TEXT_FILES,
     WINDOWS,
@@ -24,6 +23,7 @@ from shiftgauge.cli.options import (
     RowsOut,
     Sources,
     Target,
+    among,
     sharing,
     unset,
 )
@@ -179,7 +179,18 @@ def rank(
 
 
 @app.command(cls=Command)
-@sharing(MEAN, COLUMNS, FILES, FITTING)
+@sharing(
+    among(
+        MEASURED,
+        *("transform", "positive", "threshold", "cost"),
+        model="Your model, which is then the one to beat: a saved folder, an .onnx file, or MODULE:NAME to import.",
+        prediction="Or its predicted classes or numbers, in this column of both files.",
+        score="Or the positive class's scores in this column. Or repeat it, one a class, as COL or CLASS=COL.",
+        metric="What to be good at: accuracy (the default), balanced_accuracy, f1, cost, roc_auc, average_precision, "
+        "log_loss or brier. For a number: mae (the default), rmse or r2.",
+    ),
+    *(EVIDENCE, COLUMNS, FILES, FITTING),
+)
 def adapt(
     sources: Sources,
     target: Target,
@@ -188,42 +199,47 @@ def adapt(
         str,
         Option(
             metavar="NAME",
-            help="auto, source_only, coral, dann, hda, infomax, mcc, prior_correction, self_training, "
-            "standardise, tri_training or vat. For a number: auto, source_only, importance_weighting, coral or dann.",
+            help="auto, source_only, class_alignment, coral, dann, hda, infomax, mcc, prior_correction, "
+            "self_training, standardise, tri_training or vat. For a number: auto, source_only, importance_weighting, "
+            "coral or dann.",
         ),
     ] = "auto",
     labelled_target: Annotated[
-        str | None, Option(metavar="FILE", help="Labelled target rows, or a filled audit sheet.")
+        str | None, Option(metavar="FILE", help="Instead of --labels: labelled rows like the target's.")
     ] = None,
     fine_tune: Annotated[bool, Option("--fine-tune", help="For images: train the encoder too. Wants a GPU.")] = False,
     checkpoint: Annotated[
         str | None, Option(metavar="DIR", help="Where fine-tuning keeps its state. By default beside --out.")
     ] = None,
     report: Report = None,
+    to_label: Annotated[
+        str | None, Option(metavar="FILE.csv", help="Also write the rows whose labels would decide, for --labels.")
+    ] = None,
+    budget: Annotated[int, Option(metavar="N", help="How many rows that asks you to label.")] = 25,
     as_json: Json = False,
     quiet: Quiet = False,
     **shared: Any,
 ) -> None:
-    """Save a model that suits the target, or the unadapted one where adapting does not help."""
-    model = sg.adapt(
-        _one_or_all(sources),
-        target,
-        method=method,
-        labelled_target=labelled_target,
-        fine_tune=fine_tune,
-        checkpoint=checkpoint or (f"{Path(out).resolve()}.checkpoint" if fine_tune else None),
-        out=out,
-        report=report,
-        quiet=quiet,
-        **shared,
-    )
-    present(model.summary, as_json, quiet, model=out, report=report)
+    """Save a model that suits the target, or keep the unadapted one where adapting may do harm."""
+    options: dict[str, Any] = {
+        "method": method,
+        "labelled_target": labelled_target,
+        "fine_tune": fine_tune,
+        "budget": budget,
+    }
+    options["checkpoint"] = checkpoint or (f"{Path(out).resolve()}.checkpoint" if fine_tune else None)
+    with printing_aside(report, to_label):  # The user's model may print.
+        model = sg.adapt(
+            _one_or_all(sources), target, quiet=quiet, out=out, report=report, to_label=to_label, **options | shared
+        )
+    written = to_label if to_label is not None and Path(to_label).expanduser().exists() else None
+    present(model.summary, as_json, quiet, model=out, report=report, **{"rows to label": written})
 
 
 @app.command(cls=Command)
-@sharing(FILES, DEVICE)
+@sharing(among(MEASURED, "transform", model="Your own model again, if that one was adapted from it."), FILES, DEVICE)
 def predict(
-    model: Annotated[str, Argument(metavar="DIR", help="A model that adapt saved.")],
+    folder: Annotated[str, Argument(metavar="DIR", help="A model that adapt saved.")],
     data: Annotated[str, Argument(metavar="DATA", help="A file, or a folder of images.")],
     out: Annotated[str, Option(metavar="FILE", help="Where to write: .csv, .tsv, .parquet, or - for standard output.")],
     level: Annotated[
@@ -236,8 +252,8 @@ def predict(
     """Write a saved model's label for each row, with class probabilities or an interval."""
     from shiftgauge.workflows.call import call
 
-    with call(quiet, None) as log:
-        loaded = sg.load(model, device=shared.pop("device"))
+    with call(quiet, None) as log, printing_aside(out):  # The user's model may print.
+        loaded = sg.load(folder, **{name: shared.pop(name) for name in ("model", "transform", "device")})
         rows = loaded.predict_to_file(data, out, level=level, **shared)
     tell(log.notes, quiet)
     if as_json:

@@ -1,10 +1,11 @@
 """The options that several commands share, each declared once."""
 
+import copy
 import functools
 import inspect
 import re
 from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from typer import Argument, Option
 from typer.core import TyperCommand, TyperGroup
@@ -162,19 +163,16 @@ MEASURED = _group(
     ("weight", str | None, None, "--weight", "COL", "How much each row counts in the metrics."),
     ("by", str | None, None, "--by", "COL", "Also give the metric for each value of this column."),
 )
-MEAN = _group(
+EVIDENCE = _group(
     "What you know of the target",
     ("target_mean", float | None, None, "--target-mean", "X", "For a number: the mean of the target's labels."),
-)
-EVIDENCE = MEAN + _group(
-    "What you know of the target",
     (
         "labels",
         list[str] | None,
         None,
         "--labels",
         "FILE",
-        "Labels of target rows: a table that --id matches, the target itself, or for assess a sheet. Repeatable.",
+        "Labels of target rows: a table that --id matches, the target itself, or a filled sheet. Repeatable.",
     ),
     (
         "target_shares",
@@ -222,6 +220,18 @@ FITTING = DEVICE + _group(
     ("seed", int, 0, "--seed", "N", "Reproduces a result on one device and version."),
     ("scheduler", str | None, None, "--scheduler", "ADDRESS", "Send the fits to this Dask scheduler."),
 )
+
+
+def among(group: list[inspect.Parameter], *names: str, **helps: str) -> list[inspect.Parameter]:
+    """Those options of the group that are named, some with a help of their own."""
+
+    def reworded(each: inspect.Parameter) -> inspect.Parameter:
+        kind, option = get_args(each.annotation)
+        option = copy.copy(option)
+        option.help = helps.get(each.name, option.help)
+        return each.replace(annotation=Annotated[kind, option])
+
+    return [reworded(each) for each in group if each.name in (*names, *helps)]
 
 
 def unset(group: list[inspect.Parameter], *names: str) -> list[inspect.Parameter]:

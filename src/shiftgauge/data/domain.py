@@ -70,7 +70,7 @@ class Study:
     """Every domain of one call, typed and encoded together.
 
     Attributes:
-        score_columns: names those of ``Domain.scores``.
+        score_columns, prediction_column: name those of ``Domain.scores`` and ``Domain.predictions``.
         target_ids: the target's identifiers as they are written, if a column was named for that.
         unread_labels: whether the target came with a label column.
         by: the column that the user wants figures by, on the pooled source and on the target.
@@ -84,6 +84,7 @@ class Study:
     target_ids: pd.Series | None = None
     unread_labels: bool = False
     by: tuple[pd.Series, pd.Series] | None = None
+    prediction_column: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

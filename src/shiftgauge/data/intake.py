@@ -74,7 +74,17 @@ def read_study(
         domains.append(LabelledDomain(**vars(rows), y=_labels(schema.classes, more[0], options)))
     ids = unlabelled.columns[roles.id].rename(roles.id) if roles.id in unlabelled.columns else None
     known = next(iter(domains[count + 1 :]), None)
-    study = Study(schema, tuple(domains[:count]), domains[count], known, columns, ids, loaded.unread_labels, named)
+    study = Study(
+        schema,
+        tuple(domains[:count]),
+        domains[count],
+        known,
+        columns,
+        ids,
+        loaded.unread_labels,
+        named,
+        roles.prediction,
+    )
     if not provisional:
         announce(study, task)
     return study
@@ -94,7 +104,8 @@ def as_regression(study: Study) -> Study:
     """A study whose classes are numbers, with those as its labels."""
     values = study.schema.classes.astype(float)
     sources = tuple(replace(source, y=values[source.y]) for source in study.sources)
-    return replace(study, schema=replace(study.schema, classes=NO_CLASSES), sources=sources)
+    known = study.labelled_target and replace(study.labelled_target, y=values[study.labelled_target.y])
+    return replace(study, schema=replace(study.schema, classes=NO_CLASSES), sources=sources, labelled_target=known)
 
 
 def read_sources(
@@ -138,7 +149,7 @@ def _domains(
     require_choice("task", task, (AUTO, CLASSIFICATION, REGRESSION))
     roles, tables, header = loaded.roles, loaded.tables, loaded.header
     labelled = [table for table in tables if table.labels is not None] + more_labels
-    assessed = [(table, _spelling(table, options)) for table in tables[: loaded.sources + 1]]
+    assessed = [(table, _spelling(table, options)) for table in tables]
     guesses = [read_predictions(t, roles.prediction, header) for t, _ in assessed if roles.prediction is not None]
     classes = settle_classes(task, labelled, guesses, roles.label)
     if roles.scores and not len(classes):

@@ -12,14 +12,15 @@ if TYPE_CHECKING:
     from shiftgauge.methods.neural.source_only import SourceOnly
     from shiftgauge.methods.neural.tri_training import TriTraining
     from shiftgauge.methods.neural.vat import VAT
+    from shiftgauge.methods.shallow.class_alignment import ClassAlignment
     from shiftgauge.methods.shallow.coral import CORAL
     from shiftgauge.methods.shallow.linear import Linear, PriorCorrection, Standardise
     from shiftgauge.methods.shallow.self_training import SelfTraining
     from shiftgauge.methods.shallow.trees import Trees
 
 __all__ = [
-    "CORAL", "DANN", "HDA", "MCC", "PNU", "VAT", "InfoMax", "Linear", "PriorCorrection", "SelfTraining",
-    "SourceOnly", "Standardise", "Trees", "TriTraining",
+    "CORAL", "DANN", "HDA", "MCC", "PNU", "VAT", "ClassAlignment", "InfoMax", "Linear", "PriorCorrection",
+    "SelfTraining", "SourceOnly", "Standardise", "Trees", "TriTraining",
 ]  # fmt: skip
 
 

@@ -45,18 +45,19 @@ class Affine:
 
 
 @dataclass(frozen=True, eq=False)
-class Kernel:
-    """A linear model of a row's nearness to some landmarks: ``exp(row @ landmarks - |row|^2 * width + levels)``."""
+class Clouds:
+    """A Student t for each class k: ``levels[k] - power * log(1 + |row @ axes @ roots[k] - centres[k]|^2)``."""
 
-    landmarks: Array
+    axes: Array
+    roots: Array
+    centres: Array
     levels: Array
-    width: Array
-    weight: Array
+    power: Array
 
     def __call__(self, X: Matrix) -> Array:
-        return (
-            np.exp(X @ self.landmarks - np.sum(X * X, axis=1, keepdims=True) * self.width + self.levels) @ self.weight
-        )
+        rows = np.asarray(X @ self.axes, float)
+        steps = (rows @ root - centre for root, centre in zip(self.roots, self.centres, strict=True))
+        return self.levels - self.power * np.log1p(np.column_stack([np.einsum("nd,nd->n", s, s) for s in steps]))
 
 
 @dataclass(frozen=True, eq=False)

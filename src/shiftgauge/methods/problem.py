@@ -1,5 +1,6 @@
 """What one learner is fitted to, and the preprocessing that all learners of it share."""
 
+from copy import copy
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -90,6 +91,19 @@ class Problem:
         problem._scalers["source", False] = self._scaled("source", False)
         return problem
 
+    def with_labelled(self, X: Matrix, y: Array) -> "Problem":
+        """The same with these labelled target rows, and all that it has worked out already."""
+        problem = copy(self)
+        vars(problem)["labelled"] = X, y
+        return problem
+
+    def with_shares(self, shares: Array) -> "Problem":
+        """The same with the target's class shares as given, and not as its columns' means suggest."""
+        problem, old = copy(self), np.bincount(self.y, minlength=self.classes) / len(self.y)
+        scalers = {key: pair for key, pair in self._scalers.items() if key[0] != "shares"}
+        vars(problem).update(shares=Shares(old, shares, 0.0, 1.0, shares, 1.0), _scalers=scalers)
+        return problem
+
     def prior_offset(self, scaling: str) -> Array:
         """What a model trained on the source adds to its logits for target rows: log(new share / old share)."""
         changed = scaling == "shares" and self.target is not None and self.classes > 1
@@ -150,10 +164,11 @@ class Problem:
         return narrowed, replace(target, basis=basis, origin=origin + moved)
 
     def _basis(self, *, apart: bool) -> Array:
-        return self._joint_basis if apart else fit_basis([(self._scaled("source", False)[0], self.X)], self._width)
+        return self.axes if apart else fit_basis([(self._scaled("source", False)[0], self.X)], self._width)
 
     @cached_property
-    def _joint_basis(self) -> Array:
+    def axes(self) -> Array:
+        """The leading principal axes of both domains, each scaled by its own statistics."""
         return fit_basis(list(zip(self._scaled("per_domain", False), (self.X, self.target), strict=True)), self._width)
 
     @property

@@ -8,6 +8,7 @@ from shiftgauge.methods.base import Learner
 # For each name, its module and its class.
 _HOMES = {
     "source_only": ("neural.source_only", "SourceOnly"),
+    "class_alignment": ("shallow.class_alignment", "ClassAlignment"),
     "coral": ("shallow.coral", "CORAL"),
     "dann": ("neural.dann", "DANN"),
     "hda": ("neural.hda", "HDA"),

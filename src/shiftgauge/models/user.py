@@ -18,7 +18,7 @@ from shiftgauge.data.parse.labels import class_codes
 from shiftgauge.measures.performance.answers import Answers
 from shiftgauge.models.calling import caller
 from shiftgauge.models.kinds.registry import callee_of
-from shiftgauge.models.meaning import meaning_of
+from shiftgauge.models.meaning import Meaning, meaning_of
 from shiftgauge.models.numbers import numbers_in
 from shiftgauge.models.replies import Reply, joined
 from shiftgauge.models.rows import Layout
@@ -33,6 +33,7 @@ class Consulted:
     Attributes:
         objections: clauses that forbid a verdict to keep it.
         decides: False if it gives only an order of the rows.
+        meaning: how its replies are read, if they are classes.
     """
 
     name: str
@@ -43,6 +44,7 @@ class Consulted:
     respond: Respond
     objections: tuple[str, ...] = ()
     decides: bool = True
+    meaning: Meaning | None = None
 
     def among(self, classes: Array) -> "Consulted":
         """The same with codes of these classes, and -1 for any other answer. Scores are kept if there is none."""
@@ -98,7 +100,7 @@ def consult(
     true = class_codes(meaning.classes, schema.classes)[source.y]
     objections = _mismatch(on_source.codes, true, meaning.classes, role)
     answers = on_source, on_target, lambda rows: meaning(ask(rows))
-    return Consulted(callee.name, model, meaning.classes, *answers, objections, meaning.decides)
+    return Consulted(callee.name, model, meaning.classes, *answers, objections, meaning.decides, meaning)
 
 
 def _mismatch(answered: Array, true: Array, classes: Array, role: str) -> tuple[str, ...]:

@@ -184,6 +184,7 @@ def _adaptation(result: Adaptation) -> Iterator[RenderableType]:
     yield ""
     labelled = f", plus {count(result.labelled_target_rows, 'labelled target row')}"
     yield _labelled(
+        *words.adaptation_facts(result),
         ("Change", words.change(result)),
         ("Data", _data(result) + (labelled if result.labelled_target_rows else "")),
     )

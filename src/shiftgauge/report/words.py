@@ -8,6 +8,8 @@ from shiftgauge.belief.verdict import SIGNIFICANCE, drop_text
 from shiftgauge.core.estimate import Estimate, MetricEstimate
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.data.notation.words import number as number
+from shiftgauge.measures.performance.errors import ERROR_METRICS
+from shiftgauge.measures.performance.metrics import METRICS
 from shiftgauge.results.adaptation import Adaptation, Candidate
 from shiftgauge.results.assessment import Assessment
 from shiftgauge.results.history import History
@@ -277,10 +279,42 @@ def change(result: Adaptation) -> str:
     return f"{percent(result.changed)} of target rows get another answer than from {result.baseline}{least}."
 
 
+def adaptation_facts(result: Adaptation) -> list[tuple[str, str]]:
+    """What the saved model brings and needs, as headed sentences."""
+    facts = []
+    if (gain := result.gain) is not None and result.adapted:
+        ends = f"{_gain(result, gain.low)} to {_gain(result, gain.high)}"
+        facts.append(("Expected gain", f"{_gain(result, gain.value, unit=True)} ({gain.level:.0%} range {ends})."))
+    if (left := result.forgone) is not None:
+        sizes = (_gain(result, each, unit=True).lstrip("+") for each in (left.gain, left.loss))
+        text = "If {} ({:.0%} likely), following that would gain {} more. If not, it could lose {}. "
+        advice = "A few labels would decide: write the rows with --to-label, fill them in, and pass them as --labels."
+        facts.append(("Undecided", text.format(left.explanation, left.weight, *sizes) + advice))
+    if result.threshold is not None and result.threshold != 0.5 and (result.adapted or result.needs is None):
+        positive = printable(repr(result.positive), 60)
+        facts.append(("Decision", f"It answers {positive} where that has a probability above {result.threshold:.3g}."))
+    if (least := result.correction) is not None and least.threshold is not None and result.adapted and least.gain > 0:
+        text = f"Cutting your own model's score at {least.threshold:.4g} is expected to gain"
+        facts.append(("Smallest change", f"{text} {_gain(result, least.gain, unit=True).lstrip('+')}."))
+    if result.needs is not None:
+        facts.append(("Needs", f"New rows are answered with the help of {printable(result.needs, 200)}."))
+    return facts
+
+
+def _gain(result: Adaptation, value: float, *, unit: bool = False) -> str:
+    metric = (METRICS | ERROR_METRICS).get(result.metric or "")
+    title = "cost per row" if metric is None else metric.title
+    title = title.lower() if title[1:].islower() and title[:5] != "Brier" else title
+    if metric is not None and metric.in_points and metric.percent and not metric.is_loss:
+        return f"{100 * value:+.1f}" + f" points of {title}" * unit
+    return f"{'+' * (value >= 0)}{number(value)}" + f" in {title}" * unit
+
+
 def ranking_advice(result: Ranking) -> str:
     """Which sources to train on, and whether the first is clearly first."""
-    advice = f"Train on {_listed(result.pool or result.order[:1])}"
-    advice += " together." if len(result.pool) > 1 else "."
+    advice = f"To train on one source, take {_listed(result.order[:1])}."
+    if len(result.pool) > 1:
+        advice += f" Nothing is wrong with {_listed(result.pool)}, so try them together too."
     if tied := [source.name for source in result.sources[1:] if source.near_tie]:
         advice += f" The data cannot tell {_listed(tied)} from {result.order[0]}."
     return advice

@@ -1,8 +1,15 @@
 """What ``adapt`` says of the model that it returns."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+import pandas as pd
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.estimate import Estimate
+from shiftgauge.core.outputs import PathLike
 from shiftgauge.core.task import CLASSIFICATION, TaskName
 from shiftgauge.diagnosis.scored import ScoredRows
 from shiftgauge.results.base import Reportable
@@ -27,14 +34,48 @@ class Candidate:
     source_mae: float | None = None
 
 
+@dataclass(frozen=True)
+class Forgone:
+    """What the saved model leaves aside because the explanations disagree.
+
+    Attributes:
+        explanation, weight: the one that has most to gain, as a clause, and how likely it is.
+        gain, loss: what following it would gain if it is right, and at most lose if another is.
+    """
+
+    explanation: str
+    weight: float
+    gain: float
+    loss: float
+
+
+@dataclass(frozen=True)
+class Correction:
+    """The smallest change to the user's own model, and the gain that is expected of it.
+
+    Attributes:
+        slope, shifts: by class, the corrected probabilities go with ``p ** slope * exp(shift)``. A number is
+            multiplied by the slope, and the one shift is added. Scores that are no probabilities have neither.
+        threshold: of two classes, the model's own score above which to answer the positive one.
+    """
+
+    slope: float | None
+    shifts: dict[str, float] | None
+    threshold: float | None
+    gain: float
+
+
 @dataclass(frozen=True, eq=False)
 class Adaptation(Reportable):
     """What ``adapt`` chose, and why.
 
     Attributes:
-        baseline: the unadapted model that source cross-validation prefers.
+        baseline: the user's model, or else the unadapted one that source cross-validation prefers.
         changed: the share of target rows on which the saved model and the baseline differ.
         history: for each network method, a series for each recorded quantity, "step" among them.
+        gain: how much better than the baseline ``auto`` expects to be by the metric. A fall in a loss is a gain.
+        threshold: of two classes, the probability above which the saved model answers the positive one.
+        needs: the user's model or its columns, if the saved one builds on them.
     """
 
     method: str
@@ -52,5 +93,22 @@ class Adaptation(Reportable):
     warnings: tuple[str, ...]
     history: dict[str, dict[str, list[float]]] = field(repr=False)
     task: TaskName = CLASSIFICATION
+    metric: str | None = None
+    positive: Any = None
+    gain: Estimate | None = None
+    forgone: Forgone | None = None
+    threshold: float | None = None
+    correction: Correction | None = None
+    needs: str | None = None
+    _draw: Callable[[int, PathLike | None], pd.DataFrame] | None = field(default=None, repr=False)
     _rows: ScoredRows | None = field(default=None, repr=False)
     _inputs: tuple[Path, ...] = field(default=(), repr=False, compare=False)
+
+    def rows_to_label(self, budget: int = 25, path: PathLike | None = None) -> pd.DataFrame:
+        """Target rows on which the candidates differ, with a blank column for their labels; also written to ``path``.
+
+        Filled in, the table is what ``adapt`` takes as ``labels``.
+        """
+        if self._draw is None:
+            raise InputError("A saved model keeps no rows. Ask for rows to label when you run adapt.")
+        return self._draw(budget, path)

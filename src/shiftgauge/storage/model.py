@@ -1,6 +1,7 @@
 """A model that takes raw rows and answers in the user's labels, and its way to and from disk."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from numbers import Real
 from pathlib import Path
 from typing import Any, Self, Unpack
@@ -12,7 +13,9 @@ from sklearn.utils import RegressorTags
 from sklearn.utils.metaestimators import available_if
 
 from shiftgauge.belief.numbers.frozen import FrozenBelief
+from shiftgauge.belief.saved.blend import Blend
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.estimate import Estimate
 from shiftgauge.core.outputs import PathLike, check_output
 from shiftgauge.core.task import CLASSIFICATION, REGRESSION, TaskName
 from shiftgauge.core.types import Array
@@ -20,11 +23,12 @@ from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.stream import Chunk, stream
 from shiftgauge.data.read.inputs import is_path
 from shiftgauge.data.read.options import ReadOptions
-from shiftgauge.methods.predictors import Ensemble
-from shiftgauge.results.adaptation import Adaptation, Candidate
+from shiftgauge.models import named
+from shiftgauge.results.adaptation import Adaptation, Candidate, Correction, Forgone
 from shiftgauge.storage.export.file import export_model
-from shiftgauge.storage.model_folder import read_model, write_model
+from shiftgauge.storage.model_folder import Saved, read_model, write_model
 from shiftgauge.storage.predictions import write_predictions
+from shiftgauge.storage.start import Start
 from shiftgauge.storage.unusable import watched
 
 _of_classes = available_if(lambda model: model.task == CLASSIFICATION)
@@ -42,9 +46,14 @@ class Model(ClassifierMixin, BaseEstimator):
     """
 
     def __init__(
-        self, schema: Schema, ensemble: Ensemble | FrozenBelief, summary: Adaptation | None = None, device: str = "auto"
+        self,
+        schema: Schema,
+        ensemble: Saved,
+        summary: Adaptation | None = None,
+        device: str = "auto",
+        start: Start | None = None,
     ) -> None:
-        self._schema, self._ensemble, self._device = schema, ensemble, device
+        self._schema, self._ensemble, self._device, self._start = schema, ensemble, device, start
         self.summary = summary
         self._folders: list[Path] = []  # Where it was loaded from or saved to.
 
@@ -65,12 +74,13 @@ class Model(ClassifierMixin, BaseEstimator):
         """The columns that it needs. A model of arrays has none."""
         if self._schema.form != "table":
             raise AttributeError("This model was fitted to an array, whose columns have no names.")
-        return np.array([column.name for column in self._schema.columns], dtype=object)
+        outputs = () if self._start is None else filter(None, (self._start.prediction, *self._start.scores))
+        return np.array([*(column.name for column in self._schema.columns), *outputs], dtype=object)
 
     @property
     def n_features_in_(self) -> int:
         """How many columns it needs."""
-        return len(self._schema.columns) if self._schema.form == "table" else self._schema.given_width
+        return len(self.feature_names_in_) if self._schema.form == "table" else self._schema.given_width
 
     def fit(self, X: Any, y: Any = None, **_: Any) -> Self:
         """Do nothing, as scikit-learn's FrozenEstimator does. To fit again, call ``adapt``."""
@@ -79,18 +89,18 @@ class Model(ClassifierMixin, BaseEstimator):
     def predict(self, rows: Any, **reading: Unpack[ReadOptions]) -> Array:
         """The label of each row. ``rows`` is anything that a target can be."""
         if self.task == REGRESSION:
-            return self._joined(rows, reading, 3)[:, 0]
-        return self.classes_[self.predict_proba(rows, **reading).argmax(axis=1)]
+            return self._joined(rows, reading)[:, 0]
+        return self.classes_[self._decided(rows, reading)[0]]
 
     @_of_numbers
     def predict_interval(self, rows: Any, *, level: float = _LEVEL, **reading: Unpack[ReadOptions]) -> Array:
         """(rows, 2): the ends between which each row's label is meant to lie with the probability ``level``."""
-        return self._joined(rows, reading, 3, level)[:, 1:]
+        return self._joined(rows, reading, level)[:, 1:]
 
     @_of_classes
     def predict_proba(self, rows: Any, **reading: Unpack[ReadOptions]) -> Array:
         """Each row's class probabilities."""
-        return self._joined(rows, reading, len(self.classes_))
+        return self._decided(rows, reading)[1]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy, or R2 for a number."""
@@ -118,31 +128,48 @@ class Model(ClassifierMixin, BaseEstimator):
     def save(self, path: PathLike) -> None:
         """Write the model to a folder, which must be new, empty or a saved model."""
         check_output(path, self._inputs(), folder=True)
-        write_model(path, self._schema, self._ensemble, {} if self.summary is None else self.summary.to_dict())
+        write_model(
+            path, self._schema, self._ensemble, self._start, {} if self.summary is None else self.summary.to_dict()
+        )
         self._folders.append(Path(path).expanduser().absolute())
 
     def export(self, path: PathLike) -> dict[str, Any]:
         """Write one ONNX file that needs only onnxruntime; return its inputs, outputs and encoders as plain data."""
         check_output(path, [*self._folders, *self._inputs()])
-        return export_model(path, self._schema, self._ensemble)
+        return export_model(path, self._schema, self._ensemble, self._start)
 
     def _inputs(self) -> list[Any]:
         encoders = [column.encoder.name for column in self._schema.columns if column.encoder]
         return [*encoders, *(() if self.summary is None else self.summary._inputs)]
 
-    def _joined(self, rows: Any, reading: ReadOptions, width: int, level: float = _LEVEL) -> Array:
-        return np.concatenate([np.empty((0, width)), *(part for _, part in self._scored(rows, reading, level))])
+    def _joined(self, rows: Any, reading: ReadOptions, level: float = _LEVEL) -> Array:
+        return np.concatenate([np.empty((0, 3)), *(part for _, _, part in self._scored(rows, reading, level))])
 
-    def _scored(self, rows: Any, reading: ReadOptions, level: float) -> Iterator[tuple[Chunk, Array]]:
+    def _decided(self, rows: Any, reading: ReadOptions) -> tuple[Array, Array]:
+        """Each row's class code, and its probabilities."""
+        nothing = np.empty(0, int), np.empty((0, len(self.classes_)))
+        codes, probabilities = zip(nothing, *(each[1:] for each in self._scored(rows, reading, _LEVEL)), strict=True)
+        return np.concatenate(codes), np.concatenate(probabilities)
+
+    def _scored(self, rows: Any, reading: ReadOptions, level: float) -> Iterator[tuple[Chunk, Array, Array]]:
+        """Each chunk, its answers, and its probabilities or its predictions with their intervals."""
         if not (isinstance(level, Real) and 0 < level <= 0.99):
             raise InputError(f"The level is a probability above 0 and up to 0.99, such as 0.9, not {level!r}.")
         chunks = stream(self._schema, rows, device=self._device, side=self._ensemble.side, **reading)
-        for chunk in watched(chunks, self._schema):
-            if chunk.X.shape[0] and isinstance(self._ensemble, FrozenBelief):
-                yield chunk, self._ensemble.with_interval(chunk.X, level)
-            elif chunk.X.shape[0]:
-                probabilities = self._ensemble(chunk.X).astype(np.float64)
-                yield chunk, probabilities / probabilities.sum(axis=1, keepdims=True)
+        return ((c, *self._answered(c, level)) for c in watched(chunks, self._schema) if c.X.shape[0])
+
+    def _answered(self, chunk: Chunk, level: float) -> tuple[Array, Array]:
+        model, start = self._ensemble, self._start
+        theirs = None if start is None else start.answers(self._schema, chunk)
+        if isinstance(model, FrozenBelief):
+            found = model.with_interval(chunk.X, level)
+            found = start.on_line(found, theirs.codes, model.footing.floor) if start and theirs else found
+            return found[:, 0], found
+        if not isinstance(model, Blend):
+            found = model(chunk.X).astype(np.float64)
+            return found.argmax(axis=1), found / found.sum(axis=1, keepdims=True)
+        found = model(chunk.X, start.hearing(theirs) if start and start.hearing and theirs else None)
+        return theirs.codes if start and start.keeps and theirs else (found @ model.gains).argmax(axis=1), found
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Nothing: there is no setting to change."""
@@ -174,12 +201,33 @@ class Model(ClassifierMixin, BaseEstimator):
         return None if self.summary is None else self.summary._repr_html_()
 
 
-def load(path: PathLike, *, network: Any = None, device: str = "auto") -> Model:
-    """Open a saved model. If it was trained on your own torch module, pass a fresh one as ``network``."""
-    schema, ensemble, saved = read_model(path, network, device)
-    model = Model(schema, ensemble, _summary(saved) if saved else None, device)
-    model._folders.append(Path(path).expanduser().absolute())
-    return model
+def load(
+    path: PathLike, *, model: Any = None, transform: Any = None, network: Any = None, device: str = "auto"
+) -> Model:
+    """Open a saved model.
+
+    Args:
+        model, transform: your own, if it was adapted from them.
+        network: a fresh one of your torch module, if it was trained on that.
+    """
+    schema, ensemble, start, saved = read_model(path, network, device)
+    if start is not None and not start.in_columns:
+        start = replace(start, model=opened(model, device), transform=opened(transform, device))
+    elif model is not None or transform is not None:
+        raise InputError(f"{path} was not adapted from a --model, and needs none. Leave out --model and --transform.")
+    loaded = Model(schema, ensemble, _summary(saved) if saved else None, device, start)
+    loaded._folders.append(Path(path).expanduser().absolute())
+    return loaded
+
+
+def opened(given: Any, device: str) -> Any:
+    """The object that a path or MODULE:NAME stands for. Anything else is that object already."""
+    if named.is_import(given):
+        return named.imported(given)
+    if not is_path(given):
+        return given
+    path = Path(given).expanduser()
+    return load(path, device=device) if path.is_dir() else named.model_in_file(path)
 
 
 def _summary(saved: dict[str, Any]) -> Adaptation:
@@ -193,4 +241,6 @@ def _summary(saved: dict[str, Any]) -> Adaptation:
         "warnings": tuple(saved["warnings"]),
         "history": history,
     }
+    kinds = {"gain": Estimate, "forgone": Forgone, "correction": Correction}
+    restored |= {name: kind(**saved[name]) for name, kind in kinds.items() if saved.get(name)}
     return Adaptation(**saved | restored)

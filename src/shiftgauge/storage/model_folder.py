@@ -9,6 +9,7 @@ import numpy as np
 from safetensors import numpy as safetensors
 
 from shiftgauge.belief.numbers.frozen import FrozenBelief
+from shiftgauge.belief.saved.blend import Blend
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import MODEL_FILES, PathLike, atomic, check_output
 from shiftgauge.core.task import REGRESSION
@@ -16,9 +17,11 @@ from shiftgauge.data.encode.schema import Schema
 from shiftgauge.methods.predictors import Ensemble
 from shiftgauge.storage.frozen_belief import flatten_belief, rebuild_belief
 from shiftgauge.storage.predictors import flatten, rebuild, under
+from shiftgauge.storage.start import Start
 
-# Format 3 adds models of numbers. One of classes is still written as format 2, which more releases read.
-FORMAT, VERSION = "shiftgauge-model", 3
+FORMAT, VERSION = "shiftgauge-model", 4
+Saved = Ensemble | Blend | FrozenBelief
+_OF_A_BLEND = ("weights", "intercepts", "votes", "gains")
 _MANIFEST, _ARRAYS = MODEL_FILES
 _LITTER = {".DS_Store", "Thumbs.db"}
 
@@ -36,13 +39,16 @@ def check_model_path(path: PathLike) -> None:
         )
 
 
-def write_model(path: PathLike, schema: Schema, ensemble: Ensemble | FrozenBelief, summary: dict[str, Any]) -> None:
+def write_model(path: PathLike, schema: Schema, ensemble: Saved, start: Start | None, summary: dict[str, Any]) -> None:
     """Write the folder whole, or leave what was there."""
     check_model_path(path)
     if isinstance(ensemble, FrozenBelief):
-        version, (predictors, arrays) = VERSION, flatten_belief(ensemble)
+        predictors, arrays = flatten_belief(ensemble)
+    elif isinstance(ensemble, Blend):
+        predictors = [(each, {}) for each in ensemble.predictors]
+        arrays = {f"blend/{name}": getattr(ensemble, name) for name in _OF_A_BLEND}
     else:
-        version, arrays = 2, {}
+        arrays = {}
         predictors = [(each, {"weight": w}) for each, w in zip(ensemble.predictors, ensemble.weights, strict=True)]
     members: list[dict[str, Any]] = []
     for number, (predictor, role) in enumerate(predictors):
@@ -51,14 +57,15 @@ def write_model(path: PathLike, schema: Schema, ensemble: Ensemble | FrozenBelie
         arrays |= {f"{number}/{name}": array for name, array in own.items()}
     blob = safetensors.save({name: np.array(array, order="C") for name, array in arrays.items()})
     content = {"schema": schema.to_dict(), "members": members, "summary": summary}
-    manifest = {"format": FORMAT, "version": version, "sha256": _digest(content, blob), **content}
+    content |= {} if start is None else {"start": start.to_dict()}
+    manifest = {"format": FORMAT, "version": VERSION, "sha256": _digest(content, blob), **content}
     with atomic(path) as new:
         new.mkdir()
         (new / _ARRAYS).write_bytes(blob)
         (new / _MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
 
 
-def read_model(path: PathLike, network: Any, device: str) -> tuple[Schema, Ensemble | FrozenBelief, dict[str, Any]]:
+def read_model(path: PathLike, network: Any, device: str) -> tuple[Schema, Saved, Start | None, dict[str, Any]]:
     """What ``write_model`` was given."""
     path = Path(path).expanduser()
     if not (path / _MANIFEST).is_file():
@@ -73,6 +80,7 @@ def read_model(path: PathLike, network: Any, device: str) -> tuple[Schema, Ensem
             f"{path} was saved by a newer shiftgauge (format {version}; this one reads up to {VERSION}). Upgrade it."
         )
     content = {key: manifest.get(key, {}) for key in ("schema", "members", "summary")}
+    content |= {"start": manifest["start"]} if "start" in manifest else {}
     blob = (path / _ARRAYS).read_bytes() if (path / _ARRAYS).is_file() else b""
     # Checked first, since LightGBM's parser can crash the process on a damaged model.
     if version not in range(1, VERSION + 1) or manifest.get("sha256") != _digest(content, blob):
@@ -83,9 +91,11 @@ def read_model(path: PathLike, network: Any, device: str) -> tuple[Schema, Ensem
     arrays, members = safetensors.load(blob), content["members"]
     predictors = tuple(rebuild(m, under(str(n), arrays), network, device) for n, m in enumerate(members))
     schema = Schema.from_dict(content["schema"])
+    start, blend = content.get("start") and Start.from_dict(content["start"], schema.classes), under("blend", arrays)
     if schema.task == REGRESSION:
-        return schema, rebuild_belief(predictors, members, arrays), content["summary"]
-    return schema, Ensemble(predictors, tuple(member["weight"] for member in members)), content["summary"]
+        return schema, rebuild_belief(predictors, members, arrays), start, content["summary"]
+    model = Blend(predictors, **blend) if blend else Ensemble(predictors, tuple(each["weight"] for each in members))
+    return schema, model, start, content["summary"]
 
 
 def _read_manifest(folder: Path) -> dict[str, Any]:

@@ -22,13 +22,13 @@ _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": ",", "": ","}
 _PLAIN = "[0-9A-Za-z](?:[ -~]{0,200}[!-~])?"
 
 
-def write_predictions(path: PathLike, schema: Schema, scored: Iterable[tuple[Chunk, Array]]) -> int:
+def write_predictions(path: PathLike, schema: Schema, scored: Iterable[tuple[Chunk, Array, Array]]) -> int:
     """Write the file whole or not at all, and return the number of rows."""
     suffix = Path(path).suffix.lower()
     suffix = "" if is_stream(path) and suffix not in (*_SEPARATORS, ".parquet") else suffix
     if suffix not in (*_SEPARATORS, ".parquet"):
         raise InputError(f"Predictions cannot be written as {suffix}. End the name in .csv, .tsv or .parquet.")
-    frames = (_frame(schema, chunk, part) for chunk, part in scored)
+    frames = (_frame(schema, *each) for each in scored)
     first = next(frames, None)
     if first is None:
         raise InputError("The data has no rows to predict.")
@@ -38,11 +38,11 @@ def write_predictions(path: PathLike, schema: Schema, scored: Iterable[tuple[Chu
         return sum(_to_text(new, chain([first], frames), _SEPARATORS[suffix]))
 
 
-def _frame(schema: Schema, chunk: Chunk, scored: Array) -> pd.DataFrame:
+def _frame(schema: Schema, chunk: Chunk, codes: Array, scored: Array) -> pd.DataFrame:
     if schema.task == REGRESSION:
         answers = dict(zip(("prediction", "low", "high"), scored.T, strict=True))
     else:
-        answers = {"prediction": schema.classes[scored.argmax(axis=1)]}
+        answers = {"prediction": schema.classes[codes]}
         answers |= {f"probability_{name}": np.round(p, 6) for name, p in zip(schema.classes, scored.T, strict=True)}
     keys = {} if chunk.names is None else {"file": chunk.names}
     if chunk.ids is not None:

@@ -20,7 +20,6 @@ from shiftgauge.data.domain import Domain
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.notation.words import as_text, counted, listed, name_key, tidy, value_key
 from shiftgauge.data.parse.cells import Cells
-from shiftgauge.data.parse.labels import class_codes
 from shiftgauge.data.parse.quantities import read_quantities
 from shiftgauge.data.read.inputs import is_path, load, pieces
 from shiftgauge.data.read.options import ReadOptions, checked
@@ -205,22 +204,6 @@ def read_sheet(
     once = _without_repeats(table, keys, labels)
     kept = np.array(typed, object)[once], labels[once], None if numbers is None else numbers[once]
     return Sheet(design, tuple(keys[i] for i in once), *kept)
-
-
-def filled_rows(given: Any, target: Domain, schema: Schema, **saved_as: Any) -> tuple[Array, Array]:
-    """The positions of a sheet's labelled rows in the target, and their labels: numbers, or of ``schema.classes``."""
-    sheet = read_sheet(given, **saved_as)
-    sheet.check_target(target, schema)
-    positions, names = sheet.filled()
-    if sheet.numbers is not None:
-        return positions, np.array(names)
-    codes = class_codes(schema.classes, names)
-    unknown = listed(dict.fromkeys(name for name, code in zip(names, codes, strict=True) if code < 0))
-    if (codes < 0).all():
-        raise InputError(f"The source has none of the sheet's classes, {unknown}. Check --label.")
-    if unknown:
-        warn(f"Left out the sheet's rows labelled {unknown}: the source has no such class.")
-    return positions[codes >= 0], schema.classes[codes[codes >= 0]]
 
 
 def _in_cells(classes: Sequence[str]) -> list[str]:

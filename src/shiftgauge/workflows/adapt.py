@@ -1,28 +1,34 @@
 """``adapt``: a model for the target, or the unadapted one where adapting does not help."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
-from shiftgauge.core.errors import InputError, require_choice
+from shiftgauge.belief.comparison import Comparison
+from shiftgauge.belief.tasks import reference_of
 from shiftgauge.core.outputs import PathLike, check_output
 from shiftgauge.core.task import AUTO, CLASSIFICATION, REGRESSION
-from shiftgauge.data.domain import LabelledRows, Study
-from shiftgauge.data.intake import read_study
-from shiftgauge.data.read.inputs import held, named_sources
+from shiftgauge.data.intake import announce
+from shiftgauge.data.parse.costs import read_costs
+from shiftgauge.data.parse.score_classes import Score, asked_scores
+from shiftgauge.data.parse.shares import asked_shares, share_bounds
+from shiftgauge.data.read.inputs import is_path
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.effort import Settings
-from shiftgauge.methods.registry import METHODS, NUMBER_METHODS
-from shiftgauge.storage.model import Model
+from shiftgauge.storage.model import Model, opened
 from shiftgauge.storage.model_folder import check_model_path
-from shiftgauge.storage.sheet import filled_rows, is_sheet
-from shiftgauge.workflows.adaptation import of_classes, of_numbers
-from shiftgauge.workflows.adaptation.request import Request
-from shiftgauge.workflows.assessment import measuring
+from shiftgauge.storage.to_decide import check_new_path
+from shiftgauge.workflows.adaptation import labelling, of_classes, of_numbers
+from shiftgauge.workflows.adaptation.outcome import summarise
+from shiftgauge.workflows.adaptation.own_model import own_model
+from shiftgauge.workflows.adaptation.request import Request, check_request
+from shiftgauge.workflows.assessment import given_evidence, given_model, measuring
+from shiftgauge.workflows.audit_rows import check_budget
 from shiftgauge.workflows.call import call, check_outputs, paths_in
 
-_ADAPTED: dict[str, Any] = {CLASSIFICATION: of_classes.adapted, REGRESSION: of_numbers.adapted}
+_ADAPTED = {CLASSIFICATION: of_classes.adapted, REGRESSION: of_numbers.adapted}
 
 
 def adapt(
@@ -32,13 +38,25 @@ def adapt(
     label: str | int | None = None,
     task: str = AUTO,
     method: str | Learner = "auto",
+    model: Any = None,
+    transform: Callable[[Any], Any] | str | None = None,
+    prediction: str | int | None = None,
+    score: Score = None,
+    positive: Any = None,
+    threshold: float | None = None,
+    metric: str | None = None,
+    cost: Any = None,
+    labels: Any = None,
     labelled_target: Any = None,
+    target_shares: Mapping[Any, float | tuple[float, float]] | None = None,
     target_mean: float | None = None,
     network: Any = None,
     fine_tune: bool = False,
     checkpoint: PathLike | None = None,
     out: PathLike | None = None,
     report: PathLike | None = None,
+    to_label: PathLike | None = None,
+    budget: int = 25,
     domain: str | int | None = None,
     group: str | int | None = None,
     id: str | int | None = None,
@@ -55,58 +73,70 @@ def adapt(
     """Fit a model for the target. Its ``summary`` says what was chosen and why.
 
     Args:
-        source, target, task, target_mean: as for ``assess``.
-        method: "auto" chooses without target labels. "source_only" is the unadapted model that source
+        source, target, task, positive, cost, labels, target_shares, target_mean: as for ``assess``.
+        model, transform, prediction, score, threshold: your fitted model or its outputs, as for ``assess``. It is
+            the baseline to beat, and the saved model builds on it.
+        metric: the name of what the model should be good at: by default "accuracy", or "mae" for a number.
+        method: "auto" goes as far as is safe. "source_only" is the unadapted model that source
             cross-validation prefers. Another name, or an estimator from ``sg.methods``, is used as told.
-        labelled_target: labelled target rows, given like a source, or a filled audit sheet.
+        labelled_target: instead of ``labels``, labelled rows like the target's, given as a source is.
         network: your own torch module for the network methods; its output is taken as features.
         fine_tune: for images, train the encoder too. "auto" then means HDA.
         checkpoint: a folder that keeps a fine-tuning run's state, from which the same call goes on.
         out, report: a folder to save the model in, and a file to write the HTML report to.
+        to_label: a file to write ``budget`` rows to, whose labels would decide between the candidates.
 
     The other arguments are shared with ``assess`` and ``rank``; see docs/api.md.
     """
-    settings = Settings(effort, seed, device)
-    if not isinstance(method, Learner):
-        require_choice("method", method, dict.fromkeys(["auto", *METHODS, *NUMBER_METHODS]))
-    if fine_tune and (network is not None or not isinstance(method, str)):
-        raise InputError("Fine-tuning trains the encoder by a method's name. Leave out network= and estimators.")
-    inputs = paths_in(source, None if domain is not None else target, labelled_target, encoder)
-    check_outputs([report], [*inputs, *paths_in(out)])
+    settings, scores, shares = Settings(effort, seed, device), asked_scores(score)[1], asked_shares(target_shares)
+    named, metric = (model, transform), metric or ("cost" if cost is not None else None)
+    model, transform = (opened(each, device) for each in named)
+    measuring.check_options(metric, cost, threshold, prediction, 0.0)
+    given = {"model": model, "prediction": prediction, "score": scores or None, "target_share": shares or None}
+    check_request(method, metric, given | {"transform": transform, "threshold": threshold}, network, fine_tune)
+    files = filter(is_path, given_evidence.several(labels))
+    inputs = paths_in(source, None if domain is not None else target, labelled_target, *named, cost, encoder, *files)
+    check_outputs([report, to_label], [*inputs, *paths_in(out)])
     if out is not None:
-        check_output(out, [*inputs, report], folder=True)
+        check_output(out, [*inputs, report, to_label], folder=True)
         check_model_path(out)
+    if to_label is not None:
+        check_budget(budget)
+        check_new_path(to_label)
     with call(quiet, scheduler) as log:
-        options = {
-            "label": label,
-            "domain": domain,
-            "group": group,
-            "id": id,
-            "time": time,
-            "drop": drop,
-            "encoder": encoder,
-            "device": device,
-            "task": measuring.asked_task(task, target_mean=target_mean),
-        }
-        study = _read(source, target, labelled_target, options, reading)
-        measuring.check_task(study.schema.task, None, {"target_mean": target_mean, "fine_tune": fine_tune or None})
-        request = Request(method, network, fine_tune, checkpoint, target_mean)
-        ensemble, summary = _ADAPTED[study.schema.task](study, settings, request, log)
-        model = Model(study.schema, ensemble, replace(summary, _inputs=inputs), device)
-        if out is not None:
-            model.save(out)
-        if report is not None and model.summary is not None:
-            model.summary.to_html(report)
-    return model
-
-
-def _read(source: Any, target: Any, labelled: Any, options: dict[str, Any], reading: ReadOptions) -> Study:
-    """The study. A filled audit sheet names rows of the target, so the target is read before it."""
-    saved_as: dict[str, Any] = {name: reading.get(name) for name in ("separator", "encoding")}
-    if labelled is not None and is_sheet(labelled, **saved_as):
-        source, target = {name: held(each) for name, each in named_sources(source).items()}, held(target)
-        study = read_study(source, target, **options, **reading)
-        labelled = LabelledRows(
-            *filled_rows(labelled, study.target, study.schema, **saved_as, decimal=reading.get("decimal"))
+        options: dict[str, Any] = {"label": label, "domain": domain, "group": group, "id": id, "time": time}
+        options |= {"drop": drop, "prediction": prediction, "score": score, "encoder": encoder, "device": device}
+        options["task"] = task = measuring.asked_task(task, metric, target_mean)
+        study, known = labelling.read(source, target, labels, labelled_target, options, reading)
+        if model is not None:
+            study, model = given_model.consulted(study, model, transform, task)
+        announce(study, task)
+        schema, by_task = study.schema, {"positive": positive, "threshold": threshold, "cost": cost}
+        by_task |= {"target_share": shares or None, "target_mean": target_mean, "fine_tune": fine_tune or None}
+        measuring.check_task(schema.task, metric, by_task)
+        comparison = Comparison.of(reference_of(schema, study.sources, settings), study.target)
+        focus = measuring.positive_class(positive, threshold, schema.classes, comparison.reference.whole)
+        has_own = model is not None or prediction is not None or bool(scores)
+        request = Request(
+            method,
+            network,
+            fine_tune,
+            checkpoint,
+            target_mean,
+            shares=share_bounds(shares, schema.classes),
+            metric=metric or ("mae" if schema.task == REGRESSION else "accuracy"),
+            positive=focus,
+            costs=None if cost is None else read_costs(cost, schema.classes, reading),
+            own=own_model(study, comparison, model, transform, focus, threshold) if has_own else None,
         )
-    return read_study(source, target, labelled_target=labelled, **options, **reading)
+        outcome = _ADAPTED[schema.task](study, comparison, request)
+        draw = partial(labelling.rows_to_label, study, outcome.disputed, known, seed)
+        if to_label is not None:
+            draw(budget, to_label)
+        summary = replace(summarise(study, comparison, request, outcome, log), _inputs=inputs, _draw=draw)
+        adapted = Model(schema, outcome.model, summary, device, outcome.start)
+        if out is not None:
+            adapted.save(out)
+        if report is not None:
+            summary.to_html(report)
+    return adapted

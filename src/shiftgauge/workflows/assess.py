@@ -19,6 +19,7 @@ from shiftgauge.diagnosis.faults import find_faults, output_faults
 from shiftgauge.methods.effort import Settings
 from shiftgauge.models.user import Consulted
 from shiftgauge.results.assessment import Assessment
+from shiftgauge.storage.model import opened
 from shiftgauge.storage.sheet import check_sheet_path
 from shiftgauge.storage.table import check_table_path, write_table
 from shiftgauge.workflows.assessment import findings, given_evidence, given_model, measuring, phd
@@ -110,7 +111,7 @@ def assess(
     if model is not None and (prediction is not None or scores):
         raise InputError("Give --model, or its outputs as --prediction and --score, not both.")
     named = model, transform
-    model, transform = (given_model.opened(each, device) for each in named)
+    model, transform = (opened(each, device) for each in named)
     files = filter(is_path, given_evidence.several(labels))
     inputs = paths_in(source, None if domain is not None else target, *named, model, cost, encoder, *files)
     check_outputs([report, to_label, rows_out], inputs)

@@ -15,9 +15,10 @@ from shiftgauge.data.parse.shares import asked_shares
 from shiftgauge.data.read.inputs import is_path
 from shiftgauge.data.read.options import ReadOptions, checked
 from shiftgauge.results.history import History
+from shiftgauge.storage.model import opened
 from shiftgauge.storage.monitor.database import FILE, transaction
 from shiftgauge.storage.table import check_table_path, write_table
-from shiftgauge.workflows.assessment import given_evidence, given_model, measuring
+from shiftgauge.workflows.assessment import given_evidence, measuring
 from shiftgauge.workflows.call import call, check_outputs, paths_in
 from shiftgauge.workflows.monitoring.history import history_of
 from shiftgauge.workflows.monitoring.opening import check_state, open_watch
@@ -96,7 +97,7 @@ def monitor(
     if timezone is not None:
         check_zone(timezone)
     named = model, transform
-    model, transform = (given_model.opened(each, device) for each in named)
+    model, transform = (opened(each, device) for each in named)
     fixed: dict[str, Any] = {"every": every, "time": time, "timezone": timezone, "id": id, "label": label}
     fixed |= {"score": score, "positive": positive, "threshold": threshold, "weight": weight, "domain": domain}
     fixed |= {"prediction": prediction, "group": group, "drop": drop, "encoder": encoder}

@@ -1,4 +1,4 @@
-"""``rank``: which of several sources to train on, and which to pool."""
+"""``rank``: which of several sources to train on."""
 
 from collections.abc import Iterable
 from typing import Any, Unpack
@@ -79,7 +79,7 @@ def rank(
         places = sorted(
             zip(standings, study.sources, strict=True), key=lambda pair: (pair[0].unfit, pair[0].score.value)
         )
-        best, ranked, pool = places[0][0], [], []
+        best, ranked = places[0][0], []
         for own, source in places:
             gap = own.score.value - best.score.value
             margin = np.hypot(own.score.value - own.score.low, best.score.high - best.score.value)
@@ -95,11 +95,9 @@ def rank(
                     **own.own,
                 )
             )
-            if (ranked[-1].near_tie or (not distances and gap <= best.pool_gap)) and not own.unfit:
-                pool.append(source.name)
         result = Ranking(
             order=[each.name for each in ranked],
-            pool=pool or [ranked[0].name],
+            pool=[source.name for own, source in places if not own.unfit] or [ranked[0].name],
             measure=measure,
             task=study.schema.task,
             sources=tuple(ranked),

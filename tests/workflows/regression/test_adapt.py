@@ -122,7 +122,7 @@ def test_rank_prefers_the_near_source_and_names_the_odd_ones():
     sources = {"far": curved(1, (-2, 0)), "near": near, "cents": near.assign(y=100 * near.y)}
     sources["shuffled"] = near.assign(y=near.y[::-1].to_numpy())
     found = sg.rank(sources, target.drop(columns="y"), label="y", **FAST)
-    assert found.order[:2] == ["near", "far"] and found.pool == ["near"] and "MAE" in str(found) + found.to_html()
+    assert found.order[:2] == found.pool == ["near", "far"] and "MAE" in str(found) + found.to_html()
     assert {each.name: each.flags for each in found.sources[2:]} == {
         "cents": ("other_unit",),
         "shuffled": ("barely_beats_mean",),

@@ -8,6 +8,8 @@ from shiftgauge.belief.explanations.explanation import Explanation
 from shiftgauge.core.types import Array
 from shiftgauge.methods.scaling import flags
 
+NAME = "drifted measurements"
+
 
 def explain(comparison: Comparison) -> Explanation | None:
     """Columns are given the source's means and spreads. Its support is how much nearer that brings the rows.
@@ -35,7 +37,7 @@ def explain(comparison: Comparison) -> Explanation | None:
 
     rows = read(comparison.target.X)
     return Explanation(
-        "drifted measurements",
+        NAME,
         {"drift_odds": 1.0, "nearness": comparison.distance_as_they_are - comparison.distance(rows)},
         committee,
         committee.combined(committee.logits(rows, comparison.fold)),

@@ -9,6 +9,7 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.encode.features import column_values
 from shiftgauge.measures.checks.breaks import SEVERE
 
+NAME = "broken columns"
 # Below this severity the explanation's weight would be too small to show in any figure.
 _NEGLIGIBLE = 1e-3
 
@@ -45,4 +46,4 @@ def explain(comparison: Comparison) -> Explanation | None:
     change, spread = np.abs(after - before).mean(), np.abs(before - before.mean(axis=0)).mean()
     support = {"faults_odds": 1.0, "severity": np.log(worst * (change + 1e-9) / (change + spread + 1e-9))}
     support["nearness"] = comparison.distance_as_they_are - comparison.distance(rows)
-    return Explanation("broken columns", support, reference.committee, on_target, read, reference.reweighting)
+    return Explanation(NAME, support, reference.committee, on_target, read, reference.reweighting)

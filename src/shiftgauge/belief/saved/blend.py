@@ -32,7 +32,9 @@ class Blend:
 
     def views(self, X: Matrix, given: Array | None = None) -> Array:
         """(views, rows, classes). ``given`` holds those of the user's model."""
-        return np.array([*(bounded(each.logits(X)) for each in self.predictors), *(() if given is None else given)])
+        return np.array(
+            [*(bounded(each.logits(X)) for each in self.predictors), *(() if given is None else given)], float
+        )
 
     def voices(self, views: Array) -> Array:
         """(voices, rows, classes): each one's probabilities."""

@@ -29,9 +29,11 @@ _MAX_CHUNK_CELLS = 20_000_000
 
 @dataclass(frozen=True, eq=False)
 class Chunk:
-    """Consecutive rows: their features, their file names if they are pictures, and their identifiers."""
+    """Consecutive rows: their features, their cells, their file names if they are pictures, and their identifiers."""
 
     X: Matrix
+    table: Table
+    spelling: Spelling
     names: list[str] | None = None
     ids: pd.Series | None = None
 
@@ -86,13 +88,16 @@ def _chunks(
     for table in tables():
         if schema.form != "table":
             X = array_features(schema, as_array(table, schema))
-            yield from (Chunk(X[start : start + rows]) for start in range(0, X.shape[0], rows))
+            for some in (slice(start, start + rows) for start in range(0, X.shape[0], rows)):
+                yield Chunk(X[some], table if X.shape[0] <= rows else table.take(some), spelling)
             continue
         for start in range(0, len(table), rows):
             part = table if len(table) <= rows else table.take(slice(start, start + rows))
             pictures = [part.columns[c.name] for c in schema.columns if c.kind == "image"]
             yield Chunk(
                 encode(schema, part, spelling, unread, device) if side is None else _pixels(pictures[0], side),
+                part,
+                spelling,
                 [str(picture) for picture in pictures[0]] if pictures else None,
                 None if schema.identifier is None else part.columns.get(schema.identifier),
             )

@@ -68,3 +68,12 @@ def are_probabilities(scores: Array) -> bool:
 def from_one_score(score: Array, positive: int) -> Array:
     """Two classes' scores, from that of the positive one."""
     return np.column_stack([1 - score, score] if positive else [score, 1 - score])
+
+
+def in_columns(predictions: Array | None, scores: Array | None, positive: int | None) -> Answers:
+    """The answers that a prediction column and score columns hold, before any threshold."""
+    if scores is None:
+        assert predictions is not None
+        return Answers(predictions)
+    scores = from_one_score(scores[:, 0], positive or 0) if scores.shape[1] == 1 else scores
+    return Answers(scores.argmax(axis=1) if predictions is None else predictions, scores, are_probabilities(scores))

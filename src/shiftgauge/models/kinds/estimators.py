@@ -64,7 +64,8 @@ def saved(model: Any, layout: Layout) -> Callee:
     def way(form: Form, rows: Any) -> Reply:
         if model.task == REGRESSION:
             return Reply(labels=model.predict(form(rows)))
-        return Reply(scores=model.predict_proba(form(rows)), names=model.classes_.tolist())
+        codes, probabilities = model._decided(form(rows), {})
+        return Reply(labels=model.classes_[codes], scores=probabilities, names=model.classes_.tolist())
 
     return Callee("the saved model", [partial(way, form) for form in (unchanged, *layout.choices())])
 

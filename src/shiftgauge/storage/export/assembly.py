@@ -11,17 +11,18 @@ from shiftgauge.belief.saved.blend import Blend
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import warn
 from shiftgauge.data.encode.schema import Schema
-from shiftgauge.methods.predictors import Ensemble
-from shiftgauge.storage.export import of_classes, of_numbers
+from shiftgauge.storage.export import of_classes, of_numbers, own_model
 from shiftgauge.storage.export.graph import Graph, Tensor, described
 from shiftgauge.storage.export.inputs import features
 from shiftgauge.storage.export.predictors import Rows
+from shiftgauge.storage.model_folder import Saved
+from shiftgauge.storage.start import Start
 
 # A tensor, the shape of one row of it, and its meaning.
 Output = tuple[Tensor, list[int], str]
 
 
-def assembled(schema: Schema, ensemble: Ensemble | Blend | FrozenBelief) -> tuple[onnx.ModelProto, dict[str, Any]]:
+def assembled(schema: Schema, ensemble: Saved, start: Start | None) -> tuple[onnx.ModelProto, dict[str, Any]]:
     """The model, and its description, each of whose entries is in its metadata as JSON."""
     encoders = {column.name: asdict(column.encoder) for column in schema.columns if column.encoder}
     if ensemble.side is not None:
@@ -30,7 +31,7 @@ def assembled(schema: Schema, ensemble: Ensemble | Blend | FrozenBelief) -> tupl
             "Serve this model with predict, or adapt without --fine-tune."
         )
     graph = Graph()
-    outputs = _outputs(schema, ensemble, Rows(features(graph, schema), schema.form == "sparse"))
+    outputs = _outputs(schema, ensemble, start, Rows(features(graph, schema), schema.form == "sparse"))
     model = graph.finished({_free(name, graph.input_names): output for name, output in outputs.items()})
     description = {
         "inputs": [described(each) for each in model.graph.input],
@@ -42,12 +43,17 @@ def assembled(schema: Schema, ensemble: Ensemble | Blend | FrozenBelief) -> tupl
     return model, description
 
 
-def _outputs(schema: Schema, ensemble: Ensemble | Blend | FrozenBelief, rows: Rows) -> dict[str, Output]:
+def _outputs(schema: Schema, ensemble: Saved, start: Start | None, rows: Rows) -> dict[str, Output]:
     if isinstance(ensemble, FrozenBelief):
-        return {"value": (of_numbers.value(ensemble, rows).op("Squeeze", [1]), [], "the predicted number")}
-    chances = of_classes.probabilities(ensemble, rows)
+        value = of_numbers.value(ensemble, rows)
+        value = value if start is None else own_model.on_line(start, value, float(ensemble.footing.floor))
+        return {"value": (value.op("Squeeze", [1]), [], "the predicted number")}
+    given = [] if start is None else own_model.views(rows.X.graph, start, schema.classes)
+    chances = merits = of_classes.probabilities(ensemble, rows, given)
+    if isinstance(ensemble, Blend):
+        merits = given[0] if start is not None and start.keeps else chances @ ensemble.gains
     return {
-        "label": (of_classes.label(ensemble, chances, schema.classes), [], "the predicted class"),
+        "label": (of_classes.label(merits, schema.classes), [], "the predicted class"),
         "probabilities": (chances, [len(schema.classes)], "one column a class, in the order of the classes"),
     }
 

@@ -2,19 +2,18 @@
 
 from typing import Any
 
-from shiftgauge.belief.numbers.frozen import FrozenBelief
-from shiftgauge.belief.saved.blend import Blend
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.libraries import require_extra
 from shiftgauge.core.outputs import PathLike, atomic
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.notation.words import listed
-from shiftgauge.methods.predictors import Ensemble
+from shiftgauge.storage.model_folder import Saved
+from shiftgauge.storage.start import Start
 
 _MOST_BYTES = 2**31 - 1  # Of one protobuf message.
 
 
-def export_model(path: PathLike, schema: Schema, ensemble: Ensemble | Blend | FrozenBelief) -> dict[str, Any]:
+def export_model(path: PathLike, schema: Schema, ensemble: Saved, start: Start | None = None) -> dict[str, Any]:
     """Write the file whole or not at all, and return its inputs, outputs, classes and encoders as plain data."""
     require_extra("Exporting a model", "onnx", "onnx")
     from google.protobuf.message import EncodeError
@@ -22,7 +21,7 @@ def export_model(path: PathLike, schema: Schema, ensemble: Ensemble | Blend | Fr
     from shiftgauge.storage.export.assembly import assembled
 
     try:
-        model, description = assembled(schema, ensemble)
+        model, description = assembled(schema, ensemble, start)
         if len(content := model.SerializeToString()) > _MOST_BYTES:
             raise EncodeError
     except EncodeError:

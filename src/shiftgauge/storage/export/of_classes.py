@@ -6,7 +6,6 @@ import numpy as np
 
 from shiftgauge.belief.saved.blend import Blend
 from shiftgauge.belief.stacking import _FLOOR
-from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.methods.predictors import Ensemble
 from shiftgauge.storage.export.graph import Tensor, weighted
@@ -22,11 +21,10 @@ def probabilities(ensemble: Ensemble | Blend, rows: Rows, given: Sequence[Tensor
     return total / total.op("ReduceSum", [1])
 
 
-def label(ensemble: Ensemble | Blend, chances: Tensor, classes: Array) -> Tensor:
-    """(rows,), in the type of the user's labels."""
-    merits = chances @ ensemble.gains if isinstance(ensemble, Blend) else chances
+def label(merits: Tensor, classes: Array) -> Tensor:
+    """(rows,): the class of the greatest merit, in the type of the user's labels."""
     best = merits.op("ArgMax", dtype=np.int64, axis=1, keepdims=0)
-    return chances.graph.constant(classes.tolist()).take(best, axis=0)
+    return merits.graph.constant(classes.tolist()).take(best, axis=0)
 
 
 def bounded(scores: Tensor) -> Tensor:
@@ -35,7 +33,5 @@ def bounded(scores: Tensor) -> Tensor:
 
 
 def _blended(blend: Blend, views: Sequence[Tensor]) -> Tensor:
-    if len(views) != blend.weights.shape[1]:
-        raise InputError("Cannot export a model that needs your own model's outputs. Serve it with predict.")
     parts = zip(blend.weights, blend.intercepts, strict=True)
     return weighted(blend.votes, ((weighted(weights, views) + shift).op("Softmax") for weights, shift in parts))

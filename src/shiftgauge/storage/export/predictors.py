@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.methods.predictors import Affine, Forest, Kernel, Net, Predictor, Scorer
+from shiftgauge.methods.predictors import Affine, Clouds, Forest, Net, Predictor, Scorer
 from shiftgauge.methods.scaling import _CLIP, Scaler
-from shiftgauge.storage.export.graph import Tensor
+from shiftgauge.storage.export.graph import Tensor, joined
 from shiftgauge.storage.export.trees import forest_scores
 
 
@@ -48,9 +48,11 @@ def _scores(scorer: Scorer, X: Tensor) -> Tensor:
     match scorer:
         case Affine():
             return X @ scorer.weight + scorer.bias
-        case Kernel():
-            nearness = X @ scorer.landmarks - (X * X).op("ReduceSum", [1]) * scorer.width + scorer.levels
-            return nearness.op("Exp") @ scorer.weight
+        case Clouds():
+            rows = X.astype(float) @ scorer.axes
+            steps = [rows @ root - centre for root, centre in zip(scorer.roots, scorer.centres, strict=True)]
+            lengths = joined([(step * step).op("ReduceSum", [1]) for step in steps])
+            return (lengths + 1).op("Log") * -float(scorer.power) + scorer.levels
         case Forest():
             return forest_scores(scorer, X)
         case Net() if scorer.architecture.module is not None:

@@ -1,120 +1,172 @@
-"""Fitting methods across a split's folds, and what each then says of the rows that it did not see."""
+"""The learners that ``adapt`` fits: each to every row, and without each fold to calibrate it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.special import softmax
 
+from shiftgauge.belief.belief import Belief
+from shiftgauge.belief.comparison import Comparison
+from shiftgauge.belief.cross_fit import CrossFit
+from shiftgauge.belief.folds import FOLDS
+from shiftgauge.belief.stacking import bounded
 from shiftgauge.core.lazy import cached_property
-from shiftgauge.core.types import Array, Matrix
+from shiftgauge.core.seeds import generator
+from shiftgauge.core.types import Array
+from shiftgauge.data.domain import LabelledDomain
+from shiftgauge.measures.checks.collapse import answer_shares, has_failed
 from shiftgauge.methods.base import Learner
-from shiftgauge.methods.calibration import fit_temperature
 from shiftgauge.methods.fitting import fit_all
 from shiftgauge.methods.predictors import Predictor
-from shiftgauge.workflows.adaptation.split import Split
+from shiftgauge.methods.problem import Problem
+from shiftgauge.methods.registry import UNADAPTED, learner_class
 
-
-@dataclass(frozen=True)
-class Recipe:
-    """A method with its options, and its part in a panel.
-
-    Attributes:
-        vote: its say among the adapted candidates, or among the unadapted.
-    """
-
-    name: str
-    kind: type[Learner]
-    adapted: bool
-    options: Mapping[str, Any] = field(default_factory=dict)
-    vote: float = 1.0
+# Estimated class shares keep this much of the source's, so that no class is ruled out.
+_KEPT_SHARES = 0.1
+_ENOUGH_FOR_TREES = 100
 
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """A recipe fitted without each held-out fold, and under the key None to every row.
+    """A learner's calibrated fit to every row.
 
     Attributes:
-        views: the predictors for source rows and for target rows, uncalibrated.
-        family: the name of the candidate whose fit this one reuses, or else its own.
+        copies: its fits without each fold of the source, if it learnt from that.
+        on_labelled: if it learnt from labelled target rows, its logits there from fits that left each out.
     """
 
-    recipe: Recipe
-    split: Split
-    views: dict[int | None, tuple[Predictor, Predictor]]
-    family: str
-    history: dict[str, list[float]]
+    name: str
+    predictor: Predictor
+    copies: CrossFit | None = None
+    on_labelled: Array | None = None
+    history: dict[str, list[float]] = field(default_factory=dict)
 
-    @cached_property
-    def _source_logits(self) -> Array:
-        split = self.split
-        return _by_fold(self.views, 0, split.source.X[split.held_source], split.source_fold[split.held_source])
+    @property
+    def accuracy(self) -> float | None:
+        """On held-out source rows."""
+        return None if self.copies is None else float(self.copies.right.mean())
 
-    @cached_property
-    def temperature(self) -> float:
-        """What calibrates it on held-out source rows."""
-        logits = self._source_logits
-        return (
-            fit_temperature(logits, self.split.source.y[self.split.held_source]) if np.isfinite(logits).all() else 1.0
-        )
-
-    @cached_property
+    @property
     def on_source(self) -> Array:
-        """Calibrated probabilities for the held-out source rows."""
-        return softmax(self._source_logits / self.temperature, axis=1)
+        """Its calibrated log-probabilities there."""
+        assert self.copies is not None
+        return bounded(self.copies.on_source / self.predictor.temperature)
+
+
+@dataclass(frozen=True, eq=False)
+class Candidates:
+    """What can be fitted to one source and target.
+
+    Attributes:
+        network: the user's own module, for the methods that take one.
+    """
+
+    comparison: Comparison
+    labelled: LabelledDomain | None
+    network: Any = None
 
     @cached_property
-    def on_target(self) -> Array:
-        """Calibrated probabilities for the held-out target rows."""
-        split = self.split
-        return self.held_out(split.target.X[split.held_target], split.target_fold[split.held_target])
-
-    def held_out(self, X: Matrix, folds: Array) -> Array:
-        """Calibrated probabilities for target rows, each from the fit that left out its fold."""
-        return softmax(_by_fold({f: (self.predictor(f),) for f in self.split.folds}, 0, X, folds), axis=1)
+    def unadapted(self) -> dict[str, Fitted]:
+        """Boosted trees, a linear model and a network."""
+        known = dict(self.comparison.reference.committee.members)
+        if self.network is not None:
+            known.pop("network", None)
+        return {name: self.fit(name, learner_class(name), copies=known.get(name), labels=False) for name in UNADAPTED}
 
     @cached_property
-    def accuracy(self) -> float:
-        """On the held-out source rows."""
-        return float(np.mean(self.on_source.argmax(axis=1) == self.split.source.y[self.split.held_source]))
+    def plain(self) -> Fitted:
+        """The one with the least log loss on held-out source rows, which chance sways less than it does accuracy."""
+        y = self.comparison.reference.held.y
+        sound = [each for each in self.unadapted.values() if np.isfinite(each.on_source).all()]
+        return max(sound, key=lambda each: each.on_source[np.arange(len(y)), y].mean())
 
-    def predictor(self, fold: int | None) -> Predictor:
-        """One fit's calibrated predictor for target rows."""
-        return replace(self.views[fold][1], temperature=self.temperature)
+    def followers(self, belief: Belief, shares: Array | None) -> list[Fitted]:
+        """For vectors and pictures, the learners that follow the target's clusters. ``shares`` are known bounds."""
+        reference, problem, found = self.comparison.reference, self.comparison.problem, []
+        if reference.is_table:
+            return []
+        if problem.pixels or self.network is not None:
+            fitted = (each.committee.members.get("infomax") for each in belief.explanations)
+            same = next(filter(None, fitted), None) if self.network is None and self.labelled is None else None
+            found.append(self.fit("infomax", learner_class("infomax"), copies=same))
+        if problem.pixels:
+            return found
+        if sparse.issparse(problem.X):  # Words form no clouds, and have no zero or scale to drift.
+            return [*found, self.fit("self_training", learner_class("self_training"))]
+        aligned = self.fit("class_alignment", learner_class("class_alignment"))
+        new = answer_shares(aligned.predictor(problem.target))
+        new = (1 - _KEPT_SHARES) * (new if shares is None else np.clip(new, *shares))
+        new += _KEPT_SHARES * reference.class_shares
+        trained = self.fit("self_training", learner_class("self_training"), {"scaling": "shares"}, new / new.sum())
+        return [*found, aligned, trained]
 
-    def share_corrected(self, vote: float) -> "Fitted":
-        """The same fits, applied to the target as ``scaling="shares"`` would apply them."""
-        views = {}
-        for fold, (for_source, for_target) in self.views.items():
-            problem = self.split.problems[fold]
-            scaler = problem.scalers("shares", narrow=False)[1]
-            views[fold] = (
-                for_source,
-                replace(for_target, scaler=scaler, offset=for_target.offset + problem.prior_offset("shares")),
+    def refitted(self) -> list[Fitted]:
+        """Learners of the source and the labelled target rows, and for a changed rule one of those rows alone."""
+        if (labelled := self.labelled) is None:
+            return []
+        found = [self.fit(f"{name} with target labels", learner_class(name)) for name in ("trees", "linear")]
+        parts = [np.flatnonzero(self._fold != fold) for fold in (*range(FOLDS), None)]
+        if not all(map(len, parts)):
+            return found
+        problem, settings = self.comparison.problem, self.comparison.reference.settings
+        problems = [Problem(labelled.X[rows], labelled.y[rows], problem.classes, problem.shape) for rows in parts]
+        for name in ("trees", "linear") if len(labelled) >= _ENOUGH_FOR_TREES else ("linear",):
+            learners = [settings.learner(learner_class(name), len(labelled), name, "alone") for _ in problems]
+            *copies, whole = (each._predictor for each in fit_all(list(zip(learners, problems, strict=True))))
+            found.append(Fitted(f"{name} on target labels alone", whole, None, self._held_out(copies)))
+        return found
+
+    def fit(
+        self,
+        name: str,
+        kind: type[Learner],
+        options: Mapping[str, Any] | None = None,
+        shares: Array | None = None,
+        *,
+        copies: CrossFit | None = None,
+        labels: bool = True,
+    ) -> Fitted:
+        """One method. ``shares`` are the target's class shares, and ``copies`` its cross-fits, if they are known."""
+        reference, labelled, options = self.comparison.reference, self.labelled if labels else None, dict(options or {})
+        if self.network is not None and "network" in kind().get_params():
+            options["network"] = self.network
+        folds = [] if copies else list(reference.problems) if labelled is None else list(range(FOLDS))
+        work = []
+        for fold in (*folds, None):
+            problem = (
+                self.comparison.problem if fold is None else self.comparison.problems[fold % len(reference.problems)]
             )
-        recipe = replace(self.recipe, name=f"{self.recipe.name} with new shares", adapted=True, vote=vote)
-        return replace(self, recipe=recipe, views=views)
+            if labelled is not None and len(rows := np.flatnonzero(self._fold != fold)):
+                problem = problem.with_labelled(labelled.X[rows], labelled.y[rows])
+            learner = reference.settings.learner(kind, len(reference.source), name, str(fold), **options)
+            work.append((learner, problem if shares is None else problem.with_shares(shares)))
+        *fits, whole = fit_all(work)
+        if copies is None:
+            held = dict(zip(reference.problems, fits, strict=False))
+            for_source = {fold: each._source_predictor for fold, each in held.items()}
+            copies = CrossFit(for_source, {fold: each._predictor for fold, each in held.items()}, reference.held)
+        temperature = copies.temperature if np.isfinite(copies.on_source).all() else 1.0
+        *others, predictor = (replace(each._predictor, temperature=temperature) for each in (*fits, whole))
+        on_labelled = None if labelled is None else self._held_out(others)
+        return Fitted(name, predictor, copies, on_labelled, getattr(whole, "history_", {}))
 
+    def collapsed(self, fitted: Fitted) -> bool:
+        """Whether an adapted learner diverged, unlearnt the source, or shrank to a few classes."""
+        X = self.comparison.target.X
+        own, plain = ((softmax(each.on_source, axis=1), each.predictor(X)) for each in (fitted, self.plain))
+        return has_failed(own, plain, self.comparison.reference.held.y)
 
-def cross_fit(split: Split, recipes: Sequence[Recipe]) -> list[Fitted]:
-    """Fit each recipe without each of the split's folds, and to all its rows."""
-    work = [
-        (split.settings.learner(recipe.kind, len(split.source), recipe.name, str(fold), **recipe.options), problem)
-        for recipe in recipes
-        for fold, problem in (split.semi_supervised if recipe.adapted else split.problems).items()
-    ]
-    fitted, results = iter(fit_all(work)), []
-    for recipe in recipes:
-        learners = {fold: next(fitted) for fold in split.problems}
-        views = {fold: (one._source_predictor, one._predictor) for fold, one in learners.items()}
-        results.append(Fitted(recipe, split, views, recipe.name, getattr(learners[None], "history_", {})))
-    return results
+    @cached_property
+    def _fold(self) -> Array:
+        """A fold for each labelled row, with each class spread as evenly as its units allow."""
+        assert self.labelled is not None
+        _, first, where = np.unique(self.labelled.units, return_index=True, return_inverse=True)
+        luck = generator(self.comparison.reference.settings.seed, "by class").random(len(first))
+        return (np.argsort(np.lexsort((luck, self.labelled.y[first]))) % FOLDS)[where]
 
-
-def _by_fold(views: Mapping[Any, Sequence[Predictor]], view: int, X: Matrix, folds: Array) -> Array:
-    parts = {fold: views[fold][view].logits(X[folds == fold]) for fold in np.unique(folds).tolist()}
-    logits = np.empty((len(folds), next(iter(parts.values())).shape[1]), np.float32)
-    for fold, part in parts.items():
-        logits[folds == fold] = part
-    return logits
+    def _held_out(self, copies: list[Predictor]) -> Array:
+        assert self.labelled is not None
+        return np.array([each.logits(self.labelled.X) for each in copies])[self._fold, np.arange(len(self._fold))]

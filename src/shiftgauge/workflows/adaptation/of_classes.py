@@ -1,74 +1,106 @@
-"""``adapt`` for classes: a vote of candidates, or a fine-tuned encoder."""
+"""``adapt`` for classes: the belief, one method by name, or a fine-tuned encoder."""
 
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
 
 import numpy as np
+from scipy.special import softmax
 
+from shiftgauge.belief.comparison import Comparison
+from shiftgauge.belief.saved.goal import Goal, answered, threshold_of
+from shiftgauge.belief.saved.voices import Voice, blend_of
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Study
+from shiftgauge.data.encoders.pixels import Pixels
+from shiftgauge.measures.checks.collapse import has_collapsed
+from shiftgauge.measures.performance.metrics import METRICS, cost_metric
+from shiftgauge.measures.performance.tally import Counted
 from shiftgauge.methods.base import Learner
-from shiftgauge.methods.effort import Settings
 from shiftgauge.methods.predictors import Ensemble
 from shiftgauge.methods.registry import learner_class
-from shiftgauge.results.adaptation import Adaptation
-from shiftgauge.workflows.adaptation import choice
-from shiftgauge.workflows.adaptation.candidates import Recipe, cross_fit
-from shiftgauge.workflows.adaptation.panel import Panel, adapted_recipes, fit_panel, unadapted_recipes
+from shiftgauge.results.adaptation import Candidate
+from shiftgauge.workflows.adaptation import explaining
+from shiftgauge.workflows.adaptation.auto import Auto
+from shiftgauge.workflows.adaptation.candidates import Candidates
+from shiftgauge.workflows.adaptation.fine_tune import fine_tune
+from shiftgauge.workflows.adaptation.outcome import Outcome
 from shiftgauge.workflows.adaptation.request import Request
-from shiftgauge.workflows.adaptation.split import Split
-from shiftgauge.workflows.adaptation.summary import fine_tuned, summarise, voted
 
 
-def adapted(study: Study, settings: Settings, request: Request, log: notes.Log) -> tuple[Ensemble, Adaptation]:
+def adapted(study: Study, comparison: Comparison, request: Request) -> Outcome:
     """The model, and what there is to say of it."""
-    split, method = Split.of(study, settings), request.method
-    if method == "importance_weighting":
+    if request.method == "importance_weighting":
         raise InputError("importance_weighting is for regression. Choose another --method, or pass --task regression.")
+    candidates, goal = Candidates(comparison, study.labelled_target, request.network), goal_of(comparison, request)
     if request.fine_tune:
-        outcome = fine_tuned(study, split, "hda" if method == "auto" else request.name, request.checkpoint)
-    else:
-        outcome = voted(study, *fit_and_choose(split, method, request.network), request.name)
-    return outcome.ensemble, summarise(study, outcome, log)
+        return _fine_tuned(study, candidates, request)
+    if request.method == "auto":
+        return explaining.outcome_of(Auto(candidates, goal, request.own, request.shares))
+    return _by_name(candidates, goal, request.method, request.name)
 
 
-def fit_and_choose(split: Split, method: str | Learner, network: Any) -> tuple[Panel, choice.Choice]:
-    """The candidates that the method calls for, and the choice among them."""
-    recipes = unadapted_recipes()
-    if method == "auto":
-        recipes += adapted_recipes(split) + (choice.label_recipes() if split.labelled is not None else [])
-    elif isinstance(method, Learner):
-        recipes.append(Recipe(type(method).__name__, type(method), True, method.get_params(deep=False)))
-    elif method != "source_only":
-        recipes.append(Recipe(method, learner_class(method), adapted=True))
-    recipes = [_on(network, recipe) for recipe in recipes]
-
-    if method == "auto":
-        panel = fit_panel(split, recipes)
-        if split.labelled is None:
-            return panel, choice.without_labels(panel)
-        alone = choice.target_only(split)
-        return replace(panel, members=(*panel.members, alone)), choice.with_labels(panel, alone)
-    panel = Panel(split, tuple(cross_fit(split, recipes)))
-    if method == "source_only":
-        if split.labelled is not None:
-            notes.warn("source_only does not use the labelled target rows.")
-        return panel, choice.Choice(
-            {panel.baseline: 1.0}, "This is the unadapted model that source cross-validation prefers."
-        )
-    asked = panel.members[-1]
-    if not np.isfinite(asked.predictor(None)(split.target.X)).all():
-        raise InputError(f"{asked.recipe.name} diverged in training. Lower its learning rate, or use --method auto.")
-    if panel.collapsed(asked):
-        notes.warn(
-            f"{asked.recipe.name} collapsed in training, and is probably worse than no adaptation. Try --method auto."
-        )
-    return panel, choice.Choice(
-        {asked: 1.0}, f"{asked.recipe.name} was asked for, and is used whether or not it helps."
+def goal_of(comparison: Comparison, request: Request) -> Goal:
+    """The metric, averaged over the source's classes where it is an average."""
+    source, classes = comparison.reference.source, len(comparison.reference.schema.classes)
+    metric = (
+        METRICS[request.metric] if request.costs is None or request.metric != "cost" else cost_metric(request.costs)
     )
+    return Goal(metric, request.positive, Counted.among(source.y, source.y, None, classes), request.costs)
 
 
-def _on(network: Any, recipe: Recipe) -> Recipe:
-    takes_one = network is not None and "network" in recipe.kind().get_params()
-    return replace(recipe, options={**recipe.options, "network": network}) if takes_one else recipe
+def _by_name(candidates: Candidates, goal: Goal, method: str | Learner, name: str) -> Outcome:
+    comparison, plain, is_adapted = candidates.comparison, candidates.plain, method != "source_only"
+    on_source = softmax(plain.on_source, axis=1)
+    asked, believed, usual = plain, on_source, goal.gains(on_source, on_source)
+    reason = "This is the unadapted model that source cross-validation prefers."
+    if is_adapted:
+        given = (type(method), method.get_params(deep=False)) if isinstance(method, Learner) else None
+        asked = candidates.fit(name, *given or (learner_class(name), {}))
+        if not np.isfinite(believed := asked.predictor(comparison.target.X)).all():
+            raise InputError(f"{name} diverged in training. Lower its learning rate, or use --method auto.")
+        if candidates.collapsed(asked):
+            notes.warn(f"{name} collapsed in training, and is probably worse than no adaptation. Try --method auto.")
+        reason = f"{name} was asked for, and is used whether or not it helps."
+    elif candidates.labelled is not None:
+        notes.warn("source_only does not use the labelled target rows.")
+    gains = goal.gains(believed, believed)
+    model = blend_of([Voice(name, 1.0, {asked.predictor: 1.0})], 0, gains)
+    answers = answered(model(comparison.whole.X), gains)
+    found = explaining.unadapted(candidates, answers.codes[comparison.rows], usual, float(not is_adapted))
+    found += [Candidate(name, True, 1.0, False, asked.accuracy, 1.0)] * is_adapted
+    history = {each.name: each.history for each in (*candidates.unadapted.values(), asked) if each.history}
+    assert answers.scores is not None
+
+    def predict(rows: Array) -> Array:
+        return answered(model(rows), gains).codes
+
+    said = plain.name, tuple(found), history, answers.codes, answers.scores
+    more = {"threshold": threshold_of(gains, goal.positive)}
+    return Outcome(model, None, is_adapted, reason, *said, lambda rows: predict(rows.X), more=more)
+
+
+def _fine_tuned(study: Study, candidates: Candidates, request: Request) -> Outcome:
+    """One method trained through the encoder, beside the unadapted candidates on its frozen features."""
+    comparison, method = candidates.comparison, "hda" if request.method == "auto" else request.name
+    settings, folder = comparison.reference.settings, None if request.checkpoint is None else Path(request.checkpoint)
+    learner, _ = fine_tune(
+        study, method, effort=settings.effort, seed=settings.seed, device=settings.device, checkpoint=folder
+    )
+    model = Ensemble((learner._predictor,), (1.0,))
+    assert model.side is not None
+    believed = model(Pixels(study.target.raw.iloc[:, 0].tolist(), model.side))
+    if not np.isfinite(believed).all():
+        raise InputError(
+            f"{method} diverged in fine-tuning. Try another --method or --encoder, or leave --fine-tune out."
+        )
+    frozen, compared = replace(candidates, labelled=None), believed[comparison.rows]
+    plain = frozen.plain.predictor(comparison.target.X), softmax(frozen.plain.on_source, axis=1)
+    if has_collapsed(compared, *plain, comparison.reference.held.y):
+        notes.warn("The fine-tuned model answers with too few classes. Raise --effort, or leave --fine-tune out.")
+    found = explaining.unadapted(frozen, compared.argmax(axis=1), np.eye(believed.shape[1]), 0.0)
+    found.append(Candidate(f"{method}, fine-tuned", method != "source_only", 1.0, False, None, 1.0))
+    reason = f"The encoder was fine-tuned with {method}, and the last step is used whether or not it helps."
+    said = frozen.plain.name, tuple(found), {method: learner.history_}, believed.argmax(axis=1), believed
+    return Outcome(model, None, method != "source_only", reason, *said, None)

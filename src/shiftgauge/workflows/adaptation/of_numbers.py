@@ -17,15 +17,16 @@ from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Study
-from shiftgauge.data.notation.words import listed, number
-from shiftgauge.diagnosis.faults import find_faults
-from shiftgauge.diagnosis.scored import ScoredRows
+from shiftgauge.data.notation.words import number
 from shiftgauge.measures.performance.answers import Answers
-from shiftgauge.methods.effort import Settings
 from shiftgauge.methods.fitting import fit_all
 from shiftgauge.methods.predictors import Predictor
 from shiftgauge.methods.registry import NUMBER_METHODS, learner_class
-from shiftgauge.results.adaptation import Adaptation, Candidate
+from shiftgauge.results.adaptation import Candidate, Correction
+from shiftgauge.storage.start import Start
+from shiftgauge.workflows.adaptation.faults import warn_of_faults
+from shiftgauge.workflows.adaptation.number_line import built_on, gain_of
+from shiftgauge.workflows.adaptation.outcome import Outcome, in_chunks
 from shiftgauge.workflows.adaptation.request import Request
 from shiftgauge.workflows.assessment.given_evidence import warn_of_unit
 
@@ -76,59 +77,75 @@ class _Fitted:
         return float(np.abs(self.grounds.on_source.centre - self.comparison.reference.held.y).mean())
 
 
-def adapted(study: Study, settings: Settings, request: Request, log: notes.Log) -> tuple[FrozenBelief, Adaptation]:
+def adapted(study: Study, comparison: Comparison, request: Request) -> Outcome:
     """The model, and what there is to say of it."""
-    method, mean, labelled = request.name, request.target_mean, study.labelled_target
+    method, mean, labelled, own = request.name, request.target_mean, study.labelled_target, request.own
     if method not in ("auto", *NUMBER_METHODS):
         raise InputError(f"{method} is for classes. For a number, --method takes auto, {', '.join(NUMBER_METHODS)}.")
     if method == "source_only" and (labelled is not None or mean is not None):
         notes.warn("source_only does not use the labelled target rows, or the target's mean.")
         labelled, mean = None, None
-    reference = NumberReference.of(study.schema, study.sources, settings)
-    comparison, labels = Comparison.of(reference, study.target), 0 if labelled is None else len(labelled)
+    reference, labels = comparison.reference, 0 if labelled is None else len(labelled)
     baseline = fitted = _Fitted.of(comparison, _BASELINE, _PLAIN)
     if method not in _UNADAPTED:
         fitted = _Fitted.of(comparison, method, _learners(method, request.network))
     elif request.network is not None:
         fitted = _Fitted.of(comparison, "network", {"network": {"network": request.network}})
-    informed = bool(labels) or mean is not None
+    informed, on_source = bool(labels) or mean is not None, fitted.grounds.on_source.centre
     moved = method == "auto" and (informed or comparison.domain_test[0] <= SIGNIFICANCE)
     model, voices = corrected(fitted.model, fitted.belief, labelled, mean, explained=moved)
     warn_of_unit(np.empty(0) if labelled is None else labelled.y, mean, reference.source.y, baseline.on_target)
     if moved and not informed:
-        _warn_of_faults(comparison, baseline.grounds)
-    candidates = _candidates(baseline, fitted, model, voices if moved or informed else [])
-    predicted = np.concatenate([model(study.target.X[rows]) for rows in _chunks(len(study.target))])
-    shift = float(np.mean(predicted[comparison.rows] - baseline.on_target))
-    is_adapted, on_source = moved or method not in _UNADAPTED, fitted.grounds.on_source.centre
-    rows = study.schema, reference.source, study.target, predicted, lambda: predicted, lambda each: model(each.X)
-    return model, Adaptation(
-        method=method if is_adapted else "source_only",
-        adapted=is_adapted,
-        reason=_reason(method, moved, labels, mean, shift),
-        baseline=_BASELINE,
-        changed=1 - next(each.agreement for each in candidates if each.name == _BASELINE),
-        candidates=candidates,
-        source_name=reference.source.name,
-        target_name=study.target.name,
-        source_rows=len(reference.whole),
-        target_rows=len(study.target),
-        labelled_target_rows=labels,
-        notes=tuple(log.notes),
-        warnings=tuple(log.warnings),
-        history=fitted.history,
-        task=REGRESSION,
-        _rows=ScoredRows(*rows, False, settings.seed, on_source),
+        warn_of_faults(comparison, Answers(baseline.grounds.on_source.centre), "takes them as they are")
+    predicted, before, start = (
+        in_chunks(lambda rows: model(study.target.X[rows]), len(study.target)),
+        baseline.on_target,
+        None,
     )
+    if own is not None:
+        start, before = built_on(own, comparison, model, on_source, labelled, mean), own.outputs.on_target.codes
+        predicted = start.on_line(np.column_stack([predicted] * 3), own.outputs.everywhere.codes, model.footing.floor)[
+            :, 0
+        ]
+    after = predicted[comparison.rows]
+    candidates = _candidates(baseline, fitted, model, voices if moved or informed else [], after)
+    is_adapted, reason = (
+        moved or method not in _UNADAPTED,
+        _reason(method, moved, labels, mean, float(np.mean(after - before))),
+    )
+    more: dict[str, Any] = {
+        "labelled_target_rows": labels,
+        "gain": gain_of(request.metric, model, comparison, before, after) if method == "auto" else None,
+    }
+    if own is None or start is None:
+        said = _BASELINE, candidates, fitted.history, predicted, predicted
+        return Outcome(model, None, is_adapted, reason, *said, lambda rows: model(rows.X), on_source, more=more)
+    error = float(np.abs(own.outputs.measured.codes - own.outputs.measured_rows.y).mean())
+    agreement, (ours, slope, shift) = (
+        float(np.mean(np.abs(after - before) <= _SLIGHT * baseline.source_error)),
+        start.line,
+    )
+    candidates = (
+        Candidate(start.name, False, 1 - ours, False, None, agreement, error),
+        *(replace(each, weight=ours * each.weight) for each in candidates),
+    )
+    if not (start.keeps or ours):
+        more["correction"] = Correction(slope, {"value": shift}, None, float(more["gain"] or 0))
+    said = start.name, candidates, fitted.history, predicted, predicted
+    return Outcome(model, start, not start.keeps, _own_reason(start, informed), *said, None, on_source, more=more)
 
 
-def _warn_of_faults(comparison: Comparison, grounds: Grounds) -> None:
-    faults = find_faults(comparison, Answers(grounds.on_source.centre), None, False)
-    if broken := [fault.column for fault in faults if fault.relied_on and fault.kind != "leak"]:
-        notes.warn(
-            f"Some columns look broken, or else hold new kinds of row: {listed(broken)}. The model takes them as "
-            "they are. Mend them, or pass a few labelled rows, which would show which it is."
+def _own_reason(start: Start, informed: bool) -> str:
+    if start.keeps:
+        return (
+            "Adapting does not help here: no candidate clearly beats your model on the source, and nothing is known of "
+            "the target's labels. Your model is kept. Pass a few --labels, or --target-mean."
         )
+    ours, slope, shift = start.line
+    why = "The evidence moves your model's predictions." if informed else "Other learners improve on your model."
+    if not ours:
+        return f"{why} They are multiplied by {slope:.3g}, and {number(shift)} is added."
+    return f"{why} It has {slope:.0%} of the say, and learners that are fitted to the source have the rest."
 
 
 def _learners(method: str, network: Any) -> dict[str, dict[str, Any]]:
@@ -137,10 +154,11 @@ def _learners(method: str, network: Any) -> dict[str, dict[str, Any]]:
     return {method: {"network": network} if method == "dann" and network is not None else {}}
 
 
-def _candidates(baseline: _Fitted, fitted: _Fitted, model: FrozenBelief, voices: list[str]) -> tuple[Candidate, ...]:
+def _candidates(
+    baseline: _Fitted, fitted: _Fitted, model: FrozenBelief, voices: list[str], saved: Array
+) -> tuple[Candidate, ...]:
     """The learners, what was made of them, and each named voice of the corrected model."""
     X, slight = baseline.comparison.target.X, _SLIGHT * baseline.source_error
-    saved = model(X)
 
     def candidate(name: str, new: bool, weight: float, answers: Array, error: float | None) -> Candidate:
         return Candidate(name, new, weight, False, None, float(np.mean(np.abs(answers - saved) <= slight)), error)
@@ -158,10 +176,6 @@ def _candidates(baseline: _Fitted, fitted: _Fitted, model: FrozenBelief, voices:
     return tuple(found)
 
 
-def _chunks(rows: int) -> list[slice]:
-    return [slice(start, start + 50_000) for start in range(0, rows, 50_000)]
-
-
 def _reason(method: str, moved: bool, labels: int, mean: float | None, shift: float) -> str:
     if method == "source_only":
         return "This is the unadapted model, weighted as source cross-validation prefers."
@@ -177,5 +191,5 @@ def _reason(method: str, moved: bool, labels: int, mean: float | None, shift: fl
         return f"The source's learners are corrected by {' and '.join(evidence)}. {moves}"
     return (
         f"The source's learners are corrected for how the rows have moved. {moves} Without evidence there is little "
-        "to gain: pass a few labelled rows as --labelled-target, or --target-mean."
+        "to gain: pass a few labelled rows as --labels, or --target-mean."
     )

@@ -1,21 +1,66 @@
 """What the user asks of ``adapt``, beyond the data."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from shiftgauge.core.errors import InputError, require_choice
 from shiftgauge.core.outputs import PathLike
+from shiftgauge.core.types import Array
 from shiftgauge.methods.base import Learner
+from shiftgauge.methods.registry import METHODS, NUMBER_METHODS
+from shiftgauge.models.unfitted import is_unfitted
+from shiftgauge.workflows.adaptation.own_model import OwnModel
+
+_METRICS = ("accuracy", "balanced_accuracy", "f1", "cost", "roc_auc", "average_precision", "log_loss", "brier")
+_FOR_NUMBERS = ("mae", "rmse", "r2")
 
 
 class Request(NamedTuple):
-    """As the arguments of ``adapt``."""
+    """As the arguments of ``adapt``, with the positive class as its code, and known shares as (2, classes) bounds."""
 
     method: str | Learner
     network: Any
     fine_tune: bool
     checkpoint: PathLike | None
     target_mean: float | None
+    shares: Array | None
+    metric: str
+    positive: int | None
+    costs: Array | None
+    own: OwnModel | None
 
     @property
     def name(self) -> str:
         """The method's."""
         return self.method if isinstance(self.method, str) else type(self.method).__name__
+
+
+def check_request(method: Any, metric: Any, given: Mapping[str, Any], network: Any, fine_tune: bool) -> None:
+    """Refuse what is wrong whatever the data. ``given`` holds, by name, the options that only "auto" takes."""
+    if not isinstance(method, Learner):
+        require_choice("method", method, dict.fromkeys(["auto", *METHODS, *NUMBER_METHODS]))
+    if fine_tune and (network is not None or not isinstance(method, str)):
+        raise InputError("Fine-tuning trains the encoder by a method's name. Leave out network= and estimators.")
+    if metric in ("precision", "recall", "specificity"):
+        raise InputError(
+            f"A model that hardly ever changes its answer has the best {metric}. Use --metric f1 or --cost."
+        )
+    if metric is not None and metric not in (*_METRICS, *_FOR_NUMBERS):
+        raise InputError(
+            f"adapt takes a --metric by name: {', '.join(_METRICS)}; for a number {', '.join(_FOR_NUMBERS)}."
+        )
+    if fine_tune and metric not in (None, "accuracy"):
+        raise InputError("A fine-tuned model gives the likeliest class. Leave out --metric and --cost, or --fine-tune.")
+    named = [f"--{name.replace('_', '-')}" for name, value in given.items() if value is not None]
+    if named and (fine_tune or method != "auto"):
+        raise InputError(f"{named[0]} is for --method auto, without --fine-tune. Leave one of them out.")
+    if "--model" in named and {"--prediction", "--score"} & set(named):
+        raise InputError("Give --model, or its outputs as --prediction and --score, not both.")
+    if "--transform" in named and "--model" not in named:
+        raise InputError("transform prepares pictures for a fitted model of your own. Pass one, or leave it out.")
+    if "--threshold" in named and not {"--model", "--score"} & set(named):
+        raise InputError(
+            "--threshold is where your own model's score is cut. Pass --model or --score, or leave it out."
+        )
+    if "--model" in named and is_unfitted(given["model"]):
+        raise InputError("adapt starts from a fitted model, which has not seen the source's rows. Fit it first.")

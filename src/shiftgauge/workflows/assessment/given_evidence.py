@@ -22,6 +22,7 @@ from shiftgauge.data.read.limits import MIN_ROWS
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.storage.sheet import is_sheet, read_sheet
 from shiftgauge.storage.sheet_labels import read_labels, without_marker
+from shiftgauge.storage.to_decide import PLACE, has_places
 from shiftgauge.workflows.call import paths_in
 
 _OTHER_UNIT = 20
@@ -45,16 +46,8 @@ def read_evidence(
                 "pass the target again as --labels."
             )
         return None if bounds is None and mean is None else Evidence(shares=bounds, mean=mean), {}
-    parts = [_labelled_rows(each, study, target, reading) for each in several(labels)]
-    known: dict[int, Any] = {}
-    for position, name in (pair for own, names, _ in parts for pair in zip(own.tolist(), names, strict=True)):
-        if known.setdefault(position, name) != name:
-            raise InputError(
-                f"Two sets of labels disagree on target row {position} (counted from 0): "
-                f"{listed([known[position], name])}. Correct one."
-            )
+    known, chosen = known_labels(labels, study, target, reading)
     positions, names = np.array(list(known)), list(known.values())
-    chosen = tuple(filter(len, (np.unique(own) for own, _, drawn in parts if not drawn)))
     if study.schema.task == REGRESSION:
         return Evidence(positions, np.array(names, float), chosen=chosen, mean=mean), known
     y = class_codes(classes, names)
@@ -71,6 +64,21 @@ def read_evidence(
     _check_agreement(evidence, study)
     written = [name if code >= 0 else f"new:{name}" for name, code in zip(names, y, strict=True)]
     return evidence, dict(zip(positions.tolist(), written, strict=True))
+
+
+def known_labels(
+    labels: Any, study: Study, target: Any, reading: ReadOptions
+) -> tuple[dict[int, Any], tuple[Array, ...]]:
+    """Each label by its row's position, and the positions of each set whose rows a person chose."""
+    parts = [_labelled_rows(each, study, target, reading) for each in several(labels)]
+    known: dict[int, Any] = {}
+    for position, name in (pair for own, names, _ in parts for pair in zip(own.tolist(), names, strict=True)):
+        if known.setdefault(position, name) != name:
+            raise InputError(
+                f"Two sets of labels disagree on target row {position} (counted from 0): "
+                f"{listed([known[position], name])}. Correct one."
+            )
+    return known, tuple(filter(len, (np.unique(own) for own, _, drawn in parts if not drawn)))
 
 
 def several(labels: Any) -> list[Any]:
@@ -100,6 +108,8 @@ def _labelled_rows(labels: Any, study: Study, target: Any, reading: ReadOptions)
         return positions, names, not skipped
     raw, classes = study.target.raw, [as_text(name) for name in study.schema.classes.tolist()]
     rows = Rows(raw.index if isinstance(raw, pd.DataFrame) else pd.RangeIndex(len(study.target)), study.target_ids)
+    if has_places(labels, **saved_as):
+        rows = rows._replace(ids=pd.Series(range(len(study.target)), name=PLACE))
     same = labels is target or (is_path(labels) and is_path(target) and paths_in(labels) == paths_in(target))
     if isinstance(labels, pd.DataFrame) and isinstance(target, pd.DataFrame):
         same = same or labels.drop(columns=[study.schema.label], errors="ignore").equals(target)

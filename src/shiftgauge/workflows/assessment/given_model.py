@@ -1,7 +1,6 @@
 """The model that the user names, opened and asked about every row."""
 
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from shiftgauge.core.errors import InputError
@@ -9,25 +8,13 @@ from shiftgauge.core.task import AUTO, CLASSIFICATION
 from shiftgauge.data.domain import Study, pool
 from shiftgauge.data.intake import as_regression
 from shiftgauge.data.parse.labels import class_codes
-from shiftgauge.data.read.inputs import is_path
-from shiftgauge.models import named
 from shiftgauge.models.kinds.estimators import check_kind
 from shiftgauge.models.numbers import GivesNumbers
 from shiftgauge.models.retyping import warn_of_padding
 from shiftgauge.models.rows import Layout
 from shiftgauge.models.unfitted import is_unfitted
 from shiftgauge.models.user import consult
-from shiftgauge.storage.model import Model, load
-
-
-def opened(given: Any, device: str) -> Any:
-    """The object that a path or MODULE:NAME stands for. Anything else is that object already."""
-    if named.is_import(given):
-        return named.imported(given)
-    if not is_path(given):
-        return given
-    path = Path(given).expanduser()
-    return load(path, device=device) if path.is_dir() else named.model_in_file(path)
+from shiftgauge.storage.model import Model
 
 
 def consulted(study: Study, model: Any, transform: Any, task: str = CLASSIFICATION) -> tuple[Study, Any]:
@@ -56,4 +43,6 @@ def _consulted(study: Study, model: Any, transform: Any) -> tuple[Study, Any]:
         return study, asked
     codes = class_codes(asked.classes, study.schema.classes)
     sources = tuple(replace(source, y=codes[source.y]) for source in study.sources)
-    return replace(study, schema=replace(study.schema, classes=asked.classes), sources=sources), asked
+    known = study.labelled_target and replace(study.labelled_target, y=codes[study.labelled_target.y])
+    schema = replace(study.schema, classes=asked.classes)
+    return replace(study, schema=schema, sources=sources, labelled_target=known), asked

@@ -19,7 +19,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, LabelledDomain
 from shiftgauge.data.notation.words import listed
-from shiftgauge.measures.performance.answers import Answers, are_probabilities, from_one_score
+from shiftgauge.measures.performance.answers import Answers, in_columns
 from shiftgauge.methods.fitting import fit_all
 from shiftgauge.methods.predictors import Ensemble, Predictor
 from shiftgauge.methods.registry import learner_class
@@ -137,15 +137,6 @@ def from_columns(comparison: Comparison, name: str, positive: int | None, thresh
     if on_source.probabilities:
         return outputs.at_threshold(0.5, positive)
     return _order_only(outputs, positive)
-
-
-def in_columns(predictions: Array | None, scores: Array | None, positive: int | None) -> Answers:
-    """The answers that a prediction column and score columns hold, before any threshold."""
-    if scores is None:
-        assert predictions is not None
-        return Answers(predictions)
-    scores = from_one_score(scores[:, 0], positive or 0) if scores.shape[1] == 1 else scores
-    return Answers(scores.argmax(axis=1) if predictions is None else predictions, scores, are_probabilities(scores))
 
 
 def _order_only(outputs: Outputs, positive: int) -> Outputs:

@@ -20,14 +20,14 @@ from shiftgauge.data.log import Piece
 from shiftgauge.data.parse.costs import read_costs
 from shiftgauge.data.parse.hashes import mixed
 from shiftgauge.data.parse.roles import Roles
-from shiftgauge.measures.performance.answers import Answers
+from shiftgauge.measures.performance.answers import Answers, in_columns
 from shiftgauge.methods.effort import Settings
 from shiftgauge.models.user import Consulted, consult
 from shiftgauge.storage.monitor.baseline import read_baseline
 from shiftgauge.storage.monitor.database import Database
 from shiftgauge.storage.monitor.plan import Plan
 from shiftgauge.workflows.assessment import given_model, measuring
-from shiftgauge.workflows.assessment.outputs import in_columns, of_copies, outputs_of
+from shiftgauge.workflows.assessment.outputs import of_copies, outputs_of
 from shiftgauge.workflows.monitoring.options import Options
 from shiftgauge.workflows.monitoring.tasks import STEPS, steps_of
 

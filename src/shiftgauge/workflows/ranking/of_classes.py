@@ -9,8 +9,6 @@ from shiftgauge.workflows.ranking.health import examine
 from shiftgauge.workflows.ranking.jury import error_scores
 from shiftgauge.workflows.ranking.standing import Standing
 
-_POOL_GAP = 0.15
-
 
 def standings(comparisons: Sequence[Comparison], distances: Sequence[Estimate] | None) -> list[Standing]:
     """By these distances, or without any by the estimated target error."""
@@ -23,7 +21,6 @@ def standings(comparisons: Sequence[Comparison], distances: Sequence[Estimate] |
             discrepancy,
             own.unfit,
             own.flags,
-            _POOL_GAP,
             {"source_accuracy": each.accuracy, "majority_accuracy": float(each.reference.class_shares.max())},
         )
         for each, own, score, discrepancy in zip(entrants, health, scores, raw, strict=True)

@@ -16,7 +16,7 @@ from shiftgauge.methods.scaling import thinned
 from shiftgauge.workflows.assessment.outputs import chosen
 from shiftgauge.workflows.ranking.standing import Standing
 
-_POOL_GAP, _LEAST_SKILL, _ROWS, _DRAWS = 0.15, 0.25, 3000, 16
+_LEAST_SKILL, _ROWS, _DRAWS = 0.25, 3000, 16
 # Labels whose size differs from the other sources' by more than this factor are in another unit.
 _OTHER_UNIT = 8
 
@@ -57,7 +57,6 @@ def standings(comparisons: Sequence[Comparison], distances: Sequence[Estimate] |
             score.value if distances else float(np.abs(predicted[k] - beliefs[k].compared(0).centre).mean()),
             bool(unfit[k]),
             flags[k],
-            _POOL_GAP * score.value,
             {
                 "source_accuracy": None,
                 "majority_accuracy": None,

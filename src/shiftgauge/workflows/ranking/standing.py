@@ -13,7 +13,6 @@ class Standing:
     Attributes:
         unfit: whether it must go after every source that is not.
         flags: a sentence for each flag that applies.
-        pool_gap: if it is the best, another whose score is this far above does more harm than its rows do good.
         own: the fields of a ``RankedSource`` that depend on the task.
     """
 
@@ -21,5 +20,4 @@ class Standing:
     discrepancy: float | None
     unfit: bool
     flags: dict[str, str]
-    pool_gap: float
     own: dict[str, Any] = field(default_factory=dict)

@@ -1,0 +1,70 @@
+"""The metric that a saved model is for, and the answers that are best for it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shiftgauge.core.types import Array
+from shiftgauge.measures.performance.answers import Answers
+from shiftgauge.measures.performance.metrics import Metric
+from shiftgauge.measures.performance.tally import Counted, Tally
+
+# The steps, in log-odds, by which the search for the best F1 favours a class.
+_STEPS = (2.0, 1.0, 0.5, 0.25, 0.1, 0.04)
+_MOST_SEARCHED = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Goal:
+    """A metric, with what it needs to be worked out."""
+
+    metric: Metric
+    positive: int | None
+    counted: Counted
+    costs: Array | None = None
+
+    def merit(self, answers: Answers, labels: Array) -> Array:
+        """The metric under each of these (labellings, classes, rows), negated if it is a loss."""
+        values = self.metric.of(Tally(answers, labels, np.ones((1, len(answers))), self.positive, self.counted))
+        return -values if self.metric.is_loss else values
+
+    def gains(self, probabilities: Array, believed: Array) -> Array:
+        """A ``Blend``'s: the best way to answer from these probabilities, if ``believed`` are the true ones."""
+        classes = probabilities.shape[1]
+        if self.metric.name == "cost":
+            assert self.costs is not None
+            return -self.costs
+        if self.metric.name == "balanced_accuracy":
+            return np.diag(1 / (believed.mean(axis=0) + 1 / len(believed)))
+        return np.diag(self._searched(probabilities, believed)) if self.metric.name == "f1" else np.eye(classes)
+
+    def _searched(self, probabilities: Array, believed: Array) -> Array:
+        """A factor for each class, by steps that shrink. Of many classes, only the rarest have one."""
+        classes, labels = probabilities.shape[1], believed.T[None]
+
+        def merit(favour: Array) -> float:
+            return float(self.merit(Answers((probabilities * np.exp(favour)).argmax(axis=1)), labels)[0])
+
+        searched = np.argsort(believed.mean(axis=0))[:_MOST_SEARCHED] if self.positive is None else [self.positive]
+        # No row may be answered positive at first, and then no small step would change anything.
+        starts = [np.zeros(classes), -np.log(believed.mean(axis=0) + 1 / len(believed))]
+        favour = max(starts, key=merit)
+        best = merit(favour)
+        for step in (size * sign * np.eye(classes)[code] for size in _STEPS for code in searched for sign in (1, -1)):
+            while (tried := merit(favour + step)) > best:
+                favour, best = favour + step, tried
+        return np.exp(favour - favour.max())
+
+
+def answered(probabilities: Array, gains: Array) -> Answers:
+    """What a blend with these gains answers."""
+    return Answers((probabilities @ gains).argmax(axis=1), probabilities, probabilities=True)
+
+
+def threshold_of(gains: Array, positive: int | None) -> float | None:
+    """Of two classes, the probability above which the positive one is the answer."""
+    if len(gains) != 2 or positive is None:
+        return None
+    lost, won = gains[1 - positive, 1 - positive] - gains[1 - positive, positive], np.diff(gains[positive])[0]
+    won *= 1 if positive else -1
+    return float(lost / (lost + won)) if lost > 0 < won else None

@@ -1,0 +1,141 @@
+"""The user's model that a saved one builds on. Only how to read its outputs is saved, and never the model itself."""
+
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shiftgauge.belief.saved.hearing import Hearing
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.task import REGRESSION
+from shiftgauge.core.types import Array
+from shiftgauge.data.domain import Domain, Given
+from shiftgauge.data.encode.arrays import full_width
+from shiftgauge.data.encode.schema import Schema
+from shiftgauge.data.encode.stream import Chunk, as_array
+from shiftgauge.data.notation.words import listed
+from shiftgauge.data.parse.kinds import Part
+from shiftgauge.data.parse.labels import class_codes
+from shiftgauge.data.parse.outputs import read_numbers, read_predictions
+from shiftgauge.data.parse.raw import raw_columns
+from shiftgauge.measures.performance.answers import Answers, in_columns
+from shiftgauge.models.calling import caller
+from shiftgauge.models.kinds.registry import callee_of
+from shiftgauge.models.meaning import Meaning
+from shiftgauge.models.numbers import numbers_in
+from shiftgauge.models.rows import Layout
+from shiftgauge.results.plain import to_plain
+
+_OF_A_MEANING = ("single", "probabilities", "squash", "rival", "decides")
+
+
+@dataclass(frozen=True, eq=False)
+class Start:
+    """Where a row's outputs come from, and what part they have.
+
+    Attributes:
+        prediction, scores: the columns that hold them. With neither, ``model`` is asked.
+        positive, threshold: the class that a single score is about, and where that is cut, if it is.
+        follows: whether the model's answers follow from its scores.
+        container, apart, meaning: as the source had them, for asking the model in the same way.
+        keeps: whether the saved model gives this one's answers as they are.
+        line: for a number, the weights of the belief's prediction and of this model's, and a constant.
+    """
+
+    name: str
+    prediction: str | None
+    scores: tuple[str, ...]
+    positive: int | None
+    threshold: float | None
+    follows: bool
+    container: str
+    apart: tuple[str, ...]
+    meaning: Meaning | None
+    hearing: Hearing | None
+    keeps: bool = False
+    line: tuple[float, float, float] = (0.0, 1.0, 0.0)
+    model: Any = None
+    transform: Any = None
+
+    @property
+    def in_columns(self) -> bool:
+        """Whether the rows bring the outputs with them."""
+        return self.prediction is not None or bool(self.scores)
+
+    def answers(self, schema: Schema, chunk: Chunk) -> Answers:
+        """The user's model's outputs for these rows."""
+        found = self._read(schema, chunk) if self.in_columns else self._asked(schema, chunk)
+        return found if self.threshold is None or self.positive is None else found.cut(self.threshold, self.positive)
+
+    def on_line(self, believed: Array, predicted: Array, floor: Array) -> Array:
+        """(rows, 3): the belief's predictions and intervals, moved onto the line."""
+        centre = self.line[0] * believed[:, 0] + self.line[1] * predicted + self.line[2]
+        moved = np.maximum(centre[:, None] + (believed - believed[:, :1]), floor)
+        return np.column_stack([predicted, np.minimum(moved[:, 1], predicted), moved[:, 2]]) if self.keeps else moved
+
+    def _read(self, schema: Schema, chunk: Chunk) -> Answers:
+        table, header = chunk.table, schema.header
+        wanted = [name for name in (self.prediction, *self.scores) if name is not None]
+        if missing := [name for name in wanted if name not in table.columns]:
+            raise InputError(
+                f"{table.where} has no column {listed(missing)}. This model builds on your own model's outputs, so "
+                "new rows need them too, as the target had them."
+            )
+        scores = read_numbers(table, self.scores, "--score", header, chunk.spelling) if self.scores else None
+        if self.prediction is None:
+            return in_columns(None, scores, self.positive)
+        if schema.task == REGRESSION:
+            return Answers(read_numbers(table, [self.prediction], "--prediction", header, chunk.spelling)[:, 0])
+        written = read_predictions(table, self.prediction, header).columns[self.prediction]
+        if (codes := class_codes(schema.classes, written)).min() < 0:
+            raise InputError(
+                f"{table.where}, {table.place(row := int(codes.argmin()))}: the prediction "
+                f"{listed([written.iloc[row]])} is none of the classes, {listed(schema.classes.tolist(), 12)}."
+            )
+        return in_columns(codes, scores, self.positive)
+
+    def _asked(self, schema: Schema, chunk: Chunk) -> Answers:
+        if self.model is None:
+            raise InputError(
+                f"This model builds on your own, {self.name}, which is not saved with it. Pass that again: "
+                "--model, or in Python sg.load(path, model=...)."
+            )
+        table, kinds = chunk.table, {column.name: column.kind for column in schema.columns}
+        if schema.form == "table":
+            parts = [Part(table, name, chunk.spelling) for name in schema.header if name in table.columns]
+            columns = {table.columns[p.name].name: raw_columns(kinds.get(p.name, "apart"), [p])[0] for p in parts}
+            raw = pd.DataFrame({name: cells.reset_index(drop=True) for name, cells in columns.items()}, copy=False)
+        else:
+            raw = full_width(schema, as_array(table, schema))
+            raw = raw[None] if raw.ndim == 1 and schema.width > 1 else raw
+        given = Given(self.container, table.untyped, self.apart, table.partitions)
+        rows = Domain(table.where, given, chunk.X, raw, np.arange(raw.shape[0]), None, None, None)
+        layout = Layout(schema, rows, self.transform)
+        reply = caller(callee_of(self.model, layout, "model"), layout, "model")(rows)
+        found = numbers_in(reply, "model") if self.meaning is None else self.meaning(reply)
+        unscored = self.hearing is not None and self.hearing.scores != "none" and found.scores is None
+        if unscored or (self.meaning is not None and found.codes.min() < 0):
+            raise InputError(f"The model does not answer as {self.name} did when this one was adapted from it.")
+        return found
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON data."""
+        plain = {each.name: getattr(self, each.name) for each in fields(self)[:-2]}
+        meaning = self.meaning and to_plain(self.meaning)
+        if meaning and self.meaning:
+            renamed = [[np.asarray(part).tolist() for part in pair] for pair in self.meaning.renamed.items()]
+            meaning = {name: meaning[name] for name in ("columns", *_OF_A_MEANING)} | {"renamed": renamed}
+        return plain | {"meaning": meaning, "hearing": self.hearing and asdict(self.hearing)}
+
+    @classmethod
+    def from_dict(cls, saved: dict[str, Any], classes: Array) -> "Start":
+        """What ``to_dict`` gave, without the model."""
+        parts: dict[str, Any] = {name: tuple(saved[name]) for name in ("scores", "apart", "line")}
+        if (meaning := saved["meaning"]) is not None:
+            columns = None if meaning["columns"] is None else np.array(meaning["columns"])
+            flags = {name: meaning[name] for name in _OF_A_MEANING}
+            parts["meaning"] = Meaning(classes, dict(meaning["renamed"]), columns, **flags)
+        if (hearing := saved["hearing"]) is not None:
+            parts["hearing"] = Hearing(hearing["scores"], tuple(hearing["centre"]), hearing["spread"])
+        return cls(**saved | parts)

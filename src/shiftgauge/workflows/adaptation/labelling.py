@@ -1,0 +1,74 @@
+"""Labelled target rows on their way into ``adapt``, and the rows that it would like to have labelled."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shiftgauge.core import notes
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.outputs import PathLike
+from shiftgauge.core.seeds import generator
+from shiftgauge.core.types import Array
+from shiftgauge.data.domain import LabelledRows, Study
+from shiftgauge.data.intake import read_study
+from shiftgauge.data.notation.words import listed
+from shiftgauge.data.parse.labels import class_codes
+from shiftgauge.data.read.inputs import held, named_sources
+from shiftgauge.data.read.options import ReadOptions
+from shiftgauge.storage.sheet import is_sheet
+from shiftgauge.storage.table import write_table
+from shiftgauge.storage.to_decide import check_new_path, has_places, new_table
+from shiftgauge.workflows.assessment.given_evidence import known_labels
+from shiftgauge.workflows.audit_rows import check_budget
+
+
+def read(
+    source: Any, target: Any, labels: Any, labelled: Any, options: dict[str, Any], reading: ReadOptions
+) -> tuple[Study, Array]:
+    """The study, whose task a model may yet change, and the positions of the target rows that have a label.
+
+    Labels name rows of the target, so the target is read before them.
+    """
+    saved_as: dict[str, Any] = {name: reading.get(name) for name in ("separator", "encoding")}
+    if labelled is not None and labels is not None:
+        raise InputError("Give --labels for rows of the target, or --labelled-target for rows of their own, not both.")
+    if labelled is not None and (is_sheet(labelled, **saved_as) or has_places(labelled, **saved_as)):
+        labels = labelled
+    if labels is None:
+        study = read_study(source, target, labelled_target=labelled, provisional=True, **options, **reading)
+        return study, np.zeros(0, int)
+    given, source, target = target, {name: held(each) for name, each in named_sources(source).items()}, held(target)
+    study = read_study(source, target, provisional=True, **options, **reading)
+    known, classes = known_labels(labels, study, given, reading)[0], study.schema.classes
+    positions, names = np.array(list(known)), np.array(list(known.values()))
+    rows = LabelledRows(positions, names)
+    if len(classes):
+        codes = class_codes(classes, names.tolist())
+        unknown = listed(dict.fromkeys(names[codes < 0].tolist()))
+        if (codes < 0).all():
+            raise InputError(f"The source has none of the labels' classes, {unknown}. Check --label.")
+        if unknown:
+            notes.warn(
+                f"Left out the rows labelled {unknown}: the source has no such class. To teach the model a new class, "
+                "pass its rows as --labelled-target."
+            )
+        rows = LabelledRows(positions[codes >= 0], classes[codes[codes >= 0]])
+    return read_study(source, target, labelled_target=rows, provisional=True, **options, **reading), positions
+
+
+def rows_to_label(
+    study: Study, disputed: Array | None, known: Array, seed: int, budget: int, path: PathLike | None
+) -> pd.DataFrame:
+    """The first ``disputed`` rows that have no label yet. Where candidates are not compared, any rows."""
+    check_budget(budget)
+    if path is not None:
+        check_new_path(path)
+    order = generator(seed, "to label").permutation(len(study.target)) if disputed is None else disputed
+    rows = order[~np.isin(order, known)][:budget]
+    if not len(rows):
+        notes.warn("There are no rows to label: the candidates agree on all that have no label. No file is written.")
+    table = new_table(study.target, rows, study.schema)
+    if path is not None and len(rows):
+        write_table(table, path)
+    return table

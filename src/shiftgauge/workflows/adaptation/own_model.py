@@ -1,0 +1,61 @@
+"""The user's model, or its outputs in columns, as the baseline that ``adapt`` must beat."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from shiftgauge.belief.comparison import Comparison
+from shiftgauge.belief.saved.hearing import Hearing
+from shiftgauge.data.domain import Study
+from shiftgauge.measures.performance.answers import Answers, in_columns
+from shiftgauge.models.user import Consulted
+from shiftgauge.storage.start import Start
+from shiftgauge.workflows.assessment.outputs import Outputs, outputs_of
+
+
+@dataclass(frozen=True, eq=False)
+class OwnModel:
+    """Its outputs on both domains and on any labelled target rows, and how a saved model gets them for new rows."""
+
+    outputs: Outputs
+    on_labelled: Answers | None
+    start: Start
+
+
+def own_model(
+    study: Study,
+    comparison: Comparison,
+    model: Consulted | None,
+    transform: Any,
+    positive: int | None,
+    threshold: float | None,
+) -> OwnModel:
+    """From a model that has been consulted, or else from the study's columns."""
+    outputs = outputs_of(comparison, model, study.prediction_column, study.score_columns, positive, threshold)
+
+    def cut(answers: Answers) -> Answers:
+        return answers if outputs.threshold is None or positive is None else answers.cut(outputs.threshold, positive)
+
+    on_labelled, classes, given = None, len(study.schema.classes), study.sources[0].given
+    if (rows := study.labelled_target) is not None:
+        on_labelled = cut(in_columns(rows.predictions, rows.scores, positive) if model is None else model.respond(rows))
+    follows = all(
+        each.scores is not None and np.array_equal(each.codes, cut(in_columns(None, each.scores, positive)).codes)
+        for each in (outputs.measured, outputs.everywhere)
+    )
+    start = Start(
+        name=outputs.name,
+        prediction=study.prediction_column,
+        scores=study.score_columns,
+        positive=positive,
+        threshold=outputs.threshold,
+        follows=follows and study.prediction_column is None,
+        container=given.container,
+        apart=given.apart,
+        meaning=None if model is None else model.meaning,
+        hearing=Hearing.of(outputs.on_source, classes) if classes else None,
+        model=model and model.model,
+        transform=transform,
+    )
+    return OwnModel(outputs, on_labelled, start)
