@@ -18,7 +18,7 @@ from shiftgauge.core import libraries
 from shiftgauge.data.encode.schema import Column, Schema
 from shiftgauge.data.encode.stream import encode_all
 from shiftgauge.data.encoders.frozen import Encoder
-from shiftgauge.methods.predictors import Affine, Clouds, Ensemble, Net, Predictor
+from shiftgauge.methods.predictors import Affine, Clouds, Ensemble, Kernel, Net, Predictor
 from shiftgauge.methods.scaling import fit_basis, fit_scaler, projected_mean
 from shiftgauge.methods.shallow.trees import fit_forest
 from shiftgauge.storage.export.file import export_model
@@ -91,6 +91,7 @@ def predictors(X, y):
         Predictor(replace(scaler, gain=scaler.gain * 1.3), forest, offset, 0.1),
         Predictor(scaler, Affine(rng.normal(size=(X.shape[1], 3)), rng.normal(size=3)), offset, 2.0),
         Predictor(narrow, clouds, offset),
+        Predictor(narrow, Kernel(marks.astype(float), np.array(0.2), rng.normal(size=(20, 3))), offset),
         Predictor(narrow, network("mlp", (5,), marks, batch_norm=True, slope=0.1), offset),
     )
 
@@ -115,7 +116,7 @@ def test_a_blend_decides_by_its_gains():
     source, rng = graded(orders(0)), np.random.default_rng(0)
     schema = sg.adapt(source, NEW, label="y", method=sg.methods.Linear(), **FAST)._schema
     members = predictors(encode_all(schema, source), np.unique(source.y, return_inverse=True)[1])
-    weights, gains = rng.random((3, 5)) * (rng.random((3, 5)) < 0.8), np.diag([1.0, 3.0, 1.0]) - 0.2
+    weights, gains = rng.random((3, 6)) * (rng.random((3, 6)) < 0.8), np.diag([1.0, 3.0, 1.0]) - 0.2
     blend = Blend(members, weights / 3, rng.normal(size=(3, 3)), np.array([0.5, 0.3, 0.2]), gains)
     (labels, chances), expected = served(exported(schema, blend), NEW), blend(encode_all(schema, NEW))
     np.testing.assert_allclose(chances, expected, atol=1e-4)
@@ -133,7 +134,7 @@ def test_sparse_rows(kept):
     members = predictors(
         encode_all(schema, sparse.csr_matrix(rows)), np.digitize(rows[:, 5:25].sum(axis=1), [1.5, 2.5])
     )
-    assert_agrees(sg.Model(schema, Ensemble(members, (0.2,) * 5)), sparse.csr_matrix(rows), rows)
+    assert_agrees(sg.Model(schema, Ensemble(members, (1 / 6,) * 6)), sparse.csr_matrix(rows), rows)
 
 
 @pytest.mark.parametrize("shape", [(12,), (4, 3)])

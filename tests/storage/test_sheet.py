@@ -9,6 +9,7 @@ from scipy import sparse
 from shiftgauge.core.errors import InputError, ShiftgaugeWarning
 from shiftgauge.data.parse.labels import class_codes
 from shiftgauge.storage.sheet import check_sheet_path, is_sheet, read_sheet
+from shiftgauge.workflows.adaptation import labelling
 from tests.workflows.hand_made import audited, rows_to_label, scored_rows, table
 
 VERSION_1 = Path(__file__).parent / "sheet_v1.csv"
@@ -68,9 +69,10 @@ def test_filled_rows_are_matched_to_the_same_target_in_another_format(tmp_path):
     evidence, _ = audited((1, 2))
     rows = rows_to_label(evidence, 5).assign(true_label=["1.0", None, 2, "new:3", "new:4"])
     table(300, 1).iloc[:, ::-1].to_csv(tmp_path / "target.csv", index=False, sep=";")
-    later = scored_rows(table(90, 0).drop(columns="age").assign(y=[3, 2, 1] * 30), tmp_path / "target.csv", label="y")
+    source = table(90, 0).drop(columns="age").assign(y=[3, 2, 1] * 30)
     with pytest.warns(ShiftgaugeWarning, match="labelled '4'"):
-        positions, labels = filled_rows(rows, later.target, later.schema)
+        study, _ = labelling.read(source, tmp_path / "target.csv", rows, None, {"label": "y"}, {})
+    positions, labels = study.labelled_target.raw.index, study.schema.classes[study.labelled_target.y]
     assert (positions.tolist(), labels.tolist()) == (rows.index[[0, 2, 3]].tolist(), [1, 2, 3])
 
 

@@ -52,6 +52,9 @@ NEWS, NEWS_SPREAD = 0.75, 0.25
 # How many times a loss under some explanation counts against a gain, when ``adapt`` weighs leaving the baseline.
 # ``python -m benchmarks.adapt`` shows what other values would give, and chooses one without each family in turn.
 CAUTION = 4
+# An explanation of this weight forbids a move under which it expects to lose more than so much. A lighter one tolerates
+# more, and one of ``LEAST_FOR_NEW_ROWS`` anything.
+VETO, TOLERATED = 0.2, 0.005
 
 # The prior of a monitor's forecasts: round numbers, chosen on generated streams and on electricity prices. For each of
 # the four unknowns, its standard deviation (the level's is the source's own error) and what it keeps over a window.

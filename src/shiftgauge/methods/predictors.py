@@ -1,6 +1,6 @@
 """What a fit leaves behind: a frozen map from rows to class probabilities, or to a number.
 
-Every method ends in one of four kinds of scorer, so saving a model needs to know nothing of methods.
+Every method ends in one of five kinds of scorer, so saving a model needs to know nothing of methods.
 """
 
 from __future__ import annotations
@@ -57,7 +57,22 @@ class Clouds:
     def __call__(self, X: Matrix) -> Array:
         rows = np.asarray(X @ self.axes, float)
         steps = (rows @ root - centre for root, centre in zip(self.roots, self.centres, strict=True))
-        return self.levels - self.power * np.log1p(np.column_stack([np.einsum("nd,nd->n", s, s) for s in steps]))
+        logs = self.levels - self.power * np.log1p(np.column_stack([np.einsum("nd,nd->n", s, s) for s in steps]))
+        return logs - logs.max(axis=1, keepdims=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """A linear model of a row's nearness to some landmarks: ``exp(-width * |row - landmark|^2) @ weight``."""
+
+    landmarks: Array
+    width: Array
+    weight: Array
+
+    def __call__(self, X: Matrix) -> Array:
+        X = np.asarray(X, float)
+        squares = np.sum(X * X, axis=1, keepdims=True) + np.sum(self.landmarks**2, axis=1) - 2 * X @ self.landmarks.T
+        return np.exp(-self.width * squares) @ self.weight
 
 
 @dataclass(frozen=True, eq=False)

@@ -89,13 +89,13 @@ class Model(ClassifierMixin, BaseEstimator):
     def predict(self, rows: Any, **reading: Unpack[ReadOptions]) -> Array:
         """The label of each row. ``rows`` is anything that a target can be."""
         if self.task == REGRESSION:
-            return self._joined(rows, reading)[:, 0]
+            return np.concatenate([np.empty(0), *map(self._predicted, self._chunks(rows, reading))])
         return self.classes_[self._decided(rows, reading)[0]]
 
     @_of_numbers
     def predict_interval(self, rows: Any, *, level: float = _LEVEL, **reading: Unpack[ReadOptions]) -> Array:
         """(rows, 2): the ends between which each row's label is meant to lie with the probability ``level``."""
-        return self._joined(rows, reading, level)[:, 1:]
+        return np.concatenate([np.empty((0, 2)), *(each[:, 1:] for _, _, each in self._scored(rows, reading, level))])
 
     @_of_classes
     def predict_proba(self, rows: Any, **reading: Unpack[ReadOptions]) -> Array:
@@ -142,9 +142,6 @@ class Model(ClassifierMixin, BaseEstimator):
         encoders = [column.encoder.name for column in self._schema.columns if column.encoder]
         return [*encoders, *(() if self.summary is None else self.summary._inputs)]
 
-    def _joined(self, rows: Any, reading: ReadOptions, level: float = _LEVEL) -> Array:
-        return np.concatenate([np.empty((0, 3)), *(part for _, _, part in self._scored(rows, reading, level))])
-
     def _decided(self, rows: Any, reading: ReadOptions) -> tuple[Array, Array]:
         """Each row's class code, and its probabilities."""
         nothing = np.empty(0, int), np.empty((0, len(self.classes_)))
@@ -155,15 +152,28 @@ class Model(ClassifierMixin, BaseEstimator):
         """Each chunk, its answers, and its probabilities or its predictions with their intervals."""
         if not (isinstance(level, Real) and 0 < level <= 0.99):
             raise InputError(f"The level is a probability above 0 and up to 0.99, such as 0.9, not {level!r}.")
+        return ((chunk, *self._answered(chunk, level)) for chunk in self._chunks(rows, reading))
+
+    def _chunks(self, rows: Any, reading: ReadOptions) -> Iterator[Chunk]:
         chunks = stream(self._schema, rows, device=self._device, side=self._ensemble.side, **reading)
-        return ((c, *self._answered(c, level)) for c in watched(chunks, self._schema) if c.X.shape[0])
+        return (chunk for chunk in watched(chunks, self._schema) if chunk.X.shape[0])
+
+    def _predicted(self, chunk: Chunk) -> Array:
+        """A number for each row, without the cost of its interval."""
+        model, start = self._ensemble, self._start
+        assert isinstance(model, FrozenBelief)
+        if start is None:
+            return model(chunk.X)
+        return start.on_line(model(chunk.X), start.answers(self._schema, chunk).codes, model.footing.floor)
 
     def _answered(self, chunk: Chunk, level: float) -> tuple[Array, Array]:
         model, start = self._ensemble, self._start
         theirs = None if start is None else start.answers(self._schema, chunk)
         if isinstance(model, FrozenBelief):
             found = model.with_interval(chunk.X, level)
-            found = start.on_line(found, theirs.codes, model.footing.floor) if start and theirs else found
+            if start and theirs:
+                centre = start.on_line(found[:, 0], theirs.codes, model.footing.floor)[:, None]
+                found = np.maximum(centre + (found - found[:, :1]), np.minimum(model.footing.floor, centre))
             return found[:, 0], found
         if not isinstance(model, Blend):
             found = model(chunk.X).astype(np.float64)

@@ -8,10 +8,11 @@ import numpy as np
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.libraries import lightgbm_threads
 from shiftgauge.core.types import Array
-from shiftgauge.methods.predictors import Affine, Clouds, Forest, Net, Predictor, Scorer
+from shiftgauge.methods.predictors import Affine, Clouds, Forest, Kernel, Net, Predictor, Scorer
 from shiftgauge.methods.scaling import Scaler
 
 Arrays = dict[str, Array]
+_OF_ARRAYS: dict[str, Any] = {"affine": Affine, "clouds": Clouds, "kernel": Kernel}
 
 
 def flatten(predictor: Predictor) -> tuple[dict[str, Any], Arrays]:
@@ -22,10 +23,8 @@ def flatten(predictor: Predictor) -> tuple[dict[str, Any], Arrays]:
         arrays |= {f"scaler/{name}": part for name, part in parts.items() if part is not None}
     settings: dict[str, Any]
     match scorer := predictor.scorer:
-        case Affine():
-            settings, weights = {"kind": "affine"}, {"weight": scorer.weight, "bias": scorer.bias}
-        case Clouds():
-            settings, weights = {"kind": "clouds"}, vars(scorer)
+        case Affine() | Clouds() | Kernel():
+            settings, weights = {"kind": type(scorer).__name__.lower()}, vars(scorer)
         case Forest():
             text = scorer.booster.model_to_string().encode()
             settings, weights = {"kind": "forest"}, {"text": np.frombuffer(text, np.uint8)}
@@ -53,10 +52,8 @@ def under(prefix: str, arrays: Arrays) -> Arrays:
 
 
 def _scorer(settings: dict[str, Any], arrays: Arrays, classes: int, network: Any, device: str) -> Scorer:
-    if settings["kind"] == "affine":
-        return Affine(**arrays)
-    if settings["kind"] == "clouds":
-        return Clouds(**arrays)
+    if settings["kind"] in _OF_ARRAYS:
+        return _OF_ARRAYS[settings["kind"]](**arrays)
     if settings["kind"] == "forest":
         import lightgbm
 

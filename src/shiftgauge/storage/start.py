@@ -69,10 +69,10 @@ class Start:
         return found if self.threshold is None or self.positive is None else found.cut(self.threshold, self.positive)
 
     def on_line(self, believed: Array, predicted: Array, floor: Array) -> Array:
-        """(rows, 3): the belief's predictions and intervals, moved onto the line."""
-        centre = self.line[0] * believed[:, 0] + self.line[1] * predicted + self.line[2]
-        moved = np.maximum(centre[:, None] + (believed - believed[:, :1]), floor)
-        return np.column_stack([predicted, np.minimum(moved[:, 1], predicted), moved[:, 2]]) if self.keeps else moved
+        """The saved model's numbers, from the belief's and the user's model's."""
+        if self.keeps:
+            return predicted
+        return np.maximum(self.line[0] * believed + self.line[1] * predicted + self.line[2], floor)
 
     def _read(self, schema: Schema, chunk: Chunk) -> Answers:
         table, header = chunk.table, schema.header

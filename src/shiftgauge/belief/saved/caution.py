@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shiftgauge.belief.constants import CAUTION
+from shiftgauge.belief.constants import CAUTION, LEAST_FOR_NEW_ROWS, TOLERATED, VETO
 from shiftgauge.belief.saved.goal import Goal, answered
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
@@ -72,7 +72,10 @@ class Moves:
         return [self.by((1 - share) * self.start + share * self.believed, share) for share in _SHARES.tolist()]
 
     def worth(self, move: Move, caution: float = CAUTION) -> float:
-        """Its expected gain, with a loss under any voice counted so many times."""
+        """Its expected gain, with a loss under any voice counted so many times. A weighty voice can forbid it."""
+        say = np.interp(self.weights, (LEAST_FOR_NEW_ROWS, VETO), (0, 1))
+        if np.max(-move.expected * say) > TOLERATED * self.unit:
+            return -np.inf
         return float(self.weights @ np.where(move.expected < 0, caution * move.expected, move.expected))
 
     def is_worthwhile(self, move: Move, caution: float = CAUTION) -> bool:

@@ -19,6 +19,8 @@ _POOLED, _FLOOR = 0.5, 0.01
 _TAIL = 3.0
 # A class with this many target rows follows them half as far as a large one does.
 _FEW = 5
+# Classes are not quite such clouds, so the densities overstate the odds. Their logarithms are divided by this.
+_HEAT = 4.0
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -57,7 +59,7 @@ class ClassAlignment(Learner):
             power = np.array((_TAIL + 1) * rows.shape[1] / 2)
             return Clouds(np.eye(rows.shape[1]), roots, np.einsum("kd,kde->ke", centres, roots), levels, power)
 
-        absent = np.where(seen, 0, 1e3 * ABSENT)
+        absent = np.where(seen, 0, 1e3 * ABSENT).astype(np.float32)
         centres, shares = means + free.mean(axis=0) - rows.mean(axis=0), seen / seen.sum()
         for done in range(self.rounds):
             members = np.vstack([softmax(clouds(centres, shares)(free) + absent, axis=1), known])
@@ -69,11 +71,14 @@ class ClassAlignment(Learner):
             own = np.where(counts > 0, 1 - (1 - own) * _FEW / (known.sum(axis=0) + _FEW), 1)
             centres = means + common + own[:, None] * (moves - common)
             shares = (sizes / sizes.sum() + seen / seen.sum()) / 2
-        before, after = clouds(means, (counts + 1e-9) / counts.sum()), clouds(centres, shares)
-        offset = absent.astype(np.float32)
-        return Predictor(source, replace(before, axes=axes), offset), Predictor(
-            target, replace(after, axes=axes), offset
+        sides = (source, clouds(means, (counts + 1e-9) / counts.sum())), (target, clouds(centres, shares))
+        for_source, for_target = (
+            Predictor(
+                scaler, replace(own, axes=axes, levels=own.levels / _HEAT, power=np.array(own.power / _HEAT)), absent
+            )
+            for scaler, own in sides
         )
+        return for_source, for_target
 
 
 def _shapes(rows: Array, y: Array, classes: int) -> tuple[Array, Array]:

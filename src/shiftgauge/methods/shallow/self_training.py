@@ -1,6 +1,6 @@
 """Self-training of a ridge classifier, in closed form."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import solve
@@ -9,11 +9,11 @@ from shiftgauge.core.errors import require_choice
 from shiftgauge.core.types import Array
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.calibration import fit_temperature
-from shiftgauge.methods.predictors import Affine, Predictor, absent_offset
+from shiftgauge.methods.predictors import Affine, Kernel, Predictor, absent_offset
 from shiftgauge.methods.problem import Problem
 from shiftgauge.methods.scaling import thinned
 
-_NEIGHBOURS, _GRAPH_ROWS = 10, 3000
+_NEIGHBOURS, _GRAPH_ROWS, _LANDMARKS = 10, 3000, 200
 
 
 def roughness(X: Array) -> Array:
@@ -41,6 +41,24 @@ def surest(scores: Array, share: float) -> Array:
     return np.concatenate([rows[: int(np.ceil(share * len(rows)))] for rows in by_class])
 
 
+def gaussian_features(source: Array, target: Array) -> Kernel:
+    """Nystrom features of a Gaussian kernel as wide as the rows are, on landmarks from both domains."""
+    marks = np.concatenate([X[thinned(X, _LANDMARKS)] for X in (source, target)]).astype(float)
+    kernel = Kernel(marks, np.array(1 / (2 * marks.var(axis=0).sum() + 1e-9)), np.eye(len(marks)))
+    values, vectors = np.linalg.eigh(kernel(marks))
+    return replace(kernel, weight=vectors * np.sqrt(source.shape[1] / np.maximum(values, 1e-4)))
+
+
+def class_gaps(X: Array, y: Array, target: Array, guesses: Array) -> Array:
+    """G such that w'Gw sums, over the classes, the squared gap between the domains' mean scores, each by its rows."""
+    gaps = [
+        (X[y == k].mean(axis=0) - target[guesses == k].mean(axis=0))
+        / np.sqrt(1 / np.sum(y == k) + 1 / np.sum(guesses == k))
+        for k in np.intersect1d(y, guesses)
+    ]
+    return np.transpose(gaps) @ gaps
+
+
 @dataclass(kw_only=True, eq=False, repr=False)
 class SelfTraining(Learner):
     """A linear classifier refitted on its own surest guesses about the target, a growing share each round.
@@ -51,10 +69,12 @@ class SelfTraining(Learner):
     Args:
         rounds: how many steps it takes to use the whole target.
         scaling: as for the network methods, without "none".
+        kernel: fit a Gaussian kernel's features, and pull each class's mean scores in the two domains together.
     """
 
     rounds: int = 6
     scaling: str = "per_domain"
+    kernel: bool = False
 
     def _solve(self, problem: Problem) -> tuple[Predictor, Predictor]:
         require_choice("scaling", self.scaling, ("source", "per_domain", "shares"))
@@ -66,17 +86,24 @@ class SelfTraining(Learner):
         codes -= codes[y].mean(axis=0)
         absent = absent_offset(y, problem.classes)
         width, smooth = X.shape[1], (len(y) + len(unlabelled)) / 4
-        penalty = 2 * width * np.eye(width) + smooth * roughness(unlabelled)
+        strength, features = 2 * width, gaussian_features(X, unlabelled) if self.kernel else None
+        if features is not None:  # A kernel is smooth by itself, and needs less of both penalties.
+            X, unlabelled, strength, smooth = features(X), features(unlabelled), strength / 4, smooth / 5
+        penalty = strength * np.eye(X.shape[1]) + smooth * roughness(unlabelled)
 
         coefficients, held_out = ridge(X, codes[y], weights, penalty)
         scores = unlabelled @ coefficients + absent
         for done in range(1, self.rounds + 1):
             rows = surest(scores, done / self.rounds)
-            both = np.concatenate([X, unlabelled[rows]]), codes[np.append(y, scores[rows].argmax(axis=1))]
-            coefficients, held_out = ridge(*both, np.append(weights, np.ones(len(rows))), penalty)
+            guesses = scores[rows].argmax(axis=1)
+            both = np.concatenate([X, unlabelled[rows]]), codes[np.append(y, guesses)]
+            gaps = class_gaps(X, y, unlabelled[rows], guesses) if self.kernel else 0
+            coefficients, held_out = ridge(*both, np.append(weights, np.ones(len(rows))), penalty + gaps)
             scores = unlabelled @ coefficients + absent
             scores[rows] = held_out[len(y) :] + absent
 
         sharpness = 1 / fit_temperature(held_out[: len(y)] + absent, y, lowest=0.02)
-        scorer = Affine((sharpness * coefficients).astype(np.float32), np.zeros(problem.classes, np.float32))
+        scorer: Affine | Kernel = Affine((sharpness * coefficients).astype(np.float32), np.zeros_like(absent))
+        if features is not None:
+            scorer = replace(features, weight=features.weight @ coefficients * sharpness)
         return Predictor(source, scorer, absent), Predictor(target, scorer, absent)

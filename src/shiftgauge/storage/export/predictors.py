@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.methods.predictors import Affine, Clouds, Forest, Net, Predictor, Scorer
+from shiftgauge.methods.predictors import Affine, Clouds, Forest, Kernel, Net, Predictor, Scorer
 from shiftgauge.methods.scaling import _CLIP, Scaler
 from shiftgauge.storage.export.graph import Tensor, joined
 from shiftgauge.storage.export.trees import forest_scores
@@ -53,6 +53,10 @@ def _scores(scorer: Scorer, X: Tensor) -> Tensor:
             steps = [rows @ root - centre for root, centre in zip(scorer.roots, scorer.centres, strict=True)]
             lengths = joined([(step * step).op("ReduceSum", [1]) for step in steps])
             return (lengths + 1).op("Log") * -float(scorer.power) + scorer.levels
+        case Kernel():
+            rows, marks = X.astype(float), scorer.landmarks
+            squares = (rows * rows).op("ReduceSum", [1]) + np.sum(marks**2, axis=1) - rows @ (2 * marks.T)
+            return (squares * -float(scorer.width)).op("Exp") @ scorer.weight
         case Forest():
             return forest_scores(scorer, X)
         case Net() if scorer.architecture.module is not None:

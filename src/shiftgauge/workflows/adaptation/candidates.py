@@ -100,8 +100,8 @@ class Candidates:
         new = answer_shares(aligned.predictor(problem.target))
         new = (1 - _KEPT_SHARES) * (new if shares is None else np.clip(new, *shares))
         new += _KEPT_SHARES * reference.class_shares
-        trained = self.fit("self_training", learner_class("self_training"), {"scaling": "shares"}, new / new.sum())
-        return [*found, aligned, trained]
+        options = {"scaling": "shares", "kernel": True}
+        return [*found, aligned, self.fit("self_training", learner_class("self_training"), options, new / new.sum())]
 
     def refitted(self) -> list[Fitted]:
         """Learners of the source and the labelled target rows, and for a changed rule one of those rows alone."""

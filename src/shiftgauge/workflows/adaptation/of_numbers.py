@@ -104,9 +104,7 @@ def adapted(study: Study, comparison: Comparison, request: Request) -> Outcome:
     )
     if own is not None:
         start, before = built_on(own, comparison, model, on_source, labelled, mean), own.outputs.on_target.codes
-        predicted = start.on_line(np.column_stack([predicted] * 3), own.outputs.everywhere.codes, model.footing.floor)[
-            :, 0
-        ]
+        predicted = start.on_line(predicted, own.outputs.everywhere.codes, model.footing.floor)
     after = predicted[comparison.rows]
     candidates = _candidates(baseline, fitted, model, voices if moved or informed else [], after)
     is_adapted, reason = (
