@@ -93,6 +93,14 @@ def test_predictions_are_written_beside_their_identifiers(folder, tmp_path, name
     np.testing.assert_allclose(written["probability_good"], rows["answer"], atol=1e-4)
 
 
+def test_a_version_4_model_opens_and_answers_as_it_did():
+    """It holds a kernel and clouds, builds on a score column, and decides by costs."""
+    rows, model = pd.read_csv(HERE / "model_v4_answers.csv"), sg.load(HERE / "model_v4")
+    np.testing.assert_allclose(model.predict_proba(rows)[:, 1], rows["answer"], atol=1e-4)
+    assert model.predict(rows).tolist() == rows["decision"].tolist()
+    assert model.summary.gain.low < model.summary.gain.value and model.summary.threshold == 0.25
+
+
 def test_a_version_2_model_opens_and_answers_as_it_did():
     rows = pd.read_csv(HERE / "model_v2_answers.csv")
     np.testing.assert_allclose(sg.load(HERE / "model_v2").predict_proba(rows)[:, 1], rows["answer"], atol=1e-4)

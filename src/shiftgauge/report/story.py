@@ -28,7 +28,7 @@ _REMEDIES = {
     "answers": "Find what changed in the model or its serving: its version, its threshold, or another input.",
     "weights": "Check that the weights mean the same in both files.",
     "unfamiliar": "Add the new class to the training data, or send such rows elsewhere.",
-    "labelling_rule": "Retrain on fresh labels. shiftgauge adapt takes them as --labelled-target.",
+    "labelling_rule": "Retrain on fresh labels. shiftgauge adapt takes them as --labels.",
 }
 
 

@@ -173,7 +173,9 @@ class Model(ClassifierMixin, BaseEstimator):
             found = model.with_interval(chunk.X, level)
             if start and theirs:
                 centre = start.on_line(found[:, 0], theirs.codes, model.footing.floor)[:, None]
-                found = np.maximum(centre + (found - found[:, :1]), np.minimum(model.footing.floor, centre))
+                found = np.maximum(
+                    centre + start.width * (found - found[:, :1]), np.minimum(model.footing.floor, centre)
+                )
             return found[:, 0], found
         if not isinstance(model, Blend):
             found = model(chunk.X).astype(np.float64)

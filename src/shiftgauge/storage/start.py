@@ -41,6 +41,7 @@ class Start:
         container, apart, meaning: as the source had them, for asking the model in the same way.
         keeps: whether the saved model gives this one's answers as they are.
         line: for a number, the weights of the belief's prediction and of this model's, and a constant.
+        width: a factor on the belief's intervals about that line.
     """
 
     name: str
@@ -55,6 +56,7 @@ class Start:
     hearing: Hearing | None
     keeps: bool = False
     line: tuple[float, float, float] = (0.0, 1.0, 0.0)
+    width: float = 1.0
     model: Any = None
     transform: Any = None
 

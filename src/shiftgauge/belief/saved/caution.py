@@ -14,6 +14,8 @@ from shiftgauge.measures.performance.answers import Answers
 _SHARES = np.linspace(0, 1, 11)
 # A gain under this much, in points or as a share of a loss, is not worth a change of model.
 SLIGHT = 0.002
+# Nor is one under this share of what going all the way is expected to bring.
+_SLIVER = 0.1
 # A lighter voice, or one that stands to gain less, is not worth telling the user of.
 _WEIGHTY, _NOTABLE = 0.05, 0.01
 
@@ -79,8 +81,9 @@ class Moves:
         return float(self.weights @ np.where(move.expected < 0, caution * move.expected, move.expected))
 
     def is_worthwhile(self, move: Move, caution: float = CAUTION) -> bool:
-        """Whether it is better than staying put."""
-        return self.worth(move, caution) > 0 and float(self.weights @ move.expected) > SLIGHT * self.unit
+        """Whether it is better than staying put. A sliver of what is at stake is not: labels should decide that."""
+        least = max(SLIGHT * self.unit, _SLIVER * float(self.weights @ self.path[-1].expected))
+        return self.worth(move, caution) > 0 and float(self.weights @ move.expected) > least
 
     def best(self, caution: float = CAUTION) -> Move | None:
         """The move along the path that is worth most, or None to stay put."""

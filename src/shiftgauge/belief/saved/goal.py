@@ -36,7 +36,12 @@ class Goal:
             return -self.costs
         if self.metric.name == "balanced_accuracy":
             return np.diag(1 / (believed.mean(axis=0) + 1 / len(believed)))
-        return np.diag(self._searched(probabilities, believed)) if self.metric.name == "f1" else np.eye(classes)
+        if self.metric.name != "f1":
+            return np.eye(classes)
+        if classes > 2 or self.positive is None:
+            return np.diag(self._searched(probabilities, believed))
+        cut = _best_cut(probabilities[:, self.positive], believed[:, self.positive])
+        return np.diag(np.where(np.arange(2) == self.positive, 1 - cut, cut))
 
     def _searched(self, probabilities: Array, believed: Array) -> Array:
         """A factor for each class, by steps that shrink. Of many classes, only the rarest have one."""
@@ -54,6 +59,13 @@ class Goal:
             while (tried := merit(favour + step)) > best:
                 favour, best = favour + step, tried
         return np.exp(favour - favour.max())
+
+
+def _best_cut(scores: Array, chances: Array) -> float:
+    """The threshold with the greatest expected F1, midway between two scores."""
+    values, places = np.unique(-scores, return_inverse=True)
+    best = int(np.argmax(np.cumsum(np.bincount(places, chances)) / (np.cumsum(np.bincount(places)) + chances.sum())))
+    return float(-np.append(values, 0)[best : best + 2].mean())
 
 
 def answered(probabilities: Array, gains: Array) -> Answers:

@@ -7,7 +7,7 @@ import numpy as np
 
 from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.constants import LEAST_FOR_NEW_ROWS
-from shiftgauge.belief.explanations import clusters, drift, faults
+from shiftgauge.belief.explanations import clusters, drift, faults, shares
 from shiftgauge.belief.saved.blend import Blend
 from shiftgauge.belief.saved.reading import reading_as
 from shiftgauge.belief.stacking import Stack
@@ -58,6 +58,10 @@ def voices_of(belief: Belief, plain: Predictor, linear: Predictor, followers: Ma
         found.append(Voice(each.name, weight, dict.fromkeys(members, 1 / len(members)), each.offset))
     found += [Voice(name, moved / len(followers), {follower: 1.0}) for name, follower in followers.items()]
     first, *others = normalised_weights(found)
+    # Other rows that are just what new class shares would give are those shares.
+    passed = first.weight * belief.comparison.problem.shares.accounted**2
+    others = [replace(each, weight=each.weight + passed * (each.name == shares.NAME)) for each in others]
+    first = replace(first, weight=first.weight - passed)
     scale = min(1.0, (1 - LEAST_FOR_NEW_ROWS) / max(1 - first.weight, 1e-9))
     others = [replace(each, weight=each.weight * scale) for each in others]
     return [replace(first, weight=max(first.weight, LEAST_FOR_NEW_ROWS)), *others]

@@ -39,8 +39,12 @@ def built_on(
     gap, errors = theirs - held_out, y - held_out
     share = float(np.clip(gap @ errors / (gap @ gap + 1e-300), 0, 1))
     saving = np.abs(y - theirs) - np.abs(errors - share * gap)
+
+    def width(share: float) -> float:
+        return float(np.abs(errors - share * gap).mean() / (np.abs(errors).mean() + 1e-300))
+
     if labelled is None and mean is None and not saving.mean() > _CLEAR * saving.std() / np.sqrt(comparison.units[0]):
-        return replace(own.start, keeps=True)
+        return replace(own.start, keeps=True, width=width(1))
     (ours, spread, *_), theirs, shift = model.described(comparison.target.X), own.outputs.on_target.codes, 0.0
     if labelled is not None and own.on_labelled is not None:
         centre, sizes, *_ = model.described(labelled.X)
@@ -54,19 +58,23 @@ def built_on(
     shift = shift if mean is None else mean - float(joined.mean())
     slope = float(np.cov(joined, theirs)[0, 1] / (theirs.var(ddof=1) + 1e-300))
     if np.std(joined - slope * theirs) < _NEAR * spread.mean():
-        return replace(own.start, line=(0.0, slope, float(np.mean(joined - slope * theirs)) + shift))
-    return replace(own.start, line=(1 - share, share, shift))
+        return replace(
+            own.start, line=(0.0, slope, float(np.mean(joined - slope * theirs)) + shift), width=width(share)
+        )
+    return replace(own.start, line=(1 - share, share, shift), width=width(share))
 
 
-def gain_of(metric: str, model: FrozenBelief, comparison: Comparison, before: Array, after: Array) -> Estimate:
+def gain_of(
+    metric: str, model: FrozenBelief, comparison: Comparison, before: Array, after: Array, width: float
+) -> Estimate:
     """What these predictions for the compared rows gain over those, under the model's own distribution about them."""
     if np.array_equal(before, after):
         return Estimate(0.0, 0.0, 0.0, LEVEL, "exact")
     rows, rng = thinned(before, _ROWS), generator(comparison.reference.settings.seed, "gain")
     (_, spread, doubt, band), before, after = model.described(comparison.target.X[rows]), before[rows], after[rows]
     shapes, luck = model.footing.shapes, rng.normal(size=(2, _WORLDS, 1))
-    labels = after + doubt * luck[0] + _MOVE_SPREAD * (after - before) * luck[1]
-    labels += spread * shapes[band, rng.integers(shapes.shape[1], size=labels.shape)]
+    labels = after + width * doubt * luck[0] + _MOVE_SPREAD * (after - before) * luck[1]
+    labels += width * spread * shapes[band, rng.integers(shapes.shape[1], size=labels.shape)]
     labels, measure = np.maximum(labels, model.footing.floor), ERROR_METRICS[metric]
     gains = measure.worse(*(measure.of(Errors(each).against(labels)) for each in (before, after)))
     value, (low, high) = float(gains.mean()), np.quantile(gains, [(1 - LEVEL) / 2, (1 + LEVEL) / 2]).tolist()

@@ -113,7 +113,9 @@ def adapted(study: Study, comparison: Comparison, request: Request) -> Outcome:
     )
     more: dict[str, Any] = {
         "labelled_target_rows": labels,
-        "gain": gain_of(request.metric, model, comparison, before, after) if method == "auto" else None,
+        "gain": gain_of(request.metric, model, comparison, before, after, start.width if start else 1.0)
+        if method == "auto"
+        else None,
     }
     if own is None or start is None:
         said = _BASELINE, candidates, fitted.history, predicted, predicted

@@ -1,0 +1,155 @@
+"""adapt from the user's model, or from its outputs in columns, through to the exported file."""
+
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import pandas as pd
+import pytest
+from scipy.special import expit, logit
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.svm import LinearSVC
+
+import shiftgauge as sg
+from tests import shifts
+from tests.command import run
+from tests.tables import FAST
+
+pytestmark = pytest.mark.usefixtures("here")
+
+
+def scored(seed, share=0.5, rows=800):
+    """``p`` sees what the columns do not, and is the true chance of "yes" where half of the rows have that."""
+    rng = np.random.default_rng(seed)
+    y = rng.random(rows) < share
+    seen, hidden = rng.normal(size=(2, rows)) + np.outer([0.3, 0.8], 2 * y - 1)
+    frame = pd.DataFrame({"a": seen, "b": rng.normal(size=rows), "p": expit(0.6 * seen + 1.6 * hidden)})
+    return frame.assign(y=np.where(y, "yes", "no"))
+
+
+def served(model, columns):
+    model.export("model.onnx")
+    session, types = onnxruntime.InferenceSession("model.onnx"), {"tensor(string)": object, "tensor(double)": float}
+    return session.run(
+        None, {each.name: np.asarray(columns[each.name], types[each.type]) for each in session.get_inputs()}
+    )
+
+
+def assert_ships(model, rows, columns=None, /, **own):
+    """It answers alike once it is saved and once it is exported."""
+    model.save("model")
+    loaded, (labels, chances) = sg.load("model", **own), served(model, rows if columns is None else columns)
+    assert loaded.predict(rows).tolist() == model.predict(rows).tolist() == labels.tolist()
+    np.testing.assert_allclose(loaded.predict_proba(rows), chances, atol=1e-4)
+    assert loaded.summary.to_dict() == model.summary.to_dict()
+
+
+def test_a_model_that_is_as_good_as_can_be_is_kept_as_it_is():
+    source, target = scored(0), scored(1)
+    model = sg.adapt(source, target, label="y", score="p", **FAST)
+    assert (model.summary.adapted, model.summary.changed, model.summary.gain.high) == (False, 0, 0)
+    np.testing.assert_allclose(model.predict_proba(target)[:, 1], target.p, atol=1e-5)
+    assert_ships(model, target)
+    with pytest.raises(sg.InputError, match="no column 'p'"):
+        model.predict(target.drop(columns="p"))
+
+
+def test_scores_are_corrected_for_a_known_share_as_bayes_rule_has_it():
+    source, target = scored(0, rows=3000), scored(1, 0.1, 3000)
+    model = sg.adapt(source, target, label="y", score="p", target_shares={"yes": 0.1}, **FAST)
+    correction, gain = model.summary.correction, model.summary.gain
+    assert correction.threshold == pytest.approx(0.9, abs=0.04)
+    by_hand = expit(correction.slope * logit(target.p) + correction.shifts["yes"])
+    np.testing.assert_allclose(model.predict_proba(target)[:, 1], by_hand, atol=1e-4)
+    assert np.array_equal(model.predict(target) == "yes", target.p > correction.threshold)
+    assert (
+        gain.low
+        < np.mean(model.predict(target) == target.y) - np.mean((target.p > 0.5) == (target.y == "yes"))
+        < gain.high
+    )
+    assert "Smallest change" in str(model.summary) and "Expected gain" in model.summary.to_html()
+    assert_ships(model, target)
+
+
+@pytest.mark.parametrize(
+    "outputs",
+    [
+        {"prediction": "said"},
+        {"prediction": "said", "score": "p"},
+        {"score": "margin", "threshold": 1.0},
+        {"score": "q", "positive": "no", "threshold": 0.4},
+        {"score": {"yes": "p", "no": "q"}},
+    ],
+    ids=str,
+)
+@pytest.mark.parametrize("share", [0.5, 0.1])
+def test_every_form_of_outputs_is_no_worse_and_ships(outputs, share):
+    def with_outputs(frame):
+        frame = frame.assign(said=np.where(frame.p > 0.55, "yes", "no"), margin=5 * logit(frame.p), q=1 - frame.p)
+        named = {name for each in outputs.values() for name in (each.values() if isinstance(each, dict) else [each])}
+        return frame[[name for name in frame if name in {"a", "b", "y", *named}]]
+
+    source, target = with_outputs(scored(0)), with_outputs(scored(1, share))
+    model = sg.adapt(source, target, label="y", labels=target.y[:40], **outputs, **FAST)
+    before = sg.assess(source, target, label="y", **outputs, **FAST).predictions
+    assert model.summary.changed == pytest.approx(np.mean(model.predict(target) != before))
+    assert np.mean(model.predict(target) == target.y) > np.mean(before == target.y) - (0.02 if share == 0.5 else -0.02)
+    assert_ships(model, target)
+
+
+@pytest.mark.parametrize("kind", [LogisticRegression, LinearSVC])
+def test_a_fitted_model_is_beaten_under_drift_and_passed_again_on_loading(kind):
+    X, y, target, truth = shifts.drift(shares=(0.4, 0.3, 0.3))
+    mine = kind().fit(X[:200], y[:200])
+    model = sg.adapt((X[200:], y[200:]), target, model=mine, **FAST)
+    assert np.mean(model.predict(target) == truth) > mine.score(target, truth) + 0.1
+    assert sum(each.weight for each in model.summary.candidates) == pytest.approx(1)
+    scores = getattr(mine, "predict_proba", mine.decision_function)(target)
+    assert_ships(model, target, {"features": target, "model_scores": scores}, model=mine)
+    np.testing.assert_allclose(model.predict_proba(target[7]), model.predict_proba(target)[7:8], atol=1e-5)
+    with pytest.raises(sg.InputError, match="Pass that again"):
+        sg.load("model").predict(target)
+
+
+def test_the_command_line_takes_the_model_again_for_predict(monkeypatch):
+    monkeypatch.syspath_prepend(Path.cwd())
+    Path("rule_of_thumb.py").write_text("def guess(rows):\n    return (rows.a > 1).map({True: 'yes', False: 'no'})\n")
+    scored(0).to_csv("source.csv", index=False)
+    (target := scored(1)).drop(columns="y").to_csv("target.csv", index=False)
+    own = "--model", "rule_of_thumb:guess"
+    assert run("adapt", "source.csv", "--target", "target.csv", "--label", "y", "--out", "m", *own).status == 0
+    assert "Pass that again" in run("predict", "m", "target.csv", "--out", "out.csv").err
+    assert run("predict", "m", "target.csv", "--out", "out.csv", *own).status == 0
+    assert np.mean(pd.read_csv("out.csv").prediction == target.y) > 0.75
+
+
+def priced(seed, rise=0.0):
+    """``said`` is the best prediction, until the prices rise."""
+    a, hidden, noise = np.random.default_rng(seed).normal(size=(3, 600))
+    return pd.DataFrame({"a": a, "said": 20 + a + 2 * hidden, "y": 20 + a + 2 * hidden + 0.5 * noise + rise})
+
+
+@pytest.mark.parametrize("evidence", ["none", "mean", "labels"])
+def test_predicted_numbers_are_kept_or_moved_by_the_evidence(evidence):
+    source, target = priced(0), priced(1, rise=2.0)
+    given = {"none": {}, "mean": {"target_mean": target.y.mean()}, "labels": {"labels": target.y[:25]}}[evidence]
+    model = sg.adapt(source, target, label="y", prediction="said", out="model", **given, **FAST)
+    predicted, (low, high) = sg.load("model").predict(target), model.predict_interval(target).T
+    assert np.all((low < predicted) & (predicted < high))
+    np.testing.assert_allclose(served(model, target)[0], predicted, atol=1e-4)
+    if evidence == "none":
+        assert not model.summary.adapted and np.array_equal(predicted, target.said)
+    else:
+        gained = np.abs(target.said - target.y).mean() - (error := np.abs(predicted - target.y).mean())
+        assert error < 0.55 and model.summary.gain.low < gained < model.summary.gain.high
+        assert 0.8 < np.mean((low < target.y) & (target.y < high)) < 0.99
+
+
+def test_a_weak_regressor_is_beaten():
+    def curved(seed):
+        X = np.random.default_rng(seed).normal(size=(500, 2))
+        return X, X[:, 0] ** 2 + X[:, 1]
+
+    mine, (target, truth) = LinearRegression().fit(*curved(0)), curved(2)
+    model = sg.adapt(curved(1), target, model=mine, **FAST)
+    assert np.abs(model.predict(target) - truth).mean() < np.abs(mine.predict(target) - truth).mean() / 2
