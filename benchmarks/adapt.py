@@ -76,7 +76,7 @@ def run_auto(task: AnyTask, labels: int = 0) -> Scores:
         found["hindsight"] = max(accuracies(each.predictor) for each in candidates.unadapted.values())
         if labels:
             found["refitted"] = accuracies(candidates.fit("refitted", learner_class(candidates.plain.name)).predictor)
-        gain = auto.gain
+        gain = auto.gain(auto.decision.move)
         return found | {"baseline": accuracies(candidates.plain.predictor), "range": [100 * gain.low, 100 * gain.high]}
 
 

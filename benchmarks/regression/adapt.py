@@ -44,6 +44,13 @@ def _run(shift: NaturalShift, values: dict[str, float]) -> list[dict[str, Any]]:
             record["held"] = np.mean(((low <= y) & (y <= high))[rows])
         records.append(record)
 
+    def judge_gain(name: str, model: sg.Model, before: np.ndarray) -> None:
+        """Against its own baseline."""
+        sizes, gain = [np.abs(each - y).mean() for each in (before, model.predict(X))], model.summary.gain
+        held = float(gain.low <= sizes[0] - sizes[1] <= gain.high) if gain.low < gain.high else np.nan
+        record = {"name": name, "shift": shift.name, "family": shift.family}
+        records.append(record | {"mae": sizes[1] / sizes[0], "rmse": np.nan, "held": held})
+
     with using(values):
         adapt = partial(sg.adapt, source, X, task="regression", group=halves.group, quiet=True)
         for method in _METHODS:
@@ -57,6 +64,14 @@ def _run(shift: NaturalShift, values: dict[str, float]) -> list[dict[str, Any]]:
                 fit_user_regressor(TREES, halves, _joined(source, labelled)),
                 seen,
             )
+        mine, seen = fit_user_regressor(TREES, halves), rng.permutation(len(y))[:25]
+        for name, given in {
+            "": {},
+            ", with the mean": {"target_mean": y.mean()},
+            ", with 25 labels": {"labels": pd.Series(y)[seen]},
+        }.items():
+            model = sg.adapt(halves.source, X, model=mine, task="regression", group=halves.group, quiet=True, **given)
+            judge_gain(f"from trees of half the source{name}; held is the gain's range", model, mine.predict(X))
     return records
 
 

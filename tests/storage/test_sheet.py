@@ -71,7 +71,7 @@ def test_filled_rows_are_matched_to_the_same_target_in_another_format(tmp_path):
     table(300, 1).iloc[:, ::-1].to_csv(tmp_path / "target.csv", index=False, sep=";")
     source = table(90, 0).drop(columns="age").assign(y=[3, 2, 1] * 30)
     with pytest.warns(ShiftgaugeWarning, match="labelled '4'"):
-        study, _ = labelling.read(source, tmp_path / "target.csv", rows, None, {"label": "y"}, {})
+        study, *_ = labelling.read(source, tmp_path / "target.csv", rows, None, {"label": "y"}, {})
     positions, labels = study.labelled_target.raw.index, study.schema.classes[study.labelled_target.y]
     assert (positions.tolist(), labels.tolist()) == (rows.index[[0, 2, 3]].tolist(), [1, 2, 3])
 

@@ -284,17 +284,28 @@ def adaptation_facts(result: Adaptation) -> list[tuple[str, str]]:
     facts = []
     if (gain := result.gain) is not None and result.adapted:
         ends = f"{_gain(result, gain.low)} to {_gain(result, gain.high)}"
-        facts.append(("Expected gain", f"{_gain(result, gain.value, unit=True)} ({gain.level:.0%} range {ends})."))
+        facts.append(
+            ("Expected gain", f"{_gain(result, gain.value, unit=True).lstrip('+')} ({gain.level:.0%} range {ends}).")
+        )
     if (left := result.forgone) is not None:
-        sizes = (_gain(result, each, unit=True).lstrip("+") for each in (left.gain, left.loss))
-        text = "If {} ({:.0%} likely), following that would gain {} more. If not, it could lose {}. "
-        advice = "A few labels would decide: write the rows with --to-label, fill them in, and pass them as --labels."
+        sizes = _gain(result, left.gain, unit=True).lstrip("+"), _gain(result, left.loss).lstrip("+")
+        text = "If {} ({:.0%} likely), following that in full would bring a further {}. If not, it could cost {}. "
+        advice = "To decide, label the rows that --to-label writes, and pass them as --labels."
         facts.append(("Undecided", text.format(left.explanation, left.weight, *sizes) + advice))
     if result.threshold is not None and result.threshold != 0.5 and (result.adapted or result.needs is None):
         positive = printable(repr(result.positive), 60)
         facts.append(("Decision", f"It answers {positive} where that has a probability above {result.threshold:.3g}."))
     if (least := result.correction) is not None and least.threshold is not None and result.adapted and least.gain > 0:
-        text = f"Cutting your own model's score at {least.threshold:.4g} is expected to gain"
+        text = f"Cutting your own model's score at {least.threshold:.4g} is expected to bring"
+        facts.append(("Smallest change", f"{text} {_gain(result, least.gain, unit=True).lstrip('+')}."))
+    elif (
+        least is not None
+        and least.slope is not None
+        and result.task != REGRESSION
+        and result.adapted
+        and least.gain > 0
+    ):
+        text = "Correcting your own model's scores, as 'correction' in --json says, is expected to bring"
         facts.append(("Smallest change", f"{text} {_gain(result, least.gain, unit=True).lstrip('+')}."))
     if result.needs is not None:
         facts.append(("Needs", f"New rows are answered with the help of {printable(result.needs, 200)}."))
@@ -307,7 +318,10 @@ def _gain(result: Adaptation, value: float, *, unit: bool = False) -> str:
     title = title.lower() if title[1:].islower() and title[:5] != "Brier" else title
     if metric is not None and metric.in_points and metric.percent and not metric.is_loss:
         return f"{100 * value:+.1f}" + f" points of {title}" * unit
-    return f"{'+' * (value >= 0)}{number(value)}" + f" in {title}" * unit
+    return (
+        f"{'+' * (value >= 0)}{number(value)}"
+        + f" {'less' if metric is None or metric.is_loss else 'more'} {title}" * unit
+    )
 
 
 def ranking_advice(result: Ranking) -> str:

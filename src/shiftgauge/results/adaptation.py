@@ -57,12 +57,14 @@ class Correction:
         slope, shifts: by class, the corrected probabilities go with ``p ** slope * exp(shift)``. A number is
             multiplied by the slope, and the one shift is added. Scores that are no probabilities have neither.
         threshold: of two classes, the model's own score above which to answer the positive one.
+        factors: for F1 and balanced accuracy, the answer has the greatest corrected probability times its factor.
     """
 
     slope: float | None
     shifts: dict[str, float] | None
     threshold: float | None
     gain: float
+    factors: dict[str, float] | None = None
 
 
 @dataclass(frozen=True, eq=False)

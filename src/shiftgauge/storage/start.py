@@ -68,6 +68,11 @@ class Start:
     def answers(self, schema: Schema, chunk: Chunk) -> Answers:
         """The user's model's outputs for these rows."""
         found = self._read(schema, chunk) if self.in_columns else self._asked(schema, chunk)
+        if self.hearing is not None and self.hearing.scores == "probabilities" and not found.probabilities:
+            raise InputError(
+                f"{chunk.table.where}: {self.name} must give probabilities from 0 to 1 that sum to 1, as when this "
+                "model was adapted. Check the unit."
+            )
         return found if self.threshold is None or self.positive is None else found.cut(self.threshold, self.positive)
 
     def on_line(self, believed: Array, predicted: Array, floor: Array) -> Array:

@@ -15,17 +15,19 @@ from shiftgauge.data.read.inputs import is_path, pieces
 from shiftgauge.data.read.options import checked
 from shiftgauge.data.read.table import Expected
 from shiftgauge.diagnosis.readable import readable
+from shiftgauge.storage.fingerprint import fingerprint, has_fingerprint
 from shiftgauge.storage.table import check_table_path
 
-# The column of each row's place in the target, counted from 0.
-PLACE = "shiftgauge_row"
+# The column of each row's place in the target, counted from 0, and that of the target's fingerprint.
+PLACE, _TARGET = "shiftgauge_row", "shiftgauge_target"
 
 
 def new_table(target: Domain, rows: Array, schema: Schema) -> pd.DataFrame:
     """The rows at these positions, after a blank column for their labels."""
     label = schema.label or "label"
-    shown = readable(target, rows, schema).drop(columns=[PLACE, label], errors="ignore")
-    return pd.concat([pd.DataFrame({PLACE: rows, label: pd.Series([None] * len(rows), dtype=object)}), shown], axis=1)
+    shown = readable(target, rows, schema).drop(columns=[PLACE, _TARGET, label], errors="ignore")
+    own = pd.DataFrame({PLACE: rows, label: pd.Series([None] * len(rows), dtype=object)})
+    return pd.concat([own, shown], axis=1).assign(**{_TARGET: " ".join(["target", *fingerprint(target)])})
 
 
 def check_new_path(path: PathLike) -> None:
@@ -36,16 +38,28 @@ def check_new_path(path: PathLike) -> None:
         raise InputError(f"{path} exists, and may hold labels. Choose another path for the rows to label, or move it.")
 
 
-def has_places(given: Any, *, separator: str | None = None, encoding: str | None = None) -> bool:
+def has_places(given: Any, **saved_as: Any) -> bool:
     """Whether a DataFrame or a file is such a table, by its header alone."""
+    return PLACE in _head(given, saved_as)
+
+
+def check_target(given: Any, target: Domain, **saved_as: Any) -> None:
+    """Refuse any target but the one that the table was drawn from."""
+    written = [str(cell).split() for cell in _head(given, saved_as).get(_TARGET, ())]
+    if not all(has_fingerprint(target, tuple(words[1:])) for words in written[:1]):
+        raise InputError(
+            f"The rows to label were drawn from another target than {target.name!r}, or from its rows in another "
+            f"order. Pass that target unchanged; or delete the column {PLACE}, and match the labels with --id."
+        )
+
+
+def _head(given: Any, saved_as: Any) -> Any:
     if not is_path(given):
-        return PLACE in getattr(given, "columns", ())
+        return given[:10] if isinstance(given, pd.DataFrame) else {}
     if Path(given).suffix.lower() in (".npz", ".npy", ".mat"):
-        return False
-    options: Any = {"separator": separator, "encoding": encoding}
+        return {}
     try:
         with collect():
-            table = next(pieces(given, str(given), Expected((PLACE,), None, False), checked(options), rows=10))
+            return next(pieces(given, str(given), Expected((PLACE,), None, False), checked(saved_as), rows=10)).columns
     except InputError:
-        return False  # Whoever reads it will say what is wrong with it.
-    return table.find(PLACE, position=False) is not None
+        return {}  # Whoever reads it will say what is wrong with it.

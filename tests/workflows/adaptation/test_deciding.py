@@ -81,6 +81,8 @@ def test_where_an_offset_may_be_either_it_stays_put_and_the_rows_that_it_asks_fo
     assert len(rows) == 15 and np.allclose(rows.a, target.a[rows.shiftgauge_row])
     assert run(*command, "again", "--to-label", "rows.csv").status == 2
     rows.assign(y=target.y[rows.shiftgauge_row].to_numpy()).sort_values("a").to_csv("rows.csv", index=False)
+    target[::-1].drop(columns="y").to_csv("reversed.csv", index=False)
+    assert "another order" in run(*command, "second", "--labels", "rows.csv", "--target", "reversed.csv").err
     second = result(*command, "second", "--labels", "rows.csv")
     gained = accuracy(sg.load("second"), target) - accuracy(sg.load("first"), target)
     assert second["labelled_target_rows"] == 15 and accuracy(sg.load("second"), target) > 0.88
@@ -103,6 +105,21 @@ def test_labels_and_the_same_rows_given_apart_make_one_model():
         for given in ({"labels": target.y[:30]}, {"labelled_target": target[:30]})
     )
     assert np.mean(one.predict(blind) == other.predict(blind)) > 0.98 and accuracy(one, target) > 0.88
+
+
+@pytest.mark.parametrize(
+    ("rows", "chosen", "shares", "message"),
+    [
+        (lambda seed: rare(seed)[0], lambda y: y[y == "yes"][:100], None, "100 of 100 labels are 'yes'"),
+        (offset, lambda y: y.shift().dropna()[:300], None, "by chance"),
+        (offset, lambda y: y[:100], {"yes": 0.1}, "Check both"),
+    ],
+)
+def test_labels_that_cannot_be_right_are_left_out(rows, chosen, shares, message):
+    source, target = rows(0), rows(1)
+    with pytest.warns(sg.ShiftgaugeWarning, match=message):
+        model = sg.adapt(source, target, label="y", labels=chosen(target.y), target_shares=shares, **FAST)
+    assert (model.summary.adapted, model.summary.labelled_target_rows) == (False, 0)
 
 
 def test_drift_with_new_shares_and_an_absent_class_is_undone():

@@ -52,6 +52,28 @@ def test_a_model_that_is_as_good_as_can_be_is_kept_as_it_is():
     assert_ships(model, target)
     with pytest.raises(sg.InputError, match="no column 'p'"):
         model.predict(target.drop(columns="p"))
+    with pytest.raises(sg.InputError, match="Check the unit"):
+        model.predict(target.assign(p=100 * target.p))
+
+
+def test_a_few_source_rows_do_not_overrule_a_good_model():
+    target = scored(99)
+    changed = [
+        sg.adapt(scored(seed, rows=30), target, label="y", score="p", **FAST).summary.changed for seed in range(6)
+    ]
+    assert np.mean(changed) < 0.02
+
+
+def test_the_correction_of_many_classes_can_be_applied_by_hand():
+    rng = np.random.default_rng(0)
+    mine, source, (target, _) = (shifts.blobs(rng, 900, (0.8, 0.15, 0.05), gap=0.5) for _ in range(3))
+    mine = LogisticRegression().fit(*mine)
+    model = sg.adapt(source, target, model=mine, metric="balanced_accuracy", **FAST)
+    found = model.summary.correction
+    by_hand = mine.predict_proba(target) ** found.slope * np.exp([*found.shifts.values()]) * [*found.factors.values()]
+    assert (
+        np.array_equal(by_hand.argmax(axis=1), model.predict(target)) and found.gain == model.summary.gain.value > 0.1
+    )
 
 
 def test_scores_are_corrected_for_a_known_share_as_bayes_rule_has_it():
@@ -141,7 +163,7 @@ def test_predicted_numbers_are_kept_or_moved_by_the_evidence(evidence):
         assert not model.summary.adapted and np.array_equal(predicted, target.said)
     else:
         gained = np.abs(target.said - target.y).mean() - (error := np.abs(predicted - target.y).mean())
-        assert error < 0.55 and model.summary.gain.low < gained < model.summary.gain.high
+        assert error < 0.55 and 0.5 < model.summary.gain.low < gained < model.summary.gain.high
         assert 0.8 < np.mean((low < target.y) & (target.y < high)) < 0.99
 
 

@@ -4,13 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import expit
 
 from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.constants import LEAST_FOR_NEW_ROWS
 from shiftgauge.belief.explanations import clusters, drift, faults, shares
 from shiftgauge.belief.saved.blend import Blend
 from shiftgauge.belief.saved.reading import reading_as
-from shiftgauge.belief.stacking import Stack
+from shiftgauge.belief.stacking import Stack, fit_stack
 from shiftgauge.core.types import Array
 from shiftgauge.methods.predictors import Predictor
 
@@ -65,6 +66,19 @@ def voices_of(belief: Belief, plain: Predictor, linear: Predictor, followers: Ma
     scale = min(1.0, (1 - LEAST_FOR_NEW_ROWS) / max(1 - first.weight, 1e-9))
     others = [replace(each, weight=each.weight * scale) for each in others]
     return [replace(first, weight=max(first.weight, LEAST_FOR_NEW_ROWS)), *others]
+
+
+def beside(own: Voice, plain: Array, views: Array, y: Array, units: int) -> Stack:
+    """The stack of our model and the user's on held-out source rows, as far as it is likelier than ``own`` alone.
+
+    Each weight costs what the Bayesian information criterion asks, so a few rows do not overrule a good model.
+    """
+    terms = np.array([0.0, *(own.terms.get(view, 0.0) for view in range(len(views)))])
+    every, alone = [plain, *views], Stack(terms, own.intercepts + np.zeros(plain.shape[1]))
+    both = fit_stack(every, y, np.eye(len(every))[0].tolist())
+    lead = units * np.mean((both(every) - alone(every))[np.arange(len(y)), y])
+    say = expit(lead - (len(every) + plain.shape[1] - 1) * np.log(units) / 2)
+    return Stack(terms + say * (both.weights - terms), alone.intercepts + say * (both.intercepts - alone.intercepts))
 
 
 def heeding(voices: Sequence[Voice], plain: Predictor, stack: Stack, trust: float) -> list[Voice]:

@@ -15,7 +15,7 @@ from shiftgauge.belief.saved.blend import Blend
 from shiftgauge.belief.saved.caution import SLIGHT, Move, Moves
 from shiftgauge.belief.saved.goal import Goal, answered
 from shiftgauge.belief.saved.update import Known, Update
-from shiftgauge.belief.saved.voices import Voice, blend_of, heeding, normalised_weights, voices_of
+from shiftgauge.belief.saved.voices import Voice, beside, blend_of, heeding, normalised_weights, voices_of
 from shiftgauge.belief.stacking import bounded, fit_stack, normalised
 from shiftgauge.belief.verdict import SIGNIFICANCE
 from shiftgauge.core.estimate import Estimate
@@ -99,7 +99,7 @@ class Auto:
         voices += [Voice(each.name, _REFITTED, {each.predictor: 1.0}) for each in self.refitted]
         if self.own is not None:
             views, y = self._heard(self.own.outputs.on_source), self.candidates.comparison.reference.held.y
-            stack = fit_stack([plain.on_source, *views], y, [1.0] + [0.0] * len(views))
+            stack = beside(self.baseline, plain.on_source, views, y, self.candidates.comparison.units[0])
             trust = float((1 - self.belief.signs.lost[0]) ** self.belief.constants.distrust)
             voices = heeding(voices, plain.predictor, stack, trust)
         return normalised_weights(voices)
@@ -176,24 +176,25 @@ class Auto:
         moves, best = self.moves, self.moves.best()
         if best is not None and self.corrected is not None and moves.is_worthwhile(smallest := self.corrected[1]):
             wanted = moves.weights @ best.expected
-            if moves.weights @ smallest.expected >= min(_NEARLY * wanted, wanted - SLIGHT * moves.unit):
+            enough = moves.weights @ smallest.expected >= min(_NEARLY * wanted, wanted - SLIGHT * moves.unit)
+            if enough and self.gain(smallest).value > 0:
                 return Decision([self.corrected[0]], smallest.gains, smallest)
         return self.along(best)
 
     def along(self, move: Move | None) -> Decision:
-        """A move on the path from the baseline to the voices, or none."""
-        if move is None:
+        """A move on the path from the baseline to the voices, or none if the unknowns take its gain away."""
+        if move is None or self.gain(move).value <= 0:
             return Decision([self.baseline], self.source_gains, None)
         voices = [replace(each, weight=move.share * each.weight) for each in self.voices]
         return Decision([replace(self.baseline, weight=1 - move.share), *voices], move.gains, move)
 
-    @cached_property
-    def gain(self) -> Estimate:
-        """What the saved model gains over the baseline, in worlds that depart from the voices as real shifts do."""
-        if (move := self.decision.move) is None:
+    def gain(self, move: Move | None) -> Estimate:
+        """What a move gains over the baseline, in worlds that depart from the voices as real shifts do."""
+        if move is None:
             return Estimate(0.0, 0.0, 0.0, LEVEL, "exact")
-        worlds = self.update.labellings(generator(self.candidates.comparison.reference.settings.seed, "gain"))
-        gains = np.concatenate([self.goal.merit(move.answers, y) - self.goal.merit(self._answers, y) for y in worlds])
+        gains = np.concatenate(
+            [self.goal.merit(move.answers, y) - self.goal.merit(self._answers, y) for y in self._worlds]
+        )
         value, (low, high) = float(gains.mean()), np.quantile(gains, [(1 - LEVEL) / 2, (1 + LEVEL) / 2]).tolist()
         return Estimate(value, min(low, value), max(high, value), LEVEL, "empirical")
 
@@ -212,6 +213,10 @@ class Auto:
         """The baseline decides for the metric too, as is best on the source."""
         on_source = softmax(self.candidates.plain.on_source, axis=1)
         return self.goal.gains(on_source, on_source)
+
+    @cached_property
+    def _worlds(self) -> list[Array]:
+        return list(self.update.labellings(generator(self.candidates.comparison.reference.settings.seed, "gain")))
 
     @cached_property
     def _X(self) -> Matrix:

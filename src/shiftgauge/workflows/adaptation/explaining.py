@@ -20,7 +20,7 @@ from shiftgauge.workflows.adaptation.outcome import Outcome, in_chunks
 
 # What each explanation holds, as a clause. Any other voice is a learner of rows that drifted, or of labelled ones.
 _CLAUSES = {
-    "other rows, same rule": "the source's labelling rule still holds",
+    "other rows, same rule": "the rows are different, and each means what it did",
     "other class shares": "only the class shares have changed",
     "drifted measurements": "the measurements have drifted",
     "broken columns": "some columns are broken",
@@ -50,7 +50,8 @@ def outcome_of(auto: Auto) -> Outcome:
     forgone = _forgone(auto)
     disputed = auto.moves.disputed(generator(comparison.reference.settings.seed, "disputed"))
     more = {
-        "gain": auto.gain,
+        "gain": auto.gain(move),
+        "labelled_target_rows": len(auto.candidates.labelled or ()),
         "forgone": forgone,
         "threshold": own.outputs.threshold if own and keeps else threshold_of(gains, auto.goal.positive),
         "correction": auto.corrected and _correction(auto, *auto.corrected),
@@ -139,7 +140,9 @@ def _correction(auto: Auto, voice: Voice, move: Move) -> Correction | None:
             "slope": voice.terms[1],
             "shifts": dict(zip(map(str, classes), (shifts - shifts[0]).tolist(), strict=True)),
         }
-    return Correction(**line, threshold=threshold, gain=float(auto.moves.weights @ move.expected))
+    if auto.goal.metric.name in ("f1", "balanced_accuracy"):
+        line["factors"] = dict(zip(map(str, classes), (np.diag(move.gains) / move.gains.max()).tolist(), strict=True))
+    return Correction(**line, threshold=threshold, gain=auto.gain(move).value)
 
 
 def _reason(auto: Auto, undecided: bool) -> str:

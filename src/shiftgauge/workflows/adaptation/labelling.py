@@ -19,14 +19,14 @@ from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.storage.sheet import is_sheet
 from shiftgauge.storage.table import write_table
 from shiftgauge.storage.to_decide import check_new_path, has_places, new_table
-from shiftgauge.workflows.assessment.given_evidence import known_labels
+from shiftgauge.workflows.assessment.given_evidence import known_labels, several
 from shiftgauge.workflows.audit_rows import check_budget
 
 
 def read(
     source: Any, target: Any, labels: Any, labelled: Any, options: dict[str, Any], reading: ReadOptions
-) -> tuple[Study, Array]:
-    """The study, whose task a model may yet change, and the positions of the target rows that have a label.
+) -> tuple[Study, Array, bool]:
+    """The study, whose task a model may yet change, the labelled target rows' positions, and if shiftgauge drew any.
 
     Labels name rows of the target, so the target is read before them.
     """
@@ -37,7 +37,7 @@ def read(
         labels = labelled
     if labels is None:
         study = read_study(source, target, labelled_target=labelled, provisional=True, **options, **reading)
-        return study, np.zeros(0, int)
+        return study, np.zeros(0, int), False
     given, source, target = target, {name: held(each) for name, each in named_sources(source).items()}, held(target)
     study = read_study(source, target, provisional=True, **options, **reading)
     known, classes = known_labels(labels, study, given, reading)[0], study.schema.classes
@@ -54,7 +54,8 @@ def read(
                 "pass its rows as --labelled-target."
             )
         rows = LabelledRows(positions[codes >= 0], classes[codes[codes >= 0]])
-    return read_study(source, target, labelled_target=rows, provisional=True, **options, **reading), positions
+    drawn = any(is_sheet(each, **saved_as) or has_places(each, **saved_as) for each in several(labels))
+    return read_study(source, target, labelled_target=rows, provisional=True, **options, **reading), positions, drawn
 
 
 def rows_to_label(

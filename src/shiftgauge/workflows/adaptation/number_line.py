@@ -10,7 +10,7 @@ from shiftgauge.belief.numbers.frozen import FrozenBelief
 from shiftgauge.belief.ranges import LEVEL
 from shiftgauge.core.estimate import Estimate
 from shiftgauge.core.seeds import generator
-from shiftgauge.core.types import Array
+from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import LabelledDomain
 from shiftgauge.measures.performance.errors import ERROR_METRICS, Errors
 from shiftgauge.methods.scaling import thinned
@@ -22,8 +22,9 @@ _WORLDS, _ROWS = 200, 2000
 _CLEAR = 2.0
 # The user's predictions alone, on a line of their own, do if they stay this near, as a share of the error's spread.
 _NEAR = 0.1
-# The standard deviation of how much of a move is true, beside what the belief knows of its own doubt.
-_MOVE_SPREAD = 0.5
+# The standard deviation of how much of a move is true, beside what the belief knows of its own doubt. So many
+# labels halve its variance.
+_MOVE_SPREAD, _FEW = 0.5, 4
 
 
 def built_on(
@@ -65,16 +66,25 @@ def built_on(
 
 
 def gain_of(
-    metric: str, model: FrozenBelief, comparison: Comparison, before: Array, after: Array, width: float
+    metric: str, model: FrozenBelief, X: Matrix, before: Array, after: Array, width: float, known: tuple[int, bool]
 ) -> Estimate:
-    """What these predictions for the compared rows gain over those, under the model's own distribution about them."""
+    """What these predictions for the rows ``X`` gain over those, under the model's own distribution about them.
+
+    Args:
+        known: how many labels there are, and whether the mean is known. Both leave less doubt of the move.
+    """
     if np.array_equal(before, after):
         return Estimate(0.0, 0.0, 0.0, LEVEL, "exact")
-    rows, rng = thinned(before, _ROWS), generator(comparison.reference.settings.seed, "gain")
-    (_, spread, doubt, band), before, after = model.described(comparison.target.X[rows]), before[rows], after[rows]
-    shapes, luck = model.footing.shapes, rng.normal(size=(2, _WORLDS, 1))
-    labels = after + width * doubt * luck[0] + _MOVE_SPREAD * (after - before) * luck[1]
-    labels += width * spread * shapes[band, rng.integers(shapes.shape[1], size=labels.shape)]
+    rows, rng = thinned(before, _ROWS), generator(0, "gain")
+    (_, spread, doubt, band), before, after = model.described(X[rows]), before[rows], after[rows]
+    shapes, luck = model.footing.shapes, rng.normal(size=(3, _WORLDS, 1))
+    unsure = _MOVE_SPREAD / np.sqrt(1 + known[0] / _FEW)
+    labels = width * doubt * luck[0] + unsure * (after - before) * luck[1]
+    labels += after - known[1] * labels.mean(axis=1, keepdims=True)
+    widening = np.sqrt(sum(voice.weight * voice.covariance[-1, -1] for voice in model.voices))
+    labels += (
+        np.exp(widening * luck[2]) * width * spread * shapes[band, rng.integers(shapes.shape[1], size=labels.shape)]
+    )
     labels, measure = np.maximum(labels, model.footing.floor), ERROR_METRICS[metric]
     gains = measure.worse(*(measure.of(Errors(each).against(labels)) for each in (before, after)))
     value, (low, high) = float(gains.mean()), np.quantile(gains, [(1 - LEVEL) / 2, (1 + LEVEL) / 2]).tolist()

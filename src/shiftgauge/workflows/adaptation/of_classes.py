@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from shiftgauge.belief.comparison import Comparison
+from shiftgauge.belief.ranges import rate
 from shiftgauge.belief.saved.goal import Goal, answered, threshold_of
 from shiftgauge.belief.saved.voices import Voice, blend_of
 from shiftgauge.core import notes
@@ -24,9 +25,11 @@ from shiftgauge.results.adaptation import Candidate
 from shiftgauge.workflows.adaptation import explaining
 from shiftgauge.workflows.adaptation.auto import Auto
 from shiftgauge.workflows.adaptation.candidates import Candidates
+from shiftgauge.workflows.adaptation.doubts import doubt_of
 from shiftgauge.workflows.adaptation.fine_tune import fine_tune
 from shiftgauge.workflows.adaptation.outcome import Outcome
 from shiftgauge.workflows.adaptation.request import Request
+from shiftgauge.workflows.assessment.of_classes import warn_of_inflation
 
 
 def adapted(study: Study, comparison: Comparison, request: Request) -> Outcome:
@@ -37,7 +40,7 @@ def adapted(study: Study, comparison: Comparison, request: Request) -> Outcome:
     if request.fine_tune:
         return _fine_tuned(study, candidates, request)
     if request.method == "auto":
-        return explaining.outcome_of(Auto(candidates, goal, request.own, request.shares))
+        return _auto(candidates, goal, request)
     return _by_name(candidates, goal, request.method, request.name)
 
 
@@ -48,6 +51,18 @@ def goal_of(comparison: Comparison, request: Request) -> Goal:
         METRICS[request.metric] if request.costs is None or request.metric != "cost" else cost_metric(request.costs)
     )
     return Goal(metric, request.positive, Counted.among(source.y, source.y, None, classes), request.costs)
+
+
+def _auto(candidates: Candidates, goal: Goal, request: Request) -> Outcome:
+    if request.own is not None:
+        outputs = request.own.outputs
+        accuracy = rate(outputs.measured.codes == outputs.measured_rows.y, outputs.measured_rows.units, one_model=True)
+        warn_of_inflation(candidates.comparison.reference, outputs, accuracy)
+    auto = Auto(candidates, goal, request.own, request.shares)
+    if (doubt := doubt_of(auto, drawn=request.drawn)) is not None:
+        notes.warn(f"{doubt} The labels{' and the shares' * (request.shares is not None)} were not used.")
+        auto = Auto(replace(candidates, labelled=None), goal, request.own, None)
+    return explaining.outcome_of(auto)
 
 
 def _by_name(candidates: Candidates, goal: Goal, method: str | Learner, name: str) -> Outcome:

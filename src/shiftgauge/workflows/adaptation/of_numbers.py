@@ -111,9 +111,10 @@ def adapted(study: Study, comparison: Comparison, request: Request) -> Outcome:
         moved or method not in _UNADAPTED,
         _reason(method, moved, labels, mean, float(np.mean(after - before))),
     )
+    width, known = start.width if start else 1.0, (labels, mean is not None)
     more: dict[str, Any] = {
         "labelled_target_rows": labels,
-        "gain": gain_of(request.metric, model, comparison, before, after, start.width if start else 1.0)
+        "gain": gain_of(request.metric, model, comparison.target.X, before, after, width, known)
         if method == "auto"
         else None,
     }

@@ -7,6 +7,7 @@ import numpy as np
 
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.saved.hearing import Hearing
+from shiftgauge.core.errors import InputError
 from shiftgauge.data.domain import Study
 from shiftgauge.measures.performance.answers import Answers, in_columns
 from shiftgauge.models.user import Consulted
@@ -23,6 +24,13 @@ class OwnModel:
     start: Start
 
 
+def _has_no_cut(study: Study, model: Consulted | None) -> bool:
+    if model is not None:
+        return not model.decides
+    single = len(study.score_columns) == 1 and study.prediction_column is None
+    return single and not all(in_columns(None, each.scores, 1).probabilities for each in study.sources)
+
+
 def own_model(
     study: Study,
     comparison: Comparison,
@@ -32,6 +40,8 @@ def own_model(
     threshold: float | None,
 ) -> OwnModel:
     """From a model that has been consulted, or else from the study's columns."""
+    if threshold is None and _has_no_cut(study, model):
+        raise InputError("The score is no probability, so it is not known where your model cuts it. Pass --threshold.")
     outputs = outputs_of(comparison, model, study.prediction_column, study.score_columns, positive, threshold)
 
     def cut(answers: Answers) -> Answers:

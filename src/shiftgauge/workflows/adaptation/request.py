@@ -16,7 +16,10 @@ _FOR_NUMBERS = ("mae", "rmse", "r2")
 
 
 class Request(NamedTuple):
-    """As the arguments of ``adapt``, with the positive class as its code, and known shares as (2, classes) bounds."""
+    """As the arguments of ``adapt``, with the positive class as its code, and known shares as (2, classes) bounds.
+
+    ``drawn`` says whether shiftgauge chose the labelled rows.
+    """
 
     method: str | Learner
     network: Any
@@ -28,6 +31,7 @@ class Request(NamedTuple):
     positive: int | None
     costs: Array | None
     own: OwnModel | None
+    drawn: bool
 
     @property
     def name(self) -> str:

@@ -36,17 +36,36 @@ def distrust(informed: Informed, metric: str, positive: int | None) -> str | Non
     return next(iter(reasons), None)
 
 
+def against_shares(y: Array, shares: Array) -> int | None:
+    """The class, if there is one, of which a random sample would hardly have so many labels under these bounds."""
+    counts = np.bincount(y, minlength=shares.shape[1])
+    chances = np.minimum(binom.cdf(counts, len(y), shares[0]), binom.sf(counts - 1, len(y), shares[1]))
+    return int(chances.argmin()) if chances.min() < _LEAST_CHANCE else None
+
+
+def is_one_sided(y: Array, expected: Array) -> bool:
+    """Whether nearly all the labels have one class, far beyond its ``expected`` share of them."""
+    most = (counts := np.bincount(y)).max()
+    return bool(most >= _NEARLY_ALL * len(y) and binom.sf(most - 1, len(y), expected[counts.argmax()]) < _LEAST_CHANCE)
+
+
+def are_unrelated(y: Array, said: Array, usual: float, margin: float = 1.0) -> bool:
+    """Whether answers that are ``usual``ly right agree with the labels by chance alone."""
+    classes, right = max(y.max(), said.max()) + 1, int(np.sum(y == said))
+    chance = np.bincount(y, minlength=classes) @ np.bincount(said, minlength=classes) / len(y) ** 2
+    unrelated = np.ptp(said) > 0 and np.ptp(y) > 0 and abs(right / len(y) - chance) < margin * len(y) ** -0.5
+    return bool(unrelated and binom.cdf(right, len(y), usual) < _LEAST_CHANCE)
+
+
 def _against_shares(informed: Informed, classes: Array) -> list[str]:
     y, shares = informed.evidence.y, informed.evidence.shares
     if shares is None or informed.selection.by is not None or informed.belief.comparison.whole.weights is not None:
         return []
-    counts = np.bincount(y, minlength=len(classes))
-    chances = np.minimum(binom.cdf(counts, len(y), shares[0]), binom.sf(counts - 1, len(y), shares[1]))
-    if chances[code := int(chances.argmin())] >= _LEAST_CHANCE:
+    if (code := against_shares(y, shares)) is None:
         return []
     notes.warn(
-        f"{counts[code]:,} of the {len(y):,} labels are {listed([classes[code]])}, which a random sample would hardly "
-        "give under --target-share. Check both."
+        f"{np.sum(y == code):,} of the {len(y):,} labels are {listed([classes[code]])}, which a random sample "
+        "would hardly give under --target-share. Check both."
     )
     return ["The labels and the class shares contradict each other, so the estimates cannot be trusted."]
 
@@ -60,12 +79,12 @@ def _chosen_by_class(informed: Informed, rows: Array, classes: Array) -> list[st
         return [_BY_CLASS]
     rows = rows[~foreign]
     counts, shares = np.bincount(informed.every_label[rows]), informed.evidence.shares
-    code, rows = int(counts.argmax()), rows[:5000]
+    code, y, rows = int(counts.argmax()), informed.every_label[rows], rows[:5000]
     # Listing every row of a class, with its share, is as good as labelling the others.
     if counts[code] < _NEARLY_ALL * counts.sum() or (shares is not None and informed.bounds_of_others[1, code] < 0.01):
         return []
-    expected = informed.belief.probabilities(informed.everywhere.take(rows), rows)[:, code].mean()
-    if binom.sf(counts[code] - 1, counts.sum(), expected) >= _LEAST_CHANCE:
+    expected = informed.belief.probabilities(informed.everywhere.take(rows), rows).mean(axis=0)
+    if not is_one_sided(y, expected):
         return []
     notes.warn(
         f"{counts[code]:,} of {counts.sum():,} labels are {listed([classes[code]])}, which is far from what their rows "
@@ -76,11 +95,6 @@ def _chosen_by_class(informed: Informed, rows: Array, classes: Array) -> list[st
 
 
 def _warn_of_misalignment(informed: Informed, rows: Array) -> None:
-    """Labels that belong to other rows agree with the model by chance alone."""
-    belief, classes = informed.belief, len(informed.possible_classes)
-    y, said = informed.every_label[rows], informed.everywhere.codes[rows]
-    chance = np.bincount(y, minlength=classes) @ np.bincount(said, minlength=classes) / len(y) ** 2
-    usual, right = np.mean(belief.on_source.codes == belief.comparison.reference.held.y), int(np.sum(y == said))
-    unrelated = np.ptp(said) > 0 and np.ptp(y) > 0 and abs(right / len(y) - chance) < len(y) ** -0.5
-    if unrelated and binom.cdf(right, len(y), usual) < _LEAST_CHANCE:
+    usual = float(np.mean(informed.belief.on_source.codes == informed.belief.comparison.reference.held.y))
+    if are_unrelated(informed.every_label[rows], informed.everywhere.codes[rows], usual):
         notes.warn("The labels agree with the model no more than by chance. Check that each is matched to its own row.")

@@ -22,7 +22,7 @@ from shiftgauge.data.read.limits import MIN_ROWS
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.storage.sheet import is_sheet, read_sheet
 from shiftgauge.storage.sheet_labels import read_labels, without_marker
-from shiftgauge.storage.to_decide import PLACE, has_places
+from shiftgauge.storage.to_decide import PLACE, check_target, has_places
 from shiftgauge.workflows.call import paths_in
 
 _OTHER_UNIT = 20
@@ -109,6 +109,7 @@ def _labelled_rows(labels: Any, study: Study, target: Any, reading: ReadOptions)
     raw, classes = study.target.raw, [as_text(name) for name in study.schema.classes.tolist()]
     rows = Rows(raw.index if isinstance(raw, pd.DataFrame) else pd.RangeIndex(len(study.target)), study.target_ids)
     if has_places(labels, **saved_as):
+        check_target(labels, study.target, **saved_as)
         rows = rows._replace(ids=pd.Series(range(len(study.target)), name=PLACE))
     same = labels is target or (is_path(labels) and is_path(target) and paths_in(labels) == paths_in(target))
     if isinstance(labels, pd.DataFrame) and isinstance(target, pd.DataFrame):

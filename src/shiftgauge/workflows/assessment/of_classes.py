@@ -13,10 +13,11 @@ from shiftgauge.belief.evidence.informed import Informed
 from shiftgauge.belief.explanations.registry import explanations_of
 from shiftgauge.belief.folds import count_units
 from shiftgauge.belief.ranges import RECALLS, SHARES, Outlook, Yardstick, estimate, rate, recall_objections
+from shiftgauge.belief.reference import Reference
 from shiftgauge.belief.rows.believed import Believed
 from shiftgauge.belief.shift_tests import shift_p_value
 from shiftgauge.core import notes
-from shiftgauge.core.estimate import MetricEstimate
+from shiftgauge.core.estimate import Estimate, MetricEstimate
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
 from shiftgauge.diagnosis.review import class_doubts
@@ -28,7 +29,19 @@ from shiftgauge.measures.performance.tally import Counted
 from shiftgauge.results.assessment import ClassEstimate
 from shiftgauge.workflows.assessment import class_evidence
 from shiftgauge.workflows.assessment.findings import Draw, Findings
+from shiftgauge.workflows.assessment.outputs import Outputs
 from shiftgauge.workflows.audit_rows import MOST_SCORES, Asked, rows_to_label
+
+
+def warn_of_inflation(reference: Reference, outputs: Outputs, source: Estimate) -> None:
+    """Say if a model's ``source`` accuracy looks like that of one which was trained on those rows."""
+    best = max(fit.right.mean() for fit in reference.committee.members.values())
+    if outputs.fixed and source.low > best + 0.02 and 1 - source.value < (1 - best) * 0.7:
+        notes.warn(
+            f"The model's source accuracy of {source.value:.1%} looks inflated: models cross-validated on these "
+            f"{len(reference.source):,} rows reach {best:.1%}. If it was trained on them, pass source rows that "
+            "it has not seen. If not, ignore this: a model that learned from more data can be that much better."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,15 +130,9 @@ class ClassFindings(Findings):
 
     def warn_of_doubtful_model(self) -> None:
         reference, source, outputs = self.comparison.reference, self.metrics["accuracy"].source, self.outputs
-        best = max(fit.right.mean() for fit in reference.committee.members.values())
         if not outputs.decides or outputs.measured_rows.weights is not None:
             return
-        if outputs.fixed and source.low > best + 0.02 and 1 - source.value < (1 - best) * 0.7:
-            notes.warn(
-                f"The model's source accuracy of {source.value:.1%} looks inflated: models cross-validated on these "
-                f"{len(reference.source):,} rows reach {best:.1%}. If it was trained on them, pass source rows that "
-                "it has not seen. If not, ignore this: a model that learned from more data can be that much better."
-            )
+        warn_of_inflation(reference, outputs, source)
         if not self.measures.named and source.low <= (majority := reference.class_shares.max()):
             notes.warn(
                 f"On the source, the model ({source.value:.1%}) does no better, beyond chance, than always answering "
