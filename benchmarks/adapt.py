@@ -111,11 +111,11 @@ def gains(chosen: Sequence[AnyTask], scores: dict[str, Scores]) -> pd.DataFrame:
     """A row for each task, with each column's gain over the baseline."""
     rows = []
     for task in chosen:
-        own, in_suite = dict(scores[task.name]), task.dataset in SUITE and task.group != "controls"
+        own, main = dict(scores[task.name]), task.group in ("features", "tables")
         (low, high), before = own.pop("range"), own.pop("baseline")[0]
         row = {name: each[0] - before for name, each in own.items()}
         row["held"] = 100.0 * (low - 1e-9 <= row[str(CAUTION)] <= high + 1e-9) if low < high else np.nan
-        group = "the suite" if in_suite else "digits" if task.dataset == "digits" else task.group
+        group = task.group if not main else "the suite" if task.dataset in SUITE else task.dataset
         over = task.dataset if isinstance(task, Task) else task.family
         rows.append(row | {"task": task.name, "group": group, "family": task.family, "over": over, "before": before})
     return pd.DataFrame(rows)

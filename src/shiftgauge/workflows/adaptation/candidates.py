@@ -35,7 +35,8 @@ class Fitted:
 
     Attributes:
         copies: its fits without each fold of the source, if it learnt from that.
-        on_labelled: if it learnt from labelled target rows, its logits there from fits that left each out.
+        on_labelled: if it learnt from labelled target rows, its logits there from fits that left each out, or
+            its own where those are worse.
     """
 
     name: str
@@ -150,7 +151,11 @@ class Candidates:
             copies = CrossFit(for_source, {fold: each._predictor for fold, each in held.items()}, reference.held)
         temperature = copies.temperature if np.isfinite(copies.on_source).all() else 1.0
         *others, predictor = (replace(each._predictor, temperature=temperature) for each in (*fits, whole))
-        on_labelled = None if labelled is None else self._held_out(others)
+        on_labelled = None
+        if labelled is not None:  # The last fit may settle elsewhere than its copies, and must not pass on their merit.
+            both = np.array([bounded(self._held_out(others)), bounded(predictor.logits(labelled.X))])
+            rows = np.arange(len(labelled))
+            on_labelled = both[both[:, rows, labelled.y].argmin(axis=0), rows]
         return Fitted(name, predictor, copies, on_labelled, getattr(whole, "history_", {}))
 
     def collapsed(self, fitted: Fitted) -> bool:
