@@ -176,6 +176,12 @@ def test_a_perfect_model_across_a_cut_is_not_harmful():
     assert sg.assess(source, target, prediction="guess", **FAST).verdict != "harmful"
 
 
+def test_one_row_across_a_cut_does_not_flip_adapt():
+    cuts = [median_cut(moved) for moved in (0, 1)]
+    first, second = (np.mean(sg.adapt(s, t, **FAST).predict(t) == t.y) for s, t in cuts)
+    assert first == pytest.approx(second, abs=0.05)
+
+
 def test_one_row_across_a_cut_flips_nothing():
     first, second = (sg.assess(*median_cut(moved), **FAST) for moved in (0, 1))
     assert first.verdict == second.verdict

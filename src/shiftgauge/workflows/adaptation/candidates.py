@@ -79,10 +79,13 @@ class Candidates:
 
     @cached_property
     def plain(self) -> Fitted:
-        """The one with the least log loss on held-out source rows, which chance sways less than it does accuracy."""
+        """The one with the least log loss on held-out source rows, which chance sways less than it does accuracy.
+
+        Each is spared its worst row, or one stray row could decide between close learners.
+        """
         y = self.comparison.reference.held.y
         sound = [each for each in self.unadapted.values() if np.isfinite(each.on_source).all()]
-        return max(sound, key=lambda each: each.on_source[np.arange(len(y)), y].mean())
+        return max(sound, key=lambda each: np.sort(each.on_source[np.arange(len(y)), y])[1:].sum())
 
     def followers(self, belief: Belief, shares: Array | None) -> list[Fitted]:
         """For vectors and pictures, the learners that follow the target's clusters. ``shares`` are known bounds."""
