@@ -178,7 +178,7 @@ def _piece(rows: list[Row], names: list[str], header: list[str] | None, where: s
 def _table(written: pa.Array, lines: Array, names: list[str], where: str) -> Table:
     texts = pc.utf8_trim_whitespace(written)
     empty = pc.equal(pc.binary_length(texts), 0)
-    texts = pc.if_else(empty, None, texts) if empty.true_count else texts
+    texts = pc.if_else(empty, None, texts) if pc.any(empty).as_py() else texts
     changed = pc.not_equal(pc.binary_length(texts), pc.binary_length(written)).fill_null(False)
     spaced = np.flatnonzero(changed.to_numpy(zero_copy_only=False).reshape(len(names), len(lines)).any(axis=1)).tolist()
     written = pc.if_else(empty, None, written) if len(spaced) else written
