@@ -9,6 +9,7 @@ import shiftgauge as sg
 from shiftgauge.methods.base import fit_together
 from shiftgauge.methods.neural.network import Classifier
 from shiftgauge.methods.problem import Problem
+from shiftgauge.training import stepper
 from shiftgauge.training.batches import Part, Rows
 from shiftgauge.training.layers import Linear
 from shiftgauge.training.loop import Member, seeded, train
@@ -34,6 +35,18 @@ def test_a_stacked_member_matches_the_same_member_trained_alone(name, device):
     rows = problems[1].target
     np.testing.assert_allclose(stacked[1].predict_proba(rows), alone.predict_proba(rows), atol=5e-3)
     assert np.abs(stacked[0].predict_proba(rows) - alone.predict_proba(rows)).max() > 0.02
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
+@pytest.mark.parametrize("name", ["SourceOnly", "VAT", "HDA"])
+def test_a_compiled_stack_on_cuda_matches_one_that_is_not(name, monkeypatch):
+    problems, answers = [problem(seed, 200) for seed in range(3)], []
+    for least in (np.inf, 0):
+        monkeypatch.setattr(stepper, "_COMPILE_FROM", least)
+        learners = [getattr(sg.methods, name)(steps=20, seed=seed, device="cuda") for seed in range(3)]
+        fit_together(learners, problems)
+        answers.append([learner.predict_proba(problems[0].target) for learner in learners])
+    np.testing.assert_allclose(*answers, atol=5e-3)
 
 
 def test_a_member_that_diverges_leaves_the_others_alone(device):
@@ -64,9 +77,9 @@ def test_steps_match_torchs_own_optimisers(optimiser, device):
     else:
         reference = torch.optim.AdamW(theirs.parameters(), weight_decay=0.01, amsgrad=optimiser == "amsgrad")
     batch = {"source": Part(*(torch.as_tensor(part, device=device)[None] for part in (X, y, 0 * y)))}
-    stepper = Stepper(ours, 1, plan, torch.device(device))
+    step_once = Stepper(ours, 1, plan, torch.device(device))
     for step in range(plan.steps):
-        stepper(batch, step)
+        step_once(batch, step)
         reference.param_groups[0]["lr"] = plan.rate(step)
         reference.zero_grad()
         theirs(batch, step).sum().backward()
