@@ -7,7 +7,7 @@ import pandas as pd
 
 from shiftgauge.core.notes import collect
 from shiftgauge.data.intake import read_study
-from shiftgauge.storage.model import opened
+from shiftgauge.storage.model.model import opened
 from shiftgauge.workflows.assessment.given_model import consulted
 
 FAST = {"effort": "fast", "quiet": True}

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
     from shiftgauge.results.audit import Audit as Audit
     from shiftgauge.results.history import History as History
     from shiftgauge.results.ranking import Ranking as Ranking
-    from shiftgauge.storage.model import Model as Model
-    from shiftgauge.storage.model import load as load
+    from shiftgauge.storage.model.model import Model as Model
+    from shiftgauge.storage.model.model import load as load
     from shiftgauge.workflows.adapt import adapt as adapt
     from shiftgauge.workflows.assess import assess as assess
     from shiftgauge.workflows.audit import audit as audit
@@ -32,7 +32,7 @@ _HOMES = {
     "adapt": "workflows.adapt",
     "assess": "workflows.assess",
     "audit": "workflows.audit",
-    "load": "storage.model",
+    "load": "storage.model.model",
     "monitor": "workflows.monitor",
     "rank": "workflows.rank",
     "Adaptation": "results.adaptation",
@@ -40,7 +40,7 @@ _HOMES = {
     "Audit": "results.audit",
     "Estimate": "core.estimate",
     "History": "results.history",
-    "Model": "storage.model",
+    "Model": "storage.model.model",
     "Ranking": "results.ranking",
     "InputError": "core.errors",
     "ShiftgaugeError": "core.errors",

@@ -5,7 +5,7 @@ import pytest
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import collect
 from shiftgauge.data.intake import read_study
-from shiftgauge.data.parse.shares import asked_shares, share_bounds
+from shiftgauge.data.parse.labels.shares import asked_shares, share_bounds
 from shiftgauge.workflows.assessment.given_evidence import read_evidence
 from tests.tables import three_classes
 

@@ -21,7 +21,7 @@ from shiftgauge.data.encoders.frozen import Encoder
 from shiftgauge.methods.predictors import Affine, Clouds, Ensemble, Kernel, Net, Predictor
 from shiftgauge.methods.scaling import fit_basis, fit_scaler, projected_mean
 from shiftgauge.methods.shallow.trees import fit_forest
-from shiftgauge.storage.export.file import export_model
+from shiftgauge.storage.model.export.file import export_model
 from shiftgauge.training.layers import freeze_statistics
 from shiftgauge.training.networks import Architecture, head
 from tests.command import result, run

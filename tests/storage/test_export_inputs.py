@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from shiftgauge.data.encode.schema import ABSENT, OTHER, Column, Schema
 from shiftgauge.data.encode.stream import encode_all
 from shiftgauge.data.notation.words import MISSING, tidy, value_key
-from shiftgauge.storage.export.graph import Graph
-from shiftgauge.storage.export.inputs import features
+from shiftgauge.storage.model.export.graph import Graph
+from shiftgauge.storage.model.export.inputs import features
 from tests.storage.exported import opened, served
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from shiftgauge.storage.cells import inert
-from shiftgauge.storage.predictions import _to_text
+from shiftgauge.storage.model.predictions import _to_text
 
 
 @pytest.mark.parametrize("separator", [",", "\t"])

@@ -7,8 +7,8 @@ import pytest
 from scipy import sparse
 
 from shiftgauge.core.errors import InputError, ShiftgaugeWarning
-from shiftgauge.data.parse.labels import class_codes
-from shiftgauge.storage.sheet import check_sheet_path, is_sheet, read_sheet
+from shiftgauge.data.parse.labels.classes import class_codes
+from shiftgauge.storage.sheet.sheet import check_sheet_path, is_sheet, read_sheet
 from shiftgauge.workflows.adaptation import labelling
 from tests.workflows.hand_made import audited, rows_to_label, scored_rows, table
 

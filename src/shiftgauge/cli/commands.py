@@ -271,7 +271,7 @@ def export(
     quiet: Quiet = False,
 ) -> None:
     """Write a saved model as one ONNX file, which needs only onnxruntime."""
-    from shiftgauge.storage.export.file import in_words
+    from shiftgauge.storage.model.export.file import in_words
     from shiftgauge.workflows.call import call
 
     check_json(as_json, out)

@@ -12,13 +12,13 @@ from shiftgauge.cli.output import say
 from shiftgauge.core.errors import InputError, did_you_mean
 from shiftgauge.core.outputs import atomic, check_output
 from shiftgauge.data.notation.words import as_text, listed, name_key
-from shiftgauge.data.parse.quantities import read_quantities
+from shiftgauge.data.parse.labels.quantities import read_quantities
 from shiftgauge.data.read.options import checked
 from shiftgauge.data.read.table import Table
 from shiftgauge.storage.cells import inert
-from shiftgauge.storage.sheet import KEY, LABEL, SEPARATORS, Sheet, is_own_column, read_sheet
-from shiftgauge.storage.sheet_key import parse_key
-from shiftgauge.storage.sheet_labels import BLANK, NEW, read_labels, without_marker
+from shiftgauge.storage.sheet.key import parse_key
+from shiftgauge.storage.sheet.labels import BLANK, NEW, read_labels, without_marker
+from shiftgauge.storage.sheet.sheet import KEY, LABEL, SEPARATORS, Sheet, is_own_column, read_sheet
 from shiftgauge.workflows.auditing.of_classes import is_settled
 
 _LONGEST_NAME = 30

@@ -17,13 +17,13 @@ from shiftgauge.data.encode.arrays import array_features, array_schema, full_wid
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.tabular import Encoded, encode_tables
 from shiftgauge.data.encode.units import find_units
-from shiftgauge.data.parse.labels import class_codes, is_unlabelled, warn_of_odd_classes
+from shiftgauge.data.parse.labels.classes import class_codes, is_unlabelled, warn_of_odd_classes
+from shiftgauge.data.parse.labels.quantities import read_quantities, require_variety
+from shiftgauge.data.parse.labels.score_classes import Score, asked_scores, by_class
+from shiftgauge.data.parse.labels.task import NO_CLASSES, note_regression, settle_classes
 from shiftgauge.data.parse.outputs import read_numbers, read_predictions, read_weights
-from shiftgauge.data.parse.quantities import read_quantities, require_variety
 from shiftgauge.data.parse.roles import Loaded, Roles, load_all, load_sources
-from shiftgauge.data.parse.score_classes import Score, asked_scores, by_class
 from shiftgauge.data.parse.spelling import Spelling
-from shiftgauge.data.parse.task import NO_CLASSES, note_regression, settle_classes
 from shiftgauge.data.read.formats.objects import as_columns, label_series
 from shiftgauge.data.read.limits import MIN_ROWS
 from shiftgauge.data.read.options import ReadOptions, checked

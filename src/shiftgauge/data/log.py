@@ -20,7 +20,7 @@ from shiftgauge.data.encode.units import row_hashes
 from shiftgauge.data.notation.words import listed
 from shiftgauge.data.parse.hashes import category_hashes, id_hashes, mixed
 from shiftgauge.data.parse.kinds import Part
-from shiftgauge.data.parse.labels import class_codes
+from shiftgauge.data.parse.labels.classes import class_codes
 from shiftgauge.data.parse.moments import Moments, read_moments
 from shiftgauge.data.parse.outputs import read_numbers, read_predictions, read_weights
 from shiftgauge.data.parse.raw import raw_columns

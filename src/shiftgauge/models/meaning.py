@@ -12,8 +12,8 @@ from scipy.special import expit, softmax
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import as_text, listed
-from shiftgauge.data.parse.labels import class_codes, with_classes
-from shiftgauge.data.parse.score_classes import classes_in_names
+from shiftgauge.data.parse.labels.classes import class_codes, with_classes
+from shiftgauge.data.parse.labels.score_classes import classes_in_names
 from shiftgauge.measures.performance.answers import Answers, are_probabilities, from_one_score
 from shiftgauge.models.numbers import GivesNumbers
 from shiftgauge.models.replies import Reply

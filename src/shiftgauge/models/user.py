@@ -14,7 +14,7 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, LabelledDomain
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.notation.words import listed
-from shiftgauge.data.parse.labels import class_codes
+from shiftgauge.data.parse.labels.classes import class_codes
 from shiftgauge.measures.performance.answers import Answers
 from shiftgauge.models.calling import caller
 from shiftgauge.models.kinds.registry import callee_of

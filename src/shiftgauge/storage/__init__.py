@@ -1,1 +1,1 @@
-"""What users keep on disk: the saved model and the audit sheet, both versioned."""
+"""What users keep on disk: the saved model, the audit sheet and the monitor's state, each versioned."""

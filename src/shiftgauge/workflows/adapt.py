@@ -10,16 +10,16 @@ from shiftgauge.belief.tasks import reference_of
 from shiftgauge.core.outputs import PathLike, check_output
 from shiftgauge.core.task import AUTO, CLASSIFICATION, REGRESSION
 from shiftgauge.data.intake import announce
-from shiftgauge.data.parse.costs import read_costs
-from shiftgauge.data.parse.score_classes import Score, asked_scores
-from shiftgauge.data.parse.shares import asked_shares, share_bounds
+from shiftgauge.data.parse.labels.costs import read_costs
+from shiftgauge.data.parse.labels.score_classes import Score, asked_scores
+from shiftgauge.data.parse.labels.shares import asked_shares, share_bounds
 from shiftgauge.data.read.inputs import is_path
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.effort import Settings
-from shiftgauge.storage.model import Model, opened
-from shiftgauge.storage.model_folder import check_model_path
-from shiftgauge.storage.to_decide import check_new_path
+from shiftgauge.storage.model.folder import check_model_path
+from shiftgauge.storage.model.model import Model, opened
+from shiftgauge.storage.sheet.to_decide import check_new_path
 from shiftgauge.workflows.adaptation import labelling, of_classes, of_numbers
 from shiftgauge.workflows.adaptation.outcome import summarise
 from shiftgauge.workflows.adaptation.own_model import own_model

@@ -10,17 +10,17 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.core.task import AUTO, CLASSIFICATION, REGRESSION
 from shiftgauge.data.intake import announce, read_study
-from shiftgauge.data.parse.costs import read_costs
-from shiftgauge.data.parse.score_classes import Score, asked_scores
-from shiftgauge.data.parse.shares import asked_shares
+from shiftgauge.data.parse.labels.costs import read_costs
+from shiftgauge.data.parse.labels.score_classes import Score, asked_scores
+from shiftgauge.data.parse.labels.shares import asked_shares
 from shiftgauge.data.read.inputs import is_path
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.diagnosis.faults import find_faults, output_faults
 from shiftgauge.methods.effort import Settings
 from shiftgauge.models.user import Consulted
 from shiftgauge.results.assessment import Assessment
-from shiftgauge.storage.model import opened
-from shiftgauge.storage.sheet import check_sheet_path
+from shiftgauge.storage.model.model import opened
+from shiftgauge.storage.sheet.sheet import check_sheet_path
 from shiftgauge.storage.table import check_table_path, write_table
 from shiftgauge.workflows.assessment import findings, given_evidence, given_model, measuring, phd
 from shiftgauge.workflows.assessment.diagnosing import diagnose

@@ -10,8 +10,8 @@ from shiftgauge.core.outputs import PathLike
 from shiftgauge.core.task import CLASSIFICATION, REGRESSION
 from shiftgauge.data.read.options import checked
 from shiftgauge.results.audit import Audit
-from shiftgauge.storage.sheet import read_sheet
-from shiftgauge.storage.sheet_labels import BLANK
+from shiftgauge.storage.sheet.labels import BLANK
+from shiftgauge.storage.sheet.sheet import read_sheet
 from shiftgauge.workflows.auditing import of_classes, of_numbers
 
 _FINDINGS = {CLASSIFICATION: of_classes.findings, REGRESSION: of_numbers.findings}

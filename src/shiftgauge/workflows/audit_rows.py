@@ -18,10 +18,10 @@ from shiftgauge.diagnosis.scored import ScoredRows
 from shiftgauge.measures.audit.aim import Aim
 from shiftgauge.measures.audit.numbers import NumberAim, believed_errors
 from shiftgauge.measures.audit.strata import draw, stratify
-from shiftgauge.storage.fingerprint import fingerprint
-from shiftgauge.storage.sheet import new_sheet, write_sheet
-from shiftgauge.storage.sheet_key import Draw, checksum
-from shiftgauge.storage.sheet_plan import NumberPlan, Plan
+from shiftgauge.storage.sheet.fingerprint import fingerprint
+from shiftgauge.storage.sheet.key import Draw, checksum
+from shiftgauge.storage.sheet.plan import NumberPlan, Plan
+from shiftgauge.storage.sheet.sheet import new_sheet, write_sheet
 
 # The scores of more classes than this would not fit in a spreadsheet's cell.
 MOST_SCORES = 1500

@@ -11,7 +11,7 @@ import numpy as np
 from shiftgauge.core import libraries, notes, parallel, progress
 from shiftgauge.core.outputs import PathLike, check_output
 from shiftgauge.models import named
-from shiftgauge.storage.model import Model
+from shiftgauge.storage.model.model import Model
 
 _MOST_SOURCES = 1000
 

@@ -9,13 +9,13 @@ from typing import Any, Unpack
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.core.task import AUTO
+from shiftgauge.data.parse.labels.score_classes import Score, asked_scores
+from shiftgauge.data.parse.labels.shares import asked_shares
 from shiftgauge.data.parse.periods import check_zone
-from shiftgauge.data.parse.score_classes import Score, asked_scores
-from shiftgauge.data.parse.shares import asked_shares
 from shiftgauge.data.read.inputs import is_path
 from shiftgauge.data.read.options import ReadOptions, checked
 from shiftgauge.results.history import History
-from shiftgauge.storage.model import opened
+from shiftgauge.storage.model.model import opened
 from shiftgauge.storage.monitor.database import FILE, transaction
 from shiftgauge.storage.table import check_table_path, write_table
 from shiftgauge.workflows.assessment import given_evidence, measuring

@@ -9,7 +9,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import as_text, listed
 from shiftgauge.data.parse.kinds import Part
-from shiftgauge.data.parse.labels import is_unlabelled
+from shiftgauge.data.parse.labels.classes import is_unlabelled
 from shiftgauge.data.parse.spelling import Spelling
 from shiftgauge.data.read.matching import missing_columns
 from shiftgauge.data.read.table import Table

@@ -15,7 +15,7 @@ from shiftgauge.core.notes import warn
 from shiftgauge.data.notation.numbers import is_number
 from shiftgauge.data.notation.words import NO_VALUE, as_text, counted, fold, listed, tidy, value_key
 from shiftgauge.data.parse.cells import Cells
-from shiftgauge.data.parse.labels import is_unlabelled
+from shiftgauge.data.parse.labels.classes import is_unlabelled
 from shiftgauge.data.read.formats.objects import as_columns
 from shiftgauge.data.read.inputs import is_path, load, name_of, named_sources
 from shiftgauge.data.read.limits import MIN_ROWS

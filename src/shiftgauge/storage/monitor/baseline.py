@@ -23,8 +23,8 @@ from shiftgauge.measures.performance.answers import Answers
 from shiftgauge.measures.performance.metrics import Metric
 from shiftgauge.measures.performance.tally import Counted
 from shiftgauge.methods.effort import Settings
+from shiftgauge.storage.model.predictors import flatten, rebuild, under
 from shiftgauge.storage.monitor.database import Arrays, Database, matrix_arrays, matrix_from
-from shiftgauge.storage.predictors import flatten, rebuild, under
 
 _FACTS, _FIGURES = ("one_model", "positive", "units"), ("measured", "spread", "size_effects")
 # Each task's further arrays, some of which may be None.

@@ -13,12 +13,12 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.domain import LabelledRows, Study
 from shiftgauge.data.intake import read_study
 from shiftgauge.data.notation.words import listed
-from shiftgauge.data.parse.labels import class_codes
+from shiftgauge.data.parse.labels.classes import class_codes
 from shiftgauge.data.read.inputs import held, named_sources
 from shiftgauge.data.read.options import ReadOptions
-from shiftgauge.storage.sheet import is_sheet
+from shiftgauge.storage.sheet.sheet import is_sheet
+from shiftgauge.storage.sheet.to_decide import check_new_path, has_places, new_table
 from shiftgauge.storage.table import write_table
-from shiftgauge.storage.to_decide import check_new_path, has_places, new_table
 from shiftgauge.workflows.assessment.given_evidence import known_labels, several
 from shiftgauge.workflows.audit_rows import check_budget
 

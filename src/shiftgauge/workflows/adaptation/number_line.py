@@ -14,7 +14,7 @@ from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import LabelledDomain
 from shiftgauge.measures.performance.errors import ERROR_METRICS, Errors
 from shiftgauge.methods.scaling import thinned
-from shiftgauge.storage.start import Start
+from shiftgauge.storage.model.start import Start
 from shiftgauge.workflows.adaptation.own_model import OwnModel
 
 _WORLDS, _ROWS = 200, 2000

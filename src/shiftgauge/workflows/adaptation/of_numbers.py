@@ -23,7 +23,7 @@ from shiftgauge.methods.fitting import fit_all
 from shiftgauge.methods.predictors import Predictor
 from shiftgauge.methods.registry import NUMBER_METHODS, learner_class
 from shiftgauge.results.adaptation import Candidate, Correction
-from shiftgauge.storage.start import Start
+from shiftgauge.storage.model.start import Start
 from shiftgauge.workflows.adaptation.faults import warn_of_faults
 from shiftgauge.workflows.adaptation.number_line import built_on, gain_of
 from shiftgauge.workflows.adaptation.outcome import Outcome, in_chunks

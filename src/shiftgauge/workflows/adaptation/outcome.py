@@ -15,7 +15,7 @@ from shiftgauge.data.domain import Domain, Study
 from shiftgauge.diagnosis.scored import ScoredRows
 from shiftgauge.methods.predictors import Ensemble
 from shiftgauge.results.adaptation import Adaptation, Candidate
-from shiftgauge.storage.start import Start
+from shiftgauge.storage.model.start import Start
 from shiftgauge.workflows.adaptation.request import Request
 
 

@@ -11,7 +11,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.data.domain import Study
 from shiftgauge.measures.performance.answers import Answers, in_columns
 from shiftgauge.models.user import Consulted
-from shiftgauge.storage.start import Start
+from shiftgauge.storage.model.start import Start
 from shiftgauge.workflows.assessment.outputs import Outputs, outputs_of
 
 

@@ -14,15 +14,15 @@ from shiftgauge.core.task import REGRESSION
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Study
 from shiftgauge.data.notation.words import as_text, counted, listed, number
-from shiftgauge.data.parse.given_labels import Rows, match_labels, match_numbers
-from shiftgauge.data.parse.labels import class_codes
-from shiftgauge.data.parse.shares import ROUNDING, share_bounds
+from shiftgauge.data.parse.labels.classes import class_codes
+from shiftgauge.data.parse.labels.given import Rows, match_labels, match_numbers
+from shiftgauge.data.parse.labels.shares import ROUNDING, share_bounds
 from shiftgauge.data.read.inputs import is_path
 from shiftgauge.data.read.limits import MIN_ROWS
 from shiftgauge.data.read.options import ReadOptions
-from shiftgauge.storage.sheet import is_sheet, read_sheet
-from shiftgauge.storage.sheet_labels import read_labels, without_marker
-from shiftgauge.storage.to_decide import PLACE, check_target, has_places
+from shiftgauge.storage.sheet.labels import read_labels, without_marker
+from shiftgauge.storage.sheet.sheet import is_sheet, read_sheet
+from shiftgauge.storage.sheet.to_decide import PLACE, check_target, has_places
 from shiftgauge.workflows.call import paths_in
 
 _OTHER_UNIT = 20

@@ -7,14 +7,14 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.task import AUTO, CLASSIFICATION
 from shiftgauge.data.domain import Study, pool
 from shiftgauge.data.intake import as_regression
-from shiftgauge.data.parse.labels import class_codes
+from shiftgauge.data.parse.labels.classes import class_codes
 from shiftgauge.models.kinds.estimators import check_kind
 from shiftgauge.models.numbers import GivesNumbers
 from shiftgauge.models.retyping import warn_of_padding
 from shiftgauge.models.rows import Layout
 from shiftgauge.models.unfitted import is_unfitted
 from shiftgauge.models.user import consult
-from shiftgauge.storage.model import Model
+from shiftgauge.storage.model.model import Model
 
 
 def consulted(study: Study, model: Any, transform: Any, task: str = CLASSIFICATION) -> tuple[Study, Any]:

@@ -15,7 +15,7 @@ from shiftgauge.core.task import AUTO, CLASSIFICATION, REGRESSION, TaskName
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import LabelledDomain
 from shiftgauge.data.notation.words import listed
-from shiftgauge.data.parse.labels import class_codes
+from shiftgauge.data.parse.labels.classes import class_codes
 from shiftgauge.measures.performance.errors import ERROR_METRICS, OwnLoss
 from shiftgauge.measures.performance.metrics import METRICS, Metric, cost_metric
 from shiftgauge.measures.performance.own_loss import MAPE, mape, oriented_loss

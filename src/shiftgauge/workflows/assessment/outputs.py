@@ -24,7 +24,7 @@ from shiftgauge.methods.fitting import fit_all
 from shiftgauge.methods.predictors import Ensemble, Predictor
 from shiftgauge.methods.registry import learner_class
 from shiftgauge.models import unfitted, user
-from shiftgauge.storage.model import Model
+from shiftgauge.storage.model.model import Model
 
 _TITLES = {"trees": "boosted trees", "linear": "a linear model", "network": "a network"}
 

@@ -16,10 +16,10 @@ from shiftgauge.measures.audit.aim import Aim, accuracy_at_one_look
 from shiftgauge.measures.audit.strata import Draws, Urn
 from shiftgauge.measures.audit.two_strata import Stratum, audit_estimate, audit_interval
 from shiftgauge.measures.performance.metrics import undefined_without
-from shiftgauge.storage.sheet import Sheet
-from shiftgauge.storage.sheet_key import Design
-from shiftgauge.storage.sheet_labels import BLANK, NEW, UNRECOGNISED
-from shiftgauge.storage.sheet_plan import Plan
+from shiftgauge.storage.sheet.key import Design
+from shiftgauge.storage.sheet.labels import BLANK, NEW, UNRECOGNISED
+from shiftgauge.storage.sheet.plan import Plan
+from shiftgauge.storage.sheet.sheet import Sheet
 
 
 def findings(sheet: Sheet, one_look: bool, max_error: float | None) -> dict[str, Any]:

@@ -13,8 +13,8 @@ from shiftgauge.core.task import REGRESSION
 from shiftgauge.data.notation.words import counted
 from shiftgauge.measures.audit.numbers import NumberDraws, believed_errors, number_estimates
 from shiftgauge.measures.performance.errors import ERROR_METRICS
-from shiftgauge.storage.sheet import Sheet
-from shiftgauge.storage.sheet_plan import NumberPlan
+from shiftgauge.storage.sheet.plan import NumberPlan
+from shiftgauge.storage.sheet.sheet import Sheet
 
 
 def findings(sheet: Sheet, one_look: bool, max_error: float | None) -> dict[str, Any]:

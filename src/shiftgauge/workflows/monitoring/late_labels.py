@@ -12,8 +12,8 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.data.log import Log
 from shiftgauge.data.notation.words import counted
-from shiftgauge.data.parse.given_labels import WHERE, label_column
 from shiftgauge.data.parse.hashes import id_hashes, mixed
+from shiftgauge.data.parse.labels.given import WHERE, label_column
 from shiftgauge.data.read.inputs import held, is_path, pieces
 from shiftgauge.data.read.options import checked
 from shiftgauge.data.read.strays import without_blank_rows

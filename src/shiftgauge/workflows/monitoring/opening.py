@@ -11,7 +11,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.data.domain import Study
 from shiftgauge.data.intake import asked_roles, read_sources
-from shiftgauge.data.parse.costs import read_costs
+from shiftgauge.data.parse.labels.costs import read_costs
 from shiftgauge.data.parse.roles import Roles
 from shiftgauge.data.read.options import checked
 from shiftgauge.methods.effort import Settings

@@ -24,8 +24,8 @@ from shiftgauge.core.task import CLASSIFICATION, REGRESSION
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import as_text, listed
 from shiftgauge.data.parse.cells import Cells
-from shiftgauge.data.parse.quantities import read_quantities
-from shiftgauge.data.parse.shares import share_bounds
+from shiftgauge.data.parse.labels.quantities import read_quantities
+from shiftgauge.data.parse.labels.shares import share_bounds
 from shiftgauge.data.read.table import Table
 from shiftgauge.diagnosis.review import class_doubts, number_doubts
 from shiftgauge.measures.performance.answers import Answers
@@ -35,7 +35,7 @@ from shiftgauge.measures.performance.own_loss import MAPE, mape, own_loss
 from shiftgauge.measures.performance.own_metric import name_of, own_metric
 from shiftgauge.measures.performance.rulers import ClassRuler, NumberRuler, Ruler
 from shiftgauge.storage.monitor.plan import Plan
-from shiftgauge.storage.sheet_labels import BLANK, read_labels
+from shiftgauge.storage.sheet.labels import BLANK, read_labels
 from shiftgauge.workflows.assessment.measuring import Measures
 from shiftgauge.workflows.assessment.outputs import Outputs
 from shiftgauge.workflows.monitoring.options import Options

@@ -17,8 +17,8 @@ from shiftgauge.data.domain import Domain, Study, pool
 from shiftgauge.data.encode.units import row_hashes
 from shiftgauge.data.intake import announce
 from shiftgauge.data.log import Piece
-from shiftgauge.data.parse.costs import read_costs
 from shiftgauge.data.parse.hashes import mixed
+from shiftgauge.data.parse.labels.costs import read_costs
 from shiftgauge.data.parse.roles import Roles
 from shiftgauge.measures.performance.answers import Answers, in_columns
 from shiftgauge.methods.effort import Settings

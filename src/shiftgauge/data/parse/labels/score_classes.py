@@ -11,7 +11,7 @@ from shiftgauge.core.errors import InputError, did_you_mean
 from shiftgauge.core.notes import note, warn
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import listed
-from shiftgauge.data.parse.labels import class_codes, with_classes
+from shiftgauge.data.parse.labels.classes import class_codes, with_classes
 from shiftgauge.data.read.table import Table
 
 Score: TypeAlias = str | int | Sequence[str | int] | Mapping[Any, str | int] | None

@@ -15,9 +15,9 @@ from shiftgauge.core.outputs import MODEL_FILES, PathLike, atomic, check_output
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.methods.predictors import Ensemble
-from shiftgauge.storage.frozen_belief import flatten_belief, rebuild_belief
-from shiftgauge.storage.predictors import flatten, rebuild, under
-from shiftgauge.storage.start import Start
+from shiftgauge.storage.model.frozen_belief import flatten_belief, rebuild_belief
+from shiftgauge.storage.model.predictors import flatten, rebuild, under
+from shiftgauge.storage.model.start import Start
 
 FORMAT, VERSION = "shiftgauge-model", 4
 Saved = Ensemble | Blend | FrozenBelief

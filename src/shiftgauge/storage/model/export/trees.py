@@ -8,7 +8,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.libraries import lightgbm_threads
 from shiftgauge.core.types import Array
 from shiftgauge.methods.predictors import Forest
-from shiftgauge.storage.export.graph import Tensor
+from shiftgauge.storage.model.export.graph import Tensor
 
 _NODE_FIELDS = ("treeids", "nodeids", "modes", "featureids", "values", "truenodeids", "falsenodeids")
 _LEAF_FIELDS = ("treeids", "nodeids", "ids", "weights")

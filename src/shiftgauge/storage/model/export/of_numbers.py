@@ -7,8 +7,8 @@ import numpy as np
 from shiftgauge.belief.numbers.frozen import FrozenBelief, Voice
 from shiftgauge.belief.numbers.reference import SPREAD
 from shiftgauge.core.types import Array
-from shiftgauge.storage.export.graph import Tensor, weighted
-from shiftgauge.storage.export.predictors import Rows, logits, scaled
+from shiftgauge.storage.model.export.graph import Tensor, weighted
+from shiftgauge.storage.model.export.predictors import Rows, logits, scaled
 
 
 def value(belief: FrozenBelief, rows: Rows) -> Tensor:

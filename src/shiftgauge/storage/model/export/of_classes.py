@@ -8,8 +8,8 @@ from shiftgauge.belief.saved.blend import Blend
 from shiftgauge.belief.stacking import _FLOOR
 from shiftgauge.core.types import Array
 from shiftgauge.methods.predictors import Ensemble
-from shiftgauge.storage.export.graph import Tensor, weighted
-from shiftgauge.storage.export.predictors import Rows, logits
+from shiftgauge.storage.model.export.graph import Tensor, weighted
+from shiftgauge.storage.model.export.predictors import Rows, logits
 
 
 def probabilities(ensemble: Ensemble | Blend, rows: Rows, given: Sequence[Tensor] = ()) -> Tensor:

@@ -10,7 +10,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import note
 from shiftgauge.core.task import AUTO, REGRESSION
 from shiftgauge.core.types import Array
-from shiftgauge.data.parse.labels import NotClasses, are_numbers, find_classes
+from shiftgauge.data.parse.labels.classes import NotClasses, are_numbers, find_classes
 from shiftgauge.data.read.limits import MAX_CLASSES
 from shiftgauge.data.read.table import Table
 

@@ -7,8 +7,8 @@ from shiftgauge.core.libraries import require_extra
 from shiftgauge.core.outputs import PathLike, atomic
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.notation.words import listed
-from shiftgauge.storage.model_folder import Saved
-from shiftgauge.storage.start import Start
+from shiftgauge.storage.model.folder import Saved
+from shiftgauge.storage.model.start import Start
 
 _MOST_BYTES = 2**31 - 1  # Of one protobuf message.
 
@@ -18,7 +18,7 @@ def export_model(path: PathLike, schema: Schema, ensemble: Saved, start: Start |
     require_extra("Exporting a model", "onnx", "onnx")
     from google.protobuf.message import EncodeError
 
-    from shiftgauge.storage.export.assembly import assembled
+    from shiftgauge.storage.model.export.assembly import assembled
 
     try:
         model, description = assembled(schema, ensemble, start)

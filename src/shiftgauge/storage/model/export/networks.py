@@ -11,7 +11,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.libraries import torch_turn
 from shiftgauge.core.types import Array
 from shiftgauge.methods.predictors import Net
-from shiftgauge.storage.export.graph import Tensor
+from shiftgauge.storage.model.export.graph import Tensor
 from shiftgauge.training.layers import InTurn, Linear, Noise
 
 

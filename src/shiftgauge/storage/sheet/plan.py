@@ -13,7 +13,7 @@ from shiftgauge.measures.audit.aim import Aim
 from shiftgauge.measures.audit.numbers import NumberAim
 from shiftgauge.measures.audit.strata import Strata
 from shiftgauge.measures.performance.tally import Counted
-from shiftgauge.storage.sheet_key import checksum, damaged
+from shiftgauge.storage.sheet.key import checksum, damaged
 
 _MOST_BYTES = 100_000_000
 # The stored order of their fields.

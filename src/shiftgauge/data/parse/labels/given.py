@@ -12,8 +12,8 @@ from shiftgauge.core.notes import note, warn
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import NO_VALUE, counted, listed, tidy, value_key
 from shiftgauge.data.parse.cells import Cells
-from shiftgauge.data.parse.labels import is_unlabelled
-from shiftgauge.data.parse.quantities import read_quantities
+from shiftgauge.data.parse.labels.classes import is_unlabelled
+from shiftgauge.data.parse.labels.quantities import read_quantities
 from shiftgauge.data.read.inputs import is_path, load
 from shiftgauge.data.read.options import ReadOptions, checked
 from shiftgauge.data.read.table import Expected, Table

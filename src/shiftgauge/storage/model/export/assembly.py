@@ -11,12 +11,12 @@ from shiftgauge.belief.saved.blend import Blend
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import warn
 from shiftgauge.data.encode.schema import Schema
-from shiftgauge.storage.export import of_classes, of_numbers, own_model
-from shiftgauge.storage.export.graph import Graph, Tensor, described
-from shiftgauge.storage.export.inputs import features
-from shiftgauge.storage.export.predictors import Rows
-from shiftgauge.storage.model_folder import Saved
-from shiftgauge.storage.start import Start
+from shiftgauge.storage.model.export import of_classes, of_numbers, own_model
+from shiftgauge.storage.model.export.graph import Graph, Tensor, described
+from shiftgauge.storage.model.export.inputs import features
+from shiftgauge.storage.model.export.predictors import Rows
+from shiftgauge.storage.model.folder import Saved
+from shiftgauge.storage.model.start import Start
 
 # A tensor, the shape of one row of it, and its meaning.
 Output = tuple[Tensor, list[int], str]

@@ -11,7 +11,7 @@ from shiftgauge.core.notes import note
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.numbers import is_number
 from shiftgauge.data.notation.words import NO_VALUE, counted, fold, listed, value_key
-from shiftgauge.data.parse.labels import class_codes
+from shiftgauge.data.parse.labels.classes import class_codes
 
 # Codes beside those of the classes: a label that is no class, none, and a class declared as "new:NAME".
 UNRECOGNISED, BLANK, NEW = -1, -2, -3

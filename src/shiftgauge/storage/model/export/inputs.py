@@ -5,9 +5,9 @@ import numpy as np
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.encode.schema import Column, Schema
 from shiftgauge.data.notation.words import listed
-from shiftgauge.storage.export.categories import one_hot
-from shiftgauge.storage.export.dates import days
-from shiftgauge.storage.export.graph import Graph, Tensor, joined
+from shiftgauge.storage.model.export.categories import one_hot
+from shiftgauge.storage.model.export.dates import days
+from shiftgauge.storage.model.export.graph import Graph, Tensor, joined
 
 _LARGEST, _LARGEST_HALF = float(np.finfo(np.float32).max), 65_520.0
 

@@ -11,7 +11,7 @@ from shiftgauge.data.parse.cells import Cells, holds_numbers
 from shiftgauge.data.parse.kinds import Part
 from shiftgauge.data.parse.spelling import Spelling
 from shiftgauge.data.read.table import Table
-from shiftgauge.storage.sheet_key import checksum
+from shiftgauge.storage.sheet.key import checksum
 
 _ROWS, _MARKS = 500, 5
 

@@ -10,7 +10,7 @@ import pandas as pd
 from shiftgauge.core.errors import InputError, did_you_mean
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import listed
-from shiftgauge.data.parse.labels import class_codes
+from shiftgauge.data.parse.labels.classes import class_codes
 
 # Shares that were rounded need not sum to one exactly, nor fit the labels exactly.
 ROUNDING = 0.011

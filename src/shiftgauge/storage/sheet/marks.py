@@ -18,7 +18,7 @@ from shiftgauge.data.notation.numbers import read_number
 from shiftgauge.data.notation.words import name_key
 from shiftgauge.data.parse.cells import Cells
 from shiftgauge.data.read.table import Table
-from shiftgauge.storage.sheet_labels import BLANK
+from shiftgauge.storage.sheet.labels import BLANK
 
 MARKS = "audit_marks"
 _LEAST_CHANCE = 1e-4

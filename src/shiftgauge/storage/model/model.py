@@ -25,11 +25,11 @@ from shiftgauge.data.read.inputs import is_path
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.models import named
 from shiftgauge.results.adaptation import Adaptation, Candidate, Correction, Forgone
-from shiftgauge.storage.export.file import export_model
-from shiftgauge.storage.model_folder import Saved, read_model, write_model
-from shiftgauge.storage.predictions import write_predictions
-from shiftgauge.storage.start import Start
-from shiftgauge.storage.unusable import watched
+from shiftgauge.storage.model.export.file import export_model
+from shiftgauge.storage.model.folder import Saved, read_model, write_model
+from shiftgauge.storage.model.predictions import write_predictions
+from shiftgauge.storage.model.start import Start
+from shiftgauge.storage.model.unusable import watched
 
 _of_classes = available_if(lambda model: model.task == CLASSIFICATION)
 _of_numbers = available_if(lambda model: model.task == REGRESSION)

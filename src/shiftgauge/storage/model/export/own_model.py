@@ -6,9 +6,9 @@ from shiftgauge.belief.saved.hearing import LEAST_SCORE, MOST_DEVIATIONS
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.data.encode.schema import ABSENT, OTHER, Column
-from shiftgauge.storage.export.categories import one_hot
-from shiftgauge.storage.export.graph import Graph, Tensor, joined, weighted
-from shiftgauge.storage.start import Start
+from shiftgauge.storage.model.export.categories import one_hot
+from shiftgauge.storage.model.export.graph import Graph, Tensor, joined, weighted
+from shiftgauge.storage.model.start import Start
 
 # The inputs' names, where the outputs came from a model and not from columns.
 _SCORES, _PREDICTION = "model_scores", "model_prediction"

@@ -16,7 +16,7 @@ from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.stream import Chunk, as_array
 from shiftgauge.data.notation.words import listed
 from shiftgauge.data.parse.kinds import Part
-from shiftgauge.data.parse.labels import class_codes
+from shiftgauge.data.parse.labels.classes import class_codes
 from shiftgauge.data.parse.outputs import read_numbers, read_predictions
 from shiftgauge.data.parse.raw import raw_columns
 from shiftgauge.measures.performance.answers import Answers, in_columns

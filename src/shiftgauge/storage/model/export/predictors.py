@@ -7,8 +7,8 @@ import numpy as np
 from shiftgauge.core.errors import InputError
 from shiftgauge.methods.predictors import Affine, Clouds, Forest, Kernel, Net, Predictor, Scorer
 from shiftgauge.methods.scaling import _CLIP, Scaler
-from shiftgauge.storage.export.graph import Tensor, joined
-from shiftgauge.storage.export.trees import forest_scores
+from shiftgauge.storage.model.export.graph import Tensor, joined
+from shiftgauge.storage.model.export.trees import forest_scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ def _scores(scorer: Scorer, X: Tensor) -> Tensor:
                 "Serve this model with predict, or adapt with a built-in network."
             )
         case Net():
-            from shiftgauge.storage.export.networks import net_scores
+            from shiftgauge.storage.model.export.networks import net_scores
 
             return net_scores(scorer, X.astype(np.float32))
     raise InputError(f"Cannot export a scorer of the kind {type(scorer).__name__}. Serve this model with predict.")

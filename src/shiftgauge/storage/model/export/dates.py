@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from shiftgauge.storage.export.categories import distinct, matches
-from shiftgauge.storage.export.graph import Tensor
+from shiftgauge.storage.model.export.categories import distinct, matches
+from shiftgauge.storage.model.export.graph import Tensor
 
 _CLOCK = r"(?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d{1,9})?)?(?:Z|[+-](?:[01]\d|2[0-3])(?::[0-5]\d)?)?"
 _ISO = rf"\d{{4}}-(?:0[1-9]|1[0-2])(?:-\d\d(?:[T ]{_CLOCK})?)?"

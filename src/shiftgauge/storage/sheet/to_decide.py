@@ -15,7 +15,7 @@ from shiftgauge.data.read.inputs import is_path, pieces
 from shiftgauge.data.read.options import checked
 from shiftgauge.data.read.table import Expected
 from shiftgauge.diagnosis.readable import readable
-from shiftgauge.storage.fingerprint import fingerprint, has_fingerprint
+from shiftgauge.storage.sheet.fingerprint import fingerprint, has_fingerprint
 from shiftgauge.storage.table import check_table_path
 
 # The column of each row's place in the target, counted from 0, and that of the target's fingerprint.

@@ -10,7 +10,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import listed
 from shiftgauge.data.parse.kinds import Part
-from shiftgauge.data.parse.labels import class_codes
+from shiftgauge.data.parse.labels.classes import class_codes
 from shiftgauge.data.parse.spelling import Spelling
 from shiftgauge.data.read.inputs import is_path, load
 from shiftgauge.data.read.matching import without_padding

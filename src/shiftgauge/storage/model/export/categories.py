@@ -8,7 +8,7 @@ import numpy as np
 
 from shiftgauge.data.encode.schema import Column
 from shiftgauge.data.notation.words import INVISIBLE, MISSING, TRUTH, TYPOGRAPHY, value_key
-from shiftgauge.storage.export.graph import Tensor, joined
+from shiftgauge.storage.model.export.graph import Tensor, joined
 
 _NUMBER = re.compile(r"(-?)([0-9]+)(?:\.([0-9]+))?")
 

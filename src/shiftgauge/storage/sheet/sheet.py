@@ -20,16 +20,16 @@ from shiftgauge.data.domain import Domain
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.notation.words import as_text, counted, listed, name_key, tidy, value_key
 from shiftgauge.data.parse.cells import Cells
-from shiftgauge.data.parse.quantities import read_quantities
+from shiftgauge.data.parse.labels.quantities import read_quantities
 from shiftgauge.data.read.inputs import is_path, load, pieces
 from shiftgauge.data.read.options import ReadOptions, checked
 from shiftgauge.data.read.table import Expected, Table
 from shiftgauge.storage.cells import LONGEST_CELL, inert
-from shiftgauge.storage.fingerprint import has_fingerprint
-from shiftgauge.storage.sheet_key import Design, Draw, Key, damaged, format_key, parse_key
-from shiftgauge.storage.sheet_labels import BLANK, read_labels, without_marker
-from shiftgauge.storage.sheet_marks import MARKS, check_marks, check_order, check_unsorted, row_marks, unmarked
-from shiftgauge.storage.sheet_plan import NumberPlan, Plan, parse_plan
+from shiftgauge.storage.sheet.fingerprint import has_fingerprint
+from shiftgauge.storage.sheet.key import Design, Draw, Key, damaged, format_key, parse_key
+from shiftgauge.storage.sheet.labels import BLANK, read_labels, without_marker
+from shiftgauge.storage.sheet.marks import MARKS, check_marks, check_order, check_unsorted, row_marks, unmarked
+from shiftgauge.storage.sheet.plan import NumberPlan, Plan, parse_plan
 
 ROW, LABEL, CLASSES, PLAN, KEY = "target_row", "true_label", "audit_classes", "audit_plan", "audit_key"
 
@@ -45,7 +45,7 @@ class Sheet:
     Attributes:
         keys: each row's ``Key`` if the design is version 1's, and its ``Draw`` if it is a plan.
         typed: each row's label as it was written.
-        labels: its class code, or one of the codes of ``sheet_labels``. Numbers that are equal share a code.
+        labels: its class code, or one of the codes of ``sheet.labels``. Numbers that are equal share a code.
         numbers: if the labels are numbers, each one, or NaN.
     """
 

@@ -1,0 +1,1 @@
+"""Rows for a person to label: the audit sheet, and those that ``adapt`` asks for."""
