@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -15,11 +16,13 @@ from sklearn.metrics import f1_score
 
 import shiftgauge as sg
 from benchmarks.common import print_table, run_all
+from benchmarks.fit_constants import left_out
 from benchmarks.natural import NaturalShift, SplitAtMedian, natural_shifts
 from benchmarks.suite import GROUPS, Sample, Task, tasks
 from benchmarks.users import LOGISTIC, TREES, fit_user_model
+from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.constants import CAUTION
+from shiftgauge.belief.constants import CAUTION, Constants
 from shiftgauge.belief.reference import Reference
 from shiftgauge.belief.saved.goal import Goal
 from shiftgauge.core.seeds import generator
@@ -38,6 +41,17 @@ SUITE = [name for name in GROUPS["features"] + GROUPS["tables"] if name != "digi
 CAUTIONS, LABELS = (1, 2, 3, 4, 6, 8), 25
 AnyTask = Task | NaturalShift
 Scores = dict[str, Any]
+
+
+def run_left_out(name: str, among: Sequence[AnyTask], job: Callable[..., Scores], workers: int) -> dict[str, Scores]:
+    """Each task's scores, where the belief has the constants that were fitted without its family."""
+    fitted = left_out({task.family for task in among}, workers)
+    return run_all(name, {task.name: partial(_using, fitted[task.family], job, task) for task in among}, workers)
+
+
+def _using(constants: Constants, job: Callable[..., Scores], task: AnyTask) -> Scores:
+    with mock.patch(f"{Auto.__module__}.Belief", partial(Belief, constants=constants)):
+        return job(task)
 
 
 def _loaded(task: AnyTask) -> tuple[Sample, list[Sample], str | None]:
@@ -74,10 +88,13 @@ def run_auto(task: AnyTask, labels: int = 0) -> Scores:
 
         found = {str(c): accuracies(auto.saved(*auto.along(auto.moves.best(c))[:2]).trimmed()) for c in CAUTIONS}
         found["hindsight"] = max(accuracies(each.predictor) for each in candidates.unadapted.values())
+        y = reference.held.y
+        best = max(candidates.plain.votes, key=lambda each: each.on_source[np.arange(len(y)), y].sum())
+        found["one learner"] = accuracies(best.predictor)
         if labels:
-            found["refitted"] = accuracies(candidates.fit("refitted", learner_class(candidates.plain.name)).predictor)
+            found["refitted"] = accuracies(candidates.fit("refitted", learner_class(best.name)).predictor)
         gain = auto.gain(auto.decision.move)
-        return found | {"baseline": accuracies(candidates.plain.predictor), "range": [100 * gain.low, 100 * gain.high]}
+        return found | {"baseline": accuracies(candidates.plain), "range": [100 * gain.low, 100 * gain.high]}
 
 
 def run_f1(task: AnyTask) -> Scores:
@@ -121,7 +138,7 @@ def gains(chosen: Sequence[AnyTask], scores: dict[str, Scores]) -> pd.DataFrame:
     return pd.DataFrame(rows)
 
 
-def left_out(rows: pd.DataFrame) -> pd.Series:
+def chosen_without(rows: pd.DataFrame) -> pd.Series:
     """Each family's gains under the least caution that keeps the other families safe, or else under the most."""
 
     def safe(others: pd.DataFrame, own: pd.Series) -> bool:
@@ -156,9 +173,9 @@ def show_cautions(rows: pd.DataFrame) -> None:
     """Every task that the caution was chosen on, under each value."""
     rows = rows[~rows["group"].isin(["controls", SplitAtMedian.group])]
     lines = []
-    for name, gain in (
-        {str(c): rows[str(c)] for c in CAUTIONS} | {"Chosen without the family": left_out(rows)}
-    ).items():
+    found = {str(c): rows[str(c)] for c in CAUTIONS} | {"Chosen without the family": chosen_without(rows)}
+    found["... against the one best learner"] = found["Chosen without the family"] - rows["one learner"]
+    for name, gain in found.items():
         means = [
             _figures(own := rows[rows["group"] == group], gain[own.index])[0] for group in ("the suite", "natural")
         ]
@@ -183,7 +200,7 @@ def main() -> None:
 
     def run(name: str, among: Sequence[AnyTask], job: Callable[..., Scores], **more: Any) -> pd.DataFrame:
         print(f"{name}\n")
-        return gains(among, run_all(name, {each.name: partial(job, each, **more) for each in among}, options.workers))
+        return gains(among, run_left_out(name, among, partial(job, **more), options.workers))
 
     if "auto" in options.parts:
         show(rows := run("auto", chosen, run_auto), ["hindsight"])

@@ -5,15 +5,14 @@ python -m benchmarks.estimate [--groups NAME ...] [--effort fast] [--workers N]
 
 import argparse
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
 
 from benchmarks.cases import FITTED, JUDGED, OWN, Case, all_tasks, collect
 from benchmarks.common import RESULTS, print_table
-from benchmarks.fit_constants import Fitting
+from benchmarks.fit_constants import left_out
 from benchmarks.users import LOGISTIC, TREES
 from shiftgauge.belief import constants
 from shiftgauge.belief.constants import Constants
@@ -50,16 +49,12 @@ def judge(case: Case, fitted: Constants) -> Case:
     return row
 
 
-def judged(cases: Sequence[Case], workers: int = 1, *, refit: bool = True) -> pd.DataFrame:
-    """A row for each case, with constants fitted without its family, or else with those that ship."""
+def judged(cases: Sequence[Case], fitted: Mapping[str, Constants]) -> pd.DataFrame:
+    """A row for each case, with its family's constants, or else with those that ship."""
     cbpe = json.loads(path.read_text()) if (path := RESULTS / "cbpe.json").exists() else {}
-    families = list(dict.fromkeys(case["family"] for case in cases))
-    fitted = [constants.FITTED] * len(families)
-    if refit:
-        fitting = Fitting(cases)
-        fitted = Parallel(workers)(delayed(fitting.fit)(family) for family in families)
-    by_family = dict(zip(families, fitted, strict=True))
-    return pd.DataFrame([judge(c | {"CBPE": cbpe.get(c.get("key"), {})}, by_family[c["family"]]) for c in cases])
+    return pd.DataFrame(
+        [judge(c | {"CBPE": cbpe.get(c.get("key"), {})}, fitted.get(c["family"], constants.FITTED)) for c in cases]
+    )
 
 
 def _means(rows: pd.DataFrame, columns: list[str], over: str) -> list[object]:
@@ -123,7 +118,8 @@ def main() -> None:
     parser.add_argument("--workers", type=int, default=1)
     options = parser.parse_args()
     chosen = [task for task in all_tasks() if not options.groups or task.group in options.groups]
-    show(judged(collect(chosen, options.workers, options.effort), options.workers, refit=not options.groups))
+    fitted = {} if options.groups else left_out({task.family for task in chosen}, options.workers, options.effort)
+    show(judged(collect(chosen, options.workers, options.effort), fitted))
 
 
 if __name__ == "__main__":

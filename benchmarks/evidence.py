@@ -9,7 +9,6 @@ import argparse
 import time
 import warnings
 from collections.abc import Iterator
-from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,9 +18,9 @@ import pandas as pd
 from sklearn.metrics import f1_score
 
 import shiftgauge as sg
-from benchmarks.cases import AnyTask, all_tasks, collect, compared
+from benchmarks.cases import AnyTask, all_tasks, compared
 from benchmarks.common import RESULTS, print_table, run_all
-from benchmarks.fit_constants import Fitting
+from benchmarks.fit_constants import left_out
 from benchmarks.users import TREES, fit_user_model
 from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.constants import Constants
@@ -220,17 +219,11 @@ def main() -> None:
         )
         return
     chosen = [task for task in all_tasks() if task.group in options.groups]
-    fitting = Fitting(collect(all_tasks(), options.workers))
-    jobs = {task.family: partial(_constants, fitting, task.family) for task in chosen}
-    fitted = {family: Constants(**own) for family, own in run_all("constants", jobs, options.workers).items()}
+    fitted = left_out({task.family for task in chosen}, options.workers)
     jobs = {task.name: partial(run_task, task, fitted[task.family], options.draws) for task in chosen}
     results = run_all(f"evidence/{options.draws}", jobs, options.workers)
     rows = pd.DataFrame([row | {"family": task.family} for task in chosen for row in results[task.name]])
     show(rows, RESULTS / f"evidence-{'-'.join(options.groups)}.png")
-
-
-def _constants(fitting: Fitting, family: str) -> dict[str, float]:
-    return asdict(fitting.fit(family))
 
 
 if __name__ == "__main__":

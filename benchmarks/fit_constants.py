@@ -6,8 +6,9 @@ python -m benchmarks.fit_constants [--workers N]
 import argparse
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, fields
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from scipy.optimize import minimize
 from scipy.special import expit, ndtr
 
 from benchmarks.cases import JUDGED, SCORES, Case, all_tasks, collect
+from benchmarks.common import run_all
 from benchmarks.planted import SURGE
 from shiftgauge.belief import constants
 from shiftgauge.belief.constants import Constants
@@ -113,6 +115,17 @@ class Fitting:
         return float(np.sum(weights * (size - _LIKELIHOOD * np.log(density))) + _COVERAGE * excess @ excess), np.array(
             gradient
         )
+
+
+def left_out(families: Iterable[str], workers: int = 1, effort: str = "standard") -> dict[str, Constants]:
+    """For each family, the constants that were fitted without it."""
+    fitting = Fitting(collect(all_tasks(), workers, effort))
+    kept = run_all(f"constants/{effort}", {family: partial(_values, fitting, family) for family in families}, workers)
+    return {family: Constants(**values) for family, values in kept.items()}
+
+
+def _values(fitting: Fitting, without: str) -> dict[str, float]:
+    return asdict(fitting.fit(without))
 
 
 def main() -> None:

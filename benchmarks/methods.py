@@ -15,7 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from benchmarks.adapt import SUITE, run_auto
+from benchmarks.adapt import SUITE, run_auto, run_left_out
 from benchmarks.common import print_table, run_all
 from benchmarks.suite import Task, tasks
 from shiftgauge.belief.comparison import Comparison
@@ -78,7 +78,7 @@ def main() -> None:
     parser.add_argument("--workers", type=int, default=1)
     options = parser.parse_args()
     chosen = [task for task in tasks(options.datasets) if task.group != "controls"]
-    auto = run_all("auto", {task.name: partial(run_auto, task) for task in chosen}, options.workers)
+    auto = run_left_out("auto", chosen, run_auto, options.workers)
     others = run_all("methods", {task.name: partial(run_methods, task) for task in chosen}, options.workers)
     scores = {}
     for task in chosen:

@@ -53,16 +53,22 @@ def _run(shift: NaturalShift, values: dict[str, float]) -> list[dict[str, Any]]:
 
     with using(values):
         adapt = partial(sg.adapt, source, X, task="regression", group=halves.group, quiet=True)
-        for method in _METHODS:
-            judge(method, adapt(method=method))
-        judge("auto, with the mean", adapt(target_mean=y.mean()))
+        models = {method: adapt(method=method) for method in _METHODS}
+        models["auto, with the mean"] = adapt(target_mean=y.mean())
+        for name, model in models.items():
+            judge(name, model)
         for count in (count for count, draws in _DRAWS.items() for _ in range(draws)):
             labelled = take(halves.target, seen := rng.permutation(len(y))[:count])
-            judge(f"auto, with {count} labels", adapt(labelled_target=labelled), seen)
+            models[name := f"auto, with {count} labels"] = adapt(labelled_target=labelled)
+            judge(name, models[name], seen)
             judge(
                 f"trees refitted with {count} labels",
                 fit_user_regressor(TREES, halves, _joined(source, labelled)),
                 seen,
+            )
+        for name in ("auto", "auto, with the mean", "auto, with 25 labels"):
+            judge_gain(
+                f"{name}, over source_only; held is the gain's range", models[name], models["source_only"].predict(X)
             )
         mine, seen = fit_user_regressor(TREES, halves), rng.permutation(len(y))[:25]
         for name, given in {
@@ -71,6 +77,7 @@ def _run(shift: NaturalShift, values: dict[str, float]) -> list[dict[str, Any]]:
             ", with 25 labels": {"labels": pd.Series(y)[seen]},
         }.items():
             model = sg.adapt(halves.source, X, model=mine, task="regression", group=halves.group, quiet=True, **given)
+            judge(f"from trees of half the source{name}", model, seen if "labels" in given else ())
             judge_gain(f"from trees of half the source{name}; held is the gain's range", model, mine.predict(X))
     return records
 

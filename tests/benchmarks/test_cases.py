@@ -24,7 +24,7 @@ def test_the_manifest_holds_every_shift():
 
 @pytest.mark.parametrize("task", [SHIFT, Planted(NaturalShift("Ecdat/Star", 0), "frozen")], ids=lambda task: task.name)
 def test_each_form_of_a_model_gets_the_figures_of_assess(task):
-    rows = estimate.judged(cases.collect([task]), refit=False).query("model == @TREES").set_index("form")
+    rows = estimate.judged(cases.collect([task]), {}).query("model == @TREES").set_index("form")
     halves = task.halves()
     model, (X, y), (target, truth) = fit_user_model(TREES, halves), halves.source, halves.target
     rare = min(model.classes_, key=lambda name: np.sum(y == name))

@@ -54,6 +54,21 @@ def fit_stack(views: Sequence[Array], y: Array, start: Sequence[float]) -> Stack
     return Stack(best[:count], best[count:])
 
 
+def votes_of(views: Array, y: Array, units: Array) -> Array:
+    """Weights that sum to one: the stack of those views whose log loss is within a standard error of the least.
+
+    A view that is clearly worse gets none, since a small weight can still decide rows that lie far from these.
+    """
+    unit = np.unique(units, return_inverse=True)[1]
+    losses = np.array([np.bincount(unit, -view[np.arange(len(y)), y]) for view in views])
+    behind = losses - losses[losses.sum(axis=1).argmin()]
+    close = behind.mean(axis=1) <= behind.std(axis=1) / np.sqrt(behind.shape[1])
+    votes = close / close.sum()
+    if close.sum() > 1 and (weights := fit_stack(list(views[close]), y, votes[close].tolist()).weights).any():
+        votes[close] = weights / weights.sum()
+    return votes
+
+
 def fit_intercepts(log_probabilities: Array, y: Array, weights: Array) -> Array:
     """What to add to each class so that, under these weights, the probabilities sum to the labels' shares."""
     classes, weights = log_probabilities.shape[1], weights / weights.mean()

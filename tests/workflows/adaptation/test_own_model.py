@@ -163,8 +163,13 @@ def test_predicted_numbers_are_kept_or_moved_by_the_evidence(evidence):
         assert not model.summary.adapted and np.array_equal(predicted, target.said)
     else:
         gained = np.abs(target.said - target.y).mean() - (error := np.abs(predicted - target.y).mean())
-        assert error < 0.55 and 0.5 < model.summary.gain.low < gained < model.summary.gain.high
-        assert 0.8 < np.mean((low < target.y) & (target.y < high)) < 0.99
+        gain, held = model.summary.gain, np.mean((low < target.y) & (target.y < high))
+        assert error < 0.55 and 0.5 < gain.low < gained < gain.high and 0.8 < held < 0.99
+    if evidence == "labels":
+        assert gain.low > 1 and held < 0.98
+    if evidence == "mean":  # A rise that is steeper for some rows has the same mean, so the intervals allow for it.
+        uneven = target.y + target.a - target.a.mean()
+        assert np.mean((low < uneven) & (uneven < high)) > 0.8
 
 
 def test_a_weak_regressor_is_beaten():

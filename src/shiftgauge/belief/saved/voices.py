@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 from scipy.special import expit
@@ -34,13 +35,13 @@ class Voice:
         terms = {view: self.terms.get(view, 0) + times * other.terms.get(view, 0) for view in views}
         return replace(self, terms=terms, intercepts=self.intercepts + times * other.intercepts)
 
-    def moved(self, slope: float, shifts: Array) -> "Voice":
+    def moved(self, slope: float, shifts: Array | float) -> "Voice":
         """The same with its log-odds times a slope, plus a shift."""
         terms = {view: slope * term for view, term in self.terms.items()}
         return replace(self, terms=terms, intercepts=slope * self.intercepts + shifts)
 
 
-def voices_of(belief: Belief, plain: Predictor, linear: Predictor, followers: Mapping[str, Predictor]) -> list[Voice]:
+def voices_of(belief: Belief, plain: Voice, linear: Predictor, followers: Mapping[str, Predictor]) -> list[Voice]:
     """The belief's explanations with their weights. The first is ``plain``, the unadapted model, as it is.
 
     Args:
@@ -53,10 +54,10 @@ def voices_of(belief: Belief, plain: Predictor, linear: Predictor, followers: Ma
         if each.name == clusters.NAME or (followers and each.name in (drift.NAME, faults.NAME)):
             moved += weight
             continue
-        members = list(dict.fromkeys([plain, linear] if each.name == drift.NAME else [plain]))
+        terms = (plain.plus(Voice("", 0, {linear: 1}), 1).moved(0.5, 0) if each.name == drift.NAME else plain).terms
         if (read := each.read(X)) is not X:
-            members = [reading_as(member, X, read) for member in members]
-        found.append(Voice(each.name, weight, dict.fromkeys(members, 1 / len(members)), each.offset))
+            terms = {reading_as(cast(Predictor, member), X, read): term for member, term in terms.items()}
+        found.append(Voice(each.name, weight, terms, each.offset))
     found += [Voice(name, moved / len(followers), {follower: 1.0}) for name, follower in followers.items()]
     first, *others = normalised_weights(found)
     # Other rows that are just what new class shares would give are those shares.
@@ -81,10 +82,10 @@ def beside(own: Voice, plain: Array, views: Array, y: Array, units: int) -> Stac
     return Stack(terms + say * (both.weights - terms), alone.intercepts + say * (both.intercepts - alone.intercepts))
 
 
-def heeding(voices: Sequence[Voice], plain: Predictor, stack: Stack, trust: float) -> list[Voice]:
+def heeding(voices: Sequence[Voice], plain: Voice, stack: Stack, trust: float) -> list[Voice]:
     """Each voice, plus what the user's model adds to ``plain`` by this stack of the two, as far as it is trusted."""
     own, *theirs = stack.weights.tolist()
-    news = Voice("", 0.0, {plain: own - 1, **dict(enumerate(theirs))}, stack.intercepts)
+    news = Voice("", 0.0, dict(enumerate(theirs)), stack.intercepts).plus(plain, own - 1)
     return [each.plus(news, trust) for each in voices]
 
 

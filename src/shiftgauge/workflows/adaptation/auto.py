@@ -64,7 +64,7 @@ class Auto:
         if self.own is not None:
             outputs = self.own.outputs.on_source, self.own.outputs.on_target
         else:
-            sides = np.exp(plain.on_source), plain.predictor(comparison.target.X)
+            sides = np.exp(plain.on_source), plain(comparison.target.X)
             outputs = answered(sides[0], self.source_gains), answered(sides[1], self.source_gains)
         return Belief(comparison, explanations_of(comparison), *outputs)
 
@@ -94,21 +94,21 @@ class Auto:
         """The voices before the evidence."""
         plain, linear = self.candidates.plain, self.candidates.unadapted["linear"]
         followers = {each.name: each.predictor for each, collapsed in self.followers.items() if not collapsed}
-        voices = voices_of(self.belief, plain.predictor, linear.predictor, followers)
+        voices = voices_of(self.belief, plain.voice, linear.predictor, followers)
         voices = voices if self.has_moved else normalised_weights(voices[:1])
         voices += [Voice(each.name, _REFITTED, {each.predictor: 1.0}) for each in self.refitted]
         if self.own is not None:
             views, y = self._heard(self.own.outputs.on_source), self.candidates.comparison.reference.held.y
             stack = beside(self.baseline, plain.on_source, views, y, self.candidates.comparison.units[0])
             trust = float((1 - self.belief.signs.lost[0]) ** self.belief.constants.distrust)
-            voices = heeding(voices, plain.predictor, stack, trust)
+            voices = heeding(voices, plain.voice, stack, trust)
         return normalised_weights(voices)
 
     @cached_property
     def baseline(self) -> Voice:
         """The unadapted model, or the user's. Outputs that are no probabilities are calibrated on the source."""
         if self.own is None:
-            return Voice(self.candidates.plain.name, 1.0, {self.candidates.plain.predictor: 1.0})
+            return self.candidates.plain.voice
         outputs = self.own.outputs
         if outputs.on_source.probabilities:
             return Voice(outputs.name, 1.0, {1: 1.0})

@@ -12,10 +12,11 @@ from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.cross_fit import CrossFit
 from shiftgauge.belief.folds import FOLDS
-from shiftgauge.belief.stacking import bounded
+from shiftgauge.belief.saved.voices import Voice, blend_of
+from shiftgauge.belief.stacking import bounded, votes_of
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.seeds import generator
-from shiftgauge.core.types import Array
+from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import LabelledDomain
 from shiftgauge.measures.checks.collapse import answer_shares, has_failed
 from shiftgauge.methods.base import Learner
@@ -58,6 +59,43 @@ class Fitted:
 
 
 @dataclass(frozen=True, eq=False)
+class Plain:
+    """The unadapted model: a mean of its learners' log-odds.
+
+    Attributes:
+        votes: each learner's weight.
+        y: the labels of the held-out source rows.
+    """
+
+    votes: Mapping[Fitted, float]
+    y: Array
+
+    @property
+    def name(self) -> str:
+        """That of its one learner, or such as "trees and linear"."""
+        names = [each.name for each in self.votes]
+        return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
+
+    @property
+    def voice(self) -> Voice:
+        """It as a voice."""
+        return Voice(self.name, 1.0, {each.predictor: vote for each, vote in self.votes.items()})
+
+    @cached_property
+    def on_source(self) -> Array:
+        """Its log-probabilities on held-out source rows."""
+        return bounded(np.sum([vote * each.on_source for each, vote in self.votes.items()], axis=0))
+
+    @property
+    def accuracy(self) -> float:
+        """On those rows."""
+        return float(np.mean(self.on_source.argmax(axis=1) == self.y))
+
+    def __call__(self, X: Matrix) -> Array:
+        return blend_of([self.voice], 0, np.eye(self.on_source.shape[1]))(X)
+
+
+@dataclass(frozen=True, eq=False)
 class Candidates:
     """What can be fitted to one source and target.
 
@@ -78,14 +116,12 @@ class Candidates:
         return {name: self.fit(name, learner_class(name), copies=known.get(name), labels=False) for name in UNADAPTED}
 
     @cached_property
-    def plain(self) -> Fitted:
-        """The one with the least log loss on held-out source rows, which chance sways less than it does accuracy.
-
-        Each is spared its worst row, or one stray row could decide between close learners.
-        """
-        y = self.comparison.reference.held.y
+    def plain(self) -> Plain:
+        """The best on held-out source rows, or a vote of those that cannot be told from it."""
+        reference, y = self.comparison.reference, self.comparison.reference.held.y
         sound = [each for each in self.unadapted.values() if np.isfinite(each.on_source).all()]
-        return max(sound, key=lambda each: np.sort(each.on_source[np.arange(len(y)), y])[1:].sum())
+        votes = votes_of(np.array([each.on_source for each in sound]), y, reference.source.units[reference.held_rows])
+        return Plain({each: vote for each, vote in zip(sound, votes.tolist(), strict=True) if vote}, y)
 
     def followers(self, belief: Belief, shares: Array | None) -> list[Fitted]:
         """For vectors and pictures, the learners that follow the target's clusters. ``shares`` are known bounds."""
@@ -164,7 +200,10 @@ class Candidates:
     def collapsed(self, fitted: Fitted) -> bool:
         """Whether an adapted learner diverged, unlearnt the source, or shrank to a few classes."""
         X = self.comparison.target.X
-        own, plain = ((softmax(each.on_source, axis=1), each.predictor(X)) for each in (fitted, self.plain))
+        own, plain = (
+            (softmax(fitted.on_source, axis=1), fitted.predictor(X)),
+            (np.exp(self.plain.on_source), self.plain(X)),
+        )
         return has_failed(own, plain, self.comparison.reference.held.y)
 
     @cached_property

@@ -78,12 +78,22 @@ def outcome_of(auto: Auto) -> Outcome:
 
 
 def unadapted(candidates: Candidates, saved: Array, gains: Array, weight: float) -> list[Candidate]:
-    """The unadapted learners beside the saved model's answers for the compared rows. The best has this weight."""
-    X, found = candidates.comparison.target.X, []
-    for each in candidates.unadapted.values():
-        agreement = float(np.mean(answered(each.predictor(X), gains).codes == saved))
-        found.append(Candidate(each.name, False, weight * (each is candidates.plain), False, each.accuracy, agreement))
-    return found
+    """The unadapted learners beside the saved model's answers for the compared rows. Their vote has this weight."""
+    X, plain = candidates.comparison.target.X, candidates.plain
+    models = {each.name: (each.accuracy, each.predictor(X)) for each in candidates.unadapted.values()}
+    if plain.name not in models:
+        models[plain.name] = plain.accuracy, plain(X)
+    return [
+        Candidate(
+            name,
+            False,
+            weight * (name == plain.name),
+            False,
+            accuracy,
+            float(np.mean(answered(said, gains).codes == saved)),
+        )
+        for name, (accuracy, said) in models.items()
+    ]
 
 
 def _candidates(auto: Auto, saved: Array) -> tuple[Candidate, ...]:

@@ -22,9 +22,10 @@ _WORLDS, _ROWS = 200, 2000
 _CLEAR = 2.0
 # The user's predictions alone, on a line of their own, do if they stay this near, as a share of the error's spread.
 _NEAR = 0.1
-# The standard deviation of how much of a move is true, beside what the belief knows of its own doubt. So many
-# labels halve its variance.
-_MOVE_SPREAD, _FEW = 0.5, 4
+# Before any label, the standard deviation of how much of a move is true, beside the belief's own doubt.
+_MOVE_SPREAD = 0.5
+# A normal's standard deviation, in units of its mean absolute error.
+_DEVIATION = 1.25
 
 
 def built_on(
@@ -49,7 +50,7 @@ def built_on(
     (ours, spread, *_), theirs, shift = model.described(comparison.target.X), own.outputs.on_target.codes, 0.0
     if labelled is not None and own.on_labelled is not None:
         centre, sizes, *_ = model.described(labelled.X)
-        terms = np.array([own.on_labelled.codes - centre, np.ones(len(centre))]) / (sizes := 1.25 * sizes)
+        terms = np.array([own.on_labelled.codes - centre, np.ones(len(centre))]) / (sizes := _DEVIATION * sizes)
         prior = np.diag(np.array([SHARE_SPREAD, SHARE_SPREAD * spread.mean() + abs(np.mean(theirs - ours))]) ** -2.0)
         fitted = np.linalg.solve(terms @ terms.T + prior, terms @ ((labelled.y - centre) / sizes) + prior @ [share, 0])
         share = float(np.clip(fitted[0], 0, 1))
@@ -78,7 +79,10 @@ def gain_of(
     rows, rng = thinned(before, _ROWS), generator(0, "gain")
     (_, spread, doubt, band), before, after = model.described(X[rows]), before[rows], after[rows]
     shapes, luck = model.footing.shapes, rng.normal(size=(3, _WORLDS, 1))
-    unsure = _MOVE_SPREAD / np.sqrt(1 + known[0] / _FEW)
+    # A label says more of a move, the further that stands out of the row's noise.
+    unsure = (
+        _MOVE_SPREAD**-2 + known[0] * np.mean(((after - before) / (_DEVIATION * width * spread + 1e-100)) ** 2)
+    ) ** -0.5
     labels = width * doubt * luck[0] + unsure * (after - before) * luck[1]
     labels += after - known[1] * labels.mean(axis=1, keepdims=True)
     widening = np.sqrt(sum(voice.weight * voice.covariance[-1, -1] for voice in model.voices))

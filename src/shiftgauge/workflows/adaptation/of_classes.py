@@ -68,8 +68,8 @@ def _auto(candidates: Candidates, goal: Goal, request: Request) -> Outcome:
 def _by_name(candidates: Candidates, goal: Goal, method: str | Learner, name: str) -> Outcome:
     comparison, plain, is_adapted = candidates.comparison, candidates.plain, method != "source_only"
     on_source = softmax(plain.on_source, axis=1)
-    asked, believed, usual = plain, on_source, goal.gains(on_source, on_source)
-    reason = "This is the unadapted model that source cross-validation prefers."
+    voice, believed, usual = plain.voice, on_source, goal.gains(on_source, on_source)
+    reason, named = "This is the unadapted model that source cross-validation prefers.", []
     if is_adapted:
         given = (type(method), method.get_params(deep=False)) if isinstance(method, Learner) else None
         asked = candidates.fit(name, *given or (learner_class(name), {}))
@@ -78,14 +78,15 @@ def _by_name(candidates: Candidates, goal: Goal, method: str | Learner, name: st
         if candidates.collapsed(asked):
             notes.warn(f"{name} collapsed in training, and is probably worse than no adaptation. Try --method auto.")
         reason = f"{name} was asked for, and is used whether or not it helps."
+        voice, named = Voice(name, 1.0, {asked.predictor: 1.0}), [asked]
     elif candidates.labelled is not None:
         notes.warn("source_only does not use the labelled target rows.")
     gains = goal.gains(believed, believed)
-    model = blend_of([Voice(name, 1.0, {asked.predictor: 1.0})], 0, gains)
+    model = blend_of([voice], 0, gains)
     answers = answered(model(comparison.whole.X), gains)
     found = explaining.unadapted(candidates, answers.codes[comparison.rows], usual, float(not is_adapted))
-    found += [Candidate(name, True, 1.0, False, asked.accuracy, 1.0)] * is_adapted
-    history = {each.name: each.history for each in (*candidates.unadapted.values(), asked) if each.history}
+    found += [Candidate(name, True, 1.0, False, each.accuracy, 1.0) for each in named]
+    history = {each.name: each.history for each in (*candidates.unadapted.values(), *named) if each.history}
     assert answers.scores is not None
 
     def predict(rows: Array) -> Array:
@@ -111,7 +112,7 @@ def _fine_tuned(study: Study, candidates: Candidates, request: Request) -> Outco
             f"{method} diverged in fine-tuning. Try another --method or --encoder, or leave --fine-tune out."
         )
     frozen, compared = replace(candidates, labelled=None), believed[comparison.rows]
-    plain = frozen.plain.predictor(comparison.target.X), softmax(frozen.plain.on_source, axis=1)
+    plain = frozen.plain(comparison.target.X), softmax(frozen.plain.on_source, axis=1)
     if has_collapsed(compared, *plain, comparison.reference.held.y):
         notes.warn("The fine-tuned model answers with too few classes. Raise --effort, or leave --fine-tune out.")
     found = explaining.unadapted(frozen, compared.argmax(axis=1), np.eye(believed.shape[1]), 0.0)
