@@ -4,11 +4,12 @@ from itertools import product
 
 import numpy as np
 import pytest
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from shiftgauge.belief.saved.caution import Moves
 from shiftgauge.belief.saved.goal import Goal, answered, threshold_of
 from shiftgauge.belief.saved.reading import reading_as
+from shiftgauge.belief.stacking import votes_of
 from shiftgauge.measures.performance.answers import Answers
 from shiftgauge.measures.performance.metrics import METRICS, cost_metric
 from shiftgauge.measures.performance.tally import Counted
@@ -56,3 +57,25 @@ def test_an_explanation_that_expects_a_loss_forbids_the_move_once_it_has_weight(
     )
     assert (found.best() is not None) == moves
     assert moves or found.forgone(None) == (1, pytest.approx(0.8), pytest.approx(0.8))
+
+
+def views(*log_odds):
+    return np.array([np.log(expit(np.column_stack([-each, each]))) for each in log_odds])
+
+
+def test_learners_that_mirror_each_other_share_the_vote_and_a_worse_one_gets_none():
+    rng = np.random.default_rng(0)
+    a, b = rng.normal(size=(2, 500))
+    y = np.tile(rng.random(500) < expit(a + b), 2).astype(int)
+    first, second = np.append(a, b), np.append(b, a)
+    np.testing.assert_allclose(votes_of(views(first, second, -first), y, np.arange(1000)), [0.5, 0.5, 0], atol=1e-3)
+    assert votes_of(views(first, first + second), y, np.arange(1000)).tolist() == [0, 1]
+
+
+def test_copies_of_a_unit_do_not_make_a_lead_clear():
+    rng = np.random.default_rng(1)
+    a, b = rng.normal(size=(2, 200))
+    y = (rng.random(200) < expit(a + b)).astype(int)
+    once, copied = votes_of(views(a, b), y, np.arange(200)), (views(np.tile(a, 50), np.tile(b, 50)), np.tile(y, 50))
+    assert once.all() and not votes_of(*copied, np.arange(10_000)).all()
+    np.testing.assert_allclose(votes_of(*copied, np.tile(np.arange(200), 50)), once, atol=0.05)

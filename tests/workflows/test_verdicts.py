@@ -176,10 +176,17 @@ def test_a_perfect_model_across_a_cut_is_not_harmful():
     assert sg.assess(source, target, prediction="guess", **FAST).verdict != "harmful"
 
 
-def test_one_row_across_a_cut_does_not_flip_adapt():
-    cuts = [median_cut(moved) for moved in (0, 1)]
-    first, second = (np.mean(sg.adapt(s, t, **FAST).predict(t) == t.y) for s, t in cuts)
-    assert first == pytest.approx(second, abs=0.05)
+def test_a_few_rows_across_a_cut_do_not_flip_adapt():
+    cuts = [median_cut(moved) for moved in (0, 1, 2, 3)]
+    assert np.ptp([np.mean(sg.adapt(s, t, **FAST).predict(t) == t.y) for s, t in cuts]) <= 0.05
+
+
+def test_a_vote_of_unadapted_learners_is_a_candidate_of_its_own(tmp_path):
+    source, target = median_cut(0)
+    summary = sg.adapt(source, target, method="source_only", out=tmp_path / "model", **FAST).summary
+    weights = {each.name: each.weight for each in summary.candidates}
+    assert weights == {"trees": 0, "linear": 0, "network": 0, summary.baseline: 1} and " and " in summary.baseline
+    assert summary.changed == 0 and sg.load(tmp_path / "model").summary.baseline == summary.baseline
 
 
 def test_one_row_across_a_cut_flips_nothing():
