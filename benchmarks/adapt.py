@@ -1,6 +1,6 @@
 """What ``auto`` gains and loses: without evidence, with 25 labels, for F1, and from a user's model.
 
-python -m benchmarks.adapt [--parts auto labels f1 users] [--groups NAME ...] [--datasets NAME ...] [--workers N]
+python -m benchmarks.adapt [--parts auto shipped labels f1 users] [--groups NAME ...] [--datasets NAME ...]
 """
 
 import argparse
@@ -188,7 +188,7 @@ _HEADER = ["Mean gain", "Worst family", "Lose over 3", "Worst task"]
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", nargs="+", default=["auto", "labels", "f1", "users"])
+    parser.add_argument("--parts", nargs="+", default=["auto", "shipped", "labels", "f1", "users"])
     parser.add_argument("--groups", nargs="+")
     parser.add_argument("--datasets", nargs="+")
     parser.add_argument("--workers", type=int, default=1)
@@ -207,6 +207,14 @@ def main() -> None:
         if {"the suite", "natural"} <= set(rows["group"]):
             show_cautions(rows)
         print_table(["Loses over 3", "Gain"], rows.loc[rows[str(CAUTION)] < -3, ["task", str(CAUTION)]].to_numpy())
+    if "shipped" in options.parts:
+        print("auto, with the constants that ship\n")
+        among = [task for task in chosen if task.group != "controls"]
+        show(
+            gains(
+                among, run_all("auto_shipped", {task.name: partial(run_auto, task) for task in among}, options.workers)
+            )
+        )
     if "labels" in options.parts:
         among = [task for task in chosen if task.group != "controls" and task.dataset != "digits"]
         show(run("auto_labels", among, run_auto, labels=LABELS), ["refitted"])
