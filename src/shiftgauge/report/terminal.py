@@ -176,7 +176,7 @@ def _adaptation(result: Adaptation) -> Iterator[RenderableType]:
                 "yes" if candidate.adapted else "no",
                 words.source_figure(result, candidate),
                 percent(candidate.agreement),
-                words.status(candidate),
+                words.status(result, candidate),
             ]
             for candidate in result.candidates
         ],

@@ -340,8 +340,11 @@ def _listed(names: list[str]) -> str:
     return f"{', '.join(shown)} and {last}" if shown else last
 
 
-def status(candidate: Candidate) -> str:
+def status(result: Adaptation, candidate: Candidate) -> str:
     """A candidate's part in the saved model."""
     if candidate.weight > 0:
         return f"{candidate.weight:.0%} of the vote"
+    for other in result.candidates:
+        if not other.adapted and other is not candidate and candidate.name in re.split(", | and ", other.name):
+            return f"part of '{other.name}'"
     return "collapsed" if candidate.collapsed else "left out"

@@ -157,3 +157,16 @@ def test_on_bank_marketing_it_keeps_up_with_plain_trees(datasets):
 def test_what_cannot_be_meant_is_refused(options, message):
     with pytest.raises(sg.InputError, match=message):
         sg.adapt(offset(0), offset(1), label="y", **options, **FAST)
+
+
+def test_labels_that_nothing_predicts_are_warned_of():
+    source, target = offset(0), offset(1, drifted=1.5)
+    shuffled = source.assign(y=np.random.default_rng(0).permutation(source.y))
+    warnings = [" ".join(sg.adapt(each, target, label="y", **FAST).summary.warnings) for each in (source, shuffled)]
+    assert ["better than guessing" in each for each in warnings] == [False, True]
+
+
+def test_the_reason_gives_the_vote_that_the_table_does():
+    summary = sg.adapt(offset(0), offset(1, drifted=3.0), label="y", **FAST).summary
+    kept = next(each.weight for each in summary.candidates if each.name == summary.baseline)
+    assert f"have {1 - kept:.0%} of the vote" in summary.reason

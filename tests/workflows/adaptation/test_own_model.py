@@ -180,3 +180,27 @@ def test_a_weak_regressor_is_beaten():
     mine, (target, truth) = LinearRegression().fit(*curved(0)), curved(2)
     model = sg.adapt(curved(1), target, model=mine, **FAST)
     assert np.abs(model.predict(target) - truth).mean() < np.abs(mine.predict(target) - truth).mean() / 2
+
+
+def test_outputs_that_froze_or_look_too_good_are_warned_of():
+    def warned(source, target, **options):
+        return " ".join(sg.adapt(source, target, label="y", **options, **FAST).summary.warnings)
+
+    assert "'said' is frozen" in warned(priced(0), priced(1).assign(said=20.0), prediction="said")
+    leaked = priced(0).assign(said=lambda rows: rows.y)
+    assert "looks too good" in warned(leaked, priced(1), prediction="said")
+    fair = [priced(seed).assign(said=lambda rows: 20 + rows.a) for seed in (0, 1)]
+    assert not warned(*fair, prediction="said")
+
+
+def test_the_gain_over_a_model_that_is_far_off_is_not_doubted_by_how_far():
+    source, target = (priced(seed).assign(said=0.0) for seed in (0, 1))
+    model = sg.adapt(source, target, label="y", prediction="said", **FAST)
+    gained, gain = target.y.abs().mean() - np.abs(model.predict(target) - target.y).mean(), model.summary.gain
+    assert 0.75 * gained < gain.low < gained < gain.high + 0.2
+
+
+def test_a_regressor_that_the_evidence_bears_out_exactly_is_kept():
+    source, target = (priced(seed).assign(said=lambda rows: rows.y) for seed in (0, 1))
+    summary = sg.adapt(source, target, label="y", prediction="said", target_mean=target.y.mean(), **FAST).summary
+    assert not summary.adapted and "bears your model out" in summary.reason

@@ -57,12 +57,9 @@ def outcome_of(auto: Auto) -> Outcome:
         "correction": auto.corrected and _correction(auto, *auto.corrected),
     }
     fits = *auto.candidates.unadapted.values(), *auto.followers
-    said = (
-        auto.baseline.name,
-        _candidates(auto, predicted[comparison.rows]),
-        {f.name: f.history for f in fits if f.history},
-    )
-    reason = _reason(auto, forgone is not None)
+    candidates = _candidates(auto, predicted[comparison.rows])
+    said = auto.baseline.name, candidates, {each.name: each.history for each in fits if each.history}
+    reason = _reason(auto, forgone is not None, sum(each.weight for each in candidates if each.adapted))
     return Outcome(
         model,
         start,
@@ -155,7 +152,8 @@ def _correction(auto: Auto, voice: Voice, move: Move) -> Correction | None:
     return Correction(**line, threshold=threshold, gain=auto.gain(move).value)
 
 
-def _reason(auto: Auto, undecided: bool) -> str:
+def _reason(auto: Auto, undecided: bool, share: float) -> str:
+    """``share`` is the vote of the adapted candidates."""
     (voices, _, move), labelled = auto.decision, auto.candidates.labelled
     kept = "The unadapted model is kept." if auto.own is None else "Your model is kept."
     if move is None and undecided:
@@ -172,5 +170,5 @@ def _reason(auto: Auto, undecided: bool) -> str:
         return f"{found} Correcting your model's outputs brings what there is to gain, so only that is saved."
     if not move.share:
         return f"{found} The probabilities stay as they are, and only the way of deciding from them changes."
-    rest = f", and {'your' if auto.own else 'the unadapted'} model the rest" * (move.share < 1)
-    return f"{found} The explanations, each by its weight, have {move.share:.0%} of the vote{rest}."
+    rest = f", and {'your' if auto.own else 'the unadapted'} model the rest" * (share < 0.995)
+    return f"{found} The adapted candidates have {share:.0%} of the vote{rest}."

@@ -58,6 +58,8 @@ def built_on(
         shift *= float(terms[1] @ terms[1] / (terms[1] @ terms[1] + prior[1, 1]))
     joined = ours + share * (theirs - ours)
     shift = shift if mean is None else mean - float(joined.mean())
+    if np.allclose(joined + shift, theirs, rtol=0, atol=1e-6 * spread.mean()):
+        return replace(own.start, keeps=True, width=width(1))
     slope = float(np.cov(joined, theirs)[0, 1] / (theirs.var(ddof=1) + 1e-300))
     if np.std(joined - slope * theirs) < _NEAR * spread.mean():
         return replace(
@@ -79,10 +81,9 @@ def gain_of(
     rows, rng = thinned(before, _ROWS), generator(0, "gain")
     (_, spread, doubt, band), before, after = model.described(X[rows]), before[rows], after[rows]
     shapes, luck = model.footing.shapes, rng.normal(size=(3, _WORLDS, 1))
-    # A label says more of a move, the further that stands out of the row's noise.
-    unsure = (
-        _MOVE_SPREAD**-2 + known[0] * np.mean(((after - before) / (_DEVIATION * width * spread + 1e-100)) ** 2)
-    ) ** -0.5
+    # A label says more of a move, the further that stands out of the row's noise. The source counts as one label.
+    clear = np.mean(((after - before) / (_DEVIATION * width * spread + 1e-100)) ** 2)
+    unsure = (_MOVE_SPREAD**-2 + (known[0] + 1) * clear) ** -0.5
     labels = width * doubt * luck[0] + unsure * (after - before) * luck[1]
     labels += after - known[1] * labels.mean(axis=1, keepdims=True)
     widening = np.sqrt(sum(voice.weight * voice.covariance[-1, -1] for voice in model.voices))

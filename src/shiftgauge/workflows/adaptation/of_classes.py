@@ -26,6 +26,7 @@ from shiftgauge.workflows.adaptation import explaining
 from shiftgauge.workflows.adaptation.auto import Auto
 from shiftgauge.workflows.adaptation.candidates import Candidates
 from shiftgauge.workflows.adaptation.doubts import doubt_of
+from shiftgauge.workflows.adaptation.faults import warn_of_guessing, warn_of_outputs
 from shiftgauge.workflows.adaptation.fine_tune import fine_tune
 from shiftgauge.workflows.adaptation.outcome import Outcome
 from shiftgauge.workflows.adaptation.request import Request
@@ -56,8 +57,11 @@ def goal_of(comparison: Comparison, request: Request) -> Goal:
 def _auto(candidates: Candidates, goal: Goal, request: Request) -> Outcome:
     if request.own is not None:
         outputs = request.own.outputs
+        warn_of_outputs(candidates.comparison, request.own)
         accuracy = rate(outputs.measured.codes == outputs.measured_rows.y, outputs.measured_rows.units, one_model=True)
         warn_of_inflation(candidates.comparison.reference, outputs, accuracy)
+    else:
+        warn_of_guessing(candidates.comparison, candidates.plain.on_source)
     auto = Auto(candidates, goal, request.own, request.shares)
     if (doubt := doubt_of(auto, drawn=request.drawn)) is not None:
         notes.warn(f"{doubt} The labels{' and the shares' * (request.shares is not None)} were not used.")

@@ -24,11 +24,12 @@ from shiftgauge.methods.predictors import Predictor
 from shiftgauge.methods.registry import NUMBER_METHODS, learner_class
 from shiftgauge.results.adaptation import Candidate, Correction
 from shiftgauge.storage.model.start import Start
-from shiftgauge.workflows.adaptation.faults import warn_of_faults
+from shiftgauge.workflows.adaptation.faults import warn_of_faults, warn_of_outputs
 from shiftgauge.workflows.adaptation.number_line import built_on, gain_of
 from shiftgauge.workflows.adaptation.outcome import Outcome, in_chunks
 from shiftgauge.workflows.adaptation.request import Request
 from shiftgauge.workflows.assessment.given_evidence import warn_of_unit
+from shiftgauge.workflows.assessment.of_numbers import warn_of_inflation
 
 _BASELINE, _UNADAPTED = "trees and linear", ("auto", "source_only")
 _PLAIN: dict[str, dict[str, Any]] = {"trees": {}, "linear": {}}
@@ -106,7 +107,7 @@ def adapted(study: Study, comparison: Comparison, request: Request) -> Outcome:
         start, before = built_on(own, comparison, model, on_source, labelled, mean), own.outputs.on_target.codes
         predicted = start.on_line(predicted, own.outputs.everywhere.codes, model.footing.floor)
     after = predicted[comparison.rows]
-    candidates = _candidates(baseline, fitted, model, voices if moved or informed else [], after)
+    candidates = _candidates(baseline, fitted, model, voices if moved or informed else [], after, start)
     is_adapted, reason = (
         moved or method not in _UNADAPTED,
         _reason(method, moved, labels, mean, float(np.mean(after - before))),
@@ -121,7 +122,9 @@ def adapted(study: Study, comparison: Comparison, request: Request) -> Outcome:
     if own is None or start is None:
         said = _BASELINE, candidates, fitted.history, predicted, predicted
         return Outcome(model, None, is_adapted, reason, *said, lambda rows: model(rows.X), on_source, more=more)
-    error = float(np.abs(own.outputs.measured.codes - own.outputs.measured_rows.y).mean())
+    error = float((errors := np.abs(own.outputs.measured.codes - own.outputs.measured_rows.y)).mean())
+    warn_of_inflation(reference, own.outputs, error, error + 2 * errors.std() / np.sqrt(comparison.units[0]))
+    warn_of_outputs(comparison, own)
     agreement, (ours, slope, shift) = (
         float(np.mean(np.abs(after - before) <= _SLIGHT * baseline.source_error)),
         start.line,
@@ -137,6 +140,8 @@ def adapted(study: Study, comparison: Comparison, request: Request) -> Outcome:
 
 
 def _own_reason(start: Start, informed: bool) -> str:
+    if start.keeps and informed:
+        return "Adapting does not help here: the evidence bears your model out. It is kept."
     if start.keeps:
         return (
             "Adapting does not help here: no candidate clearly beats your model on the source, and nothing is known of "
@@ -146,7 +151,7 @@ def _own_reason(start: Start, informed: bool) -> str:
     why = "The evidence moves your model's predictions." if informed else "Other learners improve on your model."
     if not ours:
         return f"{why} They are multiplied by {slope:.3g}, and {number(shift)} is added."
-    return f"{why} It has {slope:.0%} of the say, and learners that are fitted to the source have the rest."
+    return f"{why} Your model has {slope:.0%} of the say, and learners that are fitted to the source have the rest."
 
 
 def _learners(method: str, network: Any) -> dict[str, dict[str, Any]]:
@@ -156,7 +161,7 @@ def _learners(method: str, network: Any) -> dict[str, dict[str, Any]]:
 
 
 def _candidates(
-    baseline: _Fitted, fitted: _Fitted, model: FrozenBelief, voices: list[str], saved: Array
+    baseline: _Fitted, fitted: _Fitted, model: FrozenBelief, voices: list[str], saved: Array, start: Start | None
 ) -> tuple[Candidate, ...]:
     """The learners, what was made of them, and each named voice of the corrected model."""
     X, slight = baseline.comparison.target.X, _SLIGHT * baseline.source_error
@@ -171,9 +176,10 @@ def _candidates(
     for each in dict.fromkeys([baseline, fitted]):
         new, weight = each.name in NUMBER_METHODS, float(each is fitted and not voices)
         found.append(candidate(each.name, new, weight, each.on_target, each.source_error))
+    shift = start.line[2] if start is not None and start.line[0] else 0.0
     for name, voice in zip(voices, model.voices, strict=False):
         alone = replace(model, voices=[voice._replace(vote=np.ones(()))])
-        found.append(candidate(f"corrected: {name}", True, float(voice.vote), alone(X), None))
+        found.append(candidate(f"corrected: {name}", True, float(voice.vote), alone(X) + shift, None))
     return tuple(found)
 
 

@@ -14,6 +14,7 @@ from shiftgauge.belief.numbers.informed import InformedNumbers
 from shiftgauge.belief.numbers.leans import find_leans
 from shiftgauge.belief.numbers.ranges import outlooks
 from shiftgauge.belief.ranges import Outlook, estimate, with_drop
+from shiftgauge.belief.reference import Reference
 from shiftgauge.belief.rows.believed import Believed
 from shiftgauge.belief.shift_tests import shift_p_value
 from shiftgauge.core import notes
@@ -27,6 +28,7 @@ from shiftgauge.measures.performance.metrics import Metric
 from shiftgauge.measures.performance.rulers import NumberRuler
 from shiftgauge.workflows.assessment.findings import Draw, Findings, warn_of_selection
 from shiftgauge.workflows.assessment.given_evidence import warn_of_unit
+from shiftgauge.workflows.assessment.outputs import Outputs
 from shiftgauge.workflows.audit_rows import numbers_to_label
 
 # Labels with less chance than this, under what else is known, are doubted.
@@ -37,6 +39,17 @@ _NO_ACCURACY = (
     *("positive", "source_accuracy", "target_accuracy", "accuracy_drop"),
     *(f"{side}_{kind}_accuracy" for side in ("source", "target") for kind in ("majority", "balanced")),
 )
+
+
+def warn_of_inflation(reference: Reference, outputs: Outputs, error: float, at_most: float) -> None:
+    """Say if a model's source MAE looks like that of one which was trained on those rows."""
+    best = min(-fit.log_likelihood.mean() for fit in reference.committee.members.values())
+    if outputs.fixed and at_most < 0.7 * best:
+        notes.warn(
+            f"The model's source MAE of {number(error)} looks too good: models cross-validated on these "
+            f"{len(reference.source):,} rows reach {number(best)}. If it was trained on them, pass source rows "
+            "that it has not seen. If not, ignore this: a model that learned from more data can be far better."
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,13 +140,7 @@ class NumberFindings(Findings):
         reference, source = self.comparison.reference, self.metrics["mae"].source
         if self.outputs.measured_rows.weights is not None:
             return
-        best = min(-fit.log_likelihood.mean() for fit in reference.committee.members.values())
-        if self.outputs.fixed and source.high < 0.7 * best:
-            notes.warn(
-                f"The model's source MAE of {number(source.value)} looks too good: models cross-validated on these "
-                f"{len(reference.source):,} rows reach {number(best)}. If it was trained on them, pass source rows "
-                "that it has not seen. If not, ignore this: a model that learned from more data can be far better."
-            )
+        warn_of_inflation(reference, self.outputs, source.value, source.high)
         if (r2 := self.metrics["r2"].source).value <= 0 and source.value >= self._constant_error:
             notes.warn(
                 f"On the source, the model (R2 {r2.value:.2f}) does no better than always answering the mean. If it "
