@@ -1,4 +1,4 @@
-"""Reproduce a table of Lee et al. 2019. Results are kept as they finish, and every kept trial is printed."""
+"""Reproduce the tables of Lee et al. 2019. Results are kept as they finish, and every kept trial is printed."""
 
 import argparse
 import json
@@ -13,15 +13,16 @@ from benchmarks.paper import display, pairs, selection
 from benchmarks.paper.pairs import Figures
 from benchmarks.paper.published import TABLES
 from benchmarks.paper.settings import CONVOLUTIONAL, SETTINGS, Setting
+from shiftgauge.core import devices
 
 _STACKED_TRIALS = 10
 Experiment = Callable[[Sequence[int]], list[Figures]]
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Run what is missing of one table, and print it."""
+    """Run what is missing of these tables, and print them."""
     parser = argparse.ArgumentParser(prog="python -m benchmarks.paper", description=__doc__)
-    parser.add_argument("table", choices=[*TABLES, "7"], help="7 also draws Figure 2")
+    parser.add_argument("tables", nargs="+", choices=[*TABLES, "7"], help="7 also draws Figure 2")
     parser.add_argument("--setting", choices=SETTINGS, default="reduced")
     parser.add_argument("--device", default="auto")
     parser.add_argument("--trials", type=int, help="instead of the setting's; 0 only prints what is kept")
@@ -30,25 +31,29 @@ def main(arguments: Sequence[str] | None = None) -> None:
     options = parser.parse_args(arguments)
     setting = replace(SETTINGS[options.setting], device=options.device)
     if options.trials is not None:
-        setting = replace(setting, trials=options.trials)
+        setting = replace(setting, trials=options.trials, convolution_trials=options.trials)
 
     jobs: dict[str, Callable[[], Any]] = {}
-    if options.table != "7":
-        for pair in TABLES[options.table].rows:
-            if pair.can_run(setting) and options.only in pair.key:
-                together = 1 if pair.network in CONVOLUTIONAL else _STACKED_TRIALS
-                jobs |= _jobs(pair.key, partial(pairs.run, pair, setting), setting, together)
-    elif selection.can_run():
-        jobs = _jobs("selection", partial(selection.run, setting), setting, 1)
+    stacked = 1 if devices.resolve(setting.device).type == "cpu" else _STACKED_TRIALS
+    for pair in (pair for name in options.tables if name != "7" for pair in TABLES[name].rows):
+        if pair.can_run() and options.only in pair.key:
+            sizes = (setting.convolution_trials, 1) if pair.network in CONVOLUTIONAL else (setting.trials, stacked)
+            jobs |= _jobs(pair.key, partial(pairs.run, pair, setting), setting, *sizes)
+    if "7" in options.tables and selection.can_run():
+        jobs |= _jobs("selection", partial(selection.run, setting), setting, setting.trials, 1)
     start = time.perf_counter()
     common.run_all(f"paper/{setting.name}", jobs, options.workers)
-    print(f"Table {options.table}, {setting.name} setting; this run took {time.perf_counter() - start:.0f} s.\n")
-    _show(options.table, setting)
+    print(f"The {setting.name} setting; this run took {time.perf_counter() - start:.0f} s.\n")
+    for name in options.tables:
+        print(f"Table {name}\n")
+        _show(name, setting)
 
 
-def _jobs(key: str, experiment: Experiment, setting: Setting, together: int) -> dict[str, Callable[[], Any]]:
+def _jobs(
+    key: str, experiment: Experiment, setting: Setting, count: int, together: int
+) -> dict[str, Callable[[], Any]]:
     """The trials of one experiment that are not kept yet, ``together`` in a job."""
-    missing = sorted(set(range(setting.trials)) - set(_kept(key, setting)))
+    missing = sorted(set(range(count)) - set(_kept(key, setting)))
     groups = [missing[first : first + together] for first in range(0, len(missing), together)]
     return {f"{key}.{trials[0]}": partial(_numbered, experiment, trials) for trials in groups}
 

@@ -17,6 +17,8 @@ from shiftgauge.methods.neural.pnu import PNU
 from shiftgauge.methods.neural.source_only import SourceOnly
 from shiftgauge.methods.neural.vat import VAT
 from shiftgauge.methods.problem import Problem
+from shiftgauge.training.loop import seeded
+from shiftgauge.training.paper_networks import dcgan
 
 Figures = dict[str, float]
 
@@ -59,10 +61,9 @@ class Pair:
         """The shape that both domains are brought to."""
         return COLOUR if self.network in CONVOLUTIONAL else native_shape(self.source)
 
-    def can_run(self, setting: Setting) -> bool:
-        """Whether the data is at hand and the setting trains this network."""
-        trains = setting.convolution_steps > 0 or self.network not in CONVOLUTIONAL
-        return bool(trains and files(self.source) and files(self.target))
+    def can_run(self) -> bool:
+        """Whether the data is at hand."""
+        return bool(files(self.source) and files(self.target))
 
     def parts(self, setting: Setting, trial: int) -> Parts:
         """A trial's random split."""
@@ -84,14 +85,15 @@ def run(pair: Pair, setting: Setting, trials: Sequence[int]) -> list[Figures]:
         {} if pair.network in CONVOLUTIONAL else {"steps": setting.search_steps, "batch_size": setting.search_batch}
     )
     hypotheses = SourceOnly(**setting.recipe(pair.network, **searched))
+    most = setting.search_rows
     for name in pair.suprema:
         comparisons = [
             Comparison(
-                Samples(parts.source.X, np.concatenate([parts.target.X, parts.target_test.X]), pair.shape),
-                parts.source.y == 1 if name.startswith("s_disc") else None,
+                Samples(source.X[:most], np.concatenate([target.X[:most], unseen.X[:most]])[:most], pair.shape),
+                source.y[:most] == 1 if name.startswith("s_disc") else None,
                 derive(trial, name),
             )
-            for parts, trial in zip(splits, trials, strict=True)
+            for (source, _, target, unseen), trial in zip(splits, trials, strict=True)
         ]
         gaps = largest_gaps(comparisons, hypotheses, name.endswith("held_out"), setting.device)
         for of_trial, gap in zip(figures, gaps, strict=True):
@@ -135,8 +137,10 @@ def _distances(pair: Pair, setting: Setting, parts: Parts, trial: int) -> Figure
     source, target = (
         np.concatenate([train.X, test.X]).reshape(-1, *pair.shape) for train, test in (parts[:2], parts[2:])
     )
+    with seeded(derive(trial, "critic")):
+        critic = dcgan(pair.shape, setting.narrowing.get(pair.network, 1))[0].get_submodule("members.0")
     options: dict[str, Any] = {
-        "critic": pair.network,
+        "critic": critic if pair.network in setting.narrowing else pair.network,
         "steps": setting.convolution_steps,
         "device": setting.device,
     }

@@ -53,7 +53,9 @@ def disagreements(
     setting: Setting, trial: int, sources: list[Labelled], seen: Array, unseen: Array
 ) -> dict[str, Array]:
     """Each source's PHD, with the pair under the target's batch-norm statistics and under the source's."""
-    recipe = setting.recipe("vat_mlp", steps=setting.selection_steps, statistics="target")
+    recipe = setting.recipe(
+        "vat_mlp", steps=setting.selection_steps, batch_size=setting.small_batch, statistics="target"
+    )
     plain = [SourceOnly(**recipe, seed=derive(trial, "source", k)) for k in range(len(sources))]
     partners = [VAT(**recipe, radius=setting.radius, seed=derive(trial, "partner", k)) for k in range(len(sources))]
     fit_together([*plain, *partners], [Problem(X, y, 10, _FLAT, seen) for X, y in sources] * 2)

@@ -73,8 +73,11 @@ def test_rows_without_data_are_marked_and_a_second_run_adds_only_missing_trials(
     assert asked == [1]
 
 
-def test_the_reduced_setting_leaves_convolutional_rows_out(data):
-    assert {pair.network for pair in TABLES["5"].rows if pair.can_run(SETTINGS["reduced"])} == {"vat_mlp"}
+def test_a_row_that_two_tables_share_runs_once(data, capsys, monkeypatch):
+    asked, run = [], pairs.run
+    monkeypatch.setattr(pairs, "run", lambda pair, *rest: asked.append(pair.key) or run(pair, *rest))
+    printed(capsys, "3", "5", "--only", "mnistm-mnistm-vgg11")
+    assert asked == ["mnistm-mnistm-vgg11-vat"]
 
 
 def test_parts_are_disjoint_and_shrink_in_proportion(data):

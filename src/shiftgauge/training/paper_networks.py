@@ -1,4 +1,7 @@
-"""The networks of Lee et al. 2019, appendix B.3, as bodies: each method adds the last layer as its head."""
+"""The networks of Lee et al. 2019, appendix B.3, as bodies: each method adds the last layer as its head.
+
+``narrowing`` divides the channels of every convolution. At 1 a network is the paper's.
+"""
 
 import math
 from collections.abc import Callable
@@ -25,7 +28,7 @@ def vat_mlp(shape: tuple[int, ...]) -> tuple[nn.Module, int]:
     return _dense(shape, lambda: [BatchNorm(_WIDTH), nn.LeakyReLU(_SLOPE)]), _WIDTH
 
 
-def cnn(shape: tuple[int, ...]) -> tuple[nn.Module, int]:
+def cnn(shape: tuple[int, ...], narrowing: int = 1) -> tuple[nn.Module, int]:
     """Nine batch-normalised convolutions (B.3.3). The paper gives no dropout rate; this is VAT's 0.5."""
 
     def convolution(inputs: int, outputs: int, kernel: int = 3, padding: int = 1) -> list[nn.Module]:
@@ -33,19 +36,20 @@ def cnn(shape: tuple[int, ...]) -> tuple[nn.Module, int]:
         return [layer, nn.BatchNorm2d(outputs), nn.LeakyReLU(_SLOPE)]
 
     layers: list[nn.Module] = []
-    for inputs, width in pairwise([_channels(shape), 128, 256]):
+    small, medium, large = (channels // narrowing for channels in (128, 256, 512))
+    for inputs, width in pairwise([_channels(shape), small, medium]):
         layers += [*convolution(inputs, width), *convolution(width, width), *convolution(width, width)]
         layers += [nn.MaxPool2d(2), nn.Dropout(0.5)]
-    layers += [*convolution(256, 512, 3, 0), *convolution(512, 256, 1, 0), *convolution(256, 128, 1, 0)]
-    return _on_pictures(shape, [*layers, nn.AvgPool2d(2)]), 128 * 3 * 3
+    layers += [*convolution(medium, large, 3, 0), *convolution(large, medium, 1, 0), *convolution(medium, small, 1, 0)]
+    return _on_pictures(shape, [*layers, nn.AvgPool2d(2)]), small * 3 * 3
 
 
-def vgg11(shape: tuple[int, ...]) -> tuple[nn.Module, int]:
+def vgg11(shape: tuple[int, ...], narrowing: int = 1) -> tuple[nn.Module, int]:
     """VGG11's eight convolutions (Simonyan and Zisserman 2015), batch-normalised as is usual at 32 x 32."""
     layers: list[nn.Module] = []
     inputs = _channels(shape)
     for stage in ([64], [128], [256, 256], [512, 512], [512, 512]):
-        for outputs in stage:
+        for outputs in (channels // narrowing for channels in stage):
             layers += [
                 nn.Conv2d(inputs, outputs, 3, padding=1, bias=False),
                 nn.BatchNorm2d(outputs),
@@ -56,12 +60,13 @@ def vgg11(shape: tuple[int, ...]) -> tuple[nn.Module, int]:
     return _on_pictures(shape, layers), inputs
 
 
-def dcgan(shape: tuple[int, ...]) -> tuple[nn.Module, int]:
+def dcgan(shape: tuple[int, ...], narrowing: int = 1) -> tuple[nn.Module, int]:
     """DCGAN's discriminator (Radford et al. 2015) without batch norm, which a gradient penalty rules out."""
     layers: list[nn.Module] = []
-    for inputs, outputs in pairwise([_channels(shape), 64, 128, 256]):
+    widths = [channels // narrowing for channels in (64, 128, 256)]
+    for inputs, outputs in pairwise([_channels(shape), *widths]):
         layers += [nn.Conv2d(inputs, outputs, 4, stride=2, padding=1), nn.LeakyReLU(0.2)]
-    return _on_pictures(shape, layers), 256 * 4 * 4
+    return _on_pictures(shape, layers), widths[-1] * 4 * 4
 
 
 def _dense(shape: tuple[int, ...], activation: Callable[[], list[nn.Module]]) -> nn.Module:
