@@ -38,13 +38,13 @@ def test_every_eta_gives_the_supervised_risk_when_the_target_is_the_stated_mixtu
     assert risk(positives, negatives, positives * 2 + negatives, 4 / 7, eta) == pytest.approx(expected, rel=1e-5)
 
 
-def test_the_correction_turns_a_negative_implied_risk_around():
+def test_the_correction_descends_on_minus_a_negative_implied_risk_alone():
     positives, negatives, unlabelled = [4.0], [-3.0], [-2.0, 0.0]
     bracket = mean_loss(unlabelled, -1) - 0.5 * mean_loss(positives, -1)
     assert bracket < 0
-    for non_negative, term in ((False, bracket), (True, -bracket)):
+    for non_negative, expected in ((False, 0.5 * mean_loss(positives, 1) + bracket), (True, -bracket)):
         value = risk(positives, negatives, unlabelled, 0.5, 1.0, non_negative)
-        assert value == pytest.approx(0.5 * mean_loss(positives, 1) + term, rel=1e-5)
+        assert value == pytest.approx(expected, rel=1e-5)
         assert risk([3.0], [-4.0], [2.0, 0.0], 0.5, -1.0, non_negative) == pytest.approx(value)
 
 

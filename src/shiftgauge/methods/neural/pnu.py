@@ -45,9 +45,10 @@ def pnu_risk(
     of_negatives = (1 - prior) * (negative * as_negative).mean(1)
     implied_negatives = loss(-target).mean(1) - prior * (positive * as_negative).mean(1)
     implied_positives = loss(target).mean(1) - (1 - prior) * (negative * as_positive).mean(1)
-    if non_negative:  # A risk below zero is overfitting, so climb back (Kiryo et al. 2017).
-        implied_negatives, implied_positives = implied_negatives.abs(), implied_positives.abs()
-    mixed = torch.where(eta >= 0, of_positives + implied_negatives, of_negatives + implied_positives)
+    implied = torch.where(eta >= 0, implied_negatives, implied_positives)
+    mixed = torch.where(eta >= 0, of_positives, of_negatives) + implied
+    if non_negative:  # A bracket below zero is overfitting, so descend on minus it instead (Kiryo et al. 2017).
+        mixed = torch.where(implied < 0, -implied, mixed)
     return (1 - eta.abs()) * (of_positives + of_negatives) + eta.abs() * mixed
 
 

@@ -14,6 +14,8 @@ from shiftgauge.training.layers import batch_statistics
 from shiftgauge.training.networks import head
 
 _ROUNDS = 20
+# The published limits on how many target rows are candidates for a guess in one round.
+_FEWEST_CANDIDATES, _MOST_CANDIDATES = 5000, 40_000
 
 
 def overlap(first: Tensor, second: Tensor) -> Tensor:
@@ -25,6 +27,11 @@ def guessed_cross_entropy(logits: Tensor, guesses: Tensor) -> Tensor:
     """Each member's mean cross-entropy over its rows that have a guess; -1 marks a row without."""
     losses = -logits.log_softmax(-1).gather(-1, guesses.clamp(min=0)[..., None])[..., 0]
     return (losses * (guesses >= 0)).sum(1) / (guesses >= 0).sum(1).clamp(min=1)
+
+
+def candidates(finished_rounds: int, rows: int) -> int:
+    """How many target rows may be guessed: a twentieth more each round, within the published limits."""
+    return min(max((finished_rounds + 1) * rows // 20, _FEWEST_CANDIDATES), _MOST_CANDIDATES, rows)
 
 
 class _Objective(Classifier):
@@ -52,7 +59,7 @@ class _Objective(Classifier):
         return loss + guessed_cross_entropy(self.head(target_features).float(), target.y)
 
     def between_rounds(self, data: Mapping[str, Rows], step: int) -> dict[str, float]:
-        """Record the labelling heads' PHD on the whole target, and guess afresh for a growing share of it."""
+        """Record the labelling heads' PHD on the whole target, and guess afresh for some of it."""
         target, rng = data["target"], generator(self.seed, "candidates", step)
         order = rng.permutation(len(target.y))
         with batch_statistics(self):
@@ -61,8 +68,8 @@ class _Objective(Classifier):
         confidence, guess = (part.cpu().numpy() for part in p.max(-1))
         agree = guess[0] == guess[1]
         if step >= self.start:
-            share = min(1.0, 0.25 + 1.5 * (step - self.start) / self.steps)
-            accepted = agree & (confidence.max(axis=0) > self.confidence) & (rng.random(len(order)) < share)
+            accepted = agree & (confidence.max(axis=0) > self.confidence)
+            accepted[candidates(_ROUNDS * (step - self.start) // self.steps, len(order)) :] = False
             target.y[:] = -1
             target.y[order[accepted]] = guess[0, accepted]
         return {"phd": float(1 - agree.mean()), "guessed": float((target.y >= 0).mean())}

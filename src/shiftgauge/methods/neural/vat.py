@@ -78,6 +78,9 @@ class _Objective(Classifier):
 class VAT(NetworkLearner):
     """Cross-entropy on the source, plus smoothness around each target row.
 
+    A target that lies off the source is smoothest when all of it is in one class. The published networks are kept
+    from that by batch norm, which centres the target. The default network has none, so ``scaling`` centres it.
+
     Args:
         radius: the length of the perturbation, in scaled units. None takes a quarter of the gap between
             the source's classes (``class_gap``), so that it seldom crosses a true boundary.
@@ -86,7 +89,7 @@ class VAT(NetworkLearner):
 
     radius: float | None = None
     entropy_weight: float = 0.0
-    scaling: str = "source"
+    scaling: str = "shares"
 
     def _objective(self, body: nn.Module, width: int, problem: Problem, data: dict[str, Rows]) -> Classifier:
         if self.radius is not None and self.radius <= 0:
