@@ -1,99 +1,68 @@
-"""HDA against source-only and DANN, with the paper's ablations: last step, three seeds, each domain as the target.
+"""HDA beside DANN and no adaptation on every ordered pair of each family: last step, three seeds.
 
 python -m benchmarks.hda [--datasets NAME ...] [--workers N]
 """
 
 import argparse
-from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
-import torch
-from torch import nn
 
 from benchmarks.common import print_table, run_all
-from benchmarks.suite import domains
+from benchmarks.learners import SKEWED, accuracies, posed, spread
+from benchmarks.suite import GROUPS
 from shiftgauge.methods import DANN, HDA, SourceOnly
-from shiftgauge.methods.base import fit_together
-from shiftgauge.methods.neural.network import Classifier
 from shiftgauge.methods.problem import Problem
-from shiftgauge.training.batches import Rows
+from shiftgauge.methods.target_shares import target_shares
 
-SEEDS = 3
-
-
-class Fundament(HDA):
-    """HDA trained as ever, and then classifying by F alone: the appendix's comparison."""
-
-    def _objective(self, body: nn.Module, width: int, problem: Problem, data: dict[str, Rows]) -> Classifier:
-        objective = super()._objective(body, width, problem, data)
-        objective.finished = lambda: torch.nn.Sequential(objective.body, objective.head)
-        return objective
+MAIN = ["surf", "amazon", "all_gas", "digits", "office31"]
+OTHERS = ["inception", *GROUPS["tables"], *(name + SKEWED for name in ("surf", "amazon", "office31"))]
+PUBLISHED = partial(HDA, reweight=False, range_trains_body=True, scaling="per_domain")
 
 
-BASELINES = {
+class Reweighted(SourceOnly):
+    """What HDA's default does to the rows, without HDA."""
+
+    def _drawn_shares(self, problem: Problem) -> np.ndarray:
+        return target_shares(problem)
+
+
+METHODS = {
     "Source only": SourceOnly,
-    "Source only, each domain standardised": partial(SourceOnly, scaling="per_domain"),
     "DANN": DANN,
+    "HDA as published": PUBLISHED,
     "HDA": HDA,
-}
-ABLATIONS = {
-    "HDA, classifying by F": Fundament,
-    "HDA, no initialisation": partial(HDA, similarity_init=False),
-    "HDA, no range loss": partial(HDA, range_weight=0.0),
-    "HDA, nongaussianity on": partial(HDA, nongaussianity_weight=1.0),
-}
-SETTINGS: Mapping[str, Mapping[str, Any]] = {
-    "One source": BASELINES | ABLATIONS,
-    "Three sources": BASELINES | {f"HDA, M = {m}": partial(HDA, heuristics=m) for m in (1, 2, 4, 5, 6, 7)},
-    "1-shot": BASELINES,
-    "3-shot": BASELINES,
+    "Reweighting alone": partial(Reweighted, scaling="shares", statistics="target"),
 }
 
 
-def task(dataset: str, target: str, setting: str) -> tuple[Problem, np.ndarray]:
-    """The problem and the hidden labels. One source is the domain after the target in the dataset's order."""
-    names = list(domains(dataset))
-    at = names.index(target)
-    sources = [domains(dataset)[name] for name in (names[at + 1 :] + names[:at])[: 3 if "Three" in setting else 1]]
-    X, y = (np.concatenate(parts) for parts in zip(*sources, strict=True))
-    rows, truth = domains(dataset)[target]
-    origin = np.repeat(np.arange(len(sources)), [len(labels) for _, labels in sources])
-    problem = Problem(X.astype(np.float32), y, int(y.max()) + 1, X.shape[1:], rows.astype(np.float32), origin)
-    if not setting.endswith("shot"):
-        return problem, truth
-    shown = np.concatenate([np.flatnonzero(truth == label)[: int(setting[0])] for label in np.unique(truth)])
-    labelled = problem.target[shown], truth[shown]
-    return replace(problem, target=np.delete(problem.target, shown, 0), labelled=labelled), np.delete(truth, shown)
-
-
-def run_setting(dataset: str, setting: str) -> dict[str, list[float]]:
-    """Each method's accuracy for each seed, averaged over the targets."""
-    problems, truths = zip(*(task(dataset, target, setting) for target in domains(dataset)), strict=True)
-    results = {}
-    for name, method in SETTINGS[setting].items():
-        learners = [method(seed=seed) for seed in range(SEEDS) for _ in problems]
-        fit_together(learners, problems * SEEDS)
-        triples = zip(learners, problems * SEEDS, truths * SEEDS, strict=True)
-        scores = [100 * learner.score(problem.target, truth) for learner, problem, truth in triples]
-        results[name] = np.reshape(scores, (SEEDS, -1)).mean(axis=1).tolist()
-    return results
+def run_dataset(dataset: str) -> dict[str, list[list[float]]]:
+    """Each method's accuracies by seed and task, and those of HDA when it is told the target's true class shares."""
+    tasks, told = posed(dataset), []
+    for problem, X, truth in tasks:
+        counts = np.bincount(truth[truth >= 0], minlength=problem.classes) + 1
+        told.append((problem.with_shares(counts / counts.sum()), X, truth))
+    results = {name: accuracies(method, tasks) for name, method in METHODS.items()}
+    return results | {"HDA, told the shares": accuracies(HDA, told)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--datasets", nargs="+", default=["surf", "gas"])
+    parser.add_argument("--datasets", nargs="+", default=[*MAIN, *OTHERS, *GROUPS["fresh cuts"]])
     parser.add_argument("--workers", type=int, default=1)
     options = parser.parse_args()
-    jobs = {f"{d} {s}": partial(run_setting, d, s) for d in options.datasets for s in SETTINGS}
-    results, rows = run_all("hda", jobs, options.workers), []
-    for setting, methods in SETTINGS.items():
-        for name in methods:
-            seeds = [results[f"{dataset} {setting}"][name] for dataset in options.datasets]
-            rows.append([setting, name, *(f"{np.mean(s):.1f} ± {np.std(s, ddof=1):.1f}" for s in seeds)])
-    print_table(["Setting", "Method", *options.datasets], rows)
+    results = run_all("hda", {name: partial(run_dataset, name) for name in options.datasets}, options.workers)
+    groups = {name: [name] for name in results if name not in GROUPS["fresh cuts"]}
+    groups |= {"Mean of the first five": MAIN, "Fresh cuts": GROUPS["fresh cuts"]}
+    methods, rows = list(results[options.datasets[0]]), []
+    for title, names in groups.items():
+        if set(names) <= set(results):
+            by_seed = [
+                np.mean([np.mean(results[name][method], axis=1) for name in names], axis=0) for method in methods
+            ]
+            gains = np.concatenate([np.subtract(results[n]["HDA"], results[n]["Source only"]).mean(0) for n in names])
+            rows.append([title, len(gains), *map(spread, by_seed), int(np.sum(gains < -3)), float(gains.min())])
+    print_table(["Data", "Tasks", *methods, "HDA loses over 3", "Its worst task"], rows)
 
 
 if __name__ == "__main__":

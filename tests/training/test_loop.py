@@ -42,7 +42,7 @@ def test_a_stacked_member_matches_the_same_member_trained_alone(name, device):
 def test_a_compiled_stack_on_cuda_matches_one_that_is_not(name, monkeypatch):
     problems, answers = [problem(seed, 200) for seed in range(3)], []
     for least in (np.inf, 0):
-        monkeypatch.setattr(stepper, "_COMPILE_FROM", least)
+        monkeypatch.setitem(stepper._COMPILE_FROM, "cuda", least)
         learners = [getattr(sg.methods, name)(steps=20, seed=seed, device="cuda") for seed in range(3)]
         fit_together(learners, problems)
         answers.append([learner.predict_proba(problems[0].target) for learner in learners])

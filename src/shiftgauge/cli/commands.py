@@ -208,6 +208,7 @@ def adapt(
         str | None, Option(metavar="FILE", help="Instead of --labels: labelled rows like the target's.")
     ] = None,
     fine_tune: Annotated[bool, Option("--fine-tune", help="For images: train the encoder too. Wants a GPU.")] = False,
+    last_stage: Annotated[bool, Option("--last-stage", help="Fine-tune only the encoder's top. Suits a CPU.")] = False,
     checkpoint: Annotated[
         str | None, Option(metavar="DIR", help="Where fine-tuning keeps its state. By default beside --out.")
     ] = None,
@@ -225,9 +226,10 @@ def adapt(
         "method": method,
         "labelled_target": labelled_target,
         "fine_tune": fine_tune,
+        "last_stage": last_stage,
         "budget": budget,
     }
-    options["checkpoint"] = checkpoint or (f"{Path(out).resolve()}.checkpoint" if fine_tune else None)
+    options["checkpoint"] = checkpoint or (f"{Path(out).resolve()}.checkpoint" if fine_tune or last_stage else None)
     with printing_aside(report, to_label):  # The user's model may print.
         model = sg.adapt(
             _one_or_all(sources), target, quiet=quiet, out=out, report=report, to_label=to_label, **options | shared

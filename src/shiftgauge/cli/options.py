@@ -217,7 +217,7 @@ DEVICE = _group("Running", ("device", str, "auto", "--device", "NAME", "auto, cp
 FITTING = DEVICE + _group(
     "Running",
     ("effort", str, "standard", "--effort", "LEVEL", "fast, standard or thorough."),
-    ("seed", int, 0, "--seed", "N", "Reproduces a result on one device and version."),
+    ("seed", int, 0, "--seed", "N", "Reproduces a result on one CPU and version."),
     ("scheduler", str | None, None, "--scheduler", "ADDRESS", "Send the fits to this Dask scheduler."),
 )
 

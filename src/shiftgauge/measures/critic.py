@@ -28,6 +28,8 @@ _CRITICS: dict[str, Callable[..., Body]] = {
     "dcgan": dcgan,
 }
 _PENALTY = 10.0
+# Ten times the published rate, which falls far short of W1 in a thousand steps.
+_RATE = 1e-3
 _BATCH = 64
 _SLOPE_ROWS = 512
 
@@ -79,7 +81,7 @@ def critic_distances(
         members.append(Member(objective, {"source": Rows.of(fitted[0]), "target": Rows.of(fitted[1])}, seed))
         held_out.append((objective, scored[0], scored[1], unit, seed))
     sizes = {"source": _BATCH, "target": _BATCH}
-    plan = Plan(steps, sizes, 1e-3, betas=(0.5, 0.9), rounds=1, graphs=isinstance(critic, str))
+    plan = Plan(steps, sizes, _RATE, betas=(0.5, 0.9), rounds=1, graphs=isinstance(critic, str))
     train(members, plan, devices.resolve(device), "critic")
     return [_distance(*scored) for scored in held_out]
 
@@ -100,13 +102,11 @@ def _standardised_halves(samples: Samples, seed: int) -> tuple[list[Array], list
 
 
 def _distance(critic: _Critic, source: Array, target: Array, unit: float, seed: int) -> float:
-    device = next(critic.parameters()).device
     with torch.no_grad():
         of_source, of_target = (
-            float(torch.cat([critic.value(chunk) for chunk in chunks(x, device)], dim=1).mean())
-            for x in (source, target)
+            float(torch.cat([critic.value(chunk) for chunk in chunks(x)], dim=1).mean()) for x in (source, target)
         )
     rows = min(len(source), len(target), _SLOPE_ROWS)
-    with seeded(seed, device):
-        slope = critic.slope(*(torch.as_tensor(x[None, :rows], device=device) for x in (source, target)))
+    with seeded(seed):
+        slope = critic.slope(*(torch.as_tensor(x[None, :rows]) for x in (source, target)))
     return unit * max(of_source - of_target, 0.0) / max(float(slope.mean()), 1e-12)

@@ -38,7 +38,7 @@ class _Objective(Classifier):
 def most_contrary(rows: Answered, classes: int, device: str, seed: int) -> Callable[[Answered], float]:
     """Train critics on the rows; return the bracket R_T - R_S of the best, as a function of other rows."""
     pooled = np.concatenate([x for x, _ in rows])
-    centre, spread, where = pooled.mean(axis=0), pooled.std(axis=0), devices.resolve(device)
+    centre, spread = pooled.mean(axis=0), pooled.std(axis=0)
 
     def scaled(x: Array) -> Array:
         return ((x - centre) / np.where(spread > 1e-9, spread, 1.0)).astype(np.float32)
@@ -46,9 +46,7 @@ def most_contrary(rows: Answered, classes: int, device: str, seed: int) -> Calla
     @torch.no_grad()
     def bracket(critic: _Objective, on: Answered) -> float:
         source, target = (
-            np.mean(
-                torch.cat([critic.logits(part)[0].argmax(-1) for part in chunks(scaled(x), where)]).cpu().numpy() != y
-            )
+            np.mean(torch.cat([critic.logits(part)[0].argmax(-1) for part in chunks(scaled(x))]).numpy() != y)
             for x, y in on
         )
         return float(target - source)
@@ -56,5 +54,6 @@ def most_contrary(rows: Answered, classes: int, device: str, seed: int) -> Calla
     data = {name: Rows.of(scaled(x), y) for name, (x, y) in zip(("source", "target"), rows, strict=True)}
     with seeded(seed):
         critics = [_Objective(nn.Identity(), pooled.shape[1], classes) for _ in range(_RESTARTS)]
-    train([Member(critic, data, derive(seed, k)) for k, critic in enumerate(critics)], _PLAN, where, "critic")
+    members = [Member(critic, data, derive(seed, k)) for k, critic in enumerate(critics)]
+    train(members, _PLAN, devices.resolve(device), "critic")
     return partial(bracket, max(critics, key=lambda critic: bracket(critic, rows)))

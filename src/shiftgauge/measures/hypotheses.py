@@ -98,7 +98,8 @@ def _network_scores(searches: Sequence[Search], hypotheses: Any, device: str) ->
             "hypotheses must be 'linear', a network's name, a torch module or a methods.SourceOnly, "
             f"not {type(hypotheses).__name__}."
         )
-    recipe = hypotheses if isinstance(hypotheses, SourceOnly) else SourceOnly(network=hypotheses, device=device)
+    recipe = hypotheses if isinstance(hypotheses, SourceOnly) else SourceOnly(network=hypotheses)
+    recipe = replace(recipe, device=device) if recipe.device == "auto" else recipe
 
     def cast(X: Matrix) -> Matrix:
         X = X.astype(np.float32, copy=False)

@@ -59,4 +59,6 @@ class Settings:
         }
         learner = kind()
         taken = {name: value for name, value in shared.items() if name in learner.get_params()}
+        # An estimator that names no device of its own runs where the call does.
+        options = {name: value for name, value in options.items() if name != "device" or value != "auto"}
         return learner.set_params(**taken | options)

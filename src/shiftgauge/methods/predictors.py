@@ -5,6 +5,7 @@ Every method ends in one of five kinds of scorer, so saving a model needs to kno
 
 from __future__ import annotations
 
+import copy
 from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
@@ -13,6 +14,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
+from shiftgauge.core import devices
 from shiftgauge.core.libraries import lightgbm_threads, openmp_clashes, torch_turn
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.methods.scaling import Scaler
@@ -92,22 +94,33 @@ class Forest:
 
 @dataclass(frozen=True, eq=False)
 class Net:
-    """A network of one member, in eval mode: ``module`` is a body and then a head with ``hidden`` layers."""
+    """A network of one member, in eval mode: ``module`` is a body and then a head with ``hidden`` layers.
+
+    It is kept on the CPU, where dense layers also answer. Other networks answer by a passing copy on ``device``.
+    """
 
     architecture: Architecture
     shape: tuple[int, ...]
     hidden: tuple[int, ...]
     module: nn.Module
+    device: str = "cpu"
 
     def __call__(self, X: Matrix) -> Array:
         import torch
 
         from shiftgauge.training.batches import chunks
+        from shiftgauge.training.layers import runs_in_turn
 
-        device = next(self.module.parameters()).device
+        device = devices.resolve(self.device if runs_in_turn(self.module) else "cpu")
+        module = self.module if device.type == "cpu" else copy.deepcopy(self.module)
         own = self.architecture.module is not None or openmp_clashes()
-        with torch_turn() if own else nullcontext(), torch.no_grad(), torch.autocast(device.type, enabled=False):
-            parts = [self.module(chunk)[0].float().cpu() for chunk in chunks(shaped(X, self.shape), device)]
+        with (
+            torch_turn() if own or device.type != "cpu" else nullcontext(),
+            torch.no_grad(),
+            torch.autocast(device.type, enabled=False),
+            devices.lent(module, device),
+        ):
+            parts = [module(chunk)[0].float().cpu() for chunk in chunks(shaped(X, self.shape), device)]
         return torch.cat(parts).numpy()
 
 

@@ -35,6 +35,7 @@ class Problem:
         shape: one row's shape as a network takes it; (channels, height, width) for pictures.
         domain: which source each source row is from, numbered from 0.
         labelled: labelled target rows and their codes, for semi-supervised adaptation.
+        shares_given: whether ``shares`` come from ``with_shares``.
     """
 
     X: Matrix
@@ -44,6 +45,7 @@ class Problem:
     target: Matrix | None = None
     domain: Array | None = None
     labelled: tuple[Matrix, Array] | None = None
+    shares_given: bool = field(default=False, init=False)
     _scalers: dict[tuple[str, bool], tuple[Scaler, Scaler]] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -101,7 +103,7 @@ class Problem:
         """The same with the target's class shares as given, and not as its columns' means suggest."""
         problem, old = copy(self), np.bincount(self.y, minlength=self.classes) / len(self.y)
         scalers = {key: pair for key, pair in self._scalers.items() if key[0] != "shares"}
-        vars(problem).update(shares=Shares(old, shares, 0.0, 1.0, shares, 1.0), _scalers=scalers)
+        vars(problem).update(shares=Shares(old, shares, 0.0, 1.0, shares, 1.0), shares_given=True, _scalers=scalers)
         return problem
 
     def prior_offset(self, scaling: str) -> Array:

@@ -1,7 +1,7 @@
 """Each member's own rows, and batches drawn from them for all members at once."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,22 +20,31 @@ class Rows:
         x: an array; or, for rows too large to hold, anything with ``len`` whose ``[positions]`` is an array.
         y: class codes, or numbers. In a target stream they are -1, until an objective writes its own guesses there.
         domain: which source each row is from. Sources are drawn equally often, whatever their size.
+        weight: how often to draw each row beside the others of its source. None draws them alike.
     """
 
     x: Any
     y: Array
     domain: Array
+    weight: Array | None = None
 
     @classmethod
     def of(cls, x: Any, y: Array | None = None, domain: Array | None = None) -> "Rows":
         """Rows that lack labels or come from one domain, unless told otherwise."""
         return cls(x, np.full(len(x), -1) if y is None else y, np.zeros(len(x), int) if domain is None else domain)
 
+    def in_shares(self, shares: Array) -> "Rows":
+        """The same rows, drawn so that the classes which a source has come in these shares."""
+        cells = self.domain * len(shares) + self.y
+        weight = shares[self.y] / np.bincount(cells)[cells]
+        return replace(self, weight=weight)
+
     def draw(self, count: int, rng: np.random.Generator) -> Array:
-        """Positions of ``count`` rows: whole shuffles where there is one domain, so that rows are used evenly."""
-        n, sizes = len(self.y), np.bincount(self.domain)
-        if np.count_nonzero(sizes) > 1:
-            return rng.choice(n, count, p=1 / (sizes[self.domain] * np.count_nonzero(sizes)))
+        """Positions of ``count`` rows: whole shuffles where all are alike, so that rows are used evenly."""
+        n, sizes = len(self.y), np.bincount(self.domain, self.weight)
+        if self.weight is not None or np.count_nonzero(sizes) > 1:
+            weight = 1 if self.weight is None else self.weight
+            return rng.choice(n, count, p=weight / (sizes[self.domain] * np.count_nonzero(sizes)))
         shuffles = rng.permuted(np.tile(np.arange(n), (count // n, 1)), axis=1)
         return np.concatenate([shuffles.ravel(), rng.choice(n, count % n, replace=False)])
 
@@ -87,7 +96,7 @@ class Stream:
         return torch.from_numpy(stacked).to(self.device).to(torch.float32 if numbers else torch.int64)
 
 
-def chunks(x: Any, device: torch.device, rows: Array | None = None) -> Iterator[Tensor]:
+def chunks(x: Any, device: torch.device | str = "cpu", rows: Array | None = None) -> Iterator[Tensor]:
     """The rows of ``x`` in order, as near-equal one-member batches of bounded size."""
     rows = np.arange(len(x)) if rows is None else rows
     size = int(np.clip(2_000_000 // max(1, np.prod(x.shape[1:])), 64, 8192))

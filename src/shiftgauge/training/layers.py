@@ -70,6 +70,11 @@ class InTurn(nn.Module):
         return torch.stack([member(rows).flatten(1) for member, rows in zip(self.members, x, strict=True)])
 
 
+def runs_in_turn(module: nn.Module) -> bool:
+    """Whether the module holds ordinary ones: convolutions, an encoder, or the user's own."""
+    return any(isinstance(layer, InTurn) for layer in module.modules())
+
+
 class Noise(nn.Module):
     """Base of the layers that perturb their input in training, such as image augmentation."""
 

@@ -1,18 +1,20 @@
 """The one training loop: any objective, any number of independent members."""
 
+import copy
+import gc
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 
 import torch
 
-from shiftgauge.core import progress
+from shiftgauge.core import devices, progress
 from shiftgauge.core.libraries import torch_turn
 from shiftgauge.training import checkpoints
 from shiftgauge.training.batches import Rows, Stream
 from shiftgauge.training.checkpoints import History
-from shiftgauge.training.layers import InTurn, stack
+from shiftgauge.training.layers import runs_in_turn, stack
 from shiftgauge.training.objective import Objective, Plan
 from shiftgauge.training.stepper import Stepper
 
@@ -47,7 +49,8 @@ def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
 def train(members: Sequence[Member], plan: Plan, device: torch.device, name: str = "network") -> list[History]:
     """Train members of one shape in place, in as few stacks as fit, and return their histories.
 
-    A member ends as it would have alone, up to rounding, and is left on the device in eval mode.
+    A member ends as it would have alone, up to rounding, and is left on the CPU in eval mode. If a stack runs out
+    of the device's memory, it starts again at half the size.
     """
     stacks = math.ceil(len(members) / _stack_limit(members[0], plan, device))
     size = math.ceil(len(members) / stacks)
@@ -57,13 +60,46 @@ def train(members: Sequence[Member], plan: Plan, device: torch.device, name: str
         torch_turn(),
         _denormals_flushed(),
         _threads_for(members[0], size, plan),
+        torch.cuda.device(device) if device.type == "cuda" else nullcontext(),
     ):
-        for first in range(0, len(members), size):
-            for steps in _train_stack(members[first : first + size], plan, device, histories):
-                advance(steps)
+        while waiting := members[len(histories) :][:size]:
+            if (trained := _attempt(waiting, plan, device, advance)) is not None:
+                histories += trained
+            elif (size := len(waiting) // 2) == 0:
+                raise devices.out_of_memory()
     if plan.checkpoint is not None:
         plan.checkpoint.unlink(missing_ok=True)
     return histories
+
+
+def _attempt(
+    members: Sequence[Member], plan: Plan, device: torch.device, advance: Callable[[int], None]
+) -> list[History] | None:
+    """One stack's histories; or, if memory runs out, None, with several members as they were before."""
+    before = [
+        (m, copy.deepcopy(m.objective.state_dict()), m.data["target"].y.copy() if "target" in m.data else None)
+        for m in (members if len(members) > 1 else ())
+    ]
+    histories: list[History] = []
+    done = 0
+    try:
+        with suppress(torch.OutOfMemoryError):
+            for steps in _train_stack(members, plan, device, histories):
+                advance(steps)
+                done += steps
+    finally:
+        for member in members:
+            member.objective.zero_grad(set_to_none=True)
+            member.objective.cpu()
+    if histories:
+        return histories
+    advance(-done)
+    for member, weights, guesses in before:
+        member.objective.load_state_dict(weights)
+        if guesses is not None:
+            member.data["target"].y[:] = guesses
+    gc.collect()  # The traceback's frames hold the stack.
+    return None
 
 
 def _train_stack(members: Sequence[Member], plan: Plan, device: torch.device, finished: list[History]) -> Iterator[int]:
@@ -96,7 +132,6 @@ def _train_stack(members: Sequence[Member], plan: Plan, device: torch.device, fi
         if plan.checkpoint is not None:
             checkpoints.save(plan.checkpoint, stepper, first + steps, histories)
     _between_rounds(members, plan.steps, histories)
-    objective.zero_grad(set_to_none=True)
     finished += histories
 
 
@@ -112,7 +147,7 @@ def _between_rounds(members: Sequence[Member], step: int, histories: list[Histor
 
 def _stack_limit(member: Member, plan: Plan, device: torch.device) -> int:
     """How many such members to train at once."""
-    if any(isinstance(layer, InTurn) for layer in member.objective.modules()):
+    if runs_in_turn(member.objective):
         return 1
     parameters = list(member.objective.parameters())
     weights = sum(parameter.numel() for parameter in parameters)

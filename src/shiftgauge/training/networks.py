@@ -16,6 +16,7 @@ from torch.nn import functional
 
 from shiftgauge.core.errors import InputError, require_choice
 from shiftgauge.training.backbone import backbone
+from shiftgauge.training.last_stage import last_stage
 from shiftgauge.training.layers import BatchNorm, Dropout, InTurn, Linear, Noise
 from shiftgauge.training.paper_networks import cnn, pnu_mlp, vat_mlp, vgg11
 
@@ -93,6 +94,7 @@ BUILDERS: dict[str, Callable[..., Body]] = {
     "mlp": mlp,
     "small_cnn": small_cnn,
     "backbone": backbone,
+    "last_stage": last_stage,
     "pnu_mlp": pnu_mlp,
     "vat_mlp": vat_mlp,
     "cnn": cnn,

@@ -52,6 +52,7 @@ def adapt(
     target_mean: float | None = None,
     network: Any = None,
     fine_tune: bool = False,
+    last_stage: bool = False,
     checkpoint: PathLike | None = None,
     out: PathLike | None = None,
     report: PathLike | None = None,
@@ -82,6 +83,7 @@ def adapt(
         labelled_target: instead of ``labels``, labelled rows like the target's, given as a source is.
         network: your own torch module for the network methods; its output is taken as features.
         fine_tune: for images, train the encoder too. "auto" then means HDA.
+        last_stage: fine-tune only the encoder's last stage, which a CPU can finish. It implies ``fine_tune``.
         checkpoint: a folder that keeps a fine-tuning run's state, from which the same call goes on.
         out, report: a folder to save the model in, and a file to write the HTML report to.
         to_label: a file to write ``budget`` rows to, whose labels would decide between the candidates.
@@ -89,6 +91,7 @@ def adapt(
     The other arguments are shared with ``assess`` and ``rank``; see docs/api.md.
     """
     settings, scores, shares = Settings(effort, seed, device), asked_scores(score)[1], asked_shares(target_shares)
+    fine_tune = fine_tune or last_stage
     named, metric = (model, transform), metric or ("cost" if cost is not None else None)
     model, transform = (opened(each, device) for each in named)
     measuring.check_options(metric, cost, threshold, prediction, 0.0)
@@ -129,6 +132,7 @@ def adapt(
             costs=None if cost is None else read_costs(cost, schema.classes, reading),
             own=own_model(study, comparison, model, transform, focus, threshold) if has_own else None,
             drawn=drawn,
+            last_stage=last_stage,
         )
         outcome = _ADAPTED[schema.task](study, comparison, request)
         draw = partial(labelling.rows_to_label, study, outcome.disputed, known, seed)

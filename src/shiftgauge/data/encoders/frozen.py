@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -85,10 +86,11 @@ class Encoder:
         import torch
 
         where = devices.resolve(device)
-        tower, size = _tower(self.name, self.revision, self.kind, self.version).to(where), _BATCH[where.type]
+        tower, size = _tower(self.name, self.revision, self.kind, self.version), _BATCH[where.type]
         # Texts of like length waste little on padding.
         keys = sorted(contents, key=lambda key: -len(contents[key])) if self.kind == "text" else list(contents)
-        with progress.task(f"Embedding {self.kind}s", len(keys)) as advance:
+        turn = nullcontext() if where.type == "cpu" else torch_turn(own_settings=False)  # Calls share the tower.
+        with progress.task(f"Embedding {self.kind}s", len(keys)) as advance, turn, devices.lent(tower, where):
             for start in range(0, len(keys), size):
                 batch = keys[start : start + size]
                 with torch_turn(), torch.no_grad():
@@ -121,7 +123,7 @@ def choose_encoder(name: PathLike | None, kind: Kind) -> Encoder:
         raise InputError(f"{name} {cause}. Leave out --encoder to use {DEFAULTS[kind]}, or name one like it.")
     revision = revision or folder.name
     with pretrained.loading(name), torch_turn():
-        encoder = Encoder(name, revision, width_of(_tower(name, revision, kind, _VERSION).cpu()), kind)
+        encoder = Encoder(name, revision, width_of(_tower(name, revision, kind, _VERSION)), kind)
     disk_cache.keep("encoders", {key: json.dumps(asdict(encoder)).encode()})
     return encoder
 

@@ -28,6 +28,8 @@ _BATCH_NORM_MODELS = ("resnet", "regnet", "efficientnet", "mobilenet_v1", "mobil
 _GRAPH_MODELS = ("resnet", "dinov2")
 # VAT's perturbation, as a root mean square over pixels that run from 0 to 255.
 _VAT_GREY_LEVELS = 4
+# Activations are perturbed by the same share of their size as pixels are of this spread.
+_PIXEL_SPREAD = 64
 # Passes over the larger domain, and the fewest steps, for each effort. The published length is the most.
 _LENGTHS = {"fast": (2, 10), "standard": (20, 300), "thorough": (0, math.inf)}
 
@@ -69,6 +71,15 @@ def network_method(method: str) -> type[NetworkLearner]:
     return networks[method]
 
 
+def on_last_stage(learner: NetworkLearner, activations: Any) -> None:
+    """Make a backbone's learner train the last stage alone, on rows like these."""
+    learner.network = replace(learner.network, name="last_stage")
+    if "radius" in learner.get_params():
+        sample = activations[:_GAIN_ROWS]
+        length = np.linalg.norm(sample.reshape(len(sample), -1), axis=1).mean()
+        learner.set_params(radius=float(length) * _VAT_GREY_LEVELS / _PIXEL_SPREAD)
+
+
 def backbone_learner(
     kind: type[NetworkLearner], encoder: Encoder, problem: Problem, recipe: Recipe, *, seed: int, device: str
 ) -> NetworkLearner:
@@ -91,6 +102,7 @@ def backbone_learner(
     )
     where_taken = {
         "adversary_width": 1024,
+        "range_trains_body": True,
         "warm_up": min(1000, recipe.steps / 6),
         "radius": _VAT_GREY_LEVELS * math.sqrt(math.prod(problem.shape)),
     }

@@ -11,9 +11,11 @@ from torch import Tensor, nn
 from torch.nn.functional import cosine_similarity, softplus
 
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.types import Array
 from shiftgauge.methods.neural.adversary import discriminator
 from shiftgauge.methods.neural.network import Classifier, NetworkLearner, cross_entropy, entropy, ramp, supervised
 from shiftgauge.methods.problem import Problem
+from shiftgauge.methods.target_shares import target_shares
 from shiftgauge.training.batches import Batch, Rows, chunks
 from shiftgauge.training.layers import Linear, batch_statistics, reverse_gradient
 
@@ -61,7 +63,7 @@ class _Objective(Classifier):
         semi = problem.labelled is not None
         self.adversarial_weight = 2 / 3 if semi else 1 / 2 if self.sources == 1 else 1.0
         self.range_weight = method.range_weight / (2 if semi else 1)
-        self.nongaussianity_weight = method.nongaussianity_weight
+        self.range_trains_body, self.nongaussianity_weight = method.range_trains_body, method.nongaussianity_weight
         self.warm_up = method.warm_up or method.steps / 6
 
     def split(self, features: Tensor) -> tuple[Tensor, Tensor]:
@@ -70,8 +72,11 @@ class _Objective(Classifier):
 
     def forward(self, batch: Batch, step: Tensor) -> Tensor:
         known, target = supervised(batch), batch["target"]
-        f, h = self.split(torch.cat([self.body(known.x), self.body(target.x)], dim=1))
+        features = torch.cat([self.body(known.x), self.body(target.x)], dim=1)
+        f, h = self.split(features)
         g = f - h
+        if not self.range_trains_body:
+            h = self.split(features.detach())[1]
         domains = [batch["source"].domain]
         if "labelled" in batch:
             domains.append(batch["labelled"].domain + self.sources + 1)
@@ -124,7 +129,13 @@ class HDA(NetworkLearner):
     The loss is CE(G) + L_adv + mean |H|. Several sources (``sample_domain``) and labelled target rows each
     switch to the paper's variant for that setting. After fitting, ``history_`` holds the curves of its appendix.
 
+    The published method is ``reweight=False, range_trains_body=True, scaling="per_domain"``.
+
     Args:
+        reweight: draw the source's classes in the shares estimated for the target. The adversary reads class
+            probabilities, so it pulls the target's answers towards the shares of the source rows that it is shown.
+        range_trains_body: let mean |H| move the features, and not only the heuristics. No label holds the target's
+            features against it, so in a network trained from scratch it bends them away from the source's.
         heuristics: M, the number of heuristic sub-networks summed into H.
         similarity_init: start F near zero, so that cos(G, H) starts at -1.
         range_weight: the weight of mean |H|. At 0, H is still subtracted.
@@ -134,12 +145,18 @@ class HDA(NetworkLearner):
             as the published 1,000 of 6,000 does.
     """
 
+    scaling: str = "shares"
+    reweight: bool = True
+    range_trains_body: bool = False
     heuristics: int = 3
     similarity_init: bool = True
     range_weight: float = 1.0
     nongaussianity_weight: float = 0.0
     adversary_width: int = 64
     warm_up: float | None = None
+
+    def _drawn_shares(self, problem: Problem) -> Array | None:
+        return target_shares(problem) if self.reweight else None
 
     def _objective(self, body: nn.Module, width: int, problem: Problem, data: dict[str, Rows]) -> Classifier:
         if self.heuristics < 1:

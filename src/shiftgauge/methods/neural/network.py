@@ -13,6 +13,7 @@ from shiftgauge.core import devices
 from shiftgauge.core.errors import InputError, require_choice
 from shiftgauge.core.libraries import torch_turn
 from shiftgauge.core.seeds import derive, generator
+from shiftgauge.core.types import Array
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.predictors import Net, Predictor, absent_offset, shaped
 from shiftgauge.methods.problem import Problem
@@ -108,6 +109,10 @@ class NetworkLearner(Learner):
         """The method's loss for one member. ``data`` holds its scaled rows by stream."""
         raise NotImplementedError
 
+    def _drawn_shares(self, problem: Problem) -> Array | None:
+        """The class shares in which to draw the source's rows; None draws them as they come."""
+        return None
+
     def _plan(self, data: dict[str, Rows], architecture: Architecture) -> Plan:
         require_choice("optimiser", self.optimiser, ("adamw", "amsgrad", "sgd"))
         if self.steps < 1 or self.batch_size < 2:
@@ -142,14 +147,18 @@ class _Fit:
 
     def __init__(self, learner: NetworkLearner, problem: Problem) -> None:
         require_choice("statistics", learner.statistics, ("source", "target"))
+        shares = learner._drawn_shares(problem)
+        problem = problem if shares is None else problem.with_shares(shares)
         self.learner, self.problem = learner, problem
+        self.ratio = np.ones(problem.classes) if shares is None else problem.shares.ratio
         self.architecture = Architecture.of(learner.network, problem.shape)
         narrow = self.architecture.name == "mlp"
         self.scalers = source, target = problem.scalers(learner.scaling, narrow=narrow)
         shape = problem.shape if source is None or source.basis is None else source.basis.shape[1:]
         self.shape = self.architecture.shape_taken(shape)
 
-        self.rows = {"source": Rows.of(self._scaled(problem.X, source), problem.y, problem.domain)}
+        rows = Rows.of(self._scaled(problem.X, source), problem.y, problem.domain)
+        self.rows = {"source": rows if shares is None else rows.in_shares(shares)}
         if problem.target is not None:
             self.rows["target"] = Rows.of(self._scaled(problem.target, target))
         if problem.labelled is not None:
@@ -177,12 +186,14 @@ class _Fit:
         for_source = for_target = self._frozen(self.objective.finished(), "source")
         if self.learner.statistics == "target" and "target" in self.rows and has_statistics(for_source.module):
             for_target = self._frozen(copy.deepcopy(for_source.module), "target")
-        return Predictor(self.scalers[0], for_source, offset), Predictor(self.scalers[1], for_target, offset)
+        as_it_came = offset - np.log(self.ratio, dtype=np.float32)  # Undoes the shares that the source was drawn in.
+        return Predictor(self.scalers[0], for_source, as_it_came), Predictor(self.scalers[1], for_target, offset)
 
     def _frozen(self, module: nn.Module, stream: str) -> Net:
         for tensor in (*module.parameters(), *module.buffers()):
             tensor.data = tensor.data.clone()  # Lets go of the stack, and of the other members with it.
         x = self.rows[stream].x
         rows = generator(self.learner.seed, "statistics").permutation(len(x))[:_STATISTICS_ROWS]
-        freeze_statistics(module, chunks(x, next(module.parameters()).device, rows))
-        return Net(self.architecture, self.shape, self.objective.hidden, module)
+        with devices.lent(module, device := devices.resolve(self.learner.device)):
+            freeze_statistics(module, chunks(x, device, rows))
+        return Net(self.architecture, self.shape, self.objective.hidden, module, str(self.learner.device))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from shiftgauge.core import devices
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.libraries import lightgbm_threads
 from shiftgauge.core.types import Array
@@ -62,7 +63,6 @@ def _scorer(settings: dict[str, Any], arrays: Arrays, classes: int, network: Any
 
     import torch
 
-    from shiftgauge.core.devices import resolve
     from shiftgauge.training.loop import seeded
     from shiftgauge.training.networks import OWN, Architecture, head
 
@@ -83,4 +83,5 @@ def _scorer(settings: dict[str, Any], arrays: Arrays, classes: int, network: Any
         raise InputError(
             f"The saved weights do not fit the network. Pass the one it was trained on. {error}"
         ) from error
-    return Net(architecture, shape, hidden, module.to(resolve(device)).eval())
+    devices.check(device)
+    return Net(architecture, shape, hidden, module.eval(), device)

@@ -2,7 +2,7 @@
 
 import hashlib
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -21,9 +21,11 @@ from shiftgauge.data.encoders.frozen import Encoder
 from shiftgauge.data.encoders.pixels import Pixels
 from shiftgauge.data.encoders.towers import Framing
 from shiftgauge.methods.base import fit_together
-from shiftgauge.methods.neural.backbone_recipe import backbone_learner, network_method, recipe_for
+from shiftgauge.methods.neural.backbone_recipe import backbone_learner, network_method, on_last_stage, recipe_for
 from shiftgauge.methods.neural.network import NetworkLearner
+from shiftgauge.methods.predictors import Net
 from shiftgauge.methods.problem import Problem
+from shiftgauge.training.last_stage import Cut
 from shiftgauge.training.loop import seeded
 
 _MOST_HELD_BYTES = 8 * 2**30
@@ -40,12 +42,14 @@ def fine_tune(
     seed: int,
     device: str,
     checkpoint: Path | None,
+    last_stage: bool = False,
     steps: int | None = None,
 ) -> tuple[NetworkLearner, Encoder]:
     """A learner fitted through the study's image encoder, and that encoder. It predicts for ``Pixels``.
 
     Args:
         checkpoint: a folder that holds the state of an unfinished run. The same call goes on from it.
+        last_stage: train that alone, on what the frozen stages make of each picture.
         steps: the run's length, instead of the one that follows from ``effort``.
     """
     encoder = _image_encoder(study)
@@ -56,16 +60,33 @@ def fine_tune(
     recipe = recipe_for(problem, effort)
     recipe = replace(recipe, steps=steps or recipe.steps)
     learner = backbone_learner(kind, encoder, problem, recipe, seed=seed, device=device)
-    with _resumable(checkpoint, _fingerprint(learner, problem)) as file:
+    pictures, whole = problem, learner.network
+    cut = Cut(problem.X, whole.options) if last_stage else None
+    with _resumable(checkpoint, _fingerprint(learner, problem, last_stage)) as file:
         learner._recipe["checkpoint"] = file
+        if cut is None:
+            problem = _held(problem, where)
+        else:
+            problem = replace(_with_rows(problem, lambda rows: cut.activations(rows, where)), shape=cut.shape)
+            on_last_stage(learner, problem.X)
         if where.type == "cpu":
             progress.announce(
                 f"Fine-tuning for {recipe.steps:,} steps will take about "
                 f"{_spoken(_seconds(learner, method, problem))} on this CPU. A GPU is far faster, "
+                f"{'' if last_stage else '--last-stage trains only the top of the encoder, '}"
                 "and without --fine-tune the encoder stays frozen and reads each image once."
             )
-        fit_together([learner], [_held(problem, where)])
-    notes.note(f"Fine-tuned {encoder.name} with {method} for {recipe.steps:,} steps.")
+        shares = learner._drawn_shares(_of_features(study, pictures))
+        fit_together([learner], [problem if shares is None else problem.with_shares(shares)])
+    if cut is not None:
+        net = learner._predictor.scorer
+        assert isinstance(net, Net)
+        body, head = net.module.children()
+        net = replace(net, architecture=whole, shape=pictures.shape, module=torch.nn.Sequential(cut.joined(body), head))
+        learner._source_predictor = learner._predictor = replace(learner._predictor, scorer=net)
+    notes.note(
+        f"Fine-tuned {'the last stage of ' * last_stage}{encoder.name} with {method} for {recipe.steps:,} steps."
+    )
     return learner, encoder
 
 
@@ -96,6 +117,18 @@ def _problem(study: Study, side: int) -> Problem:
     )
 
 
+def _of_features(study: Study, problem: Problem) -> Problem:
+    """The problem with the frozen encoder's features for its pictures."""
+    X, known = np.concatenate([source.X for source in study.sources]), study.labelled_target
+    labelled = None if known is None else (known.X, known.y)
+    return replace(problem, X=X, shape=X.shape[1:], target=study.target.X, labelled=labelled)
+
+
+def _with_rows(problem: Problem, made: Callable[[Pixels], Any]) -> Problem:
+    X, target, *known = map(made, _streams(problem))
+    return replace(problem, X=X, target=target, labelled=problem.labelled and (known[0], problem.labelled[1]))
+
+
 def _streams(problem: Problem) -> list[Any]:
     return [problem.X, problem.target, *([problem.labelled[0]] if problem.labelled else [])]
 
@@ -105,14 +138,18 @@ def _held(problem: Problem, device: torch.device) -> Problem:
     size = sum(np.prod(rows.shape) for rows in _streams(problem))
     if device.type == "cpu" or size > min(_MOST_HELD_BYTES, torch.cuda.mem_get_info(device)[0] / 6):
         return problem
-    X, target, *known = (rows.held() for rows in _streams(problem))
-    return replace(problem, X=X, target=target, labelled=problem.labelled and (known[0], problem.labelled[1]))
+    return _with_rows(problem, Pixels.held)
 
 
-def _fingerprint(learner: NetworkLearner, problem: Problem) -> str:
+def _fingerprint(learner: NetworkLearner, problem: Problem, last_stage: bool) -> str:
     """Equal for runs on the same pictures and labels with the same settings, on whatever device."""
     digest = hashlib.sha256()
-    settings = (type(learner).__name__, learner.get_params() | {"device": None}, learner._recipe)
+    settings = (
+        type(learner).__name__,
+        learner.get_params() | {"device": None},
+        learner._recipe,
+        *["last"] * last_stage,
+    )
     labels = (problem.y, problem.domain, problem.labelled[1] if problem.labelled else None)
     pictures = [[picture.digest for picture in rows.pictures] for rows in _streams(problem)]
     digest.update(repr((settings, problem.classes, [np.asarray(y).tolist() for y in labels], pictures)).encode())

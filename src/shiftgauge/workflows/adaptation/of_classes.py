@@ -1,6 +1,6 @@
 """``adapt`` for classes: the belief, one method by name, or a fine-tuned encoder."""
 
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -105,9 +105,7 @@ def _fine_tuned(study: Study, candidates: Candidates, request: Request) -> Outco
     """One method trained through the encoder, beside the unadapted candidates on its frozen features."""
     comparison, method = candidates.comparison, "hda" if request.method == "auto" else request.name
     settings, folder = comparison.reference.settings, None if request.checkpoint is None else Path(request.checkpoint)
-    learner, _ = fine_tune(
-        study, method, effort=settings.effort, seed=settings.seed, device=settings.device, checkpoint=folder
-    )
+    learner, _ = fine_tune(study, method, **asdict(settings), checkpoint=folder, last_stage=request.last_stage)
     model = Ensemble((learner._predictor,), (1.0,))
     assert model.side is not None
     believed = model(Pixels(study.target.raw.iloc[:, 0].tolist(), model.side))
@@ -121,6 +119,7 @@ def _fine_tuned(study: Study, candidates: Candidates, request: Request) -> Outco
         notes.warn("The fine-tuned model answers with too few classes. Raise --effort, or leave --fine-tune out.")
     found = explaining.unadapted(frozen, compared.argmax(axis=1), np.eye(believed.shape[1]), 0.0)
     found.append(Candidate(f"{method}, fine-tuned", method != "source_only", 1.0, False, None, 1.0))
-    reason = f"The encoder was fine-tuned with {method}, and the last step is used whether or not it helps."
+    part = "The encoder's last stage" if request.last_stage else "The encoder"
+    reason = f"{part} was fine-tuned with {method}, and the last step is used whether or not it helps."
     said = frozen.plain.name, tuple(found), {method: learner.history_}, believed.argmax(axis=1), believed
     return Outcome(model, None, method != "source_only", reason, *said, None)

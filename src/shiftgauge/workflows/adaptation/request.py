@@ -32,6 +32,7 @@ class Request(NamedTuple):
     costs: Array | None
     own: OwnModel | None
     drawn: bool
+    last_stage: bool = False
 
     @property
     def name(self) -> str:
