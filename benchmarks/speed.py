@@ -154,6 +154,7 @@ def main() -> None:
     parser.add_argument("--device", default="auto")
     parser.add_argument("--steps", type=int, default=200)
     parser.add_argument("--members", type=int, nargs="+", default=[1, 4])
+    parser.add_argument("--only", choices=["vat", "dann"])
     options = parser.parse_args()
     device, data, steps = devices.resolve(options.device), mnist(), options.steps
     print(f"{device}, {torch.get_num_threads()} threads, bfloat16: {devices.has_bfloat16(device)}, {steps} steps\n")
@@ -162,6 +163,8 @@ def main() -> None:
         (VAT, "plain loop", plain, {"radius": RADIUS}),
         (DANN, "SKADA", skada_dann, {}),
     ):
+        if options.only not in (None, method.__name__.lower()):
+            continue
         base = run(data, steps, device)
         sizes = options.members if method is VAT else options.members[:2]
         timings = {peer: base} | {

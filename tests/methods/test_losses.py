@@ -1,20 +1,32 @@
 """Each method's formula against a closed form, a brute force or a peer library."""
 
+import copy
+
 import numpy as np
 import pytest
 import torch
+from scipy.special import expit
 from scipy.stats import entropy, kurtosis
+from sklearn.metrics import log_loss
 from torch import nn
+from torch.nn import functional
 
 import shiftgauge as sg
+from shiftgauge.measures.critic import _Critic
+from shiftgauge.measures.disagreement import disagreement_loss
+from shiftgauge.methods.neural.dann import dann_loss
 from shiftgauge.methods.neural.hda import adversarial_loss, nongaussianity
 from shiftgauge.methods.neural.infomax import infomax_loss
 from shiftgauge.methods.neural.mcc import mcc_loss
+from shiftgauge.methods.neural.tri_training import candidates, guessed_cross_entropy, overlap
 from shiftgauge.methods.neural.vat import vat_loss
+from shiftgauge.methods.problem import Problem
 from shiftgauge.methods.shallow.coral import coral_map
 from shiftgauge.methods.shallow.self_training import ridge
 from shiftgauge.methods.shares import estimate_shares
-from shiftgauge.training.layers import reverse_gradient
+from shiftgauge.training.batches import Part
+from shiftgauge.training.layers import Linear, reverse_gradient
+from shiftgauge.training.loop import seeded
 from tests import shifts
 
 LOGITS = torch.tensor(np.random.default_rng(0).normal(0, 2, (1, 12, 5)), dtype=torch.float32)
@@ -66,6 +78,76 @@ def test_the_adversary_weighs_rows_by_certainty_within_each_domain():
     assert adversarial_loss(adversary, LOGITS, domain, [8, 4], torch.tensor(1.0)).item() == pytest.approx(
         expected, 1e-3
     )
+
+
+def test_danns_adversary_descends_on_the_domain_loss_and_the_features_climb_it():
+    adversary, features = nn.Linear(5, 1), LOGITS.clone().requires_grad_()
+    loss = dann_loss(adversary, features[:, :8], features[:, 8:], torch.tensor(0.3))
+    loss.backward()
+    z, w = LOGITS[0].numpy(), adversary.weight.detach().numpy()[0]
+    is_source, weights = np.arange(12) < 8, np.repeat([1 / 16, 1 / 8], [8, 4])
+    p = expit(z @ w + adversary.bias.item())
+    assert loss.item() == pytest.approx(log_loss(is_source, p, sample_weight=weights), rel=1e-4)
+    slopes = weights * (p - is_source)
+    np.testing.assert_allclose(adversary.weight.grad[0], slopes @ z, atol=1e-5)
+    np.testing.assert_allclose(features.grad[0], -0.3 * np.outer(slopes, w), atol=1e-6)
+
+
+@pytest.mark.parametrize("range_trains_body", [True, False])
+def test_hdas_whole_loss_and_gradients_are_those_of_its_formula(range_trains_body):
+    y, zeros = torch.arange(8)[None] % 3, torch.zeros(1, 12, dtype=torch.int64)
+    method = sg.methods.HDA(warm_up=1000, range_trains_body=range_trains_body)
+    with seeded(0):
+        ours = method._objective(Linear(5, 6), 6, Problem(LOGITS[0].numpy(), y[0].numpy(), 3, (5,)), {}).eval()
+    theirs = copy.deepcopy(ours)
+    batch = {"source": Part(LOGITS[:, :8], y, zeros[:, :8]), "target": Part(LOGITS[:, 8:], zeros[:, 8:], zeros[:, 8:])}
+    (loss := ours(batch, torch.tensor(700.0))).backward()
+
+    def flipped(x):
+        x = x.clone()
+        x.register_hook(lambda gradient: -(2 / (1 + np.exp(-0.7)) - 1) * gradient)
+        return x
+
+    z = theirs.body(LOGITS)
+    g = (theirs.head(z) - sum(h(z) for h in theirs.heuristics))[0]
+    p = g.softmax(1)
+    w = torch.exp(-flipped(-(p * (p + 1e-5).log()).sum(1)))
+    w = torch.cat([part / part.sum().item() for part in w.split([8, 4])])
+    scores, is_source = theirs.adversary(flipped(p)[None]).flatten(), (torch.arange(12) < 8).float()
+    adversarial = (w * functional.binary_cross_entropy_with_logits(scores, is_source, reduction="none")).sum() / 2
+    size = sum(h(z if range_trains_body else z.detach()) for h in theirs.heuristics).abs().mean()
+    (expected := functional.cross_entropy(g[:8], y[0]) + adversarial + size).backward()
+    assert loss.item() == pytest.approx(expected.item(), rel=1e-5)
+    torch.testing.assert_close(*([weight.grad for weight in each.parameters()] for each in (ours, theirs)))
+
+
+def test_tri_trainings_terms_are_the_overlap_and_cross_entropy_on_the_guessed_rows():
+    first, second = LOGITS[:, :6], LOGITS[:, 6:]
+    pairs = sum(abs(float(a @ b)) for a in first[0] for b in second[0])
+    assert overlap(first, second).item() == pytest.approx(pairs / 6, rel=1e-5)
+    guesses = torch.arange(12) % 6 - 1
+    expected = functional.cross_entropy(LOGITS[0], guesses, ignore_index=-1)
+    assert guessed_cross_entropy(LOGITS, guesses[None]).item() == pytest.approx(expected.item())
+    assert guessed_cross_entropy(LOGITS, torch.full((1, 12), -1)).item() == 0
+
+
+def test_tri_training_takes_the_published_number_of_candidates():
+    assert [candidates(k, 73_257) for k in (0, 1, 9, 10)] == [5000, 7325, 36_628, 40_000]
+    assert candidates(0, 800) == 800
+
+
+def test_a_linear_critics_loss_is_its_mean_difference_and_the_penalty_on_its_length():
+    critic = _Critic(nn.Identity(), 5, steps=20)
+    w = critic.head[0].weight.detach().numpy().ravel()
+    batch = {name: Part(x, None, None) for name, x in zip(("source", "target"), LOGITS.chunk(2, 1), strict=True)}
+    gap = (LOGITS[0, 6:].mean(0) - LOGITS[0, :6].mean(0)).numpy() @ w
+    assert critic(batch, torch.tensor(1e3)).item() == pytest.approx(gap + 10 * (np.linalg.norm(w) - 1) ** 2, abs=1e-4)
+
+
+def test_dis2s_loss_sets_the_models_answer_against_the_mean_of_the_others():
+    rows = [(row, k % 5) for k, row in enumerate(LOGITS[0].numpy())]
+    expected = np.mean([np.log1p(np.exp(row[k] - np.delete(row, k).mean())) for row, k in rows])
+    assert disagreement_loss(LOGITS, torch.arange(12)[None] % 5).item() == pytest.approx(expected, rel=1e-5)
 
 
 def test_a_reversed_gradient():
