@@ -101,6 +101,7 @@ def test_rank_by_a_domain_column(truth):
         (("adapt", *DATA, "--out", "."), "would overwrite"),
         (("adapt", *DATA, "--out", "model", "--method", "had"), "hda"),
         (("adapt", *DATA, "--out", "model", "--fine-tune"), "images"),
+        (("adapt", *DATA, "--out", "model", "--last-stage"), "--last-stage needs"),
         (("predict", "model", "target.csv", "--out", "answers.csv"), "not a saved model"),
         (("audit", "target.csv"), "sheet"),
     ],

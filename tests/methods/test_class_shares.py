@@ -18,6 +18,18 @@ def test_each_source_is_drawn_equally_often_and_in_the_given_shares():
     np.testing.assert_allclose(np.bincount(2 * domain[drawn] + y[drawn]) / 20_000, [0.1, 0.4, 0.1, 0.4], atol=0.01)
 
 
+def test_a_class_that_one_source_lacks_comes_from_the_others():
+    y, domain = np.array([0, 1, 1, 1]), np.array([0, 0, 1, 1])
+    np.testing.assert_allclose(Rows.of(y, y, domain).in_shares(np.array([0.8, 0.2])).weight, [0.8, 0.1, 0.05, 0.05])
+
+
+def test_a_target_of_one_class_is_not_taken_for_a_drift():
+    rng = np.random.default_rng(0)
+    means, y = rng.normal(size=(3, 300)) / 4, np.arange(400) % 3
+    X, target = (rng.normal(size=(400, 300)).astype(np.float32) + means[codes] for codes in (y, 0 * y))
+    assert target_shares(Problem(X, y, 3, (300,), target))[0] > 0.8
+
+
 @pytest.mark.parametrize("kind", ["table", "vectors", "words"])
 def test_the_targets_shares_are_found_in_each_kind_of_rows(kind):
     rng = np.random.default_rng(0)
@@ -27,10 +39,10 @@ def test_the_targets_shares_are_found_in_each_kind_of_rows(kind):
     np.testing.assert_allclose(target_shares(Problem(X, y, 2, X.shape[1:], target)), [0.2, 0.8], atol=0.06)
 
 
-def test_pixels_keep_the_sources_shares_unless_others_are_given():
-    X, y, target, _ = shifts.new_shares(100)
+def test_drifted_pixels_keep_the_sources_shares_unless_others_are_given():
+    X, y, target, _ = shifts.drift(shares=(0.7, 0.3))
     problem = Problem(X, y, 2, (1, 2, 3), target)
-    np.testing.assert_allclose(target_shares(problem), [1 - y.mean(), y.mean()])
+    np.testing.assert_allclose(target_shares(problem), [1 - y.mean(), y.mean()], atol=0.02)
     assert target_shares(problem.with_shares(np.array([0.3, 0.7]))).tolist() == [0.3, 0.7]
 
 

@@ -20,7 +20,7 @@ class Rows:
         x: an array; or, for rows too large to hold, anything with ``len`` whose ``[positions]`` is an array.
         y: class codes, or numbers. In a target stream they are -1, until an objective writes its own guesses there.
         domain: which source each row is from. Sources are drawn equally often, whatever their size.
-        weight: how often to draw each row beside the others of its source. None draws them alike.
+        weight: each row's chance of being drawn, in place of that.
     """
 
     x: Any
@@ -34,17 +34,19 @@ class Rows:
         return cls(x, np.full(len(x), -1) if y is None else y, np.zeros(len(x), int) if domain is None else domain)
 
     def in_shares(self, shares: Array) -> "Rows":
-        """The same rows, drawn so that the classes which a source has come in these shares."""
-        cells = self.domain * len(shares) + self.y
-        weight = shares[self.y] / np.bincount(cells)[cells]
-        return replace(self, weight=weight)
+        """The same rows, drawn in these class shares. The sources that have a class supply it equally."""
+        counts = np.zeros((self.domain.max() + 1, len(shares)))
+        np.add.at(counts, (self.domain, self.y), 1)
+        weight = shares[self.y] / counts[self.domain, self.y] / np.count_nonzero(counts, axis=0)[self.y]
+        return replace(self, weight=weight / weight.sum())
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """Positions of ``count`` rows: whole shuffles where all are alike, so that rows are used evenly."""
-        n, sizes = len(self.y), np.bincount(self.domain, self.weight)
-        if self.weight is not None or np.count_nonzero(sizes) > 1:
-            weight = 1 if self.weight is None else self.weight
-            return rng.choice(n, count, p=weight / (sizes[self.domain] * np.count_nonzero(sizes)))
+        n, sizes = len(self.y), np.bincount(self.domain)
+        if self.weight is not None:
+            return rng.choice(n, count, p=self.weight)
+        if np.count_nonzero(sizes) > 1:
+            return rng.choice(n, count, p=1 / (sizes[self.domain] * np.count_nonzero(sizes)))
         shuffles = rng.permuted(np.tile(np.arange(n), (count // n, 1)), axis=1)
         return np.concatenate([shuffles.ravel(), rng.choice(n, count % n, replace=False)])
 

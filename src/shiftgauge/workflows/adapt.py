@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.tasks import reference_of
+from shiftgauge.core import notes
 from shiftgauge.core.outputs import PathLike, check_output
 from shiftgauge.core.task import AUTO, CLASSIFICATION, REGRESSION
 from shiftgauge.data.intake import announce
@@ -91,7 +92,7 @@ def adapt(
     The other arguments are shared with ``assess`` and ``rank``; see docs/api.md.
     """
     settings, scores, shares = Settings(effort, seed, device), asked_scores(score)[1], asked_shares(target_shares)
-    fine_tune = fine_tune or last_stage
+    fine_tune, last_stage = bool(fine_tune or last_stage), bool(last_stage)
     named, metric = (model, transform), metric or ("cost" if cost is not None else None)
     model, transform = (opened(each, device) for each in named)
     measuring.check_options(metric, cost, threshold, prediction, 0.0)
@@ -107,6 +108,8 @@ def adapt(
         check_budget(budget)
         check_new_path(to_label)
     with call(quiet, scheduler) as log:
+        if checkpoint is not None and not fine_tune:
+            notes.warn("Only fine-tuning keeps a checkpoint, so --checkpoint has no effect.")
         options: dict[str, Any] = {"label": label, "domain": domain, "group": group, "id": id, "time": time}
         options |= {"drop": drop, "prediction": prediction, "score": score, "encoder": encoder, "device": device}
         options["task"] = task = measuring.asked_task(task, metric, target_mean)
@@ -115,7 +118,8 @@ def adapt(
             study, model = given_model.consulted(study, model, transform, task)
         announce(study, task)
         schema, by_task = study.schema, {"positive": positive, "threshold": threshold, "cost": cost}
-        by_task |= {"target_share": shares or None, "target_mean": target_mean, "fine_tune": fine_tune or None}
+        by_task |= {"target_share": shares or None, "target_mean": target_mean}
+        by_task["last_stage" if last_stage else "fine_tune"] = fine_tune or None
         measuring.check_task(schema.task, metric, by_task)
         comparison = Comparison.of(reference_of(schema, study.sources, settings), study.target)
         focus = measuring.positive_class(positive, threshold, schema.classes, comparison.reference.whole)

@@ -52,7 +52,7 @@ def fine_tune(
         last_stage: train that alone, on what the frozen stages make of each picture.
         steps: the run's length, instead of the one that follows from ``effort``.
     """
-    encoder = _image_encoder(study)
+    encoder = _image_encoder(study, "--last-stage" if last_stage else "--fine-tune")
     kind, where = network_method(method), devices.resolve(device)
     if steps is not None and steps < 1:
         raise InputError(f"steps must be at least 1, not {steps}.")
@@ -74,7 +74,7 @@ def fine_tune(
                 f"Fine-tuning for {recipe.steps:,} steps will take about "
                 f"{_spoken(_seconds(learner, method, problem))} on this CPU. A GPU is far faster, "
                 f"{'' if last_stage else '--last-stage trains only the top of the encoder, '}"
-                "and without --fine-tune the encoder stays frozen and reads each image once."
+                "and a frozen encoder reads each image once."
             )
         shares = learner._drawn_shares(_of_features(study, pictures))
         fit_together([learner], [problem if shares is None else problem.with_shares(shares)])
@@ -90,12 +90,12 @@ def fine_tune(
     return learner, encoder
 
 
-def _image_encoder(study: Study) -> Encoder:
+def _image_encoder(study: Study, flag: str) -> Encoder:
     first, *others = study.schema.columns
     if first.kind != "image" or first.encoder is None or others:
         has_text = any(column.kind == "text" for column in study.schema.columns)
         raise InputError(
-            "--fine-tune needs folders or zips of images, and this data is a table or an array. "
+            f"{flag} needs folders or zips of images, and this data is a table or an array. "
             f"Leave it out{', and its text goes through a frozen encoder' if has_text else ''}."
         )
     return first.encoder

@@ -111,12 +111,15 @@ def _fine_tuned(study: Study, candidates: Candidates, request: Request) -> Outco
     believed = model(Pixels(study.target.raw.iloc[:, 0].tolist(), model.side))
     if not np.isfinite(believed).all():
         raise InputError(
-            f"{method} diverged in fine-tuning. Try another --method or --encoder, or leave --fine-tune out."
+            f"{method} diverged in fine-tuning. Try another --method or --encoder, or keep the encoder frozen."
         )
     frozen, compared = replace(candidates, labelled=None), believed[comparison.rows]
     plain = frozen.plain(comparison.target.X), softmax(frozen.plain.on_source, axis=1)
     if has_collapsed(compared, *plain, comparison.reference.held.y):
-        notes.warn("The fine-tuned model answers with too few classes. Raise --effort, or leave --fine-tune out.")
+        notes.warn(
+            "The fine-tuned model answers with too few classes. "
+            "Raise --effort, try another --method, or keep the encoder frozen."
+        )
     found = explaining.unadapted(frozen, compared.argmax(axis=1), np.eye(believed.shape[1]), 0.0)
     found.append(Candidate(f"{method}, fine-tuned", method != "source_only", 1.0, False, None, 1.0))
     part = "The encoder's last stage" if request.last_stage else "The encoder"

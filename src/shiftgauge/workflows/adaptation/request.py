@@ -55,10 +55,11 @@ def check_request(method: Any, metric: Any, given: Mapping[str, Any], network: A
             f"adapt takes a --metric by name: {', '.join(_METRICS)}; for a number {', '.join(_FOR_NUMBERS)}."
         )
     if fine_tune and metric not in (None, "accuracy"):
-        raise InputError("A fine-tuned model gives the likeliest class. Leave out --metric and --cost, or --fine-tune.")
+        raise InputError("A fine-tuned model gives the likeliest class. Leave out --metric and --cost.")
     named = [f"--{name.replace('_', '-')}" for name, value in given.items() if value is not None]
     if named and (fine_tune or method != "auto"):
-        raise InputError(f"{named[0]} is for --method auto, without --fine-tune. Leave one of them out.")
+        frozen = ", without --fine-tune or --last-stage" if fine_tune else ""
+        raise InputError(f"{named[0]} is for --method auto{frozen}. Leave one of them out.")
     if "--model" in named and {"--prediction", "--score"} & set(named):
         raise InputError("Give --model, or its outputs as --prediction and --score, not both.")
     if "--transform" in named and "--model" not in named:

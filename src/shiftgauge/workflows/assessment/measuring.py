@@ -28,7 +28,7 @@ _NEEDS = {
     "probabilities": "scores that are probabilities in every row of both domains: from 0 to 1, and summing to 1",
 }
 _ONLY_FOR = {
-    CLASSIFICATION: ("positive", "threshold", "cost", "target_share", "fine_tune"),
+    CLASSIFICATION: ("positive", "threshold", "cost", "target_share", "fine_tune", "last_stage"),
     REGRESSION: ("target_mean", "bias_cutoff"),
 }
 
