@@ -30,12 +30,11 @@ def small_copy(name: str, folder: Path, crop: int) -> Path:
     """A local folder with an encoder's own weights, which looks at smaller crops and so runs faster."""
     encoder = choose_encoder(name, "image")
     original = pretrained.locate(encoder.name, encoder.revision)
-    if not (folder / "preprocessor_config.json").exists():
-        folder.mkdir(parents=True, exist_ok=True)
-        for file in ("config.json", "model.safetensors"):
-            shutil.copyfile(original / file, folder / file)
-        settings = pretrained.settings(original, "preprocessor_config.json") | {"crop_size": crop}
-        (folder / "preprocessor_config.json").write_text(json.dumps(settings))
+    folder.mkdir(parents=True, exist_ok=True)
+    for file in ("config.json", "model.safetensors"):
+        shutil.copyfile(original / file, folder / file)
+    settings = pretrained.settings(original, "preprocessor_config.json") | {"crop_size": crop}
+    (folder / "preprocessor_config.json").write_text(json.dumps(settings))
     return folder
 
 
