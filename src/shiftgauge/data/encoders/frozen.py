@@ -115,7 +115,7 @@ def choose_encoder(name: PathLike | None, kind: Kind) -> Encoder:
 
     from shiftgauge.data.encoders.towers import width_of
 
-    progress.announce(f"Fetching the encoder {name}.")
+    progress.announce(f"{'Loading' if revision else 'Fetching'} the encoder {name}.")
     folder = pretrained.locate(name, revision)
     if kind not in (kinds := pretrained.kinds(folder)):
         needed = "preprocessor_config.json for images" if kind == "image" else "tokenizer"
