@@ -17,6 +17,7 @@ from shiftgauge.methods.target_shares import target_shares
 
 MAIN = ["surf", "amazon", "all_gas", "digits", "office31"]
 OTHERS = ["inception", *GROUPS["tables"], *(name + SKEWED for name in ("surf", "amazon", "office31"))]
+HELD_OUT = ["pacs", "pacs" + SKEWED]
 PUBLISHED = partial(HDA, reweight=False, range_trains_body=True, scaling="per_domain")
 
 
@@ -48,7 +49,7 @@ def run_dataset(dataset: str) -> dict[str, list[list[float]]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--datasets", nargs="+", default=[*MAIN, *OTHERS, *GROUPS["fresh cuts"]])
+    parser.add_argument("--datasets", nargs="+", default=[*MAIN, *OTHERS, *GROUPS["fresh cuts"], *HELD_OUT])
     parser.add_argument("--workers", type=int, default=1)
     options = parser.parse_args()
     results = run_all("hda", {name: partial(run_dataset, name) for name in options.datasets}, options.workers)

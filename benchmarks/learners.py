@@ -20,20 +20,22 @@ from shiftgauge.workflows.call import call
 
 SEEDS = 3
 SKEWED = ", skewed"
+# Pictures that are posed as the default encoder's features, and the rows kept of each domain; None keeps all.
+PICTURES = {"office31": None, "pacs": 1000}
 # A problem, all of its target's rows, and their hidden class codes; -1 is a class that the source lacks.
 Posed = tuple[Problem, Matrix, np.ndarray]
 
 
 def domains(dataset: str) -> suite.Domains:
-    """The domains of one of the suite's datasets, or the default encoder's features of Office-31."""
-    return features(dataset) if dataset == "office31" else suite.domains(dataset)
+    """The domains of one of the suite's datasets, or the default encoder's features of one of ``PICTURES``."""
+    return features(dataset, PICTURES[dataset]) if dataset in PICTURES else suite.domains(dataset)
 
 
 def pairs(dataset: str) -> list[tuple[suite.Sample, suite.Sample]]:
     """Each ordered pair's source and target. A skewed target keeps a quarter of the rows of half its classes."""
     name, found = dataset.removesuffix(SKEWED), []
     for source, target in permutations(domains(name), 2):
-        if name == "office31":
+        if name in PICTURES:
             pair = domains(name)[source], domains(name)[target]
         else:
             pair = suite.Task(name, source, target).load()[:2]
