@@ -61,7 +61,7 @@ def test_a_stream_that_gives_its_rows_once_serves_calls_that_read_twice():
     np.testing.assert_array_equal(encode_all(study.schema, once(written)), study.target.X)
     sheet = sg.assess(table(0), table(1), label="y", **FAST).rows_to_label(10)
     sheet["true_label"] = table(1).y
-    model = sg.adapt(once(table(0)), once(table(1)), label="y", labelled_target=sheet, method="coral", **FAST)
+    model = sg.adapt(once(table(0)), once(table(1)), label="y", labels=sheet, method="coral", **FAST)
     assert model.summary.labelled_target_rows == 10
 
 

@@ -27,7 +27,7 @@ def test_labels_of_one_text_are_one_class(labels):
     assert study.sources[0].y.tolist() == [1, 0, 1, 0, 1] * 8
 
 
-@pytest.mark.parametrize("classes", [["1.1", "1.10", "1.2"], ["007", "7", "8"], ["A", "B", "a"], ["1", "no", "yes"]])
+@pytest.mark.parametrize("classes", [["1.1", "1.10", "1.2"], ["007", "7", "8"], ["1", "2", "yes"]])
 @pytest.mark.parametrize("saved", [False, True])
 def test_labels_that_one_table_writes_differently_stay_apart(tmp_path, classes, saved):
     source = SOURCE.assign(y=np.resize(classes, 40))
@@ -170,7 +170,7 @@ def test_rows_repeated_many_times_are_copies():
 
 
 def test_a_label_that_is_taken_for_a_gap_is_named():
-    _, log = read(SOURCE.assign(y=["NA", "EU", "AS", "EU"] * 10), TARGET)
+    _, log = read(SOURCE.assign(y=["NA", "no", "yes", "no"] * 10), TARGET)
     assert "10 rows with no label" in log.warnings[0]
     assert "'NA' counts as none" in log.warnings[0]
     _, log = read(SOURCE.assign(y=[None, "EU", "AS", "EU"] * 10), TARGET)

@@ -27,7 +27,12 @@ def test_a_saved_schema_encodes_new_rows():
     np.testing.assert_array_equal(
         encode_all(schema, rows), [[1.25, 1, 0, 0, 1], [1.25, 0, 1, 0, np.nan], [1.25, 0, 0, 1, 3]]
     )
-    assert schema.to_dict() == json.loads(SAVED) | {"version": 2, "window_shape": None, "kept": None}
+    assert schema.to_dict() == json.loads(SAVED) | {
+        "version": 3,
+        "window_shape": None,
+        "kept": None,
+        "time_format": None,
+    }
 
 
 @pytest.mark.parametrize("key", json.loads(SAVED))

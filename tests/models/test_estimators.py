@@ -213,7 +213,7 @@ def test_a_model_of_label_codes_is_matched_in_sorted_order(labels):
     model = TREES["xgboost"]().fit(X_of(train), np.searchsorted(labels, train.y))
     asked = ask(model, source, target)
     assert asked.predictions == np.array(labels)[model.predict(X_of(target))].tolist()
-    assert "matched in order" in asked.said
+    assert "matched as follows" in asked.said
 
 
 @pytest.mark.parametrize("library", TREES)
@@ -290,9 +290,12 @@ def test_a_full_svmlight_file_is_sparse_or_dense_as_the_model_was_fitted(tmp_pat
     np.testing.assert_allclose(asked.scores, model.predict_proba(form(rows[1])), atol=1e-6)
 
 
-def test_classes_in_an_order_of_the_models_own_are_pointed_out():
+def test_classes_in_an_order_of_the_models_own_are_read_from_the_source():
     train, source, target = map(three_classes, range(3))
     model, _ = booster("xgboost", X_of(train), train.y.map({"c": 0, "a": 1, "b": 2}))
+    result = sg.assess(source, target, label="y", model=model, **FAST)
+    assert np.mean(result.predictions == target.y) > 0.95 and "'c', 'a', 'b', in that order" in result.notes[0]
+    model.classes_ = ["a", "b", "c"]  # What the user states is what the model answers in use.
     result = sg.assess(source, target, label="y", model=model, **FAST)
     assert "if it answered 'a for c'" in result.warnings[0]
     assert result.verdict == "unclear" and "wrong labels" in result.reason
@@ -354,17 +357,19 @@ def test_an_accent_stored_in_another_way_is_pointed_out():
 
 
 @pytest.mark.parametrize(
-    ("by_name", "partitions", "warned"),
+    ("by_name", "partitions", "refused"),
     [(False, ["x0", "y"], True), (True, ["x0", "y"], False), (False, ["y"], False), (False, None, False)],
 )
-def test_a_partition_column_that_a_model_gets_by_position_is_pointed_out(tmp_path, by_name, partitions, warned):
+def test_a_partition_column_that_a_model_gets_by_position_is_refused(tmp_path, by_name, partitions, refused):
     source, target = (table(seed).assign(x0=np.resize([0, 1, 2], 200)) for seed in range(2))
     form = X_of if by_name else lambda frame: X_of(frame).to_numpy()
     model = LogisticRegression().fit(form(source), source.y)
     source.to_parquet(tmp_path / "source.parquet", partition_cols=partitions)
-    asked = ask(model, tmp_path / "source.parquet", target)
-    assert ("gets 'x0' last" in asked.said) == warned
-    assert warned or asked.predictions == model.predict(form(target)).tolist()
+    if refused:
+        with pytest.raises(sg.InputError, match="do not record where 'x0' stood"):
+            ask(model, tmp_path / "source.parquet", target)
+    else:
+        assert ask(model, tmp_path / "source.parquet", target).predictions == model.predict(form(target)).tolist()
 
 
 def test_a_partitioned_target_takes_the_order_of_the_source(tmp_path):

@@ -86,8 +86,9 @@ def test_the_positive_class_may_be_either(two):
     assert "positive class is 'no'" in " ".join(str(no).split())
 
 
-def test_a_score_for_the_other_class_is_warned_of(two):
-    assert "--positive" in sg.assess(*two[:2], score="p_yes", positive="no", **FAST).warnings[0]
+def test_a_score_that_contradicts_the_named_positive_class_is_refused(two):
+    with pytest.raises(sg.InputError, match="Leave --positive out"):
+        sg.assess(*two[:2], score="p_yes", positive="no", **FAST)
 
 
 def test_given_classes_set_f1_and_scores_set_roc_auc(two):

@@ -110,6 +110,14 @@ FILES = TEXT_FILES + _group(
         None,
         "How to read 03/04/2025 where a file leaves it open.",
     ),
+    (
+        "time_format",
+        str | None,
+        None,
+        "--time-format",
+        "FORMAT",
+        "How times are written, if not as usual: as in strftime, such as %Y%m%d_%H%M; %s for Unix time; or serial.",
+    ),
 )
 MEASURED = _group(
     "The model",
@@ -138,7 +146,14 @@ MEASURED = _group(
         "COL",
         "Assess the positive class's scores in this column. Or repeat it, one a class, as COL or CLASS=COL.",
     ),
-    ("positive", str | None, None, "--positive", "CLASS", "The positive class. Of two, by default the last sorted."),
+    (
+        "positive",
+        str | None,
+        None,
+        "--positive",
+        "CLASS",
+        "The positive class. Of two, by default the score's own, or else the last sorted.",
+    ),
     ("threshold", float | None, None, "--threshold", "X", "The score above which the answer is positive; 0.5."),
 ) + _group(
     "What matters",

@@ -13,6 +13,8 @@ from shiftgauge.core.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 MODEL_FILES = ("model.json", "arrays.safetensors")
+# A monitor's database, and the mark of the application in its header.
+STATE_FILE, STATE_MARK = "monitor.sqlite", b"sgmo"
 _STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
 
 

@@ -21,7 +21,9 @@ def run(jobs: Sequence[Callable[[], T]], *, light: bool = False) -> Iterator[T]:
     backend, workers = get_active_backend()
     threads = {"n_jobs": -1, "prefer": "threads"} if light and len(jobs) > 1 and workers is None else {}
     calls = (delayed(job)() if isinstance(backend, LokyBackend) else delayed(_within_worker)(job) for job in jobs)
-    return Parallel(batch_size=1, return_as="generator", **threads)(calls)
+    return iter(
+        Parallel(batch_size=1, return_as="generator" if backend.supports_return_generator else "list", **threads)(calls)
+    )
 
 
 def _within_worker(job: Callable[[], T]) -> T:

@@ -18,12 +18,14 @@ class Given:
 
     Attributes:
         partitions: as in ``Table``.
+        dayfirst: how its file writes dates, which a few of its rows may leave open.
     """
 
     container: str
     as_text: bool
     apart: tuple[str, ...]
     partitions: tuple[str, ...] = ()
+    dayfirst: bool | None = None
 
 
 @dataclass(frozen=True, eq=False)

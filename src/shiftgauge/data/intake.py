@@ -17,12 +17,12 @@ from shiftgauge.data.encode.arrays import array_features, array_schema, full_wid
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.tabular import Encoded, encode_tables
 from shiftgauge.data.encode.units import find_units
-from shiftgauge.data.parse.labels.classes import class_codes, is_unlabelled, warn_of_odd_classes
+from shiftgauge.data.parse.labels.classes import class_codes, warn_of_odd_classes
 from shiftgauge.data.parse.labels.quantities import read_quantities, require_variety
 from shiftgauge.data.parse.labels.score_classes import Score, asked_scores, by_class
 from shiftgauge.data.parse.labels.task import NO_CLASSES, note_regression, settle_classes
-from shiftgauge.data.parse.outputs import read_numbers, read_predictions, read_weights
-from shiftgauge.data.parse.roles import Loaded, Roles, load_all, load_sources
+from shiftgauge.data.parse.outputs import read_predictions, read_scores, read_weights
+from shiftgauge.data.parse.roles import Loaded, Roles, declares_classes, load_all, load_sources
 from shiftgauge.data.parse.spelling import Spelling
 from shiftgauge.data.read.formats.objects import as_columns, label_series
 from shiftgauge.data.read.limits import MIN_ROWS
@@ -150,11 +150,15 @@ def _domains(
     roles, tables, header = loaded.roles, loaded.tables, loaded.header
     labelled = [table for table in tables if table.labels is not None] + more_labels
     assessed = [(table, _spelling(table, options)) for table in tables]
-    guesses = [read_predictions(t, roles.prediction, header) for t, _ in assessed if roles.prediction is not None]
-    classes = settle_classes(task, labelled, guesses, roles.label)
+    guesses = [
+        read_predictions(t, roles.prediction, header, loaded.placeholder_classes)
+        for t, _ in assessed
+        if roles.prediction is not None
+    ]
+    classes = settle_classes(task, labelled, guesses, roles.label, declared=declares_classes(roles.label, options))
     if roles.scores and not len(classes):
         raise InputError("--score is for classes, and the label is a number. Name the predictions with --prediction.")
-    scores = [read_numbers(t, roles.scores, "--score", header, spelling) for t, spelling in assessed if roles.scores]
+    scores = [read_scores(t, roles.scores, header, spelling) for t, spelling in assessed if roles.scores]
     order, score_classes = list(range(len(roles.scores))), asked_scores(score)[0]
     if score_classes or len(order) > 1:
         classes, order = by_class(scores[0], roles.scores, score_classes, classes, tables[0])
@@ -177,7 +181,9 @@ def _domains(
     domains: list[Any] = []
     for i, table in enumerate(tables):
         beside = (each[i] if i < len(each) else None for each in (predictions, scores, weights))
-        given = Given(table.container, table.untyped, (*roles.apart, *roles.drop), table.partitions)
+        given = Given(
+            table.container, table.untyped, (*roles.apart, *roles.drop), table.partitions, encoded.dayfirst[i]
+        )
         rows = Domain(loaded.names[i], given, encoded.X[i], encoded.raw[i], units[i], *beside)
         domains.append(rows if (y := labels[i]) is None else LabelledDomain(**vars(rows), y=y))
     return encoded.schema, domains, tuple(roles.scores[i] for i in order)
@@ -211,18 +217,18 @@ def _labels(classes: Array, table: Table, options: ReadOptions, what: str = "lab
 
 
 def _encode_arrays(loaded: Loaded, classes: Array, options: ReadOptions) -> Encoded:
-    if options.get("types"):
+    if (options.get("types") or {}).keys() - {loaded.roles.label or "y"}:
         raise InputError("--type applies to tables, and these are arrays. Leave it out, or pass DataFrames.")
     schema = array_schema(loaded.tables, classes, loaded.roles.label)
     X = [array_features(schema, table) for table in loaded.tables]
     raw = [full_width(schema, table) for table in loaded.tables]
-    return Encoded(schema, X, raw, X)
+    return Encoded(schema, X, raw, X, [None] * len(X))
 
 
 def _chosen_rows(chosen: LabelledRows, length: int) -> tuple[Array, pd.Series]:
     positions = np.asarray(chosen.positions)
     labels = label_series(chosen.labels, len(positions), "The labelled target")
-    filled = ~is_unlabelled(labels)
+    filled = (labels.notna() & (labels != "")).to_numpy()
     if not filled.any():
         raise InputError("No row of the labelled target has a label. Fill some in.")
     if positions.dtype.kind not in "iu" or positions.min() < 0 or positions.max() >= length:

@@ -7,31 +7,30 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shiftgauge.core.errors import InputError
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import Domain, Given
 from shiftgauge.data.encode.arrays import array_features, full_width
-from shiftgauge.data.encode.features import Unread, reading_of
+from shiftgauge.data.encode.features import Unread, cells_of, reading_of
 from shiftgauge.data.encode.schema import Schema
-from shiftgauge.data.encode.stream import as_array, encode, matched, refuse_words
+from shiftgauge.data.encode.stream import as_array, encode, matched, refuse_words, spelling_of
 from shiftgauge.data.encode.units import row_hashes
-from shiftgauge.data.notation.words import listed
-from shiftgauge.data.parse.hashes import category_hashes, id_hashes, mixed
+from shiftgauge.data.parse.hashes import category_hashes, mixed
+from shiftgauge.data.parse.identifiers import NO_ID, id_keys
 from shiftgauge.data.parse.kinds import Part
 from shiftgauge.data.parse.labels.classes import class_codes
 from shiftgauge.data.parse.moments import Moments, read_moments
-from shiftgauge.data.parse.outputs import read_numbers, read_predictions, read_weights
+from shiftgauge.data.parse.outputs import as_stored, lacks_prediction, numbers_in, require_columns
 from shiftgauge.data.parse.raw import raw_columns
 from shiftgauge.data.parse.roles import Roles
 from shiftgauge.data.parse.spelling import Spelling
 from shiftgauge.data.parse.vectors import flat_vectors
-from shiftgauge.data.read.inputs import held, is_path, pieces
+from shiftgauge.data.read.inputs import held, is_path, pieces_if_any
 from shiftgauge.data.read.matching import without_padding
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.data.read.strays import without_blank_rows
-from shiftgauge.data.read.table import Expected, Table, from_frame
+from shiftgauge.data.read.table import BadLines, EmptyInput, Expected, Table, from_frame
 
 _PIECE_ROWS, _PIECE_CELLS, _REMEMBERED_CELLS = 100_000, 10_000_000, 4_000_000
 
@@ -42,15 +41,21 @@ class Log:
     Attributes:
         has_labels: whether the pieces so far had such a column.
         unread: their cells that hold no number or date.
+        bad_lines: the lines that were skipped.
+        literal_ids: as ``literal`` in ``id_keys``.
     """
 
-    def __init__(self, given: Any, schema: Schema, roles: Roles, options: ReadOptions, device: str) -> None:
+    def __init__(
+        self, given: Any, schema: Schema, roles: Roles, options: ReadOptions, device: str, *, literal_ids: bool
+    ) -> None:
         self.schema, self.roles, self.device, self.unread, self.has_labels = schema, roles, device, Unread(), False
-        self._given, self._options = held(given), options
+        self.bad_lines, self.literal_ids, self._options = BadLines(skipped=True), literal_ids, options
+        try:
+            self._given = held(given)
+        except EmptyInput:
+            self._given = Table("The log")
         self._small: list[Table] | None = None
-        self.spelling = Spelling(
-            self._without_ids, options.get("decimal", schema.decimal), options.get("dayfirst", schema.dayfirst)
-        )
+        self.spelling = spelling_of(schema, self._without_ids, options)
 
     def __iter__(self) -> Iterator["Piece"]:
         return (Piece(self, table) for table in self._small or self._tables())
@@ -67,8 +72,8 @@ class Log:
     def _tables(self) -> Iterator[Table]:
         schema, given, seen = self.schema, self._given, set[str]()
         rows = max(100, min(_PIECE_ROWS, _PIECE_CELLS // (1 if schema.form == "sparse" else schema.width)))
-        expected = Expected(schema.header, schema.label, False, tuple(map(str, self.roles.apart)))
-        read = [given] if isinstance(given, Table) else pieces(given, "The log", expected, self._options, rows)
+        expected = Expected(schema.header, schema.label, False, tuple(map(str, self.roles.apart)), self.bad_lines)
+        read = [given] if isinstance(given, Table) else pieces_if_any(given, "The log", expected, self._options, rows)
         kept, cells = [], 0
         for whole in read:
             self.has_labels |= schema.label is not None and whole.find(schema.label, position=False) is not None
@@ -108,11 +113,30 @@ class Piece:
     @cached_property
     def keys(self) -> Array:
         """Their hashes."""
-        return id_hashes(self.ids, self.table.where, self.table.place)
+        return id_keys(self.ids, self.table.where, literal=self.log.literal_ids)
 
-    def moments(self, zone: str | None) -> Moments:
-        """When each row came."""
-        return read_moments(self._part(self.table.require(self.log.roles.time, "--time")), zone)
+    def moments(self, zone: str | None, *, settled: bool, dayfirst: bool | None = None) -> Moments:
+        """When each row came. With ``dayfirst``, when it did if that is the order of the dates."""
+        part = self._part(self.table.require(self.log.roles.time, "--time"))
+        if dayfirst is not None:
+            part = replace(part, spelling=Spelling(lambda: [self.table], None, dayfirst))
+        return read_moments(part, zone, settled=settled)
+
+    @cached_property
+    def gaps(self) -> dict[str, Array]:
+        """For each column that every row must fill, but for the time, the rows that have nothing usable in it."""
+        roles, schema, found = self.log.roles, self.log.schema, {}
+        if roles.id is not None:
+            found[self.table.require(roles.id, "--id")] = self.keys == NO_ID
+        if self.predictions is not None and schema.task == REGRESSION:
+            found[roles.prediction] = np.isnan(self.predictions)
+        elif self.predictions is not None:
+            found[roles.prediction] = lacks_prediction(self.table.columns[roles.prediction], schema.classes)
+        if self.scores is not None:
+            found |= zip(roles.scores, np.isnan(self.scores).T, strict=True)
+        if self.weights is not None:
+            found[roles.weight] = ~(self.weights >= 0)
+        return found
 
     @cached_property
     def groups(self) -> Array | None:
@@ -122,33 +146,30 @@ class Piece:
 
     @cached_property
     def predictions(self) -> Array | None:
-        """The prediction column's class codes, or its numbers."""
-        schema, name = self.log.schema, self.log.roles.prediction
+        """The prediction column's numbers, or its class codes: -1 for a class that the source does not have."""
+        log, name = self.log, self.log.roles.prediction
         if name is None:
             return None
-        written = read_predictions(self.table, name, schema.header).columns[name]
-        if schema.task == REGRESSION:
-            return read_numbers(self.table, [name], "--prediction", schema.header, self.log.spelling)[:, 0]
-        if (codes := class_codes(schema.classes, written)).min() < 0:
-            row = int(codes.argmin())
-            raise InputError(
-                f"{self.table.where}, {self.table.place(row)}: the prediction {listed([written.iloc[row]])} is none "
-                f"of the source's classes, {listed(schema.classes.tolist(), 12)}. If the model has changed, start "
-                "again with a source that it has scored."
-            )
-        return codes
+        if log.schema.task == REGRESSION:
+            return numbers_in(self.table, [name], "--prediction", log.schema.header, log.spelling)[:, 0]
+        require_columns(self.table, [name], "--prediction", log.schema.header)
+        return class_codes(log.schema.classes, self.table.columns[name])
 
     @cached_property
     def scores(self) -> Array | None:
         """The score columns, in the classes' order."""
         log, names = self.log, self.log.roles.scores
-        return read_numbers(self.table, names, "--score", log.schema.header, log.spelling) if names else None
+        if not names:
+            return None
+        return as_stored(numbers_in(self.table, names, "--score", log.schema.header, log.spelling), self.table, names)
 
     @cached_property
     def weights(self) -> Array | None:
         """How much each row counts."""
         log, name = self.log, self.log.roles.weight
-        return None if name is None else read_weights(self.table, name, log.schema.header, log.spelling)
+        return (
+            None if name is None else numbers_in(self.table, [name], "--weight", log.schema.header, log.spelling)[:, 0]
+        )
 
     @cached_property
     def X(self) -> Matrix:
@@ -158,10 +179,18 @@ class Piece:
             return encode(log.schema, self.table, log.spelling, Unread(), log.device)
         return array_features(log.schema, self._array)
 
-    def marks(self) -> Array:
-        """A hash of each row's features and outputs, without embedding any. Every cell is read, and so checked."""
-        schema, hashes = self.log.schema, []
-        numbers = [each for each in (self.predictions, self.scores, self.weights) if each is not None]
+    def marks(self, *, outputs: bool = True) -> Array:
+        """A hash of each row's features and, with ``outputs``, its outputs and weight. None is embedded."""
+        numbers, hashes = self._cells
+        beside = [each for each in (self.predictions, self.scores, self.weights) if each is not None and outputs]
+        if beside or numbers:
+            hashes = [*hashes, row_hashes(np.vstack([each.T for each in (*beside, *numbers)], dtype=np.float32).T)]
+        return mixed(*hashes, *([] if self.log.schema.form == "table" else [row_hashes(self.X)]))
+
+    @cached_property
+    def _cells(self) -> tuple[list[Array], list[Array]]:
+        """The columns of numbers, and a hash of each other one. Every cell is read, and so checked."""
+        schema, numbers, hashes = self.log.schema, [], []
         for column in schema.columns if schema.form == "table" else ():
             part = self._part(column.name)
             self.log.unread.add(column, part)
@@ -173,19 +202,15 @@ class Piece:
             elif column.kind == "image" and part.looks == "image":
                 hashes.append(mixed(np.array([picture.digest for picture in part.cells.series], object)))
             else:
-                hashes.append(category_hashes(part.cells))
-        if numbers:
-            hashes.append(row_hashes(np.vstack([each.T for each in numbers], dtype=np.float32).T))
-        if schema.form != "table":
-            hashes.append(row_hashes(self.X))
-        return mixed(*hashes)
+                hashes.append(category_hashes(cells_of(column, part)))
+        return numbers, hashes
 
     def domain(self, source: Domain, *, encoded: bool) -> Domain:
         """The rows for a model to answer: raw ones in the types of the source's, and features if ``encoded``."""
         table, schema = self.table, self.log.schema
         X = self.X if encoded or schema.form != "table" else np.empty((len(table), 0), np.float32)
         raw = source.raw if source.raw is None else self._raw(source.raw)
-        given = Given(table.container, table.untyped, source.given.apart, table.partitions)
+        given = Given(table.container, table.untyped, source.given.apart, table.partitions, self.log.spelling.dayfirst)
         return Domain(table.where, given, X, raw, np.arange(len(table)), None, None, None)
 
     def _raw(self, like: Any) -> Any:

@@ -21,6 +21,7 @@ def class_doubts(believed: Array, answers: Array, familiarity: Familiarity, know
     """From each row's probability of each class. The rows at ``known`` have the labels ``y``, negative if foreign."""
     wrong = 1 - believed[np.arange(len(answers)), answers] * (1 - _NEW * familiarity.unfamiliar)
     wrong[known] = answers[known] != y
+    wrong[answers < 0] = 1
     return {"chance_wrong": wrong.clip(0, 1), "unfamiliarity": familiarity.scores(believed.max(axis=1))}
 
 
@@ -41,9 +42,13 @@ def queue(
     segment = np.full(len(answers), -1)
     for number, each in reversed(list(enumerate(segments))):
         segment[each.rows] = number
+    said = familiarity.comparison.reference.schema.labels(answers)
+    if answers.dtype.kind != "f" and (answers < 0).any():  # A class that the source lacks.
+        said = said.astype(object)
+        said[answers < 0] = None
     return pd.DataFrame(
         {
-            "prediction": familiarity.comparison.reference.schema.labels(answers),
+            "prediction": said,
             **{name: values.astype(float).round(6) for name, values in doubts.items()},
             "unfamiliar": familiarity.unfamiliar,
             "segment": pd.array([*(each.rule for each in segments), None], "string")[segment],

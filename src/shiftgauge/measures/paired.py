@@ -29,7 +29,8 @@ def phd(
     exact for the 0-1 loss, and Student's t otherwise.
 
     Args:
-        h1, h2: each a fitted estimator, a torch module, a function of ``X``, or an array of predictions.
+        h1, h2: each a fitted estimator, a torch module, a function of ``X``, or an array of predictions. The
+            columns of a model's scores are its ``classes_``, or without those the classes 0, 1, 2 and so on.
         loss: "zero_one" for labels, or for class scores, which stand for their largest column; "absolute" for
             regression; or a function of the two arrays of predictions that returns a loss for each row. The
             paper's bounds need it to obey the triangle inequality.
@@ -40,16 +41,32 @@ def phd(
     a, b = _predictions(h1, X, "h1"), _predictions(h2, X, "h2")
     if len(a) != len(b):
         raise InputError(f"h1 gives {len(a)} predictions and h2 gives {len(b)}: they must be for the same rows.")
+    if X is not None and not (_is_model(h1) or _is_model(h2)) and (_count(X) != len(a) or max(a.ndim, b.ndim) > 1):
+        raise InputError(
+            "phd takes two models and the rows X, or two arrays of predictions alone, and not features and labels. "
+            "Pass h1 and h2 first."
+        )
     if loss == "zero_one":
-        return proportion(float(np.mean(_disagreements(_labels(a, "h1"), _labels(b, "h2")))), len(a), level=level)
+        classes = [getattr(h, "classes_", None) for h in (h1, h2)]
+        _check_scores(a, b, *classes)
+        differ = _disagreements(_labels(a, classes[0], "h1"), _labels(b, classes[1], "h2"))
+        return proportion(float(np.mean(differ)), len(a), level=level)
     losses = np.asarray(loss(a, b) if callable(loss) else _absolute(a, b), dtype=float)
     if losses.shape != (len(a),) or not (np.isfinite(losses) & (losses >= 0)).all():
         raise InputError(f"The loss must be one finite number, 0 or more, for each of the {len(a)} rows.")
     return _mean(losses, level)
 
 
+def _is_model(h: Any) -> bool:
+    return hasattr(h, "predict") or callable(h)
+
+
+def _count(X: Any) -> int:
+    return int(X.shape[0] if hasattr(X, "shape") else len(X))
+
+
 def _predictions(h: Any, X: Any, name: str) -> Array:
-    if hasattr(h, "predict") or callable(h):
+    if _is_model(h):
         if X is None:
             raise InputError(f"{name} is a model, so pass the target rows as X.")
         torch = sys.modules.get("torch")
@@ -83,9 +100,28 @@ def _module_outputs(module: Any, X: Any) -> Any:
             layer.training = training
 
 
-def _labels(predictions: Array, name: str) -> Array:
+def _check_scores(a: Array, b: Array, classes_a: Any, classes_b: Any) -> None:
+    """Refuse scores whose columns cannot be the classes of the other hypothesis."""
+    for name, scores, classes, other in (("h1", a, classes_a, b), ("h2", b, classes_b, a)):
+        if scores.ndim == 1:
+            continue
+        width = scores.shape[1]
+        if scores.dtype.kind not in "biuf":
+            raise InputError(f"{name} has {width} columns that are not all numbers, so they are no class scores.")
+        if classes is not None:
+            if len(classes) != width:
+                raise InputError(f"{name} gives {width} scores a row, and its classes_ has {len(classes)} entries.")
+        elif other.shape[1:] not in ((), (width,)) or (other.ndim == 1 and not set(other) <= set(range(width))):
+            raise InputError(
+                f"{name} has {width} columns, which as scores stand for the classes 0 to {width - 1}, and the other "
+                "hypothesis has other classes. Pass predicted labels, or set classes_ on the model."
+            )
+
+
+def _labels(predictions: Array, classes: Any, name: str) -> Array:
     if predictions.ndim == 2:
-        return predictions.argmax(axis=1)
+        best = predictions.argmax(axis=1)
+        return best if classes is None else np.asarray(classes)[best]
     if predictions.dtype.kind == "f" and (predictions % 1).any():
         raise InputError(f"{name} gives fractions, not labels. Threshold them, or pass loss='absolute'.")
     return predictions

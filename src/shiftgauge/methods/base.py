@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
@@ -13,6 +14,7 @@ from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d,
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array, Matrix
+from shiftgauge.data.parse.labels.placeholders import is_unlabelled
 from shiftgauge.methods.predictors import Predictor
 from shiftgauge.methods.problem import Problem
 
@@ -98,9 +100,21 @@ class Learner(ClassifierMixin, BaseEstimator):
         return self.classes_[best]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, sample_domain: Any = None) -> float:
-        """Accuracy."""
-        right = self.predict(X, sample_domain=sample_domain) == np.asarray(y).ravel()
-        return float(np.average(right, weights=sample_weight))
+        """Accuracy. It leaves out rows whose label is masked, as SKADA masks the target's with -1."""
+        y = np.asarray(y).ravel()
+        right, labelled = self.predict(X, sample_domain=sample_domain) == y, ~self._masked(y, sample_domain)
+        if not labelled.any():
+            raise InputError("Every label in y is masked, so there is no row to score. Pass some true labels.")
+        weights = None if sample_weight is None else np.asarray(sample_weight)[labelled]
+        return float(np.average(right[labelled], weights=weights))
+
+    def _masked(self, y: Array, sample_domain: Any) -> Array:
+        """The rows whose label is no class and a placeholder, or all target rows if each has the label -1."""
+        labels = pd.Series(y)
+        minus_one = labels.isin([-1, "-1"]).to_numpy()
+        masked = is_unlabelled(labels, self.classes_) | (minus_one & ~labels.isin(self.classes_).to_numpy())
+        target = np.zeros(len(y), bool) if sample_domain is None else np.asarray(sample_domain).ravel() < 0
+        return masked | target if minus_one[target].all() else masked
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -66,7 +66,32 @@ def caller(
         typing = max(typing, typing.otherwise(doubt), key=worth)
     if kept := sorted(typing.verbatim | (usual.trimmed - typing.trimmed), key=str):
         notes.note(f"The {role} gets {listed(kept)} as the file has it, since it does better on the source that way.")
-    return lambda domain: _replies(callee, [way], typing, domain, role)[1]
+
+    def ask(domain: Domain) -> Reply:
+        return _replies(callee, [way], typing, domain, role)[1]
+
+    _refuse_unplaced(ask, source, role)
+    return ask
+
+
+def _refuse_unplaced(ask: Callable[[Domain], Reply], source: Domain, role: str) -> None:
+    """Refuse a model that goes by the order of its columns, if folders' names have lost a column's place in it."""
+    given = source.given
+    if not (unplaced := [name for name in given.partitions if name not in given.apart and name in source.raw]):
+        return
+    rows = source.take(np.linspace(0, len(source) - 1, _JUDGED_ROWS // 10).astype(int))
+    first = rows.raw[sorted(rows.raw.columns, key=lambda name: name not in unplaced)]
+    usual = ask(rows)
+    try:
+        moved = ask(replace(rows, raw=first))
+    except InputError:
+        return  # It takes the columns in one order and not in the other, so their types have settled it.
+    if not all(np.array_equal(getattr(usual, part), getattr(moved, part)) for part in ("labels", "scores")):
+        raise InputError(
+            f"The {role} goes by the order of its columns, and the folders of {source.name} do not record where "
+            f"{listed(unplaced)} stood. Pass the rows as a frame in the model's order, or --drop that column if "
+            "the model does not take it."
+        )
 
 
 def _first_to_work(callee: Callee, typing: Typing, trial: Domain, role: str) -> tuple[Way, Typing]:
@@ -113,7 +138,11 @@ def _versions(domain: Domain, typing: Typing) -> Iterator[tuple[Any, list[Any]]]
     if isinstance(first, pd.DataFrame):
         for spelt in (True,) if domain.given.as_text else (False, True):
             rows = retyped(
-                first, typing.layout, spelt=spelt, spared=typing.verbatim | typing.known if spelt else frozenset()
+                first,
+                typing.layout,
+                domain.given.dayfirst,
+                spelt=spelt,
+                spared=typing.verbatim | typing.known if spelt else frozenset(),
             )
             if changed := [name for name in rows if not rows[name].equals(first[name])]:
                 yield rows, changed

@@ -6,16 +6,20 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from shiftgauge.core.errors import InputError, did_you_mean
 from shiftgauge.core.libraries import is_a
-from shiftgauge.data.notation.words import listed
+from shiftgauge.core.types import Array
+from shiftgauge.data.notation.words import listed, value_key
+from shiftgauge.data.parse.cells import Cells
 from shiftgauge.data.read.table import match_names
 from shiftgauge.models.rows import Form, Layout, dense, matrix, only, unchanged
 
 # The names that the boosting libraries make up for the columns of an array.
 _MADE_UP = re.compile(r"(Column_|f)?\d+")
+_SAMPLE = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +39,12 @@ class Fitted:
     partial: bool = False
 
 
-def fitted_columns(model: Any) -> Fitted:
-    """What the step that rows reach first remembers."""
+def fitted_columns(model: Any, raw: Any) -> Fitted:
+    """What the step that rows reach first remembers. The ``raw`` rows show which columns LightGBM's lists are for."""
     layers = list(_layers(model))
     for layer in layers:
         if is_a(layer, "lightgbm", "Booster", "LGBMModel"):
-            return _lightgbm(getattr(layer, "booster_", layer))
+            return _lightgbm(getattr(layer, "booster_", layer), raw)
         if is_a(layer, "xgboost", "Booster", "XGBModel"):
             return _xgboost(layer.get_booster() if hasattr(layer, "get_booster") else layer)
         if is_a(layer, "catboost", "CatBoost"):
@@ -76,12 +80,40 @@ def _levels(step: Any, names: list[Any] | None) -> Iterator[tuple[str, list[Any]
         yield from zip(names, (levels.tolist() for levels in parts[0].categories_), strict=True)
 
 
-def _lightgbm(booster: Any) -> Fitted:
-    names, seen = booster.feature_name(), booster.pandas_categorical or []
+def _lightgbm(booster: Any, raw: Any) -> Fitted:
+    """It lists the categories of each pandas categorical in order, and not their columns.
+
+    Its categorical features are no sure guide: they lack ordered categories, and include columns of whole numbers.
+    """
+    names, lists = booster.feature_name(), booster.pandas_categorical or []
+    if not lists or not isinstance(raw, pd.DataFrame):
+        return Fitted(names, len(names))
     marked = booster.params.get("categorical_column") or booster.params.get("categorical_feature") or []
-    # An ordered category is in one list and not in the other, and then their places are unknown.
-    levels = {names[i]: each for i, each in zip(marked, seen, strict=True)} if len(marked) == len(seen) else {}
+    ranges = booster.dump_model(num_iteration=1)["feature_infos"]
+    own, sample = own_names(Fitted(names), raw), raw.iloc[:: len(raw) // _SAMPLE + 1]
+    keys = [set(map(value_key, levels)) for levels in lists]
+    fit = np.zeros((len(lists), len(names)))
+    for place, name in enumerate(names):
+        column = sample[own[name]] if name in own else pd.Series()
+        values, highest = set(Cells(column).tally), ranges.get(name, {}).get("max_value", 0)
+        prior = isinstance(column.dtype, pd.CategoricalDtype) + (column.dtype.kind == "O") / 2 + (place in marked) / 4
+        # The model saw a categorical's codes, which stay under the number of its categories.
+        fit[:, place] = [
+            prior + len(values & each) / len(values | each | {""}) - 2 * (highest >= len(each)) for each in keys
+        ]
+    levels = {names[place]: each for place, each in zip(_best_in_order(fit), lists, strict=True)}
     return Fitted(names, len(names), levels, frozenset(levels))
+
+
+def _best_in_order(fit: Array) -> list[int]:
+    """A column of ``fit`` for each of its rows, in rising order, with the greatest sum."""
+    best = [fit[0]]
+    for row in fit[1:]:
+        best.append(row + np.append(-np.inf, np.maximum.accumulate(best[-1])[:-1]))
+    places = [fit.shape[1]]
+    for sums in reversed(best):
+        places.insert(0, int(sums[: places[0]].argmax()))
+    return places[:-1]
 
 
 def _xgboost(booster: Any) -> Fitted:

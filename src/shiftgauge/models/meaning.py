@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.optimize import linear_sum_assignment
 from scipy.special import expit, softmax
 
 from shiftgauge.core.errors import InputError
@@ -15,6 +16,7 @@ from shiftgauge.data.notation.words import as_text, listed
 from shiftgauge.data.parse.labels.classes import class_codes, with_classes
 from shiftgauge.data.parse.labels.score_classes import classes_in_names
 from shiftgauge.measures.performance.answers import Answers, are_probabilities, from_one_score
+from shiftgauge.measures.performance.one_score import is_reversed
 from shiftgauge.models.numbers import GivesNumbers
 from shiftgauge.models.replies import Reply
 
@@ -49,6 +51,11 @@ class Meaning:
     rival: int | None = None
     decides: bool = True
 
+    @property
+    def scored_class(self) -> int | None:
+        """The class that its one value a row is the score of, if it gives one."""
+        return int(self.columns[1]) if self.single and self.columns is not None else None
+
     def __call__(self, reply: Reply) -> Answers:
         reply = _as_score(reply) if self.single else _with_rival(reply, self.rival)
         codes = None if reply.labels is None else class_codes(self.classes, _renamed(reply.labels, self.renamed))
@@ -62,7 +69,11 @@ class Meaning:
         else:
             best, given = given.argmax(axis=1), softmax(given.astype(float), axis=1) if squash else given
         scores = np.full((len(given), len(self.classes)), min(given.min(), 0), given.dtype)
-        scores[:, self.columns[self.columns >= 0]] = given[:, self.columns >= 0]
+        known = np.flatnonzero(self.columns >= 0)
+        scores[:, self.columns[known]] = given[:, known]
+        for code in np.flatnonzero(np.bincount(self.columns[known]) > 1):  # Several outputs may be for one class.
+            own = given[:, self.columns == code]
+            scores[:, code] = own.sum(axis=1) if squash or self.probabilities else own.max(axis=1)
         proper = (squash or self.probabilities) and are_probabilities(scores)
         return Answers(self.columns[best] if codes is None else codes, scores, proper)
 
@@ -100,7 +111,7 @@ def _meaning(reply: Reply, classes: Array, y: Array, role: str) -> Meaning:
     if reply.labels is not None and pd.isna(reply.labels).any():
         raise InputError(f"The {role} gives no answer for some rows. It must answer all, those with gaps too.")
     scores, names = reply.scores, None if reply.names is None else list(reply.names)
-    width = 0 if scores is None else max(2, scores.shape[1])
+    width, order = 0 if scores is None else max(2, scores.shape[1]), ""
     if scores is not None and (np.isnan(scores).any() or (reply.scale != "logits" and np.isinf(scores).any())):
         if reply.labels is None:
             raise InputError(f"The {role} gives NaN or None for some rows. It must answer all, those with gaps too.")
@@ -115,8 +126,15 @@ def _meaning(reply: Reply, classes: Array, y: Array, role: str) -> Meaning:
                 f"{len(classes)} classes. It must give a class, or a score for each class. For a quantity, pass "
                 "--task regression."
             )
-        names = names if names is not None and len(names) == width else _unnamed(width, classes, role)
         best = scores.argmax(axis=1) if scores.shape[1] > 1 else (scores[:, 0] > 0.5 * _is_share(scores)).astype(int)
+        if names is None or len(names) != width:
+            names = _unnamed(width, classes, role)
+            if scores.shape[1] == 1:
+                names = names[::-1] if is_reversed(scores[: len(y), 0], y == 1) else names
+            elif width == len(classes) and _numbers(classes) != set(range(width)):
+                names = _in_order_shown(best[: len(y)], classes, y)
+                if names != classes.tolist():
+                    order = f"The source shows the {role}'s scores to be for {listed(names, 12)}, in that order."
         answered = np.array(names, dtype=object)[best]
     else:
         answered = reply.labels
@@ -125,7 +143,7 @@ def _meaning(reply: Reply, classes: Array, y: Array, role: str) -> Meaning:
     renamed, said = _numbered(own, names is not None, answered[: len(y)], classes, y), []
     if renamed:
         pairs = listed(sorted(f"{as_text(name)}={label}" for name, label in renamed.items()))
-        said.append(f"The {role}'s classes are not written as the labels are, and were matched in order: {pairs}.")
+        said.append(f"The {role}'s classes are not written as the labels are, and were matched as follows: {pairs}.")
     if extra := _extra(classes, _renamed(own, renamed), _renamed(seen, renamed), role):
         said.append(f"The {role} knows the class {listed(extra)}, which no labelled row has.")
         classes = with_classes(classes, extra)
@@ -147,7 +165,7 @@ def _meaning(reply: Reply, classes: Array, y: Array, role: str) -> Meaning:
     parts = bool((scores[: len(y)] < 0).any() and (scores[: len(y)] > 0).any())
     if single and not (probabilities or squash or parts):
         return Meaning(classes, renamed, columns, single, warnings=tuple(said), decides=False)
-    return Meaning(classes, renamed, columns, single, probabilities, squash, tuple(said), cut * single)
+    return Meaning(classes, renamed, columns, single, probabilities, squash, tuple(said), cut if single else order)
 
 
 def _contradict(scores: Array, columns: Array, codes: Array) -> bool:
@@ -203,12 +221,31 @@ def _unnamed(width: int, classes: Array, role: str) -> list[Any]:
     )
 
 
+def better_order(answered: Array, y: Array, classes: int) -> tuple[Array, float] | None:
+    """The class that each answer stands for, and the accuracy with that, if it is far better than each for itself."""
+    counts = np.zeros((classes, classes), int)
+    np.add.at(counts, (answered, y), 1)
+    meant = linear_sum_assignment(counts, maximize=True)[1]
+    best = counts[np.arange(classes), meant].sum()
+    if best - np.trace(counts) > 4 * np.sqrt(len(y)) and best > np.bincount(y).max():
+        return meant, best / len(y)
+    return None
+
+
+def _in_order_shown(answered: Array, classes: Array, y: Array) -> list[Any]:
+    """The class of each output of a model that only numbers them: sorted, unless the source shows another order."""
+    found = better_order(answered, y, len(classes))
+    return list((classes if found is None else classes[found[0]]).tolist())
+
+
 def _numbered(own: list[Any], ordered: bool, answered: Array, classes: Array, y: Array) -> dict[Any, Any]:
     """Where one side numbers the classes that the other names, and that fits the source better, what each means."""
     if (class_codes(classes, own) >= 0).all():
         return {}
     if _numbers(own) <= set(range(len(classes))) and (not ordered or len(own) == len(classes)):
-        renamed = {name: classes.tolist()[int(float(as_text(name)))] for name in own}
+        numbers = {name: int(float(as_text(name))) for name in own}
+        shown = _in_order_shown(_renamed(answered, numbers).to_numpy(int), classes, y)
+        renamed = {name: shown[number] for name, number in numbers.items()}
     elif ordered and _numbers(classes) <= set(range(len(own))) and (class_codes(classes, own) < 0).all():
         renamed = {name: number for number, name in enumerate(own)}
     else:

@@ -198,13 +198,13 @@ def _as_levels(column: pd.Series, levels: list[Any], trimming: dict[str, str]) -
 
 
 def retyped(
-    rows: pd.DataFrame, layout: Layout, *, spelt: bool, spared: frozenset[Hashable] = frozenset()
+    rows: pd.DataFrame, layout: Layout, dayfirst: bool | None, *, spelt: bool, spared: frozenset[Hashable] = frozenset()
 ) -> pd.DataFrame:
     """The features in the source's types; or, if ``spelt``, numbers, dates and durations as such."""
     rows, kinds = rows.copy(deep=False), {column.name: column.kind for column in layout.schema.columns}
     for name in layout.of_kind("number", "date", "category"):
         kind, like, column = kinds[str(name)], layout.source.raw[name], rows[name]
-        part = _part(column, layout, untyped=True)
+        part = _part(column, layout, dayfirst, untyped=True)
         if name in spared or isinstance(column.dtype, pd.CategoricalDtype):
             continue
         if (
@@ -221,7 +221,9 @@ def retyped(
             like = pd.Series([0]).astype("M8[ns]" if kind == "date" else "m8[ns]" if durations else float)
         same = like.dtype.kind == column.dtype.kind or {like.dtype.kind, column.dtype.kind} <= set("iuf")
         if not same or (column.dtype.kind == "f" and np.isinf(column).any()):
-            rows[name] = raw_columns(kind, [_part(like, layout, untyped=False), part])[1].array
+            rows[name] = raw_columns(kind, [_part(like, layout, layout.source.given.dayfirst, untyped=False), part])[
+                1
+            ].array
     return rows
 
 
@@ -232,7 +234,7 @@ def _local_times(column: pd.Series) -> pd.Series:
     return pd.to_datetime(times, format="mixed", errors="coerce")
 
 
-def _part(column: pd.Series, layout: Layout, *, untyped: bool) -> Part:
+def _part(column: pd.Series, layout: Layout, dayfirst: bool | None, *, untyped: bool) -> Part:
     table = Table("The rows", {"": column.reset_index(drop=True)})
-    spelling = Spelling(lambda: [table], layout.schema.decimal, layout.schema.dayfirst)
+    spelling = Spelling(lambda: [table], layout.schema.decimal, dayfirst, layout.schema.time_format)
     return Part(replace(table, untyped=untyped), "", spelling)

@@ -12,11 +12,9 @@ import pyarrow as pa
 from scipy import sparse
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.core.notes import warn
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain
 from shiftgauge.data.encode.schema import Schema
-from shiftgauge.data.notation.words import listed
 from shiftgauge.data.parse.vectors import vector, vector_shape
 from shiftgauge.data.read.formats.grid import is_unnamed
 
@@ -49,17 +47,7 @@ class Layout:
         every, apart = tuple(self.source.raw.columns), self.source.given.apart
         kept = tuple(name for name in every if str(name) not in apart and not is_unnamed(str(name)))
         sets = dict.fromkeys((kept, tuple(self.of_kind()), every))
-        return [partial(self._in_order, names) for names in sets if names]
-
-    def _in_order(self, names: tuple[Hashable, ...], rows: pd.DataFrame) -> pd.DataFrame:
-        given = self.source.given
-        if moved := [name for name in given.partitions if name in names and name not in given.apart]:
-            warn(
-                f"The model does not name its columns, and gets {listed(moved)} last, since the source's folders do "
-                "not record where a partition column stood. If it was fitted on another order, its scores are wrong: "
-                "pass the source as a frame in that order."
-            )
-        return only(names, rows)
+        return [partial(_among, names) for names in sets if names]
 
     def require_transform(self) -> None:
         """Refuse pictures for a model of numbers, unless the user says how. A guess would score it wrongly."""
@@ -119,6 +107,10 @@ def unchanged(rows: Any) -> Any:
 def only(names: tuple[Hashable, ...], rows: pd.DataFrame) -> pd.DataFrame:
     """These columns, in this order."""
     return rows[list(names)]
+
+
+def _among(names: tuple[Hashable, ...], rows: pd.DataFrame) -> pd.DataFrame:
+    return rows[[name for name in rows.columns if name in names]]
 
 
 def one_column(rows: pd.DataFrame) -> pd.Series:

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
@@ -18,7 +17,7 @@ from shiftgauge.data.parse.labels.classes import class_codes
 from shiftgauge.measures.performance.answers import Answers
 from shiftgauge.models.calling import caller
 from shiftgauge.models.kinds.registry import callee_of
-from shiftgauge.models.meaning import Meaning, meaning_of
+from shiftgauge.models.meaning import Meaning, better_order, meaning_of
 from shiftgauge.models.numbers import numbers_in
 from shiftgauge.models.replies import Reply, joined
 from shiftgauge.models.rows import Layout
@@ -105,18 +104,13 @@ def consult(
 
 def _mismatch(answered: Array, true: Array, classes: Array, role: str) -> tuple[str, ...]:
     """A warning and an objection, if the model's answers would fit the source far better under other names."""
-    counts = np.zeros((len(classes), len(classes)), int)
-    np.add.at(counts, (answered, true), 1)
-    own, meant = linear_sum_assignment(counts, maximize=True)
-    best, given = counts[own, meant].sum(), np.trace(counts)
-    if best - given > 4 * np.sqrt(len(true)) and best > np.bincount(true).max():
-        pairs = [
-            f"{classes[a]} for {classes[b]}" for a, b in zip(own, meant, strict=True) if a != b and counts[a].any()
-        ]
-        notes.warn(
-            f"The {role} gets {given / len(true):.0%} of the source right, and would get {best / len(true):.0%} if it "
-            f"answered {listed(pairs)}. If it numbers or orders its classes in its own way, wrap it in a function "
-            "that returns labels, or set classes_ on a module, a booster or a function."
-        )
-        return ("the model's classes seem to be matched to the wrong labels",)
-    return ()
+    if (found := better_order(answered, true, len(classes))) is None:
+        return ()
+    meant, accuracy = found
+    pairs = [f"{classes[own]} for {classes[meant[own]]}" for own in np.unique(answered) if own != meant[own]]
+    notes.warn(
+        f"The {role} gets {np.mean(answered == true):.0%} of the source right, and would get {accuracy:.0%} if it "
+        f"answered {listed(pairs)}. If it numbers or orders its classes in its own way, wrap it in a function "
+        "that returns labels, or set classes_ on a module, a booster or a function."
+    )
+    return ("the model's classes seem to be matched to the wrong labels",)

@@ -15,6 +15,7 @@ from shiftgauge.results.assessment import Assessment
 from shiftgauge.results.base import Reportable
 from shiftgauge.results.history import History
 from shiftgauge.results.ranking import Ranking
+from shiftgauge.storage.outputs import check_file_output
 
 # With every list in the templates cut short too, these bound the page's size.
 _LONGEST_TEXT, _LONGEST_NAME = 700, 80
@@ -22,6 +23,8 @@ _LONGEST_TEXT, _LONGEST_NAME = 700, 80
 
 def to_page(result: Reportable, path: PathLike | None = None) -> str:
     """The report, also written to ``path`` if given."""
+    if path is not None:
+        check_file_output(path, result._inputs)
     page = _render(result)
     if path is not None:
         with atomic(path) as new:

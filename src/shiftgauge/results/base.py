@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from shiftgauge.core.outputs import PathLike, check_output
+from shiftgauge.core.outputs import PathLike
 from shiftgauge.results.plain import to_plain
 
 
@@ -29,8 +29,6 @@ class Reportable(Result):
         """The report as one self-contained page, also written to ``path`` if given."""
         from shiftgauge.report.page import to_page
 
-        if path is not None:
-            check_output(path, self._inputs)
         return to_page(self, path)
 
     def _repr_html_(self) -> str:

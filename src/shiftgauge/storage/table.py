@@ -22,7 +22,8 @@ def write_table(frame: pd.DataFrame, path: PathLike) -> None:
     suffix = Path(path).suffix.lower()
     with atomic(path) as new:
         if suffix == ".parquet":
-            frame.to_parquet(new, index=False)
+            mixed = [name for name in frame if pd.api.types.infer_dtype(frame[name]).startswith("mixed")]
+            frame.astype(dict.fromkeys(mixed, "string")).to_parquet(new, index=False)
         else:
             texts = {name: frame[name].map(inert) for name in frame if frame[name].dtype.kind not in "biufM"}
             frame.assign(**texts).rename(columns=inert).to_csv(new, sep=_SEPARATORS.get(suffix, ","), index=False)

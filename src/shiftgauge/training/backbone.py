@@ -67,9 +67,11 @@ def _from_lasting_names(module: Backbone, state: dict[str, Tensor], prefix: str,
             state[prefix + name] = state.pop(prefix + lasting)
 
 
-def backbone(shape: tuple[int, ...], encoder: str, revision: str, gain: float = 1.0) -> tuple[nn.Module, int]:
-    """The image encoder of this name and revision, with its pretrained weights, and its features' width."""
-    tower: Any = load_tower(pretrained.locate(encoder, revision), "image")
+def backbone(
+    shape: tuple[int, ...], encoder: str, revision: str, gain: float = 1.0, version: int = 1
+) -> tuple[nn.Module, int]:
+    """The image encoder of this name, revision and version, with its pretrained weights, and its features' width."""
+    tower: Any = load_tower(pretrained.locate(encoder, revision), "image", version, bare=True)
     body = Backbone(tower, gain)
     _shorten_filters(tower)
     if not has_statistics(tower) and hasattr(tower.model, "embeddings"):

@@ -100,7 +100,7 @@ def adapt(
     check_request(method, metric, given | {"transform": transform, "threshold": threshold}, network, fine_tune)
     files = filter(is_path, given_evidence.several(labels))
     inputs = paths_in(source, None if domain is not None else target, labelled_target, *named, cost, encoder, *files)
-    check_outputs([report, to_label], [*inputs, *paths_in(out)])
+    check_outputs([report], [*inputs, *paths_in(out)], to_label)
     if out is not None:
         check_output(out, [*inputs, report, to_label], folder=True)
         check_model_path(out)
@@ -122,7 +122,7 @@ def adapt(
         by_task["last_stage" if last_stage else "fine_tune"] = fine_tune or None
         measuring.check_task(schema.task, metric, by_task)
         comparison = Comparison.of(reference_of(schema, study.sources, settings), study.target)
-        focus = measuring.positive_class(positive, threshold, schema.classes, comparison.reference.whole)
+        focus = measuring.positive_class(positive, threshold, comparison.reference, model)
         has_own = model is not None or prediction is not None or bool(scores)
         request = Request(
             method,

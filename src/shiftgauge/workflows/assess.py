@@ -83,8 +83,10 @@ def assess(
             pipeline, a function, a saved model's folder, an .onnx file, or "MODULE:NAME". See docs/models.md.
         transform: for folders of pictures, what makes the model's input of each PIL image.
         prediction, score: instead of a model, columns of both tables. One holds its predicted classes or numbers.
-            The other holds the positive class's score, or is a list or a dict by class of one column for each.
-        positive: the class that the score, precision and their like are about; of two, by default the last sorted.
+            The other holds one class's score, or the confidence in the prediction; or it is a list or a dict by
+            class of one column for each.
+        positive: the class that the score, precision and their like are about; of two, by default the one that a lone
+            score is for, or else the last sorted.
         threshold: the score above which the answer is the positive class; by default 0.5.
         metric: what the verdict is about: a name, by default "accuracy" or "mae", or a function of labels
             and answers.
@@ -114,7 +116,7 @@ def assess(
     model, transform = (opened(each, device) for each in named)
     files = filter(is_path, given_evidence.several(labels))
     inputs = paths_in(source, None if domain is not None else target, *named, model, cost, encoder, *files)
-    check_outputs([report, to_label, rows_out], inputs)
+    check_outputs([report, rows_out], inputs, to_label)
     check_table_path(rows_out)
     if to_label is not None:
         check_budget(budget)
@@ -137,7 +139,7 @@ def assess(
         reference = reference_of(schema, study.sources, settings)
         comparison = Comparison.of(reference, study.target)
         costs = None if cost is None else read_costs(cost, schema.classes, reading)
-        focus = measuring.positive_class(positive, threshold, schema.classes, reference.whole)
+        focus = measuring.positive_class(positive, threshold, reference, model)
         outputs = outputs_of(comparison, model, prediction, scores, focus, threshold)
         measures = measuring.choose_metrics(outputs, metric, costs, focus, reference)
         found = _FINDINGS[schema.task](comparison, outputs, measures, evidence)

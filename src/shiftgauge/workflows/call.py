@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.core import libraries, notes, parallel, progress
-from shiftgauge.core.outputs import PathLike, check_output
+from shiftgauge.core.outputs import PathLike
 from shiftgauge.models import named
 from shiftgauge.storage.model.model import Model
+from shiftgauge.storage.outputs import check_file_output
 
 _MOST_SOURCES = 1000
 
@@ -29,11 +30,13 @@ def call(quiet: bool, scheduler: str | None) -> Iterator[notes.Log]:
         yield log
 
 
-def check_outputs(outputs: list[PathLike | None], inputs: Sequence[PathLike]) -> None:
+def check_outputs(outputs: list[PathLike | None], inputs: Sequence[PathLike], sheet: PathLike | None = None) -> None:
     """Refuse, before any work, output files that cannot be written, or that clash with an input or each other."""
     given = [path for path in outputs if path is not None]
     for number, path in enumerate(given):
-        check_output(path, [*inputs, *given[:number]])
+        check_file_output(path, [*inputs, *given[:number]])
+    if sheet is not None:  # Whoever writes it checks that it replaces no labels.
+        check_file_output(sheet, [*inputs, *given], replaces="sheet")
 
 
 def paths_in(*inputs: Any) -> tuple[Path, ...]:

@@ -65,11 +65,13 @@ def test_labelled_target_rows_undo_a_flipped_rule():
     assert (gained > 0.7, summary.labelled_target_rows) == (True, 60)
 
 
-def test_a_filled_sheet_is_a_labelled_target_and_a_saved_model_can_be_assessed(tmp_path):
+def test_a_filled_sheet_gives_labels_and_a_saved_model_can_be_assessed(tmp_path):
     source, target, truth = shifts.frames(*shifts.drift(**THREE))
     sheet = sg.assess(source[:200], target, label="y", **FAST).rows_to_label(30)
     sheet["true_label"] = truth[sheet.index]
-    model = sg.adapt(source[:200], target, label="y", labelled_target=sheet, out=tmp_path / "model", **FAST)
+    with pytest.raises(sg.InputError, match="Pass it as --labels"):
+        sg.adapt(source[:200], target, label="y", labelled_target=sheet, **FAST)
+    model = sg.adapt(source[:200], target, label="y", labels=sheet, out=tmp_path / "model", **FAST)
     assert model.summary.labelled_target_rows == 30
     result = sg.assess(source[200:], target, label="y", model=tmp_path / "model", **FAST)
     np.testing.assert_array_equal(result.predictions, model.predict(target))

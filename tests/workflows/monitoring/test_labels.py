@@ -47,8 +47,8 @@ def test_labels_come_in_any_form_and_the_logs_own_column_is_not_read(here):
 
 
 def test_a_repeated_row_is_named_and_counted_once():
-    with pytest.warns(sg.ShiftgaugeWarning, match="2 rows whose 'id' an earlier row has, such as '7', '300'"):
-        history = watch(SOURCE, pd.concat([LOG, LOG.iloc[[7, 300]].assign(score=0.5)]), labels=LABELS)
+    with pytest.warns(sg.ShiftgaugeWarning, match="2 rows whose 'id' a later row has, such as '7', '300'"):
+        history = watch(SOURCE, pd.concat([LOG.iloc[[7, 300]].assign(score=0.5), LOG]), labels=LABELS)
     assert figures(history) == figures(watch(SOURCE, LOG, labels=LABELS))
     with pytest.raises(sg.InputError, match="tells all rows apart"):
         watch(SOURCE, LOG.assign(id=LOG["id"] % 50))

@@ -138,7 +138,7 @@ def test_thresholds_classes_beside_scores_and_the_positive_class():
     assert window.realised["roc_auc"] == pytest.approx(metrics.roc_auc_score(Y[:200], LOG["score"][:200]))
     history = watch(source, log, labels=LABELS, prediction="said", score=None, drop="score", positive=0)
     assert history.windows[0].realised["f1"] == pytest.approx(metrics.f1_score(Y[:200], log["said"][:200], pos_label=0))
-    assert "roc_auc" not in history.source_metrics and "need the model's scores" in history.notes[0]
+    assert "roc_auc" not in history.source_metrics and "need a score for each class" in history.notes[0]
     assert "positive class is '0'" in " ".join(str(history).split())
 
 

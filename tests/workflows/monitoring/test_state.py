@@ -87,10 +87,11 @@ def test_rows_that_come_late_join_their_period(here):
 def test_the_reference_is_fitted_once_and_a_file_twice_changes_nothing(here, monkeypatch):
     wrong, right = LABELS[:100].assign(y=1 - LABELS["y"][:100]), LABELS
     watch(SOURCE, LOG, labels=wrong, time="at", every="1d", state="state")
+    one_call("1d")
     monkeypatch.delattr(reference, "cross_fit")
     assert figures(carry_on("state", labels=right)) == one_call("1d")
     before = (here / "state/monitor.sqlite").read_bytes()
-    again = watch(SOURCE, LOG, labels=wrong, time="at", every="1d", state="state")
+    again = watch(SOURCE, LOG, labels=right, time="at", every="1d", state="state")
     assert figures(again) == one_call("1d") and again.notes[0] == "Passed over 800 rows that the state has already."
     assert (here / "state/monitor.sqlite").read_bytes() == before
 
@@ -152,7 +153,7 @@ def test_a_state_can_begin_before_any_row(here):
     assert figures(carry_on("state", LOG)) == one_call("1d")
 
 
-def test_a_full_disk_or_a_bad_row_loses_nothing(here, monkeypatch):
+def test_a_full_disk_or_a_bad_log_loses_nothing(here, monkeypatch):
     watch(SOURCE, LOG[:200], time="at", every="1d", state="state")
     before, put = (here / "state/monitor.sqlite").read_bytes(), Database._put
     with monkeypatch.context() as patch, pytest.raises(sg.InputError, match="disk is full.*as it was"):
@@ -160,8 +161,8 @@ def test_a_full_disk_or_a_bad_row_loses_nothing(here, monkeypatch):
             Database, "_put", lambda self, *entry: [self._run("PRAGMA max_page_count = 1"), put(self, *entry)]
         )
         carry_on("state", LOG, LABELS)
-    with pytest.raises(sg.InputError, match="row 701: --score needs a number"):
-        carry_on("state", LOG.assign(score=LOG["score"].drop(700)))
+    with pytest.raises(sg.InputError, match="'score' holds no usable value .first: row 301, which is empty"):
+        carry_on("state", LOG.assign(score=LOG["score"][:300]))
     assert (here / "state/monitor.sqlite").read_bytes() == before
     assert figures(carry_on("state", LOG, LABELS)) == one_call("1d")
 
@@ -194,7 +195,7 @@ def test_a_process_that_is_killed(here):
 @pytest.mark.parametrize(
     ("statement", "message"),
     [
-        ("PRAGMA user_version = 2", "newer shiftgauge"),
+        ("PRAGMA user_version = 3", "newer shiftgauge"),
         ("PRAGMA application_id = 1", "another program"),
         ("UPDATE entries SET data = substr(data, 2) WHERE name = 'reference arrays'", "checksum"),
     ],

@@ -127,7 +127,7 @@ def stands_for(answers: Answers, known: Array) -> Array:
 
     The kinds are the model's answers and bands of its confidence, unless the labels are spread evenly over those.
     """
-    kinds = answers.codes.astype(int) * _BANDS
+    kinds = (answers.codes.astype(int) + 1) * _BANDS
     if answers.scores is not None:
         top = answers.scores[np.arange(len(answers)), answers.codes]
         for code in np.unique(answers.codes):

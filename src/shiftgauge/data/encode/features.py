@@ -9,7 +9,8 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import warn
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.encode.schema import Column
-from shiftgauge.data.notation.words import as_text, listed, tidy, value_key
+from shiftgauge.data.notation.words import as_text, listed, tidy
+from shiftgauge.data.parse.cells import Cells, category_key
 from shiftgauge.data.parse.kinds import Part
 from shiftgauge.data.parse.spelling import Reading
 from shiftgauge.data.parse.vectors import flat_vectors
@@ -32,6 +33,11 @@ def reading_of(column: Column, part: Part) -> Reading:
     return part.dates if column.kind == "date" else part.numbers
 
 
+def cells_of(column: Column, part: Part) -> Cells:
+    """A part's cells, with the column's own categories."""
+    return part.cells if part.literals == column.literals else Cells(part.cells.series, column.literals)
+
+
 def column_values(column: Column, X: Matrix) -> Array:
     """A column back from its features: numbers, a category's codes with NaN where it is missing, or vectors."""
     block = X[:, column.span].toarray() if sparse.issparse(X) else X[:, column.span]
@@ -46,12 +52,12 @@ def write_features(column: Column, part: Part, out: Array, device: str) -> None:
         values = reading_of(column, part).values.astype(float, copy=False)
         out[:, column.span.start] = (to_half(values) if column.half else values) - column.origin + 0.0
         return
-    cells = part.cells
+    cells = cells_of(column, part)
     if column.kind == "block":
         out[:, column.span] = flat_vectors(part.table, column.name, column.span.stop - column.span.start)
     elif column.kind == "category":
         other = len(column.levels) - 2
-        places = _places(column.levels)
+        places = _places(column.levels, column.literals)
         hot = np.array([places.get(key, other) for key in cells.keys])[cells.codes]
         out[np.arange(len(out)), column.span.start + hot] = 1
     elif len(out):
@@ -67,9 +73,9 @@ def write_features(column: Column, part: Part, out: Array, device: str) -> None:
 
 
 @lru_cache(maxsize=1024)
-def _places(levels: tuple[str, ...]) -> dict[str, int]:
+def _places(levels: tuple[str, ...], literals: tuple[str, ...]) -> dict[str, int]:
     """Each category's feature by its key. To work that out anew would be most of the time that one row takes."""
-    return {value_key(level): i for i, level in enumerate(levels[:-2])} | {"": len(levels) - 1}
+    return {category_key(level, literals): i for i, level in enumerate(levels[:-2])} | {"": len(levels) - 1}
 
 
 class Unread:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -11,10 +11,11 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.task import CLASSIFICATION, REGRESSION, TaskName
 from shiftgauge.core.types import Array
 from shiftgauge.data.encoders.frozen import Encoder
+from shiftgauge.data.notation.words import text_array
 
 Kind = Literal["number", "category", "date", "text", "image", "block"]
 OTHER, ABSENT = "(other)", "(missing)"
-_VERSION = 2
+_VERSION = 3
 
 
 @dataclass(frozen=True)
@@ -23,7 +24,10 @@ class Column:
 
     Attributes:
         span: its features' place in ``X``.
-        levels: for a category, the name of each one-hot feature; the last two are "(other)" and "(missing)".
+        levels: for a category, the name of each one-hot feature; the last two are for the other categories and for
+            missing values.
+        literals: the spellings, such as "na" or "1.10", that are categories of their own.
+        lone: the places of the levels that only one row has. It is not saved.
         origin: what is subtracted from a number, or from a date's days since 1970, to fit float32.
         half: whether values are rounded to float16, because one domain had no more precision than that.
         encoder: what embeds a text or a picture.
@@ -36,6 +40,8 @@ class Column:
     origin: float = 0.0
     half: bool = False
     encoder: Encoder | None = None
+    literals: tuple[str, ...] = ()
+    lone: tuple[int, ...] = field(default=(), compare=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +58,8 @@ class Schema:
         index_base: the index that the first feature has in svmlight files.
         header: every column of the source, in order, to match rows that have no column names.
         identifier: a column left out as a row identifier, which predictions carry along.
-        decimal, dayfirst: how the study's files wrote numbers and dates, for new rows that leave it open.
+        decimal: how the study's files wrote numbers, for new rows that leave it open.
+        dayfirst, time_format: how the user said that dates are written.
     """
 
     classes: Array
@@ -68,6 +75,7 @@ class Schema:
     dayfirst: bool | None = None
     window_shape: tuple[int, ...] | None = None
     kept: tuple[int, ...] | None = None
+    time_format: str | None = None
 
     @property
     def task(self) -> TaskName:
@@ -93,6 +101,15 @@ class Schema:
         """One row of features, as a network takes it."""
         return self.image_shape or self.window_shape or (self.width,)
 
+    def without_lone_levels(self) -> Self:
+        """The same without the name of any category that only one row has, which is that row's own cell."""
+
+        def unnamed(column: Column) -> Column:
+            levels = tuple(f"(rare {i})" if i in column.lone else name for i, name in enumerate(column.levels))
+            return replace(column, levels=levels, lone=())
+
+        return replace(self, columns=tuple(unnamed(column) if column.lone else column for column in self.columns))
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Schema) and self.to_dict() == other.to_dict()
 
@@ -114,9 +131,11 @@ class Schema:
             columns: list[Column] = []
             for entry in saved["columns"]:
                 columns.append(_column_from_dict(entry, columns[-1].span.stop if columns else 0))
-            given = {"window_shape": None, "kept": None, **saved}  # Version 1 had neither.
+            given = {"window_shape": None, "kept": None, "time_format": None, **saved}  # Earlier versions lack these.
             plain: Any = {f.name: tuple(v) if isinstance(v := given[f.name], list) else v for f in fields(cls)}
-            schema = cls(**plain | {"classes": np.array(saved["classes"]), "columns": tuple(columns)})
+            names = saved["classes"]
+            classes = text_array(names) if names and all(isinstance(n, str) for n in names) else np.array(names)
+            schema = cls(**plain | {"classes": classes, "columns": tuple(columns)})
             _check(schema)
         except InputError:
             raise
@@ -130,6 +149,7 @@ class Schema:
 def _column_to_dict(column: Column) -> dict[str, Any]:
     optional = {
         "levels": list(column.levels),
+        "literals": list(column.literals),
         "origin": column.origin,
         "half": column.half,
         "encoder": column.encoder and asdict(column.encoder),
@@ -150,13 +170,16 @@ def _column_from_dict(entry: Mapping[str, Any], start: int) -> Column:
     sound = kind in get_args(Kind) and isinstance(width, int) and 0 < width == widths[kind]
     if not (sound and isinstance(entry["name"], str) and math.isfinite(origin)):
         raise ValueError(f"column {entry['name']}")
-    return Column(entry["name"], kind, slice(start, start + width), levels, origin, bool(entry.get("half")), encoder)
+    span, literals = slice(start, start + width), tuple(map(str, entry.get("literals", ())))
+    return Column(entry["name"], kind, span, levels, origin, bool(entry.get("half")), encoder, literals)
 
 
 def _check(schema: Schema) -> None:
     classes, shape = schema.classes, schema.image_shape
     sound = {
-        "classes": classes.ndim == 1 and classes.dtype != object and len(set(classes)) == len(classes) != 1,
+        "classes": classes.ndim == 1
+        and all(isinstance(n, str | int | float) for n in classes.tolist())
+        and len(set(classes)) == len(classes) != 1,
         "columns": bool(schema.columns),
         "form": schema.form in ("table", "dense", "sparse"),
         "image_shape": shape is None or (len(shape) == 3 and math.prod(shape) == schema.width),
@@ -167,6 +190,7 @@ def _check(schema: Schema) -> None:
         "label": isinstance(schema.label, str | None),
         "identifier": isinstance(schema.identifier, str | None),
         "decimal": schema.decimal in (None, ".", ","),
+        "time_format": isinstance(schema.time_format, str | None),
         "dayfirst": schema.dayfirst in (None, True, False),
     }
     if damaged := [name for name, good in sound.items() if not good]:

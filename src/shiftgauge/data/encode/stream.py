@@ -1,6 +1,6 @@
 """Encoding new rows with a saved schema, a bounded number at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
@@ -83,7 +83,7 @@ def _chunks(
     def features_only() -> Iterator[Table]:
         return (replace(t, columns={name: t.columns[name] for name in names}) for t in tables())
 
-    spelling = Spelling(features_only, options.get("decimal", schema.decimal), options.get("dayfirst", schema.dayfirst))
+    spelling = spelling_of(schema, features_only, options)
     unread = Unread()
     for table in tables():
         if schema.form != "table":
@@ -102,6 +102,16 @@ def _chunks(
                 None if schema.identifier is None else part.columns.get(schema.identifier),
             )
     unread.report()
+
+
+def spelling_of(schema: Schema, parts: Callable[[], Iterable[Table]], options: ReadOptions) -> Spelling:
+    """How new rows are read: by their own cells, then by the options, and then as the schema's were."""
+    return Spelling(
+        parts,
+        options.get("decimal", schema.decimal),
+        options.get("dayfirst", schema.dayfirst),
+        options.get("time_format", schema.time_format),
+    )
 
 
 def _pixels(cells: pd.Series, side: int) -> Pixels:

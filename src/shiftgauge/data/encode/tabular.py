@@ -15,8 +15,10 @@ from shiftgauge.data.encode.features import Unread, has_offset, reading_of, writ
 from shiftgauge.data.encode.schema import ABSENT, OTHER, Column, Schema
 from shiftgauge.data.encode.units import row_hashes
 from shiftgauge.data.encoders.frozen import choose_encoder
-from shiftgauge.data.notation.words import listed, tidy, value_key
+from shiftgauge.data.notation.words import listed, tidy
+from shiftgauge.data.parse.cells import category_key
 from shiftgauge.data.parse.kinds import MAX_LEVELS, Part, is_id_name, kind_of, pooled_tally
+from shiftgauge.data.parse.literals import find_literals, name_of_gaps
 from shiftgauge.data.parse.raw import raw_columns
 from shiftgauge.data.parse.roles import Loaded
 from shiftgauge.data.parse.spelling import Spelling
@@ -43,12 +45,13 @@ _WARNINGS = {
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
-    """For each table: its features, its raw rows, and a matrix whose rows are equal only for copies."""
+    """For each table: its features, its raw rows, a matrix whose rows are equal only for copies, and its day order."""
 
     schema: Schema
     X: list[Matrix]
     raw: list[Any]
     marks: list[Matrix]
+    dayfirst: list[bool | None]
 
 
 def encode_tables(loaded: Loaded, classes: Array, encoder: str | None, device: str, reading: ReadOptions) -> Encoded:
@@ -60,7 +63,7 @@ def encode_tables(loaded: Loaded, classes: Array, encoder: str | None, device: s
     forced = {
         tables[0].require(name, "--type"): kind
         for name, kind in (reading.get("types") or {}).items()
-        if name not in (roles.label, roles.domain)
+        if name not in (roles.label or "y", roles.domain)
     }
     said: dict[str, list[str]] = defaultdict(list)
     said["extra"] = list(
@@ -72,6 +75,8 @@ def encode_tables(loaded: Loaded, classes: Array, encoder: str | None, device: s
     for name in tables[0].columns:
         parts = [Part(t, name, s) for t, s in zip(tables, spellings, strict=True) if name in t.columns]
         kind = "apart" if name in apart else forced.get(name) or kind_of(parts)
+        if (literals := find_literals(kind, parts)) and forced.get(name) != "number":
+            kind, parts = "category", [replace(part, literals=literals) for part in parts]
         if len(parts) == len(tables) and name not in roles.outputs:
             raw[name] = raw_columns(kind, parts)
         if kind in ("apart", "id", "empty"):
@@ -98,9 +103,9 @@ def encode_tables(loaded: Loaded, classes: Array, encoder: str | None, device: s
     )
     X = _features(typed, schema.width, tables, device)
     _tell(said, typed, loaded.sources, forced)
-    used = {key: set().union(*(s.used[key] for s in spellings)) for key in ("decimal", "dayfirst")}
-    spelt: Any = {key: seen.pop() if len(seen) == 1 else reading.get(key) for key, seen in used.items()}
-    schema = replace(schema, **spelt)
+    marks = set().union(*(spelling.used["decimal"] for spelling in spellings))
+    decimal = marks.pop() if len(marks) == 1 else reading.get("decimal")
+    schema = replace(schema, decimal=decimal, dayfirst=reading.get("dayfirst"), time_format=reading.get("time_format"))
     first = tables[0].columns
     frames = [
         pd.DataFrame({first[name].name: columns[i] for name, columns in raw.items()}, copy=False)
@@ -108,12 +113,12 @@ def encode_tables(loaded: Loaded, classes: Array, encoder: str | None, device: s
     ]
     for frame, table in zip(frames, tables, strict=True):
         frame.index = frame.index if table.index is None else table.index
-    return Encoded(schema, X, frames, _marks(typed, X))
+    return Encoded(schema, X, frames, _marks(typed, X), [spelling.dayfirst for spelling in spellings])
 
 
 def _spelling(table: Table, names: Sequence[str], reading: ReadOptions) -> Spelling:
     features = replace(table, columns={name: table.columns[name] for name in names if name in table.columns})
-    return Spelling(lambda: [features], reading.get("decimal"), reading.get("dayfirst"))
+    return Spelling(lambda: [features], reading.get("decimal"), reading.get("dayfirst"), reading.get("time_format"))
 
 
 def _column(
@@ -132,8 +137,9 @@ def _column(
                 if key and written.setdefault(key, text) != text and name not in said["respelled"]:
                     said["respelled"].append(name)
         said["rare"] += [name] * (len(tally) > MAX_LEVELS)
-        levels = (*(tidy(written[key]) for key in kept), OTHER, ABSENT)
-        return replace(column, span=slice(start, start + len(levels)), levels=levels)
+        levels = (*(tidy(written[key]) for key in kept), OTHER, name_of_gaps(parts) or ABSENT)
+        span, lone = slice(start, start + len(levels)), tuple(i for i, key in enumerate(kept) if tally[key] == 1)
+        return replace(column, span=span, levels=levels, literals=parts[0].literals, lone=lone)
     if kind == "block":
         shape = next(filter(None, (vector_shape(part.cells.series) for part in parts)))
         return replace(column, span=slice(start, start + int(np.prod(shape))))
@@ -182,7 +188,7 @@ def _tell(
     for column, parts in typed:
         if column.kind == "category" and len(parts) > sources:
             cells, known = parts[sources].cells, pooled_tally(parts[:sources])
-            names = {value_key(level): level for level in column.levels}
+            names = {category_key(level, column.literals): level for level in column.levels}
             names = dict(zip(cells.keys, map(tidy, cells.texts), strict=True)) | names
             if new := [names[key] for key, _ in cells.tally.most_common() if key not in known]:
                 unseen.append(f"{listed(new, 3)} in {column.name!r}")

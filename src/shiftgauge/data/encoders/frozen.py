@@ -27,7 +27,7 @@ DEFAULTS: dict[Kind, str] = {
     "text": "sentence-transformers/all-MiniLM-L6-v2",
 }
 # Raise it with any change to how a picture or a text is prepared or pooled, and keep the old way for saved models.
-_VERSION = 2
+_VERSION = 3
 _BATCH = {"cpu": 16, "cuda": 128}
 # Far beyond the tokens that an encoder reads, and short enough to tokenise quickly.
 _MOST_CHARACTERS = 100_000

@@ -12,16 +12,23 @@ from shiftgauge.core.libraries import require_extra, torch_turn
 
 # Settings, vocabularies and safetensors weights: all that is ever downloaded or read.
 _FILES = ("*.json", "*.txt", "*.model", "model*.safetensors")
-# Starts the revision of a local folder, which is a digest of its files. Version 1 left most subfolders out.
-LOCAL, _LOCAL_TOP_ONLY = "sha256-tree:", "sha256:"
+# sentence-transformers numbers the folder of each module: 1_Pooling, or in a Router query_0_Transformer.
+_MODULES = ("[0-9]*/", "*_[0-9]*_*/", "[0-9]*/*[0-9]_*/")
+# The revision of a local folder is a digest of its files, after a prefix that says which. Saved models hold all three.
+LOCAL = "sha256-modules:"
+_DIGESTED = {
+    LOCAL: [folder + pattern for folder in ("", *_MODULES) for pattern in _FILES],
+    "sha256-tree:": [folder + pattern for folder in ("", "[0-9]*/") for pattern in _FILES],
+    "sha256:": [*_FILES, "1_Pooling/*.json"],
+}
+_NO_LIMIT = 10**9
 
 
 def local_revision(folder: Path, prefix: str = LOCAL) -> str:
     """A digest of a local model's settings and weights."""
     digest = hashlib.sha256()
-    below = [f"[0-9]*/{pattern}" for pattern in _FILES] if prefix == LOCAL else ["1_Pooling/*.json"]
     try:
-        for path in sorted(p for pattern in (*_FILES, *below) for p in folder.glob(pattern)):
+        for path in sorted(p for pattern in _DIGESTED[prefix] for p in folder.glob(pattern)):
             with path.open("rb") as file:
                 digest.update(path.name.encode() + hashlib.file_digest(file, "sha256").digest())
     except OSError as error:
@@ -32,7 +39,7 @@ def local_revision(folder: Path, prefix: str = LOCAL) -> str:
 def locate(name: str, revision: str | None = None) -> Path:
     """The folder of exactly this revision. A hub model is downloaded, to a folder named by its commit."""
     require_extra(f"The encoder {name}", "encoders", "transformers", "PIL")
-    if revision is not None and revision.startswith((LOCAL, _LOCAL_TOP_ONLY)):
+    if revision is not None and revision.startswith(tuple(_DIGESTED)):
         if local_revision(Path(name), revision.partition(":")[0] + ":") != revision:
             raise InputError(
                 f"The encoder in {name} is missing, or has changed since this model was fitted. "
@@ -43,9 +50,7 @@ def locate(name: str, revision: str | None = None) -> Path:
 
     try:
         with _hushed():
-            return Path(
-                snapshot_download(name, revision=revision, allow_patterns=[*_FILES, "[0-9]*/model*.safetensors"])
-            )
+            return Path(snapshot_download(name, revision=revision, allow_patterns=_DIGESTED[LOCAL]))
     except Exception as error:  # The hub client's errors share no base class, and change with its version.
         raise InputError(
             f"The encoder {name!r} is not a folder, and could not be fetched from huggingface.co "
@@ -96,6 +101,16 @@ def load_model(folder: Path) -> Any:
     if missing := sorted(key for key in report["missing_keys"] if not any(part in key for part in unused)):
         raise InputError(f"The encoder in {folder} lacks weights, such as {missing[0]}. Choose another.")
     return model
+
+
+def token_limit(model: Any, tokenizer: Any) -> int | None:
+    """The most tokens that a model reads, if either sets a limit. XLNet gives -1 for none."""
+    positions = getattr(model.config, "max_position_embeddings", None) or 0
+    # RoBERTa and its like count positions from after the padding token's.
+    table = getattr(getattr(getattr(model, "base_model", model), "embeddings", None), "position_embeddings", None)
+    if (padding := getattr(table, "padding_idx", None)) is not None:
+        positions -= padding + 1
+    return min((limit for limit in (positions, tokenizer.model_max_length) if 0 < limit < _NO_LIMIT), default=None)
 
 
 def check_weights(folder: Path) -> None:

@@ -32,9 +32,15 @@ class SentenceTower(nn.Module):
 def _check_modules(folder: Path) -> None:
     """The library would import any class that the list of modules names, and unpickle a module's weights."""
     for module in pretrained.settings(folder, "modules.json"):
-        if not module["type"].startswith("sentence_transformers."):
-            raise InputError(f"The encoder in {folder} needs its own code, {module['type']}, which is never run.")
-        own = folder / module["path"]
-        for place in {own, *(path.parent for path in own.glob("*/pytorch_model*"))} if module["path"] else {own}:
-            if any(place.glob("pytorch_model*")) or any(place.glob("model*.index.json")):
-                pretrained.check_weights(place)
+        _check_module(folder / module["path"], module["type"])
+
+
+def _check_module(folder: Path, kind: str) -> None:
+    if not kind.startswith("sentence_transformers."):
+        raise InputError(f"The encoder in {folder} needs its own code, {kind}, which is never run.")
+    if any(folder.glob("pytorch_model*")) or any(folder.glob("model*.index.json")):
+        pretrained.check_weights(folder)
+    if kind.endswith((".Router", ".Asym")):
+        routes = pretrained.settings(folder, "router_config.json") or pretrained.settings(folder, "config.json")
+        for name, inner in routes["types"].items():
+            _check_module(folder / name, inner)

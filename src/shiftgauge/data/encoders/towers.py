@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
@@ -28,14 +29,21 @@ class Framing:
     std: Sequence[float]
 
     @classmethod
-    def of(cls, folder: Path) -> Self:
-        """The framing that a model was published with."""
+    def of(cls, folder: Path, *, own_scale: bool = True) -> Self:
+        """The framing that a model was published with. Without ``own_scale``, pixels are taken to run from 0 to 1."""
         given = pretrained.image_settings(folder)
         size = (given.get("do_center_crop", True) and given.get("crop_size")) or given.get("size", 224)
         crop = (size.get("height") or size.get("shortest_edge", 224)) if isinstance(size, dict) else size
-        if not given.get("do_normalize", True):
-            return cls(crop, [0.0] * 3, [1.0] * 3)
-        return cls(crop, given["image_mean"], given["image_std"])
+        mean, std = np.zeros(3), np.ones(3)
+        if given.get("do_normalize", True):
+            mean, std = mean + given["image_mean"], std * given["image_std"]
+        if own_scale:  # A processor gives (white * x - offset - mean) / std, for x from 0 to 1.
+            rescales = given.get("do_rescale", True)
+            white = 255 * given.get("rescale_factor", 1 / 255) if rescales else 255
+            mean, std = (mean + bool(rescales and given.get("rescale_offset"))) / white, std / white
+            if given.get("include_top"):  # EfficientNet then divides once more.
+                std = std * given["image_std"]
+        return cls(crop, mean.tolist(), std.tolist())
 
     @property
     def side(self) -> int:
@@ -89,8 +97,7 @@ class TextTower(nn.Module):
         self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token
         self.most_tokens = min(
             pretrained.settings(folder, "sentence_bert_config.json").get("max_seq_length") or _MOST_TOKENS,
-            getattr(self.model.config, "max_position_embeddings", _MOST_TOKENS),
-            self.tokenizer.model_max_length,
+            pretrained.token_limit(self.model, self.tokenizer) or _MOST_TOKENS,
         )
         self.first_token = pretrained.settings(folder, "1_Pooling/config.json").get("pooling_mode_cls_token")
         self.unit_length = "Normalize" in str(pretrained.settings(folder, "modules.json"))
@@ -108,15 +115,23 @@ class TextTower(nn.Module):
 
 
 @torch_turn()
-def load_tower(folder: Path, kind: str, version: int = 1) -> Any:
-    """A fresh copy of the model in a folder, on the CPU and in eval mode. Version 1 is the bare network."""
-    if version > 1 and kind == "text" and (folder / "modules.json").exists():
+def load_tower(folder: Path, kind: str, version: int, *, bare: bool = False) -> Any:
+    """A fresh copy of the model in a folder, on the CPU and in eval mode.
+
+    Args:
+        version: as in ``Encoder``. Version 1 is always bare, and pixels have the processor's own scale from 3 on.
+        bare: the network alone, without the layers that sentence-transformers or a paired model puts on top.
+    """
+    bare = bare or version == 1
+    if not bare and kind == "text" and (folder / "modules.json").exists():
         return SentenceTower(folder).eval()
     model = pretrained.load_model(folder)
     with pretrained.loading(folder):
-        if version > 1 and hasattr(model, "get_image_features") and hasattr(model, "get_text_features"):
+        if not bare and hasattr(model, "get_image_features") and hasattr(model, "get_text_features"):
             return PairedTower(model, folder, kind).eval()
-        return (ImageTower(model, Framing.of(folder)) if kind == "image" else TextTower(model, folder)).eval()
+        if kind == "text":
+            return TextTower(model, folder).eval()
+        return ImageTower(model, Framing.of(folder, own_scale=version >= 3)).eval()
 
 
 @torch.no_grad()

@@ -3,6 +3,7 @@
 import re
 import warnings
 from collections.abc import Callable, Sequence
+from datetime import datetime
 
 import numpy as np
 import pandas as pd
@@ -25,7 +26,7 @@ _NAMED_MONTH = re.compile(
     re.IGNORECASE,
 )
 _ZONE_NAME = re.compile(r"(?:GMT|UTC)(?=[+-])")  # People write GMT+8 for the east, and pandas would read the west.
-_SPREADSHEET_EPOCH = 25_569  # 1 January 1970, as a spreadsheet counts days.
+_EXAMPLE = datetime(2001, 11, 11)
 
 
 def is_date(text: str) -> bool:
@@ -68,16 +69,26 @@ def _days(dates: pd.Series | pd.DatetimeIndex) -> Array:
     return np.asarray((moments - np.datetime64(0, "us")) / np.timedelta64(1, "D"))
 
 
-def days_from_numbers(numbers: Array) -> Array:
-    """Days for dates saved as numbers: 2024, 20240131, a spreadsheet's 45322, or Unix time in any unit."""
-    days = np.where((numbers >= 3e3) & (numbers < 8e4), numbers - _SPREADSHEET_EPOCH, np.nan)
-    for unit in (1, 1e3, 1e6, 1e9):
-        days = np.where((numbers >= 1e8 * unit) & (numbers < 1e10 * unit), numbers / unit / 86_400, days)
-    numbers = np.where(np.isin(numbers, range(1800, 2200)), numbers * 1e4 + 101, numbers)  # A year's first day.
-    compact = (numbers >= 1800_00_00) & (numbers < 2200_00_00)
-    digits = pd.Series(numbers[compact].astype(np.int64).astype(str))
-    days[compact] = days_of(pd.to_datetime(digits, format="%Y%m%d", errors="coerce"))
-    return days
+def is_year_first(texts: Sequence[str], days: Array) -> bool:
+    """Whether dates such as 24/03/11, read as these ``days``, lie closer together with the first number as the year."""
+    found = [_YEAR_LAST.fullmatch(tidy(text)) for text in texts]
+    if not found or not all(parts and len(parts["year"]) == 2 for parts in found) or np.isnan(days).all():
+        return False
+    written = pd.Series([f"{parts['a']}-{parts['b']}-{parts['year']}" for parts in found if parts])
+    other = read_formatted(written, "%y-%m-%d")
+    return bool(np.ptp(other) + 1 < np.nanmax(days) - np.nanmin(days))
+
+
+def read_formatted(texts: pd.Series, form: str) -> Array:
+    """Days for texts in a strftime format, and NaN for others. Digits alone get back the zeros that a number loses."""
+    texts = texts.astype("string").str.strip()
+    if (example := _EXAMPLE.strftime(form)).isdigit() and "%f" not in form:
+        texts = texts.str.removesuffix(".0")
+        # Only the first digit can have been lost, and pandas would split other lengths as it sees fit.
+        texts = texts.where(texts.str.len().between(len(example) - (form[1] != "Y"), len(example))).str.zfill(
+            len(example)
+        )
+    return days_of(pd.to_datetime(texts, format=form, errors="coerce", utc=True))
 
 
 def _unambiguous(text: str, dayfirst: Callable[[str], bool]) -> str | None:

@@ -4,24 +4,30 @@ import datetime
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+import uuid
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
 import numpy as np
 
-# Besides these, "none" and dashes are missing in a feature, while a class may well be called so.
-NO_VALUE = frozenset(
+from shiftgauge.core.types import Array
+
+# What programs write for a missing value, and nobody calls a class or a category.
+BLANKS = frozenset(
     (
-        *("", "?", "na", "n/a", "n.a", "nan", "nat", "null", "<na>", "\\n", "(null)", "(blank)"),
+        *("", "nan", "nat", "<na>", "\\n", "(null)", "(blank)"),
         *("#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!", "#error!"),
     )
 )
+# The further words are missing values too, unless the data shows one to be a name: NA is also North America.
+NO_VALUE = BLANKS | {"?", "na", "n/a", "n.a", "null"}
 MISSING = NO_VALUE | {"none", "-", "--", "\N{EN DASH}", "\N{EM DASH}"}
 
 TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 INVISIBLE = dict.fromkeys([0xFEFF, 0x200B, 0x200E, 0x200F, 0xAD, 0x1A, 0])
 TYPOGRAPHY = {0x2018: "'", 0x2019: "'", 0x201C: '"', 0x201D: '"', 0x2212: "-", 0x2013: "-", 0x2014: "-"}
 _PLAIN_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|\.\d+)(e[+-]?\d{1,2})?", re.ASCII)
+_LONGEST_FIXED = 64
 THREE_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -35,10 +41,17 @@ def as_text(value: object) -> str:
         text = str(value).removesuffix(".0")
         return text + "0" if THREE_DECIMALS.fullmatch(text) else text  # 1.2340 is not a thousand.
     if isinstance(value, bytes):
-        return value.decode(errors="backslashreplace")
+        return text_of_bytes(value)
     if isinstance(value, datetime.datetime):
         return str(value).removesuffix(" 00:00:00")
     return str(value)
+
+
+def text_of_bytes(value: bytes) -> str:
+    """Bytes as the text that they spell. Sixteen that spell none are a UUID."""
+    text = value.decode(errors="backslashreplace")
+    spelled = text.encode() == value and text.isprintable()
+    return str(uuid.UUID(bytes=value)) if len(value) == 16 and not spelled else text
 
 
 def tidy(text: str) -> str:
@@ -65,6 +78,16 @@ def value_key(value: object) -> str:
         digits = digits.rstrip("0").rstrip(".") if "." in digits else digits
         return "0" if digits == "-0" else digits
     return TRUTH.get(key, key)
+
+
+def spelling_key(text: str) -> str:
+    """As ``value_key``, but numbers stay as they are written: 1.10 is not 1.1."""
+    return fold(text).removesuffix(".")
+
+
+def text_array(texts: Sequence[str]) -> Array:
+    """NumPy gives every entry the room of the longest, so long texts are kept as objects."""
+    return np.array(texts, object if max(map(len, texts), default=0) > _LONGEST_FIXED else str)
 
 
 def name_key(name: object) -> str:

@@ -1,13 +1,14 @@
 """One column of one table, seen as its distinct spellings."""
 
 from collections import Counter
+from collections.abc import Collection
 
 import numpy as np
 import pandas as pd
 
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
-from shiftgauge.data.notation.words import MISSING, as_text, value_key
+from shiftgauge.data.notation.words import MISSING, as_text, spelling_key, value_key
 
 
 def holds_numbers(series: pd.Series) -> bool:
@@ -20,11 +21,22 @@ def holds_dates(series: pd.Series) -> bool:
     return series.dtype.kind == "M" or isinstance(series.dtype, pd.PeriodDtype)
 
 
-class Cells:
-    """Work on a column is done once for each distinct value, and spread over the rows by ``codes``."""
+def category_key(text: str, literals: Collection[str] = ()) -> str:
+    """What all spellings of a category share. It is empty for a missing value."""
+    if literals and (spelling := spelling_key(text)) in literals:
+        return spelling
+    return "" if (key := value_key(text)) in MISSING else key
 
-    def __init__(self, series: pd.Series) -> None:
-        self.series = series
+
+class Cells:
+    """Work on a column is done once for each distinct value, and spread over the rows by ``codes``.
+
+    Attributes:
+        literals: the spellings, such as "na" or "1.10", that are categories of their own in this column.
+    """
+
+    def __init__(self, series: pd.Series, literals: Collection[str] = ()) -> None:
+        self.series, self.literals = series, literals
 
     @cached_property
     def _factors(self) -> tuple[Array, list[object]]:
@@ -59,7 +71,7 @@ class Cells:
     @cached_property
     def keys(self) -> list[str]:
         """Each value's category key; every way to write a missing value has the empty key."""
-        return ["" if key in MISSING else key for key in map(value_key, self.texts)]
+        return [category_key(text, self.literals) for text in self.texts]
 
     @cached_property
     def tally(self) -> Counter[str]:

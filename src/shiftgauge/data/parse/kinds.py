@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.encoders.pictures import Picture
 from shiftgauge.data.notation.dates import is_date
 from shiftgauge.data.notation.numbers import is_number
-from shiftgauge.data.notation.words import MISSING, as_text, fold
+from shiftgauge.data.notation.words import MISSING, as_text, fold, spelling_key
 from shiftgauge.data.parse.cells import Cells, holds_dates, holds_numbers
 from shiftgauge.data.parse.spelling import Reading, Spelling
 from shiftgauge.data.parse.vectors import vector_shape
@@ -34,11 +35,12 @@ class Part:
     table: Table
     name: str
     spelling: Spelling
+    literals: tuple[str, ...] = ()
 
     @cached_property
     def cells(self) -> Cells:
         """Its distinct values."""
-        return Cells(self.table.columns[self.name])
+        return Cells(self.table.columns[self.name], self.literals)
 
     @cached_property
     def numbers(self) -> Reading:
@@ -73,7 +75,7 @@ class Part:
         for kind, test in (("number", is_number), ("date", is_date)):
             if sum(map(test, sample)) > len(sample) / 2:
                 return kind
-        return "word"
+        return "date" if self.spelling.fits_format(sample) else "word"
 
 
 def kind_of(parts: Sequence[Part]) -> str:
@@ -187,6 +189,18 @@ def _kind_of_words(parts: Sequence[Part]) -> str:
         return "text"
     share = 0.3 if is_id_name(parts[0].name) else 0.9
     return "id" if distinct > share * rows and max(len(p.cells.tally) for p in parts) >= 10 else "category"
+
+
+def marks_gaps(table: Table, word: str) -> bool:
+    """Whether a table writes this word among numbers, and so for a missing value."""
+    for series in table.columns.values():
+        if not (holds_numbers(series) or holds_dates(series)):
+            sample = series.iloc[:: len(series) // (10 * _PROBE) + 1].dropna().astype(object)
+            texts = sample[[isinstance(cell, str) for cell in sample]].unique().tolist()
+            values = list(islice((text for text in texts if spelling_key(text) not in MISSING), 20))
+            if len(values) > 2 and all(map(is_number, values)) and word in map(spelling_key, texts):
+                return True
+    return False
 
 
 def pooled_tally(parts: Sequence[Part]) -> Counter[str]:

@@ -1,19 +1,25 @@
 """A log's time column as moments: milliseconds since 1970 in UTC."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
-from shiftgauge.data.notation.dates import dayfirst_shown, days_from_numbers, days_of
+from shiftgauge.data.notation.dates import dayfirst_shown, days_of, is_year_first, read_formatted
+from shiftgauge.data.notation.numbered_dates import as_times, from_serial, from_unix
 from shiftgauge.data.parse.cells import holds_dates, holds_numbers
 from shiftgauge.data.parse.kinds import Part
 from shiftgauge.data.parse.periods import DAY, from_wall_clock
+from shiftgauge.data.read.options import NAMED_TIME_FORMATS
 
 NO_TIME = np.iinfo(np.int64).min
 _OFFSET = r":\d\d(?:[.,]\d+)? ?(?:[AaPp][Mm] ?)?(?:Z|UTC|GMT|(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?)$"
-_UNIX = r"^[0-9]{9,19}(?:\.[0-9]*)?$"
+_FORMAT_WITH_ZONE = re.compile(r"Z|%z|UTC|GMT|\+00")
+# Times beyond 1696 and 2243, such as 9999-12-31, stand for none, and not every zone's calendar reaches them.
+_FURTHEST_DAYS = 100_000
 _ISO = r"^\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?$"
 
 
@@ -24,30 +30,53 @@ class Moments(NamedTuple):
     zone: str | None
 
 
-def read_moments(part: Part, zone: str | None) -> Moments:
-    """Times that name no zone or offset are taken as those of ``zone``."""
+def read_moments(part: Part, zone: str | None, *, settled: bool) -> Moments:
+    """Times that name no zone or offset are taken as those of ``zone``. ``settled`` is as in ``as_times``."""
     series, own = part.cells.series, "UTC"
     if holds_dates(series):
         named = getattr(series.dt, "tz", None)
         days, absolute = days_of(series), np.full(len(series), named is not None)
         own = getattr(named, "key", None) or getattr(named, "zone", None) or own
+    elif part.spelling.time_format is not None:
+        days, is_absolute = _in_format(part, part.spelling.time_format)
+        absolute = np.full(len(series), is_absolute)
     elif holds_numbers(series):
-        numbers = series.to_numpy(float, na_value=np.nan)
-        days, absolute = days_from_numbers(numbers), numbers >= 1e8
+        numbers = series.to_numpy(float, na_value=np.nan) if series.dtype.kind != "m" else np.full(len(series), np.nan)
+        days, is_unix = as_times(numbers, settled=settled)
+        absolute = np.full(len(series), is_unix)
     else:
-        texts = series.astype("string[pyarrow]").str.strip()
-        absolute = texts.str.contains(f"{_OFFSET}|{_UNIX}").to_numpy(bool, na_value=False)
-        # A log has as many distinct times as rows. Those that a program wrote need no look at each.
-        written = texts.str.contains(_ISO).all() and len(np.unique(absolute[texts.notna()])) == 1
-        days = (
-            days_of(pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True))
-            if written
-            else part.dates.values
-        )
-        if not written:  # A later file may leave open what this one shows.
-            part.spelling.used["dayfirst"] |= set(map(dayfirst_shown, part.probe)) - {None}
-    timed = ~np.isnan(days)
+        days, absolute = _of_texts(part, settled=settled)
+    timed = np.abs(days) < _FURTHEST_DAYS
     values = np.full(len(days), NO_TIME)
     values[timed] = np.floor(days[timed] * DAY + 0.002)  # Days hold a millisecond to a thousandth of itself.
     values[timed & ~absolute] = from_wall_clock(values[timed & ~absolute], zone)
     return Moments(values, own if (timed & absolute).any() else None)
+
+
+def _in_format(part: Part, form: str) -> tuple[Array, bool]:
+    """Days, and whether they are in UTC."""
+    if form in NAMED_TIME_FORMATS:
+        numbers = part.numbers.values.astype(float)
+        return (from_serial(numbers), False) if form == "serial" else (from_unix(numbers), True)
+    return read_formatted(part.cells.series, form), _FORMAT_WITH_ZONE.search(form) is not None
+
+
+def _of_texts(part: Part, *, settled: bool) -> tuple[Array, Array]:
+    """Days, and which of them are in UTC."""
+    texts = part.cells.series.astype("string[pyarrow]").str.strip()
+    absolute = texts.str.contains(_OFFSET).to_numpy(bool, na_value=False)
+    # A log has as many distinct times as rows. Those that a program wrote need no look at each.
+    if texts.str.contains(_ISO).all() and len(np.unique(absolute[texts.notna()])) == 1:
+        return days_of(pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True)), absolute
+    cells, table = part.cells, part.table
+    dates, numbers = part.spelling.dates_and_numbers(table, part.name, cells)
+    part.spelling.used["dayfirst"] |= set(map(dayfirst_shown, part.probe)) - {None}
+    some = np.flatnonzero(np.isfinite(dates))
+    some = some[:: len(some) // 1000 + 1]
+    if is_year_first([cells.texts[i] for i in some], dates[some]):
+        raise InputError(
+            f"{table.where}, column {part.name!r}: {cells.texts[some[0]]!r} may have the year first or last. Pass "
+            "--time-format, such as %y/%m/%d."
+        )
+    numbered, is_unix = as_times(numbers[cells.codes], settled=settled)
+    return np.fmin(dates[cells.codes], numbered), absolute | (is_unix & np.isfinite(numbered))

@@ -1,24 +1,34 @@
 """Reading the columns that every row must fill: the model's predictions and scores, and the rows' weights."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
-from shiftgauge.data.notation.words import as_text, listed
+from shiftgauge.data.notation.words import NO_VALUE, as_text, listed, value_key
+from shiftgauge.data.parse.cells import Cells, holds_numbers
 from shiftgauge.data.parse.kinds import Part
-from shiftgauge.data.parse.labels.classes import is_unlabelled
 from shiftgauge.data.parse.spelling import Spelling
 from shiftgauge.data.read.matching import missing_columns
 from shiftgauge.data.read.table import Table
 
 
-def read_predictions(table: Table, name: str, header: Sequence[str]) -> Table:
+def lacks_prediction(predictions: pd.Series, classes: Iterable[Any]) -> Array:
+    """The rows that have none. A word such as "unknown" is an answer, and NA is one if it is among the classes."""
+    if holds_numbers(predictions):
+        return predictions.isna().to_numpy()
+    cells, gaps = Cells(predictions), NO_VALUE - set(map(value_key, classes))
+    return cells.spread([not text[-1:].isdigit() and value_key(text) in gaps for text in cells.texts], bool)
+
+
+def read_predictions(table: Table, name: str, header: Sequence[str], classes: Iterable[Any]) -> Table:
     """The table with its prediction column as its labels."""
-    _require(table, [name], "--prediction", header)
-    empty = is_unlabelled(table.columns[name])
+    require_columns(table, [name], "--prediction", header)
+    empty = lacks_prediction(table.columns[name], classes)
     if empty.any():
         raise InputError(
             f"{table.where}, {table.place(int(empty.argmax()))}: no prediction in the column {name!r}. "
@@ -27,10 +37,15 @@ def read_predictions(table: Table, name: str, header: Sequence[str]) -> Table:
     return replace(table, labels=table.columns[name])
 
 
+def numbers_in(table: Table, names: Sequence[str], flag: str, header: Sequence[str], spelling: Spelling) -> Array:
+    """These columns side by side, at full precision, with NaN where a cell holds no number."""
+    require_columns(table, names, flag, header)
+    return np.column_stack([Part(table, name, spelling).numbers.values for name in names]).astype(float)
+
+
 def read_numbers(table: Table, names: Sequence[str], flag: str, header: Sequence[str], spelling: Spelling) -> Array:
-    """These columns side by side, at full precision."""
-    _require(table, names, flag, header)
-    values = np.column_stack([Part(table, name, spelling).numbers.values for name in names]).astype(float)
+    """The same, where every cell must hold one."""
+    values = numbers_in(table, names, flag, header, spelling)
     if np.isnan(values).any():
         row, column = np.argwhere(np.isnan(values))[0]
         cell = "".join(map(as_text, table.columns[names[column]].iloc[[row]].dropna())).strip()
@@ -40,6 +55,17 @@ def read_numbers(table: Table, names: Sequence[str], flag: str, header: Sequence
             + (" For predicted classes, use --prediction." if flag == "--score" and cell[:1].isalpha() else "")
         )
     return values
+
+
+def read_scores(table: Table, names: Sequence[str], header: Sequence[str], spelling: Spelling) -> Array:
+    """The score columns, as they are stored."""
+    return as_stored(read_numbers(table, names, "--score", header, spelling), table, names)
+
+
+def as_stored(scores: Array, table: Table, names: Sequence[str]) -> Array:
+    """Scores in their columns' type if that is a narrow float, in which a threshold is then held against them."""
+    types = [getattr(table.columns[name].dtype, "numpy_dtype", table.columns[name].dtype) for name in names]
+    return scores.astype(np.result_type(*types)) if all(each in (np.float16, np.float32) for each in types) else scores
 
 
 def read_weights(table: Table, name: str, header: Sequence[str], spelling: Spelling) -> Array:
@@ -53,6 +79,7 @@ def read_weights(table: Table, name: str, header: Sequence[str], spelling: Spell
     return weights
 
 
-def _require(table: Table, names: Sequence[str], flag: str, header: Sequence[str]) -> None:
+def require_columns(table: Table, names: Sequence[str], flag: str, header: Sequence[str]) -> None:
+    """Refuse a table that lacks a column which this option names."""
     if missing := [name for name in names if name not in table.columns]:
         raise missing_columns(table, missing, header, f"{flag} needs it in source and target.")

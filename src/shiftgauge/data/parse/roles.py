@@ -13,9 +13,9 @@ import pandas as pd
 from shiftgauge.core.errors import InputError, did_you_mean
 from shiftgauge.core.notes import warn
 from shiftgauge.data.notation.numbers import is_number
-from shiftgauge.data.notation.words import NO_VALUE, as_text, counted, fold, listed, tidy, value_key
+from shiftgauge.data.notation.words import BLANKS, NO_VALUE, as_text, counted, fold, listed, tidy, value_key
 from shiftgauge.data.parse.cells import Cells
-from shiftgauge.data.parse.labels.classes import is_unlabelled
+from shiftgauge.data.parse.labels.placeholders import is_unlabelled, placeholder_classes
 from shiftgauge.data.read.formats.objects import as_columns
 from shiftgauge.data.read.inputs import is_path, load, name_of, named_sources
 from shiftgauge.data.read.limits import MIN_ROWS
@@ -53,7 +53,11 @@ class Roles:
 
 @dataclass(frozen=True, eq=False)
 class Loaded:
-    """Tables under the first source's column names: sources, the target, and a labelled target if any."""
+    """Tables under the first source's column names: sources, the target, and a labelled target if any.
+
+    Attributes:
+        placeholder_classes: the keys of the classes, such as NA, that look like no label.
+    """
 
     names: list[str]
     tables: list[Table]
@@ -61,6 +65,7 @@ class Loaded:
     roles: Roles
     header: tuple[str, ...]
     unread_labels: bool = False
+    placeholder_classes: frozenset[str] = frozenset()
 
 
 def load_all(sources: Any, target: Any, labelled_target: Any, asked: Roles, reading: ReadOptions) -> Loaded:
@@ -84,7 +89,8 @@ def load_all(sources: Any, target: Any, labelled_target: Any, asked: Roles, read
         roles = replace(roles, id=tables[count].find(asked.id, position=False) or tables[0].require(asked.id, "--id"))
     unread_labels = roles.label in tables[count].columns
     unlabelled = without_blank_rows(replace(tables[count].without(roles.label), labels=None), noted=True)
-    tables = [unlabelled if i == count else _labelled(table, roles, header) for i, table in enumerate(tables)]
+    tables, named = _labelled([*tables[:count], *tables[count + 1 :]], roles, header, reading)
+    tables.insert(count, unlabelled)
     _check_sizes(tables, count, asked.domain is not None)
     for name, in_first in zip(asked.drop, roles.drop, strict=True):
         if in_first is None and all(table.find(name, position=False) is None for table in tables):
@@ -93,7 +99,7 @@ def load_all(sources: Any, target: Any, labelled_target: Any, asked: Roles, read
         names[count] = f"{names[count]} (target)"
     extra = [t.find(name, position=False) for t in tables for name in asked.drop]
     roles = replace(roles, drop=tuple(dict.fromkeys(name for name in (*roles.drop, *extra) if name)))
-    return Loaded(names, tables, count, roles, header, unread_labels)
+    return Loaded(names, tables, count, roles, header, unread_labels, named)
 
 
 def load_sources(sources: Any, value: Any, asked: Roles, reading: ReadOptions) -> tuple[Loaded, Table | None]:
@@ -104,10 +110,10 @@ def load_sources(sources: Any, value: Any, asked: Roles, reading: ReadOptions) -
     if asked.domain is not None:
         split = _split(tables[0], roles.domain, value)
         names, (*tables, rest) = list(split)[:-1], split.values()
-    tables = [_labelled(table, roles, header) for table in tables]
+    tables, named = _labelled(tables, roles, header, reading)
     _check_sizes(tables, len(tables), asked.domain is not None)
     roles = replace(roles, drop=tuple(filter(None, roles.drop)))
-    return Loaded(names, tables, len(tables), roles, header), rest
+    return Loaded(names, tables, len(tables), roles, header, placeholder_classes=named), rest
 
 
 def _sources(
@@ -207,20 +213,49 @@ def _split(table: Table, domain: str, target: Any) -> dict[str, Table]:
     }
 
 
-def _labelled(table: Table, roles: Roles, header: Sequence[str]) -> Table:
+def declares_classes(label: str | None, reading: ReadOptions) -> bool:
+    """Whether the user gave the label the type "category": what is written in it is then a class. An array's is y."""
+    return (reading.get("types") or {}).get(label or "y") == "category"
+
+
+def _labelled(
+    tables: list[Table], roles: Roles, header: Sequence[str], reading: ReadOptions
+) -> tuple[list[Table], frozenset[str]]:
+    """Each table's labelled rows, with the labels apart; and the placeholders that are classes."""
+    tables, named = [_with_labels_apart(table, roles, header) for table in tables], set[str]()
+    for table in tables:
+        if declares_classes(roles.label, reading):
+            named |= set(map(value_key, Cells(table.labels).texts)) - BLANKS
+        else:
+            named |= placeholder_classes(table, table.labels, table.columns.get(roles.prediction), len(roles.scores))
+    return [_without_unlabelled(table, named) for table in tables], frozenset(named)
+
+
+def _with_labels_apart(table: Table, roles: Roles, header: Sequence[str]) -> Table:
     labels: pd.Series | None = table.columns.get(roles.label) if table.labels is None else table.labels
     if labels is None:
         if roles.label is None:
             raise InputError(f"{table.where} has no labels. Pass a pair (X, y), or name them with --label.")
         raise missing_columns(table, [roles.label], header, "It needs the labels.")
-    table = replace(table.without(roles.label), labels=labels)
-    unlabelled = is_unlabelled(labels)
+    if labels.dtype == object and set(map(type, labels)) & {list, tuple, set, dict, np.ndarray}:
+        raise InputError(
+            f"{table.where} has lists among its labels, and a row can have only one class or number. For several "
+            "labels a row, make a column of each, and take them one at a time."
+        )
+    return replace(table.without(roles.label), labels=labels)
+
+
+def _without_unlabelled(table: Table, classes: set[str]) -> Table:
+    labels: pd.Series = table.labels
+    unlabelled = is_unlabelled(labels, classes)
     if not unlabelled.any():
         return table
     if not unlabelled.all():
         rows, first = counted(int(unlabelled.sum()), "row"), table.place(int(unlabelled.argmax()))
         words = listed(labels[unlabelled].dropna().unique(), 3)
-        hint = f" {words} counts as none; if it is a class, rename it." if words and labels.nunique() <= 100 else ""
+        hint = ""
+        if words and labels.nunique() <= 100:
+            hint = f" {words} counts as none. For a class, pass --type {labels.name or 'y'}=category."
         warn(f"Left out {rows} with no label in {table.where} (first: {first}).{hint}")
     return table.take(np.flatnonzero(~unlabelled))
 

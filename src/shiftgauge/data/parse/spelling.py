@@ -1,7 +1,7 @@
 """Reading a table's numbers and dates by that table's own conventions."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sized
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from dataclasses import dataclass
 from functools import cache, partial
 from itertools import islice
@@ -14,10 +14,12 @@ import pyarrow.compute as pc
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
-from shiftgauge.data.notation.dates import dayfirst_shown, days_from_numbers, days_of, read_dates
-from shiftgauge.data.notation.numbers import decimal_shown, read_number
+from shiftgauge.data.notation.dates import dayfirst_shown, days_of, read_dates, read_formatted
+from shiftgauge.data.notation.numbered_dates import as_dates
+from shiftgauge.data.notation.numbers import decimal_shown, is_duration, read_number
 from shiftgauge.data.notation.words import MISSING, THREE_DECIMALS, fold
 from shiftgauge.data.parse.cells import Cells, holds_dates, holds_numbers
+from shiftgauge.data.read.options import NAMED_TIME_FORMATS
 from shiftgauge.data.read.table import Table
 
 _WITNESSES, _FIRST_LOOK = 25, 200
@@ -27,6 +29,10 @@ _SHOWN: dict[str, tuple[Callable[[str], Any], str]] = {
     "dayfirst": (dayfirst_shown, r"^\s*[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.]"),
 }
 _SPREADSHEET_ERRORS = tuple(word for word in MISSING if word.startswith("#"))
+
+
+class UnknownDayOrder(InputError):
+    """A date may have the day or the month first."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +55,34 @@ class Spelling:
     ``parts`` gives the whole file again, in pieces, so that a chunk is read as the whole file would be.
     """
 
-    def __init__(self, parts: Callable[[], Iterable[Table]], decimal: str | None, dayfirst: bool | None) -> None:
-        self._parts = parts
-        self._given = {"decimal": decimal, "dayfirst": dayfirst}
+    def __init__(
+        self,
+        parts: Callable[[], Iterable[Table]],
+        decimal: str | None,
+        dayfirst: bool | None,
+        time_format: str | None = None,
+    ) -> None:
+        self._parts, self.time_format = parts, time_format
+        self._given: dict[str, Any] = {"decimal": decimal, "dayfirst": dayfirst}
         self._seen: dict[tuple[str, int | None], dict[str, Counter[Any]]] = {}
         self.used: dict[str, set[Any]] = {"decimal": set(), "dayfirst": set()}
         self.assumed: set[str] = set()
+
+    @property
+    def dayfirst(self) -> bool | None:
+        """The order in which this file's dates have been read, if there is one, or else the one that was given."""
+        used = self.used["dayfirst"]
+        return next(iter(used)) if len(used) == 1 else self._given["dayfirst"]
+
+    def assume_dayfirst(self, dayfirst: bool) -> None:
+        """Read in this order whatever dates the file leaves open."""
+        self._given["dayfirst"] = dayfirst
+
+    def fits_format(self, texts: Sequence[str]) -> bool:
+        """Whether most of these cells are in the strftime format that was given."""
+        if self.time_format in (None, *NAMED_TIME_FORMATS) or not texts:
+            return False
+        return bool(np.isfinite(read_formatted(pd.Series(texts), self.time_format)).mean() > 0.5)
 
     def numbers(self, table: Table, name: str, cells: Cells) -> Reading:
         """A column's numbers."""
@@ -76,12 +104,18 @@ class Spelling:
         """A column's dates, as days since 1970."""
         if holds_dates(cells.series):
             return _finite(days_of(cells.series))
+        if self.time_format and self.fits_format(cells.texts[:-1][:_FIRST_LOOK]):
+            return _spread(cells, read_formatted(pd.Series(cells.texts), self.time_format))
+        days, numbers = self.dates_and_numbers(table, name, cells)
+        return _spread(cells, days if np.isnan(numbers).all() else np.fmin(days, as_dates(numbers)))
+
+    def dates_and_numbers(self, table: Table, name: str, cells: Cells) -> tuple[Array, Array]:
+        """For each distinct value: its days if it is written as a date, and its value if it is a plain number."""
         days = read_dates(cells.texts, partial(self._dayfirst, table, name))
-        rest = np.flatnonzero(np.isnan(days))
-        numbers = np.array([read_number(cells.texts[i], lambda _: ".") for i in rest], dtype=float)
-        if not np.isnan(numbers).all():
-            days[rest] = days_from_numbers(numbers)
-        return _spread(cells, days)
+        numbers, rest = np.full(len(days), np.nan), np.flatnonzero(np.isnan(days))
+        texts = [cells.texts[i] for i in rest]
+        numbers[rest] = [None if is_duration(text) else read_number(text, lambda _: ".") for text in texts]
+        return days, numbers
 
     def _decimal(self, table: Table, name: str, cell: str) -> str:
         mark = self._settle("decimal", name)
@@ -98,7 +132,7 @@ class Spelling:
     def _dayfirst(self, table: Table, name: str, cell: str) -> bool:
         dayfirst = self._settle("dayfirst", name)
         if dayfirst is None:
-            raise InputError(
+            raise UnknownDayOrder(
                 f"{table.where}, column {name!r}: {cell!r} may have the day or the month first, and nothing "
                 "in the file settles it. Pass --dayfirst or --monthfirst, or --type if these are not dates."
             )

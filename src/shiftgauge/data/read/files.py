@@ -23,14 +23,14 @@ from shiftgauge.core.notes import note
 from shiftgauge.data.notation.words import as_text, listed
 from shiftgauge.data.read.formats import arrayfiles
 from shiftgauge.data.read.formats.arff import read_arff
-from shiftgauge.data.read.formats.arrow import PARQUET, parquet_parts, read_arrow_files
 from shiftgauge.data.read.formats.delimited import read_delimited
 from shiftgauge.data.read.formats.grid import is_named, known_names, read_grid
 from shiftgauge.data.read.formats.images import IMAGE, LABEL, has_class_folders, is_image_source, read_images
+from shiftgauge.data.read.formats.parquet import PARQUET, is_delta_table, parquet_parts, read_arrow_files
 from shiftgauge.data.read.formats.picture_labels import FILE_NAME, METADATA, labels_in_table
 from shiftgauge.data.read.limits import check_table, check_unpacked
 from shiftgauge.data.read.options import ReadOptions
-from shiftgauge.data.read.table import Expected, Table, as_position, from_frame, match_names
+from shiftgauge.data.read.table import BadLines, EmptyInput, Expected, Table, as_position, from_frame, match_names
 
 _COMPRESSED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _SPREADSHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -55,13 +55,13 @@ def read_file(path: Path, expected: Expected, reading: ReadOptions, rows: int | 
             raise InputError(
                 f"{path} is a pickle, which could run code and is never loaded. Save the data as Parquet, CSV or .npz."
             )
-        if suffix in PARQUET:
+        if suffix in PARQUET or is_delta_table(path):
             yield from read_arrow_files(path, "parquet", rows)
         elif is_image_source(path):
             yield _pictures(path, expected, reading)
         elif path.is_dir():
             if not parquet_parts(path):
-                raise InputError(f"{path} is a folder with no pictures or Parquet parts in it. Name a file.")
+                raise EmptyInput(f"{path} is a folder with no pictures or Parquet parts in it. Name a file.")
             yield from read_arrow_files(path, "parquet", rows)
         elif suffix == ".zip":
             yield from _zip(path, expected, reading)
@@ -139,8 +139,9 @@ def _zip(path: Path, expected: Expected, reading: ReadOptions) -> Iterator[Table
 
 
 def _text(text: IO[str], suffix: str, where: str, expected: Expected, reading: ReadOptions) -> Iterator[Table]:
-    head = list(islice(text, 20))
-    lines = chain(head, text)
+    rest = expected.bad_lines.watched(text) if expected.bad_lines.skipped else text
+    head = list(islice(rest, 20))
+    lines = chain(head, rest)
     content = [line.strip() for line in head if line.strip() and not line.startswith("#")]
     if suffix in (".jsonl", ".ndjson", ".json"):
         yield from _json(lines, "".join(content).startswith("["), where, expected)
@@ -157,16 +158,18 @@ def _text(text: IO[str], suffix: str, where: str, expected: Expected, reading: R
 
 
 def _json(lines: Iterator[str], one_list: bool, where: str, expected: Expected) -> Iterator[Table]:
-    def record(number: int, line: str) -> Any:
+    def parsed(number: int, text: str, bad_lines: BadLines) -> Iterator[Any]:
         try:
-            return json.loads(line)
+            yield json.loads(text)
         except json.JSONDecodeError as error:
-            raise InputError(
-                f"{where}, line {number + error.lineno - 1}: not valid JSON ({error.msg}). {_JSON}"
-            ) from None
+            line = number + error.lineno - 1
+            bad_lines.add(line, f"{where}, line {line}: not valid JSON ({error.msg}). {_JSON}")
 
     numbered = ((i, line.rstrip()) for i, line in enumerate(lines, 1) if line.strip())
-    records = iter(record(1, "".join(lines))) if one_list else (record(*line) for line in numbered)
+    if one_list:
+        records = chain.from_iterable(parsed(1, "".join(lines), BadLines()))
+    else:
+        records = chain.from_iterable(parsed(*line, expected.bad_lines) for line in numbered)
     count = 0
     while piece := list(islice(records, 20_000)):
         if not all(isinstance(item, dict) for item in piece):
@@ -182,7 +185,7 @@ def _json(lines: Iterator[str], one_list: bool, where: str, expected: Expected) 
         check_table(where, count := count + len(frame), frame.shape[1])
         yield from_frame(frame, where)
     if not count:
-        raise InputError(f"{where} is empty. Check the path.")
+        raise EmptyInput(f"{where} is empty. Check the path.")
 
 
 def _spreadsheet(path: Path, expected: Expected, reading: ReadOptions) -> Iterator[Table]:

@@ -9,13 +9,14 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.notes import note
 from shiftgauge.data.read.files import joined, read_file, stem
 from shiftgauge.data.read.formats.arrow import fetched, is_stream
 from shiftgauge.data.read.formats.datasets import are_inputs, gathered, is_dataset, rows_and_labels
 from shiftgauge.data.read.formats.objects import from_object, label_series
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.data.read.strays import without_blank_rows
-from shiftgauge.data.read.table import Expected, Table
+from shiftgauge.data.read.table import EmptyInput, Expected, Table
 
 
 def is_path(given: object) -> bool:
@@ -85,6 +86,14 @@ def pieces(
         yield from read_file(Path(given).expanduser(), expected, reading, rows)
     else:
         yield from_object(given, where)
+
+
+def pieces_if_any(given: Any, where: str, expected: Expected, reading: ReadOptions, rows: int) -> Iterator[Table]:
+    """As ``pieces``, for a job that takes what has come: an input with no rows gives none."""
+    try:
+        yield from filter(len, map(without_blank_rows, pieces(given, where, expected, reading, rows)))
+    except EmptyInput:
+        note(f"{given if is_path(given) else where} holds no rows.")
 
 
 def load(given: Any, where: str, expected: Expected, reading: ReadOptions) -> Table:

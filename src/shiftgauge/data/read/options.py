@@ -1,12 +1,16 @@
 """The options that say how to read a file. Importing this loads no heavy library."""
 
 import codecs
+import re
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from typing import Any, TypedDict, cast
 
 from shiftgauge.core.errors import InputError, did_you_mean, require_choice
 
 TYPES = ("number", "category", "date", "text", "id")
+# Besides strftime's formats: Unix time in any unit, and a spreadsheet's count of days.
+NAMED_TIME_FORMATS = ("%s", "serial")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
@@ -23,6 +27,7 @@ class ReadOptions(TypedDict, total=False):
     header: bool | None
     sheet: str | int | None
     dayfirst: bool | None
+    time_format: str | None
 
 
 def checked(reading: Mapping[str, Any]) -> ReadOptions:
@@ -45,6 +50,8 @@ def checked(reading: Mapping[str, Any]) -> ReadOptions:
     for name in ("header", "dayfirst"):
         if not isinstance(given.get(name, True), bool):
             raise InputError(f"{name} takes True, False or None, not {given[name]!r}.")
+    if "time_format" in given and given["time_format"] not in NAMED_TIME_FORMATS:
+        _check_time_format(given["time_format"])
     if "encoding" in given:
         try:
             "".encode(given["encoding"])
@@ -55,3 +62,17 @@ def checked(reading: Mapping[str, Any]) -> ReadOptions:
         if codecs.lookup(given["encoding"]).name == "utf-8":
             del given["encoding"]  # The default is UTF-8 too, and allows a byte-order mark.
     return cast(ReadOptions, given)
+
+
+def _check_time_format(form: Any) -> None:
+    """Refuse a format that cannot read what it writes, or that would leave the year to be made up."""
+    example = datetime(2024, 3, 11, tzinfo=UTC)
+    try:
+        sound = datetime.strptime(example.strftime(form), form).year == example.year
+    except (ValueError, TypeError, re.error):
+        sound = False
+    if not sound:
+        raise InputError(
+            f"--time-format takes a strftime format that has the year, such as '%d/%b/%Y:%H:%M:%S %z'; or %s for Unix "
+            f"time; or serial for a spreadsheet's days. It is {form!r}."
+        )

@@ -2,16 +2,59 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import pandas as pd
 
 from shiftgauge.core.errors import InputError, did_you_mean
+from shiftgauge.core.notes import warn
 from shiftgauge.core.types import Array, Matrix
-from shiftgauge.data.notation.words import fold, listed, name_key
+from shiftgauge.data.notation.words import counted, fold, listed, name_key
 from shiftgauge.data.read.limits import check_table
+
+_MOST_BAD_LINES = 10_000
+
+
+class EmptyInput(InputError):
+    """An input holds nothing, not even the names of columns."""
+
+
+@dataclass(eq=False)
+class BadLines:
+    """The lines of a text file that cannot be read. The first is refused, unless they are to be ``skipped``.
+
+    Attributes:
+        reasons: what is wrong with each, by its number.
+        unfinished: the number of the last line if it has no line break, as when it is still being written.
+    """
+
+    skipped: bool = False
+    reasons: dict[int, str] = field(default_factory=dict)
+    unfinished: int | None = None
+
+    def add(self, line: int, reason: str) -> None:
+        """Skip a line, or refuse it."""
+        if not self.skipped or len(self.reasons) >= _MOST_BAD_LINES:
+            raise InputError(next(iter(self.reasons.values()), reason)) from None
+        self.reasons[line] = reason
+
+    def watched(self, lines: Iterable[str]) -> Iterator[str]:
+        """The lines, with note taken of how the last one ends."""
+        self.unfinished = None
+        for number, line in enumerate(lines, 1):
+            if line[-1] != "\n":
+                self.unfinished = number
+            yield line
+
+    def report(self, rows: int) -> None:
+        """Warn of those that were skipped beside so many good rows. If they are many, it is the file that is wrong."""
+        if self.reasons:
+            first = self.reasons[min(self.reasons)]
+            if len(self.reasons) > max(rows / 10, 2):
+                raise InputError(first)
+            warn(f"Left out {counted(len(self.reasons), 'line')} that cannot be read. {first}")
 
 
 @dataclass(frozen=True)
@@ -23,12 +66,14 @@ class Expected:
         label: the label's name or position.
         labelled: False for a target, whose labels are not even loaded where the format allows.
         keys: further columns to fetch from an array file.
+        bad_lines: what to do with a line that cannot be read.
     """
 
     names: tuple[str, ...] = ()
     label: str | int | None = None
     labelled: bool = True
     keys: tuple[str, ...] = ()
+    bad_lines: BadLines = field(default_factory=BadLines)
 
 
 @dataclass(frozen=True, eq=False)

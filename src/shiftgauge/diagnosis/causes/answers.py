@@ -71,7 +71,10 @@ def _difference(stage: Stage, order: Array) -> tuple[Array, float]:
     if answers.kind == "number":
         said = stats.rankdata(answers.codes)[None] / len(places)
     else:
-        said = 1.0 * (answers.codes == np.argsort(-np.bincount(answers.codes), kind="stable")[:_MOST_CLASSES, None])
+        said = 1.0 * (
+            answers.codes
+            == np.argsort(-np.bincount(answers.codes[answers.codes >= 0]), kind="stable")[:_MOST_CLASSES, None]
+        )
         if answers.scores is not None and has_one_score(answers):
             said = np.vstack([said, stats.rankdata(answers.scores[:, 1]) / len(places)])
 

@@ -31,8 +31,8 @@ class Mimic:
         if answers.kind == "number" or has_one_score(answers):
             goal, classes = answers.codes if answers.scores is None else answers.scores[:, 1], 1
             own |= {"objective": "regression", "num_class": 1}  # type: ignore[dict-item]
-        elif answers.scores is not None:
-            classes = answers.scores.shape[1]
+        else:
+            goal, classes = np.maximum(goal, 0), classes if answers.scores is None else answers.scores.shape[1]
         return cls(fit_forest(X, goal, max(classes, 2 * (goal.dtype.kind != "f")), None, _TREES, seed, **own), answers)
 
     def __call__(self, X: Matrix) -> Answers:

@@ -9,6 +9,7 @@ from shiftgauge.data.domain import Domain
 from shiftgauge.data.encode.schema import Column
 from shiftgauge.data.notation.words import counted, tidy
 from shiftgauge.data.parse.cells import Cells
+from shiftgauge.data.parse.literals import literals_in
 from shiftgauge.diagnosis.segments.conditions import partition
 from shiftgauge.diagnosis.segments.measure import Meter, Segment
 
@@ -30,9 +31,11 @@ def by_cells(source: pd.Series, target: pd.Series, meter: Meter, whole: Domain) 
     numbers = [
         pd.to_numeric(each, errors="coerce").to_numpy(np.float32, na_value=np.nan)[:, None] for each in (source, target)
     ]
-    if target.dtype.kind != "M" and np.isfinite(numbers[1]).sum() == target.count() and np.nansum(numbers[1] % 1):
+    literals = literals_in(target)
+    fractions = np.isfinite(numbers[1]).sum() == target.count() and np.nansum(numbers[1] % 1)
+    if target.dtype.kind != "M" and fractions and not literals:
         return _by_features(Column(str(target.name), "number", slice(0, 1)), numbers[0], numbers[1], meter, whole)
-    name, cells = str(target.name), Cells(pd.concat([target.astype(object), source.astype(object)]))
+    name, cells = str(target.name), Cells(pd.concat([target.astype(object), source.astype(object)]), literals)
     keys = pd.factorize(np.array(cells.keys, object))[0]
     theirs, ours = np.split(keys[cells.codes], [len(target)])
     counts, first = np.bincount(theirs), np.unique(keys, return_index=True)[1]

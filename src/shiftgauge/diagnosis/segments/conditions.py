@@ -8,7 +8,7 @@ import numpy as np
 
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.encode.features import column_values
-from shiftgauge.data.encode.schema import Column
+from shiftgauge.data.encode.schema import ABSENT, Column
 
 _CUTS, _LEVELS, _FEW_VALUES, _MOST_VALUES = (0.07, 0.15, 0.3, 0.5, 0.7, 0.85, 0.93), 8, 3, 20
 _SIGNS: dict[str, Callable[[Array, float], Array]] = {
@@ -62,7 +62,8 @@ def both(first: Condition, second: Condition) -> Condition:
 
 
 def _missing(column: Column) -> Condition:
-    return Condition(column.name, f"{_name(column)} is missing", lambda X: np.isnan(column_values(column, X)))
+    what = f"= {column.levels[-1]}" if column.levels and column.levels[-1] != ABSENT else "is missing"
+    return Condition(column.name, f"{_name(column)} {what}", lambda X: np.isnan(column_values(column, X)))
 
 
 def _compared(column: Column, sign: str, value: float) -> Condition:

@@ -74,7 +74,9 @@ def _as_on_the_source(meter: Meter) -> Array:
     ruler, answers = meter.ruler, meter.on_source.followed_by(meter.believed.answers)
     order = answers.codes if answers.scores is None else answers.scores.max(axis=1)
     strata = np.searchsorted(np.quantile(order[: len(meter.source)], np.arange(1, _STRATA) / _STRATA), order)
-    ours, theirs = np.split(strata + _STRATA * answers.codes * (answers.kind != "number"), [len(meter.source)])
+    ours, theirs = np.split(
+        strata + _STRATA * np.maximum(answers.codes, 0) * (answers.kind != "number"), [len(meter.source)]
+    )
     ours, theirs = ours.astype(int), theirs.astype(int)
     loss, counts = (
         weights_of(meter.source) * each for each in ruler.losses(meter.on_source, ruler.known(meter.source.y))

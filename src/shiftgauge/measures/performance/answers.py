@@ -9,6 +9,8 @@ from shiftgauge.core.types import Array
 
 # Probabilities that were rounded for a file need not sum to one exactly.
 _ROUNDING, _OVERSHOOT = 0.01, 1e-6
+# In place of the class that a score is for: it is the model's confidence in whichever class it answers.
+CONFIDENCE = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,13 +18,15 @@ class Answers:
     """A class code for each row and, if the model has them, a score for each row and class.
 
     Attributes:
-        codes: for regression, the predicted numbers, as floats.
+        codes: for regression, the predicted numbers, as floats. In a monitor, -1 is a class that the source lacks.
         probabilities: whether the scores are probabilities, and not only an order.
+        precision: the type in which the scores were stored, if that is narrower than theirs.
     """
 
     codes: Array
     scores: Array | None = None
     probabilities: bool = False
+    precision: str | None = None
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -37,9 +41,13 @@ class Answers:
         return replace(self, codes=self.codes[rows], scores=None if self.scores is None else self.scores[rows])
 
     def cut(self, threshold: float, positive: int) -> "Answers":
-        """Of two classes, the positive one is answered where its score is above the threshold."""
+        """Of two classes, the positive one is answered where its score is above the threshold.
+
+        They are compared in the score's own precision, as pandas does: a float32 0.3 is not above 0.3.
+        """
         assert self.scores is not None
-        return replace(self, codes=np.where(self.scores[:, positive] > threshold, positive, 1 - positive))
+        above = self.scores[:, positive].astype(self.precision or self.scores.dtype, copy=False) > float(threshold)
+        return replace(self, codes=np.where(above, positive, 1 - positive))
 
     def followed_by(self, more: "Answers") -> "Answers":
         """These answers, and then more of the same model's."""
@@ -70,10 +78,26 @@ def from_one_score(score: Array, positive: int) -> Array:
     return np.column_stack([1 - score, score] if positive else [score, 1 - score])
 
 
-def in_columns(predictions: Array | None, scores: Array | None, positive: int | None) -> Answers:
-    """The answers that a prediction column and score columns hold, before any threshold."""
+def from_confidence(confidence: Array, answers: Array, classes: int) -> Array:
+    """Every class's score, from the model's confidence in its answer. The other classes share the rest evenly."""
+    rest = (1 - confidence) / (classes - 1)
+    return np.where(answers[:, None] == np.arange(classes), confidence[:, None], rest[:, None])
+
+
+def in_columns(predictions: Array | None, scores: Array | None, classes: int, scored: int | None) -> Answers:
+    """The answers that a prediction column and score columns hold, before any threshold.
+
+    Args:
+        scored: the class that a lone score column is for, or ``CONFIDENCE``.
+    """
     if scores is None:
         assert predictions is not None
         return Answers(predictions)
-    scores = from_one_score(scores[:, 0], positive or 0) if scores.shape[1] == 1 else scores
-    return Answers(scores.argmax(axis=1) if predictions is None else predictions, scores, are_probabilities(scores))
+    precision, scores = None if scores.dtype == float else scores.dtype.name, scores.astype(float, copy=False)
+    if scores.shape[1] == 1 and scored == CONFIDENCE:
+        assert predictions is not None
+        scores = from_confidence(scores[:, 0], predictions, classes)
+    elif scores.shape[1] == 1:
+        scores = from_one_score(scores[:, 0], scored or 0)
+    codes = scores.argmax(axis=1) if predictions is None else predictions
+    return Answers(codes, scores, are_probabilities(scores), precision)

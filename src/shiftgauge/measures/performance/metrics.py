@@ -107,11 +107,16 @@ def _brier(tally: Tally) -> Array:
     return tally.mean(np.sum(scores**2, axis=1) - 2 * scores.T + 1) / (2 if scores.shape[1] == 2 else 1)
 
 
+def costs_of(costs: Array, answers: Array) -> Array:
+    """(classes, rows): what each answer costs under each label. One that is no class, -1, costs as the worst does."""
+    return np.column_stack([costs, costs.max(axis=1)])[:, answers]
+
+
 def cost_metric(costs: Array) -> Metric:
     """The mean cost of a row, where ``costs[true, predicted]`` is that of each outcome."""
 
     def cost(tally: Tally) -> Array:
-        return tally.mean(costs[:, tally.answers.codes])
+        return tally.mean(costs_of(costs, tally.answers.codes))
 
     return Metric("cost", COST_TITLE, cost, is_loss=True, in_points=False, limits=(costs.min(), costs.max()))
 

@@ -9,12 +9,11 @@ import numpy as np
 
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
-from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import counted
 from shiftgauge.measures.performance.errors import ERROR_METRICS, OwnLoss, own_error_metric
 from shiftgauge.measures.performance.metrics import Metric
-from shiftgauge.measures.performance.own_metric import name_of
+from shiftgauge.measures.performance.own_metric import is_a_loss, name_of
 
 MAPE = "mape"
 _NEAR_ZERO = 0.01
@@ -51,7 +50,7 @@ def own_loss(function: Callable[..., Any], weighted: bool) -> OwnLoss:
 
 
 def oriented_loss(function: Callable[..., Any], y: Array, predicted: Array, weighted: bool) -> tuple[Metric, OwnLoss]:
-    """The metric, as a loss if it is lower for exact predictions than for the same ones in another order."""
+    """The metric, as a loss if lower is better."""
     loss, name, ones, zero = own_loss(function, weighted), name_of(function), np.ones(len(y)), _near_zero(y)
     if zero.any() and function is mape:
         notes.warn(
@@ -63,5 +62,5 @@ def oriented_loss(function: Callable[..., Any], y: Array, predicted: Array, weig
             f"The metric {name} is swamped by {counted(int(zero.sum()), 'source row')} with a label at or near 0. "
             "Leave those out in the function, as metric='mape' does."
         )
-    is_loss = loss(y, y, ones) < loss(y, generator(0, "oriented").permutation(y), ones)
+    is_loss = function is mape or is_a_loss(function, lambda rows: loss(y, y[rows], ones), len(y))
     return own_error_metric(f"own_{name}" if name in ERROR_METRICS else name, is_loss), loss

@@ -15,6 +15,8 @@ from shiftgauge.measures.performance.answers import Answers
 from shiftgauge.measures.performance.metrics import Metric
 from shiftgauge.measures.performance.tally import Counted, Tally, known_labels
 
+_SHUFFLES = 8
+
 
 def name_of(function: Callable[..., Any]) -> str:
     """What a user's function goes by."""
@@ -41,10 +43,13 @@ def own_metric(function: Callable[..., Any], classes: Array, positive: int | Non
         said, count = classes[tally.answers.codes], max(len(tally.labels), len(tally.weights))
         if needs != "classes" and (scores := tally.answers.scores) is not None:
             said = scores[:, int(classes[1] == label)] if len(classes) == 2 else scores
-        results = np.empty(count)
+        results, unknown = np.empty(count), np.flatnonzero(tally.answers.codes < 0)
         for i in range(count):
             labels, weights = tally.labels[i % len(tally.labels)], tally.weights[i % len(tally.weights)]
-            y = classes[np.sum(labels.cumsum(axis=0)[:-1] <= rng.random(len(said)), axis=0)]
+            drawn = np.sum(labels.cumsum(axis=0)[:-1] <= rng.random(len(said)), axis=0)
+            y = classes[drawn]
+            if needs == "classes":  # An answer that is no class is given as a wrong one.
+                said[unknown] = classes[drawn[unknown] - 1]
             # Without the user's weights, these are a bootstrap's counts.
             rows = slice(None) if weighted else np.repeat(np.arange(len(said)), weights.astype(int))
             try:
@@ -61,11 +66,39 @@ def own_metric(function: Callable[..., Any], classes: Array, positive: int | Non
     return Metric(name, name, values, needs, limits=(-np.inf, np.inf), simulated=True)
 
 
-def oriented(metric: Metric, y: Array, classes: int, positive: int | None) -> Metric:
-    """The metric as a loss if it is lower for right answers than for the same answers in another order."""
+def stated_as_loss(function: Callable[..., Any]) -> bool | None:
+    """Whether lower is better, if the function says so by its attribute ``greater_is_better``."""
+    stated = getattr(function, "greater_is_better", getattr(getattr(function, "func", None), "greater_is_better", None))
+    return None if stated is None else not stated
+
+
+def is_a_loss(function: Callable[..., Any], value_in_order: Callable[[Array], float], rows: int) -> bool:
+    """As stated, or else whether right answers score lower than the same ones do in each of some other orders.
+
+    Args:
+        value_in_order: the metric of the right answers, given in this order of the rows.
+    """
+    if (stated := stated_as_loss(function)) is not None:
+        return stated
+    rng, right = generator(0, "oriented"), value_in_order(np.arange(rows))
+    shuffled = np.array([value_in_order(rng.permutation(rows)) for _ in range(_SHUFFLES)])
+    # A rare class may stay in its place by chance, which ties.
+    sides = set(np.sign(shuffled - right)[~np.isclose(shuffled, right, rtol=1e-6, atol=1e-9)].tolist())
+    if len(sides) != 1:
+        name = name_of(function)
+        raise InputError(
+            f"Right answers and shuffled ones do not show whether a higher {name} is better or worse. Say which "
+            f"before the call: {name}.greater_is_better = True, or False."
+        )
+    return sides.pop() > 0
+
+
+def oriented(metric: Metric, function: Callable[..., Any], y: Array, classes: int, positive: int | None) -> Metric:
+    """The metric of this function, as a loss if lower is better."""
     labels, right = known_labels(y, classes), Answers(y, 0.9 * np.eye(classes)[y] + 0.1 / classes, probabilities=True)
-    good, bad = (
-        metric.of(Tally(answers, labels, np.ones((1, len(y))), positive, Counted.among(y, y, None, classes)))[0]
-        for answers in (right, right.take(generator(0, "oriented").permutation(len(y))))
-    )
-    return replace(metric, is_loss=bool(good < bad))
+    weights, counted = np.ones((1, len(y))), Counted.among(y, y, None, classes)
+
+    def value_in_order(rows: Array) -> float:
+        return float(metric.of(Tally(right.take(rows), labels, weights, positive, counted))[0])
+
+    return replace(metric, is_loss=is_a_loss(function, value_in_order, len(y)))

@@ -7,7 +7,7 @@ import numpy as np
 from shiftgauge.core.types import Array
 from shiftgauge.measures.performance.answers import Answers
 from shiftgauge.measures.performance.errors import Errors, OwnLoss
-from shiftgauge.measures.performance.metrics import Metric
+from shiftgauge.measures.performance.metrics import Metric, costs_of
 from shiftgauge.measures.performance.tally import Counted, Tally, known_labels
 
 _PLAIN = "accuracy", "cost", "log_loss", "brier"
@@ -60,7 +60,7 @@ class ClassRuler(Ruler):
         chances, name, ones = labels.mean(axis=0, dtype=float), self.metric.name, np.ones(len(answers))
         said = answers.codes == np.arange(len(chances))[:, None]
         if name == "cost" and self.costs is not None:
-            return np.sum(chances * (self.costs - self.costs.min())[:, answers.codes], axis=0), ones
+            return np.sum(chances * costs_of(self.costs - self.costs.min(), answers.codes), axis=0), ones
         if name in _PLAIN or self.metric.simulated:
             return 1 - np.sum(chances * said, axis=0), ones
         if self.positive is not None and name in ("precision", "recall", "specificity", "f1"):
@@ -89,7 +89,7 @@ class ClassRuler(Ruler):
         foreign = np.sum(np.where(lacking > 1e-4, lacking, 0) * weights, axis=1)
         counted, present = self.counted, labels.mean(axis=0) @ weights.any(axis=0) >= 0.5
         if (counted.labelled & present).any():  # An average is over the classes that these rows have.
-            answered = np.bincount(answers.codes, weights.any(axis=0), len(present)) > 0
+            answered = np.bincount(answers.codes + 1, weights.any(axis=0), len(present) + 1)[1:] > 0
             counted = Counted(counted.labelled & present, counted.seen & (present | answered))
         return self.metric.of(Tally(answers, labels, weights, self.positive, counted, foreign))
 

@@ -22,7 +22,7 @@ class Counted:
     @classmethod
     def among(cls, y: Array, answers: Array, weights: Array | None, classes: int) -> "Counted":
         """The classes of these rows."""
-        labelled, answered = (np.bincount(codes, weights, classes) > 0 for codes in (y, answers))
+        labelled, answered = (np.bincount(codes + 1, weights, classes + 1)[1:] > 0 for codes in (y, answers))
         return cls(labelled, labelled | answered)
 
 

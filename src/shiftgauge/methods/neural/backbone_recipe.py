@@ -86,12 +86,14 @@ def backbone_learner(
     """An unfitted learner that follows the recipe through the encoder. The problem's rows are ``Pixels``."""
     sample = problem.X.pictures[np.linspace(0, len(problem.X) - 1, _GAIN_ROWS).astype(int)]
     with torch_turn(), torch.no_grad():
-        features = load_tower(pretrained.locate(encoder.name, encoder.revision), "image").embed(sample)
+        folder = pretrained.locate(encoder.name, encoder.revision)
+        features = load_tower(folder, "image", encoder.version, bare=True).embed(sample)
     size = float(features.square().mean().sqrt()) or _FEATURE_SIZE
     # Rounded, so that every device arrives at the same settings.
     gain = 2.0 ** round(math.log2(_FEATURE_SIZE / size))
+    options = {"encoder": encoder.name, "revision": encoder.revision, "gain": gain, "version": encoder.version}
     learner = kind(
-        network=Architecture("backbone", {"encoder": encoder.name, "revision": encoder.revision, "gain": gain}),
+        network=Architecture("backbone", options),
         scaling="none",
         optimiser="sgd",
         steps=recipe.steps,

@@ -26,7 +26,7 @@ def callee(booster: Any, layout: Layout) -> Callee:
     of_classes = layout.schema.task == CLASSIFICATION
     if of_classes and _objective(booster).startswith(("regression", "reg:squared", "reg:absolute", "RMSE", "MAE")):
         raise regressor(booster)
-    fitted, names = fitted_columns(booster), list(getattr(booster, "classes_", ())) or None
+    fitted, names = fitted_columns(booster, layout.source.raw), list(getattr(booster, "classes_", ())) or None
 
     def way(form: Form, rows: Any) -> Reply:
         reply = reply_of(_predicted(booster, form(rows), of_classes), rows.shape[0], len(layout.schema.classes))
@@ -48,7 +48,11 @@ def _predicted(booster: Any, rows: Any, of_classes: bool) -> Any:
         import xgboost
 
         return booster.predict(xgboost.DMatrix(rows, enable_categorical=True))
+    if is_a(booster, "catboost", "CatBoostRegressor", "CatBoostRanker"):
+        return booster.predict(rows)
     if is_a(booster, "catboost", "CatBoost"):
-        return booster.predict(rows, **{"prediction_type": "Probability"} if of_classes else {})
+        on_log_scale = _objective(booster).startswith(("Poisson", "Tweedie"))
+        kind = "Probability" if of_classes else "Exponent" if on_log_scale else "RawFormulaVal"
+        return booster.predict(rows, prediction_type=kind)
     with lightgbm_threads() as threads:
         return booster.predict(rows, **({"num_threads": threads} if threads else {}))

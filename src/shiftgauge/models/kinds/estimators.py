@@ -23,7 +23,7 @@ def callee(model: Any, layout: Layout) -> Callee:
     """An estimator. If it remembers nothing of its columns it may be one of texts, which takes a single column."""
     check_kind(model, layout.schema)
     layout.require_transform()
-    fitted = fitted_columns(model)
+    fitted = fitted_columns(model, layout.source.raw)
     if fitted.names is None and fitted.width is None:
         texts = layout.of_kind("text")
         choices = layout.choices() + [partial(only, tuple(texts))] * (len(texts) == 1)

@@ -9,13 +9,14 @@ from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.libraries import is_a, torch_turn
 from shiftgauge.core.task import REGRESSION
+from shiftgauge.data.encoders.pretrained import token_limit
 from shiftgauge.data.notation.words import listed
 from shiftgauge.models.calling import Callee
 from shiftgauge.models.kinds.modules import class_names
 from shiftgauge.models.replies import Reply
 from shiftgauge.models.rows import Form, Layout
 
-_ROWS, _NO_LIMIT = 64, 10**9
+_ROWS = 64
 
 
 def callee(pipeline: Any, layout: Layout) -> Callee:
@@ -30,17 +31,16 @@ def callee(pipeline: Any, layout: Layout) -> Callee:
         names, options = class_names(pipeline) or class_names(pipeline.model), {"top_k": len(labels)}
         options |= {"function_to_apply": "none"} if of_numbers else {}
         if not layout.of_kind("image"):
-            most = pipeline.tokenizer.model_max_length
-            most = min(most, getattr(pipeline.model.config, "max_position_embeddings", most))
-            options |= {"truncation": True, "max_length": most if most < _NO_LIMIT else None}
+            own = pipeline._preprocess_params  # What it was built with, which a call's options would override.
+            limit = own.get("max_length") or token_limit(pipeline.model, pipeline.tokenizer)
+            options |= {"truncation": own.get("truncation") or True, "max_length": limit}
     else:
         raise InputError(f"The pipeline's task is {pipeline.task}, and not classifying. Wrap it in a function of rows.")
     inputs = replace(layout, transform=None).choices()[0] if layout.of_kind("image") else _texts(layout)
 
     @torch_turn(own_settings=False)
     def way(rows: Any) -> Reply:
-        scored = [_by_label(each) for each in pipeline(inputs(rows), **options)]
-        scores = np.array([[each[label] for label in labels] for each in scored])
+        scores = np.array([_in_order(each, labels) for each in pipeline(inputs(rows), **options)])
         return Reply(labels=scores[:, 0]) if of_numbers and len(labels) == 1 else Reply(scores=scores, names=names)
 
     return Callee(type(pipeline).__name__, [way], _ROWS)
@@ -68,7 +68,13 @@ def _texts(layout: Layout) -> Form:
     return texts
 
 
-def _by_label(scored: Any) -> dict[str, float]:
+def _in_order(scored: Any, labels: list[str]) -> list[float]:
+    """A row's scores, which a pipeline sorts, in the order of its outputs. Several of those may share a label."""
     if isinstance(scored, dict) and "labels" in scored:
-        return dict(zip(scored["labels"], scored["scores"], strict=True))
-    return {each["label"]: each["score"] for each in ([scored] if isinstance(scored, dict) else scored)}
+        pairs = list(zip(scored["labels"], scored["scores"], strict=True))
+    else:
+        pairs = [(each["label"], each["score"]) for each in ([scored] if isinstance(scored, dict) else scored)]
+    by_label: dict[str, list[float]] = {}
+    for label, score in pairs:
+        by_label.setdefault(label, []).append(score)
+    return [by_label[label].pop() for label in labels]

@@ -19,7 +19,7 @@ from shiftgauge.storage.model.frozen_belief import flatten_belief, rebuild_belie
 from shiftgauge.storage.model.predictors import flatten, rebuild, under
 from shiftgauge.storage.model.start import Start
 
-FORMAT, VERSION = "shiftgauge-model", 4
+FORMAT, VERSION = "shiftgauge-model", 5
 Saved = Ensemble | Blend | FrozenBelief
 _OF_A_BLEND = ("weights", "intercepts", "votes", "gains")
 _MANIFEST, _ARRAYS = MODEL_FILES

@@ -27,9 +27,11 @@ from shiftgauge.models import named
 from shiftgauge.results.adaptation import Adaptation, Candidate, Correction, Forgone
 from shiftgauge.storage.model.export.file import export_model
 from shiftgauge.storage.model.folder import Saved, read_model, write_model
+from shiftgauge.storage.model.messages import without_cells
 from shiftgauge.storage.model.predictions import write_predictions
 from shiftgauge.storage.model.start import Start
 from shiftgauge.storage.model.unusable import watched
+from shiftgauge.storage.outputs import check_file_output
 
 _of_classes = available_if(lambda model: model.task == CLASSIFICATION)
 _of_numbers = available_if(lambda model: model.task == REGRESSION)
@@ -53,7 +55,7 @@ class Model(ClassifierMixin, BaseEstimator):
         device: str = "auto",
         start: Start | None = None,
     ) -> None:
-        self._schema, self._ensemble, self._device, self._start = schema, ensemble, device, start
+        self._schema, self._ensemble, self._device, self._start = schema.without_lone_levels(), ensemble, device, start
         self.summary = summary
         self._folders: list[Path] = []  # Where it was loaded from or saved to.
 
@@ -122,20 +124,19 @@ class Model(ClassifierMixin, BaseEstimator):
             raise InputError("--level is for a model of numbers, and this one gives classes. Leave it out.")
         given = rows[0] if isinstance(rows, tuple) and rows else rows
         files = [Path(given).expanduser().absolute()] if is_path(given) else []
-        check_output(path, [*files, *self._folders, *self._inputs()])
+        check_file_output(path, [*files, *self._folders, *self._inputs()])
         return write_predictions(path, self._schema, self._scored(rows, reading, _LEVEL if level is None else level))
 
     def save(self, path: PathLike) -> None:
         """Write the model to a folder, which must be new, empty or a saved model."""
         check_output(path, self._inputs(), folder=True)
-        write_model(
-            path, self._schema, self._ensemble, self._start, {} if self.summary is None else self.summary.to_dict()
-        )
+        summary = {} if self.summary is None else without_cells(self.summary.to_dict(), self._schema)
+        write_model(path, self._schema, self._ensemble, self._start, summary)
         self._folders.append(Path(path).expanduser().absolute())
 
     def export(self, path: PathLike) -> dict[str, Any]:
         """Write one ONNX file that needs only onnxruntime; return its inputs, outputs and encoders as plain data."""
-        check_output(path, [*self._folders, *self._inputs()])
+        check_file_output(path, [*self._folders, *self._inputs()], replaces="model")
         return export_model(path, self._schema, self._ensemble, self._start)
 
     def _inputs(self) -> list[Any]:

@@ -17,9 +17,9 @@ from shiftgauge.data.encode.stream import Chunk, as_array
 from shiftgauge.data.notation.words import listed
 from shiftgauge.data.parse.kinds import Part
 from shiftgauge.data.parse.labels.classes import class_codes
-from shiftgauge.data.parse.outputs import read_numbers, read_predictions
+from shiftgauge.data.parse.outputs import read_numbers, read_predictions, read_scores
 from shiftgauge.data.parse.raw import raw_columns
-from shiftgauge.measures.performance.answers import Answers, in_columns
+from shiftgauge.measures.performance.answers import CONFIDENCE, Answers, in_columns
 from shiftgauge.models.calling import caller
 from shiftgauge.models.kinds.registry import callee_of
 from shiftgauge.models.meaning import Meaning
@@ -42,6 +42,8 @@ class Start:
         keeps: whether the saved model gives this one's answers as they are.
         line: for a number, the weights of the belief's prediction and of this model's, and a constant.
         width: a factor on the belief's intervals about that line.
+        confidence: whether a lone score is the confidence in the prediction.
+        precision: the type of the source's scores, if it was narrower than float64.
     """
 
     name: str
@@ -57,6 +59,8 @@ class Start:
     keeps: bool = False
     line: tuple[float, float, float] = (0.0, 1.0, 0.0)
     width: float = 1.0
+    confidence: bool = False
+    precision: str | None = None
     model: Any = None
     transform: Any = None
 
@@ -89,18 +93,19 @@ class Start:
                 f"{table.where} has no column {listed(missing)}. This model builds on your own model's outputs, so "
                 "new rows need them too, as the target had them."
             )
-        scores = read_numbers(table, self.scores, "--score", header, chunk.spelling) if self.scores else None
+        scores = read_scores(table, self.scores, header, chunk.spelling) if self.scores else None
+        classes, scored = len(schema.classes), CONFIDENCE if self.confidence else self.positive
         if self.prediction is None:
-            return in_columns(None, scores, self.positive)
+            return in_columns(None, scores, classes, scored)
         if schema.task == REGRESSION:
             return Answers(read_numbers(table, [self.prediction], "--prediction", header, chunk.spelling)[:, 0])
-        written = read_predictions(table, self.prediction, header).columns[self.prediction]
+        written = read_predictions(table, self.prediction, header, schema.classes).columns[self.prediction]
         if (codes := class_codes(schema.classes, written)).min() < 0:
             raise InputError(
                 f"{table.where}, {table.place(row := int(codes.argmin()))}: the prediction "
                 f"{listed([written.iloc[row]])} is none of the classes, {listed(schema.classes.tolist(), 12)}."
             )
-        return in_columns(codes, scores, self.positive)
+        return in_columns(codes, scores, classes, scored)
 
     def _asked(self, schema: Schema, chunk: Chunk) -> Answers:
         if self.model is None:
@@ -116,7 +121,7 @@ class Start:
         else:
             raw = full_width(schema, as_array(table, schema))
             raw = raw[None] if raw.ndim == 1 and schema.width > 1 else raw
-        given = Given(self.container, table.untyped, self.apart, table.partitions)
+        given = Given(self.container, table.untyped, self.apart, table.partitions, chunk.spelling.dayfirst)
         rows = Domain(table.where, given, chunk.X, raw, np.arange(raw.shape[0]), None, None, None)
         layout = Layout(schema, rows, self.transform)
         reply = caller(callee_of(self.model, layout, "model"), layout, "model")(rows)

@@ -35,7 +35,7 @@ _OWN = {
 
 
 def write_baseline(database: Database, baseline: Baseline, *, raw: bool) -> None:
-    """With ``raw``, the reference's rows are kept as they were given too, to try the user's model on."""
+    """With ``raw``, the reference's features are kept as they were given too, to try the user's model on."""
     reference, source, answers = baseline.reference, baseline.reference.source, baseline.on_source
     arrays: dict[str, Any] = matrix_arrays("X", source.X) | {name: getattr(baseline, name) for name in _FIGURES}
     arrays |= {"y": source.y, "units": source.units, "weights": source.weights, "place": reference.place}
@@ -65,8 +65,8 @@ def write_baseline(database: Database, baseline: Baseline, *, raw: bool) -> None
 def read_baseline(database: Database, metrics: Sequence[Metric], device: str) -> Baseline:
     """What ``write_baseline`` was given."""
     saved, arrays = database.read("reference"), database.read_arrays("reference arrays")
-    schema, (container, as_text, apart, partitions) = Schema.from_dict(saved["schema"]), saved["given"]
-    given, X = Given(container, as_text, tuple(apart), tuple(partitions)), matrix_from("X", arrays)
+    schema, (container, as_text, apart, partitions, dayfirst) = Schema.from_dict(saved["schema"]), saved["given"]
+    given, X = Given(container, as_text, tuple(apart), tuple(partitions), dayfirst), matrix_from("X", arrays)
     raw, weights = _raw_from(arrays, schema), arrays.get("weights")
     source = LabelledDomain(saved["name"], given, X, raw, arrays["units"], None, None, weights, arrays["y"])
     fits = {
@@ -84,11 +84,34 @@ def read_baseline(database: Database, metrics: Sequence[Metric], device: str) ->
     return ClassBaseline(metrics=metrics, counted=counted, calibration=calibration, **plain)
 
 
+def private_columns(raw: Any, schema: Schema) -> list[Any]:
+    """The columns that are no features, such as identifiers. A state keeps their names and types, and no cell."""
+    features = {column.name for column in schema.columns}
+    return [name for name in getattr(raw, "columns", ()) if str(name) not in features]
+
+
+def shed_private_columns(database: Database) -> None:
+    """Write the reference's rows again, if they are kept, without the cells of those columns."""
+    if "frame" in (arrays := database.read_arrays("reference arrays")):
+        schema = Schema.from_dict(database.read("reference")["schema"])
+        database.write_arrays("reference arrays", arrays | _raw_arrays(_raw_from(arrays, schema), schema))
+
+
+def _stand_in(cells: pd.Series) -> pd.Series:
+    """One made-up value of the column's type in every row."""
+    dtype = cells.cat.categories.dtype if isinstance(cells.dtype, pd.CategoricalDtype) else cells.dtype
+    if cells.isna().all():
+        return pd.Series(np.nan, cells.index)
+    return pd.Series(0, cells.index).astype(dtype) if dtype.kind in "biufmM" else pd.Series("x", cells.index, object)
+
+
 def _raw_arrays(raw: Any, schema: Schema) -> Arrays:
     """A frame goes into Arrow's stream format, with each picture as its place and each vector as lists."""
     if not isinstance(raw, pd.DataFrame):
         return matrix_arrays("raw", raw)
     raw, kinds = raw.reset_index(drop=True), {column.name: column.kind for column in schema.columns}
+    for name in private_columns(raw, schema):
+        raw[name] = _stand_in(raw[name])
     for name, cells in raw.items():
         if kinds.get(str(name)) == "image":
             raw[name] = [list(astuple(picture)) for picture in cells]

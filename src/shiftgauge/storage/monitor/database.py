@@ -3,6 +3,7 @@
 import hashlib
 import json
 import sqlite3
+import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -12,14 +13,17 @@ import numpy as np
 from safetensors import numpy as safetensors
 from scipy import sparse
 
+from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
-from shiftgauge.core.outputs import PathLike
+from shiftgauge.core.outputs import STATE_FILE, STATE_MARK, PathLike
 from shiftgauge.core.types import Array, Matrix
 
-FILE, VERSION = "monitor.sqlite", 1
+FILE, VERSION = STATE_FILE, 2
 # Where an entry belongs to no window.
 SHARED = -(2**62)
-_APPLICATION, _WAIT_SECONDS = int.from_bytes(b"sgmo"), 900
+_APPLICATION = int.from_bytes(STATE_MARK)
+# SQLite waits where no signal reaches it, so the wait for a lock is made of short ones.
+_WAIT_SECONDS, _TRY_SECONDS = 900, 0.2
 Arrays = dict[str, Array]
 
 
@@ -28,6 +32,15 @@ class Database:
 
     def __init__(self, connection: sqlite3.Connection) -> None:
         self._connection = connection
+
+    @property
+    def version(self) -> int:
+        """The format."""
+        return int(self._run("PRAGMA user_version").fetchone()[0])
+
+    def mark_as_current(self) -> None:
+        """Record that the entries are now in this release's format."""
+        self._run(f"PRAGMA user_version = {VERSION}")
 
     def windows(self, name: str) -> list[int]:
         """Those that have this entry, in order."""
@@ -50,9 +63,9 @@ class Database:
         kept = {key: np.ascontiguousarray(array) for key, array in arrays.items() if array is not None}
         self._put(name, window, safetensors.save(kept))
 
-    def forget(self, name: str, before: int) -> None:
-        """Delete this entry of the earlier windows."""
-        self._run("DELETE FROM entries WHERE name = ? AND window < ?", name, before)
+    def delete(self, name: str, window: int) -> None:
+        """Delete an entry, if it is there."""
+        self._run("DELETE FROM entries WHERE name = ? AND window = ?", name, window)
 
     def _get(self, name: str, window: int) -> bytes | None:
         row = self._run("SELECT digest, data FROM entries WHERE name = ? AND window = ?", name, window).fetchone()
@@ -77,18 +90,38 @@ def transaction(folder: PathLike | None) -> Iterator[Database]:
         if path is not None:
             path.mkdir(exist_ok=True, parents=True)
         file = "" if path is None else path / FILE
-        with closing(sqlite3.connect(file, timeout=_WAIT_SECONDS, isolation_level=None)) as connection:
+        with closing(sqlite3.connect(file, timeout=_TRY_SECONDS, isolation_level=None)) as connection:
             # Deleted rows are overwritten, and their room is used again.
-            connection.executescript("PRAGMA page_size = 16384; PRAGMA secure_delete = ON; BEGIN IMMEDIATE")
+            for statement in ("PRAGMA page_size = 16384", "PRAGMA secure_delete = ON", "BEGIN IMMEDIATE"):
+                _when_free(connection, statement, where)
             _prepare(connection, where)
             yield Database(connection)
-            connection.execute("COMMIT")
-    except (sqlite3.OperationalError, sqlite3.DataError) as error:
+            _when_free(connection, "COMMIT", where)
+    except sqlite3.DataError as error:
+        raise InputError(
+            f"Cannot update {where}: one window's rows take over the 1 GB that SQLite allows an entry ({error}). "
+            "It is as it was before this run. Start a state with a shorter --every."
+        ) from error
+    except sqlite3.OperationalError as error:
         locked = "Another run still has it. Try again once that has ended." if "locked" in str(error) else ""
         remedy = locked or "Check that its disk has room and is writable, and run this again."
         raise InputError(f"Cannot update {where}: {error}. It is as it was before this run. {remedy}") from error
     except sqlite3.DatabaseError as error:
         raise InputError(f"Cannot read {where}, which is damaged: {error}. Restore it from a copy.") from error
+
+
+def _when_free(connection: sqlite3.Connection, statement: str, where: str) -> None:
+    """Run a statement that needs a lock, once no other run has it."""
+    start = time.monotonic()
+    while True:
+        try:
+            connection.execute(statement)
+            return
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() - start > _WAIT_SECONDS:
+                raise
+        notes.warn(f"Waiting for another run to finish with {where}, for up to {_WAIT_SECONDS // 60} minutes.")
+        time.sleep(_TRY_SECONDS / 10)
 
 
 def _prepare(connection: sqlite3.Connection, where: str) -> None:

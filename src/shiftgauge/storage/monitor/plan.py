@@ -20,8 +20,12 @@ class Plan:
         objections: clauses that forbid a verdict to keep the model.
         source_mark: a hash of the source's rows.
         zone, origin: the calendar's, once a row with a time has come.
-        inputs: the length and hash of each log and each set of labels that was taken.
-        forgotten: the first window whose rows are still kept, once any are gone.
+        logs: the length and hash of each log that was taken.
+        unfinished: of each log whose last line had no line break: how many rows came before, their hash, and the
+            key and the mark of that row.
+        dayfirst: the order of day and month that the last log showed, if it showed one.
+        confidence: whether a lone score is the confidence in the prediction.
+        began_as_format_1: whether its keys are of identifiers as they are printed, and its marks leave groups out.
         until: the moment up to which the log is known to be whole.
     """
 
@@ -49,9 +53,12 @@ class Plan:
     by: str | int | None = None
     zone: str | None = None
     origin: int | None = None
-    inputs: dict[str, list[tuple[int, int]]] = field(default_factory=lambda: {"rows": [], "labels": []})
-    forgotten: int | None = None
     until: int | None = None
+    logs: list[list[int]] = field(default_factory=list)
+    unfinished: list[list[int]] = field(default_factory=list)
+    dayfirst: bool | None = None
+    confidence: bool = False
+    began_as_format_1: bool = False
 
 
 def write_plan(database: Database, plan: Plan) -> None:
@@ -67,7 +74,6 @@ def read_plan(database: Database) -> Plan | None:
 
 def _plan(saved: dict[str, Any]) -> Plan:
     roles = saved["roles"] | {name: tuple(saved["roles"][name]) for name in ("drop", "scores")}
-    inputs = {name: list(map(tuple, taken)) for name, taken in saved["inputs"].items()}
     own = saved["own_metric"] and tuple(saved["own_metric"])
-    typed: dict[str, Any] = {"roles": Roles(**roles), "inputs": inputs, "own_metric": own}
+    typed: dict[str, Any] = {"roles": Roles(**roles), "own_metric": own}
     return Plan(**saved | typed)

@@ -8,11 +8,16 @@ from scipy import sparse
 
 from shiftgauge.belief.monitoring.rows import WindowRows, labelled
 from shiftgauge.core.types import Array, Matrix
+from shiftgauge.data.parse.moments import NO_TIME
 from shiftgauge.measures.performance.answers import Answers
 from shiftgauge.storage.monitor.database import Arrays, Database, matrix_arrays, matrix_from
 
 # Apart, so that finding a row reads little, and a label rewrites little.
 KEYS, MARKS, ANSWERS, LABELS, SAMPLE = ENTRIES = "keys", "marks", "answers", "labels", "sample"
+# What the marks' entry holds, and the value for rows that were taken without it.
+_OF_MARKS = {"marks": np.uint64(0), "times": np.int64(NO_TIME), "inputs": np.uint64(0)}
+# So many more rows than a sample needs keep their features, to stand in for any that a correction takes away.
+SPARE_ROWS = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +25,8 @@ class Batch:
     """Some rows of one window.
 
     Attributes:
-        columns: each row's ``keys``, ``marks``, ``codes`` and label ``y``; and any ``scores``, ``weights``, ``groups``.
+        columns: each row's ``keys``, ``marks``, ``codes`` and label ``y``; and any ``scores``, ``weights``, ``groups``,
+            ``times``, and ``inputs``, which is a hash of its time and its features.
         X: the features of the rows marked in ``sampled``, if any are.
     """
 
@@ -31,29 +37,49 @@ class Batch:
 
 def add_rows(database: Database, window: int, batches: Sequence[Batch], sample: int) -> None:
     """Merge rows into a window. Those with the ``sample`` lowest keys keep their features."""
-    if old := database.read_arrays(KEYS, window):
-        for name in (MARKS, ANSWERS, LABELS):
-            old |= database.read_arrays(name, window)
-        X = _sample(database, window)
-        batches = [Batch(old, np.arange(len(old["keys"])) < (0 if X is None else X.shape[0]), X), *batches]
+    if (old := _stored(database, window)) is not None:
+        lacking = batches[0].columns.keys() - old.columns.keys()
+        old.columns.update({name: np.full(len(old.sampled), _OF_MARKS[name]) for name in lacking})
+        batches = [old, *batches]
     columns = {name: np.concatenate([batch.columns[name] for batch in batches]) for name in batches[0].columns}
     order, sampled = np.argsort(columns["keys"]), np.concatenate([batch.sampled for batch in batches])
-    columns = {name: values[order] for name, values in columns.items()}
-    for entry, name in ((KEYS, "keys"), (MARKS, "marks"), (LABELS, "y")):
-        database.write_arrays(entry, {name: columns.pop(name)}, window)
-    database.write_arrays(ANSWERS, columns, window)
+    X = None
     if parts := [batch.X for batch in batches if batch.X is not None]:
         X = sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
-        first = order[: min(sample, int(np.append(sampled[order], False).argmin()))]
-        database.write_arrays(SAMPLE, matrix_arrays("X", X[np.cumsum(sampled)[first] - 1]), window)
+        first = order[: min(sample + SPARE_ROWS, int(np.append(sampled[order], False).argmin()))]
+        X = X[np.cumsum(sampled)[first] - 1]
+    _write(database, window, {name: values[order] for name, values in columns.items()}, X)
 
 
-def read_rows(database: Database, window: int) -> WindowRows:
-    """A window's rows, with the features of its sample."""
+def remove_rows(database: Database, window: int, rows: Array) -> tuple[Array, Array]:
+    """Take the rows at these places out of a window. Returns their keys and their labels."""
+    old = _stored(database, window)
+    assert old is not None
+    stays = ~np.isin(np.arange(len(old.sampled)), rows)
+    forget_rows(database, window)
+    if stays.any():
+        X = None if old.X is None else old.X[np.flatnonzero(stays[old.sampled])]
+        _write(database, window, {name: values[stays] for name, values in old.columns.items()}, X)
+    return old.columns["keys"][rows], old.columns["y"][rows]
+
+
+def read_rows(database: Database, window: int, sample: int) -> WindowRows:
+    """A window's rows, with the features of the first ``sample``."""
     kept = {key: a for name in (KEYS, ANSWERS, LABELS) for key, a in database.read_arrays(name, window).items()}
-    answers = Answers(_widened(kept["codes"]), kept.get("scores"))
-    X = _sample(database, window)
-    return WindowRows(answers, kept.get("weights"), units_of(kept["keys"], kept.get("groups")), _widened(kept["y"]), X)
+    answers, units = Answers(_widened(kept["codes"]), kept.get("scores")), units_of(kept["keys"], kept.get("groups"))
+    X = read_sample(database, window)
+    return WindowRows(answers, kept.get("weights"), units, _widened(kept["y"]), None if X is None else X[:sample])
+
+
+def read_marks(database: Database, window: int) -> Arrays:
+    """Each row's ``marks``, ``times`` and ``inputs``."""
+    kept = database.read_arrays(MARKS, window)
+    return {name: kept.get(name, np.broadcast_to(lacking, len(kept[MARKS]))) for name, lacking in _OF_MARKS.items()}
+
+
+def read_sample(database: Database, window: int) -> Matrix | None:
+    """The features of a window's first rows."""
+    return matrix_from("X", arrays) if (arrays := database.read_arrays(SAMPLE, window)) else None
 
 
 def units_of(keys: Array, groups: Array | None) -> Array:
@@ -80,15 +106,27 @@ def set_labels(database: Database, window: int, rows: Array, y: Array) -> tuple[
     return new, changed - new
 
 
-def forget_rows(database: Database, before: int) -> None:
-    """Keep only the figures of the earlier windows."""
+def forget_rows(database: Database, window: int) -> None:
+    """Keep only the window's figures."""
     for name in ENTRIES:
-        database.forget(name, before)
+        database.delete(name, window)
+
+
+def _stored(database: Database, window: int) -> Batch | None:
+    columns = {key: a for name in ENTRIES[:-1] for key, a in database.read_arrays(name, window).items()}
+    if not columns:
+        return None
+    X = read_sample(database, window)
+    return Batch(columns, np.arange(len(columns[KEYS])) < (0 if X is None else X.shape[0]), X)
+
+
+def _write(database: Database, window: int, columns: Arrays, X: Matrix | None) -> None:
+    for entry, names in ((KEYS, [KEYS]), (MARKS, list(_OF_MARKS)), (LABELS, ["y"])):
+        database.write_arrays(entry, {name: columns.pop(name) for name in names if name in columns}, window)
+    database.write_arrays(ANSWERS, columns, window)
+    if X is not None and X.shape[0]:
+        database.write_arrays(SAMPLE, matrix_arrays("X", X), window)
 
 
 def _widened(values: Array) -> Array:
     return values if values.dtype.kind == "f" else values.astype(int)
-
-
-def _sample(database: Database, window: int) -> Matrix | None:
-    return matrix_from("X", arrays) if (arrays := database.read_arrays(SAMPLE, window)) else None

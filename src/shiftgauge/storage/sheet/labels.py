@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -10,34 +10,40 @@ from shiftgauge.core.errors import InputError, did_you_mean
 from shiftgauge.core.notes import note
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.numbers import is_number
-from shiftgauge.data.notation.words import NO_VALUE, counted, fold, listed, value_key
+from shiftgauge.data.notation.words import counted, fold, listed, value_key
 from shiftgauge.data.parse.labels.classes import class_codes
+from shiftgauge.data.parse.labels.placeholders import SENTINELS, is_placeholder
 
 # Codes beside those of the classes: a label that is no class, none, and a class declared as "new:NAME".
 UNRECOGNISED, BLANK, NEW = -1, -2, -3
 
 _NEW = re.compile(r"\s*new\s*:\s*(?=\S)", re.IGNORECASE)
+_SENTINELS = frozenset(map(str, SENTINELS))
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 
 
 def read_labels(typed: Sequence[str], classes: Sequence[str], places: Sequence[str], where: str) -> Array:
     """Each cell's class code, or one of the codes above. Labels that look misspelt are refused."""
-    meaning = _meanings(list(dict.fromkeys(typed)), classes)
+    meaning = meanings(list(dict.fromkeys(typed)), classes)
     codes = np.array([meaning[text] for text in typed])
     strange = {text: places[typed.index(text)] for text, code in meaning.items() if code == UNRECOGNISED}
     # When so many are strange, they are another coding of the classes rather than classes of their own.
     if (codes == UNRECOGNISED).sum() * 2 < (codes != BLANK).sum():
-        strange = {text: place for text, place in strange.items() if _looks_misspelt(text, classes)}
+        strange = {text: place for text, place in strange.items() if looks_misspelt(text, classes)}
     if strange:
-        named = [f"{listed([text])} ({place})" for text, place in strange.items()]
-        more = f" and {counted(len(named) - 10, 'other')}" if len(named) > 10 else ""
-        first = next(iter(strange))
-        raise InputError(
-            f"{where} has labels that are not classes: {', '.join(named[:10])}{more}."
-            f"{did_you_mean(first[:200], classes)} The classes are {listed(classes, 12)}. Correct them, or, "
-            f"for a class that the model does not have, write {listed([f'new:{first}'])}."
-        )
+        raise InputError(not_classes(strange, classes, where))
     return codes
+
+
+def not_classes(places: Mapping[str, str], classes: Sequence[str], where: str) -> str:
+    """The message about these labels, each with its place."""
+    named, first = [f"{listed([text])} ({place})" for text, place in places.items()], next(iter(places))
+    more = f" and {counted(len(named) - 10, 'other')}" if len(named) > 10 else ""
+    return (
+        f"{where} has labels that are not classes: {', '.join(named[:10])}{more}."
+        f"{did_you_mean(first[:200], classes)} The classes are {listed(classes, 12)}. Correct them, or, "
+        f"for a class that the model does not have, write {listed([f'new:{first}'])}."
+    )
 
 
 def without_marker(text: str) -> str:
@@ -45,22 +51,29 @@ def without_marker(text: str) -> str:
     return text[marker.end() :] if (marker := _NEW.match(text)) else text
 
 
-def _meanings(texts: list[str], classes: Sequence[str]) -> dict[str, int]:
-    names = np.array(classes)
+def meanings(texts: list[str], classes: Sequence[str]) -> dict[str, int]:
+    """The code of each distinct label."""
+    names = np.array(classes, object)
     # A leading apostrophe is how a spreadsheet is told to keep a cell as text.
     spellings = (texts, [text.removeprefix("'") for text in texts], [without_marker(text) for text in texts])
     meaning = {}
     for text, *codes in zip(texts, *(class_codes(names, cells) for cells in spellings), strict=True):
         if known := [int(code) for code in codes if code >= 0]:
             meaning[text] = known[0]
-        elif value_key(text) in NO_VALUE:
+        elif is_placeholder(text):
             meaning[text] = BLANK
         else:
             meaning[text] = NEW if _NEW.match(text) else _class_behind_date(text, classes)
+    # Beside only one class, -1 may as well be another coding of the other.
+    if len({code for code in meaning.values() if code >= 0}) > 1:
+        meaning |= {t: BLANK for t, code in meaning.items() if code == UNRECOGNISED and value_key(t) in _SENTINELS}
     return meaning
 
 
-def _looks_misspelt(text: str, classes: Sequence[str]) -> bool:
+def looks_misspelt(text: str, classes: Sequence[str]) -> bool:
+    """Whether a label that is no class is more likely a slip than a new one."""
+    if value_key(text) in _SENTINELS:
+        return True
     if all(map(is_number, classes)):
         return not is_number(text)
     return bool(did_you_mean(text[:200], classes))

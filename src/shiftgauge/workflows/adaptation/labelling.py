@@ -34,14 +34,14 @@ def read(
     if labelled is not None and labels is not None:
         raise InputError("Give --labels for rows of the target, or --labelled-target for rows of their own, not both.")
     if labelled is not None and (is_sheet(labelled, **saved_as) or has_places(labelled, **saved_as)):
-        labels = labelled
+        raise InputError("--labelled-target takes whole labelled rows, and this is a sheet. Pass it as --labels.")
     if labels is None:
         study = read_study(source, target, labelled_target=labelled, provisional=True, **options, **reading)
         return study, np.zeros(0, int), False
     given, source, target = target, {name: held(each) for name, each in named_sources(source).items()}, held(target)
     study = read_study(source, target, provisional=True, **options, **reading)
     known, classes = known_labels(labels, study, given, reading)[0], study.schema.classes
-    positions, names = np.array(list(known)), np.array(list(known.values()))
+    positions, names = np.array(list(known)), pd.Series(list(known.values())).to_numpy()
     rows = LabelledRows(positions, names)
     if len(classes):
         codes = class_codes(classes, names.tolist())

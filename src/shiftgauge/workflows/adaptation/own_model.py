@@ -1,6 +1,6 @@
 """The user's model, or its outputs in columns, as the baseline that ``adapt`` must beat."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.saved.hearing import Hearing
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.domain import Study
-from shiftgauge.measures.performance.answers import Answers, in_columns
+from shiftgauge.measures.performance.answers import CONFIDENCE, Answers, in_columns
 from shiftgauge.models.user import Consulted
 from shiftgauge.storage.model.start import Start
 from shiftgauge.workflows.assessment.outputs import Outputs, outputs_of
@@ -28,7 +28,7 @@ def _has_no_cut(study: Study, model: Consulted | None) -> bool:
     if model is not None:
         return not model.decides
     single = len(study.score_columns) == 1 and study.prediction_column is None
-    return single and not all(in_columns(None, each.scores, 1).probabilities for each in study.sources)
+    return single and not all(in_columns(None, each.scores, 2, 1).probabilities for each in study.sources)
 
 
 def own_model(
@@ -49,9 +49,12 @@ def own_model(
 
     on_labelled, classes, given = None, len(study.schema.classes), study.sources[0].given
     if (rows := study.labelled_target) is not None:
-        on_labelled = cut(in_columns(rows.predictions, rows.scores, positive) if model is None else model.respond(rows))
+        on_labelled = cut(
+            in_columns(rows.predictions, rows.scores, classes, outputs.scored) if model is None else model.respond(rows)
+        )
     follows = all(
-        each.scores is not None and np.array_equal(each.codes, cut(in_columns(None, each.scores, positive)).codes)
+        each.scores is not None
+        and np.array_equal(each.codes, cut(replace(each, codes=each.scores.argmax(axis=1))).codes)
         for each in (outputs.measured, outputs.everywhere)
     )
     start = Start(
@@ -65,6 +68,8 @@ def own_model(
         apart=given.apart,
         meaning=None if model is None else model.meaning,
         hearing=Hearing.of(outputs.on_source, classes) if classes else None,
+        confidence=outputs.scored == CONFIDENCE,
+        precision=outputs.measured.precision,
         model=model and model.model,
         transform=transform,
     )

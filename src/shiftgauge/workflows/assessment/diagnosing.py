@@ -9,6 +9,8 @@ import pandas as pd
 from shiftgauge.belief.evidence.facts import Evidence
 from shiftgauge.belief.rows.fear import feared
 from shiftgauge.data.domain import Study
+from shiftgauge.data.notation.words import spelling_key
+from shiftgauge.data.parse.literals import literals_in
 from shiftgauge.diagnosis.causes.find import find_parts
 from shiftgauge.diagnosis.causes.split import split
 from shiftgauge.diagnosis.moved import moved_columns
@@ -67,6 +69,8 @@ def _review(found: Findings, ids: pd.Series | None, segments: tuple[Segment, ...
 
 def _by(found: Findings, meter: Meter, source: pd.Series, target: pd.Series) -> tuple[Segment, ...]:
     reference, whole = found.comparison.reference, found.comparison.whole
-    if column := next((each for each in reference.columns if each.name == target.name), None):
+    column = next((each for each in reference.columns if each.name == target.name), None)
+    # The features may merge values that the target tells apart, to match the source's spelling.
+    if column and set(literals_in(target)) <= {*column.literals, *map(spelling_key, column.levels[-1:])}:
         return by_feature(column, meter, whole)
     return by_cells(source.iloc[reference.rows[reference.held_rows]], target, meter, whole)

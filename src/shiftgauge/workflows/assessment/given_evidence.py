@@ -20,7 +20,7 @@ from shiftgauge.data.parse.labels.shares import ROUNDING, share_bounds
 from shiftgauge.data.read.inputs import is_path
 from shiftgauge.data.read.limits import MIN_ROWS
 from shiftgauge.data.read.options import ReadOptions
-from shiftgauge.storage.sheet.labels import read_labels, without_marker
+from shiftgauge.storage.sheet.labels import BLANK, read_labels, without_marker
 from shiftgauge.storage.sheet.sheet import is_sheet, read_sheet
 from shiftgauge.storage.sheet.to_decide import PLACE, check_target, has_places
 from shiftgauge.workflows.call import paths_in
@@ -54,8 +54,9 @@ def read_evidence(
     if (y < 0).all():
         raise InputError(f"The source has none of the labels' classes, {listed(dict.fromkeys(names))}. Check --label.")
     if (y < 0).any():
+        foreign = listed(dict.fromkeys(np.array(names, object)[y < 0]))
         notes.warn(
-            f"The source has no class {listed(dict.fromkeys(np.array(names)[y < 0]))}. The model is taken to be wrong "
+            f"The source has no class {foreign}. The model is taken to be wrong "
             f"on the {counted(int((y < 0).sum()), 'row')} so labelled, and on as large a share of any rows without a "
             "label. Class shares, log loss, Brier score, cost and your own metric leave such rows out. If that is "
             "no class, leave the label blank."
@@ -115,11 +116,16 @@ def _labelled_rows(labels: Any, study: Study, target: Any, reading: ReadOptions)
     if isinstance(labels, pd.DataFrame) and isinstance(target, pd.DataFrame):
         same = same or labels.drop(columns=[study.schema.label], errors="ignore").equals(target)
     if study.schema.task == REGRESSION:
-        return *match_numbers(labels, rows, study.schema.label, reading, is_target=same), False
-    found = match_labels(labels, rows, study.schema.label, reading, is_target=same)
+        source = np.concatenate([each.y for each in study.sources])
+        return *match_numbers(labels, rows, study.schema.label, source, reading, is_target=same), False
+    found = match_labels(labels, rows, study.schema.label, study.schema.classes, reading, is_target=same)
     codes = read_labels(found.texts, classes, found.places, found.where)
-    names = [classes[code] if code >= 0 else without_marker(t) for code, t in zip(codes, found.texts, strict=True)]
-    return found.positions, names, False
+    names = [
+        classes[code] if code >= 0 else without_marker(text)
+        for code, text in zip(codes, found.texts, strict=True)
+        if code != BLANK
+    ]
+    return found.positions[codes != BLANK], names, False
 
 
 def _check_agreement(evidence: Evidence, study: Study) -> None:

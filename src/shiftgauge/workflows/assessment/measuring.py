@@ -16,15 +16,18 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.domain import LabelledDomain
 from shiftgauge.data.notation.words import listed
 from shiftgauge.data.parse.labels.classes import class_codes
+from shiftgauge.measures.performance.answers import CONFIDENCE
 from shiftgauge.measures.performance.errors import ERROR_METRICS, OwnLoss
 from shiftgauge.measures.performance.metrics import METRICS, Metric, cost_metric
+from shiftgauge.measures.performance.one_score import is_reversed
 from shiftgauge.measures.performance.own_loss import MAPE, mape, oriented_loss
-from shiftgauge.measures.performance.own_metric import oriented, own_metric
-from shiftgauge.workflows.assessment.outputs import Outputs
+from shiftgauge.measures.performance.own_metric import oriented, own_metric, stated_as_loss
+from shiftgauge.models.user import Consulted
+from shiftgauge.workflows.assessment.outputs import Outputs, has_confidence
 
 _NEEDS = {
     "classes": "predicted classes. Pass --threshold or --prediction",
-    "scores": "the model's scores. Pass --score, or a model that has predict_proba",
+    "scores": "a score for each class. Pass --score, or a model that has predict_proba",
     "probabilities": "scores that are probabilities in every row of both domains: from 0 to 1, and summing to 1",
 }
 _ONLY_FOR = {
@@ -83,8 +86,12 @@ def check_options(metric: object, cost: object, threshold: object, prediction: o
         raise InputError(f"The tolerance is a share from 0 to 1, such as 0.05 for five points, not {tolerance!r}.")
 
 
-def positive_class(positive: Any, threshold: float | None, classes: Array, source: LabelledDomain) -> int | None:
-    """The code of the class that precision and its like are about. With many classes there need be none."""
+def positive_class(positive: Any, threshold: float | None, reference: Reference, model: Any) -> int | None:
+    """The code of the class that precision and its like are about. With many classes there need be none.
+
+    Of two, it is by default the one that a lone score is for, and otherwise the last.
+    """
+    classes, source = reference.schema.classes, reference.whole
     if not len(classes):
         return None
     if threshold is not None and len(classes) > 2:
@@ -94,8 +101,9 @@ def positive_class(positive: Any, threshold: float | None, classes: Array, sourc
         raise InputError(f"Only the class {listed(classes[counted].tolist())} has any weight in {source.name}.")
     if positive is None:
         # A stray predicted value does not make a task of two classes one of three.
-        scored = 0 if source.scores is None else source.scores.shape[1]
-        return int(counted[-1]) if len(counted) == 2 and scored <= 2 else None
+        if len(counted) > 2 or (source.scores is not None and source.scores.shape[1] > 2):
+            return None
+        return int(counted[0] if _is_for_the_first(source, model, counted, len(classes)) else counted[1])
     code = int(class_codes(classes, [positive])[0])
     if code not in counted:
         raise InputError(
@@ -103,6 +111,15 @@ def positive_class(positive: Any, threshold: float | None, classes: Array, sourc
             f"The classes are {listed(classes.tolist(), 12)}."
         )
     return code
+
+
+def _is_for_the_first(source: LabelledDomain, model: Any, counted: Array, classes: int) -> bool:
+    """Whether the model, or a column, gives one score a row, and for the first of the two classes."""
+    if isinstance(model, Consulted):
+        return model.meaning is not None and model.meaning.scored_class == counted[0]
+    if source.scores is None or source.scores.shape[1] > 1 or has_confidence(source, classes):
+        return False
+    return is_reversed(source.scores[:, 0], source.y == counted[1])
 
 
 def choose_metrics(
@@ -122,19 +139,24 @@ def _of_numbers(outputs: Outputs, metric: Any, costs: None, positive: None, refe
     source, function = outputs.measured_rows, metric if callable(metric) else mape
     main, loss = oriented_loss(function, source.y, outputs.measured.codes, source.weights is not None)
     if callable(metric):
-        _note_direction(main)
+        _note_direction(main, metric)
     return Measures(main, [*ERROR_METRICS.values(), main], True, loss=loss)
 
 
-def _note_direction(own: Metric) -> None:
-    notes.note(f"{'Lower' if own.is_loss else 'Higher'} is taken to be better for {own.title}, as right answers show.")
+def _note_direction(own: Metric, function: Any) -> None:
+    if stated_as_loss(function) is None:
+        notes.note(
+            f"{'Lower' if own.is_loss else 'Higher'} is taken to be better for {own.title}, as right answers show."
+        )
 
 
 def _of_classes(
     outputs: Outputs, metric: Any, costs: Array | None, positive: int | None, reference: Reference
 ) -> Measures:
     answers = outputs.measured
-    has = {"classes": outputs.decides, "scores": answers.scores is not None, "probabilities": answers.probabilities}
+    # A confidence gives the other classes' scores only if there is one other.
+    scored = answers.scores is not None and (outputs.scored != CONFIDENCE or len(reference.schema.classes) == 2)
+    has = {"classes": outputs.decides, "scores": scored, "probabilities": scored and answers.probabilities}
     known = METRICS | ({} if costs is None else {"cost": cost_metric(costs)})
     asked: Any = metric
     if callable(metric):
@@ -147,8 +169,10 @@ def _of_classes(
     if not has[main.needs]:
         raise InputError(f"The metric {main.name} needs {_NEEDS[main.needs]}.")
     if callable(metric):
-        main = known[main.name] = oriented(main, outputs.measured_rows.y, len(reference.schema.classes), positive)
-        _note_direction(main)
+        main = known[main.name] = oriented(
+            main, metric, outputs.measured_rows.y, len(reference.schema.classes), positive
+        )
+        _note_direction(main, metric)
     if not has["scores"]:
         notes.note(f"ROC AUC, average precision, log loss and the Brier score need {_NEEDS['scores']}.")
     elif outputs.decides and not has["probabilities"]:

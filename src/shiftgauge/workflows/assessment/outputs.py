@@ -19,7 +19,8 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, LabelledDomain
 from shiftgauge.data.notation.words import listed
-from shiftgauge.measures.performance.answers import Answers, in_columns
+from shiftgauge.measures.performance.answers import CONFIDENCE, Answers, in_columns
+from shiftgauge.measures.performance.one_score import CERTAIN, association, is_confidence
 from shiftgauge.methods.fitting import fit_all
 from shiftgauge.methods.predictors import Ensemble, Predictor
 from shiftgauge.methods.registry import learner_class
@@ -45,6 +46,7 @@ class Outputs:
         copies: if it is a learner of ours, the probabilities of its cross-fitted copies for any rows and their folds.
         threshold: the score above which it answers the positive class, if its classes come from one.
         by_fold: if it is cross-fitted, the answers of its copies for any rows and their folds.
+        scored: the class that a lone score column is for, or ``CONFIDENCE``.
     """
 
     name: str
@@ -61,6 +63,7 @@ class Outputs:
     copies: Callable[[Domain, Array], Array] | None = None
     threshold: float | None = None
     by_fold: Callable[[Domain, Array], Answers] | None = None
+    scored: int | None = None
 
     @property
     def reads_raw(self) -> bool:
@@ -118,25 +121,49 @@ def from_columns(comparison: Comparison, name: str, positive: int | None, thresh
     """Predictions or scores that are already in both files."""
     source, classes = comparison.reference.whole, comparison.reference.schema.classes
     single = source.scores is not None and source.scores.shape[1] == 1
-    if single and len(classes) > 2:
-        raise InputError(
-            f"One score column is for two classes, and the labels and predictions hold {listed(classes.tolist(), 12)}. "
-            "Repeat --score for each class, or mend the stray values."
-        )
-
-    on_source, on_target = (in_columns(each.predictions, each.scores, positive) for each in (source, comparison.whole))
-    outputs = _fixed(comparison, name, None, on_source, on_target, None)
-    if single and source.scores is not None and np.cov(source.scores[:, 0], source.y == positive)[0, 1] < 0:
-        notes.warn(
-            f"The score is lower on the source's rows of the positive class, {classes.tolist()[positive or 0]!r}, "
-            "than on the others. If it is the other class's score, name that with --positive."
-        )
+    scored = _scored_class(source, classes, positive) if single else None
+    on_source, on_target = (
+        in_columns(each.predictions, each.scores, len(classes), scored) for each in (source, comparison.whole)
+    )
+    outputs = replace(_fixed(comparison, name, None, on_source, on_target, None), scored=scored)
     if not single or source.predictions is not None or threshold is not None:
         return outputs
-    assert positive is not None and source.scores is not None
+    assert positive is not None
     if on_source.probabilities:
         return outputs.at_threshold(0.5, positive)
     return _order_only(outputs, positive)
+
+
+def has_confidence(source: LabelledDomain, classes: int) -> bool:
+    """Whether its lone score column is the confidence in its prediction column."""
+    if source.predictions is None or source.scores is None:
+        return False
+    score, labelled = source.scores[:, 0], np.unique(source.y)
+    if len(labelled) > 2:
+        return is_confidence(score, source.predictions, source.y, classes)
+    rows = np.isin(source.predictions, labelled)  # The model may answer a class that no row has.
+    answers, y = (np.searchsorted(labelled, codes[rows]) for codes in (source.predictions, source.y))
+    return bool(rows.any()) and is_confidence(score[rows], answers, y, 2)
+
+
+def _scored_class(source: LabelledDomain, classes: Array, positive: int | None) -> int:
+    """The class that a lone score column is for, or ``CONFIDENCE``."""
+    if has_confidence(source, len(classes)):
+        notes.note("The score is read as the model's confidence in its prediction, as the source shows it to be.")
+        return CONFIDENCE
+    if len(classes) > 2 or positive is None:
+        raise InputError(
+            f"One score column is for two classes, and the labels and predictions hold {listed(classes.tolist(), 12)}. "
+            "Repeat --score for each class, or mend the stray values. A confidence needs --prediction beside it."
+        )
+    assert source.scores is not None
+    ours, other = classes.tolist()[positive], classes.tolist()[1 - positive]
+    if association(source.scores[:, 0], source.y == positive) < -CERTAIN:
+        raise InputError(
+            f"The score is lower on the source's rows of the positive class, {ours!r}, than on those of {other!r}. "
+            f"Leave --positive out, and it is read as the score of {other!r}. Or pass one that rises with {ours!r}."
+        )
+    return positive
 
 
 def _order_only(outputs: Outputs, positive: int) -> Outputs:

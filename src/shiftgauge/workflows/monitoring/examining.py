@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.belief.monitoring.baseline import Baseline
+from shiftgauge.belief.monitoring.baseline import Baseline, sample_size
 from shiftgauge.belief.monitoring.glance import comparison_of
 from shiftgauge.belief.monitoring.rows import WindowRows, foreign, labelled
 from shiftgauge.belief.shift_tests import shift_p_value
@@ -18,12 +18,11 @@ from shiftgauge.storage.monitor.database import Database
 from shiftgauge.storage.monitor.plan import Plan
 from shiftgauge.storage.monitor.rows import SAMPLE, read_rows
 from shiftgauge.workflows.monitoring.diagnosing import Diagnosis, asked_for
-from shiftgauge.workflows.monitoring.filing import Summaries
 from shiftgauge.workflows.monitoring.tasks import steps_of
 from shiftgauge.workflows.monitoring.watch import Watch
+from shiftgauge.workflows.monitoring.windows import FEWEST_ROWS, Summaries
 
-# A window with fewer independent rows than this gets no estimate.
-FEWEST_ROWS = 30
+_COUNTS = ("rows", "first", "last")
 _ROWS_AT_ONCE, _WINDOWS_AT_ONCE, _MOST_COLUMNS = 1_000_000, 64, 20
 
 
@@ -31,12 +30,15 @@ def examine(database: Database, watch: Watch, summaries: Summaries, touched: set
     """Store new summaries of the windows that gained rows or labels, or that were diagnosed for other options."""
     kept = {number: summaries[number] for number in database.windows(SAMPLE) if "glance" in summaries[number]}
     stale = {number for number, each in kept.items() if each.get("diagnosis", {}).get("asked") != asked_for(watch.plan)}
-    with progress.task("Examining windows", len(changed := sorted(touched | stale))) as advance:
+    sample = sample_size(watch.baseline.reference.settings.effort)
+    with progress.task("Examining windows", len(changed := sorted((touched | stale) & summaries.keys()))) as advance:
         for batch in _batches(changed, summaries):
-            rows = [read_rows(database, number) for number in batch]
+            rows = [read_rows(database, number, sample) for number in batch]
             jobs = [partial(_summary, watch.for_one_window(), each, watch.plan) for each in rows]
             for found, number in zip(parallel.run(jobs, light=True), batch, strict=True):
-                summaries[number] |= found
+                summaries[number] = {
+                    name: value for name, value in summaries[number].items() if name in _COUNTS
+                } | found
                 database.write("summary", summaries[number], number)
                 advance(1)
 

@@ -18,8 +18,8 @@ from shiftgauge.diagnosis.faults import Fault
 from shiftgauge.results.history import History, Incident, TrackRecord, Window
 from shiftgauge.workflows.assessment.findings import fault_objections
 from shiftgauge.workflows.monitoring.diagnosing import fear_of, window_fields
-from shiftgauge.workflows.monitoring.examining import FEWEST_ROWS
 from shiftgauge.workflows.monitoring.timeline import ENOUGH_TO_BEGIN, Timeline
+from shiftgauge.workflows.monitoring.windows import FEWEST_ROWS
 
 _Z = ndtri((1 + LEVEL) / 2)
 _WEEK = {"min": 7 * 24 * 60, "h": 7 * 24}
@@ -233,7 +233,7 @@ def _track_record(timeline: Timeline, main: int, newest: int) -> TrackRecord | N
 def _warn(timeline: Timeline, windows: list[Window], judged: list[int]) -> None:
     if timeline.stray_rows:
         notes.warn(
-            f"Set aside {counted(timeline.stray_rows, 'row')} with a time far after the rest, until the log gets "
+            f"Set aside {counted(timeline.stray_rows, 'row')} with a time far from the rest, until the log gets "
             "there. Check the clock that wrote it."
         )
     if judged and (faults := windows[judged[-1]].faults):

@@ -12,43 +12,50 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.data.log import Log
 from shiftgauge.data.notation.words import counted
-from shiftgauge.data.parse.hashes import id_hashes, mixed
-from shiftgauge.data.parse.labels.given import WHERE, label_column
-from shiftgauge.data.read.inputs import held, is_path, pieces
+from shiftgauge.data.parse.identifiers import NO_ID, id_keys
+from shiftgauge.data.parse.labels.given import WHERE, is_in_order, label_column
+from shiftgauge.data.read.inputs import is_path, pieces_if_any
 from shiftgauge.data.read.options import checked
-from shiftgauge.data.read.strays import without_blank_rows
-from shiftgauge.data.read.table import Expected, Table
+from shiftgauge.data.read.table import BadLines, Expected, Table
 from shiftgauge.storage.monitor.database import Database
 from shiftgauge.storage.monitor.rows import KEYS, matches, set_labels
 from shiftgauge.workflows.assessment.given_evidence import several
 from shiftgauge.workflows.call import paths_in
-from shiftgauge.workflows.monitoring.survey import Survey, taken_before
+from shiftgauge.workflows.monitoring.survey import Survey
 from shiftgauge.workflows.monitoring.tasks import steps_of
 from shiftgauge.workflows.monitoring.watch import Watch
 
 # Labels may come before their rows. At most so many of the newest wait for them.
 _MOST_WAITING, _PIECE_ROWS = 1_000_000, 500_000
+_WAITING = "waiting labels"
 Labels = tuple[Array, Array]
 
 
 def read_sets(labels: Any, target: Any, log: tuple[Log, Survey] | None, watch: Watch) -> Labels:
-    """The keys and class codes or numbers of those labels that the state has not taken before, in the order given."""
+    """The keys and class codes or numbers of the labels, in the order given."""
     found = [(np.empty(0, np.uint64), no_labels(0, watch.baseline.on_source.codes))]
     for given in several(labels):
         same = given is target or (is_path(given) and is_path(target) and paths_in(given) == paths_in(target))
         parts = [found[0], *_parts(given, same, log, watch)]
         keys, y = (np.concatenate(each) for each in zip(*parts, strict=True))
-        keys, y = keys[labelled(y)], y[labelled(y)]
-        start = taken_before(watch.plan.inputs["labels"], mixed(keys, y.view(np.uint64) if y.dtype.kind == "f" else y))
-        if start:
-            notes.note(f"Passed over {counted(start, 'label')}, as an earlier file held just those.")
-        found.append((keys[start:], y[start:]))
+        if count := int(np.sum(labelled(y) & (keys == NO_ID))):
+            notes.warn(f"Left out {counted(count, 'label')} with no {watch.plan.roles.id!r}.")
+        usable = labelled(y) & (keys != NO_ID)
+        found.append((keys[usable], y[usable]))
     return np.concatenate([keys for keys, _ in found]), np.concatenate([y for _, y in found])
+
+
+def hold(database: Database, labels: list[Labels]) -> None:
+    """Have these labels wait for their rows."""
+    if labels:
+        waiting = database.read_arrays(_WAITING)
+        keys, y = zip(*([(waiting["keys"], waiting["y"])] if waiting else []), *labels, strict=True)
+        database.write_arrays(_WAITING, {"keys": np.concatenate(keys), "y": np.concatenate(y)})
 
 
 def join(database: Database, given: Labels, watch: Watch, *, stored: bool) -> set[int]:
     """A row's last label counts. Returns the windows whose labels changed."""
-    waiting = database.read_arrays("waiting labels")
+    waiting = database.read_arrays(_WAITING)
     keys, y = (
         np.concatenate([waiting.get(name, new[:0]), new]) for name, new in zip(("keys", "y"), given, strict=True)
     )
@@ -64,15 +71,14 @@ def join(database: Database, given: Labels, watch: Watch, *, stored: bool) -> se
         notes.note(f"Later labels replaced {counted(replaced, 'earlier one')}.")
     left = np.sort(order[~matched])
     if len(left) or waiting:
-        database.write_arrays("waiting labels", {"keys": keys[left[-_MOST_WAITING:]], "y": y[left[-_MOST_WAITING:]]})
+        database.write_arrays(_WAITING, {"keys": keys[left[-_MOST_WAITING:]], "y": y[left[-_MOST_WAITING:]]})
     if count := int(np.sum(left >= len(keys) - len(given[0]))):
         what = f"{counted(count, 'label')} for identifiers that no row has"
         if not stored and not matched.any():
             raise InputError(f"There are only {what}. Write {watch.plan.roles.id!r} alike in the log and the labels.")
-        older = ", unless those are older than --keep allows"
-        wait = (
-            f"They wait for their rows{older * (watch.plan.forgotten is not None)}." if stored else "They are left out."
-        )
+        forgot = len(database.windows("summary")) > len(database.windows(KEYS))
+        older = ", unless those are older than --keep allows" if forgot else ""
+        wait = f"They wait for their rows{older}." if stored else "They are left out."
         notes.warn(f"There are {what}. {wait}")
     return changed
 
@@ -81,12 +87,14 @@ def _parts(given: Any, is_log: bool, log: tuple[Log, Survey] | None, watch: Watc
     name, schema = watch.plan.roles.id, watch.baseline.reference.schema
     if isinstance(given, Mapping) and not any(np.ndim(each) for each in given.values()):
         given = pd.Series(dict(given), dtype=object).rename_axis(name)
-    if isinstance(given, list | np.ndarray) and np.ndim(given) == 1 and not any(isinstance(g, dict) for g in given):
+    if isinstance(given, list | pd.Series) and not len(given):
+        return
+    if is_in_order(given):
         yield _in_order(_labels(Table(WHERE), pd.Series(given), watch), log)
     elif isinstance(given, pd.Series):
         y = _labels(Table(WHERE), given, watch)
         if name is not None and (log is None or str(given.index.name) == str(name)):
-            yield id_hashes(given.index.to_series(name=name), WHERE), y
+            yield id_keys(given.index.to_series(name=name), WHERE, literal=watch.plan.began_as_format_1), y
         else:
             yield _on_index(given.index, y, log)
     else:
@@ -94,19 +102,21 @@ def _parts(given: Any, is_log: bool, log: tuple[Log, Survey] | None, watch: Watc
         saved_as = {
             key: value for key, value in watch.plan.reading.items() if is_log or key in ("separator", "encoding")
         }
-        expected = Expected(schema.header if is_log else named, schema.label, True, named)
-        tables = map(without_blank_rows, pieces(held(given), WHERE, expected, checked(saved_as), _PIECE_ROWS))
+        expected = Expected(schema.header if is_log else named, schema.label, True, named, BadLines(skipped=True))
+        tables, rows = pieces_if_any(given, WHERE, expected, checked(saved_as), _PIECE_ROWS), 0
         if is_log:
             codes = [_labels(table, label_column(table, schema.label, None), watch) for table in tables]
-            yield _in_order(np.concatenate(codes), log)
+            yield from [_in_order(np.concatenate(codes), log)] if codes else []
             return
         for table in tables:
+            rows += len(table)
             if name is None:
                 raise InputError(f"{table.where} must be matched to the log's rows. Name a column of both with --id.")
             key = table.find(name, position=False) or table.require(name, "--id")
             y = _labels(table, label_column(table, schema.label, key), watch)
             table = table.take(np.flatnonzero(labelled(y)))
-            yield id_hashes(table.columns[key], table.where, table.place), y[labelled(y)]
+            yield id_keys(table.columns[key], table.where, literal=watch.plan.began_as_format_1), y[labelled(y)]
+        expected.bad_lines.report(rows)
 
 
 def _labels(table: Table, cells: pd.Series, watch: Watch) -> Array:
@@ -141,4 +151,4 @@ def _in_order(y: Array, log: tuple[Log, Survey] | None) -> Labels:
             "Some of these rows are equal to rows of other runs, so their labels cannot be told apart. Pass the whole "
             "log with its labels, or start a state with --id."
         )
-    return found.keys, np.where(found.left_out, no_labels(1, y), y)
+    return found.keys, np.where(~found.hashed.usable, no_labels(1, y), y)

@@ -7,17 +7,22 @@ from typing import Any
 
 import numpy as np
 
+from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike
-from shiftgauge.data.domain import Study
+from shiftgauge.data.domain import Study, pool
+from shiftgauge.data.encode.stream import encode_all
+from shiftgauge.data.encode.units import row_hashes
 from shiftgauge.data.intake import asked_roles, read_sources
 from shiftgauge.data.parse.labels.costs import read_costs
 from shiftgauge.data.parse.roles import Roles
 from shiftgauge.data.read.options import checked
+from shiftgauge.measures.performance.one_score import CERTAIN, association, is_confidence
 from shiftgauge.methods.effort import Settings
 from shiftgauge.models.unfitted import is_unfitted
 from shiftgauge.storage.monitor.baseline import write_baseline
 from shiftgauge.storage.monitor.database import FILE, Database
+from shiftgauge.storage.monitor.migration import migrate
 from shiftgauge.storage.monitor.plan import read_plan
 from shiftgauge.workflows.monitoring.options import Options
 from shiftgauge.workflows.monitoring.watch import Watch, resume, source_mark, start
@@ -45,6 +50,7 @@ def open_watch(
     database: Database, source: Any, target: Any, options: Options, device: str, *, stored: bool
 ) -> tuple[Watch, Any]:
     """The watch, and the log: ``target``, or with a domain column the source's rows of that value."""
+    migrate(database)
     if (plan := read_plan(database)) is None:
         _check_first_run("this folder", source, options)
         settings = Settings(options.fixed["effort"] or "standard", options.fixed["seed"] or 0, device)
@@ -65,13 +71,42 @@ def open_watch(
         if source is not None:
             reading = checked({**plan.reading, "types": plan.asked.get("types"), **options.reading})
             study, _, rest = _read(source, target, plan.asked, replace(options, reading=reading), device, task)
-            if source_mark(study) != plan.source_mark:
+            # A state of format 1 may have read the same source's cells in another way.
+            if source_mark(study) != plan.source_mark and not (plan.began_as_format_1 and _holds_kept(study, watch)):
                 raise InputError(
                     f"The source is not the one that the state began with, {plan.source_name}. Give new rows as "
                     "--target and leave the source out, or start a new state."
                 )
     options.apply_to(watch.plan)
+    if watch.plan.began_as_format_1 and target is not None:
+        _check_score(watch)
     return watch, target if rest is None else rest
+
+
+def _holds_kept(study: Study, watch: Watch) -> bool:
+    """Whether a source has most of the rows that the state keeps of its own, under the state's columns."""
+    reference = watch.baseline.reference
+    with notes.collect():
+        X = encode_all(reference.schema, pool(study.sources).raw, reference.settings.device)
+    return bool(np.isin(row_hashes(reference.source.X), row_hashes(X)).mean() > 0.5)
+
+
+def _check_score(watch: Watch) -> None:
+    """A state of format 1 took any lone score for the positive class's. If its verdicts are wrong, it stops."""
+    plan, baseline, kept = watch.plan, watch.baseline, watch.baseline.on_source
+    if len(plan.roles.scores) != 1 or kept.scores is None or baseline.positive is None:
+        return
+    score, y = kept.scores[:, baseline.positive], baseline.reference.held.y
+    confident = plan.roles.prediction is not None and is_confidence(score, kept.codes, y, 2)
+    if confident or association(score, y == baseline.positive) < -CERTAIN:
+        meant = "the confidence in the prediction" if confident else "the other class's"
+        message = (
+            f"The state reads {plan.roles.scores[0]!r} as the positive class's score, and the source shows it to be "
+            f"{meant}. Every figure that rests on it is wrong. Start a new state, which reads it rightly."
+        )
+        if plan.roles.prediction is None or baseline.metrics[plan.metrics.index(plan.metric)].needs != "classes":
+            raise InputError(message)
+        notes.warn(message)
 
 
 def _check_first_run(state: PathLike | None, source: Any, options: Options) -> None:

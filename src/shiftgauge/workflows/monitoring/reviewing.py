@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from shiftgauge.belief.monitoring.baseline import sample_size
 from shiftgauge.belief.monitoring.glance import comparison_of
 from shiftgauge.belief.monitoring.rows import WindowRows
 from shiftgauge.core import notes, progress
@@ -17,10 +18,10 @@ from shiftgauge.diagnosis.review import named
 from shiftgauge.storage.monitor.database import Database
 from shiftgauge.storage.monitor.rows import KEYS, matches, read_rows
 from shiftgauge.workflows.monitoring.diagnosing import Diagnosis
-from shiftgauge.workflows.monitoring.filing import Summaries
 from shiftgauge.workflows.monitoring.survey import Survey
 from shiftgauge.workflows.monitoring.tasks import steps_of
 from shiftgauge.workflows.monitoring.watch import Watch
+from shiftgauge.workflows.monitoring.windows import Summaries, regular_windows
 
 
 def review(log: Log, found: Survey, watch: Watch, database: Database, summaries: Summaries) -> pd.DataFrame:
@@ -40,19 +41,22 @@ def _parts(
     log: Log, found: Survey, watch: Watch, database: Database, summaries: Summaries
 ) -> Iterator[tuple[list[pd.DataFrame], int]]:
     window, place = np.zeros(len(found.keys), int), np.full(len(found.keys), -1)
+    regular, sample = regular_windows(watch.plan, summaries), sample_size(watch.baseline.reference.settings.effort)
     taken = np.flatnonzero(~found.left_out)
     order = taken[np.argsort(found.keys[taken], kind="stable")]
     for number, rows, places in matches(database, KEYS, found.keys[order]):
-        if "glance" in summaries[number]:
+        if "glance" in summaries[number] and regular[0] <= number <= regular[-1]:
             window[order[places]], place[order[places]] = number, rows
-    start, role = 0, watch.plan.roles.id
+    start, role, role_of_answers = 0, watch.plan.roles.id, watch.plan.roles.prediction
     for piece in log:
         rows, parts = start + np.flatnonzero(place[start : start + len(piece)] >= 0), []
         for number in np.unique(window[rows]).tolist():
             own = rows[window[rows] == number]
-            kept, p_value = read_rows(database, number), summaries[number]["shift_p_value"]
+            kept, p_value = read_rows(database, number, sample), summaries[number]["shift_p_value"]
             frame = _of_rows(watch, kept, piece.X[own - start], place[own], p_value)
-            frame.insert(0, "window", number - min(summaries))
+            if role_of_answers is not None and (new := frame["prediction"].isna().to_numpy()).any():
+                frame.loc[new, "prediction"] = piece.table.columns[role_of_answers].iloc[own[new] - start].tolist()
+            frame.insert(0, "window", number - regular[0])
             parts.append(named(frame, own, {} if role is None else {str(role): as_texts(piece.ids.iloc[own - start])}))
         start += len(piece)
         yield parts, len(piece)

@@ -2,23 +2,26 @@
 
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.log import Log
+from shiftgauge.data.parse.periods import Every
 from shiftgauge.data.read.inputs import name_of
 from shiftgauge.data.read.options import checked
 from shiftgauge.storage.monitor.database import Database
-from shiftgauge.storage.monitor.plan import write_plan
-from shiftgauge.storage.monitor.rows import forget_rows
+from shiftgauge.storage.monitor.plan import Plan, write_plan
+from shiftgauge.storage.monitor.rows import KEYS, forget_rows
 from shiftgauge.workflows.monitoring import late_labels
 from shiftgauge.workflows.monitoring.diagnosing import by_column
 from shiftgauge.workflows.monitoring.examining import examine
-from shiftgauge.workflows.monitoring.filing import Summaries, close_until, file_rows
+from shiftgauge.workflows.monitoring.filing import close_until, file_rows
 from shiftgauge.workflows.monitoring.reviewing import review
 from shiftgauge.workflows.monitoring.survey import survey
 from shiftgauge.workflows.monitoring.watch import Watch
+from shiftgauge.workflows.monitoring.windows import Summaries, regular_windows, substantial_size
 
 
 def take_in(
@@ -34,8 +37,9 @@ def take_in(
     if rows is not None:
         plan.name = plan.name or (name_of(target, "target") if rows is target else str(target))
         reference = watch.baseline.reference
-        log = Log(rows, reference.schema, plan.roles, checked(plan.reading), reference.settings.device)
-        surveyed = log, survey(log, database, plan)
+        options, device = checked(plan.reading), reference.settings.device
+        log = Log(rows, reference.schema, plan.roles, options, device, literal_ids=plan.began_as_format_1)
+        surveyed = log, survey(log, database, watch, summaries)
         if log.has_labels and labels is None:
             notes.note(
                 f"The log has a column {plan.roles.label!r}, which was not read. To use its labels, pass the log "
@@ -51,8 +55,16 @@ def take_in(
     examine(database, watch, summaries, grown | late_labels.join(database, given, watch, stored=stored))
     queue = None if surveyed is None else review(*surveyed, watch, database, summaries)
     if stored and len(summaries) > plan.keep:
-        oldest = sorted(summaries)[-plan.keep]
-        plan.forgotten = oldest if plan.forgotten is None else max(oldest, plan.forgotten)
-        forget_rows(database, plan.forgotten)
+        _forget_old_rows(database, plan, summaries)
     write_plan(database, plan)
     return summaries, queue
+
+
+def _forget_old_rows(database: Database, plan: Plan, summaries: Summaries) -> None:
+    """Stray windows do not count among those to keep, and nor do the last periods while they have few rows."""
+    regular = regular_windows(plan, summaries)
+    counts = np.array([summaries[number]["rows"] for number in regular])
+    if Every.of(plan.every).unit:
+        regular = regular[: np.flatnonzero(counts >= substantial_size(counts))[-1] + 1]
+    for number in set(regular[: -plan.keep]).intersection(database.windows(KEYS)):
+        forget_rows(database, number)

@@ -12,19 +12,14 @@ from shiftgauge.belief.evidence.facts import Evidence
 from shiftgauge.belief.monitoring import glance, measurement, numbers
 from shiftgauge.belief.monitoring.baseline import Baseline
 from shiftgauge.belief.monitoring.class_baseline import ClassBaseline
-from shiftgauge.belief.monitoring.rows import FOREIGN, UNLABELLED, no_labels
 from shiftgauge.belief.monitoring.small_windows import with_size_effects
 from shiftgauge.belief.numbers.belief import NumberBelief
 from shiftgauge.belief.numbers.informed import InformedNumbers
 from shiftgauge.belief.rows.believed import Believed
 from shiftgauge.belief.rows.unfamiliar import Familiarity
-from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.task import CLASSIFICATION, REGRESSION
 from shiftgauge.core.types import Array
-from shiftgauge.data.notation.words import as_text, listed
-from shiftgauge.data.parse.cells import Cells
-from shiftgauge.data.parse.labels.quantities import read_quantities
 from shiftgauge.data.parse.labels.shares import share_bounds
 from shiftgauge.data.read.table import Table
 from shiftgauge.diagnosis.review import class_doubts, number_doubts
@@ -32,12 +27,12 @@ from shiftgauge.measures.performance.answers import Answers
 from shiftgauge.measures.performance.errors import ERROR_METRICS, own_error_metric
 from shiftgauge.measures.performance.metrics import METRICS, Metric, cost_metric
 from shiftgauge.measures.performance.own_loss import MAPE, mape, own_loss
-from shiftgauge.measures.performance.own_metric import name_of, own_metric
+from shiftgauge.measures.performance.own_metric import name_of, own_metric, stated_as_loss
 from shiftgauge.measures.performance.rulers import ClassRuler, NumberRuler, Ruler
 from shiftgauge.storage.monitor.plan import Plan
-from shiftgauge.storage.sheet.labels import BLANK, read_labels
 from shiftgauge.workflows.assessment.measuring import Measures
 from shiftgauge.workflows.assessment.outputs import Outputs
+from shiftgauge.workflows.monitoring.label_cells import label_codes, label_numbers
 from shiftgauge.workflows.monitoring.options import Options
 
 
@@ -79,11 +74,15 @@ def _of_numbers(reference: Any, outputs: Outputs, measured: Any, measures: Measu
     return numbers.NumberBaseline.of(reference, outputs.on_source, measured, outputs.fixed, *own)
 
 
-def _own_function(name: str, options: Options) -> Callable[..., float]:
+def _own_function(name: str, is_loss: bool, options: Options) -> Callable[..., float]:
     if not callable(options.metric):
         raise InputError(f"The state watches your own metric, {name}, and cannot hold it. Pass it as metric= again.")
     if name not in (given := name_of(options.metric), f"own_{given}"):
         raise InputError(f"The state watches the metric {name}, not {given}. Pass that, or start a new state.")
+    if stated_as_loss(options.metric) not in (None, is_loss):
+        raise InputError(
+            f"The state began with {'lower' if is_loss else 'higher'} as better for {name}. Start a new one."
+        )
     return options.metric
 
 
@@ -91,7 +90,7 @@ def _class_metrics(baseline: ClassBaseline, plan: Plan, options: Options) -> Bas
     known: dict[str, Any] = METRICS | ({} if plan.costs is None else {"cost": cost_metric(np.array(plan.costs))})
     if plan.own_metric is not None:
         (name, is_loss), reference, weighted = plan.own_metric, baseline.reference, plan.roles.weight is not None
-        function, classes = _own_function(name, options), reference.schema.classes
+        function, classes = _own_function(name, is_loss, options), reference.schema.classes
         own = own_metric(function, classes, baseline.positive, weighted, reference.settings.seed)
         known[name] = replace(own, name=name, is_loss=is_loss)
     return replace(baseline, metrics=[known[name] for name in plan.metrics])
@@ -101,33 +100,9 @@ def _number_metrics(baseline: numbers.NumberBaseline, plan: Plan, options: Optio
     if plan.own_metric is None:
         return replace(baseline, metrics=list(ERROR_METRICS.values()))
     name, is_loss = plan.own_metric
-    function = mape if name == MAPE and not callable(options.metric) else _own_function(name, options)
+    function = mape if name == MAPE and not callable(options.metric) else _own_function(name, is_loss, options)
     metrics = [*ERROR_METRICS.values(), own_error_metric(name, is_loss)]
     return replace(baseline, metrics=metrics, loss=own_loss(function, plan.roles.weight is not None))
-
-
-def _numbers(table: Table, labels: pd.Series, baseline: Baseline, plan: Plan) -> Array:
-    values = read_quantities(table, labels, plan.reading.get("decimal", baseline.reference.schema.decimal))
-    return np.where(np.isnan(values), no_labels(1, values), values + 0.0)
-
-
-def _codes(table: Table, labels: pd.Series, baseline: Baseline, plan: Plan) -> Array:
-    cells, classes = Cells(labels), [as_text(name) for name in baseline.reference.schema.classes.tolist()]
-    if not len(labels):
-        return np.empty(0, np.int16)
-    # Each spelling is judged once, and stands there as often as its share of a thousand labels.
-    which, rows = np.unique(cells.codes, return_index=True)
-    times = -(-1000 * cells.counts[which] // len(labels))
-    texts, places = [cells.texts[each] for each in which], [table.place(row) for row in rows]
-    found = read_labels(np.repeat(texts, times).tolist(), classes, np.repeat(places, times).tolist(), table.where)
-    found, codes = found[np.cumsum(times) - 1], np.zeros(len(cells.values), np.int16)
-    codes[which] = np.where(found >= 0, found, np.where(found == BLANK, UNLABELLED, FOREIGN))
-    if foreign := [text for text, code in zip(texts, codes[which], strict=True) if code == FOREIGN]:
-        notes.warn(
-            f"The source has no class {listed(foreign)}, so the model is taken to be wrong on the rows so labelled. "
-            "If that is no class, leave the label blank."
-        )
-    return codes[cells.codes]
 
 
 def _class_ruler(baseline: ClassBaseline, metric: Metric, plan: Plan) -> Ruler:
@@ -150,7 +125,7 @@ STEPS = {
     CLASSIFICATION: Steps(
         _of_classes,
         _class_metrics,
-        _codes,
+        label_codes,
         glance.belief_about,
         glance.glance,
         measurement.measure,
@@ -161,7 +136,7 @@ STEPS = {
     REGRESSION: Steps(
         _of_numbers,
         _number_metrics,
-        _numbers,
+        label_numbers,
         numbers.belief_about,
         numbers.glance,
         numbers.measure,

@@ -11,27 +11,26 @@ from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
 from shiftgauge.data.parse.periods import Every, stamps
 from shiftgauge.storage.monitor.plan import Plan
-from shiftgauge.workflows.monitoring.examining import FEWEST_ROWS
-from shiftgauge.workflows.monitoring.filing import Summaries, calendar_of
+from shiftgauge.workflows.monitoring.windows import Summaries, calendar_of, regular_windows
 
 # A window that is still filling gets estimates from so many rows on.
 ENOUGH_TO_BEGIN = 150
 # A forecast is judged on a window that has all its labels, or so many.
 _ENOUGH_LABELS, _MOST_SILENT = 100, 0.05
-_FAR_AHEAD = 10
 
 
 class Timeline:
     """Arrays have a row for each window, and a column for each metric. They are without the windows' ``size_effects``.
 
     Attributes:
-        stray_rows: how many lie far ahead of the rest, and are set aside until the log reaches them.
+        stray_rows: how many lie far from the rest, and are set aside until the log reaches them.
     """
 
     def __init__(self, plan: Plan, baseline: Baseline, summaries: Summaries) -> None:
         self.plan, self.baseline, self._calendar = plan, baseline, calendar_of(plan)
-        self.stray_rows = sum(summaries[number]["rows"] for number in _strays(summaries))
-        summaries = {number: summaries[number] for number in summaries.keys() - _strays(summaries)}
+        regular = regular_windows(plan, summaries)
+        self.stray_rows = sum(summaries[number]["rows"] for number in summaries.keys() - regular)
+        summaries = {number: summaries[number] for number in regular}
         newest, self._whole = max(summaries, default=-1), None
         if self._calendar is not None and plan.until is not None:
             self._whole = int(self._calendar.numbers(np.array([plan.until]))[0]) - 1
@@ -120,10 +119,3 @@ class Timeline:
 
     def _stacked(self, ranges: list[Range]) -> Range:
         return Range(*self.within_limits(np.reshape(ranges, (-1, 3, len(self.baseline.metrics)))).transpose(1, 0, 2))
-
-
-def _strays(summaries: Summaries) -> list[int]:
-    """Windows of a few rows that lie beyond a long gap after the last full one, as from a clock that is wrong."""
-    full = max((number for number, each in summaries.items() if each["rows"] >= FEWEST_ROWS), default=None)
-    later = sorted(number for number in summaries if full is not None and number >= full)
-    return next((later[i:] for i in range(1, len(later)) if later[i] - later[i - 1] > _FAR_AHEAD), [])

@@ -1,7 +1,6 @@
 """The model under watch: set up from the source on the first run, and taken from the state on later ones."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,7 +10,6 @@ from shiftgauge.belief.monitoring.baseline import Baseline
 from shiftgauge.belief.monitoring.rows import places_of
 from shiftgauge.belief.tasks import reference_of
 from shiftgauge.core.errors import InputError
-from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, Study, pool
 from shiftgauge.data.encode.units import row_hashes
@@ -20,19 +18,17 @@ from shiftgauge.data.log import Piece
 from shiftgauge.data.parse.hashes import mixed
 from shiftgauge.data.parse.labels.costs import read_costs
 from shiftgauge.data.parse.roles import Roles
-from shiftgauge.measures.performance.answers import Answers, in_columns
+from shiftgauge.measures.performance.answers import CONFIDENCE, Answers, in_columns
 from shiftgauge.methods.effort import Settings
-from shiftgauge.models.user import Consulted, consult
+from shiftgauge.models.user import Consulted
 from shiftgauge.storage.monitor.baseline import read_baseline
 from shiftgauge.storage.monitor.database import Database
 from shiftgauge.storage.monitor.plan import Plan
 from shiftgauge.workflows.assessment import given_model, measuring
 from shiftgauge.workflows.assessment.outputs import of_copies, outputs_of
+from shiftgauge.workflows.monitoring.answering import Respond, answer_all_it_can, check_new_classes, same_model
 from shiftgauge.workflows.monitoring.options import Options
 from shiftgauge.workflows.monitoring.tasks import STEPS, steps_of
-
-# A model is the state's if this share of its answers for the kept source rows, and its scores, differ no more.
-_DIFFERENT = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,26 +42,35 @@ class Watch:
     plan: Plan
     baseline: Baseline
     options: Options
-    respond: Callable[[Domain, Array], Answers] | None = None
+    respond: Respond | None = None
+    _models: list[Respond] = field(default_factory=list)
 
-    def answers(self, piece: Piece, units: Array) -> Answers:
-        """What the model says of these rows."""
+    @property
+    def can_answer(self) -> bool:
+        """Whether this run has what it takes to answer new rows."""
+        return self.plan.answered_by != "model" or self.options.model is not None
+
+    def answers(self, piece: Piece, units: Array) -> tuple[Array, Answers]:
+        """Which of these rows the model answers, and what it says of those. A class that the source lacks is -1."""
         plan, baseline, reference = self.plan, self.baseline, self.baseline.reference
+        answered = np.ones(len(piece), bool)
         if plan.answered_by == "columns":
-            found = in_columns(piece.predictions, piece.scores, baseline.positive)
+            scored = CONFIDENCE if plan.confidence else baseline.positive
+            found = in_columns(piece.predictions, piece.scores, len(reference.schema.classes), scored)
         else:
             rows, fold = piece.domain(reference.source, encoded=plan.answered_by != "model"), fold_of(places_of(units))
-            fit = reference.committee.members.get(plan.answered_by)
-            found = (
-                of_copies(fit, plan.temperature, rows, fold) if fit else (self.respond or self._consulted)(rows, fold)
-            )
-        unknown = found.kind == "category" and found.codes.min() < 0
-        if unknown or (found.scores is None and baseline.on_source.scores is not None):
+            if fit := reference.committee.members.get(plan.answered_by):
+                found = of_copies(fit, plan.temperature, rows, fold)
+            else:
+                answered, found = answer_all_it_can(self.respond or self._consulted(rows), rows, fold, piece)
+        if found.scores is None and baseline.on_source.scores is not None:
             raise InputError(
-                f"For some rows of {piece.table.where} the model answers a class that it never gave on the source, or "
-                "gives no scores. Start again with a source that shows all that it answers."
+                f"For the rows of {piece.table.where} the model gives no scores, as it did on the source. Start again "
+                "with a source that shows all that it answers."
             )
-        return self._decided(found) if baseline.on_source.scores is not None else Answers(found.codes)
+        if found.kind == "category":
+            check_new_classes(found.codes, piece)
+        return answered, self._decided(found) if baseline.on_source.scores is not None else Answers(found.codes)
 
     def for_one_window(self) -> Baseline:
         """The baseline. A metric that draws labels starts afresh, so that no window depends on another."""
@@ -77,26 +82,15 @@ class Watch:
         threshold, positive = self.plan.threshold, self.baseline.positive
         return answers if threshold is None or positive is None else answers.cut(threshold, positive)
 
-    @cached_property
-    def _consulted(self) -> Callable[[Domain, Array], Answers]:
-        reference, kept = self.baseline.reference, self.baseline.on_source
+    def _consulted(self, rows: Domain) -> Respond:
+        """The user's model, once it is known to be the state's. It is tried once a run, beside the first new rows."""
         if self.options.model is None:
             raise InputError(
                 f"New rows need the model, {self.plan.model_name}, which a state cannot hold. Pass --model."
             )
-        source, transform = reference.source, self.options.transform
-        asked = consult(self.options.model, reference.schema, source, source.take(np.arange(2)), transform=transform)
-        asked = asked.among(reference.schema.classes)
-        said, gap = asked.on_source, float(kept.scores is not None)
-        if kept.scores is not None and said.scores is not None:
-            said, gap = self._decided(said), np.abs(said.scores - kept.scores).mean() / (kept.scores.std() + 1e-12)
-        slight = _DIFFERENT * np.abs(kept.codes - source.y).mean() * (kept.kind == "number")
-        if gap > _DIFFERENT or np.mean(np.abs(said.codes - kept.codes) > slight) > _DIFFERENT:
-            raise InputError(
-                "The model answers the source's rows otherwise than the one that the state watches. Pass that one, or "
-                "give the new model a state of its own."
-            )
-        return lambda rows, _: asked.respond(rows)
+        if not self._models:
+            self._models.append(same_model(self.options, self.baseline, rows, self._decided))
+        return self._models[0]
 
 
 def start(study: Study, roles: Roles, options: Options, settings: Settings) -> Watch:
@@ -109,7 +103,7 @@ def start(study: Study, roles: Roles, options: Options, settings: Settings) -> W
     mark = source_mark(given if given.schema.task == study.schema.task else study)
     reference, classes = reference_of(study.schema, study.sources, settings), study.schema.classes
     costs = None if options.cost is None else read_costs(options.cost, classes, options.reading)
-    positive = measuring.positive_class(options.positive, options.threshold, classes, reference.whole)
+    positive = measuring.positive_class(options.positive, options.threshold, reference, model)
     few = np.arange(len(study.target))
     comparison = Comparison(reference, study.target, study.target, few, (few + 0.5) / len(few))
     outputs = outputs_of(comparison, model, roles.prediction, roles.scores, positive, options.threshold)
@@ -135,6 +129,7 @@ def start(study: Study, roles: Roles, options: Options, settings: Settings) -> W
         source_mark=mark,
         metric=main.name,
         zone=options.timezone,
+        confidence=outputs.scored == CONFIDENCE,
     )
     respond = outputs.respond
     return Watch(plan, baseline, options, outputs.by_fold or (respond and (lambda rows, _: respond(rows))))

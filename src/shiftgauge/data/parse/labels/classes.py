@@ -1,5 +1,6 @@
 """From the user's labels to class codes, and back."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -8,15 +9,18 @@ import numpy as np
 import pandas as pd
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.core.notes import warn
+from shiftgauge.core.notes import note, warn
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.numbers import is_number
-from shiftgauge.data.notation.words import NO_VALUE, as_text, counted, listed, tidy, value_key
-from shiftgauge.data.parse.cells import Cells, holds_numbers
+from shiftgauge.data.notation.words import TRUTH, as_text, counted, listed, spelling_key, text_array, tidy, value_key
+from shiftgauge.data.parse.cells import Cells
 from shiftgauge.data.read.limits import MAX_CLASSES, at_most
 from shiftgauge.data.read.table import Table
 
 _MOST_GRADES, _FEWEST_COUNTS = 12, 7
+# The keys of false and true. PostgreSQL writes f and t.
+_TRUTH_PAIRS = (("0", "1"), ("f", "t"), ("n", "y"))
+_OWN_ZEROS = re.compile(r"0\d+|\d+\.\d*[1-9]0+")
 
 
 class NotClasses(InputError):
@@ -28,40 +32,45 @@ def are_numbers(values: Sequence[Any]) -> bool:
     return bool(np.mean([is_number(as_text(value)) for value in values[:1000]]) > 0.9)
 
 
-def is_unlabelled(labels: pd.Series) -> Array:
-    """The rows that have no label."""
-    if holds_numbers(labels):
-        return labels.isna().to_numpy()
-    cells = Cells(labels)
-    # A text that ends in a digit is never one of those words, and there may be millions of such.
-    return cells.spread([not text[-1:].isdigit() and value_key(text) in NO_VALUE for text in cells.texts], bool)
-
-
 def class_codes(classes: Array, labels: Any) -> Array:
     """Each label's position in ``classes``: as it is written, or else the only one that is spelled like it; or -1."""
     cells, exact = Cells(pd.Series(labels)), {tidy(as_text(name)): code for code, name in enumerate(classes.tolist())}
     keys = [value_key(name) for name in classes.tolist()]
     loose = {key: keys.index(key) for key, count in Counter(keys).items() if count == 1}
+    if (own := tuple(sorted(keys))) in _TRUTH_PAIRS:
+        loose |= {key: keys.index(same) for pair in _TRUTH_PAIRS for key, same in zip(pair, own, strict=True)}
     return cells.spread([exact.get(tidy(t), loose.get(value_key(t), -1)) for t in cells.texts], np.int64)
 
 
-def find_classes(labelled: Sequence[Table], predictions: Sequence[Table], label: str | None) -> Array:
-    """The sorted classes of the labelled tables, and any more that the predictions hold."""
+def find_classes(
+    labelled: Sequence[Table], predictions: Sequence[Table], label: str | None, *, declared: bool
+) -> Array:
+    """The sorted classes of the labelled tables, and any more that the predictions hold.
+
+    Args:
+        declared: whether the user said that the labels are categories, so that A and a are two.
+    """
     what = "The label" if label is None else f"The label {label!r}"
     names: list[Any] = []
     for table in labelled:
-        own = _written(table)
+        own = _one_spelling_each(_written(table), what, declared)
+        # Another table may spell a class its own way, but numbers that one table writes in two ways are two classes.
         keys, texts = Counter(map(value_key, own)), {tidy(as_text(name)) for name in names}
-        # Another table may spell a class its own way, but what one table writes in two ways is two classes.
-        known = set(map(value_key, names)) - {key for key, count in keys.items() if count > 1}
-        names += [name for text, name in own.items() if text not in texts and value_key(text) not in known]
+        codes, spelled = class_codes(np.array(names, object), list(own)), set(map(value_key, names))
+        known = [code >= 0 or value_key(text) in spelled for text, code in zip(own, codes, strict=True)]
+        names += [
+            name
+            for (text, name), same in zip(own.items(), known, strict=True)
+            if text not in texts and not (same and keys[value_key(text)] == 1)
+        ]
     _check_classes(what, names, sum(len(table.labels) for table in labelled if table.labels is not None))
     keys = Counter(map(value_key, names))
     if alike := sorted((name for name in names if keys[value_key(name)] > 1), key=value_key):
         warn(f"{what} has classes that differ only in spelling: {listed(alike, 6)}. If they are one, write it one way.")
 
     guessed = {value_key(text): name for table in predictions for text, name in _written(table).items()}
-    extra = [name for key, name in guessed.items() if key not in keys]
+    codes = class_codes(np.array(names, object), list(guessed))
+    extra = [name for (key, name), code in zip(guessed.items(), codes, strict=True) if code < 0 and key not in keys]
     if extra and (len(extra) == len(guessed) or len(extra) > max(len(names), 5)):
         holds = (
             f"The prediction column holds {listed(extra)}, and the classes are "
@@ -83,11 +92,36 @@ def with_classes(classes: Array, more: Sequence[Any]) -> Array:
 
 
 def _written(table: Table) -> dict[str, Any]:
-    """A table's labels by their text, less padding."""
+    """A table's labels by their text, less padding, the commonest first. Every row has one."""
     cells = Cells(table.labels)
-    return {
-        tidy(t): v for t, v in zip(cells.texts[::-1], cells.values[::-1], strict=True) if value_key(t) not in NO_VALUE
-    }
+    written: dict[str, Any] = {}
+    for i in np.argsort(-cells.counts[:-1], kind="stable").tolist():
+        written.setdefault(tidy(cells.texts[i]), cells.values[i])
+    return written
+
+
+def _one_spelling_each(written: dict[str, Any], what: str, declared: bool) -> dict[str, Any]:
+    """Yes beside yes is one class, under its commonest spelling. 1.10 beside 1.1 is two, and A beside a may be."""
+    kept: dict[tuple[str, str], str] = {}
+    keys = {text: value_key(text) for text in written}
+    truths = set(keys.values()) <= {"0", "1"}
+    for text, key in keys.items():
+        spelling, letters = spelling_key(text), key.isalpha() and len(key) <= 2 and key != "ok"
+        if letters and declared:
+            variant = text
+        elif _OWN_ZEROS.fullmatch(spelling):
+            variant = spelling
+        else:  # Among other classes, yes is not the number 1.
+            variant = "word" if spelling in TRUTH and not truths else ""
+        if (first := kept.setdefault((key, variant), text)) == text:
+            continue
+        if letters and first.rstrip(".") != text.rstrip("."):
+            raise InputError(
+                f"{what} has both {first!r} and {text!r}, which may be one class or two. If they are one, write it "
+                "one way. If they are two, pass --type LABEL=category, with the label column's name."
+            )
+        note(f"Read the label {listed([text])} as the class {listed([first])}.")
+    return {text: written[text] for text in kept.values()}
 
 
 def _check_classes(what: str, names: list[Any], rows: int) -> None:
@@ -128,7 +162,7 @@ def _in_own_type(names: list[Any], *, parse: bool) -> Array:
         and not (padded or words)
     ):
         return np.sort(numbers.to_numpy())
-    return np.sort(np.array(texts))
+    return np.sort(text_array(texts))
 
 
 def warn_of_odd_classes(classes: Array, codes: dict[str, Array], label: str | None, *, asked: bool) -> None:

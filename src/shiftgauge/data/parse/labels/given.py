@@ -1,6 +1,5 @@
 """Matching labels that were passed as evidence to the target's rows: by index, by identifier, or in order."""
 
-from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -10,9 +9,11 @@ import pandas as pd
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import note, warn
 from shiftgauge.core.types import Array
-from shiftgauge.data.notation.words import NO_VALUE, counted, listed, tidy, value_key
+from shiftgauge.data.notation.words import counted, listed
 from shiftgauge.data.parse.cells import Cells
-from shiftgauge.data.parse.labels.classes import is_unlabelled
+from shiftgauge.data.parse.identifiers import NO_ID, id_keys
+from shiftgauge.data.parse.labels.classes import class_codes
+from shiftgauge.data.parse.labels.placeholders import is_unlabelled, without_sentinels
 from shiftgauge.data.parse.labels.quantities import read_quantities
 from shiftgauge.data.read.inputs import is_path, load
 from shiftgauge.data.read.options import ReadOptions, checked
@@ -48,16 +49,18 @@ class _Given(NamedTuple):
 
 
 def match_numbers(
-    given: Any, target: Rows, label: str | None, reading: ReadOptions, *, is_target: bool
+    given: Any, target: Rows, label: str | None, source: Array, reading: ReadOptions, *, is_target: bool
 ) -> tuple[Array, list[float]]:
-    """As ``match_labels``, for labels that are numbers: the rows that have one, and those."""
+    """As ``match_labels``, for labels that are numbers like the ``source``'s: the rows that have one, and those."""
     own = _given(given, target, label, reading, is_target)
-    values = read_quantities(own.table, own.labels, reading.get("decimal"))
+    values = without_sentinels(read_quantities(own.table, own.labels, reading.get("decimal")), source)
     rows = _rows(own, ~np.isnan(values), values)
     return own.found[rows], values[rows].tolist()
 
 
-def match_labels(given: Any, target: Rows, label: str | None, reading: ReadOptions, *, is_target: bool) -> Matched:
+def match_labels(
+    given: Any, target: Rows, label: str | None, classes: Array, reading: ReadOptions, *, is_target: bool
+) -> Matched:
     """Labels from a Series or a dict, a table or a file, or a list with an entry for each row.
 
     Args:
@@ -65,8 +68,9 @@ def match_labels(given: Any, target: Rows, label: str | None, reading: ReadOptio
     """
     own = _given(given, target, label, reading, is_target)
     cells = Cells(own.labels)
-    kinds = cells.spread(pd.factorize(np.array([value_key(text) for text in cells.texts], object))[0], np.int64)
-    rows = _rows(own, ~is_unlabelled(own.labels), kinds)
+    codes, keys = class_codes(classes, cells.texts), pd.factorize(np.array(cells.keys, object))[0]
+    kinds = cells.spread(np.where(codes >= 0, codes, -1 - keys), np.int64)
+    rows = _rows(own, ~is_unlabelled(own.labels, classes), kinds)
     # Only the first place of each text is ever named.
     firsts = set(np.unique(cells.codes[rows], return_index=True)[1].tolist())
     places = [own.place(row) if i in firsts else "" for i, row in enumerate(rows.tolist())]
@@ -78,7 +82,7 @@ def _given(given: Any, target: Rows, label: str | None, reading: ReadOptions, is
         given = pd.Series(dict(given), dtype=object).rename_axis(_keyed_by(pd.Series(list(given)), target))
     if isinstance(given, pd.Series):
         return _of_series(given, target)
-    if isinstance(given, list | np.ndarray) and np.ndim(given) == 1 and not any(isinstance(g, dict) for g in given):
+    if is_in_order(given):
         return _in_order(Table(WHERE), pd.Series(given), target)
     named: tuple[str, ...] = () if target.ids is None else (str(target.ids.name),)
     options = reading if is_target else {name: reading.get(name) for name in ("separator", "encoding")}
@@ -93,7 +97,7 @@ def _given(given: Any, target: Rows, label: str | None, reading: ReadOptions, is
             f"{table.where} must be matched to the target's rows. Name a column of both with --id.{series}"
         )
     ids = table.columns[key or table.require(named[0], "--id")]
-    return _Given(table, labels, _by_id(ids, target.ids), ids, table.place)
+    return _Given(table, labels, _by_id(ids, target.ids, table.where), ids, table.place)
 
 
 def label_column(table: Table, label: str | None, key: str | None) -> pd.Series:
@@ -142,24 +146,24 @@ def _in_order(table: Table, labels: pd.Series, target: Rows) -> _Given:
     return _Given(table, labels, np.arange(len(labels)), labels, lambda row: f"row {row + 1}")
 
 
-def _by_id(ids: pd.Series, known: pd.Series) -> Array:
-    """Each identifier's row: as it is written, or else the only one that is spelled like it; or -1."""
-    ours, theirs = Cells(known), Cells(ids)
-    codes = {tidy(text): code for code, text in enumerate(ours.texts) if ours.counts[code] and tidy(text)}
-    found = [codes.get(tidy(text), -1) for text in theirs.texts]
-    if -1 in found[:-1]:
-        keys, taken = [value_key(text) for text in ours.texts], set(found)
-        times = Counter(keys)
-        loose = {key: c for c, key in enumerate(keys) if times[key] == 1 and key not in NO_VALUE and c not in taken}
-        found = [loose.get(value_key(t), -1) if code < 0 else code for code, t in zip(found, theirs.texts, strict=True)]
-    if repeated := [ours.texts[code] for code in found if code >= 0 and ours.counts[code] > 1]:
+def _by_id(ids: pd.Series, known: pd.Series, where: str = WHERE) -> Array:
+    """Each identifier's row, or -1."""
+    ours, theirs = pd.Index(id_keys(known, "The target")), id_keys(ids, where)
+    repeated = ours.duplicated() & (ours != NO_ID)
+    if (asked := repeated & ours.isin(theirs)).any():
         raise InputError(
-            f"The target has more than one row with {known.name} {listed(repeated)}, so a label cannot be matched "
-            "to it. --id must name a column that tells all its rows apart."
+            f"The target has more than one row with {known.name} {listed(known[asked].unique())}, so a label cannot "
+            "be matched to it. --id must name a column that tells all its rows apart."
         )
-    rows = np.full(len(ours.texts) + 1, -1)
-    rows[ours.codes] = np.arange(len(known))
-    return theirs.spread(rows[found], np.int64)
+    rows = np.flatnonzero(~repeated & (ours != NO_ID))
+    return np.append(rows, -1)[ours[rows].get_indexer(theirs)]
+
+
+def is_in_order(given: Any) -> bool:
+    """Whether labels are a list or an array with an entry for each row."""
+    if isinstance(given, np.ndarray) and given.dtype != object:
+        return given.ndim == 1
+    return isinstance(given, list | np.ndarray) and all(map(pd.api.types.is_scalar, given))
 
 
 def _rows(given: _Given, filled: Array, kinds: Array) -> Array:

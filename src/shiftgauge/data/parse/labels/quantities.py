@@ -9,28 +9,40 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import as_text, listed
 from shiftgauge.data.parse.cells import Cells
-from shiftgauge.data.parse.labels.classes import is_unlabelled
+from shiftgauge.data.parse.labels.placeholders import is_unlabelled
 from shiftgauge.data.parse.spelling import Spelling
 from shiftgauge.data.read.table import Table
 
 
 def read_quantities(table: Table, cells: pd.Series, decimal: str | None, what: str = "label") -> Array:
-    """A number for each cell, and NaN for a blank one. The table's other columns help to settle its decimal mark."""
-    name, cells = str(cells.name or what), cells.reset_index(drop=True)
+    """A number for each cell, and NaN for a blank label. Anything else is refused."""
+    values, unread = quantities_in(table, cells, decimal)
+    unread = unread if what == "label" else np.flatnonzero(np.isnan(values))
+    if len(unread):
+        raise InputError(not_numbers(table, cells, unread, what))
+    return values
+
+
+def quantities_in(table: Table, cells: pd.Series, decimal: str | None) -> tuple[Array, Array]:
+    """The numbers, and the rows that are neither one nor blank. The table helps to settle the decimal mark."""
+    name, cells = str(cells.name or "label"), cells.reset_index(drop=True)
     if isinstance(cells.dtype, pd.CategoricalDtype):
         cells = cells.astype(object)
     whole = replace(table, columns={**table.columns, name: cells})
     values = Spelling(lambda: [whole], decimal, None).numbers(whole, name, Cells(cells)).values.astype(float)
     gaps = np.flatnonzero(np.isnan(values))
-    if len(unread := gaps[~is_unlabelled(cells.iloc[gaps])]):
-        text = as_text(cells.iloc[unread[0]])
-        infinite = "inf" in text.casefold() or "∞" in text or np.isfinite(pd.to_numeric(text, errors="coerce"))
-        more = f", nor are {len(unread) - 1:,} more" * (len(unread) > 1)
-        raise InputError(
-            f"{table.where}, {table.place(int(unread[0]))}: the {what} {listed([text])} is not a "
-            f"{'finite ' * bool(infinite)}number{more}. Regression needs numbers: correct it, or leave the cell blank."
-        )
-    return values
+    return values, gaps[~is_unlabelled(cells.iloc[gaps])]
+
+
+def not_numbers(table: Table, cells: pd.Series, unread: Array, what: str = "label") -> str:
+    """The message about the cells at these rows."""
+    text = as_text(cells.iloc[unread[0]])
+    infinite = "inf" in text.casefold() or "∞" in text or np.isfinite(pd.to_numeric(text, errors="coerce"))
+    more = f", nor are {len(unread) - 1:,} more" * (len(unread) > 1)
+    return (
+        f"{table.where}, {table.place(int(unread[0]))}: the {what} {listed([text])} is not a "
+        f"{'finite ' * bool(infinite)}number{more}. Regression needs numbers: correct it, or leave the cell blank."
+    )
 
 
 def require_variety(y: Array, where: str) -> None:

@@ -18,7 +18,9 @@ from shiftgauge.data.read.table import Table
 NO_CLASSES = np.empty(0)
 
 
-def settle_classes(task: str, labelled: Sequence[Table], predictions: Sequence[Table], label: str | None) -> Array:
+def settle_classes(
+    task: str, labelled: Sequence[Table], predictions: Sequence[Table], label: str | None, *, declared: bool
+) -> Array:
     """The sorted classes, or none for regression. "auto" takes numbers as classes wherever they can be that."""
     if task == REGRESSION:
         return NO_CLASSES
@@ -28,7 +30,7 @@ def settle_classes(task: str, labelled: Sequence[Table], predictions: Sequence[T
         if many and all(are_numbers(each) for each in (labels, said) if each):
             return NO_CLASSES
     try:
-        return find_classes(labelled, predictions, label)
+        return find_classes(labelled, predictions, label, declared=declared)
     except NotClasses as error:
         if task == AUTO:
             return NO_CLASSES

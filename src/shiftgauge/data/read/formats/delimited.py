@@ -18,7 +18,7 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.notation.numbers import is_number
 from shiftgauge.data.read.formats.grid import HEAD_ROWS, Row, known_names, name_hits, read_grid
 from shiftgauge.data.read.options import ReadOptions
-from shiftgauge.data.read.table import Expected, Table
+from shiftgauge.data.read.table import BadLines, Expected, Table
 
 _LONGEST_CELL, _LIMIT_LOCK = 2**26, threading.Lock()
 _PLAIN_SEPARATORS = ",\t;|"
@@ -34,14 +34,15 @@ def read_delimited(lines: Iterator[str], where: str, expected: Expected, reading
     # A spreadsheet that expects another separator takes each line for one cell, and pads it with its own.
     if separator != ";" and sum(line.rstrip().endswith(";") for line in head) == sum(map(bool, map(str.strip, head))):
         lines = (line.rstrip().rstrip(";") + "\n" for line in lines)
-    rows = _Rows(lines, separator, where)
+    rows = _Rows(lines, separator, where, expected.bad_lines)
     return read_grid(rows, where, expected, reading.get("header"), separator != ",", rows.at_once)
 
 
 class _Rows:
     """Cells keep their padding, which a model may have learned, except in a row where it could hide a quote."""
 
-    def __init__(self, lines: Iterable[str], separator: str, where: str) -> None:
+    def __init__(self, lines: Iterable[str], separator: str, where: str, bad_lines: BadLines) -> None:
+        self._bad_lines = bad_lines
         self._lines = (line.replace("\t", " ").strip() + "\n" for line in lines) if separator == " " else iter(lines)
         self._put_back: Iterator[str] = iter(())
         self._rest, self._line, self._separator, self._where = self._lines, 0, separator, where
@@ -61,10 +62,13 @@ class _Rows:
                 try:
                     cells = next(reader)
                 except csv.Error as error:
-                    raise InputError(
+                    # A quote that has run over other lines may have taken good rows with it.
+                    (self._bad_lines if reader.line_num == 1 else BadLines()).add(
+                        line,
                         f"{self._where}, line {line}: a quote is not closed, or text follows its close ({error}). "
-                        "Mend that line, or pass --separator."
-                    ) from None
+                        "Mend that line, or pass --separator.",
+                    )
+                    continue
                 finally:
                     csv.field_size_limit(limit)
             self._line += reader.line_num - 1
@@ -117,7 +121,7 @@ def _find_separator(head: list[str], known: set[str]) -> str:
     def merit(separator: str) -> tuple[int, bool, int, int]:
         rows: list[list[str]] = []
         with suppress(InputError):
-            rows.extend(cells for _, cells in _Rows(head, separator, "") if cells)
+            rows.extend(cells for _, cells in _Rows(head, separator, "", BadLines()) if cells)
         if not rows:
             return 0, False, 0, 0
         length, count = Counter(map(len, rows)).most_common(1)[0]

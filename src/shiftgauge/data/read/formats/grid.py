@@ -11,14 +11,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import note, warn
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.dates import is_date
 from shiftgauge.data.notation.numbers import is_number
 from shiftgauge.data.notation.words import MISSING, counted, fold, name_key, tidy
 from shiftgauge.data.read.limits import check_table
-from shiftgauge.data.read.table import Expected, Table, as_position, require_distinct
+from shiftgauge.data.read.table import BadLines, EmptyInput, Expected, Table, as_position, require_distinct
 
 Row = tuple[int, list[str]]  # A line number and its cells.
 # From a number of rows, the header and the width: all their cells, column after column, and their lines; or None.
@@ -62,7 +61,7 @@ def read_grid(
     head = list(islice((row for row in ahead if any(map(str.strip, row[1]))), HEAD_ROWS))
     del ahead
     if not head:
-        raise InputError(f"{where} is empty. Check the path.")
+        raise EmptyInput(f"{where} is empty. Check the path.")
     start, named = _find_start([cells for _, cells in head], expected)
     named = named if header is None else header
     if start:
@@ -94,7 +93,7 @@ def read_grid(
         if width == 1 and any(b[0] - a[0] > 1 + a[1][0].count("\n") for a, b in pairwise(piece)):
             warn(f'{where} has one column, and its empty lines are skipped. If they are rows, write "" in each.')
         check_table(where, count, width)
-        yield replace(_piece(piece, names, first if named else None, where), spaced=spaced)
+        yield replace(_piece(piece, names, first if named else None, where, expected.bad_lines), spaced=spaced)
         if not piece:
             return
         past_head = piece[-1][0] >= head[-1][0]
@@ -154,25 +153,31 @@ def _extent(cells: list[str]) -> int:
     return next((i + 1 for i in reversed(range(len(cells))) if cells[i].strip()), 0)
 
 
-def _piece(rows: list[Row], names: list[str], header: list[str] | None, where: str) -> Table:
+def _piece(rows: list[Row], names: list[str], header: list[str] | None, where: str, bad_lines: BadLines) -> Table:
     width = len(names)
     flat: list[str] = []
-    for row in rows:
-        cells = row[1]
+    lines = []
+    for line, cells in rows:
         if len(cells) != width:
+            if len(cells) < width and line == bad_lines.unfinished:
+                bad_lines.add(line, f"{where}, line {line}: it is cut short, and may still be being written.")
+                continue
             if _extent(cells) > width or len(cells) == 1 < width - 1:
-                raise InputError(
-                    f"{where}, line {row[0]}: {counted(len(cells), 'cell')} where the table has {width}. Mend or "
+                bad_lines.add(
+                    line,
+                    f"{where}, line {line}: {counted(len(cells), 'cell')} where the table has {width}. Mend or "
                     "remove that line, put quotes around cells that hold the separator, or pass --separator. "
-                    "If every line starts with row names, give them a cell in the header."
+                    "If every line starts with row names, give them a cell in the header.",
                 )
+                continue
             cells = (cells + [""] * width)[:width]
         if cells == header and width > 1:
-            raise InputError(f"{where}, line {row[0]}: the header comes again. Remove that line.")
+            bad_lines.add(line, f"{where}, line {line}: the header comes again. Remove that line.")
+            continue
         flat += cells
+        lines.append(line)
     by_column = pa.array(flat, pa.large_string()).take(np.arange(len(flat)).reshape(-1, width).T.ravel())
-    lines = np.array([line for line, _ in rows], dtype=np.int64)
-    return replace(_table(by_column, lines, names, where), named=header is not None)
+    return replace(_table(by_column, np.array(lines, dtype=np.int64), names, where), named=header is not None)
 
 
 def _table(written: pa.Array, lines: Array, names: list[str], where: str) -> Table:

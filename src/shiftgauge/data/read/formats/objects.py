@@ -112,7 +112,9 @@ def _as_array(given: Any, where: str) -> Any:
     if isinstance(given, np.ma.MaskedArray):
         return np.ma.filled(given.astype(float), np.nan)
     try:
-        array = np.asarray(given)
+        # NumPy would make text of the numbers among words, and give each cell the room of the longest.
+        words = isinstance(given, list | tuple) and any(isinstance(cell, str) for cell in given)
+        array = np.asarray(given, dtype=object if words else None)
     except ValueError:
         raise InputError(f"{where} has rows of unequal length. Give every row the same columns.") from None
     if array.dtype.kind == "U" and isinstance(given, list | tuple):

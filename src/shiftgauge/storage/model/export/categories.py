@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from shiftgauge.data.encode.schema import Column
-from shiftgauge.data.notation.words import INVISIBLE, MISSING, TRUTH, TYPOGRAPHY, value_key
+from shiftgauge.data.notation.words import INVISIBLE, MISSING, TRUTH, TYPOGRAPHY, spelling_key, value_key
 from shiftgauge.storage.model.export.graph import Tensor, joined
 
 _NUMBER = re.compile(r"(-?)([0-9]+)(?:\.([0-9]+))?")
@@ -45,16 +45,31 @@ def matches(texts: Tensor, pattern: str) -> Tensor:
 def one_hot(column: Column, texts: Tensor) -> Tensor:
     """(rows, levels), as ``write_features`` gives them."""
     values, places = distinct(texts)
-    patterns = [*(_pattern([level]) for level in column.levels[:-2]), _pattern(sorted(MISSING))]
-    hot = joined([matches(values, pattern).column() for pattern in patterns]).astype(np.float32)
+    is_literal = matches(values, _padded(map(_as_written, column.literals))) if column.literals else None
+
+    def holds(levels: Iterable[str]) -> Tensor:
+        found = matches(values, _padded(way for level in levels for way in _ways(level)))
+        return found if is_literal is None else found & ~is_literal
+
+    features = [
+        matches(values, _padded([_as_written(spelling_key(level))]))
+        if spelling_key(level) in column.literals
+        else holds([level])
+        for level in column.levels[:-2]
+    ]
+    features.append(holds(sorted(MISSING)))
+    hot = joined([each.column() for each in features]).astype(np.float32)
     other = hot.op("ReduceMax", [1]) * -1 + 1
-    order = [*range(len(patterns) - 1), len(patterns), len(patterns) - 1]
+    order = [*range(len(features) - 1), len(features), len(features) - 1]
     return joined([hot, other]).take(order).take(places, axis=0)
 
 
-def _pattern(levels: Iterable[str]) -> str:
-    ways = dict.fromkeys(way for level in levels for way in _ways(level))
-    return f"(?i){_PADDING}(?:{'|'.join(ways)}){_PADDING}"
+def _padded(ways: Iterable[str]) -> str:
+    return f"(?i){_PADDING}(?:{'|'.join(dict.fromkeys(ways))}){_PADDING}"
+
+
+def _as_written(word: str, stop: str = r"\.?") -> str:
+    return _UNSEEN.join(_MARKS.get(mark) or _escaped(mark) for mark in word) + stop
 
 
 def _ways(level: str) -> list[str]:
@@ -64,7 +79,7 @@ def _ways(level: str) -> list[str]:
     words += [unicodedata.normalize(form, word) for form in ("NFC", "NFD") for word in words]
     # One full stop at the end does not count, so a word that ends in one has its key only before another.
     stops = {word: r"\.?" if value_key(word) == key else r"\." for word in words if value_key(word + ".") == key}
-    ways = [_UNSEEN.join(_MARKS.get(mark) or _escaped(mark) for mark in word) + stop for word, stop in stops.items()]
+    ways = [_as_written(word, stop) for word, stop in stops.items()]
     if parts := _NUMBER.fullmatch(key):
         minus, whole, fraction = parts.groups()
         sign = _MARKS["-"] if minus else rf"(?:\+|{_MARKS['-']})?" if key == "0" else r"\+?"

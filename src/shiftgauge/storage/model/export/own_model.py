@@ -6,6 +6,7 @@ from shiftgauge.belief.saved.hearing import LEAST_SCORE, MOST_DEVIATIONS
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.data.encode.schema import ABSENT, OTHER, Column
+from shiftgauge.data.notation.words import spelling_key, value_key
 from shiftgauge.storage.model.export.categories import one_hot
 from shiftgauge.storage.model.export.graph import Graph, Tensor, joined, weighted
 from shiftgauge.storage.model.start import Start
@@ -33,11 +34,14 @@ def views(graph: Graph, start: Start, classes: Array) -> list[Tensor]:
     scores = _scores(graph, start, len(classes))
     if not start.follows:
         said = _answer(graph, start, classes)
+        if start.confidence:  # As ``from_confidence``.
+            scores = said * scores + (said * -1 + 1) * (scores * -1 + 1) / (len(classes) - 1)
     else:
         if start.threshold is None or start.positive is None:
             codes = scores.op("ArgMax", dtype=np.int64, axis=1)
         else:
-            above = (scores.take([start.positive]) > start.threshold).astype(np.int64)
+            own = scores.take([start.positive]).astype(np.dtype(start.precision).type)
+            above = (own.astype(float) > float(np.array(start.threshold, start.precision))).astype(np.int64)
             codes = above if start.positive else above * -1 + 1
         said = codes.op("Equal", np.arange(len(classes)), dtype=bool).astype(float)
     if hearing.scores == "probabilities":
@@ -50,7 +54,7 @@ def _scores(graph: Graph, start: Start, classes: int) -> Tensor:
     if not start.in_columns:
         return _input(graph, _SCORES, float, [classes], f"the scores of {_whose(start)}, in the order of the classes")
     columns = [_input(graph, name, float, [], "your model's score").column() for name in start.scores]
-    if len(columns) > 1:
+    if len(columns) > 1 or start.confidence:
         return joined(columns)
     return joined([columns[0] * -1 + 1, columns[0]][:: 1 if start.positive else -1])
 
@@ -60,7 +64,11 @@ def _answer(graph: Graph, start: Start, classes: Array) -> Tensor:
     if classes.dtype.kind in "biuf":
         given = _input(graph, name, float, [], meaning).column()
         return given.op("Equal", classes.astype(float), dtype=bool).astype(float)
-    column = Column(name, "category", slice(len(classes) + 2), (*classes.tolist(), OTHER, ABSENT))
+    keys = [value_key(each) for each in classes]
+    literals = tuple(
+        spelling_key(c) for c, key in zip(classes, keys, strict=True) if keys.count(key) > 1 and spelling_key(c) != key
+    )
+    column = Column(name, "category", slice(len(classes) + 2), (*classes.tolist(), OTHER, ABSENT), literals=literals)
     return one_hot(column, _input(graph, name, object, [], meaning)).take(list(range(len(classes)))).astype(float)
 
 

@@ -1,0 +1,117 @@
+"""Identifiers of any type as 64-bit keys, equal in whatever format they were saved. Every command matches by these."""
+
+import re
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.types import Array
+from shiftgauge.data.notation.words import listed, text_of_bytes
+from shiftgauge.data.parse.cells import Cells
+from shiftgauge.data.parse.hashes import mixed
+
+# The key of a row that has no identifier.
+NO_ID = np.uint64(2**64 - 1)
+_TEXT = "string[pyarrow]"
+_WHOLE = r"^[0-9]{1,18}(?:\.0*)?$"
+_BLANK = r"(?i)^(?:|nan|nat|null|none|<na>|\\n|#n/a)$"
+_UUID = r"(?i)^(?:urn:uuid:|\{)?[0-9a-f]{8}-?[0-9a-f]{4}-?[0-9a-f]{4}-?[0-9a-f]{4}-?[0-9a-f]{12}\}?$"
+_TIME = r"^\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?(?:Z|[+-]\d\d(?::?\d\d)?)?)?$"
+_EXPONENT = r"^-?[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{1,2}$"
+# A float holds every whole number under this, and a spreadsheet keeps so many digits.
+_EXACT, _SPREADSHEET_DIGITS = 2**53, 15
+
+
+def id_keys(ids: pd.Series, where: str, *, literal: bool = False) -> Array:
+    """A key for each identifier, or ``NO_ID``. Identifiers that have lost digits are refused.
+
+    Padding does not count. 7, 7.0 and 007 are one number, and a UUID or a time is one in any of its notations.
+
+    Args:
+        literal: take UUIDs and times as they are printed, as the keys in a state of format 1 do.
+    """
+    ids = ids.astype(ids.cat.categories.dtype if not ids.hasnans else object) if ids.dtype == "category" else ids
+    if ids.dtype.kind in "iu" and not ids.hasnans and ids.between(0, 10**18 - 1).all():
+        _refuse_rounded(ids[ids >= 10**_SPREADSHEET_DIGITS].iloc[:1000].astype(_TEXT), ids.name, where)
+        return mixed(ids.to_numpy(np.uint64))
+    texts = _texts(ids, where)
+    keys, whole = np.full(len(ids), NO_ID), _matching(texts, _WHOLE)
+    rest = ~whole & texts.notna().to_numpy()
+    if (written := rest & _matching(texts, _EXPONENT, rest)).any():
+        texts[written] = [_in_full(text, ids.name, where) for text in texts[written]]
+        whole = _matching(texts, _WHOLE)
+    _refuse_rounded(texts, ids.name, where)
+    digits = texts[whole].str.replace(r"\.0*$", "", regex=True)
+    keys[whole] = mixed(digits.astype("int64[pyarrow]").to_numpy(np.uint64))
+    rest &= ~whole & ~_matching(texts, _BLANK, rest)
+    keys[rest] = mixed((texts[rest] if literal else _one_notation(texts[rest])).to_numpy(object))
+    return keys
+
+
+def _texts(ids: pd.Series, where: str) -> pd.Series:
+    if ids.dtype.kind == "f":
+        stored = getattr(ids.dtype, "numpy_dtype", ids.dtype)
+        if (inexact := ids.abs() >= 2.0 ** (np.finfo(stored).nmant + 1)).any():
+            raise _lost_digits(ids[inexact.fillna(False)].iloc[0], ids.name, where)
+        ids = ids.astype("Float64")
+    if ids.dtype == object and pd.api.types.infer_dtype(ids) != "string":
+        cells = Cells(ids)
+        texts = [text_of_bytes(value) if isinstance(value, bytes) else str(value) for value in cells.values[:-1]]
+        ids = pd.Series(cells.spread([*texts, None], object))
+    return ids.reset_index(drop=True).astype(_TEXT).str.strip()
+
+
+def _matching(texts: pd.Series, pattern: str, among: Array | None = None) -> Array:
+    if among is not None and not among.any():
+        return among
+    return texts.str.contains(pattern).to_numpy(bool, na_value=False)
+
+
+def _one_notation(texts: pd.Series) -> pd.Series:
+    texts, uuids, times = texts.copy(), _matching(texts, _UUID), _matching(texts, _TIME)
+    if uuids.any():
+        texts[uuids] = texts[uuids].str.lower().str.replace(r"urn:uuid:|[-{}]", "", regex=True)
+    if times.any():
+        moments = pd.to_datetime(texts[times], format="ISO8601", errors="coerce", utc=True).dt.tz_localize(None)
+        # Always nine decimals, whatever unit the other rows gave the column.
+        seconds = moments.dt.floor("s")
+        fraction = ((moments - seconds) // pd.Timedelta(1, "ns")).astype("Int64").astype(_TEXT).str.zfill(9)
+        whole = pd.Series(np.datetime_as_string(seconds.to_numpy(), "s"), moments.index, _TEXT)
+        texts[times] = (whole + "." + fraction).fillna(texts[times])
+    numbers = _matching(texts, r"^-?[0-9]+(?:\.0*)?$")
+    if numbers.any():  # Those that are negative, or too long for 64 bits.
+        texts[numbers] = texts[numbers].str.replace(r"^0+|\.0*$", "", regex=True)
+    return texts
+
+
+def _in_full(text: str, name: Any, where: str) -> str:
+    """R writes 100000 as 1e+05, where that is shorter. A spreadsheet's 1.23457E+11 has lost its end."""
+    mantissa, _, exponent = text.lower().partition("e")
+    digits, value = len(re.sub(r"\D", "", mantissa)), Decimal(text.replace(",", "."))
+    complete = digits > int(exponent) or (digits <= 4 and int(exponent) < 11)
+    if not complete or abs(value) >= _EXACT:
+        raise _lost_digits(text, name, where)
+    return f"{value:f}"
+
+
+def _refuse_rounded(texts: pd.Series, name: Any, where: str) -> None:
+    """Long numbers that went through a float, or through a spreadsheet, which ends them in zeros."""
+    long = texts[(texts.str.len() > _SPREADSHEET_DIGITS).to_numpy(bool, na_value=False)]
+    for text in long[_matching(long, r"^[0-9]{16,}\.0$")]:
+        if Decimal(text) >= _EXACT:
+            raise _lost_digits(text, name, where)
+    long = long[_matching(long, r"^[1-9][0-9]{15,}$")]
+    # Times in fine units end in zeros too, but not from just the sixteenth digit on.
+    cut = len(long) >= 10 and _matching(long, r"^[0-9]{15}0+$").all()
+    if cut and not _matching(long, r"^[0-9]{14}0+$").all():
+        raise _lost_digits(long.iloc[0], name, where)
+
+
+def _lost_digits(cell: Any, name: Any, where: str) -> InputError:
+    return InputError(
+        f"{where}: the identifiers in {str(name)!r}, such as {listed([cell])}, have lost digits, as long numbers do in "
+        "a spreadsheet or a column of floats. Export them again, as text or whole numbers."
+    )

@@ -1,0 +1,50 @@
+"""What a model's one score a row means, going by the labelled source."""
+
+import numpy as np
+from scipy.stats import rankdata
+
+from shiftgauge.core.types import Array
+
+# Standard errors: beyond the first an association is real, and beyond the second it is beyond doubt.
+CLEAR, CERTAIN = 2.0, 3.0
+_MOST_ROWS = 100_000
+
+
+def association(score: Array, marked: Array) -> float:
+    """How much higher the score ranks on the marked rows than on the others, in standard errors (Mann and Whitney)."""
+    step = len(score) // _MOST_ROWS + 1
+    rows = np.union1d(np.flatnonzero(marked)[:_MOST_ROWS], np.arange(0, len(score), step))
+    rows = np.union1d(rows, np.flatnonzero(~marked)[:_MOST_ROWS])
+    ranks, marked = rankdata(score[rows]), marked[rows]
+    if len(rows) < 2 or np.ptp(ranks) == 0 or marked.all() or not marked.any():
+        return 0.0
+    return float(np.corrcoef(ranks, marked)[0, 1] * np.sqrt(len(rows) - 1))
+
+
+def is_reversed(score: Array, marked: Array) -> bool:
+    """Whether the score is that of the other rows' class.
+
+    Where the ranks leave it open, a probability still shows it by its size: one near 0.02 is the rare class's.
+    """
+    if abs(rises := association(score, marked)) > CLEAR or score.min() < 0 or score.max() > 1:
+        return rises < -CLEAR
+    gains = (score - marked) ** 2 - (1 - score - marked) ** 2
+    return bool(gains.mean() > CLEAR * gains.std() / np.sqrt(len(gains)))
+
+
+def is_confidence(score: Array, answers: Array, y: Array, classes: int) -> bool:
+    """Whether the score is the model's confidence in its answer, and not one class's.
+
+    A class's score parts the answers at a threshold. Confidence does not, and rises with being right under each answer.
+    """
+    if score.min() < 0:
+        return False
+    if classes > 2:
+        return association(score, answers == y) > -CLEAR
+    first, second = (score[answers == code] for code in (0, 1))
+    rises = min(association(score[answers == code], y[answers == code] == code) for code in np.unique(answers))
+    overlap = len(first) and len(second) and first.max() > second.min() and second.max() > first.min()
+    # Of two classes the likelier has at least a half, as a share or in percent.
+    if score.min() >= (0.5 if score.max() <= 1 else 50) and score.max() <= 100:
+        return rises > (-CERTAIN if overlap else 0)
+    return bool(overlap) and rises > CLEAR
