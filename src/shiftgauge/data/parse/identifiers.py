@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
@@ -21,8 +23,12 @@ _BLANK = r"(?i)^(?:|nan|nat|null|none|<na>|\\n|#n/a)$"
 _UUID = r"(?i)^(?:urn:uuid:|\{)?[0-9a-f]{8}-?[0-9a-f]{4}-?[0-9a-f]{4}-?[0-9a-f]{4}-?[0-9a-f]{12}\}?$"
 _TIME = r"^\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d{1,9})?)?(?:Z|[+-]\d\d(?::?\d\d)?)?)?$"
 _EXPONENT = r"^-?[0-9](?:[.,][0-9]+)?[eE]\+[0-9]{1,2}$"
+_PLAIN_UUID = r"^[0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{12}$"
+_PADDED_NUMBER = r"^0[0-9]+$|^-?[0-9]+\.0*$"
+_UNUSUAL = "|".join(f"(?:{pattern})" for pattern in (_BLANK, _UUID, _TIME, _EXPONENT, _PADDED_NUMBER))
 # A float holds every whole number under this, and a spreadsheet keeps so many digits.
 _EXACT, _SPREADSHEET_DIGITS = 2**53, 15
+_SAMPLE = 1000
 
 
 def id_keys(ids: pd.Series, where: str, *, literal: bool = False) -> Array:
@@ -35,20 +41,31 @@ def id_keys(ids: pd.Series, where: str, *, literal: bool = False) -> Array:
     """
     ids = ids.astype(ids.cat.categories.dtype if not ids.hasnans else object) if ids.dtype == "category" else ids
     if ids.dtype.kind in "iu" and not ids.hasnans and ids.between(0, 10**18 - 1).all():
-        _refuse_rounded(ids[ids >= 10**_SPREADSHEET_DIGITS].iloc[:1000].astype(_TEXT), ids.name, where)
+        _refuse_rounded(ids[ids >= 10**_SPREADSHEET_DIGITS].iloc[:_SAMPLE].astype(_TEXT), ids.name, where)
         return mixed(ids.to_numpy(np.uint64))
-    texts = _texts(ids, where)
-    keys, whole = np.full(len(ids), NO_ID), _matching(texts, _WHOLE)
-    rest = ~whole & texts.notna().to_numpy()
-    if (written := rest & _matching(texts, _EXPONENT, rest)).any():
-        texts[written] = [_in_full(text, ids.name, where) for text in texts[written]]
-        whole = _matching(texts, _WHOLE)
-    _refuse_rounded(texts, ids.name, where)
+    texts, keys = _texts(ids, where), np.full(len(ids), NO_ID)
+    # Most identifiers are whole numbers or need no change, and are spared all but one or two looks.
+    whole = _matching(texts, _WHOLE)
+    plain = np.zeros(len(ids), bool) if whole.all() else _matching(texts, _PLAIN_UUID)
+    if len(rest := np.flatnonzero(~whole & ~plain)):
+        plain[rest] = ~_matching(texts.iloc[rest], _UNUSUAL) & texts.iloc[rest].notna()
+        rest = rest[~plain[rest]]
+        others = _all_digits(texts.iloc[rest], ids.name, where)
+        whole[rest] = _matching(others, _WHOLE)
+        plain[rest] = ~whole[rest] & ~_matching(others, _BLANK) & others.notna()
+        texts.iloc[rest] = others if literal else others.where(whole[rest], _one_notation(others))
+    _refuse_rounded(texts.iloc[:: len(texts) // _SAMPLE + 1], ids.name, where)
     digits = texts[whole].str.replace(r"\.0*$", "", regex=True)
     keys[whole] = mixed(digits.astype("int64[pyarrow]").to_numpy(np.uint64))
-    rest &= ~whole & ~_matching(texts, _BLANK, rest)
-    keys[rest] = mixed((texts[rest] if literal else _one_notation(texts[rest])).to_numpy(object))
+    keys[plain] = mixed(texts[plain].to_numpy(object))
     return keys
+
+
+def _all_digits(texts: pd.Series, name: Any, where: str) -> pd.Series:
+    """Numbers with an exponent in full, unless they have lost digits."""
+    texts, written = texts.copy(), _matching(texts, _EXPONENT)
+    texts[written] = [_in_full(text, name, where) for text in texts[written]]
+    return texts
 
 
 def _texts(ids: pd.Series, where: str) -> pd.Series:
@@ -64,16 +81,19 @@ def _texts(ids: pd.Series, where: str) -> pd.Series:
     return ids.reset_index(drop=True).astype(_TEXT).str.strip()
 
 
-def _matching(texts: pd.Series, pattern: str, among: Array | None = None) -> Array:
-    if among is not None and not among.any():
-        return among
-    return texts.str.contains(pattern).to_numpy(bool, na_value=False)
+def _matching(texts: pd.Series, pattern: str) -> Array:
+    found = pc.match_substring_regex(pa.array(texts), pattern).fill_null(False)
+    return np.array(found.to_numpy(zero_copy_only=False), bool)
 
 
 def _one_notation(texts: pd.Series) -> pd.Series:
     texts, uuids, times = texts.copy(), _matching(texts, _UUID), _matching(texts, _TIME)
     if uuids.any():
-        texts[uuids] = texts[uuids].str.lower().str.replace(r"urn:uuid:|[-{}]", "", regex=True)
+        cells = pc.utf8_trim(pc.replace_substring(pc.ascii_lower(pa.array(texts[uuids])), "urn:uuid:", ""), "{}")
+        cells = pc.replace_substring(cells, "-", "")
+        for place in (20, 16, 12, 8):
+            cells = pc.binary_replace_slice(cells, place, place, "-")
+        texts[uuids] = pd.array(cells, _TEXT)
     if times.any():
         moments = pd.to_datetime(texts[times], format="ISO8601", errors="coerce", utc=True).dt.tz_localize(None)
         # Always nine decimals, whatever unit the other rows gave the column.
@@ -81,7 +101,7 @@ def _one_notation(texts: pd.Series) -> pd.Series:
         fraction = ((moments - seconds) // pd.Timedelta(1, "ns")).astype("Int64").astype(_TEXT).str.zfill(9)
         whole = pd.Series(np.datetime_as_string(seconds.to_numpy(), "s"), moments.index, _TEXT)
         texts[times] = (whole + "." + fraction).fillna(texts[times])
-    numbers = _matching(texts, r"^-?[0-9]+(?:\.0*)?$")
+    numbers = _matching(texts, _PADDED_NUMBER)
     if numbers.any():  # Those that are negative, or too long for 64 bits.
         texts[numbers] = texts[numbers].str.replace(r"^0+|\.0*$", "", regex=True)
     return texts

@@ -4,7 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -195,11 +194,11 @@ def marks_gaps(table: Table, word: str) -> bool:
     """Whether a table writes this word among numbers, and so for a missing value."""
     for series in table.columns.values():
         if not (holds_numbers(series) or holds_dates(series)):
-            sample = series.iloc[:: len(series) // (10 * _PROBE) + 1].dropna().astype(object)
-            texts = sample[[isinstance(cell, str) for cell in sample]].unique().tolist()
-            values = list(islice((text for text in texts if spelling_key(text) not in MISSING), 20))
-            if len(values) > 2 and all(map(is_number, values)) and word in map(spelling_key, texts):
-                return True
+            top = [text for cell in series.dropna().iloc[:200] if spelling_key(text := as_text(cell)) not in MISSING]
+            if len(set(top)) > 2 and all(map(is_number, top[:5])):
+                texts = series.iloc[:: len(series) // (20 * _PROBE) + 1].astype("string[pyarrow]")
+                if word in map(spelling_key, texts[~texts.str.contains("[0-9]", na=True)].unique()):
+                    return True
     return False
 
 

@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from itertools import chain
+from typing import IO, Any, Self
 
 import pandas as pd
 
@@ -40,13 +41,18 @@ class BadLines:
             raise InputError(next(iter(self.reasons.values()), reason)) from None
         self.reasons[line] = reason
 
-    def watched(self, lines: Iterable[str]) -> Iterator[str]:
-        """The lines, with note taken of how the last one ends."""
-        self.unfinished = None
-        for number, line in enumerate(lines, 1):
-            if line[-1] != "\n":
-                self.unfinished = number
-            yield line
+    def watched(self, file: IO[str]) -> Iterator[str]:
+        """A file's lines, with note taken of how the last one ends."""
+
+        def blocks() -> Iterator[list[str]]:
+            count, self.unfinished = 0, None
+            # If the file grows meanwhile, the rest of an unfinished line would pass for a line of its own.
+            while self.unfinished is None and (lines := file.readlines(2**16)):
+                count += len(lines)
+                self.unfinished = None if lines[-1].endswith("\n") else count
+                yield lines
+
+        return chain.from_iterable(blocks())
 
     def report(self, rows: int) -> None:
         """Warn of those that were skipped beside so many good rows. If they are many, it is the file that is wrong."""

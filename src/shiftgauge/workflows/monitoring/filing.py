@@ -13,6 +13,7 @@ from shiftgauge.core import progress
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.data.log import Log, Piece
+from shiftgauge.data.parse.identifiers import id_keys
 from shiftgauge.data.parse.moments import NO_TIME
 from shiftgauge.data.parse.periods import Every, from_wall_clock
 from shiftgauge.storage.monitor.database import Database
@@ -33,7 +34,7 @@ from shiftgauge.workflows.monitoring.survey import Survey
 from shiftgauge.workflows.monitoring.watch import Watch
 from shiftgauge.workflows.monitoring.windows import Summaries, calendar_of, check_span, regular_windows
 
-_WAITING_BYTES = 100_000_000
+_WAITING_BYTES, _CHECKED_ROWS = 100_000_000, 1000
 
 
 def file_rows(log: Log, found: Survey, watch: Watch, database: Database, summaries: Summaries) -> set[int]:
@@ -87,7 +88,7 @@ def _add(
                 continue
             own, done = places[done : done + len(rows)], done + len(rows)
             piece = piece.take(np.pad(new, (0, len(piece) - len(new))))  # The file may have grown since the survey.
-            if watch.plan.roles.id is not None and not np.array_equal(piece.keys, found.keys[rows]):
+            if watch.plan.roles.id is not None and not _has_keys(piece, found.keys[rows]):
                 break
             left -= np.bincount(own, minlength=len(left))
             answered, whole = _batch(piece, found, rows, found.keys[rows] < bounds[own], watch)
@@ -124,6 +125,12 @@ def close_until(until: Any, plan: Plan, summaries: Summaries) -> None:
     plan.until = int(moments[0])
     if (calendar := calendar_of(plan)) is not None and summaries:
         check_span(plan, regular_windows(plan, summaries)[0], int(calendar.numbers(moments)[0]))
+
+
+def _has_keys(piece: Piece, keys: Array) -> bool:
+    """Whether the rows are still those of the survey, going by some from all over the piece."""
+    some = np.unique(np.linspace(0, len(piece) - 1, _CHECKED_ROWS).astype(int))
+    return np.array_equal(id_keys(piece.ids.iloc[some], piece.table.where, literal=piece.log.literal_ids), keys[some])
 
 
 def _batch(piece: Piece, found: Survey, rows: Array, sampled: Array, watch: Watch) -> tuple[Array, Batch]:
