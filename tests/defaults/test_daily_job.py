@@ -228,3 +228,9 @@ def test_a_new_predicted_class_is_a_mistake_in_every_figure(labelled, score):
         assert window.realised["f1"] == pytest.approx(metrics.f1_score(known.y == "yes", known.said == "yes"))
         wrong = known.said != known.y
         assert window.realised["cost"] == pytest.approx(np.mean(wrong * np.where(known.y == "yes", 5, 1)))
+
+
+def test_in_windows_by_count_a_thin_early_year_is_no_stray():
+    years = log(rows(600, 1)).assign(t=np.repeat([2016, 2017, 2018, 2019, 2020], [3, 7, 40, 150, 400]))
+    history = sg.monitor(SOURCE, years, time="t", every=200, **SCORED)
+    assert counts(history) == [200] * 3 and history.windows[0].start.year == 2016

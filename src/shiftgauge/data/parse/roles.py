@@ -223,6 +223,8 @@ def _labelled(
 ) -> tuple[list[Table], frozenset[str]]:
     """Each table's labelled rows, with the labels apart; and the placeholders that are classes."""
     tables, named = [_with_labels_apart(table, roles, header) for table in tables], set[str]()
+    if not any(is_unlabelled(table.labels).any() for table in tables):
+        return tables, frozenset()
     for table in tables:
         if declares_classes(roles.label, reading):
             named |= set(map(value_key, Cells(table.labels).texts)) - BLANKS

@@ -71,7 +71,10 @@ def _leave_out_strays(found: Survey, moments: Array, zone: str | None, summaries
         for day in calendar.numbers(np.array([summary["first"], summary["last"]])).tolist():
             earlier[day] = earlier.get(day, 0) + (summary["rows"] + 1) // 2
     rows, days = np.flatnonzero(found.new), calendar.numbers(moments[found.new])
-    regular = regular_periods(_counts(days, earlier), calendar, _STRAY_DAYS)
+    counts = _counts(days, earlier)
+    # Times may be as coarse as years, and then such steps are no gaps.
+    steps = np.diff(sorted(day for day, count in counts.items() if count > 1))
+    regular = regular_periods(counts, calendar, max(_STRAY_DAYS, 3 * int(np.median(steps)) if len(steps) > 2 else 0))
     if len(strays := rows[(days < regular[0]) | (days > regular[-1])]):
         found.new[strays] = False
         notes.warn(

@@ -120,7 +120,8 @@ def _one_spelling_each(written: dict[str, Any], what: str, declared: bool) -> di
                 f"{what} has both {first!r} and {text!r}, which may be one class or two. If they are one, write it "
                 "one way. If they are two, pass --type LABEL=category, with the label column's name."
             )
-        note(f"Read the label {listed([text])} as the class {listed([first])}.")
+        if not (is_number(text) and is_number(first)):
+            note(f"Read the label {listed([text])} as the class {listed([first])}.")
     return {text: written[text] for text in kept.values()}
 
 
