@@ -204,11 +204,11 @@ def test_one_misspelt_label_is_left_out_and_many_are_refused():
 def test_every_way_to_say_that_nothing_came(role):
     before = figures(sg.monitor(SOURCE, log(day(0)), **DAILY))
     Path("folder").mkdir()
-    for name, text in {"a.csv": "", "b.csv": "\n", "c.csv": "id,y\n", "d.json": json.dumps([])}.items():
+    for name, text in {"a.csv": "", "b.csv": "\n", "c.csv": "id,y\n", "f.xlsx": "", "d.json": json.dumps([])}.items():
         Path(name).write_text(text)
     day(0)[:0].to_parquet("e.parquet")
     query = duckdb.connect().execute("select 1 as id where false")
-    for nothing in ("a.csv", "b.csv", "c.csv", "d.json", "e.parquet", "folder", pd.DataFrame(), [], query):
+    for nothing in ("a.csv", "b.csv", "c.csv", "d.json", "e.parquet", "f.xlsx", "folder", pd.DataFrame(), [], query):
         assert figures(carry_on(**{role: nothing})) == before
 
 
@@ -234,3 +234,40 @@ def test_in_windows_by_count_a_thin_early_year_is_no_stray():
     years = log(rows(600, 1)).assign(t=np.repeat([2016, 2017, 2018, 2019, 2020], [3, 7, 40, 150, 400]))
     history = sg.monitor(SOURCE, years, time="t", every=200, **SCORED)
     assert counts(history) == [200] * 3 and history.windows[0].start.year == 2016
+
+
+@pytest.mark.parametrize("grown", [False, True])
+def test_forgotten_windows_by_count_are_not_taken_again_where_rows_share_a_time(grown):
+    days, options = [log(day(n, 90)) for n in range(5)], DAILY | {"every": 50, "keep": 3}
+    for n in range(5):
+        history = sg.monitor(SOURCE, pd.concat(days[0 if grown else max(n - 2, 0) : n + 1]), **options)
+        assert total(history) == 90 * (n + 1)
+
+
+def test_a_half_written_identifier_changes_no_other_rows_label():
+    today = day(0, 130).assign(id=range(130))
+    today.loc[[12, 126], "y"] = "yes", "no"
+    sg.monitor(SOURCE, log(today), labels=labels(today)[:100], **DAILY)
+    text = today[["y", "id"]][100:].to_csv(index=False)
+    for written in (text[: text.index("126") + 2], text):
+        Path("labels.csv").write_text(written)
+        history = carry_on(labels="labels.csv")
+    assert history.windows[0].realised["accuracy"] == pytest.approx(accuracy(today))
+
+
+def test_a_stray_score_among_probabilities_is_a_bad_row():
+    today = day(0)
+    broken = log(today).assign(p=today.p.mask(today.index == 5, -1))
+    window = sg.monitor(SOURCE, broken, labels=labels(today), **DAILY).windows[0]
+    assert window.realised["log_loss"] == pytest.approx(metrics.log_loss(today.y.drop(5), today.p.drop(5)))
+
+
+def test_a_delta_table_that_has_lost_its_order_settles_no_correction():
+    deltalake, today = pytest.importorskip("deltalake"), day(0)
+    deltalake.write_deltalake("delta", log(today).assign(p=today.p.mask(today.index < 5, 0.5)))
+    deltalake.write_deltalake("delta", log(today)[:5], mode="append")
+    history = sg.monitor(SOURCE, "delta", labels=labels(today), **DAILY)
+    assert history.windows[0].realised["brier"] == pytest.approx(np.mean((today.p - (today.y == "yes")) ** 2))
+    deltalake.DeltaTable("delta").delete("id = 50")
+    with pytest.raises(sg.InputError, match="nothing shows which came last"):
+        carry_on("delta")

@@ -328,3 +328,19 @@ def test_a_poisson_booster_of_catboost_predicts_counts():
     booster = catboost.train(catboost.Pool(rows[2][["a", "b"]], rows[2].y), settings)
     result = sg.assess(rows[0], rows[1][["a", "b"]], model=booster, task="regression", **QUICK)
     assert np.allclose(result.predictions, np.exp(booster.predict(rows[1][["a", "b"]])), rtol=1e-5)
+
+
+def test_lightgbms_empty_category_comes_from_an_empty_cell():
+    import lightgbm
+
+    def rows(seed):
+        plain = scored(seed).drop(columns="p")
+        return plain.drop(columns="a").assign(kind=np.where(plain.a > 0.5, "", np.resize(["x", "y"], 200)))
+
+    train, target = rows(2).astype({"kind": "category"}), rows(1).drop(columns="y")
+    model = lightgbm.LGBMClassifier(n_estimators=5, min_data_per_group=5, verbose=-1)
+    model.fit(train.drop(columns="y"), train.y)
+    rows(0).to_csv("source.csv", index=False)
+    target.to_csv("target.csv", index=False)
+    result = sg.assess("source.csv", "target.csv", model=model, **QUICK)
+    assert list(result.predictions) == list(model.predict(target.astype({"kind": "category"})))

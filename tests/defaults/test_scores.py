@@ -127,3 +127,32 @@ def test_so_is_one_of_numbers():
     source = rows(300, 0).assign(y=lambda frame: frame.p + frame.c / 10)
     with pytest.raises(sg.InputError, match="greater_is_better"):
         sg.assess(source, log(source), prediction="p", metric=total_gap, **FAST)
+
+
+@pytest.mark.parametrize("cut", [0.1, 0.3, 0.7, 0.9])
+def test_a_confidence_is_known_wherever_the_model_cuts_its_score(cut):
+    source = rows(300, 0, slope=1)
+    logged = source.assign(said=np.where(source.p > cut, "yes", "no"), p=source.p.where(source.p > cut, 1 - source.p))
+    result = sg.assess(logged, log(logged), prediction="said", **SCORED)
+    assert result.metrics["log_loss"].source.value == pytest.approx(metrics.log_loss(source.y, source.p))
+
+
+def test_a_confidence_that_is_a_margin_is_refused():
+    source = confident(0).eval("sure = 2 * sure - 1")
+    with pytest.raises(sg.InputError, match="not the probability of the predicted class"):
+        sg.assess(source, log(source), prediction="said", score="sure", **FAST)
+
+
+def test_a_functions_float32_score_is_cut_in_its_own_type():
+    def mine(frame):
+        return true_probability(frame).round(1).astype("float32")
+
+    result = sg.assess(rows(200, 0), log(rows(200, 1)), model=mine, threshold=0.3, **FAST)
+    assert list(result.predictions == "yes") == list(mine(rows(200, 1)) > 0.3)
+
+
+def test_answers_in_another_coding_are_refused():
+    source = rows(600, 0).assign(y=lambda frame: 1 * (frame.y == "yes"), said=lambda frame: np.sign(frame.p - 0.50001))
+    for given in ({"prediction": "said"}, {"model": lambda frame: frame["said"].astype(int)}):
+        with pytest.raises(sg.InputError, match="if it answered '0.* for -1|if it answered '-1.* for 0"):
+            sg.assess(source, log(source), **given, **FAST)

@@ -50,6 +50,7 @@ def test_other_digits_are_refused_with_a_cell_and_read_by_their_format(form):
         digits("%H%M%S"),
         digits("%H%M"),
         HOURS - HOURS[0],
+        (UNIX + 62_135_596_800) * 10**7,
         range(3000, 75_000, 1000),
         range(34_200, 57_600, 325),
     ],
@@ -58,6 +59,11 @@ def test_other_digits_are_refused_with_a_cell_and_read_by_their_format(form):
 def test_times_of_day_and_counters_are_no_dates(times):
     with pytest.raises(sg.InputError, match="holds no date or time"):
         days(times)
+
+
+@pytest.mark.parametrize("form", ["%Y%m%dT%H%M%SZ", "%Y%m%dT%H%M", "%Y-%m-%dT%H", "%Y-%m-%dT%H:%M+00:00"])
+def test_every_form_of_iso_8601(form):
+    assert days(HOURS.strftime(form)) == DAYS
 
 
 def test_a_short_year_may_come_first():

@@ -127,6 +127,10 @@ def test_by_names_a_version_that_only_the_target_has_and_a_lone_na():
     target = log(TARGET).assign(version=np.resize(["1.9", "1.10"], 240), region=source.region)
     files = saved(source, "source.csv"), saved(target, "target.csv")
     assert {each.rule for each in sg.assess(*files, by="version", **SCORED).by} == {"version = 1.9", "version = 1.10"}
+    history = sg.monitor(*files, by="version", every=240, labels=labels(TARGET), **SCORED)
+    assert {each.rule: each.metric.value for each in history.windows[0].by} == pytest.approx(
+        {"version = 1.9": accuracy(TARGET[::2]), "version = 1.10": accuracy(TARGET[1::2])}
+    )
     assert {each.rule for each in sg.assess(*files, by="region", **SCORED).by} == {"region = NA", "region = EU"}
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,12 +21,14 @@ from shiftgauge.data.parse.hashes import category_hashes, mixed
 from shiftgauge.data.parse.identifiers import NO_ID, id_keys
 from shiftgauge.data.parse.kinds import Part
 from shiftgauge.data.parse.labels.classes import class_codes
+from shiftgauge.data.parse.labels.placeholders import SENTINELS
 from shiftgauge.data.parse.moments import Moments, read_moments
 from shiftgauge.data.parse.outputs import as_stored, lacks_prediction, numbers_in, require_columns
 from shiftgauge.data.parse.raw import raw_columns
 from shiftgauge.data.parse.roles import Roles
 from shiftgauge.data.parse.spelling import Spelling
 from shiftgauge.data.parse.vectors import flat_vectors
+from shiftgauge.data.read.formats.parquet import has_row_order
 from shiftgauge.data.read.inputs import held, is_path, pieces_if_any
 from shiftgauge.data.read.matching import without_padding
 from shiftgauge.data.read.options import ReadOptions
@@ -65,6 +68,11 @@ class Log:
         """The index of the frame that it is."""
         rows = self._given[0] if isinstance(self._given, tuple) else self._given
         return rows.index if isinstance(rows, pd.DataFrame | pd.Series | Table) else None
+
+    @property
+    def has_row_order(self) -> bool:
+        """Whether a row that stands later was written later."""
+        return not is_path(self._given) or has_row_order(Path(self._given).expanduser())
 
     def _without_ids(self) -> Iterator[Table]:
         return (piece.table.without(piece.table.find(self.roles.id, position=False)) for piece in self)
@@ -122,9 +130,12 @@ class Piece:
             part = replace(part, spelling=Spelling(lambda: [self.table], None, dayfirst))
         return read_moments(part, zone, settled=settled)
 
-    @cached_property
-    def gaps(self) -> dict[str, Array]:
-        """For each column that every row must fill, but for the time, the rows that have nothing usable in it."""
+    def gaps(self, *, probabilities: bool) -> dict[str, Array]:
+        """For each column that every row must fill, but for the time, the rows that have nothing usable in it.
+
+        Args:
+            probabilities: whether the scores should be. Where many are not, that is a fault to report, and no gap.
+        """
         roles, schema, found = self.log.roles, self.log.schema, {}
         if roles.id is not None:
             found[self.table.require(roles.id, "--id")] = self.keys == NO_ID
@@ -133,7 +144,10 @@ class Piece:
         elif self.predictions is not None:
             found[roles.prediction] = lacks_prediction(self.table.columns[roles.prediction], schema.classes)
         if self.scores is not None:
-            found |= zip(roles.scores, np.isnan(self.scores).T, strict=True)
+            outside = (np.abs(self.scores - 0.5) > 0.501) & probabilities
+            few = outside.any(axis=1).sum() <= max(len(self) / 20, 1)
+            unusable = np.isnan(self.scores) | (outside & (few | np.isin(self.scores, SENTINELS)))
+            found |= zip(roles.scores, unusable.T, strict=True)
         if self.weights is not None:
             found[roles.weight] = ~(self.weights >= 0)
         return found

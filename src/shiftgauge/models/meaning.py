@@ -57,6 +57,8 @@ class Meaning:
         return int(self.columns[1]) if self.single and self.columns is not None else None
 
     def __call__(self, reply: Reply) -> Answers:
+        stored = reply.labels.dtype if self.single and reply.labels is not None and not self.squash else None
+        precision = stored.name if stored is not None and stored in (np.float16, np.float32) else None
         reply = _as_score(reply) if self.single else _with_rival(reply, self.rival)
         codes = None if reply.labels is None else class_codes(self.classes, _renamed(reply.labels, self.renamed))
         if self.columns is None or reply.scores is None:
@@ -75,7 +77,7 @@ class Meaning:
             own = given[:, self.columns == code]
             scores[:, code] = own.sum(axis=1) if squash or self.probabilities else own.max(axis=1)
         proper = (squash or self.probabilities) and are_probabilities(scores)
-        return Answers(self.columns[best] if codes is None else codes, scores, proper)
+        return Answers(self.columns[best] if codes is None else codes, scores, proper, precision)
 
 
 def meaning_of(reply: Reply, classes: Array, y: Array, role: str) -> Meaning:

@@ -104,7 +104,8 @@ class Typing:
                 column = column.map(as_text, na_action="ignore").astype(object)
             if levels is not None and not domain.given.container and _is_text(column):
                 # To an encoder None and NaN are two categories, and a file has one kind of gap.
-                gap = next((level for level in levels if pd.isna(level)), np.nan)
+                empty = "" if from_text and "" in levels else np.nan  # A text file cannot tell that from a gap.
+                gap = next((level for level in levels if pd.isna(level)), empty)
                 column = column.astype(object).where(column.notna(), gap) if column.hasnans else column
             rows[own] = self._categorical(column, own, levels) if name in self.fitted.categorical else column
         return rows

@@ -97,20 +97,26 @@ def consult(
         notes.note(meaning.note)
     on_source, on_target = map(meaning, replies)
     true = class_codes(meaning.classes, schema.classes)[source.y]
-    objections = _mismatch(on_source.codes, true, meaning.classes, role)
+    objections = mismatch(on_source.codes, true, meaning.classes, role)
     answers = on_source, on_target, lambda rows: meaning(ask(rows))
     return Consulted(callee.name, model, meaning.classes, *answers, objections, meaning.decides, meaning)
 
 
-def _mismatch(answered: Array, true: Array, classes: Array, role: str) -> tuple[str, ...]:
-    """A warning and an objection, if the model's answers would fit the source far better under other names."""
+def mismatch(answered: Array, true: Array, classes: Array, role: str) -> tuple[str, ...]:
+    """A warning and an objection, if the model's answers would fit the source far better under other names.
+
+    If one of those answers is a class that no source row has, they are another coding of the classes, and refused.
+    """
     if (found := better_order(answered, true, len(classes))) is None:
         return ()
     meant, accuracy = found
     pairs = [f"{classes[own]} for {classes[meant[own]]}" for own in np.unique(answered) if own != meant[own]]
-    notes.warn(
+    message = (
         f"The {role} gets {np.mean(answered == true):.0%} of the source right, and would get {accuracy:.0%} if it "
-        f"answered {listed(pairs)}. If it numbers or orders its classes in its own way, wrap it in a function "
-        "that returns labels, or set classes_ on a module, a booster or a function."
+        f"answered {listed(pairs)}. If it numbers or orders its classes in its own way, write them as the labels "
+        "are: wrap a model in a function that returns labels, or set classes_ on a module, a booster or a function."
     )
+    if any(own not in true and meant[own] in true and meant[own] not in answered for own in np.unique(answered)):
+        raise InputError(message)
+    notes.warn(message)
     return ("the model's classes seem to be matched to the wrong labels",)

@@ -6,7 +6,7 @@ import pytest
 
 import shiftgauge as sg
 from shiftgauge.data import log as logs
-from shiftgauge.workflows.monitoring import filing
+from shiftgauge.workflows.monitoring.intake import filing
 from tests.logs import figures, rows, stream, timed, verdicts, watch
 
 SOURCE, LOG, LABELS = stream(4)

@@ -37,6 +37,7 @@ class WindowRows:
     Attributes:
         units: a hash of each row's group, or of the row itself.
         sample: the features of the first few.
+        by_literals: each row's place among the plan's, counted from 1, or 0.
     """
 
     answers: Answers
@@ -44,6 +45,7 @@ class WindowRows:
     units: Array
     y: Array
     sample: Matrix | None
+    by_literals: Array | None = None
 
     @cached_property
     def independent(self) -> int:

@@ -13,6 +13,8 @@ _LIKE_UNIX = ("%y%m%d%H%M", "%d%m%y%H%M", "%m%d%y%H%M", "%d%m%Y%H", "%m%d%Y%H", 
 _LIKE_SERIAL = ("%H%M%S", "%y%m%d", "%d%m%y", "%m%d%y")
 # The days of 1980, 2000 and 2040.
 _1980, _2000, _2040 = 3652, 10_957, 25_567
+# .NET's count for those years, which as nanoseconds would all lie in 1990.
+_DOTNET_TICKS = 6.3e17, 6.44e17
 _NEARLY_ALL, _SAMPLE = 0.9, 1000
 
 
@@ -50,7 +52,7 @@ def as_times(numbers: Array, *, settled: bool) -> tuple[Array, bool]:
     if form := _compact_format(sample) or ("%Y" if _share(sample, 1900, 2040) >= _NEARLY_ALL else None):
         return _formatted(numbers, form), False
     distinct = np.unique(sample)
-    if _share(from_unix(sample), _1980, _2040) > 0.5:
+    if _share(from_unix(sample), _1980, _2040) > 0.5 > _share(sample, *_DOTNET_TICKS):
         on_the_hour = bool((distinct % 3600 == 0).all())
         if settled or on_the_hour or not any(_may_be(sample, form) for form in _LIKE_UNIX):
             return from_unix(numbers), True

@@ -1,6 +1,7 @@
 """A log's time column as moments: milliseconds since 1970 in UTC."""
 
 import re
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -14,13 +15,15 @@ from shiftgauge.data.parse.cells import holds_dates, holds_numbers
 from shiftgauge.data.parse.kinds import Part
 from shiftgauge.data.parse.periods import DAY, from_wall_clock
 from shiftgauge.data.read.options import NAMED_TIME_FORMATS
+from shiftgauge.data.read.table import Table
 
 NO_TIME = np.iinfo(np.int64).min
-_OFFSET = r":\d\d(?:[.,]\d+)? ?(?:[AaPp][Mm] ?)?(?:Z|UTC|GMT|(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?)$"
+_OFFSET = r"(?::\d\d|T\d{2,6})(?:[.,]\d+)? ?(?:[AaPp][Mm] ?)?(?:Z|UTC|GMT|(?:UTC|GMT)?[+-]\d\d?(?::?\d\d)?)$"
 _FORMAT_WITH_ZONE = re.compile(r"Z|%z|UTC|GMT|\+00")
 # Times beyond 1696 and 2243, such as 9999-12-31, stand for none, and not every zone's calendar reaches them.
 _FURTHEST_DAYS = 100_000
-_ISO = r"^\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d)?)?$"
+_CLOCK = r"\d\d(?::?\d\d(?::?\d\d(?:\.\d+)?)?)?(?:Z|[+-]\d\d:?\d\d)?"
+_ISO = rf"^(?:\d{{4}}-\d\d-\d\d(?:[ T]{_CLOCK})?|\d{{8}}T{_CLOCK})$"
 
 
 class Moments(NamedTuple):
@@ -66,8 +69,19 @@ def _of_texts(part: Part, *, settled: bool) -> tuple[Array, Array]:
     texts = part.cells.series.astype("string[pyarrow]").str.strip()
     absolute = texts.str.contains(_OFFSET).to_numpy(bool, na_value=False)
     # A log has as many distinct times as rows. Those that a program wrote need no look at each.
-    if texts.str.contains(_ISO).all() and len(np.unique(absolute[texts.notna()])) == 1:
-        return days_of(pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True)), absolute
+    iso, days = texts.str.contains(_ISO).to_numpy(bool, na_value=False), np.full(len(texts), np.nan)
+    for own in (iso & absolute, iso & ~absolute):  # Together, pandas may lend one row's offset to the next.
+        days[own] = days_of(pd.to_datetime(texts[own], format="ISO8601", errors="coerce", utc=True))
+    if len(rest := np.flatnonzero(~iso & texts.notna().to_numpy())):
+        others = replace(part, table=Table(part.table.where, {part.name: texts.iloc[rest].reset_index(drop=True)}))
+        days[rest], is_unix = _of_other_texts(others, settled=settled)
+        absolute = absolute.copy()
+        absolute[rest] |= is_unix
+    return days, absolute
+
+
+def _of_other_texts(part: Part, *, settled: bool) -> tuple[Array, Array]:
+    """Days, and which of them are Unix time."""
     cells, table = part.cells, part.table
     dates, numbers = part.spelling.dates_and_numbers(table, part.name, cells)
     part.spelling.used["dayfirst"] |= set(map(dayfirst_shown, part.probe)) - {None}
@@ -79,4 +93,4 @@ def _of_texts(part: Part, *, settled: bool) -> tuple[Array, Array]:
             "--time-format, such as %y/%m/%d."
         )
     numbered, is_unix = as_times(numbers[cells.codes], settled=settled)
-    return np.fmin(dates[cells.codes], numbered), absolute | (is_unix & np.isfinite(numbered))
+    return np.fmin(dates[cells.codes], numbered), is_unix & np.isfinite(numbered)

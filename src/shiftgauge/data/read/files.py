@@ -55,6 +55,8 @@ def read_file(path: Path, expected: Expected, reading: ReadOptions, rows: int | 
             raise InputError(
                 f"{path} is a pickle, which could run code and is never loaded. Save the data as Parquet, CSV or .npz."
             )
+        if path.is_file() and not path.stat().st_size:
+            raise EmptyInput(f"{path} is empty. Check the path.")
         if suffix in PARQUET or is_delta_table(path):
             yield from read_arrow_files(path, "parquet", rows)
         elif is_image_source(path):
@@ -99,7 +101,9 @@ def _explained(path: Path, reading: ReadOptions) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except UnicodeError:
+    except UnicodeError as error:
+        if getattr(error, "reason", "") == "unexpected end of data":
+            raise InputError(f"{path} ends in the middle of a character. Run this again once it is whole.") from None
         raise InputError(
             f"{path} is not {reading.get('encoding') or 'UTF-8'} text. Pass --encoding with the one it has "
             "(Windows programs often write cp1252 or utf-16) if every file has it, or save it again as UTF-8."

@@ -1,5 +1,7 @@
 """The metric for each value of a column that the user names."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -16,14 +18,26 @@ from shiftgauge.diagnosis.segments.measure import Meter, Segment
 MOST_VALUES = 100
 
 
-def by_feature(column: Column, meter: Meter, whole: Domain) -> tuple[Segment, ...]:
-    """A segment for each of its values on the target, or for each fifth of its numbers."""
-    return _by_features(column, meter.source.X, whole.X, meter, whole)
+def by_feature(
+    column: Column, meter: Meter, whole: Domain, apart: Mapping[str, Array] | None = None
+) -> tuple[Segment, ...]:
+    """A segment for each of its values on the target, or for each fifth of its numbers.
+
+    Args:
+        apart: the rows of each value that the feature takes for another, by its name.
+    """
+    return _by_features(column, meter.source.X, whole.X, meter, whole, apart or {})
 
 
-def _by_features(column: Column, source: Matrix, target: Matrix, meter: Meter, whole: Domain) -> tuple[Segment, ...]:
-    every = partition(column, target)
-    return tuple(_segment(each.text, each.holds(source), each.holds(target), meter, whole) for each in every)
+def _by_features(
+    column: Column, source: Matrix, target: Matrix, meter: Meter, whole: Domain, apart: Mapping[str, Array]
+) -> tuple[Segment, ...]:
+    rest, nobody = ~np.any([np.zeros(len(whole), bool), *apart.values()], axis=0), np.zeros(source.shape[0], bool)
+    found = [
+        _segment(each.text, each.holds(source), each.holds(target) & rest, meter, whole)
+        for each in partition(column, target[rest] if apart else target)
+    ]
+    return (*found, *(_segment(f"{column.name} = {name}", nobody, rows, meter, whole) for name, rows in apart.items()))
 
 
 def by_cells(source: pd.Series, target: pd.Series, meter: Meter, whole: Domain) -> tuple[Segment, ...]:
@@ -34,7 +48,7 @@ def by_cells(source: pd.Series, target: pd.Series, meter: Meter, whole: Domain) 
     literals = literals_in(target)
     fractions = np.isfinite(numbers[1]).sum() == target.count() and np.nansum(numbers[1] % 1)
     if target.dtype.kind != "M" and fractions and not literals:
-        return _by_features(Column(str(target.name), "number", slice(0, 1)), numbers[0], numbers[1], meter, whole)
+        return _by_features(Column(str(target.name), "number", slice(0, 1)), numbers[0], numbers[1], meter, whole, {})
     name, cells = str(target.name), Cells(pd.concat([target.astype(object), source.astype(object)]), literals)
     keys = pd.factorize(np.array(cells.keys, object))[0]
     theirs, ours = np.split(keys[cells.codes], [len(target)])

@@ -7,7 +7,7 @@ from shiftgauge.core.types import Array
 
 # Standard errors: beyond the first an association is real, and beyond the second it is beyond doubt.
 CLEAR, CERTAIN = 2.0, 3.0
-_MOST_ROWS = 100_000
+_MOST_ROWS, _ROUNDING, _CLEARLY_BETTER = 100_000, 0.011, 1.05
 
 
 def association(score: Array, marked: Array) -> float:
@@ -44,7 +44,15 @@ def is_confidence(score: Array, answers: Array, y: Array, classes: int) -> bool:
     first, second = (score[answers == code] for code in (0, 1))
     rises = min(association(score[answers == code], y[answers == code] == code) for code in np.unique(answers))
     overlap = len(first) and len(second) and first.max() > second.min() and second.max() > first.min()
-    # Of two classes the likelier has at least a half, as a share or in percent.
-    if score.min() >= (0.5 if score.max() <= 1 else 50) and score.max() <= 100:
-        return rises > (-CERTAIN if overlap else 0)
-    return bool(overlap) and rises > CLEAR
+    # The probability of the answer, turned into that of the second class, parts the answers wherever they were cut.
+    whole = 1 if score.max() <= 1 else 100
+    parted = score.max() <= 100 and whole - first.min(initial=whole) <= second.min(initial=whole) + _ROUNDING * whole
+    if overlap:
+        return rises > (-CERTAIN if parted else CLEAR)
+    return bool(score.min() >= whole / 2 and parted and rises > 0)
+
+
+def is_margin(confidence: Array, answers: Array, y: Array) -> bool:
+    """Whether a confidence between two classes starts from 0 for a toss-up, and so is no probability of the answer."""
+    as_margin, as_probability = (np.where(answers == 1, confidence, start - confidence) for start in (0, 1))
+    return association(as_margin, y == 1) > _CLEARLY_BETTER * association(as_probability, y == 1) > 0

@@ -24,6 +24,7 @@ class Plan:
         unfinished: of each log whose last line had no line break: how many rows came before, their hash, and the
             key and the mark of that row.
         dayfirst: the order of day and month that the last log showed, if it showed one.
+        by_literals: each column and spelling, such as 1.10, that a log told apart in ``by`` and the features do not.
         confidence: whether a lone score is the confidence in the prediction.
         began_as_format_1: whether its keys are of identifiers as they are printed, and its marks leave groups out.
         until: the moment up to which the log is known to be whole.
@@ -57,6 +58,7 @@ class Plan:
     logs: list[list[int]] = field(default_factory=list)
     unfinished: list[list[int]] = field(default_factory=list)
     dayfirst: bool | None = None
+    by_literals: list[list[str]] = field(default_factory=list)
     confidence: bool = False
     began_as_format_1: bool = False
 

@@ -26,7 +26,7 @@ class Batch:
 
     Attributes:
         columns: each row's ``keys``, ``marks``, ``codes`` and label ``y``; and any ``scores``, ``weights``, ``groups``,
-            ``times``, and ``inputs``, which is a hash of its time and its features.
+            ``times``, ``by_literals``, and ``inputs``, which is a hash of its time and its features.
         X: the features of the rows marked in ``sampled``, if any are.
     """
 
@@ -38,10 +38,9 @@ class Batch:
 def add_rows(database: Database, window: int, batches: Sequence[Batch], sample: int) -> None:
     """Merge rows into a window. Those with the ``sample`` lowest keys keep their features."""
     if (old := _stored(database, window)) is not None:
-        lacking = batches[0].columns.keys() - old.columns.keys()
-        old.columns.update({name: np.full(len(old.sampled), _OF_MARKS[name]) for name in lacking})
         batches = [old, *batches]
-    columns = {name: np.concatenate([batch.columns[name] for batch in batches]) for name in batches[0].columns}
+    names = dict.fromkeys(name for batch in batches for name in batch.columns)
+    columns = {name: np.concatenate([_column(batch, name) for batch in batches]) for name in names}
     order, sampled = np.argsort(columns["keys"]), np.concatenate([batch.sampled for batch in batches])
     X = None
     if parts := [batch.X for batch in batches if batch.X is not None]:
@@ -68,7 +67,8 @@ def read_rows(database: Database, window: int, sample: int) -> WindowRows:
     kept = {key: a for name in (KEYS, ANSWERS, LABELS) for key, a in database.read_arrays(name, window).items()}
     answers, units = Answers(_widened(kept["codes"]), kept.get("scores")), units_of(kept["keys"], kept.get("groups"))
     X = read_sample(database, window)
-    return WindowRows(answers, kept.get("weights"), units, _widened(kept["y"]), None if X is None else X[:sample])
+    X = None if X is None else X[:sample]
+    return WindowRows(answers, kept.get("weights"), units, _widened(kept["y"]), X, kept.get("by_literals"))
 
 
 def read_marks(database: Database, window: int) -> Arrays:
@@ -110,6 +110,12 @@ def forget_rows(database: Database, window: int) -> None:
     """Keep only the window's figures."""
     for name in ENTRIES:
         database.delete(name, window)
+
+
+def _column(batch: Batch, name: str) -> Array:
+    if name in batch.columns:
+        return batch.columns[name]
+    return np.full(len(batch.sampled), (_OF_MARKS | {"by_literals": np.int16(0)})[name])
 
 
 def _stored(database: Database, window: int) -> Batch | None:

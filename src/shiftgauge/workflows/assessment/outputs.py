@@ -20,7 +20,7 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, LabelledDomain
 from shiftgauge.data.notation.words import listed
 from shiftgauge.measures.performance.answers import CONFIDENCE, Answers, in_columns
-from shiftgauge.measures.performance.one_score import CERTAIN, association, is_confidence
+from shiftgauge.measures.performance.one_score import CERTAIN, association, is_confidence, is_margin
 from shiftgauge.methods.fitting import fit_all
 from shiftgauge.methods.predictors import Ensemble, Predictor
 from shiftgauge.methods.registry import learner_class
@@ -125,6 +125,8 @@ def from_columns(comparison: Comparison, name: str, positive: int | None, thresh
     on_source, on_target = (
         in_columns(each.predictions, each.scores, len(classes), scored) for each in (source, comparison.whole)
     )
+    if source.predictions is not None and len(classes):
+        user.mismatch(source.predictions, source.y, classes, "prediction column")
     outputs = replace(_fixed(comparison, name, None, on_source, on_target, None), scored=scored)
     if not single or source.predictions is not None or threshold is not None:
         return outputs
@@ -143,7 +145,14 @@ def has_confidence(source: LabelledDomain, classes: int) -> bool:
         return is_confidence(score, source.predictions, source.y, classes)
     rows = np.isin(source.predictions, labelled)  # The model may answer a class that no row has.
     answers, y = (np.searchsorted(labelled, codes[rows]) for codes in (source.predictions, source.y))
-    return bool(rows.any()) and is_confidence(score[rows], answers, y, 2)
+    if not (rows.any() and is_confidence(score[rows], answers, y, 2)):
+        return False
+    if is_margin(score[rows], answers, y):
+        raise InputError(
+            "The score is a confidence in the prediction, but not the probability of the predicted class. Pass that "
+            "probability, or one class's score, or leave --score out."
+        )
+    return True
 
 
 def _scored_class(source: LabelledDomain, classes: Array, positive: int | None) -> int:

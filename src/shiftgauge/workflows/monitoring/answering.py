@@ -16,8 +16,8 @@ from shiftgauge.data.notation.words import counted, listed
 from shiftgauge.measures.performance.answers import Answers
 from shiftgauge.models.user import Consulted, consult
 from shiftgauge.storage.monitor.baseline import private_columns
-from shiftgauge.workflows.monitoring.hashing import FEW
 from shiftgauge.workflows.monitoring.options import Options
+from shiftgauge.workflows.monitoring.windows import FEW
 
 # The answers for some rows, given their folds.
 Respond = Callable[[Domain, Array], Answers]

@@ -105,12 +105,21 @@ class Diagnosis:
         dropped = any(part.cost > 0 or part.claim for part in self._parts) or bool(labelled(self.y).any())
         return find_segments(self.belief.comparison, self._meter, dropped=dropped, clustered=False)
 
-    def summary(self) -> dict[str, Any]:
-        """As JSON data."""
+    def summary(self, by_literals: Array | None) -> dict[str, Any]:
+        """As JSON data. ``by_literals`` is as in ``WindowRows``."""
         fear, column = NO_FEAR, by_column(self.baseline, self.plan)
         if self._familiarity.unfamiliar.any():
             fear = Fear.of(self._believed, self._familiarity, labelled(self.y), self._ruler, self.baseline.metrics)
-        by = () if column is None else by_feature(column, self._meter, self.belief.comparison.whole)
+        by: tuple[Segment, ...] = ()
+        if column is not None:
+            whole = self.belief.comparison.whole
+            places = np.zeros(len(whole), int) if by_literals is None else by_literals[: len(whole)]
+            apart = {
+                text: places == place
+                for place, (name, text) in enumerate(self.plan.by_literals, 1)
+                if name == column.name and place in places
+            }
+            by = by_feature(column, self._meter, whole, apart)
         return {
             "asked": asked_for(self.plan),
             "parts": [asdict(part) for part in self._parts],

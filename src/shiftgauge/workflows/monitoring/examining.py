@@ -69,7 +69,7 @@ def _of_sample(baseline: Baseline, rows: WindowRows, plan: Plan) -> dict[str, An
     p_value = shift_p_value(belief, one_model=baseline.one_model)
     diagnosis = Diagnosis(baseline, plan, belief, said, rows.y[comparison.rows], len(rows.y), p_value)
     return {
-        "diagnosis": diagnosis.summary(),
+        "diagnosis": diagnosis.summary(rows.by_literals),
         "glance": _plain(steps_of(baseline).glance(baseline, belief, rows)),
         "shift_p_value": p_value,
         "faults": [asdict(fault) for fault in faults[:_MOST_COLUMNS]],

@@ -18,7 +18,7 @@ from shiftgauge.diagnosis.review import named
 from shiftgauge.storage.monitor.database import Database
 from shiftgauge.storage.monitor.rows import KEYS, matches, read_rows
 from shiftgauge.workflows.monitoring.diagnosing import Diagnosis
-from shiftgauge.workflows.monitoring.survey import Survey
+from shiftgauge.workflows.monitoring.intake.survey import Survey
 from shiftgauge.workflows.monitoring.tasks import steps_of
 from shiftgauge.workflows.monitoring.watch import Watch
 from shiftgauge.workflows.monitoring.windows import Summaries, regular_windows

@@ -2,26 +2,24 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.log import Log
-from shiftgauge.data.parse.periods import Every
 from shiftgauge.data.read.inputs import name_of
 from shiftgauge.data.read.options import checked
 from shiftgauge.storage.monitor.database import Database
-from shiftgauge.storage.monitor.plan import Plan, write_plan
-from shiftgauge.storage.monitor.rows import KEYS, forget_rows
-from shiftgauge.workflows.monitoring import late_labels
+from shiftgauge.storage.monitor.plan import write_plan
 from shiftgauge.workflows.monitoring.diagnosing import by_column
 from shiftgauge.workflows.monitoring.examining import examine
-from shiftgauge.workflows.monitoring.filing import close_until, file_rows
+from shiftgauge.workflows.monitoring.intake import late_labels
+from shiftgauge.workflows.monitoring.intake.filing import close_until, file_rows
+from shiftgauge.workflows.monitoring.intake.forgetting import forget_old_rows
+from shiftgauge.workflows.monitoring.intake.survey import survey
 from shiftgauge.workflows.monitoring.reviewing import review
-from shiftgauge.workflows.monitoring.survey import survey
 from shiftgauge.workflows.monitoring.watch import Watch
-from shiftgauge.workflows.monitoring.windows import Summaries, regular_windows, substantial_size
+from shiftgauge.workflows.monitoring.windows import Summaries
 
 
 def take_in(
@@ -45,7 +43,7 @@ def take_in(
                 f"The log has a column {plan.roles.label!r}, which was not read. To use its labels, pass the log "
                 "again as --labels."
             )
-    given = late_labels.read_sets(labels, target, surveyed, watch)
+    given = late_labels.read_sets(labels, target, surveyed, watch, database)
     if surveyed is not None:
         grown = file_rows(*surveyed, watch, database, summaries)
         surveyed = surveyed if reviewed else None  # The survey is as long as the log.
@@ -55,16 +53,6 @@ def take_in(
     examine(database, watch, summaries, grown | late_labels.join(database, given, watch, stored=stored))
     queue = None if surveyed is None else review(*surveyed, watch, database, summaries)
     if stored and len(summaries) > plan.keep:
-        _forget_old_rows(database, plan, summaries)
+        forget_old_rows(database, plan, summaries)
     write_plan(database, plan)
     return summaries, queue
-
-
-def _forget_old_rows(database: Database, plan: Plan, summaries: Summaries) -> None:
-    """Stray windows do not count among those to keep, and nor do the last periods while they have few rows."""
-    regular = regular_windows(plan, summaries)
-    counts = np.array([summaries[number]["rows"] for number in regular])
-    if Every.of(plan.every).unit:
-        regular = regular[: np.flatnonzero(counts >= substantial_size(counts))[-1] + 1]
-    for number in set(regular[: -plan.keep]).intersection(database.windows(KEYS)):
-        forget_rows(database, number)

@@ -14,6 +14,8 @@ from shiftgauge.storage.monitor.plan import Plan
 MOST_WINDOWS = 10_000
 # A window with fewer independent rows than this gets no estimate.
 FEWEST_ROWS = 30
+# So many bad rows never stop a run that has good ones too, or follows one that had.
+FEW = 10
 # What is known of each window that has rows, by its number. It is JSON data.
 Summaries = dict[int, dict[str, Any]]
 _GAP, _YEAR = 10, 365 * DAY

@@ -45,6 +45,17 @@ def is_delta_table(path: Path) -> bool:
     return (path / _DELTA_LOG).is_dir()
 
 
+def has_row_order(path: Path) -> bool:
+    """False for a Delta table whose files have been rewritten, so that older rows may stand after newer ones."""
+    if not is_delta_table(path):
+        return True
+    from deltalake import DeltaTable
+
+    return not {"DELETE", "UPDATE", "MERGE", "OPTIMIZE"} & {
+        each.get("operation") for each in DeltaTable(path.resolve()).history()
+    }
+
+
 def parquet_parts(folder: Path) -> list[Path]:
     """The Parquet files under a folder, with part 2 before part 10. Writers hide unfinished ones behind _ or a dot."""
     parts = filter(_is_parquet, walk(folder, lambda name: name[0] in "._"))

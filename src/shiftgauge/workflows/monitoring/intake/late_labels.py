@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shiftgauge.belief.monitoring.rows import labelled, no_labels
+from shiftgauge.belief.monitoring.rows import foreign, labelled, no_labels
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
@@ -18,10 +18,10 @@ from shiftgauge.data.read.inputs import is_path, pieces_if_any
 from shiftgauge.data.read.options import checked
 from shiftgauge.data.read.table import BadLines, Expected, Table
 from shiftgauge.storage.monitor.database import Database
-from shiftgauge.storage.monitor.rows import KEYS, matches, set_labels
+from shiftgauge.storage.monitor.rows import KEYS, LABELS, matches, set_labels
 from shiftgauge.workflows.assessment.given_evidence import several
 from shiftgauge.workflows.call import paths_in
-from shiftgauge.workflows.monitoring.survey import Survey
+from shiftgauge.workflows.monitoring.intake.survey import Survey
 from shiftgauge.workflows.monitoring.tasks import steps_of
 from shiftgauge.workflows.monitoring.watch import Watch
 
@@ -31,12 +31,12 @@ _WAITING = "waiting labels"
 Labels = tuple[Array, Array]
 
 
-def read_sets(labels: Any, target: Any, log: tuple[Log, Survey] | None, watch: Watch) -> Labels:
+def read_sets(labels: Any, target: Any, log: tuple[Log, Survey] | None, watch: Watch, database: Database) -> Labels:
     """The keys and class codes or numbers of the labels, in the order given."""
     found = [(np.empty(0, np.uint64), no_labels(0, watch.baseline.on_source.codes))]
     for given in several(labels):
         same = given is target or (is_path(given) and is_path(target) and paths_in(given) == paths_in(target))
-        parts = [found[0], *_parts(given, same, log, watch)]
+        parts = [found[0], *_parts(given, same, log, watch, database)]
         keys, y = (np.concatenate(each) for each in zip(*parts, strict=True))
         if count := int(np.sum(labelled(y) & (keys == NO_ID))):
             notes.warn(f"Left out {counted(count, 'label')} with no {watch.plan.roles.id!r}.")
@@ -83,7 +83,9 @@ def join(database: Database, given: Labels, watch: Watch, *, stored: bool) -> se
     return changed
 
 
-def _parts(given: Any, is_log: bool, log: tuple[Log, Survey] | None, watch: Watch) -> Iterator[Labels]:
+def _parts(
+    given: Any, is_log: bool, log: tuple[Log, Survey] | None, watch: Watch, database: Database
+) -> Iterator[Labels]:
     name, schema = watch.plan.roles.id, watch.baseline.reference.schema
     if isinstance(given, Mapping) and not any(np.ndim(each) for each in given.values()):
         given = pd.Series(dict(given), dtype=object).rename_axis(name)
@@ -114,9 +116,26 @@ def _parts(given: Any, is_log: bool, log: tuple[Log, Survey] | None, watch: Watc
                 raise InputError(f"{table.where} must be matched to the log's rows. Name a column of both with --id.")
             key = table.find(name, position=False) or table.require(name, "--id")
             y = _labels(table, label_column(table, schema.label, key), watch)
-            table = table.take(np.flatnonzero(labelled(y)))
-            yield id_keys(table.columns[key], table.where, literal=watch.plan.began_as_format_1), y[labelled(y)]
+            keys = id_keys(table.columns[key], table.where, literal=watch.plan.began_as_format_1)
+            ends_unfinished = table.lines is not None and table.lines[-1] == expected.bad_lines.unfinished
+            if ends_unfinished and _may_be_cut_short(keys, y, list(table.columns)[-1] == key, database):
+                notes.warn(
+                    f"Left out {table.place(len(y) - 1)} of {table.where}: it has no line break, and looks cut short."
+                )
+                keys, y = keys[:-1], y[:-1]
+            yield keys, y
         expected.bad_lines.report(rows)
+
+
+def _may_be_cut_short(keys: Array, y: Array, ends_in_identifier: bool, database: Database) -> bool:
+    """Whether the last label is no class, or its identifier may be the start of another: its row has another label."""
+    if not ends_in_identifier:
+        return bool(foreign(y[-1:])[0])
+    earlier = [y[:-1][keys[:-1] == keys[-1]]]
+    earlier += [
+        database.read_arrays(LABELS, window)["y"][rows] for window, rows, _ in matches(database, KEYS, keys[-1:])
+    ]
+    return any((labelled(own) & (own != y[-1])).any() for own in earlier)
 
 
 def _labels(table: Table, cells: pd.Series, watch: Watch) -> Array:

@@ -14,9 +14,8 @@ from shiftgauge.data.parse.hashes import mixed
 from shiftgauge.data.parse.moments import NO_TIME
 from shiftgauge.data.parse.spelling import UnknownDayOrder
 from shiftgauge.storage.monitor.plan import Plan
+from shiftgauge.workflows.monitoring.windows import FEW
 
-# So many bad rows never stop a run that has good ones too, or follows one that had.
-FEW = 10
 _NO_TIMES = (
     "Say how it is written with --time-format, such as '%Y%m%d_%H%M', or name another column with --time. Or leave "
     "--time out, and give --every a number of rows, which are then taken in their order."
@@ -66,15 +65,20 @@ class _Gaps:
             notes.warn(f"Left out {counted(count, 'row')} with no {what} in {name!r} (first: {first}).")
 
 
-def hash_log(log: Log, plan: Plan, newest: int | None) -> Hashed:
-    """``newest`` is the state's latest moment. The plan learns the log's zone and conventions."""
+def hash_log(log: Log, plan: Plan, newest: int | None, *, probabilities: bool) -> Hashed:
+    """The plan learns the log's zone and conventions.
+
+    Args:
+        newest: the state's latest moment.
+        probabilities: whether the source's scores are.
+    """
     roles, gaps, start, last_line, time = plan.roles, _Gaps(), 0, None, None
     with_inputs = roles.id is None and roles.time is not None and bool(roles.outputs)
     keys, marks, inputs, moments, usable = (
         [np.empty(0, kind)] for kind in (np.uint64, np.uint64, np.uint64, np.int64, bool)
     )
     for piece in log:
-        lacking, beside = dict(piece.gaps), []
+        lacking, beside = piece.gaps(probabilities=probabilities), []
         if roles.time is not None:
             moments.append(_moments(piece, plan, newest, is_first=not start))
             lacking[time := piece.table.require(roles.time, "--time")] = moments[-1] == NO_TIME

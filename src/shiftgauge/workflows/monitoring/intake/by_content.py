@@ -10,7 +10,8 @@ from shiftgauge.data.notation.words import counted
 from shiftgauge.data.parse.hashes import mixed
 from shiftgauge.storage.monitor.database import Database
 from shiftgauge.storage.monitor.rows import MARKS, matches, read_marks
-from shiftgauge.workflows.monitoring.hashing import FEW, Hashed
+from shiftgauge.workflows.monitoring.intake.hashing import Hashed
+from shiftgauge.workflows.monitoring.windows import FEW
 
 # The marks of so many rows at the end of the last log are kept in their order.
 _TAIL, _TAIL_ROWS = "tail", 100_000

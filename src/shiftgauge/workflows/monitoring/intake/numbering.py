@@ -9,7 +9,8 @@ from shiftgauge.data.parse.periods import Calendar, Every, local_days
 from shiftgauge.storage.monitor.database import Database
 from shiftgauge.storage.monitor.plan import Plan
 from shiftgauge.storage.monitor.rows import KEYS, matches
-from shiftgauge.workflows.monitoring.survey import Survey
+from shiftgauge.workflows.monitoring.intake.forgetting import FORGOTTEN, kept_since
+from shiftgauge.workflows.monitoring.intake.survey import Survey
 from shiftgauge.workflows.monitoring.windows import Summaries, calendar_of, check_span, regular_periods
 
 # Windows by count have no place to hold a row aside, so there a time must be so many days from the rest to be stray.
@@ -36,9 +37,9 @@ def window_numbers(found: Survey, plan: Plan, database: Database, summaries: Sum
     if forgotten and moments is None:
         found.new[found.replayed & ~found.corrected] = False
     elif forgotten and moments is not None:
-        _leave_out_forgotten(
-            found, (moments < _kept_since(summaries, forgotten))[found.new] & ~found.corrected[found.new]
-        )
+        since, edge = kept_since(summaries, forgotten), database.read_arrays(FORGOTTEN).get(KEYS, found.keys[:0])
+        old = (moments < since) | ((moments == since) & found.replayed) | np.isin(found.keys, edge)
+        _leave_out_forgotten(found, (old & ~found.corrected)[found.new])
     numbers = _by_count(found, every.count, database, summaries)
     check_span(plan, 0, int(numbers.max(initial=0)))
     return numbers
@@ -80,12 +81,6 @@ def _leave_out_strays(found: Survey, moments: Array, zone: str | None, summaries
         notes.warn(
             f"Left out {counted(len(strays), 'row')} with a time far from the rest. Check the clock that wrote it."
         )
-
-
-def _kept_since(summaries: Summaries, forgotten: list[int]) -> float:
-    """Where the forgotten windows by count end. A time in them that is ahead of the kept ones is a wrong one."""
-    kept = np.median([summaries[number]["last"] for number in summaries.keys() - forgotten])
-    return max((last for number in forgotten if (last := summaries[number]["last"]) <= kept), default=-np.inf)
 
 
 def _by_count(found: Survey, size: int, database: Database, summaries: Summaries) -> Array:

@@ -11,8 +11,8 @@ from shiftgauge.data.notation.words import counted
 from shiftgauge.data.parse.hashes import mixed
 from shiftgauge.storage.monitor.database import Database
 from shiftgauge.storage.monitor.plan import Plan
-from shiftgauge.workflows.monitoring import by_content, by_identifier
-from shiftgauge.workflows.monitoring.hashing import Hashed, hash_log
+from shiftgauge.workflows.monitoring.intake import by_content, by_identifier
+from shiftgauge.workflows.monitoring.intake.hashing import Hashed, hash_log
 from shiftgauge.workflows.monitoring.watch import Watch
 from shiftgauge.workflows.monitoring.windows import Summaries, regular_windows
 
@@ -46,7 +46,8 @@ class Survey:
 def survey(log: Log, database: Database, watch: Watch, summaries: Summaries) -> Survey:
     """Read the log, and hold it against the state."""
     plan, regular = watch.plan, regular_windows(watch.plan, summaries)
-    hashed = hash_log(log, plan, summaries[regular[-1]].get("last") if regular else None)
+    newest = summaries[regular[-1]].get("last") if regular else None
+    hashed = hash_log(log, plan, newest, probabilities=watch.baseline.on_source.probabilities)
     whole = hashed.marks if hashed.keys is None else mixed(hashed.keys, hashed.marks)
     # A log whose rows were corrected in place is known again by its identifiers.
     known = max(_taken_before(plan.logs, each, hashed) for each in (whole, hashed.keys) if each is not None)

@@ -13,7 +13,10 @@ from shiftgauge.core import progress
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.data.log import Log, Piece
+from shiftgauge.data.notation.words import spelling_key, tidy
+from shiftgauge.data.parse.cells import Cells, holds_numbers
 from shiftgauge.data.parse.identifiers import id_keys
+from shiftgauge.data.parse.literals import literals_in
 from shiftgauge.data.parse.moments import NO_TIME
 from shiftgauge.data.parse.periods import Every, from_wall_clock
 from shiftgauge.storage.monitor.database import Database
@@ -28,9 +31,10 @@ from shiftgauge.storage.monitor.rows import (
     remove_rows,
     units_of,
 )
-from shiftgauge.workflows.monitoring.late_labels import hold
-from shiftgauge.workflows.monitoring.numbering import window_numbers
-from shiftgauge.workflows.monitoring.survey import Survey
+from shiftgauge.workflows.monitoring.diagnosing import by_column
+from shiftgauge.workflows.monitoring.intake.late_labels import hold
+from shiftgauge.workflows.monitoring.intake.numbering import window_numbers
+from shiftgauge.workflows.monitoring.intake.survey import Survey
 from shiftgauge.workflows.monitoring.watch import Watch
 from shiftgauge.workflows.monitoring.windows import Summaries, calendar_of, check_span, regular_windows
 
@@ -141,9 +145,24 @@ def _batch(piece: Piece, found: Survey, rows: Array, sampled: Array, watch: Watc
     surveyed = {"keys": found.keys, "marks": hashed.marks, "times": hashed.moments, "inputs": hashed.inputs}
     columns = {name: None if values is None else values[rows] for name, values in surveyed.items()}
     columns |= {"codes": answers.codes.astype(y.dtype), "scores": answers.scores}
-    columns |= {"weights": piece.weights, "groups": piece.groups, "y": y}
+    columns |= {"weights": piece.weights, "groups": piece.groups, "y": y, "by_literals": _by_literals(piece, watch)}
     X = piece.take(sampled).X if sampled.any() else None
     return answered, Batch({name: values for name, values in columns.items() if values is not None}, sampled, X)
+
+
+def _by_literals(piece: Piece, watch: Watch) -> Array | None:
+    """As in ``WindowRows``. The features are typed by the source, which may lack a version such as 1.10."""
+    plan, column = watch.plan, by_column(watch.baseline, watch.plan)
+    if column is None or column.name not in piece.table.columns or holds_numbers(piece.table.columns[column.name]):
+        return None
+    cells, known = Cells(piece.table.columns[column.name]), {*column.literals, *map(spelling_key, column.levels[:-2])}
+    known |= {spelling_key(text) for name, text in plan.by_literals if name == column.name}
+    if new := set(literals_in(cells.series)) - known:
+        plan.by_literals += {
+            key: [column.name, tidy(t)] for t in cells.texts if (key := spelling_key(t)) in new
+        }.values()
+    places = {spelling_key(text): i for i, (name, text) in enumerate(plan.by_literals, 1) if name == column.name}
+    return cells.spread([places.get(spelling_key(text), 0) for text in cells.texts], np.int16) if places else None
 
 
 def _count(summary: dict[str, Any], batch: Batch) -> None:

@@ -11,7 +11,8 @@ from shiftgauge.data.notation.words import counted, listed
 from shiftgauge.data.parse.hashes import mixed
 from shiftgauge.storage.monitor.database import Database
 from shiftgauge.storage.monitor.rows import KEYS, matches, read_marks, read_sample
-from shiftgauge.workflows.monitoring.hashing import FEW, Hashed
+from shiftgauge.workflows.monitoring.intake.hashing import Hashed
+from shiftgauge.workflows.monitoring.windows import FEW
 
 # If more of a log's rows than this share an identifier with another row, it identifies something else.
 _MOST_REPEATED, _MOST_COMPARED = 0.1, 200
@@ -61,6 +62,11 @@ def _last_of_each(log: Log, hashed: Hashed, rows: Array) -> Array:
     differing[rows[earlier]] = hashed.marks[rows[earlier]] != hashed.marks[rows[earlier + 1]]
     if (count := int(differing.sum())) > max(_MOST_REPEATED * len(rows), FEW):
         raise _not_identifiers(log, differing, "within a log")
+    if count and not log.has_row_order:
+        raise InputError(
+            f"The log has differing rows with one {log.roles.id!r}, such as {_identifiers(log, differing)}. Its Delta "
+            "files have been rewritten, so nothing shows which came last. Delete the older rows from the table."
+        )
     if count:
         notes.warn(
             f"Left out {counted(count, 'row')} whose {log.roles.id!r} a later row has, such as "
