@@ -64,7 +64,7 @@ def id_keys(ids: pd.Series, where: str, *, literal: bool = False) -> Array:
 def _all_digits(texts: pd.Series, name: Any, where: str) -> pd.Series:
     """Numbers with an exponent in full, unless they have lost digits."""
     texts, written = texts.copy(), _matching(texts, _EXPONENT)
-    texts[written] = [_in_full(text, name, where) for text in texts[written]]
+    texts[written] = pd.array([_in_full(text, name, where) for text in texts[written]], _TEXT)
     return texts
 
 

@@ -79,7 +79,7 @@ def join(database: Database, given: Labels, watch: Watch, *, stored: bool) -> se
         forgot = len(database.windows("summary")) > len(database.windows(KEYS))
         older = ", unless those are older than --keep allows" if forgot else ""
         wait = f"They wait for their rows{older}." if stored else "They are left out."
-        notes.warn(f"There are {what}. {wait}")
+        notes.warn(f"There {'is' if count == 1 else 'are'} {what}. {wait}")
     return changed
 
 
