@@ -183,6 +183,13 @@ def test_an_identifier_has_one_key_in_any_type(spellings):
     assert len(keys) == 1 and NO_ID not in keys
 
 
+@pytest.mark.parametrize("as_text", [False, True])
+def test_long_identifiers_that_count_the_rows_have_lost_nothing(as_text):
+    ids = pd.Series(10**15 + np.arange(9991))
+    target = log(rows(9991, 1)).assign(id=ids.astype(str) if as_text else ids)
+    assert sg.monitor(SOURCE, target, every=10_000, **SCORED).target_rows == 9991
+
+
 def test_distinct_identifiers_have_distinct_keys():
     ids = pd.Series(["aB", "Ab", "1.1", "1.10", "12e3", "12000", "yes", "1", "NA", 2**53, 2**53 + 1], dtype=object)
     assert len(set(id_keys(ids, "").tolist())) == len(ids)

@@ -28,6 +28,7 @@ _PADDED_NUMBER = r"^0[0-9]+$|^-?[0-9]+\.0*$"
 _UNUSUAL = "|".join(f"(?:{pattern})" for pattern in (_BLANK, _UUID, _TIME, _EXPONENT, _PADDED_NUMBER))
 # A float holds every whole number under this, and a spreadsheet keeps so many digits.
 _EXACT, _SPREADSHEET_DIGITS = 2**53, 15
+# Of consecutive rows: in every tenth, numbers that count the rows would all end alike.
 _SAMPLE = 1000
 
 
@@ -54,7 +55,7 @@ def id_keys(ids: pd.Series, where: str, *, literal: bool = False) -> Array:
         whole[rest] = _matching(others, _WHOLE)
         plain[rest] = ~whole[rest] & ~_matching(others, _BLANK) & others.notna()
         texts.iloc[rest] = others if literal else others.where(whole[rest], _one_notation(others))
-    _refuse_rounded(texts.iloc[:: len(texts) // _SAMPLE + 1], ids.name, where)
+    _refuse_rounded(texts.iloc[:_SAMPLE], ids.name, where)
     digits = texts[whole].str.replace(r"\.0*$", "", regex=True)
     keys[whole] = mixed(digits.astype("int64[pyarrow]").to_numpy(np.uint64))
     keys[plain] = mixed(texts[plain].to_numpy(object))

@@ -132,8 +132,9 @@ def close_until(until: Any, plan: Plan, summaries: Summaries) -> None:
 
 
 def _has_keys(piece: Piece, keys: Array) -> bool:
-    """Whether the rows are still those of the survey, going by some from all over the piece."""
-    some = np.unique(np.linspace(0, len(piece) - 1, _CHECKED_ROWS).astype(int))
+    """Whether the rows are still those of the survey, going by those at both ends of the piece."""
+    places = np.arange(len(piece))
+    some = np.union1d(places[:_CHECKED_ROWS], places[-_CHECKED_ROWS:])
     return np.array_equal(id_keys(piece.ids.iloc[some], piece.table.where, literal=piece.log.literal_ids), keys[some])
 
 
