@@ -60,6 +60,12 @@ def test_labels_that_may_or_may_not_be_classes_are_refused_until_they_are_declar
     assert classes_of(values, options={"types": {"y": "category"}}) == sorted(values)
 
 
+def test_a_rare_na_is_a_gap_in_a_text_file_and_a_class_in_a_frame_which_has_gaps_of_its_own():
+    values = ["cat", "dog"] * 10 + ["NA", "-"]
+    assert classes_of(values) == ["cat", "dog"]
+    assert classes_of(values, as_text=False) == ["NA", "cat", "dog"]
+
+
 def test_the_rest_of_the_table_shows_what_a_word_is():
     values = ["NA", "Europe", "Asia"]
     assert classes_of(values, as_text=False) == sorted(values)
