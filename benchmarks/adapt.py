@@ -29,10 +29,10 @@ from shiftgauge.core.seeds import generator
 from shiftgauge.data.domain import LabelledRows
 from shiftgauge.data.encode.stream import encode_all
 from shiftgauge.data.intake import read_study
-from shiftgauge.measures.performance.metrics import METRICS
-from shiftgauge.measures.performance.tally import Counted
 from shiftgauge.methods.effort import Settings
 from shiftgauge.methods.registry import learner_class
+from shiftgauge.metrics.classification import METRICS
+from shiftgauge.metrics.counts import AveragedClasses
 from shiftgauge.workflows.adaptation.auto import Auto
 from shiftgauge.workflows.adaptation.candidates import Candidates
 from shiftgauge.workflows.call import call
@@ -78,7 +78,7 @@ def run_auto(task: AnyTask, labels: int = 0) -> Scores:
             study.schema.classes,
         )
         candidates = Candidates(Comparison.of(reference, study.target), study.labelled_target)
-        counted = Counted.among(reference.source.y, reference.source.y, None, len(classes))
+        counted = AveragedClasses.among(reference.source.y, reference.source.y, None, len(classes))
         auto = Auto(candidates, Goal(METRICS["accuracy"], None, counted), None, None)
         rest = np.setdiff1d(np.arange(len(truth)), known)
         parts = [(study.target.X[rest], truth[rest]), *((encode_all(study.schema, X), y) for X, y in targets[1:])]

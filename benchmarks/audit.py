@@ -16,9 +16,9 @@ from benchmarks.common import print_table, run_all
 from shiftgauge.core.estimate import proportion
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
-from shiftgauge.measures.audit.aim import Aim, accuracy_at_one_look
+from shiftgauge.measures.audit.design import AuditDesign, accuracy_at_one_look
 from shiftgauge.measures.audit.strata import Draws, draw, stratify
-from shiftgauge.measures.performance.tally import Counted
+from shiftgauge.metrics.counts import AveragedClasses
 
 GUARANTEED = ("accuracy", "precision", "recall", "f1", "cost")
 COSTS, LOOK = np.array([[0.0, 1], [10, 0]]), 20
@@ -87,7 +87,7 @@ def simulate(scenario: Scenario, audits: int) -> dict[str, float]:
     """How often each interval holds, and the mean width of the scenario's own beside those from a plain sample."""
     (p, y, weights), rng, own = scenario.target(), generator(0, "audits"), scenario.metric
     said, truth, both = (p > 0.5).astype(int), truths(p, y, weights), np.ones(2, bool)
-    aim = Aim(own, GUARANTEED, 1, Counted(both, both), COSTS)
+    aim = AuditDesign(own, GUARANTEED, 1, AveragedClasses(both, both), COSTS)
     stratum, even = stratify(said, np.maximum(p, 1 - p), weights)
 
     def sample(rated: bool) -> tuple[Array, Draws]:

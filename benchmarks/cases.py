@@ -24,20 +24,20 @@ from benchmarks.suite import Task, tasks
 from benchmarks.users import LOGISTIC, TREES, WELL_TRAINED, fit_user_model
 from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.cross_fit import cross_fit
 from shiftgauge.belief.explanations.explanation import Explanation
 from shiftgauge.belief.explanations.registry import explanations_of
-from shiftgauge.belief.folds import count_units
 from shiftgauge.belief.ranges import RECALLS, Yardstick
 from shiftgauge.belief.reference import Reference
 from shiftgauge.belief.shift_tests import shift_p_value
 from shiftgauge.core.outputs import atomic
 from shiftgauge.data.intake import read_study
 from shiftgauge.diagnosis.faults import find_faults, output_faults
-from shiftgauge.measures.performance.answers import Answers
-from shiftgauge.measures.performance.metrics import METRICS
 from shiftgauge.methods.effort import Settings
 from shiftgauge.methods.registry import UNADAPTED, learner_class
+from shiftgauge.metrics.classification import METRICS
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.stats.cross_fit import cross_fit
+from shiftgauge.stats.folds import count_units
 from shiftgauge.workflows.assessment.outputs import Outputs, from_learner, from_model
 from shiftgauge.workflows.call import call
 
@@ -97,7 +97,7 @@ def _assessed(task: AnyTask, effort: str) -> Iterator[tuple[str, str, Comparison
             broken = outputs.everywhere.take(task.corrupt(np.arange(len(outputs.everywhere))))
             outputs, forms = replace(outputs, everywhere=broken, on_target=broken.take(comparison.rows)), {}
         forms[SCORES] = replace(outputs, respond=None)
-        forms[CLASSES] = forms[SCORES].changed(lambda answers: Answers(answers.codes))
+        forms[CLASSES] = forms[SCORES].changed(lambda answers: Predictions(answers.codes))
         yield from ((kind, form, comparison, explanations, each, halves.target[1]) for form, each in forms.items())
     if task.group not in ("features", "tables", "controls"):
         return
@@ -107,7 +107,7 @@ def _assessed(task: AnyTask, effort: str) -> Iterator[tuple[str, str, Comparison
     yield "saved", FITTED, comparison, explanations, from_model(comparison, sg.load(saved)), halves.target[1]
     comparison, explanations = compared(task.load()[0], halves.target[0], None, effort)
     reference = comparison.reference
-    fits = dict(reference.committee.members)
+    fits = dict(reference.ensemble.members)
     others = {name: reference.learners(learner_class(name), name, {}) for name in UNADAPTED if name not in fits}
     for name, fit in (fits | cross_fit(others, reference.problems, reference.held)).items():
         yield name, FITTED, comparison, explanations, from_learner(comparison, name, fit), halves.target[1]

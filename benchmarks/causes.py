@@ -24,7 +24,7 @@ from benchmarks.planted import populations
 from benchmarks.suite import Halves, Sample, Task, domains, take
 from benchmarks.users import LOGISTIC, RIDGE, TREES, fit_user_model, fit_user_regressor
 from shiftgauge.core.seeds import generator
-from shiftgauge.measures.checks.columns import difference
+from shiftgauge.stats.two_sample import difference
 
 _ROWS = 2000
 # The least loss of a harmful change and the most of a harmless one: points of accuracy, or shares of the MAE.

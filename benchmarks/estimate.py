@@ -19,7 +19,7 @@ from shiftgauge.belief.constants import Constants
 from shiftgauge.belief.ranges import RECALLS, Outlook, estimate, recall_objections
 from shiftgauge.belief.verdict import decide
 from shiftgauge.belief.worlds import Signs, world_weights
-from shiftgauge.measures.performance.metrics import METRICS
+from shiftgauge.metrics.classification import METRICS
 
 TOLERANCE = 0.05
 _TITLES = {"accuracy": "Accuracy", "f1": "F1", "roc_auc": "ROC AUC"}

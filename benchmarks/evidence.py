@@ -30,7 +30,7 @@ from shiftgauge.belief.verdict import decide
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.parse.labels.classes import class_codes
-from shiftgauge.measures.performance.metrics import METRICS
+from shiftgauge.metrics.classification import METRICS
 from shiftgauge.workflows.assessment.measuring import Measures
 from shiftgauge.workflows.assessment.of_classes import ClassFindings
 from shiftgauge.workflows.assessment.outputs import from_model

@@ -14,7 +14,7 @@ from scipy import stats
 
 from benchmarks.common import print_table
 from shiftgauge.measures.audit import two_strata as audit_interval
-from shiftgauge.measures.checks.columns import number_difference
+from shiftgauge.stats.two_sample import number_difference
 
 _FIRST_OPTIMISER = "import time, torch; start = time.perf_counter(); {}; print(time.perf_counter() - start)"
 

@@ -28,8 +28,8 @@ from shiftgauge.belief.numbers.posterior import Likelihood
 from shiftgauge.belief.numbers.priors import Signs, priors
 from shiftgauge.belief.tasks import reference_of
 from shiftgauge.data.intake import read_study
-from shiftgauge.measures.performance.answers import Answers
 from shiftgauge.methods.effort import Settings
+from shiftgauge.metrics.predictions import Predictions
 
 SHIFTS, MODELS = natural_shifts("regression"), (TREES, RIDGE)
 # A target's labels count as so many, since no explanation is right in every detail.
@@ -45,7 +45,7 @@ def _summaries(shift: NaturalShift) -> list[dict[str, Any]]:
     comparison = Comparison.of(reference_of(study.schema, study.sources, Settings("standard", 0, "cpu")), study.target)
     for kind in MODELS:
         model, peaks = fit_user_regressor(kind, halves), []
-        answers = (Answers(model.predict(X)) for X, _ in (halves.source, halves.target))
+        answers = (Predictions(model.predict(X)) for X, _ in (halves.source, halves.target))
         belief = number_belief.NumberBelief.of(comparison, *answers)
         for number in range(len(belief.explanations)):
             likelihood = Likelihood(belief.compared(number), y.astype(float), np.full(len(y), _LABELS / len(y)))

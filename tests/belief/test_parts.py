@@ -15,11 +15,11 @@ from shiftgauge.belief.explanations.registry import explanations_of
 from shiftgauge.belief.explanations.shares import likeliest_shares
 from shiftgauge.belief.ranges import Outlook
 from shiftgauge.belief.reference import Reference
-from shiftgauge.belief.stacking import fit_stack
 from shiftgauge.belief.worlds import Signs, unknowns, world_weights
 from shiftgauge.data.intake import read_study
-from shiftgauge.measures.performance.answers import Answers
 from shiftgauge.methods.effort import Settings
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.stats.stacking import fit_stack
 from tests import shifts
 
 SIGNS = Signs({"drift_odds": np.array([0.0, 1.0])}, np.zeros(2), 0.3, 0.02, 0.1, 0.05, 0.0, 1.0)
@@ -78,11 +78,11 @@ def test_a_model_counts_as_far_as_labels_bear_it_out_and_loses_its_say_when_it_c
     x = rng.normal(size=(2, 4000))
     y = (2 * x + rng.logistic(size=x.shape) > 0).astype(int)
     judged = [log_softmax(np.column_stack([0 * each, 2 * each]), axis=1) for each in x]
-    coin = Answers(rng.integers(2, size=4000))
-    useless, right = (testimony.Testimony.of(answers, judged[0], y[0]) for answers in (coin, Answers(y[0])))
+    coin = Predictions(rng.integers(2, size=4000))
+    useless, right = (testimony.Testimony.of(answers, judged[0], y[0]) for answers in (coin, Predictions(y[0])))
     assert np.abs(useless.heard(judged[1], coin) - judged[1]).mean() < 0.1
-    assert np.exp(right.heard(judged[1], Answers(y[1])))[np.arange(4000), y[1]].mean() > 0.98
-    assert right.lost(judged[1], Answers(y[1])) < 0.05
+    assert np.exp(right.heard(judged[1], Predictions(y[1])))[np.arange(4000), y[1]].mean() > 0.98
+    assert right.lost(judged[1], Predictions(y[1])) < 0.05
     assert right.lost(judged[1], coin) > 0.9
 
 

@@ -7,7 +7,7 @@ from shiftgauge.belief.evidence.departures import Departures, Scales, regions_of
 from shiftgauge.belief.evidence.posterior import Likelihood, Rows, _truncated
 from shiftgauge.belief.ranges import Outlook
 from shiftgauge.belief.settling import CHANCE, labels_needed
-from shiftgauge.measures.performance.metrics import METRICS
+from shiftgauge.metrics.classification import METRICS
 
 RNG = np.random.default_rng(0)
 ODDS = RNG.normal(0, 2, 900)

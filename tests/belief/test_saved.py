@@ -9,16 +9,16 @@ from scipy.special import expit, softmax
 from shiftgauge.belief.saved.caution import Moves
 from shiftgauge.belief.saved.goal import Goal, answered, threshold_of
 from shiftgauge.belief.saved.reading import reading_as
-from shiftgauge.belief.stacking import votes_of
-from shiftgauge.measures.performance.answers import Answers
-from shiftgauge.measures.performance.metrics import METRICS, cost_metric
-from shiftgauge.measures.performance.tally import Counted
 from shiftgauge.methods.predictors import Affine, Predictor
 from shiftgauge.methods.scaling import fit_scaler
+from shiftgauge.metrics.classification import METRICS, cost_metric
+from shiftgauge.metrics.counts import AveragedClasses
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.stats.stacking import votes_of
 
 
 def goal(name, classes, positive=None, costs=None):
-    counted = Counted(np.ones(classes, bool), np.ones(classes, bool))
+    counted = AveragedClasses(np.ones(classes, bool), np.ones(classes, bool))
     return Goal(METRICS[name] if costs is None else cost_metric(costs), positive, counted, costs)
 
 
@@ -31,7 +31,7 @@ def goal(name, classes, positive=None, costs=None):
 def test_the_answers_are_the_best_of_all_that_could_be_given(aim, seed):
     classes = len(aim.counted.seen)
     p = softmax(np.random.default_rng(seed).normal(size=(6, classes)) * 1.5, axis=1)
-    best = max(aim.merit(Answers(np.array(codes)), p.T[None])[0] for codes in product(range(classes), repeat=6))
+    best = max(aim.merit(Predictions(np.array(codes)), p.T[None])[0] for codes in product(range(classes), repeat=6))
     assert aim.merit(answered(p, aim.gains(p, p)), p.T[None])[0] == pytest.approx(best)
 
 

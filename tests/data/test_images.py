@@ -11,7 +11,7 @@ from PIL import Image
 
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
-from shiftgauge.data.encoders import pictures
+from shiftgauge.data.encoders import images as pictures
 from shiftgauge.data.encoders.pixels import Pixels
 from shiftgauge.data.read.formats import images
 from shiftgauge.data.read.formats.images import is_image_source, read_images

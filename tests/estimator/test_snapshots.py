@@ -71,6 +71,8 @@ def test_a_seeded_call_gives_its_snapshot(name):
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    snapshots = {name: json.loads(json.dumps(call()), parse_float=lambda x: round(float(x), 4)) for name, call in CALLS.items()}
+    snapshots = {
+        name: json.loads(json.dumps(call()), parse_float=lambda x: round(float(x), 4)) for name, call in CALLS.items()
+    }
     lines = (f"{json.dumps(name)}: {json.dumps(figures)}" for name, figures in snapshots.items())
     FILE.write_text("{\n" + ",\n".join(lines) + "\n}\n")

@@ -10,9 +10,9 @@ from sklearn import metrics
 
 from benchmarks.audit import SCENARIOS, simulate
 from shiftgauge.measures.audit import betting
-from shiftgauge.measures.audit.aim import Aim
+from shiftgauge.measures.audit.design import AuditDesign
 from shiftgauge.measures.audit.strata import Draws, draw, stratify
-from shiftgauge.measures.performance.tally import Counted
+from shiftgauge.metrics.counts import AveragedClasses
 
 NAMES = ("accuracy", "balanced_accuracy", "precision", "recall", "f1", "cost")
 
@@ -21,7 +21,9 @@ def population(seed, classes, rows, metric="f1"):
     rng, every = np.random.default_rng(seed), np.ones(classes, bool)
     y = rng.permutation(np.arange(rows) % classes)
     said, weights = np.where(rng.random(rows) < 0.7, y, rng.integers(classes, size=rows)), rng.lognormal(size=rows)
-    aim = Aim(metric, NAMES, 1 if classes == 2 else None, Counted(every, every), rng.normal(size=(classes, classes)))
+    aim = AuditDesign(
+        metric, NAMES, 1 if classes == 2 else None, AveragedClasses(every, every), rng.normal(size=(classes, classes))
+    )
     stratum, strata = stratify(said, rng.random(rows), weights)
     strata = aim.rated(strata)
     order = np.array(list(draw(strata, stratum, weights, seed, rng)))
@@ -88,7 +90,7 @@ def test_a_rare_class_gets_many_more_draws_for_f1_and_nearly_all_for_precision()
     stratum, strata = stratify(said, np.where(said, 0.7, 0.995), np.ones(2000))
     flagged = {}
     for metric in ("accuracy", "f1", "precision"):
-        rated = Aim(metric, NAMES, 1, Counted(both, both)).rated(strata)
+        rated = AuditDesign(metric, NAMES, 1, AveragedClasses(both, both)).rated(strata)
         flagged[metric] = said[[*islice(draw(rated, stratum, np.ones(2000), 0, np.random.default_rng(0)), 50)]].mean()
     assert flagged["accuracy"] < 0.1 < flagged["f1"] < 0.7 < flagged["precision"]
 

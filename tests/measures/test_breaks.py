@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from shiftgauge.measures.checks.breaks import SEVERE, find_break, find_leak
+from shiftgauge.stats.column_faults import SEVERE, find_column_fault, find_leak
 
 DRAWS = {
     "normal": lambda rng, size: rng.normal(5, 1, size),
@@ -17,7 +17,7 @@ def pair(name, rows, seed=0):
 
 
 def check(source, target, codes=False, alone=0.0):
-    return find_break(source, target, (len(source), len(target)), codes=codes, alone=alone)
+    return find_column_fault(source, target, (len(source), len(target)), codes=codes, alone=alone)
 
 
 @pytest.mark.parametrize("rows", [30, 300, 3000])

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from shiftgauge.measures.checks.columns import (
+from shiftgauge.stats.two_sample import (
     category_difference,
     moved,
     number_difference,

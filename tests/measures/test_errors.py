@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from shiftgauge.measures.audit.numbers import NumberAim, NumberDraws, believed_errors, number_estimates
-from shiftgauge.measures.performance.errors import ERROR_METRICS, Errors
-from shiftgauge.measures.performance.own_loss import mape
+from shiftgauge.measures.audit.numbers import NumberDraws, RegressionAuditDesign, believed_errors, number_estimates
+from shiftgauge.metrics.custom_regression import mape
+from shiftgauge.metrics.regression import ERROR_METRICS, Errors
 
 PEERS = {"mae": metrics.mean_absolute_error, "rmse": metrics.root_mean_squared_error, "r2": metrics.r2_score}
 
@@ -36,7 +36,9 @@ def test_audit_ranges_hold_and_the_estimate_is_unbiased(weighted):
     weights = rng.lognormal(0, 0.7, rows) if weighted else np.ones(rows)
     error = np.clip(rng.exponential(size=rows) * np.sqrt(weights) - 0.5, -6, 6)
     believed = believed_errors(rng.normal(size=rows), rng.random(rows))
-    aim = NumberAim("mae", 1, 1, 0.05, (0.5, 2), rows, weights.sum(), tuple(np.average(believed, 1, weights)))
+    aim = RegressionAuditDesign(
+        "mae", 1, 1, 0.05, (0.5, 2), rows, weights.sum(), tuple(np.average(believed, 1, weights))
+    )
     true = {"mae": np.average(abs(error), weights=weights), "bias": np.average(error, weights=weights)}
     for _ in range(100):
         drawn = np.argsort(rng.exponential(size=rows) / weights)[:60]

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from scipy.special import softmax
 from sklearn import metrics as sk
 
-from shiftgauge.measures.performance.answers import Answers
-from shiftgauge.measures.performance.metrics import METRICS, cost_metric
-from shiftgauge.measures.performance.tally import Counted, Tally, known_labels
+from shiftgauge.metrics.classification import METRICS, cost_metric
+from shiftgauge.metrics.counts import AveragedClasses, SoftCounts, known_labels
+from shiftgauge.metrics.predictions import Predictions
 
 
 def by_scikit_learn(y, answers, weights, positive, costs):
@@ -32,9 +32,9 @@ def by_scikit_learn(y, answers, weights, positive, costs):
 
 
 def ours(answers, labels, weights, positive, costs):
-    counted = Counted.among(labels[0].argmax(axis=0), answers.codes, weights, len(costs))
-    tally = Tally(answers, labels, weights[None], positive, counted)
-    return {metric.name: metric.of(tally) for metric in (*METRICS.values(), cost_metric(costs))}
+    counted = AveragedClasses.among(labels[0].argmax(axis=0), answers.codes, weights, len(costs))
+    counts = SoftCounts(answers, labels, weights[None], positive, counted)
+    return {metric.name: metric.of(counts) for metric in (*METRICS.values(), cost_metric(costs))}
 
 
 @pytest.mark.filterwarnings("ignore:y_pred contains classes")
@@ -45,7 +45,7 @@ def test_on_real_labels_each_equals_scikit_learns(seed, classes, rows, ties, wei
     counts = rng.integers(0, 3 if ties else 10**6, (len(y), classes))
     counts[counts.sum(axis=1) == 0] = 1
     codes = rng.integers(rng.integers(1, classes + 1), size=len(y))
-    answers = Answers(codes, counts / counts.sum(axis=1, keepdims=True), True)
+    answers = Predictions(codes, counts / counts.sum(axis=1, keepdims=True), True)
     weights = rng.exponential(size=len(y)) if weighted else np.ones(len(y))
     options = weights, int(rng.integers(2)) if one_class or classes == 2 else None, rng.normal(size=(classes, classes))
     found = ours(answers, known_labels(y, classes), *options)
@@ -57,7 +57,7 @@ def test_under_probabilities_each_is_its_mean_over_simulated_labels(seed, classe
     rng, rows, draws = np.random.default_rng(seed), 1500, 60
     logits = rng.normal(size=(rows, classes)) * rng.uniform(0.5, 3) + rng.normal(size=classes) / 2
     truth, scores = softmax(logits, axis=1), softmax(logits.round() + rng.integers(2, size=logits.shape), axis=1)
-    answers = Answers(scores.argmax(axis=1), scores, True)
+    answers = Predictions(scores.argmax(axis=1), scores, True)
     weights = rng.uniform(0.2, 2, rows) if weighted else np.ones(rows)
     options = weights, 1 if classes == 2 else None, rng.random((classes, classes))
     labels = rng.multinomial(1, truth, (draws, rows)).transpose(0, 2, 1).astype(float)
@@ -67,7 +67,7 @@ def test_under_probabilities_each_is_its_mean_over_simulated_labels(seed, classe
 
 
 def test_no_positive_rows_and_no_positive_answers_divide_by_nothing():
-    answers = Answers(np.zeros(5, int), np.tile([0.9, 0.1], (5, 1)), True)
+    answers = Predictions(np.zeros(5, int), np.tile([0.9, 0.1], (5, 1)), True)
     with np.errstate(all="raise"):
         found = ours(answers, known_labels(np.zeros(5, int), 2), np.ones(5), 1, np.eye(2))
     assert (found["f1"][0], found["precision"][0], found["accuracy"][0]) == (0, 0, 1)

@@ -11,7 +11,7 @@ from PIL import Image
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.domain import Domain, Given, LabelledDomain
 from shiftgauge.data.encode.schema import Column, Schema
-from shiftgauge.data.encoders.pictures import Picture
+from shiftgauge.data.encoders.images import ImageFile
 from shiftgauge.diagnosis.scored import ScoredRows
 from shiftgauge.results.assessment import ClassEstimate
 from tests.report import examples
@@ -120,7 +120,7 @@ def test_large_noisy_pictures_become_small_thumbnails():
 def test_image_files_get_thumbnails_while_they_exist(tmp_path):
     path = tmp_path / "a.png"
     Image.new("RGB", (400, 300), "red").save(path)
-    picture = Picture("a.png", str(path), "", hashlib.sha256(path.read_bytes()).hexdigest())
+    picture = ImageFile("a.png", str(path), "", hashlib.sha256(path.read_bytes()).hexdigest())
     evidence = examples.evidence()
     evidence = replace(
         evidence,

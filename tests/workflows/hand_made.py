@@ -5,8 +5,8 @@ import pandas as pd
 
 from shiftgauge.data.intake import read_study
 from shiftgauge.diagnosis.scored import ScoredRows
-from shiftgauge.measures.audit.aim import Aim
-from shiftgauge.measures.performance.tally import Counted
+from shiftgauge.measures.audit.design import AuditDesign
+from shiftgauge.metrics.counts import AveragedClasses
 from shiftgauge.workflows import audit_rows
 
 
@@ -24,7 +24,7 @@ def scored_rows(source, target, *, predict=None, reads_raw=False, seed=0, **opti
 def rows_to_label(scored, budget, path=None):
     """A sheet for accuracy alone."""
     every = np.ones(len(scored.schema.classes), bool)
-    aim = Aim("accuracy", ("accuracy",), None, Counted(every, every))
+    aim = AuditDesign("accuracy", ("accuracy",), None, AveragedClasses(every, every))
     return audit_rows.rows_to_label(scored, budget, path, asked=audit_rows.Asked(aim))
 
 

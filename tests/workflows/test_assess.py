@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import shiftgauge as sg
-from shiftgauge.measures.checks.collapse import has_collapsed
+from shiftgauge.stats.collapse import has_collapsed
 from tests import shifts
 from tests.data.frames import people
 

@@ -10,12 +10,12 @@ from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.constants import FITTED, Constants
 from shiftgauge.belief.explanations import clusters
 from shiftgauge.belief.explanations.explanation import Explanation
-from shiftgauge.belief.stacking import normalised
 from shiftgauge.belief.testimony import Testimony
 from shiftgauge.belief.worlds import Signs, unknowns, world_weights
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
-from shiftgauge.measures.performance.answers import Answers
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.stats.stacking import normalised
 
 Views = dict[tuple[int, int], Array]
 _CHUNK_CELLS, _CHUNK_ROWS = 500_000, 50_000
@@ -32,16 +32,16 @@ class Belief:
 
     comparison: Comparison
     explanations: Sequence[Explanation]
-    on_source: Answers
-    on_target: Answers
+    on_source: Predictions
+    on_target: Predictions
     constants: Constants = FITTED
     known: Testimony | None = None
 
     @cached_property
     def testimonies(self) -> list[Testimony]:
         """For each explanation, what the model's outputs add to its committee."""
-        y, committees = self.comparison.reference.held.y, [each.committee for each in self.explanations]
-        heard = {} if self.known is None else {self.comparison.reference.committee: self.known}
+        y, committees = self.comparison.reference.held.y, [each.ensemble for each in self.explanations]
+        heard = {} if self.known is None else {self.comparison.reference.ensemble: self.known}
         heard |= {c: Testimony.of(self.on_source, c.on_source, y) for c in dict.fromkeys(committees) if c not in heard}
         return [heard[each] for each in committees]
 
@@ -51,7 +51,7 @@ class Belief:
         comparison, found = self.comparison, self.explanations
         reference, names = comparison.reference, dict.fromkeys(name for each in found for name in each.support)
         rises = [
-            _gap(each.on_target, found[0].on_target) - _gap(each.committee.on_source, reference.committee.on_source)
+            _gap(each.on_target, found[0].on_target) - _gap(each.ensemble.on_source, reference.ensemble.on_source)
             for each in found
             if each.name == clusters.NAME
         ]
@@ -80,7 +80,7 @@ class Belief:
     @property
     def learners(self) -> tuple[str, ...]:
         """The names of the learners behind the explanations."""
-        return tuple(dict.fromkeys(name for each in self.explanations for name in each.committee.members))
+        return tuple(dict.fromkeys(name for each in self.explanations for name in each.ensemble.members))
 
     @cached_property
     def class_order(self) -> Array:
@@ -96,9 +96,11 @@ class Belief:
     def worlds(self, rows: Array, wanted: Array) -> Iterator[tuple[tuple[int, int, Array], Array]]:
         """The ``wanted`` worlds, a few at a time: their index, and their labels as (worlds, classes, rows)."""
         slopes, shifts = (part.astype(np.float32) for part in self._unknowns)
-        answers, step = self.on_target.take(rows), max(1, _CHUNK_CELLS // (len(rows) * shifts.shape[1]))
+        predictions, step = self.on_target.take(rows), max(1, _CHUNK_CELLS // (len(rows) * shifts.shape[1]))
         for number, heard in np.argwhere(wanted.any(axis=2)).tolist():
-            logs = self._view(number, heard, self.explanations[number].on_target[rows], answers).T.astype(np.float32)
+            logs = self._view(number, heard, self.explanations[number].on_target[rows], predictions).T.astype(
+                np.float32
+            )
             for chunk in np.split(own := np.flatnonzero(wanted[number, heard]), range(step, len(own), step)):
                 labels = slopes[chunk, None, None] * logs
                 labels += shifts[chunk, :, None]
@@ -114,31 +116,33 @@ class Belief:
         logits = [slopes[u] * views[int(e), int(h)].T.astype(np.float32) + shifts[u, :, None] for e, h, u in worlds]
         return softmax(logits, axis=1)
 
-    def probabilities(self, answers: Answers, positions: Array) -> Array:
+    def probabilities(self, predictions: Predictions, positions: Array) -> Array:
         """Each class's probability for the rows at these positions in the whole target, given the model's outputs.
 
         It is the explanations' weighted mean, at the expected slope.
         """
-        weights, total = self.weights.sum(axis=2), np.zeros((len(answers), self._unknowns[1].shape[1]), np.float32)
+        weights, total = self.weights.sum(axis=2), np.zeros((len(predictions), self._unknowns[1].shape[1]), np.float32)
         slope = self.weights.sum(axis=(0, 1)) @ self._unknowns[0]
-        for start in range(0, len(answers), _CHUNK_ROWS):
-            rows = np.arange(start, min(start + _CHUNK_ROWS, len(answers)))
-            for index, view in self.views(answers.take(rows), positions[rows]).items():
+        for start in range(0, len(predictions), _CHUNK_ROWS):
+            rows = np.arange(start, min(start + _CHUNK_ROWS, len(predictions)))
+            for index, view in self.views(predictions.take(rows), positions[rows]).items():
                 total[rows] += weights[index] * np.exp(normalised(slope * view))
         return total
 
-    def views(self, answers: Answers, positions: Array) -> Views:
+    def views(self, predictions: Predictions, positions: Array) -> Views:
         """Those rows' log-probabilities under each explanation, without the model's outputs and with them."""
         X, fold = self.comparison.whole.X[positions], self.comparison.fold_of_every_row[positions]
         found: Views = {}
         compared = np.array_equal(positions, self.comparison.rows)
         for number, each in enumerate(self.explanations):
             judged = each.on_target if compared else each.on_rows(X, fold)
-            found |= {(number, heard): self._view(number, heard, judged, answers) for heard in (0, 1)}
+            found |= {(number, heard): self._view(number, heard, judged, predictions) for heard in (0, 1)}
         return found
 
-    def _view(self, number: int, heard: int, judged: Array, answers: Answers) -> Array:
-        return self.explanations[number].shifted(self.testimonies[number].heard(judged, answers) if heard else judged)
+    def _view(self, number: int, heard: int, judged: Array, predictions: Predictions) -> Array:
+        return self.explanations[number].shifted(
+            self.testimonies[number].heard(judged, predictions) if heard else judged
+        )
 
 
 def _gap(first: Array, second: Array) -> float:

@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.belief.cross_fit import CrossFit, cross_fit
-from shiftgauge.belief.folds import count_units, fold_of, one_from_each_unit, places, sample
 from shiftgauge.belief.reference import Reference
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import Domain
 from shiftgauge.data.encode.features import column_values
-from shiftgauge.measures.checks.breaks import Break, find_break
-from shiftgauge.measures.checks.columns import Difference, difference
-from shiftgauge.measures.checks.shift import domain_test
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.problem import Problem
+from shiftgauge.stats.column_faults import ColumnFault, find_column_fault
+from shiftgauge.stats.cross_fit import CrossFit, cross_fit
+from shiftgauge.stats.domain_test import domain_test
+from shiftgauge.stats.folds import count_units, fold_of, one_from_each_unit, places, sample
+from shiftgauge.stats.two_sample import Difference, difference
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,12 +85,12 @@ class Comparison:
     @cached_property
     def logits(self) -> dict[str, Array]:
         """What each of the reference's learners makes of the target's rows as they are."""
-        return self.reference.committee.logits(self.target.X, self.fold)
+        return self.reference.ensemble.logits(self.target.X, self.fold)
 
     @cached_property
     def as_they_are(self) -> Array:
         """The committee's log-probabilities for them, or its centres."""
-        return self.reference.committee.combined(self.logits)
+        return self.reference.ensemble.combined(self.logits)
 
     @cached_property
     def independent(self) -> tuple[Array, Array]:
@@ -120,13 +120,13 @@ class Comparison:
         return {c.name: difference(c.kind, source[ours], target[theirs]) for c, (source, target) in pairs}
 
     @cached_property
-    def breaks(self) -> dict[str, Break]:
+    def column_faults(self) -> dict[str, ColumnFault]:
         """Each column's worst sign of a break."""
         noise = np.sqrt(sum(1 / count for count in self.units))
         moves = np.maximum([each.effect - noise for each in self.differences.values()], 0) ** 2
         alone = moves * moves / max(moves.sum(), 1e-12)
         return {
-            c.name: find_break(*self._values[c.name], self.units, codes=c.kind == "category", alone=share)
+            c.name: find_column_fault(*self._values[c.name], self.units, codes=c.kind == "category", alone=share)
             for c, share in zip(self.reference.columns, alone.tolist(), strict=True)
         }
 

@@ -11,18 +11,18 @@ from scipy.special import ndtr, ndtri
 from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.evidence.foreign import find_foreign, native_chances
 from shiftgauge.belief.evidence.informed import Informed
-from shiftgauge.belief.folds import count_units
 from shiftgauge.belief.scoring import Scoring
-from shiftgauge.belief.stacking import normalised
 from shiftgauge.belief.testimony import Testimony
 from shiftgauge.core.estimate import Estimate, MetricEstimate, proportion
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, LabelledDomain
-from shiftgauge.measures.performance.answers import Answers
-from shiftgauge.measures.performance.metrics import Metric, class_recalls, class_shares
-from shiftgauge.measures.performance.tally import Counted, known_labels
+from shiftgauge.metrics.classification import Metric, class_recalls, class_shares
+from shiftgauge.metrics.counts import AveragedClasses, known_labels
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.stats.folds import count_units
+from shiftgauge.stats.stacking import normalised
 
 LEVEL = 0.9
 SHARES, RECALLS = "class shares", "class recalls"
@@ -71,14 +71,14 @@ class Yardstick:
     """Some metrics, and the classes' shares and recalls, as the source sets them.
 
     Attributes:
-        source, answers: the source rows to measure on, and the model's answers there.
+        source, predictions: the source rows to measure on, and the model's answers there.
     """
 
     belief: Belief
     metrics: Sequence[Metric]
     positive: int | None
     source: LabelledDomain
-    answers: Answers
+    predictions: Predictions
 
     def outlooks(self, wanted: Array) -> dict[str, Outlook]:
         """Each figure's outlook in the ``wanted`` worlds of the belief."""
@@ -107,7 +107,7 @@ class Yardstick:
                 known_labels(informed.every_label, len(order))
             )
             return self._outlooks(exact, before, {name: np.zeros(value.shape[1:]) for name, value in exact.items()})
-        theirs = sample = self._informed(informed, informed.rows, informed.answers)
+        theirs = sample = self._informed(informed, informed.rows, informed.predictions)
         if sample.foreign is not None:
             theirs = replace(sample, foreign=replace(sample.foreign, native=native_chances(informed)))
         parts, missed = [], []
@@ -135,22 +135,26 @@ class Yardstick:
             noise = {name: values * np.sqrt(2 * informed.unlabelled_share) for name, values in noise.items()}
         return self._outlooks(worlds, before, noise)
 
-    def _informed(self, informed: Informed, rows: Domain, answers: Answers) -> Scoring:
+    def _informed(self, informed: Informed, rows: Domain, predictions: Predictions) -> Scoring:
         """Averages leave out the classes that the target is known to lack, as scikit-learn's do."""
-        scoring = replace(self._scoring(rows, answers), foreign=find_foreign(informed))
+        scoring = replace(self._scoring(rows, predictions), foreign=find_foreign(informed))
         possible = informed.possible_classes
         answered = np.bincount(informed.everywhere.codes, informed.every_weight, len(possible)) > 0
-        counted = Counted(scoring.counted.labelled & possible, scoring.counted.seen & (possible | answered))
+        counted = AveragedClasses(scoring.counted.labelled & possible, scoring.counted.seen & (possible | answered))
         return replace(scoring, counted=counted) if counted.labelled.any() else scoring
 
-    def _scoring(self, rows: Domain, answers: Answers) -> Scoring:
+    def _scoring(self, rows: Domain, predictions: Predictions) -> Scoring:
         figures = [*self.metrics, Metric(SHARES, SHARES, class_shares), Metric(RECALLS, RECALLS, class_recalls)]
-        counted = Counted.among(self.source.y, self.answers.codes, self.source.weights, len(self.belief.class_order))
-        return Scoring(figures, self.positive, counted, rows, answers)
+        counted = AveragedClasses.among(
+            self.source.y, self.predictions.codes, self.source.weights, len(self.belief.class_order)
+        )
+        return Scoring(figures, self.positive, counted, rows, predictions)
 
     @cached_property
     def _measured(self) -> dict[str, Array]:
-        return self._scoring(self.source, self.answers).of(known_labels(self.source.y, len(self.belief.class_order)))
+        return self._scoring(self.source, self.predictions).of(
+            known_labels(self.source.y, len(self.belief.class_order))
+        )
 
     @cached_property
     def _held(self) -> LabelledDomain:

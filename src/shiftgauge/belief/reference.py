@@ -8,22 +8,22 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics.pairwise import euclidean_distances
 
-from shiftgauge.belief.cross_fit import Committee, CrossFit, HeldOut, cross_fit
-from shiftgauge.belief.folds import FOLDS, fold_of, held_folds, places, sample
-from shiftgauge.belief.stacking import fit_intercepts
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import LabelledDomain, pool
 from shiftgauge.data.encode.features import column_values
 from shiftgauge.data.encode.schema import Column, Schema
-from shiftgauge.measures.checks.breaks import SEVERE, Break, find_leak
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.effort import Settings
 from shiftgauge.methods.predictors import Affine, Forest, Predictor
 from shiftgauge.methods.problem import Problem
 from shiftgauge.methods.registry import UNADAPTED, learner_class
-from shiftgauge.methods.scaling import Scaler, flags, thinned
+from shiftgauge.methods.scaling import Scaler, flags, subsample
+from shiftgauge.stats.column_faults import SEVERE, ColumnFault, find_leak
+from shiftgauge.stats.cross_fit import CrossFit, HeldOut, StackedEnsemble, cross_fit
+from shiftgauge.stats.folds import FOLDS, fold_of, held_folds, places, sample
+from shiftgauge.stats.stacking import fit_intercepts
 
 # More measured columns than this, with hardly a category, flag or date among them, are a vector and not a table.
 _MOST_TABLE_COLUMNS, _MEASURED_SHARE = 64, 0.9
@@ -62,7 +62,7 @@ class Reference:
         source = whole.take(rows)
         return cls(schema, settings, whole, source, rows, origin, places(source, settings.seed))
 
-    def thinned(self, most: int) -> tuple[Self, Array]:
+    def subsample(self, most: int) -> tuple[Self, Array]:
         """The same learners with at most so many of the held-out rows, and which of those they are."""
         kept = np.sort(generator(self.settings.seed, "thinned").permutation(len(self.held_rows))[:most])
         rows = self.held_rows[kept]
@@ -134,18 +134,18 @@ class Reference:
         return [self.settings.learner(kind, len(self.source), name, str(fold), **options) for fold in self.problems]
 
     @cached_property
-    def committee(self) -> Committee:
+    def ensemble(self) -> StackedEnsemble:
         """Boosted trees and a linear model, and for pixels a network too."""
         if self.fits is not None:
-            return Committee({name: CrossFit(own, own, self.held) for name, own in self.fits.items()})
+            return StackedEnsemble({name: CrossFit(own, own, self.held) for name, own in self.fits.items()})
         names = [name for name in UNADAPTED if name != "network" or self.schema.image_shape is not None]
         learners = {name: self.learners(learner_class(name), name, {}) for name in names}
-        return Committee(cross_fit(learners, self.problems, self.held))
+        return StackedEnsemble(cross_fit(learners, self.problems, self.held))
 
     @property
     def every_fit(self) -> dict[str, Mapping[int, Predictor]]:
         """What ``fits`` would hold."""
-        return {name: fit.for_source for name, fit in self.committee.members.items()}
+        return {name: fit.for_source for name, fit in self.ensemble.members.items()}
 
     @cached_property
     def reweighting(self) -> Array | float:
@@ -153,12 +153,12 @@ class Reference:
         weights = self.source.weights
         if weights is None or not weights[self.held_rows].any():
             return 0.0
-        return fit_intercepts(self.committee.on_source, self.held.y, weights[self.held_rows])
+        return fit_intercepts(self.ensemble.on_source, self.held.y, weights[self.held_rows])
 
     @cached_property
     def relevance(self) -> Array:
         """How much each feature has to do with the label, by the trees' gains and the linear model's weights."""
-        trees, linear = (self.committee.members[name].for_source[0].scorer for name in ("trees", "linear"))
+        trees, linear = (self.ensemble.members[name].for_source[0].scorer for name in ("trees", "linear"))
         assert isinstance(trees, Forest) and isinstance(linear, Affine)
         uses = trees.booster.feature_importance("gain"), self._linear_use(linear)
         use = np.mean([each / (each.mean() or 1) for each in uses], axis=0)
@@ -171,7 +171,7 @@ class Reference:
     @property
     def scaler(self) -> Scaler:
         """That of the rows outside the first fold."""
-        scaler = self.committee.members["trees"].for_source[0].scaler
+        scaler = self.ensemble.members["trees"].for_source[0].scaler
         assert scaler is not None
         return scaler
 
@@ -182,7 +182,7 @@ class Reference:
 
     def nearest(self, X: Matrix) -> Array:
         """For some of these rows, the mean squared distance to the nearest source rows outside the first fold."""
-        rows = self.located(X[thinned(X, _ASKING_ROWS)]).astype(float)
+        rows = self.located(X[subsample(X, _ASKING_ROWS)]).astype(float)
         distances = euclidean_distances(rows, self._neighbours, squared=True).astype(np.float32)
         distances.partition(_NEIGHBOURS - 1, axis=1)
         return distances[:, :_NEIGHBOURS].mean(axis=1)
@@ -195,7 +195,7 @@ class Reference:
     @cached_property
     def _neighbours(self) -> Matrix:
         X = self.problems[0].X
-        return self.located(X[thinned(X, _ASKED_ROWS)]).astype(float)
+        return self.located(X[subsample(X, _ASKED_ROWS)]).astype(float)
 
     @cached_property
     def values(self) -> dict[str, Array]:
@@ -212,15 +212,15 @@ class Reference:
         """Whether the rows are unlike columns, and not a long vector of like measurements, words or pixels."""
         if len(self.columns) < len(self.schema.columns):
             return False
-        binary = flags(self.source.X[thinned(self.source.X, 2000)])
+        binary = flags(self.source.X[subsample(self.source.X, 2000)])
         measured = sum(column.kind == "number" and not binary[column.span.start] for column in self.columns)
         return measured <= max(_MOST_TABLE_COLUMNS, _MEASURED_SHARE * len(self.columns))
 
     @cached_property
-    def leaks(self) -> dict[str, Break]:
+    def leaks(self) -> dict[str, ColumnFault]:
         """The columns that give the label away."""
         found = {name: self._leak(values) for name, values in self.values.items()}
         return {name: leak for name, leak in found.items() if leak.severity >= SEVERE}
 
-    def _leak(self, values: Array) -> Break:
+    def _leak(self, values: Array) -> ColumnFault:
         return find_leak(values, self.source.y)

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from shiftgauge.belief.folds import count_units
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain
-from shiftgauge.measures.performance.answers import Answers
-from shiftgauge.measures.performance.metrics import Metric
-from shiftgauge.measures.performance.tally import Counted, Tally
+from shiftgauge.metrics.classification import Metric
+from shiftgauge.metrics.counts import AveragedClasses, SoftCounts
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.stats.folds import count_units
 
 _RESAMPLES, _MOST_CELLS = 80, 400_000
 _MOST_FOREIGN = 1 - 1e-9
@@ -28,7 +28,7 @@ class Foreign:
         native: the chance that each of the other scored rows is not such a row.
     """
 
-    answers: Answers
+    predictions: Predictions
     weights: Array
     share: float
     error: float
@@ -41,40 +41,40 @@ class Scoring:
 
     figures: Sequence[Metric]
     positive: int | None
-    counted: Counted
+    counted: AveragedClasses
     rows: Domain
-    answers: Answers
+    predictions: Predictions
     foreign: Foreign | None = None
 
     def of(self, labels: Array, times: Array | int = 1, draws: Array | None = None) -> dict[str, Array]:
         """Each figure with each row counted so many ``times``. One that draws labels is a mean over its ``draws``."""
         weights = np.atleast_2d(times * (np.ones(len(self.rows)) if self.rows.weights is None else self.rows.weights))
-        tally = Tally(self.answers, labels, weights, self.positive, self.counted)
-        whole = self._with_foreign(tally)
+        counts = SoftCounts(self.predictions, labels, weights, self.positive, self.counted)
+        whole = self._with_foreign(counts)
 
         def mean(figure: Metric, own: Array, count: int) -> float:
-            return figure.of(replace(tally, labels=np.broadcast_to(own, (count, *own.shape)))).mean()
+            return figure.of(replace(counts, labels=np.broadcast_to(own, (count, *own.shape)))).mean()
 
         return {
             figure.name: np.array([mean(figure, *each) for each in zip(labels, draws, strict=True)])
             if figure.simulated and draws is not None
-            else figure.of(tally if figure.simulated else whole)
+            else figure.of(counts if figure.simulated else whole)
             for figure in self.figures
         }
 
-    def _with_foreign(self, tally: Tally) -> Tally:
+    def _with_foreign(self, counts: SoftCounts) -> SoftCounts:
         if self.foreign is None:
-            return tally
+            return counts
         share = np.clip(self.foreign.share, 0, _MOST_FOREIGN)
-        native = tally.weights * self.foreign.native
+        native = counts.weights * self.foreign.native
         extra = native.sum(axis=1) * share / (1 - share)
-        labels = np.pad(tally.labels, ((0, 0), (0, 0), (0, len(self.foreign.weights))))
+        labels = np.pad(counts.labels, ((0, 0), (0, 0), (0, len(self.foreign.weights))))
         weights = np.hstack([native, np.outer(extra, self.foreign.weights)])
-        return replace(tally, answers=self._every_answer, labels=labels, weights=weights, foreign=extra)
+        return replace(counts, predictions=self._every_answer, labels=labels, weights=weights, foreign=extra)
 
     @cached_property
-    def _every_answer(self) -> Answers:
-        return self.answers if self.foreign is None else self.answers.followed_by(self.foreign.answers)
+    def _every_answer(self) -> Predictions:
+        return self.predictions if self.foreign is None else self.predictions.followed_by(self.foreign.predictions)
 
     def noise(
         self, labels: Array, class_order: Array, rng: np.random.Generator, *, resampled: bool, count: int = _RESAMPLES

@@ -5,7 +5,7 @@ from scipy.special import ndtr, ndtri, softmax
 
 from shiftgauge.belief.ranges import LEVEL, Outlook
 from shiftgauge.core.types import Array
-from shiftgauge.measures.performance.metrics import Metric
+from shiftgauge.metrics.classification import Metric
 
 _COUNTS = np.outer(10 ** np.arange(7), [10, 15, 25, 40, 60]).ravel()
 _POINTS, _OUTCOMES = 161, 15

@@ -6,8 +6,8 @@ from scipy import stats
 from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.numbers.belief import NumberBelief
 from shiftgauge.core.types import Array
-from shiftgauge.measures.checks.columns import difference, simes
-from shiftgauge.measures.performance.answers import Answers
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.stats.two_sample import difference, simes
 
 _MOST_CLASSES_TESTED = 20
 
@@ -33,7 +33,7 @@ def shift_p_value(belief: Belief | NumberBelief, *, one_model: bool) -> float:
     return simes([comparison.domain_test[0], *(simes(tests) for tests in (columns, outputs) if tests)])
 
 
-def _outputs_moved(source: Answers, target: Answers) -> list[float]:
+def _outputs_moved(source: Predictions, target: Predictions) -> list[float]:
     found = [difference(source.kind, source.codes, target.codes).p_value]
     if source.scores is not None and target.scores is not None:
         classes = source.scores.shape[1]
@@ -45,10 +45,10 @@ def _outputs_moved(source: Answers, target: Answers) -> list[float]:
 def _answers_like_rows_differently(belief: Belief | NumberBelief, rows: tuple[Array, Array]) -> float:
     """Whether the model ranks target rows less as the first fold's learners do than it ranks source rows."""
     comparison, (ours, theirs) = belief.comparison, rows
-    committee = comparison.reference.committee
+    ensemble = comparison.reference.ensemble
     judged = sum(
-        committee.view(np.vstack([fit.on_source[ours], comparison.logits[name][theirs]]))
-        for name, fit in committee.members.items()
+        ensemble.view(np.vstack([fit.on_source[ours], comparison.logits[name][theirs]]))
+        for name, fit in ensemble.members.items()
     )
     source, target = belief.on_source.take(ours), belief.on_target.take(theirs)
     said = np.append(source.codes, target.codes)[:, None]

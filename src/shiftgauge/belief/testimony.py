@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shiftgauge.belief.stacking import Stack, fit_stack
 from shiftgauge.core.types import Array
-from shiftgauge.measures.performance.answers import Answers
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.stats.stacking import Stack, fit_stack
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,42 +21,42 @@ class Testimony:
         judged: the committee's log-probabilities there.
     """
 
-    on_source: Answers
+    on_source: Predictions
     judged: Array
     stack: Stack
 
     @classmethod
-    def of(cls, on_source: Answers, judged: Array, y: Array) -> "Testimony":
+    def of(cls, on_source: Predictions, judged: Array, y: Array) -> "Testimony":
         """Weigh the outputs against the committee on the source's labels."""
         views = views_of(judged, on_source, on_source)
         return cls(on_source, judged, fit_stack(views, y, np.eye(len(views))[0].tolist()))
 
-    def heard(self, judged: Array, answers: Answers) -> Array:
+    def heard(self, judged: Array, predictions: Predictions) -> Array:
         """The committee's log-probabilities for some rows, with the model's outputs on them taken into account."""
-        return self.stack(views_of(judged, answers, self.on_source))
+        return self.stack(views_of(judged, predictions, self.on_source))
 
-    def lost(self, judged: Array, answers: Answers) -> float:
+    def lost(self, judged: Array, predictions: Predictions) -> float:
         """How much the link between model and committee has changed on these rows, beyond chance, as a share of it.
 
         A broken model follows the committee less. One that had memorised the source's labels follows it more.
         """
         ours, theirs = (
-            views_of(*pair, self.on_source)[1:] for pair in ((self.judged, self.on_source), (judged, answers))
+            views_of(*pair, self.on_source)[1:] for pair in ((self.judged, self.on_source), (judged, predictions))
         )
-        if answers.probabilities:
+        if predictions.probabilities:
             ours[1], theirs[1] = np.exp(ours[1]), np.exp(theirs[1])
         return max(_lost(np.exp(self.judged), a, np.exp(judged), b) for a, b in zip(ours, theirs, strict=True))
 
 
-def views_of(judged: Array, answers: Answers, on_source: Answers) -> list[Array]:
+def views_of(judged: Array, predictions: Predictions, on_source: Predictions) -> list[Array]:
     """What a stack weighs: the committee's log-probabilities, the model's classes, and its scores."""
-    views = [judged, (answers.codes[:, None] == np.arange(judged.shape[1])).astype(float)]
-    if answers.scores is not None and on_source.scores is not None:
-        if answers.probabilities:
-            views.append(np.log(answers.scores + 1e-4))
+    views = [judged, (predictions.codes[:, None] == np.arange(judged.shape[1])).astype(float)]
+    if predictions.scores is not None and on_source.scores is not None:
+        if predictions.probabilities:
+            views.append(np.log(predictions.scores + 1e-4))
         else:
             spread = np.sqrt(on_source.scores.var(axis=0).mean()) or 1.0
-            views.append(np.clip((answers.scores - on_source.scores.mean(axis=0)) / spread, -5, 5))
+            views.append(np.clip((predictions.scores - on_source.scores.mean(axis=0)) / spread, -5, 5))
     return views
 
 

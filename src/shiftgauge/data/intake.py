@@ -63,8 +63,8 @@ def read_study(
     roles, count, unlabelled = loaded.roles, loaded.sources, loaded.tables[loaded.sources]
     more = []
     if chosen is not None:
-        positions, answers = _chosen_rows(chosen, len(unlabelled))
-        more.append(Table("The labelled target", labels=answers))
+        positions, predictions = _chosen_rows(chosen, len(unlabelled))
+        more.append(Table("The labelled target", labels=predictions))
     named = None if by is None else _by(loaded, by)
     schema, domains, columns = _domains(loaded, more, score, encoder, device, options, task)
     if roles.group is not None and roles.group not in unlabelled.columns:

@@ -22,11 +22,11 @@ from shiftgauge.data.parse.identifiers import NO_ID, id_keys
 from shiftgauge.data.parse.kinds import Part
 from shiftgauge.data.parse.labels.classes import class_codes
 from shiftgauge.data.parse.labels.placeholders import SENTINELS
-from shiftgauge.data.parse.moments import Moments, read_moments
 from shiftgauge.data.parse.outputs import as_stored, lacks_prediction, numbers_in, require_columns
 from shiftgauge.data.parse.raw import raw_columns
 from shiftgauge.data.parse.roles import Roles
 from shiftgauge.data.parse.spelling import Spelling
+from shiftgauge.data.parse.timestamps import Moments, read_moments
 from shiftgauge.data.parse.vectors import flat_vectors
 from shiftgauge.data.read.formats.parquet import has_row_order
 from shiftgauge.data.read.inputs import held, is_path, pieces_if_any

@@ -17,7 +17,7 @@ from shiftgauge.data.encode.schema import Schema
 from shiftgauge.diagnosis.moved import Movement, find_moved, liveliest, sample
 from shiftgauge.diagnosis.readable import readable
 from shiftgauge.diagnosis.scored import ScoredRows
-from shiftgauge.methods.scaling import thinned
+from shiftgauge.methods.scaling import subsample
 
 _DISPUTES, _EXAMPLES, _CELLS, _THUMBNAIL, _GLIMPSE = 6, 6, 6, 160, 88
 _MAP_ROWS, _MAP_FEATURES, _BINS = 500, 1000, 36
@@ -93,10 +93,10 @@ def find_details(scored: ScoredRows) -> Details:
     chosen = disputed[np.lexsort((-by_kind["predicted"].transform("size"), by_kind.cumcount()))[:_EXAMPLES]]
 
     movement = find_moved(scored)
-    source, answers = (np.bincount(y, minlength=len(classes)) / len(y) for y in (scored.source.y, predicted))
+    source, predictions = (np.bincount(y, minlength=len(classes)) / len(y) for y in (scored.source.y, predicted))
     return Details(
         movement=movement,
-        shares=tuple((classes[c], source[c], answers[c]) for c in np.argsort(-answers, kind="stable")),
+        shares=tuple((classes[c], source[c], predictions[c]) for c in np.argsort(-predictions, kind="stable")),
         disputed_share=len(disputed) / len(rows),
         disputes=tuple(Dispute(classes[a], classes[b], n) for (a, b), n in counts.items()),
         examples=tuple(_example(scored, int(row), movement) for row in chosen),
@@ -120,7 +120,7 @@ def _predicted(scored: ScoredRows) -> Predicted:
 
 def glimpses(scored: ScoredRows, rows: Sequence[int] | Array, movement: Movement) -> list[Example]:
     """A few of these rows, evenly spread."""
-    found = [_example(scored, int(rows[k]), movement) for k in thinned(np.asarray(rows), _EXAMPLES)]
+    found = [_example(scored, int(rows[k]), movement) for k in subsample(np.asarray(rows), _EXAMPLES)]
     for picture in (each.picture for each in found if each.picture is not None):
         picture.thumbnail((_GLIMPSE, _GLIMPSE))
     return found

@@ -13,8 +13,8 @@ from shiftgauge.data.domain import Domain
 from shiftgauge.data.encode.schema import Column
 from shiftgauge.data.notation.words import listed
 from shiftgauge.diagnosis.moved import sample, swapped
-from shiftgauge.measures.checks.breaks import SEVERE, Break, Kind, find_break
-from shiftgauge.measures.performance.answers import Answers, are_probabilities
+from shiftgauge.metrics.predictions import Predictions, are_probabilities
+from shiftgauge.stats.column_faults import SEVERE, ColumnFault, Kind, find_column_fault
 
 # A model relies on a column if breaking it moves the outputs, in mean square, by this share of their variance.
 _RELIANCE = 0.1
@@ -34,19 +34,19 @@ class Fault:
 
 
 def find_faults(
-    comparison: Comparison, on_source: Answers, respond: Callable[[Domain], Answers] | None, reads_raw: bool
+    comparison: Comparison, on_source: Predictions, respond: Callable[[Domain], Predictions] | None, reads_raw: bool
 ) -> list[Fault]:
     """The faults of the feature columns, those that are relied on first.
 
     Reliance is found by giving source rows the target's values. Where there is no model to call, the source's own
     learners stand in for it. They leave leaks out, so a model is taken to use those if it makes far fewer errors.
     """
-    reference, committee = comparison.reference, comparison.reference.committee
-    breaks = comparison.breaks | reference.leaks
-    broken = [column for column in reference.columns if breaks[column.name].severity >= SEVERE]
+    reference, ensemble = comparison.reference, comparison.reference.ensemble
+    column_faults = comparison.column_faults | reference.leaks
+    broken = [column for column in reference.columns if column_faults[column.name].severity >= SEVERE]
     if not broken:
         return []
-    broken.sort(key=lambda column: -breaks[column.name].severity)
+    broken.sort(key=lambda column: -column_faults[column.name].severity)
     rng, raw = generator(reference.settings.seed, "reliance"), reads_raw and respond is not None
     slow = raw and any(column.encoder for column in reference.schema.columns)
     chosen = reference.held_rows[sample(len(reference.held_rows), _ROWS_EMBEDDED if slow else _ROWS, rng)]
@@ -57,13 +57,13 @@ def find_faults(
 
     def outputs(domain: Domain) -> Array:
         if respond is None:
-            return committee.outputs(committee.combined(committee.logits(domain.X, reference.fold[chosen])))
-        if (answers := respond(domain)).kind == "number":
-            return answers.codes[:, None]
-        classes = (answers.codes[:, None] == np.arange(len(reference.schema.classes))).astype(float)
-        return classes if answers.scores is None else answers.scores
+            return ensemble.outputs(ensemble.combined(ensemble.logits(domain.X, reference.fold[chosen])))
+        if (predictions := respond(domain)).kind == "number":
+            return predictions.codes[:, None]
+        classes = (predictions.codes[:, None] == np.arange(len(reference.schema.classes))).astype(float)
+        return classes if predictions.scores is None else predictions.scores
 
-    y, own = reference.held.y, committee.vote([committee.on_source])
+    y, own = reference.held.y, ensemble.vote([ensemble.on_source])
     errors = [np.abs(said - y) if on_source.kind == "number" else said != y for said in (on_source.codes, own)]
     too_good = errors[0].sum() <= errors[1].sum() / 2
     before, faults = outputs(rows), []
@@ -77,12 +77,14 @@ def find_faults(
             relied = True
         for column in group:
             leak = respond is None and column.name in reference.leaks
-            faults.append(_fault(column, breaks[column.name], bool(too_good if leak else relied), respond is not None))
+            faults.append(
+                _fault(column, column_faults[column.name], bool(too_good if leak else relied), respond is not None)
+            )
     return sorted(faults, key=lambda fault: not fault.relied_on)
 
 
 def output_faults(
-    source: Answers, target: Answers, units: tuple[int, int], prediction: object, scores: Sequence[object]
+    source: Predictions, target: Predictions, units: tuple[int, int], prediction: object, scores: Sequence[object]
 ) -> list[Fault]:
     """Prediction and score columns that froze, and scores that are probabilities in one domain only.
 
@@ -93,7 +95,7 @@ def output_faults(
     if source.scores is not None and target.scores is not None:
         columns += [(name, source.scores[:, k], target.scores[:, k]) for k, name in enumerate(scores)]
     for name, before, after in columns:
-        sign = find_break(before.astype(float), after.astype(float), units, codes=False, alone=0.0)
+        sign = find_column_fault(before.astype(float), after.astype(float), units, codes=False, alone=0.0)
         if sign.kind == "frozen" and sign.severity >= SEVERE:
             message = f"The model's output {name!r} is frozen at one value {_shares(sign)}."
             faults.append(Fault(str(name), "frozen", True, message))
@@ -106,16 +108,16 @@ def output_faults(
     return faults
 
 
-def _shares(sign: Break) -> str:
+def _shares(sign: ColumnFault) -> str:
     return f"in {sign.after:.0%} of the target's rows, against {sign.before:.0%} of the source's"
 
 
-def _fault(column: Column, sign: Break, relied: bool, measured: bool) -> Fault:
+def _fault(column: Column, sign: ColumnFault, relied: bool, measured: bool) -> Fault:
     reliance = f"The model {'' if measured else 'probably '}{'relies on it' if relied else 'makes little use of it'}."
     return Fault(column.name, sign.kind, relied, f"Column {column.name!r} {_what(column, sign)}. {reliance}")
 
 
-def _what(column: Column, sign: Break) -> str:
+def _what(column: Column, sign: ColumnFault) -> str:
     if sign.kind == "leak":
         remedy = "If it is filled in once the label is known, drop it"
         return f"gives the label away in {sign.after:.1%} of the source's rows. {remedy}"

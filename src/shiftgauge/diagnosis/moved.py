@@ -14,7 +14,7 @@ from shiftgauge.data.domain import Domain
 from shiftgauge.data.encode.features import column_values
 from shiftgauge.data.encode.schema import Column, Schema
 from shiftgauge.diagnosis.scored import ScoredRows
-from shiftgauge.measures.checks import columns as tests
+from shiftgauge.stats import two_sample as tests
 
 MOST_LISTED = 20
 _MOST_ROWS, _MOST_CELLS, _MOST_TESTED = 5000, 4_000_000, 2000

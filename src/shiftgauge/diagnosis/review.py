@@ -17,11 +17,13 @@ _NEW = 0.5
 _USUAL_ERRORS = 0.9
 
 
-def class_doubts(believed: Array, answers: Array, familiarity: Familiarity, known: Array, y: Array) -> dict[str, Array]:
+def class_doubts(
+    believed: Array, predictions: Array, familiarity: Familiarity, known: Array, y: Array
+) -> dict[str, Array]:
     """From each row's probability of each class. The rows at ``known`` have the labels ``y``, negative if foreign."""
-    wrong = 1 - believed[np.arange(len(answers)), answers] * (1 - _NEW * familiarity.unfamiliar)
-    wrong[known] = answers[known] != y
-    wrong[answers < 0] = 1
+    wrong = 1 - believed[np.arange(len(predictions)), predictions] * (1 - _NEW * familiarity.unfamiliar)
+    wrong[known] = predictions[known] != y
+    wrong[predictions < 0] = 1
     return {"chance_wrong": wrong.clip(0, 1), "unfamiliarity": familiarity.scores(believed.max(axis=1))}
 
 
@@ -36,16 +38,16 @@ def number_doubts(informed: InformedNumbers, familiarity: Familiarity, known: Ar
 
 
 def queue(
-    answers: Array, doubts: Mapping[str, Array], familiarity: Familiarity, segments: Sequence[Segment]
+    predictions: Array, doubts: Mapping[str, Array], familiarity: Familiarity, segments: Sequence[Segment]
 ) -> pd.DataFrame:
     """A row that is in several segments goes with the worst."""
-    segment = np.full(len(answers), -1)
+    segment = np.full(len(predictions), -1)
     for number, each in reversed(list(enumerate(segments))):
         segment[each.rows] = number
-    said = familiarity.comparison.reference.schema.labels(answers)
-    if answers.dtype.kind != "f" and (answers < 0).any():  # A class that the source lacks.
+    said = familiarity.comparison.reference.schema.labels(predictions)
+    if predictions.dtype.kind != "f" and (predictions < 0).any():  # A class that the source lacks.
         said = said.astype(object)
-        said[answers < 0] = None
+        said[predictions < 0] = None
     return pd.DataFrame(
         {
             "prediction": said,

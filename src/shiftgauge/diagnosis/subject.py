@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain
-from shiftgauge.measures.performance.answers import Answers
-from shiftgauge.measures.performance.rulers import Ruler
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.metrics.scorer import Ruler
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,9 +25,9 @@ class Subject:
 
     comparison: Comparison
     ruler: Ruler
-    on_source: Answers
-    on_target: Answers
-    respond: Callable[[Domain], Answers] | None
+    on_source: Predictions
+    on_target: Predictions
+    respond: Callable[[Domain], Predictions] | None
     written: bool
     shift_p_value: float
     labelled: tuple[Array, Array] | None = None

@@ -45,11 +45,13 @@ def dis2(
     if (samples.source.shape[0], samples.target.shape[0]) != (len(source), len(target)):
         raise InputError("features must have a row for each row of source_proba, and then of target_proba.")
     rows = dense(samples.source), dense(samples.target)
-    answers = source.argmax(axis=1), target.argmax(axis=1)
+    predictions = source.argmax(axis=1), target.argmax(axis=1)
     searched, scored = samples.halves(seed)
-    fit, held = ([(x[at], y[at]) for x, y, at in zip(rows, answers, half, strict=True)] for half in (searched, scored))
+    fit, held = (
+        [(x[at], y[at]) for x, y, at in zip(rows, predictions, half, strict=True)] for half in (searched, scored)
+    )
     bracket = most_contrary(fit, source.shape[1], device, derive(seed, "critic"))(held)
-    error, (n, m) = np.mean(answers[0][scored[0]] != labels[scored[0]]), map(len, scored)
+    error, (n, m) = np.mean(predictions[0][scored[0]] != labels[scored[0]]), map(len, scored)
     sampling = np.sqrt((n + 4 * m) * np.log(1 / delta) / (2 * n * m))
     # h is itself a critic, with a bracket of 0.
     return float(max(1 - error - max(bracket, 0.0) - sampling, 0.0))

@@ -23,9 +23,9 @@ _RESTARTS = 4
 _PLAN = Plan(400, {"source": 128, "target": 128}, learning_rate=0.05, rounds=1)
 
 
-def disagreement_loss(logits: Tensor, answers: Tensor) -> Tensor:
+def disagreement_loss(logits: Tensor, predictions: Tensor) -> Tensor:
     """Each member's mean of softplus(o_y - mean of the other logits), with y the model's answer."""
-    chosen = logits.gather(-1, answers[..., None])[..., 0]
+    chosen = logits.gather(-1, predictions[..., None])[..., 0]
     return softplus(chosen - (logits.sum(-1) - chosen) / (logits.shape[-1] - 1)).mean(1)
 
 

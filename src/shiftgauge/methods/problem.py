@@ -16,7 +16,7 @@ from shiftgauge.methods.scaling import (
     fit_scaler,
     flags,
     projected_mean,
-    thinned,
+    subsample,
 )
 from shiftgauge.methods.shares import Shares, estimate_shares
 
@@ -58,7 +58,7 @@ class Problem:
         """Whether the rows are a long vector of like measurements, and not a table of unlike columns."""
         if sparse.issparse(self.X) or self.X.shape[1] > _MOST_COLUMNS:
             return True
-        return bool(np.sum(~flags(self.X[thinned(self.X, 2000)])) > _NARROW_WIDTH)
+        return bool(np.sum(~flags(self.X[subsample(self.X, 2000)])) > _NARROW_WIDTH)
 
     @cached_property
     def _kinds(self) -> tuple[Array, int]:
@@ -73,8 +73,8 @@ class Problem:
     def shares(self) -> Shares:
         """The target's class shares, and the drift that is left beside them."""
         assert self.target is not None
-        scaler, rows = self._scaled("source", False)[0], thinned(self.X)
-        source, target, (y, classes) = self.X[rows], self.target[thinned(self.target)], self._kinds
+        scaler, rows = self._scaled("source", False)[0], subsample(self.X)
+        source, target, (y, classes) = self.X[rows], self.target[subsample(self.target)], self._kinds
         if sparse.issparse(source) or source.shape[1] > _MOST_COLUMNS:
             basis = self._basis(apart=True)
             return estimate_shares(scaler(source) @ basis, y[rows], scaler(target) @ basis, classes)

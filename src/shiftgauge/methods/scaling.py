@@ -54,7 +54,7 @@ def unit(X: Matrix) -> Matrix:
 
 def fit_scaler(X: Matrix, *, pixels: bool = False) -> Scaler:
     """A scaler from these rows. Pixels share one centre and gain; other columns get their own."""
-    X = X[thinned(X)]
+    X = X[subsample(X)]
     rooted = np.zeros(X.shape[1], bool)
     if sparse.issparse(X):
         variance = moments(X)[1]
@@ -74,8 +74,8 @@ def fit_scaler(X: Matrix, *, pixels: bool = False) -> Scaler:
 
 def align_scaler(scaler: Scaler, source: Matrix, weights: Array, target: Matrix) -> Scaler:
     """The source's scaler, moved so that the target comes out with the weighted source's means and spreads."""
-    rows = thinned(source)
-    source, target = _root(source[rows], scaler.rooted), _root(target[thinned(target)], scaler.rooted)
+    rows = subsample(source)
+    source, target = _root(source[rows], scaler.rooted), _root(target[subsample(target)], scaler.rooted)
     (wanted, wanted_variance), (mean, variance) = moments(source, weights[rows]), moments(target)
     ratio = np.sqrt(wanted_variance / np.maximum(variance, 1e-60))
     ratio = np.where(flags(source) | (variance == 0), 1.0, np.clip(ratio, 0.2, 5.0))
@@ -85,7 +85,7 @@ def align_scaler(scaler: Scaler, source: Matrix, weights: Array, target: Matrix)
 
 def fit_basis(views: list[tuple[Scaler, Matrix]], width: int) -> Array:
     """The leading principal axes of the views' scaled rows, padded with zeros to ``width``."""
-    parts = [scaler(X[thinned(X, _BASIS_ROWS // len(views))]) for scaler, X in views]
+    parts = [scaler(X[subsample(X, _BASIS_ROWS // len(views))]) for scaler, X in views]
     rows = sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else unit(np.concatenate(parts))
     basis, used = np.zeros((rows.shape[1], width), np.float32), np.arange(rows.shape[1])
     if sparse.issparse(rows) and 0 < len(present := np.unique(rows.indices)) < len(used) / 2:
@@ -97,12 +97,12 @@ def fit_basis(views: list[tuple[Scaler, Matrix]], width: int) -> Array:
 
 def projected_mean(scaler: Scaler, basis: Array, X: Matrix, weights: Array | None = None) -> Array:
     """The mean of the scaled rows along the basis."""
-    rows = thinned(X)
+    rows = subsample(X)
     projected = scaler(X[rows]) @ basis
     return np.average(projected, axis=0, weights=None if weights is None else weights[rows]).astype(np.float32)
 
 
-def thinned(X: Matrix, most: int = _FIT_ROWS) -> Array:
+def subsample(X: Matrix, most: int = _FIT_ROWS) -> Array:
     """The positions of at most ``most`` rows, evenly spread."""
     return np.linspace(0, X.shape[0] - 1, min(most, X.shape[0])).round().astype(int)
 

@@ -6,7 +6,7 @@ from scipy import sparse
 from shiftgauge.core.types import Array
 from shiftgauge.methods.base import Learner, fit_together
 from shiftgauge.methods.problem import Problem
-from shiftgauge.methods.scaling import thinned
+from shiftgauge.methods.scaling import subsample
 from shiftgauge.methods.shallow.class_alignment import ClassAlignment
 from shiftgauge.methods.shallow.linear import Linear, Standardise
 
@@ -38,6 +38,6 @@ def _under_drift(problem: Problem) -> Array:
         return problem.shares.source
     counters: list[Learner] = [Standardise(), Linear()] if sparse.issparse(problem.X) else [ClassAlignment()]
     fit_together(counters, [problem] * len(counters))
-    rows = problem.target[thinned(problem.target)]
-    answers = np.concatenate([counter._predictor.logits(rows).argmax(axis=1) for counter in counters])
-    return np.bincount(answers, minlength=problem.classes) / len(answers)
+    rows = problem.target[subsample(problem.target)]
+    predictions = np.concatenate([counter._predictor.logits(rows).argmax(axis=1) for counter in counters])
+    return np.bincount(predictions, minlength=problem.classes) / len(predictions)

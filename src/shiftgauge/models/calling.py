@@ -15,11 +15,11 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain
 from shiftgauge.data.notation.words import listed
 from shiftgauge.models.columns import Fitted
-from shiftgauge.models.replies import Reply, joined
+from shiftgauge.models.raw_outputs import RawOutput, joined
 from shiftgauge.models.retyping import MOST_DOUBTS, Typing, are_codes, retyped
 from shiftgauge.models.rows import Layout
 
-Way = Callable[[Any], Reply]
+Way = Callable[[Any], RawOutput]
 # Few enough to cost nothing, and not the number of columns, so that an answer for each column is found out.
 _TRIAL_ROWS = (7, 9)
 _PICTURES_AT_ONCE, _JUDGED_ROWS = 32, 1000
@@ -27,7 +27,7 @@ _AS_TEXT = "\nAny words among the numbers of {} were left empty. If those are co
 
 
 @dataclass(frozen=True, eq=False)
-class Callee:
+class Adapter:
     """One model, and the ways in which it may take raw rows, the likeliest first."""
 
     name: str
@@ -37,28 +37,28 @@ class Callee:
 
 
 def caller(
-    callee: Callee, layout: Layout, role: str, merit: Callable[[Reply, Array], float] | None = None
-) -> Callable[[Domain], Reply]:
+    adapter: Adapter, layout: Layout, role: str, merit: Callable[[RawOutput, Array], float] | None = None
+) -> Callable[[Domain], RawOutput]:
     """The model's reply for any rows, by the first way that works on a few of the source's.
 
     Args:
         merit: how good a reply is for the source's rows at some positions. Where a file leaves open what a model
             was fitted on, as 007 does, the reading under which it does better is taken.
     """
-    source, typing = layout.source, Typing.of(layout, callee.fitted)
+    source, typing = layout.source, Typing.of(layout, adapter.fitted)
     size = next(rows for rows in _TRIAL_ROWS if rows not in source.raw.shape[1:])
     doubts = typing.doubts() if merit is not None else []
     trial = source.take(np.arange(size) % len(source))
-    usual, way = typing, callee.ways[0]
-    if len(callee.ways) > 1 or (merit is not None and source.given.as_text):
-        way, typing = _first_to_work(callee, typing, trial, role)
+    usual, way = typing, adapter.ways[0]
+    if len(adapter.ways) > 1 or (merit is not None and source.given.as_text):
+        way, typing = _first_to_work(adapter, typing, trial, role)
 
     @cache
     def worth(reading: Typing) -> float:
         assert merit is not None
         rows = np.unique(np.linspace(0, len(source) - 1, _JUDGED_ROWS).astype(int))
         try:
-            return merit(_replies(callee, [way], reading, source.take(rows), role)[1], rows)
+            return merit(_replies(adapter, [way], reading, source.take(rows), role)[1], rows)
         except InputError:
             return -np.inf
 
@@ -67,14 +67,14 @@ def caller(
     if kept := sorted(typing.verbatim | (usual.trimmed - typing.trimmed), key=str):
         notes.note(f"The {role} gets {listed(kept)} as the file has it, since it does better on the source that way.")
 
-    def ask(domain: Domain) -> Reply:
-        return _replies(callee, [way], typing, domain, role)[1]
+    def ask(domain: Domain) -> RawOutput:
+        return _replies(adapter, [way], typing, domain, role)[1]
 
     _refuse_unplaced(ask, source, role)
     return ask
 
 
-def _refuse_unplaced(ask: Callable[[Domain], Reply], source: Domain, role: str) -> None:
+def _refuse_unplaced(ask: Callable[[Domain], RawOutput], source: Domain, role: str) -> None:
     """Refuse a model that goes by the order of its columns, if folders' names have lost a column's place in it."""
     given = source.given
     if not (unplaced := [name for name in given.partitions if name not in given.apart and name in source.raw]):
@@ -94,23 +94,23 @@ def _refuse_unplaced(ask: Callable[[Domain], Reply], source: Domain, role: str) 
         )
 
 
-def _first_to_work(callee: Callee, typing: Typing, trial: Domain, role: str) -> tuple[Way, Typing]:
+def _first_to_work(adapter: Adapter, typing: Typing, trial: Domain, role: str) -> tuple[Way, Typing]:
     try:
-        return _replies(callee, callee.ways, typing, trial, role)[0], typing
+        return _replies(adapter, adapter.ways, typing, trial, role)[0], typing
     except InputError:
         for other in typing.fallbacks():
             with suppress(InputError):
-                return _replies(callee, callee.ways, other, trial, role)[0], other
+                return _replies(adapter, adapter.ways, other, trial, role)[0], other
         raise
 
 
-def _replies(callee: Callee, ways: Sequence[Way], typing: Typing, domain: Domain, role: str) -> tuple[Way, Reply]:
+def _replies(adapter: Adapter, ways: Sequence[Way], typing: Typing, domain: Domain, role: str) -> tuple[Way, RawOutput]:
     layout, errors = typing.layout, []
-    batch = min(callee.batch, _PICTURES_AT_ONCE) if layout.of_kind("image") else callee.batch
+    batch = min(adapter.batch, _PICTURES_AT_ONCE) if layout.of_kind("image") else adapter.batch
     for rows, changed in _versions(domain, typing):
         for way in ways:
             try:
-                reply = _in_batches(way, rows, batch, layout)
+                output = _in_batches(way, rows, batch, layout)
             except (MemoryError, ShiftgaugeWarning):
                 raise
             except (Exception, SystemExit) as error:  # The user's own code runs here.
@@ -121,13 +121,13 @@ def _replies(callee: Callee, ways: Sequence[Way], typing: Typing, domain: Domain
                     f"The {role} fails on the rows as they are ({_reason(errors[0])}), so it was given "
                     f"{listed(changed)} in the source's type, with any unreadable cell left empty."
                 )
-            return way, reply
+            return way, output
     if isinstance(errors[0], InputError):
         raise errors[0]
     numbers = layout.of_kind("number") if domain.given.as_text and isinstance(domain.raw, pd.DataFrame) else []
     gapped = [name for name in numbers if are_codes(domain.raw[name]) and domain.raw[name].hasnans]
     raise InputError(
-        f"The {role}, {callee.name}, could not predict for the rows of {domain.name}, {_described(domain.raw)}: "
+        f"The {role}, {adapter.name}, could not predict for the rows of {domain.name}, {_described(domain.raw)}: "
         f"{_reason(errors[0])}{_AS_TEXT.format(listed(gapped)) if gapped else ''}"
     ) from errors[0]
 
@@ -148,7 +148,7 @@ def _versions(domain: Domain, typing: Typing) -> Iterator[tuple[Any, list[Any]]]
                 yield rows, changed
 
 
-def _in_batches(way: Way, rows: Any, size: int, layout: Layout) -> Reply:
+def _in_batches(way: Way, rows: Any, size: int, layout: Layout) -> RawOutput:
     """Batches are of even size, as some networks fail on a single row, and hold sequences of one length."""
     count, replies = rows.shape[0], []
     groups = [np.arange(count)]

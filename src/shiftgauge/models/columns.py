@@ -95,7 +95,7 @@ def _lightgbm(booster: Any, raw: Any) -> Fitted:
     fit = np.zeros((len(lists), len(names)))
     for place, name in enumerate(names):
         column = sample[own[name]] if name in own else pd.Series()
-        values, highest = set(Cells(column).tally), ranges.get(name, {}).get("max_value", 0)
+        values, highest = set(Cells(column).value_counts), ranges.get(name, {}).get("max_value", 0)
         prior = isinstance(column.dtype, pd.CategoricalDtype) + (column.dtype.kind == "O") / 2 + (place in marked) / 4
         # The model saw a categorical's codes, which stay under the number of its categories.
         fit[:, place] = [

@@ -5,28 +5,30 @@ import pandas as pd
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.notation.words import listed
-from shiftgauge.measures.performance.answers import Answers
-from shiftgauge.models.replies import Reply
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.models.raw_outputs import RawOutput
 
 
 class GivesNumbers(InputError):
     """The model predicts a quantity, and the label was taken as classes."""
 
 
-def numbers_in(reply: Reply, role: str) -> Answers:
+def numbers_in(output: RawOutput, role: str) -> Predictions:
     """Refuses anything but one finite number for each row."""
-    if reply.labels is None or reply.scores is not None or reply.names is not None:
+    if output.labels is None or output.scores is not None or output.names is not None:
         what = (
-            "is a classifier" if reply.scores is None or reply.names else f"gives {reply.scores.shape[1]} values a row"
+            "is a classifier"
+            if output.scores is None or output.names
+            else f"gives {output.scores.shape[1]} values a row"
         )
         raise InputError(
             f"The {role} {what}, and the label is taken as a number. Pass a model that gives one number a row, or "
             "--task classification."
         )
-    values = pd.to_numeric(pd.Series(reply.labels), errors="coerce").to_numpy(float, na_value=np.nan)
+    values = pd.to_numeric(pd.Series(output.labels), errors="coerce").to_numpy(float, na_value=np.nan)
     if not (finite := np.abs(values) <= np.finfo(np.float32).max).all():
         raise InputError(
-            f"The {role} answers {listed(pd.unique(reply.labels[~finite]), 3)} for some rows. It must give a finite "
+            f"The {role} answers {listed(pd.unique(output.labels[~finite]), 3)} for some rows. It must give a finite "
             "number for all, those with gaps too."
         )
-    return Answers(values)
+    return Predictions(values)

@@ -23,12 +23,12 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, LabelledDomain
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.stream import encode_all
-from shiftgauge.measures.performance.answers import Answers
 from shiftgauge.methods.scaling import fit_scaler
-from shiftgauge.models.calling import Callee, caller
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.models.calling import Adapter, caller
 from shiftgauge.models.columns import Fitted
-from shiftgauge.models.kinds.estimators import check_kind, reply
-from shiftgauge.models.meaning import meaning_of
+from shiftgauge.models.decoder import meaning_of
+from shiftgauge.models.kinds.estimators import check_kind, output
 from shiftgauge.models.numbers import numbers_in
 from shiftgauge.models.retyping import Typing, retyped
 from shiftgauge.models.rows import Form, Layout, matrix, one_column, only, unchanged
@@ -125,9 +125,9 @@ def _forms(layout: Layout, picks: bool) -> Iterator[Form]:
 
 
 def _responder(model: Any, layout: Layout, form: Form, encoded: bool) -> Respond:
-    ask = caller(Callee(type(model).__name__, [partial(reply, model, layout, form)]), layout, "model")
+    ask = caller(Adapter(type(model).__name__, [partial(output, model, layout, form)]), layout, "model")
 
-    def respond(domain: Domain) -> Answers:
+    def respond(domain: Domain) -> Predictions:
         said = ask(replace(domain, raw=domain.X, given=replace(domain.given, as_text=False)) if encoded else domain)
         if layout.schema.task == REGRESSION:
             return numbers_in(said, "model")

@@ -14,19 +14,19 @@ from shiftgauge.data.domain import Domain, LabelledDomain
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.notation.words import listed
 from shiftgauge.data.parse.labels.classes import class_codes
-from shiftgauge.measures.performance.answers import Answers
+from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.models.calling import caller
-from shiftgauge.models.kinds.registry import callee_of
-from shiftgauge.models.meaning import Meaning, better_order, meaning_of
+from shiftgauge.models.decoder import OutputDecoder, better_order, meaning_of
+from shiftgauge.models.kinds.registry import adapter_for
 from shiftgauge.models.numbers import numbers_in
-from shiftgauge.models.replies import Reply, joined
+from shiftgauge.models.raw_outputs import RawOutput, joined
 from shiftgauge.models.rows import Layout
 
-Respond = Callable[[Domain], Answers]
+Respond = Callable[[Domain], Predictions]
 
 
 @dataclass(frozen=True, eq=False)
-class Consulted:
+class WrappedModel:
     """A model that has been asked. Its answers are numbers, or codes of ``classes``: the source's, and its own.
 
     Attributes:
@@ -38,27 +38,27 @@ class Consulted:
     name: str
     model: Any
     classes: Array
-    on_source: Answers
-    on_target: Answers
+    on_source: Predictions
+    on_target: Predictions
     respond: Respond
     objections: tuple[str, ...] = ()
     decides: bool = True
-    meaning: Meaning | None = None
+    meaning: OutputDecoder | None = None
 
-    def among(self, classes: Array) -> "Consulted":
+    def among(self, classes: Array) -> "WrappedModel":
         """The same with codes of these classes, and -1 for any other answer. Scores are kept if there is none."""
         if len(classes) == len(self.classes):
             return self
         codes = class_codes(classes, self.classes)
 
-        def recoded(answers: Answers) -> Answers:
-            return Answers(codes[answers.codes])
+        def recoded(predictions: Predictions) -> Predictions:
+            return Predictions(codes[predictions.codes])
 
-        answers = recoded(self.on_source), recoded(self.on_target)
-        return Consulted(self.name, self.model, classes, *answers, lambda rows: recoded(self.respond(rows)))
+        predictions = recoded(self.on_source), recoded(self.on_target)
+        return WrappedModel(self.name, self.model, classes, *predictions, lambda rows: recoded(self.respond(rows)))
 
 
-def consult(
+def wrap_model(
     model: Any,
     schema: Schema,
     source: LabelledDomain,
@@ -66,29 +66,29 @@ def consult(
     *,
     transform: Callable[[Any], Any] | None = None,
     role: str = "model",
-) -> Consulted:
+) -> WrappedModel:
     """Ask a fitted model of any kind about every row."""
     layout = Layout(schema, source, transform)
     if transform is not None and not (layout.of_kind("image") and callable(transform)):
         raise InputError("transform takes a function of one PIL image, and is for folders of pictures. Leave it out.")
-    callee = callee_of(model, layout, role)
+    adapter = adapter_for(model, layout, role)
     if schema.task == REGRESSION:
-        ask = caller(callee, layout, role, lambda r, rows: -np.abs(numbers_in(r, role).codes - source.y[rows]).mean())
+        ask = caller(adapter, layout, role, lambda r, rows: -np.abs(numbers_in(r, role).codes - source.y[rows]).mean())
 
-        def respond(rows: Domain) -> Answers:
+        def respond(rows: Domain) -> Predictions:
             return numbers_in(ask(rows), role)
 
-        return Consulted(callee.name, model, schema.classes, respond(source), respond(target), respond)
+        return WrappedModel(adapter.name, model, schema.classes, respond(source), respond(target), respond)
 
-    def merit(reply: Reply, rows: Array) -> float:
+    def merit(output: RawOutput, rows: Array) -> float:
         """The chance that the model gives the true classes, or without probabilities its accuracy."""
-        meaning = meaning_of(reply, schema.classes, source.y[rows], role)
-        answers, true = meaning(reply), class_codes(meaning.classes, schema.classes)[source.y[rows]]
-        if answers.scores is None or not answers.probabilities:
-            return float(np.mean(answers.codes == true))
-        return float(np.mean(answers.scores[np.arange(len(rows)), true]))
+        meaning = meaning_of(output, schema.classes, source.y[rows], role)
+        predictions, true = meaning(output), class_codes(meaning.classes, schema.classes)[source.y[rows]]
+        if predictions.scores is None or not predictions.probabilities:
+            return float(np.mean(predictions.codes == true))
+        return float(np.mean(predictions.scores[np.arange(len(rows)), true]))
 
-    ask = caller(callee, layout, role, merit)
+    ask = caller(adapter, layout, role, merit)
     replies = ask(source), ask(target)
     meaning = meaning_of(joined(replies), schema.classes, source.y, role)
     for warning in meaning.warnings:
@@ -98,8 +98,8 @@ def consult(
     on_source, on_target = map(meaning, replies)
     true = class_codes(meaning.classes, schema.classes)[source.y]
     objections = mismatch(on_source.codes, true, meaning.classes, role)
-    answers = on_source, on_target, lambda rows: meaning(ask(rows))
-    return Consulted(callee.name, model, meaning.classes, *answers, objections, meaning.decides, meaning)
+    predictions = on_source, on_target, lambda rows: meaning(ask(rows))
+    return WrappedModel(adapter.name, model, meaning.classes, *predictions, objections, meaning.decides, meaning)
 
 
 def mismatch(answered: Array, true: Array, classes: Array, role: str) -> tuple[str, ...]:

@@ -10,8 +10,8 @@ from rich.text import Text
 
 from shiftgauge.core.estimate import MetricEstimate
 from shiftgauge.core.task import REGRESSION
-from shiftgauge.measures.performance.errors import ERROR_METRICS
-from shiftgauge.measures.performance.metrics import COST_TITLE, METRICS
+from shiftgauge.metrics.classification import COST_TITLE, METRICS
+from shiftgauge.metrics.regression import ERROR_METRICS
 from shiftgauge.report import history_words, story, words
 from shiftgauge.report.words import count, percent
 from shiftgauge.results.adaptation import Adaptation

@@ -8,15 +8,15 @@ from shiftgauge.belief.verdict import SIGNIFICANCE, drop_text
 from shiftgauge.core.estimate import Estimate, MetricEstimate
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.data.notation.words import number as number
-from shiftgauge.measures.performance.errors import ERROR_METRICS
-from shiftgauge.measures.performance.metrics import METRICS
+from shiftgauge.metrics.classification import METRICS
+from shiftgauge.metrics.regression import ERROR_METRICS
 from shiftgauge.results.adaptation import Adaptation, Candidate
 from shiftgauge.results.assessment import Assessment
 from shiftgauge.results.history import History
 from shiftgauge.results.ranking import RankedSource, Ranking
 
 if TYPE_CHECKING:
-    from shiftgauge.belief.numbers.leans import Lean
+    from shiftgauge.belief.numbers.leans import SegmentBias
 
 
 class Wording(NamedTuple):
@@ -126,7 +126,7 @@ def task(result: Assessment | History) -> str:
     return f"{result.task}: the label is {'a number' if result.task == REGRESSION else 'a class'}; see --task"
 
 
-def lean(found: "Lean") -> str:
+def lean(found: "SegmentBias") -> str:
     """Where the model runs high or low, and by how much."""
     bias, side = found.bias, "High" if found.bias.value > 0 else "Low"
     ends = sorted(end if bias.value > 0 else -end for end in (bias.low, bias.high))

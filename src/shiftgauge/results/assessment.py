@@ -17,7 +17,7 @@ from shiftgauge.diagnosis.scored import ScoredRows
 from shiftgauge.results.base import Reportable
 
 if TYPE_CHECKING:
-    from shiftgauge.belief.numbers.leans import Lean
+    from shiftgauge.belief.numbers.leans import SegmentBias
     from shiftgauge.diagnosis.causes.split import Cause
     from shiftgauge.diagnosis.faults import Fault
     from shiftgauge.diagnosis.segments.measure import Segment
@@ -76,7 +76,7 @@ class Assessment(Reportable):
     labelled_rows: int = 0
     labels_needed: int | None = None
     task: TaskName = CLASSIFICATION
-    leans: tuple["Lean", ...] = ()
+    leans: tuple["SegmentBias", ...] = ()
     causes: tuple["Cause", ...] = ()
     segments: tuple["Segment", ...] = ()
     by: tuple["Segment", ...] = ()

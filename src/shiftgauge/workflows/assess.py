@@ -17,7 +17,7 @@ from shiftgauge.data.read.inputs import is_path
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.diagnosis.faults import find_faults, output_faults
 from shiftgauge.methods.effort import Settings
-from shiftgauge.models.user import Consulted
+from shiftgauge.models.user import WrappedModel
 from shiftgauge.results.assessment import Assessment
 from shiftgauge.storage.model.model import opened
 from shiftgauge.storage.sheet.sheet import check_sheet_path
@@ -148,7 +148,7 @@ def assess(
         faults = output_faults(outputs.on_source, outputs.on_target, comparison.units, prediction, study.score_columns)
         faults += find_faults(comparison, outputs.on_source, outputs.respond, outputs.reads_raw)
         objections = findings.fault_objections(faults) + found.objections()
-        objections += model.objections if isinstance(model, Consulted) else ()
+        objections += model.objections if isinstance(model, WrappedModel) else ()
         verdict, reason, needed = found.verdict(tolerance, objections)
         findings.warn_of_faults(faults)
         found.warn_of_doubtful_model()

@@ -15,8 +15,8 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import as_text, counted, tidy
 from shiftgauge.diagnosis.readable import readable
 from shiftgauge.diagnosis.scored import ScoredRows
-from shiftgauge.measures.audit.aim import Aim
-from shiftgauge.measures.audit.numbers import NumberAim, believed_errors
+from shiftgauge.measures.audit.design import AuditDesign
+from shiftgauge.measures.audit.numbers import RegressionAuditDesign, believed_errors
 from shiftgauge.measures.audit.strata import draw, stratify
 from shiftgauge.storage.sheet.fingerprint import fingerprint
 from shiftgauge.storage.sheet.key import Draw, checksum
@@ -37,7 +37,7 @@ class Asked:
         continues: whether those came from sheets, which this one should then start with.
     """
 
-    aim: Aim
+    aim: AuditDesign
     scores: Array | None = None
     known: Mapping[int, str] = field(default_factory=dict)
     continues: bool = False
@@ -84,7 +84,7 @@ def numbers_to_label(
     known: Mapping[int, Any],
     continues: bool,
 ) -> pd.DataFrame:
-    """The same for a number. ``aim`` is the first five fields of a ``NumberAim``."""
+    """The same for a number. ``aim`` is the first five fields of a ``RegressionAuditDesign``."""
     check_budget(budget)
     target, predicted = scored.target, scored.predicted
     weights = np.ones(len(target)) if target.weights is None else target.weights.astype(float)
@@ -94,7 +94,7 @@ def numbers_to_label(
     )
     believed = tuple(float(f"{each:.6g}") for each in np.average(believed_errors(lean, deviation), 1, weights))
     kept, rng = np.flatnonzero(weights), generator(scored.seed, "audit", checksum(predicted.astype("<f4").tobytes()))
-    whole = NumberAim(*aim, len(kept), float(weights.sum()), believed)
+    whole = RegressionAuditDesign(*aim, len(kept), float(weights.sum()), believed)
     plan = NumberPlan(fingerprint(target), len(target), bool((weights[kept] != 1).any()), whole)
     order = kept[np.argsort(rng.exponential(size=len(kept)) / weights[kept])]
     values = [each[:, None] for each in (weights, predicted, lean, deviation)]

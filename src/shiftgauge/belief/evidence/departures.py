@@ -9,7 +9,7 @@ from sklearn.metrics.pairwise import euclidean_distances
 
 from shiftgauge.belief.constants import NEWS, NEWS_SPREAD
 from shiftgauge.core.types import Array, Matrix
-from shiftgauge.methods.scaling import thinned
+from shiftgauge.methods.scaling import subsample
 
 _LANDMARKS, _REGIONS = 100, 20
 # Beyond this many classes, only the commonest have unknowns of their own.
@@ -52,7 +52,7 @@ class Departures:
         cls,
         view: Array,
         slope: float,
-        answers: Array,
+        predictions: Array,
         order: Array,
         regions: Array,
         reach: Array,
@@ -67,12 +67,12 @@ class Departures:
             news: for a learner of ours, what its last fit adds to its copies' log-probabilities. It gets a term too.
         """
         view, classes = (view.T - view.mean(axis=1)).astype(np.float32), len(order)
-        whole = np.ones((1, len(answers)), np.float32)
+        whole = np.ones((1, len(predictions)), np.float32)
         own = [1] if reach.min() == 1 else [np.sqrt(1 - _OWN * (1 - reach)), np.sqrt(_OWN * (1 - reach))]
         shifted = order[: 1 if classes == 2 else _MOST_CLASSES].tolist()
         # Either way, the log-odds of any two classes move by the scale itself.
         each = 1.0 if classes == 2 else 0.5**0.5
-        base, said = np.float32(slope) * view, (answers == np.arange(classes)[:, None]).astype(np.float32)
+        base, said = np.float32(slope) * view, (predictions == np.arange(classes)[:, None]).astype(np.float32)
         blocks = [
             _Block("slope", whole, view),
             _Block("answer", whole, said),
@@ -131,7 +131,7 @@ def regions_of(points: Matrix) -> Array:
 
     They are the leading components of a Gaussian kernel, so a random sum of them is a Gaussian process.
     """
-    marks = thinned(points, _LANDMARKS)
+    marks = subsample(points, _LANDMARKS)
     distances = euclidean_distances(points[marks], points, squared=True).astype(float)
     kernel = np.exp(-distances / (np.median(distances[distances > 1e-6]) if distances.max() > 1e-6 else 1.0))
     values, vectors = np.linalg.eigh(kernel[:, marks])

@@ -7,7 +7,7 @@ from sklearn.linear_model import LogisticRegression
 from shiftgauge.belief.evidence.informed import Informed
 from shiftgauge.belief.scoring import Foreign
 from shiftgauge.core.types import Array
-from shiftgauge.methods.scaling import thinned
+from shiftgauge.methods.scaling import subsample
 
 _MOST_ROWS = 2000
 
@@ -25,7 +25,7 @@ def find_foreign(informed: Informed) -> Foreign | None:
         # Labels that are not random say only roughly how common the class is.
         variance += (share / 2) ** 2 * (informed.selection.by is not None)
         error, rows = np.sqrt(variance) * others.sum() / weights.sum(), rows[weights[rows] > 0]
-        rows = rows[thinned(rows, _MOST_ROWS)]
+        rows = rows[subsample(rows, _MOST_ROWS)]
     return Foreign(informed.everywhere.take(rows), weights[rows] / weights[rows].sum(), float(share), float(error))
 
 
@@ -37,7 +37,7 @@ def native_chances(informed: Informed) -> Array:
     foreign, native = np.isin(informed.positions, informed.evidence.foreign), informed.y >= 0
     if not (foreign.any() and native.any()):
         return np.ones(len(native))
-    believed = informed.belief.probabilities(informed.answers, informed.positions)
-    sureness = logit(np.clip(believed[np.arange(len(native)), informed.answers.codes], 1e-3, 1 - 1e-3))[:, None]
+    believed = informed.belief.probabilities(informed.predictions, informed.positions)
+    sureness = logit(np.clip(believed[np.arange(len(native)), informed.predictions.codes], 1e-3, 1 - 1e-3))[:, None]
     fit = LogisticRegression().fit(sureness[foreign | native], native[foreign | native])
     return np.where(native, 1.0, fit.predict_proba(sureness)[:, 1])

@@ -16,14 +16,14 @@ from shiftgauge.belief.evidence.facts import Evidence
 from shiftgauge.belief.evidence.posterior import Likelihood, Normal, Rows
 from shiftgauge.belief.evidence.sampled import Sampled
 from shiftgauge.belief.evidence.sizes import sizes
-from shiftgauge.belief.folds import count_units
 from shiftgauge.belief.worlds import explanation_weights, unknown_scales, within_shares
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain
-from shiftgauge.measures.performance.answers import Answers
-from shiftgauge.methods.scaling import thinned
+from shiftgauge.methods.scaling import subsample
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.stats.folds import count_units
 
 WORLDS, _WORLDS_BEFORE = 256, 64
 _LIGHTEST = 1e-4
@@ -51,7 +51,7 @@ class Informed(Sampled):
 
     belief: Belief
     evidence: Evidence
-    everywhere: Answers
+    everywhere: Predictions
     copies: Callable[[Domain, Array], Array] | None = None
 
     @property
@@ -181,7 +181,7 @@ class Informed(Sampled):
 
     @cached_property
     def _views(self) -> Views:
-        return self.belief.views(self.answers, self.positions)
+        return self.belief.views(self.predictions, self.positions)
 
     @cached_property
     def _before(self) -> Array:
@@ -194,7 +194,7 @@ class Informed(Sampled):
         shares, seen = belief.comparison.reference.class_shares, belief.class_order
         order = seen[np.argsort(-shares[seen], kind="stable")]
         slope = float(np.exp(unknown_scales(belief.signs, belief.constants)[0]))
-        shared = self.answers.codes, order, self._regions, self.selection.reach, self._news()
+        shared = self.predictions.codes, order, self._regions, self.selection.reach, self._news()
         return {key: Departures.of(view, slope, *shared) for key, view in views.items() if prior[key] >= _LIGHTEST}
 
     def _news(self) -> Array | None:
@@ -202,10 +202,10 @@ class Informed(Sampled):
 
         The explanations rest on those copies, so left alone they would take each such move for a mistake.
         """
-        if self.copies is None or self.answers.scores is None:
+        if self.copies is None or self.predictions.scores is None:
             return None
         copies = self.copies(self.rows, self.belief.comparison.fold_of_every_row[self.positions])
-        return np.log((self.answers.scores + 1e-4) / (copies + 1e-4))
+        return np.log((self.predictions.scores + 1e-4) / (copies + 1e-4))
 
     @cached_property
     def bounds_of_others(self) -> Array:
@@ -219,7 +219,7 @@ class Informed(Sampled):
         most = max(500, _FITTED_CELLS // len(departures.base))
         labelled, others = np.flatnonzero(self.y >= 0), np.flatnonzero((self.y < 0) & ~self._is_foreign[self.positions])
         count = count_units(self.rows.units[others])
-        labelled, others = labelled[thinned(labelled, most)], others[thinned(others, most // 2)]
+        labelled, others = labelled[subsample(labelled, most)], others[subsample(others, most // 2)]
         weights = self.every_weight[self.positions[others]]
         # The labels of one unit count as one.
         unit = pd.factorize(self.rows.units[labelled])[0]

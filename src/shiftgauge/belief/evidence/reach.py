@@ -9,8 +9,8 @@ from sklearn.tree import DecisionTreeClassifier
 from shiftgauge.belief.reference import Reference
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.encode.features import column_values
-from shiftgauge.measures.checks.columns import difference, simes
-from shiftgauge.measures.performance.answers import Answers
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.stats.two_sample import difference, simes
 
 _SIGNIFICANCE = 0.01
 ANSWER, SCORE = "the model's answer", "the model's score"
@@ -38,16 +38,16 @@ class Selection:
 
 
 def find_selection(
-    reference: Reference, X: Matrix, answers: Answers, regions: Array, labelled: Array, alone: Array
+    reference: Reference, X: Matrix, predictions: Predictions, regions: Array, labelled: Array, alone: Array
 ) -> Selection:
     """Test all that whoever chose the rows could see: the model's outputs, and the rows themselves.
 
     Args:
         labelled, alone: masks of the rows that have a label, and of one row from each unit.
     """
-    seen: dict[str, list[tuple[str, Array]]] = {ANSWER: [(answers.kind, answers.codes)]}
-    if answers.scores is not None:
-        seen[SCORE] = [("number", answers.scores.max(axis=1)), ("number", answers.scores[:, -1])]
+    seen: dict[str, list[tuple[str, Array]]] = {ANSWER: [(predictions.kind, predictions.codes)]}
+    if predictions.scores is not None:
+        seen[SCORE] = [("number", predictions.scores.max(axis=1)), ("number", predictions.scores[:, -1])]
     columns = [] if sparse.issparse(X) else reference.columns[:_MOST_COLUMNS]
     seen |= {repr(column.name): [(column.kind, column_values(column, X))] for column in columns}
     if not reference.is_table:

@@ -13,7 +13,7 @@ from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain
-from shiftgauge.measures.performance.answers import Answers
+from shiftgauge.metrics.predictions import Predictions
 
 
 class Sampled:
@@ -24,7 +24,7 @@ class Sampled:
     """
 
     evidence: Evidence
-    everywhere: Answers
+    everywhere: Predictions
 
     @property
     def comparison(self) -> Comparison:
@@ -95,7 +95,7 @@ class Sampled:
         return replace(self.comparison.whole.take(self.positions), weights=weights)
 
     @cached_property
-    def answers(self) -> Answers:
+    def predictions(self) -> Predictions:
         """The model's outputs on them."""
         return self.everywhere.take(self.positions)
 
@@ -107,7 +107,7 @@ class Sampled:
         order = generator(self.seed, "evidence", "units").permutation(len(self.positions))
         alone, known = np.empty(len(order), bool), self._is_labelled[self.positions]
         alone[order] = ~pd.DataFrame({"unit": self.rows.units, "known": known}).iloc[order].duplicated()
-        return find_selection(self.comparison.reference, self.rows.X, self.answers, self._regions, known, alone)
+        return find_selection(self.comparison.reference, self.rows.X, self.predictions, self._regions, known, alone)
 
     @cached_property
     def _regions(self) -> Array:

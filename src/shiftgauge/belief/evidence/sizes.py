@@ -25,7 +25,7 @@ class Size(NamedTuple):
 def sizes(belief: Belief) -> Iterator[Size]:
     """The belief's own slope and shift, less of each by region, the source's noise, and a change of rule."""
     centre, slope, shift = (float(each) for each in unknown_scales(belief.signs, belief.constants))
-    p = np.exp(belief.comparison.reference.committee.on_source)
+    p = np.exp(belief.comparison.reference.ensemble.on_source)
     noise = (belief.comparison.units[0] * np.mean(p * (1 - p)) + 1) ** -0.5
     slope *= np.exp(centre)
     for share, rule in RULES:

@@ -3,9 +3,9 @@
 import numpy as np
 
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.cross_fit import Committee
 from shiftgauge.belief.explanations.explanation import Explanation
 from shiftgauge.methods.registry import learner_class
+from shiftgauge.stats.cross_fit import StackedEnsemble
 
 NAME = "moved clusters"
 
@@ -19,11 +19,11 @@ def explain(comparison: Comparison) -> Explanation | None:
     logits = fit.logits(comparison.target.X, comparison.fold)
     if not (np.isfinite(logits).all() and np.isfinite(fit.on_source).all()):
         return None
-    committee = Committee({name: fit})
+    ensemble = StackedEnsemble({name: fit})
     return Explanation(
         NAME,
         {"clusters_odds": 1.0},
-        committee,
-        committee.combined({name: logits}),
+        ensemble,
+        ensemble.combined({name: logits}),
         offset=comparison.reference.reweighting,
     )

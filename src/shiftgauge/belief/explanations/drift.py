@@ -17,7 +17,7 @@ def explain(comparison: Comparison) -> Explanation | None:
     A column on which one population was cut in two has moved without any drift, and is left as it is. So are the
     flags of a thinned reference: it knows a rare one's share only roughly, and trees take one nudged past that as set.
     """
-    problem, committee = comparison.problem, comparison.reference.committee
+    problem, ensemble = comparison.problem, comparison.reference.ensemble
     if problem.pixels or sparse.issparse(problem.X):
         return None
     source, target = problem.scalers("shares", narrow=False)
@@ -25,7 +25,7 @@ def explain(comparison: Comparison) -> Explanation | None:
     stretch = np.divide(target.gain, source.gain, out=np.ones_like(source.gain), where=source.gain > 0)
     cut = np.zeros_like(stretch)
     for column in comparison.reference.columns:
-        cut[column.span] = comparison.breaks[column.name].cut
+        cut[column.span] = comparison.column_faults[column.name].cut
     if comparison.reference.fits is not None:
         cut[flags(problem.X)] = 1
 
@@ -39,8 +39,8 @@ def explain(comparison: Comparison) -> Explanation | None:
     return Explanation(
         NAME,
         {"drift_odds": 1.0, "nearness": comparison.distance_as_they_are - comparison.distance(rows)},
-        committee,
-        committee.combined(committee.logits(rows, comparison.fold)),
+        ensemble,
+        ensemble.combined(ensemble.logits(rows, comparison.fold)),
         read,
         problem.prior_offset("shares"),
     )

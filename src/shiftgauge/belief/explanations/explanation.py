@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from shiftgauge.belief.cross_fit import Committee
-from shiftgauge.belief.stacking import normalised
 from shiftgauge.core.types import Array, Matrix
+from shiftgauge.stats.cross_fit import StackedEnsemble
+from shiftgauge.stats.stacking import normalised
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,14 +21,14 @@ class Explanation:
 
     name: str
     support: Mapping[str, float]
-    committee: Committee
+    ensemble: StackedEnsemble
     on_target: Array
     read: Callable[[Matrix], Matrix] = lambda X: X
     offset: Array | float = 0.0
 
     def on_rows(self, X: Matrix, fold: Array) -> Array:
         """``on_target`` for any target rows."""
-        return self.committee.combined(self.committee.logits(self.read(X), fold))
+        return self.ensemble.combined(self.ensemble.logits(self.read(X), fold))
 
     def shifted(self, log_probabilities: Array) -> Array:
         """Log-probabilities under the new class shares."""

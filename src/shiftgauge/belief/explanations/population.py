@@ -8,5 +8,5 @@ def explain(comparison: Comparison) -> Explanation:
     """The source's learners on the rows as they are. The other explanations' odds are against this one."""
     reference = comparison.reference
     return Explanation(
-        "other rows, same rule", {}, reference.committee, comparison.as_they_are, offset=reference.reweighting
+        "other rows, same rule", {}, reference.ensemble, comparison.as_they_are, offset=reference.reweighting
     )

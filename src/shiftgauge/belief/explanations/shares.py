@@ -21,7 +21,7 @@ def explain(comparison: Comparison) -> Explanation:
     likeliest = likeliest_shares(np.exp(rows), old, pull=sum(1 / count for count in comparison.units) ** 0.5)
     new = likeliest + fit * (0.95 * means.closest + 0.05 * old - likeliest)
     offset = np.log(np.divide(new, old, out=np.ones(len(old)), where=old > 0))
-    return Explanation(NAME, {"shares_odds": 1.0, "shares_fit": fit}, reference.committee, rows, offset=offset)
+    return Explanation(NAME, {"shares_odds": 1.0, "shares_fit": fit}, reference.ensemble, rows, offset=offset)
 
 
 def likeliest_shares(probabilities: Array, shares: Array, pull: float) -> Array:

@@ -8,8 +8,8 @@ import numpy as np
 from shiftgauge.belief.reference import Reference
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
-from shiftgauge.measures.performance.answers import Answers
-from shiftgauge.measures.performance.metrics import Metric
+from shiftgauge.metrics.classification import Metric
+from shiftgauge.metrics.predictions import Predictions
 
 # For each effort: the rows of a window whose features are looked at. The reference keeps twice as many.
 _SAMPLES = {"fast": 500, "standard": 1000, "thorough": 5000}
@@ -28,7 +28,7 @@ class Baseline:
     """
 
     reference: Reference
-    on_source: Answers
+    on_source: Predictions
     one_model: bool
     metrics: Sequence[Metric]
     positive: int | None

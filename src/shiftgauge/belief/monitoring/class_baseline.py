@@ -5,20 +5,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shiftgauge.belief.folds import count_units
 from shiftgauge.belief.monitoring.baseline import Baseline, sample_size
 from shiftgauge.belief.ranges import Outlook, recall_objections
 from shiftgauge.belief.reference import Reference
 from shiftgauge.belief.scoring import Scoring
-from shiftgauge.belief.stacking import Stack, fit_intercepts, fit_stack, normalised
 from shiftgauge.belief.testimony import Testimony, views_of
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import LabelledDomain
-from shiftgauge.measures.performance.answers import Answers
-from shiftgauge.measures.performance.metrics import Metric, class_recalls
-from shiftgauge.measures.performance.tally import Counted, Tally, known_labels
+from shiftgauge.metrics.classification import Metric, class_recalls
+from shiftgauge.metrics.counts import AveragedClasses, SoftCounts, known_labels
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.stats.folds import count_units
+from shiftgauge.stats.stacking import Stack, fit_intercepts, fit_stack, normalised
 
 _CALIBRATED_CELLS, _RESAMPLED_CELLS, _MOST_CELLS, _DRAWS = 60_000, 10_000, 100_000, 60
 _WORST_LOG_LOSS = 9.0  # Of a class that was given one chance in 8,000.
@@ -35,7 +35,7 @@ class ClassBaseline(Baseline):
         shares: the least and the most of each class in every window, if the user knows them.
     """
 
-    counted: Counted
+    counted: AveragedClasses
     calibration: Stack
     missed: Array
     recalls: Array
@@ -45,21 +45,24 @@ class ClassBaseline(Baseline):
     def of(
         cls,
         reference: Reference,
-        on_held: Answers,
-        measured: tuple[LabelledDomain, Answers],
+        on_held: Predictions,
+        measured: tuple[LabelledDomain, Predictions],
         one_model: bool,
         metrics: Sequence[Metric],
         positive: int | None,
         shares: Array | None,
     ) -> "ClassBaseline":
         """From the model's answers for the reference's held-out rows, and for the rows that it is measured on."""
-        (rows, answers), classes = measured, len(reference.schema.classes)
-        thinned, kept = reference.thinned(2 * sample_size(reference.settings.effort))
+        (rows, predictions), classes = measured, len(reference.schema.classes)
+        subsample, kept = reference.subsample(2 * sample_size(reference.settings.effort))
         on_source, rng = on_held.take(kept), generator(reference.settings.seed, "baseline")
-        order, counted = rng.permutation(len(rows)), Counted.among(rows.y, answers.codes, rows.weights, classes)
+        order, counted = (
+            rng.permutation(len(rows)),
+            AveragedClasses.among(rows.y, predictions.codes, rows.weights, classes),
+        )
 
         some = order[: max(_CALIBRATED_CELLS // classes, 5000)]
-        views = views_of(np.zeros((len(some), classes)), answers.take(some), on_source)
+        views = views_of(np.zeros((len(some), classes)), predictions.take(some), on_source)
         stack = fit_stack(views, rows.y[some], [0.0] * len(views))
         if rows.weights is not None and rows.weights[some].any():
             more = fit_intercepts(stack(views), rows.y[some], rows.weights[some])
@@ -69,7 +72,7 @@ class ClassBaseline(Baseline):
         scarce = min(50 * len(rows) // np.bincount(rows.y)[np.unique(rows.y)].min(), max(_MOST_CELLS // classes, 2000))
         some = np.flatnonzero(np.isin(rows.units, rows.units[order[: max(_RESAMPLED_CELLS // classes, scarce)]]))
         light = replace(rows, X=rows.y, raw=None).take(some)
-        scoring = Scoring(metrics, positive, counted, light, answers.take(some))
+        scoring = Scoring(metrics, positive, counted, light, predictions.take(some))
         labels = known_labels(light.y, classes)[0]
         noise = np.array(list(scoring.noise(labels, np.arange(classes), rng, resampled=True, count=200).values()))
         units, unset = count_units(rows.units), np.empty(0)
@@ -78,7 +81,7 @@ class ClassBaseline(Baseline):
         spread = np.maximum(noise * np.sqrt(count_units(light.units)), least)
 
         base = cls(
-            reference=thinned,
+            reference=subsample,
             on_source=on_source,
             one_model=one_model,
             metrics=metrics,
@@ -92,18 +95,18 @@ class ClassBaseline(Baseline):
             recalls=unset,
             shares=shares,
         )
-        labellings = np.stack([known_labels(rows.y, classes)[0], base.calibrated(answers)])
-        exact, calibrated = base.figures(answers, labellings, rows.weights)
-        heard = base.testimony.heard(base.testimony.judged, on_source) + thinned.reweighting
+        labellings = np.stack([known_labels(rows.y, classes)[0], base.calibrated(predictions)])
+        exact, calibrated = base.figures(predictions, labellings, rows.weights)
+        heard = base.testimony.heard(base.testimony.judged, on_source) + subsample.reweighting
         labellings = np.stack([np.exp(normalised(heard)).T, base.calibrated(on_source)])
-        believed, plain = base.figures(on_source, labellings, thinned.source.weights)
-        recalls = class_recalls(base.tally(answers, known_labels(rows.y, classes), rows.weights))[0]
+        believed, plain = base.figures(on_source, labellings, subsample.source.weights)
+        recalls = class_recalls(base.counts(predictions, known_labels(rows.y, classes), rows.weights))[0]
         return replace(base, measured=exact, missed=exact - calibrated - (believed - plain), recalls=recalls)
 
     @cached_property
     def testimony(self) -> Testimony:
         """What the model's outputs add to the reference's committee."""
-        return Testimony.of(self.on_source, self.reference.committee.on_source, self.reference.held.y)
+        return Testimony.of(self.on_source, self.reference.ensemble.on_source, self.reference.held.y)
 
     @cached_property
     def influence(self) -> Array:
@@ -121,45 +124,49 @@ class ClassBaseline(Baseline):
         sizes = [np.where(share, np.sqrt(np.abs(v * (1 - v))), np.abs(v)) for v in (values, self.measured)]
         return self.spread * np.fmin(np.fmax(sizes[0] / np.maximum(sizes[1], self.units**-0.5), 1), 10)
 
-    def plain(self, answers: Answers) -> Answers:
+    def plain(self, predictions: Predictions) -> Predictions:
         """Answers of the source's kind: scores that should be probabilities are kept from 0 to 1."""
-        if answers.scores is None or not self.on_source.probabilities:
-            return replace(answers, probabilities=False)
-        return Answers(answers.codes, np.clip(answers.scores, 0, 1), probabilities=True)
+        if predictions.scores is None or not self.on_source.probabilities:
+            return replace(predictions, probabilities=False)
+        return Predictions(predictions.codes, np.clip(predictions.scores, 0, 1), probabilities=True)
 
-    def calibrated(self, answers: Answers) -> Array:
+    def calibrated(self, predictions: Predictions) -> Array:
         """(classes, rows): the labels to expect from these answers alone, if they mean what they did."""
-        nothing = np.zeros((len(answers), len(self.calibration.intercepts)))
-        return np.exp(self.calibration(views_of(nothing, self.plain(answers), self.on_source))).T
+        nothing = np.zeros((len(predictions), len(self.calibration.intercepts)))
+        return np.exp(self.calibration(views_of(nothing, self.plain(predictions), self.on_source))).T
 
-    def figures(self, answers: Answers, labels: Array, weights: Array | None, counted: Counted | None = None) -> Array:
+    def figures(
+        self, predictions: Predictions, labels: Array, weights: Array | None, counted: AveragedClasses | None = None
+    ) -> Array:
         """(labellings, metrics)."""
-        tally = self.tally(answers, labels, weights, counted)
-        return np.column_stack([_drawn(m, tally) if m.simulated else m.of(tally) for m in self.metrics])
+        counts = self.counts(predictions, labels, weights, counted)
+        return np.column_stack([_drawn(m, counts) if m.simulated else m.of(counts) for m in self.metrics])
 
-    def tally(self, answers: Answers, labels: Array, weights: Array | None, counted: Counted | None = None) -> Tally:
+    def counts(
+        self, predictions: Predictions, labels: Array, weights: Array | None, counted: AveragedClasses | None = None
+    ) -> SoftCounts:
         """What a row's labels lack of 1 is a class that the source does not have."""
-        weights = np.ones(len(answers)) if weights is None else weights
+        weights = np.ones(len(predictions)) if weights is None else weights
         foreign = np.maximum((1 - labels.sum(axis=1, dtype=float)) @ weights, 0)
         foreign[foreign < 1e-6 * weights.sum()] = 0
-        return Tally(answers, labels, weights[None], self.positive, counted or self.counted, foreign)
+        return SoftCounts(predictions, labels, weights[None], self.positive, counted or self.counted, foreign)
 
-    def collapsed(self, tally: Tally) -> list[str]:
+    def collapsed(self, counts: SoftCounts) -> list[str]:
         """A clause for each class whose recall has collapsed, by labellings that are equally likely."""
-        rows = tally.support.mean(axis=0) / tally.weights.mean()
+        rows = counts.support.mean(axis=0) / counts.weights.mean()
         before, noise = self.recalls * (rows >= 1), np.sqrt(0.5 / np.maximum(rows, 1))
-        weights = np.full(len(tally.labels), 1 / len(tally.labels))
-        outlook = Outlook(before, class_recalls(tally), noise, noise)
+        weights = np.full(len(counts.labels), 1 / len(counts.labels))
+        outlook = Outlook(before, class_recalls(counts), noise, noise)
         return recall_objections(outlook, weights, self.reference.schema.classes)
 
 
-def _drawn(metric: Metric, tally: Tally) -> Array:
+def _drawn(metric: Metric, counts: SoftCounts) -> Array:
     """A metric that needs real labels, as a mean over draws of them. It leaves out rows that have none."""
     found = []
-    for labels in tally.labels:
+    for labels in counts.labels:
         rows, sure = np.flatnonzero(labels.sum(axis=0) > 0.5), np.isin(labels, (0, 1)).all()
-        count = 1 if sure else -(-_DRAWS // len(tally.labels))
+        count = 1 if sure else -(-_DRAWS // len(counts.labels))
         draws = np.broadcast_to(labels[:, rows], (count, len(labels), len(rows)))
-        own = replace(tally, answers=tally.answers.take(rows), labels=draws, weights=tally.weights[:, rows])
+        own = replace(counts, predictions=counts.predictions.take(rows), labels=draws, weights=counts.weights[:, rows])
         found.append(metric.of(own).mean())
     return np.array(found)

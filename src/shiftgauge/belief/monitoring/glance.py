@@ -60,8 +60,8 @@ def comparison_of(baseline: Baseline, rows: WindowRows) -> Comparison:
 
 def belief_about(baseline: ClassBaseline, rows: WindowRows, comparison: Comparison) -> Belief:
     """The belief about the window's sample."""
-    answers = baseline.plain(rows.answers.take(comparison.rows))
-    return Belief(comparison, explanations_of(comparison), baseline.on_source, answers, known=baseline.testimony)
+    predictions = baseline.plain(rows.predictions.take(comparison.rows))
+    return Belief(comparison, explanations_of(comparison), baseline.on_source, predictions, known=baseline.testimony)
 
 
 def glance(baseline: ClassBaseline, belief: Belief, rows: WindowRows) -> Glance:
@@ -86,13 +86,13 @@ def glance(baseline: ClassBaseline, belief: Belief, rows: WindowRows) -> Glance:
     shares = np.bincount(reference.source.y, reference.source.weights, len(labels[0]))
     kept = within_shares(labels[:1].copy(), np.tile(shares / shares.sum(), (2, 1)), weights)
 
-    calibrated = baseline.calibrated(rows.answers)
-    means, answers = np.concatenate([calibrated[None, :, first], kept, labels[:2]]), rows.answers.take(first)
-    plain, same_shares, believed, centre = baseline.figures(answers, means, sample.weights)
-    worlds = baseline.figures(answers, labels[2:], sample.weights)
-    everywhere = baseline.figures(rows.answers, calibrated[None], rows.weights)[0]
+    calibrated = baseline.calibrated(rows.predictions)
+    means, predictions = np.concatenate([calibrated[None, :, first], kept, labels[:2]]), rows.predictions.take(first)
+    plain, same_shares, believed, centre = baseline.figures(predictions, means, sample.weights)
+    worlds = baseline.figures(predictions, labels[2:], sample.weights)
+    everywhere = baseline.figures(rows.predictions, calibrated[None], rows.weights)[0]
     value = believed + everywhere - plain + belief.weights[:, 1].sum() * baseline.missed
-    collapsed = baseline.collapsed(baseline.tally(belief.on_target, labels[2:], sample.weights))
+    collapsed = baseline.collapsed(baseline.counts(belief.on_target, labels[2:], sample.weights))
     moves = worlds - worlds.mean(axis=0)
     noise = np.hypot(baseline.source_noise, baseline.spread_at(value) / np.sqrt(rows.independent))
     outcomes = (moves[:, None] + _NORMAL[:, None] * noise).reshape(-1, len(value))

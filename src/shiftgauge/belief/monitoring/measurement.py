@@ -10,9 +10,9 @@ from shiftgauge.belief.monitoring.class_baseline import ClassBaseline
 from shiftgauge.belief.monitoring.rows import UNLABELLED, WindowRows
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
-from shiftgauge.measures.performance.answers import Answers, are_probabilities
-from shiftgauge.measures.performance.metrics import undefined_without
-from shiftgauge.measures.performance.tally import Counted, known_labels
+from shiftgauge.metrics.classification import undefined_without
+from shiftgauge.metrics.counts import AveragedClasses, known_labels
+from shiftgauge.metrics.predictions import Predictions, are_probabilities
 
 _LEAST_CHANCE, _NEARLY_ALL = 1e-4, 0.95
 # With this many labels of the rarest class, a metric is stable enough to be worked out on the weighted labels.
@@ -55,21 +55,21 @@ def measure(baseline: ClassBaseline, rows: WindowRows) -> Measurement | None:
     known = (rows.y != UNLABELLED) & (weights > 0)
     if not known.any():
         return None
-    y, answers, zeros = rows.y[known], rows.answers.take(known), np.zeros(len(baseline.metrics))
-    realised, unknown = realise(baseline, answers, y, weights[known])
+    y, predictions, zeros = rows.y[known], rows.predictions.take(known), np.zeros(len(baseline.metrics))
+    realised, unknown = realise(baseline, predictions, y, weights[known])
     if np.array_equal(known, weights > 0):
-        collapsed = baseline.collapsed(baseline.tally(answers, known_labels(y, classes), weights[known]))
+        collapsed = baseline.collapsed(baseline.counts(predictions, known_labels(y, classes), weights[known]))
         return Measurement(realised, realised, zeros, zeros, zeros, unknown, complete=True, collapsed=collapsed)
 
-    expected = baseline.calibrated(rows.answers)
+    expected = baseline.calibrated(rows.predictions)
     by_class = _chosen_by_class(rows, known, expected)
     if not (known := known & ~by_class).any():
         return Measurement(realised, np.nan * zeros, zeros, zeros, zeros, unknown, by_class=True)
-    times = stands_for(rows.answers, known)
+    times = stands_for(rows.predictions, known)
     # A metric is close to linear in a small step towards the labels, whose result is then scaled up.
     step = np.clip(expected[baseline.counted.labelled][:, known].sum(axis=1).min() / _STABLE, 1e-3, 1)
     moved = expected + step * times * known * (known_labels(rows.y, classes)[0] - expected)
-    before, after = baseline.figures(rows.answers, np.stack([expected, moved]), rows.weights)
+    before, after = baseline.figures(rows.predictions, np.stack([expected, moved]), rows.weights)
     own = np.where(by_class.any(), np.nan, realised)
     value = np.where([metric.simulated for metric in baseline.metrics], own, before + (after - before) / step)
     return Measurement(
@@ -77,25 +77,33 @@ def measure(baseline: ClassBaseline, rows: WindowRows) -> Measurement | None:
     )
 
 
-def realise(baseline: ClassBaseline, answers: Answers, y: Array, weights: Array) -> tuple[Array, dict[str, str]]:
+def realise(
+    baseline: ClassBaseline, predictions: Predictions, y: Array, weights: Array
+) -> tuple[Array, dict[str, str]]:
     """Each metric on rows that all have labels, as scikit-learn gives it; or NaN, with the reason by name."""
     classes, native = len(baseline.counted.labelled), y >= 0
-    counted = Counted.among(y[native], answers.codes[native], None, classes) if native.any() else baseline.counted
-    realised = baseline.figures(answers, known_labels(y, classes), weights, counted)[0]
-    unknown = _unknown(baseline, y, answers)
+    counted = (
+        AveragedClasses.among(y[native], predictions.codes[native], None, classes) if native.any() else baseline.counted
+    )
+    realised = baseline.figures(predictions, known_labels(y, classes), weights, counted)[0]
+    unknown = _unknown(baseline, y, predictions)
     return np.where([metric.name in unknown for metric in baseline.metrics], np.nan, realised), unknown
 
 
-def _unknown(baseline: ClassBaseline, y: Array, answers: Answers) -> dict[str, str]:
+def _unknown(baseline: ClassBaseline, y: Array, predictions: Predictions) -> dict[str, str]:
     classes, positive = baseline.reference.schema.classes.tolist(), baseline.positive
     present = np.bincount(y[y >= 0], minlength=len(classes)) > 0
     absent = positive is not None and not present[positive]
     why = f"no labelled row is of class {classes[positive or 0]!r}" if absent else "the labelled rows are of one class"
     found = dict.fromkeys(undefined_without(present, positive), why)
-    if positive is not None and positive not in answers.codes:
+    if positive is not None and positive not in predictions.codes:
         names = ["precision", *["f1"] * absent]
         found |= dict.fromkeys(names, f"the model answers {classes[positive]!r} for no labelled row")
-    if baseline.on_source.probabilities and answers.scores is not None and not are_probabilities(answers.scores):
+    if (
+        baseline.on_source.probabilities
+        and predictions.scores is not None
+        and not are_probabilities(predictions.scores)
+    ):
         found |= {m.name: "the scores are not probabilities" for m in baseline.metrics if m.needs == "probabilities"}
     return {metric.name: found[metric.name] for metric in baseline.metrics if metric.name in found}
 
@@ -114,7 +122,7 @@ def _chosen_by_class(rows: WindowRows, known: Array, expected: Array) -> Array:
 
     if lone(np.ones(len(known), bool), _LEAST_CHANCE):
         return known
-    codes, found = rows.answers.codes, np.zeros(len(known), bool)
+    codes, found = rows.predictions.codes, np.zeros(len(known), bool)
     for code in np.unique(codes[known]).tolist():
         # Less proof is needed where these rows get labels far more seldom than the others do.
         seldom = (codes != code).any() and 10 * known[codes == code].mean() < known[codes != code].mean()
@@ -122,16 +130,16 @@ def _chosen_by_class(rows: WindowRows, known: Array, expected: Array) -> Array:
     return found
 
 
-def stands_for(answers: Answers, known: Array) -> Array:
+def stands_for(predictions: Predictions, known: Array) -> Array:
     """For each row, how many rows of its kind there are to each labelled one; 0 if none of them is labelled.
 
     The kinds are the model's answers and bands of its confidence, unless the labels are spread evenly over those.
     """
-    kinds = (answers.codes.astype(int) + 1) * _BANDS
-    if answers.scores is not None:
-        top = answers.scores[np.arange(len(answers)), answers.codes]
-        for code in np.unique(answers.codes):
-            own = answers.codes == code
+    kinds = (predictions.codes.astype(int) + 1) * _BANDS
+    if predictions.scores is not None:
+        top = predictions.scores[np.arange(len(predictions)), predictions.codes]
+        for code in np.unique(predictions.codes):
+            own = predictions.codes == code
             bands = int(np.clip((known & own).sum() // 10, 1, _BANDS))
             kinds[own] += np.searchsorted(np.quantile(top[own], np.arange(1, bands) / bands), top[own])
     sizes, labelled = np.bincount(kinds), np.bincount(kinds, known)
@@ -151,9 +159,9 @@ def _limits(baseline: ClassBaseline, rows: WindowRows, expected: Array, times: A
     p, rng = expected[:, first], generator(baseline.reference.settings.seed, "limits")
     drawn = np.sum(rng.random((_DRAWS, 1, len(first))) >= p.cumsum(axis=0)[:-1], axis=1, keepdims=True)
     luck, small = (drawn == np.arange(len(p))[:, None]) - p, 1 / np.sqrt(1 + spare.max())
-    answers, weights = rows.answers.take(first), None if rows.weights is None else rows.weights[first]
+    predictions, weights = rows.predictions.take(first), None if rows.weights is None else rows.weights[first]
     whole, thin, silent = (
-        baseline.figures(answers, p + small * scale * luck, weights).std(axis=0) + 1e-12
+        baseline.figures(predictions, p + small * scale * luck, weights).std(axis=0) + 1e-12
         for scale in (1, np.sqrt(spare[first]), times[first] == 0)
     )
     simulated = [metric.simulated for metric in baseline.metrics]

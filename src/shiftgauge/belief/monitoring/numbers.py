@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.folds import count_units
 from shiftgauge.belief.monitoring.baseline import Baseline, sample_size
 from shiftgauge.belief.monitoring.glance import Glance
 from shiftgauge.belief.monitoring.measurement import Measurement, stands_for
@@ -22,9 +21,10 @@ from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import LabelledDomain
-from shiftgauge.measures.performance.answers import Answers
-from shiftgauge.measures.performance.errors import Errors, Moments, OwnLoss
-from shiftgauge.measures.performance.metrics import Metric
+from shiftgauge.metrics.classification import Metric
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.metrics.regression import CustomLoss, Errors, Moments
+from shiftgauge.stats.folds import count_units
 
 _BINS, _ROWS_A_BIN, _WORLDS, _DRAWS, _KINDS = 20, 100, 64, 8, 5
 _DRAWN_ROWS, _LARGEST_SMALL_WINDOW = 60_000, 3000
@@ -48,37 +48,37 @@ class NumberBaseline(Baseline):
     believed: Array
     largest: Array
     mean: Array | None = None
-    loss: OwnLoss | None = None
+    loss: CustomLoss | None = None
 
     @classmethod
     def of(
         cls,
         reference: NumberReference,
-        on_held: Answers,
-        measured: tuple[LabelledDomain, Answers],
+        on_held: Predictions,
+        measured: tuple[LabelledDomain, Predictions],
         one_model: bool,
         metrics: Sequence[Metric],
-        loss: OwnLoss | None,
+        loss: CustomLoss | None,
         mean: float | None,
     ) -> "NumberBaseline":
         """From the model's answers for the reference's held-out rows, and for the rows that it is measured on."""
-        (rows, answers), rng = measured, generator(reference.settings.seed, "baseline")
-        thinned, kept = reference.thinned(2 * sample_size(reference.settings.effort))
+        (rows, predictions), rng = measured, generator(reference.settings.seed, "baseline")
+        subsample, kept = reference.subsample(2 * sample_size(reference.settings.effort))
         errors, error, units = (
-            Errors(answers.codes, rows.weights, loss),
-            answers.codes - rows.y,
+            Errors(predictions.codes, rows.weights, loss),
+            predictions.codes - rows.y,
             count_units(rows.units),
         )
         bins = int(np.clip(len(rows) // _ROWS_A_BIN, 1, _BINS))
-        edges = np.unique(np.quantile(answers.codes, np.arange(1, bins) / bins, method="lower"))
-        edges = edges[edges < answers.codes.max()]
-        place, exact = np.searchsorted(edges, answers.codes), errors.against(rows.y)
+        edges = np.unique(np.quantile(predictions.codes, np.arange(1, bins) / bins, method="lower"))
+        edges = edges[edges < predictions.codes.max()]
+        place, exact = np.searchsorted(edges, predictions.codes), errors.against(rows.y)
         values, again = (
             np.array([m.of(each) for m in metrics]) for each in (exact, resampled(errors, rows.y, rows.units, rng))
         )
         spread = np.maximum(again.std(axis=1) * np.sqrt(units), 1e-9 * (np.abs(values[:, 0]) + rows.y.std()))
         base = cls(
-            reference=thinned,
+            reference=subsample,
             on_source=on_held.take(kept),
             one_model=one_model,
             metrics=metrics,
@@ -97,7 +97,7 @@ class NumberBaseline(Baseline):
             mean=None if mean is None else np.array([float(mean)]),
             loss=loss,
         )
-        own = Errors(base.on_source.codes, thinned.source.weights, loss)
+        own = Errors(base.on_source.codes, subsample.source.weights, loss)
         believed = expected(own, base.grounds.on_source, rng).moved(base.calibrated(own), base.calibrated(errors))
         return replace(base, believed=np.array(believed))
 
@@ -168,7 +168,7 @@ def _size_effects(
 
 def belief_about(baseline: NumberBaseline, rows: WindowRows, comparison: Comparison) -> NumberBelief:
     """The belief about the window's sample."""
-    return NumberBelief(comparison, baseline.grounds, baseline.on_source, rows.answers.take(comparison.rows))
+    return NumberBelief(comparison, baseline.grounds, baseline.on_source, rows.predictions.take(comparison.rows))
 
 
 def glance(baseline: NumberBaseline, belief: NumberBelief, rows: WindowRows) -> Glance:
@@ -188,7 +188,7 @@ def glance(baseline: NumberBaseline, belief: NumberBelief, rows: WindowRows) -> 
         view = belief.compared(number)
         parts += [errors.against(view.drawn(np.tile(each, (_DRAWS, 1)), rng)).mean() for each in unknowns]
     moments = joined(parts).moved(Moments(*baseline.believed), Moments(*baseline.exact))
-    every = Errors(rows.answers.codes, rows.weights)
+    every = Errors(rows.predictions.codes, rows.weights)
     worlds = baseline.figures(moments.moved(baseline.calibrated(errors), baseline.calibrated(every)))
     value = np.median(worlds, axis=0)
     # The two samples of rows add about half of the luck that their labels would.
@@ -209,7 +209,7 @@ def measure(baseline: NumberBaseline, rows: WindowRows) -> Measurement | None:
     if not (known := labelled(rows.y) & (weights > 0)).any():
         return None
     every, y, alike = (
-        Errors(rows.answers.codes, rows.weights, baseline.loss),
+        Errors(rows.predictions.codes, rows.weights, baseline.loss),
         rows.y[known],
         np.ones(len(baseline.metrics)),
     )
@@ -221,7 +221,7 @@ def measure(baseline: NumberBaseline, rows: WindowRows) -> Measurement | None:
     if np.array_equal(known, weights > 0):
         return Measurement(realised, realised, 0 * alike, 0 * alike, 0 * alike, unknown, complete=True, largest=largest)
     cuts = np.quantile(every.predicted, np.arange(1, kinds := int(np.clip(known.sum() // 10, 1, _KINDS))) / kinds)
-    times = stands_for(Answers(np.searchsorted(cuts, every.predicted)), known)
+    times = stands_for(Predictions(np.searchsorted(cuts, every.predicted)), known)
     some, usual = Errors(every.predicted[known], (weights * times)[known]), baseline.calibrated(every)
     # Kinds of row that have no label keep the errors that they had on the source.
     reached, share = baseline.calibrated(every.take(times > 0)), np.average(times > 0, weights=weights)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array, Matrix
-from shiftgauge.measures.performance.answers import Answers
+from shiftgauge.metrics.predictions import Predictions
 
 # Beside the classes' codes: a row without a label, and one of a class that the source lacks.
 UNLABELLED, FOREIGN = -1, -2
@@ -40,7 +40,7 @@ class WindowRows:
         by_literals: each row's place among the plan's, counted from 1, or 0.
     """
 
-    answers: Answers
+    predictions: Predictions
     weights: Array | None
     units: Array
     y: Array

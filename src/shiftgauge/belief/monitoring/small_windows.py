@@ -11,8 +11,8 @@ from shiftgauge.belief.monitoring.measurement import realise
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import LabelledDomain
-from shiftgauge.measures.performance.answers import Answers
-from shiftgauge.measures.performance.metrics import METRICS
+from shiftgauge.metrics.classification import METRICS
+from shiftgauge.metrics.predictions import Predictions
 
 # States hold a figure for each of these sizes.
 SIZES = np.array([30, 60, 150, 400, 1000, 3000, 10_000, 30_000])
@@ -28,7 +28,7 @@ class SizeEffects(NamedTuple):
     spread: Array
 
 
-def with_size_effects(baseline: ClassBaseline, rows: LabelledDomain, answers: Answers) -> ClassBaseline:
+def with_size_effects(baseline: ClassBaseline, rows: LabelledDomain, predictions: Predictions) -> ClassBaseline:
     """Windows of each size are drawn from the source, and their mean is set against all of them as one."""
     rng, counts = generator(baseline.reference.settings.seed, "sizes"), np.bincount(rows.y)
     effects = np.zeros((len(SIZES), 3, len(baseline.metrics)))
@@ -38,7 +38,7 @@ def with_size_effects(baseline: ClassBaseline, rows: LabelledDomain, answers: An
     quick = replace(baseline, metrics=[METRICS["accuracy"] if m.simulated else m for m in baseline.metrics])
 
     def figures(own: Array) -> Array:
-        said, weights = answers.take(own), np.ones(len(own)) if rows.weights is None else rows.weights[own]
+        said, weights = predictions.take(own), np.ones(len(own)) if rows.weights is None else rows.weights[own]
         realised = realise(baseline, said, rows.y[own], weights)[0]
         expected = quick.figures(said, baseline.calibrated(said)[None], weights)[0]
         return np.array([realised, np.where(drawing, realised, expected)])

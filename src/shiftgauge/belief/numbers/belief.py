@@ -13,13 +13,13 @@ from shiftgauge.belief.explanations import drift, faults, population
 from shiftgauge.belief.explanations.explanation import Explanation
 from shiftgauge.belief.numbers.footing import Footing, Questions, Said
 from shiftgauge.belief.numbers.priors import Prior, Signs, priors
-from shiftgauge.belief.numbers.reference import SPREAD, NumberCommittee, NumberReference
+from shiftgauge.belief.numbers.reference import SPREAD, NumberReference, RegressionEnsemble
 from shiftgauge.belief.numbers.testimony import Testimony
 from shiftgauge.belief.numbers.view import DISSENT, View
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array, Matrix
-from shiftgauge.measures.checks.breaks import SEVERE
-from shiftgauge.measures.performance.answers import Answers
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.stats.column_faults import SEVERE
 
 _LOCAL_COLUMNS, _CHUNK_ROWS = 20, 50_000
 
@@ -32,7 +32,7 @@ class Grounds(NamedTuple):
     """
 
     reference: NumberReference
-    committee: NumberCommittee
+    ensemble: RegressionEnsemble
     questions: Questions
     testimony: Testimony | None
     footing: Footing
@@ -40,28 +40,28 @@ class Grounds(NamedTuple):
 
     @classmethod
     def of(
-        cls, reference: NumberReference, answers: Answers | None, committee: NumberCommittee | None = None
+        cls, reference: NumberReference, predictions: Predictions | None, ensemble: RegressionEnsemble | None = None
     ) -> "Grounds":
-        """With a model's ``answers`` for the held-out rows, if there is one. ``committee`` replaces the reference's."""
-        committee, held, X = committee or reference.committee, reference.held, reference.source.X
-        names = list(committee.members)
+        """With a model's ``predictions`` for the held-out rows, if there is one. ``ensemble`` replaces its own."""
+        ensemble, held, X = ensemble or reference.ensemble, reference.held, reference.source.X
+        names = list(ensemble.members)
         edges = None if sparse.issparse(X) else np.array([np.fmin.reduce(X), np.fmax.reduce(X)])
         edges = None if edges is None else np.where(np.isnan(edges), [[-np.inf], [np.inf]], edges).astype(np.float32)
         columns = np.argsort(-reference.relevance, kind="stable")[:_LOCAL_COLUMNS]
         questions = Questions(names, edges, reference.scaler, columns[reference.relevance[columns] > 0])
-        members = np.array([fit.on_source[:, 0] for fit in committee.members.values()])
+        members = np.array([fit.on_source[:, 0] for fit in ensemble.members.values()])
         within = Questions(names, None, questions.scaler, questions.columns)
         said = within(lambda *_: reference.spread.on_source[:, 0], held.X, members)
         testimony, news = None, np.zeros(len(held.y))
-        if answers is not None:
-            testimony = Testimony.of(answers.codes, said, held.y - committee.on_source[:, 0])
-            news = testimony.heard(answers.codes, said)[0]
-        footing = Footing.of(said, committee.line, held.y, news, names.index("linear") if "linear" in names else None)
-        return cls(reference, committee, questions, testimony, footing, footing.view(said, news))
+        if predictions is not None:
+            testimony = Testimony.of(predictions.codes, said, held.y - ensemble.on_source[:, 0])
+            news = testimony.heard(predictions.codes, said)[0]
+        footing = Footing.of(said, ensemble.line, held.y, news, names.index("linear") if "linear" in names else None)
+        return cls(reference, ensemble, questions, testimony, footing, footing.view(said, news))
 
     def said(self, X: Matrix, fold: Array) -> Said:
         """What the fits that left out each row's fold say of it."""
-        fits = {**self.committee.members, SPREAD: self.reference.spread}
+        fits = {**self.ensemble.members, SPREAD: self.reference.spread}
         return self.questions(lambda name, rows: fits[name].logits(rows, fold)[:, 0], X)
 
 
@@ -75,12 +75,12 @@ class NumberBelief:
 
     comparison: Comparison
     grounds: Grounds
-    on_source: Answers
-    on_target: Answers
+    on_source: Predictions
+    on_target: Predictions
     constants: NumberConstants = field(default_factory=lambda: FITTED_FOR_NUMBERS)
 
     @classmethod
-    def of(cls, comparison: Comparison, on_source: Answers, on_target: Answers) -> "NumberBelief":
+    def of(cls, comparison: Comparison, on_source: Predictions, on_target: Predictions) -> "NumberBelief":
         """For one target of a reference."""
         assert isinstance(comparison.reference, NumberReference)
         return cls(comparison, Grounds.of(comparison.reference, on_source), on_source, on_target)
@@ -101,14 +101,16 @@ class NumberBelief:
         was, now = (np.mean(view.terms[DISSENT] ** 2) + 1e-300 for view in (ours, plain))
         unexplained = min(np.var(y - ours.centre) / (y.var() + 1e-300), 1)
         retreat = float(self.footing.line[-2] * max(1 - was / now, 0) * unexplained)
-        before = np.maximum(self.grounds.committee.on_source, plain.floor).mean()
+        before = np.maximum(self.grounds.ensemble.on_source, plain.floor).mean()
         return Signs(
             support={name: np.array([each.support.get(name, 0.0) for each in self.explanations]) for name in names},
             separation=2 * comparison.domain_test[1] - 1,
             separation_noise=np.sqrt(sum(2 / count for count in comparison.units) / 3),
             moved=float((np.mean(plain.centre + retreat * plain.terms[DISSENT]) - before) / plain.spread.mean()),
             retreat=retreat,
-            ambiguous=all(each.kind == "rescaled" or each.severity < SEVERE for each in comparison.breaks.values()),
+            ambiguous=all(
+                each.kind == "rescaled" or each.severity < SEVERE for each in comparison.column_faults.values()
+            ),
             unknowns=len(plain.terms) + 1,
         )
 
@@ -126,11 +128,11 @@ class NumberBelief:
         """An explanation's view of the compared rows."""
         return self._view(number, self._said(number), self.on_target)
 
-    def view(self, number: int, X: Matrix, fold: Array, answers: Answers) -> View:
+    def view(self, number: int, X: Matrix, fold: Array, predictions: Predictions) -> View:
         """Its view of any target rows."""
-        return self._view(number, self.grounds.said(self.explanations[number].read(X), fold), answers)
+        return self._view(number, self.grounds.said(self.explanations[number].read(X), fold), predictions)
 
-    def expected(self, everywhere: Answers) -> Array:
+    def expected(self, everywhere: Predictions) -> Array:
         """(rows, 2): each target row's label and the standard deviation of that, by the heaviest explanation."""
         comparison, number = self.comparison, max(self.priors, key=lambda prior: prior.weight).explanation
         parts = []
@@ -141,11 +143,11 @@ class NumberBelief:
             parts.append(np.column_stack([view.centre, view.spread * view.shapes.std()]))
         return np.concatenate(parts)
 
-    def _view(self, number: int, said: Said, answers: Answers) -> View:
+    def _view(self, number: int, said: Said, predictions: Predictions) -> View:
         if (testimony := self.grounds.testimony) is None:
             return self.footing.view(said)
         trust = testimony.trust(self.on_target.codes, self._said(number))
-        return self.footing.view(said, *testimony.heard(answers.codes, said, trust))
+        return self.footing.view(said, *testimony.heard(predictions.codes, said, trust))
 
     @cached_property
     def _heard(self) -> dict[int, Said]:

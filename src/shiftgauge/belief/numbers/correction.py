@@ -8,7 +8,6 @@ import pandas as pd
 
 from shiftgauge.belief.constants import WORTH_IN_LABELS
 from shiftgauge.belief.explanations.explanation import Explanation
-from shiftgauge.belief.folds import FOLDS, count_units
 from shiftgauge.belief.numbers.accounts import WORLDS, Accounts
 from shiftgauge.belief.numbers.belief import NumberBelief
 from shiftgauge.belief.numbers.frozen import FrozenBelief, Voice
@@ -22,7 +21,8 @@ from shiftgauge.methods.fitting import fit_all
 from shiftgauge.methods.predictors import Predictor
 from shiftgauge.methods.problem import Problem
 from shiftgauge.methods.registry import learner_class
-from shiftgauge.methods.scaling import thinned
+from shiftgauge.methods.scaling import subsample
+from shiftgauge.stats.folds import FOLDS, count_units
 
 # An explanation with less weight than this is not worth running the learners again for.
 _LEAST_VOTE = 0.1
@@ -47,10 +47,10 @@ def corrected(
     reading = cache(lambda number: reading_of(belief.explanations[number], target.X) if number else np.empty(0))
 
     def likelihood(number: int) -> Likelihood:
-        others = model.view(reading(number), target.X[thinned(target.X, 10_000)])
+        others = model.view(reading(number), target.X[subsample(target.X, 10_000)])
         found = Likelihood(others.take(np.arange(0)), np.empty(0), np.empty(0))
         if labelled is not None:
-            some = labelled.take(thinned(labelled.X, _FITTED_ROWS))
+            some = labelled.take(subsample(labelled.X, _FITTED_ROWS))
             unit = pd.factorize(some.units)[0]
             found = Likelihood(model.view(reading(number), some.X), some.y, 1 / np.bincount(unit)[unit])
         shares = np.full(len(others.centre), 1 / len(others.centre))
@@ -105,7 +105,7 @@ def _with_mean(model: FrozenBelief, X: Array, mean: float) -> FrozenBelief:
 
 def _with_errors_learnt(model: FrozenBelief, labelled: LabelledDomain, settings: Settings) -> FrozenBelief:
     """Learners of the errors that are left, as far as held-out labels bear them out; and those errors' own shape."""
-    labelled = labelled.take(thinned(labelled.X, settings.most_rows(labelled.X)))
+    labelled = labelled.take(subsample(labelled.X, settings.most_rows(labelled.X)))
     centre, spread, *_ = model.described(labelled.X)
     errors, count, additions = labelled.y - centre, count_units(labelled.units), list[Predictor]()
     fold = pd.factorize(labelled.units)[0] % FOLDS

@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 from shiftgauge.belief.numbers.reference import SPREAD
 from shiftgauge.belief.numbers.view import TAIL, View
 from shiftgauge.core.types import Array, Matrix
-from shiftgauge.methods.scaling import Scaler, thinned
+from shiftgauge.methods.scaling import Scaler, subsample
 
 # A learner's answer for rows, by its name.
 Ask = Callable[[str, Matrix], Array]
@@ -144,7 +144,7 @@ def _spread(widths: Array, said: Said, news: Array | float) -> Array:
 
 def _fit_widths(said: Said, news: Array, sizes: Array, least: float) -> Array:
     """By a Laplace likelihood, under which the spread is the mean size of an error whatever its shape."""
-    rows, usual, unit = thinned(sizes, _FITTED_ROWS), max(sizes.mean(), least), np.exp(said.log_spread.mean())
+    rows, usual, unit = subsample(sizes, _FITTED_ROWS), max(sizes.mean(), least), np.exp(said.log_spread.mean())
     said, news, sizes = Said(*(part[..., rows] for part in said)), news[rows], np.maximum(sizes[rows], usual / 20)
     start = np.array([0.0, 1.0, 0.1, 0.1])
 

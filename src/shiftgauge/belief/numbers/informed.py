@@ -9,7 +9,6 @@ import pandas as pd
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.evidence.facts import Evidence
 from shiftgauge.belief.evidence.sampled import Sampled
-from shiftgauge.belief.folds import count_units
 from shiftgauge.belief.numbers.accounts import Accounts
 from shiftgauge.belief.numbers.belief import NumberBelief
 from shiftgauge.belief.numbers.posterior import Likelihood
@@ -17,8 +16,9 @@ from shiftgauge.belief.numbers.view import View
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
-from shiftgauge.measures.performance.answers import Answers
-from shiftgauge.methods.scaling import thinned
+from shiftgauge.methods.scaling import subsample
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.stats.folds import count_units
 
 _MOST_ROWS, _FITTED_ROWS = 10_000, 2000
 _WORLDS_A_ROW, _SHAPES_A_WORLD, _CHUNK_ROWS = 32, 16, 20_000
@@ -30,7 +30,7 @@ class InformedNumbers(Sampled):
 
     belief: NumberBelief
     evidence: Evidence
-    everywhere: Answers
+    everywhere: Predictions
 
     @property
     def comparison(self) -> Comparison:
@@ -78,7 +78,7 @@ class InformedNumbers(Sampled):
         if number not in self._views:
             belief, comparison = self.belief, self.belief.comparison
             fold = comparison.fold_of_every_row[self.positions]
-            view = belief.view(number, self.rows.X, fold, self.answers)
+            view = belief.view(number, self.rows.X, fold, self.predictions)
             below = min(self.evidence.y.min(initial=0), self.evidence.mean or 0) < 0
             self._views[number] = replace(view, floor=-np.inf, power=0.0) if below else view
         return self._views[number]
@@ -91,7 +91,7 @@ class InformedNumbers(Sampled):
             if self.evidence.mean is not None:
                 mean, found = self.mean_of_others, (labels @ shares)[:, None]
                 if self.is_sampled:  # The sample's own mean is off as far as its predictions' is.
-                    mean += shares @ self.answers.codes - np.average(self.everywhere.codes, weights=unlabelled)
+                    mean += shares @ self.predictions.codes - np.average(self.everywhere.codes, weights=unlabelled)
                 in_proportion = self.view(0).floor == 0 and mean >= 0 and found.min() > 0
                 labels = labels * (mean / found) if in_proportion else labels + (mean - found)
             yield labels
@@ -101,20 +101,20 @@ class InformedNumbers(Sampled):
         belief, comparison, rows = self.belief, self.comparison, len(self.everywhere)
         accounts, found = replace(self.accounts, count=_WORLDS_A_ROW), np.zeros((2, rows))
         for chunk in np.array_split(np.arange(rows), -(-rows // _CHUNK_ROWS)):
-            X, fold, answers = (
+            X, fold, predictions = (
                 comparison.whole.X[chunk],
                 comparison.fold_of_every_row[chunk],
                 self.everywhere.take(chunk),
             )
             own_sizes = []
             for number, unknowns in accounts.worlds.items():
-                view = belief.view(number, X, fold, answers)
+                view = belief.view(number, X, fold, predictions)
                 # Each world takes a few of the errors' shapes, spread evenly, and the next world the ones after.
                 step = view.shapes.shape[1] // _SHAPES_A_WORLD
                 for place, own in enumerate(unknowns):
                     shapes = view.shapes[:, int((place * 0.618034 + 0.5) % 1 * step) :: step][view.band].T
                     centre, spread = view.moved(own)
-                    sizes = np.abs(np.maximum(centre + spread * shapes, view.floor) - answers.codes)
+                    sizes = np.abs(np.maximum(centre + spread * shapes, view.floor) - predictions.codes)
                     found[0, chunk] += np.mean(sizes > large, axis=0) / _WORLDS_A_ROW
                     own_sizes.append(sizes.mean(axis=0))
             found[1, chunk] = np.median(own_sizes, axis=0)  # As for the metrics: a few worlds have long tails.
@@ -132,7 +132,7 @@ class InformedNumbers(Sampled):
         return {}
 
     def _likelihood(self, number: int) -> Likelihood:
-        view, labelled = self.view(number), self.known[thinned(self.known, _FITTED_ROWS)]
+        view, labelled = self.view(number), self.known[subsample(self.known, _FITTED_ROWS)]
         unit = pd.factorize(self.rows.units[labelled])[0]  # The labels of one unit count as one.
         found = Likelihood(view.take(labelled), self.y[labelled], 1 / np.bincount(unit)[unit])
         if self.evidence.mean is None or self.is_complete:

@@ -22,7 +22,7 @@ _SURE, _AGREEING = 3.0, 0.75
 
 
 @dataclass(frozen=True)
-class Lean:
+class SegmentBias:
     """A segment of the target, its share, and the model's mean of prediction less label there."""
 
     rule: str
@@ -30,9 +30,9 @@ class Lean:
     bias: Estimate
 
 
-def find_leans(informed: InformedNumbers, cutoff: float) -> tuple[Lean, ...]:
+def find_leans(informed: InformedNumbers, cutoff: float) -> tuple[SegmentBias, ...]:
     """Those that are off by more than ``cutoff``: of each column the highest and the lowest, the weightiest first."""
-    weights, predicted = informed.rows.weights, informed.answers.codes
+    weights, predicted = informed.rows.weights, informed.predictions.codes
     assert weights is not None
     segments = [
         (name, rule, rows)
@@ -56,18 +56,18 @@ def find_leans(informed: InformedNumbers, cutoff: float) -> tuple[Lean, ...]:
         arm = ndtri((1 + LEVEL) / 2) * luck * np.sqrt(informed.unlabelled_share)
         low, high = value - np.hypot(value - low, arm), value + np.hypot(high - value, arm)
     kind = "exact" if informed.is_complete and not informed.is_sampled else "empirical"
-    found: dict[tuple[str, bool], Lean] = {}
+    found: dict[tuple[str, bool], SegmentBias] = {}
     for k in np.argsort(np.abs(value)).tolist():
         if abs(value[k]) > max(cutoff, _SURE * luck[k]) and lower[k] * upper[k] > 0:
             name, rule, own = segments[k]
             bias = Estimate(float(value[k]), float(low[k]), float(high[k]), LEVEL, kind)  # type: ignore[arg-type]
-            found[name, value[k] > 0] = Lean(rule, float(weights[own].sum() / weights.sum()), bias)
+            found[name, value[k] > 0] = SegmentBias(rule, float(weights[own].sum() / weights.sum()), bias)
     return tuple(sorted(found.values(), key=lambda lean: -abs(lean.bias.value) * lean.share**0.5)[:_SHOWN])
 
 
 def _segments(informed: InformedNumbers) -> Iterator[tuple[str, str, Array]]:
     reference, X = informed.belief.comparison.reference, informed.rows.X
-    yield from _of_column(Column("the prediction", "number", slice(0, 0)), informed.answers.codes)
+    yield from _of_column(Column("the prediction", "number", slice(0, 0)), informed.predictions.codes)
     columns = sorted(reference.columns, key=lambda column: -reference.relevance[column.span].sum())
     for column in () if sparse.issparse(X) else columns[:_MOST_COLUMNS]:
         yield from _of_column(column, column_values(column, X))

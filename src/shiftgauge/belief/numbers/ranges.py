@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from shiftgauge.belief.constants import WORTH_IN_LABELS
-from shiftgauge.belief.folds import count_units
 from shiftgauge.belief.numbers.accounts import WORLDS
 from shiftgauge.belief.numbers.belief import NumberBelief
 from shiftgauge.belief.numbers.informed import InformedNumbers
@@ -16,9 +15,10 @@ from shiftgauge.belief.ranges import Outlook
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import LabelledDomain
-from shiftgauge.measures.performance.errors import SIZES, Errors, Moments, OwnLoss
-from shiftgauge.measures.performance.metrics import Metric
-from shiftgauge.methods.scaling import thinned
+from shiftgauge.methods.scaling import subsample
+from shiftgauge.metrics.classification import Metric
+from shiftgauge.metrics.regression import SIZES, CustomLoss, Errors, Moments
+from shiftgauge.stats.folds import count_units
 
 _RESAMPLES, _DRAWN_CELLS, _MOST_ROWS = 128, 400_000, 20_000
 # Labels that are further than so many standard errors from the belief count for more than their number.
@@ -137,9 +137,9 @@ def _pooled(informed: InformedNumbers, whole: Errors, rest: Moments) -> Moments:
     return pooled._replace(variance=pooled.variance + left * (1 - left) * (means[0] - means[1]) ** 2)
 
 
-def _believed(belief: NumberBelief, own: OwnLoss | None, rng: np.random.Generator) -> Moments:
+def _believed(belief: NumberBelief, own: CustomLoss | None, rng: np.random.Generator) -> Moments:
     reference = belief.comparison.reference
-    rows, weights = thinned(reference.held_rows, _MOST_ROWS), reference.source.weights
+    rows, weights = subsample(reference.held_rows, _MOST_ROWS), reference.source.weights
     errors = Errors(belief.on_source.codes, None if weights is None else weights[reference.held_rows], own)
     return expected(errors.take(rows), belief.grounds.on_source.take(rows), rng)
 

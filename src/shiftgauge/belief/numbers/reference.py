@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import nnls
 
-from shiftgauge.belief.cross_fit import Committee, CrossFit, cross_fit
 from shiftgauge.belief.reference import Reference
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.core.types import Array
-from shiftgauge.measures.checks.breaks import Break, find_copy
 from shiftgauge.methods.predictors import Affine, Predictor
 from shiftgauge.methods.registry import learner_class
+from shiftgauge.stats.column_faults import ColumnFault, find_copy
+from shiftgauge.stats.cross_fit import CrossFit, StackedEnsemble, cross_fit
 
 SPREAD = "spread"
 # The stack's pull towards equal weights counts as so many rows.
@@ -36,7 +36,7 @@ class NumberFit(CrossFit):
 
 
 @dataclass(frozen=True, eq=False)
-class NumberCommittee(Committee):
+class RegressionEnsemble(StackedEnsemble):
     """Learners whose weighted sum, plus an intercept, is the centre."""
 
     @cached_property
@@ -80,18 +80,20 @@ class NumberReference(Reference):
     """Its ``fits`` hold the learner of the spread too."""
 
     @cached_property
-    def committee(self) -> NumberCommittee:
+    def ensemble(self) -> RegressionEnsemble:
         """Boosted trees and a linear model."""
         if self.fits is None:
             return self.cross_fitted({"trees": {}, "linear": {}})
-        return NumberCommittee({name: NumberFit(f, f, self.held) for name, f in self.fits.items() if name != SPREAD})
+        return RegressionEnsemble({name: NumberFit(f, f, self.held) for name, f in self.fits.items() if name != SPREAD})
 
-    def cross_fitted(self, options: Mapping[str, Mapping[str, object]], target: Array | None = None) -> NumberCommittee:
+    def cross_fitted(
+        self, options: Mapping[str, Mapping[str, object]], target: Array | None = None
+    ) -> RegressionEnsemble:
         """The learners of these names, which may look at a target's rows."""
         learners = {name: self.learners(learner_class(name, REGRESSION), name, own) for name, own in options.items()}
         problems = {fold: p if target is None else p.beside(target) for fold, p in self.problems.items()}
         fits = cross_fit(learners, problems, self.held)
-        return NumberCommittee({name: NumberFit(**vars(fit)) for name, fit in fits.items()})
+        return RegressionEnsemble({name: NumberFit(**vars(fit)) for name, fit in fits.items()})
 
     @cached_property
     def spread(self) -> CrossFit:
@@ -100,8 +102,8 @@ class NumberReference(Reference):
             return CrossFit(self.fits[SPREAD], self.fits[SPREAD], self.held)
         problems = {}
         for fold, problem in self.problems.items():
-            said = [fit.for_source[fold].logits(problem.X)[:, 0] for fit in self.committee.members.values()]
-            sizes = np.abs(problem.y - self.committee.line[:-1] @ said - self.committee.line[-1])
+            said = [fit.for_source[fold].logits(problem.X)[:, 0] for fit in self.ensemble.members.values()]
+            sizes = np.abs(problem.y - self.ensemble.line[:-1] @ said - self.ensemble.line[-1])
             problems[fold] = problem.relabelled(sizes)
         return cross_fit({SPREAD: self.learners(learner_class(SPREAD, REGRESSION), SPREAD, {})}, problems, self.held)[
             SPREAD
@@ -124,5 +126,5 @@ class NumberReference(Reference):
     def _linear_use(self, line: Affine) -> Array:
         return line.weight[:, 0] ** 2
 
-    def _leak(self, values: Array) -> Break:
+    def _leak(self, values: Array) -> ColumnFault:
         return find_copy(values, self.source.y)

@@ -11,8 +11,8 @@ from shiftgauge.belief.numbers.informed import InformedNumbers
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain
-from shiftgauge.measures.performance.answers import Answers
-from shiftgauge.measures.performance.tally import known_labels
+from shiftgauge.metrics.counts import known_labels
+from shiftgauge.metrics.predictions import Predictions
 
 WORLDS = 64
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS = 10_000, 2000, 100_000
@@ -32,7 +32,7 @@ class Believed:
 
     positions: Array
     rows: Domain
-    answers: Answers
+    predictions: Predictions
     worlds: Array
     expected: Array
     known: Array
@@ -43,11 +43,11 @@ class Believed:
         """Of classes, without evidence."""
         comparison, rng = belief.comparison, generator(belief.comparison.reference.settings.seed, "believed")
         kept = _some(comparison, np.arange(len(comparison.rows)))
-        positions, answers = comparison.rows[kept], belief.on_target.take(kept)
-        chances = belief.drawn(belief.views(answers, positions), WORLDS, rng)
+        positions, predictions = comparison.rows[kept], belief.on_target.take(kept)
+        chances = belief.drawn(belief.views(predictions, positions), WORLDS, rng)
         rows, known = comparison.whole.take(positions), np.zeros(len(positions), bool)
         expected = chances.mean(axis=0)[None]
-        return cls(positions, rows, answers, _drawn(chances, belief, rng), expected, known, expected)
+        return cls(positions, rows, predictions, _drawn(chances, belief, rng), expected, known, expected)
 
     @classmethod
     def of_informed(cls, informed: Informed) -> "Believed":
@@ -63,9 +63,9 @@ class Believed:
             expected = informed.expected[None, :, kept]
         positions, native = informed.positions[kept], ~foreign[kept]
         rows, known = comparison.whole.take(positions), ~native | (informed.y[kept] >= 0)
-        answers, partly = informed.answers.take(kept), known.any() and not known.all()
-        unseen = informed.belief.probabilities(answers, positions).T[None] if partly else expected
-        return cls(positions, rows, answers, worlds * native, expected * native, known, unseen)
+        predictions, partly = informed.predictions.take(kept), known.any() and not known.all()
+        unseen = informed.belief.probabilities(predictions, positions).T[None] if partly else expected
+        return cls(positions, rows, predictions, worlds * native, expected * native, known, unseen)
 
     @classmethod
     def of_numbers(cls, informed: InformedNumbers) -> "Believed":
@@ -76,7 +76,7 @@ class Believed:
         unseen = worlds[:: -(-len(worlds) // WORLDS)]
         worlds = np.where(np.isnan(y), unseen, y)
         rows = informed.comparison.whole.take(positions)
-        return cls(positions, rows, informed.answers.take(kept), worlds, worlds, np.isfinite(y), unseen)
+        return cls(positions, rows, informed.predictions.take(kept), worlds, worlds, np.isfinite(y), unseen)
 
     def knowing(self, known: Array, labels: Array) -> "Believed":
         """The same, with these rows given their part of one labelling."""

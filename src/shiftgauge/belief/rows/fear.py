@@ -10,8 +10,8 @@ from shiftgauge.belief.rows.believed import Believed
 from shiftgauge.belief.rows.unfamiliar import Familiarity
 from shiftgauge.core.estimate import MetricEstimate
 from shiftgauge.core.types import Array
-from shiftgauge.measures.performance.metrics import Metric
-from shiftgauge.measures.performance.rulers import Ruler
+from shiftgauge.metrics.classification import Metric
+from shiftgauge.metrics.scorer import Ruler
 
 # With more of the target than this in doubt, the model is not kept.
 MOST_FEARED = 0.1
@@ -39,11 +39,11 @@ class Fear:
     ) -> "Fear":
         """``labelled`` marks rows of the whole target."""
         part, after = feared(believed, familiarity, labelled)
-        answers, before = believed.answers, believed.expected
+        predictions, before = believed.predictions, believed.expected
         weights = np.ones(len(believed.rows)) if believed.rows.weights is None else believed.rows.weights
         rulers = {metric.name: replace(ruler, metric=metric) for metric in metrics if not metric.simulated}
         moves = {
-            name: float(np.median(r.of(answers, after, weights) - r.of(answers, before, weights)))
+            name: float(np.median(r.of(predictions, after, weights) - r.of(predictions, before, weights)))
             for name, r in rulers.items()
         }
         return cls(familiarity.share, float(np.average(part, weights=weights)), moves)
@@ -88,4 +88,6 @@ def feared(believed: Believed, familiarity: Familiarity, labelled: Array) -> tup
     if y.dtype.kind != "f":
         return part, before * (1 - part).astype(before.dtype)
     luck = np.arange(before.size).reshape(before.shape)  # It is as far off as the source's mean is from its labels.
-    return part, np.where(luck * 0.618034 % 1 < part, believed.answers.codes + (y - y.mean())[luck % len(y)], before)
+    return part, np.where(
+        luck * 0.618034 % 1 < part, believed.predictions.codes + (y - y.mean())[luck % len(y)], before
+    )

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from shiftgauge.belief.stacking import bounded, normalised
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.methods.predictors import Predictor
+from shiftgauge.stats.stacking import bounded, normalised
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from shiftgauge.belief.constants import CAUTION, LEAST_FOR_NEW_ROWS, TOLERATED, 
 from shiftgauge.belief.saved.goal import Goal, answered
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
-from shiftgauge.measures.performance.answers import Answers
+from shiftgauge.metrics.predictions import Predictions
 
 _SHARES = np.linspace(0, 1, 11)
 # A gain under this much, in points or as a share of a loss, is not worth a change of model.
@@ -25,7 +25,7 @@ class Move(NamedTuple):
 
     share: float
     gains: Array
-    answers: Answers
+    predictions: Predictions
     expected: Array
 
 
@@ -39,7 +39,7 @@ class Moves:
     """
 
     goal: Goal
-    baseline: Answers
+    baseline: Predictions
     start: Array
     voices: Array
     weights: Array
@@ -65,8 +65,8 @@ class Moves:
     def by(self, probabilities: Array, share: float = 1.0, believed: Array | None = None) -> Move:
         """Answering from these probabilities."""
         gains = self.goal.gains(probabilities, self.believed if believed is None else believed)
-        answers = answered(probabilities, gains)
-        return Move(share, gains, answers, self.goal.merit(answers, self._labels) - self._before)
+        predictions = answered(probabilities, gains)
+        return Move(share, gains, predictions, self.goal.merit(predictions, self._labels) - self._before)
 
     @cached_property
     def path(self) -> list[Move]:
@@ -102,8 +102,10 @@ class Moves:
     def disputed(self, rng: np.random.Generator) -> Array:
         """The rows on which the voices or the baseline answer differently, those that would tell most tending first."""
         weighty = self.voices[self.weights >= min(_WEIGHTY, self.weights.max())]
-        answers = np.array([self.baseline.codes, *(self.by(own, believed=own).answers.codes for own in weighty)])
-        rows = np.flatnonzero(np.ptp(answers, axis=0))
+        predictions = np.array(
+            [self.baseline.codes, *(self.by(own, believed=own).predictions.codes for own in weighty)]
+        )
+        rows = np.flatnonzero(np.ptp(predictions, axis=0))
         voices, believed = self.voices[:, rows] + 1e-12, self.believed[rows] + 1e-12
         information = self.weights @ np.sum(voices * np.log(voices / believed), axis=2)
         return rows[np.argsort(rng.exponential(size=len(rows)) / np.maximum(information, 1e-6))]

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from shiftgauge.core.types import Array
-from shiftgauge.measures.performance.answers import Answers
-from shiftgauge.measures.performance.metrics import Metric
-from shiftgauge.measures.performance.tally import Counted, Tally
+from shiftgauge.metrics.classification import Metric
+from shiftgauge.metrics.counts import AveragedClasses, SoftCounts
+from shiftgauge.metrics.predictions import Predictions
 
 # The steps, in log-odds, by which the search for the best F1 favours a class.
 _STEPS = (2.0, 1.0, 0.5, 0.25, 0.1, 0.04)
@@ -20,12 +20,14 @@ class Goal:
 
     metric: Metric
     positive: int | None
-    counted: Counted
+    counted: AveragedClasses
     costs: Array | None = None
 
-    def merit(self, answers: Answers, labels: Array) -> Array:
+    def merit(self, predictions: Predictions, labels: Array) -> Array:
         """The metric under each of these (labellings, classes, rows), negated if it is a loss."""
-        values = self.metric.of(Tally(answers, labels, np.ones((1, len(answers))), self.positive, self.counted))
+        values = self.metric.of(
+            SoftCounts(predictions, labels, np.ones((1, len(predictions))), self.positive, self.counted)
+        )
         return -values if self.metric.is_loss else values
 
     def gains(self, probabilities: Array, believed: Array) -> Array:
@@ -48,7 +50,7 @@ class Goal:
         classes, labels = probabilities.shape[1], believed.T[None]
 
         def merit(favour: Array) -> float:
-            return float(self.merit(Answers((probabilities * np.exp(favour)).argmax(axis=1)), labels)[0])
+            return float(self.merit(Predictions((probabilities * np.exp(favour)).argmax(axis=1)), labels)[0])
 
         searched = np.argsort(believed.mean(axis=0))[:_MOST_SEARCHED] if self.positive is None else [self.positive]
         # No row may be answered positive at first, and then no small step would change anything.
@@ -68,9 +70,9 @@ def _best_cut(scores: Array, chances: Array) -> float:
     return float(-np.append(values, 0)[best : best + 2].mean())
 
 
-def answered(probabilities: Array, gains: Array) -> Answers:
+def answered(probabilities: Array, gains: Array) -> Predictions:
     """What a blend with these gains answers."""
-    return Answers((probabilities @ gains).argmax(axis=1), probabilities, probabilities=True)
+    return Predictions((probabilities @ gains).argmax(axis=1), probabilities, probabilities=True)
 
 
 def threshold_of(gains: Array, positive: int | None) -> float | None:

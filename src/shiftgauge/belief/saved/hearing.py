@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from shiftgauge.core.types import Array
-from shiftgauge.measures.performance.answers import Answers
+from shiftgauge.metrics.predictions import Predictions
 
 # No score rules a class out by more than this, nor counts for more than so many of the source's standard deviations.
 LEAST_SCORE, MOST_DEVIATIONS = 1e-6, 5.0
@@ -25,19 +25,19 @@ class Hearing:
     spread: float = 1.0
 
     @classmethod
-    def of(cls, on_source: Answers, classes: int) -> "Hearing":
+    def of(cls, on_source: Predictions, classes: int) -> "Hearing":
         """From the model's outputs on the source."""
         if (scores := on_source.scores) is None or on_source.probabilities:
             return cls("none" if scores is None else "probabilities", (0.0,) * classes)
         return cls("order", tuple(scores.mean(axis=0).tolist()), float(np.sqrt(scores.var(axis=0).mean())) or 1.0)
 
-    def __call__(self, answers: Answers) -> Array:
+    def __call__(self, predictions: Predictions) -> Array:
         """(views, rows, classes)."""
-        said = (answers.codes[:, None] == np.arange(len(self.centre))).astype(float)
+        said = (predictions.codes[:, None] == np.arange(len(self.centre))).astype(float)
         if self.scores == "none":
             return said[None]
-        assert answers.scores is not None
+        assert predictions.scores is not None
         if self.scores == "probabilities":
-            return np.array([said, np.log(np.maximum(answers.scores, LEAST_SCORE))])
-        standard = (answers.scores - self.centre) / self.spread
+            return np.array([said, np.log(np.maximum(predictions.scores, LEAST_SCORE))])
+        standard = (predictions.scores - self.centre) / self.spread
         return np.array([said, np.clip(standard, -MOST_DEVIATIONS, MOST_DEVIATIONS)])

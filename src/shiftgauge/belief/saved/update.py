@@ -17,7 +17,7 @@ from shiftgauge.belief.saved.voices import Voice
 from shiftgauge.belief.worlds import within_shares
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
-from shiftgauge.methods.scaling import thinned
+from shiftgauge.methods.scaling import subsample
 
 _WORLDS, _ROWS_FOR_SHARES = 200, 1000
 
@@ -37,31 +37,31 @@ class Update:
     Attributes:
         logs: (voices, rows, classes): log-probabilities for a sample of the target, and then for the labelled rows,
             from fits that did not see their labels.
-        answers, regions: the baseline's answers on those rows, and ``regions_of`` them.
+        predictions, regions: the baseline's answers on those rows, and ``regions_of`` them.
     """
 
     belief: Belief
     voices: Sequence[Voice]
     logs: Array
-    answers: Array
+    predictions: Array
     regions: Array
     known: Known
 
     @property
     def _rows(self) -> int:
-        return len(self.answers) - len(self.known.y)
+        return len(self.predictions) - len(self.known.y)
 
     @cached_property
     def _departures(self) -> list[Departures]:
         shares, seen = self.belief.comparison.reference.class_shares, self.belief.class_order
-        order, reach = seen[np.argsort(-shares[seen], kind="stable")], np.ones(len(self.answers))
-        return [Departures.of(logs, 1.0, self.answers, order, self.regions, reach) for logs in self.logs]
+        order, reach = seen[np.argsort(-shares[seen], kind="stable")], np.ones(len(self.predictions))
+        return [Departures.of(logs, 1.0, self.predictions, order, self.regions, reach) for logs in self.logs]
 
     @cached_property
     def _fits(self) -> list[list[Normal]]:
         """For each voice, its unknowns under each size of departure, whose prior weight is in the evidence."""
         y, units, shares = self.known
-        unit, others, found = pd.factorize(units)[0], thinned(self.answers[: self._rows], _ROWS_FOR_SHARES), []
+        unit, others, found = pd.factorize(units)[0], subsample(self.predictions[: self._rows], _ROWS_FOR_SHARES), []
         for each in self._departures:
             labelled = Rows(each.take(self._rows + np.arange(len(y))), 1 / np.bincount(unit)[unit])
             free = Rows(each.take(others), np.full(len(others), 1 / len(others)))

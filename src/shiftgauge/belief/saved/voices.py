@@ -12,9 +12,9 @@ from shiftgauge.belief.constants import LEAST_FOR_NEW_ROWS
 from shiftgauge.belief.explanations import clusters, drift, faults, shares
 from shiftgauge.belief.saved.blend import Blend
 from shiftgauge.belief.saved.reading import reading_as
-from shiftgauge.belief.stacking import Stack, fit_stack
 from shiftgauge.core.types import Array
 from shiftgauge.methods.predictors import Predictor
+from shiftgauge.stats.stacking import Stack, fit_stack
 
 # A predictor, or the number of a view of the user's model.
 View = Predictor | int

@@ -13,7 +13,7 @@ from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.encode.arrays import array_features
 from shiftgauge.data.encode.features import Unread, reading_of, write_features
 from shiftgauge.data.encode.schema import Column, Schema
-from shiftgauge.data.encoders.pictures import Picture
+from shiftgauge.data.encoders.images import ImageFile
 from shiftgauge.data.encoders.pixels import Pixels
 from shiftgauge.data.parse.kinds import Part
 from shiftgauge.data.parse.spelling import Spelling
@@ -115,7 +115,7 @@ def spelling_of(schema: Schema, parts: Callable[[], Iterable[Table]], options: R
 
 
 def _pixels(cells: pd.Series, side: int) -> Pixels:
-    if not all(isinstance(cell, Picture) for cell in cells):
+    if not all(isinstance(cell, ImageFile) for cell in cells):
         raise InputError("This model was fine-tuned on images. Pass a folder or a zip of them.")
     return Pixels(cells.tolist(), side)
 

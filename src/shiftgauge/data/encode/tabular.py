@@ -128,17 +128,17 @@ def _column(
     if len({part.looks == "empty" for part in parts}) > 1:
         said["one-sided"].append(name)
     if kind == "category":
-        tally = pooled_tally(parts)
-        kept = sorted(tally, key=lambda key: (-tally[key], key))[:MAX_LEVELS]
+        counts = pooled_tally(parts)
+        kept = sorted(counts, key=lambda key: (-counts[key], key))[:MAX_LEVELS]
         written: dict[str, str] = {}
         for part in parts:
             for i in np.argsort(-part.cells.counts, kind="stable"):
                 key, text = part.cells.keys[i], part.cells.texts[i].strip()
                 if key and written.setdefault(key, text) != text and name not in said["respelled"]:
                     said["respelled"].append(name)
-        said["rare"] += [name] * (len(tally) > MAX_LEVELS)
+        said["rare"] += [name] * (len(counts) > MAX_LEVELS)
         levels = (*(tidy(written[key]) for key in kept), OTHER, name_of_gaps(parts) or ABSENT)
-        span, lone = slice(start, start + len(levels)), tuple(i for i, key in enumerate(kept) if tally[key] == 1)
+        span, lone = slice(start, start + len(levels)), tuple(i for i, key in enumerate(kept) if counts[key] == 1)
         return replace(column, span=span, levels=levels, literals=parts[0].literals, lone=lone)
     if kind == "block":
         shape = next(filter(None, (vector_shape(part.cells.series) for part in parts)))
@@ -190,7 +190,7 @@ def _tell(
             cells, known = parts[sources].cells, pooled_tally(parts[:sources])
             names = {category_key(level, column.literals): level for level in column.levels}
             names = dict(zip(cells.keys, map(tidy, cells.texts), strict=True)) | names
-            if new := [names[key] for key, _ in cells.tally.most_common() if key not in known]:
+            if new := [names[key] for key, _ in cells.value_counts.most_common() if key not in known]:
                 unseen.append(f"{listed(new, 3)} in {column.name!r}")
     if unseen:
         more = f"; and more in {len(unseen) - 4} other columns" if len(unseen) > 4 else ""

@@ -19,7 +19,7 @@ from shiftgauge.core.libraries import require_extra, torch_turn
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.core.types import Array
 from shiftgauge.data.encoders import disk_cache, pretrained
-from shiftgauge.data.encoders.pictures import Picture
+from shiftgauge.data.encoders.images import ImageFile
 
 Kind = Literal["text", "image"]
 DEFAULTS: dict[Kind, str] = {
@@ -58,9 +58,9 @@ class Encoder:
         )
 
     def embed(self, items: Sequence[Any], device: str = "auto") -> Array:
-        """Float32 features, one row for each text or ``Picture``. A missing or blank text gives zeros."""
+        """Float32 features, one row for each text or ``ImageFile``. A missing or blank text gives zeros."""
         contents = [self._content(item) for item in items]
-        keys = [c.digest if isinstance(c, Picture) else _digest(c) for c in contents]
+        keys = [c.digest if isinstance(c, ImageFile) else _digest(c) for c in contents]
         shelf = f"{self.kind}-{_digest(f'{self.version} {self.revision}')[:24]}"
         vectors = disk_cache.recall(shelf, set(keys)) | {_digest(""): bytes(4 * self.width)}
         new = {key: content for key, content in zip(keys, contents, strict=True) if key not in vectors}
@@ -70,13 +70,13 @@ class Encoder:
         rows = np.frombuffer(bytearray().join(vectors[key] for key in keys), "<f4")
         return rows.reshape(len(keys), self.width)
 
-    def _content(self, item: Any) -> str | Picture:
-        if isinstance(item, Picture) != (self.kind == "image"):
+    def _content(self, item: Any) -> str | ImageFile:
+        if isinstance(item, ImageFile) != (self.kind == "image"):
             raise InputError(
                 f"The {self.kind} encoder {self.name} cannot embed {item!r:.80}. "
                 f"Give {'a folder or a zip of images' if self.kind == 'image' else 'a table with text'}."
             )
-        if isinstance(item, Picture):
+        if isinstance(item, ImageFile):
             return item
         text = "" if pd.isna(item) is True else str(item).strip()[:_MOST_CHARACTERS]
         return text.encode(errors="replace").decode()

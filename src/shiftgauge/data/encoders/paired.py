@@ -6,7 +6,7 @@ from typing import Any
 
 from torch import Tensor, nn
 
-from shiftgauge.data.encoders.pictures import Picture
+from shiftgauge.data.encoders.images import ImageFile
 
 
 class PairedTower(nn.Module):
@@ -22,7 +22,7 @@ class PairedTower(nn.Module):
     def embed(self, items: Sequence[Any]) -> Tensor:
         """One vector for each picture or text."""
         if self.kind == "image":
-            given: Any = {"images": [item.open() if isinstance(item, Picture) else item for item in items]}
+            given: Any = {"images": [item.open() if isinstance(item, ImageFile) else item for item in items]}
         else:
             most = self.model.config.text_config.max_position_embeddings
             given = {"text": list(items), "padding": "max_length", "truncation": True, "max_length": most}

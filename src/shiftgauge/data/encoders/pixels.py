@@ -9,7 +9,7 @@ import numpy as np
 
 from shiftgauge.core import progress
 from shiftgauge.core.types import Array
-from shiftgauge.data.encoders.pictures import Picture
+from shiftgauge.data.encoders.images import ImageFile
 
 _CHUNK = 256
 
@@ -17,7 +17,7 @@ _CHUNK = 256
 class Pixels:
     """The centre square of each picture, resized to ``side``. A slice or positions give an array."""
 
-    def __init__(self, pictures: Sequence[Picture], side: int) -> None:
+    def __init__(self, pictures: Sequence[ImageFile], side: int) -> None:
         self.pictures = np.fromiter(pictures, object, len(pictures))
         self.side = side
         self.shape = (len(pictures), 3, side, side)
@@ -42,7 +42,7 @@ class Pixels:
                 advance(min(_CHUNK, len(self) - start))
         return squares
 
-    def _square(self, picture: Picture) -> Array:
+    def _square(self, picture: ImageFile) -> Array:
         from PIL import Image, ImageOps
 
         square = ImageOps.fit(picture.open(2 * self.side), (self.side, self.side), Image.Resampling.BICUBIC)

@@ -12,8 +12,8 @@ from torch.nn.functional import normalize
 
 from shiftgauge.core.libraries import torch_turn
 from shiftgauge.data.encoders import pretrained
+from shiftgauge.data.encoders.images import ImageFile
 from shiftgauge.data.encoders.paired import PairedTower
-from shiftgauge.data.encoders.pictures import Picture
 from shiftgauge.data.encoders.pixels import Pixels
 from shiftgauge.data.encoders.sentences import SentenceTower
 
@@ -76,7 +76,7 @@ class ImageTower(nn.Module):
         hidden = output.last_hidden_state
         return hidden.mean((2, 3)) if hidden.ndim == 4 else hidden[:, 0]
 
-    def embed(self, pictures: Sequence[Picture]) -> Tensor:
+    def embed(self, pictures: Sequence[ImageFile]) -> Tensor:
         """One vector a picture."""
         return self(torch.as_tensor(Pixels(pictures, self.framing.side)[:], device=self.mean.device))
 

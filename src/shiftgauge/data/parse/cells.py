@@ -74,7 +74,7 @@ class Cells:
         return [category_key(text, self.literals) for text in self.texts]
 
     @cached_property
-    def tally(self) -> Counter[str]:
+    def value_counts(self) -> Counter[str]:
         """The number of rows in each category, missing values apart."""
         rows = pd.Series(self.counts).groupby(np.array(self.keys, dtype=object), sort=False).sum()
         return Counter(rows.drop("").to_dict())

@@ -11,7 +11,7 @@ import pandas as pd
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
-from shiftgauge.data.encoders.pictures import Picture
+from shiftgauge.data.encoders.images import ImageFile
 from shiftgauge.data.notation.dates import is_date
 from shiftgauge.data.notation.numbers import is_number
 from shiftgauge.data.notation.words import MISSING, as_text, fold, spelling_key
@@ -64,12 +64,12 @@ class Part:
         series = self.cells.series
         if holds_numbers(series) or holds_dates(series):
             return "empty" if series.isna().all() else "date" if holds_dates(series) else "number"
-        if series.dtype == object and len(series) and isinstance(series.iloc[0], Picture):
+        if series.dtype == object and len(series) and isinstance(series.iloc[0], ImageFile):
             return "image"
         if vector_shape(series):
             return "vector"
         if not self.probe:
-            return "word" if self.cells.tally else "empty"
+            return "word" if self.cells.value_counts else "empty"
         sample = self.probe[:: len(self.probe) // 100 + 1]
         for kind, test in (("number", is_number), ("date", is_date)):
             if sum(map(test, sample)) > len(sample) / 2:
@@ -98,7 +98,7 @@ def kind_of(parts: Sequence[Part]) -> str:
             _check_scale(filled)
             return "category" if isinstance(filled[0].cells.series.dtype, pd.CategoricalDtype) else "number"
     elif len(looks) > 1:
-        sides = [{key for part in filled if part.looks == look for key in part.cells.tally} for look in looks]
+        sides = [{key for part in filled if part.looks == look for key in part.cells.value_counts} for look in looks]
         mixed = any(map(is_number, (text for part in filled if part.looks == "word" for text in part.probe)))
         if not (mixed or set.intersection(*sides) or is_id_name(parts[0].name)):
             raise _mismatch(filled)
@@ -179,15 +179,15 @@ def _numbers_identify(name: str, columns: list[Array]) -> bool:
 
 
 def _kind_of_words(parts: Sequence[Part]) -> str:
-    rows = sum(part.cells.tally.total() for part in parts)
-    distinct = sum(len(part.cells.tally) for part in parts)
+    rows = sum(part.cells.value_counts.total() for part in parts)
+    distinct = sum(len(part.cells.value_counts) for part in parts)
     probe = [text for part in parts for text in part.probe]
     # Scripts that put no spaces between words have about two characters to a word.
     words = [len(text.split()) + sum(c >= "\u2e80" for c in text[:200]) / 2 for text in probe]
     if words and np.mean(words) >= 4 and (distinct > rows / 2 or distinct > 4 * MAX_LEVELS * len(parts)):
         return "text"
     share = 0.3 if is_id_name(parts[0].name) else 0.9
-    return "id" if distinct > share * rows and max(len(p.cells.tally) for p in parts) >= 10 else "category"
+    return "id" if distinct > share * rows and max(len(p.cells.value_counts) for p in parts) >= 10 else "category"
 
 
 def marks_gaps(table: Table, word: str) -> bool:
@@ -204,4 +204,4 @@ def marks_gaps(table: Table, word: str) -> bool:
 
 def pooled_tally(parts: Sequence[Part]) -> Counter[str]:
     """Rows in each category, over all these domains."""
-    return sum((part.cells.tally for part in parts), Counter())
+    return sum((part.cells.value_counts for part in parts), Counter())

@@ -25,9 +25,9 @@ from shiftgauge.data.read.formats import arrayfiles
 from shiftgauge.data.read.formats.arff import read_arff
 from shiftgauge.data.read.formats.delimited import read_delimited
 from shiftgauge.data.read.formats.grid import is_named, known_names, read_grid
+from shiftgauge.data.read.formats.image_labels import FILE_NAME, METADATA, labels_in_table
 from shiftgauge.data.read.formats.images import IMAGE, LABEL, has_class_folders, is_image_source, read_images
 from shiftgauge.data.read.formats.parquet import PARQUET, is_delta_table, parquet_parts, read_arrow_files
-from shiftgauge.data.read.formats.picture_labels import FILE_NAME, METADATA, labels_in_table
 from shiftgauge.data.read.limits import check_table, check_unpacked
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.data.read.table import BadLines, EmptyInput, Expected, Table, as_position, from_frame, match_names

@@ -10,16 +10,16 @@ from scipy import stats
 
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.diagnosis.causes import sentences
-from shiftgauge.diagnosis.causes.mimic import Mimic, has_one_score
+from shiftgauge.diagnosis.causes.sample import EvaluationSample
 from shiftgauge.diagnosis.causes.split import Part
-from shiftgauge.diagnosis.causes.stage import Stage
+from shiftgauge.diagnosis.causes.surrogate import Surrogate, has_one_score
 
 _ROWS_A_STRATUM, _MOST_CLASSES = 20, 20
 # The answers must differ by so many standard errors, and cost more than this share of the other changes.
 _SURE, _COPY_ERROR, _WORTH_A_LOOK = 3.0, 0.25, 2.5
 
 
-def of_answers(stage: Stage, others: Sequence[Part], changed: Callable[[], Matrix | None]) -> list[Part]:
+def of_answers(stage: EvaluationSample, others: Sequence[Part], changed: Callable[[], Matrix | None]) -> list[Part]:
     """Each source row is given the answer of a like row: once of a target row, and once of another source row.
 
     Beside ``others`` it takes more to be sure, since a broken column makes the model harder to copy.
@@ -29,7 +29,7 @@ def of_answers(stage: Stage, others: Sequence[Part], changed: Callable[[], Matri
             then show how it takes them. Otherwise the trees learn from the source alone.
     """
     rows, rng, judged = len(stage.source), stage.rng, stage.judged
-    by_value = stage.answers.kind == "number" or has_one_score(stage.answers)
+    by_value = stage.predictions.kind == "number" or has_one_score(stage.predictions)
     rough = judged[:, -1] if by_value else judged.argmax(axis=1) + np.exp(judged.max(axis=1))
     # The reference's learners say at no cost whether there is anything to look for.
     if _difference(stage, rough)[1] < _WORTH_A_LOOK:
@@ -42,7 +42,7 @@ def of_answers(stage: Stage, others: Sequence[Part], changed: Callable[[], Matri
         step = np.where(rng.random(rows) < 0.5, np.searchsorted(own, rank) - 1, np.searchsorted(own, rank + 1))
         sides.append(own[step.clip(0, len(own) - 1)])
     near = np.abs(sides[1] - rank) < _ROWS_A_STRATUM * max(rows / len(stage.target), 1)
-    before, after = (stage.answers.take(places[each]) for each in (sides[0], np.where(near, sides[1], sides[0])))
+    before, after = (stage.predictions.take(places[each]) for each in (sides[0], np.where(near, sides[1], sides[0])))
     cost, variance = stage.cost(stage.read(after), stage.read(before))
     beside = sum(abs(part.cost) for part in others)
     if abs(cost) <= np.sqrt(variance) + _COPY_ERROR * beside:
@@ -51,40 +51,42 @@ def of_answers(stage: Stage, others: Sequence[Part], changed: Callable[[], Matri
     return [Part("answers", sentences.ANSWERS, cost, variance, claim)]
 
 
-def _order(stage: Stage, changed: Matrix | None) -> Array:
+def _order(stage: EvaluationSample, changed: Matrix | None) -> Array:
     """What the trees expect of each row of both domains."""
-    half, order = stage.rng.random(len(stage.answers)) < 0.5, np.zeros(len(stage.answers))
+    half, order = stage.rng.random(len(stage.predictions)) < 0.5, np.zeros(len(stage.predictions))
     X, teaching = (stage.X, len(stage.source)) if changed is None else (changed, len(half))
     for own in (np.flatnonzero(half), np.flatnonzero(~half)):
         others = np.setdiff1d(np.arange(teaching), own)
-        order[own] = Mimic.of(X[others], stage.answers.take(others), stage.seed).order(X[own])
+        order[own] = Surrogate.of(X[others], stage.predictions.take(others), stage.seed).order(X[own])
     return order
 
 
-def _difference(stage: Stage, order: Array) -> tuple[Array, float]:
+def _difference(stage: EvaluationSample, order: Array) -> tuple[Array, float]:
     """The rows in this order, and within strata of it the largest z of a difference between the domains.
 
     That is in the answers, in their spread, or in how they agree with the ``order``.
     """
     places = np.lexsort((stage.rng.random(len(order)), order))
-    answers, stratum = stage.answers.take(places), np.arange(len(places)) // _ROWS_A_STRATUM
-    if answers.kind == "number":
-        said = stats.rankdata(answers.codes)[None] / len(places)
+    predictions, stratum = stage.predictions.take(places), np.arange(len(places)) // _ROWS_A_STRATUM
+    if predictions.kind == "number":
+        said = stats.rankdata(predictions.codes)[None] / len(places)
     else:
         said = 1.0 * (
-            answers.codes
-            == np.argsort(-np.bincount(answers.codes[answers.codes >= 0]), kind="stable")[:_MOST_CLASSES, None]
+            predictions.codes
+            == np.argsort(-np.bincount(predictions.codes[predictions.codes >= 0]), kind="stable")[:_MOST_CLASSES, None]
         )
-        if answers.scores is not None and has_one_score(answers):
-            said = np.vstack([said, stats.rankdata(answers.scores[:, 1]) / len(places)])
+        if predictions.scores is not None and has_one_score(predictions):
+            said = np.vstack([said, stats.rankdata(predictions.scores[:, 1]) / len(places)])
 
     def centred(values: Array) -> Array:
         return values - np.array([np.bincount(stratum, each) / np.bincount(stratum) for each in values])[:, stratum]
 
     gaps = centred(said)
-    by_value = answers.kind == "number" or has_one_score(answers)
+    by_value = predictions.kind == "number" or has_one_score(predictions)
     agreeing = (
-        gaps[-1] * np.linspace(-1, 1, len(order)) if by_value else 1.0 * (answers.codes == np.ceil(order[places]) - 1)
+        gaps[-1] * np.linspace(-1, 1, len(order))
+        if by_value
+        else 1.0 * (predictions.codes == np.ceil(order[places]) - 1)
     )
     terms = np.vstack([gaps, centred(np.vstack([np.abs(gaps), agreeing]))]) * centred(
         1.0 * (places >= len(stage.source))[None]

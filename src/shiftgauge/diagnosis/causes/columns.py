@@ -13,12 +13,12 @@ from shiftgauge.data.encode.features import column_values
 from shiftgauge.data.encode.schema import Column
 from shiftgauge.diagnosis.causes import replay, sentences
 from shiftgauge.diagnosis.causes.changes import CLASSES, MOST_CHANGES, Binned, Change, find_changes
-from shiftgauge.diagnosis.causes.mimic import Mimic
+from shiftgauge.diagnosis.causes.sample import Cost, EvaluationSample
 from shiftgauge.diagnosis.causes.split import Part
-from shiftgauge.diagnosis.causes.stage import Cost, Stage
+from shiftgauge.diagnosis.causes.surrogate import Surrogate
 from shiftgauge.diagnosis.moved import swapped
-from shiftgauge.measures.checks.breaks import SEVERE, Break
-from shiftgauge.measures.performance.answers import Answers
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.stats.column_faults import SEVERE, ColumnFault
 
 _MOST_COLUMNS, _MOST_LABELS, _FEW_ROWS, _UNLIKELY, _MOST_CODES = 50, 1000, 5, 0.05, 10
 # A column is cut off from the others if less than this is left of its link to them.
@@ -38,7 +38,7 @@ _ODDS = -3.0, 0.5, 1.5
 class Columns:
     """A change goes by its column's place in ``columns``, or is that of the ``CLASSES``."""
 
-    stage: Stage
+    stage: EvaluationSample
 
     @cached_property
     def columns(self) -> list[Column]:
@@ -46,7 +46,7 @@ class Columns:
         comparison = self.stage.subject.comparison
         reference, columns = comparison.reference, comparison.reference.columns
         if not reference.is_table and len(columns) > _MOST_COLUMNS:
-            columns = [each for each in columns if comparison.breaks[each.name].severity >= SEVERE]
+            columns = [each for each in columns if comparison.column_faults[each.name].severity >= SEVERE]
         use = [comparison.differences[c.name].effect * (0.1 + reference.relevance[c.span].sum()) for c in columns]
         return [columns[j] for j in np.sort(np.argsort(np.negative(use), kind="stable")[:_MOST_COLUMNS])]
 
@@ -99,10 +99,10 @@ class Columns:
             for c in self.changes
             if c.column != CLASSES and differences[self.columns[c.column].name].effect > _APART
         ]
-        for rows in stage.sides(np.arange(len(stage.answers))):
+        for rows in stage.sides(np.arange(len(stage.predictions))):
             if apart:
                 X = np.column_stack([stage.X[rows[:_FITTED_ROWS]], stage.rng.random((len(rows[:_FITTED_ROWS]), 3))])
-                gains = Mimic.of(X, stage.answers.take(rows[:_FITTED_ROWS]), stage.seed).gains
+                gains = Surrogate.of(X, stage.predictions.take(rows[:_FITTED_ROWS]), stage.seed).gains
                 apart = [j for j in apart if gains[self.columns[j].span].sum() <= _IDLE + gains[-3:].max()]
         return set(apart)
 
@@ -157,8 +157,8 @@ class Columns:
         is_code = self.columns[j].kind == "category" or len(np.unique(self._values[j][0])) <= _MOST_CODES
         return replay.swapped_values(*self._values[j]) if is_code else None
 
-    def _break(self, j: int) -> Break:
-        return self.stage.subject.comparison.breaks[self.columns[j].name]
+    def _break(self, j: int) -> ColumnFault:
+        return self.stage.subject.comparison.column_faults[self.columns[j].name]
 
     def _is_rescaled(self, j: int) -> bool:
         return self.columns[j].kind != "category" and replay.keeps_its_shape(*self._values[j])
@@ -187,8 +187,8 @@ class Columns:
         return (X := subject.comparison.whole.X[rows]), y, self._judged(X)
 
     def _judged(self, X: Matrix) -> Array:
-        committee = self.stage.subject.comparison.reference.committee
-        return committee.combined(committee.logits(X, np.zeros(X.shape[0], int)))
+        ensemble = self.stage.subject.comparison.reference.ensemble
+        return ensemble.combined(ensemble.logits(X, np.zeros(X.shape[0], int)))
 
     @cached_property
     def _factors(self) -> dict[int, Array]:
@@ -239,7 +239,7 @@ class Columns:
         # Half of the way to the target's population: its weights in full would leave few rows that count.
         return stage.cost(stage.read(after, np.sqrt(weights)), stage.read(before, np.sqrt(weights)))
 
-    def _answered(self, column: Column, donors: Array) -> tuple[Answers, Answers]:
+    def _answered(self, column: Column, donors: Array) -> tuple[Predictions, Predictions]:
         """For the source's rows, as they are and with a column from these target rows.
 
         The model itself answers, unless it would have to embed pictures or texts again, or cannot take such rows.
@@ -255,9 +255,9 @@ class Columns:
         return self._mimicked, self._mimic(swapped(stage.source, given, column, reads_raw=False).X)
 
     @cached_property
-    def _mimic(self) -> Mimic:
-        return Mimic.of(self._used, self.stage.answers, self.stage.seed)
+    def _mimic(self) -> Surrogate:
+        return Surrogate.of(self._used, self.stage.predictions, self.stage.seed)
 
     @cached_property
-    def _mimicked(self) -> Answers:
+    def _mimicked(self) -> Predictions:
         return self._mimic(self.stage.source.X)

@@ -9,17 +9,17 @@ from shiftgauge.data.encode.features import column_values
 from shiftgauge.diagnosis.causes import sentences
 from shiftgauge.diagnosis.causes.answers import of_answers
 from shiftgauge.diagnosis.causes.columns import Columns
+from shiftgauge.diagnosis.causes.sample import EvaluationSample
 from shiftgauge.diagnosis.causes.split import Part
-from shiftgauge.diagnosis.causes.stage import Stage
 from shiftgauge.diagnosis.subject import Subject
-from shiftgauge.measures.checks.columns import difference, moved
+from shiftgauge.stats.two_sample import difference, moved
 
 _FEWEST_ROWS, _TESTED_ROWS = 20, 1000
 
 
 def find_parts(subject: Subject) -> list[Part]:
     """Those that the columns' own test does not find are sought only if the shift test finds something."""
-    stage = Stage.of(subject)
+    stage = EvaluationSample.of(subject)
     if min(len(stage.source), len(stage.target)) < _FEWEST_ROWS:
         return []
     columns = Columns(stage)
@@ -30,14 +30,14 @@ def find_parts(subject: Subject) -> list[Part]:
     return parts + list(_of_new_class(stage))
 
 
-def _of_new_class(stage: Stage) -> Iterator[Part]:
+def _of_new_class(stage: EvaluationSample) -> Iterator[Part]:
     """The model is wrong on so many more rows, of every kind alike."""
     if share := stage.subject.foreign:
         after = stage.read(stage.on_source, native=1 - share)
         yield Part("unfamiliar", sentences.FOREIGN, *stage.cost(after, stage.read(stage.on_source)), share)
 
 
-def _of_weights(stage: Stage) -> Iterator[Part]:
+def _of_weights(stage: EvaluationSample) -> Iterator[Part]:
     ours, theirs = stage.source.weights, stage.target.weights
     if ours is not None and theirs is not None and ours.any() and theirs.any():
         # Weights in another unit change nothing.
@@ -46,7 +46,7 @@ def _of_weights(stage: Stage) -> Iterator[Part]:
             yield Part("weights", sentences.WEIGHTS, 0.0, 0.0, 1.0)
 
 
-def _of_other_columns(stage: Stage, columns: Columns) -> Iterator[Part]:
+def _of_other_columns(stage: EvaluationSample, columns: Columns) -> Iterator[Part]:
     """Pictures, texts and vectors cannot be played on other rows. Each has a claim on what the others leave over."""
     comparison = stage.subject.comparison
     reference, every = comparison.reference, comparison.reference.schema.columns

@@ -9,7 +9,7 @@ import numpy as np
 from shiftgauge.belief.reference import Reference
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.diagnosis.segments.conditions import Condition
-from shiftgauge.methods.scaling import Scaler, fit_basis, thinned, unit
+from shiftgauge.methods.scaling import Scaler, fit_basis, subsample, unit
 
 _ROWS_A_CLUSTER, _MOST_CLUSTERS, _AXES, _FITTED_ROWS = 25, 16, 32, 2000
 
@@ -20,7 +20,7 @@ class Clusters:
     def __init__(self, reference: Reference, X: Matrix) -> None:
         from sklearn.cluster import KMeans
 
-        schema, scaler, X = reference.schema, reference.scaler, X[thinned(X, _FITTED_ROWS)]
+        schema, scaler, X = reference.schema, reference.scaler, X[subsample(X, _FITTED_ROWS)]
         gain = scaler.gain.copy()
         for column in reference.columns if len(reference.columns) < len(schema.columns) else ():
             gain[column.span] = 0

@@ -41,7 +41,7 @@ def find_segments(
     if not every:
         return ()
     meets, alone = np.array([each.holds(X) for each in every]), np.array([each.is_cluster for each in every])
-    loss, counts = (weights_of(believed.rows) * each for each in ruler.losses(believed.answers, believed.expected))
+    loss, counts = (weights_of(believed.rows) * each for each in ruler.losses(believed.predictions, believed.expected))
     goals: list[tuple[Kind, Array, int]] = [("worst", loss, _WORST)]
     if dropped:
         goals.append(("lost", loss - counts * _as_on_the_source(meter), _LOST))
@@ -71,11 +71,11 @@ def _columns(comparison: Comparison) -> Iterator[Column]:
 
 def _as_on_the_source(meter: Meter) -> Array:
     """For each believed row, the loss of the source rows that got a like answer."""
-    ruler, answers = meter.ruler, meter.on_source.followed_by(meter.believed.answers)
-    order = answers.codes if answers.scores is None else answers.scores.max(axis=1)
+    ruler, predictions = meter.ruler, meter.on_source.followed_by(meter.believed.predictions)
+    order = predictions.codes if predictions.scores is None else predictions.scores.max(axis=1)
     strata = np.searchsorted(np.quantile(order[: len(meter.source)], np.arange(1, _STRATA) / _STRATA), order)
     ours, theirs = np.split(
-        strata + _STRATA * np.maximum(answers.codes, 0) * (answers.kind != "number"), [len(meter.source)]
+        strata + _STRATA * np.maximum(predictions.codes, 0) * (predictions.kind != "number"), [len(meter.source)]
     )
     ours, theirs = ours.astype(int), theirs.astype(int)
     loss, counts = (

@@ -14,9 +14,9 @@ from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, LabelledDomain
-from shiftgauge.measures.performance.answers import Answers
-from shiftgauge.measures.performance.metrics import Metric
-from shiftgauge.measures.performance.rulers import Ruler
+from shiftgauge.metrics.classification import Metric
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.metrics.scorer import Ruler
 
 Kind = Literal["worst", "lost", "by"]
 _FEWEST_SOURCE_ROWS, _RESAMPLES, _Z = 10, 24, ndtri((1 + LEVEL) / 2)
@@ -64,7 +64,7 @@ class Meter:
     ruler: Ruler
     believed: Believed
     source: LabelledDomain
-    on_source: Answers
+    on_source: Predictions
     is_whole: bool
     seed: int
     feared: Array | None = None
@@ -85,7 +85,7 @@ class Meter:
         """The metric on all the believed rows."""
         believed = self.believed
         labels = believed.worlds if self.ruler.metric.simulated else believed.expected
-        return float(np.median(self.ruler.of(believed.answers, labels, self._weights)))
+        return float(np.median(self.ruler.of(believed.predictions, labels, self._weights)))
 
     @cached_property
     def _weights(self) -> Array:
@@ -93,41 +93,45 @@ class Meter:
 
     def _on_source(self, rows: Array) -> tuple[float | None, float | None]:
         """The metric, and its standard error."""
-        answers, y, weights = (
+        predictions, y, weights = (
             self.on_source.take(rows),
             self.ruler.known(self.source.y[rows]),
             weights_of(self.source)[rows],
         )
-        if len(rows) < _FEWEST_SOURCE_ROWS or not self.ruler.is_defined(answers, y, weights):
+        if len(rows) < _FEWEST_SOURCE_ROWS or not self.ruler.is_defined(predictions, y, weights):
             return None, None
-        return float(self.ruler.of(answers, y, weights)[0]), self._luck(answers, y, weights)
+        return float(self.ruler.of(predictions, y, weights)[0]), self._luck(predictions, y, weights)
 
-    def _luck(self, answers: Answers, labels: Array, weights: Array) -> float:
+    def _luck(self, predictions: Predictions, labels: Array, weights: Array) -> float:
         times = generator(self.seed, "segment").poisson(size=(_RESAMPLES, len(weights))) * weights
         times += weights * (times.sum(axis=1, keepdims=True) == 0)
         metric = self.ruler.metric  # Rows without one mistake show no spread, and are no proof that there are none.
         return max(
-            float(self.ruler.of(answers, labels, times).std()), (metric.in_points and metric.percent) / len(weights)
+            float(self.ruler.of(predictions, labels, times).std()), (metric.in_points and metric.percent) / len(weights)
         )
 
     def _on_target(self, rows: Array, source_noise: float | None, *, sampled: bool) -> Estimate | None:
         """The belief knows a segment no better than its source rows show it, so their luck widens the range."""
         ruler, believed = self.ruler, self.believed
-        answers, weights, expected = believed.answers.take(rows), self._weights[rows], believed.expected[..., rows]
-        if not weights.any() or not ruler.is_defined(answers, expected, weights):
+        predictions, weights, expected = (
+            believed.predictions.take(rows),
+            self._weights[rows],
+            believed.expected[..., rows],
+        )
+        if not weights.any() or not ruler.is_defined(predictions, expected, weights):
             return None
         unknown, labels = float(np.average(~believed.known[rows], weights=weights)), believed.worlds[..., rows]
-        worlds = ruler.of(answers, labels if unknown else labels[:1], weights)
+        worlds = ruler.of(predictions, labels if unknown else labels[:1], weights)
         value = float(
-            np.median(worlds if ruler.metric.simulated or not unknown else ruler.of(answers, expected, weights))
+            np.median(worlds if ruler.metric.simulated or not unknown else ruler.of(predictions, expected, weights))
         )
         luck = unknown * (worlds.std() if source_noise is None else source_noise)
         if sampled and unknown < 1:
-            luck = np.hypot(luck, np.sqrt(1 - unknown) * self._luck(answers, labels[:1], weights))
+            luck = np.hypot(luck, np.sqrt(1 - unknown) * self._luck(predictions, labels[:1], weights))
         arms = np.maximum([-1, 1] * (np.quantile(worlds, [(1 - LEVEL) / 2, (1 + LEVEL) / 2]) - value), 0)
         arms, (step, error) = np.hypot(arms, _Z * luck), self._surprise(rows)
         if self.feared is not None and not ruler.metric.simulated:
-            worst = float(np.median(ruler.of(answers, self.feared[..., rows], weights))) - value
+            worst = float(np.median(ruler.of(predictions, self.feared[..., rows], weights))) - value
             arms = np.maximum(arms, [-worst, worst]) if ruler.metric.worse(value + worst, value) > 0 else arms
         figures = value + unknown * step + np.r_[0, [-1, 1] * np.hypot(arms, unknown * _Z * error)]
         value, low, high = np.clip(figures, *ruler.metric.limits).tolist()
@@ -154,12 +158,20 @@ class Meter:
         """How much further labels move the metric on their own rows than on the others, and its standard error."""
         believed, moves = self.believed, []
         for own in (rows[~believed.known[rows]], rows[believed.known[rows]]):
-            answers, labels, weights = believed.answers.take(own), believed.expected[..., own], self._weights[own]
-            if len(own) < _FEWEST_LABELS or not weights.any() or not self.ruler.is_defined(answers, labels, weights):
+            predictions, labels, weights = (
+                believed.predictions.take(own),
+                believed.expected[..., own],
+                self._weights[own],
+            )
+            if (
+                len(own) < _FEWEST_LABELS
+                or not weights.any()
+                or not self.ruler.is_defined(predictions, labels, weights)
+            ):
                 return None
-            after, before = (self.ruler.of(answers, each, weights) for each in (labels, believed.unseen[..., own]))
+            after, before = (self.ruler.of(predictions, each, weights) for each in (labels, believed.unseen[..., own]))
             moves.append(float(np.median(after) - np.median(before)))
-        return moves[1] - moves[0], self._luck(answers, labels[:1], weights)
+        return moves[1] - moves[0], self._luck(predictions, labels[:1], weights)
 
 
 def tied(segments: Sequence[Segment], metric: Metric, whole: float, overall: MetricEstimate) -> tuple[Segment, ...]:

@@ -11,13 +11,13 @@ from shiftgauge.core.types import Array
 from shiftgauge.measures.audit.betting import LEVEL, guaranteed
 from shiftgauge.measures.audit.ratios import Ratio
 from shiftgauge.measures.audit.strata import Draws, Strata
-from shiftgauge.measures.performance.errors import ERROR_METRICS, Errors
+from shiftgauge.metrics.regression import ERROR_METRICS, Errors
 
 _RESAMPLES, _FEWEST, _CHUNK_CELLS = 2000, 5, 2_000_000
 
 
 @dataclass(frozen=True)
-class NumberAim:
+class RegressionAuditDesign:
     """What the audit is for, and what is known of the whole target.
 
     Attributes:
@@ -52,7 +52,7 @@ def believed_errors(lean: Array, deviation: Array) -> Array:
     return np.array([np.hypot(lean, deviation), lean**2 + deviation**2, lean])
 
 
-def number_estimates(aim: NumberAim, draws: NumberDraws, bound: float | None) -> dict[str, Estimate]:
+def number_estimates(aim: RegressionAuditDesign, draws: NumberDraws, bound: float | None) -> dict[str, Estimate]:
     """Every metric on the whole target. With a ``bound`` on the errors' size, all but R2 are guaranteed."""
     known = np.flatnonzero(np.isfinite(draws.y))
     weight, y, error = draws.weight[known], draws.y[known], (draws.predicted - draws.y)[known]
@@ -141,7 +141,12 @@ class _BoundedMean(Ratio):
 
 
 def _guaranteed(
-    aim: NumberAim, draws: NumberDraws, known: Array, loss: Array, limits: tuple[float, float], believed: float
+    aim: RegressionAuditDesign,
+    draws: NumberDraws,
+    known: Array,
+    loss: Array,
+    limits: tuple[float, float],
+    believed: float,
 ) -> tuple[float, float]:
     adds, labels = np.append(loss, limits), np.full(len(draws.y), -1)
     labels[known] = np.arange(len(known))

@@ -7,7 +7,7 @@ import numpy as np
 
 from shiftgauge.core.types import Array
 from shiftgauge.measures.audit.strata import Strata
-from shiftgauge.measures.performance.tally import Counted
+from shiftgauge.metrics.counts import AveragedClasses
 
 # Averaged over more classes than this, a guaranteed interval would span nearly everything.
 MOST_CLASSES = 50
@@ -55,11 +55,13 @@ class Ratio:
         return (most - expected) * (expected - least) + _LEAST_VARIANCE * (most - least) ** 2
 
 
-def ratios_of(metric: str, strata: Strata, positive: int | None, counted: Counted, costs: Array | None) -> list[Ratio]:
+def ratios_of(
+    metric: str, strata: Strata, positive: int | None, counted: AveragedClasses, costs: Array | None
+) -> list[Ratio]:
     """The ratios whose mean is this metric, or none if it has no such form."""
-    labels, answers = np.meshgrid(np.arange(len(counted.seen) + 1), strata.answer)
+    labels, predictions = np.meshgrid(np.arange(len(counted.seen) + 1), strata.answer)
     if metric == "accuracy":
-        return [Ratio(np.array([labels == answers, np.ones(labels.shape)], np.float32))]
+        return [Ratio(np.array([labels == predictions, np.ones(labels.shape)], np.float32))]
     if metric == "cost" and costs is not None:
         above = np.column_stack([costs.T[strata.answer], np.full(len(labels), np.nan)])
         return [Ratio(np.array([above, np.ones(labels.shape)]), (float(costs.min()), float(costs.max())))]
@@ -69,7 +71,7 @@ def ratios_of(metric: str, strata: Strata, positive: int | None, counted: Counte
         classes = np.flatnonzero(counted.seen) if positive is None else np.array([positive])
     if metric not in _OF_ONE_CLASS or len(classes) > MOST_CLASSES:
         return []
-    return [Ratio(np.array(_OF_ONE_CLASS[metric](1.0 * (labels == k), 1.0 * (answers == k)))) for k in classes]
+    return [Ratio(np.array(_OF_ONE_CLASS[metric](1.0 * (labels == k), 1.0 * (predictions == k)))) for k in classes]
 
 
 def aimed(strata: Strata, ratios: list[Ratio]) -> Strata:

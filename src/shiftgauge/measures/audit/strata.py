@@ -47,11 +47,11 @@ class Draws:
         return left * (np.bincount(own, minlength=len(strata.rows)) < strata.rows)
 
 
-def stratify(answers: Array, right: Array, weights: Array) -> tuple[Array, Strata]:
+def stratify(predictions: Array, right: Array, weights: Array) -> tuple[Array, Strata]:
     """Each row's stratum, and the strata at equal rates. ``right`` is the believed chance that a row's answer is."""
     right = np.nan_to_num(right.astype(float), nan=0.5).clip(0, 1)
-    band = np.digitize(1 - right, _BANDS) * (len(np.unique(answers)) <= _MOST_BANDED_CLASSES)
-    kinds, stratum = np.unique(answers * (len(_BANDS) + 1) + band, return_inverse=True)
+    band = np.digitize(1 - right, _BANDS) * (len(np.unique(predictions)) <= _MOST_BANDED_CLASSES)
+    kinds, stratum = np.unique(predictions * (len(_BANDS) + 1) + band, return_inverse=True)
     weight = np.bincount(stratum, weights)
     believed = np.round(np.bincount(stratum, weights * right) / weight, 4)
     return stratum, Strata(kinds // (len(_BANDS) + 1), np.bincount(stratum), weight, believed, np.ones(len(kinds)))

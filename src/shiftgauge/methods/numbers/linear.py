@@ -12,7 +12,7 @@ from shiftgauge.methods.numbers.importance import importance_weights
 from shiftgauge.methods.numbers.labels import LabelScale
 from shiftgauge.methods.predictors import Affine, Predictor
 from shiftgauge.methods.problem import Problem
-from shiftgauge.methods.scaling import Scaler, moments, thinned
+from shiftgauge.methods.scaling import Scaler, moments, subsample
 from shiftgauge.methods.shallow.coral import coral_transform
 
 _PENALTIES, _CHOOSING_ROWS = np.logspace(-2, 4, 7), 2000
@@ -28,7 +28,7 @@ def fit_ridge(X: Matrix, y: Array, weights: Array | None = None) -> Affine:
 
 
 def _leave_one_out(X: Array, y: Array) -> linear_model.RidgeCV:
-    rows = thinned(X, _CHOOSING_ROWS)
+    rows = subsample(X, _CHOOSING_ROWS)
     return linear_model.RidgeCV(_PENALTIES).fit(X[rows].astype(float), y[rows].astype(float))
 
 
@@ -47,7 +47,7 @@ class Ridge(Learner):
         assert scaler is not None
         X, y, room = problem.X, scale(problem.y), 1.0 if sparse.issparse(problem.X) else _ROOM
         scalers = [scaler, _unrooted(scaler, X)] if scaler.rooted.any() else [scaler]
-        scalers, rows = [replace(each, gain=each.gain / room) for each in scalers], thinned(X, _CHOOSING_ROWS)
+        scalers, rows = [replace(each, gain=each.gain / room) for each in scalers], subsample(X, _CHOOSING_ROWS)
         if len(scalers) > 1:
             scalers.sort(key=lambda each: -_leave_one_out(room * each(X[rows]), y[rows]).best_score_)
         line = fit_ridge(room * scalers[0](X), y, importance_weights(problem) if self.weighted else None)
@@ -56,7 +56,7 @@ class Ridge(Learner):
 
 
 def _unrooted(scaler: Scaler, X: Array) -> Scaler:
-    centre, variance = moments(X[thinned(X)])
+    centre, variance = moments(X[subsample(X)])
     gain = np.where(scaler.rooted, 1 / np.sqrt(np.maximum(variance, 1e-60)), scaler.gain)
     return Scaler(np.zeros_like(scaler.rooted), centre.astype(np.float32), gain.astype(np.float32))
 

@@ -10,7 +10,7 @@ from shiftgauge.core.types import Array
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.predictors import ABSENT, Clouds, Predictor
 from shiftgauge.methods.problem import Problem
-from shiftgauge.methods.scaling import thinned
+from shiftgauge.methods.scaling import subsample
 
 _DIMENSIONS, _MOST_ROWS = 30, 5000
 # A class's covariance is this much the classes' common one, plus this share of the rows' variance in every direction.
@@ -46,7 +46,7 @@ class ClassAlignment(Learner):
         axes = problem.axes[:, : max(_DIMENSIONS, problem.classes)] if problem.wide else np.eye(problem.X.shape[1])
         axes = axes[:, axes.any(axis=0)] if axes.any() else axes
         rows = source(problem.X) @ axes
-        free = target(problem.target[thinned(problem.target, _MOST_ROWS)]) @ axes
+        free = target(problem.target[subsample(problem.target, _MOST_ROWS)]) @ axes
         given, labels = (free[:0], np.zeros(0, int))
         if problem.labelled is not None:
             given, labels = target(problem.labelled[0]) @ axes, problem.labelled[1]

@@ -11,14 +11,14 @@ from shiftgauge.methods.base import Learner
 from shiftgauge.methods.calibration import fit_temperature
 from shiftgauge.methods.predictors import Affine, Kernel, Predictor, absent_offset
 from shiftgauge.methods.problem import Problem
-from shiftgauge.methods.scaling import thinned
+from shiftgauge.methods.scaling import subsample
 
 _NEIGHBOURS, _GRAPH_ROWS, _LANDMARKS = 10, 3000, 200
 
 
 def roughness(X: Array) -> Array:
     """R such that w'Rw is the mean squared difference of the score x.w between neighbouring rows."""
-    X = X[thinned(X, _GRAPH_ROWS)]
+    X = X[subsample(X, _GRAPH_ROWS)]
     k = min(_NEIGHBOURS, len(X) - 1)
     distances = np.sum(X * X, axis=1) - 2 * X @ X.T
     steps = (X[:, None] - X[np.argpartition(distances, k, axis=1)[:, : k + 1]]).reshape(-1, X.shape[1])
@@ -43,7 +43,7 @@ def surest(scores: Array, share: float) -> Array:
 
 def gaussian_features(source: Array, target: Array) -> Kernel:
     """Nystrom features of a Gaussian kernel as wide as the rows are, on landmarks from both domains."""
-    marks = np.concatenate([X[thinned(X, _LANDMARKS)] for X in (source, target)]).astype(float)
+    marks = np.concatenate([X[subsample(X, _LANDMARKS)] for X in (source, target)]).astype(float)
     kernel = Kernel(marks, np.array(1 / (2 * marks.var(axis=0).sum() + 1e-9)), np.eye(len(marks)))
     values, vectors = np.linalg.eigh(kernel(marks))
     return replace(kernel, weight=vectors * np.sqrt(source.shape[1] / np.maximum(values, 1e-4)))

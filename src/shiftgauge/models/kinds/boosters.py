@@ -7,10 +7,10 @@ from typing import Any
 
 from shiftgauge.core.libraries import is_a, lightgbm_threads
 from shiftgauge.core.task import CLASSIFICATION
-from shiftgauge.models.calling import Callee
+from shiftgauge.models.calling import Adapter
 from shiftgauge.models.columns import fitted_columns, forms
 from shiftgauge.models.kinds.estimators import regressor
-from shiftgauge.models.replies import Reply, reply_of
+from shiftgauge.models.raw_outputs import RawOutput, reply_of
 from shiftgauge.models.rows import Form, Layout
 
 
@@ -20,7 +20,7 @@ def is_booster(model: Any) -> bool:
     return catboost or is_a(model, "lightgbm", "Booster") or is_a(model, "xgboost", "Booster")
 
 
-def callee(booster: Any, layout: Layout) -> Callee:
+def adapter(booster: Any, layout: Layout) -> Adapter:
     """A booster. Only CatBoost's knows its labels; the others number them from 0."""
     layout.require_transform()
     of_classes = layout.schema.task == CLASSIFICATION
@@ -28,11 +28,11 @@ def callee(booster: Any, layout: Layout) -> Callee:
         raise regressor(booster)
     fitted, names = fitted_columns(booster, layout.source.raw), list(getattr(booster, "classes_", ())) or None
 
-    def way(form: Form, rows: Any) -> Reply:
-        reply = reply_of(_predicted(booster, form(rows), of_classes), rows.shape[0], len(layout.schema.classes))
-        return replace(reply, names=names, scale="logits")
+    def way(form: Form, rows: Any) -> RawOutput:
+        output = reply_of(_predicted(booster, form(rows), of_classes), rows.shape[0], len(layout.schema.classes))
+        return replace(output, names=names, scale="logits")
 
-    return Callee(type(booster).__name__, [partial(way, form) for form in forms(fitted, layout)], fitted=fitted)
+    return Adapter(type(booster).__name__, [partial(way, form) for form in forms(fitted, layout)], fitted=fitted)
 
 
 def _objective(booster: Any) -> str:

@@ -12,14 +12,14 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.libraries import is_a, lightgbm_threads
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.data.encode.schema import Schema
-from shiftgauge.models.calling import Callee
+from shiftgauge.models.calling import Adapter
 from shiftgauge.models.columns import fitted_columns, forms
 from shiftgauge.models.numbers import GivesNumbers
-from shiftgauge.models.replies import Reply, reply_of
+from shiftgauge.models.raw_outputs import RawOutput, reply_of
 from shiftgauge.models.rows import Form, Layout, only, unchanged
 
 
-def callee(model: Any, layout: Layout) -> Callee:
+def adapter(model: Any, layout: Layout) -> Adapter:
     """An estimator. If it remembers nothing of its columns it may be one of texts, which takes a single column."""
     check_kind(model, layout.schema)
     layout.require_transform()
@@ -30,7 +30,7 @@ def callee(model: Any, layout: Layout) -> Callee:
         offered = [_both(choice, container) for choice in choices for container in layout.containers()]
     else:
         offered = forms(fitted, layout)
-    return Callee(type(model).__name__, [partial(reply, model, layout, form) for form in offered], fitted=fitted)
+    return Adapter(type(model).__name__, [partial(output, model, layout, form) for form in offered], fitted=fitted)
 
 
 def check_kind(model: Any, schema: Schema) -> None:
@@ -56,28 +56,28 @@ def regressor(model: Any) -> InputError:
     )
 
 
-def saved(model: Any, layout: Layout) -> Callee:
+def saved(model: Any, layout: Layout) -> Adapter:
     """A model of ours, which matches and types its columns itself."""
     if model.task == REGRESSION != layout.schema.task:
         raise regressor(model)
 
-    def way(form: Form, rows: Any) -> Reply:
+    def way(form: Form, rows: Any) -> RawOutput:
         if model.task == REGRESSION:
-            return Reply(labels=model.predict(form(rows)))
+            return RawOutput(labels=model.predict(form(rows)))
         codes, probabilities = model._decided(form(rows), {})
-        return Reply(labels=model.classes_[codes], scores=probabilities, names=model.classes_.tolist())
+        return RawOutput(labels=model.classes_[codes], scores=probabilities, names=model.classes_.tolist())
 
-    return Callee("the saved model", [partial(way, form) for form in (unchanged, *layout.choices())])
+    return Adapter("the saved model", [partial(way, form) for form in (unchanged, *layout.choices())])
 
 
 def _both(first: Form, second: Form) -> Form:
     return lambda rows: second(first(rows))
 
 
-def reply(model: Any, layout: Layout, form: Form, rows: Any) -> Reply:
+def output(model: Any, layout: Layout, form: Form, rows: Any) -> RawOutput:
     """What ``predict`` says, with the scores of ``predict_proba`` or, failing that, of ``decision_function``."""
 
-    def asked(method: str) -> Reply:
+    def asked(method: str) -> RawOutput:
         with lightgbm_threads() as threads:
             options = {"num_threads": threads} if threads and is_a(model, "lightgbm", "LGBMModel") else {}
             output = getattr(model, method)(form(rows.copy()), **options)

@@ -6,16 +6,16 @@ from typing import Any
 
 import pandas as pd
 
-from shiftgauge.models.calling import Callee
-from shiftgauge.models.replies import Reply, reply_of
+from shiftgauge.models.calling import Adapter
+from shiftgauge.models.raw_outputs import RawOutput, reply_of
 from shiftgauge.models.rows import Form, Layout
 
 
-def callee(function: Any, layout: Layout) -> Callee:
+def adapter(function: Any, layout: Layout) -> Adapter:
     """A function, which first gets the rows in the container that the source came in."""
     names = getattr(function, "classes_", getattr(getattr(function, "__self__", None), "classes_", None))
 
-    def way(choice: Form, container: Form, rows: Any) -> Reply:
+    def way(choice: Form, container: Form, rows: Any) -> RawOutput:
         output = function(container(choice(rows.copy())))
         if _is_counted(output, rows):  # Its index may be the rows' own, sorted. In that order, both readings agree.
             output = function(container(choice(rows.sort_index()))).loc[rows.index]
@@ -27,7 +27,7 @@ def callee(function: Any, layout: Layout) -> Callee:
         return replace(reply, names=reply.names or (None if names is None else list(names)))
 
     ways = [partial(way, choice, container) for choice in layout.choices() for container in layout.containers()]
-    return Callee(getattr(function, "__name__", type(function).__name__).replace("<lambda>", "the function"), ways)
+    return Adapter(getattr(function, "__name__", type(function).__name__).replace("<lambda>", "the function"), ways)
 
 
 def _is_counted(output: Any, rows: Any) -> bool:

@@ -11,15 +11,15 @@ from shiftgauge.core.libraries import is_a, torch_turn
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.data.encoders.pretrained import token_limit
 from shiftgauge.data.notation.words import listed
-from shiftgauge.models.calling import Callee
+from shiftgauge.models.calling import Adapter
 from shiftgauge.models.kinds.modules import class_names
-from shiftgauge.models.replies import Reply
+from shiftgauge.models.raw_outputs import RawOutput
 from shiftgauge.models.rows import Form, Layout
 
 _ROWS = 64
 
 
-def callee(pipeline: Any, layout: Layout) -> Callee:
+def adapter(pipeline: Any, layout: Layout) -> Adapter:
     """A pipeline, asked for every class's score. A zero-shot one chooses among the source's labels."""
     options: dict[str, Any]
     of_numbers = layout.schema.task == REGRESSION
@@ -39,11 +39,13 @@ def callee(pipeline: Any, layout: Layout) -> Callee:
     inputs = replace(layout, transform=None).choices()[0] if layout.of_kind("image") else _texts(layout)
 
     @torch_turn(own_settings=False)
-    def way(rows: Any) -> Reply:
+    def way(rows: Any) -> RawOutput:
         scores = np.array([_in_order(each, labels) for each in pipeline(inputs(rows), **options)])
-        return Reply(labels=scores[:, 0]) if of_numbers and len(labels) == 1 else Reply(scores=scores, names=names)
+        return (
+            RawOutput(labels=scores[:, 0]) if of_numbers and len(labels) == 1 else RawOutput(scores=scores, names=names)
+        )
 
-    return Callee(type(pipeline).__name__, [way], _ROWS)
+    return Adapter(type(pipeline).__name__, [way], _ROWS)
 
 
 def _texts(layout: Layout) -> Form:

@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.core.libraries import torch_turn
-from shiftgauge.models.calling import Callee
-from shiftgauge.models.replies import Reply, reply_of
+from shiftgauge.models.calling import Adapter
+from shiftgauge.models.raw_outputs import RawOutput, reply_of
 from shiftgauge.models.rows import Form, Layout, by_name, dense, listed_column, only
 
 _TABLE_ROWS, _LARGE_ROWS = 1024, 32
 
 
-def callee(module: Any, layout: Layout) -> Callee:
+def adapter(module: Any, layout: Layout) -> Adapter:
     """A module of one tensor, or of one for each column: by name, by position, or in a dict."""
     layout.require_transform()
     several: list[Callable[[Any, Form], Any]] = [
@@ -37,7 +37,7 @@ def callee(module: Any, layout: Layout) -> Callee:
     calls = several + whole if apart else whole + several
     offers: list[tuple[Form, Callable[[Any, Form], Any]]] = [*named, *product(layout.choices(), calls)]
 
-    def way(choice: Form, call: Callable[[Any, Form], Any], cast: str, rows: Any) -> Reply:
+    def way(choice: Form, call: Callable[[Any, Form], Any], cast: str, rows: Any) -> RawOutput:
         import torch
 
         modes = {layer: layer.training for layer in module.modules()}
@@ -57,7 +57,7 @@ def callee(module: Any, layout: Layout) -> Callee:
     casts = ("floats", "all", "none")
     ways = [in_turn(partial(way, choice, call, cast)) for choice, call in offers for cast in casts]
     small = all(column.kind not in ("block", "text") for column in layout.schema.columns)
-    return Callee(type(module).__name__, ways, _TABLE_ROWS if small and layout.schema.width < 64 else _LARGE_ROWS)
+    return Adapter(type(module).__name__, ways, _TABLE_ROWS if small and layout.schema.width < 64 else _LARGE_ROWS)
 
 
 def _arguments(module: Any, layout: Layout) -> tuple[Hashable, ...]:

@@ -13,8 +13,8 @@ from shiftgauge.core.libraries import require_extra
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import as_text, listed
 from shiftgauge.data.read.table import match_names
-from shiftgauge.models.calling import Callee
-from shiftgauge.models.replies import Reply, reply_of
+from shiftgauge.models.calling import Adapter
+from shiftgauge.models.raw_outputs import RawOutput, reply_of
 from shiftgauge.models.rows import Form, Layout, by_name, dense, unchanged
 
 _TYPES = {"float": "float32", "double": "float64", "string": "object"}
@@ -34,7 +34,7 @@ def open_session(path: Path) -> Any:
         raise InputError(f"Cannot load {path} as an ONNX model: {' '.join(str(error).split())[:300]}") from error
 
 
-def callee(session: Any, layout: Layout) -> Callee:
+def adapter(session: Any, layout: Layout) -> Adapter:
     """A model with an input for each column, under its name; or with one input for all of them."""
     layout.require_transform()
     inputs, outputs = session.get_inputs(), [each.name for each in session.get_outputs()]
@@ -46,7 +46,7 @@ def callee(session: Any, layout: Layout) -> Callee:
         raise InputError(f"The ONNX model has the inputs {listed(missing)}, and no columns have those names.")
     fixed = inputs[0].shape[0] if inputs[0].shape and isinstance(inputs[0].shape[0], int) else 0
 
-    def way(choice: Form, named: bool, rows: Any) -> Reply:
+    def way(choice: Form, named: bool, rows: Any) -> RawOutput:
         count = rows.shape[0]
         rows = choice(getattr(rows, "iloc", rows)[np.arange(max(fixed, count)) % count])
         parts = by_name(rows[[name for name in rows if str(name) in own.values()]]) if named else {}
@@ -54,14 +54,14 @@ def callee(session: Any, layout: Layout) -> Callee:
         said = {
             name: part[:count] for name, part in zip(outputs, session.run(None, feed), strict=True) if np.ndim(part)
         }
-        reply = reply_of(said, count, len(layout.schema.classes))
+        output = reply_of(said, count, len(layout.schema.classes))
         # Exporters write one margin z as (-z, z), of which a softmax would count it twice.
-        mirrored = reply.scores is not None and np.array_equal(reply.scores[:, :1], -reply.scores[:, 1:])
-        return replace(reply, scale="margins" if mirrored else "logits")
+        mirrored = output.scores is not None and np.array_equal(output.scores[:, :1], -output.scores[:, 1:])
+        return replace(output, scale="margins" if mirrored else "logits")
 
     ways = [partial(way, unchanged, True)] * bool(own)
     ways += [partial(way, choice, False) for choice in layout.choices() if len(inputs) == 1]
-    return Callee("the ONNX model", ways, fixed if fixed > 0 else _ROWS)
+    return Adapter("the ONNX model", ways, fixed if fixed > 0 else _ROWS)
 
 
 def _fitting(array: Array, wanted: Any) -> Array:

@@ -4,24 +4,24 @@ from typing import Any
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.libraries import is_a
-from shiftgauge.models.calling import Callee
+from shiftgauge.models.calling import Adapter
 from shiftgauge.models.kinds import boosters, estimators, functions, hugging_face, modules, onnx_sessions
 from shiftgauge.models.rows import Layout
 
 
-def callee_of(model: Any, layout: Layout, role: str) -> Callee:
+def adapter_for(model: Any, layout: Layout, role: str) -> Adapter:
     """The model, as the first kind that it is one of."""
     owner = getattr(model, "__self__", None)
     if getattr(model, "__name__", "") in ("predict", "predict_proba") and hasattr(owner, "predict"):
         model = owner  # Which knows its columns, where its method does not.
     kinds = (
         (is_a(model, "shiftgauge", "Model"), estimators.saved),
-        (is_a(model, "torch", "Module"), modules.callee),
-        (is_a(model, "transformers", "Pipeline"), hugging_face.callee),
-        (is_a(model, "onnxruntime", "InferenceSession"), onnx_sessions.callee),
-        (boosters.is_booster(model), boosters.callee),
-        (hasattr(model, "predict"), estimators.callee),
-        (callable(model), functions.callee),
+        (is_a(model, "torch", "Module"), modules.adapter),
+        (is_a(model, "transformers", "Pipeline"), hugging_face.adapter),
+        (is_a(model, "onnxruntime", "InferenceSession"), onnx_sessions.adapter),
+        (boosters.is_booster(model), boosters.adapter),
+        (hasattr(model, "predict"), estimators.adapter),
+        (callable(model), functions.adapter),
     )
     make = next((make for fits, make in kinds if fits), None)
     if isinstance(model, type):

@@ -15,9 +15,9 @@ from shiftgauge.core.outputs import MODEL_FILES, PathLike, atomic, check_output
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.methods.predictors import Ensemble
+from shiftgauge.storage.model.base_model import BaseModel
 from shiftgauge.storage.model.frozen_belief import flatten_belief, rebuild_belief
 from shiftgauge.storage.model.predictors import flatten, rebuild, under
-from shiftgauge.storage.model.start import Start
 
 FORMAT, VERSION = "shiftgauge-model", 5
 Saved = Ensemble | Blend | FrozenBelief
@@ -39,7 +39,9 @@ def check_model_path(path: PathLike) -> None:
         )
 
 
-def write_model(path: PathLike, schema: Schema, ensemble: Saved, start: Start | None, summary: dict[str, Any]) -> None:
+def write_model(
+    path: PathLike, schema: Schema, ensemble: Saved, start: BaseModel | None, summary: dict[str, Any]
+) -> None:
     """Write the folder whole, or leave what was there."""
     check_model_path(path)
     if isinstance(ensemble, FrozenBelief):
@@ -65,7 +67,7 @@ def write_model(path: PathLike, schema: Schema, ensemble: Saved, start: Start | 
         (new / _MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
 
 
-def read_model(path: PathLike, network: Any, device: str) -> tuple[Schema, Saved, Start | None, dict[str, Any]]:
+def read_model(path: PathLike, network: Any, device: str) -> tuple[Schema, Saved, BaseModel | None, dict[str, Any]]:
     """What ``write_model`` was given."""
     path = Path(path).expanduser()
     if not (path / _MANIFEST).is_file():
@@ -91,7 +93,10 @@ def read_model(path: PathLike, network: Any, device: str) -> tuple[Schema, Saved
     arrays, members = safetensors.load(blob), content["members"]
     predictors = tuple(rebuild(m, under(str(n), arrays), network, device) for n, m in enumerate(members))
     schema = Schema.from_dict(content["schema"])
-    start, blend = content.get("start") and Start.from_dict(content["start"], schema.classes), under("blend", arrays)
+    start, blend = (
+        content.get("start") and BaseModel.from_dict(content["start"], schema.classes),
+        under("blend", arrays),
+    )
     if schema.task == REGRESSION:
         return schema, rebuild_belief(predictors, members, arrays), start, content["summary"]
     model = Blend(predictors, **blend) if blend else Ensemble(predictors, tuple(each["weight"] for each in members))

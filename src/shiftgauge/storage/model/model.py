@@ -25,11 +25,11 @@ from shiftgauge.data.read.inputs import is_path
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.models import named
 from shiftgauge.results.adaptation import Adaptation, Candidate, Correction, Forgone
+from shiftgauge.storage.model.base_model import BaseModel
 from shiftgauge.storage.model.export.file import export_model
 from shiftgauge.storage.model.folder import Saved, read_model, write_model
 from shiftgauge.storage.model.messages import without_cells
 from shiftgauge.storage.model.predictions import write_predictions
-from shiftgauge.storage.model.start import Start
 from shiftgauge.storage.model.unusable import watched
 from shiftgauge.storage.outputs import check_file_output
 
@@ -53,7 +53,7 @@ class Model(ClassifierMixin, BaseEstimator):
         ensemble: Saved,
         summary: Adaptation | None = None,
         device: str = "auto",
-        start: Start | None = None,
+        start: BaseModel | None = None,
     ) -> None:
         self._schema, self._ensemble, self._device, self._start = schema.without_lone_levels(), ensemble, device, start
         self.summary = summary
@@ -165,11 +165,11 @@ class Model(ClassifierMixin, BaseEstimator):
         assert isinstance(model, FrozenBelief)
         if start is None:
             return model(chunk.X)
-        return start.on_line(model(chunk.X), start.answers(self._schema, chunk).codes, model.footing.floor)
+        return start.on_line(model(chunk.X), start.predictions(self._schema, chunk).codes, model.footing.floor)
 
     def _answered(self, chunk: Chunk, level: float) -> tuple[Array, Array]:
         model, start = self._ensemble, self._start
-        theirs = None if start is None else start.answers(self._schema, chunk)
+        theirs = None if start is None else start.predictions(self._schema, chunk)
         if isinstance(model, FrozenBelief):
             found = model.with_interval(chunk.X, level)
             if start and theirs:
@@ -207,8 +207,8 @@ class Model(ClassifierMixin, BaseEstimator):
 
     def __repr__(self, N_CHAR_MAX: int = 0) -> str:
         method = "source_only" if self.summary is None else self.summary.method
-        answers = "a number" if self.task == REGRESSION else f"{len(self.classes_)} classes"
-        return f"<shiftgauge.Model: {method}, {answers}>"
+        predictions = "a number" if self.task == REGRESSION else f"{len(self.classes_)} classes"
+        return f"<shiftgauge.Model: {method}, {predictions}>"
 
     def _repr_html_(self) -> str | None:
         return None if self.summary is None else self.summary._repr_html_()

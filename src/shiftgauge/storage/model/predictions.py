@@ -40,17 +40,17 @@ def write_predictions(path: PathLike, schema: Schema, scored: Iterable[tuple[Chu
 
 def _frame(schema: Schema, chunk: Chunk, codes: Array, scored: Array) -> pd.DataFrame:
     if schema.task == REGRESSION:
-        answers = dict(zip(("prediction", "low", "high"), scored.T, strict=True))
+        predictions = dict(zip(("prediction", "low", "high"), scored.T, strict=True))
     else:
-        answers = {"prediction": schema.classes[codes]}
-        answers |= {f"probability_{name}": np.round(p, 6) for name, p in zip(schema.classes, scored.T, strict=True)}
+        predictions = {"prediction": schema.classes[codes]}
+        predictions |= {f"probability_{name}": np.round(p, 6) for name, p in zip(schema.classes, scored.T, strict=True)}
     keys = {} if chunk.names is None else {"file": chunk.names}
     if chunk.ids is not None:
-        name = f"input_{schema.identifier}" if schema.identifier in answers else str(schema.identifier)
+        name = f"input_{schema.identifier}" if schema.identifier in predictions else str(schema.identifier)
         # Beside a gap, 12 may have become 12.0. pandas 2.2 fails to convert Arrow's text, which has no need of it.
         ids = chunk.ids if chunk.ids.dtype.kind == "U" else chunk.ids.convert_dtypes()
         keys[name] = ids.astype("string").tolist()
-    return pd.DataFrame(keys | answers)
+    return pd.DataFrame(keys | predictions)
 
 
 def _to_text(path: Path, frames: Iterable[pd.DataFrame], separator: str) -> Iterator[int]:

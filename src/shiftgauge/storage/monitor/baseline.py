@@ -11,18 +11,18 @@ import pyarrow as pa
 from shiftgauge.belief.monitoring.baseline import Baseline
 from shiftgauge.belief.monitoring.class_baseline import ClassBaseline
 from shiftgauge.belief.monitoring.numbers import NumberBaseline
-from shiftgauge.belief.stacking import Stack
 from shiftgauge.belief.tasks import REFERENCES
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.task import CLASSIFICATION, REGRESSION
 from shiftgauge.data.domain import Given, LabelledDomain
 from shiftgauge.data.encode.schema import Schema
-from shiftgauge.data.encoders.pictures import Picture
+from shiftgauge.data.encoders.images import ImageFile
 from shiftgauge.data.parse.vectors import vector
-from shiftgauge.measures.performance.answers import Answers
-from shiftgauge.measures.performance.metrics import Metric
-from shiftgauge.measures.performance.tally import Counted
 from shiftgauge.methods.effort import Settings
+from shiftgauge.metrics.classification import Metric
+from shiftgauge.metrics.counts import AveragedClasses
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.stats.stacking import Stack
 from shiftgauge.storage.model.predictors import flatten, rebuild, under
 from shiftgauge.storage.monitor.database import Arrays, Database, matrix_arrays, matrix_from
 
@@ -36,10 +36,10 @@ _OWN = {
 
 def write_baseline(database: Database, baseline: Baseline, *, raw: bool) -> None:
     """With ``raw``, the reference's features are kept as they were given too, to try the user's model on."""
-    reference, source, answers = baseline.reference, baseline.reference.source, baseline.on_source
+    reference, source, predictions = baseline.reference, baseline.reference.source, baseline.on_source
     arrays: dict[str, Any] = matrix_arrays("X", source.X) | {name: getattr(baseline, name) for name in _FIGURES}
     arrays |= {"y": source.y, "units": source.units, "weights": source.weights, "place": reference.place}
-    arrays |= {"codes": answers.codes, "scores": answers.scores}
+    arrays |= {"codes": predictions.codes, "scores": predictions.scores}
     arrays |= {name: getattr(baseline, name) for name in _OWN[reference.schema.task]}
     if isinstance(baseline, ClassBaseline):
         arrays |= vars(baseline.counted) | {f"calibration/{name}": a for name, a in vars(baseline.calibration).items()}
@@ -59,7 +59,7 @@ def write_baseline(database: Database, baseline: Baseline, *, raw: bool) -> None
     }
     described |= {"effort": reference.settings.effort, "seed": int(reference.settings.seed)}
     described |= {name: getattr(baseline, name) for name in _FACTS}
-    database.write("reference", described | {"probabilities": answers.probabilities})
+    database.write("reference", described | {"probabilities": predictions.probabilities})
 
 
 def read_baseline(database: Database, metrics: Sequence[Metric], device: str) -> Baseline:
@@ -77,10 +77,10 @@ def read_baseline(database: Database, metrics: Sequence[Metric], device: str) ->
     settings = Settings(saved["effort"], saved["seed"], device)
     plain |= {name: arrays.get(name) for name in _OWN[schema.task]}
     plain["reference"] = REFERENCES[schema.task].of_fits(schema, settings, source, arrays["place"], fits)
-    plain["on_source"] = Answers(arrays["codes"], arrays.get("scores"), saved["probabilities"])
+    plain["on_source"] = Predictions(arrays["codes"], arrays.get("scores"), saved["probabilities"])
     if schema.task == REGRESSION:
         return NumberBaseline(metrics=metrics, **plain)
-    counted, calibration = Counted(arrays["labelled"], arrays["seen"]), Stack(**under("calibration", arrays))
+    counted, calibration = AveragedClasses(arrays["labelled"], arrays["seen"]), Stack(**under("calibration", arrays))
     return ClassBaseline(metrics=metrics, counted=counted, calibration=calibration, **plain)
 
 
@@ -136,5 +136,5 @@ def _raw_from(arrays: Arrays, schema: Schema) -> Any:
     for name in raw:
         if (kind := kinds.get(str(name))) in ("image", "block"):
             cells = table[str(name)].to_pylist()
-            raw[name] = [Picture(*c) if kind == "image" else None if c is None else np.array(c) for c in cells]
+            raw[name] = [ImageFile(*c) if kind == "image" else None if c is None else np.array(c) for c in cells]
     return raw

@@ -8,8 +8,8 @@ from scipy import sparse
 
 from shiftgauge.belief.monitoring.rows import WindowRows, labelled
 from shiftgauge.core.types import Array, Matrix
-from shiftgauge.data.parse.moments import NO_TIME
-from shiftgauge.measures.performance.answers import Answers
+from shiftgauge.data.parse.timestamps import NO_TIME
+from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.storage.monitor.database import Arrays, Database, matrix_arrays, matrix_from
 
 # Apart, so that finding a row reads little, and a label rewrites little.
@@ -65,10 +65,13 @@ def remove_rows(database: Database, window: int, rows: Array) -> tuple[Array, Ar
 def read_rows(database: Database, window: int, sample: int) -> WindowRows:
     """A window's rows, with the features of the first ``sample``."""
     kept = {key: a for name in (KEYS, ANSWERS, LABELS) for key, a in database.read_arrays(name, window).items()}
-    answers, units = Answers(_widened(kept["codes"]), kept.get("scores")), units_of(kept["keys"], kept.get("groups"))
+    predictions, units = (
+        Predictions(_widened(kept["codes"]), kept.get("scores")),
+        units_of(kept["keys"], kept.get("groups")),
+    )
     X = read_sample(database, window)
     X = None if X is None else X[:sample]
-    return WindowRows(answers, kept.get("weights"), units, _widened(kept["y"]), X, kept.get("by_literals"))
+    return WindowRows(predictions, kept.get("weights"), units, _widened(kept["y"]), X, kept.get("by_literals"))
 
 
 def read_marks(database: Database, window: int) -> Arrays:

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.core.lazy import cached_property
-from shiftgauge.measures.audit.aim import Aim
-from shiftgauge.measures.audit.numbers import NumberAim
+from shiftgauge.measures.audit.design import AuditDesign
+from shiftgauge.measures.audit.numbers import RegressionAuditDesign
 from shiftgauge.measures.audit.strata import Strata
-from shiftgauge.measures.performance.tally import Counted
+from shiftgauge.metrics.counts import AveragedClasses
 from shiftgauge.storage.sheet.key import checksum, damaged
 
 _MOST_BYTES = 100_000_000
@@ -38,7 +38,7 @@ class Plan:
     seed: int
     weighted: bool
     strata: Strata
-    aim: Aim
+    aim: AuditDesign
 
     @cached_property
     def text(self) -> str:
@@ -61,7 +61,7 @@ class NumberPlan:
     target: tuple[str, ...]
     target_rows: int
     weighted: bool
-    aim: NumberAim
+    aim: RegressionAuditDesign
     classes: tuple[str, ...] = ()
 
     @cached_property
@@ -88,10 +88,10 @@ def parse_plan(text: str, classes: tuple[str, ...], expected: str, where: str) -
         content = zlib.decompressobj().decompress(base64.b64decode(text + "==", b"._"), _MOST_BYTES)
         if not classes:
             target, rows, weighted, *parts = json.loads(content)
-            return NumberPlan(tuple(target), rows, weighted, NumberAim(*parts))
+            return NumberPlan(tuple(target), rows, weighted, RegressionAuditDesign(*parts))
         target, rows, seed, weighted, strata, *parts = json.loads(content)
         aim = dict(zip(_AIM, parts, strict=True))
-        aim["counted"], aim["metrics"] = Counted(*np.array(aim["counted"], bool)), tuple(aim["metrics"])
+        aim["counted"], aim["metrics"] = AveragedClasses(*np.array(aim["counted"], bool)), tuple(aim["metrics"])
         aim["costs"] = None if aim["costs"] is None else np.array(aim["costs"], float)
         return Plan(
             classes,
@@ -100,7 +100,7 @@ def parse_plan(text: str, classes: tuple[str, ...], expected: str, where: str) -
             seed,
             weighted,
             Strata(**dict(zip(_STRATA, map(np.array, strata), strict=True))),
-            Aim(**aim),
+            AuditDesign(**aim),
         )
     except (ValueError, TypeError, KeyError, zlib.error):
         raise damaged(where) from None

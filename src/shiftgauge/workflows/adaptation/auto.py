@@ -16,14 +16,14 @@ from shiftgauge.belief.saved.caution import SLIGHT, Move, Moves
 from shiftgauge.belief.saved.goal import Goal, answered
 from shiftgauge.belief.saved.update import Known, Update
 from shiftgauge.belief.saved.voices import Voice, beside, blend_of, heeding, normalised_weights, voices_of
-from shiftgauge.belief.stacking import bounded, fit_stack, normalised
 from shiftgauge.belief.verdict import SIGNIFICANCE
 from shiftgauge.core.estimate import Estimate
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array, Matrix
-from shiftgauge.measures.performance.answers import Answers
-from shiftgauge.methods.scaling import thinned
+from shiftgauge.methods.scaling import subsample
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.stats.stacking import bounded, fit_stack, normalised
 from shiftgauge.workflows.adaptation.candidates import Candidates, Fitted
 from shiftgauge.workflows.adaptation.own_model import OwnModel
 
@@ -130,10 +130,10 @@ class Auto:
     def update(self) -> Update:
         """The voices and what is known."""
         comparison, labelled = self.candidates.comparison, self.candidates.labelled
-        X, answers, views = self._X, self._answers.codes, self._views
+        X, predictions, views = self._X, self._answers.codes, self._views
         known = Known(np.zeros(0, int), np.zeros(0, int), self.shares)
         if labelled is not None:
-            some = thinned(labelled.X, max(500, _LABELLED_CELLS // len(self.source_gains)))
+            some = subsample(labelled.X, max(500, _LABELLED_CELLS // len(self.source_gains)))
             rows, known = labelled.X[some], Known(labelled.y[some], labelled.units[some], self.shares)
             said = None if self.own is None or self.own.on_labelled is None else self.own.on_labelled.take(some)
             more = self._blend.views(rows, None if said is None else self._heard(said))
@@ -142,10 +142,10 @@ class Auto:
                     more[self._blend.predictors.index(each.predictor)] = bounded(each.on_labelled[some])
             said = said or answered(self._blend.voices(more)[0], self.source_gains)
             X = sparse.vstack([X, rows], format="csr") if sparse.issparse(X) else np.concatenate([X, rows])
-            answers, views = np.append(answers, said.codes), np.concatenate([views, more], axis=1)
+            predictions, views = np.append(predictions, said.codes), np.concatenate([views, more], axis=1)
         parts = zip(self._blend.weights[1:], self._blend.intercepts[1:], strict=True)
         logs = np.array([normalised(np.tensordot(weights, views, 1) + shift) for weights, shift in parts])
-        return Update(self.belief, self.prior, logs, answers, regions_of(comparison.reference.located(X)), known)
+        return Update(self.belief, self.prior, logs, predictions, regions_of(comparison.reference.located(X)), known)
 
     @cached_property
     def voices(self) -> list[Voice]:
@@ -166,8 +166,8 @@ class Auto:
         if self.own is None:
             return None
         best = self.moves.best() or self.moves.path[-1]
-        assert best.answers.scores is not None
-        voice = replace(self._of_outputs(self._given, best.answers.scores), name=f"{self.baseline.name}, corrected")
+        assert best.predictions.scores is not None
+        voice = replace(self._of_outputs(self._given, best.predictions.scores), name=f"{self.baseline.name}, corrected")
         return voice, self.moves.by(self.said([voice])[0])
 
     @cached_property
@@ -193,7 +193,7 @@ class Auto:
         if move is None:
             return Estimate(0.0, 0.0, 0.0, LEVEL, "exact")
         gains = np.concatenate(
-            [self.goal.merit(move.answers, y) - self.goal.merit(self._answers, y) for y in self._worlds]
+            [self.goal.merit(move.predictions, y) - self.goal.merit(self._answers, y) for y in self._worlds]
         )
         value, (low, high) = float(gains.mean()), np.quantile(gains, [(1 - LEVEL) / 2, (1 + LEVEL) / 2]).tolist()
         return Estimate(value, min(low, value), max(high, value), LEVEL, "empirical")
@@ -223,12 +223,12 @@ class Auto:
         return self.candidates.comparison.target.X[self.rows]
 
     @cached_property
-    def _answers(self) -> Answers:
+    def _answers(self) -> Predictions:
         """The baseline's, with probabilities where the metric needs them and the user's model has none."""
-        answers = self.belief.on_target.take(self.rows)
-        if answers.probabilities or self.goal.metric.needs == "classes":
-            return answers
-        return Answers(answers.codes, self.said([self.baseline])[0], probabilities=True)
+        predictions = self.belief.on_target.take(self.rows)
+        if predictions.probabilities or self.goal.metric.needs == "classes":
+            return predictions
+        return Predictions(predictions.codes, self.said([self.baseline])[0], probabilities=True)
 
     @cached_property
     def _given(self) -> Array:
@@ -242,9 +242,9 @@ class Auto:
     def _views(self) -> Array:
         return self._blend.views(self._X, None if self.own is None else self._given)
 
-    def _heard(self, answers: Answers) -> Array:
+    def _heard(self, predictions: Predictions) -> Array:
         assert self.own is not None and self.own.start.hearing is not None
-        return self.own.start.hearing(answers)
+        return self.own.start.hearing(predictions)
 
     @staticmethod
     def _of_outputs(views: Array, y: Array) -> Voice:

@@ -10,20 +10,20 @@ from scipy.special import softmax
 
 from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.cross_fit import CrossFit
-from shiftgauge.belief.folds import FOLDS
 from shiftgauge.belief.saved.voices import Voice, blend_of
-from shiftgauge.belief.stacking import bounded, votes_of
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import LabelledDomain
-from shiftgauge.measures.checks.collapse import answer_shares, has_failed
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.fitting import fit_all
 from shiftgauge.methods.predictors import Predictor
 from shiftgauge.methods.problem import Problem
 from shiftgauge.methods.registry import UNADAPTED, learner_class
+from shiftgauge.stats.collapse import answer_shares, has_failed
+from shiftgauge.stats.cross_fit import CrossFit
+from shiftgauge.stats.folds import FOLDS
+from shiftgauge.stats.stacking import bounded, votes_of
 
 # Estimated class shares keep this much of the source's, so that no class is ruled out.
 _KEPT_SHARES = 0.1
@@ -110,7 +110,7 @@ class Candidates:
     @cached_property
     def unadapted(self) -> dict[str, Fitted]:
         """Boosted trees, a linear model and a network."""
-        known = dict(self.comparison.reference.committee.members)
+        known = dict(self.comparison.reference.ensemble.members)
         if self.network is not None:
             known.pop("network", None)
         return {name: self.fit(name, learner_class(name), copies=known.get(name), labels=False) for name in UNADAPTED}
@@ -129,7 +129,7 @@ class Candidates:
         if reference.is_table:
             return []
         if problem.pixels or self.network is not None:
-            fitted = (each.committee.members.get("infomax") for each in belief.explanations)
+            fitted = (each.ensemble.members.get("infomax") for each in belief.explanations)
             same = next(filter(None, fitted), None) if self.network is None and self.labelled is None else None
             found.append(self.fit("infomax", learner_class("infomax"), copies=same))
         if problem.pixels:

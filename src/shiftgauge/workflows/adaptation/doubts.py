@@ -27,7 +27,7 @@ def doubt_of(auto: Auto, *, drawn: bool) -> str | None:
             f"{np.sum(y == code):,} of the {len(y):,} labels are {listed([classes[code]])}, which a random sample "
             "would hardly give under --target-share. Check both."
         )
-    usual, answers = auto.candidates.plain.accuracy, [each for each in said.argmax(axis=2) if np.ptp(each)]
-    if not drawn and answers and all(are_unrelated(y, each, usual, margin=1.5) for each in answers):
+    usual, predictions = auto.candidates.plain.accuracy, [each for each in said.argmax(axis=2) if np.ptp(each)]
+    if not drawn and predictions and all(are_unrelated(y, each, usual, margin=1.5) for each in predictions):
         return "The labels agree with no candidate more than by chance. Check that each is matched to its own row."
     return None

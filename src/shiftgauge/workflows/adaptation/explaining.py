@@ -109,7 +109,7 @@ def _candidates(auto: Auto, saved: Array) -> tuple[Candidate, ...]:
         )
     accuracies = {each.name: each.accuracy for each in (*auto.followers, *auto.refitted)}
     for name, said in zip(listed, auto.said(list(listed.values())) if listed else (), strict=True):
-        agreement = float(np.mean(auto.moves.by(said).answers.codes == saved[auto.rows]))
+        agreement = float(np.mean(auto.moves.by(said).predictions.codes == saved[auto.rows]))
         found.append(Candidate(name, True, votes.get(name, 0.0), False, accuracies.get(name), agreement))
     for each in (each for each, collapsed in auto.followers.items() if collapsed):
         agreement = float(np.mean(each.predictor(auto.candidates.comparison.target.X).argmax(axis=1) == saved))
@@ -137,8 +137,8 @@ def _correction(auto: Auto, voice: Voice, move: Move) -> Correction | None:
     if outputs.scores is None:
         return None
     classes, threshold = auto.candidates.comparison.reference.schema.classes.tolist(), None
-    if len(classes) == 2 and positive is not None and np.ptp(move.answers.codes):
-        scores, flagged = outputs.scores[:, positive], move.answers.codes == positive
+    if len(classes) == 2 and positive is not None and np.ptp(move.predictions.codes):
+        scores, flagged = outputs.scores[:, positive], move.predictions.codes == positive
         threshold = float(scores[~flagged].max() + scores[flagged].min()) / 2
     shifts = np.asarray(voice.intercepts)
     line: dict[str, Any] = {"slope": None, "shifts": None}

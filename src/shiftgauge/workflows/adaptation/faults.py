@@ -7,11 +7,11 @@ from shiftgauge.core import notes
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import listed
 from shiftgauge.diagnosis.faults import find_faults, output_faults
-from shiftgauge.measures.performance.answers import Answers
+from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.workflows.adaptation.own_model import OwnModel
 
 
-def warn_of_faults(comparison: Comparison, on_source: Answers, effect: str) -> None:
+def warn_of_faults(comparison: Comparison, on_source: Predictions, effect: str) -> None:
     """``effect`` says what the saved model does with them."""
     faults = find_faults(comparison, on_source, None, False)
     if broken := [fault.column for fault in faults if fault.relied_on and fault.kind != "leak"]:

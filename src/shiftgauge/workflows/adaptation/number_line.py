@@ -12,9 +12,9 @@ from shiftgauge.core.estimate import Estimate
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import LabelledDomain
-from shiftgauge.measures.performance.errors import ERROR_METRICS, Errors
-from shiftgauge.methods.scaling import thinned
-from shiftgauge.storage.model.start import Start
+from shiftgauge.methods.scaling import subsample
+from shiftgauge.metrics.regression import ERROR_METRICS, Errors
+from shiftgauge.storage.model.base_model import BaseModel
 from shiftgauge.workflows.adaptation.own_model import OwnModel
 
 _WORLDS, _ROWS = 200, 2000
@@ -35,7 +35,7 @@ def built_on(
     held_out: Array,
     labelled: LabelledDomain | None,
     mean: float | None,
-) -> Start:
+) -> BaseModel:
     """The user's model with its line. ``held_out`` holds our learners' predictions for the held-out source rows."""
     y, theirs = comparison.reference.held.y, own.outputs.on_source.codes
     gap, errors = theirs - held_out, y - held_out
@@ -78,7 +78,7 @@ def gain_of(
     """
     if np.array_equal(before, after):
         return Estimate(0.0, 0.0, 0.0, LEVEL, "exact")
-    rows, rng = thinned(before, _ROWS), generator(0, "gain")
+    rows, rng = subsample(before, _ROWS), generator(0, "gain")
     (_, spread, doubt, band), before, after = model.described(X[rows]), before[rows], after[rows]
     shapes, luck = model.footing.shapes, rng.normal(size=(3, _WORLDS, 1))
     # A label says more of a move, the further that stands out of the row's noise. The source counts as one label.

@@ -15,13 +15,13 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Study
 from shiftgauge.data.encoders.pixels import Pixels
-from shiftgauge.measures.checks.collapse import has_collapsed
-from shiftgauge.measures.performance.metrics import METRICS, cost_metric
-from shiftgauge.measures.performance.tally import Counted
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.predictors import Ensemble
 from shiftgauge.methods.registry import learner_class
+from shiftgauge.metrics.classification import METRICS, cost_metric
+from shiftgauge.metrics.counts import AveragedClasses
 from shiftgauge.results.adaptation import Candidate
+from shiftgauge.stats.collapse import has_collapsed
 from shiftgauge.workflows.adaptation import explaining
 from shiftgauge.workflows.adaptation.auto import Auto
 from shiftgauge.workflows.adaptation.candidates import Candidates
@@ -51,7 +51,7 @@ def goal_of(comparison: Comparison, request: Request) -> Goal:
     metric = (
         METRICS[request.metric] if request.costs is None or request.metric != "cost" else cost_metric(request.costs)
     )
-    return Goal(metric, request.positive, Counted.among(source.y, source.y, None, classes), request.costs)
+    return Goal(metric, request.positive, AveragedClasses.among(source.y, source.y, None, classes), request.costs)
 
 
 def _auto(candidates: Candidates, goal: Goal, request: Request) -> Outcome:
@@ -87,16 +87,16 @@ def _by_name(candidates: Candidates, goal: Goal, method: str | Learner, name: st
         notes.warn("source_only does not use the labelled target rows.")
     gains = goal.gains(believed, believed)
     model = blend_of([voice], 0, gains)
-    answers = answered(model(comparison.whole.X), gains)
-    found = explaining.unadapted(candidates, answers.codes[comparison.rows], usual, float(not is_adapted))
+    predictions = answered(model(comparison.whole.X), gains)
+    found = explaining.unadapted(candidates, predictions.codes[comparison.rows], usual, float(not is_adapted))
     found += [Candidate(name, True, 1.0, False, each.accuracy, 1.0) for each in named]
     history = {each.name: each.history for each in (*candidates.unadapted.values(), *named) if each.history}
-    assert answers.scores is not None
+    assert predictions.scores is not None
 
     def predict(rows: Array) -> Array:
         return answered(model(rows), gains).codes
 
-    said = plain.name, tuple(found), history, answers.codes, answers.scores
+    said = plain.name, tuple(found), history, predictions.codes, predictions.scores
     more = {"threshold": threshold_of(gains, goal.positive)}
     return Outcome(model, None, is_adapted, reason, *said, lambda rows: predict(rows.X), more=more)
 

@@ -18,12 +18,12 @@ from shiftgauge.core.task import REGRESSION
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Study
 from shiftgauge.data.notation.words import number
-from shiftgauge.measures.performance.answers import Answers
 from shiftgauge.methods.fitting import fit_all
 from shiftgauge.methods.predictors import Predictor
 from shiftgauge.methods.registry import NUMBER_METHODS, learner_class
+from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.results.adaptation import Candidate, Correction
-from shiftgauge.storage.model.start import Start
+from shiftgauge.storage.model.base_model import BaseModel
 from shiftgauge.workflows.adaptation.faults import warn_of_faults, warn_of_outputs
 from shiftgauge.workflows.adaptation.number_line import built_on, gain_of
 from shiftgauge.workflows.adaptation.outcome import Outcome, in_chunks
@@ -51,7 +51,7 @@ class _Fitted:
     def of(cls, comparison: Comparison, name: str, options: dict[str, dict[str, Any]]) -> "_Fitted":
         reference = comparison.reference
         assert isinstance(reference, NumberReference)
-        committee = None if options is _PLAIN else reference.cross_fitted(options, comparison.target.X)
+        ensemble = None if options is _PLAIN else reference.cross_fitted(options, comparison.target.X)
         settings, rows = reference.settings, len(reference.source)
         learners = [settings.learner(learner_class(n, REGRESSION), rows, n, "None", **o) for n, o in options.items()]
         fitted = dict(zip(options, fit_all([(each, comparison.problem) for each in learners]), strict=True))
@@ -59,11 +59,11 @@ class _Fitted:
         members = {own: each._predictor for own, each in fitted.items()}
         if not all(np.isfinite(each.logits(comparison.target.X)).all() for each in members.values()):
             raise InputError(f"{name} diverged in training. Use --method auto.")
-        return cls(name, comparison, Grounds.of(reference, None, committee), members, history)
+        return cls(name, comparison, Grounds.of(reference, None, ensemble), members, history)
 
     @cached_property
     def belief(self) -> NumberBelief:
-        return NumberBelief(self.comparison, self.grounds, Answers(np.empty(0)), Answers(np.empty(0)))
+        return NumberBelief(self.comparison, self.grounds, Predictions(np.empty(0)), Predictions(np.empty(0)))
 
     @cached_property
     def model(self) -> FrozenBelief:
@@ -97,7 +97,7 @@ def adapted(study: Study, comparison: Comparison, request: Request) -> Outcome:
     model, voices = corrected(fitted.model, fitted.belief, labelled, mean, explained=moved)
     warn_of_unit(np.empty(0) if labelled is None else labelled.y, mean, reference.source.y, baseline.on_target)
     if moved and not informed:
-        warn_of_faults(comparison, Answers(baseline.grounds.on_source.centre), "takes them as they are")
+        warn_of_faults(comparison, Predictions(baseline.grounds.on_source.centre), "takes them as they are")
     predicted, before, start = (
         in_chunks(lambda rows: model(study.target.X[rows]), len(study.target)),
         baseline.on_target,
@@ -139,7 +139,7 @@ def adapted(study: Study, comparison: Comparison, request: Request) -> Outcome:
     return Outcome(model, start, not start.keeps, _own_reason(start, informed), *said, None, on_source, more=more)
 
 
-def _own_reason(start: Start, informed: bool) -> str:
+def _own_reason(start: BaseModel, informed: bool) -> str:
     if start.keeps and informed:
         return "Adapting does not help here: the evidence bears your model out. It is kept."
     if start.keeps:
@@ -161,17 +161,17 @@ def _learners(method: str, network: Any) -> dict[str, dict[str, Any]]:
 
 
 def _candidates(
-    baseline: _Fitted, fitted: _Fitted, model: FrozenBelief, voices: list[str], saved: Array, start: Start | None
+    baseline: _Fitted, fitted: _Fitted, model: FrozenBelief, voices: list[str], saved: Array, start: BaseModel | None
 ) -> tuple[Candidate, ...]:
     """The learners, what was made of them, and each named voice of the corrected model."""
     X, slight = baseline.comparison.target.X, _SLIGHT * baseline.source_error
 
-    def candidate(name: str, new: bool, weight: float, answers: Array, error: float | None) -> Candidate:
-        return Candidate(name, new, weight, False, None, float(np.mean(np.abs(answers - saved) <= slight)), error)
+    def candidate(name: str, new: bool, weight: float, predictions: Array, error: float | None) -> Candidate:
+        return Candidate(name, new, weight, False, None, float(np.mean(np.abs(predictions - saved) <= slight)), error)
 
     found = [
         candidate(name, False, 0.0, baseline.members[name].logits(X)[:, 0], -float(fit.log_likelihood.mean()))
-        for name, fit in baseline.grounds.committee.members.items()
+        for name, fit in baseline.grounds.ensemble.members.items()
     ]
     for each in dict.fromkeys([baseline, fitted]):
         new, weight = each.name in NUMBER_METHODS, float(each is fitted and not voices)

@@ -15,7 +15,7 @@ from shiftgauge.data.domain import Domain, Study
 from shiftgauge.diagnosis.scored import ScoredRows
 from shiftgauge.methods.predictors import Ensemble
 from shiftgauge.results.adaptation import Adaptation, Candidate
-from shiftgauge.storage.model.start import Start
+from shiftgauge.storage.model.base_model import BaseModel
 from shiftgauge.workflows.adaptation.request import Request
 
 
@@ -31,7 +31,7 @@ class Outcome:
     """
 
     model: Ensemble | Blend | FrozenBelief
-    start: Start | None
+    start: BaseModel | None
     adapted: bool
     reason: str
     baseline: str

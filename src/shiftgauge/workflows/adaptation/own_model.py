@@ -9,9 +9,9 @@ from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.saved.hearing import Hearing
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.domain import Study
-from shiftgauge.measures.performance.answers import CONFIDENCE, Answers, in_columns
-from shiftgauge.models.user import Consulted
-from shiftgauge.storage.model.start import Start
+from shiftgauge.metrics.predictions import CONFIDENCE, Predictions, in_columns
+from shiftgauge.models.user import WrappedModel
+from shiftgauge.storage.model.base_model import BaseModel
 from shiftgauge.workflows.assessment.outputs import Outputs, outputs_of
 
 
@@ -20,11 +20,11 @@ class OwnModel:
     """Its outputs on both domains and on any labelled target rows, and how a saved model gets them for new rows."""
 
     outputs: Outputs
-    on_labelled: Answers | None
-    start: Start
+    on_labelled: Predictions | None
+    start: BaseModel
 
 
-def _has_no_cut(study: Study, model: Consulted | None) -> bool:
+def _has_no_cut(study: Study, model: WrappedModel | None) -> bool:
     if model is not None:
         return not model.decides
     single = len(study.score_columns) == 1 and study.prediction_column is None
@@ -34,7 +34,7 @@ def _has_no_cut(study: Study, model: Consulted | None) -> bool:
 def own_model(
     study: Study,
     comparison: Comparison,
-    model: Consulted | None,
+    model: WrappedModel | None,
     transform: Any,
     positive: int | None,
     threshold: float | None,
@@ -44,8 +44,12 @@ def own_model(
         raise InputError("The score is no probability, so it is not known where your model cuts it. Pass --threshold.")
     outputs = outputs_of(comparison, model, study.prediction_column, study.score_columns, positive, threshold)
 
-    def cut(answers: Answers) -> Answers:
-        return answers if outputs.threshold is None or positive is None else answers.cut(outputs.threshold, positive)
+    def cut(predictions: Predictions) -> Predictions:
+        return (
+            predictions
+            if outputs.threshold is None or positive is None
+            else predictions.cut(outputs.threshold, positive)
+        )
 
     on_labelled, classes, given = None, len(study.schema.classes), study.sources[0].given
     if (rows := study.labelled_target) is not None:
@@ -57,7 +61,7 @@ def own_model(
         and np.array_equal(each.codes, cut(replace(each, codes=each.scores.argmax(axis=1))).codes)
         for each in (outputs.measured, outputs.everywhere)
     )
-    start = Start(
+    start = BaseModel(
         name=outputs.name,
         prediction=study.prediction_column,
         scores=study.score_columns,

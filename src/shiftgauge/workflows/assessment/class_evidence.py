@@ -7,7 +7,7 @@ from shiftgauge.belief.evidence.informed import Informed
 from shiftgauge.core import notes
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import listed
-from shiftgauge.measures.performance.metrics import undefined_without
+from shiftgauge.metrics.classification import undefined_without
 from shiftgauge.workflows.assessment.findings import warn_of_selection
 
 # Labels with less chance than this, under what else is known, are doubted.

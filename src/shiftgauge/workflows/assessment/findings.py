@@ -24,8 +24,8 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import counted, listed
 from shiftgauge.diagnosis.faults import Fault
 from shiftgauge.diagnosis.scored import ScoredRows
-from shiftgauge.measures.performance.metrics import Metric
-from shiftgauge.measures.performance.rulers import Ruler
+from shiftgauge.metrics.classification import Metric
+from shiftgauge.metrics.scorer import Ruler
 from shiftgauge.workflows.assessment.measuring import Measures
 from shiftgauge.workflows.assessment.outputs import Outputs
 

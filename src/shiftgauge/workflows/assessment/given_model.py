@@ -13,7 +13,7 @@ from shiftgauge.models.numbers import GivesNumbers
 from shiftgauge.models.retyping import warn_of_padding
 from shiftgauge.models.rows import Layout
 from shiftgauge.models.unfitted import is_unfitted
-from shiftgauge.models.user import consult
+from shiftgauge.models.user import wrap_model
 from shiftgauge.storage.model.model import Model
 
 
@@ -38,7 +38,7 @@ def _consulted(study: Study, model: Any, transform: Any) -> tuple[Study, Any]:
             raise InputError("transform prepares pictures for a fitted model of your own. Pass one, or leave it out.")
         check_kind(model, study.schema)
         return study, model
-    asked = consult(model, study.schema, pool(study.sources), study.target, transform=transform)
+    asked = wrap_model(model, study.schema, pool(study.sources), study.target, transform=transform)
     if len(asked.classes) == len(study.schema.classes) == 0:
         return study, asked
     codes = class_codes(asked.classes, study.schema.classes)

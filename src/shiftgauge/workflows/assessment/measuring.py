@@ -16,13 +16,13 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.domain import LabelledDomain
 from shiftgauge.data.notation.words import listed
 from shiftgauge.data.parse.labels.classes import class_codes
-from shiftgauge.measures.performance.answers import CONFIDENCE
-from shiftgauge.measures.performance.errors import ERROR_METRICS, OwnLoss
-from shiftgauge.measures.performance.metrics import METRICS, Metric, cost_metric
-from shiftgauge.measures.performance.one_score import is_reversed
-from shiftgauge.measures.performance.own_loss import MAPE, mape, oriented_loss
-from shiftgauge.measures.performance.own_metric import oriented, own_metric, stated_as_loss
-from shiftgauge.models.user import Consulted
+from shiftgauge.metrics.classification import METRICS, Metric, cost_metric
+from shiftgauge.metrics.custom_classification import oriented, own_metric, stated_as_loss
+from shiftgauge.metrics.custom_regression import MAPE, mape, oriented_loss
+from shiftgauge.metrics.predictions import CONFIDENCE
+from shiftgauge.metrics.regression import ERROR_METRICS, CustomLoss
+from shiftgauge.metrics.single_score import is_reversed
+from shiftgauge.models.user import WrappedModel
 from shiftgauge.workflows.assessment.outputs import Outputs, has_confidence
 
 _NEEDS = {
@@ -50,7 +50,7 @@ class Measures:
     named: bool
     positive: int | None = None
     costs: Array | None = None
-    loss: OwnLoss | None = None
+    loss: CustomLoss | None = None
 
 
 def asked_task(task: str, metric: object = None, target_mean: object = None) -> str:
@@ -115,7 +115,7 @@ def positive_class(positive: Any, threshold: float | None, reference: Reference,
 
 def _is_for_the_first(source: LabelledDomain, model: Any, counted: Array, classes: int) -> bool:
     """Whether the model, or a column, gives one score a row, and for the first of the two classes."""
-    if isinstance(model, Consulted):
+    if isinstance(model, WrappedModel):
         return model.meaning is not None and model.meaning.scored_class == counted[0]
     if source.scores is None or source.scores.shape[1] > 1 or has_confidence(source, classes):
         return False
@@ -153,10 +153,10 @@ def _note_direction(own: Metric, function: Any) -> None:
 def _of_classes(
     outputs: Outputs, metric: Any, costs: Array | None, positive: int | None, reference: Reference
 ) -> Measures:
-    answers = outputs.measured
+    predictions = outputs.measured
     # A confidence gives the other classes' scores only if there is one other.
-    scored = answers.scores is not None and (outputs.scored != CONFIDENCE or len(reference.schema.classes) == 2)
-    has = {"classes": outputs.decides, "scores": scored, "probabilities": scored and answers.probabilities}
+    scored = predictions.scores is not None and (outputs.scored != CONFIDENCE or len(reference.schema.classes) == 2)
+    has = {"classes": outputs.decides, "scores": scored, "probabilities": scored and predictions.probabilities}
     known = METRICS | ({} if costs is None else {"cost": cost_metric(costs)})
     asked: Any = metric
     if callable(metric):

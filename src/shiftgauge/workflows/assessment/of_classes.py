@@ -11,7 +11,6 @@ from shiftgauge.belief.evidence.facts import Evidence
 from shiftgauge.belief.evidence.foreign import find_foreign
 from shiftgauge.belief.evidence.informed import Informed
 from shiftgauge.belief.explanations.registry import explanations_of
-from shiftgauge.belief.folds import count_units
 from shiftgauge.belief.ranges import RECALLS, SHARES, Outlook, Yardstick, estimate, rate, recall_objections
 from shiftgauge.belief.reference import Reference
 from shiftgauge.belief.rows.believed import Believed
@@ -21,12 +20,13 @@ from shiftgauge.core.estimate import Estimate, MetricEstimate
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
 from shiftgauge.diagnosis.review import class_doubts
-from shiftgauge.measures.audit.aim import Aim
+from shiftgauge.measures.audit.design import AuditDesign
 from shiftgauge.measures.audit.ratios import MOST_CLASSES
-from shiftgauge.measures.performance.metrics import METRICS, Metric
-from shiftgauge.measures.performance.rulers import ClassRuler
-from shiftgauge.measures.performance.tally import Counted
+from shiftgauge.metrics.classification import METRICS, Metric
+from shiftgauge.metrics.counts import AveragedClasses
+from shiftgauge.metrics.scorer import ClassRuler
 from shiftgauge.results.assessment import ClassEstimate
+from shiftgauge.stats.folds import count_units
 from shiftgauge.workflows.assessment import class_evidence
 from shiftgauge.workflows.assessment.findings import Draw, Findings
 from shiftgauge.workflows.assessment.outputs import Outputs
@@ -35,7 +35,7 @@ from shiftgauge.workflows.audit_rows import MOST_SCORES, Asked, rows_to_label
 
 def warn_of_inflation(reference: Reference, outputs: Outputs, source: Estimate) -> None:
     """Say if a model's ``source`` accuracy looks like that of one which was trained on those rows."""
-    best = max(fit.right.mean() for fit in reference.committee.members.values())
+    best = max(fit.right.mean() for fit in reference.ensemble.members.values())
     if outputs.fixed and source.low > best + 0.02 and 1 - source.value < (1 - best) * 0.7:
         notes.warn(
             f"The model's source accuracy of {source.value:.1%} looks inflated: models cross-validated on these "
@@ -98,7 +98,9 @@ class ClassFindings(Findings):
     @cached_property
     def ruler(self) -> ClassRuler:
         source, measures = self.outputs.measured_rows, self.measures
-        counted = Counted.among(source.y, self.outputs.measured.codes, source.weights, len(self.belief.class_order))
+        counted = AveragedClasses.among(
+            source.y, self.outputs.measured.codes, source.weights, len(self.belief.class_order)
+        )
         return ClassRuler(measures.main, measures.positive, counted, measures.costs)
 
     @cached_property
@@ -159,8 +161,10 @@ class ClassFindings(Findings):
         fit = [m for m in fit if m.name not in averaged or classes <= MOST_CLASSES]
         names = tuple(dict.fromkeys(["accuracy", *(m.name for m in fit)]))
         metric = measures.main.name if measures.main in fit else "accuracy"
-        counted = Counted.among(source.y, outputs.measured.codes, source.weights, classes)
-        aim = Aim(metric, names, positive, counted, measures.costs, self.metrics[metric].source.value, tolerance)
+        counted = AveragedClasses.among(source.y, outputs.measured.codes, source.weights, classes)
+        aim = AuditDesign(
+            metric, names, positive, counted, measures.costs, self.metrics[metric].source.value, tolerance
+        )
         scores = outputs.everywhere.scores if classes <= MOST_SCORES else None
         return partial(rows_to_label, asked=Asked(aim, scores, known, continues))
 

@@ -8,7 +8,6 @@ import numpy as np
 from scipy import stats
 
 from shiftgauge.belief.evidence.facts import Evidence
-from shiftgauge.belief.folds import count_units
 from shiftgauge.belief.numbers.belief import NumberBelief
 from shiftgauge.belief.numbers.informed import InformedNumbers
 from shiftgauge.belief.numbers.leans import find_leans
@@ -23,9 +22,10 @@ from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import number
 from shiftgauge.diagnosis.review import number_doubts
-from shiftgauge.measures.performance.errors import Errors
-from shiftgauge.measures.performance.metrics import Metric
-from shiftgauge.measures.performance.rulers import NumberRuler
+from shiftgauge.metrics.classification import Metric
+from shiftgauge.metrics.regression import Errors
+from shiftgauge.metrics.scorer import NumberRuler
+from shiftgauge.stats.folds import count_units
 from shiftgauge.workflows.assessment.findings import Draw, Findings, warn_of_selection
 from shiftgauge.workflows.assessment.given_evidence import warn_of_unit
 from shiftgauge.workflows.assessment.outputs import Outputs
@@ -43,7 +43,7 @@ _NO_ACCURACY = (
 
 def warn_of_inflation(reference: Reference, outputs: Outputs, error: float, at_most: float) -> None:
     """Say if a model's source MAE looks like that of one which was trained on those rows."""
-    best = min(-fit.log_likelihood.mean() for fit in reference.committee.members.values())
+    best = min(-fit.log_likelihood.mean() for fit in reference.ensemble.members.values())
     if outputs.fixed and at_most < 0.7 * best:
         notes.warn(
             f"The model's source MAE of {number(error)} looks too good: models cross-validated on these "
@@ -175,7 +175,7 @@ class NumberFindings(Findings):
         cutoff = _BIAS_CUTOFF * self.metrics["mae"].source.value if bias_cutoff is None else bias_cutoff
         return dict.fromkeys(_NO_ACCURACY) | {
             "classes": (),
-            "panel": tuple(self.comparison.reference.committee.members),
+            "panel": tuple(self.comparison.reference.ensemble.members),
             "leans": find_leans(self.informed, cutoff),
             "_explanations": self.informed.explanation_weights,
             "_known_mean": self.informed.evidence.mean,

@@ -9,22 +9,22 @@ import numpy as np
 from scipy.special import softmax
 
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.cross_fit import CrossFit
 from shiftgauge.belief.numbers.belief import Grounds
 from shiftgauge.belief.numbers.frozen import FrozenBelief
-from shiftgauge.belief.numbers.reference import NumberCommittee, NumberReference
+from shiftgauge.belief.numbers.reference import NumberReference, RegressionEnsemble
 from shiftgauge.belief.reference import Reference
 from shiftgauge.core import notes, parallel
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, LabelledDomain
 from shiftgauge.data.notation.words import listed
-from shiftgauge.measures.performance.answers import CONFIDENCE, Answers, in_columns
-from shiftgauge.measures.performance.one_score import CERTAIN, association, is_confidence, is_margin
 from shiftgauge.methods.fitting import fit_all
 from shiftgauge.methods.predictors import Ensemble, Predictor
 from shiftgauge.methods.registry import learner_class
+from shiftgauge.metrics.predictions import CONFIDENCE, Predictions, in_columns
+from shiftgauge.metrics.single_score import CERTAIN, association, is_confidence, is_margin
 from shiftgauge.models import unfitted, user
+from shiftgauge.stats.cross_fit import CrossFit
 from shiftgauge.storage.model.model import Model
 
 _TITLES = {"trees": "boosted trees", "linear": "a linear model", "network": "a network"}
@@ -51,18 +51,18 @@ class Outputs:
 
     name: str
     model: Any
-    on_source: Answers
-    on_target: Answers
+    on_source: Predictions
+    on_target: Predictions
     measured_rows: LabelledDomain
-    measured: Answers
-    everywhere: Answers
+    measured: Predictions
+    everywhere: Predictions
     respond: user.Respond | None
     learner: str | None = None
     fixed: bool = False
     decides: bool = True
     copies: Callable[[Domain, Array], Array] | None = None
     threshold: float | None = None
-    by_fold: Callable[[Domain, Array], Answers] | None = None
+    by_fold: Callable[[Domain, Array], Predictions] | None = None
     scored: int | None = None
 
     @property
@@ -70,7 +70,7 @@ class Outputs:
         """Whether ``respond`` reads a domain's raw rows, and not its features."""
         return self.learner is None
 
-    def changed(self, change: Callable[[Answers], Answers]) -> "Outputs":
+    def changed(self, change: Callable[[Predictions], Predictions]) -> "Outputs":
         """The same with every set of answers changed alike."""
         parts: Any = {
             name: change(getattr(self, name)) for name in ("on_source", "on_target", "measured", "everywhere")
@@ -83,7 +83,7 @@ class Outputs:
         if self.measured.scores is None:
             raise InputError(f"--threshold needs scores, and {self.name} gives only classes. Leave it out.")
 
-        outputs = replace(self.changed(lambda answers: answers.cut(threshold, positive)), threshold=threshold)
+        outputs = replace(self.changed(lambda predictions: predictions.cut(threshold, positive)), threshold=threshold)
         if np.ptp(outputs.measured.codes) == 0:
             notes.warn(f"Every source row's score lies on one side of the threshold of {threshold:g}.")
         return outputs
@@ -91,10 +91,10 @@ class Outputs:
     def alike(self) -> "Outputs":
         """Scores, and probabilities, only if there are such on both domains."""
         every = self.on_source, self.on_target, self.measured, self.everywhere
-        if any(answers.scores is None for answers in every):
-            return self.changed(lambda answers: Answers(answers.codes))
-        probabilities = all(answers.probabilities for answers in every)
-        return self.changed(lambda answers: replace(answers, probabilities=probabilities))
+        if any(predictions.scores is None for predictions in every):
+            return self.changed(lambda predictions: Predictions(predictions.codes))
+        probabilities = all(predictions.probabilities for predictions in every)
+        return self.changed(lambda predictions: replace(predictions, probabilities=probabilities))
 
 
 def outputs_of(
@@ -112,7 +112,7 @@ def outputs_of(
         outputs = from_columns(comparison, name, positive, threshold)
     else:
         outputs = chosen(comparison) if model is None else from_model(comparison, model)
-        if isinstance(model, user.Consulted) and not model.decides and threshold is None and positive is not None:
+        if isinstance(model, user.WrappedModel) and not model.decides and threshold is None and positive is not None:
             return _order_only(outputs, positive)
     return outputs if threshold is None or positive is None else outputs.at_threshold(threshold, positive)
 
@@ -144,10 +144,10 @@ def has_confidence(source: LabelledDomain, classes: int) -> bool:
     if len(labelled) > 2:
         return is_confidence(score, source.predictions, source.y, classes)
     rows = np.isin(source.predictions, labelled)  # The model may answer a class that no row has.
-    answers, y = (np.searchsorted(labelled, codes[rows]) for codes in (source.predictions, source.y))
-    if not (rows.any() and is_confidence(score[rows], answers, y, 2)):
+    predictions, y = (np.searchsorted(labelled, codes[rows]) for codes in (source.predictions, source.y))
+    if not (rows.any() and is_confidence(score[rows], predictions, y, 2)):
         return False
-    if is_margin(score[rows], answers, y):
+    if is_margin(score[rows], predictions, y):
         raise InputError(
             "The score is a confidence in the prediction, but not the probability of the predicted class. Pass that "
             "probability, or one class's score, or leave --score out."
@@ -191,8 +191,8 @@ def from_model(comparison: Comparison, model: Any, role: str = "model") -> Outpu
     """A fitted model as it is, or an unfitted estimator cross-fitted and then fitted to the whole source."""
     reference, name = comparison.reference, type(model).__name__
     if not unfitted.is_unfitted(model):
-        if not isinstance(model, user.Consulted):
-            model = user.consult(model, reference.schema, reference.whole, comparison.whole, role=role)
+        if not isinstance(model, user.WrappedModel):
+            model = user.wrap_model(model, reference.schema, reference.whole, comparison.whole, role=role)
         asked = model.among(reference.schema.classes)
         return _fixed(comparison, asked.name, asked.model, asked.on_source, asked.on_target, asked.respond)
     parts = [reference.source.take(np.flatnonzero(reference.fold != fold)) for fold in (*reference.problems, None)]
@@ -212,7 +212,7 @@ def chosen(comparison: Comparison) -> Outputs:
     first, on which the tests run. Where one fold is held out, its halves stand for the folds.
     """
     reference = comparison.reference
-    fits, place = reference.committee.members, reference.place[reference.held_rows]
+    fits, place = reference.ensemble.members, reference.place[reference.held_rows]
     part = reference.held.fold if len(reference.problems) > 1 else (place > np.median(place)).astype(int)
     winners = [
         max(fits, key=lambda name: fits[name].log_likelihood[part != each].sum()) for each in range(part.max() + 1)
@@ -231,7 +231,7 @@ def from_learner(comparison: Comparison, name: str, fit: CrossFit) -> Outputs:
     (learner,) = fit_all([(learner, reference.problem(slice(None)))])
     predictor = replace(learner._predictor, temperature=learner._predictor.temperature * temperature)
 
-    def respond(domain: Domain) -> Answers:
+    def respond(domain: Domain) -> Predictions:
         return _from_logits(predictor.logits(domain.X))
 
     logits = comparison.logits[name] if name in comparison.logits else fit.logits(comparison.target.X, comparison.fold)
@@ -250,7 +250,7 @@ def from_learner(comparison: Comparison, name: str, fit: CrossFit) -> Outputs:
     )
 
 
-def of_copies(fit: CrossFit, temperature: float, rows: Domain, fold: Array) -> Answers:
+def of_copies(fit: CrossFit, temperature: float, rows: Domain, fold: Array) -> Predictions:
     """The calibrated answers of a cross-fitted learner of ours."""
     return _from_logits(fit.logits(rows.X, fold) / temperature)
 
@@ -258,28 +258,33 @@ def of_copies(fit: CrossFit, temperature: float, rows: Domain, fold: Array) -> A
 def _frozen(reference: Reference, name: str, fit: CrossFit, predictor: Predictor) -> Ensemble | FrozenBelief:
     if not isinstance(reference, NumberReference):
         return Ensemble((predictor,), (1.0,))
-    return FrozenBelief.of(Grounds.of(reference, None, NumberCommittee({name: fit})), {name: predictor})
+    return FrozenBelief.of(Grounds.of(reference, None, RegressionEnsemble({name: fit})), {name: predictor})
 
 
-def _from_logits(logits: Array) -> Answers:
+def _from_logits(logits: Array) -> Predictions:
     if logits.shape[1] == 1:
-        return Answers(logits[:, 0])
-    return Answers(logits.argmax(axis=1), softmax(logits, axis=1), probabilities=True)
+        return Predictions(logits[:, 0])
+    return Predictions(logits.argmax(axis=1), softmax(logits, axis=1), probabilities=True)
 
 
 def _fixed(
-    comparison: Comparison, name: str, model: Any, source: Answers, target: Answers, respond: user.Respond | None
+    comparison: Comparison,
+    name: str,
+    model: Any,
+    source: Predictions,
+    target: Predictions,
+    respond: user.Respond | None,
 ) -> Outputs:
     reference = comparison.reference
     on_source, on_target = source.take(reference.rows[reference.held_rows]), target.take(comparison.rows)
     return Outputs(name, model, on_source, on_target, reference.whole, source, target, respond, fixed=True).alike()
 
 
-def _by_fold(responders: Sequence[user.Respond], domain: Domain, fold: Array) -> Answers:
+def _by_fold(responders: Sequence[user.Respond], domain: Domain, fold: Array) -> Predictions:
     fold = fold % len(responders)
     parts = [responders[each](domain.take(np.flatnonzero(fold == each))) for each in np.unique(fold).tolist()]
     scores = [part.scores for part in parts if part.scores is not None]
-    return Answers(
+    return Predictions(
         np.concatenate([part.codes for part in parts]),
         np.concatenate(scores) if len(scores) == len(parts) else None,
         all(part.probabilities for part in parts),

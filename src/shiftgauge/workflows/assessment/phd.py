@@ -13,11 +13,11 @@ from shiftgauge.core.errors import InputError, require_choice
 from shiftgauge.core.estimate import Estimate
 from shiftgauge.core.task import CLASSIFICATION, REGRESSION, TaskName
 from shiftgauge.core.types import Array
-from shiftgauge.measures.checks.collapse import has_failed
-from shiftgauge.measures.checks.shift import disagreement_test, gap_test
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.registry import PARTNERS, learner_class
 from shiftgauge.models.unfitted import is_unfitted
+from shiftgauge.stats.collapse import has_failed
+from shiftgauge.stats.domain_test import disagreement_test, gap_test
 from shiftgauge.workflows.assessment.outputs import Outputs, from_model
 
 # For each task: the loss between two answers, its mean with an interval, and the test that it has risen.
@@ -56,9 +56,9 @@ def pair(comparison: Comparison, model: Outputs, partner: Any) -> Paired:
     reference, held = comparison.reference, comparison.reference.held
     if isinstance(partner, str) and partner == "auto":
         names = [name for name in comparison.logits if name != model.learner]
-        committee = reference.committee
-        on_source = committee.vote([committee.members[name].on_source for name in names])
-        on_target = committee.vote([comparison.logits[name] for name in names])
+        ensemble = reference.ensemble
+        on_source = ensemble.vote([ensemble.members[name].on_source for name in names])
+        on_target = ensemble.vote([comparison.logits[name] for name in names])
         return _measure(comparison, model, " and ".join(names), on_source, on_target)
     if isinstance(partner, str):
         name, kind, options = partner, learner_class(partner), {}
@@ -66,11 +66,11 @@ def pair(comparison: Comparison, model: Outputs, partner: Any) -> Paired:
         name, kind, options = type(partner).__name__, type(partner), partner.get_params(deep=False)
     else:
         other = from_model(comparison, partner, "partner")
-        answers = other.on_source.codes, other.on_target.codes
-        return _measure(comparison, model, other.name, *answers, fixed=model.fixed and other.fixed)
+        predictions = other.on_source.codes, other.on_target.codes
+        return _measure(comparison, model, other.name, *predictions, fixed=model.fixed and other.fixed)
     fit = comparison.adapted(kind, name, options)
     on_target = softmax(fit.logits(comparison.target.X, comparison.fold), axis=1)
-    if has_failed((fit.on_source, on_target), (reference.committee.on_source, comparison.as_they_are), held.y):
+    if has_failed((fit.on_source, on_target), (reference.ensemble.on_source, comparison.as_they_are), held.y):
         paired = pair(comparison, model, "auto")
         notes.warn(
             f"The {name} partner collapsed in training, so PHD is measured against an unadapted model "

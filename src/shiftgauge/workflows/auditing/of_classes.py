@@ -12,10 +12,10 @@ from shiftgauge.core.estimate import Estimate
 from shiftgauge.core.notes import note, warn
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import counted, listed
-from shiftgauge.measures.audit.aim import Aim, accuracy_at_one_look
+from shiftgauge.measures.audit.design import AuditDesign, accuracy_at_one_look
 from shiftgauge.measures.audit.strata import Draws, Urn
 from shiftgauge.measures.audit.two_strata import Stratum, audit_estimate, audit_interval
-from shiftgauge.measures.performance.metrics import undefined_without
+from shiftgauge.metrics.classification import undefined_without
 from shiftgauge.storage.sheet.key import Design
 from shiftgauge.storage.sheet.labels import BLANK, NEW, UNRECOGNISED
 from shiftgauge.storage.sheet.plan import Plan
@@ -94,7 +94,7 @@ def _undefined(sheet: Sheet, plan: Plan, accuracy: Estimate) -> list[str]:
     return undefined
 
 
-def _verdict(aim: Aim, target: Estimate) -> tuple[Verdict | None, str | None]:
+def _verdict(aim: AuditDesign, target: Estimate) -> tuple[Verdict | None, str | None]:
     if aim.source is None:
         return None, None
     if np.isnan(target.value):

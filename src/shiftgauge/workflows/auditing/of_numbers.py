@@ -12,7 +12,7 @@ from shiftgauge.core.notes import warn
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.data.notation.words import counted
 from shiftgauge.measures.audit.numbers import NumberDraws, believed_errors, number_estimates
-from shiftgauge.measures.performance.errors import ERROR_METRICS
+from shiftgauge.metrics.regression import ERROR_METRICS
 from shiftgauge.storage.sheet.plan import NumberPlan
 from shiftgauge.storage.sheet.sheet import Sheet
 

@@ -13,19 +13,21 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, LabelledDomain
 from shiftgauge.data.log import Piece
 from shiftgauge.data.notation.words import counted, listed
-from shiftgauge.measures.performance.answers import Answers
-from shiftgauge.models.user import Consulted, consult
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.models.user import WrappedModel, wrap_model
 from shiftgauge.storage.monitor.baseline import private_columns
 from shiftgauge.workflows.monitoring.options import Options
 from shiftgauge.workflows.monitoring.windows import FEW
 
 # The answers for some rows, given their folds.
-Respond = Callable[[Domain, Array], Answers]
+Respond = Callable[[Domain, Array], Predictions]
 # A model is the state's if this share of its answers for the kept source rows, and its scores, differ no more.
 _DIFFERENT = 0.01
 
 
-def same_model(options: Options, baseline: Baseline, rows: Domain, decided: Callable[[Answers], Answers]) -> Respond:
+def same_model(
+    options: Options, baseline: Baseline, rows: Domain, decided: Callable[[Predictions], Predictions]
+) -> Respond:
     """The run's model, unless it answers the state's source rows otherwise than the first run's did.
 
     The state keeps no cell of a column that is no feature, so those are filled from the log's ``rows``.
@@ -33,12 +35,12 @@ def same_model(options: Options, baseline: Baseline, rows: Domain, decided: Call
     schema, source, kept = baseline.reference.schema, baseline.reference.source, baseline.on_source
     private = private_columns(source.raw, schema)
 
-    def asked(own: LabelledDomain) -> Consulted:
-        return consult(options.model, schema, own, own.take(np.arange(2)), transform=options.transform).among(
+    def asked(own: LabelledDomain) -> WrappedModel:
+        return wrap_model(options.model, schema, own, own.take(np.arange(2)), transform=options.transform).among(
             schema.classes
         )
 
-    def differ(first: Answers, second: Answers) -> bool:
+    def differ(first: Predictions, second: Predictions) -> bool:
         gap = float(second.scores is not None)
         if second.scores is not None and first.scores is not None:
             gap = np.abs(first.scores - second.scores).mean() / (second.scores.std() + 1e-12)
@@ -46,7 +48,7 @@ def same_model(options: Options, baseline: Baseline, rows: Domain, decided: Call
         slight = _DIFFERENT * np.abs(kept.codes - source.y).mean() * (kept.kind == "number")
         return bool(gap > _DIFFERENT or np.mean(np.abs(first.codes - second.codes) > slight) > _DIFFERENT)
 
-    def reads_private(said: Answers) -> bool:
+    def reads_private(said: Predictions) -> bool:
         try:
             with notes.collect():
                 return differ(asked(replace(source, raw=source.raw.drop(columns=private))).on_source, said)
@@ -74,7 +76,7 @@ def _filled(source: pd.DataFrame, names: list[object], log: pd.DataFrame) -> pd.
     return source
 
 
-def answer_all_it_can(respond: Respond, rows: Domain, fold: Array, piece: Piece) -> tuple[Array, Answers]:
+def answer_all_it_can(respond: Respond, rows: Domain, fold: Array, piece: Piece) -> tuple[Array, Predictions]:
     """Which rows the model answers, and its answers for them. It may fail on a few, which are found by halving."""
     answered, reason = np.ones(len(rows), bool), "It gives NaN."
     try:

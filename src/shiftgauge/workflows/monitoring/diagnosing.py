@@ -25,8 +25,8 @@ from shiftgauge.diagnosis.segments.by import by_feature
 from shiftgauge.diagnosis.segments.find import find_segments
 from shiftgauge.diagnosis.segments.measure import Meter, Segment, tied
 from shiftgauge.diagnosis.subject import Subject
-from shiftgauge.measures.performance.answers import Answers
-from shiftgauge.measures.performance.rulers import Ruler
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.metrics.scorer import Ruler
 from shiftgauge.results.plain import to_plain
 from shiftgauge.storage.monitor.plan import Plan
 from shiftgauge.workflows.monitoring.tasks import steps_of
@@ -55,14 +55,14 @@ class Diagnosis:
     """Of the rows that a belief's comparison holds. Those are the window's sample, and perhaps more after it.
 
     Attributes:
-        answers, y: the model's outputs and the labels of those rows.
+        predictions, y: the model's outputs and the labels of those rows.
         rows: how many the window has.
     """
 
     baseline: Baseline
     plan: Plan
     belief: Any
-    answers: Answers
+    predictions: Predictions
     y: Array
     rows: int
     shift_p_value: float
@@ -132,8 +132,8 @@ class Diagnosis:
     def review(self) -> pd.DataFrame:
         """The review queue."""
         known, familiarity = np.flatnonzero(labelled(self.y)), self._familiarity
-        doubts = steps_of(self.baseline).doubts(self.belief, self.answers, familiarity, known, self.y[known])
-        return queue(self.answers.codes, doubts, familiarity, self._segments)
+        doubts = steps_of(self.baseline).doubts(self.belief, self.predictions, familiarity, known, self.y[known])
+        return queue(self.predictions.codes, doubts, familiarity, self._segments)
 
 
 def fear_of(summary: dict[str, Any]) -> Fear:

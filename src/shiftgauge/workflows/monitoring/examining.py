@@ -13,7 +13,7 @@ from shiftgauge.belief.monitoring.rows import WindowRows, foreign, labelled
 from shiftgauge.belief.shift_tests import shift_p_value
 from shiftgauge.core import notes, parallel, progress
 from shiftgauge.diagnosis.faults import find_faults, output_faults
-from shiftgauge.measures.checks.columns import moved
+from shiftgauge.stats.two_sample import moved
 from shiftgauge.storage.monitor.database import Database
 from shiftgauge.storage.monitor.plan import Plan
 from shiftgauge.storage.monitor.rows import SAMPLE, read_rows
@@ -62,7 +62,7 @@ def _summary(baseline: Baseline, rows: WindowRows, plan: Plan) -> dict[str, Any]
 def _of_sample(baseline: Baseline, rows: WindowRows, plan: Plan) -> dict[str, Any]:
     comparison, roles = comparison_of(baseline, rows), plan.roles
     belief = steps_of(baseline).belief_about(baseline, rows, comparison)
-    said = rows.answers.take(comparison.rows)
+    said = rows.predictions.take(comparison.rows)
     faults = output_faults(baseline.on_source, said, comparison.units, roles.prediction, roles.scores)
     faults += find_faults(comparison, baseline.on_source, None, False)
     names, differences = list(comparison.differences), list(comparison.differences.values())

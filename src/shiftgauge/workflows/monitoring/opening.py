@@ -17,8 +17,8 @@ from shiftgauge.data.intake import asked_roles, read_sources
 from shiftgauge.data.parse.labels.costs import read_costs
 from shiftgauge.data.parse.roles import Roles
 from shiftgauge.data.read.options import checked
-from shiftgauge.measures.performance.one_score import CERTAIN, association, is_confidence
 from shiftgauge.methods.effort import Settings
+from shiftgauge.metrics.single_score import CERTAIN, association, is_confidence
 from shiftgauge.models.unfitted import is_unfitted
 from shiftgauge.storage.monitor.baseline import write_baseline
 from shiftgauge.storage.monitor.database import FILE, Database

@@ -73,5 +73,5 @@ def _of_rows(watch: Watch, rows: WindowRows, X: Matrix, places: Array, p_value: 
     if sample.weights is not None:
         whole = replace(whole, weights=np.append(sample.weights, np.zeros(beyond.sum())))
     belief = steps.belief_about(baseline, rows, replace(comparison, whole=whole))
-    found = Diagnosis(baseline, watch.plan, belief, rows.answers.take(every), rows.y[every], len(rows.y), p_value)
+    found = Diagnosis(baseline, watch.plan, belief, rows.predictions.take(every), rows.y[every], len(rows.y), p_value)
     return found.review().iloc[np.where(beyond, len(sample) + np.cumsum(beyond) - 1, places)]

@@ -23,12 +23,12 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.parse.labels.shares import share_bounds
 from shiftgauge.data.read.table import Table
 from shiftgauge.diagnosis.review import class_doubts, number_doubts
-from shiftgauge.measures.performance.answers import Answers
-from shiftgauge.measures.performance.errors import ERROR_METRICS, own_error_metric
-from shiftgauge.measures.performance.metrics import METRICS, Metric, cost_metric
-from shiftgauge.measures.performance.own_loss import MAPE, mape, own_loss
-from shiftgauge.measures.performance.own_metric import name_of, own_metric, stated_as_loss
-from shiftgauge.measures.performance.rulers import ClassRuler, NumberRuler, Ruler
+from shiftgauge.metrics.classification import METRICS, Metric, cost_metric
+from shiftgauge.metrics.custom_classification import name_of, own_metric, stated_as_loss
+from shiftgauge.metrics.custom_regression import MAPE, mape, own_loss
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.metrics.regression import ERROR_METRICS, own_error_metric
+from shiftgauge.metrics.scorer import ClassRuler, NumberRuler, Ruler
 from shiftgauge.storage.monitor.plan import Plan
 from shiftgauge.workflows.assessment.measuring import Measures
 from shiftgauge.workflows.assessment.outputs import Outputs
@@ -55,7 +55,7 @@ class Steps(NamedTuple):
     measure: Callable[..., measurement.Measurement | None]
     ruler: Callable[[Any, Metric, Plan], Ruler]
     believed: Callable[[Any], Believed]
-    doubts: Callable[[Any, Answers, Familiarity, Array, Array], dict[str, Array]]
+    doubts: Callable[[Any, Predictions, Familiarity, Array, Array], dict[str, Array]]
 
 
 def steps_of(baseline: Baseline) -> Steps:
@@ -109,10 +109,10 @@ def _class_ruler(baseline: ClassBaseline, metric: Metric, plan: Plan) -> Ruler:
     return ClassRuler(metric, baseline.positive, baseline.counted, None if plan.costs is None else np.array(plan.costs))
 
 
-def _class_doubts(belief: Belief, answers: Answers, *others: Any) -> dict[str, Array]:
-    if belief.on_target.probabilities and answers.scores is not None:
-        answers = Answers(answers.codes, answers.scores.clip(0, 1), probabilities=True)
-    return class_doubts(belief.probabilities(answers, np.arange(len(answers))), answers.codes, *others)
+def _class_doubts(belief: Belief, predictions: Predictions, *others: Any) -> dict[str, Array]:
+    if belief.on_target.probabilities and predictions.scores is not None:
+        predictions = Predictions(predictions.codes, predictions.scores.clip(0, 1), probabilities=True)
+    return class_doubts(belief.probabilities(predictions, np.arange(len(predictions))), predictions.codes, *others)
 
 
 def _believed_numbers(belief: NumberBelief) -> Believed:
@@ -142,6 +142,6 @@ STEPS = {
         numbers.measure,
         lambda baseline, metric, _: NumberRuler(metric, baseline.loss),
         _believed_numbers,
-        lambda belief, answers, *others: number_doubts(InformedNumbers(belief, Evidence(), answers), *others),
+        lambda belief, predictions, *others: number_doubts(InformedNumbers(belief, Evidence(), predictions), *others),
     ),
 }

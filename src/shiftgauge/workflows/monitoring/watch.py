@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.folds import fold_of
 from shiftgauge.belief.monitoring.baseline import Baseline
 from shiftgauge.belief.monitoring.rows import places_of
 from shiftgauge.belief.tasks import reference_of
@@ -18,9 +17,10 @@ from shiftgauge.data.log import Piece
 from shiftgauge.data.parse.hashes import mixed
 from shiftgauge.data.parse.labels.costs import read_costs
 from shiftgauge.data.parse.roles import Roles
-from shiftgauge.measures.performance.answers import CONFIDENCE, Answers, in_columns
 from shiftgauge.methods.effort import Settings
-from shiftgauge.models.user import Consulted
+from shiftgauge.metrics.predictions import CONFIDENCE, Predictions, in_columns
+from shiftgauge.models.user import WrappedModel
+from shiftgauge.stats.folds import fold_of
 from shiftgauge.storage.monitor.baseline import read_baseline
 from shiftgauge.storage.monitor.database import Database
 from shiftgauge.storage.monitor.plan import Plan
@@ -50,7 +50,7 @@ class Watch:
         """Whether this run has what it takes to answer new rows."""
         return self.plan.answered_by != "model" or self.options.model is not None
 
-    def answers(self, piece: Piece, units: Array) -> tuple[Array, Answers]:
+    def predictions(self, piece: Piece, units: Array) -> tuple[Array, Predictions]:
         """Which of these rows the model answers, and what it says of those. A class that the source lacks is -1."""
         plan, baseline, reference = self.plan, self.baseline, self.baseline.reference
         answered = np.ones(len(piece), bool)
@@ -59,7 +59,7 @@ class Watch:
             found = in_columns(piece.predictions, piece.scores, len(reference.schema.classes), scored)
         else:
             rows, fold = piece.domain(reference.source, encoded=plan.answered_by != "model"), fold_of(places_of(units))
-            if fit := reference.committee.members.get(plan.answered_by):
+            if fit := reference.ensemble.members.get(plan.answered_by):
                 found = of_copies(fit, plan.temperature, rows, fold)
             else:
                 answered, found = answer_all_it_can(self.respond or self._consulted(rows), rows, fold, piece)
@@ -70,7 +70,7 @@ class Watch:
             )
         if found.kind == "category":
             check_new_classes(found.codes, piece)
-        return answered, self._decided(found) if baseline.on_source.scores is not None else Answers(found.codes)
+        return answered, self._decided(found) if baseline.on_source.scores is not None else Predictions(found.codes)
 
     def for_one_window(self) -> Baseline:
         """The baseline. A metric that draws labels starts afresh, so that no window depends on another."""
@@ -78,9 +78,9 @@ class Watch:
             return self.baseline
         return steps_of(self.baseline).with_metrics(self.baseline, self.plan, self.options)
 
-    def _decided(self, answers: Answers) -> Answers:
+    def _decided(self, predictions: Predictions) -> Predictions:
         threshold, positive = self.plan.threshold, self.baseline.positive
-        return answers if threshold is None or positive is None else answers.cut(threshold, positive)
+        return predictions if threshold is None or positive is None else predictions.cut(threshold, positive)
 
     def _consulted(self, rows: Domain) -> Respond:
         """The user's model, once it is known to be the state's. It is tried once a run, beside the first new rows."""
@@ -117,12 +117,12 @@ def start(study: Study, roles: Roles, options: Options, settings: Settings) -> W
         reading={name: value for name, value in options.reading.items() if name != "types"},
         every=str(options.every),
         answered_by="columns" if roles.outputs else outputs.learner or ("model" if outputs.fixed else "copies"),
-        temperature=reference.committee.members[outputs.learner].temperature if outputs.learner else 1.0,
+        temperature=reference.ensemble.members[outputs.learner].temperature if outputs.learner else 1.0,
         threshold=outputs.threshold,
         metrics=[metric.name for metric in measures.allowed],
         own_metric=(main.name, main.is_loss) if main.simulated else None,
         costs=None if costs is None else costs.tolist(),
-        objections=list(model.objections) if isinstance(model, Consulted) else [],
+        objections=list(model.objections) if isinstance(model, WrappedModel) else [],
         model_name=outputs.name,
         source_name=reference.source.name,
         source_rows=len(reference.whole),

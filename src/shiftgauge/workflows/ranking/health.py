@@ -8,9 +8,9 @@ import numpy as np
 
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import listed
-from shiftgauge.measures.checks.collapse import has_failed, skill
-from shiftgauge.methods.scaling import thinned
-from shiftgauge.workflows.ranking.entrant import Entrant
+from shiftgauge.methods.scaling import subsample
+from shiftgauge.stats.collapse import has_failed, skill
+from shiftgauge.workflows.ranking.candidate import CandidateSource
 
 # A source is unfit below this share of the target's classes, or of the best source's skill.
 _LEAST_COVERAGE, _LEAST_SKILL = 0.7, 0.5
@@ -34,49 +34,49 @@ class Health:
     flags: dict[str, str]
 
 
-def examine(entrants: Sequence[Entrant], *, adapted: bool) -> list[Health]:
+def examine(candidates: Sequence[CandidateSource], *, adapted: bool) -> list[Health]:
     """Each source's condition, judged against the others. With ``adapted``, its adapted learner is looked at too."""
-    classes = entrants[0].reference.schema.classes
-    counts = np.array([np.bincount(each.reference.source.y, minlength=len(classes)) for each in entrants])
+    classes = candidates[0].reference.schema.classes
+    counts = np.array([np.bincount(each.reference.source.y, minlength=len(classes)) for each in candidates])
     coverage = (counts > 0) @ counts.sum(axis=0) / counts.sum()
-    skills = np.array([skill(each.reference.committee.on_source, each.reference.held.y) for each in entrants])
+    skills = np.array([skill(each.reference.ensemble.on_source, each.reference.held.y) for each in candidates])
     found = []
-    for k, entrant in enumerate(entrants):
-        flags, accuracy = {}, entrant.accuracy
+    for k, candidate in enumerate(candidates):
+        flags, accuracy = {}, candidate.accuracy
         if (counts[k] == 0).any():
             flags["missing_classes"] = f"It has no rows of class {listed(classes[counts[k] == 0].tolist())}."
         if accuracy.low <= (majority := counts[k].max() / counts[k].sum()):
             flags["barely_beats_majority"] = (
                 f"Its own model ({accuracy.value:.1%}) is no clear gain on its commonest class ({majority:.1%})."
             )
-        if swaps := _swaps(entrant, [other for other in entrants if other is not entrant]):
+        if swaps := _swaps(candidate, [other for other in candidates if other is not candidate]):
             pairs = "; ".join(f"{classes[a]} and {classes[b]}" for a, b in swaps)
             flags["swapped_classes"] = f"The other sources' models read its class names the other way round: {pairs}."
-        if entrant.reference.leaks:
+        if candidate.reference.leaks:
             flags["leak"] = (
-                f"Its labels are given away by {listed(entrant.reference.leaks)}, so it is scored without that."
+                f"Its labels are given away by {listed(candidate.reference.leaks)}, so it is scored without that."
             )
-        if adapted and _collapsed(entrant):
+        if adapted and _collapsed(candidate):
             flags["collapsed"] = "The model adapted from it collapsed, so its score is less sure."
         weak = coverage[k] < _LEAST_COVERAGE * coverage.max() or skills[k] < _LEAST_SKILL * np.max(skills * coverage)
-        leaky = entrant.reference.leaks and not all(other.reference.leaks for other in entrants)
+        leaky = candidate.reference.leaks and not all(other.reference.leaks for other in candidates)
         found.append(Health(float(coverage[k]), float(skills[k]), bool(weak or swaps or leaky), flags))
     return found
 
 
-def _collapsed(entrant: Entrant) -> bool:
-    unadapted, *others = ((each.committee.on_source, each.on_target) for each in entrant.belief.explanations)
+def _collapsed(candidate: CandidateSource) -> bool:
+    unadapted, *others = ((each.ensemble.on_source, each.on_target) for each in candidate.belief.explanations)
     own = (pair for pair in others if pair[0] is not unadapted[0])
-    return any(has_failed(pair, unadapted, entrant.reference.held.y) for pair in own)
+    return any(has_failed(pair, unadapted, candidate.reference.held.y) for pair in own)
 
 
-def _swaps(entrant: Entrant, others: Sequence[Entrant]) -> list[tuple[int, int]]:
+def _swaps(candidate: CandidateSource, others: Sequence[CandidateSource]) -> list[tuple[int, int]]:
     """The pairs of classes that at least two other sources, and most of those with a view, take for each other."""
-    source = entrant.reference.source
-    rows = thinned(source.X, 3000)
+    source = candidate.reference.source
+    rows = subsample(source.X, 3000)
     X, y = source.X[rows], source.y[rows]
-    sizes = np.bincount(y, minlength=len(entrant.reference.schema.classes))
-    models = [other.reference.committee.members["linear"].for_source[0] for other in others]
+    sizes = np.bincount(y, minlength=len(candidate.reference.schema.classes))
+    models = [other.reference.ensemble.members["linear"].for_source[0] for other in others]
     views = [_confusion(model(X).argmax(axis=1), y, sizes) for model in models]
     swaps = []
     for a, b in combinations(np.flatnonzero(sizes >= _FEWEST_FOR_A_SWAP).tolist(), 2):
@@ -86,7 +86,7 @@ def _swaps(entrant: Entrant, others: Sequence[Entrant]) -> list[tuple[int, int]]
     return swaps
 
 
-def _confusion(answers: Array, y: Array, sizes: Array) -> Array:
+def _confusion(predictions: Array, y: Array, sizes: Array) -> Array:
     shares = np.zeros((len(sizes), len(sizes)))
-    np.add.at(shares, (y, answers), 1 / sizes[y])
+    np.add.at(shares, (y, predictions), 1 / sizes[y])
     return shares

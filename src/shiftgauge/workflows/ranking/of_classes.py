@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.core.estimate import Estimate
-from shiftgauge.workflows.ranking.entrant import Entrant
+from shiftgauge.workflows.ranking.candidate import CandidateSource
+from shiftgauge.workflows.ranking.consensus import error_scores
 from shiftgauge.workflows.ranking.health import examine
-from shiftgauge.workflows.ranking.jury import error_scores
 from shiftgauge.workflows.ranking.standing import Standing
 
 
 def standings(comparisons: Sequence[Comparison], distances: Sequence[Estimate] | None) -> list[Standing]:
     """By these distances, or without any by the estimated target error."""
-    entrants = [Entrant(each) for each in comparisons]
-    health = examine(entrants, adapted=not distances)
-    scores, raw = (distances, [d.value for d in distances]) if distances else error_scores(entrants, health)
+    candidates = [CandidateSource(each) for each in comparisons]
+    health = examine(candidates, adapted=not distances)
+    scores, raw = (distances, [d.value for d in distances]) if distances else error_scores(candidates, health)
     return [
         Standing(
             score,
@@ -23,5 +23,5 @@ def standings(comparisons: Sequence[Comparison], distances: Sequence[Estimate] |
             own.flags,
             {"source_accuracy": each.accuracy, "majority_accuracy": float(each.reference.class_shares.max())},
         )
-        for each, own, score, discrepancy in zip(entrants, health, scores, raw, strict=True)
+        for each, own, score, discrepancy in zip(candidates, health, scores, raw, strict=True)
     ]

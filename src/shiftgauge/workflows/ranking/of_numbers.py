@@ -12,7 +12,7 @@ from shiftgauge.core.estimate import Estimate
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import listed, number
-from shiftgauge.methods.scaling import thinned
+from shiftgauge.methods.scaling import subsample
 from shiftgauge.workflows.assessment.outputs import chosen
 from shiftgauge.workflows.ranking.standing import Standing
 
@@ -70,7 +70,7 @@ def standings(comparisons: Sequence[Comparison], distances: Sequence[Estimate] |
 
 def _judged(beliefs: Sequence[NumberBelief], predicted: Array, skills: Array) -> list[Estimate]:
     """Every model meets one jury, in which the large, near and skilled sources count most."""
-    rows, found, say = thinned(predicted[0], _ROWS), [], []
+    rows, found, say = subsample(predicted[0], _ROWS), [], []
     for belief, skill in zip(beliefs, skills, strict=True):
         view = belief.compared(0).take(rows)
         labels = view.drawn(np.zeros((_DRAWS, len(view.terms) + 1)), generator(0, "jury"))

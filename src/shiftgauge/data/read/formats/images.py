@@ -15,7 +15,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.libraries import require_extra
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.data.encoders import disk_cache
-from shiftgauge.data.encoders.pictures import Picture, decode, read_bytes
+from shiftgauge.data.encoders.images import ImageFile, decode, read_bytes
 from shiftgauge.data.read.folders import walk
 
 IMAGE, LABEL = "image", "label"
@@ -118,9 +118,9 @@ def _classes(path: Path, names: Sequence[str]) -> dict[str, str]:
     return labels
 
 
-def _readable(path: Path, names: Sequence[str]) -> dict[str, Picture]:
+def _readable(path: Path, names: Sequence[str]) -> dict[str, ImageFile]:
     """The pictures that decode, by name. Content that has decoded once is not decoded again."""
-    pictures: dict[str, Picture] = {}
+    pictures: dict[str, ImageFile] = {}
     faults: dict[str, str] = {}
 
     def attempt(name: str) -> None:
@@ -131,7 +131,9 @@ def _readable(path: Path, names: Sequence[str]) -> dict[str, Picture]:
             if name in pictures:
                 decode(content, side=32)
             digest = hashlib.sha256(content).hexdigest()
-            pictures[name] = Picture(f"{file}/{member}" if member else str(file), str(file.absolute()), member, digest)
+            pictures[name] = ImageFile(
+                f"{file}/{member}" if member else str(file), str(file.absolute()), member, digest
+            )
         except Exception as error:  # Each compression scheme, and each of Pillow's decoders, fails in its own way.
             faults[name] = getattr(error, "strerror", None) or str(error) or type(error).__name__
 

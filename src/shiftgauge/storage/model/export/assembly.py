@@ -11,18 +11,18 @@ from shiftgauge.belief.saved.blend import Blend
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import warn
 from shiftgauge.data.encode.schema import Schema
+from shiftgauge.storage.model.base_model import BaseModel
 from shiftgauge.storage.model.export import of_classes, of_numbers, own_model
 from shiftgauge.storage.model.export.graph import Graph, Tensor, described
 from shiftgauge.storage.model.export.inputs import features
 from shiftgauge.storage.model.export.predictors import Rows
 from shiftgauge.storage.model.folder import Saved
-from shiftgauge.storage.model.start import Start
 
 # A tensor, the shape of one row of it, and its meaning.
 Output = tuple[Tensor, list[int], str]
 
 
-def assembled(schema: Schema, ensemble: Saved, start: Start | None) -> tuple[onnx.ModelProto, dict[str, Any]]:
+def assembled(schema: Schema, ensemble: Saved, start: BaseModel | None) -> tuple[onnx.ModelProto, dict[str, Any]]:
     """The model, and its description, each of whose entries is in its metadata as JSON."""
     encoders = {column.name: asdict(column.encoder) for column in schema.columns if column.encoder}
     if ensemble.side is not None:
@@ -43,7 +43,7 @@ def assembled(schema: Schema, ensemble: Saved, start: Start | None) -> tuple[onn
     return model, description
 
 
-def _outputs(schema: Schema, ensemble: Saved, start: Start | None, rows: Rows) -> dict[str, Output]:
+def _outputs(schema: Schema, ensemble: Saved, start: BaseModel | None, rows: Rows) -> dict[str, Output]:
     if isinstance(ensemble, FrozenBelief):
         value = of_numbers.value(ensemble, rows)
         value = value if start is None else own_model.on_line(start, value, float(ensemble.footing.floor))

@@ -7,13 +7,13 @@ from shiftgauge.core.libraries import require_extra
 from shiftgauge.core.outputs import PathLike, atomic
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.notation.words import listed
+from shiftgauge.storage.model.base_model import BaseModel
 from shiftgauge.storage.model.folder import Saved
-from shiftgauge.storage.model.start import Start
 
 _MOST_BYTES = 2**31 - 1  # Of one protobuf message.
 
 
-def export_model(path: PathLike, schema: Schema, ensemble: Saved, start: Start | None = None) -> dict[str, Any]:
+def export_model(path: PathLike, schema: Schema, ensemble: Saved, start: BaseModel | None = None) -> dict[str, Any]:
     """Write the file whole or not at all, and return its inputs, outputs, classes and encoders as plain data."""
     require_extra("Exporting a model", "onnx", "onnx")
     from google.protobuf.message import EncodeError

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from shiftgauge.belief.saved.blend import Blend
-from shiftgauge.belief.stacking import _FLOOR
 from shiftgauge.core.types import Array
 from shiftgauge.methods.predictors import Ensemble
+from shiftgauge.stats.stacking import _FLOOR
 from shiftgauge.storage.model.export.graph import Tensor, weighted
 from shiftgauge.storage.model.export.predictors import Rows, logits
 

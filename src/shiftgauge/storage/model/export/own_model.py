@@ -7,16 +7,16 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.data.encode.schema import ABSENT, OTHER, Column
 from shiftgauge.data.notation.words import spelling_key, value_key
+from shiftgauge.storage.model.base_model import BaseModel
 from shiftgauge.storage.model.export.categories import one_hot
 from shiftgauge.storage.model.export.graph import Graph, Tensor, joined, weighted
-from shiftgauge.storage.model.start import Start
 
 # The inputs' names, where the outputs came from a model and not from columns.
 _SCORES, _PREDICTION = "model_scores", "model_prediction"
 
 
-def on_line(start: Start, believed: Tensor, floor: float) -> Tensor:
-    """(rows, 1), as ``Start.on_line``."""
+def on_line(start: BaseModel, believed: Tensor, floor: float) -> Tensor:
+    """(rows, 1), as ``BaseModel.on_line``."""
     theirs = _input(
         believed.graph, start.prediction or _PREDICTION, float, [], f"the number that {_whose(start)} gives"
     )
@@ -25,7 +25,7 @@ def on_line(start: Start, believed: Tensor, floor: float) -> Tensor:
     return (weighted(start.line[:2], [believed, theirs.column()]) + start.line[2]).at_least(floor)
 
 
-def views(graph: Graph, start: Start, classes: Array) -> list[Tensor]:
+def views(graph: Graph, start: BaseModel, classes: Array) -> list[Tensor]:
     """Each (rows, classes), as a ``Hearing`` gives them."""
     hearing = start.hearing
     assert hearing is not None
@@ -50,7 +50,7 @@ def views(graph: Graph, start: Start, classes: Array) -> list[Tensor]:
     return [said, (standard.at_least(-MOST_DEVIATIONS) * -1).at_least(-MOST_DEVIATIONS) * -1]
 
 
-def _scores(graph: Graph, start: Start, classes: int) -> Tensor:
+def _scores(graph: Graph, start: BaseModel, classes: int) -> Tensor:
     if not start.in_columns:
         return _input(graph, _SCORES, float, [classes], f"the scores of {_whose(start)}, in the order of the classes")
     columns = [_input(graph, name, float, [], "your model's score").column() for name in start.scores]
@@ -59,7 +59,7 @@ def _scores(graph: Graph, start: Start, classes: int) -> Tensor:
     return joined([columns[0] * -1 + 1, columns[0]][:: 1 if start.positive else -1])
 
 
-def _answer(graph: Graph, start: Start, classes: Array) -> Tensor:
+def _answer(graph: Graph, start: BaseModel, classes: Array) -> Tensor:
     name, meaning = start.prediction or _PREDICTION, f"the class that {_whose(start)} answers"
     if classes.dtype.kind in "biuf":
         given = _input(graph, name, float, [], meaning).column()
@@ -78,5 +78,5 @@ def _input(graph: Graph, name: str, dtype: type, shape: list[int], meaning: str)
     return graph.input(name, dtype, shape, meaning)
 
 
-def _whose(start: Start) -> str:
+def _whose(start: BaseModel) -> str:
     return "your model" if start.in_columns else f"your model, {start.name},"

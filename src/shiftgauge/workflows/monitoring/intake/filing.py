@@ -17,8 +17,8 @@ from shiftgauge.data.notation.words import spelling_key, tidy
 from shiftgauge.data.parse.cells import Cells, holds_numbers
 from shiftgauge.data.parse.identifiers import id_keys
 from shiftgauge.data.parse.literals import literals_in
-from shiftgauge.data.parse.moments import NO_TIME
 from shiftgauge.data.parse.periods import Every, from_wall_clock
+from shiftgauge.data.parse.timestamps import NO_TIME
 from shiftgauge.storage.monitor.database import Database
 from shiftgauge.storage.monitor.plan import Plan
 from shiftgauge.storage.monitor.rows import (
@@ -140,12 +140,12 @@ def _has_keys(piece: Piece, keys: Array) -> bool:
 
 def _batch(piece: Piece, found: Survey, rows: Array, sampled: Array, watch: Watch) -> tuple[Array, Batch]:
     """Which of the piece's rows the model answers, and those. They are at these ``rows`` of the log."""
-    answered, answers = watch.answers(piece, units_of(found.keys[rows], piece.groups))
+    answered, predictions = watch.predictions(piece, units_of(found.keys[rows], piece.groups))
     piece, rows, sampled, hashed = piece.take(answered), rows[answered], sampled[answered], found.hashed
-    y = no_labels(len(rows), answers.codes)
+    y = no_labels(len(rows), predictions.codes)
     surveyed = {"keys": found.keys, "marks": hashed.marks, "times": hashed.moments, "inputs": hashed.inputs}
     columns = {name: None if values is None else values[rows] for name, values in surveyed.items()}
-    columns |= {"codes": answers.codes.astype(y.dtype), "scores": answers.scores}
+    columns |= {"codes": predictions.codes.astype(y.dtype), "scores": predictions.scores}
     columns |= {"weights": piece.weights, "groups": piece.groups, "y": y, "by_literals": _by_literals(piece, watch)}
     X = piece.take(sampled).X if sampled.any() else None
     return answered, Batch({name: values for name, values in columns.items() if values is not None}, sampled, X)

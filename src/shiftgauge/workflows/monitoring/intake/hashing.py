@@ -11,8 +11,8 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.log import Log, Piece
 from shiftgauge.data.notation.words import as_text, counted, listed
 from shiftgauge.data.parse.hashes import mixed
-from shiftgauge.data.parse.moments import NO_TIME
 from shiftgauge.data.parse.spelling import UnknownDayOrder
+from shiftgauge.data.parse.timestamps import NO_TIME
 from shiftgauge.storage.monitor.plan import Plan
 from shiftgauge.workflows.monitoring.windows import FEW
 

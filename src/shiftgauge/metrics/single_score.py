@@ -32,7 +32,7 @@ def is_reversed(score: Array, marked: Array) -> bool:
     return bool(gains.mean() > CLEAR * gains.std() / np.sqrt(len(gains)))
 
 
-def is_confidence(score: Array, answers: Array, y: Array, classes: int) -> bool:
+def is_confidence(score: Array, predictions: Array, y: Array, classes: int) -> bool:
     """Whether the score is the model's confidence in its answer, and not one class's.
 
     A class's score parts the answers at a threshold. Confidence does not, and rises with being right under each answer.
@@ -40,9 +40,11 @@ def is_confidence(score: Array, answers: Array, y: Array, classes: int) -> bool:
     if score.min() < 0:
         return False
     if classes > 2:
-        return association(score, answers == y) > -CLEAR
-    first, second = (score[answers == code] for code in (0, 1))
-    rises = min(association(score[answers == code], y[answers == code] == code) for code in np.unique(answers))
+        return association(score, predictions == y) > -CLEAR
+    first, second = (score[predictions == code] for code in (0, 1))
+    rises = min(
+        association(score[predictions == code], y[predictions == code] == code) for code in np.unique(predictions)
+    )
     overlap = len(first) and len(second) and first.max() > second.min() and second.max() > first.min()
     # The probability of the answer, turned into that of the second class, parts the answers wherever they were cut.
     whole = 1 if score.max() <= 1 else 100
@@ -52,7 +54,7 @@ def is_confidence(score: Array, answers: Array, y: Array, classes: int) -> bool:
     return bool(score.min() >= whole / 2 and parted and rises > 0)
 
 
-def is_margin(confidence: Array, answers: Array, y: Array) -> bool:
+def is_margin(confidence: Array, predictions: Array, y: Array) -> bool:
     """Whether a confidence between two classes starts from 0 for a toss-up, and so is no probability of the answer."""
-    as_margin, as_probability = (np.where(answers == 1, confidence, start - confidence) for start in (0, 1))
+    as_margin, as_probability = (np.where(predictions == 1, confidence, start - confidence) for start in (0, 1))
     return association(as_margin, y == 1) > _CLEARLY_BETTER * association(as_probability, y == 1) > 0

@@ -19,10 +19,10 @@ from shiftgauge.data.parse.kinds import Part
 from shiftgauge.data.parse.labels.classes import class_codes
 from shiftgauge.data.parse.outputs import read_numbers, read_predictions, read_scores
 from shiftgauge.data.parse.raw import raw_columns
-from shiftgauge.measures.performance.answers import CONFIDENCE, Answers, in_columns
+from shiftgauge.metrics.predictions import CONFIDENCE, Predictions, in_columns
 from shiftgauge.models.calling import caller
-from shiftgauge.models.kinds.registry import callee_of
-from shiftgauge.models.meaning import Meaning
+from shiftgauge.models.decoder import OutputDecoder
+from shiftgauge.models.kinds.registry import adapter_for
 from shiftgauge.models.numbers import numbers_in
 from shiftgauge.models.rows import Layout
 from shiftgauge.results.plain import to_plain
@@ -31,7 +31,7 @@ _OF_A_MEANING = ("single", "probabilities", "squash", "rival", "decides")
 
 
 @dataclass(frozen=True, eq=False)
-class Start:
+class BaseModel:
     """Where a row's outputs come from, and what part they have.
 
     Attributes:
@@ -54,7 +54,7 @@ class Start:
     follows: bool
     container: str
     apart: tuple[str, ...]
-    meaning: Meaning | None
+    meaning: OutputDecoder | None
     hearing: Hearing | None
     keeps: bool = False
     line: tuple[float, float, float] = (0.0, 1.0, 0.0)
@@ -69,7 +69,7 @@ class Start:
         """Whether the rows bring the outputs with them."""
         return self.prediction is not None or bool(self.scores)
 
-    def answers(self, schema: Schema, chunk: Chunk) -> Answers:
+    def predictions(self, schema: Schema, chunk: Chunk) -> Predictions:
         """The user's model's outputs for these rows."""
         found = self._read(schema, chunk) if self.in_columns else self._asked(schema, chunk)
         if self.hearing is not None and self.hearing.scores == "probabilities" and not found.probabilities:
@@ -85,7 +85,7 @@ class Start:
             return predicted
         return np.maximum(self.line[0] * believed + self.line[1] * predicted + self.line[2], floor)
 
-    def _read(self, schema: Schema, chunk: Chunk) -> Answers:
+    def _read(self, schema: Schema, chunk: Chunk) -> Predictions:
         table, header = chunk.table, schema.header
         wanted = [name for name in (self.prediction, *self.scores) if name is not None]
         if missing := [name for name in wanted if name not in table.columns]:
@@ -98,7 +98,7 @@ class Start:
         if self.prediction is None:
             return in_columns(None, scores, classes, scored)
         if schema.task == REGRESSION:
-            return Answers(read_numbers(table, [self.prediction], "--prediction", header, chunk.spelling)[:, 0])
+            return Predictions(read_numbers(table, [self.prediction], "--prediction", header, chunk.spelling)[:, 0])
         written = read_predictions(table, self.prediction, header, schema.classes).columns[self.prediction]
         if (codes := class_codes(schema.classes, written)).min() < 0:
             raise InputError(
@@ -107,7 +107,7 @@ class Start:
             )
         return in_columns(codes, scores, classes, scored)
 
-    def _asked(self, schema: Schema, chunk: Chunk) -> Answers:
+    def _asked(self, schema: Schema, chunk: Chunk) -> Predictions:
         if self.model is None:
             raise InputError(
                 f"This model builds on your own, {self.name}, which is not saved with it. Pass that again: "
@@ -124,8 +124,8 @@ class Start:
         given = Given(self.container, table.untyped, self.apart, table.partitions, chunk.spelling.dayfirst)
         rows = Domain(table.where, given, chunk.X, raw, np.arange(raw.shape[0]), None, None, None)
         layout = Layout(schema, rows, self.transform)
-        reply = caller(callee_of(self.model, layout, "model"), layout, "model")(rows)
-        found = numbers_in(reply, "model") if self.meaning is None else self.meaning(reply)
+        output = caller(adapter_for(self.model, layout, "model"), layout, "model")(rows)
+        found = numbers_in(output, "model") if self.meaning is None else self.meaning(output)
         unscored = self.hearing is not None and self.hearing.scores != "none" and found.scores is None
         if unscored or (self.meaning is not None and found.codes.min() < 0):
             raise InputError(f"The model does not answer as {self.name} did when this one was adapted from it.")
@@ -141,13 +141,13 @@ class Start:
         return plain | {"meaning": meaning, "hearing": self.hearing and asdict(self.hearing)}
 
     @classmethod
-    def from_dict(cls, saved: dict[str, Any], classes: Array) -> "Start":
+    def from_dict(cls, saved: dict[str, Any], classes: Array) -> "BaseModel":
         """What ``to_dict`` gave, without the model."""
         parts: dict[str, Any] = {name: tuple(saved[name]) for name in ("scores", "apart", "line")}
         if (meaning := saved["meaning"]) is not None:
             columns = None if meaning["columns"] is None else np.array(meaning["columns"])
             flags = {name: meaning[name] for name in _OF_A_MEANING}
-            parts["meaning"] = Meaning(classes, dict(meaning["renamed"]), columns, **flags)
+            parts["meaning"] = OutputDecoder(classes, dict(meaning["renamed"]), columns, **flags)
         if (hearing := saved["hearing"]) is not None:
             parts["hearing"] = Hearing(hearing["scores"], tuple(hearing["centre"]), hearing["spread"])
         return cls(**saved | parts)

@@ -13,7 +13,7 @@ from shiftgauge.workflows.assessment.outputs import Outputs, chosen
 
 
 @dataclass(frozen=True, eq=False)
-class Entrant:
+class CandidateSource:
     """A source beside the target. Every entrant of a study compares the same target rows."""
 
     comparison: Comparison

@@ -10,9 +10,9 @@ from shiftgauge.measures.audit.betting import LEVEL, guaranteed
 from shiftgauge.measures.audit.ratios import Ratio, aimed, ratios_of
 from shiftgauge.measures.audit.strata import Draws, Strata
 from shiftgauge.measures.audit.two_strata import Stratum, audit_interval
-from shiftgauge.measures.performance.answers import Answers
-from shiftgauge.measures.performance.metrics import METRICS, Metric, cost_metric
-from shiftgauge.measures.performance.tally import Counted, Tally, known_labels
+from shiftgauge.metrics.classification import METRICS, Metric, cost_metric
+from shiftgauge.metrics.counts import AveragedClasses, SoftCounts, known_labels
+from shiftgauge.metrics.predictions import Predictions
 
 _RESAMPLES, _CHUNK_CELLS, _DOUBTFUL = 600, 2_000_000, 0.4
 # Metrics without a guarantee are drawn for like one that has it.
@@ -20,7 +20,7 @@ _DRAWN_LIKE = {"roc_auc": "balanced_accuracy", "average_precision": "f1"}
 
 
 @dataclass(frozen=True, eq=False)
-class Aim:
+class AuditDesign:
     """The metric that rows are drawn for and that the verdict is about, and all that defines it and the others.
 
     Attributes:
@@ -31,7 +31,7 @@ class Aim:
     metric: str
     metrics: tuple[str, ...]
     positive: int | None
-    counted: Counted
+    counted: AveragedClasses
     costs: Array | None = None
     source: float | None = None
     tolerance: float = 0.05
@@ -74,10 +74,10 @@ class Aim:
         whole, ranks = not draws.left(known).any(), metric.needs == "scores"
         if not known.any() or (ranks and not whole and present.sum() < 2):
             return Estimate(np.nan, *metric.limits, LEVEL, "approximate")
-        counted = self.counted if whole else Counted(self.counted.labelled & present, self.counted.seen)
-        answers = Answers(draws.strata.answer[draws.stratum], scores).take(np.flatnonzero(known))
+        counted = self.counted if whole else AveragedClasses(self.counted.labelled & present, self.counted.seen)
+        predictions = Predictions(draws.strata.answer[draws.stratum], scores).take(np.flatnonzero(known))
         labels, weights = known_labels(draws.y[known], classes), _standing_for(draws, known)
-        value = float(metric.of(Tally(answers, labels, weights[None], self.positive, counted))[0])
+        value = float(metric.of(SoftCounts(predictions, labels, weights[None], self.positive, counted))[0])
         if whole:
             return Estimate(value, value, value, LEVEL, "exact")
         unseen, values = np.sqrt(np.maximum(1 - draws.weight[known] / weights, 0)), []
@@ -87,7 +87,7 @@ class Aim:
                 extra = rng.exponential(size=size) * weights[rows] * unseen[rows]
                 mass[np.arange(size), rng.integers(classes, size=size), rows] += extra
             total = mass.sum(axis=1) + 1e-300
-            values.append(metric.of(Tally(answers, mass / total[:, None], total, self.positive, counted)))
+            values.append(metric.of(SoftCounts(predictions, mass / total[:, None], total, self.positive, counted)))
         low, high = np.quantile(np.concatenate(values), [(1 - LEVEL) / 2, (1 + LEVEL) / 2]).tolist()
         return Estimate(value, min(low, value), max(high, value), LEVEL, "approximate")
 

@@ -6,11 +6,11 @@ import numpy as np
 
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
-from shiftgauge.measures.performance.answers import Answers
+from shiftgauge.metrics.predictions import Predictions
 
 
 @dataclass(frozen=True, eq=False)
-class Counted:
+class AveragedClasses:
     """The classes that an average is over: those that some row has, and those that some row has or is given.
 
     They are settled once, on the source, so that a metric means the same on both domains.
@@ -20,14 +20,14 @@ class Counted:
     seen: Array
 
     @classmethod
-    def among(cls, y: Array, answers: Array, weights: Array | None, classes: int) -> "Counted":
+    def among(cls, y: Array, predictions: Array, weights: Array | None, classes: int) -> "AveragedClasses":
         """The classes of these rows."""
-        labelled, answered = (np.bincount(codes + 1, weights, classes + 1)[1:] > 0 for codes in (y, answers))
+        labelled, answered = (np.bincount(codes + 1, weights, classes + 1)[1:] > 0 for codes in (y, predictions))
         return cls(labelled, labelled | answered)
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class SoftCounts:
     """Answers against labels. Real labels, a belief's probabilities and a bootstrap all take this form.
 
     Attributes:
@@ -37,11 +37,11 @@ class Tally:
         foreign: in each labelling, the weight of the rows that have none of the classes. Their labels are all 0.
     """
 
-    answers: Answers
+    predictions: Predictions
     labels: Array
     weights: Array
     positive: int | None
-    counted: Counted
+    counted: AveragedClasses
     foreign: Array | float = 0.0
 
     @cached_property
@@ -61,7 +61,7 @@ class Tally:
 
     @cached_property
     def _answered(self) -> Array:
-        return (self.answers.codes == np.arange(self.labels.shape[1])[:, None]).astype(self.labels.dtype)
+        return (self.predictions.codes == np.arange(self.labels.shape[1])[:, None]).astype(self.labels.dtype)
 
     @cached_property
     def predicted(self) -> Array:
@@ -83,7 +83,7 @@ class Tally:
         """Each class's area under its ROC curve, and its average precision. Classes that do not count get 0."""
         area, precision = np.zeros(self.support.shape), np.zeros(self.support.shape)
         for code in range(self.labels.shape[1]) if self.positive is None else [self.positive]:
-            order, ends = self.answers.ranking(code)
+            order, ends = self.predictions.ranking(code)
             flagged = np.cumsum(self.weights[:, order], axis=1)[:, ends]
             found = np.cumsum(np.take(self.mass[:, code], order, axis=1), axis=1)
             found = found if len(ends) == len(order) else found[:, ends]

@@ -14,7 +14,7 @@ CONFIDENCE = -1
 
 
 @dataclass(frozen=True, eq=False)
-class Answers:
+class Predictions:
     """A class code for each row and, if the model has them, a score for each row and class.
 
     Attributes:
@@ -36,11 +36,11 @@ class Answers:
         """What kind of column the answers make: "number" or "category"."""
         return "number" if self.codes.dtype.kind == "f" else "category"
 
-    def take(self, rows: Array) -> "Answers":
+    def take(self, rows: Array) -> "Predictions":
         """The answers at these positions."""
         return replace(self, codes=self.codes[rows], scores=None if self.scores is None else self.scores[rows])
 
-    def cut(self, threshold: float, positive: int) -> "Answers":
+    def cut(self, threshold: float, positive: int) -> "Predictions":
         """Of two classes, the positive one is answered where its score is above the threshold.
 
         They are compared in the score's own precision, as pandas does: a float32 0.3 is not above 0.3.
@@ -49,7 +49,7 @@ class Answers:
         above = self.scores[:, positive].astype(self.precision or self.scores.dtype, copy=False) > float(threshold)
         return replace(self, codes=np.where(above, positive, 1 - positive))
 
-    def followed_by(self, more: "Answers") -> "Answers":
+    def followed_by(self, more: "Predictions") -> "Predictions":
         """These answers, and then more of the same model's."""
         scores = None if self.scores is None or more.scores is None else np.concatenate([self.scores, more.scores])
         return replace(self, codes=np.append(self.codes, more.codes), scores=scores)
@@ -78,13 +78,13 @@ def from_one_score(score: Array, positive: int) -> Array:
     return np.column_stack([1 - score, score] if positive else [score, 1 - score])
 
 
-def from_confidence(confidence: Array, answers: Array, classes: int) -> Array:
+def from_confidence(confidence: Array, predictions: Array, classes: int) -> Array:
     """Every class's score, from the model's confidence in its answer. The other classes share the rest evenly."""
     rest = (1 - confidence) / (classes - 1)
-    return np.where(answers[:, None] == np.arange(classes), confidence[:, None], rest[:, None])
+    return np.where(predictions[:, None] == np.arange(classes), confidence[:, None], rest[:, None])
 
 
-def in_columns(predictions: Array | None, scores: Array | None, classes: int, scored: int | None) -> Answers:
+def in_columns(predictions: Array | None, scores: Array | None, classes: int, scored: int | None) -> Predictions:
     """The answers that a prediction column and score columns hold, before any threshold.
 
     Args:
@@ -92,7 +92,7 @@ def in_columns(predictions: Array | None, scores: Array | None, classes: int, sc
     """
     if scores is None:
         assert predictions is not None
-        return Answers(predictions)
+        return Predictions(predictions)
     precision, scores = None if scores.dtype == float else scores.dtype.name, scores.astype(float, copy=False)
     if scores.shape[1] == 1 and scored == CONFIDENCE:
         assert predictions is not None
@@ -100,4 +100,4 @@ def in_columns(predictions: Array | None, scores: Array | None, classes: int, sc
     elif scores.shape[1] == 1:
         scores = from_one_score(scores[:, 0], scored or 0)
     codes = scores.argmax(axis=1) if predictions is None else predictions
-    return Answers(codes, scores, are_probabilities(scores), precision)
+    return Predictions(codes, scores, are_probabilities(scores), precision)

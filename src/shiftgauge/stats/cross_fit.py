@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shiftgauge.belief.stacking import Stack, bounded, fit_stack
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.methods.base import Learner
@@ -13,6 +12,7 @@ from shiftgauge.methods.calibration import fit_temperature
 from shiftgauge.methods.fitting import fit_all
 from shiftgauge.methods.predictors import Predictor
 from shiftgauge.methods.problem import Problem
+from shiftgauge.stats.stacking import Stack, bounded, fit_stack
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,7 @@ class CrossFit:
 
 
 @dataclass(frozen=True, eq=False)
-class Committee:
+class StackedEnsemble:
     """Cross-fitted learners, stacked on held-out source rows."""
 
     members: Mapping[str, CrossFit]

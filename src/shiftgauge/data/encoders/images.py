@@ -25,7 +25,7 @@ _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM", "JPEG2000", "AVI
 
 
 @dataclass(frozen=True, order=True, repr=False)
-class Picture:
+class ImageFile:
     """An image in a folder or a zip.
 
     Attributes:

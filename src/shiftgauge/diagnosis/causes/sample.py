@@ -11,7 +11,7 @@ from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import Domain, LabelledDomain
 from shiftgauge.diagnosis.moved import sample
 from shiftgauge.diagnosis.subject import Subject
-from shiftgauge.measures.performance.answers import Answers
+from shiftgauge.metrics.predictions import Predictions
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS, _RESAMPLES = 4000, 1000, 400_000, 16
 # A replay is off by about this share of the cost that it finds.
@@ -20,34 +20,34 @@ Cost = tuple[float, float]
 
 
 @dataclass(frozen=True, eq=False)
-class Stage:
+class EvaluationSample:
     """A bounded sample of each domain, with one row from each unit.
 
     Attributes:
-        answers: the model's, on the source's rows and then the target's.
+        predictions: the model's, on the source's rows and then the target's.
         judged: what the reference's learners say of the same rows: log-probabilities, or a number.
     """
 
     subject: Subject
     source: LabelledDomain
     target: Domain
-    answers: Answers
+    predictions: Predictions
     judged: Array
     seed: int
     rng: np.random.Generator
 
     @classmethod
-    def of(cls, subject: Subject) -> "Stage":
+    def of(cls, subject: Subject) -> "EvaluationSample":
         """Its source rows are held out."""
         comparison, reference = subject.comparison, subject.comparison.reference
         seed, schema, (ours, theirs) = reference.settings.seed, reference.schema, comparison.independent
         most = int(np.clip(_MOST_CELLS // max(schema.width, 10 * len(schema.classes)), _FEWEST_ROWS, _MOST_ROWS))
         rng, sides = generator(seed, "causes"), (np.flatnonzero(ours[reference.held_rows]), np.flatnonzero(theirs))
         source, target = (rows[sample(len(rows), most, rng)] for rows in sides)
-        answers = subject.on_source.take(source).followed_by(subject.on_target.take(target))
+        predictions = subject.on_source.take(source).followed_by(subject.on_target.take(target))
         rows = reference.source.take(reference.held_rows[source])
-        judged = np.vstack([reference.committee.on_source[source], comparison.as_they_are[target]])
-        return cls(subject, rows, comparison.target.take(target), answers, judged, seed, rng)
+        judged = np.vstack([reference.ensemble.on_source[source], comparison.as_they_are[target]])
+        return cls(subject, rows, comparison.target.take(target), predictions, judged, seed, rng)
 
     @cached_property
     def X(self) -> Matrix:
@@ -56,9 +56,9 @@ class Stage:
         return sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
 
     @cached_property
-    def on_source(self) -> Answers:
+    def on_source(self) -> Predictions:
         """The model's answers for the source's rows."""
-        return self.answers.take(np.arange(len(self.source)))
+        return self.predictions.take(np.arange(len(self.source)))
 
     def sides(self, values: Array) -> tuple[Array, Array]:
         """The source's, and the target's."""
@@ -69,13 +69,13 @@ class Stage:
         times = np.vstack([np.ones(len(self.source)), self.rng.poisson(size=(_RESAMPLES, len(self.source)))])
         return times if self.source.weights is None else times * (self.source.weights + 1e-9)
 
-    def read(self, answers: Answers, weights: Array | float = 1.0, native: float = 1.0) -> Array:
+    def read(self, predictions: Predictions, weights: Array | float = 1.0, native: float = 1.0) -> Array:
         """The metric of these answers for the source's rows: with each row once, and then as a bootstrap has them.
 
         Only the ``native`` share of each row has its label, and the rest is of a class that the source lacks.
         """
         ruler = self.subject.ruler
-        return ruler.of(answers, native * ruler.known(self.source.y), self._times * weights)
+        return ruler.of(predictions, native * ruler.known(self.source.y), self._times * weights)
 
     def cost(self, after: Array, before: Array) -> Cost:
         """From two readings: how much worse the first is, drawn to 0 as far as luck explains it, and its variance."""

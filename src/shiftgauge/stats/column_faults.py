@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from shiftgauge.core.types import Array
-from shiftgauge.methods.scaling import thinned
+from shiftgauge.methods.scaling import subsample
 
 Kind = Literal["frozen", "emptied", "new_categories", "rescaled", "leak"]
 # From this severity, a column is named as a fault.
@@ -22,7 +22,7 @@ _LEVELS = np.linspace(0.01, 0.99, 99)
 
 
 @dataclass(frozen=True, eq=False)
-class Break:
+class ColumnFault:
     """One way in which one column may have broken.
 
     Attributes:
@@ -49,7 +49,9 @@ class Break:
         return donors if self.values is None else np.where(pd.Series(values).isin(self.values), donors, values)
 
 
-def find_break(source: Array, target: Array, units: tuple[int, int], *, codes: bool, alone: float) -> Break:
+def find_column_fault(
+    source: Array, target: Array, units: tuple[int, int], *, codes: bool, alone: float
+) -> ColumnFault:
     """The worst sign of a break between two samples of a column, with NaN for a missing value.
 
     Args:
@@ -59,8 +61,8 @@ def find_break(source: Array, target: Array, units: tuple[int, int], *, codes: b
     """
     ours, theirs = (np.sort(x[~np.isnan(x)]) for x in (source, target))
 
-    def surge(kind: Kind, before: float, after: float, values: Array | None = None) -> Break:
-        return Break(kind, _surge(before, after, units), before, after, values)
+    def surge(kind: Kind, before: float, after: float, values: Array | None = None) -> ColumnFault:
+        return ColumnFault(kind, _surge(before, after, units), before, after, values)
 
     found = [surge("emptied", 1 - len(ours) / len(source), 1 - len(theirs) / len(target), np.array([np.nan]))]
     if len(ours) and len(theirs):
@@ -75,7 +77,7 @@ def find_break(source: Array, target: Array, units: tuple[int, int], *, codes: b
     return next((sign for sign in found if sign.severity >= SEVERE), max(found, key=lambda sign: sign.severity))
 
 
-def find_leak(values: Array, y: Array) -> Break:
+def find_leak(values: Array, y: Array) -> ColumnFault:
     """How nearly a column's states give the label away.
 
     The states of a column of many numbers are: missing, its commonest value, and any other.
@@ -87,16 +89,16 @@ def find_leak(values: Array, y: Array) -> Break:
     table = np.zeros((states.max() + 1, len(counts)))
     np.add.at(table, (states, y), 1)
     errors, guessing = len(y) - table.max(axis=1).sum(), len(y) - counts.max()
-    return Break("leak", _strength(guessing / (errors + 0.5)), after=1 - errors / len(y))
+    return ColumnFault("leak", _strength(guessing / (errors + 0.5)), after=1 - errors / len(y))
 
 
-def find_copy(values: Array, y: Array) -> Break:
+def find_copy(values: Array, y: Array) -> ColumnFault:
     """How nearly a column is a numeric label over again, in any unit or on any scale: whether their ranks agree."""
-    ranks = [pd.Series(each[thinned(y, 3000)]).rank().to_numpy() for each in (np.nan_to_num(values), y)]
+    ranks = [pd.Series(each[subsample(y, 3000)]).rank().to_numpy() for each in (np.nan_to_num(values), y)]
     if min(len(np.unique(each)) for each in ranks) <= _FEW_VALUES:
-        return Break("leak", 0.0)
+        return ColumnFault("leak", 0.0)
     likeness = abs(float(np.corrcoef(ranks)[0, 1]))
-    return Break("leak", float(likeness > _COPY), after=likeness)
+    return ColumnFault("leak", float(likeness > _COPY), after=likeness)
 
 
 def _surge(before: float, after: float, units: tuple[int, int]) -> float:
@@ -111,7 +113,7 @@ def _strength(odds_ratio: float) -> float:
     return float(odds_ratio**2 / (odds_ratio**2 + _ODDS**2))
 
 
-def _rescaling(source: Array, target: Array, units: tuple[int, int], alone: float) -> Break:
+def _rescaling(source: Array, target: Array, units: tuple[int, int], alone: float) -> ColumnFault:
     """Values that left the source's range, or that moved alone and kept their shape. Both samples are sorted."""
     # The range is taken at several depths, so that a few stray source rows cannot stretch it.
     ends = [source[[int(depth * len(source)), -1 - int(depth * len(source))]] for depth in (0, 0.001, 0.005, 0.02)]
@@ -125,7 +127,7 @@ def _rescaling(source: Array, target: Array, units: tuple[int, int], alone: floa
         negated = 2 * abs(ours.mean() + theirs.mean()) < abs(ours.mean() - theirs.mean()) and mirrored > same
         slope, likeness = (-1 if negated else 1) * ours.std() / theirs.std(), mirrored if negated else same
     severity = max(_surge(before, after, units), float(alone * likeness**8))
-    return Break(
+    return ColumnFault(
         "rescaled",
         severity,
         before,

@@ -10,7 +10,7 @@ import pandas as pd
 from scipy import sparse
 
 from shiftgauge.core.types import Array
-from shiftgauge.measures.performance.answers import are_probabilities
+from shiftgauge.metrics.predictions import are_probabilities
 
 _BY_ROW = ("labels", "scores", "rivals")
 _LABEL_NAME = re.compile(r"label|class(es)?$|pred(iction)?s?$", re.IGNORECASE)
@@ -19,7 +19,7 @@ _FEATURE_NAME = re.compile(r"feat|hidden|embed|state|pool", re.IGNORECASE)
 
 
 @dataclass(frozen=True, eq=False)
-class Reply:
+class RawOutput:
     """What a model says of some rows, in its own terms.
 
     Attributes:
@@ -35,20 +35,20 @@ class Reply:
     scale: Literal["logits", "order", "margins"] = "order"
     rivals: Array | None = None
 
-    def take(self, rows: Array) -> "Reply":
+    def take(self, rows: Array) -> "RawOutput":
         """The reply for the rows at these positions."""
         parts: Any = {key: part[rows] for key in _BY_ROW if (part := getattr(self, key)) is not None}
         return replace(self, **parts)
 
 
-def joined(replies: Sequence[Reply]) -> Reply:
+def joined(replies: Sequence[RawOutput]) -> RawOutput:
     """The replies for consecutive rows, as one."""
-    parts: Any = {key: [getattr(reply, key) for reply in replies] for key in _BY_ROW}
+    parts: Any = {key: [getattr(output, key) for output in replies] for key in _BY_ROW}
     whole = {key: None if any(p is None for p in each) else np.concatenate(each) for key, each in parts.items()}
     return replace(replies[0], **whole)  # type: ignore[arg-type]
 
 
-def reply_of(output: Any, rows: int, classes: int) -> Reply:
+def reply_of(output: Any, rows: int, classes: int) -> RawOutput:
     """The reply in a model's output. Raises ValueError unless that has an entry for each row."""
     if hasattr(output, "logits") and not isinstance(output, pd.DataFrame):
         return replace(reply_of(output.logits, rows, classes), scale="logits")
@@ -67,8 +67,8 @@ def reply_of(output: Any, rows: int, classes: int) -> Reply:
         raise ValueError(f"for {rows} rows it returned a {type(output).__name__} of shape {array.shape}")
     array = array.reshape(rows, -1)
     if array.shape[1] == 1:
-        return Reply(labels=array[:, 0])
-    return Reply(scores=array if array.dtype == np.float32 else array.astype(float))
+        return RawOutput(labels=array[:, 0])
+    return RawOutput(scores=array if array.dtype == np.float32 else array.astype(float))
 
 
 def _is_label(name: Any) -> bool:
@@ -100,7 +100,7 @@ def _from_records(records: list[Any]) -> Any:
     return records
 
 
-def _from_parts(parts: Mapping[Any, Any], rows: int, classes: int) -> Reply:
+def _from_parts(parts: Mapping[Any, Any], rows: int, classes: int) -> RawOutput:
     """Of several outputs: labels if they come first or are named so, and the likeliest one to be the scores."""
     replies = {}
     for name, part in parts.items():
@@ -119,15 +119,17 @@ def _from_parts(parts: Mapping[Any, Any], rows: int, classes: int) -> Reply:
 
     best = max((name for name in replies if name not in said), key=merit, default=None)
     if best is None:
-        return Reply(labels=next(iter(said.values())) if labels is None else labels)
-    reply = replies[best]
+        return RawOutput(labels=next(iter(said.values())) if labels is None else labels)
+    output = replies[best]
     others = [replies[name] for name in replies if name not in said and name != best and merit(name) == merit(best)]
     singles = [each.labels for name, each in replies.items() if name not in said and each.labels is not None]
-    if reply.scores is None and len(singles) > 1 and are_probabilities(np.column_stack(singles)):  # One for each class.
-        return Reply(labels, np.column_stack(singles))
-    shape = getattr(reply.scores, "shape", None)
+    if (
+        output.scores is None and len(singles) > 1 and are_probabilities(np.column_stack(singles))
+    ):  # One for each class.
+        return RawOutput(labels, np.column_stack(singles))
+    shape = getattr(output.scores, "shape", None)
     alike = [each.scores for each in others if each.scores is not None and each.scores.shape == shape]
-    reply = replace(reply, rivals=np.stack(alike, axis=1) if alike else None)
+    output = replace(output, rivals=np.stack(alike, axis=1) if alike else None)
     if labels is None:
-        return reply
-    return replace(reply, labels=labels, scores=reply.scores if reply.labels is None else reply.labels[:, None])
+        return output
+    return replace(output, labels=labels, scores=output.scores if output.labels is None else output.labels[:, None])

@@ -7,38 +7,40 @@ from scipy.special import ndtri
 
 from shiftgauge.belief.ranges import LEVEL
 from shiftgauge.core.estimate import Estimate
-from shiftgauge.workflows.ranking.entrant import Entrant
+from shiftgauge.workflows.ranking.candidate import CandidateSource
 from shiftgauge.workflows.ranking.health import Health
 
 # The share of a score that comes from the source's own estimate, which alone sees its label noise.
 _OWN_SHARE = 0.15
 
 
-def error_scores(entrants: Sequence[Entrant], health: Sequence[Health]) -> tuple[list[Estimate], list[float | None]]:
+def error_scores(
+    candidates: Sequence[CandidateSource], health: Sequence[Health]
+) -> tuple[list[Estimate], list[float | None]]:
     """Each source's estimated target error, and the raw PHD between its model and its own belief.
 
     Raw PHD is low for a source that is merely easy, such as one with two classes of ten. So every model meets
     one jury: all the sources' beliefs, the large and near ones counting most. The jury sets the differences
     between the scores, and each belief's view of its own model sets their level.
     """
-    answers = [each.model.everywhere.codes[each.comparison.rows] for each in entrants]
-    beliefs = [each.belief.probabilities(each.model.on_target, each.comparison.rows) for each in entrants]
-    backing = np.array([[belief[np.arange(len(given)), given].mean() for given in answers] for belief in beliefs])
+    predictions = [each.model.everywhere.codes[each.comparison.rows] for each in candidates]
+    beliefs = [each.belief.probabilities(each.model.on_target, each.comparison.rows) for each in candidates]
+    backing = np.array([[belief[np.arange(len(given)), given].mean() for given in predictions] for belief in beliefs])
     own = np.diag(backing) * [each.coverage for each in health]
-    say = np.array([_say(*each) for each in zip(entrants, health, np.diag(backing), strict=True)])
+    say = np.array([_say(*each) for each in zip(candidates, health, np.diag(backing), strict=True)])
     say /= say.sum()
     lead = backing - (backing @ say)[:, None]
     errors = np.clip(1 - (1 - _OWN_SHARE) * (say @ lead + say @ own) - _OWN_SHARE * own, 0, 1)
     dissent = say @ (lead - say @ lead) ** 2 * np.sum(say**2)
-    arms = ndtri((1 + LEVEL) / 2) * np.sqrt(dissent + errors * (1 - errors) / len(answers[0]))
+    arms = ndtri((1 + LEVEL) / 2) * np.sqrt(dissent + errors * (1 - errors) / len(predictions[0]))
     scores = [
         Estimate(error, max(error - arm, 0.0), min(error + arm, 1.0), LEVEL, "approximate")
         for error, arm in zip(errors.tolist(), arms.tolist(), strict=True)
     ]
-    return scores, [float(np.mean(p.argmax(axis=1) != given)) for p, given in zip(beliefs, answers, strict=True)]
+    return scores, [float(np.mean(p.argmax(axis=1) != given)) for p, given in zip(beliefs, predictions, strict=True)]
 
 
-def _say(entrant: Entrant, health: Health, accuracy: float) -> float:
+def _say(candidate: CandidateSource, health: Health, accuracy: float) -> float:
     """A belief's say in the jury, given the accuracy that it expects of its own model."""
-    doubt = 0.1 + abs(entrant.accuracy.value - accuracy) + max(entrant.belief.signs.distance, 0)
-    return np.sqrt(len(entrant.reference.source)) * (health.coverage / doubt) ** 2 * (1e-4 if health.unfit else 1.0)
+    doubt = 0.1 + abs(candidate.accuracy.value - accuracy) + max(candidate.belief.signs.distance, 0)
+    return np.sqrt(len(candidate.reference.source)) * (health.coverage / doubt) ** 2 * (1e-4 if health.unfit else 1.0)

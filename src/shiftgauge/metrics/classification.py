@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from shiftgauge.core.types import Array
-from shiftgauge.measures.performance.tally import Tally, ratio
+from shiftgauge.metrics.counts import SoftCounts, ratio
 
 COST_TITLE = "Cost per row"
 
@@ -17,7 +17,7 @@ class Metric:
     """A function that gives one value for each labelling, and how to read that value.
 
     Attributes:
-        of: takes a ``Tally`` for classes, and ``Moments`` for a number.
+        of: takes a ``SoftCounts`` for classes, and ``Moments`` for a number.
         needs: the least that the model must give.
         is_loss: whether lower is better.
         in_points: whether it runs from 0 to 1, so that a tolerance is in its own points.
@@ -44,79 +44,79 @@ class Metric:
         return values - source if self.is_loss else source - values
 
 
-def class_shares(tally: Tally) -> Array:
+def class_shares(counts: SoftCounts) -> Array:
     """Each class's share of the rows."""
-    return ratio(tally.support, tally.total[:, None])
+    return ratio(counts.support, counts.total[:, None])
 
 
-def class_recalls(tally: Tally) -> Array:
+def class_recalls(counts: SoftCounts) -> Array:
     """Each class's share of rows that are answered right."""
-    return ratio(tally.hits, tally.support)
+    return ratio(counts.hits, counts.support)
 
 
-def _accuracy(tally: Tally) -> Array:
-    return ratio(tally.hits.sum(axis=1), tally.total)
+def _accuracy(counts: SoftCounts) -> Array:
+    return ratio(counts.hits.sum(axis=1), counts.total)
 
 
-def _balanced_accuracy(tally: Tally) -> Array:
-    return class_recalls(tally)[:, tally.counted.labelled].mean(axis=1)
+def _balanced_accuracy(counts: SoftCounts) -> Array:
+    return class_recalls(counts)[:, counts.counted.labelled].mean(axis=1)
 
 
-def _macro(tally: Tally, values: Array) -> Array:
-    return tally.over_classes(values, tally.counted.seen)
+def _macro(counts: SoftCounts, values: Array) -> Array:
+    return counts.over_classes(values, counts.counted.seen)
 
 
-def _precision(tally: Tally) -> Array:
-    return _macro(tally, ratio(tally.hits, tally.predicted))
+def _precision(counts: SoftCounts) -> Array:
+    return _macro(counts, ratio(counts.hits, counts.predicted))
 
 
-def _recall(tally: Tally) -> Array:
-    return _macro(tally, class_recalls(tally))
+def _recall(counts: SoftCounts) -> Array:
+    return _macro(counts, class_recalls(counts))
 
 
-def _specificity(tally: Tally) -> Array:
-    others = tally.total[:, None] - tally.support
-    return _macro(tally, ratio(others - tally.predicted + tally.hits, others))
+def _specificity(counts: SoftCounts) -> Array:
+    others = counts.total[:, None] - counts.support
+    return _macro(counts, ratio(others - counts.predicted + counts.hits, others))
 
 
-def _f1(tally: Tally) -> Array:
-    return _macro(tally, ratio(2 * tally.hits, tally.support + tally.predicted))
+def _f1(counts: SoftCounts) -> Array:
+    return _macro(counts, ratio(2 * counts.hits, counts.support + counts.predicted))
 
 
-def _roc_auc(tally: Tally) -> Array:
+def _roc_auc(counts: SoftCounts) -> Array:
     """One class against the rest. With no rows on one side, a ranking is as good as any other."""
-    both = np.minimum(tally.support, tally.total[:, None] - tally.support) > 0
-    return tally.over_classes(np.where(both, tally.ranked[0], 0.5), tally.counted.labelled)
+    both = np.minimum(counts.support, counts.total[:, None] - counts.support) > 0
+    return counts.over_classes(np.where(both, counts.ranked[0], 0.5), counts.counted.labelled)
 
 
-def _average_precision(tally: Tally) -> Array:
-    return tally.over_classes(tally.ranked[1], tally.counted.labelled)
+def _average_precision(counts: SoftCounts) -> Array:
+    return counts.over_classes(counts.ranked[1], counts.counted.labelled)
 
 
-def _log_loss(tally: Tally) -> Array:
-    scores = tally.answers.scores
+def _log_loss(counts: SoftCounts) -> Array:
+    scores = counts.predictions.scores
     assert scores is not None
     least = np.finfo(scores.dtype).eps
-    return tally.mean(-np.log(np.clip(scores.T, least, 1 - least)))
+    return counts.mean(-np.log(np.clip(scores.T, least, 1 - least)))
 
 
-def _brier(tally: Tally) -> Array:
+def _brier(counts: SoftCounts) -> Array:
     """The squared error summed over the classes, and halved for two."""
-    scores = tally.answers.scores
+    scores = counts.predictions.scores
     assert scores is not None
-    return tally.mean(np.sum(scores**2, axis=1) - 2 * scores.T + 1) / (2 if scores.shape[1] == 2 else 1)
+    return counts.mean(np.sum(scores**2, axis=1) - 2 * scores.T + 1) / (2 if scores.shape[1] == 2 else 1)
 
 
-def costs_of(costs: Array, answers: Array) -> Array:
+def costs_of(costs: Array, predictions: Array) -> Array:
     """(classes, rows): what each answer costs under each label. One that is no class, -1, costs as the worst does."""
-    return np.column_stack([costs, costs.max(axis=1)])[:, answers]
+    return np.column_stack([costs, costs.max(axis=1)])[:, predictions]
 
 
 def cost_metric(costs: Array) -> Metric:
     """The mean cost of a row, where ``costs[true, predicted]`` is that of each outcome."""
 
-    def cost(tally: Tally) -> Array:
-        return tally.mean(costs_of(costs, tally.answers.codes))
+    def cost(counts: SoftCounts) -> Array:
+        return counts.mean(costs_of(costs, counts.predictions.codes))
 
     return Metric("cost", COST_TITLE, cost, is_loss=True, in_points=False, limits=(costs.min(), costs.max()))
 

@@ -6,15 +6,15 @@ import numpy as np
 from scipy.special import softmax
 
 from shiftgauge.core.types import Array, Matrix
-from shiftgauge.measures.performance.answers import Answers, from_one_score
 from shiftgauge.methods.predictors import Forest
 from shiftgauge.methods.shallow.trees import fit_forest
+from shiftgauge.metrics.predictions import Predictions, from_one_score
 
 _TREES = 150
 
 
 @dataclass(frozen=True, eq=False)
-class Mimic:
+class Surrogate:
     """It learns from both domains, since only the target shows how the model takes a gap or a new unit.
 
     Attributes:
@@ -22,28 +22,30 @@ class Mimic:
     """
 
     forest: Forest
-    like: Answers
+    like: Predictions
 
     @classmethod
-    def of(cls, X: Matrix, answers: Answers, seed: int) -> "Mimic":
+    def of(cls, X: Matrix, predictions: Predictions, seed: int) -> "Surrogate":
         """It copies a number, or one score of two, or else the classes."""
-        goal, classes, own = answers.codes, int(answers.codes.max()) + 1, {"feature_fraction": 1.0}
-        if answers.kind == "number" or has_one_score(answers):
-            goal, classes = answers.codes if answers.scores is None else answers.scores[:, 1], 1
+        goal, classes, own = predictions.codes, int(predictions.codes.max()) + 1, {"feature_fraction": 1.0}
+        if predictions.kind == "number" or has_one_score(predictions):
+            goal, classes = predictions.codes if predictions.scores is None else predictions.scores[:, 1], 1
             own |= {"objective": "regression", "num_class": 1}  # type: ignore[dict-item]
         else:
-            goal, classes = np.maximum(goal, 0), classes if answers.scores is None else answers.scores.shape[1]
-        return cls(fit_forest(X, goal, max(classes, 2 * (goal.dtype.kind != "f")), None, _TREES, seed, **own), answers)
+            goal, classes = np.maximum(goal, 0), classes if predictions.scores is None else predictions.scores.shape[1]
+        return cls(
+            fit_forest(X, goal, max(classes, 2 * (goal.dtype.kind != "f")), None, _TREES, seed, **own), predictions
+        )
 
-    def __call__(self, X: Matrix) -> Answers:
+    def __call__(self, X: Matrix) -> Predictions:
         said, like = self.forest(X), self.like
         if like.kind == "number":
-            return Answers(said[:, 0])
+            return Predictions(said[:, 0])
         if like.scores is None or not has_one_score(like):
-            return Answers(said.argmax(axis=1), softmax(said, axis=1), probabilities=True)
+            return Predictions(said.argmax(axis=1), softmax(said, axis=1), probabilities=True)
         score = like.scores[:, 1]
         own, cut = np.clip(said[:, 0], score.min(), score.max()), np.quantile(score, np.mean(like.codes == 0))
-        return Answers((own > cut).astype(int), from_one_score(own, 1), like.probabilities)
+        return Predictions((own > cut).astype(int), from_one_score(own, 1), like.probabilities)
 
     @property
     def gains(self) -> Array:
@@ -57,6 +59,6 @@ class Mimic:
         return said[:, 0] if said.shape[1] == 1 else said.argmax(axis=1) + softmax(said, axis=1).max(axis=1)
 
 
-def has_one_score(answers: Answers) -> bool:
+def has_one_score(predictions: Predictions) -> bool:
     """Whether they are of two classes, with scores."""
-    return answers.scores is not None and answers.scores.shape[1] == 2
+    return predictions.scores is not None and predictions.scores.shape[1] == 2

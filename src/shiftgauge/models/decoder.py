@@ -15,17 +15,17 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import as_text, listed
 from shiftgauge.data.parse.labels.classes import class_codes, with_classes
 from shiftgauge.data.parse.labels.score_classes import classes_in_names
-from shiftgauge.measures.performance.answers import Answers, are_probabilities, from_one_score
-from shiftgauge.measures.performance.one_score import is_reversed
+from shiftgauge.metrics.predictions import Predictions, are_probabilities, from_one_score
+from shiftgauge.metrics.single_score import is_reversed
 from shiftgauge.models.numbers import GivesNumbers
-from shiftgauge.models.replies import Reply
+from shiftgauge.models.raw_outputs import RawOutput
 
 # A model with more classes than this that the source lacks is for another task, or answers in other words.
 _MOST_UNKNOWN = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Meaning:
+class OutputDecoder:
     """How to read one model's replies. It is settled once, so that every row is read alike.
 
     Attributes:
@@ -56,15 +56,15 @@ class Meaning:
         """The class that its one value a row is the score of, if it gives one."""
         return int(self.columns[1]) if self.single and self.columns is not None else None
 
-    def __call__(self, reply: Reply) -> Answers:
-        stored = reply.labels.dtype if self.single and reply.labels is not None and not self.squash else None
+    def __call__(self, output: RawOutput) -> Predictions:
+        stored = output.labels.dtype if self.single and output.labels is not None and not self.squash else None
         precision = stored.name if stored is not None and stored in (np.float16, np.float32) else None
-        reply = _as_score(reply) if self.single else _with_rival(reply, self.rival)
-        codes = None if reply.labels is None else class_codes(self.classes, _renamed(reply.labels, self.renamed))
-        if self.columns is None or reply.scores is None:
+        output = _as_score(output) if self.single else _with_rival(output, self.rival)
+        codes = None if output.labels is None else class_codes(self.classes, _renamed(output.labels, self.renamed))
+        if self.columns is None or output.scores is None:
             assert codes is not None
-            return Answers(codes)
-        given, squash = reply.scores, self.squash
+            return Predictions(codes)
+        given, squash = output.scores, self.squash
         if given.shape[1] == 1:
             best = (given[:, 0] > (0.5 if self.probabilities else 0)).astype(int)
             given = from_one_score(expit(given[:, 0].astype(float)) if squash else given[:, 0], 1)
@@ -77,21 +77,21 @@ class Meaning:
             own = given[:, self.columns == code]
             scores[:, code] = own.sum(axis=1) if squash or self.probabilities else own.max(axis=1)
         proper = (squash or self.probabilities) and are_probabilities(scores)
-        return Answers(self.columns[best] if codes is None else codes, scores, proper, precision)
+        return Predictions(self.columns[best] if codes is None else codes, scores, proper, precision)
 
 
-def meaning_of(reply: Reply, classes: Array, y: Array, role: str) -> Meaning:
+def meaning_of(output: RawOutput, classes: Array, y: Array, role: str) -> OutputDecoder:
     """The meaning of a reply whose first rows are the source's, of the class codes ``y``."""
-    rivals = range(0 if reply.rivals is None else reply.rivals.shape[1])
-    meaning = _meaning(reply, classes, y, role)
+    rivals = range(0 if output.rivals is None else output.rivals.shape[1])
+    meaning = _meaning(output, classes, y, role)
 
-    def right(each: Meaning) -> float:
-        answers, true = each(reply).take(np.arange(len(y))), class_codes(each.classes, classes)[y]
-        return -1 if answers.scores is None else float(np.sum(answers.scores.argmax(axis=1) == true))
+    def right(each: OutputDecoder) -> float:
+        predictions, true = each(output).take(np.arange(len(y))), class_codes(each.classes, classes)[y]
+        return -1 if predictions.scores is None else float(np.sum(predictions.scores.argmax(axis=1) == true))
 
     for rival in rivals:  # An embedding may have the shape of the scores. Two heads of one network differ by chance.
         with suppress(InputError):
-            other = replace(_meaning(_with_rival(reply, rival), classes, y, role), rival=rival)
+            other = replace(_meaning(_with_rival(output, rival), classes, y, role), rival=rival)
             meaning = other if right(other) > right(meaning) + np.sqrt(len(y)) else meaning
     if rivals:
         place = 1 if meaning.rival is None else meaning.rival + 2
@@ -103,24 +103,24 @@ def meaning_of(reply: Reply, classes: Array, y: Array, role: str) -> Meaning:
     return meaning
 
 
-def _with_rival(reply: Reply, rival: int | None) -> Reply:
-    return reply if rival is None or reply.rivals is None else replace(reply, scores=reply.rivals[:, rival])
+def _with_rival(output: RawOutput, rival: int | None) -> RawOutput:
+    return output if rival is None or output.rivals is None else replace(output, scores=output.rivals[:, rival])
 
 
-def _meaning(reply: Reply, classes: Array, y: Array, role: str) -> Meaning:
-    single = _is_score(reply, classes)
-    reply = _as_score(reply) if single else reply
-    if reply.labels is not None and pd.isna(reply.labels).any():
+def _meaning(output: RawOutput, classes: Array, y: Array, role: str) -> OutputDecoder:
+    single = _is_score(output, classes)
+    output = _as_score(output) if single else output
+    if output.labels is not None and pd.isna(output.labels).any():
         raise InputError(f"The {role} gives no answer for some rows. It must answer all, those with gaps too.")
-    scores, names = reply.scores, None if reply.names is None else list(reply.names)
+    scores, names = output.scores, None if output.names is None else list(output.names)
     width, order = 0 if scores is None else max(2, scores.shape[1]), ""
-    if scores is not None and (np.isnan(scores).any() or (reply.scale != "logits" and np.isinf(scores).any())):
-        if reply.labels is None:
+    if scores is not None and (np.isnan(scores).any() or (output.scale != "logits" and np.isinf(scores).any())):
+        if output.labels is None:
             raise InputError(f"The {role} gives NaN or None for some rows. It must answer all, those with gaps too.")
         width = 0
-    if reply.labels is None and names and all(isinstance(name, str) for name in names):
+    if output.labels is None and names and all(isinstance(name, str) for name in names):
         names = classes_in_names(names, classes) or names
-    if reply.labels is None:
+    if output.labels is None:
         assert scores is not None
         if scores.shape[1] == 1 and len(names or classes) != 2:
             raise GivesNumbers(
@@ -139,7 +139,7 @@ def _meaning(reply: Reply, classes: Array, y: Array, role: str) -> Meaning:
                     order = f"The source shows the {role}'s scores to be for {listed(names, 12)}, in that order."
         answered = np.array(names, dtype=object)[best]
     else:
-        answered = reply.labels
+        answered = output.labels
     seen = pd.unique(answered).tolist()
     own = list(dict.fromkeys([*(names or ()), *seen]))
     renamed, said = _numbered(own, names is not None, answered[: len(y)], classes, y), []
@@ -151,23 +151,25 @@ def _meaning(reply: Reply, classes: Array, y: Array, role: str) -> Meaning:
         classes = with_classes(classes, extra)
     names = classes.tolist() if names is None else _renamed(names, renamed).tolist()
     if scores is None or len(names) != width:
-        return Meaning(classes, renamed, warnings=tuple(said))
+        return OutputDecoder(classes, renamed, warnings=tuple(said))
     columns = class_codes(classes, names)
     codes = class_codes(classes, _renamed(answered, renamed))
-    if reply.labels is not None and (_contradict(scores, columns, codes) or _is_confidence(scores, columns, codes)):
+    if output.labels is not None and (_contradict(scores, columns, codes) or _is_confidence(scores, columns, codes)):
         said.append(
             f"The {role}'s scores are not used, since they do not rise with the classes that it answers. They may be "
             "its confidence in its own answer, or for pairs of classes. Give a score for each class."
         )
-        return Meaning(classes, renamed, warnings=tuple(said))
-    probabilities = reply.scale != "margins" and (are_probabilities if scores.shape[1] > 1 else _is_share)(scores)
+        return OutputDecoder(classes, renamed, warnings=tuple(said))
+    probabilities = output.scale != "margins" and (are_probabilities if scores.shape[1] > 1 else _is_share)(scores)
     # Shares that do not sum to one are each class's against the rest.
-    squash = reply.scale == "logits" and not probabilities and not _is_share(scores)
+    squash = output.scale == "logits" and not probabilities and not _is_share(scores)
     cut = f"The {role}'s one number a row is read as a score, which above {0.5 * probabilities:g} means {names[1]!r}."
     parts = bool((scores[: len(y)] < 0).any() and (scores[: len(y)] > 0).any())
     if single and not (probabilities or squash or parts):
-        return Meaning(classes, renamed, columns, single, warnings=tuple(said), decides=False)
-    return Meaning(classes, renamed, columns, single, probabilities, squash, tuple(said), cut if single else order)
+        return OutputDecoder(classes, renamed, columns, single, warnings=tuple(said), decides=False)
+    return OutputDecoder(
+        classes, renamed, columns, single, probabilities, squash, tuple(said), cut if single else order
+    )
 
 
 def _contradict(scores: Array, columns: Array, codes: Array) -> bool:
@@ -187,17 +189,17 @@ def _is_share(scores: Array) -> bool:
     return bool(((scores >= 0) & (scores <= 1)).all())
 
 
-def _as_score(reply: Reply) -> Reply:
-    assert reply.labels is not None
-    return replace(reply, labels=None, scores=reply.labels.astype(float)[:, None])
+def _as_score(output: RawOutput) -> RawOutput:
+    assert output.labels is not None
+    return replace(output, labels=None, scores=output.labels.astype(float)[:, None])
 
 
-def _is_score(reply: Reply, classes: Array) -> bool:
+def _is_score(output: RawOutput, classes: Array) -> bool:
     """Whether one value a row is a score: it is, if it is a number with a fraction or with too many values."""
-    if reply.scores is not None or reply.labels is None or reply.labels.dtype.kind not in "iuf":
+    if output.scores is not None or output.labels is None or output.labels.dtype.kind not in "iuf":
         return False
-    values = pd.unique(reply.labels)[: 50 * _MOST_UNKNOWN]
-    strange = values[class_codes(np.array(classes if reply.names is None else reply.names), values) < 0]
+    values = pd.unique(output.labels)[: 50 * _MOST_UNKNOWN]
+    strange = values[class_codes(np.array(classes if output.names is None else output.names), values) < 0]
     return len(strange) > _MOST_UNKNOWN or bool((strange % 1 != 0).any())
 
 

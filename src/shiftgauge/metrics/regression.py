@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from shiftgauge.core.types import Array
-from shiftgauge.measures.performance.metrics import Metric
-from shiftgauge.measures.performance.tally import ratio
+from shiftgauge.metrics.classification import Metric
+from shiftgauge.metrics.counts import ratio
 
 # A user's function of one labelling, the predictions and the weights.
-OwnLoss = Callable[[Array, Array, Array], float]
+CustomLoss = Callable[[Array, Array, Array], float]
 
 # The first so many moments are sizes, and are never negative.
 SIZES = 3
@@ -52,7 +52,7 @@ class Errors:
 
     predicted: Array
     weights: Array | None = None
-    own: OwnLoss | None = None
+    own: CustomLoss | None = None
 
     def take(self, rows: Array) -> "Errors":
         """Those of these rows."""

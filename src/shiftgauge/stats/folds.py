@@ -10,7 +10,7 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.units import row_hashes
-from shiftgauge.measures.checks.columns import one_row_per_unit
+from shiftgauge.stats.two_sample import one_row_per_unit
 
 FOLDS = 3
 _FEWEST_UNITS = 2 * FOLDS

@@ -11,9 +11,9 @@ import numpy as np
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
-from shiftgauge.measures.performance.answers import Answers
-from shiftgauge.measures.performance.metrics import Metric
-from shiftgauge.measures.performance.tally import Counted, Tally, known_labels
+from shiftgauge.metrics.classification import Metric
+from shiftgauge.metrics.counts import AveragedClasses, SoftCounts, known_labels
+from shiftgauge.metrics.predictions import Predictions
 
 _SHUFFLES = 8
 
@@ -39,13 +39,13 @@ def own_metric(function: Callable[..., Any], classes: Array, positive: int | Non
     label = getattr(function, "keywords", {}).get("pos_label", classes[positive or 0]) if told else classes[-1]
     options, rng = {"pos_label": label} if told else {}, generator(seed, "own metric")
 
-    def values(tally: Tally) -> Array:
-        said, count = classes[tally.answers.codes], max(len(tally.labels), len(tally.weights))
-        if needs != "classes" and (scores := tally.answers.scores) is not None:
+    def values(counts: SoftCounts) -> Array:
+        said, count = classes[counts.predictions.codes], max(len(counts.labels), len(counts.weights))
+        if needs != "classes" and (scores := counts.predictions.scores) is not None:
             said = scores[:, int(classes[1] == label)] if len(classes) == 2 else scores
-        results, unknown = np.empty(count), np.flatnonzero(tally.answers.codes < 0)
+        results, unknown = np.empty(count), np.flatnonzero(counts.predictions.codes < 0)
         for i in range(count):
-            labels, weights = tally.labels[i % len(tally.labels)], tally.weights[i % len(tally.weights)]
+            labels, weights = counts.labels[i % len(counts.labels)], counts.weights[i % len(counts.weights)]
             drawn = np.sum(labels.cumsum(axis=0)[:-1] <= rng.random(len(said)), axis=0)
             y = classes[drawn]
             if needs == "classes":  # An answer that is no class is given as a wrong one.
@@ -95,10 +95,13 @@ def is_a_loss(function: Callable[..., Any], value_in_order: Callable[[Array], fl
 
 def oriented(metric: Metric, function: Callable[..., Any], y: Array, classes: int, positive: int | None) -> Metric:
     """The metric of this function, as a loss if lower is better."""
-    labels, right = known_labels(y, classes), Answers(y, 0.9 * np.eye(classes)[y] + 0.1 / classes, probabilities=True)
-    weights, counted = np.ones((1, len(y))), Counted.among(y, y, None, classes)
+    labels, right = (
+        known_labels(y, classes),
+        Predictions(y, 0.9 * np.eye(classes)[y] + 0.1 / classes, probabilities=True),
+    )
+    weights, counted = np.ones((1, len(y))), AveragedClasses.among(y, y, None, classes)
 
     def value_in_order(rows: Array) -> float:
-        return float(metric.of(Tally(right.take(rows), labels, weights, positive, counted))[0])
+        return float(metric.of(SoftCounts(right.take(rows), labels, weights, positive, counted))[0])
 
     return replace(metric, is_loss=is_a_loss(function, value_in_order, len(y)))

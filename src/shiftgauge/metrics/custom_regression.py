@@ -11,9 +11,9 @@ from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import counted
-from shiftgauge.measures.performance.errors import ERROR_METRICS, OwnLoss, own_error_metric
-from shiftgauge.measures.performance.metrics import Metric
-from shiftgauge.measures.performance.own_metric import is_a_loss, name_of
+from shiftgauge.metrics.classification import Metric
+from shiftgauge.metrics.custom_classification import is_a_loss, name_of
+from shiftgauge.metrics.regression import ERROR_METRICS, CustomLoss, own_error_metric
 
 MAPE = "mape"
 _NEAR_ZERO = 0.01
@@ -29,7 +29,7 @@ def _near_zero(y: Array) -> Array:
     return np.abs(y) <= _NEAR_ZERO * np.abs(y).mean()
 
 
-def own_loss(function: Callable[..., Any], weighted: bool) -> OwnLoss:
+def own_loss(function: Callable[..., Any], weighted: bool) -> CustomLoss:
     """The function, called by scikit-learn's conventions. Weights that are not the user's count rows."""
     name = name_of(function)
     if weighted and "sample_weight" not in inspect.signature(function).parameters:
@@ -49,7 +49,9 @@ def own_loss(function: Callable[..., Any], weighted: bool) -> OwnLoss:
     return loss
 
 
-def oriented_loss(function: Callable[..., Any], y: Array, predicted: Array, weighted: bool) -> tuple[Metric, OwnLoss]:
+def oriented_loss(
+    function: Callable[..., Any], y: Array, predicted: Array, weighted: bool
+) -> tuple[Metric, CustomLoss]:
     """The metric, as a loss if lower is better."""
     loss, name, ones, zero = own_loss(function, weighted), name_of(function), np.ones(len(y)), _near_zero(y)
     if zero.any() and function is mape:

@@ -1,1 +1,0 @@
-"""Checks on two samples: did they move, did a column break, did a learner collapse?"""

@@ -1,1 +1,0 @@
-"""How well a model does: its answers against labels, real or believed."""

@@ -1,0 +1,1 @@
+"""Performance metrics, and the scorers that evaluate them on many labellings at once."""

@@ -1,0 +1,1 @@
+"""Statistics on arrays: tests, folds, stacking, the bootstrap and Laplace's method."""
