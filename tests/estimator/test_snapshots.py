@@ -65,6 +65,7 @@ def test_a_seeded_call_gives_its_snapshot(name):
     """The tolerance allows for another processor's rounding, which can turn a drawn label or a tree's split."""
     expected, found = json.loads(FILE.read_text())[name], CALLS[name]()
     assert found.keys() == expected.keys()
+    assert found.pop("verdict", None) == expected.pop("verdict", None)
     for key, figures in expected.items():
         assert found[key] == pytest.approx(figures, rel=0.01, abs=0.004), key
 
