@@ -8,6 +8,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.data.domain import pool
 from shiftgauge.data.encode.stream import encode_all
 from shiftgauge.data.intake import read_study
+from shiftgauge.storage.records.schema import dump_schema, load_schema
 from tests.data.frames import assert_same
 
 RNG = np.random.default_rng(0)
@@ -118,7 +119,7 @@ def test_a_large_svmlight_index_costs_nothing_and_one_past_the_limit_is_refused(
     path.write_text("".join(f"{i % 2} 1:{i} 4900000:{i + 1}\n" for i in range(20)))
     study = read_study(path, path)
     assert study.target.raw.shape == (20, 4_900_000)
-    for X in (study.target.X, encode_all(study.schema.from_dict(study.schema.to_dict()), path)):
+    for X in (study.target.X, encode_all(load_schema(dump_schema(study.schema)), path)):
         assert X.toarray().tolist() == [[i, i + 1] for i in range(20)]
     for index in (6_000_000, 3_000_000_000):
         path.write_text(f"0 {index}:1\n" * 20)

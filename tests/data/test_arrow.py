@@ -11,6 +11,7 @@ import pytest
 import shiftgauge as sg
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.encode.stream import encode_all
+from shiftgauge.storage.records.schema import dump_schema, load_schema
 from tests.data.frames import assert_same, people, read
 from tests.tables import FAST, FEATURES, X_of, table
 
@@ -131,7 +132,7 @@ def test_a_column_of_embeddings_is_its_numbers(tmp_path, form, cell):
     plain[0].loc[3, FEATURES] = np.nan
     study = read(*(SAVED[form](each, tmp_path / str(i)) for i, each in enumerate(packed)))[0]
     assert_same(study, read(*plain)[0])
-    np.testing.assert_array_equal(encode_all(study.schema.from_dict(study.schema.to_dict()), packed[1]), study.target.X)
+    np.testing.assert_array_equal(encode_all(load_schema(dump_schema(study.schema)), packed[1]), study.target.X)
 
 
 def test_an_embedding_of_another_length_is_named():

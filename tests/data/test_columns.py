@@ -6,6 +6,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.data.encode import tabular
 from shiftgauge.data.encoders import frozen
 from shiftgauge.data.notation.numbers import read_number
+from shiftgauge.storage.records.schema import dump_schema, load_schema
 from tests.data.frames import assert_same, people, read
 
 SOURCE, TARGET = people(0), people(1)
@@ -131,7 +132,7 @@ def test_free_text_is_embedded(monkeypatch):
     study, column, _ = with_column([*texts, None], [None, *texts])
     assert (column.kind, column.encoder) == ("text", encoder)
     assert study.target.X[:2, column.span].tolist() == [[0, 1], [len(texts[0]), 1]]
-    assert study.schema.from_dict(study.schema.to_dict()) == study.schema
+    assert load_schema(dump_schema(study.schema)) == study.schema
 
 
 @pytest.mark.parametrize(

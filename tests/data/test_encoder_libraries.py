@@ -12,8 +12,9 @@ from sentence_transformers import SentenceTransformer, models
 import shiftgauge as sg
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.encoders import pretrained
-from shiftgauge.data.encoders.frozen import Encoder, choose_encoder
+from shiftgauge.data.encoders.frozen import choose_encoder
 from shiftgauge.data.read.formats.images import read_images
+from shiftgauge.storage.records.schema import load_encoder
 from tests.pictures import write_domain
 
 TEXTS = ["great kettle", "awful lamp awful awful", "lamp"]
@@ -53,7 +54,7 @@ def test_a_version_1_model_keeps_the_features_that_it_learnt_from(text_encoder, 
     sentence_model(text_encoder, "max", dense=True)
     revision = pretrained.local_revision(here / "sentences", "sha256:")
     saved = {"name": str(here / "sentences"), "revision": revision, "width": 16, "kind": "text"}
-    np.testing.assert_allclose(Encoder.from_dict(saved).embed(TEXTS), mean, atol=1e-5)
+    np.testing.assert_allclose(load_encoder(saved).embed(TEXTS), mean, atol=1e-5)
 
 
 def test_a_modules_pickle_and_a_foreign_class_are_refused(text_encoder):

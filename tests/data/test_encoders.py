@@ -3,7 +3,6 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
@@ -12,13 +11,13 @@ import pytest
 from benchmarks.fine_tune import small_copy
 from shiftgauge.core import libraries, notes
 from shiftgauge.core.errors import InputError
-from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.stream import encode_all, stream
 from shiftgauge.data.encoders import disk_cache, frozen
-from shiftgauge.data.encoders.frozen import DEFAULTS, Encoder, choose_encoder
+from shiftgauge.data.encoders.frozen import DEFAULTS, choose_encoder
 from shiftgauge.data.encoders.sentences import SentenceTower
 from shiftgauge.data.intake import read_study
 from shiftgauge.data.read.formats.images import read_images
+from shiftgauge.storage.records.schema import ENCODER, dump_schema, load_encoder, load_schema
 from tests.pictures import write_domain
 
 TEXTS = ["The kettle boils quickly.", "Water heats up fast in this kettle.", "A dull novel. " * 300]
@@ -99,7 +98,7 @@ def test_a_damaged_cache_costs_only_a_warning(cache):
 
 def test_a_local_encoder_is_known_by_its_content(tmp_path, shots):
     folder = small_copy(DEFAULTS["image"], tmp_path / "local", crop=28)
-    first = Encoder.from_dict(json.loads(json.dumps(asdict(choose_encoder(folder, "image")))))
+    first = load_encoder(json.loads(json.dumps(ENCODER.dump(choose_encoder(folder, "image")))))
     before = first.embed(shots[:1])
     second = choose_encoder(small_copy(DEFAULTS["image"], folder, crop=42), "image")
     assert second.revision != first.revision and not np.allclose(second.embed(shots[:1]), before)
@@ -141,7 +140,7 @@ def test_a_study_of_images_streams_new_ones_with_their_names(tmp_path):
     packed = shutil.make_archive(target, "zip", tmp_path, "b")
     study = read_study(source, packed, encoder=str(small_copy(DEFAULTS["image"], tmp_path / "local", 28)))
     assert list(study.schema.classes[study.sources[0].y]) == ["blue"] * 5 + ["red"] * 5
-    chunks = list(stream(Schema.from_dict(study.schema.to_dict()), target, chunk_rows=3))
+    chunks = list(stream(load_schema(dump_schema(study.schema)), target, chunk_rows=3))
     assert [name for chunk in chunks for name in chunk.names] == sorted(map(str, target.glob("*/*")))
     assert np.array_equal(np.vstack([chunk.X for chunk in chunks]), study.target.X)
 

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.domain import pool
-from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.stream import encode_all
+from shiftgauge.storage.records.schema import dump_schema, load_schema
 from tests.data.frames import frame_pairs, read
 
 
@@ -18,7 +18,7 @@ def test_any_frames_give_a_sound_study_or_our_own_error(pair):
         study, _ = read(source, target)
     except InputError:
         return
-    schema = Schema.from_dict(json.loads(json.dumps(study.schema.to_dict(), allow_nan=False)))
+    schema = load_schema(json.loads(json.dumps(dump_schema(study.schema), allow_nan=False)))
     for domain, frame in ((pool(study.sources), source), (study.target, target)):
         assert domain.X.shape == (len(frame), schema.width)
         assert domain.X.dtype == np.float32

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.stream import encode_all, stream
 from shiftgauge.data.read.formats import grid
+from shiftgauge.storage.records.schema import dump_schema, load_schema
 from tests.data.frames import people, read
 
 SOURCE, TARGET = people(0).assign(id=range(40)), people(1).assign(id=range(40, 80))
@@ -22,12 +22,12 @@ SAVED = """{"version": 1, "classes": ["no", "yes"], "label": "y", "image_shape":
 
 
 def test_a_saved_schema_encodes_new_rows():
-    schema = Schema.from_dict(json.loads(SAVED))
+    schema = load_schema(json.loads(SAVED))
     rows = pd.DataFrame({"d": ["02/01/2024", None, "2024-01-04"], "C": ["red", "new", None], "n": "1,250"})
     np.testing.assert_array_equal(
         encode_all(schema, rows), [[1.25, 1, 0, 0, 1], [1.25, 0, 1, 0, np.nan], [1.25, 0, 0, 1, 3]]
     )
-    assert schema.to_dict() == json.loads(SAVED) | {
+    assert dump_schema(schema) == json.loads(SAVED) | {
         "version": 3,
         "window_shape": None,
         "kept": None,
@@ -42,7 +42,7 @@ def test_a_damaged_schema_is_refused(key):
         {k: v for k, v in json.loads(SAVED).items() if k != key},
     ):
         with pytest.raises(InputError, match="damaged"):
-            Schema.from_dict(damaged)
+            load_schema(damaged)
 
 
 def test_a_row_encodes_the_same_alone():

@@ -22,6 +22,7 @@ from shiftgauge.methods.predictors import Affine, Clouds, Ensemble, Kernel, Net,
 from shiftgauge.methods.scaling import fit_basis, fit_scaler, projected_mean
 from shiftgauge.methods.shallow.trees import fit_forest
 from shiftgauge.storage.model.export.file import export_model
+from shiftgauge.storage.records.schema import load_encoder
 from shiftgauge.training.layers import freeze_statistics
 from shiftgauge.training.networks import Architecture, head
 from tests.command import result, run
@@ -288,5 +289,5 @@ def test_the_metadata_is_enough_to_make_a_texts_features(text_encoder):
     (texts, y), rows = reviews(0), pd.DataFrame({"review": [*reviews(1)[0], ""]})
     source = pd.DataFrame({"review": texts, "y": y})
     model = sg.adapt(source, rows, label="y", method=sg.methods.Linear(), encoder=text_encoder, **FAST)
-    encoder = Encoder.from_dict(model.export("model.onnx")["encoders"]["review"])
+    encoder = load_encoder(model.export("model.onnx")["encoders"]["review"])
     assert_agrees(model, rows, encoder.embed(rows.review.tolist()))

@@ -12,13 +12,14 @@ import pandas as pd
 def to_plain(result: Any) -> dict[str, Any]:
     """A result's public fields. Unknown numbers become None, and the model becomes its name."""
     return {
-        field.name: result.model_name if field.name == "model" else _plain(getattr(result, field.name))
+        field.name: result.model_name if field.name == "model" else plain_value(getattr(result, field.name))
         for field in dataclasses.fields(result)
         if not field.name.startswith("_")
     }
 
 
-def _plain(value: Any) -> Any:
+def plain_value(value: Any) -> Any:
+    """A value as strict JSON data. NaN and the infinities become None."""
     if isinstance(value, np.bool_ | np.number | np.str_):
         value = value.item()
     if isinstance(value, float):
@@ -30,7 +31,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, pd.Timestamp):
         return value.isoformat()
     if isinstance(value, Mapping):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): plain_value(item) for key, item in value.items()}
     if isinstance(value, list | tuple | np.ndarray):
-        return [_plain(item) for item in value]
+        return [plain_value(item) for item in value]
     return str(value)  # A label can be of any type: a date, a decimal.

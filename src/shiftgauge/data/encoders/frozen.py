@@ -5,10 +5,10 @@ import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -49,13 +49,6 @@ class Encoder:
     width: int
     kind: Kind
     version: int = _VERSION
-
-    @classmethod
-    def from_dict(cls, saved: Mapping[str, Any]) -> Self:
-        """The encoder that a saved model describes. It is loaded only for rows that are not cached."""
-        return cls(
-            str(saved["name"]), str(saved["revision"]), int(saved["width"]), saved["kind"], int(saved.get("version", 1))
-        )
 
     def embed(self, items: Sequence[Any], device: str = "auto") -> Array:
         """Float32 features, one row for each text or ``ImageFile``. A missing or blank text gives zeros."""
@@ -111,7 +104,7 @@ def choose_encoder(name: PathLike | None, kind: Kind) -> Encoder:
         name, revision = str(local.resolve()), pretrained.local_revision(local)
     key = json.dumps([name, revision, kind, _VERSION])
     if known := disk_cache.recall("encoders", [key]):
-        return Encoder.from_dict(json.loads(known[key]))
+        return _from_cache(known[key])
 
     from shiftgauge.data.encoders.towers import width_of
 
@@ -124,8 +117,24 @@ def choose_encoder(name: PathLike | None, kind: Kind) -> Encoder:
     revision = revision or folder.name
     with pretrained.loading(name), torch_turn():
         encoder = Encoder(name, revision, width_of(_tower(name, revision, kind, _VERSION)), kind)
-    disk_cache.keep("encoders", {key: json.dumps(asdict(encoder)).encode()})
+    disk_cache.keep("encoders", {key: _to_cache(encoder)})
     return encoder
+
+
+def _to_cache(encoder: Encoder) -> bytes:
+    entry = {
+        "name": encoder.name,
+        "revision": encoder.revision,
+        "width": encoder.width,
+        "kind": encoder.kind,
+        "version": encoder.version,
+    }
+    return json.dumps(entry).encode()
+
+
+def _from_cache(content: bytes) -> Encoder:
+    entry = json.loads(content)
+    return Encoder(entry["name"], entry["revision"], entry["width"], entry["kind"], entry["version"])
 
 
 @lru_cache(maxsize=2)

@@ -1,6 +1,6 @@
 """The user's model that a saved one builds on. Only how to read its outputs is saved, and never the model itself."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -25,9 +25,7 @@ from shiftgauge.models.decoder import OutputDecoder
 from shiftgauge.models.kinds.registry import adapter_for
 from shiftgauge.models.numbers import numbers_in
 from shiftgauge.models.rows import Layout
-from shiftgauge.results.plain import to_plain
-
-_OF_A_MEANING = ("single", "probabilities", "squash", "rival", "decides")
+from shiftgauge.storage.records.model import base_model_record
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,23 +129,12 @@ class BaseModel:
             raise InputError(f"The model does not answer as {self.name} did when this one was adapted from it.")
         return found
 
-    def to_dict(self) -> dict[str, Any]:
-        """Plain JSON data."""
-        plain = {each.name: getattr(self, each.name) for each in fields(self)[:-2]}
-        meaning = self.meaning and to_plain(self.meaning)
-        if meaning and self.meaning:
-            renamed = [[np.asarray(part).tolist() for part in pair] for pair in self.meaning.renamed.items()]
-            meaning = {name: meaning[name] for name in ("columns", *_OF_A_MEANING)} | {"renamed": renamed}
-        return plain | {"meaning": meaning, "hearing": self.hearing and asdict(self.hearing)}
 
-    @classmethod
-    def from_dict(cls, saved: dict[str, Any], classes: Array) -> "BaseModel":
-        """What ``to_dict`` gave, without the model."""
-        parts: dict[str, Any] = {name: tuple(saved[name]) for name in ("scores", "apart", "line")}
-        if (meaning := saved["meaning"]) is not None:
-            columns = None if meaning["columns"] is None else np.array(meaning["columns"])
-            flags = {name: meaning[name] for name in _OF_A_MEANING}
-            parts["meaning"] = OutputDecoder(classes, dict(meaning["renamed"]), columns, **flags)
-        if (hearing := saved["hearing"]) is not None:
-            parts["hearing"] = Hearing(hearing["scores"], tuple(hearing["centre"]), hearing["spread"])
-        return cls(**saved | parts)
+def dump_base_model(base: BaseModel) -> dict[str, Any]:
+    """A base model as JSON data, without the user's model and transform."""
+    return base_model_record(BaseModel).dump(base)
+
+
+def load_base_model(saved: dict[str, Any], classes: Array) -> BaseModel:
+    """The base model that ``dump_base_model`` described, for a schema with these classes."""
+    return base_model_record(BaseModel, classes).load(saved)

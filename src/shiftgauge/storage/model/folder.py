@@ -15,9 +15,11 @@ from shiftgauge.core.outputs import MODEL_FILES, PathLike, atomic, check_output
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.methods.predictors import Ensemble
-from shiftgauge.storage.model.base_model import BaseModel
+from shiftgauge.storage.model.base_model import BaseModel, dump_base_model, load_base_model
 from shiftgauge.storage.model.frozen_belief import flatten_belief, rebuild_belief
-from shiftgauge.storage.model.predictors import flatten, rebuild, under
+from shiftgauge.storage.records.predictors import dump_predictor, load_predictor
+from shiftgauge.storage.records.record import under
+from shiftgauge.storage.records.schema import dump_schema, load_schema
 
 FORMAT, VERSION = "shiftgauge-model", 5
 Saved = Ensemble | Blend | FrozenBelief
@@ -54,12 +56,12 @@ def write_model(
         predictors = [(each, {"weight": w}) for each, w in zip(ensemble.predictors, ensemble.weights, strict=True)]
     members: list[dict[str, Any]] = []
     for number, (predictor, role) in enumerate(predictors):
-        settings, own = flatten(predictor)
+        settings, own = dump_predictor(predictor)
         members.append(settings | role)
         arrays |= {f"{number}/{name}": array for name, array in own.items()}
     blob = safetensors.save({name: np.array(array, order="C") for name, array in arrays.items()})
-    content = {"schema": schema.to_dict(), "members": members, "summary": summary}
-    content |= {} if start is None else {"start": start.to_dict()}
+    content = {"schema": dump_schema(schema), "members": members, "summary": summary}
+    content |= {} if start is None else {"start": dump_base_model(start)}
     manifest = {"format": FORMAT, "version": VERSION, "sha256": _digest(content, blob), **content}
     with atomic(path) as new:
         new.mkdir()
@@ -91,10 +93,10 @@ def read_model(path: PathLike, network: Any, device: str) -> tuple[Schema, Saved
             "Restore it from a copy, or run shiftgauge adapt again."
         )
     arrays, members = safetensors.load(blob), content["members"]
-    predictors = tuple(rebuild(m, under(str(n), arrays), network, device) for n, m in enumerate(members))
-    schema = Schema.from_dict(content["schema"])
+    predictors = tuple(load_predictor(m, under(str(n), arrays), network, device) for n, m in enumerate(members))
+    schema = load_schema(content["schema"])
     start, blend = (
-        content.get("start") and BaseModel.from_dict(content["start"], schema.classes),
+        content.get("start") and load_base_model(content["start"], schema.classes),
         under("blend", arrays),
     )
     if schema.task == REGRESSION:

@@ -8,7 +8,7 @@ from shiftgauge.belief.numbers.frozen import FrozenBelief, Voice
 from shiftgauge.belief.numbers.reference import SPREAD
 from shiftgauge.methods.predictors import Predictor
 from shiftgauge.methods.scaling import Scaler
-from shiftgauge.storage.model.predictors import Arrays, under
+from shiftgauge.storage.records.record import Arrays, under
 
 
 def flatten_belief(belief: FrozenBelief) -> tuple[list[tuple[Predictor, dict[str, Any]]], Arrays]:

@@ -15,7 +15,6 @@ from sklearn.utils.metaestimators import available_if
 from shiftgauge.belief.numbers.frozen import FrozenBelief
 from shiftgauge.belief.saved.blend import Blend
 from shiftgauge.core.errors import InputError
-from shiftgauge.core.estimate import Estimate
 from shiftgauge.core.outputs import PathLike, check_output
 from shiftgauge.core.task import CLASSIFICATION, REGRESSION, TaskName
 from shiftgauge.core.types import Array
@@ -24,7 +23,7 @@ from shiftgauge.data.encode.stream import Chunk, stream
 from shiftgauge.data.read.inputs import is_path
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.models import named
-from shiftgauge.results.adaptation import Adaptation, Candidate, Correction, Forgone
+from shiftgauge.results.adaptation import Adaptation
 from shiftgauge.storage.model.base_model import BaseModel
 from shiftgauge.storage.model.export.file import export_model
 from shiftgauge.storage.model.folder import Saved, read_model, write_model
@@ -32,6 +31,7 @@ from shiftgauge.storage.model.messages import without_cells
 from shiftgauge.storage.model.predictions import write_predictions
 from shiftgauge.storage.model.unusable import watched
 from shiftgauge.storage.outputs import check_file_output
+from shiftgauge.storage.records.model import SUMMARY, dump_summary
 
 _of_classes = available_if(lambda model: model.task == CLASSIFICATION)
 _of_numbers = available_if(lambda model: model.task == REGRESSION)
@@ -130,7 +130,7 @@ class Model(ClassifierMixin, BaseEstimator):
     def save(self, path: PathLike) -> None:
         """Write the model to a folder, which must be new, empty or a saved model."""
         check_output(path, self._inputs(), folder=True)
-        summary = {} if self.summary is None else without_cells(self.summary.to_dict(), self._schema)
+        summary = {} if self.summary is None else without_cells(dump_summary(self.summary), self._schema)
         write_model(path, self._schema, self._ensemble, self._start, summary)
         self._folders.append(Path(path).expanduser().absolute())
 
@@ -228,7 +228,7 @@ def load(
         start = replace(start, model=opened(model, device), transform=opened(transform, device))
     elif model is not None or transform is not None:
         raise InputError(f"{path} was not adapted from a --model, and needs none. Leave out --model and --transform.")
-    loaded = Model(schema, ensemble, _summary(saved) if saved else None, device, start)
+    loaded = Model(schema, ensemble, SUMMARY.load(saved) if saved else None, device, start)
     loaded._folders.append(Path(path).expanduser().absolute())
     return loaded
 
@@ -241,19 +241,3 @@ def opened(given: Any, device: str) -> Any:
         return given
     path = Path(given).expanduser()
     return load(path, device=device) if path.is_dir() else named.model_in_file(path)
-
-
-def _summary(saved: dict[str, Any]) -> Adaptation:
-    history = {
-        method: {name: [np.nan if value is None else value for value in series] for name, series in curves.items()}
-        for method, curves in saved["history"].items()
-    }
-    restored: dict[str, Any] = {
-        "candidates": tuple(Candidate(**candidate) for candidate in saved["candidates"]),
-        "notes": tuple(saved["notes"]),
-        "warnings": tuple(saved["warnings"]),
-        "history": history,
-    }
-    kinds = {"gain": Estimate, "forgone": Forgone, "correction": Correction}
-    restored |= {name: kind(**saved[name]) for name, kind in kinds.items() if saved.get(name)}
-    return Adaptation(**saved | restored)

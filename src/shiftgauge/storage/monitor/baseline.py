@@ -23,8 +23,10 @@ from shiftgauge.metrics.classification import Metric
 from shiftgauge.metrics.counts import AveragedClasses
 from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.stats.stacking import Stack
-from shiftgauge.storage.model.predictors import flatten, rebuild, under
 from shiftgauge.storage.monitor.database import Arrays, Database, matrix_arrays, matrix_from
+from shiftgauge.storage.records.predictors import dump_predictor, load_predictor
+from shiftgauge.storage.records.record import under
+from shiftgauge.storage.records.schema import dump_schema, load_schema
 
 _FACTS, _FIGURES = ("one_model", "positive", "units"), ("measured", "spread", "size_effects")
 # Each task's further arrays, some of which may be None.
@@ -47,12 +49,12 @@ def write_baseline(database: Database, baseline: Baseline, *, raw: bool) -> None
     fits: dict[str, list[Any]] = {}
     for name, by_fold in reference.every_fit.items():
         for fold, predictor in by_fold.items():
-            settings, own = flatten(predictor)
+            settings, own = dump_predictor(predictor)
             fits.setdefault(name, []).append(settings)
             arrays |= {f"fit {name} {fold}/{key}": array for key, array in own.items()}
     database.write_arrays("reference arrays", arrays)
     described: dict[str, Any] = {
-        "schema": reference.schema.to_dict(),
+        "schema": dump_schema(reference.schema),
         "fits": fits,
         "name": source.name,
         "given": astuple(source.given),
@@ -65,12 +67,15 @@ def write_baseline(database: Database, baseline: Baseline, *, raw: bool) -> None
 def read_baseline(database: Database, metrics: Sequence[Metric], device: str) -> Baseline:
     """What ``write_baseline`` was given."""
     saved, arrays = database.read("reference"), database.read_arrays("reference arrays")
-    schema, (container, as_text, apart, partitions, dayfirst) = Schema.from_dict(saved["schema"]), saved["given"]
+    schema, (container, as_text, apart, partitions, dayfirst) = load_schema(saved["schema"]), saved["given"]
     given, X = Given(container, as_text, tuple(apart), tuple(partitions), dayfirst), matrix_from("X", arrays)
     raw, weights = _raw_from(arrays, schema), arrays.get("weights")
     source = LabelledDomain(saved["name"], given, X, raw, arrays["units"], None, None, weights, arrays["y"])
     fits = {
-        name: {fold: rebuild(each, under(f"fit {name} {fold}", arrays), None, device) for fold, each in enumerate(own)}
+        name: {
+            fold: load_predictor(each, under(f"fit {name} {fold}", arrays), None, device)
+            for fold, each in enumerate(own)
+        }
         for name, own in saved["fits"].items()
     }
     plain: dict[str, Any] = {name: saved[name] for name in _FACTS} | {name: arrays[name] for name in _FIGURES}
@@ -93,7 +98,7 @@ def private_columns(raw: Any, schema: Schema) -> list[Any]:
 def shed_private_columns(database: Database) -> None:
     """Write the reference's rows again, if they are kept, without the cells of those columns."""
     if "frame" in (arrays := database.read_arrays("reference arrays")):
-        schema = Schema.from_dict(database.read("reference")["schema"])
+        schema = load_schema(database.read("reference")["schema"])
         database.write_arrays("reference arrays", arrays | _raw_arrays(_raw_from(arrays, schema), schema))
 
 

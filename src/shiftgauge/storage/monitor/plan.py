@@ -1,10 +1,11 @@
 """What a monitor's first run settles for all later ones, and how far it has come."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from shiftgauge.data.parse.roles import Roles
 from shiftgauge.storage.monitor.database import Database
+from shiftgauge.storage.records.monitor import configuration_record
 
 
 @dataclass
@@ -63,19 +64,17 @@ class Plan:
     began_as_format_1: bool = False
 
 
+CONFIGURATION = configuration_record(Plan)
+
+
 def write_plan(database: Database, plan: Plan) -> None:
-    """Store it, unless it is there already."""
-    if read_plan(database) != _plan(saved := asdict(plan)):
+    """Store the configuration, unless the state has the same one already."""
+    saved = CONFIGURATION.dump(plan)
+    if read_plan(database) != CONFIGURATION.load(saved):
         database.write("plan", saved)
 
 
 def read_plan(database: Database) -> Plan | None:
-    """None before the first run has ended."""
-    return None if (saved := database.read("plan")) is None else _plan(saved)
-
-
-def _plan(saved: dict[str, Any]) -> Plan:
-    roles = saved["roles"] | {name: tuple(saved["roles"][name]) for name in ("drop", "scores")}
-    own = saved["own_metric"] and tuple(saved["own_metric"])
-    typed: dict[str, Any] = {"roles": Roles(**roles), "own_metric": own}
-    return Plan(**saved | typed)
+    """The stored configuration, or None before the first run has ended."""
+    saved = database.read("plan")
+    return None if saved is None else CONFIGURATION.load(saved)

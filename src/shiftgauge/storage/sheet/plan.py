@@ -3,22 +3,24 @@
 import base64
 import json
 import zlib
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Any
-
-import numpy as np
 
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.measures.audit.design import AuditDesign
 from shiftgauge.measures.audit.numbers import RegressionAuditDesign
 from shiftgauge.measures.audit.strata import Strata
-from shiftgauge.metrics.counts import AveragedClasses
+from shiftgauge.storage.records.sheet import (
+    CLASSIFICATION_DESIGN,
+    REGRESSION_DESIGN,
+    classification_plan_record,
+    dump_plan,
+    load_plan,
+    regression_plan_record,
+)
 from shiftgauge.storage.sheet.key import checksum, damaged
 
 _MOST_BYTES = 100_000_000
-# The stored order of their fields.
-_STRATA = ("answer", "rows", "weight", "right", "rate")
-_AIM = ("metric", "metrics", "positive", "counted", "costs", "source", "tolerance")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,10 +45,7 @@ class Plan:
     @cached_property
     def text(self) -> str:
         """The plan as letters and digits, less its classes, which the sheet shows."""
-        aim = vars(self.aim) | {"counted": [1 * self.aim.counted.labelled, 1 * self.aim.counted.seen]}
-        strata = [getattr(self.strata, each) for each in _STRATA]
-        parts = [self.target, self.target_rows, self.seed, self.weighted, strata, *(aim[name] for name in _AIM)]
-        return _packed(parts)
+        return _packed(dump_plan(self, CLASSIFICATION_PLAN, CLASSIFICATION_DESIGN))
 
     @cached_property
     def checksum(self) -> str:
@@ -67,12 +66,16 @@ class NumberPlan:
     @cached_property
     def text(self) -> str:
         """The plan as letters and digits."""
-        return _packed([self.target, self.target_rows, self.weighted, *astuple(self.aim)])
+        return _packed(dump_plan(self, REGRESSION_PLAN, REGRESSION_DESIGN))
 
     @cached_property
     def checksum(self) -> str:
         """What its rows' keys know it by."""
         return checksum(self.text.encode())
+
+
+CLASSIFICATION_PLAN = classification_plan_record(Plan)
+REGRESSION_PLAN = regression_plan_record(NumberPlan)
 
 
 def _packed(parts: list[Any]) -> str:
@@ -86,21 +89,8 @@ def parse_plan(text: str, classes: tuple[str, ...], expected: str, where: str) -
         raise damaged(where)
     try:
         content = zlib.decompressobj().decompress(base64.b64decode(text + "==", b"._"), _MOST_BYTES)
-        if not classes:
-            target, rows, weighted, *parts = json.loads(content)
-            return NumberPlan(tuple(target), rows, weighted, RegressionAuditDesign(*parts))
-        target, rows, seed, weighted, strata, *parts = json.loads(content)
-        aim = dict(zip(_AIM, parts, strict=True))
-        aim["counted"], aim["metrics"] = AveragedClasses(*np.array(aim["counted"], bool)), tuple(aim["metrics"])
-        aim["costs"] = None if aim["costs"] is None else np.array(aim["costs"], float)
-        return Plan(
-            classes,
-            tuple(target),
-            rows,
-            seed,
-            weighted,
-            Strata(**dict(zip(_STRATA, map(np.array, strata), strict=True))),
-            AuditDesign(**aim),
-        )
+        if classes:
+            return load_plan(json.loads(content), CLASSIFICATION_PLAN, CLASSIFICATION_DESIGN, classes)
+        return load_plan(json.loads(content), REGRESSION_PLAN, REGRESSION_DESIGN, classes)
     except (ValueError, TypeError, KeyError, zlib.error):
         raise damaged(where) from None

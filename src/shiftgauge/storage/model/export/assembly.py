@@ -1,7 +1,6 @@
 """The whole ONNX model: inputs, features, answers, and what it says of itself."""
 
 import json
-from dataclasses import asdict
 from typing import Any
 
 import onnx
@@ -17,6 +16,7 @@ from shiftgauge.storage.model.export.graph import Graph, Tensor, described
 from shiftgauge.storage.model.export.inputs import features
 from shiftgauge.storage.model.export.predictors import Rows
 from shiftgauge.storage.model.folder import Saved
+from shiftgauge.storage.records.schema import ENCODER
 
 # A tensor, the shape of one row of it, and its meaning.
 Output = tuple[Tensor, list[int], str]
@@ -24,7 +24,7 @@ Output = tuple[Tensor, list[int], str]
 
 def assembled(schema: Schema, ensemble: Saved, start: BaseModel | None) -> tuple[onnx.ModelProto, dict[str, Any]]:
     """The model, and its description, each of whose entries is in its metadata as JSON."""
-    encoders = {column.name: asdict(column.encoder) for column in schema.columns if column.encoder}
+    encoders = {column.name: ENCODER.dump(column.encoder) for column in schema.columns if column.encoder}
     if ensemble.side is not None:
         raise InputError(
             f"Cannot export the fine-tuned encoder {next(iter(encoders.values()))['name']}. "

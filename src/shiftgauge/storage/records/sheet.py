@@ -1,0 +1,91 @@
+"""The stored order of a version 2 audit sheet's plan. docs/audit.md gives the format.
+
+A plan is one JSON list: the plan's own values, and then those of its design. The keys here only name the positions.
+"""
+
+from typing import Any, TypeVar
+
+import numpy as np
+
+from shiftgauge.measures.audit.design import AuditDesign
+from shiftgauge.measures.audit.numbers import RegressionAuditDesign
+from shiftgauge.measures.audit.strata import Strata
+from shiftgauge.metrics.counts import AveragedClasses
+from shiftgauge.storage.records.record import Codec, Field, Number, Record, as_list, json_array
+
+T = TypeVar("T")
+_ZEROS_AND_ONES = Codec(lambda mask: mask.astype(int).tolist(), lambda saved: np.array(saved, bool))
+
+STRATA = Record(
+    Strata,
+    {
+        "answer": Field("answer", json_array()),
+        "rows": Field("rows", json_array()),
+        "weight": Field("weight", json_array()),
+        "right": Field("right", json_array()),
+        "rate": Field("rate", json_array()),
+    },
+)
+AVERAGED_CLASSES = Record(
+    AveragedClasses, {"labelled": Field("labelled", _ZEROS_AND_ONES), "seen": Field("seen", _ZEROS_AND_ONES)}
+)
+CLASSIFICATION_DESIGN = Record(
+    AuditDesign,
+    {
+        "metric": "metric",
+        "metrics": Field("metrics", tuple[str, ...]),
+        "positive": "positive",
+        "counted": Field("counted", as_list(AVERAGED_CLASSES)),
+        "costs": Field("costs", json_array(float)),
+        "source": "source",
+        "tolerance": "tolerance",
+    },
+)
+REGRESSION_DESIGN = Record(
+    RegressionAuditDesign,
+    {
+        "metric": "metric",
+        "source": "source",
+        "unit": "unit",
+        "tolerance": "tolerance",
+        "tails": Field("tails", tuple[Number, Number]),
+        "rows": "rows",
+        "weight": "weight",
+        "believed": Field("believed", tuple[Number, ...]),
+    },
+)
+
+
+def classification_plan_record(cls: type[T]) -> Record[T]:
+    """The table of a plan for classes. The sheet shows the classes in a column of their own."""
+    return Record(
+        cls,
+        {
+            "target": Field("target", tuple[str, ...]),
+            "target_rows": "target_rows",
+            "seed": "seed",
+            "weighted": "weighted",
+            "strata": Field("strata", as_list(STRATA)),
+        },
+        not_stored=["classes", "aim"],
+    )
+
+
+def regression_plan_record(cls: type[T]) -> Record[T]:
+    """The table of a plan for a number."""
+    return Record(
+        cls,
+        {"target": Field("target", tuple[str, ...]), "target_rows": "target_rows", "weighted": "weighted"},
+        not_stored=["classes", "aim"],
+    )
+
+
+def dump_plan(plan: Any, record: Record[Any], design_record: Record[Any]) -> list[Any]:
+    """A plan and its design as one list."""
+    return [*record.dump_list(plan), *design_record.dump_list(plan.aim)]
+
+
+def load_plan(saved: list[Any], record: Record[T], design_record: Record[Any], classes: tuple[str, ...]) -> T:
+    """The plan that ``dump_plan`` described."""
+    split = len(record.keys)
+    return record.load_list(saved[:split], classes=classes, aim=design_record.load_list(saved[split:]))
