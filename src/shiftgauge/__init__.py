@@ -5,6 +5,8 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from shiftgauge.core import rendering as _rendering
+
 if TYPE_CHECKING:
     from shiftgauge import measures as measures
     from shiftgauge import methods as methods
@@ -62,3 +64,12 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return [*__all__, "__version__"]
+
+
+def _load_renderer() -> _rendering.Renderer:
+    from shiftgauge.report.renderer import ReportRenderer
+
+    return ReportRenderer()
+
+
+_rendering.install(_load_renderer)

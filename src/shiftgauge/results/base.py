@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from shiftgauge.core.outputs import PathLike
+from shiftgauge.core.rendering import renderer
 from shiftgauge.results.plain import to_plain
 
 
@@ -15,9 +16,7 @@ class Result:
         return to_plain(self)
 
     def __str__(self) -> str:
-        from shiftgauge.report.terminal import to_text
-
-        return to_text(self)
+        return renderer().to_text(self)
 
 
 class Reportable(Result):
@@ -27,11 +26,7 @@ class Reportable(Result):
 
     def to_html(self, path: PathLike | None = None) -> str:
         """The report as one self-contained page, also written to ``path`` if given."""
-        from shiftgauge.report.page import to_page
-
-        return to_page(self, path)
+        return renderer().to_page(self, path)
 
     def _repr_html_(self) -> str:
-        from shiftgauge.report.page import to_notebook
-
-        return to_notebook(self)
+        return renderer().to_notebook(self)
