@@ -13,18 +13,19 @@ _HEAD_BYTES = 1_000_000
 
 
 def check_file_output(path: PathLike, inputs: Iterable[object] = (), *, replaces: str | None = None) -> None:
-    """As ``check_output``, and refuse a path that holds one of those, whether or not the call uses it.
+    """Refuse what ``check_output`` does, and any sheet, state or model, whether or not the call uses that file.
 
     Args:
         replaces: "sheet" or "model" if the output is a sheet or an ONNX file, and may take the place of its like.
     """
     check_output(path, inputs)
-    if not is_stream(path) and (found := _holds(Path(path).expanduser().resolve())) not in (None, replaces):
+    found = None if is_stream(path) else _protected_kind(Path(path).expanduser().resolve())
+    if found is not None and found != replaces:
         what = {"sheet": "a sheet, which may hold labels", "state": "part of a monitor's state", "model": "a model"}
         raise InputError(f"{path} is {what[found]}, and this output would replace it. Choose another path.")
 
 
-def _holds(path: Path) -> str | None:
+def _protected_kind(path: Path) -> str | None:
     if path.name in (STATE_FILE, f"{STATE_FILE}-journal") and path.with_name(STATE_FILE).exists():
         return "state"
     if not path.is_file():

@@ -18,7 +18,7 @@ def check_table_path(path: PathLike | None) -> None:
 
 
 def write_table(frame: pd.DataFrame, path: PathLike) -> None:
-    """Write it whole or not at all. In a text file, no cell is a formula."""
+    """Write the table whole or not at all. In a text file, no cell is a formula."""
     suffix = Path(path).suffix.lower()
     with atomic(path) as new:
         if suffix == ".parquet":

@@ -30,13 +30,15 @@ from shiftgauge.storage.records.model import base_model_record
 
 @dataclass(frozen=True, eq=False)
 class BaseModel:
-    """Where a row's outputs come from, and what part they have.
+    """Where the user's model's outputs come from, and how the saved model uses them.
 
     Attributes:
         prediction, scores: the columns that hold them. With neither, ``model`` is asked.
         positive, threshold: the class that a single score is about, and where that is cut, if it is.
         follows: whether the model's answers follow from its scores.
-        container, apart, meaning: as the source had them, for asking the model in the same way.
+        container, apart: as the source had them, for calling the model in the same way.
+        meaning: the decoder of the model's raw outputs, if they are classes.
+        hearing: the encoder of its predictions as stacking features, if they are classes.
         keeps: whether the saved model gives this one's answers as they are.
         line: for a number, the weights of the belief's prediction and of this model's, and a constant.
         width: a factor on the belief's intervals about that line.
@@ -69,21 +71,24 @@ class BaseModel:
 
     def predictions(self, schema: Schema, chunk: Chunk) -> Predictions:
         """The user's model's outputs for these rows."""
-        found = self._read(schema, chunk) if self.in_columns else self._asked(schema, chunk)
+        found = self._from_columns(schema, chunk) if self.in_columns else self._from_model(schema, chunk)
         if self.hearing is not None and self.hearing.scores == "probabilities" and not found.probabilities:
             raise InputError(
                 f"{chunk.table.where}: {self.name} must give probabilities from 0 to 1 that sum to 1, as when this "
                 "model was adapted. Check the unit."
             )
-        return found if self.threshold is None or self.positive is None else found.cut(self.threshold, self.positive)
+        if self.threshold is None or self.positive is None:
+            return found
+        return found.cut(self.threshold, self.positive)
 
-    def on_line(self, believed: Array, predicted: Array, floor: Array) -> Array:
-        """The saved model's numbers, from the belief's and the user's model's."""
+    def on_line(self, estimated: Array, predicted: Array, floor: Array) -> Array:
+        """The saved model's predictions: a linear blend of the belief's and the user's model's."""
         if self.keeps:
             return predicted
-        return np.maximum(self.line[0] * believed + self.line[1] * predicted + self.line[2], floor)
+        belief_weight, model_weight, intercept = self.line
+        return np.maximum(belief_weight * estimated + model_weight * predicted + intercept, floor)
 
-    def _read(self, schema: Schema, chunk: Chunk) -> Predictions:
+    def _from_columns(self, schema: Schema, chunk: Chunk) -> Predictions:
         table, header = chunk.table, schema.header
         wanted = [name for name in (self.prediction, *self.scores) if name is not None]
         if missing := [name for name in wanted if name not in table.columns]:
@@ -92,26 +97,30 @@ class BaseModel:
                 "new rows need them too, as the target had them."
             )
         scores = read_scores(table, self.scores, header, chunk.spelling) if self.scores else None
-        classes, scored = len(schema.classes), CONFIDENCE if self.confidence else self.positive
+        classes = len(schema.classes)
+        scored = CONFIDENCE if self.confidence else self.positive
         if self.prediction is None:
             return in_columns(None, scores, classes, scored)
         if schema.task == REGRESSION:
             return Predictions(read_numbers(table, [self.prediction], "--prediction", header, chunk.spelling)[:, 0])
         written = read_predictions(table, self.prediction, header, schema.classes).columns[self.prediction]
-        if (codes := class_codes(schema.classes, written)).min() < 0:
+        codes = class_codes(schema.classes, written)
+        if codes.min() < 0:
+            row = int(codes.argmin())
             raise InputError(
-                f"{table.where}, {table.place(row := int(codes.argmin()))}: the prediction "
+                f"{table.where}, {table.place(row)}: the prediction "
                 f"{listed([written.iloc[row]])} is none of the classes, {listed(schema.classes.tolist(), 12)}."
             )
         return in_columns(codes, scores, classes, scored)
 
-    def _asked(self, schema: Schema, chunk: Chunk) -> Predictions:
+    def _from_model(self, schema: Schema, chunk: Chunk) -> Predictions:
         if self.model is None:
             raise InputError(
                 f"This model builds on your own, {self.name}, which is not saved with it. Pass that again: "
                 "--model, or in Python sg.load(path, model=...)."
             )
-        table, kinds = chunk.table, {column.name: column.kind for column in schema.columns}
+        table = chunk.table
+        kinds = {column.name: column.kind for column in schema.columns}
         if schema.form == "table":
             parts = [Part(table, name, chunk.spelling) for name in schema.header if name in table.columns]
             columns = {table.columns[p.name].name: raw_columns(kinds.get(p.name, "apart"), [p])[0] for p in parts}

@@ -29,12 +29,12 @@ from shiftgauge.storage.model.export.file import export_model
 from shiftgauge.storage.model.folder import Saved, read_model, write_model
 from shiftgauge.storage.model.messages import without_cells
 from shiftgauge.storage.model.predictions import write_predictions
-from shiftgauge.storage.model.unusable import watched
+from shiftgauge.storage.model.unusable import warning_of_unusable_columns
 from shiftgauge.storage.outputs import check_file_output
 from shiftgauge.storage.records.model import SUMMARY, dump_summary
 
-_of_classes = available_if(lambda model: model.task == CLASSIFICATION)
-_of_numbers = available_if(lambda model: model.task == REGRESSION)
+_only_classification = available_if(lambda model: model.task == CLASSIFICATION)
+_only_regression = available_if(lambda model: model.task == REGRESSION)
 _LEVEL = 0.9
 
 
@@ -55,13 +55,16 @@ class Model(ClassifierMixin, BaseEstimator):
         device: str = "auto",
         start: BaseModel | None = None,
     ) -> None:
-        self._schema, self._ensemble, self._device, self._start = schema.without_lone_levels(), ensemble, device, start
+        self._schema = schema.without_lone_levels()
+        self._ensemble = ensemble
+        self._device = device
+        self._base = start
         self.summary = summary
         self._folders: list[Path] = []  # Where it was loaded from or saved to.
 
     @property
     def task(self) -> TaskName:
-        """Whether it answers with a class or a number."""
+        """Whether the model predicts a class or a number."""
         return self._schema.task
 
     @property
@@ -73,15 +76,15 @@ class Model(ClassifierMixin, BaseEstimator):
 
     @property
     def feature_names_in_(self) -> Array:
-        """The columns that it needs. A model of arrays has none."""
+        """The columns that the model needs. A model of arrays has none."""
         if self._schema.form != "table":
             raise AttributeError("This model was fitted to an array, whose columns have no names.")
-        outputs = () if self._start is None else filter(None, (self._start.prediction, *self._start.scores))
+        outputs = () if self._base is None else filter(None, (self._base.prediction, *self._base.scores))
         return np.array([*(column.name for column in self._schema.columns), *outputs], dtype=object)
 
     @property
     def n_features_in_(self) -> int:
-        """How many columns it needs."""
+        """How many columns the model needs."""
         return len(self.feature_names_in_) if self._schema.form == "table" else self._schema.given_width
 
     def fit(self, X: Any, y: Any = None, **_: Any) -> Self:
@@ -91,15 +94,15 @@ class Model(ClassifierMixin, BaseEstimator):
     def predict(self, rows: Any, **reading: Unpack[ReadOptions]) -> Array:
         """The label of each row. ``rows`` is anything that a target can be."""
         if self.task == REGRESSION:
-            return np.concatenate([np.empty(0), *map(self._predicted, self._chunks(rows, reading))])
+            return np.concatenate([np.empty(0), *map(self._predict_numbers, self._chunks(rows, reading))])
         return self.classes_[self._decided(rows, reading)[0]]
 
-    @_of_numbers
+    @_only_regression
     def predict_interval(self, rows: Any, *, level: float = _LEVEL, **reading: Unpack[ReadOptions]) -> Array:
         """(rows, 2): the ends between which each row's label is meant to lie with the probability ``level``."""
         return np.concatenate([np.empty((0, 2)), *(each[:, 1:] for _, _, each in self._scored(rows, reading, level))])
 
-    @_of_classes
+    @_only_classification
     def predict_proba(self, rows: Any, **reading: Unpack[ReadOptions]) -> Array:
         """Each row's class probabilities."""
         return self._decided(rows, reading)[1]
@@ -110,7 +113,7 @@ class Model(ClassifierMixin, BaseEstimator):
             return float(r2_score(y, self.predict(X), sample_weight=sample_weight))
         return float(super().score(X, y, sample_weight))
 
-    @_of_classes
+    @_only_classification
     def predict_log_proba(self, rows: Any, **reading: Unpack[ReadOptions]) -> Array:
         """The logarithm of each row's class probabilities."""
         with np.errstate(divide="ignore"):
@@ -131,13 +134,13 @@ class Model(ClassifierMixin, BaseEstimator):
         """Write the model to a folder, which must be new, empty or a saved model."""
         check_output(path, self._inputs(), folder=True)
         summary = {} if self.summary is None else without_cells(dump_summary(self.summary), self._schema)
-        write_model(path, self._schema, self._ensemble, self._start, summary)
+        write_model(path, self._schema, self._ensemble, self._base, summary)
         self._folders.append(Path(path).expanduser().absolute())
 
     def export(self, path: PathLike) -> dict[str, Any]:
         """Write one ONNX file that needs only onnxruntime; return its inputs, outputs and encoders as plain data."""
         check_file_output(path, [*self._folders, *self._inputs()], replaces="model")
-        return export_model(path, self._schema, self._ensemble, self._start)
+        return export_model(path, self._schema, self._ensemble, self._base)
 
     def _inputs(self) -> list[Any]:
         encoders = [column.encoder.name for column in self._schema.columns if column.encoder]
@@ -150,42 +153,46 @@ class Model(ClassifierMixin, BaseEstimator):
         return np.concatenate(codes), np.concatenate(probabilities)
 
     def _scored(self, rows: Any, reading: ReadOptions, level: float) -> Iterator[tuple[Chunk, Array, Array]]:
-        """Each chunk, its answers, and its probabilities or its predictions with their intervals."""
+        """Each chunk, its predicted labels, and its probabilities or its predictions with their intervals."""
         if not (isinstance(level, Real) and 0 < level <= 0.99):
             raise InputError(f"The level is a probability above 0 and up to 0.99, such as 0.9, not {level!r}.")
-        return ((chunk, *self._answered(chunk, level)) for chunk in self._chunks(rows, reading))
+        return ((chunk, *self._predict_with_scores(chunk, level)) for chunk in self._chunks(rows, reading))
 
     def _chunks(self, rows: Any, reading: ReadOptions) -> Iterator[Chunk]:
         chunks = stream(self._schema, rows, device=self._device, side=self._ensemble.side, **reading)
-        return (chunk for chunk in watched(chunks, self._schema) if chunk.X.shape[0])
+        return (chunk for chunk in warning_of_unusable_columns(chunks, self._schema) if chunk.X.shape[0])
 
-    def _predicted(self, chunk: Chunk) -> Array:
+    def _predict_numbers(self, chunk: Chunk) -> Array:
         """A number for each row, without the cost of its interval."""
-        model, start = self._ensemble, self._start
+        model, base = self._ensemble, self._base
         assert isinstance(model, FrozenBelief)
-        if start is None:
+        if base is None:
             return model(chunk.X)
-        return start.on_line(model(chunk.X), start.predictions(self._schema, chunk).codes, model.footing.floor)
+        return base.on_line(model(chunk.X), base.predictions(self._schema, chunk).codes, model.footing.floor)
 
-    def _answered(self, chunk: Chunk, level: float) -> tuple[Array, Array]:
-        model, start = self._ensemble, self._start
-        theirs = None if start is None else start.predictions(self._schema, chunk)
+    def _predict_with_scores(self, chunk: Chunk, level: float) -> tuple[Array, Array]:
+        """Class codes and probabilities; or numbers, and rows of (prediction, low, high)."""
+        model, base = self._ensemble, self._base
+        from_base = None if base is None else base.predictions(self._schema, chunk)
         if isinstance(model, FrozenBelief):
-            found = model.with_interval(chunk.X, level)
-            if start and theirs:
-                centre = start.on_line(found[:, 0], theirs.codes, model.footing.floor)[:, None]
-                found = np.maximum(
-                    centre + start.width * (found - found[:, :1]), np.minimum(model.footing.floor, centre)
-                )
-            return found[:, 0], found
+            intervals = model.with_interval(chunk.X, level)
+            if base and from_base:
+                floor = model.footing.floor
+                centre = base.on_line(intervals[:, 0], from_base.codes, floor)[:, None]
+                offsets = intervals - intervals[:, :1]
+                intervals = np.maximum(centre + base.width * offsets, np.minimum(floor, centre))
+            return intervals[:, 0], intervals
         if not isinstance(model, Blend):
-            found = model(chunk.X).astype(np.float64)
-            return found.argmax(axis=1), found / found.sum(axis=1, keepdims=True)
-        found = model(chunk.X, start.hearing(theirs) if start and start.hearing and theirs else None)
-        return theirs.codes if start and start.keeps and theirs else (found @ model.gains).argmax(axis=1), found
+            scores = model(chunk.X).astype(np.float64)
+            return scores.argmax(axis=1), scores / scores.sum(axis=1, keepdims=True)
+        stacking_features = base.hearing(from_base) if base and base.hearing and from_base else None
+        probabilities = model(chunk.X, stacking_features)
+        if base and base.keeps and from_base:
+            return from_base.codes, probabilities
+        return (probabilities @ model.gains).argmax(axis=1), probabilities
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Nothing: there is no setting to change."""
+        """An empty dict: a frozen model has no setting to change."""
         return {}
 
     def __sklearn_clone__(self) -> Self:
@@ -207,8 +214,8 @@ class Model(ClassifierMixin, BaseEstimator):
 
     def __repr__(self, N_CHAR_MAX: int = 0) -> str:
         method = "source_only" if self.summary is None else self.summary.method
-        predictions = "a number" if self.task == REGRESSION else f"{len(self.classes_)} classes"
-        return f"<shiftgauge.Model: {method}, {predictions}>"
+        predicts = "a number" if self.task == REGRESSION else f"{len(self.classes_)} classes"
+        return f"<shiftgauge.Model: {method}, {predicts}>"
 
     def _repr_html_(self) -> str | None:
         return None if self.summary is None else self.summary._repr_html_()
@@ -223,12 +230,12 @@ def load(
         model, transform: your own, if it was adapted from them.
         network: a fresh one of your torch module, if it was trained on that.
     """
-    schema, ensemble, start, saved = read_model(path, network, device)
-    if start is not None and not start.in_columns:
-        start = replace(start, model=opened(model, device), transform=opened(transform, device))
+    schema, ensemble, base, saved = read_model(path, network, device)
+    if base is not None and not base.in_columns:
+        base = replace(base, model=opened(model, device), transform=opened(transform, device))
     elif model is not None or transform is not None:
         raise InputError(f"{path} was not adapted from a --model, and needs none. Leave out --model and --transform.")
-    loaded = Model(schema, ensemble, SUMMARY.load(saved) if saved else None, device, start)
+    loaded = Model(schema, ensemble, SUMMARY.load(saved) if saved else None, device, base)
     loaded._folders.append(Path(path).expanduser().absolute())
     return loaded
 

@@ -47,7 +47,8 @@ def _frame(schema: Schema, chunk: Chunk, codes: Array, scored: Array) -> pd.Data
     keys = {} if chunk.names is None else {"file": chunk.names}
     if chunk.ids is not None:
         name = f"input_{schema.identifier}" if schema.identifier in predictions else str(schema.identifier)
-        # Beside a gap, 12 may have become 12.0. pandas 2.2 fails to convert Arrow's text, which has no need of it.
+        # Beside a missing value, 12 may have become 12.0.
+        # pandas 2.2 fails to convert Arrow's text, which has no need of it.
         ids = chunk.ids if chunk.ids.dtype.kind == "U" else chunk.ids.convert_dtypes()
         keys[name] = ids.astype("string").tolist()
     return pd.DataFrame(keys | predictions)

@@ -13,25 +13,29 @@ from shiftgauge.data.parse.kinds import MAX_LEVELS
 from shiftgauge.data.read.limits import MIN_ROWS
 
 
-def watched(chunks: Iterable[Chunk], schema: Schema) -> Iterator[Chunk]:
+def warning_of_unusable_columns(chunks: Iterable[Chunk], schema: Schema) -> Iterator[Chunk]:
     """The chunks, and after the last a warning for each column that was wholly empty or mostly new categories."""
     columns = [column for column in schema.columns if schema.form != "sparse" and column.kind != "image"]
-    count, blank, blind = 0, 0, np.zeros((len(columns), 2), int)
+    rows = blank_rows = 0
+    unusable = np.zeros((len(columns), 2), int)  # For each column: its empty rows, and those of unseen categories.
     for chunk in chunks:
-        count += chunk.X.shape[0]
+        rows += chunk.X.shape[0]
         if columns:
-            masks = np.array([_blind(column, chunk.X[:, column.span]) for column in columns])
-            blind, blank = blind + masks.sum(axis=2), blank + int(masks[:, 0].all(axis=0).sum())
+            masks = np.array([_unusable_rows(column, chunk.X[:, column.span]) for column in columns])
+            unusable += masks.sum(axis=2)
+            blank_rows += int(masks[:, 0].all(axis=0).sum())
         yield chunk
-    for column, (empty, new) in zip(columns, blind.tolist(), strict=True):
-        if new > (count - empty) / 2 or empty == count >= MIN_ROWS:
-            what = f"has categories that it never saw in {new:,} of the {count:,} rows" if new else "is wholly empty"
+    for column, (empty, unseen) in zip(columns, unusable.tolist(), strict=True):
+        if unseen > (rows - empty) / 2 or empty == rows >= MIN_ROWS:
+            what = "is wholly empty"
+            if unseen:
+                what = f"has categories that it never saw in {unseen:,} of the {rows:,} rows"
             warn(f"The model cannot use the column {column.name!r}, which {what}. Write it as it was in the source.")
-    if blank:
-        warn(f"Answered {counted(blank, 'row')} in which every cell is empty, so that the answers stay in line.")
+    if blank_rows:
+        warn(f"Answered {counted(blank_rows, 'row')} in which every cell is empty, so that the answers stay in line.")
 
 
-def _blind(column: Column, features: Array) -> tuple[Array, Array]:
+def _unusable_rows(column: Column, features: Array) -> tuple[Array, Array]:
     """The rows that have nothing in a column, and those with a category that the model is known not to have seen."""
     if column.kind == "category":
         return features[:, -1] > 0, (features[:, -2] > 0) & (len(column.levels) - 2 < MAX_LEVELS)

@@ -1,4 +1,4 @@
-"""What a monitor's first run settles for all later ones, and how far it has come."""
+"""A monitor's configuration: what its first run settles for all later ones, and how far it has come."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -10,24 +10,24 @@ from shiftgauge.storage.records.monitor import configuration_record
 
 @dataclass
 class Plan:
-    """All of it is JSON data.
+    """A monitor's configuration and progress. Every attribute is JSON data.
 
     Attributes:
         asked: the options that cannot change, as the user gave them.
         answered_by: "columns", "model" for the user's, "copies" of an unfitted one, or the name of a learner of ours.
         temperature: what calibrates such a learner.
         threshold: the score above which the answer is positive, if the classes come from one.
-        metrics: their names. ``own_metric`` is that of the user's function, and whether it is a loss.
+        metrics: the metrics' names. ``own_metric`` is that of the user's function, and whether it is a loss.
         objections: clauses that forbid a verdict to keep the model.
         source_mark: a hash of the source's rows.
         zone, origin: the calendar's, once a row with a time has come.
         logs: the length and hash of each log that was taken.
         unfinished: of each log whose last line had no line break: how many rows came before, their hash, and the
-            key and the mark of that row.
+            key and the hash of that row.
         dayfirst: the order of day and month that the last log showed, if it showed one.
         by_literals: each column and spelling, such as 1.10, that a log told apart in ``by`` and the features do not.
         confidence: whether a lone score is the confidence in the prediction.
-        began_as_format_1: whether its keys are of identifiers as they are printed, and its marks leave groups out.
+        began_as_format_1: whether its keys are of identifiers as they are printed, and its row hashes omit groups.
         until: the moment up to which the log is known to be whole.
     """
 

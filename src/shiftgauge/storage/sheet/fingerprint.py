@@ -13,17 +13,18 @@ from shiftgauge.data.parse.spelling import Spelling
 from shiftgauge.data.read.table import Table
 from shiftgauge.storage.sheet.key import checksum
 
-_ROWS, _MARKS = 500, 5
+_ROWS = 500
+_MOST_CHECKSUMS = 5
 
 
 def fingerprint(target: Domain) -> tuple[str, ...]:
     """A few columns' checksums. Constant columns say nothing of the rows, and have none."""
-    return tuple(sorted(set(_checksums(target)))[:_MARKS])
+    return tuple(sorted(set(_checksums(target)))[:_MOST_CHECKSUMS])
 
 
-def has_fingerprint(target: Domain, marks: tuple[str, ...]) -> bool:
-    """Whether most of the marks are found. Options such as --prediction take a column away."""
-    return not marks or len(set(marks).intersection(_checksums(target))) > len(marks) / 2
+def has_fingerprint(target: Domain, checksums: tuple[str, ...]) -> bool:
+    """Whether the target has most of a fingerprint's checksums. Options such as --prediction take a column away."""
+    return not checksums or len(set(checksums).intersection(_checksums(target))) > len(checksums) / 2
 
 
 def _checksums(target: Domain) -> Iterator[str]:
@@ -45,5 +46,5 @@ def _canonical(column: pd.Series) -> list[str]:
         column = pd.Series(part.numbers.values)  # As a format with types would hold it.
     if holds_numbers(column) and column.dtype.kind != "m":
         return [f"{value + 0.0:.6g}" for value in column.to_numpy(np.float32, na_value=np.nan).tolist()]
-    cells = Cells(column.map(lambda cell: getattr(cell, "digest", cell)))  # A picture may have moved.
+    cells = Cells(column.map(lambda cell: getattr(cell, "digest", cell)))  # An image may have moved.
     return [cells.keys[code] for code in cells.codes]

@@ -86,18 +86,34 @@ def parse_key(text: str, classes: tuple[str, ...], place: str) -> Key | Draw:
     text = text.strip().lower()
     if (version := re.match(r"v(\d{1,4}):", text)) and int(version[1]) > VERSION:
         raise InputError(f"{place}: this sheet was drawn by a newer shiftgauge. Upgrade it.")
+    key = _parse_version_1(text, classes) or _parse_version_2(text, classes)
+    if key is None:
+        raise damaged(place)
+    return key
+
+
+def _parse_version_1(text: str, classes: tuple[str, ...]) -> Key | None:
     parts = re.fullmatch(r"(v1:((?:\d{1,9}:){7})([0-9a-f.]*):([0-9a-f]+)):([0-9a-f]+)", text)
-    if parts and parts[5] == _check(parts[1], classes):
-        row, stratum, predicted, size0, drawn0, size1, drawn1 = map(int, parts[2].split(":")[:-1])
-        target = tuple(filter(None, parts[3].split(".")))
-        design = Design(classes, (size0, size1), (drawn0, drawn1), target, parts[4])
-        if row < size0 + size1 <= MAX_ROWS and stratum < 2 and drawn0 <= size0 and drawn1 <= size1:
-            return Key(design, row, stratum, predicted)
+    if parts is None:
+        return None
+    body, numbers, fingerprint, draw, check = parts.groups()
+    row, stratum, predicted, size0, drawn0, size1, drawn1 = map(int, numbers.split(":")[:-1])
+    in_range = row < size0 + size1 <= MAX_ROWS and stratum < 2 and drawn0 <= size0 and drawn1 <= size1
+    if check != _check(body, classes) or not in_range:
+        return None
+    target = tuple(filter(None, fingerprint.split(".")))
+    return Key(Design(classes, (size0, size1), (drawn0, drawn1), target, draw), row, stratum, predicted)
+
+
+def _parse_version_2(text: str, classes: tuple[str, ...]) -> Draw | None:
     parts = re.fullmatch(r"(v2:(\d{1,9}):(\d{1,9}):(\d{1,9}):([0-9a-f]{8}):((?:[0-9a-f]{16})+)):([0-9a-f]+)", text)
-    if parts and parts[7] == _check(parts[1], classes) and 0 < int(parts[2]) <= int(parts[3]):
-        values = _masked(np.frombuffer(bytes.fromhex(parts[6]), np.uint8), parts[5], int(parts[2])).view("<f8")
-        return Draw(int(parts[2]), int(parts[3]), int(parts[4]), parts[5], tuple(values.tolist()))
-    raise damaged(place)
+    if parts is None:
+        return None
+    body, number, drawn, row, plan, hidden, check = parts.groups()
+    if check != _check(body, classes) or not 0 < int(number) <= int(drawn):
+        return None
+    values = _masked(np.frombuffer(bytes.fromhex(hidden), np.uint8), plan, int(number)).view("<f8")
+    return Draw(int(number), int(drawn), int(row), plan, tuple(values.tolist()))
 
 
 def damaged(place: str) -> InputError:

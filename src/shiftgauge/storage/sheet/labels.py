@@ -24,20 +24,21 @@ _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct",
 
 def read_labels(typed: Sequence[str], classes: Sequence[str], places: Sequence[str], where: str) -> Array:
     """Each cell's class code, or one of the codes above. Labels that look misspelt are refused."""
-    meaning = meanings(list(dict.fromkeys(typed)), classes)
-    codes = np.array([meaning[text] for text in typed])
-    strange = {text: places[typed.index(text)] for text, code in meaning.items() if code == UNRECOGNISED}
-    # When so many are strange, they are another coding of the classes rather than classes of their own.
+    code_of = meanings(list(dict.fromkeys(typed)), classes)
+    codes = np.array([code_of[text] for text in typed])
+    unrecognised = {text: places[typed.index(text)] for text, code in code_of.items() if code == UNRECOGNISED}
+    # When so many are unrecognised, they are another coding of the classes rather than classes of their own.
     if (codes == UNRECOGNISED).sum() * 2 < (codes != BLANK).sum():
-        strange = {text: place for text, place in strange.items() if looks_misspelt(text, classes)}
-    if strange:
-        raise InputError(not_classes(strange, classes, where))
+        unrecognised = {text: place for text, place in unrecognised.items() if looks_misspelt(text, classes)}
+    if unrecognised:
+        raise InputError(not_classes(unrecognised, classes, where))
     return codes
 
 
 def not_classes(places: Mapping[str, str], classes: Sequence[str], where: str) -> str:
     """The message about these labels, each with its place."""
-    named, first = [f"{listed([text])} ({place})" for text, place in places.items()], next(iter(places))
+    named = [f"{listed([text])} ({place})" for text, place in places.items()]
+    first = next(iter(places))
     more = f" and {counted(len(named) - 10, 'other')}" if len(named) > 10 else ""
     return (
         f"{where} has labels that are not classes: {', '.join(named[:10])}{more}."
@@ -56,18 +57,18 @@ def meanings(texts: list[str], classes: Sequence[str]) -> dict[str, int]:
     names = np.array(classes, object)
     # A leading apostrophe is how a spreadsheet is told to keep a cell as text.
     spellings = (texts, [text.removeprefix("'") for text in texts], [without_marker(text) for text in texts])
-    meaning = {}
+    code_of = {}
     for text, *codes in zip(texts, *(class_codes(names, cells) for cells in spellings), strict=True):
         if known := [int(code) for code in codes if code >= 0]:
-            meaning[text] = known[0]
+            code_of[text] = known[0]
         elif is_placeholder(text):
-            meaning[text] = BLANK
+            code_of[text] = BLANK
         else:
-            meaning[text] = NEW if _NEW.match(text) else _class_behind_date(text, classes)
+            code_of[text] = NEW if _NEW.match(text) else _class_behind_date(text, classes)
     # Beside only one class, -1 may as well be another coding of the other.
-    if len({code for code in meaning.values() if code >= 0}) > 1:
-        meaning |= {t: BLANK for t, code in meaning.items() if code == UNRECOGNISED and value_key(t) in _SENTINELS}
-    return meaning
+    if len({code for code in code_of.values() if code >= 0}) > 1:
+        code_of |= {t: BLANK for t, code in code_of.items() if code == UNRECOGNISED and value_key(t) in _SENTINELS}
+    return code_of
 
 
 def looks_misspelt(text: str, classes: Sequence[str]) -> bool:

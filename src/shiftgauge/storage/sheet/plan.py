@@ -30,8 +30,9 @@ class Plan:
     Attributes:
         classes: the model's classes, as text.
         target: the target's fingerprint.
-        seed: that of the strata's ``Urn``.
+        seed: the seed of the strata's ``Urn``.
         weighted: whether rows differ in weight.
+        aim: the metric that the rows were drawn for, and all that defines the verdict.
     """
 
     classes: tuple[str, ...]
@@ -49,13 +50,13 @@ class Plan:
 
     @cached_property
     def checksum(self) -> str:
-        """What its rows' keys know it by."""
+        """The checksum by which each row's key refers to the plan."""
         return checksum(self.text.encode())
 
 
 @dataclass(frozen=True, eq=False)
 class NumberPlan:
-    """The same for a sheet whose labels are numbers, which has no classes."""
+    """How the rows of a regression audit were drawn, and what for. Its ``classes`` are empty."""
 
     target: tuple[str, ...]
     target_rows: int
@@ -70,7 +71,7 @@ class NumberPlan:
 
     @cached_property
     def checksum(self) -> str:
-        """What its rows' keys know it by."""
+        """The checksum by which each row's key refers to the plan."""
         return checksum(self.text.encode())
 
 
@@ -79,7 +80,7 @@ REGRESSION_PLAN = regression_plan_record(NumberPlan)
 
 
 def _packed(parts: list[Any]) -> str:
-    content = json.dumps(parts, separators=(",", ":"), default=lambda array: array.tolist())
+    content = json.dumps(parts, separators=(",", ":"), default=lambda scalar: scalar.tolist())
     return base64.b64encode(zlib.compress(content.encode(), 9), b"._").decode().rstrip("=")
 
 

@@ -25,10 +25,17 @@ from shiftgauge.data.read.inputs import is_path, load, pieces
 from shiftgauge.data.read.options import ReadOptions, checked
 from shiftgauge.data.read.table import Expected, Table
 from shiftgauge.storage.cells import LONGEST_CELL, inert
+from shiftgauge.storage.sheet.cell_hashes import (
+    HASHES,
+    check_classes_unsorted,
+    check_hashes,
+    check_numbers_unsorted,
+    row_hashes,
+    unhashed_columns,
+)
 from shiftgauge.storage.sheet.fingerprint import has_fingerprint
 from shiftgauge.storage.sheet.key import Design, Draw, Key, damaged, format_key, parse_key
 from shiftgauge.storage.sheet.labels import BLANK, read_labels, without_marker
-from shiftgauge.storage.sheet.marks import MARKS, check_marks, check_order, check_unsorted, row_marks, unmarked
 from shiftgauge.storage.sheet.plan import NumberPlan, Plan, parse_plan
 
 ROW, LABEL, CLASSES, PLAN, KEY = "target_row", "true_label", "audit_classes", "audit_plan", "audit_key"
@@ -57,12 +64,12 @@ class Sheet:
 
     @property
     def task(self) -> TaskName:
-        """What it was drawn for."""
+        """The task that the sheet was drawn for."""
         return CLASSIFICATION if self.numbers is None else REGRESSION
 
     @property
     def drawn(self) -> int:
-        """How many rows it was drawn with."""
+        """How many rows the sheet was drawn with."""
         return sum(self.design.drawn) if isinstance(self.design, Design) else max(key.drawn for key in self.keys)
 
     @property
@@ -74,13 +81,15 @@ class Sheet:
 
     @property
     def target_rows(self) -> int:
-        """How many rows its target has."""
+        """How many rows the sheet's target has."""
         return sum(self.design.sizes) if isinstance(self.design, Design) else self.design.target_rows
 
     def check_target(self, target: Domain, schema: Schema) -> None:
-        """Refuse any target but the one that it was drawn from, and another task."""
-        if (drawn := self.task) != schema.task:
-            raise InputError(f"The sheet was drawn for {drawn}, and the task is {schema.task}. Pass --task {drawn}.")
+        """Refuse any target but the one that the sheet was drawn from, and another task."""
+        if self.task != schema.task:
+            raise InputError(
+                f"The sheet was drawn for {self.task}, and the task is {schema.task}. Pass --task {self.task}."
+            )
         if self.target_rows != len(target) or not has_fingerprint(target, self.design.target):
             raise InputError(
                 f"The sheet was drawn from another target than {target.name!r}, or from its rows in another order. "
@@ -88,7 +97,7 @@ class Sheet:
             )
 
     def filled(self) -> tuple[Array, list[Any]]:
-        """The positions of its labelled rows in the target, and the name of each one's class, or its number."""
+        """The positions of the labelled rows in the target, and the name of each one's class, or its number."""
         filled = np.flatnonzero(self.labels != BLANK)
         if self.numbers is not None:
             return np.array([self.keys[i].row for i in filled]), self.numbers[filled].tolist()
@@ -121,7 +130,7 @@ def new_sheet(
             name += " (data)"
         columns[name] = cells.array if cells.dtype.kind in "biufmM" else [inert(cell) for cell in cells]
     if data := {name: cells for name, cells in columns.items() if name != LABEL}:
-        columns[MARKS] = row_marks(pd.DataFrame(data))
+        columns[HASHES] = row_hashes(pd.DataFrame(data))
     parts = ["p" + plan.text[start : start + LONGEST_CELL] for start in range(0, len(plan.text), LONGEST_CELL)]
     for name, cells in ((CLASSES, _in_cells(plan.classes)), (PLAN, parts)):
         columns |= zip(_numbered(name), cells, strict=False)
@@ -152,7 +161,8 @@ def check_sheet_path(path: PathLike) -> None:
         table = load(path, str(path), _EXPECTED, {})
     if table.find(LABEL) is None or any(_texts(table, LABEL)):
         raise InputError(f"{path} is a sheet that someone has filled in. Choose another path, or move it.")
-    if (table.find(MARKS) or table.find(PLAN)) and (added := [n for n in unmarked(table) if not is_own_column(n)]):
+    added = [name for name in unhashed_columns(table) if not is_own_column(name)]
+    if added and (table.find(HASHES) or table.find(PLAN)):
         raise InputError(f"{path} is a sheet to which someone has added {listed(added)}. Choose another path.")
 
 
@@ -164,7 +174,7 @@ def is_sheet(given: Any, *, separator: str | None = None, encoding: str | None =
         return False
     try:
         with collect():
-            table = next(pieces(given, str(given), _EXPECTED, _reading(separator, encoding), rows=10))
+            table = next(pieces(given, str(given), _EXPECTED, _read_options(separator, encoding), rows=10))
     except InputError:
         return False  # Whoever reads it as data will say what is wrong with it.
     return table.find(KEY) is not None
@@ -179,7 +189,7 @@ def read_sheet(
     blank: bool = False,
 ) -> Sheet:
     """A sheet from a DataFrame or a file, in any order of rows and columns. It needs a label, unless ``blank``."""
-    table = load(given, "The sheet", _EXPECTED, _reading(separator, encoding))
+    table = load(given, "The sheet", _EXPECTED, _read_options(separator, encoding))
     if absent := [name for name in (KEY, CLASSES, LABEL) if table.find(name) is None]:
         raise InputError(
             f"{table.where} has no column {listed(absent)}. Pass a sheet drawn by assess --to-label "
@@ -187,23 +197,31 @@ def read_sheet(
         )
     cells = zip(_texts(table, KEY), _texts(table, LABEL), strict=True)
     table = table.take(np.flatnonzero([bool(key or label) for key, label in cells]))
-    if not any(typed := _texts(table, LABEL)) and not (blank and typed):
+    typed = _texts(table, LABEL)
+    if not any(typed) and not (blank and typed):
         raise InputError(f"{table.where} has no labels yet. Fill in its {LABEL} column, and save it.")
-    (design, keys), places = _keys(table), [table.place(i) for i in range(len(table))]
-    check_marks(table)
+    design, keys = _keys(table)
+    check_hashes(table)
     if isinstance(design, NumberPlan):
         numbers = read_quantities(table, table.columns[table.require(LABEL, "an audit")], decimal)
         labels = np.where(np.isnan(numbers), BLANK, np.unique(numbers, return_inverse=True)[1])
-        check_unsorted(np.array([key.number for key in keys]), labels, table.where)
+        check_numbers_unsorted(np.array([key.number for key in keys]), labels, table.where)
     else:
-        numbers, labels = None, read_labels(typed, design.classes, places, table.where)
+        numbers = None
+        places = [table.place(i) for i in range(len(table))]
+        labels = read_labels(typed, design.classes, places, table.where)
     if isinstance(design, Plan):
-        check_order(np.array([key.number for key in keys]), labels, table.where)
+        check_classes_unsorted(np.array([key.number for key in keys]), labels, table.where)
     if (labels == BLANK).all() and not blank:
         raise InputError(f"{table.where} has only {listed(set(typed) - {''})} for labels. Fill in its {LABEL} column.")
-    once = _without_repeats(table, keys, labels)
-    kept = np.array(typed, object)[once], labels[once], None if numbers is None else numbers[once]
-    return Sheet(design, tuple(keys[i] for i in once), *kept)
+    kept = _without_repeats(table, keys, labels)
+    return Sheet(
+        design=design,
+        keys=tuple(keys[i] for i in kept),
+        typed=np.array(typed, object)[kept],
+        labels=labels[kept],
+        numbers=None if numbers is None else numbers[kept],
+    )
 
 
 def _in_cells(classes: Sequence[str]) -> list[str]:
@@ -214,7 +232,7 @@ def _in_cells(classes: Sequence[str]) -> list[str]:
     return _in_cells(classes[: len(classes) // 2]) + _in_cells(classes[len(classes) // 2 :])
 
 
-def _reading(separator: str | None, encoding: str | None) -> ReadOptions:
+def _read_options(separator: str | None, encoding: str | None) -> ReadOptions:
     return checked({"separator": separator, "encoding": encoding, "sheet": 0})
 
 
@@ -227,7 +245,7 @@ def _numbered(name: str) -> Iterator[str]:
     return (name if number == 1 else f"{name}_{number}" for number in itertools.count(1))
 
 
-def _shared(table: Table, name: str) -> list[str]:
+def _repeated_cells(table: Table, name: str) -> list[str]:
     """The cells of a value that every row repeats, which may go on in numbered columns."""
     names = itertools.takewhile(table.find, _numbered(name))
     return [next(filter(None, _texts(table, each)), "") for each in names]
@@ -235,7 +253,7 @@ def _shared(table: Table, name: str) -> list[str]:
 
 def _keys(table: Table) -> tuple[Design | Plan | NumberPlan, list[Any]]:
     try:
-        classes = tuple(str(name) for cell in _shared(table, CLASSES) for name in json.loads(cell))
+        classes = tuple(str(name) for cell in _repeated_cells(table, CLASSES) for name in json.loads(cell))
     except (ValueError, TypeError):
         raise damaged(table.where) from None
     keys: list[Key | Draw] = []
@@ -244,8 +262,9 @@ def _keys(table: Table) -> tuple[Design | Plan | NumberPlan, list[Any]]:
         place = f"{table.where}, {table.place(i)}"
         if not text:
             raise InputError(f"{place} has a label and no {KEY}. Only drawn rows count, so remove it.")
-        keys.append(key := parse_key(text, classes, place))
-        if _origin(key) != _origin(keys[0]):
+        key = parse_key(text, classes, place)
+        keys.append(key)
+        if _sheet_identity(key) != _sheet_identity(keys[0]):
             raise InputError(f"{place} is from another sheet than {table.place(0)}. Audit each sheet alone.")
         if shown_row and str(key.row) not in (value_key(shown_row), re.sub(r"\D", "", shown_row)):
             raise InputError(
@@ -256,10 +275,12 @@ def _keys(table: Table) -> tuple[Design | Plan | NumberPlan, list[Any]]:
         return keys[0].design, keys
     if table.find(PLAN) is None:
         raise InputError(f"{table.where} has no column {PLAN!r}. Restore it from the blank sheet.")
-    return parse_plan("".join(cell[1:] for cell in _shared(table, PLAN)), classes, keys[0].plan, table.where), keys
+    return parse_plan(
+        "".join(cell[1:] for cell in _repeated_cells(table, PLAN)), classes, keys[0].plan, table.where
+    ), keys
 
 
-def _origin(key: Key | Draw) -> Design | str:
+def _sheet_identity(key: Key | Draw) -> Design | str:
     return key.design if isinstance(key, Key) else key.plan
 
 

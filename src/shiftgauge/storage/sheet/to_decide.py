@@ -18,7 +18,7 @@ from shiftgauge.diagnosis.readable import readable
 from shiftgauge.storage.sheet.fingerprint import fingerprint, has_fingerprint
 from shiftgauge.storage.table import check_table_path
 
-# The column of each row's place in the target, counted from 0, and that of the target's fingerprint.
+# The column of each row's position in the target, counted from 0, and that of the target's fingerprint.
 PLACE, _TARGET = "shiftgauge_row", "shiftgauge_target"
 
 
@@ -38,28 +38,30 @@ def check_new_path(path: PathLike) -> None:
         raise InputError(f"{path} exists, and may hold labels. Choose another path for the rows to label, or move it.")
 
 
-def has_places(given: Any, **saved_as: Any) -> bool:
-    """Whether a DataFrame or a file is such a table, by its header alone."""
-    return PLACE in _head(given, saved_as)
+def has_places(given: Any, **read_options: Any) -> bool:
+    """Whether a DataFrame or a file is a table of rows to label, by its header alone."""
+    return PLACE in _head(given, read_options)
 
 
-def check_target(given: Any, target: Domain, **saved_as: Any) -> None:
+def check_target(given: Any, target: Domain, **read_options: Any) -> None:
     """Refuse any target but the one that the table was drawn from."""
-    written = [str(cell).split() for cell in _head(given, saved_as).get(_TARGET, ())]
-    if not all(has_fingerprint(target, tuple(words[1:])) for words in written[:1]):
+    written = [str(cell).split() for cell in _head(given, read_options).get(_TARGET, ())]
+    if written and not has_fingerprint(target, tuple(written[0][1:])):
         raise InputError(
             f"The rows to label were drawn from another target than {target.name!r}, or from its rows in another "
             f"order. Pass that target unchanged; or delete the column {PLACE}, and match the labels with --id."
         )
 
 
-def _head(given: Any, saved_as: Any) -> Any:
+def _head(given: Any, read_options: Any) -> Any:
     if not is_path(given):
         return given[:10] if isinstance(given, pd.DataFrame) else {}
     if Path(given).suffix.lower() in (".npz", ".npy", ".mat"):
         return {}
     try:
         with collect():
-            return next(pieces(given, str(given), Expected((PLACE,), None, False), checked(saved_as), rows=10)).columns
+            return next(
+                pieces(given, str(given), Expected((PLACE,), None, False), checked(read_options), rows=10)
+            ).columns
     except InputError:
         return {}  # Whoever reads it will say what is wrong with it.

@@ -11,10 +11,13 @@ _DAYS_TO_1970 = 719_468  # From 1 March of the year 0.
 
 
 def days(texts: Tensor, name: str) -> Tensor:
-    """(rows,), with NaN for a text without digits or a day that does not exist. Any other text stops the run."""
-    values, places = distinct(texts)
+    """Each row's days since 1970. A text without digits, or a day that does not exist, is NaN.
+
+    Any other text that is no ISO date stops the run.
+    """
+    values, positions = distinct(texts)
     iso = matches(values, _ISO)
-    # ``predict`` may well read such a cell, so it must not pass for a gap. The error quotes the operator's name.
+    # ``predict`` may well read such a cell, so it must not pass as missing. The error quotes the operator's name.
     unread = (~iso & matches(values, r"(?s).*\d.*")).astype(np.int64)
     complaint = f"The column {name!r} takes ISO dates, such as 2024-01-31 or 2024-01-31T09:30:00Z"
     nothing = texts.graph.constant([np.nan]).op("Gather", unread, name=complaint)
@@ -29,19 +32,19 @@ def days(texts: Tensor, name: str) -> Tensor:
     whole = _first_day(months) + _number(matches(day, "").where("1", day), np.int64) - 1
     exists = (whole > _first_day(months) - 1) & (whole < _first_day(months + 1))
     seconds = _seconds(clock) - _seconds(east) + _seconds(west)
-    return (iso & exists).where((whole.astype(float) * 86_400 + seconds) / 86_400, nothing).take(places, axis=0)
+    return (iso & exists).where((whole.astype(float) * 86_400 + seconds) / 86_400, nothing).take(positions, axis=0)
 
 
-def _cut(texts: Tensor, mark: str) -> tuple[Tensor, Tensor]:
-    """What comes before the first mark, and what after it."""
-    texts = texts.op("Concat", [f"0{mark}0"], axis=0)  # So that there are two columns even if no text has the mark.
-    parts = texts.graph.node("StringSplit", [texts], [object, np.int64], delimiter=mark, maxsplit=1)[0]
+def _cut(texts: Tensor, separator: str) -> tuple[Tensor, Tensor]:
+    """The text before the first separator, and the text after it."""
+    texts = texts.op("Concat", [f"0{separator}0"], axis=0)  # Two columns, even if no text has the separator.
+    parts = texts.graph.node("StringSplit", [texts], [object, np.int64], delimiter=separator, maxsplit=1)[0]
     parts = parts.op("Slice", [0], [-1])
     return parts.take(0), parts.take(1)
 
 
 def _number(texts: Tensor, dtype: type) -> Tensor:
-    """An empty text is 0."""
+    """The numbers that the texts spell. An empty text is 0."""
     return texts.graph.constant("0").op("StringConcat", texts).astype(dtype)
 
 

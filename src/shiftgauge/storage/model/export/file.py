@@ -37,13 +37,17 @@ def in_words(description: dict[str, Any]) -> str:
         title: [(_printable(e["name"]), f"{e['type']} [{', '.join(map(str, e['shape']))}]", e["meaning"]) for e in part]
         for title, part in (("Inputs", description["inputs"]), ("Outputs", description["outputs"]))
     }
-    names, kinds = (max(len(row[i]) for rows in table.values() for row in rows) for i in (0, 1))
+    name_width, type_width = (max(len(row[i]) for rows in table.values() for row in rows) for i in (0, 1))
     lines = []
     for title, rows in table.items():
-        lines += [title, *(f"  {name:{names}}  {kind:{kinds}}  {_printable(meaning)}" for name, kind, meaning in rows)]
-    classes = description["classes"]
-    return "\n".join([*lines, *([f"Classes: {listed(classes, 20)}"] if classes else [])])
+        lines += [
+            title,
+            *(f"  {name:{name_width}}  {kind:{type_width}}  {_printable(text)}" for name, kind, text in rows),
+        ]
+    if classes := description["classes"]:
+        lines.append(f"Classes: {listed(classes, 20)}")
+    return "\n".join(lines)
 
 
 def _printable(text: str) -> str:
-    return "".join(mark if mark.isprintable() else " " for mark in text)
+    return "".join(character if character.isprintable() else " " for character in text)

@@ -10,7 +10,8 @@ import onnx
 from onnx import helper, numpy_helper
 
 # The first with operators for text. onnxruntime 1.20 opens these.
-_OPSETS, _IR_VERSION = {"": 20, "ai.onnx.ml": 3}, 9
+_OPSETS = {"": 20, "ai.onnx.ml": 3}
+_IR_VERSION = 9
 _ROWS = "rows"
 
 
@@ -28,15 +29,15 @@ class Tensor:
         return self.graph.node(kind, [self, *others], [dtype or self.dtype], **attributes)[0]
 
     def astype(self, dtype: Any) -> "Tensor":
-        """The same values in another type."""
+        """The tensor cast to another type."""
         return self if self.dtype == dtype else self.op("Cast", dtype=dtype, to=_onnx_type(dtype))
 
-    def take(self, places: Any, axis: int = 1) -> "Tensor":
-        """As ``np.take``, of columns by default."""
-        return self.op("Gather", places, axis=axis)
+    def take(self, indices: Any, axis: int = 1) -> "Tensor":
+        """The entries at these indices, as in ``np.take``; columns by default."""
+        return self.op("Gather", indices, axis=axis)
 
     def column(self) -> "Tensor":
-        """(rows, 1) from (rows,)."""
+        """A tensor of shape (rows,) as a column, of shape (rows, 1)."""
         return self.op("Unsqueeze", [1])
 
     def where(self, chosen: Any, otherwise: Any) -> "Tensor":
@@ -45,7 +46,7 @@ class Tensor:
         return self.op("Where", *both, dtype=both[0].dtype)
 
     def filled(self, value: float) -> "Tensor":
-        """The same with this value for NaN."""
+        """The tensor with ``value`` in place of NaN."""
         return self.op("IsNaN", dtype=bool).where(value, self)
 
     def at_least(self, floor: float | None) -> "Tensor":
@@ -93,19 +94,23 @@ class Tensor:
 
 
 def joined(parts: Sequence[Tensor]) -> Tensor:
-    """``np.hstack``."""
+    """The tensors side by side, as in ``np.hstack``."""
     return parts[0] if len(parts) == 1 else parts[0].op("Concat", *parts[1:], axis=1)
 
 
 def weighted(weights: Iterable[Any], parts: Iterable[Tensor]) -> Tensor:
     """A weighted sum. What has no weight stays out of the file."""
     pairs = [(float(weight), part) for weight, part in zip(weights, parts, strict=True)]
-    first, *rest = (part if weight == 1 else part * weight for weight, part in [p for p in pairs if p[0]] or pairs[:1])
+    kept = [(weight, part) for weight, part in pairs if weight] or pairs[:1]
+    first, *rest = (part if weight == 1 else part * weight for weight, part in kept)
     return sum(rest, first)
 
 
 class Graph:
-    """Equal constants are stored once, equal operators run once, and what no output needs is left out."""
+    """An ONNX graph under construction.
+
+    Equal constants are stored once, equal operators run once, and what no output needs is left out.
+    """
 
     def __init__(self) -> None:
         self._inputs: dict[str, onnx.ValueInfoProto] = {}
@@ -115,12 +120,13 @@ class Graph:
 
     @property
     def input_names(self) -> list[str]:
-        """Those of the inputs so far."""
+        """The names of the inputs declared so far."""
         return [declared.name for declared in self._inputs.values()]
 
-    def input(self, name: str, dtype: Any, shape: Sequence[int], meaning: str) -> Tensor:
+    def input(self, name: str, dtype: Any, shape: Sequence[int], description: str) -> Tensor:
         """An input of shape (rows, *shape). Its name may be any that no other input has."""
-        self._inputs[own := self._name()] = _declared(name, dtype, shape, meaning)
+        own = self._name()
+        self._inputs[own] = _declared(name, dtype, shape, description)
         return Tensor(self, own, np.dtype(dtype))
 
     def constant(self, value: Any, dtype: Any = None) -> Tensor:
@@ -147,11 +153,12 @@ class Graph:
         return [Tensor(self, name, np.dtype(dtype)) for name, dtype in zip(node.output, dtypes, strict=True)]
 
     def finished(self, outputs: Mapping[str, tuple[Tensor, Sequence[int], str]]) -> onnx.ModelProto:
-        """The model with these outputs, each a tensor, one row's shape and a meaning. No input may share a name."""
+        """The model with these outputs, each a tensor, one row's shape and a description. No input may share a name."""
         public = {own: declared.name for own, declared in self._inputs.items()}
         ends = [helper.make_node("Identity", [each[0].name], [self._name()]) for each in outputs.values()]
         public |= {node.output[0]: name for node, name in zip(ends, outputs, strict=True)}
-        needed, nodes = set(public), []
+        needed = set(public)
+        nodes = []
         for node in reversed([*self._nodes.values(), *ends]):
             if needed.intersection(node.output):
                 needed.update(node.input)
@@ -160,7 +167,10 @@ class Graph:
             nodes[::-1],
             "shiftgauge",
             list(self._inputs.values()),
-            [_declared(name, tensor.dtype, shape, meaning) for name, (tensor, shape, meaning) in outputs.items()],
+            [
+                _declared(name, tensor.dtype, shape, description)
+                for name, (tensor, shape, description) in outputs.items()
+            ],
             [each for each in self._constants.values() if each.name in needed],
         )
         prefix = "_"  # Of the inner names, so that none is a column's.
@@ -186,8 +196,8 @@ def _onnx_type(dtype: Any) -> int:
     return helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
 
 
-def _declared(name: str, dtype: Any, shape: Sequence[int], meaning: str) -> onnx.ValueInfoProto:
-    return helper.make_tensor_value_info(name, _onnx_type(dtype), [_ROWS, *map(int, shape)], meaning)
+def _declared(name: str, dtype: Any, shape: Sequence[int], description: str) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(name, _onnx_type(dtype), [_ROWS, *map(int, shape)], description)
 
 
 def described(value: onnx.ValueInfoProto) -> dict[str, Any]:

@@ -13,7 +13,7 @@ _LARGEST, _LARGEST_HALF = float(np.finfo(np.float32).max), 65_520.0
 
 
 def features(graph: Graph, schema: Schema) -> Tensor:
-    """(rows, width) in float32. Sparse rows are dense here."""
+    """The features, of shape (rows, width), in float32. Sparse rows are dense here."""
     if schema.form == "table":
         return joined([_of_column(graph, column) for column in schema.columns])
     if schema.image_shape:
@@ -32,7 +32,8 @@ def features(graph: Graph, schema: Schema) -> Tensor:
 
 
 def _of_column(graph: Graph, column: Column) -> Tensor:
-    name, width = column.name, [column.span.stop - column.span.start]
+    name = column.name
+    width = [column.span.stop - column.span.start]
     if not name:
         raise InputError("Cannot export a column without a name, as ONNX has no such input. Name it, and adapt again.")
     if column.encoder is not None:
@@ -41,8 +42,8 @@ def _of_column(graph: Graph, column: Column) -> Tensor:
     if column.kind == "block":
         return _finite(graph.input(name, np.float32, width, "a flat vector; NaN for a gap, and past a sequence's end"))
     if column.kind == "category":
-        meaning = f"a category, such as {listed(column.levels[:-2][:3])}; the empty string for a gap"
-        return one_hot(column, graph.input(name, object, [], meaning))
+        description = f"a category, such as {listed(column.levels[:-2][:3])}; the empty string for a gap"
+        return one_hot(column, graph.input(name, object, [], description))
     if column.kind == "date":
         values = days(graph.input(name, object, [], "an ISO 8601 date or time; the empty string for a gap"), name)
     else:

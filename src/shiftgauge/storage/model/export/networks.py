@@ -16,15 +16,15 @@ from shiftgauge.training.layers import InTurn, Linear, Noise
 
 
 def net_scores(net: Net, X: Tensor) -> Tensor:
-    """From flat rows."""
+    """A network's scores for flat rows."""
     with torch_turn(), torch.no_grad():
         for layer in _layers(net.module):
-            X = _on_pictures(layer, X, net.shape) if isinstance(layer, InTurn) else _on_rows(layer, X)
+            X = _on_images(layer, X, net.shape) if isinstance(layer, InTurn) else _on_rows(layer, X)
     return X
 
 
 def _layers(module: nn.Module) -> Iterator[nn.Module]:
-    """Those that do something outside training."""
+    """The layers that do something outside training."""
     if isinstance(module, nn.Sequential):
         for child in module:
             yield from _layers(child)
@@ -46,11 +46,11 @@ def _on_rows(layer: nn.Module, X: Tensor) -> Tensor:
     raise InputError(f"Cannot export a network with a {type(layer).__name__} layer. Serve it with predict.")
 
 
-def _on_pictures(body: InTurn, X: Tensor, shape: tuple[int, ...]) -> Tensor:
+def _on_images(body: InTurn, X: Tensor, shape: tuple[int, ...]) -> Tensor:
     X = X.op("Reshape", [0, *shape])
-    picture = next(body.parameters()).new_zeros(1, *shape)  # Goes along, to tell each layer's sizes.
+    image = next(body.parameters()).new_zeros(1, *shape)  # Goes along, to tell each layer's sizes.
     for layer in _layers(body.members[0]):
-        before, picture = picture, layer(picture)
+        before, image = image, layer(image)
         match layer:
             case nn.Conv2d():
                 weights = [_array(each) for each in (layer.weight, layer.bias) if each is not None]
@@ -60,11 +60,11 @@ def _on_pictures(body: InTurn, X: Tensor, shape: tuple[int, ...]) -> Tensor:
                 X = X.op(kind, kernel_shape=[layer.kernel_size] * 2, strides=[layer.stride] * 2)
             case nn.Upsample():
                 unused = np.empty(0, np.float32)
-                X = X.op("Resize", unused, unused, [*picture.shape[2:]], mode="linear", axes=[2, 3])
+                X = X.op("Resize", unused, unused, [*image.shape[2:]], mode="linear", axes=[2, 3])
             case nn.AdaptiveAvgPool2d():  # ONNX has no pooling whose windows differ in size.
-                places = torch.eye(before[0, 0].numel()).view(-1, *before.shape[2:])
-                X = X.op("Reshape", [0, 0, len(places)]) @ _array(layer(places).flatten(1))
-                X = X.op("Reshape", [0, *picture.shape[1:]])
+                pixels = torch.eye(before[0, 0].numel()).view(-1, *before.shape[2:])
+                X = X.op("Reshape", [0, 0, len(pixels)]) @ _array(layer(pixels).flatten(1))
+                X = X.op("Reshape", [0, *image.shape[1:]])
             case _:
                 X = _on_rows(layer, X)
     return X.op("Flatten")

@@ -20,14 +20,14 @@ class Rows:
 
 
 def logits(predictor: Predictor, rows: Rows) -> Tensor:
-    """(rows, classes), or (rows, 1) for a number, in float64."""
+    """A predictor's logits in float64, of shape (rows, classes), or (rows, 1) for a number."""
     X = rows.X if predictor.scaler is None else scaled(predictor.scaler, rows)
     values = _scores(predictor.scorer, X).astype(float) / predictor.temperature + predictor.offset
     return values if len(predictor.offset) > 1 else values.at_least(predictor.floor)
 
 
 def scaled(scaler: Scaler, rows: Rows) -> Tensor:
-    """In float32 step by step, so that a tree sees the very numbers that it does in ``predict``."""
+    """The scaled rows, in float32 at each step, so that a tree sees the very numbers that it does in ``predict``."""
     X = rows.X
     if rows.sparse:
         X = _unit((X * scaler.gain).astype(np.float32))
@@ -54,8 +54,9 @@ def _scores(scorer: Scorer, X: Tensor) -> Tensor:
             lengths = joined([(step * step).op("ReduceSum", [1]) for step in steps])
             return (lengths + 1).op("Log") * -float(scorer.power) + scorer.levels
         case Kernel():
-            rows, marks = X.astype(float), scorer.landmarks
-            squares = (rows * rows).op("ReduceSum", [1]) + np.sum(marks**2, axis=1) - rows @ (2 * marks.T)
+            rows = X.astype(float)
+            landmarks = scorer.landmarks
+            squares = (rows * rows).op("ReduceSum", [1]) + np.sum(landmarks**2, axis=1) - rows @ (2 * landmarks.T)
             return (squares * -float(scorer.width)).op("Exp") @ scorer.weight
         case Forest():
             return forest_scores(scorer, X)

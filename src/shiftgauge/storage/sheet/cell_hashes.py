@@ -1,7 +1,7 @@
 """Noticing that one column of a sheet was sorted alone, so that labels and rows no longer belong together.
 
-Each row holds a mark of each of its cells. A spreadsheet that rewrites a cell changes its mark, which proves nothing.
-Sorting leaves a column's marks as they were, on other rows.
+Each row holds a hash of each of its cells. A spreadsheet that rewrites a cell changes its hash, which proves nothing.
+Sorting leaves a column's hashes as they were, on other rows.
 """
 
 import re
@@ -20,41 +20,43 @@ from shiftgauge.data.parse.cells import Cells
 from shiftgauge.data.read.table import Table
 from shiftgauge.storage.sheet.labels import BLANK
 
-MARKS = "audit_marks"
+HASHES = "audit_marks"
 _LEAST_CHANCE = 1e-4
 
 
-def row_marks(data: pd.DataFrame) -> list[str]:
+def row_hashes(data: pd.DataFrame) -> list[str]:
     """For each row an "m", and for each column four hexadecimal digits of its name and four of its cell."""
-    columns = [[_mark(name_key(name)) + mark for mark in _marks(cells)] for name, cells in data.items()]
-    return ["m" + "".join(marks) for marks in zip(*columns, strict=True)]
+    columns = [[_hash(name_key(name)) + cell_hash for cell_hash in _cell_hashes(cells)] for name, cells in data.items()]
+    return ["m" + "".join(hashes) for hashes in zip(*columns, strict=True)]
 
 
-def check_marks(table: Table) -> None:
-    """Refuse a sheet in which cells of a data column have changed rows. A sheet without marks is not checked."""
-    if (column := table.find(MARKS, position=False)) is None:
+def check_hashes(table: Table) -> None:
+    """Refuse a sheet in which cells of a data column have changed rows. A sheet without hashes is not checked."""
+    if (column := table.find(HASHES, position=False)) is None:
         return
     rows = [dict(re.findall(r"(\w{4})(\w{4})", str(cell).strip().lower()[1:])) for cell in table.columns[column]]
     for name, cells in table.columns.items():
-        pairs = zip((row.get(_mark(name_key(name))) for row in rows), _marks(cells), strict=True)
-        moved = {i: pair for i, pair in enumerate(pairs) if pair[0] is not None and pair[0] != pair[1]}
-        drawn, found = (Counter(pair[side] for pair in moved.values()) for side in (0, 1))
-        if (drawn & found).total() > max(1, len(moved) / 2):
+        name_hash = _hash(name_key(name))
+        drawn = [row.get(name_hash) for row in rows]
+        found = _cell_hashes(cells)
+        moved = [i for i in range(len(rows)) if drawn[i] not in (None, found[i])]
+        on_other_rows = Counter(drawn[i] for i in moved) & Counter(found[i] for i in moved)
+        if on_other_rows.total() > max(1, len(moved) / 2):
             raise InputError(
                 f"{table.where}, {table.place(min(moved))}: the column {name!r} holds another row's value. Some "
                 "columns were sorted without the others. Undo that, check the labels, and sort whole rows only."
             )
 
 
-def unmarked(table: Table) -> list[str]:
-    """The columns that the first row has no mark for, which are the sheet's own or were added to it."""
-    column = table.find(MARKS, position=False)
-    marks = "" if column is None or not len(table) else str(table.columns[column].iloc[0]).strip().lower()[1:]
-    names = set(re.findall(r"(\w{4})\w{4}", marks))
-    return [name for name in table.columns if _mark(name_key(name)) not in names]
+def unhashed_columns(table: Table) -> list[str]:
+    """The columns that the first row has no hash for, which are the sheet's own or were added to it."""
+    column = table.find(HASHES, position=False)
+    hashes = "" if column is None or not len(table) else str(table.columns[column].iloc[0]).strip().lower()[1:]
+    names = set(re.findall(r"(\w{4})\w{4}", hashes))
+    return [name for name in table.columns if _hash(name_key(name)) not in names]
 
 
-def check_order(numbers: Array, labels: Array, where: str) -> None:
+def check_classes_unsorted(numbers: Array, labels: Array, where: str) -> None:
     """Refuse labels that stand class by class, beyond chance, while their rows stand as they were drawn."""
     filled = labels[labels != BLANK]
     counts = np.unique(filled, return_counts=True)[1]
@@ -64,10 +66,11 @@ def check_order(numbers: Array, labels: Array, where: str) -> None:
         raise _sorted_alone(where)
 
 
-def check_unsorted(numbers: Array, ranks: Array, where: str) -> None:
-    """The same for labels that are numbers, by their ranks."""
+def check_numbers_unsorted(numbers: Array, ranks: Array, where: str) -> None:
+    """Refuse numeric labels whose ranks only rise or only fall, beyond chance, while their rows stand as drawn."""
     filled = ranks[ranks != BLANK]
-    steps, counts = np.diff(filled), np.unique(filled, return_counts=True)[1]
+    steps = np.diff(filled)
+    counts = np.unique(filled, return_counts=True)[1]
     if (np.diff(numbers) < 0).any() or ((steps < 0).any() and (steps > 0).any()):
         return
     if np.log(2) + gammaln(counts + 1).sum() - gammaln(len(filled) + 1) < np.log(_LEAST_CHANCE):
@@ -81,13 +84,13 @@ def _sorted_alone(where: str) -> InputError:
     )
 
 
-def _marks(column: pd.Series) -> list[str]:
+def _cell_hashes(column: pd.Series) -> list[str]:
     cells = Cells(column)
     numbers = [read_number(key, lambda _: ".") for key in cells.keys]
     # To fewer digits than a spreadsheet shows.
-    marks = [_mark(key if n is None else f"{n:.4g}") for key, n in zip(cells.keys, numbers, strict=True)]
-    return [marks[code] for code in cells.codes]
+    hashes = [_hash(key if n is None else f"{n:.4g}") for key, n in zip(cells.keys, numbers, strict=True)]
+    return [hashes[code] for code in cells.codes]
 
 
-def _mark(text: str) -> str:
+def _hash(text: str) -> str:
     return f"{zlib.crc32(text.encode(errors='replace')) & 0xFFFF:04x}"
