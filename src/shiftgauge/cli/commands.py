@@ -23,11 +23,11 @@ from shiftgauge.cli.options import (
     RowsOut,
     Sources,
     Target,
-    among,
-    sharing,
-    unset,
+    select_options,
+    with_options,
+    without_defaults,
 )
-from shiftgauge.cli.output import beside, check_json, present, print_json, printing_aside, tell
+from shiftgauge.cli.output import check_json, present, print_json, printing_beside, printing_to_stderr, say_notes
 
 app = Typer(cls=Group, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -60,18 +60,18 @@ def demo(
     from shiftgauge.workflows.demo import run_demo, run_monitor_demo
 
     check_json(as_json, report)
-    story = (run_monitor_demo if over_time else run_demo)(report=report, quiet=quiet)
+    outcome = (run_monitor_demo if over_time else run_demo)(report=report, quiet=quiet)
     if as_json:
-        print_json(story.result.to_dict() | {"true_target_accuracy": story.true_accuracy})
+        print_json(outcome.result.to_dict() | {"true_target_accuracy": outcome.true_accuracy})
         return
-    with beside(report):
-        print(story.opening, end="\n\n")
-        present(story.result, False, quiet, report=report)
-        print(f"\n{story.ending}", flush=True)
+    with printing_beside(report):
+        print(outcome.opening, end="\n\n")
+        present(outcome.result, False, quiet, report=report)
+        print(f"\n{outcome.ending}", flush=True)
 
 
 @app.command(cls=Command)
-@sharing(MEASURED, EVIDENCE, COLUMNS, FILES, FITTING)
+@with_options(MEASURED, EVIDENCE, COLUMNS, FILES, FITTING)
 def assess(
     sources: Sources,
     target: Target,
@@ -97,7 +97,7 @@ def assess(
     """Say whether the shift hurts a model, and estimate its metrics on the target."""
     options = {"partner": partner, "report": report, "to_label": to_label, "budget": budget, **shared}
     options |= {"bias_cutoff": bias_cutoff, "rows_out": rows_out}
-    with printing_aside(report, to_label, rows_out):  # The user's model may print.
+    with printing_to_stderr(report, to_label, rows_out):  # The user's model may print.
         result = sg.assess(_one_or_all(sources), target, quiet=quiet, **options)
     present(result, as_json, quiet, report=report, sheet=to_label, queue=rows_out)
     if fail_if_harmful and result.verdict == "harmful":
@@ -105,7 +105,14 @@ def assess(
 
 
 @app.command(cls=Command)
-@sharing(WINDOWS, unset(MEASURED, "tolerance"), EVIDENCE, COLUMNS, FILES, unset(FITTING, "effort", "seed"))
+@with_options(
+    WINDOWS,
+    without_defaults(MEASURED, "tolerance"),
+    EVIDENCE,
+    COLUMNS,
+    FILES,
+    without_defaults(FITTING, "effort", "seed"),
+)
 def monitor(
     sources: Annotated[
         list[str] | None, Argument(metavar="[SOURCE...]", help="Labelled files. A state needs them only at first.")
@@ -127,7 +134,7 @@ def monitor(
     **shared: Any,
 ) -> None:
     """Follow a model window by window, learn from labels that come late, and say since when it is worse."""
-    with printing_aside(report, out, rows_out):
+    with printing_to_stderr(report, out, rows_out):
         source = _one_or_all(sources) if sources else None
         result = sg.monitor(
             source, target, name=series, out=out, rows_out=rows_out, report=report, quiet=quiet, **shared
@@ -138,7 +145,7 @@ def monitor(
 
 
 @app.command(cls=Command)
-@sharing(TEXT_FILES)
+@with_options(TEXT_FILES)
 def audit(
     sheet: Annotated[str, Argument(metavar="FILE.csv", help="A sheet from assess --to-label, filled in.")],
     interactive: Annotated[
@@ -163,7 +170,7 @@ def audit(
 
 
 @app.command(cls=Command)
-@sharing(COLUMNS, FILES, FITTING)
+@with_options(COLUMNS, FILES, FITTING)
 def rank(
     sources: Sources,
     target: Target,
@@ -179,8 +186,8 @@ def rank(
 
 
 @app.command(cls=Command)
-@sharing(
-    among(
+@with_options(
+    select_options(
         MEASURED,
         *("transform", "positive", "threshold", "cost"),
         model="Your model, which is then the one to beat: a saved folder, an .onnx file, or MODULE:NAME to import.",
@@ -230,7 +237,7 @@ def adapt(
         "budget": budget,
     }
     options["checkpoint"] = checkpoint or (f"{Path(out).resolve()}.checkpoint" if fine_tune or last_stage else None)
-    with printing_aside(report, to_label):  # The user's model may print.
+    with printing_to_stderr(report, to_label):  # The user's model may print.
         model = sg.adapt(
             _one_or_all(sources), target, quiet=quiet, out=out, report=report, to_label=to_label, **options | shared
         )
@@ -239,7 +246,9 @@ def adapt(
 
 
 @app.command(cls=Command)
-@sharing(among(MEASURED, "transform", model="Your own model again, if that one was adapted from it."), FILES, DEVICE)
+@with_options(
+    select_options(MEASURED, "transform", model="Your own model again, if that one was adapted from it."), FILES, DEVICE
+)
 def predict(
     folder: Annotated[str, Argument(metavar="DIR", help="A model that adapt saved.")],
     data: Annotated[str, Argument(metavar="DATA", help="A file, or a folder of images.")],
@@ -254,14 +263,14 @@ def predict(
     """Write a saved model's label for each row, with class probabilities or an interval."""
     from shiftgauge.workflows.call import call
 
-    with call(quiet, None) as log, printing_aside(out):  # The user's model may print.
+    with call(quiet, None) as log, printing_to_stderr(out):  # The user's model may print.
         loaded = sg.load(folder, **{name: shared.pop(name) for name in ("model", "transform", "device")})
         rows = loaded.predict_to_file(data, out, level=level, **shared)
-    tell(log.notes, quiet)
+    say_notes(log.notes, quiet)
     if as_json:
         print_json({"rows": rows, "out": out, "notes": log.notes, "warnings": log.warnings})
     else:
-        with beside(out):
+        with printing_beside(out):
             print(f"Wrote {rows:,} prediction{'' if rows == 1 else 's'} to {out}.", flush=True)
 
 
@@ -279,11 +288,11 @@ def export(
     check_json(as_json, out)
     with call(quiet, None) as log:
         described = sg.load(model, device="cpu").export(out)
-    tell(log.notes, quiet, model=out)
+    say_notes(log.notes, quiet, model=out)
     if as_json:
         print_json(described | {"out": out, "notes": log.notes, "warnings": log.warnings})
     else:
-        with beside(out):
+        with printing_beside(out):
             print(in_words(described), flush=True)
 
 

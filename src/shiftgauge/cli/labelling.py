@@ -28,7 +28,8 @@ def ask_for_labels(
     given: str, *, stop_early: bool, separator: str | None, encoding: str | None, decimal: str | None
 ) -> None:
     """Ask for each missing label in the order of the draw, and save each answer, until the verdict is settled."""
-    path, options = Path(given).expanduser(), checked({"separator": separator, "encoding": encoding})
+    path = Path(given).expanduser()
+    options = checked({"separator": separator, "encoding": encoding})
     if path.suffix.lower() not in SEPARATORS:
         raise InputError(f"--interactive saves into the sheet, which must be a .csv or .tsv file. Save {path} as one.")
 
@@ -38,7 +39,7 @@ def ask_for_labels(
 
     sheet = read()
     check_output(path)
-    cells = _Cells(path, options.get("separator") or SEPARATORS[path.suffix.lower()], encoding or "utf-8-sig")
+    cells = _SheetFile(path, options.get("separator") or SEPARATORS[path.suffix.lower()], encoding or "utf-8-sig")
     classes = sheet.design.classes
     lines = {parse_key(line[cells.key], classes, str(path)).row: line for line in cells.rows}
     blank = [key for key, label in zip(sheet.keys, sheet.labels, strict=True) if label == BLANK]
@@ -46,7 +47,7 @@ def ask_for_labels(
         if stop_early and is_settled(sheet):
             say("The verdict is settled.")
             return
-        if not number:
+        if number == 0:
             what = f"class: {listed(classes, 30)}" if classes else "number"
             say(f"Type each row's {what}. Enter skips a row, and Ctrl-D stops.")
         say(f"\nTarget row {key.row}: label {int((sheet.labels != BLANK).sum()) + 1} of {len(sheet.keys)}", lines=True)
@@ -56,7 +57,8 @@ def ask_for_labels(
         width = min(max((len(name) for name, _ in shown), default=0), _LONGEST_NAME)
         for name, cell in shown:
             say(f"  {name:<{width}}  {cell}")
-        if (answer := _answer(classes) if classes else _number(decimal)) is None:
+        answer = _ask_for_class(classes) if classes else _ask_for_number(decimal)
+        if answer is None:
             return
         if answer:
             lines[key.row][cells.label] = inert(answer)
@@ -64,7 +66,7 @@ def ask_for_labels(
             sheet = read()
 
 
-def _answer(classes: tuple[str, ...]) -> str | None:
+def _ask_for_class(classes: tuple[str, ...]) -> str | None:
     """The class that was typed, nothing for a row that is skipped, or None at the end of the input."""
     while True:
         print("Class: ", end="", file=sys.stderr, flush=True)
@@ -76,11 +78,13 @@ def _answer(classes: tuple[str, ...]) -> str | None:
         except InputError:
             say(f"That is no class.{did_you_mean(typed.strip()[:200], classes)} For a new one, type new:NAME.")
         else:
-            return classes[code] if code >= 0 else f"new:{without_marker(typed.strip())}" if code == NEW else ""
+            if code >= 0:
+                return classes[code]
+            return f"new:{without_marker(typed.strip())}" if code == NEW else ""
 
 
-def _number(decimal: str | None) -> str | None:
-    """The same for a number, which is saved in a form that reads alike in every locale."""
+def _ask_for_number(decimal: str | None) -> str | None:
+    """The number that was typed, as text that reads alike in every locale; empty if skipped, None at the end."""
     while True:
         print("Number: ", end="", file=sys.stderr, flush=True)
         if not (typed := sys.stdin.readline()):
@@ -94,7 +98,7 @@ def _number(decimal: str | None) -> str | None:
             return "" if np.isnan(value) else as_text(value)
 
 
-class _Cells:
+class _SheetFile:
     """A sheet's file as plain cells, so that saving a label changes nothing else."""
 
     def __init__(self, path: Path, separator: str, encoding: str) -> None:

@@ -37,7 +37,7 @@ class Command(_PlainFlags, TyperCommand):
 
 
 class Group(_PlainFlags, TyperGroup):
-    """All of them."""
+    """The program, which groups the commands."""
 
 
 def _group(panel: str, *options: tuple[str, Any, Any, str, str | None, str]) -> list[inspect.Parameter]:
@@ -237,8 +237,8 @@ FITTING = DEVICE + _group(
 )
 
 
-def among(group: list[inspect.Parameter], *names: str, **helps: str) -> list[inspect.Parameter]:
-    """Those options of the group that are named, some with a help of their own."""
+def select_options(group: list[inspect.Parameter], *names: str, **helps: str) -> list[inspect.Parameter]:
+    """The options of the group that are named, some with a help of their own."""
 
     def reworded(each: inspect.Parameter) -> inspect.Parameter:
         kind, option = get_args(each.annotation)
@@ -249,12 +249,12 @@ def among(group: list[inspect.Parameter], *names: str, **helps: str) -> list[ins
     return [reworded(each) for each in group if each.name in (*names, *helps)]
 
 
-def unset(group: list[inspect.Parameter], *names: str) -> list[inspect.Parameter]:
+def without_defaults(group: list[inspect.Parameter], *names: str) -> list[inspect.Parameter]:
     """The group with no default for these options, so that a command can tell if they were given."""
     return [each.replace(default=None) if each.name in names else each for each in group]
 
 
-def sharing(*groups: list[inspect.Parameter]) -> Callable[[Callable[..., None]], Callable[..., None]]:
+def with_options(*groups: list[inspect.Parameter]) -> Callable[[Callable[..., None]], Callable[..., None]]:
     """Give a command these options in place of its ``**shared``, which gets them as their Python twins."""
 
     def decorate(command: Callable[..., None]) -> Callable[..., None]:
@@ -291,10 +291,12 @@ def _shares(pairs: list[str]) -> dict[str, Any]:
         number = r"\s*(\d*\.?\d+(?:e-\d+)?)\s*(%?)\s*"
         if not (parts := re.fullmatch(rf"(.+)={number}(?:(?:\.\.|-){number})?", pair)):
             raise InputError(f"--target-share takes CLASS=P, such as yes=0.3, yes=30% or yes=0.2..0.4, not {pair!r}.")
-        if parts[1] in shares:
-            raise InputError(f"--target-share names {parts[1]!r} twice. Give each class once.")
-        ends = tuple(float(end) / (100 if parts[3] or parts[5] else 1) for end in (parts[2], parts[4]) if end)
-        shares[parts[1]] = ends if len(ends) == 2 else ends[0]
+        name, low, low_percent, high, high_percent = parts.groups()
+        if name in shares:
+            raise InputError(f"--target-share names {name!r} twice. Give each class once.")
+        scale = 100 if low_percent or high_percent else 1
+        ends = tuple(float(end) / scale for end in (low, high) if end)
+        shares[name] = ends if len(ends) == 2 else ends[0]
     return shares
 
 

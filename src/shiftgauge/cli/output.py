@@ -12,9 +12,9 @@ from shiftgauge.core.outputs import is_standard_output
 
 
 def say(message: str, *, lines: bool = False) -> None:
-    """One line, or several, on standard error, with no control code from the user's data in it."""
+    """Print one line, or several, on standard error, with no control code from the user's data in it."""
     with suppress(OSError):  # There is nowhere left to say that this failed.
-        text = "".join(mark if mark.isprintable() or (lines and mark == "\n") else " " for mark in message)
+        text = "".join(char if char.isprintable() or (lines and char == "\n") else " " for char in message)
         print(text, file=sys.stderr, flush=True)
 
 
@@ -24,24 +24,25 @@ def check_json(as_json: bool, *outputs: str | None) -> None:
         raise InputError("--json and an output cannot both go to standard output. Give the output a file.")
 
 
-def beside(*outputs: Any) -> AbstractContextManager[Any]:
-    """Inside this, printing goes to standard error if one of the outputs has standard output."""
+def printing_beside(*outputs: Any) -> AbstractContextManager[Any]:
+    """A context in which printing goes to standard error if one of the outputs has standard output."""
     return redirect_stdout(sys.stderr if any(map(is_standard_output, outputs)) else sys.stdout)
 
 
 @contextmanager
-def printing_aside(*outputs: Any) -> Iterator[None]:
-    """Inside this, printing goes to standard error: native code's too, unless an output needs the descriptor."""
+def printing_to_stderr(*outputs: Any) -> Iterator[None]:
+    """A context in which printing goes to standard error: native code's too, unless an output needs the descriptor."""
     with redirect_stdout(sys.stderr), ExitStack() as undo:
         if not any(map(is_standard_output, outputs)):
-            undo.callback(os.close, kept := os.dup(1))
+            kept = os.dup(1)
+            undo.callback(os.close, kept)
             undo.callback(os.dup2, kept, 1)
             os.dup2(2, 1)
         yield
 
 
-def tell(notes: Iterable[str], quiet: bool, **written: object) -> None:
-    """The notes, and where each output went, unless ``quiet``."""
+def say_notes(notes: Iterable[str], quiet: bool, **written: object) -> None:
+    """Print the notes, and where each output went, unless ``quiet``."""
     if not quiet:
         for note in notes:
             say(f"Note: {note}")
@@ -51,17 +52,17 @@ def tell(notes: Iterable[str], quiet: bool, **written: object) -> None:
 
 
 def print_json(fields: dict[str, Any]) -> None:
-    """One strict JSON object."""
+    """Print one strict JSON object."""
     print(json.dumps(fields, indent=2, allow_nan=False), flush=True)
 
 
 def present(result: Any, as_json: bool, quiet: bool, **written: object) -> None:
-    """A result as JSON or for a person."""
+    """Print a result, as JSON or for a person."""
     from shiftgauge.report.terminal import show
 
-    tell(result.notes, quiet, **written)
+    say_notes(result.notes, quiet, **written)
     if as_json:
         print_json(result.to_dict())
     else:
-        with beside(*written.values()):
+        with printing_beside(*written.values()):
             show(result)

@@ -22,9 +22,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command line and exit."""
     # A stream that the shell closed is None.
     sys.stdout, sys.stderr = (each or Path(os.devnull).open("w") for each in (sys.stdout, sys.stderr))  # noqa: SIM115
-    if isinstance(
-        sys.stdout, io.TextIOWrapper
-    ):  # On Windows a file or a pipe has a code page, which lacks most letters.
+    # On Windows a file or a pipe has a code page, which lacks most letters.
+    if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     # Idle threads that spin for long starve the working ones when the machine is busy.
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")

@@ -1,4 +1,4 @@
-"""The report's pictures, as data addresses. Captions are in the page, so no user's text is drawn."""
+"""The report's images, as data URLs. Captions are in the page, so no user's text is drawn."""
 
 import base64
 import io
@@ -57,7 +57,7 @@ def curves(history: Mapping[str, Sequence[float]]) -> list[tuple[Curve, Markup]]
                 axes.legend(frameon=False, fontsize=8, labelcolor=_INK, ncols=3, columnspacing=1)
             axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
             axes.set_xlabel("step", color=_MUTED, fontsize=8)
-            drawn.append((curve, _picture(figure)))
+            drawn.append((curve, _rasterised(figure)))
     return drawn
 
 
@@ -71,7 +71,7 @@ def domain_map(points: DomainMap) -> Markup:
     ):
         axes.scatter(rows[:, 0], rows[:, 1], s=16, color=colour, alpha=0.6, marker=marker, lw=edge)
     axes.set_axis_off()
-    return _picture(figure)
+    return _rasterised(figure)
 
 
 def predicted_values(found: Predicted) -> Markup:
@@ -84,12 +84,12 @@ def predicted_values(found: Predicted) -> Markup:
     axes.xaxis.set_major_locator(MaxNLocator(6))
     axes.xaxis.set_major_formatter("{x:,.10g}")
     axes.set_ylabel("% of rows", color=_MUTED, fontsize=8)
-    return _picture(figure)
+    return _rasterised(figure)
 
 
 def thumbnail(image: Image.Image) -> Markup:
     """A small copy of an image, without its metadata."""
-    return _address(Image.frombytes(image.mode, image.size, image.tobytes()))
+    return _data_url(Image.frombytes(image.mode, image.size, image.tobytes()))
 
 
 def _canvas(width: float, height: float) -> tuple[Figure, Axes]:
@@ -101,14 +101,14 @@ def _canvas(width: float, height: float) -> tuple[Figure, Axes]:
     return figure, axes
 
 
-def _picture(figure: Figure) -> Markup:
+def _rasterised(figure: Figure) -> Markup:
     canvas: Any = FigureCanvasAgg(figure)
     canvas.draw()
     pixels = Image.frombytes("RGBA", canvas.get_width_height(), bytes(canvas.buffer_rgba())).convert("RGB")
-    return _address(pixels.quantize(64, Image.Quantize.MAXCOVERAGE))
+    return _data_url(pixels.quantize(64, Image.Quantize.MAXCOVERAGE))
 
 
-def _address(image: Image.Image) -> Markup:
+def _data_url(image: Image.Image) -> Markup:
     file = io.BytesIO()
     image.save(file, "png")
     return Markup("data:image/png;base64," + base64.b64encode(file.getvalue()).decode())

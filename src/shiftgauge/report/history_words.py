@@ -7,7 +7,7 @@ import pandas as pd
 from shiftgauge.belief.monitoring.alerts import FALSE_ALARMS
 from shiftgauge.belief.verdict import drop_text
 from shiftgauge.core.task import REGRESSION
-from shiftgauge.report import story, words
+from shiftgauge.report import diagnosis_words, words
 from shiftgauge.results.history import History, Incident, Window
 
 HEADINGS = "Window", "Rows", "Labels", "Forecast", "Range", "Estimate", "Realised", "Verdict"
@@ -18,9 +18,9 @@ _HEADLINES = {
 }
 
 
-def promise(result: History) -> str:
+def false_alarm_guarantee(result: History) -> str:
     """What is known of false alerts."""
-    tails = " and the source shows how large its errors get" * (result.task == REGRESSION)
+    tails = " and the source shows how large its errors get" if result.task == REGRESSION else ""
     return (
         f"A model that stays as it was has at most a {FALSE_ALARMS:.0%} chance of ever being called harmful, however "
         f"long it is watched, if its rows are independent{tails}."
@@ -36,20 +36,20 @@ def headline(result: History) -> tuple[str, str]:
     """The verdict's name, and what it says."""
     if result.verdict is None:
         return "No verdict", "waiting for rows"
-    going = [each for each in result.incidents if each.kind == "harmful" and each.end is None]
-    said = _HEADLINES.get(result.verdict, "")
+    ongoing = [each for each in result.incidents if each.kind == "harmful" and each.end is None]
+    text = _HEADLINES.get(result.verdict, "")
     if (window := newest(result)) is not None and window is not result.windows[-1]:
-        said = said.replace("the newest window", f"the window of {when(result, window.start)}")
-    if going:
-        since = when(result, going[0].start)
-        said = (
-            f"{said}, but the incident since {since} is not over" if said else f"the model has been worse since {since}"
-        )
+        text = text.replace("the newest window", f"the window of {when(result, window.start)}")
+    if ongoing:
+        since = when(result, ongoing[0].start)
+        if text:
+            text += f", but the incident since {since} is not over"
+        else:
+            text = f"the model has been worse since {since}"
     for each in result.incidents:
-        said += f"; too few {each.kind} since {when(result, each.start)}" * (
-            each.kind != "harmful" and each.end is None
-        )
-    return words.VERDICTS[result.verdict].name, said
+        if each.kind != "harmful" and each.end is None:
+            text += f"; too few {each.kind} since {when(result, each.start)}"
+    return words.VERDICTS[result.verdict].name, text
 
 
 def when(result: History, edge: Any) -> str:
@@ -64,58 +64,87 @@ def when(result: History, edge: Any) -> str:
 
 def cells(result: History, t: int) -> list[str]:
     """A window's line of the table."""
-    window, metric = result.windows[t], result._metrics[result.metric]
+    window = result.windows[t]
+    metric = result._metrics[result.metric]
     figures = ["", "", ""]
     if own := window.forecast.get(result.metric):
-        figures = [words.level(metric, own.value), f"{words.level(metric, own.low)} to {words.level(metric, own.high)}"]
-        figures.append(words.level(metric, window.metrics[result.metric].target.value))
-    realised = window.realised.get(result.metric)
-    verdict = (
-        words.VERDICTS[window.verdict].name.lower() if window.verdict else "too few rows" if window.rows else "empty"
-    )
+        figures = [
+            words.metric_value(metric, own.value),
+            f"{words.metric_value(metric, own.low)} to {words.metric_value(metric, own.high)}",
+        ]
+        figures.append(words.metric_value(metric, window.metrics[result.metric].target.value))
+    realised = ""
+    if window.realised:
+        value = window.realised.get(result.metric)
+        realised = "n/a" if value is None else words.metric_value(metric, value)
     return [
         when(result, window.start),
         f"{window.rows:,}",
         f"{window.labelled_rows:,}",
         *figures,
-        "" if not window.realised else "n/a" if realised is None else words.level(metric, realised),
-        verdict + ", partial" * window.partial + ", fault" * bool(window.faults),
+        realised,
+        _verdict_cell(window),
     ]
 
 
-def key(result: History, shown: int) -> str:
+def _verdict_cell(window: Window) -> str:
+    if window.verdict:
+        parts = [words.VERDICTS[window.verdict].name.lower()]
+    else:
+        parts = ["too few rows" if window.rows else "empty"]
+    if window.partial:
+        parts.append("partial")
+    if window.faults:
+        parts.append("fault")
+    return ", ".join(parts)
+
+
+def legend(result: History, shown: int) -> str:
     """How to read the table."""
-    metric, total, window = result._metrics[result.metric], len(result.windows), newest(result)
-    source, own = metric.source.value, (window.metrics[result.metric] if window else metric).source.value
-    levels = [words.level(metric, value) for value in (source, own, own + result._allowed)]
-    small = f", or {levels[1]} on as few rows as the newest window has" * (levels[0] != levels[1])
+    metric = result._metrics[result.metric]
+    window = newest(result)
+    at_window_size = (window.metrics[result.metric] if window else metric).source.value
+    source = words.metric_value(metric, metric.source.value)
+    resized = words.metric_value(metric, at_window_size)
+    limit = words.metric_value(metric, at_window_size + result._allowed)
+    small = f", or {resized} on as few rows as the newest window has" if resized != source else ""
     positive = "" if result.positive is None else f" The positive class is '{words.printable(result.positive, 60)}'."
+    total = len(result.windows)
+    cut_short = f" These are the newest {shown} of {total:,} windows; --out has all." if shown < total else ""
     return (
-        f"{metric._title} is {levels[0]} on the source{small}, and the tolerance ends at {levels[2]}.{positive} The "
+        f"{metric._title} is {source} on the source{small}, and the tolerance ends at {limit}.{positive} The "
         "forecast, with its empirical 90% range, is without the window's own labels. The estimate is with them, and "
-        "sets the verdict." + f" These are the newest {shown} of {total:,} windows; --out has all." * (shown < total)
+        f"sets the verdict.{cut_short}"
     )
 
 
 def incident(result: History, found: Incident) -> str:
-    """When it was, and what happened."""
+    """When an incident was, and what happened."""
     start, alert = when(result, found.start), when(result, result.windows[found.alert_window].start)
     span = f"Since {start}" if found.end is None else f"From {start} until {when(result, found.end)}"
-    return f"{span}{f', sure from {alert}' * (alert != start)}. {found.message}{_blame(result, found)}"
+    if alert != start:
+        span += f", sure from {alert}"
+    return f"{span}. {found.message}{_main_cause(result, found)}"
 
 
-def _blame(result: History, found: Incident) -> str:
+def _main_cause(result: History, found: Incident) -> str:
     """The cause that cost most over an incident's windows."""
+    if found.kind != "harmful":
+        return ""
     costs: dict[str, float] = {}
-    for window in result.windows[found.first_window : found.last_window + 1] if found.kind == "harmful" else ():
+    for window in result.windows[found.first_window : found.last_window + 1]:
         for cause in window.causes:
-            name = story.name(cause).lower() if cause.column is None else f"'{words.printable(cause.column, 60)}'"
-            costs[name] = costs.get(name, 0.0) + cause.drop.value * (cause.kind != "unexplained")
+            if cause.kind == "unexplained":
+                continue
+            name = f"'{words.printable(cause.column, 60)}'"
+            if cause.column is None:
+                name = diagnosis_words.cause_name(cause).lower()
+            costs[name] = costs.get(name, 0.0) + cause.drop.value
     return f" Main cause: {max(costs, key=lambda name: costs[name])}." if max(costs.values(), default=0) > 0 else ""
 
 
-def record(result: History) -> str:
-    """The track record."""
+def track_record(result: History) -> str:
+    """How the forecasts did on the newest labelled windows."""
     if (found := result.track_record) is None:
         if any(window.labelled_rows for window in result.windows):
             return "No window has enough labels, from all kinds of row, to check a forecast by."
@@ -123,9 +152,11 @@ def record(result: History) -> str:
             "No labels yet. Without them a changed labelling rule is invisible; pass them as --labels when they come."
         )
     metric = result._metrics[result.metric]
-    error = drop_text(metric, found.error) + " points" * metric._percent
+    error = drop_text(metric, found.error)
+    if metric._percent:
+        error += " points"
     ahead = f" As labels come late, those forecasts had none newer than {found.lead} windows before."
     return (
         f"Over your last {words.count(found.windows, 'labelled window')} we were off by {error}, and the range held "
-        f"{words.count(found.held, 'time')}.{ahead * (found.lead > 1)}"
+        f"{words.count(found.held, 'time')}.{ahead if found.lead > 1 else ''}"
     )

@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from shiftgauge.core.outputs import PathLike, atomic
 from shiftgauge.diagnosis.details import find_details, glimpses
-from shiftgauge.report import charts, history_words, story, timeline, words
+from shiftgauge.report import charts, diagnosis_words, history_words, timeline, words
 from shiftgauge.results.adaptation import Adaptation
 from shiftgauge.results.assessment import Assessment
 from shiftgauge.results.base import Reportable
@@ -33,7 +33,7 @@ def to_page(result: Reportable, path: PathLike | None = None) -> str:
 
 
 def to_notebook(result: Reportable) -> str:
-    """The same report in a frame, so that its styles and the notebook's stay apart."""
+    """The report in a frame, so that its styles and the notebook's stay apart."""
     return (
         f'<iframe title="shiftgauge report" sandbox="" srcdoc="{html.escape(_render(result))}" '
         'style="width: 100%; height: 760px; border: 0; resize: vertical"></iframe>'
@@ -50,12 +50,12 @@ def _render(result: Reportable) -> str:
         lstrip_blocks=True,
     )
     templates.globals.update(words=words, charts=charts, history_words=history_words, timeline=timeline)
-    templates.globals.update(story=story, glimpses=glimpses)
+    templates.globals.update(diagnosis_words=diagnosis_words, glimpses=glimpses)
     templates.filters.update(percent=words.percent, name=_name, position=_position, flags=_flags)
-    if isinstance(result, Ranking | History):
-        return templates.get_template("ranking.html" if isinstance(result, Ranking) else "history.html").render(
-            r=result
-        )
+    if isinstance(result, Ranking):
+        return templates.get_template("ranking.html").render(r=result)
+    if isinstance(result, History):
+        return templates.get_template("history.html").render(r=result)
     assert isinstance(result, Assessment | Adaptation)
     template = templates.get_template("assessment.html" if isinstance(result, Assessment) else "adaptation.html")
     return template.render(r=result, e=find_details(result._rows) if result._rows else None)
@@ -70,7 +70,7 @@ def _name(value: Any) -> str:
 
 
 def _flags(text: str) -> Markup:
-    """Text with each command-line flag set as code. Those and dates stay on one line."""
+    """Text with each command-line flag set as code. Flags and dates stay on one line."""
     text = re.sub(r"--[a-z][a-z-]*", r'<code class="flag">\g<0></code>', html.escape(_bounded(text)))
     return Markup(re.sub(r"\d{4}-\d\d-\d\d", r'<span class="flag">\g<0></span>', text))
 

@@ -12,7 +12,7 @@ from shiftgauge.core.estimate import MetricEstimate
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.metrics.classification import COST_TITLE, METRICS
 from shiftgauge.metrics.regression import ERROR_METRICS
-from shiftgauge.report import history_words, story, words
+from shiftgauge.report import diagnosis_words, history_words, words
 from shiftgauge.report.words import count, percent
 from shiftgauge.results.adaptation import Adaptation
 from shiftgauge.results.assessment import Assessment
@@ -24,7 +24,10 @@ from shiftgauge.results.ranking import Ranking
 if TYPE_CHECKING:
     from shiftgauge.diagnosis.segments.measure import Segment
 
-_WIDTH, _INCIDENTS_SHOWN, _TOP, _WINDOWS_SHOWN = 100, 5, 3, 15
+_WIDTH = 100
+_INCIDENTS_SHOWN = 5
+_WINDOWS_SHOWN = 15
+_TOP = 3
 _COLOURS = {"no_shift": "green", "harmless": "green", "harmful": "red", "unclear": "yellow"}
 
 
@@ -69,21 +72,21 @@ def _assessment(result: Assessment) -> Iterator[RenderableType]:
     yield ""
     main = result.metrics[result.metric]
     yield _labelled(
-        *_story(main, result, result.task), ("Next", words.advice(result)), ("To label", words.labelling(result))
+        *_diagnosis(main, result, result.task), ("Next", words.advice(result)), ("To label", words.labelling(result))
     )
     yield ""
     yield _table(
         ["Metric", ">Source", ">Target", ">Range", ">Drop", ">Range"],
-        [[metric._title, *words.metric_cells(metric)] for metric in words.leading(result)],
+        [[metric._title, *words.metric_cells(metric)] for metric in words.main_metric_first(result)],
     )
-    yield _text(words.metric_key(result), "dim")
+    yield _text(words.metric_legend(result), "dim")
     yield ""
-    yield from _by(main, result.by)
+    yield from _segment_table(main, result.by)
     yield _labelled(
-        *[("Runs", words.lean(each)) for each in result.leans[:_TOP]],
+        *[("Runs", words.segment_bias(each)) for each in result.leans[:_TOP]],
         ("Evidence", words.evidence(result)),
-        ("Belief", words.belief(result)),
-        ("Baseline", words.majority(result)),
+        ("Belief", words.explanations(result)),
+        ("Baseline", words.baseline(result)),
         ("PHD", words.disagreement(result)),
         ("Shift", words.shift(result)),
         ("Model", result.model_name),
@@ -100,42 +103,47 @@ def _history(result: History) -> Iterator[RenderableType]:
     if shown := range(len(result.windows))[-_WINDOWS_SHOWN:]:
         header = [f">{each}" if 0 < i < 7 else each for i, each in enumerate(history_words.HEADINGS)]
         yield _table(header, [history_words.cells(result, t) for t in shown])
-        yield _text(history_words.key(result, len(shown)), "dim")
+        yield _text(history_words.legend(result, len(shown)), "dim")
         yield ""
     incidents = [("Incident", history_words.incident(result, each)) for each in result.incidents[-_INCIDENTS_SHOWN:]]
     if earlier := len(result.incidents) - len(incidents):
         incidents.insert(0, ("Incident", f"{count(earlier, 'earlier one')}; --json lists them all."))
     if (newest := history_words.newest(result)) is not None:
         main = newest.metrics[result.metric]
-        if (lines := [line for line in _story(main, newest, result.task) if line[1]]) or newest.by:
+        lines = [(label, text) for label, text in _diagnosis(main, newest, result.task) if text]
+        if lines or newest.by:
             yield _text(f"In the window of {history_words.when(result, newest.start)}:")
-            yield from (_labelled(*lines), "") if lines else ()
-            yield from _by(main, newest.by)
+            if lines:
+                yield _labelled(*lines)
+                yield ""
+            yield from _segment_table(main, newest.by)
     yield _labelled(
         *incidents or [("Incidents", "None.")],
-        ("Record", history_words.record(result)),
-        ("Alerts", history_words.promise(result)),
+        ("Record", history_words.track_record(result)),
+        ("Alerts", history_words.false_alarm_guarantee(result)),
         ("Model", result.model_name),
         ("Task", words.task(result)),
         ("Data", _data(result)),
     )
 
 
-def _story(metric: MetricEstimate, found: Assessment | Window, task: str) -> Iterator[tuple[str, str]]:
-    """Why, and for whom."""
-    yield from (("Cause", story.cause(metric, each)) for each in story.largest(found.causes, _TOP))
+def _diagnosis(metric: MetricEstimate, found: Assessment | Window, task: str) -> Iterator[tuple[str, str]]:
+    """The headed lines on causes, faults, moved columns, segments and unfamiliar rows."""
+    yield from (
+        ("Cause", diagnosis_words.cause(metric, each)) for each in diagnosis_words.largest_causes(found.causes, _TOP)
+    )
     yield from (("Fault", fault.message) for fault in found.faults[:_TOP])
     if rest := found.faults[_TOP:]:
         yield "Fault", f"And {count(len(rest), 'more column')}; --json lists them all."
-    yield "Moved", story.moved(found.moved, _TOP)
-    yield from (("Segment", story.segment(metric, each)) for each in found.segments[:_TOP])
-    yield "Unfamiliar", story.unfamiliar(found.unfamiliar_share, task)
+    yield "Moved", diagnosis_words.moved(found.moved, _TOP)
+    yield from (("Segment", diagnosis_words.segment(metric, each)) for each in found.segments[:_TOP])
+    yield "Unfamiliar", diagnosis_words.unfamiliar(found.unfamiliar_share, task)
 
 
-def _by(metric: MetricEstimate, segments: Sequence["Segment"]) -> Iterator[RenderableType]:
+def _segment_table(metric: MetricEstimate, segments: Sequence["Segment"]) -> Iterator[RenderableType]:
     if segments:
-        rows = ([words.printable(each.rule, 200), *story.segment_cells(metric, each)] for each in segments)
-        yield _table([f"{metric._title} where", *(f">{each}" for each in story.SEGMENT_HEADINGS)], rows)
+        rows = ([words.printable(each.rule, 200), *diagnosis_words.segment_cells(metric, each)] for each in segments)
+        yield _table([f"{metric._title} where", *(f">{each}" for each in diagnosis_words.SEGMENT_HEADINGS)], rows)
         yield ""
 
 
@@ -143,7 +151,8 @@ def _ranking(result: Ranking) -> Iterator[RenderableType]:
     yield _text(f"Best source for {result.target_name}: {result.order[0]}", "bold")
     yield _text(words.ranking_advice(result))
     yield ""
-    measure, own = words.measure(result), [f">{each}" for each in words.own_figures(result.sources[0])]
+    measure = words.measure(result)
+    own = [f">{each}" for each in words.source_scores(result.sources[0])]
     yield _table(
         [">#", "Source", f">{measure}", "Range", *own, ">Rows"],
         [
@@ -152,7 +161,7 @@ def _ranking(result: Ranking) -> Iterator[RenderableType]:
                 source.name,
                 words.score(result, source.score.value),
                 f"{words.score(result, source.score.low)} to {words.score(result, source.score.high)}",
-                *words.own_figures(source).values(),
+                *words.source_scores(source).values(),
                 f"{source.rows:,}",
             ]
             for place, source in enumerate(result.sources, 1)
@@ -169,12 +178,12 @@ def _adaptation(result: Adaptation) -> Iterator[RenderableType]:
     yield _text(result.reason)
     yield ""
     yield _table(
-        ["Candidate", "Adapted", f">{words.source_figure(result)}", ">Agrees on target", "In the model"],
+        ["Candidate", "Adapted", f">{words.candidate_score(result)}", ">Agrees on target", "In the model"],
         [
             [
                 candidate.name,
                 "yes" if candidate.adapted else "no",
-                words.source_figure(result, candidate),
+                words.candidate_score(result, candidate),
                 percent(candidate.agreement),
                 words.status(result, candidate),
             ]
@@ -196,16 +205,20 @@ def _audit(result: Audit) -> Iterator[RenderableType]:
         yield _text(f"{verdict.name.upper()}: {verdict.headline}", f"bold {_COLOURS[result.verdict]}")
         yield _text(result.reason or "")
         yield ""
-    rows, metrics = [], ({} if result.accuracy is None else {"accuracy": result.accuracy}) | result.metrics
+    rows = []
+    metrics = ({} if result.accuracy is None else {"accuracy": result.accuracy}) | result.metrics
     for name in dict.fromkeys([result.metric, *metrics]):
-        metric, found = (METRICS | ERROR_METRICS).get(name), metrics[name]
+        metric = (METRICS | ERROR_METRICS).get(name)
+        found = metrics[name]
         show = percent if metric is not None and metric.percent and not metric.is_loss else words.number
-        title, ends = COST_TITLE if metric is None else metric.title, f"{show(found.low)} to {show(found.high)}"
+        title = COST_TITLE if metric is None else metric.title
+        ends = f"{show(found.low)} to {show(found.high)}"
         rows.append([title, show(found.value), ends, words.KINDS[found.kind]])
     yield _table(["Metric", ">Target", ">95% range", "Range is"], rows)
     yield ""
     lines = [("Positive", result.positive or "")]
-    if (first := next(iter(metrics.values()))).low == first.high:
+    first = next(iter(metrics.values()))
+    if first.low == first.high:
         what = "accuracy" if result.accuracy else "error"
         whole = f"every target row ({result.target_rows:,}), so this is the {what} itself"
         yield _labelled(*lines, ("Labelled", whole))
@@ -246,7 +259,7 @@ def _labelled(*lines: tuple[str, str]) -> Table:
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
-    """A heading that starts with ">" is that of a column of numbers."""
+    """A table without borders. A heading that starts with ">" is that of a column of numbers."""
     table = Table(box=None, pad_edge=False)
     for name in header:
         table.add_column(_text(name.lstrip(">")), justify="right" if name.startswith(">") else "left")

@@ -14,7 +14,12 @@ from shiftgauge.report import history_words
 from shiftgauge.results.history import History
 
 # With these, a page's size is bounded. More windows than cells share one, which shows the worst of them.
-MOST_WINDOWS, _MOST_CELLS, _MOST_COLUMNS, _MOST_DOTS = 1000, 200, 15, 120
+MOST_WINDOWS = 1000
+_MOST_CELLS = 200
+_MOST_COLUMNS = 15
+_MOST_DOTS = 120
+# The series of a chart. A window whose labels are not all known has an estimate, and no realised value.
+_FORECAST, _LOW, _HIGH, _REALISED, _ESTIMATE, _SOURCE, _LIMIT = range(7)
 
 
 @dataclass(frozen=True)
@@ -38,14 +43,8 @@ def shown(result: History) -> range:
 
 def chart(result: History, name: str) -> Chart:
     """The forecast and its range; what the labels show; and the source's value for each window's size."""
-    windows, metric = result.windows[-MOST_WINDOWS:], result._metrics[name]
-    rows = np.tile([np.nan] * 5 + [metric.source.value] * 2, (len(windows), 1))
-    for row, window in zip(rows, windows, strict=True):
-        if said := window.forecast.get(name):
-            now = window.metrics[name]
-            row[[0, 1, 2, 5]] = said.value, said.low, said.high, now.source.value
-            row[3 if now.target.kind == "exact" else 4] = now.target.value if window.labelled_rows else np.nan
-    rows[:, 6] = rows[:, 5] + result._allowed * (name == result.metric)
+    is_main = name == result.metric
+    rows = _series(result, name)
     low, high = np.nanmin(rows), np.nanmax(rows)
     margin = 0.06 * (high - low) or 0.01
     low, high = low - margin, high + margin
@@ -53,34 +52,51 @@ def chart(result: History, name: str) -> Chart:
     def height(values: Array) -> Array:
         return 100 * (high - values) / (high - low)
 
-    x, y = 100 * (np.arange(len(rows)) + 0.5) / len(rows), height(rows)
+    x = 100 * (np.arange(len(rows)) + 0.5) / len(rows)
+    y = height(rows)
     steps = np.repeat(np.linspace(0, 100, len(rows) + 1), 2)[1:-1]
     band, line = [], []
-    for run in _runs(np.isfinite(y[:, 0])):
+    for run in _runs(np.isfinite(y[:, _FORECAST])):
         # Each stretch reaches the edges of its windows, so that a lone window shows too.
-        across, own = np.r_[x[run[0]] - x[0], x[run], x[run[-1]] + x[0]], y[np.r_[run[0], run, run[-1]]]
-        line.append(_path(across, own[:, 0]))
-        band.append(_path(np.r_[across, across[::-1]], np.r_[own[:, 1], own[::-1, 2]]) + "Z")
-    dots = ["".join(f"M{a:.2f} {b:.2f}h0" for a, b in zip(x, y[:, k], strict=True) if 0 <= b <= 100) for k in (3, 4)]
-    ticks = [
-        each
-        for each in MaxNLocator(5 if name != result.metric else 8, steps=[1, 2, 5, 10]).tick_values(low, high)
-        if low <= each <= high
-    ]
-    texts = [
-        f"{100 * each:zg}%" if metric._percent else _tick(each + 0.0)
-        for each in (float(f"{tick:.10g}") * (abs(tick) > 1e-9 * (high - low)) for tick in ticks)
-    ]
+        across = np.r_[x[run[0]] - x[0], x[run], x[run[-1]] + x[0]]
+        own = y[np.r_[run[0], run, run[-1]]]
+        line.append(_path(across, own[:, _FORECAST]))
+        band.append(_path(np.r_[across, across[::-1]], np.r_[own[:, _LOW], own[::-1, _HIGH]]) + "Z")
+    locator = MaxNLocator(8 if is_main else 5, steps=[1, 2, 5, 10])
+    ticks = [each for each in locator.tick_values(low, high) if low <= each <= high]
+    # A tick that misses 0 only by rounding is 0.
+    rounded = [float(f"{tick:.10g}") if abs(tick) > 1e-9 * (high - low) else 0.0 for tick in ticks]
+    texts = [f"{100 * each:zg}%" if result._metrics[name]._percent else _tick(each) for each in rounded]
     return Chart(
         band=Markup("".join(band)),
         line=Markup("".join(line)),
-        realised=Markup(dots[0]),
-        partly=Markup(dots[1]),
+        realised=_dots(x, y[:, _REALISED]),
+        partly=_dots(x, y[:, _ESTIMATE]),
         dense=len(rows) > _MOST_DOTS,
-        source=Markup(_path(steps, np.repeat(y[:, 5], 2))),
-        limit=Markup(_path(steps, np.repeat(y[:, 6], 2)) * (name == result.metric)),
+        source=Markup(_path(steps, np.repeat(y[:, _SOURCE], 2))),
+        limit=Markup(_path(steps, np.repeat(y[:, _LIMIT], 2)) if is_main else ""),
         ticks=list(zip(height(np.array(ticks)).tolist(), texts, strict=True)),
     )
+
+
+def _series(result: History, name: str) -> Array:
+    """A row for each window that is drawn, and a column for each series. NaN where there is no value."""
+    windows = result.windows[-MOST_WINDOWS:]
+    rows = np.full((len(windows), _LIMIT + 1), np.nan)
+    rows[:, _SOURCE] = result._metrics[name].source.value
+    for row, window in zip(rows, windows, strict=True):
+        if forecast := window.forecast.get(name):
+            estimate = window.metrics[name]
+            row[[_FORECAST, _LOW, _HIGH]] = forecast.value, forecast.low, forecast.high
+            row[_SOURCE] = estimate.source.value
+            if window.labelled_rows:
+                row[_REALISED if estimate.target.kind == "exact" else _ESTIMATE] = estimate.target.value
+    rows[:, _LIMIT] = rows[:, _SOURCE] + (result._allowed if name == result.metric else 0.0)
+    return rows
+
+
+def _dots(x: Array, y: Array) -> Markup:
+    return Markup("".join(f"M{a:.2f} {b:.2f}h0" for a, b in zip(x, y, strict=True) if 0 <= b <= 100))
 
 
 def spans(result: History) -> Iterator[tuple[float, float, str]]:
@@ -95,8 +111,8 @@ def spans(result: History) -> Iterator[tuple[float, float, str]]:
 def dates(result: History) -> list[tuple[float, str]]:
     """Where a few windows begin, and what they are called."""
     drawn = shown(result)
-    places = np.unique(np.arange(4) * len(drawn) // 4).tolist()
-    return [(100 * i / len(drawn), history_words.when(result, result.windows[drawn[i]].start)) for i in places]
+    positions = np.unique(np.arange(4) * len(drawn) // 4).tolist()
+    return [(100 * i / len(drawn), history_words.when(result, result.windows[drawn[i]].start)) for i in positions]
 
 
 def volume(result: History) -> tuple[Markup, Markup, int]:
@@ -109,7 +125,9 @@ def volume(result: History) -> tuple[Markup, Markup, int]:
 
 def short(count: int) -> str:
     """A count that fits beside an axis."""
-    return f"{count / 1e6:.3g}M" if count >= 999_500 else f"{count / 1e3:.3g}k" if count >= 10_000 else f"{count:,}"
+    if count >= 999_500:
+        return f"{count / 1e6:.3g}M"
+    return f"{count / 1e3:.3g}k" if count >= 10_000 else f"{count:,}"
 
 
 def columns(result: History) -> tuple[list[tuple[str, list[tuple[float, float, str]]]], int]:
@@ -119,29 +137,32 @@ def columns(result: History) -> tuple[list[tuple[str, list[tuple[float, float, s
     total: Counter[str] = Counter()
     for own in sizes:
         total.update(own)
-    starts, found = np.unique(np.linspace(0, len(windows), _MOST_CELLS + 1).astype(int)), []
+    starts = np.unique(np.linspace(0, len(windows), _MOST_CELLS + 1).astype(int))
+    found = []
     for name, _ in total.most_common(_MOST_COLUMNS):
         worst = np.maximum.reduceat([own.get(name, 0.0) for own in sizes], starts[:-1])
-        shades, stretches = np.digitize(worst, [1e-9, 0.15, 0.3, 0.5, 1.5]).tolist(), []
+        shades = np.digitize(worst, [1e-9, 0.15, 0.3, 0.5, 1.5]).tolist()
+        stretches = []
         for shade, cells in groupby(enumerate(shades), key=lambda cell: cell[1]):
-            places = [i for i, _ in cells]
-            left, right = 100 * starts[[places[0], places[-1] + 1]] / len(windows)
-            stretches += [(left, right - left, f"shade{shade}")] * (shade > 0)
+            positions = [i for i, _ in cells]
+            left, right = 100 * starts[[positions[0], positions[-1] + 1]] / len(windows)
+            if shade > 0:
+                stretches.append((left, right - left, f"shade{shade}"))
         found.append((name, stretches))
     return found, len(total)
 
 
 def _tick(value: float) -> str:
     """A number that fits beside an axis."""
-    size, unit = next(
-        (pair for pair in ((1e9, "G"), (1e6, "M"), (1e3, "k")) if abs(value) >= max(pair[0], 1e4)), (1, "")
-    )
-    return f"{value / size:,.5g}{unit}"
+    for size, unit in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+        if abs(value) >= max(size, 1e4):
+            return f"{value / size:,.5g}{unit}"
+    return f"{value:,.5g}"
 
 
 def _runs(present: Array) -> list[Array]:
-    places = np.flatnonzero(present)
-    return np.split(places, np.flatnonzero(np.diff(places) > 1) + 1) if len(places) else []
+    positions = np.flatnonzero(present)
+    return np.split(positions, np.flatnonzero(np.diff(positions) > 1) + 1) if len(positions) else []
 
 
 def _path(x: Array, y: Array) -> str:

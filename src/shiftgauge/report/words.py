@@ -2,7 +2,7 @@
 
 import math
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from shiftgauge.belief.verdict import SIGNIFICANCE, drop_text
 from shiftgauge.core.estimate import Estimate, MetricEstimate
@@ -55,6 +55,8 @@ MEASURES = {
     "l1": "L1 distance",
 }
 
+_METRICS = METRICS | ERROR_METRICS
+
 # Control codes, line separators, changes of writing direction, and halves of surrogate pairs.
 _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -72,14 +74,14 @@ def percent(share: float | None) -> str:
     return "n/a" if share is None or not math.isfinite(share) else f"{share:.1%}"
 
 
-def level(metric: MetricEstimate, value: float) -> str:
+def metric_value(metric: MetricEstimate, value: float) -> str:
     """A metric's value: a percentage if it is a share."""
     return percent(value) if metric._percent else number(value)
 
 
 def metric_cells(metric: MetricEstimate) -> list[str]:
     """The source's value, the target's and its range, and the drop and its range."""
-    source, target, low, high = (level(metric, v) for v in (metric.source.value, *_ends(metric.target)))
+    source, target, low, high = (metric_value(metric, v) for v in (metric.source.value, *_ends(metric.target)))
     drop, best, worst = (drop_text(metric, value) for value in _ends(metric.drop))
     return [source, target, f"{low} to {high}", drop, f"{best} to {worst}"]
 
@@ -88,17 +90,17 @@ def _ends(estimate: Estimate) -> tuple[float, float, float]:
     return estimate.value, estimate.low, estimate.high
 
 
-def leading(result: Assessment) -> list[MetricEstimate]:
+def main_metric_first(result: Assessment) -> list[MetricEstimate]:
     """The metrics, with the verdict's own first."""
     return [result.metrics[name] for name in dict.fromkeys([result.metric, *result.metrics])]
 
 
-def metric_key(result: Assessment) -> str:
+def metric_legend(result: Assessment) -> str:
     """How to read the table of metrics."""
     classes = "Precision, recall and their like are averaged over the classes"
     if result.positive is not None:
         classes = f"The positive class is '{printable(result.positive, 60)}'"
-    how = f"The source is measured and the target estimated, with a {range_kind(_plainest(result))}"
+    how = f"The source is measured and the target estimated, with a {range_kind(_basic_estimate(result))}"
     if is_measured(result):
         how = "Every target row has a label, so both domains are measured"
     if result.task == REGRESSION:
@@ -114,10 +116,10 @@ def metric_key(result: Assessment) -> str:
 
 def is_measured(result: Assessment) -> bool:
     """Whether the target's figures come from a label for every row."""
-    return _plainest(result).kind == "exact"
+    return _basic_estimate(result).kind == "exact"
 
 
-def _plainest(result: Assessment) -> Estimate:
+def _basic_estimate(result: Assessment) -> Estimate:
     return result.target_accuracy or result.metrics["mae"].target
 
 
@@ -126,26 +128,27 @@ def task(result: Assessment | History) -> str:
     return f"{result.task}: the label is {'a number' if result.task == REGRESSION else 'a class'}; see --task"
 
 
-def lean(found: "SegmentBias") -> str:
+def segment_bias(found: "SegmentBias") -> str:
     """Where the model runs high or low, and by how much."""
-    bias, side = found.bias, "High" if found.bias.value > 0 else "Low"
+    bias = found.bias
+    side = "High" if bias.value > 0 else "Low"
     ends = sorted(end if bias.value > 0 else -end for end in (bias.low, bias.high))
-    span = f" (range {number(ends[0])} to {number(ends[1])})" * (bias.low < bias.high)
+    span = f" (range {number(ends[0])} to {number(ends[1])})" if bias.low < bias.high else ""
     return f"{side} by {number(abs(bias.value))}{span} where {printable(found.rule, 90)}: {found.share:.0%} of rows."
 
 
-def majority(result: Assessment) -> str:
-    """What it is to beat: the accuracy or the error that takes no model."""
+def baseline(result: Assessment) -> str:
+    """The figure to beat: the accuracy or the error of a constant prediction."""
     if result.task == REGRESSION:
         return f"Always answering the source's mean has an MAE of {number(result._constant_error)} on the source."
+    qualifier = "" if is_measured(result) else "an estimated "
     return (
         f"Always answering the source's commonest class has an accuracy of {percent(result.source_majority_accuracy)} "
-        f"on the source, and {'an estimated ' * (not is_measured(result))}"
-        f"{percent(result.target_majority_accuracy)} on the target."
+        f"on the source, and {qualifier}{percent(result.target_majority_accuracy)} on the target."
     )
 
 
-def belief(result: Assessment) -> str:
+def explanations(result: Assessment) -> str:
     """The explanations that the estimates rest on."""
     shown = [f"{name} ({weight:.0%})" for name, weight in result._explanations.items() if weight >= 0.005]
     return f"The estimates weigh these accounts of the target: {'; '.join(shown)}." if shown else ""
@@ -153,16 +156,19 @@ def belief(result: Assessment) -> str:
 
 def advice(result: Assessment) -> str:
     """What to do next."""
-    parts = ["Check the columns with faults first."] * any(fault.relied_on for fault in result.faults)
+    parts = []
     first = next(iter(result.causes), None)
-    if not parts and result.verdict in ("harmful", "unclear") and first and first.column and first.drop.low > 0:
+    if any(fault.relied_on for fault in result.faults):
+        parts.append("Check the columns with faults first.")
+    elif result.verdict in ("harmful", "unclear") and first and first.column and first.drop.low > 0:
         parts.append(f"Find out first why '{printable(first.column, 60)}' changed.")
     parts.append(VERDICTS[result.verdict].advice)
     if result.labels_needed is not None:
         labels = count(result.labels_needed, "more label" if result.labelled_rows else "label")
         parts.append(f"About {labels} would probably settle it.")
         if result.task == REGRESSION:
-            parts += ["If you know the mean of the target's labels, pass --target-mean."] * (result._known_mean is None)
+            if result._known_mean is None:
+                parts.append("If you know the mean of the target's labels, pass --target-mean.")
         elif not result._known_shares:
             parts.append("If you know a class's share of the target, pass --target-share CLASS=P.")
     elif result.verdict == "unclear":
@@ -173,7 +179,7 @@ def advice(result: Assessment) -> str:
 
 
 def labelling(result: Assessment) -> str:
-    """The commands that draw labels and take them. Nothing, if more labels would not help."""
+    """The commands that draw labels and take them. Empty if more labels would not help."""
     if is_measured(result) or (result.verdict == "unclear" and result.labels_needed is None):
         return ""
     sheet = f"after-{result.labelled_rows}.csv" if result.labelled_rows else "sheet.csv"
@@ -185,15 +191,20 @@ def labelling(result: Assessment) -> str:
 
 
 def evidence(result: Assessment) -> str:
-    """What was known of the target's labels. Nothing, if nothing was."""
-    labels = f"The labels of {result.labelled_rows:,} of {count(result.target_rows, 'target row')}."
+    """What was known of the target's labels. Empty if nothing was."""
+    sentences = []
+    if result.labelled_rows:
+        sentences.append(f"The labels of {result.labelled_rows:,} of {count(result.target_rows, 'target row')}.")
     shares = [
         " to ".join(dict.fromkeys(f"{100 * end:.3g}%" for end in ends)) + f" for '{printable(name, 60)}'"
         for name, ends in result._known_shares.items()
     ]
-    given = f"A share of {', '.join(shares[:8])}{', and more' * (len(shares) > 8)}."
-    mean = [] if result._known_mean is None else [f"A mean of {result._known_mean:,.10g}."]
-    return " ".join([labels] * bool(result.labelled_rows) + [given] * bool(shares) + mean)
+    if shares:
+        more = ", and more" if len(shares) > 8 else ""
+        sentences.append(f"A share of {', '.join(shares[:8])}{more}.")
+    if result._known_mean is not None:
+        sentences.append(f"A mean of {result._known_mean:,.10g}.")
+    return " ".join(sentences)
 
 
 def cell(value: object) -> str:
@@ -258,7 +269,7 @@ def measure(result: Ranking) -> str:
     return "Estimated target MAE" if of_numbers else MEASURES.get(result.measure, result.measure)
 
 
-def own_figures(source: RankedSource) -> dict[str, str]:
+def source_scores(source: RankedSource) -> dict[str, str]:
     """How a source's own model does on it, and how a constant does, by their headings."""
     if source.source_mae is not None:
         return {"Own MAE": number(source.source_mae.value), "Its mean's": number(source._constant_error)}
@@ -266,7 +277,7 @@ def own_figures(source: RankedSource) -> dict[str, str]:
     return {"Own accuracy": percent(source.source_accuracy.value), "Majority class": percent(source.majority_accuracy)}
 
 
-def source_figure(result: Adaptation, candidate: Candidate | None = None) -> str:
+def candidate_score(result: Adaptation, candidate: Candidate | None = None) -> str:
     """How a candidate does on the source, or without one the heading of that."""
     if candidate is None:
         return "Source MAE" if result.task == REGRESSION else "Source accuracy"
@@ -275,7 +286,7 @@ def source_figure(result: Adaptation, candidate: Candidate | None = None) -> str
 
 def change(result: Adaptation) -> str:
     """How the saved model differs from the baseline."""
-    least = ", by more than a tenth of its source MAE" * (result.task == REGRESSION)
+    least = ", by more than a tenth of its source MAE" if result.task == REGRESSION else ""
     return f"{percent(result.changed)} of target rows get another answer than from {result.baseline}{least}."
 
 
@@ -284,44 +295,64 @@ def adaptation_facts(result: Adaptation) -> list[tuple[str, str]]:
     facts = []
     if (gain := result.gain) is not None and result.adapted:
         ends = f"{_gain(result, gain.low)} to {_gain(result, gain.high)}"
-        facts.append(
-            ("Expected gain", f"{_gain(result, gain.value, unit=True).lstrip('+')} ({gain.level:.0%} range {ends}).")
+        facts.append(("Expected gain", f"{_gain_with_unit(result, gain.value)} ({gain.level:.0%} range {ends})."))
+    if (forgone := result.forgone) is not None:
+        further = _gain_with_unit(result, forgone.gain)
+        cost = _gain(result, forgone.loss).lstrip("+")
+        text = (
+            f"If {forgone.explanation} ({forgone.weight:.0%} likely), following that in full would bring a further "
+            f"{further}. If not, it could cost {cost}. To decide, label the rows that --to-label writes, and pass "
+            "them as --labels."
         )
-    if (left := result.forgone) is not None:
-        sizes = _gain(result, left.gain, unit=True).lstrip("+"), _gain(result, left.loss).lstrip("+")
-        text = "If {} ({:.0%} likely), following that in full would bring a further {}. If not, it could cost {}. "
-        advice = "To decide, label the rows that --to-label writes, and pass them as --labels."
-        facts.append(("Undecided", text.format(left.explanation, left.weight, *sizes) + advice))
+        facts.append(("Undecided", text))
     if result.threshold is not None and result.threshold != 0.5 and (result.adapted or result.needs is None):
         positive = printable(repr(result.positive), 60)
         facts.append(("Decision", f"It answers {positive} where that has a probability above {result.threshold:.3g}."))
-    if (least := result.correction) is not None and least.threshold is not None and result.adapted and least.gain > 0:
-        text = f"Cutting your own model's score at {least.threshold:.4g} is expected to bring"
-        facts.append(("Smallest change", f"{text} {_gain(result, least.gain, unit=True).lstrip('+')}."))
-    elif (
-        least is not None
-        and least.slope is not None
-        and result.task != REGRESSION
-        and result.adapted
-        and least.gain > 0
-    ):
-        text = "Correcting your own model's scores, as 'correction' in --json says, is expected to bring"
-        facts.append(("Smallest change", f"{text} {_gain(result, least.gain, unit=True).lstrip('+')}."))
+    if smallest := _smallest_change(result):
+        facts.append(("Smallest change", smallest))
     if result.needs is not None:
         facts.append(("Needs", f"New rows are answered with the help of {printable(result.needs, 200)}."))
     return facts
 
 
-def _gain(result: Adaptation, value: float, *, unit: bool = False) -> str:
-    metric = (METRICS | ERROR_METRICS).get(result.metric or "")
+def _smallest_change(result: Adaptation) -> str:
+    """The correction to the user's own model and its gain, or an empty string if none is worth making."""
+    correction = result.correction
+    if correction is None or not (result.adapted and correction.gain > 0):
+        return ""
+    if correction.threshold is not None:
+        action = f"Cutting your own model's score at {correction.threshold:.4g}"
+    elif correction.slope is not None and result.task != REGRESSION:
+        action = "Correcting your own model's scores, as 'correction' in --json says,"
+    else:
+        return ""
+    return f"{action} is expected to bring {_gain_with_unit(result, correction.gain)}."
+
+
+def _is_in_points(metric: Any) -> bool:
+    return metric is not None and metric.in_points and metric.percent and not metric.is_loss
+
+
+def _gain(result: Adaptation, value: float) -> str:
+    """A gain with its sign."""
+    if _is_in_points(_METRICS.get(result.metric or "")):
+        return f"{100 * value:+.1f}"
+    return f"+{number(value)}" if value >= 0 else number(value)
+
+
+def _gain_with_unit(result: Adaptation, value: float) -> str:
+    """A gain without a plus sign, and what it is a gain of."""
+    metric = _METRICS.get(result.metric or "")
     title = "cost per row" if metric is None else metric.title
-    title = title.lower() if title[1:].islower() and title[:5] != "Brier" else title
-    if metric is not None and metric.in_points and metric.percent and not metric.is_loss:
-        return f"{100 * value:+.1f}" + f" points of {title}" * unit
-    return (
-        f"{'+' * (value >= 0)}{number(value)}"
-        + f" {'less' if metric is None or metric.is_loss else 'more'} {title}" * unit
-    )
+    if title[1:].islower() and not title.startswith("Brier"):
+        title = title.lower()
+    if _is_in_points(metric):
+        unit = "points of"
+    elif metric is None or metric.is_loss:
+        unit = "less"
+    else:
+        unit = "more"
+    return f"{_gain(result, value).lstrip('+')} {unit} {title}"
 
 
 def ranking_advice(result: Ranking) -> str:

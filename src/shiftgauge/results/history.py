@@ -120,9 +120,13 @@ class History(Reportable):
         return frame.join(pd.DataFrame(figures.reshape(-1, len(_FIGURES)), columns=_FIGURES))
 
     def _figures(self, window: Window, name: str) -> list[float | None]:
-        figures: list[float | None] = [self.source_metrics[name].value, *[None] * 7]
-        if (own := window.metrics.get(name)) is not None:
-            now, before = own.target, window.forecast[name]
-            figures = [own.source.value, now.value, now.low, now.high, own.drop.value]
-            figures += [before.value, before.low, before.high]
-        return [*figures, window.realised.get(name)]
+        """A window's values of one metric, in the order of ``_FIGURES``."""
+        realised = window.realised.get(name)
+        metric = window.metrics.get(name)
+        if metric is None:
+            return [self.source_metrics[name].value, *[None] * 7, realised]
+        estimate, forecast = metric.target, window.forecast[name]
+        return [
+            *(metric.source.value, estimate.value, estimate.low, estimate.high, metric.drop.value),
+            *(forecast.value, forecast.low, forecast.high, realised),
+        ]

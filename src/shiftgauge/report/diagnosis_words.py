@@ -32,56 +32,62 @@ _REMEDIES = {
 }
 
 
-def name(cause: "Cause") -> str:
-    """What a cause goes by."""
+def cause_name(cause: "Cause") -> str:
+    """A cause's name: its column, or its kind."""
     if cause.column is None:
         return _NAMES[cause.kind]
     more = len(cause.columns) - 1
-    return words.printable(cause.column, 60) + f" and {more:,} more" * bool(more)
+    column = words.printable(cause.column, 60)
+    return f"{column} and {more:,} more" if more else column
 
 
-def size(metric: MetricEstimate, cause: "Cause") -> tuple[str, str]:
-    """Its part of the drop, and the range of that."""
+def cause_size(metric: MetricEstimate, cause: "Cause") -> tuple[str, str]:
+    """A cause's part of the drop, and that part's range."""
     value, low, high = (drop_text(metric, each) for each in (cause.drop.value, cause.drop.low, cause.drop.high))
     return value, f"{low} to {high}"
 
 
 def cause(metric: MetricEstimate, found: "Cause") -> str:
-    """Its part, and what happened."""
-    value, ends = size(metric, found)
-    return f"{value}{' points' * metric._percent} ({ends}). {found.message}"
+    """A sentence on a cause's part of the drop, and on what happened."""
+    value, ends = cause_size(metric, found)
+    unit = " points" if metric._percent else ""
+    return f"{value}{unit} ({ends}). {found.message}"
 
 
-def leading(metric: MetricEstimate, causes: Sequence["Cause"]) -> "Cause | None":
+def leading_cause(metric: MetricEstimate, causes: Sequence["Cause"]) -> "Cause | None":
     """The change that cost most, if the metric is worse and some change made it so."""
     named = [each for each in causes if each.kind != "unexplained" and each.drop.value > 0]
     return named[0] if named and (metric.drop.value > 0 or named[0].drop.low > 0) else None
 
 
-def largest(causes: Sequence["Cause"], most: int) -> list["Cause"]:
-    """Those that cost or gained most, in their order."""
-    return [each for each in causes if each in sorted(causes, key=lambda cause: -abs(cause.drop.value))[:most]]
+def largest_causes(causes: Sequence["Cause"], most: int) -> list["Cause"]:
+    """The causes that cost or gained most, in their given order."""
+    largest = sorted(causes, key=lambda cause: -abs(cause.drop.value))[:most]
+    return [each for each in causes if each in largest]
 
 
 def segment_cells(metric: MetricEstimate, found: "Segment") -> list[str]:
-    """As in ``SEGMENT_HEADINGS``."""
-    source = "n/a" if found.source_metric is None else words.level(metric, found.source_metric)
+    """A segment's cells under ``SEGMENT_HEADINGS``."""
+    source = "n/a" if found.source_metric is None else words.metric_value(metric, found.source_metric)
     if found.metric is None:
         return [words.percent(found.share), source, "n/a", ""]
-    value, low, high = (words.level(metric, v) for v in (found.metric.value, found.metric.low, found.metric.high))
-    return [words.percent(found.share), source, value, f"{low} to {high}" * (low != high)]
+    value, low, high = (
+        words.metric_value(metric, v) for v in (found.metric.value, found.metric.low, found.metric.high)
+    )
+    return [words.percent(found.share), source, value, f"{low} to {high}" if low != high else ""]
 
 
 def segment(metric: MetricEstimate, found: "Segment") -> str:
-    """Its rule, its share and its metric."""
+    """A sentence on a segment's rule, its share and its metric."""
     _, source, value, ends = segment_cells(metric, found)
-    was = f", from {source} on the source" * (found.source_metric is not None)
+    was = f", from {source} on the source" if found.source_metric is not None else ""
+    interval = f" ({ends})" if ends else ""
     rule = words.printable(found.rule, 200)
-    return f"{rule}: {found.share:.0%} of rows. {metric._title} {value}{f' ({ends})' * bool(ends)}{was}."
+    return f"{rule}: {found.share:.0%} of rows. {metric._title} {value}{interval}{was}."
 
 
 def unfamiliar(share: float | None, task: str) -> str:
-    """Nothing, if no row is."""
+    """A sentence on the share of unfamiliar rows. Empty if there are none."""
     what = "row" if task == REGRESSION else "class"
     return f"{share:.0%} of rows resemble no {what} of the source. The file of --rows-out marks them." if share else ""
 
@@ -89,17 +95,18 @@ def unfamiliar(share: float | None, task: str) -> str:
 def moved(columns: Mapping[str, float], most: int) -> str:
     """The columns that differ from the source, the most first."""
     names = [words.printable(name, 40) for name in columns]
-    return f"{', '.join(names[:most])}{', and more' * (len(names) > most)}." if names else ""
+    more = ", and more" if len(names) > most else ""
+    return f"{', '.join(names[:most])}{more}." if names else ""
 
 
 def remedies(
-    metric: MetricEstimate, causes: Sequence["Cause"], segments: Sequence["Segment"], strange: float | None
+    metric: MetricEstimate, causes: Sequence["Cause"], segments: Sequence["Segment"], unfamiliar_share: float | None
 ) -> list[str]:
     """What to do about the leading cause, the unfamiliar rows and the worst segment."""
     steps = []
-    if (first := leading(metric, causes)) is not None:
+    if (first := leading_cause(metric, causes)) is not None:
         steps.append(_REMEDIES[first.kind].format(words.printable(first.column, 60)))
-    if strange:
+    if unfamiliar_share:
         steps.append("Look at some unfamiliar rows. If they are of a known kind, their labels clear them.")
     if segments:
         steps.append("Have a person check the answers most likely wrong: the file of --rows-out has each row's chance.")
