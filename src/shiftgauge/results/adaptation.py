@@ -78,6 +78,15 @@ class Adaptation(Reportable):
         gain: how much better than the baseline ``auto`` expects to be by the metric. A fall in a loss is a gain.
         threshold: of two classes, the probability above which the saved model answers the positive one.
         needs: the user's model or its columns, if the saved one builds on them.
+
+    Example:
+        >>> import numpy as np
+        >>> import shiftgauge as sg
+        >>> X = np.random.default_rng(0).normal(size=(400, 2))
+        >>> y = np.where(X[:, 0] > 0, "yes", "no")
+        >>> summary = sg.adapt((X[:200], y[:200]), X[200:], effort="fast", quiet=True).summary
+        >>> summary.adapted, summary.target_rows
+        (False, 200)
     """
 
     method: str
@@ -110,6 +119,15 @@ class Adaptation(Reportable):
         """Target rows on which the candidates differ, with a blank column for their labels; also written to ``path``.
 
         Filled in, the table is what ``adapt`` takes as ``labels``.
+
+        Example:
+            >>> import numpy as np
+            >>> import shiftgauge as sg
+            >>> X = np.random.default_rng(0).normal(size=(400, 2))
+            >>> y = np.where(X[:, 0] > 0, "yes", "no")
+            >>> summary = sg.adapt((X[:200], y[:200]), X[200:] + 1, effort="fast", quiet=True).summary
+            >>> summary.rows_to_label(10).columns[:2].tolist()
+            ['shiftgauge_row', 'label']
         """
         if self._draw is None:
             raise InputError("A saved model keeps no rows. Ask for rows to label when you run adapt.")

@@ -37,7 +37,20 @@ class ClassEstimate:
 
 @dataclass(frozen=True, eq=False)
 class Assessment(Reportable):
-    """What ``assess`` found. For regression, the fields about accuracy are None."""
+    """What ``assess`` found. For regression, the fields about accuracy are None.
+
+    Example:
+        >>> import numpy as np
+        >>> import shiftgauge as sg
+        >>> X = np.random.default_rng(0).normal(size=(400, 2))
+        >>> y = np.where(X[:, 0] > 0, "yes", "no")
+        >>> result = sg.assess((X[:200], y[:200]), X[200:], effort="fast", quiet=True)
+        >>> result.verdict
+        'no_shift'
+        >>> accuracy = result.metrics["accuracy"].target
+        >>> bool(0.9 < accuracy.low <= accuracy.value <= accuracy.high)
+        True
+    """
 
     verdict: Verdict
     reason: str
@@ -92,11 +105,39 @@ class Assessment(Reportable):
     _inputs: tuple[Path, ...] = field(default=(), repr=False, compare=False)
 
     def rows_to_label(self, budget: int = 50, *, path: PathLike | None = None) -> pd.DataFrame:
-        """Draw target rows to label for ``labels=`` or ``audit``, indexed by position, and write them to ``path``."""
+        """Draw an audit sheet: target rows to label, for ``labels=`` or ``audit``.
+
+        Args:
+            budget: how many rows to ask labels for.
+            path: a CSV or TSV file to write the sheet to as well.
+
+        Returns:
+            The sheet, indexed by position in the target, with a column ``true_label`` to fill in.
+
+        Example:
+            >>> import numpy as np
+            >>> import shiftgauge as sg
+            >>> X = np.random.default_rng(0).normal(size=(400, 2))
+            >>> y = np.where(X[:, 0] > 0, "yes", "no")
+            >>> result = sg.assess((X[:200], y[:200]), X[200:], effort="fast", quiet=True)
+            >>> sheet = result.rows_to_label(20)
+            >>> len(sheet), sheet.index.name, sheet.columns[0]
+            (20, 'target_row', 'true_label')
+        """
         if path is not None:
             check_output(path, self._inputs)
         return self._draw(self._rows, budget, path)
 
     def review(self) -> pd.DataFrame:
-        """Every target row in order, with the chance that the model is wrong on it and whether it is unfamiliar."""
+        """Every target row in order, with the chance that the model is wrong on it and whether it is unfamiliar.
+
+        Example:
+            >>> import numpy as np
+            >>> import shiftgauge as sg
+            >>> X = np.random.default_rng(0).normal(size=(400, 2))
+            >>> y = np.where(X[:, 0] > 0, "yes", "no")
+            >>> result = sg.assess((X[:200], y[:200]), X[200:], effort="fast", quiet=True)
+            >>> len(result.review())
+            200
+        """
         return self._review()

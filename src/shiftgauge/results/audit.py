@@ -18,6 +18,17 @@ class Audit(Result):
         drawn_rows: the rows that the sheet had when it was drawn: labelled, blank and missing together.
         blank_rows: still in the sheet, without a label.
         missing_rows: deleted from the sheet.
+
+    Example:
+        >>> import numpy as np
+        >>> import shiftgauge as sg
+        >>> X = np.random.default_rng(0).normal(size=(400, 2))
+        >>> y = np.where(X[:, 0] > 0, "yes", "no")
+        >>> sheet = sg.assess((X[:200], y[:200]), X[200:], effort="fast", quiet=True).rows_to_label(40)
+        >>> sheet["true_label"] = y[200:][sheet.index]
+        >>> result = sg.audit(sheet)
+        >>> result.labelled_rows, result.accuracy.kind
+        (40, 'exact')
     """
 
     accuracy: Estimate | None

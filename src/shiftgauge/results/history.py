@@ -71,7 +71,17 @@ class TrackRecord:
 
 @dataclass(frozen=True, eq=False)
 class History(Reportable):
-    """What ``monitor`` found. The verdict is that of the newest window that has one."""
+    """What ``monitor`` found. The verdict is that of the newest window that has one.
+
+    Example:
+        >>> import numpy as np
+        >>> import shiftgauge as sg
+        >>> X = np.random.default_rng(0).normal(size=(600, 2))
+        >>> y = np.where(X[:, 0] > 0, "yes", "no")
+        >>> history = sg.monitor((X[:200], y[:200]), X[200:], every=200, effort="fast", quiet=True)
+        >>> [window.rows for window in history.windows], history.incidents
+        ([200, 200], ())
+    """
 
     verdict: Verdict | None
     reason: str
@@ -98,7 +108,17 @@ class History(Reportable):
     _inputs: tuple[Path, ...] = field(default=(), repr=False, compare=False)
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each window and metric, with the same columns and types whatever is known."""
+        """A row for each window and metric, with the same columns and types whatever is known.
+
+        Example:
+            >>> import numpy as np
+            >>> import shiftgauge as sg
+            >>> X = np.random.default_rng(0).normal(size=(600, 2))
+            >>> y = np.where(X[:, 0] > 0, "yes", "no")
+            >>> history = sg.monitor((X[:200], y[:200]), X[200:], every=200, effort="fast", quiet=True)
+            >>> history.to_frame().query("metric == 'accuracy'")[["window", "first_row", "rows"]].to_numpy().tolist()
+            [[0, 0, 200], [1, 200, 200]]
+        """
         harmful = [each for each in self.incidents if each.kind == "harmful"]
         incident = {t: n for n, each in enumerate(harmful) for t in range(each.first_window, each.last_window + 1)}
         about = pd.DataFrame(

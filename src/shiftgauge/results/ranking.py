@@ -36,7 +36,17 @@ class RankedSource:
 
 @dataclass(frozen=True, eq=False)
 class Ranking(Reportable):
-    """What ``rank`` found: the sources, best first, and as ``pool`` those that have nothing wrong with them."""
+    """What ``rank`` found: the sources, best first, and as ``pool`` those that have nothing wrong with them.
+
+    Example:
+        >>> import numpy as np
+        >>> import shiftgauge as sg
+        >>> X = np.random.default_rng(0).normal(size=(600, 2))
+        >>> y = np.where(X[:, 0] > 0, "yes", "no")
+        >>> sources = {"far": (X[:200] + 3, y[:200]), "near": (X[200:400], y[200:400])}
+        >>> sg.rank(sources, X[400:], effort="fast", quiet=True).order
+        ['near', 'far']
+    """
 
     order: list[str]
     pool: list[str]

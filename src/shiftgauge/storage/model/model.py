@@ -45,6 +45,15 @@ class Model(ClassifierMixin, BaseEstimator):
 
     Attributes:
         summary: what ``adapt`` chose and why; None for the unadapted model that ``assess`` chose.
+
+    Example:
+        >>> import numpy as np
+        >>> import shiftgauge as sg
+        >>> X = np.random.default_rng(0).normal(size=(400, 2))
+        >>> y = np.where(X[:, 0] > 0, "yes", "no")
+        >>> model = sg.adapt((X[:200], y[:200]), X[200:], effort="fast", quiet=True)
+        >>> model.task, model.classes_.tolist(), model.n_features_in_
+        ('classification', ['no', 'yes'], 2)
     """
 
     def __init__(
@@ -88,41 +97,125 @@ class Model(ClassifierMixin, BaseEstimator):
         return len(self.feature_names_in_) if self._schema.form == "table" else self._schema.given_width
 
     def fit(self, X: Any, y: Any = None, **_: Any) -> Self:
-        """Do nothing, as scikit-learn's FrozenEstimator does. To fit again, call ``adapt``."""
+        """Do nothing, as scikit-learn's FrozenEstimator does. To fit again, call ``adapt``.
+
+        Example:
+            >>> import numpy as np
+            >>> import shiftgauge as sg
+            >>> X = np.random.default_rng(0).normal(size=(400, 2))
+            >>> y = np.where(X[:, 0] > 0, "yes", "no")
+            >>> model = sg.adapt((X[:200], y[:200]), X[200:], effort="fast", quiet=True)
+            >>> model.fit(X, y) is model
+            True
+        """
         return self
 
     def predict(self, rows: Any, **reading: Unpack[ReadOptions]) -> Array:
-        """The label of each row. ``rows`` is anything that a target can be."""
+        """The label of each row.
+
+        Args:
+            rows: anything that a target can be.
+            reading: how to read a file, such as ``separator`` or ``encoding``.
+
+        Example:
+            >>> import numpy as np
+            >>> import shiftgauge as sg
+            >>> X = np.random.default_rng(0).normal(size=(400, 2))
+            >>> y = np.where(X[:, 0] > 0, "yes", "no")
+            >>> model = sg.adapt((X[:200], y[:200]), X[200:], effort="fast", quiet=True)
+            >>> model.predict(np.array([[2.0, 0.0], [-2.0, 0.0]])).tolist()
+            ['yes', 'no']
+        """
         if self.task == REGRESSION:
             return np.concatenate([np.empty(0), *map(self._predict_numbers, self._chunks(rows, reading))])
         return self.classes_[self._decided(rows, reading)[0]]
 
     @_only_regression
     def predict_interval(self, rows: Any, *, level: float = _LEVEL, **reading: Unpack[ReadOptions]) -> Array:
-        """(rows, 2): the ends between which each row's label is meant to lie with the probability ``level``."""
+        """A prediction interval for each row. Only a regression model has this method.
+
+        Returns:
+            Shape (rows, 2): the ends between which each row's label is meant to lie with the probability ``level``.
+
+        Example:
+            >>> import numpy as np
+            >>> import shiftgauge as sg
+            >>> X = np.random.default_rng(0).normal(size=(400, 2))
+            >>> y = 3 * X[:, 0] + X[:, 1] ** 2
+            >>> model = sg.adapt((X[:200], y[:200]), X[200:], effort="fast", quiet=True)
+            >>> low, high = model.predict_interval(X[200:], level=0.8).T
+            >>> bool((low < high).all())
+            True
+        """
         return np.concatenate([np.empty((0, 2)), *(each[:, 1:] for _, _, each in self._scored(rows, reading, level))])
 
     @_only_classification
     def predict_proba(self, rows: Any, **reading: Unpack[ReadOptions]) -> Array:
-        """Each row's class probabilities."""
+        """Each row's class probabilities, in the order of ``classes_``. Only a classifier has this method.
+
+        Example:
+            >>> import numpy as np
+            >>> import shiftgauge as sg
+            >>> X = np.random.default_rng(0).normal(size=(400, 2))
+            >>> y = np.where(X[:, 0] > 0, "yes", "no")
+            >>> model = sg.adapt((X[:200], y[:200]), X[200:], effort="fast", quiet=True)
+            >>> model.predict_proba(X[200:]).shape
+            (200, 2)
+        """
         return self._decided(rows, reading)[1]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy, or R2 for a number."""
+        """The accuracy on labelled rows, or R2 for a regression model.
+
+        Example:
+            >>> import numpy as np
+            >>> import shiftgauge as sg
+            >>> X = np.random.default_rng(0).normal(size=(400, 2))
+            >>> y = np.where(X[:, 0] > 0, "yes", "no")
+            >>> model = sg.adapt((X[:200], y[:200]), X[200:], effort="fast", quiet=True)
+            >>> model.score(X[200:], y[200:]) > 0.9
+            True
+        """
         if self.task == REGRESSION:
             return float(r2_score(y, self.predict(X), sample_weight=sample_weight))
         return float(super().score(X, y, sample_weight))
 
     @_only_classification
     def predict_log_proba(self, rows: Any, **reading: Unpack[ReadOptions]) -> Array:
-        """The logarithm of each row's class probabilities."""
+        """The logarithm of each row's class probabilities.
+
+        Example:
+            >>> import numpy as np
+            >>> import shiftgauge as sg
+            >>> X = np.random.default_rng(0).normal(size=(400, 2))
+            >>> y = np.where(X[:, 0] > 0, "yes", "no")
+            >>> model = sg.adapt((X[:200], y[:200]), X[200:], effort="fast", quiet=True)
+            >>> np.allclose(np.exp(model.predict_log_proba(X)), model.predict_proba(X))
+            True
+        """
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(rows, **reading))
 
     def predict_to_file(
         self, rows: Any, path: PathLike, *, level: float | None = None, **reading: Unpack[ReadOptions]
     ) -> int:
-        """Write each row's label, with its probabilities or its interval, to CSV, TSV or Parquet; return how many."""
+        """Write each row's label, with its probabilities or its interval, to CSV, TSV or Parquet.
+
+        Args:
+            level: for regression, the probability that an interval is meant to hold the label; 0.9 by default.
+
+        Returns:
+            The number of rows written.
+
+        Example:
+            >>> import numpy as np
+            >>> import shiftgauge as sg
+            >>> X = np.random.default_rng(0).normal(size=(400, 2))
+            >>> y = np.where(X[:, 0] > 0, "yes", "no")
+            >>> model = sg.adapt((X[:200], y[:200]), X[200:], effort="fast", quiet=True)
+            >>> model.predict_to_file(X[200:], "predictions.csv")
+            200
+        """
         if level is not None and self.task != REGRESSION:
             raise InputError("--level is for a model of numbers, and this one gives classes. Leave it out.")
         given = rows[0] if isinstance(rows, tuple) and rows else rows
@@ -131,14 +224,40 @@ class Model(ClassifierMixin, BaseEstimator):
         return write_predictions(path, self._schema, self._scored(rows, reading, _LEVEL if level is None else level))
 
     def save(self, path: PathLike) -> None:
-        """Write the model to a folder, which must be new, empty or a saved model."""
+        """Write the model to a folder, which must be new, empty or a saved model.
+
+        Example:
+            >>> import numpy as np
+            >>> import shiftgauge as sg
+            >>> X = np.random.default_rng(0).normal(size=(400, 2))
+            >>> y = np.where(X[:, 0] > 0, "yes", "no")
+            >>> model = sg.adapt((X[:200], y[:200]), X[200:], effort="fast", quiet=True)
+            >>> model.save("model")
+            >>> from pathlib import Path
+            >>> sorted(file.name for file in Path("model").iterdir())
+            ['arrays.safetensors', 'model.json']
+        """
         check_output(path, self._inputs(), folder=True)
         summary = {} if self.summary is None else without_cells(dump_summary(self.summary), self._schema)
         write_model(path, self._schema, self._ensemble, self._base, summary)
         self._folders.append(Path(path).expanduser().absolute())
 
     def export(self, path: PathLike) -> dict[str, Any]:
-        """Write one ONNX file that needs only onnxruntime; return its inputs, outputs and encoders as plain data."""
+        """Write one ONNX file that needs only onnxruntime. Writing it needs the ``onnx`` extra.
+
+        Returns:
+            The file's inputs, outputs, classes and encoders, as plain data.
+
+        Example:
+            >>> import numpy as np
+            >>> import shiftgauge as sg
+            >>> X = np.random.default_rng(0).normal(size=(400, 2))
+            >>> y = np.where(X[:, 0] > 0, "yes", "no")
+            >>> model = sg.adapt((X[:200], y[:200]), X[200:], effort="fast", quiet=True)
+            >>> description = model.export("model.onnx")
+            >>> [each["name"] for each in description["inputs"]]
+            ['features']
+        """
         check_file_output(path, [*self._folders, *self._inputs()], replaces="model")
         return export_model(path, self._schema, self._ensemble, self._base)
 
@@ -229,6 +348,15 @@ def load(
     Args:
         model, transform: your own, if it was adapted from them.
         network: a fresh one of your torch module, if it was trained on that.
+
+    Example:
+        >>> import numpy as np
+        >>> import shiftgauge as sg
+        >>> X = np.random.default_rng(0).normal(size=(400, 2))
+        >>> y = np.where(X[:, 0] > 0, "yes", "no")
+        >>> sg.adapt((X[:200], y[:200]), X[200:], effort="fast", quiet=True).save("model")
+        >>> sg.load("model").predict(np.array([[2.0, 0.0]])).tolist()
+        ['yes']
     """
     schema, ensemble, base, saved = read_model(path, network, device)
     if base is not None and not base.in_columns:
