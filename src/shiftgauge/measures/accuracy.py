@@ -1,5 +1,13 @@
 """Published label-free estimates of accuracy on the target. Each returns an accuracy, never an error rate.
 
+With p a row's probabilities and acc_S the accuracy on the source:
+
+    atc                        P_T(max p > t), with t such that P_S(max p > t) = acc_S   (Garg et al. 2022)
+    difference_of_confidences  acc_S + mean_T max p - mean_S max p                       (Guillory et al. 2021)
+    cot                        mean_T p_k, for the best assignment of rows to classes k
+                               at the source's prevalences                               (Lu et al. 2023)
+    seed_disagreement          P_T(h = h'), for two independently trained copies         (Jiang et al. 2022)
+
 Probabilities have one row an example and one column a class, and labels are column numbers. The source rows
 must be ones that the classifier was not fitted to. Calibrating the probabilities on them first usually helps.
 """
@@ -22,49 +30,77 @@ def atc(source_proba: Any, source_labels: Any, target_proba: Any, *, score: str 
 
     Args:
         score: s is the largest probability ("confidence") or minus the "entropy".
+
+    Examples:
+        >>> from shiftgauge.measures import atc
+        >>> source = [[0.9, 0.1], [0.2, 0.8], [0.7, 0.3], [0.6, 0.4]]
+        >>> labels = [0, 1, 0, 1]  # One error in four, so the threshold leaves out the least confident row.
+        >>> atc(source, labels, [[0.95, 0.05], [0.55, 0.45]])
+        0.5
     """
     require_choice("score", score, ("confidence", "entropy"))
     source, labels, target = checked_outputs(source_proba, source_labels, target_proba)
-    of_source, of_target = (
+    source_scores, target_scores = (
         p.max(axis=1) if score == "confidence" else np.sum(p * np.log(np.maximum(p, 1e-300)), axis=1)
         for p in (source, target)
     )
-    wrong = int(np.sum(source.argmax(axis=1) != labels))
-    if wrong == len(labels):
+    errors = int(np.sum(source.argmax(axis=1) != labels))
+    if errors == len(labels):
         return 0.0
-    threshold = np.partition(of_source, wrong)[wrong]
-    tied_share = (np.sum(of_source <= threshold) - wrong) / np.sum(of_source == threshold)
-    return float(np.mean(of_target > threshold) + tied_share * np.mean(of_target == threshold))
+    threshold = np.partition(source_scores, errors)[errors]
+    tied_share = (np.sum(source_scores <= threshold) - errors) / np.sum(source_scores == threshold)
+    return float(np.mean(target_scores > threshold) + tied_share * np.mean(target_scores == threshold))
 
 
 def difference_of_confidences(source_proba: Any, source_labels: Any, target_proba: Any) -> float:
-    """acc_S + mean_T max p - mean_S max p, kept within [0, 1] (Guillory et al. 2021)."""
+    """Difference of confidences (Guillory et al. 2021): acc_S + mean_T max p - mean_S max p, kept within [0, 1].
+
+    Examples:
+        >>> from shiftgauge.measures import difference_of_confidences
+        >>> source = [[0.9, 0.1], [0.2, 0.8], [0.7, 0.3], [0.6, 0.4]]
+        >>> labels = [0, 1, 0, 1]  # Accuracy and mean confidence are both 0.75.
+        >>> round(difference_of_confidences(source, labels, [[0.7, 0.3], [0.4, 0.6]]), 2)
+        0.65
+    """
     source, labels, target = checked_outputs(source_proba, source_labels, target_proba)
     accuracy = np.mean(source.argmax(axis=1) == labels)
     return float(np.clip(accuracy + target.max(axis=1).mean() - source.max(axis=1).mean(), 0, 1))
 
 
 def cot(source_proba: Any, source_labels: Any, target_proba: Any, *, seed: int = 0) -> float:
-    """Confidence optimal transport (Lu et al. 2023). It assumes that the class shares have not changed.
+    """Confidence optimal transport (Lu et al. 2023). It assumes that there is no label shift.
 
-    1 - the least mean cost of moving the target rows to classes in the source's shares, at a cost of 1 - p_k.
-    Up to 3,000 rows this is exact. Beyond, a sample sets each class's price, the dual variable, and all rows
-    are charged at those prices; the error is of second order in the sampling noise.
+    1 - the least mean cost of moving the target rows to classes at the source's prevalences, at a cost of 1 - p_k.
+    Up to 3,000 rows this is exact. Beyond, a subsample sets each class's dual potential, and the dual objective is
+    evaluated on all rows; the error is of second order in the sampling error.
+
+    Examples:
+        >>> from shiftgauge.measures import cot
+        >>> source = [[0.9, 0.1], [0.2, 0.8], [0.7, 0.3], [0.6, 0.4]]
+        >>> labels = [0, 1, 0, 1]
+        >>> round(cot(source, labels, [[0.9, 0.1], [0.7, 0.3]]), 2)  # One row must go to class 1: (0.9 + 0.3) / 2.
+        0.6
     """
     import ot
 
     source, labels, target = checked_outputs(source_proba, source_labels, target_proba)
-    shares = np.bincount(labels, minlength=source.shape[1]) / len(labels)
-    cost, shares = 1 - target[:, shares > 0], shares[shares > 0]
+    prevalences = np.bincount(labels, minlength=source.shape[1]) / len(labels)
+    cost = 1 - target[:, prevalences > 0]
+    prevalences = prevalences[prevalences > 0]
     sample = cost[generator(seed, "cot").permutation(len(cost))[:_TRANSPORT_ROWS]]
-    prices = ot.emd(ot.unif(len(sample)), shares, sample, numItermax=10**8, log=True)[1]["v"]
-    return float(np.clip(1 - (cost - prices).min(axis=1).mean() - prices @ shares, 0, 1))
+    potentials = ot.emd(ot.unif(len(sample)), prevalences, sample, numItermax=10**8, log=True)[1]["v"]
+    return float(np.clip(1 - (cost - potentials).min(axis=1).mean() - potentials @ prevalences, 0, 1))
 
 
 def seed_disagreement(predictions_a: Any, predictions_b: Any) -> float:
     """The accuracy that two independently trained copies imply: 1 - R_T(h, h') (Jiang et al. 2022).
 
     Takes each copy's label for every target row, and returns the share on which they *agree*.
+
+    Examples:
+        >>> from shiftgauge.measures import seed_disagreement
+        >>> seed_disagreement([0, 1, 1, 0], [0, 1, 0, 0])
+        0.75
     """
     a, b = np.asarray(predictions_a), np.asarray(predictions_b)
     if a.ndim != 1 or a.shape != b.shape or not len(a):
@@ -78,7 +114,8 @@ def checked_outputs(source_proba: Any, source_labels: Any, target_proba: Any) ->
         _probabilities(source_proba, "source_proba"),
         _probabilities(target_proba, "target_proba"),
     )
-    labels, classes = np.asarray(source_labels), source.shape[1]
+    labels = np.asarray(source_labels)
+    classes = source.shape[1]
     if target.shape[1] != classes:
         raise InputError(f"source_proba has {classes} classes and target_proba has {target.shape[1]}.")
     if labels.shape != (len(source),):

@@ -39,6 +39,13 @@ class Bound:
     Attributes:
         terms: each term's value by name, None where it is unknown.
         ceiling: what the quantity cannot exceed in any case, which is the largest possible loss.
+
+    Examples:
+        >>> from shiftgauge.measures import Bound
+        >>> print(Bound("excess target risk", {"phd": 0.125, "infeasible": None}))
+        excess target risk <= 0.1250 + unknown
+            0.1250  phd
+           unknown  infeasible
     """
 
     quantity: str
@@ -53,7 +60,7 @@ class Bound:
 
     @property
     def known(self) -> float:
-        """The sum of the other terms. It is not itself a bound while any term is unknown."""
+        """The sum of the terms that have a value. It is not itself a bound while any term is unknown."""
         return math.fsum(value for value in self.terms.values() if value is not None)
 
     @property
@@ -86,6 +93,11 @@ def inequality_2(
     """Excess risk <= R_S(h, h_S*) + S-disc + R_T(h_S*, h_T*) (Kuroki et al. 2019).
 
     The last term is ``infeasible``. ``max_loss`` is the loss's largest value; pass infinity if it has none.
+
+    Examples:
+        >>> from shiftgauge.measures import bounds
+        >>> bounds.inequality_2(source_risk=0.125, s_disc=0.25, infeasible=0.0).value
+        0.375
     """
     return _bound(_EXCESS, {"source_risk": source_risk, "s_disc": s_disc, "infeasible": infeasible}, max_loss=max_loss)
 
@@ -97,7 +109,13 @@ def inequality_3(
     infeasible: SupportsFloat | None = None,
     max_loss: float = 1.0,
 ) -> Bound:
-    """Excess risk <= R_S(h, h_S*) + disc + R_T(h_S*, h_T*) (Mansour et al. 2009); see ``inequality_2``."""
+    """Excess risk <= R_S(h, h_S*) + disc + R_T(h_S*, h_T*) (Mansour et al. 2009); see ``inequality_2``.
+
+    Examples:
+        >>> from shiftgauge.measures import bounds
+        >>> bounds.inequality_3(source_risk=0.125, discrepancy=0.9).vacuous
+        True
+    """
     terms = {"source_risk": source_risk, "discrepancy": discrepancy, "infeasible": infeasible}
     return _bound(_EXCESS, terms, max_loss=max_loss)
 
@@ -108,6 +126,12 @@ def theorem_1(
     """Excess risk <= R_T(h, h1) + PHD(h1, h2) + R_T(h2, h_T*), if the loss obeys the triangle inequality.
 
     The terms are ``risk``, which is 0 when h is h1, ``phd`` and ``infeasible``.
+
+    Examples:
+        >>> from shiftgauge.measures import bounds
+        >>> bound = bounds.theorem_1(risk=0.0, phd=0.25)
+        >>> bound.value, bound.known, bound.unknown
+        (None, 0.25, ('infeasible',))
     """
     return _bound(_EXCESS, {"risk": risk, "phd": phd, "infeasible": infeasible}, max_loss=max_loss)
 
@@ -124,6 +148,11 @@ def theorem_2(
 
     At most 3 Rad(H) + 3 sqrt(ln(12 / delta) / 2n) + R_T(h1, h1*) + R_T(h2, h2*). Rad(H) is ``complexity``;
     the last two terms, which need the true minimisers, are ``estimation_1`` and ``estimation_2``.
+
+    Examples:
+        >>> from shiftgauge.measures import bounds
+        >>> round(bounds.theorem_2(complexity=0.02, n=10_000).known, 2)
+        0.11
     """
     terms = {
         "complexity": 3 * _term("complexity", complexity),
@@ -151,6 +180,11 @@ def theorem_3(
     At most R_T(h, h1*) + PHD(h1, h2) + R_T(h2*, h_T*) + Rad(H') + 3 Rad(H) + 4 sqrt(ln(7 / delta) / 2n)
     + R_T(h1, h1*) + R_T(h2, h2*). Rad(H') is ``complexity`` and Rad(H) is ``pair_complexity``. The first
     term, ``risk``, is measured against a true minimiser, so here it too is unknown unless supplied.
+
+    Examples:
+        >>> from shiftgauge.measures import bounds
+        >>> bounds.theorem_3(phd=0.1, complexity=0.02, pair_complexity=0.02, n=10_000).unknown
+        ('risk', 'infeasible', 'estimation_1', 'estimation_2')
     """
     terms = {
         "risk": risk,
@@ -177,6 +211,11 @@ def theorem_4(
     """Theorem 1 from ``n`` target rows, for any h in H and a pair fixed in advance. Two classes, 0-1 loss.
 
     Excess risk <= R_T(h, h1) + PHD(h1, h2) + R_T(h2, h_T*) + 2 Rad(H) + 2 sqrt(ln(2 / delta) / 2n).
+
+    Examples:
+        >>> from shiftgauge.measures import bounds
+        >>> round(bounds.theorem_4(risk=0.0, phd=0.1, complexity=0.02, n=10_000, infeasible=0.0).value, 2)
+        0.17
     """
     finite = {"complexity": 2 * _term("complexity", complexity), "sampling": 2 * _deviation(2, n, delta)}
     return _bound(_EXCESS, {"risk": risk, "phd": phd, "infeasible": infeasible, **finite}, delta)
@@ -197,6 +236,12 @@ def theorem_7(
 
     Excess risk <= margin risk + PHD(h1, h2) + R_T(h2, h_T*) + (4k / rho) Rad + 2 sqrt(ln(2 / delta) / 2n).
     Rad, ``complexity``, is that of the real-valued class scores, and not of their signs as in ``rademacher``.
+
+    Examples:
+        >>> from shiftgauge.measures import bounds
+        >>> bound = bounds.theorem_7(margin_risk=0.05, phd=0.1, complexity=0.01, classes=3, margin=1.0, n=10_000)
+        >>> round(bound.terms["complexity"], 2)
+        0.12
     """
     require_count("classes", classes, 2)
     _require_positive("margin", margin)
@@ -212,6 +257,11 @@ def lemma_1(*, n: int, delta: float = 0.05, max_loss: float = 1.0, two_sided: bo
 
     M is ``max_loss``. One-sided, it bounds how far the true value lies above, and ln(1 / delta) replaces the
     logarithm.
+
+    Examples:
+        >>> from shiftgauge.measures import bounds
+        >>> round(bounds.lemma_1(n=1000).value, 3)
+        0.043
     """
     _require_positive("max_loss", max_loss)
     quantity = "error of the measured PHD" if two_sided else "shortfall of the measured PHD"
@@ -222,6 +272,11 @@ def margin_loss(scores: Any, labels: Any, *, margin: float) -> float:
     """The share of rows on which h's score for h1's class leads all others by no more than ``margin``.
 
     ``scores`` are h's, one column a class, and ``labels`` are h1's predictions as column numbers.
+
+    Examples:
+        >>> from shiftgauge.measures import bounds
+        >>> bounds.margin_loss([[3.0, 0.0], [0.5, 0.0]], [0, 0], margin=1.0)
+        0.5
     """
     _require_positive("margin", margin)
     scores, labels = np.asarray(scores, dtype=float), np.asarray(labels)
@@ -229,8 +284,9 @@ def margin_loss(scores: Any, labels: Any, *, margin: float) -> float:
         raise InputError("Pass scores with one column a class and no missing values, and one label for each row.")
     if not np.isin(labels, np.arange(scores.shape[1])).all():
         raise InputError(f"labels must be column numbers of scores, 0 to {scores.shape[1] - 1}.")
-    chosen = labels[:, None] == np.arange(scores.shape[1])
-    return float(np.mean(scores[chosen] - np.where(chosen, -np.inf, scores).max(axis=1) <= margin))
+    is_label = labels[:, None] == np.arange(scores.shape[1])
+    best_other = np.where(is_label, -np.inf, scores).max(axis=1)
+    return float(np.mean(scores[is_label] - best_other <= margin))
 
 
 def _bound(quantity: str, terms: Mapping[str, Any], delta: float = 0.0, max_loss: float = 1.0) -> Bound:
@@ -246,6 +302,7 @@ def _term(name: str, value: Any) -> float:
 
 
 def _deviation(events: int, n: int, delta: float) -> float:
+    """Hoeffding's deviation for a mean of ``n`` values in [0, 1], with ``delta`` shared among ``events``."""
     require_count("n", n)
     require_probability("delta", delta)
     return math.sqrt(math.log(events / delta) / (2 * n))

@@ -1,4 +1,11 @@
-"""Wasserstein-1 by its dual: a critic held near 1-Lipschitz by a gradient penalty (Gulrajani et al. 2017)."""
+"""Wasserstein-1 by its dual: a critic f, held near 1-Lipschitz by a gradient penalty (Gulrajani et al. 2017).
+
+With z a random point between a source row and a target row, the critic minimises
+
+    E_T f - E_S f + 10 E (|grad f(z)| - 1)^2
+
+on half of the rows. On the other half, W1 is estimated as (E_S f - E_T f) / E |grad f(z)|.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -27,7 +34,7 @@ _CRITICS: dict[str, Callable[..., Body]] = {
     "pnu_mlp": pnu_mlp,
     "dcgan": dcgan,
 }
-_PENALTY = 10.0
+_PENALTY_WEIGHT = 10.0
 # Ten times the published rate, which falls far short of W1 in a thousand steps.
 _RATE = 1e-3
 _BATCH = 64
@@ -37,7 +44,8 @@ _SLOPE_ROWS = 512
 class _Critic(Objective):
     def __init__(self, body: nn.Module, width: int, steps: int) -> None:
         super().__init__(body)
-        self.head, self.warm_up = head(width, 1), steps / 20
+        self.head = head(width, 1)
+        self.warm_up = steps / 20
 
     def value(self, x: Tensor) -> Tensor:
         # By name, because a compiled body cannot be differentiated twice.
@@ -45,8 +53,8 @@ class _Critic(Objective):
 
     def slope(self, source: Tensor, target: Tensor) -> Tensor:
         """The gradient's length at a random point between each pair of rows."""
-        share = torch.rand(source.shape[1], *[1] * (source.ndim - 2), device=source.device)
-        between = torch.lerp(source, target, share).requires_grad_()
+        position = torch.rand(source.shape[1], *[1] * (source.ndim - 2), device=source.device)
+        between = torch.lerp(source, target, position).requires_grad_()
         (gradient,) = torch.autograd.grad(self.value(between).sum(), between, create_graph=self.training)
         return gradient.flatten(2).norm(dim=-1)
 
@@ -55,7 +63,7 @@ class _Critic(Objective):
         of_source, of_target = self.value(torch.cat([source, target], dim=1)).chunk(2, dim=1)
         penalty = (self.slope(source, target) - 1).square().mean(1)
         # At full strength from the start, the penalty would lock in whatever sign the slope began with.
-        return of_target.mean(1) - of_source.mean(1) + _PENALTY * ramp(step, self.warm_up) * penalty
+        return of_target.mean(1) - of_source.mean(1) + _PENALTY_WEIGHT * ramp(step, self.warm_up) * penalty
 
 
 @torch_turn()
@@ -75,11 +83,11 @@ def critic_distances(
         build = _CRITICS[critic]
     members, held_out = [], []
     for samples, seed in zip(pairs, seeds, strict=True):
-        fitted, scored, unit = _standardised_halves(samples, seed)
+        training, scored, scale = _standardised_halves(samples, seed)
         with seeded(derive(seed, "weights")):
             objective = _Critic(*build(samples.shape), steps)
-        members.append(Member(objective, {"source": Rows.of(fitted[0]), "target": Rows.of(fitted[1])}, seed))
-        held_out.append((objective, scored[0], scored[1], unit, seed))
+        members.append(Member(objective, {"source": Rows.of(training[0]), "target": Rows.of(training[1])}, seed))
+        held_out.append((objective, scored[0], scored[1], scale, seed))
     sizes = {"source": _BATCH, "target": _BATCH}
     plan = Plan(steps, sizes, _RATE, betas=(0.5, 0.9), rounds=1, graphs=isinstance(critic, str))
     train(members, plan, devices.resolve(device), "critic")
@@ -87,21 +95,23 @@ def critic_distances(
 
 
 def _standardised_halves(samples: Samples, seed: int) -> tuple[list[Array], list[Array], float]:
-    """Rows to fit and rows to score, centred and divided by one length; and that length, the unit of W1."""
+    """Rows to fit and rows to score, centred and divided by one length; and that length, which restores W1's unit."""
     halves = [samples.take(*positions) for positions in samples.halves(seed)]
     pooled = dense(halves[0].pooled())
-    centre, unit = pooled.mean(axis=0), float(np.sqrt(pooled.var(axis=0).sum())) or 1.0
-    fitted, scored = (
+    centre = pooled.mean(axis=0)
+    scale = float(np.sqrt(pooled.var(axis=0).sum())) or 1.0
+    training, scored = (
         [
-            ((dense(X) - centre) / unit).astype(np.float32, copy=False).reshape(-1, *samples.shape)
+            ((dense(X) - centre) / scale).astype(np.float32, copy=False).reshape(-1, *samples.shape)
             for X in (half.source, half.target)
         ]
         for half in halves
     )
-    return fitted, scored, unit
+    return training, scored, scale
 
 
-def _distance(critic: _Critic, source: Array, target: Array, unit: float, seed: int) -> float:
+def _distance(critic: _Critic, source: Array, target: Array, scale: float, seed: int) -> float:
+    """E_S f - E_T f over the mean slope of f, in the unit of the rows before they were divided by ``scale``."""
     with torch.no_grad():
         of_source, of_target = (
             float(torch.cat([critic.value(chunk) for chunk in chunks(x)], dim=1).mean()) for x in (source, target)
@@ -109,4 +119,4 @@ def _distance(critic: _Critic, source: Array, target: Array, unit: float, seed: 
     rows = min(len(source), len(target), _SLOPE_ROWS)
     with seeded(seed):
         slope = critic.slope(*(torch.as_tensor(x[None, :rows]) for x in (source, target)))
-    return unit * max(of_source - of_target, 0.0) / max(float(slope.mean()), 1e-12)
+    return scale * max(of_source - of_target, 0.0) / max(float(slope.mean()), 1e-12)

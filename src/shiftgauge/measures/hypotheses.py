@@ -1,4 +1,10 @@
-"""Searching a class of binary hypotheses for the one that best fits given signs."""
+"""Empirical risk minimisation over a class of binary hypotheses, which approximates the suprema in ``suprema.py``.
+
+    h* = argmin_h sum_i w_i [h(x_i) != y_i],  with h(x) = [score(x) > threshold] or its negation
+
+The 0-1 loss cannot be minimised directly, so the score is fitted by the logistic loss. Only the threshold and the
+sign are chosen under the 0-1 loss, by trying them all.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -14,11 +20,11 @@ Score = Callable[[Matrix], Array]
 
 
 @dataclass(frozen=True, eq=False)
-class Search:
-    """Rows with a wanted sign each, as booleans. Every ``group`` weighs the same, whatever its size."""
+class BinaryProblem:
+    """Rows with a boolean label each. Every ``group`` has the same total weight, whatever its size."""
 
     X: Matrix
-    wanted: Array
+    labels: Array
     group: Array
     shape: tuple[int, ...]
     seed: int
@@ -41,49 +47,50 @@ class Hypothesis:
         return (self.score(X) > self.threshold) != self.flipped
 
 
-def best_fits(searches: Sequence[Search], hypotheses: Any, device: str) -> list[Hypothesis]:
-    """For each search, a hypothesis of low weighted 0-1 error. Networks train as one stack.
+def fit_hypotheses(problems: Sequence[BinaryProblem], hypotheses: Any, device: str) -> list[Hypothesis]:
+    """For each problem, a hypothesis of low weighted 0-1 error. Networks train as one stack.
 
     A score is fitted by the logistic loss, and its threshold and sign are then the best possible under the
     0-1 loss. With one column and the linear class, that is the exact minimiser.
     """
     if isinstance(hypotheses, str) and hypotheses == "linear":
-        scores = [_linear_score(search) for search in searches]
+        scores = [_linear_score(problem) for problem in problems]
     else:
-        scores = _network_scores(searches, hypotheses, device)
-    return [_best_threshold(score, search) for score, search in zip(scores, searches, strict=True)]
+        scores = _network_scores(problems, hypotheses, device)
+    return [_best_threshold(score, problem) for score, problem in zip(scores, problems, strict=True)]
 
 
-def _best_threshold(score: Score, search: Search) -> Hypothesis:
-    values, ranks = np.unique(score(search.X).astype(float), return_inverse=True)
-    votes = np.bincount(ranks, np.where(search.wanted, 1, -1) * search.weights())
-    # The weighted agreement of "above the threshold" with the wanted signs, for a threshold below each value.
-    agreement = votes.sum() - 2 * (np.cumsum(votes) - votes)
+def _best_threshold(score: Score, problem: BinaryProblem) -> Hypothesis:
+    """The threshold and sign on ``score`` that have the least weighted 0-1 error."""
+    values, ranks = np.unique(score(problem.X).astype(float), return_inverse=True)
+    signed_weights = np.bincount(ranks, np.where(problem.labels, 1, -1) * problem.weights())
+    # The weighted agreement of "above the threshold" with the labels, for a threshold below each value.
+    agreement = signed_weights.sum() - 2 * (np.cumsum(signed_weights) - signed_weights)
     best = int(np.abs(agreement).argmax())
     threshold = (values[best - 1] + values[best]) / 2 if best else -np.inf
     return Hypothesis(score, threshold, bool(agreement[best] < 0))
 
 
-def _linear_score(search: Search) -> Score:
+def _linear_score(problem: BinaryProblem) -> Score:
     from sklearn.preprocessing import StandardScaler
 
     from shiftgauge.methods.shallow.linear import fit_affine
 
     with np.errstate(invalid="ignore", divide="ignore"):  # A column may be missing throughout.
-        scaler = StandardScaler(with_mean=not sparse.issparse(search.X)).set_output(transform="default").fit(search.X)
+        scaler = StandardScaler(with_mean=not sparse.issparse(problem.X)).set_output(transform="default").fit(problem.X)
 
     def scaled(X: Matrix) -> Matrix:
         X = scaler.transform(X)
         np.nan_to_num(X.data if sparse.issparse(X) else X, copy=False)
         return X
 
-    if search.X.shape[1] == 1:
+    if problem.X.shape[1] == 1:
         return lambda X: scaled(X) @ np.ones(1)
-    fitted = fit_affine(scaled(search.X), search.wanted.astype(int), 2, search.weights() * len(search.wanted))
+    fitted = fit_affine(scaled(problem.X), problem.labels.astype(int), 2, problem.weights() * len(problem.labels))
     return lambda X: scaled(X) @ (fitted.weight[:, 1] - fitted.weight[:, 0])
 
 
-def _network_scores(searches: Sequence[Search], hypotheses: Any, device: str) -> list[Score]:
+def _network_scores(problems: Sequence[BinaryProblem], hypotheses: Any, device: str) -> list[Score]:
     from torch import nn
 
     from shiftgauge.methods.base import fit_together
@@ -98,18 +105,18 @@ def _network_scores(searches: Sequence[Search], hypotheses: Any, device: str) ->
             "hypotheses must be 'linear', a network's name, a torch module or a methods.SourceOnly, "
             f"not {type(hypotheses).__name__}."
         )
-    recipe = hypotheses if isinstance(hypotheses, SourceOnly) else SourceOnly(network=hypotheses)
-    recipe = replace(recipe, device=device) if recipe.device == "auto" else recipe
+    template = hypotheses if isinstance(hypotheses, SourceOnly) else SourceOnly(network=hypotheses)
+    template = replace(template, device=device) if template.device == "auto" else template
 
     def cast(X: Matrix) -> Matrix:
         X = X.astype(np.float32, copy=False)
-        if recipe.scaling == "none" and np.isnan(X.data if sparse.issparse(X) else X).any():
+        if template.scaling == "none" and np.isnan(X.data if sparse.issparse(X) else X).any():
             raise InputError("The rows have missing values, which scaling='none' leaves unfilled.")
         return X
 
     def score_of(learner: SourceOnly) -> Score:
         return lambda X: np.diff(learner._predictor.logits(cast(X)))[:, 0]
 
-    learners = [replace(recipe, seed=search.seed) for search in searches]
-    fit_together(learners, [Problem(cast(s.X), s.wanted.astype(int), 2, s.shape, domain=s.group) for s in searches])
+    learners = [replace(template, seed=problem.seed) for problem in problems]
+    fit_together(learners, [Problem(cast(s.X), s.labels.astype(int), 2, s.shape, domain=s.group) for s in problems])
     return [score_of(learner) for learner in learners]

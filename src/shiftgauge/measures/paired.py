@@ -1,4 +1,10 @@
-"""The paired hypotheses discrepancy of two given hypotheses."""
+"""The paired hypotheses discrepancy of two given hypotheses (Lee et al. 2019, Definition 1).
+
+    PHD(h1, h2) = mean over target rows of loss(h1(x), h2(x))
+
+If h2 is the true labelling, that is h1's loss on the target. If the loss obeys the triangle inequality, the two
+hypotheses' true losses satisfy |err_1 - err_2| <= PHD <= err_1 + err_2.
+"""
 
 import sys
 from collections.abc import Callable
@@ -11,7 +17,7 @@ from shiftgauge.core.estimate import Estimate, proportion
 from shiftgauge.core.types import Array
 from shiftgauge.measures.samples import dense, require_probability
 
-_MODULE_ROWS = 1024
+_MODULE_BATCH_ROWS = 1024
 
 
 def phd(
@@ -34,6 +40,14 @@ def phd(
         loss: "zero_one" for labels, or for class scores, which stand for their largest column; "absolute" for
             regression; or a function of the two arrays of predictions that returns a loss for each row. The
             paper's bounds need it to obey the triangle inequality.
+
+    Examples:
+        >>> from shiftgauge.measures import phd
+        >>> estimate = phd([0, 1, 1, 0], [0, 1, 0, 0])
+        >>> estimate.value, round(estimate.low, 2), round(estimate.high, 2)
+        (0.25, 0.01, 0.81)
+        >>> phd([1.0, 2.0], [1.5, 3.5], loss="absolute").value
+        1.0
     """
     require_probability("level", level)
     if not callable(loss):
@@ -41,7 +55,8 @@ def phd(
     a, b = _predictions(h1, X, "h1"), _predictions(h2, X, "h2")
     if len(a) != len(b):
         raise InputError(f"h1 gives {len(a)} predictions and h2 gives {len(b)}: they must be for the same rows.")
-    if X is not None and not (_is_model(h1) or _is_model(h2)) and (_count(X) != len(a) or max(a.ndim, b.ndim) > 1):
+    both_arrays = not (_is_model(h1) or _is_model(h2))
+    if X is not None and both_arrays and (_row_count(X) != len(a) or max(a.ndim, b.ndim) > 1):
         raise InputError(
             "phd takes two models and the rows X, or two arrays of predictions alone, and not features and labels. "
             "Pass h1 and h2 first."
@@ -51,17 +66,17 @@ def phd(
         _check_scores(a, b, *classes)
         differ = _disagreements(_labels(a, classes[0], "h1"), _labels(b, classes[1], "h2"))
         return proportion(float(np.mean(differ)), len(a), level=level)
-    losses = np.asarray(loss(a, b) if callable(loss) else _absolute(a, b), dtype=float)
+    losses = np.asarray(loss(a, b) if callable(loss) else _absolute_loss(a, b), dtype=float)
     if losses.shape != (len(a),) or not (np.isfinite(losses) & (losses >= 0)).all():
         raise InputError(f"The loss must be one finite number, 0 or more, for each of the {len(a)} rows.")
-    return _mean(losses, level)
+    return _mean_with_t_interval(losses, level)
 
 
 def _is_model(h: Any) -> bool:
     return hasattr(h, "predict") or callable(h)
 
 
-def _count(X: Any) -> int:
+def _row_count(X: Any) -> int:
     return int(X.shape[0] if hasattr(X, "shape") else len(X))
 
 
@@ -88,13 +103,13 @@ def _predictions(h: Any, X: Any, name: str) -> Array:
 def _module_outputs(module: Any, X: Any) -> Any:
     import torch
 
-    like = next(module.parameters(), torch.zeros(()))
-    rows = X if torch.is_tensor(X) else torch.tensor(np.asarray(dense(X)), dtype=like.dtype)
+    parameter = next(module.parameters(), torch.zeros(()))
+    rows = X if torch.is_tensor(X) else torch.tensor(np.asarray(dense(X)), dtype=parameter.dtype)
     modes = [(layer, layer.training) for layer in module.modules()]
     module.eval()
     try:
         with torch.no_grad():
-            return torch.cat([module(part.to(like.device)) for part in rows.split(_MODULE_ROWS)])
+            return torch.cat([module(part.to(parameter.device)) for part in rows.split(_MODULE_BATCH_ROWS)])
     finally:
         for layer, training in modes:
             layer.training = training
@@ -135,7 +150,7 @@ def _disagreements(a: Array, b: Array) -> Array:
     return a != b
 
 
-def _absolute(a: Array, b: Array) -> Array:
+def _absolute_loss(a: Array, b: Array) -> Array:
     if a.shape != b.shape:
         raise InputError(f"h1's predictions have shape {a.shape} and h2's {b.shape}: they must match.")
     try:
@@ -144,9 +159,9 @@ def _absolute(a: Array, b: Array) -> Array:
         raise InputError(f"The absolute loss needs predictions that are numbers: {error}") from error
 
 
-def _mean(losses: Array, level: float) -> Estimate:
+def _mean_with_t_interval(losses: Array, level: float) -> Estimate:
     from scipy.special import stdtrit
 
     n, mean = len(losses), float(losses.mean())
-    margin = float(stdtrit(n - 1, (1 + level) / 2) * losses.std(ddof=1) / np.sqrt(n)) if n > 1 else np.inf
-    return Estimate(mean, max(mean - margin, 0.0), mean + margin, level, "approximate")
+    half_width = float(stdtrit(n - 1, (1 + level) / 2) * losses.std(ddof=1) / np.sqrt(n)) if n > 1 else np.inf
+    return Estimate(mean, max(mean - half_width, 0.0), mean + half_width, level, "approximate")

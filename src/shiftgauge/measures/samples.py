@@ -22,7 +22,7 @@ class Samples:
 
     @classmethod
     def of(cls, X_source: Any, X_target: Any, *, missing: bool = False) -> "Samples":
-        """Check what a user passed. NaN is refused unless ``missing``."""
+        """Validate and flatten two samples that a user passed. NaN is refused unless ``missing``."""
         columns = [list(X.columns) for X in (X_source, X_target) if hasattr(X, "columns")]
         if len(columns) == 2 and columns[0] != columns[1]:
             raise InputError("X_source and X_target must have the same columns in the same order.")
@@ -45,7 +45,7 @@ class Samples:
         return split_in_two(self.source.shape[0], self.target.shape[0], seed)
 
     def at_most(self, rows: int, seed: int) -> "Samples":
-        """A random sample of each side that has more than ``rows`` rows."""
+        """The samples, with each side that has more than ``rows`` rows subsampled at random."""
         sizes = self.source.shape[0], self.target.shape[0]
         if max(sizes) <= rows:
             return self
@@ -60,7 +60,7 @@ class Samples:
 
 
 def split_in_two(sources: int, targets: int, seed: int) -> tuple[tuple[Array, Array], tuple[Array, Array]]:
-    """Source and target positions of one random half of that many rows, and then of the other."""
+    """Split this many source and target rows at random: (source, target) positions of each half."""
     if min(sources, targets) < 4:
         raise InputError(f"Holding half the rows out needs at least 4 a side, and there are {sources} and {targets}.")
     rng = generator(seed, "halves")
@@ -86,14 +86,14 @@ def as_rows(X: Any, name: str, *, missing: bool = False) -> tuple[Matrix, tuple[
 
 
 def dense(X: Matrix) -> Array:
-    """``X`` as an array."""
+    """``X`` as a dense array."""
     return X.toarray() if sparse.issparse(X) else X
 
 
-def require_count(name: str, value: Any, least: int = 1) -> None:
-    """Refuse an option unless it is a whole number of at least ``least``."""
-    if not isinstance(value, int | np.integer) or value < least:
-        raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
+def require_count(name: str, value: Any, minimum: int = 1) -> None:
+    """Refuse an option unless it is a whole number of at least ``minimum``."""
+    if not isinstance(value, int | np.integer) or value < minimum:
+        raise InputError(f"{name} must be a whole number, {minimum} or more, not {value!r}.")
 
 
 def require_probability(name: str, value: float) -> None:

@@ -1,4 +1,10 @@
-"""The Wasserstein-1 distance."""
+"""The Wasserstein-1 distance, by its primal or by its dual:
+
+    W1 = inf over couplings of E |x_S - x_T|_2 = sup over 1-Lipschitz f of E_S f - E_T f
+
+The primal is solved exactly by POT (Flamary et al. 2021). ``critic.py`` estimates the dual with a network
+(Gulrajani et al. 2017).
+"""
 
 from typing import Any
 
@@ -20,17 +26,22 @@ def wasserstein(
     device: str = "auto",
     seed: int = 0,
 ) -> float:
-    """W1 = inf over couplings of E |x_S - x_T|_2 = sup over 1-Lipschitz f of E_S f - E_T f.
+    """The Wasserstein-1 distance: the least mean Euclidean distance that source rows move to become the target.
 
     Without a critic this is the exact distance between the two samples, solved by POT (Flamary et al. 2021).
     With many columns it is far above zero even on identical domains, so compare values at equal sample sizes.
 
     Args:
-        critic: "mlp", "pnu_mlp", "dcgan" (pictures) or your own torch module without batch norm. It is
+        critic: "mlp", "pnu_mlp", "dcgan" (images) or your own torch module without batch norm. It is
             trained for ``steps`` with a gradient penalty (Gulrajani et al. 2017) on half the rows and scored
             on the rest, which gives about zero on identical domains.
         max_rows: a side with more rows is sampled. None is 2,000 for the exact distance and 50,000 for a
             critic; the exact distance on one column then uses every row.
+
+    Examples:
+        >>> from shiftgauge.measures import wasserstein
+        >>> round(wasserstein([[0, 0], [1, 0]], [[3, 4], [4, 4]]), 6)  # Every row moves by (3, 4).
+        5.0
     """
     samples = Samples.of(X_source, X_target)
     if max_rows is not None:
