@@ -1,12 +1,13 @@
-"""Guaranteed bounds on a ratio, by betting against each of its values (Waudby-Smith and Ramdas 2024).
+"""A confidence sequence for a ratio of two totals, by betting against each value (Waudby-Smith and Ramdas 2024).
 
-The ratio is at most m just if the total of f = above - m * below is at most 0. Draw t gives Des Raj's estimate Z_t
-of that total, whose mean is the total whatever came before. So if the ratio is at most m, the wealth
+The ratio is at most m just if the total of f = numerator - m * denominator is at most 0. Draw t gives Des Raj's
+estimate Z_t of that total, whose mean is the total whatever came before. So if the ratio is at most m, the wealth
 
     W_t = prod_{s <= t} (1 + bet_s * Z_s)
 
-cannot grow on average, and by Ville's inequality it ever reaches 1 / alpha with probability at most alpha. Values whose
-wealth gets there are ruled out. The belief only sizes the bets and steadies Z, so a wrong one costs width alone.
+is a non-negative supermartingale, and by Ville's inequality it ever reaches 1 / alpha with probability at most alpha.
+Values whose wealth gets there are rejected. The belief only sizes the bets and serves as Z's control variate, so a
+wrong one costs width and never coverage.
 """
 
 import numpy as np
@@ -16,67 +17,89 @@ from shiftgauge.measures.audit.ratios import Ratio
 from shiftgauge.measures.audit.strata import Draws
 
 LEVEL = 0.95
-_VALUES, _BLOCK, _CHUNK = 1000, 250, 25
-# The wealth is split among bets that each suit an audit of one length.
-_LENGTHS, _STAKES = np.array([20, 60, 180, 540, 1600, 5000]), np.array([0.25, 0.35, 0.2, 0.1, 0.06, 0.04])
+# The number of steps in the grid of values that are tested.
+_GRID_STEPS = 1000
+# Values are tested in blocks, and draws read in chunks, so that both loops can stop early.
+_BLOCK_VALUES = 250
+_CHUNK_DRAWS = 25
+# The initial wealth is split among bets that each suit an audit of one length.
+_AUDIT_LENGTHS = np.array([20, 60, 180, 540, 1600, 5000])
+_INITIAL_WEALTH = np.array([0.25, 0.35, 0.2, 0.1, 0.06, 0.04])
 # No bet may lose more than this share of its wealth on one row.
-_BOLDEST = 0.95
+_MAX_LOSS = 0.95
 
 
-def guaranteed(ratios: list[Ratio], draws: Draws) -> tuple[float, float]:
-    """An interval for the mean of the ratios, which share the chance of a miss."""
-    alpha, draws = (1 - LEVEL) / 2 / len(ratios), draws.first(np.flatnonzero(draws.y >= 0).max(initial=-1) + 1)
-    low, high = np.mean([[_lowest(each, draws, alpha), -_lowest(each.negated(), draws, alpha)] for each in ratios], 0)
-    return float(min(low, high)), float(max(low, high)) + 0.0
+def betting_interval(ratios: list[Ratio], draws: Draws) -> tuple[float, float]:
+    """An interval for the mean of the ratios, valid at any number of draws. All the bounds share the 5% equally."""
+    alpha = (1 - LEVEL) / 2 / len(ratios)
+    last_labelled = np.flatnonzero(draws.y >= 0).max(initial=-1)
+    draws = draws.first(last_labelled + 1)
+    bounds = [[_lower_bound(ratio, draws, alpha), -_lower_bound(ratio.negated(), draws, alpha)] for ratio in ratios]
+    low, high = np.mean(bounds, axis=0)
+    return float(min(low, high)), float(max(low, high)) + 0.0  # Adding 0 turns -0.0 into 0.0.
 
 
-def _lowest(ratio: Ratio, draws: Draws, alpha: float) -> float:
+def _lower_bound(ratio: Ratio, draws: Draws, alpha: float) -> float:
     """The ratio's lower bound. A row without a label is taken at its worst, which can only lower a wealth."""
-    own, worst = draws.stratum, ratio.extremes()[0]
-    seen = ratio.adds[:, own, draws.y]
-    unknown = (draws.y < 0) | np.isnan(seen[0])
-    seen = np.where(unknown, worst[:, own], seen)
-    left = draws.left(np.ones(len(own), bool))
-    above, below = worst @ left + seen @ draws.weight
-    certain = above / below if below > 0 else 0.0
-    if not (left.any() or unknown.any()):
+    worst = ratio.extremes()[0]
+    observed = ratio.contributions[:, draws.stratum, draws.y]
+    unknown = (draws.y < 0) | np.isnan(observed[0])
+    observed = np.where(unknown, worst[:, draws.stratum], observed)
+    remaining = draws.remaining_weight(np.ones(len(draws.stratum), bool))
+    # The ratio cannot be lower than it would be if every undrawn row had the worst label.
+    numerator, denominator = worst @ remaining + observed @ draws.weight
+    certain = numerator / denominator if denominator > 0 else 0.0
+    if not (remaining.any() or unknown.any()):
         return float(certain)
-    values = np.linspace(*ratio.limits, _VALUES + 1)
+    values = np.linspace(*ratio.limits, _GRID_STEPS + 1)
     values = values[values > certain]
-    for start in range(0, len(values), _BLOCK):
-        kept = np.flatnonzero(~_ruled_out(ratio, draws, seen, values[start : start + _BLOCK], alpha))
+    for start in range(0, len(values), _BLOCK_VALUES):
+        kept = np.flatnonzero(~_rejected(ratio, draws, observed, values[start : start + _BLOCK_VALUES], alpha))
         if len(kept):
-            return float(values[start + kept[0] - 1] if start + kept[0] else certain)
+            first_kept = start + kept[0]
+            return float(values[first_kept - 1] if first_kept > 0 else certain)
     return float(max([certain, *values[-1:]]))
 
 
-def _ruled_out(ratio: Ratio, draws: Draws, seen: Array, values: Array, alpha: float) -> Array:
-    """Whether the wealth against each value reached 1 / alpha at some draw."""
-    strata, own, expected = draws.strata, draws.stratum, ratio.expected(draws.strata)
-    share, weight = (each / strata.weight.sum() for each in (strata.weight, draws.weight))
-    rate, surprise = strata.rate / (strata.rate @ share), seen - expected[:, own]
-    # Z_t is a part that is known before the draw, and the row's surprise scaled up to the rows that are left.
-    known = (expected @ share)[:, None] + np.cumsum(surprise * weight, axis=1) - surprise * weight
-    left = np.maximum(1 - np.cumsum(rate[own] * weight) + rate[own] * weight, 1e-12)
-    estimate = known + left * surprise / rate[own]
-    above, below = (expected - ratio.extremes()[0]) / rate
-    risk = np.max(above - values[:, None] * below, axis=1, keepdims=True)
-    deviation = np.sqrt(ratio.variance(strata, values) @ (share / rate))[:, None] + 1e-12
+def _rejected(ratio: Ratio, draws: Draws, observed: Array, values: Array, alpha: float) -> Array:
+    """Whether the wealth against each of ``values`` reached 1 / alpha at some draw.
 
-    goal, alive = -np.log(alpha), np.arange(len(values))
-    sizes = np.sqrt(2 * goal / _LENGTHS, dtype=np.float32)[:, None, None]
-    wealth = np.repeat(np.log(_STAKES, dtype=np.float32)[:, None, None], len(alive), axis=1)
-    for start in range(0, len(own), _CHUNK):
-        t, m = slice(start, start + _CHUNK), values[alive, None]
-        worst_loss = np.maximum(left[t] * risk[alive] - known[0, t] + m * known[1, t], 1e-12)
+    Args:
+        observed: (2, draws), each draw's contribution to the numerator and to the denominator.
+    """
+    strata, stratum = draws.strata, draws.stratum
+    expected = ratio.expected(strata)
+    share = strata.weight / strata.weight.sum()
+    weight = draws.weight / strata.weight.sum()
+    rate = strata.rate / (strata.rate @ share)
+    residual = observed - expected[:, stratum]
+    # Z_t is a part that is known before the draw, plus the row's residual scaled up to the rows that remain.
+    predictable = (expected @ share)[:, None] + np.cumsum(residual * weight, axis=1) - residual * weight
+    remaining = np.maximum(1 - np.cumsum(rate[stratum] * weight) + rate[stratum] * weight, 1e-12)
+    estimate = predictable + remaining * residual / rate[stratum]
+    numerator_shortfall, denominator_shortfall = (expected - ratio.extremes()[0]) / rate
+    worst_shortfall = np.max(numerator_shortfall - values[:, None] * denominator_shortfall, axis=1, keepdims=True)
+    std = np.sqrt(ratio.variance(strata, values) @ (share / rate))[:, None] + 1e-12
+
+    # For an audit of n draws, the bet on a standardised Z is sqrt(2 ln(1 / alpha) / n).
+    bets = np.sqrt(2 * -np.log(alpha) / _AUDIT_LENGTHS, dtype=np.float32)[:, None, None]
+    active = np.arange(len(values))
+    # Its axes are bets, values and draws.
+    log_wealth = np.repeat(np.log(_INITIAL_WEALTH, dtype=np.float32)[:, None, None], len(active), axis=1)
+    for start in range(0, len(stratum), _CHUNK_DRAWS):
+        t = slice(start, start + _CHUNK_DRAWS)
+        m = values[active, None]
+        worst_loss = remaining[t] * worst_shortfall[active] - predictable[0, t] + m * predictable[1, t]
         z = estimate[0, t] - m * estimate[1, t]
         # Single precision halves the time, and its rounding is far below the step between two values.
-        in_spreads, boldest = np.array([z / (deviation[alive] * left[t]), _BOLDEST * z / worst_loss], np.float32)
-        gains = sizes * in_spreads
-        gains = np.clip(gains, np.clip(boldest, -_BOLDEST, 0), np.maximum(boldest, 0), out=gains)
-        wealth = wealth[..., -1:] + np.cumsum(np.log(1 + gains), axis=2)
-        short = np.exp(np.clip(wealth, -20, 20)).sum(axis=0).max(axis=1) < 1 / alpha
-        alive, wealth = alive[short], wealth[:, short]
-        if not len(alive):
+        standardised = (z / (std[active] * remaining[t])).astype(np.float32)
+        gain_limit = (_MAX_LOSS * z / np.maximum(worst_loss, 1e-12)).astype(np.float32)
+        gains = bets * standardised
+        gains = np.clip(gains, np.clip(gain_limit, -_MAX_LOSS, 0), np.maximum(gain_limit, 0), out=gains)
+        log_wealth = log_wealth[..., -1:] + np.cumsum(np.log(1 + gains), axis=2)
+        survives = np.exp(np.clip(log_wealth, -20, 20)).sum(axis=0).max(axis=1) < 1 / alpha
+        active = active[survives]
+        log_wealth = log_wealth[:, survives]
+        if not len(active):
             break
-    return ~np.isin(np.arange(len(values)), alive)
+    return ~np.isin(np.arange(len(values)), active)

@@ -1,30 +1,43 @@
-"""An audit of predicted numbers. Rows are drawn without replacement, each with a chance in proportion to its weight."""
+"""An audit of a regression model. Rows are drawn without replacement, with probability in proportion to weight.
+
+Each mean loss (absolute, squared or signed error) has a regression estimator, whose control variate c is the loss
+that the belief expects of a row. The weights a_i combine Des Raj's estimates, and b is a fitted slope:
+
+    estimate = sum_i a_i loss_i + b (mean of c over the target - sum_i a_i c_i)
+
+The interval is the wider of Student's and the bootstrap-t. Given a bound on the errors, it is instead the confidence
+sequence of ``betting.py`` (Waudby-Smith and Ramdas 2024). R2 is a ratio, and is linearised by the delta method.
+"""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from scipy import stats
 
 from shiftgauge.core.estimate import Estimate
 from shiftgauge.core.types import Array
-from shiftgauge.measures.audit.betting import LEVEL, guaranteed
+from shiftgauge.measures.audit.betting import LEVEL, betting_interval
 from shiftgauge.measures.audit.ratios import Ratio
 from shiftgauge.measures.audit.strata import Draws, Strata
 from shiftgauge.metrics.regression import ERROR_METRICS, Errors
 
-_RESAMPLES, _FEWEST, _CHUNK_CELLS = 2000, 5, 2_000_000
+_RESAMPLES = 2000
+_CHUNK_CELLS = 2_000_000
+_MAX_CHUNKS = 10
+# With fewer labels than this, an approximate interval is unbounded. A control variate needs twice as many.
+_MIN_LABELS = 5
+_MAX_SLOPE = 0.8
 
 
 @dataclass(frozen=True)
 class RegressionAuditDesign:
-    """What the audit is for, and what is known of the whole target.
+    """The metric that a regression audit gives its verdict on, and what is known of the whole target without labels.
 
     Attributes:
         source, unit: the metric's value on the source, and the MAE there.
-        tails: the variance of the source's absolute errors, and of its squared ones, over the square of their mean.
-        rows, weight: the target's rows that count, and their weight.
-        believed: the mean over those of each of ``believed_errors``.
+        tails: the squared coefficient of variation of the source's absolute errors, and of its squared ones.
+        rows, weight: the number of target rows with a positive weight, and their total weight.
+        believed: the mean over those rows of each control variate of ``believed_errors``.
     """
 
     metric: str
@@ -39,7 +52,7 @@ class RegressionAuditDesign:
 
 @dataclass(frozen=True, eq=False)
 class NumberDraws:
-    """The rows in the order of the draw: each one's weight, prediction, believed errors, and label or NaN."""
+    """The rows in the order of the draw: each one's weight, prediction, control variates, and label or NaN."""
 
     weight: Array
     predicted: Array
@@ -47,79 +60,103 @@ class NumberDraws:
     y: Array
 
 
-def believed_errors(lean: Array, deviation: Array) -> Array:
-    """(3, rows): what goes with each row's absolute, squared and signed error, from the belief's mean and spread."""
-    return np.array([np.hypot(lean, deviation), lean**2 + deviation**2, lean])
+def believed_errors(bias: Array, std: Array) -> Array:
+    """(3, rows): control variates for each row's absolute, squared and signed error.
+
+    Args:
+        bias, std: the mean and the standard deviation of each row's error under the belief.
+    """
+    return np.array([np.hypot(bias, std), bias**2 + std**2, bias])
 
 
-def number_estimates(aim: RegressionAuditDesign, draws: NumberDraws, bound: float | None) -> dict[str, Estimate]:
+def number_estimates(design: RegressionAuditDesign, draws: NumberDraws, bound: float | None) -> dict[str, Estimate]:
     """Every metric on the whole target. With a ``bound`` on the errors' size, all but R2 are guaranteed."""
-    known = np.flatnonzero(np.isfinite(draws.y))
-    weight, y, error = draws.weight[known], draws.y[known], (draws.predicted - draws.y)[known]
-    if len(known) == aim.rows:
-        moments = Errors(draws.predicted[known], weight).against(y)
+    labelled = np.flatnonzero(np.isfinite(draws.y))
+    weight, y, predicted = draws.weight[labelled], draws.y[labelled], draws.predicted[labelled]
+    if len(labelled) == design.rows:
+        moments = Errors(predicted, weight).against(y)
         values = {name: float(metric.of(moments)[0]) for name, metric in ERROR_METRICS.items()}
         return {name: Estimate(value, value, value, LEVEL, "exact") for name, value in values.items()}
-    shares, effective = _shares(weight / aim.weight)
-    tails = {"mae": aim.tails[0], "rmse": aim.tails[1], "bias": None}
-    losses, found = np.array([np.abs(error), error**2, error]), {}
-    for name, loss, believed, mean in zip(("mae", "rmse", "bias"), losses, draws.believed, aim.believed, strict=True):
-        slope = _slope(loss, believed[known])
-        value = float(shares @ loss + slope * (mean - shares @ believed[known]))
-        found[name] = _approximate(value, loss - slope * believed[known], effective, tails[name])
+
+    error = predicted - y
+    shares, effective_size = _des_raj_weights(weight / design.weight)
+    losses = {"mae": np.abs(error), "mse": error**2, "bias": error}
+    relative_variances = {"mae": design.tails[0], "mse": design.tails[1], "bias": None}
+    means = {}
+    for (name, loss), controls, control_mean in zip(losses.items(), draws.believed, design.believed, strict=True):
+        control = controls[labelled]
+        slope = _control_slope(loss, control)
+        value = float(shares @ loss + slope * (control_mean - shares @ control))
+        means[name] = _approximate_interval(value, loss - slope * control, effective_size, relative_variances[name])
         if bound is not None:
-            limits = {"mae": (0.0, bound), "rmse": (0.0, bound**2), "bias": (-bound, bound)}[name]
-            low, high = _guaranteed(aim, draws, known, loss, limits, mean)
-            found[name] = Estimate(float(np.clip(value, low, high)), low, high, LEVEL, "exact")
-    spread = (y - shares @ y) ** 2 / max(1 - shares @ shares, 1e-9)
-    unexplained = float(shares @ error**2 / (shares @ spread)) if np.ptp(y) else np.nan
-    luck = (error**2 - unexplained * spread) / (shares @ spread or 1)
-    left = _approximate(unexplained, luck, effective, aim.tails[1] / 2)
-    square = found["rmse"]
-    rmse = replace(square, value=square.value**0.5, low=square.low**0.5, high=square.high**0.5)
-    r2 = replace(left, value=1 - left.value, low=1 - left.high, high=1 - left.low)
-    return {"mae": found["mae"], "rmse": rmse, "r2": r2, "bias": found["bias"]}
+            limits = {"mae": (0.0, bound), "mse": (0.0, bound**2), "bias": (-bound, bound)}[name]
+            low, high = _bounded_mean_interval(design, draws, labelled, loss, limits, control_mean)
+            means[name] = Estimate(float(np.clip(value, low, high)), low, high, LEVEL, "exact")
+    mse = means["mse"]
+    rmse = replace(mse, value=mse.value**0.5, low=mse.low**0.5, high=mse.high**0.5)
+    r2 = _r2(y, error, shares, effective_size, design.tails[1] / 2)
+    return {"mae": means["mae"], "rmse": rmse, "r2": r2, "bias": means["bias"]}
 
 
-def _shares(weight: Array) -> tuple[Array, float]:
-    """Each draw's share in a mean of Des Raj's estimates, and how many independent draws they are worth.
+def _r2(y: Array, error: Array, shares: Array, effective_size: float, relative_variance: float) -> Estimate:
+    """1 - MSE / variance of the labels, with an interval from each row's influence on that ratio."""
+    squared_deviation = (y - shares @ y) ** 2 / max(1 - shares @ shares, 1e-9)
+    variance = shares @ squared_deviation
+    ratio = float(shares @ error**2 / variance) if np.ptp(y) else np.nan
+    influence = (error**2 - ratio * squared_deviation) / (variance or 1)
+    unexplained = _approximate_interval(ratio, influence, effective_size, relative_variance)
+    return replace(unexplained, value=1 - unexplained.value, low=1 - unexplained.high, high=1 - unexplained.low)
+
+
+def _des_raj_weights(weight: Array) -> tuple[Array, float]:
+    """Each draw's weight in a precision-weighted mean of Des Raj's estimates, and the effective sample size.
 
     With equal weights that is the plain mean, and the correction for a finite population.
     """
-    after = np.maximum(1 - np.cumsum(weight), 1e-12)
-    precision = 1 / ((after + weight) * after)
-    own = precision / precision.sum()
-    return own * (after + weight) + weight * (1 - np.cumsum(own)), float(precision.sum())
+    remaining = np.maximum(1 - np.cumsum(weight), 1e-12)
+    precision = 1 / ((remaining + weight) * remaining)
+    mixing = precision / precision.sum()
+    return mixing * (remaining + weight) + weight * (1 - np.cumsum(mixing)), float(precision.sum())
 
 
-def _slope(loss: Array, believed: Array) -> float:
-    """How far the belief foretells the loss, from not at all to in full. Few labels cannot show it."""
-    if len(loss) < 2 * _FEWEST or not np.ptp(believed):
+def _control_slope(loss: Array, control: Array) -> float:
+    """The regression slope of the loss on its control variate, clipped. It is 0 with too few labels to fit one."""
+    if len(loss) < 2 * _MIN_LABELS or not np.ptp(control):
         return 0.0
-    return float(np.clip(np.cov(loss, believed)[0, 1] / believed.var(ddof=1), 0, 0.8))
+    return float(np.clip(np.cov(loss, control)[0, 1] / control.var(ddof=1), 0, _MAX_SLOPE))
 
 
-def _approximate(value: float, luck: Array, effective: float, tails: float | None) -> Estimate:
-    """The wider of Student's interval and the bootstrap-t, which leans the way that long tails do.
+def _approximate_interval(
+    value: float, influence: Array, effective_size: float, relative_variance: float | None
+) -> Estimate:
+    """On each side of ``value``, the wider of Student's interval and the bootstrap-t, which follows a skew.
 
     Args:
-        tails: for a size, its relative variance on the source. Few labels seldom hold the largest errors, so the upper
-            end is at least that of a log-normal mean which varies as much.
+        influence: each labelled row's term in the estimate, whose spread gives the sampling error.
+        relative_variance: for a loss that cannot be negative, its squared coefficient of variation on the source. Few
+            labels seldom hold the largest errors, so the upper end is at least that of a log-normal mean which varies
+            as much.
     """
-    least, count = 0.0 if tails is not None else -np.inf, len(luck)
-    value = max(value, least)
-    if count < _FEWEST or np.isnan(value) or not np.ptp(luck):
-        return Estimate(value, least, np.inf, LEVEL, "approximate")
-    rng, pivots, size = np.random.default_rng(0), [], int(np.clip(_CHUNK_CELLS // count, 1, _RESAMPLES))
-    for _ in range(min(_RESAMPLES // size, 10)):
-        again = rng.choice(luck, (size, count))
-        pivots.append((again.mean(axis=1) - luck.mean()) / np.maximum(again.std(axis=1, ddof=1), luck.std() / 10))
-    ends, plain = np.quantile(pivots, [(1 + LEVEL) / 2, (1 - LEVEL) / 2]), stats.t.ppf((1 + LEVEL) / 2, count - 1)
-    arms = np.maximum(np.abs(ends) * np.sqrt(count), plain) * luck.std(ddof=1) / np.sqrt(effective)
-    if tails is not None:
-        variance = np.log1p(tails / effective)
-        arms[1] = max(arms[1], value * np.expm1(variance / 2 + stats.norm.ppf((1 + LEVEL) / 2) * np.sqrt(variance)))
-    return Estimate(value, float(max(value - arms[0], least)), float(value + arms[1]), LEVEL, "approximate")
+    floor = -np.inf if relative_variance is None else 0.0
+    value = max(value, floor)
+    count = len(influence)
+    if count < _MIN_LABELS or np.isnan(value) or not np.ptp(influence):
+        return Estimate(value, floor, np.inf, LEVEL, "approximate")
+    rng = np.random.default_rng(0)
+    size = int(np.clip(_CHUNK_CELLS // count, 1, _RESAMPLES))
+    min_std = influence.std() / 10  # A resample of equal values must not give an infinite pivot.
+    pivots = []
+    for _ in range(min(_RESAMPLES // size, _MAX_CHUNKS)):
+        resamples = rng.choice(influence, (size, count))
+        pivots.append((resamples.mean(axis=1) - influence.mean()) / np.maximum(resamples.std(axis=1, ddof=1), min_std))
+    bootstrap_t = np.abs(np.quantile(pivots, [(1 + LEVEL) / 2, (1 - LEVEL) / 2])) * np.sqrt(count)
+    student_t = stats.t.ppf((1 + LEVEL) / 2, count - 1)
+    below, above = np.maximum(bootstrap_t, student_t) * influence.std(ddof=1) / np.sqrt(effective_size)
+    if relative_variance is not None:
+        log_variance = np.log1p(relative_variance / effective_size)
+        z = stats.norm.ppf((1 + LEVEL) / 2)
+        above = max(above, value * np.expm1(log_variance / 2 + z * np.sqrt(log_variance)))
+    return Estimate(value, float(max(value - below, floor)), float(value + above), LEVEL, "approximate")
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,26 +167,29 @@ class _BoundedMean(Ratio):
 
     def negated(self) -> "_BoundedMean":
         other = super().negated()
-        return _BoundedMean(other.adds, other.limits, -self.guess)
+        return _BoundedMean(other.contributions, other.limits, -self.guess)
 
     def expected(self, strata: Strata) -> Array:
         return np.array([[self.guess], [1.0]])
 
     def variance(self, strata: Strata, values: Array) -> Array:
-        least, most = self.limits
-        return np.full((len(values), 1), (most - self.guess) * (self.guess - least) / 4 + ((most - least) / 20) ** 2)
+        low, high = self.limits
+        return np.full((len(values), 1), (high - self.guess) * (self.guess - low) / 4 + ((high - low) / 20) ** 2)
 
 
-def _guaranteed(
-    aim: RegressionAuditDesign,
+def _bounded_mean_interval(
+    design: RegressionAuditDesign,
     draws: NumberDraws,
-    known: Array,
+    labelled: Array,
     loss: Array,
     limits: tuple[float, float],
-    believed: float,
+    expected_loss: float,
 ) -> tuple[float, float]:
-    adds, labels = np.append(loss, limits), np.full(len(draws.y), -1)
-    labels[known] = np.arange(len(known))
-    mean = _BoundedMean(np.array([adds, np.ones(len(adds))])[:, None], limits, float(np.clip(believed, *limits)))
-    whole: Any = (np.array([each]) for each in (0, aim.rows, aim.weight, 0.0, 1.0))
-    return guaranteed([mean], Draws(Strata(*whole), np.zeros(len(labels), int), draws.weight, labels))
+    """The betting interval for a mean loss within ``limits``, with the whole target as one stratum."""
+    numerators = np.append(loss, limits)
+    contributions = np.array([numerators, np.ones(len(numerators))])[:, None]
+    mean = _BoundedMean(contributions, limits, guess=float(np.clip(expected_loss, *limits)))
+    labels = np.full(len(draws.y), -1)
+    labels[labelled] = np.arange(len(labelled))
+    one_stratum = Strata(np.zeros(1, int), np.array([design.rows]), np.array([design.weight]), np.zeros(1), np.ones(1))
+    return betting_interval([mean], Draws(one_stratum, np.zeros(len(labels), int), draws.weight, labels))
