@@ -16,7 +16,7 @@ _FILTER_NORM = 1.0
 
 
 class CropAndFlip(Noise):
-    """In training, a random square of each picture, mirrored half the time. Otherwise the whole picture."""
+    """In training, a random square of each image, mirrored half the time. Otherwise the whole image."""
 
     def __init__(self, crop: int) -> None:
         super().__init__()
@@ -34,7 +34,7 @@ class CropAndFlip(Noise):
 
 
 class Backbone(nn.Module):
-    """Squares of values from 0 to 255 to the encoder's features, times ``gain``.
+    """Maps square images with values from 0 to 255 to the encoder's features, times ``gain``.
 
     transformers renames layers between versions, so the state dict names each tensor after a digest of its
     pretrained value instead. A saved model then outlives an upgrade.
@@ -42,29 +42,31 @@ class Backbone(nn.Module):
 
     def __init__(self, tower: Any, gain: float) -> None:
         super().__init__()
-        self.augment, self.tower, self.gain = CropAndFlip(tower.framing.crop), tower, gain
-        self.lasting_names: dict[str, str] = {}
+        self.augment = CropAndFlip(tower.framing.crop)
+        self.tower = tower
+        self.gain = gain
+        self.stable_names: dict[str, str] = {}
         seen: Counter[str] = Counter()
         for name, tensor in self.state_dict().items():
             digest = hashlib.sha256(tensor.numpy().tobytes()).hexdigest()[:16]
             seen[digest] += 1
-            self.lasting_names[name] = f"{digest}-{seen[digest]}"
-        self.register_state_dict_post_hook(_to_lasting_names)
-        self.register_load_state_dict_pre_hook(_from_lasting_names)
+            self.stable_names[name] = f"{digest}-{seen[digest]}"
+        self.register_state_dict_post_hook(_to_stable_names)
+        self.register_load_state_dict_pre_hook(_from_stable_names)
 
     def forward(self, x: Tensor) -> Tensor:
         return self.gain * self.tower(self.augment(x))
 
 
-def _to_lasting_names(module: Backbone, state: dict[str, Tensor], prefix: str, *_: object) -> None:
-    for name, lasting in module.lasting_names.items():
-        state[prefix + lasting] = state.pop(prefix + name)
+def _to_stable_names(module: Backbone, state: dict[str, Tensor], prefix: str, *_: object) -> None:
+    for name, stable in module.stable_names.items():
+        state[prefix + stable] = state.pop(prefix + name)
 
 
-def _from_lasting_names(module: Backbone, state: dict[str, Tensor], prefix: str, *_: object) -> None:
-    for name, lasting in module.lasting_names.items():
-        if prefix + lasting in state:
-            state[prefix + name] = state.pop(prefix + lasting)
+def _from_stable_names(module: Backbone, state: dict[str, Tensor], prefix: str, *_: object) -> None:
+    for name, stable in module.stable_names.items():
+        if prefix + stable in state:
+            state[prefix + name] = state.pop(prefix + stable)
 
 
 def backbone(
@@ -73,7 +75,7 @@ def backbone(
     """The image encoder of this name, revision and version, with its pretrained weights, and its features' width."""
     tower: Any = load_tower(pretrained.locate(encoder, revision), "image", version, bare=True)
     body = Backbone(tower, gain)
-    _shorten_filters(tower)
+    _normalise_filters(tower)
     if not has_statistics(tower) and hasattr(tower.model, "embeddings"):
         # A transformer's first layer has by far the largest gradients, and plain SGD would wreck it.
         tower.model.embeddings.requires_grad_(False)
@@ -81,11 +83,11 @@ def backbone(
 
 
 @torch.no_grad()
-def _shorten_filters(module: nn.Module) -> None:
+def _normalise_filters(module: nn.Module) -> None:
     """Bring each convolution that feeds a batch norm to one scale, without changing what the pair computes.
 
-    SGD turns such a filter at its rate over the filter's squared length. Recent checkpoints have filters
-    up to 13 long, which the published rate would hardly move.
+    Such a filter's effective learning rate is SGD's over its squared norm. Recent checkpoints have filters
+    with norms up to 13, which the published rate would hardly move.
     """
     for parent in module.modules():
         for conv, norm in pairwise(parent.children()):

@@ -1,5 +1,6 @@
 """Each member's own rows, and batches drawn from them for all members at once."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -11,6 +12,8 @@ from torch import Tensor
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 
+_CHUNK_CELLS = 2_000_000
+
 
 @dataclass(frozen=True, eq=False)
 class Rows:
@@ -18,9 +21,9 @@ class Rows:
 
     Attributes:
         x: an array; or, for rows too large to hold, anything with ``len`` whose ``[positions]`` is an array.
-        y: class codes, or numbers. In a target stream they are -1, until an objective writes its own guesses there.
+        y: class codes, or numbers. In a target stream they are -1, until an objective writes pseudo-labels there.
         domain: which source each row is from. Sources are drawn equally often, whatever their size.
-        weight: each row's chance of being drawn, in place of that.
+        weight: each row's probability of being drawn, which overrides that equality.
     """
 
     x: Any
@@ -30,11 +33,11 @@ class Rows:
 
     @classmethod
     def of(cls, x: Any, y: Array | None = None, domain: Array | None = None) -> "Rows":
-        """Rows that lack labels or come from one domain, unless told otherwise."""
+        """Rows from ``x``: unlabelled unless ``y`` is given, and from one source unless ``domain`` is."""
         return cls(x, np.full(len(x), -1) if y is None else y, np.zeros(len(x), int) if domain is None else domain)
 
     def in_shares(self, shares: Array) -> "Rows":
-        """The same rows, drawn in these class shares. The sources that have a class supply it equally."""
+        """A copy that is drawn at the class prevalences ``shares``. The sources that have a class supply it equally."""
         counts = np.zeros((self.domain.max() + 1, len(shares)))
         np.add.at(counts, (self.domain, self.y), 1)
         weight = shares[self.y] / counts[self.domain, self.y] / np.count_nonzero(counts, axis=0)[self.y]
@@ -42,7 +45,8 @@ class Rows:
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """Positions of ``count`` rows: whole shuffles where all are alike, so that rows are used evenly."""
-        n, sizes = len(self.y), np.bincount(self.domain)
+        n = len(self.y)
+        sizes = np.bincount(self.domain)
         if self.weight is not None:
             return rng.choice(n, count, p=self.weight)
         if np.count_nonzero(sizes) > 1:
@@ -81,11 +85,11 @@ class Stream:
             for rows, seed in zip(self.members, self.seeds, strict=True)
         ]
         pairs = list(zip(self.members, drawn, strict=True))
-        y = self._tensor([rows.y[at] for rows, at in pairs])
-        domain = self._tensor([rows.domain[at] for rows, at in pairs])
+        y = self._tensor([rows.y[indices] for rows, indices in pairs])
+        domain = self._tensor([rows.domain[indices] for rows, indices in pairs])
         if self.pool is None:
             for step in range(steps):
-                x = torch.stack([torch.as_tensor(rows.x[at[step]]) for rows, at in pairs])
+                x = torch.stack([torch.as_tensor(rows.x[indices[step]]) for rows, indices in pairs])
                 yield Part(x.to(self.device, non_blocking=True), y[step], domain[step])
         else:
             positions = self._tensor(drawn) + self.starts
@@ -93,14 +97,14 @@ class Stream:
                 yield Part(self.pool[positions[step]], y[step], domain[step])
 
     def _tensor(self, per_member: list[Array]) -> Tensor:
-        numbers = per_member[0].dtype.kind == "f"
-        stacked = np.stack(per_member, axis=1, dtype=np.float32 if numbers else np.int32)
-        return torch.from_numpy(stacked).to(self.device).to(torch.float32 if numbers else torch.int64)
+        is_regression = per_member[0].dtype.kind == "f"
+        stacked = np.stack(per_member, axis=1, dtype=np.float32 if is_regression else np.int32)
+        return torch.from_numpy(stacked).to(self.device).to(torch.float32 if is_regression else torch.int64)
 
 
 def chunks(x: Any, device: torch.device | str = "cpu", rows: Array | None = None) -> Iterator[Tensor]:
     """The rows of ``x`` in order, as near-equal one-member batches of bounded size."""
     rows = np.arange(len(x)) if rows is None else rows
-    size = int(np.clip(2_000_000 // max(1, np.prod(x.shape[1:])), 64, 8192))
-    for positions in np.array_split(rows, max(1, -(-len(rows) // size))):
+    size = int(np.clip(_CHUNK_CELLS // max(1, np.prod(x.shape[1:])), 64, 8192))
+    for positions in np.array_split(rows, max(1, math.ceil(len(rows) / size))):
         yield torch.as_tensor(x[positions], device=device)[None]

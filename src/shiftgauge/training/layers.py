@@ -22,7 +22,8 @@ class Linear(nn.Module):
 
     def __init__(self, inputs: int, outputs: int, std: float | None = None) -> None:
         super().__init__()
-        weight, bound = torch.empty(1, inputs, outputs), 1 / math.sqrt(inputs)
+        weight = torch.empty(1, inputs, outputs)
+        bound = 1 / math.sqrt(inputs)
         self.weight = nn.Parameter(weight.uniform_(-bound, bound) if std is None else weight.normal_(0, std))
         self.bias = nn.Parameter(torch.zeros(1, 1, outputs))
 
@@ -56,7 +57,8 @@ class Dropout(nn.Dropout):
     def forward(self, x: Tensor) -> Tensor:
         if not self.training or self.p == 0:
             return x
-        return x * ((torch.rand(x.shape[1:], device=x.device) >= self.p) / (1 - self.p)).to(x.dtype)
+        keep = torch.rand(x.shape[1:], device=x.device) >= self.p
+        return x * (keep / (1 - self.p)).to(x.dtype)
 
 
 class InTurn(nn.Module):
@@ -71,7 +73,7 @@ class InTurn(nn.Module):
 
 
 def runs_in_turn(module: nn.Module) -> bool:
-    """Whether the module holds ordinary ones: convolutions, an encoder, or the user's own."""
+    """Whether the module holds an ``InTurn``, as it does for convolutions, an encoder or the user's own module."""
     return any(isinstance(layer, InTurn) for layer in module.modules())
 
 
@@ -137,13 +139,14 @@ def freeze_statistics(module: nn.Module, batches: Iterable[Tensor]) -> None:
             layer.reset_running_stats()
             layer.momentum = None  # A plain average over the batches.
         with torch.no_grad():
-            for batch in batches if layers else ():
-                module(batch)
+            if layers:
+                for batch in batches:
+                    module(batch)
         for layer, momentum in zip(layers, momenta, strict=True):
             layer.momentum = momentum
     module.eval()
 
 
 def reverse_gradient(x: Tensor, strength: Tensor | float) -> Tensor:
-    """``x`` on the way forward; on the way back its gradient times minus ``strength``."""
+    """The gradient reversal layer (Ganin et al. 2016): the identity, with its gradient times -``strength``."""
     return x.detach() - strength * (x - x.detach())

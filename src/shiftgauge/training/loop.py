@@ -18,7 +18,7 @@ from shiftgauge.training.layers import runs_in_turn, stack
 from shiftgauge.training.objective import Objective, Plan
 from shiftgauge.training.stepper import Stepper
 
-_LONGEST_ROUND = 250
+_MAX_ROUND_STEPS = 250
 # A CPU gains from stacking while the weights stay in its cache, and loses once they do not.
 _CPU_STACK_WEIGHTS = 2_000_000
 # Weights times rows in a step. Below this a second thread gains little, and on a busy machine costs tenfold.
@@ -36,7 +36,7 @@ class Member:
 
 @contextmanager
 def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
-    """Seed torch inside the block, with its settings our own, and leave the caller's as they were."""
+    """Seed torch inside the block, under this library's settings, and restore the caller's afterwards."""
     gpus = [device] if device is not None and device.type == "cuda" else []
     with torch_turn(), torch.random.fork_rng(gpus):
         torch.default_generator.manual_seed(seed)
@@ -62,21 +62,26 @@ def train(members: Sequence[Member], plan: Plan, device: torch.device, name: str
         _threads_for(members[0], size, plan),
         torch.cuda.device(device) if device.type == "cuda" else nullcontext(),
     ):
-        while waiting := members[len(histories) :][:size]:
-            if (trained := _attempt(waiting, plan, device, advance)) is not None:
+        while len(histories) < len(members):
+            waiting = members[len(histories) :][:size]
+            trained = _try_stack(waiting, plan, device, advance)
+            if trained is not None:
                 histories += trained
-            elif (size := len(waiting) // 2) == 0:
+                continue
+            size = len(waiting) // 2
+            if size == 0:
                 raise devices.out_of_memory()
     if plan.checkpoint is not None:
         plan.checkpoint.unlink(missing_ok=True)
     return histories
 
 
-def _attempt(
+def _try_stack(
     members: Sequence[Member], plan: Plan, device: torch.device, advance: Callable[[int], None]
 ) -> list[History] | None:
-    """One stack's histories; or, if memory runs out, None, with several members as they were before."""
-    before = [
+    """Train one stack and return its histories. If memory runs out, restore the members and return None."""
+    # A lone member is not tried again, so it needs no copy.
+    original = [
         (m, copy.deepcopy(m.objective.state_dict()), m.data["target"].y.copy() if "target" in m.data else None)
         for m in (members if len(members) > 1 else ())
     ]
@@ -94,10 +99,10 @@ def _attempt(
     if histories:
         return histories
     advance(-done)
-    for member, weights, guesses in before:
+    for member, weights, pseudo_labels in original:
         member.objective.load_state_dict(weights)
-        if guesses is not None:
-            member.data["target"].y[:] = guesses
+        if pseudo_labels is not None:
+            member.data["target"].y[:] = pseudo_labels
     gc.collect()  # The traceback's frames hold the stack.
     return None
 
@@ -108,13 +113,14 @@ def _train_stack(members: Sequence[Member], plan: Plan, device: torch.device, fi
     stepper = Stepper(objective, len(members), plan, device)
     seeds = [member.seed for member in members]
     streams = [Stream(name, [m.data[name] for m in members], seeds, device) for name in plan.batch_sizes]
-    start, histories = 0, [History() for _ in members]
+    start = 0
+    histories = [History() for _ in members]
     if plan.checkpoint is not None and plan.checkpoint.exists():
         start, histories = checkpoints.restore(plan.checkpoint, stepper)
         progress.announce(f"Going on from step {start} of {plan.steps}.")
         yield start * len(members)
 
-    length = min(math.ceil(plan.steps / plan.rounds), _LONGEST_ROUND)
+    length = min(math.ceil(plan.steps / plan.rounds), _MAX_ROUND_STEPS)
     for first in range(start, plan.steps, length):
         steps = min(length, plan.steps - first)
         _between_rounds(members, first, histories)
@@ -138,15 +144,13 @@ def _train_stack(members: Sequence[Member], plan: Plan, device: torch.device, fi
 @torch.no_grad()
 def _between_rounds(members: Sequence[Member], step: int, histories: list[History]) -> None:
     for member, history in zip(members, histories, strict=True):
-        for name, value in {
-            "step": step,
-            **member.objective.eval().between_rounds(member.data, step),
-        }.items():
+        values = {"step": step, **member.objective.eval().between_rounds(member.data, step)}
+        for name, value in values.items():
             history.setdefault(name, []).append(value)
 
 
 def _stack_limit(member: Member, plan: Plan, device: torch.device) -> int:
-    """How many such members to train at once."""
+    """How many members like ``member`` to train at once: what fits the CPU's cache, or the GPU's free memory."""
     if runs_in_turn(member.objective):
         return 1
     parameters = list(member.objective.parameters())
@@ -155,26 +159,28 @@ def _stack_limit(member: Member, plan: Plan, device: torch.device) -> int:
         return max(1, _CPU_STACK_WEIGHTS // weights)
     activations = sum(plan.batch_sizes.values()) * sum(parameter.shape[-1] for parameter in parameters)
     rows = sum(math.prod(rows.x.shape) for rows in member.data.values())
-    needed = 4 * (8 * weights + 8 * activations + 2 * rows)
+    bytes_per_member = 4 * (8 * weights + 8 * activations + 2 * rows)
     reusable = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
-    return max(1, int(0.8 * (torch.cuda.mem_get_info(device)[0] + reusable) // needed))
+    return max(1, int(0.8 * (torch.cuda.mem_get_info(device)[0] + reusable) // bytes_per_member))
 
 
 @contextmanager
 def _threads_for(member: Member, members: int, plan: Plan) -> Iterator[None]:
+    """Keep torch to one thread inside the block, if a step is too small to gain from more."""
     weights = sum(parameter.numel() for parameter in member.objective.parameters())
-    pictures = any(len(rows.x.shape) > 2 for rows in member.data.values())
-    small = not pictures and members * weights * sum(plan.batch_sizes.values()) < _THREADS_FROM
-    before = torch.get_num_threads()
-    torch.set_num_threads(1 if small else before)
+    has_images = any(len(rows.x.shape) > 2 for rows in member.data.values())
+    small = not has_images and members * weights * sum(plan.batch_sizes.values()) < _THREADS_FROM
+    original = torch.get_num_threads()
+    torch.set_num_threads(1 if small else original)
     try:
         yield
     finally:
-        torch.set_num_threads(before)
+        torch.set_num_threads(original)
 
 
 @contextmanager
 def _denormals_flushed() -> Iterator[None]:
+    """Treat denormal floats as zero inside the block, since processors are very slow on them."""
     already = (torch.tensor(1e-40) * 1.0).item() == 0.0
     torch.set_flush_denormal(True)
     try:

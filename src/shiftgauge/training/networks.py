@@ -23,6 +23,12 @@ from shiftgauge.training.paper_networks import cnn, pnu_mlp, vat_mlp, vgg11
 Shape = tuple[int, ...]
 Body = tuple[nn.Module, int]
 OWN = "own"
+# The largest augmentations of ``Jitter``: three logarithms of factors, radians, and a share of half the side.
+_ZOOM = 0.3
+_STRETCH = 0.2
+_CONTRAST = 0.3
+_ROTATION = 0.25
+_SHIFT = 0.12
 
 
 def mlp(
@@ -36,39 +42,45 @@ def mlp(
     widths = [math.prod(shape), *hidden]
     layers: list[nn.Module] = [nn.Flatten(2)]
     for inputs, outputs in pairwise(widths):
-        layers += [Linear(inputs, outputs), *([BatchNorm(outputs)] if batch_norm else [])]
+        layers.append(Linear(inputs, outputs))
+        if batch_norm:
+            layers.append(BatchNorm(outputs))
         layers += [nn.LeakyReLU(slope) if slope else nn.ReLU(), Dropout(dropout)]
     return nn.Sequential(*layers), widths[-1]
 
 
 class Jitter(Noise):
-    """A small random zoom, turn and shift of each picture in training, and a random contrast."""
+    """A small random zoom, rotation and shift of each image in training, and a random contrast."""
 
     def forward(self, x: Tensor) -> Tensor:
         if not self.training:
             return x
         members, rows = x.shape[:2]
-        zoom, stretch, turn, right, down, contrast = torch.rand(6, rows, device=x.device) * 2 - 1
-        high, wide = torch.exp(0.3 * zoom), torch.exp(0.3 * zoom + 0.2 * stretch)
-        cos, sin = torch.cos(0.25 * turn), torch.sin(0.25 * turn)
-        warp = torch.stack([wide * cos, -wide * sin, 0.12 * right, high * sin, high * cos, 0.12 * down], dim=1)
+        zoom, stretch, rotation, right, down, contrast = torch.rand(6, rows, device=x.device) * 2 - 1
+        height, width = torch.exp(_ZOOM * zoom), torch.exp(_ZOOM * zoom + _STRETCH * stretch)
+        cos, sin = torch.cos(_ROTATION * rotation), torch.sin(_ROTATION * rotation)
+        warp = torch.stack([width * cos, -width * sin, _SHIFT * right, height * sin, height * cos, _SHIFT * down], 1)
         with torch.autocast(x.device.type, enabled=False):
-            pictures = x.transpose(0, 1).flatten(1, 2).float()
-            grid = functional.affine_grid(warp.view(rows, 2, 3), list(pictures.shape), align_corners=False)
-            pictures = functional.grid_sample(pictures, grid, padding_mode="border", align_corners=False)
-        pictures = pictures * torch.exp(0.3 * contrast).view(rows, 1, 1, 1)
-        return pictures.unflatten(1, (members, -1)).transpose(0, 1)
+            images = x.transpose(0, 1).flatten(1, 2).float()
+            grid = functional.affine_grid(warp.view(rows, 2, 3), list(images.shape), align_corners=False)
+            images = functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
+        images = images * torch.exp(_CONTRAST * contrast).view(rows, 1, 1, 1)
+        return images.unflatten(1, (members, -1)).transpose(0, 1)
 
 
 def small_cnn(shape: Shape, channels: Sequence[int] = (16, 32, 64), width: int = 128) -> Body:
-    """A few convolutions for small pictures of shape (channels, height, width), with augmentation."""
+    """A few convolutions for small images of shape (channels, height, width), with augmentation."""
     if len(shape) != 3:
         raise InputError(f"A convolutional network needs rows of shape (channels, height, width), not {shape}.")
     layers: list[nn.Module] = []
     side = min(shape[1:])
     for depth, (inputs, outputs) in enumerate(pairwise([shape[0], *channels])):
-        stride = max(1, side // 14) if depth == 0 else 2 if side > 4 else 1
-        kernel = 2 * stride + 1 if depth == 0 else 3
+        if depth == 0:  # The first layer brings any image down to a side of about 14.
+            stride = max(1, side // 14)
+            kernel = 2 * stride + 1
+        else:
+            stride = 2 if side > 4 else 1
+            kernel = 3
         layers += [nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)]
         layers += [nn.BatchNorm2d(outputs), nn.ReLU()]
         side = math.ceil(side / stride)
@@ -121,9 +133,15 @@ class Architecture:
         return cls(("small_cnn" if len(shape) == 3 else "mlp") if network == "auto" else network)
 
     def shape_taken(self, shape: Shape) -> Shape:
-        """A row's shape for this network. Two axes may be a sequence, or a picture of one channel."""
-        other = (1, *shape) if len(shape) == 2 else shape[1:] if len(shape) == 3 and shape[0] == 1 else shape
-        if other != shape and not self._takes(shape) and self._takes(other):
+        """A row's shape for this network. Two axes may be a sequence, or an image of one channel."""
+        other: Shape
+        if len(shape) == 2:
+            other = (1, *shape)
+        elif len(shape) == 3 and shape[0] == 1:
+            other = shape[1:]
+        else:
+            return shape
+        if not self._takes(shape) and self._takes(other):
             return other
         return shape
 
@@ -141,7 +159,7 @@ class Architecture:
 
 
 def head(width: int, classes: int, hidden: Sequence[int] = ()) -> nn.Sequential:
-    """Features to class logits. The first and last layers are always ``Linear``."""
+    """A head that maps features to class logits. Its first and last layers are always ``Linear``."""
     layers: list[nn.Module] = []
     for inputs, outputs in pairwise([width, *hidden, classes]):
         layers += [Linear(inputs, outputs), nn.ReLU()]

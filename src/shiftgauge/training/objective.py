@@ -1,4 +1,4 @@
-"""What a method gives the loop, and how long and fast the loop runs."""
+"""What a method gives the training loop: an objective, and a plan of steps, batch sizes and learning rates."""
 
 import math
 from collections.abc import Mapping
@@ -26,9 +26,9 @@ class Objective(nn.Module):
         raise NotImplementedError
 
     def between_rounds(self, data: Mapping[str, Rows], step: int) -> dict[str, float]:
-        """Called on each member alone, in eval mode, before each round and after the last.
+        """Values for one member's history. It may also write pseudo-labels into ``data``.
 
-        Returns values for its history. It may also write guessed labels into ``data``.
+        The loop calls it on each member alone, in eval mode, before each round and after the last.
         """
         return {}
 
@@ -41,7 +41,7 @@ class Plan:
         batch_sizes: rows per step for each stream, by name.
         schedule: "inverse" is the rate times (1 + 0.001 step) ** -0.75.
         body_rate: the body's learning rate as a multiple of the heads'.
-        graphs: whether the step may be captured as a CUDA graph, which a user's module may not bear.
+        graphs: whether the step may be captured as a CUDA graph, which a user's module may not allow.
         checkpoint: a file that keeps the state after each round, and from which a stopped run goes on.
     """
 

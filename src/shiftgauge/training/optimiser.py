@@ -1,6 +1,6 @@
 """Fused SGD and AdamW, through torch's functions.
 
-Its optimiser classes import its compiler, which is slow to load: see benchmarks/library_versions.py.
+torch's optimiser classes import its compiler, which is slow to load: see benchmarks/library_versions.py.
 """
 
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _MOMENTS = {"sgd": ("first",), "adamw": ("first", "second"), "amsgrad": ("first"
 
 @dataclass(eq=False)
 class _Group:
-    multiple: float
+    rate_factor: float
     rate: Tensor | float
     weights: dict[str, Tensor]
 
@@ -35,20 +35,20 @@ class Optimiser:
         self._groups: dict[float, _Group] = {}
         for name, weight in objective.named_parameters():
             if weight.requires_grad:
-                multiple = plan.body_rate if name.startswith("body.") else 1.0
+                rate_factor = plan.body_rate if name.startswith("body.") else 1.0
                 # A graph replays with the rate it was captured with, unless the rate lives in a tensor.
-                group = _Group(multiple, torch.zeros((), device=device) if captured else 0.0, {})
-                self._groups.setdefault(multiple, group).weights[name] = weight
+                group = _Group(rate_factor, torch.zeros((), device=device) if captured else 0.0, {})
+                self._groups.setdefault(rate_factor, group).weights[name] = weight
                 self.state |= {f"{name}/{moment}": torch.zeros_like(weight) for moment in _MOMENTS[plan.optimiser]}
                 self.state[f"{name}/step"] = torch.zeros((), device=device)
 
     def schedule(self, step: int) -> None:
         """Set the learning rates for this step."""
         for group in self._groups.values():
-            rate = self.plan.rate(step) * group.multiple
+            rate = self.plan.rate(step) * group.rate_factor
             group.rate = group.rate.fill_(rate) if isinstance(group.rate, Tensor) else rate
 
-    def forget_gradients(self) -> None:
+    def zero_grad(self) -> None:
         """Drop the last step's gradients."""
         for group in self._groups.values():
             for weight in group.weights.values():
@@ -73,7 +73,7 @@ class Optimiser:
                 adamw(*tensors, first, second, largest, steps, capturable=self.captured, **shared)
 
     def flush_tiny_moments(self) -> None:
-        """Zero the momentum of dead units before it decays into denormals, on which processors crawl."""
+        """Zero the momentum of dead units before it decays into denormals, on which processors are slow."""
         for key, moment in self.state.items():
             if key.endswith("/first") and moment.is_cpu:
                 moment.masked_fill_(moment.abs() < 1e-20, 0.0)

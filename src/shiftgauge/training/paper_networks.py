@@ -41,7 +41,7 @@ def cnn(shape: tuple[int, ...], narrowing: int = 1) -> tuple[nn.Module, int]:
         layers += [*convolution(inputs, width), *convolution(width, width), *convolution(width, width)]
         layers += [nn.MaxPool2d(2), nn.Dropout(0.5)]
     layers += [*convolution(medium, large, 3, 0), *convolution(large, medium, 1, 0), *convolution(medium, small, 1, 0)]
-    return _on_pictures(shape, [*layers, nn.AvgPool2d(2)]), small * 3 * 3
+    return _on_images(shape, [*layers, nn.AvgPool2d(2)]), small * 3 * 3
 
 
 def vgg11(shape: tuple[int, ...], narrowing: int = 1) -> tuple[nn.Module, int]:
@@ -57,7 +57,7 @@ def vgg11(shape: tuple[int, ...], narrowing: int = 1) -> tuple[nn.Module, int]:
             ]
             inputs = outputs
         layers.append(nn.MaxPool2d(2))
-    return _on_pictures(shape, layers), inputs
+    return _on_images(shape, layers), inputs
 
 
 def dcgan(shape: tuple[int, ...], narrowing: int = 1) -> tuple[nn.Module, int]:
@@ -66,7 +66,7 @@ def dcgan(shape: tuple[int, ...], narrowing: int = 1) -> tuple[nn.Module, int]:
     widths = [channels // narrowing for channels in (64, 128, 256)]
     for inputs, outputs in pairwise([_channels(shape), *widths]):
         layers += [nn.Conv2d(inputs, outputs, 4, stride=2, padding=1), nn.LeakyReLU(0.2)]
-    return _on_pictures(shape, layers), widths[-1] * 4 * 4
+    return _on_images(shape, layers), widths[-1] * 4 * 4
 
 
 def _dense(shape: tuple[int, ...], activation: Callable[[], list[nn.Module]]) -> nn.Module:
@@ -82,6 +82,6 @@ def _channels(shape: tuple[int, ...]) -> int:
     return shape[0]
 
 
-def _on_pictures(shape: tuple[int, ...], layers: list[nn.Module]) -> nn.Module:
+def _on_images(shape: tuple[int, ...], layers: list[nn.Module]) -> nn.Module:
     resize = [] if tuple(shape[1:]) == (_SIDE, _SIDE) else [nn.Upsample((_SIDE, _SIDE), mode="bilinear")]
     return InTurn(nn.Sequential(*resize, *layers).to(memory_format=torch.channels_last))  # type: ignore[call-overload]

@@ -36,16 +36,17 @@ class Stepper:
         """Take one step and return each member's loss."""
         self.step.fill_(step)
         self.optimiser.schedule(step)
-        return self._descend(batch) if self.replay is None else self.replay(self._descend, batch)
+        return self._take_step(batch) if self.replay is None else self.replay(self._take_step, batch)
 
-    def _descend(self, batch: Batch) -> Tensor:
-        loss = self._compiling(batch) if self._to_compile else self._gradients(batch)
+    def _take_step(self, batch: Batch) -> Tensor:
+        loss = self._compile_and_differentiate(batch) if self._to_compile else self._gradients(batch)
         self.optimiser.step()
         return loss
 
-    def _compiling(self, batch: Batch) -> Tensor:
-        """The first gradients, which compile the body. That needs Triton and a C compiler, and can do without."""
-        self._to_compile, body = False, self.objective.body
+    def _compile_and_differentiate(self, batch: Batch) -> Tensor:
+        """Compile the body and take the first gradients. Without Triton and a C compiler, it stays uncompiled."""
+        self._to_compile = False
+        body = self.objective.body
         try:
             self.objective.body = copy.copy(body)  # The same layers, so that the plain body is still there.
             self.objective.body.compile(dynamic=False)
@@ -58,7 +59,7 @@ class Stepper:
         return self._gradients(batch)
 
     def _gradients(self, batch: Batch) -> Tensor:
-        self.optimiser.forget_gradients()
+        self.optimiser.zero_grad()
         # No cache of cast weights: some versions of torch would reuse a cast that was made without gradient.
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.mixed, cache_enabled=False):
             loss = self.objective(batch, self.step)
