@@ -15,7 +15,7 @@ from shiftgauge.methods.base import fit_together
 from shiftgauge.methods.neural.source_only import SourceOnly
 from shiftgauge.methods.neural.vat import VAT
 from shiftgauge.methods.problem import Problem
-from shiftgauge.methods.shallow.coral import coral_map
+from shiftgauge.methods.shallow.coral import coral_transform
 
 CLEAN = 5
 _FLAT = (28 * 28,)
@@ -102,12 +102,18 @@ def _trial(setting: Setting, trial: int) -> dict[str, float]:
     return figures
 
 
+def _recoloured(source: Array, target: Array) -> Array:
+    """The source rows with the target's covariance and mean, by CORAL."""
+    moved = (source - source.mean(axis=0)) @ coral_transform(source, target, ridge=1.0) + target.mean(axis=0)
+    return moved.astype(np.float32)
+
+
 def _accuracies(setting: Setting, trial: int, pools: list[list[Labelled]], target: Array) -> list[float]:
     """The test accuracy of a network trained on each pool of sources, once CORAL has recoloured it."""
     problems = []
     for pool in pools:
         X, y = (np.concatenate(columns) for columns in zip(*pool, strict=True))
-        problems.append(Problem(coral_map(X, target), y, 10, _FLAT, target))
+        problems.append(Problem(_recoloured(X, target), y, 10, _FLAT, target))
     recipe = setting.recipe("vat_mlp", statistics="target")
     learners = [SourceOnly(**recipe, seed=derive(trial, "coral")) for _ in pools]
     fit_together(learners, problems)

@@ -18,10 +18,10 @@ from shiftgauge.methods.neural.dann import dann_loss
 from shiftgauge.methods.neural.hda import adversarial_loss, nongaussianity
 from shiftgauge.methods.neural.infomax import infomax_loss
 from shiftgauge.methods.neural.mcc import mcc_loss
-from shiftgauge.methods.neural.tri_training import candidates, guessed_cross_entropy, overlap
+from shiftgauge.methods.neural.tri_training import candidates, overlap, pseudo_label_loss
 from shiftgauge.methods.neural.vat import vat_loss
 from shiftgauge.methods.problem import Problem
-from shiftgauge.methods.shallow.coral import coral_map
+from shiftgauge.methods.shallow.coral import coral_transform
 from shiftgauge.methods.shallow.self_training import ridge
 from shiftgauge.methods.shares import estimate_shares
 from shiftgauge.training.batches import Part
@@ -36,7 +36,7 @@ def test_coral_matches_skada_and_gives_the_targets_covariance():
     skada = pytest.importorskip("skada")
     rng = np.random.default_rng(0)
     X, target = (rng.normal(size=(300, 4)) @ rng.normal(size=(4, 4)) for _ in range(2))
-    ours = coral_map(X, target, ridge=1e-9)
+    ours = X @ coral_transform(X, target, ridge=1e-9)
     np.testing.assert_allclose(np.cov(ours.T), np.cov(target.T), atol=1e-3)
     theirs = skada.CORALAdapter(reg=None).fit_transform(np.vstack([X, target]), sample_domain=np.repeat([1, -1], 300))
     np.testing.assert_allclose(ours - ours.mean(axis=0), theirs[:300] - theirs[:300].mean(axis=0), atol=1e-3)
@@ -127,8 +127,8 @@ def test_tri_trainings_terms_are_the_overlap_and_cross_entropy_on_the_guessed_ro
     assert overlap(first, second).item() == pytest.approx(pairs / 6, rel=1e-5)
     guesses = torch.arange(12) % 6 - 1
     expected = functional.cross_entropy(LOGITS[0], guesses, ignore_index=-1)
-    assert guessed_cross_entropy(LOGITS, guesses[None]).item() == pytest.approx(expected.item())
-    assert guessed_cross_entropy(LOGITS, torch.full((1, 12), -1)).item() == 0
+    assert pseudo_label_loss(LOGITS, guesses[None]).item() == pytest.approx(expected.item())
+    assert pseudo_label_loss(LOGITS, torch.full((1, 12), -1)).item() == 0
 
 
 def test_tri_training_takes_the_published_number_of_candidates():

@@ -1,4 +1,4 @@
-"""The scikit-learn face that every method shares."""
+"""The scikit-learn interface that every method shares."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -48,7 +48,7 @@ class Learner(ClassifierMixin, BaseEstimator):
     ) -> Self:
         """Fit to the source ``X, y`` and the unlabelled ``X_target``.
 
-        Rows are numbers, dense or sparse, NaN where missing; pictures are (rows, channels, height, width).
+        Rows are numbers, dense or sparse, NaN where missing; images are (rows, channels, height, width).
 
         Args:
             sample_domain: an integer for each row of ``X``, as in SKADA. A negative one marks a target row,
@@ -58,7 +58,7 @@ class Learner(ClassifierMixin, BaseEstimator):
         X, shape = self._rows(X, "X", reset=True)
         if y is None:
             raise InputError(f"{type(self).__name__} requires y to be passed, but the target y is None.")
-        with _refusing("y must hold one class for each row."):
+        with _as_input_error("y must hold one class for each row."):
             y = column_or_1d(y, warn=True)
         domain = np.zeros(len(y), int) if sample_domain is None else np.asarray(sample_domain).ravel()
         if not X.shape[0] == len(y) == len(domain):
@@ -66,12 +66,12 @@ class Learner(ClassifierMixin, BaseEstimator):
         if X_target is not None and (domain < 0).any():
             raise InputError("Give the target once: as X_target, or as negative values of sample_domain.")
         target = X[domain < 0] if (domain < 0).any() else None
-        target = target if X_target is None else self._like(X, X_target, "X_target")
+        target = target if X_target is None else self._rows_like(X, X_target, "X_target")
         if (X_labelled is None) != (y_labelled is None):
             raise InputError("Pass X_labelled and y_labelled together.")
 
         X, y, domain = X[domain >= 0], y[domain >= 0], domain[domain >= 0]
-        with _refusing("y must hold classes."):
+        with _as_input_error("y must hold classes."):
             check_classification_targets(y)
         classes, codes = np.unique(y if y_labelled is None else np.append(y, y_labelled), return_inverse=True)
         if len(classes) < 2:
@@ -79,7 +79,7 @@ class Learner(ClassifierMixin, BaseEstimator):
         if target is None and self._needs_target:
             notes.warn(f"{type(self).__name__} got no X_target or sample_domain, so it has nothing to adapt to.")
             target = X
-        labelled = None if X_labelled is None else (self._like(X, X_labelled, "X_labelled"), codes[len(y) :])
+        labelled = None if X_labelled is None else (self._rows_like(X, X_labelled, "X_labelled"), codes[len(y) :])
         domain = np.unique(domain, return_inverse=True)[1]
         self._solve_all([self], [Problem(X, codes[: len(y)], len(classes), shape, target, domain, labelled)])
         self.classes_ = classes
@@ -100,9 +100,10 @@ class Learner(ClassifierMixin, BaseEstimator):
         return self.classes_[best]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, sample_domain: Any = None) -> float:
-        """Accuracy. It leaves out rows whose label is masked, as SKADA masks the target's with -1."""
+        """Accuracy, without the rows whose label is masked, as SKADA masks the target's with -1."""
         y = np.asarray(y).ravel()
-        right, labelled = self.predict(X, sample_domain=sample_domain) == y, ~self._masked(y, sample_domain)
+        right = self.predict(X, sample_domain=sample_domain) == y
+        labelled = ~self._masked(y, sample_domain)
         if not labelled.any():
             raise InputError("Every label in y is masked, so there is no row to score. Pass some true labels.")
         weights = None if sample_weight is None else np.asarray(sample_weight)[labelled]
@@ -123,19 +124,22 @@ class Learner(ClassifierMixin, BaseEstimator):
 
     def _rows(self, X: Any, name: str, *, reset: bool = False) -> tuple[Matrix, tuple[int, ...]]:
         """Flat rows of float32, and the shape that one had. Columns must have the names and order of the source's."""
-        with _refusing(f"{name} must be an array of numbers; sg.adapt takes raw tables."):
+        with _as_input_error(f"{name} must be an array of numbers; sg.adapt takes raw tables."):
             rows = check_array(X, accept_sparse="csr", dtype=np.float32, allow_nd=True, ensure_all_finite="allow-nan")
         flat = rows if rows.ndim == 2 else rows.reshape(len(rows), -1)
-        with _refusing(f"The columns of {name} must match those of the source."):
+        with _as_input_error(f"The columns of {name} must match those of the source."):
             validate_data(self, X if hasattr(X, "columns") else flat, reset=reset, skip_check_array=True)
         return flat, rows.shape[1:]
 
-    def _like(self, source: Matrix, X: Any, name: str) -> Matrix:
+    def _rows_like(self, source: Matrix, X: Any, name: str) -> Matrix:
+        """``X`` as flat rows that are sparse if ``source`` is, and dense otherwise."""
         X, _ = self._rows(X, name)
-        return sparse.csr_matrix(X) if sparse.issparse(source) else X.toarray() if sparse.issparse(X) else X
+        if sparse.issparse(source):
+            return sparse.csr_matrix(X)
+        return X.toarray() if sparse.issparse(X) else X
 
     def _is_light(self, problem: Problem) -> bool:
-        """Whether the fit keeps to one core and lets go of the interpreter, so that others can run beside it."""
+        """Whether the fit keeps to one core and releases the GIL, so that others can run beside it."""
         return False
 
     @classmethod
@@ -154,14 +158,12 @@ def fit_together(learners: Sequence[Learner], problems: Sequence[Problem]) -> No
         pairs = [pair for pair in zip(learners, problems, strict=True) if type(pair[0]) is kind]
         kind._solve_all([learner for learner, _ in pairs], [problem for _, problem in pairs])
     for learner, problem in zip(learners, problems, strict=True):
-        learner.classes_, learner.n_features_in_ = (
-            np.arange(problem.classes),
-            int(np.prod(problem.X.shape[1:])),
-        )
+        learner.classes_ = np.arange(problem.classes)
+        learner.n_features_in_ = int(np.prod(problem.X.shape[1:]))
 
 
 @contextmanager
-def _refusing(remedy: str) -> Iterator[None]:
+def _as_input_error(remedy: str) -> Iterator[None]:
     try:
         yield
     except ValueError as error:

@@ -1,4 +1,4 @@
-"""How hard to try: what each effort means for the rows used and the size of each learner."""
+"""What each effort level means for the number of rows used and the size of each learner."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -31,7 +31,7 @@ EFFORTS = {
 
 @dataclass(frozen=True)
 class Settings:
-    """How hard to try, from which seed, and on which device."""
+    """The effort level, seed and device of one call."""
 
     effort: str
     seed: int
@@ -43,7 +43,7 @@ class Settings:
         devices.check(self.device)
 
     def most_rows(self, X: Matrix) -> int:
-        """How many rows like these to fit to."""
+        """The most rows to fit to, given the width of the rows in ``X``."""
         effort = EFFORTS[self.effort]
         cells = 4 * X.nnz / X.shape[0] if sparse.issparse(X) else X.shape[1]
         return int(np.clip(effort.cells / max(cells, 1), effort.rows / 4, effort.rows))
@@ -58,7 +58,7 @@ class Settings:
             "device": self.device,
         }
         learner = kind()
-        taken = {name: value for name, value in shared.items() if name in learner.get_params()}
+        accepted = {name: value for name, value in shared.items() if name in learner.get_params()}
         # An estimator that names no device of its own runs where the call does.
         options = {name: value for name, value in options.items() if name != "device" or value != "auto"}
-        return learner.set_params(**taken | options)
+        return learner.set_params(**accepted | options)

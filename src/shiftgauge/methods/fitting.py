@@ -12,17 +12,21 @@ from shiftgauge.methods.problem import Problem
 def fit_all(work: Sequence[tuple[Learner, Problem]]) -> list[Learner]:
     """The learners fitted, in order. Networks of one method are one job, and stack; other fits are a job each."""
     jobs: dict[Any, list[int]] = {}
-    for number, (learner, _) in enumerate(work):
-        jobs.setdefault(type(learner) if hasattr(learner, "network") else number, []).append(number)
+    for index, (learner, _) in enumerate(work):
+        jobs.setdefault(type(learner) if hasattr(learner, "network") else index, []).append(index)
     fitted: dict[int, Learner] = {}
     with progress.task("Fitting models", len(work)) as advance:
         for light in (True, False):
-            own = [job for job in jobs.values() if work[job[0]][0]._is_light(work[job[0]][1]) == light]
-            results = parallel.run([partial(_fit, [work[number] for number in job]) for job in own], light=light)
-            for learners, job in zip(results, own, strict=True):
+            selected = [job for job in jobs.values() if _is_light(*work[job[0]]) == light]
+            results = parallel.run([partial(_fit, [work[index] for index in job]) for job in selected], light=light)
+            for learners, job in zip(results, selected, strict=True):
                 fitted.update(zip(job, learners, strict=True))
                 advance(len(job))
-    return [fitted[number] for number in range(len(work))]
+    return [fitted[index] for index in range(len(work))]
+
+
+def _is_light(learner: Learner, problem: Problem) -> bool:
+    return learner._is_light(problem)
 
 
 def _fit(work: Sequence[tuple[Learner, Problem]]) -> list[Learner]:

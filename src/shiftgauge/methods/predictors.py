@@ -1,4 +1,4 @@
-"""What a fit leaves behind: a frozen map from rows to class probabilities, or to a number.
+"""The result of a fit: a frozen map from rows to class probabilities, or to a number.
 
 Every method ends in one of five kinds of scorer, so saving a model needs to know nothing of methods.
 """
@@ -37,7 +37,7 @@ class Scorer(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Affine:
-    """A linear model."""
+    """A linear model: ``row @ weight + bias``."""
 
     weight: Array
     bias: Array
@@ -48,7 +48,10 @@ class Affine:
 
 @dataclass(frozen=True, eq=False)
 class Clouds:
-    """A Student t for each class k: ``levels[k] - power * log(1 + |row @ axes @ roots[k] - centres[k]|^2)``."""
+    """A multivariate Student t for each class. The logit of class k is, up to a constant for each row,
+
+    ``levels[k] - power * log(1 + |row @ axes @ roots[k] - centres[k]|^2)``
+    """
 
     axes: Array
     roots: Array
@@ -58,14 +61,15 @@ class Clouds:
 
     def __call__(self, X: Matrix) -> Array:
         rows = np.asarray(X @ self.axes, float)
-        steps = (rows @ root - centre for root, centre in zip(self.roots, self.centres, strict=True))
-        logs = self.levels - self.power * np.log1p(np.column_stack([np.einsum("nd,nd->n", s, s) for s in steps]))
-        return logs - logs.max(axis=1, keepdims=True)
+        whitened = (rows @ root - centre for root, centre in zip(self.roots, self.centres, strict=True))
+        squared_distances = np.column_stack([np.einsum("nd,nd->n", z, z) for z in whitened])
+        log_densities = self.levels - self.power * np.log1p(squared_distances)
+        return log_densities - log_densities.max(axis=1, keepdims=True)
 
 
 @dataclass(frozen=True, eq=False)
 class Kernel:
-    """A linear model of a row's nearness to some landmarks: ``exp(-width * |row - landmark|^2) @ weight``."""
+    """A linear model on a Gaussian kernel to landmarks: ``exp(-width * |row - landmark|^2) @ weight``."""
 
     landmarks: Array
     width: Array
@@ -73,8 +77,10 @@ class Kernel:
 
     def __call__(self, X: Matrix) -> Array:
         X = np.asarray(X, float)
-        squares = np.sum(X * X, axis=1, keepdims=True) + np.sum(self.landmarks**2, axis=1) - 2 * X @ self.landmarks.T
-        return np.exp(-self.width * squares) @ self.weight
+        squared_distances = (
+            np.sum(X * X, axis=1, keepdims=True) + np.sum(self.landmarks**2, axis=1) - 2 * X @ self.landmarks.T
+        )
+        return np.exp(-self.width * squared_distances) @ self.weight
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,7 +102,7 @@ class Forest:
 class Net:
     """A network of one member, in eval mode: ``module`` is a body and then a head with ``hidden`` layers.
 
-    It is kept on the CPU, where dense layers also answer. Other networks answer by a passing copy on ``device``.
+    It is kept on the CPU, where dense layers also predict. Other networks predict by a temporary copy on ``device``.
     """
 
     architecture: Architecture
@@ -113,9 +119,9 @@ class Net:
 
         device = devices.resolve(self.device if runs_in_turn(self.module) else "cpu")
         module = self.module if device.type == "cpu" else copy.deepcopy(self.module)
-        own = self.architecture.module is not None or openmp_clashes()
+        needs_lock = self.architecture.module is not None or openmp_clashes()
         with (
-            torch_turn() if own or device.type != "cpu" else nullcontext(),
+            torch_turn() if needs_lock or device.type != "cpu" else nullcontext(),
             torch.no_grad(),
             torch.autocast(device.type, enabled=False),
             devices.lent(module, device),
@@ -133,9 +139,9 @@ def shaped(X: Matrix, shape: tuple[int, ...]) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """``softmax(scorer(scaler(rows)) / temperature + offset)``. No row's answer depends on another row.
+    """``softmax(scorer(scaler(rows)) / temperature + offset)``. No row's prediction depends on another row.
 
-    For a number there is one logit, which is the answer, and is never under ``floor``.
+    For a number there is one logit, which is the prediction, and is never under ``floor``.
     """
 
     scaler: Scaler | None
@@ -174,7 +180,7 @@ class Ensemble:
 
     @property
     def side(self) -> int | None:
-        """The side of the pictures that a fine-tuned encoder reads; None if the rows are features."""
+        """The side of the images that a fine-tuned encoder reads; None if the rows are features."""
         scorer = self.predictors[0].scorer
         return scorer.shape[-1] if isinstance(scorer, Net) and scorer.architecture.name == "backbone" else None
 

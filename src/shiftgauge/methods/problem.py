@@ -22,8 +22,9 @@ from shiftgauge.methods.shares import Shares, estimate_shares
 
 SCALINGS = ("source", "per_domain", "shares", "none")
 _NARROW_WIDTH = 64
-_MOST_COLUMNS = 256
-_BANDS = 4
+_MAX_COLUMNS = 256
+_LABEL_BANDS = 4
+_MAX_LABELLED_WEIGHT = 10.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,7 @@ class Problem:
 
     Attributes:
         classes: how many outputs a learner has, and so 1 if the labels are numbers.
-        shape: one row's shape as a network takes it; (channels, height, width) for pictures.
+        shape: one row's shape as a network takes it; (channels, height, width) for images.
         domain: which source each source row is from, numbered from 0.
         labelled: labelled target rows and their codes, for semi-supervised adaptation.
         shares_given: whether ``shares`` come from ``with_shares``.
@@ -50,68 +51,71 @@ class Problem:
 
     @property
     def pixels(self) -> bool:
-        """Whether the rows are pictures."""
+        """Whether the rows are images."""
         return len(self.shape) == 3
 
     @cached_property
     def wide(self) -> bool:
         """Whether the rows are a long vector of like measurements, and not a table of unlike columns."""
-        if sparse.issparse(self.X) or self.X.shape[1] > _MOST_COLUMNS:
+        if sparse.issparse(self.X) or self.X.shape[1] > _MAX_COLUMNS:
             return True
         return bool(np.sum(~flags(self.X[subsample(self.X, 2000)])) > _NARROW_WIDTH)
 
     @cached_property
-    def _kinds(self) -> tuple[Array, int]:
+    def _strata(self) -> tuple[Array, int]:
         """Each row's class, and how many there are. For numbers, bands of the label stand for classes."""
         if self.classes > 1:
             return self.y, self.classes
-        bands = np.searchsorted(np.quantile(self.y, np.arange(1, _BANDS) / _BANDS), self.y)
-        seen, kinds = np.unique(bands, return_inverse=True)
-        return kinds, max(len(seen), 2)
+        bands = np.searchsorted(np.quantile(self.y, np.arange(1, _LABEL_BANDS) / _LABEL_BANDS), self.y)
+        seen, strata = np.unique(bands, return_inverse=True)
+        return strata, max(len(seen), 2)
 
     @cached_property
     def shares(self) -> Shares:
-        """The target's class shares, and the drift that is left beside them."""
+        """The target's estimated class prevalences, and the drift that label shift does not explain."""
         assert self.target is not None
-        scaler, rows = self._scaled("source", False)[0], subsample(self.X)
-        source, target, (y, classes) = self.X[rows], self.target[subsample(self.target)], self._kinds
-        if sparse.issparse(source) or source.shape[1] > _MOST_COLUMNS:
-            basis = self._basis(apart=True)
+        scaler = self._scaled("source", False)[0]
+        rows = subsample(self.X)
+        source, target = self.X[rows], self.target[subsample(self.target)]
+        y, classes = self._strata
+        if sparse.issparse(source) or source.shape[1] > _MAX_COLUMNS:
+            basis = self._basis(per_domain=True)
             return estimate_shares(scaler(source) @ basis, y[rows], scaler(target) @ basis, classes)
-        known = (np.isnan(source).mean(axis=0) < 0.5) & (np.isnan(target).mean(axis=0) < 0.5)
-        return estimate_shares(scaler(source)[:, known], y[rows], scaler(target)[:, known], classes)
+        observed = (np.isnan(source).mean(axis=0) < 0.5) & (np.isnan(target).mean(axis=0) < 0.5)
+        return estimate_shares(scaler(source)[:, observed], y[rows], scaler(target)[:, observed], classes)
 
     def beside(self, target: Matrix) -> "Problem":
-        """The same source with this target. The source's own scaler is fitted once for all targets."""
+        """A problem with the same source and this ``target``. The source's scaler is fitted once for all targets."""
         problem = replace(self, target=target)
         problem._scalers["source", False] = self._scaled("source", False)
         return problem
 
     def relabelled(self, y: Array) -> "Problem":
-        """The same rows with other labels, and the scaler that they have already."""
+        """A problem with the same rows and the labels ``y``. It keeps the source's scaler."""
         problem = replace(self, y=y)
         problem._scalers["source", False] = self._scaled("source", False)
         return problem
 
     def with_labelled(self, X: Matrix, y: Array) -> "Problem":
-        """The same with these labelled target rows, and all that it has worked out already."""
+        """A copy with these labelled target rows. It keeps the cached scalers and prevalences."""
         problem = copy(self)
         vars(problem)["labelled"] = X, y
         return problem
 
     def with_shares(self, shares: Array) -> "Problem":
-        """The same with the target's class shares as given, and not as its columns' means suggest."""
-        problem, old = copy(self), np.bincount(self.y, minlength=self.classes) / len(self.y)
+        """A copy that takes the target's class prevalences to be ``shares``, in place of an estimate."""
+        problem = copy(self)
+        old = np.bincount(self.y, minlength=self.classes) / len(self.y)
         scalers = {key: pair for key, pair in self._scalers.items() if key[0] != "shares"}
         vars(problem).update(shares=Shares(old, shares, 0.0, 1.0, shares, 1.0), shares_given=True, _scalers=scalers)
         return problem
 
     def prior_offset(self, scaling: str) -> Array:
-        """What a model trained on the source adds to its logits for target rows: log(new share / old share)."""
+        """The label-shift correction of a source model's logits: log(target prevalence / source prevalence)."""
         changed = scaling == "shares" and self.target is not None and self.classes > 1
         return np.log(self.shares.ratio if changed else np.ones(self.classes)).astype(np.float32)
 
-    def known(self, source: Scaler | None, target: Scaler | None) -> tuple[Matrix, Array, Array | None]:
+    def labelled_rows(self, source: Scaler | None, target: Scaler | None) -> tuple[Matrix, Array, Array | None]:
         """Every labelled row, scaled, with its label and weight: the source's, then the labelled target's.
 
         Labelled target rows weigh more, up to tenfold, until together they weigh a quarter of the source.
@@ -119,11 +123,11 @@ class Problem:
         X = self.X if source is None else source(self.X)
         if self.labelled is None:
             return X, self.y, None
-        more, labels = self.labelled
-        more = more if target is None else target(more)
-        weight = float(np.clip(len(self.y) / (4 * len(labels)), 1.0, 10.0))
+        extra, labels = self.labelled
+        extra = extra if target is None else target(extra)
+        weight = float(np.clip(len(self.y) / (4 * len(labels)), 1.0, _MAX_LABELLED_WEIGHT))
         weights = np.append(np.ones(len(self.y)), np.full(len(labels), weight))
-        X = sparse.vstack([X, more], format="csr") if sparse.issparse(X) else np.concatenate([X, more])
+        X = sparse.vstack([X, extra], format="csr") if sparse.issparse(X) else np.concatenate([X, extra])
         return X, np.append(self.y, labels), weights
 
     def scalers(self, scaling: str, *, narrow: bool) -> tuple[Scaler, Scaler] | tuple[None, None]:
@@ -135,12 +139,12 @@ class Problem:
 
     def _scaled(self, scaling: str, narrow: bool) -> tuple[Scaler, Scaler]:
         if (scaling, narrow) not in self._scalers:
-            self._scalers[scaling, narrow] = self._narrowed(scaling) if narrow else self._by_column(scaling)
+            self._scalers[scaling, narrow] = self._projected(scaling) if narrow else self._by_column(scaling)
         return self._scalers[scaling, narrow]
 
     def _weights(self, scaling: str) -> Array:
-        """Weights that give the source the class shares that ``scaling`` takes the target to have."""
-        return self.shares.ratio[self._kinds[0]] if scaling == "shares" else np.ones(len(self.y))
+        """Row weights that give the source the prevalences that ``scaling`` takes the target to have."""
+        return self.shares.ratio[self._strata[0]] if scaling == "shares" else np.ones(len(self.y))
 
     def _by_column(self, scaling: str) -> tuple[Scaler, Scaler]:
         if scaling == "source":
@@ -154,19 +158,20 @@ class Problem:
             return both, both
         return source, align_scaler(source, self.X, self._weights(scaling), self.target)
 
-    def _narrowed(self, scaling: str) -> tuple[Scaler, Scaler]:
-        (source, target), basis = self._scaled(scaling, False), self._basis(apart=scaling != "source")
+    def _projected(self, scaling: str) -> tuple[Scaler, Scaler]:
+        """Scalers that also project on principal axes. Unless ``scaling`` is "source", they align the means."""
+        source, target = self._scaled(scaling, False)
+        basis = self._basis(per_domain=scaling != "source")
         origin = projected_mean(source, basis, self.X)
-        narrowed = replace(source, basis=basis, origin=origin)
+        projected = replace(source, basis=basis, origin=origin)
         if scaling == "source":
-            return narrowed, narrowed
-        moved = projected_mean(target, basis, self.target) - projected_mean(
-            source, basis, self.X, self._weights(scaling)
-        )
-        return narrowed, replace(target, basis=basis, origin=origin + moved)
+            return projected, projected
+        source_mean = projected_mean(source, basis, self.X, self._weights(scaling))
+        moved = projected_mean(target, basis, self.target) - source_mean
+        return projected, replace(target, basis=basis, origin=origin + moved)
 
-    def _basis(self, *, apart: bool) -> Array:
-        return self.axes if apart else fit_basis([(self._scaled("source", False)[0], self.X)], self._width)
+    def _basis(self, *, per_domain: bool) -> Array:
+        return self.axes if per_domain else fit_basis([(self._scaled("source", False)[0], self.X)], self._width)
 
     @cached_property
     def axes(self) -> Array:

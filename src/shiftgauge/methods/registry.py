@@ -6,7 +6,7 @@ from shiftgauge.core.task import CLASSIFICATION, TaskName
 from shiftgauge.methods.base import Learner
 
 # For each name, its module and its class.
-_HOMES = {
+_CLASSIFIERS = {
     "source_only": ("neural.source_only", "SourceOnly"),
     "class_alignment": ("shallow.class_alignment", "ClassAlignment"),
     "coral": ("shallow.coral", "CORAL"),
@@ -24,8 +24,7 @@ _HOMES = {
     "linear": ("shallow.linear", "Linear"),
     "network": ("neural.source_only", "SourceOnly"),
 }
-# The same for labels that are numbers.
-_FOR_NUMBERS = {
+_REGRESSORS = {
     "trees": ("numbers.trees", "Trees"),
     "linear": ("numbers.linear", "Ridge"),
     "spread": ("numbers.trees", "Spread"),
@@ -37,11 +36,11 @@ NUMBER_METHODS = ("source_only", "importance_weighting", "coral", "dann")
 UNADAPTED = ("trees", "linear", "network")
 PARTNERS = ("vat", "pnu")
 # What ``--method`` takes.
-METHODS = tuple(name for name in _HOMES if name not in (*UNADAPTED, "pnu"))
-CLASS_NAMES = {kind: name for name, (_, kind) in _HOMES.items()}
+METHODS = tuple(name for name in _CLASSIFIERS if name not in (*UNADAPTED, "pnu"))
+CLASS_NAMES = {kind: name for name, (_, kind) in _CLASSIFIERS.items()}
 
 
 def learner_class(name: str, task: TaskName = CLASSIFICATION) -> type[Learner]:
-    """The learner of this name."""
-    module, kind = (_HOMES if task == CLASSIFICATION else _FOR_NUMBERS)[name]
+    """The class of the learner called ``name``, for classification or for regression."""
+    module, kind = (_CLASSIFIERS if task == CLASSIFICATION else _REGRESSORS)[name]
     return getattr(import_module(f"shiftgauge.methods.{module}"), kind)

@@ -1,4 +1,4 @@
-"""Preprocessing, which is part of every fit: fill gaps, tame skew, standardise, and narrow wide data."""
+"""Preprocessing, which is part of every fit: impute missing values, reduce skew, standardise, and project wide rows."""
 
 from dataclasses import dataclass, replace
 
@@ -12,6 +12,12 @@ _FIT_ROWS = 20_000
 _BASIS_ROWS = 4000
 # A value far outside the fitted range says "extreme" no better for being larger, and would swamp the rest.
 _CLIP = 6.0
+# A column is taken under the square root if that lowers its absolute skewness by more than this.
+_SKEW_REDUCTION = 0.5
+# Standardising a rare category would turn its few rows into outliers, so a 0/1 column gets the gain of an even one.
+_BINARY_GAIN = 2.0
+# The limits on the factor by which a target column is stretched to match the source's spread.
+_STRETCH_LIMITS = (0.2, 5.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,16 +65,19 @@ def fit_scaler(X: Matrix, *, pixels: bool = False) -> Scaler:
     if sparse.issparse(X):
         variance = moments(X)[1]
         # Rare words count for more than common ones, but the floor keeps the rarest from dominating.
-        centre, gain = np.zeros(X.shape[1]), (variance > 0) / np.sqrt(variance + variance.mean() / 10 + 1e-30)
+        gain = np.where(variance > 0, 1 / np.sqrt(variance + variance.mean() / 10 + 1e-30), 0.0)
+        centre = np.zeros(X.shape[1])
     elif pixels:
-        centre, gain = np.full(X.shape[1], np.nanmean(X)), np.full(X.shape[1], 1 / (np.nanstd(X) or 1.0))
+        centre = np.full(X.shape[1], np.nanmean(X))
+        gain = np.full(X.shape[1], 1 / (np.nanstd(X) or 1.0))
     else:
         binary = flags(X)
         measured = X[:, ~binary]
-        rooted[~binary] = np.abs(_skew(_root(measured, ~rooted[~binary]))) < np.abs(_skew(measured)) - 0.5
+        all_rooted = _root(measured, np.ones(measured.shape[1], bool))
+        rooted[~binary] = np.abs(_skew(all_rooted)) < np.abs(_skew(measured)) - _SKEW_REDUCTION
         centre, variance = moments(_root(X, rooted))
-        # Standardising a rare category would turn its few rows into outliers.
-        gain = np.where(binary, 2.0, 1 / np.sqrt(np.maximum(variance, 1e-60))) * (variance > 1e-14 * centre**2)
+        varies = variance > 1e-14 * centre**2
+        gain = np.where(varies, np.where(binary, _BINARY_GAIN, 1 / np.sqrt(np.maximum(variance, 1e-60))), 0.0)
     return Scaler(rooted, centre.astype(np.float32), gain.astype(np.float32))
 
 
@@ -76,10 +85,11 @@ def align_scaler(scaler: Scaler, source: Matrix, weights: Array, target: Matrix)
     """The source's scaler, moved so that the target comes out with the weighted source's means and spreads."""
     rows = subsample(source)
     source, target = _root(source[rows], scaler.rooted), _root(target[subsample(target)], scaler.rooted)
-    (wanted, wanted_variance), (mean, variance) = moments(source, weights[rows]), moments(target)
-    ratio = np.sqrt(wanted_variance / np.maximum(variance, 1e-60))
-    ratio = np.where(flags(source) | (variance == 0), 1.0, np.clip(ratio, 0.2, 5.0))
-    centre = np.where(np.isnan(target).all(axis=0), scaler.centre, mean - (wanted - scaler.centre) / ratio)
+    source_mean, source_variance = moments(source, weights[rows])
+    mean, variance = moments(target)
+    ratio = np.sqrt(source_variance / np.maximum(variance, 1e-60))
+    ratio = np.where(flags(source) | (variance == 0), 1.0, np.clip(ratio, *_STRETCH_LIMITS))
+    centre = np.where(np.isnan(target).all(axis=0), scaler.centre, mean - (source_mean - scaler.centre) / ratio)
     return replace(scaler, centre=centre.astype(np.float32), gain=(scaler.gain * ratio).astype(np.float32))
 
 
@@ -87,9 +97,13 @@ def fit_basis(views: list[tuple[Scaler, Matrix]], width: int) -> Array:
     """The leading principal axes of the views' scaled rows, padded with zeros to ``width``."""
     parts = [scaler(X[subsample(X, _BASIS_ROWS // len(views))]) for scaler, X in views]
     rows = sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else unit(np.concatenate(parts))
-    basis, used = np.zeros((rows.shape[1], width), np.float32), np.arange(rows.shape[1])
-    if sparse.issparse(rows) and 0 < len(present := np.unique(rows.indices)) < len(used) / 2:
-        rows, used = rows[:, present], present  # The cost follows the columns, empty or not.
+    basis = np.zeros((rows.shape[1], width), np.float32)
+    used = np.arange(rows.shape[1])
+    if sparse.issparse(rows):
+        present = np.unique(rows.indices)
+        if 0 < len(present) < len(used) / 2:  # The cost follows the columns, empty or not.
+            rows = rows[:, present]
+            used = present
     axes = randomized_svd(rows, min(width, *rows.shape), n_oversamples=width // 2, n_iter=4, random_state=0)[2]
     basis[used, : len(axes)] = axes.T
     return basis
@@ -120,8 +134,10 @@ def moments(X: Matrix, weights: Array | None = None) -> tuple[Array, Array]:
         mean = np.asarray(X.mean(axis=0)).ravel()
         return mean, np.maximum(np.asarray(X.multiply(X).mean(axis=0)).ravel() - mean**2, 0.0)
     weights = np.ones(len(X)) if weights is None else weights
-    if (present := ~np.isnan(X)).all():  # The same sums, without three copies.
-        X -= (mean := weights @ X / max(weights.sum(), 1e-12))
+    present = ~np.isnan(X)
+    if present.all():  # The same sums as below, without three copies.
+        mean = weights @ X / max(weights.sum(), 1e-12)
+        X -= mean
         return mean, weights @ np.square(X, out=X) / max(weights.sum(), 1e-12)
     total = np.maximum(weights @ present, 1e-12)
     mean = weights @ np.where(present, X, 0.0) / total

@@ -24,7 +24,7 @@ _GAIN_ROWS = 16
 # and transformers, which have none, lose what they learned in pretraining at it.
 _BODY_RATE, _TRANSFORMER_RATE = 0.1, 0.001
 _BATCH_NORM_MODELS = ("resnet", "regnet", "efficientnet", "mobilenet_v1", "mobilenet_v2")
-# Kinds of model whose forward pass reads no tensor's value, and so bears capture as a CUDA graph.
+# Kinds of model whose forward pass reads no tensor's value, and so can be captured as a CUDA graph.
 _GRAPH_MODELS = ("resnet", "dinov2")
 # VAT's perturbation, as a root mean square over pixels that run from 0 to 255.
 _VAT_GREY_LEVELS = 4
@@ -57,13 +57,13 @@ def recipe_for(problem: Problem, effort: str) -> Recipe:
     if problem.labelled is not None:
         recipe, rows["labelled"] = SEMI_SUPERVISED, len(problem.labelled[1])
     sizes = {name: max(2, min(size, rows[name])) for name, size in recipe.batch_sizes.items()}
-    passes, fewest = _LENGTHS[effort]
-    steps = max(fewest, *(math.ceil(passes * rows[name] / sizes[name]) for name in sizes))
+    passes, min_steps = _LENGTHS[effort]
+    steps = max(min_steps, *(math.ceil(passes * rows[name] / sizes[name]) for name in sizes))
     return replace(recipe, steps=int(min(steps, recipe.steps)), batch_sizes=sizes)
 
 
 def network_method(method: str) -> type[NetworkLearner]:
-    """The method of this name, if it trains a network."""
+    """The learner class called ``method``. A method that trains no network is refused."""
     networks = {name: kind for name in METHODS if issubclass(kind := learner_class(name), NetworkLearner)}
     if method in METHODS and method not in networks:
         raise InputError(f"{method} trains no network to fine-tune. Choose from: {', '.join(networks)}.")
@@ -72,7 +72,7 @@ def network_method(method: str) -> type[NetworkLearner]:
 
 
 def on_last_stage(learner: NetworkLearner, activations: Any) -> None:
-    """Make a backbone's learner train the last stage alone, on rows like these."""
+    """Make a backbone's learner train the last stage alone, on rows like ``activations``."""
     learner.network = replace(learner.network, name="last_stage")
     if "radius" in learner.get_params():
         sample = activations[:_GAIN_ROWS]
@@ -102,13 +102,13 @@ def backbone_learner(
         seed=seed,
         device=device,
     )
-    where_taken = {
+    published = {
         "adversary_width": 1024,
         "range_trains_body": True,
         "warm_up": min(1000, recipe.steps / 6),
         "radius": _VAT_GREY_LEVELS * math.sqrt(math.prod(problem.shape)),
     }
-    learner.set_params(**{name: where_taken[name] for name in where_taken.keys() & learner.get_params()})
+    learner.set_params(**{name: published[name] for name in published.keys() & learner.get_params()})
     model = pretrained.settings(pretrained.locate(encoder.name, encoder.revision), "config.json")
     plan: dict[str, Any] = {
         "batch_sizes": {name: n for name, n in recipe.batch_sizes.items() if name != "target" or kind._needs_target},

@@ -1,4 +1,10 @@
-"""Domain-adversarial training (Ganin et al. 2016)."""
+"""Domain-adversarial training (DANN; Ganin et al. 2016).
+
+    loss = mean_S cross_entropy(head(body(x)), y) + (mean_S softplus(-D) + mean_T softplus(D)) / 2
+
+D is a discriminator's logit for "source", from the features body(x). Its gradient reaches the body multiplied by
+-ramp(step), so the discriminator learns to tell the domains apart while the body learns to prevent it.
+"""
 
 from dataclasses import dataclass
 
@@ -21,7 +27,7 @@ def dann_loss(adversary: nn.Module, source: Tensor, target: Tensor, strength: Te
 
 
 class Adversarial(Classifier):
-    """The supervised loss, and the adversary's."""
+    """DANN's objective: the supervised loss plus the domain discriminator's."""
 
     def __init__(self, body: nn.Module, width: int, classes: int, method: "DANN") -> None:
         super().__init__(body, width, classes)
@@ -29,21 +35,31 @@ class Adversarial(Classifier):
         self.warm_up = method.warm_up or method.steps / 6
 
     def forward(self, batch: Batch, step: Tensor) -> Tensor:
-        known = supervised(batch)
-        features, target = self.body(known.x), self.body(batch["target"].x)
+        labelled = supervised(batch)
+        features, target = self.body(labelled.x), self.body(batch["target"].x)
         source = features[:, : batch["source"].x.shape[1]]
         adversarial = dann_loss(self.adversary, source, target, ramp(step, self.warm_up))
-        return self.on_labels(self.head(features).float(), known.y) + adversarial
+        return self.on_labels(self.head(features).float(), labelled.y) + adversarial
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class DANN(NetworkLearner):
-    """Features from which a discriminator cannot tell the domain.
+    """Cross-entropy on the source, from features in which a discriminator cannot tell the domains apart.
 
     Args:
         adversary_width: the discriminator's hidden width; published as 1024.
         warm_up: the time scale, in steps, of the reversed gradient's ramp. None takes a sixth of the run,
             as the published 1,000 of 6,000 does.
+
+    Examples:
+        >>> import numpy as np
+        >>> from shiftgauge.methods import DANN
+        >>> y = np.arange(100) % 2
+        >>> X = np.random.default_rng(0).normal(size=(100, 2)) + 6 * y[:, None]
+        >>> X_target = X + 10  # Both columns have drifted.
+        >>> model = DANN(steps=40).fit(X, y, X_target)
+        >>> model.score(X_target, y) > 0.9
+        True
     """
 
     adversary_width: int = 64

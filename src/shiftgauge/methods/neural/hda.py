@@ -1,4 +1,12 @@
-"""Heuristic Domain Adaptation (Cui et al. 2020), for one source, several, or a few labelled target rows."""
+"""Heuristic Domain Adaptation (Cui et al. 2020), for one source, several, or a few labelled target rows.
+
+On shared features, a fundament head F and M heuristic heads H^k give the classifier G = F - H, with H = sum_k H^k:
+
+    loss = mean_S cross_entropy(G, y) + L_adv(softmax G) + mean |H|
+
+L_adv is a domain discriminator's loss, with rows weighted by exp(-entropy) and its gradient reversed into G. So G
+becomes domain-invariant, and H takes up what is specific to a domain. The paper calls mean |H| the range loss.
+"""
 
 import copy
 import math
@@ -23,6 +31,7 @@ _HISTORY_ROWS = 200
 
 
 def _head(width: int, classes: int, a: float) -> Linear:
+    """A linear head with Kaiming-normal weights for the negative slope ``a``. A larger ``a`` starts nearer 0."""
     return Linear(width, classes, std=math.sqrt(2 / ((1 + a * a) * width)))
 
 
@@ -57,22 +66,26 @@ class _Objective(Classifier):
         self.head = nn.Sequential(_head(width, problem.classes, 100 if method.similarity_init else 0))
         self.heuristics = nn.ModuleList(_head(width, problem.classes, k) for k in range(method.heuristics))
         self.sources = 1 if problem.domain is None else int(problem.domain.max()) + 1
-        domains = self.sources + 1 + (problem.labelled is not None)
+        semi_supervised = problem.labelled is not None
+        domains = self.sources + (2 if semi_supervised else 1)  # Labelled target rows are a domain of their own.
         self.adversary = discriminator(problem.classes, method.adversary_width, 1 if domains == 2 else domains)
         # The published factors on the adversarial and range losses in each of the three settings.
-        semi = problem.labelled is not None
-        self.adversarial_weight = 2 / 3 if semi else 1 / 2 if self.sources == 1 else 1.0
-        self.range_weight = method.range_weight / (2 if semi else 1)
-        self.range_trains_body, self.nongaussianity_weight = method.range_trains_body, method.nongaussianity_weight
+        if semi_supervised:
+            self.adversarial_weight = 2 / 3
+        else:
+            self.adversarial_weight = 1 / 2 if self.sources == 1 else 1.0
+        self.range_weight = method.range_weight / (2 if semi_supervised else 1)
+        self.range_trains_body = method.range_trains_body
+        self.nongaussianity_weight = method.nongaussianity_weight
         self.warm_up = method.warm_up or method.steps / 6
 
     def split(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """F and H."""
+        """The outputs of the fundament F and of the summed heuristics H."""
         return self.head(features).float(), torch.stack([h(features) for h in self.heuristics]).float().sum(0)
 
     def forward(self, batch: Batch, step: Tensor) -> Tensor:
-        known, target = supervised(batch), batch["target"]
-        features = torch.cat([self.body(known.x), self.body(target.x)], dim=1)
+        labelled, target = supervised(batch), batch["target"]
+        features = torch.cat([self.body(labelled.x), self.body(target.x)], dim=1)
         f, h = self.split(features)
         g = f - h
         if not self.range_trains_body:
@@ -81,9 +94,10 @@ class _Objective(Classifier):
         if "labelled" in batch:
             domains.append(batch["labelled"].domain + self.sources + 1)
         domains.append(target.domain + self.sources)
-        sizes, strength = [part.shape[1] for part in domains], ramp(step, self.warm_up)
+        sizes = [part.shape[1] for part in domains]
+        strength = ramp(step, self.warm_up)
         adversarial = adversarial_loss(self.adversary, g, torch.cat(domains, dim=1), sizes, strength)
-        loss = cross_entropy(g[:, : known.y.shape[1]], known.y)
+        loss = cross_entropy(g[:, : labelled.y.shape[1]], labelled.y)
         loss = loss + self.adversarial_weight * adversarial + self.range_weight * h.abs().mean((1, 2))
         if self.nongaussianity_weight:
             loss = loss + self.nongaussianity_weight * (nongaussianity(g) - nongaussianity(f)).abs()
@@ -92,19 +106,21 @@ class _Objective(Classifier):
     def between_rounds(self, data: Mapping[str, Rows], step: int) -> dict[str, float]:
         """What the paper's appendix plots, on equally many rows of each domain."""
         count = min(_HISTORY_ROWS, len(data["source"].y), len(data["target"].y))
-        device, features = next(self.parameters()).device, []
+        device = next(self.parameters()).device
+        features = []
         with batch_statistics(self):
             for rows in (data["source"], data["target"]):
-                spread = np.linspace(0, len(rows.y) - 1, count).astype(int)
-                features += [self.body(x) for x in chunks(rows.x, device, np.random.default_rng(0).permutation(spread))]
+                positions = np.linspace(0, len(rows.y) - 1, count).astype(int)
+                shuffled = np.random.default_rng(0).permutation(positions)
+                features += [self.body(x) for x in chunks(rows.x, device, shuffled)]
         f, h = self.split(torch.cat(features, dim=1))
         g = f - h
         return {
             "cosine": float(cosine_similarity(g, h, dim=-1).mean()),
             "heuristic_loss": float(h.abs().mean()),
             **{f"kurtosis_{name}": float(nongaussianity(z)) for name, z in zip("gfh", (g, f, h), strict=True)},
-            "domain_accuracy_g": _separation(g[0]),
-            "domain_accuracy_h": _separation(h[0]),
+            "domain_accuracy_g": _domain_accuracy(g[0]),
+            "domain_accuracy_h": _domain_accuracy(h[0]),
         }
 
     def finished(self) -> nn.Module:
@@ -115,7 +131,7 @@ class _Objective(Classifier):
         return nn.Sequential(self.body, g)
 
 
-def _separation(outputs: Tensor) -> float:
+def _domain_accuracy(outputs: Tensor) -> float:
     """How often a row's nearest other row is from its own domain; the domains are the two halves."""
     first = torch.arange(len(outputs), device=outputs.device) < len(outputs) // 2
     nearest = torch.cdist(outputs, outputs).fill_diagonal_(torch.inf).argmin(1)
@@ -124,7 +140,7 @@ def _separation(outputs: Tensor) -> float:
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class HDA(NetworkLearner):
-    """Classify by G = F - H, where the heuristic H soaks up what is specific to a domain and is then shrunk.
+    """Classify by G = F - H, where the heuristic H takes up what is specific to a domain and is then shrunk.
 
     The loss is CE(G) + L_adv + mean |H|. Several sources (``sample_domain``) and labelled target rows each
     switch to the paper's variant for that setting. After fitting, ``history_`` holds the curves of its appendix.
@@ -132,8 +148,8 @@ class HDA(NetworkLearner):
     The published method is ``reweight=False, range_trains_body=True, scaling="per_domain"``.
 
     Args:
-        reweight: draw the source's classes in the shares estimated for the target. The adversary reads class
-            probabilities, so it pulls the target's answers towards the shares of the source rows that it is shown.
+        reweight: draw the source's classes at the prevalences estimated for the target. The adversary reads class
+            probabilities, so it pulls the target's predictions towards the prevalences of the source rows it sees.
         range_trains_body: let mean |H| move the features, and not only the heuristics. No label holds the target's
             features against it, so in a network trained from scratch it bends them away from the source's.
         heuristics: M, the number of heuristic sub-networks summed into H.
@@ -143,6 +159,16 @@ class HDA(NetworkLearner):
         adversary_width: the discriminator's hidden width; published as 1024.
         warm_up: the time scale, in steps, of the reversed gradient's ramp. None takes a sixth of the run,
             as the published 1,000 of 6,000 does.
+
+    Examples:
+        >>> import numpy as np
+        >>> from shiftgauge.methods import HDA
+        >>> y = np.arange(100) % 2
+        >>> X = np.random.default_rng(0).normal(size=(100, 2)) + 6 * y[:, None]
+        >>> X_target = X + 10  # Both columns have drifted.
+        >>> model = HDA(steps=40).fit(X, y, X_target)
+        >>> model.score(X_target, y) > 0.9
+        True
     """
 
     scaling: str = "shares"

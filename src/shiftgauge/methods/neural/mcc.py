@@ -1,4 +1,9 @@
-"""Minimum class confusion (Jin et al. 2020)."""
+"""Minimum class confusion (MCC; Jin et al. 2020).
+
+With p_i = softmax(logits_i / temperature) on a batch of target rows, and w_i = 1 + exp(-entropy(p_i)):
+
+    C = sum_i w_i p_i p_i',   loss = mean_S cross_entropy(f(x), y) + 1 - mean_j (C_jj / sum_k C_jk)
+"""
 
 from dataclasses import dataclass
 
@@ -33,6 +38,16 @@ class MCC(NetworkLearner):
 
     Args:
         temperature: softens the target's probabilities before their confusion is measured.
+
+    Examples:
+        >>> import numpy as np
+        >>> from shiftgauge.methods import MCC
+        >>> y = np.arange(100) % 2
+        >>> X = np.random.default_rng(0).normal(size=(100, 2)) + 6 * y[:, None]
+        >>> X_target = X + 10  # Both columns have drifted.
+        >>> model = MCC(steps=40).fit(X, y, X_target)
+        >>> model.score(X_target, y) > 0.9
+        True
     """
 
     temperature: float = 2.5

@@ -1,4 +1,4 @@
-"""What the network methods share: their settings, and the way from problems to one stack and back."""
+"""What the network methods share: their settings, the supervised loss, and training several problems as one stack."""
 
 import copy
 from collections.abc import Sequence
@@ -47,8 +47,8 @@ class Classifier(Objective):
         return cross_entropy(logits, y)
 
     def forward(self, batch: Batch, step: Tensor) -> Tensor:
-        known = supervised(batch)
-        return self.on_labels(self.logits(known.x), known.y)
+        labelled = supervised(batch)
+        return self.on_labels(self.logits(labelled.x), labelled.y)
 
     def finished(self) -> nn.Module:
         """The network to keep: the body, then a head as ``training.networks.head`` builds it."""
@@ -85,7 +85,7 @@ class NetworkLearner(Learner):
         network: "auto", an architecture's name, or your own torch module. The module is copied, its output is
             taken as features, and the method adds its heads.
         scaling: standardise by the "source"'s statistics, each domain by its own ("per_domain"), the
-            same but allowing for changed class "shares", or "none".
+            same but allowing for label shift ("shares"), or "none".
         learning_rate: None takes 0.003, or 0.01 for the small CNN.
         statistics: whose rows set the batch-norm statistics used for prediction, "source" or "target".
     """
@@ -110,7 +110,7 @@ class NetworkLearner(Learner):
         raise NotImplementedError
 
     def _drawn_shares(self, problem: Problem) -> Array | None:
-        """The class shares in which to draw the source's rows; None draws them as they come."""
+        """The class prevalences at which to draw the source's rows; None draws them as they come."""
         return None
 
     def _plan(self, data: dict[str, Rows], architecture: Architecture) -> Plan:
@@ -133,7 +133,7 @@ class NetworkLearner(Learner):
         stacks: dict[str, list[_Fit]] = {}
         for learner, problem in zip(learners, problems, strict=True):
             fit = _Fit(learner, problem)
-            stacks.setdefault(fit.kind(), []).append(fit)
+            stacks.setdefault(fit.stack_key(), []).append(fit)
         for fits in stacks.values():
             members = [fit.member for fit in fits]
             histories = train(members, fits[0].plan, devices.resolve(fits[0].learner.device), cls.__name__)
@@ -172,8 +172,8 @@ class _Fit:
     def _scaled(self, X: Any, scaler: Scaler | None) -> Any:
         return shaped(X if scaler is None else scaler(X), self.shape)
 
-    def kind(self) -> str:
-        """Equal for fits that can share a stack."""
+    def stack_key(self) -> str:
+        """A key that is equal for fits that can share a stack."""
         settings = self.learner.get_params(deep=False) | {"seed": None, "network": self.architecture}
         shapes = [tuple(tensor.shape) for tensor in self.objective.state_dict().values()]
         return repr((settings, self.plan, shapes))
@@ -186,12 +186,13 @@ class _Fit:
         for_source = for_target = self._frozen(self.objective.finished(), "source")
         if self.learner.statistics == "target" and "target" in self.rows and has_statistics(for_source.module):
             for_target = self._frozen(copy.deepcopy(for_source.module), "target")
-        as_it_came = offset - np.log(self.ratio, dtype=np.float32)  # Undoes the shares that the source was drawn in.
-        return Predictor(self.scalers[0], for_source, as_it_came), Predictor(self.scalers[1], for_target, offset)
+        # Undoes the prevalences that the source was drawn at.
+        source_offset = offset - np.log(self.ratio, dtype=np.float32)
+        return Predictor(self.scalers[0], for_source, source_offset), Predictor(self.scalers[1], for_target, offset)
 
     def _frozen(self, module: nn.Module, stream: str) -> Net:
         for tensor in (*module.parameters(), *module.buffers()):
-            tensor.data = tensor.data.clone()  # Lets go of the stack, and of the other members with it.
+            tensor.data = tensor.data.clone()  # Frees the stack's memory, which all its members share.
         x = self.rows[stream].x
         rows = generator(self.learner.seed, "statistics").permutation(len(x))[:_STATISTICS_ROWS]
         with devices.lent(module, device := devices.resolve(self.learner.device)):

@@ -1,5 +1,17 @@
-"""Learning from positive, negative and unlabelled rows (Sakai et al. 2017), a binary partner for PHD."""
+"""Learning from positive, negative and unlabelled rows (PNU; Sakai et al. 2017), a binary partner for PHD.
 
+Let pi be the target's prevalence of positives, and A+ and A- the mean losses of calling the rows of a set A positive
+and negative. The source's classes are P and N, and the target is U. Under label shift, three risks are unbiased:
+
+    R_PN = pi P+ + (1 - pi) N-
+    R_PU = pi P+ + [U- - pi P-]
+    R_NU = (1 - pi) N- + [U+ - (1 - pi) N+]
+
+Training minimises (1 - |eta|) R_PN + |eta| (R_PU if eta >= 0, else R_NU). A bracket that falls below zero gets the
+non-negative correction of Kiryo et al. 2017.
+"""
+
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +22,7 @@ from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from shiftgauge.core.errors import InputError, require_choice
+from shiftgauge.core.types import Array
 from shiftgauge.methods.neural.network import Classifier, NetworkLearner, cross_entropy
 from shiftgauge.methods.problem import Problem
 from shiftgauge.training.batches import Batch, Rows
@@ -53,22 +66,26 @@ def pnu_risk(
 
 
 def estimate_prior(source: Rows, target: Rows) -> float:
-    """The positives' share in the mixture of the source's classes nearest the target in energy distance."""
+    """The positives' prevalence in the mixture of the source's classes nearest the target in energy distance."""
     groups = [np.flatnonzero(source.y == 1), np.flatnonzero(source.y == 0), np.arange(len(target.y))]
     prior = len(groups[0]) / len(source.y)
     if min(map(len, groups[:2])) > 1:
-        p, n, u = (
-            torch.as_tensor(rows.x[at[:: -(-len(at) // _PRIOR_ROWS)]]).flatten(1).float()
-            for rows, at in zip((source, source, target), groups, strict=True)
-        )
+        p, n, u = _subsample(source, groups[0]), _subsample(source, groups[1]), _subsample(target, groups[2])
         pp, nn_, pn, pu, nu = (_mean_distance(*pair) for pair in ((p, p), (n, n), (p, n), (p, u), (n, u)))
-        if 2 * pn > pp + nn_:  # Otherwise the classes look alike, and the target says nothing of their shares.
+        if 2 * pn > pp + nn_:  # Otherwise the classes look alike, and the target says nothing of their prevalences.
             prior = (nu - pu + pn - nn_) / (2 * pn - pp - nn_)
     return float(np.clip(prior, _PRIOR_MARGIN, 1 - _PRIOR_MARGIN))
 
 
+def _subsample(rows: Rows, positions: Array) -> Tensor:
+    stride = math.ceil(len(positions) / _PRIOR_ROWS)
+    return torch.as_tensor(rows.x[positions[::stride]]).flatten(1).float()
+
+
 def _mean_distance(a: Tensor, b: Tensor) -> float:
-    return float(torch.cdist(a, b).sum()) / (len(a) * (len(b) - (a is b)))
+    """The mean distance from a row of ``a`` to a row of ``b``, without the pairs of a row with itself."""
+    others = len(b) - 1 if a is b else len(b)
+    return float(torch.cdist(a, b).sum()) / (len(a) * others)
 
 
 class _Objective(Classifier):
@@ -96,16 +113,26 @@ class _Objective(Classifier):
 class PNU(NetworkLearner):
     """A binary classifier whose risk is estimated partly from the unlabelled target.
 
-    The risk is unbiased if only the class shares differ between the domains. The positive class is the second
+    The risk is unbiased if only the prevalences differ between the domains. The positive class is the second
     of ``classes_``. After fitting, ``prior_`` and ``eta_`` hold the values used.
 
     Args:
-        prior: the target's share of positives. None estimates it from the rows.
+        prior: the target's prevalence of positives. None estimates it from the rows.
         eta: from -1 to 1, the weight of the positive-unlabelled risk or, if negative, of the
             negative-unlabelled one. None gives half the weight to the one that pairs the target with its
             rarer class.
         loss: "logistic", which yields probabilities, or the bounded "sigmoid".
         non_negative: keep the risk that the target implies from going below zero.
+
+    Examples:
+        >>> import numpy as np
+        >>> from shiftgauge.methods import PNU
+        >>> y = np.arange(200) % 2
+        >>> X = np.random.default_rng(0).normal(size=(200, 2)) + 6 * y[:, None]
+        >>> X_target = np.vstack([X[y == 0][:25], X[y == 1]])  # Label shift: 80% are positive.
+        >>> model = PNU(steps=40).fit(X, y, X_target)
+        >>> round(model.prior_, 1), model.eta_
+        (0.8, -0.5)
     """
 
     prior: float | None = None

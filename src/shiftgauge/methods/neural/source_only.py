@@ -1,4 +1,7 @@
-"""A network that learns from the source alone."""
+"""A network that learns from the source alone: the baseline for every adapted network.
+
+loss = mean_S cross_entropy(f(x), y)
+"""
 
 from dataclasses import dataclass
 
@@ -11,7 +14,17 @@ from shiftgauge.training.batches import Rows
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class SourceOnly(NetworkLearner):
-    """Cross-entropy on the source: the unadapted network. Arguments are those of every network method."""
+    """Cross-entropy on the source: the unadapted network. Arguments are those of every network method.
+
+    Examples:
+        >>> import numpy as np
+        >>> from shiftgauge.methods import SourceOnly
+        >>> y = np.arange(100) % 2
+        >>> X = np.random.default_rng(0).normal(size=(100, 2)) + 6 * y[:, None]
+        >>> model = SourceOnly(steps=40).fit(X, y)
+        >>> model.score(X, y) > 0.9
+        True
+    """
 
     scaling: str = "source"
     statistics: str = "source"

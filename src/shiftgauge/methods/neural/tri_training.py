@@ -1,4 +1,12 @@
-"""Asymmetric tri-training (Saito et al. 2017)."""
+"""Asymmetric tri-training (Saito et al. 2017).
+
+Two labelling heads F1 and F2 and a target head Ft share one body. A target row gets a pseudo-label where F1 and F2
+agree and either is confident. With CE the mean cross-entropy, on the source S or the pseudo-labelled rows P:
+
+    loss = sum_{F1, F2} (CE_S + CE_P) + CE_P(Ft) + overlap_weight * |W1 W2'|
+
+W1 and W2 are the labelling heads' first layers, which the last term keeps different. Ft makes the predictions.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,8 +22,9 @@ from shiftgauge.training.layers import batch_statistics
 from shiftgauge.training.networks import head
 
 _ROUNDS = 20
-# The published limits on how many target rows are candidates for a guess in one round.
-_FEWEST_CANDIDATES, _MOST_CANDIDATES = 5000, 40_000
+# The published limits on how many target rows are candidates for a pseudo-label in one round.
+_MIN_CANDIDATES = 5000
+_MAX_CANDIDATES = 40_000
 
 
 def overlap(first: Tensor, second: Tensor) -> Tensor:
@@ -23,19 +32,19 @@ def overlap(first: Tensor, second: Tensor) -> Tensor:
     return (first @ second.transpose(1, 2)).float().abs().sum((1, 2)) / first.shape[1]
 
 
-def guessed_cross_entropy(logits: Tensor, guesses: Tensor) -> Tensor:
-    """Each member's mean cross-entropy over its rows that have a guess; -1 marks a row without."""
-    losses = -logits.log_softmax(-1).gather(-1, guesses.clamp(min=0)[..., None])[..., 0]
-    return (losses * (guesses >= 0)).sum(1) / (guesses >= 0).sum(1).clamp(min=1)
+def pseudo_label_loss(logits: Tensor, pseudo_labels: Tensor) -> Tensor:
+    """Each member's mean cross-entropy over its rows that have a pseudo-label; -1 marks a row without."""
+    losses = -logits.log_softmax(-1).gather(-1, pseudo_labels.clamp(min=0)[..., None])[..., 0]
+    return (losses * (pseudo_labels >= 0)).sum(1) / (pseudo_labels >= 0).sum(1).clamp(min=1)
 
 
 def candidates(finished_rounds: int, rows: int) -> int:
-    """How many target rows may be guessed: a twentieth more each round, within the published limits."""
-    return min(max((finished_rounds + 1) * rows // 20, _FEWEST_CANDIDATES), _MOST_CANDIDATES, rows)
+    """How many target rows may be pseudo-labelled: a twentieth more each round, within the published limits."""
+    return min(max((finished_rounds + 1) * rows // 20, _MIN_CANDIDATES), _MAX_CANDIDATES, rows)
 
 
 class _Objective(Classifier):
-    """Two labelling heads guess the target's labels; ``head`` learns from their guesses, and is kept."""
+    """Two labelling heads pseudo-label the target; ``head`` learns from those labels, and is kept."""
 
     hidden = (64,)
 
@@ -47,31 +56,32 @@ class _Objective(Classifier):
         self.start = method.steps // 4
 
     def forward(self, batch: Batch, step: Tensor) -> Tensor:
-        known, target = supervised(batch), batch["target"]
-        source_features, target_features = self.body(known.x), self.body(target.x)
+        labelled, target = supervised(batch), batch["target"]
+        source_features, target_features = self.body(labelled.x), self.body(target.x)
         loss = self.overlap_weight * overlap(*(h.get_parameter("0.weight") for h in self.labellers))
         for labeller in self.labellers:
-            loss = loss + cross_entropy(labeller(source_features).float(), known.y)
-            loss = loss + guessed_cross_entropy(labeller(target_features).float(), target.y)
-        # The target head starts on the source, and leaves it as soon as there are guesses to learn from.
-        unguided = (target.y < 0).all(1)
-        loss = loss + unguided * cross_entropy(self.head(source_features).float(), known.y)
-        return loss + guessed_cross_entropy(self.head(target_features).float(), target.y)
+            loss = loss + cross_entropy(labeller(source_features).float(), labelled.y)
+            loss = loss + pseudo_label_loss(labeller(target_features).float(), target.y)
+        # The target head starts on the source, and leaves it as soon as there are pseudo-labels to learn from.
+        no_pseudo_labels = (target.y < 0).all(1)
+        # A mask and no branch: each member decides for itself, and a CUDA graph cannot read a tensor's value.
+        loss = loss + no_pseudo_labels * cross_entropy(self.head(source_features).float(), labelled.y)
+        return loss + pseudo_label_loss(self.head(target_features).float(), target.y)
 
     def between_rounds(self, data: Mapping[str, Rows], step: int) -> dict[str, float]:
-        """Record the labelling heads' PHD on the whole target, and guess afresh for some of it."""
-        target, rng = data["target"], generator(self.seed, "candidates", step)
-        order = rng.permutation(len(target.y))
+        """Record the labelling heads' PHD on the whole target, and renew the pseudo-labels."""
+        target = data["target"]
+        order = generator(self.seed, "candidates", step).permutation(len(target.y))
         with batch_statistics(self):
             features = (self.body(x) for x in chunks(target.x, next(self.parameters()).device, order))
             p = torch.cat([torch.cat([h(z) for h in self.labellers]).softmax(-1) for z in features], dim=1)
-        confidence, guess = (part.cpu().numpy() for part in p.max(-1))
-        agree = guess[0] == guess[1]
+        confidence, predicted = (part.cpu().numpy() for part in p.max(-1))
+        agree = predicted[0] == predicted[1]
         if step >= self.start:
             accepted = agree & (confidence.max(axis=0) > self.confidence)
             accepted[candidates(_ROUNDS * (step - self.start) // self.steps, len(order)) :] = False
             target.y[:] = -1
-            target.y[order[accepted]] = guess[0, accepted]
+            target.y[order[accepted]] = predicted[0, accepted]
         return {"phd": float(1 - agree.mean()), "guessed": float((target.y >= 0).mean())}
 
 
@@ -84,7 +94,17 @@ class TriTraining(NetworkLearner):
 
     Args:
         overlap_weight: the weight of the penalty that keeps the labelling heads apart.
-        confidence: a guess is accepted if both heads agree and either is more confident than this.
+        confidence: a pseudo-label is accepted if both heads agree and either is more confident than this.
+
+    Examples:
+        >>> import numpy as np
+        >>> from shiftgauge.methods import TriTraining
+        >>> y = np.arange(100) % 2
+        >>> X = np.random.default_rng(0).normal(size=(100, 2)) + 6 * y[:, None]
+        >>> X_target = X + 10  # Both columns have drifted.
+        >>> model = TriTraining(steps=40).fit(X, y, X_target)
+        >>> model.score(X_target, y) > 0.9
+        True
     """
 
     overlap_weight: float = 0.01

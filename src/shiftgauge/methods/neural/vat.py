@@ -1,4 +1,9 @@
-"""Virtual adversarial training (Miyato et al. 2018), the PHD paper's partner."""
+"""Virtual adversarial training (Miyato et al. 2018), the partner that Lee et al. 2019 use for PHD.
+
+    loss = mean_S cross_entropy(f(x), y) + ramp(step) * mean_T max_{|r| <= radius} KL(p(x) || p(x + r))
+
+The worst perturbation r is found by one power iteration. ``docs/learners.md`` lists the departures from the paper.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,7 +20,8 @@ from shiftgauge.training.layers import noiseless
 
 # The probe's length as a share of the radius. The paper's 1e-6 vanishes in float32, let alone bfloat16.
 _PROBE = 0.25
-_RADIUS_SHARE = 0.25
+# The default radius as a share of the distance between classes, so that it seldom crosses a true boundary.
+RADIUS_SHARE = 0.25
 _RADIUS_ROWS = 1000
 
 
@@ -25,15 +31,15 @@ def vat_loss(logits: Callable[[Tensor], Tensor], x: Tensor, radius: Tensor) -> T
     with torch.no_grad():
         clean = logits(x).log_softmax(-1)
 
-    def divergence(moved: Tensor) -> Tensor:
-        return (clean.exp() * (clean - logits(moved).log_softmax(-1))).sum(-1).mean(1)
+    def divergence(perturbed: Tensor) -> Tensor:
+        return (clean.exp() * (clean - logits(perturbed).log_softmax(-1))).sum(-1).mean(1)
 
-    probe = (x + _PROBE * radius * _unit(torch.randn_like(x[:1]))).requires_grad_()
+    probe = (x + _PROBE * radius * _unit_length(torch.randn_like(x[:1]))).requires_grad_()
     (direction,) = torch.autograd.grad(divergence(probe).sum(), probe)
-    return divergence(x + radius * _unit(direction))
+    return divergence(x + radius * _unit_length(direction))
 
 
-def _unit(v: Tensor) -> Tensor:
+def _unit_length(v: Tensor) -> Tensor:
     flat = v.flatten(2)
     flat = flat / (flat.abs().amax(-1, keepdim=True) + 1e-30)  # So that tiny gradients survive squaring.
     return (flat / (flat.norm(dim=-1, keepdim=True) + 1e-12)).view_as(v)
@@ -63,7 +69,8 @@ class _Objective(Classifier):
     def __init__(self, body: nn.Module, width: int, classes: int, radius: float, method: "VAT") -> None:
         super().__init__(body, width, classes)
         self.register_buffer("radius", torch.tensor([radius]))
-        self.entropy_weight, self.warm_up = method.entropy_weight, method.steps / 10
+        self.entropy_weight = method.entropy_weight
+        self.warm_up = method.steps / 10
 
     def forward(self, batch: Batch, step: Tensor) -> Tensor:
         x = batch["target"].x.float()
@@ -85,6 +92,16 @@ class VAT(NetworkLearner):
         radius: the length of the perturbation, in scaled units. None takes a quarter of the gap between
             the source's classes (``class_gap``), so that it seldom crosses a true boundary.
         entropy_weight: the weight of the target's prediction entropy.
+
+    Examples:
+        >>> import numpy as np
+        >>> from shiftgauge.methods import VAT
+        >>> y = np.arange(100) % 2
+        >>> X = np.random.default_rng(0).normal(size=(100, 2)) + 6 * y[:, None]
+        >>> X_target = X + 10  # Both columns have drifted.
+        >>> model = VAT(steps=40).fit(X, y, X_target)
+        >>> model.score(X_target, y) > 0.9
+        True
     """
 
     radius: float | None = None
@@ -94,5 +111,5 @@ class VAT(NetworkLearner):
     def _objective(self, body: nn.Module, width: int, problem: Problem, data: dict[str, Rows]) -> Classifier:
         if self.radius is not None and self.radius <= 0:
             raise InputError(f"radius must be positive, not {self.radius}.")
-        self.radius_ = self.radius or _RADIUS_SHARE * class_gap(data["source"])
+        self.radius_ = self.radius or RADIUS_SHARE * class_gap(data["source"])
         return _Objective(body, width, problem.classes, self.radius_, self)

@@ -1,1 +1,1 @@
-"""Learners for labels that are numbers. They are fitted through ``fit_all``, and are not public."""
+"""Learners for regression. They are fitted through ``fit_all``, and are not public."""

@@ -1,4 +1,4 @@
-"""Numbers on the scale that learners are fitted on, and back."""
+"""Standardising regression labels for a learner, and restoring their unit in its predictions."""
 
 from dataclasses import dataclass, replace
 
@@ -19,16 +19,16 @@ class LabelScale:
 
     @classmethod
     def of(cls, y: Array) -> "LabelScale":
-        """That of these labels."""
+        """The scale of the labels ``y``."""
         return cls(float(y.mean()), float(y.std()) or 1.0, 0.0 if y.min() >= 0 else None)
 
     def __call__(self, y: Array) -> Array:
         return ((y - self.centre) / self.spread).astype(np.float32)
 
     def predictor(self, scaler: Scaler | None, scorer: Scorer) -> Predictor:
-        """A scorer of scaled labels, made to answer in their own unit."""
+        """A predictor in the labels' own unit, from a scorer of standardised labels."""
         return self.restored(Predictor(scaler, scorer, np.zeros(1)))
 
     def restored(self, predictor: Predictor) -> Predictor:
-        """The same for a predictor."""
+        """A predictor of standardised labels, changed to predict in the labels' own unit."""
         return replace(predictor, offset=np.array([self.centre]), temperature=1 / self.spread, floor=self.floor)

@@ -1,4 +1,9 @@
-"""Ridge regression, by itself and after correlation alignment."""
+"""Ridge regression, by itself and after correlation alignment (CORAL; Sun et al. 2016).
+
+    minimise  sum_i w_i (y_i - x_i . beta - b)^2 + penalty |beta|^2
+
+The weights w are 1, or importance weights. CORAL first multiplies the source rows by ``coral_transform``.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -15,9 +20,10 @@ from shiftgauge.methods.problem import Problem
 from shiftgauge.methods.scaling import Scaler, moments, subsample
 from shiftgauge.methods.shallow.coral import coral_transform
 
-_PENALTIES, _CHOOSING_ROWS = np.logspace(-2, 4, 7), 2000
-# A scaler cuts values off. With its gain divided by this, a line goes on for so much farther.
-_ROOM = 8.0
+_PENALTIES = np.logspace(-2, 4, 7)
+_VALIDATION_ROWS = 2000
+# A scaler clips values. With its gain divided by this, a linear model extrapolates so many times farther.
+_HEADROOM = 8.0
 
 
 def fit_ridge(X: Matrix, y: Array, weights: Array | None = None) -> Affine:
@@ -28,7 +34,7 @@ def fit_ridge(X: Matrix, y: Array, weights: Array | None = None) -> Affine:
 
 
 def _leave_one_out(X: Array, y: Array) -> linear_model.RidgeCV:
-    rows = subsample(X, _CHOOSING_ROWS)
+    rows = subsample(X, _VALIDATION_ROWS)
     return linear_model.RidgeCV(_PENALTIES).fit(X[rows].astype(float), y[rows].astype(float))
 
 
@@ -37,21 +43,24 @@ class Ridge(Learner):
     """A linear model. Skewed columns are taken under the square root only if that fits better.
 
     Args:
-        weighted: whether rows count by their importance to the target.
+        weighted: whether to fit with importance weights.
     """
 
     weighted: bool = False
 
     def _solve(self, problem: Problem) -> tuple[Predictor, Predictor]:
-        scale, scaler = LabelScale.of(problem.y), problem.scalers("source", narrow=False)[0]
+        scale = LabelScale.of(problem.y)
+        scaler = problem.scalers("source", narrow=False)[0]
         assert scaler is not None
-        X, y, room = problem.X, scale(problem.y), 1.0 if sparse.issparse(problem.X) else _ROOM
+        X, y = problem.X, scale(problem.y)
+        headroom = 1.0 if sparse.issparse(X) else _HEADROOM
         scalers = [scaler, _unrooted(scaler, X)] if scaler.rooted.any() else [scaler]
-        scalers, rows = [replace(each, gain=each.gain / room) for each in scalers], subsample(X, _CHOOSING_ROWS)
+        scalers = [replace(each, gain=each.gain / headroom) for each in scalers]
         if len(scalers) > 1:
-            scalers.sort(key=lambda each: -_leave_one_out(room * each(X[rows]), y[rows]).best_score_)
-        line = fit_ridge(room * scalers[0](X), y, importance_weights(problem) if self.weighted else None)
-        predictor = scale.predictor(scalers[0], Affine(room * line.weight, line.bias))
+            rows = subsample(X, _VALIDATION_ROWS)
+            scalers.sort(key=lambda each: -_leave_one_out(headroom * each(X[rows]), y[rows]).best_score_)
+        fitted = fit_ridge(headroom * scalers[0](X), y, importance_weights(problem) if self.weighted else None)
+        predictor = scale.predictor(scalers[0], Affine(headroom * fitted.weight, fitted.bias))
         return predictor, predictor
 
 
@@ -68,9 +77,10 @@ class CORAL(Learner):
     ridge: float = 1.0
 
     def _solve(self, problem: Problem) -> tuple[Predictor, Predictor]:
-        scale, (source, target) = LabelScale.of(problem.y), problem.scalers("per_domain", narrow=True)
+        scale = LabelScale.of(problem.y)
+        source, target = problem.scalers("per_domain", narrow=True)
         assert source is not None and target is not None
         X = source(problem.X)
         recolour = coral_transform(X, target(problem.target), self.ridge).astype(np.float32)
-        line = fit_ridge(X @ recolour, scale(problem.y))
-        return scale.predictor(source, Affine(recolour @ line.weight, line.bias)), scale.predictor(target, line)
+        fitted = fit_ridge(X @ recolour, scale(problem.y))
+        return scale.predictor(source, Affine(recolour @ fitted.weight, fitted.bias)), scale.predictor(target, fitted)

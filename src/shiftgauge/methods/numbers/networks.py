@@ -1,4 +1,7 @@
-"""Networks of a number: one that learns from the source alone, and DANN's."""
+"""Regression networks: one that learns from the source alone, and DANN (Ganin et al. 2016).
+
+Both are their classification counterparts, with mean (f(x) - y)^2 on standardised labels in place of cross-entropy.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -23,7 +26,7 @@ class _Adversarial(_SquaredError, dann.Adversarial):
     pass
 
 
-class _OfNumbers(NetworkLearner):
+class _Regressor(NetworkLearner):
     @classmethod
     def _solve_all(cls, learners: Sequence[Self], problems: Sequence[Problem]) -> None:
         scales = [LabelScale.of(problem.y) for problem in problems]
@@ -34,7 +37,7 @@ class _OfNumbers(NetworkLearner):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class SourceOnly(source_only.SourceOnly, _OfNumbers):
+class SourceOnly(source_only.SourceOnly, _Regressor):
     """Squared error on the source."""
 
     def _objective(self, body: nn.Module, width: int, problem: Problem, data: dict[str, Rows]) -> Classifier:
@@ -42,7 +45,7 @@ class SourceOnly(source_only.SourceOnly, _OfNumbers):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class DANN(dann.DANN, _OfNumbers):
+class DANN(dann.DANN, _Regressor):
     """Squared error on the source, from features that do not show the domain."""
 
     def _objective(self, body: nn.Module, width: int, problem: Problem, data: dict[str, Rows]) -> Classifier:

@@ -1,4 +1,12 @@
-"""Self-training of a ridge classifier, in closed form."""
+"""Self-training of a ridge classifier with a graph penalty, in closed form.
+
+Each round fits centred one-hot labels Y, on the source and on the target rows with the most confident pseudo-labels:
+
+    minimise  sum_i w_i |Y_i - x_i B|^2 + trace B'(a I + b R) B
+
+R is the graph Laplacian penalty of the target's nearest neighbours. A row's next pseudo-label comes from its
+leave-one-out score, (score_i - h_ii Y_i) / (1 - h_ii), with h the hat matrix. The combination is this library's own.
+"""
 
 from dataclasses import dataclass, replace
 
@@ -13,63 +21,77 @@ from shiftgauge.methods.predictors import Affine, Kernel, Predictor, absent_offs
 from shiftgauge.methods.problem import Problem
 from shiftgauge.methods.scaling import subsample
 
-_NEIGHBOURS, _GRAPH_ROWS, _LANDMARKS = 10, 3000, 200
+_NEIGHBOURS = 10
+_GRAPH_ROWS = 3000
+_LANDMARKS = 200
 
 
-def roughness(X: Array) -> Array:
+def graph_penalty(X: Array) -> Array:
     """R such that w'Rw is the mean squared difference of the score x.w between neighbouring rows."""
     X = X[subsample(X, _GRAPH_ROWS)]
     k = min(_NEIGHBOURS, len(X) - 1)
     distances = np.sum(X * X, axis=1) - 2 * X @ X.T
-    steps = (X[:, None] - X[np.argpartition(distances, k, axis=1)[:, : k + 1]]).reshape(-1, X.shape[1])
-    return steps.T @ steps / max(k * len(X), 1)
+    differences = (X[:, None] - X[np.argpartition(distances, k, axis=1)[:, : k + 1]]).reshape(-1, X.shape[1])
+    return differences.T @ differences / max(k * len(X), 1)
 
 
 def ridge(X: Array, Y: Array, weights: Array, penalty: Array) -> tuple[Array, Array]:
     """Weighted ridge coefficients, and each row's scores from the fit that leaves it out."""
     weighted = X * weights[:, None]
     inverse = solve(weighted.T @ X + penalty, weighted.T, assume_a="pos")
-    coefficients, leverage = inverse @ Y, np.sum(X * inverse.T, axis=1, keepdims=True)
+    coefficients = inverse @ Y
+    leverage = np.sum(X * inverse.T, axis=1, keepdims=True)
     return coefficients, (X @ coefficients - leverage * Y) / (1 - leverage)
 
 
-def surest(scores: Array, share: float) -> Array:
+def most_confident(scores: Array, share: float) -> Array:
     """The positions of the given share of each predicted class, taking the widest margins first."""
     top = np.sort(scores, axis=1)
-    order, guess = np.argsort(top[:, -2] - top[:, -1], kind="stable"), scores.argmax(axis=1)
-    by_class = [order[guess[order] == label] for label in np.unique(guess)]
+    order = np.argsort(top[:, -2] - top[:, -1], kind="stable")
+    predicted = scores.argmax(axis=1)
+    by_class = [order[predicted[order] == label] for label in np.unique(predicted)]
     return np.concatenate([rows[: int(np.ceil(share * len(rows)))] for rows in by_class])
 
 
 def gaussian_features(source: Array, target: Array) -> Kernel:
     """Nystrom features of a Gaussian kernel as wide as the rows are, on landmarks from both domains."""
-    marks = np.concatenate([X[subsample(X, _LANDMARKS)] for X in (source, target)]).astype(float)
-    kernel = Kernel(marks, np.array(1 / (2 * marks.var(axis=0).sum() + 1e-9)), np.eye(len(marks)))
-    values, vectors = np.linalg.eigh(kernel(marks))
+    landmarks = np.concatenate([X[subsample(X, _LANDMARKS)] for X in (source, target)]).astype(float)
+    kernel = Kernel(landmarks, np.array(1 / (2 * landmarks.var(axis=0).sum() + 1e-9)), np.eye(len(landmarks)))
+    values, vectors = np.linalg.eigh(kernel(landmarks))
     return replace(kernel, weight=vectors * np.sqrt(source.shape[1] / np.maximum(values, 1e-4)))
 
 
-def class_gaps(X: Array, y: Array, target: Array, guesses: Array) -> Array:
-    """G such that w'Gw sums, over the classes, the squared gap between the domains' mean scores, each by its rows."""
+def class_mean_penalty(X: Array, y: Array, target: Array, pseudo_labels: Array) -> Array:
+    """G such that w'Gw sums, over the classes, (difference of the domains' mean scores)^2 / (1 / n_S + 1 / n_T)."""
     gaps = [
-        (X[y == k].mean(axis=0) - target[guesses == k].mean(axis=0))
-        / np.sqrt(1 / np.sum(y == k) + 1 / np.sum(guesses == k))
-        for k in np.intersect1d(y, guesses)
+        (X[y == k].mean(axis=0) - target[pseudo_labels == k].mean(axis=0))
+        / np.sqrt(1 / np.sum(y == k) + 1 / np.sum(pseudo_labels == k))
+        for k in np.intersect1d(y, pseudo_labels)
     ]
     return np.transpose(gaps) @ gaps
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class SelfTraining(Learner):
-    """A linear classifier refitted on its own surest guesses about the target, a growing share each round.
+    """A linear classifier refitted on its most confident pseudo-labels of the target, a growing share each round.
 
-    A row's next guess comes from the fit without that row, so that a wrong guess cannot confirm itself.
+    A row's next pseudo-label comes from the fit without that row, so that a wrong one cannot confirm itself.
     Neighbouring target rows are also pulled towards one score.
 
     Args:
         rounds: how many steps it takes to use the whole target.
         scaling: as for the network methods, without "none".
         kernel: fit a Gaussian kernel's features, and pull each class's mean scores in the two domains together.
+
+    Examples:
+        >>> import numpy as np
+        >>> from shiftgauge.methods import SelfTraining
+        >>> y = np.arange(100) % 2
+        >>> X = np.random.default_rng(0).normal(size=(100, 2)) + 6 * y[:, None]
+        >>> X_target = X + 10  # Both columns have drifted.
+        >>> model = SelfTraining().fit(X, y, X_target)
+        >>> model.score(X_target, y) > 0.9
+        True
     """
 
     rounds: int = 6
@@ -80,30 +102,39 @@ class SelfTraining(Learner):
         require_choice("scaling", self.scaling, ("source", "per_domain", "shares"))
         source, target = problem.scalers(self.scaling, narrow=True)
         assert target is not None
-        X, y, weights = problem.known(source, target)
-        weights, unlabelled = np.ones(len(y)) if weights is None else weights, target(problem.target)
-        codes = np.eye(problem.classes)
-        codes -= codes[y].mean(axis=0)
+        X, y, weights = problem.labelled_rows(source, target)
+        weights = np.ones(len(y)) if weights is None else weights
+        unlabelled = target(problem.target)
+        one_hot = np.eye(problem.classes)
+        one_hot -= one_hot[y].mean(axis=0)
         absent = absent_offset(y, problem.classes)
-        width, smooth = X.shape[1], (len(y) + len(unlabelled)) / 4
-        strength, features = 2 * width, gaussian_features(X, unlabelled) if self.kernel else None
-        if features is not None:  # A kernel is smooth by itself, and needs less of both penalties.
-            X, unlabelled, strength, smooth = features(X), features(unlabelled), strength / 4, smooth / 5
-        penalty = strength * np.eye(X.shape[1]) + smooth * roughness(unlabelled)
+        ridge_weight: float = 2 * X.shape[1]
+        graph_weight = (len(y) + len(unlabelled)) / 4
+        features = gaussian_features(X, unlabelled) if self.kernel else None
+        if features is not None:
+            X, unlabelled = features(X), features(unlabelled)
+            # A kernel is smooth by itself, and needs less of both penalties.
+            ridge_weight /= 4
+            graph_weight /= 5
+        penalty = ridge_weight * np.eye(X.shape[1]) + graph_weight * graph_penalty(unlabelled)
 
-        coefficients, held_out = ridge(X, codes[y], weights, penalty)
+        coefficients, leave_one_out = ridge(X, one_hot[y], weights, penalty)
         scores = unlabelled @ coefficients + absent
         for done in range(1, self.rounds + 1):
-            rows = surest(scores, done / self.rounds)
-            guesses = scores[rows].argmax(axis=1)
-            both = np.concatenate([X, unlabelled[rows]]), codes[np.append(y, guesses)]
-            gaps = class_gaps(X, y, unlabelled[rows], guesses) if self.kernel else 0
-            coefficients, held_out = ridge(*both, np.append(weights, np.ones(len(rows))), penalty + gaps)
+            rows = most_confident(scores, done / self.rounds)
+            pseudo_labels = scores[rows].argmax(axis=1)
+            alignment = class_mean_penalty(X, y, unlabelled[rows], pseudo_labels) if self.kernel else 0
+            coefficients, leave_one_out = ridge(
+                np.concatenate([X, unlabelled[rows]]),
+                one_hot[np.append(y, pseudo_labels)],
+                np.append(weights, np.ones(len(rows))),
+                penalty + alignment,
+            )
             scores = unlabelled @ coefficients + absent
-            scores[rows] = held_out[len(y) :] + absent
+            scores[rows] = leave_one_out[len(y) :] + absent
 
-        sharpness = 1 / fit_temperature(held_out[: len(y)] + absent, y, lowest=0.02)
-        scorer: Affine | Kernel = Affine((sharpness * coefficients).astype(np.float32), np.zeros_like(absent))
+        inverse_temperature = 1 / fit_temperature(leave_one_out[: len(y)] + absent, y, lowest=0.02)
+        scorer: Affine | Kernel = Affine((inverse_temperature * coefficients).astype(np.float32), np.zeros_like(absent))
         if features is not None:
-            scorer = replace(features, weight=features.weight @ coefficients * sharpness)
+            scorer = replace(features, weight=features.weight @ coefficients * inverse_temperature)
         return Predictor(source, scorer, absent), Predictor(target, scorer, absent)

@@ -1,4 +1,9 @@
-"""Gradient-boosted trees, the model to beat on tables."""
+"""Gradient-boosted trees (LightGBM), the baseline to beat on tables.
+
+    logits(x) = learning_rate * sum_t tree_t(x),  each tree fitted to the gradient of the cross-entropy so far
+
+Nothing is tuned on the data: every setting follows from the numbers of rows, columns and classes.
+"""
 
 import math
 from dataclasses import dataclass
@@ -17,8 +22,10 @@ from shiftgauge.methods.problem import Problem
 _THREADED_CELLS = 500_000
 
 
-def fit_forest(X: Matrix, y: Array, classes: int, weights: Array | None, trees: int, seed: int, **own: Any) -> Forest:
-    """LightGBM with about ``trees`` trees in all, its settings following from the data's shape, or ``own``."""
+def fit_forest(
+    X: Matrix, y: Array, classes: int, weights: Array | None, trees: int, seed: int, **overrides: Any
+) -> Forest:
+    """LightGBM with about ``trees`` trees in all. Its settings follow from the data's shape, but for ``overrides``."""
     import lightgbm
 
     rows, columns = X.shape
@@ -37,7 +44,7 @@ def fit_forest(X: Matrix, y: Array, classes: int, weights: Array | None, trees: 
         "force_col_wise": True,
         "seed": seed,
         "verbosity": -1,
-        **own,
+        **overrides,
     }
     with lightgbm_threads(1 if rows * columns < _THREADED_CELLS else 0) as threads:
         settings["num_threads"] = threads
@@ -52,6 +59,15 @@ class Trees(Learner):
     Args:
         trees: the budget of trees, shared between the classes.
         scaling: "source" is the unadapted model; "per_domain" standardises each domain by its own statistics.
+
+    Examples:
+        >>> import numpy as np
+        >>> from shiftgauge.methods import Trees
+        >>> y = np.arange(100) % 2
+        >>> X = np.random.default_rng(0).normal(size=(100, 2)) + 6 * y[:, None]
+        >>> model = Trees(trees=30).fit(X, y)
+        >>> model.score(X, y) > 0.9
+        True
     """
 
     trees: int = 300
@@ -65,7 +81,7 @@ class Trees(Learner):
 
     def _solve(self, problem: Problem) -> tuple[Predictor, Predictor]:
         source, target = problem.scalers(self.scaling, narrow=False)
-        X, y, weights = problem.known(source, target)
+        X, y, weights = problem.labelled_rows(source, target)
         scorer = fit_forest(X, y, problem.classes, weights, self.trees, self.seed)
         offset = absent_offset(y, problem.classes)
         return Predictor(source, scorer, offset), Predictor(target, scorer, offset + problem.prior_offset(self.scaling))
