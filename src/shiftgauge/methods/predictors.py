@@ -77,9 +77,8 @@ class Kernel:
 
     def __call__(self, X: Matrix) -> Array:
         X = np.asarray(X, float)
-        squared_distances = (
-            np.sum(X * X, axis=1, keepdims=True) + np.sum(self.landmarks**2, axis=1) - 2 * X @ self.landmarks.T
-        )
+        squared_norms = np.sum(X * X, axis=1, keepdims=True) + np.sum(self.landmarks**2, axis=1)
+        squared_distances = squared_norms - 2 * X @ self.landmarks.T
         return np.exp(-self.width * squared_distances) @ self.weight
 
 

@@ -161,20 +161,25 @@ def _approximate_interval(
 
 @dataclass(frozen=True, eq=False)
 class _BoundedMean(Ratio):
-    """A mean of losses, as a ratio with a label for each of them and for both limits. ``guess`` sizes the bets."""
+    """A mean of losses as a ratio, with one "label" for each observed loss and for both limits.
 
-    guess: float = 0.0
+    ``expected_mean`` is the belief's, and sizes the bets.
+    """
+
+    expected_mean: float = 0.0
 
     def negated(self) -> "_BoundedMean":
         other = super().negated()
-        return _BoundedMean(other.contributions, other.limits, -self.guess)
+        return _BoundedMean(other.contributions, other.limits, -self.expected_mean)
 
     def expected(self, strata: Strata) -> Array:
-        return np.array([[self.guess], [1.0]])
+        return np.array([[self.expected_mean], [1.0]])
 
     def variance(self, strata: Strata, values: Array) -> Array:
         low, high = self.limits
-        return np.full((len(values), 1), (high - self.guess) * (self.guess - low) / 4 + ((high - low) / 20) ** 2)
+        # A quarter of the largest variance that a bounded loss with this mean can have, plus a floor.
+        largest = (high - self.expected_mean) * (self.expected_mean - low)
+        return np.full((len(values), 1), largest / 4 + ((high - low) / 20) ** 2)
 
 
 def _bounded_mean_interval(
@@ -188,7 +193,7 @@ def _bounded_mean_interval(
     """The betting interval for a mean loss within ``limits``, with the whole target as one stratum."""
     numerators = np.append(loss, limits)
     contributions = np.array([numerators, np.ones(len(numerators))])[:, None]
-    mean = _BoundedMean(contributions, limits, guess=float(np.clip(expected_loss, *limits)))
+    mean = _BoundedMean(contributions, limits, expected_mean=float(np.clip(expected_loss, *limits)))
     labels = np.full(len(draws.y), -1)
     labels[labelled] = np.arange(len(labelled))
     one_stratum = Strata(np.zeros(1, int), np.array([design.rows]), np.array([design.weight]), np.zeros(1), np.ones(1))

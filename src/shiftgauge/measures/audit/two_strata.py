@@ -54,7 +54,7 @@ def audit_interval(first: Stratum, second: Stratum) -> Estimate:
     strata = (first, second)
     rows = first.size + second.size
     mirrored = [replace(s, right=s.wrong, wrong=s.right) for s in strata]
-    low, high = _fewest_right(*map(_Hypergeometric, strata)), rows - _fewest_right(*map(_Hypergeometric, mirrored))
+    low, high = _fewest_right(*map(_Urn, strata)), rows - _fewest_right(*map(_Urn, mirrored))
     return Estimate(
         float(np.clip(audit_estimate(*strata), low / rows, high / rows)),
         low / rows,
@@ -71,7 +71,7 @@ def audit_estimate(*strata: Stratum) -> float:
     return right / sum(s.size for s in decided) if decided else 0.5
 
 
-class _Hypergeometric:
+class _Urn:
     """The sampling distribution of one stratum, and what its own sample says about it."""
 
     def __init__(self, stratum: Stratum) -> None:
@@ -111,7 +111,7 @@ class _Hypergeometric:
         return x, self.pmf(x, np.clip(mode, fewest[:, None], most[:, None]))
 
 
-def _fewest_right(first: _Hypergeometric, second: _Hypergeometric) -> int:
+def _fewest_right(first: _Urn, second: _Urn) -> int:
     """A total such that every smaller one is rejected. It steps upwards, and halves the stride if it cannot reject."""
     rows = first.size + second.size
     largest_standard_error = math.sqrt(sum(s.size**2 * s.correction / max(s.drawn, 1) for s in (first, second))) / 2
@@ -126,7 +126,7 @@ def _fewest_right(first: _Hypergeometric, second: _Hypergeometric) -> int:
     return total
 
 
-def _p_value_bound(first: _Hypergeometric, second: _Hypergeometric, total: int, stride: int) -> float:
+def _p_value_bound(first: _Urn, second: _Urn, total: int, stride: int) -> float:
     """No less than the p-value of any plausible pair with a total in [total, total + stride)."""
     last = total + stride - 1
     (low1, high1), (low2, high2) = first.plausible, second.plausible
@@ -147,13 +147,13 @@ def _p_value_bound(first: _Hypergeometric, second: _Hypergeometric, total: int, 
     return float(((p1 @ as_extreme) * p2).sum(axis=1).max())
 
 
-def _centre(first: _Hypergeometric, second: _Hypergeometric, total: int) -> float:
+def _centre(first: _Urn, second: _Urn, total: int) -> float:
     """The total, pulled a little towards one half: this offsets the skew of accuracies near 0 and 1."""
     rows, drawn = first.size + second.size, first.drawn + second.drawn
     return total + (rows / 2 - total) * 0.5 / (drawn + 1) * (1 - drawn / rows)
 
 
-def _ordering(first: _Hypergeometric, second: _Hypergeometric, x1: Array, x2: Array) -> tuple[Array, Array]:
+def _ordering(first: _Urn, second: _Urn, x1: Array, x2: Array) -> tuple[Array, Array]:
     """Each outcome's estimate of the total, and the root of its design effect, up to a constant."""
     rows = first.size + second.size
     estimate = first.size * x1 / max(first.drawn, 1) + second.size * x2 / max(second.drawn, 1)
