@@ -1,4 +1,4 @@
-"""What a fitted model remembers of its columns, and giving it those."""
+"""What a fitted model records of its input columns, and converters that give it rows with those columns."""
 
 import re
 from collections.abc import Hashable, Iterator
@@ -15,15 +15,19 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import listed, value_key
 from shiftgauge.data.parse.cells import Cells
 from shiftgauge.data.read.table import match_names
-from shiftgauge.models.rows import Form, Layout, dense, matrix, only, unchanged
+from shiftgauge.models.rows import Converter, Layout, dense, matrix, only, unchanged
 
 # The names that the boosting libraries make up for the columns of an array.
 _MADE_UP = re.compile(r"(Column_|f)?\d+")
 _SAMPLE = 1000
+# The evidence that a column is one of LightGBM's categoricals: it has pandas' categorical type, it holds objects, or
+# the booster marks it. Against it: the booster saw a value too large to be a category's code.
+_HINT_WEIGHTS = (1, 0.5, 0.25)
+_IMPOSSIBLE_PENALTY = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
+class FittedColumns:
     """The columns that a model was fitted on, as far as it tells.
 
     Attributes:
@@ -39,8 +43,8 @@ class Fitted:
     partial: bool = False
 
 
-def fitted_columns(model: Any, raw: Any) -> Fitted:
-    """What the step that rows reach first remembers. The ``raw`` rows show which columns LightGBM's lists are for."""
+def fitted_columns(model: Any, raw: Any) -> FittedColumns:
+    """The columns that a model's first step records. The ``raw`` rows show which columns LightGBM's lists are for."""
     layers = list(_layers(model))
     for layer in layers:
         if is_a(layer, "lightgbm", "Booster", "LGBMModel"):
@@ -48,14 +52,14 @@ def fitted_columns(model: Any, raw: Any) -> Fitted:
         if is_a(layer, "xgboost", "Booster", "XGBModel"):
             return _xgboost(layer.get_booster() if hasattr(layer, "get_booster") else layer)
         if is_a(layer, "catboost", "CatBoost"):
-            return Fitted(list(layer.feature_names_), len(layer.feature_names_))
+            return FittedColumns(list(layer.feature_names_), len(layer.feature_names_))
     names, width = (
         next((found for layer in layers if (found := getattr(layer, key, None)) is not None), None)
         for key in ("feature_names_in_", "n_features_in_")
     )
     names = None if names is None else list(names)
     picks = any(hasattr(layer, "transformers_") for layer in layers)
-    return Fitted(names, width, {k: v for layer in layers for k, v in _levels(layer, names)}, partial=picks)
+    return FittedColumns(names, width, {k: v for layer in layers for k, v in _levels(layer, names)}, partial=picks)
 
 
 def _layers(model: Any) -> Iterator[Any]:
@@ -67,7 +71,9 @@ def _layers(model: Any) -> Iterator[Any]:
     inner += [model.estimator] if is_a(model, "sklearn", "FrozenEstimator") else []
     # A bagged or boosted ensemble's own ``estimator_`` is an unfitted pattern, and a selector's sees fewer columns.
     if not hasattr(model, "estimators_") and not hasattr(model, "get_support"):
-        yield from (layer for first in [each for each in inner if each is not None][:1] for layer in _layers(first))
+        first = next((each for each in inner if each is not None), None)
+        if first is not None:
+            yield from _layers(first)
 
 
 def _levels(step: Any, names: list[Any] | None) -> Iterator[tuple[str, list[Any]]]:
@@ -80,29 +86,32 @@ def _levels(step: Any, names: list[Any] | None) -> Iterator[tuple[str, list[Any]
         yield from zip(names, (levels.tolist() for levels in parts[0].categories_), strict=True)
 
 
-def _lightgbm(booster: Any, raw: Any) -> Fitted:
-    """It lists the categories of each pandas categorical in order, and not their columns.
+def _lightgbm(booster: Any, raw: Any) -> FittedColumns:
+    """A LightGBM booster's columns. It lists each pandas categorical's categories in order, but not their columns.
 
     Its categorical features are no sure guide: they lack ordered categories, and include columns of whole numbers.
     """
     names, lists = booster.feature_name(), booster.pandas_categorical or []
     if not lists or not isinstance(raw, pd.DataFrame):
-        return Fitted(names, len(names))
+        return FittedColumns(names, len(names))
     marked = booster.params.get("categorical_column") or booster.params.get("categorical_feature") or []
     ranges = booster.dump_model(num_iteration=1)["feature_infos"]
-    own, sample = own_names(Fitted(names), raw), raw.iloc[:: len(raw) // _SAMPLE + 1]
+    own = own_names(FittedColumns(names), raw)
+    sample = raw.iloc[:: len(raw) // _SAMPLE + 1]
     keys = [set(map(value_key, levels)) for levels in lists]
     fit = np.zeros((len(lists), len(names)))
     for place, name in enumerate(names):
         column = sample[own[name]] if name in own else pd.Series()
         values, highest = set(Cells(column).value_counts), ranges.get(name, {}).get("max_value", 0)
-        prior = isinstance(column.dtype, pd.CategoricalDtype) + (column.dtype.kind == "O") / 2 + (place in marked) / 4
+        hints = (isinstance(column.dtype, pd.CategoricalDtype), column.dtype.kind == "O", place in marked)
+        prior = sum(weight for weight, holds in zip(_HINT_WEIGHTS, hints, strict=True) if holds)
         # The model saw a categorical's codes, which stay under the number of its categories.
-        fit[:, place] = [
-            prior + len(values & each) / len(values | each | {""}) - 2 * (highest >= len(each)) for each in keys
-        ]
+        for row, categories in enumerate(keys):
+            jaccard = len(values & categories) / len(values | categories | {""})
+            penalty = _IMPOSSIBLE_PENALTY if highest >= len(categories) else 0
+            fit[row, place] = prior + jaccard - penalty
     levels = {names[place]: each for place, each in zip(_best_in_order(fit), lists, strict=True)}
-    return Fitted(names, len(names), levels, frozenset(levels))
+    return FittedColumns(names, len(names), levels, frozenset(levels))
 
 
 def _best_in_order(fit: Array) -> list[int]:
@@ -116,15 +125,15 @@ def _best_in_order(fit: Array) -> list[int]:
     return places[:-1]
 
 
-def _xgboost(booster: Any) -> Fitted:
+def _xgboost(booster: Any) -> FittedColumns:
     names, kinds = booster.feature_names, booster.feature_types
     marked = frozenset(name for name, kind in zip(names or (), kinds or (), strict=False) if kind == "c")
     kept = booster.get_categories(export_to_arrow=True) if marked and hasattr(booster, "get_categories") else None
     levels = {name: each.to_pylist() for name, each in (kept and kept.to_arrow()) or () if each is not None}
-    return Fitted(names, booster.num_features(), levels, marked)
+    return FittedColumns(names, booster.num_features(), levels, marked)
 
 
-def forms(fitted: Fitted, layout: Layout) -> list[Form]:
+def forms(fitted: FittedColumns, layout: Layout) -> list[Converter]:
     """The forms in which to offer rows to a model that remembers its columns, or at least their number."""
     raw, names = layout.source.raw, fitted.names
     if names is None or layout.of_kind("image") or not isinstance(raw, pd.DataFrame):
@@ -145,18 +154,20 @@ def forms(fitted: Fitted, layout: Layout) -> list[Form]:
     def chosen(rows: pd.DataFrame) -> pd.DataFrame:
         return only(tuple(own.values()), rows).set_axis(list(own), axis=1)
 
-    return [lambda rows: layout.as_given(chosen(rows))] * (layout.source.given.container == "polars") + [chosen]
+    if layout.source.given.container == "polars":
+        return [lambda rows: layout.as_given(chosen(rows)), chosen]
+    return [chosen]
 
 
-def own_names(fitted: Fitted, raw: pd.DataFrame) -> dict[str, Hashable]:
-    """For each of the model's columns that the rows have, in its order, their name for it."""
+def own_names(fitted: FittedColumns, raw: pd.DataFrame) -> dict[str, Hashable]:
+    """The rows' name for each of the model's columns that they have, in the model's order."""
     names, written = fitted.names or [], {str(name): name for name in raw.columns}
     found = match_names(names, written)
     return {name: written[found[name]] for name in names if name in found}
 
 
-def _by_position(fitted: Fitted, layout: Layout, containers: list[Form]) -> list[Form]:
-    def form(choice: Form, container: Form) -> Form:
+def _by_position(fitted: FittedColumns, layout: Layout, containers: list[Converter]) -> list[Converter]:
+    def form(choice: Converter, container: Converter) -> Converter:
         return lambda rows: container(choice(rows))
 
     choices = layout.choices()

@@ -1,4 +1,4 @@
-"""Which of the source's classes a model means by each of its labels and score columns."""
+"""Decoding a classifier's raw output: which of the source's classes each of its labels and score columns stands for."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -20,13 +20,15 @@ from shiftgauge.metrics.single_score import is_reversed
 from shiftgauge.models.numbers import GivesNumbers
 from shiftgauge.models.raw_outputs import RawOutput
 
-# A model with more classes than this that the source lacks is for another task, or answers in other words.
-_MOST_UNKNOWN = 20
+# A model with more classes than this that the source lacks is for another task, or names its classes otherwise.
+_MAX_UNKNOWN_CLASSES = 20
+# A permutation of the classes is accepted if it gets this many times sqrt(rows) more source rows right.
+_PERMUTATION_MARGIN = 4
 
 
 @dataclass(frozen=True, eq=False)
 class OutputDecoder:
-    """How to read one model's replies. It is settled once, so that every row is read alike.
+    """How to read one model's raw outputs. It is settled once, so that every row is read alike.
 
     Attributes:
         classes: the source's, and any more that the model knows.
@@ -34,9 +36,9 @@ class OutputDecoder:
         columns: the class code of each column of scores, -1 for a class that is left out; None without scores.
         single: whether its one value a row is a score, and not a label.
         probabilities: whether the scores are probabilities as they come.
-        squash: whether they are logits.
-        rival: which of a reply's rival outputs is its scores, if one is.
-        decides: False for one score a row that comes with no labels, and has no cut that parts the source's rows.
+        squash: whether the scores are logits, and so need a softmax.
+        rival: which of ``RawOutput.alternatives`` holds the scores, if one does.
+        decides: False for one score a row that has no labels beside it, and no threshold that splits the source.
         warnings, note: what the user should know of this reading.
     """
 
@@ -53,67 +55,77 @@ class OutputDecoder:
 
     @property
     def scored_class(self) -> int | None:
-        """The class that its one value a row is the score of, if it gives one."""
+        """The class that the model's single score is for, if it gives one score a row."""
         return int(self.columns[1]) if self.single and self.columns is not None else None
 
     def __call__(self, output: RawOutput) -> Predictions:
         stored = output.labels.dtype if self.single and output.labels is not None and not self.squash else None
         precision = stored.name if stored is not None and stored in (np.float16, np.float32) else None
-        output = _as_score(output) if self.single else _with_rival(output, self.rival)
+        output = _as_score(output) if self.single else _with_alternative(output, self.rival)
         codes = None if output.labels is None else class_codes(self.classes, _renamed(output.labels, self.renamed))
         if self.columns is None or output.scores is None:
             assert codes is not None
             return Predictions(codes)
         given, squash = output.scores, self.squash
         if given.shape[1] == 1:
-            best = (given[:, 0] > (0.5 if self.probabilities else 0)).astype(int)
+            threshold = 0.5 if self.probabilities else 0
+            best = (given[:, 0] > threshold).astype(int)
             given = from_one_score(expit(given[:, 0].astype(float)) if squash else given[:, 0], 1)
         else:
-            best, given = given.argmax(axis=1), softmax(given.astype(float), axis=1) if squash else given
+            best = given.argmax(axis=1)
+            if squash:
+                given = softmax(given.astype(float), axis=1)
         scores = np.full((len(given), len(self.classes)), min(given.min(), 0), given.dtype)
         known = np.flatnonzero(self.columns >= 0)
         scores[:, self.columns[known]] = given[:, known]
         for code in np.flatnonzero(np.bincount(self.columns[known]) > 1):  # Several outputs may be for one class.
-            own = given[:, self.columns == code]
-            scores[:, code] = own.sum(axis=1) if squash or self.probabilities else own.max(axis=1)
-        proper = (squash or self.probabilities) and are_probabilities(scores)
-        return Predictions(self.columns[best] if codes is None else codes, scores, proper, precision)
+            duplicates = given[:, self.columns == code]
+            scores[:, code] = duplicates.sum(axis=1) if squash or self.probabilities else duplicates.max(axis=1)
+        valid_probabilities = (squash or self.probabilities) and are_probabilities(scores)
+        return Predictions(self.columns[best] if codes is None else codes, scores, valid_probabilities, precision)
 
 
-def meaning_of(output: RawOutput, classes: Array, y: Array, role: str) -> OutputDecoder:
-    """The meaning of a reply whose first rows are the source's, of the class codes ``y``."""
-    rivals = range(0 if output.rivals is None else output.rivals.shape[1])
-    meaning = _meaning(output, classes, y, role)
+def fit_decoder(output: RawOutput, classes: Array, y: Array, role: str) -> OutputDecoder:
+    """The decoder for a raw output whose first rows are the source's, which have the class codes ``y``."""
+    alternatives = range(0 if output.alternatives is None else output.alternatives.shape[1])
+    decoder = _decoder_for(output, classes, y, role)
 
-    def right(each: OutputDecoder) -> float:
-        predictions, true = each(output).take(np.arange(len(y))), class_codes(each.classes, classes)[y]
+    def rows_right(each: OutputDecoder) -> float:
+        predictions = each(output).take(np.arange(len(y)))
+        true = class_codes(each.classes, classes)[y]
         return -1 if predictions.scores is None else float(np.sum(predictions.scores.argmax(axis=1) == true))
 
-    for rival in rivals:  # An embedding may have the shape of the scores. Two heads of one network differ by chance.
+    # An embedding may have the shape of the scores. Two heads of one network differ by chance.
+    for rival in alternatives:
         with suppress(InputError):
-            other = replace(_meaning(_with_rival(output, rival), classes, y, role), rival=rival)
-            meaning = other if right(other) > right(meaning) + np.sqrt(len(y)) else meaning
-    if rivals:
-        place = 1 if meaning.rival is None else meaning.rival + 2
+            other = replace(_decoder_for(_with_alternative(output, rival), classes, y, role), rival=rival)
+            decoder = other if rows_right(other) > rows_right(decoder) + np.sqrt(len(y)) else decoder
+    if alternatives:
+        place = 1 if decoder.rival is None else decoder.rival + 2
         note = (
-            f"{len(rivals) + 1} of the {role}'s outputs could be its scores, and number {place} of them is used, since "
-            "no other fits the source clearly better. To choose, return a dict with that one under 'logits'."
+            f"{len(alternatives) + 1} of the {role}'s outputs could be its scores, and number {place} of them is "
+            "used, since no other fits the source clearly better. To choose, return a dict with that one under "
+            "'logits'."
         )
-        meaning = replace(meaning, note=note)
-    return meaning
+        decoder = replace(decoder, note=note)
+    return decoder
 
 
-def _with_rival(output: RawOutput, rival: int | None) -> RawOutput:
-    return output if rival is None or output.rivals is None else replace(output, scores=output.rivals[:, rival])
+def _with_alternative(output: RawOutput, rival: int | None) -> RawOutput:
+    if rival is None or output.alternatives is None:
+        return output
+    return replace(output, scores=output.alternatives[:, rival])
 
 
-def _meaning(output: RawOutput, classes: Array, y: Array, role: str) -> OutputDecoder:
+def _decoder_for(output: RawOutput, classes: Array, y: Array, role: str) -> OutputDecoder:
+    """The decoder for one choice of scores. An output that cannot be matched to the classes is refused."""
     single = _is_score(output, classes)
     output = _as_score(output) if single else output
     if output.labels is not None and pd.isna(output.labels).any():
         raise InputError(f"The {role} gives no answer for some rows. It must answer all, those with gaps too.")
     scores, names = output.scores, None if output.names is None else list(output.names)
-    width, order = 0 if scores is None else max(2, scores.shape[1]), ""
+    width = 0 if scores is None else max(2, scores.shape[1])
+    order_note = ""
     if scores is not None and (np.isnan(scores).any() or (output.scale != "logits" and np.isinf(scores).any())):
         if output.labels is None:
             raise InputError(f"The {role} gives NaN or None for some rows. It must answer all, those with gaps too.")
@@ -128,64 +140,74 @@ def _meaning(output: RawOutput, classes: Array, y: Array, role: str) -> OutputDe
                 f"{len(classes)} classes. It must give a class, or a score for each class. For a quantity, pass "
                 "--task regression."
             )
-        best = scores.argmax(axis=1) if scores.shape[1] > 1 else (scores[:, 0] > 0.5 * _is_share(scores)).astype(int)
+        if scores.shape[1] > 1:
+            best = scores.argmax(axis=1)
+        else:
+            threshold = 0.5 if _in_unit_interval(scores) else 0
+            best = (scores[:, 0] > threshold).astype(int)
         if names is None or len(names) != width:
-            names = _unnamed(width, classes, role)
+            names = _default_column_classes(width, classes, role)
             if scores.shape[1] == 1:
                 names = names[::-1] if is_reversed(scores[: len(y), 0], y == 1) else names
             elif width == len(classes) and _numbers(classes) != set(range(width)):
-                names = _in_order_shown(best[: len(y)], classes, y)
+                names = _classes_in_fitting_order(best[: len(y)], classes, y)
                 if names != classes.tolist():
-                    order = f"The source shows the {role}'s scores to be for {listed(names, 12)}, in that order."
-        answered = np.array(names, dtype=object)[best]
+                    order_note = f"The source shows the {role}'s scores to be for {listed(names, 12)}, in that order."
+        predicted = np.array(names, dtype=object)[best]
     else:
-        answered = output.labels
-    seen = pd.unique(answered).tolist()
+        predicted = output.labels
+    seen = pd.unique(predicted).tolist()
     own = list(dict.fromkeys([*(names or ()), *seen]))
-    renamed, said = _numbered(own, names is not None, answered[: len(y)], classes, y), []
+    renamed = _match_numbers_to_names(own, names is not None, predicted[: len(y)], classes, y)
+    warnings = []
     if renamed:
         pairs = listed(sorted(f"{as_text(name)}={label}" for name, label in renamed.items()))
-        said.append(f"The {role}'s classes are not written as the labels are, and were matched as follows: {pairs}.")
-    if extra := _extra(classes, _renamed(own, renamed), _renamed(seen, renamed), role):
-        said.append(f"The {role} knows the class {listed(extra)}, which no labelled row has.")
+        warnings.append(
+            f"The {role}'s classes are not written as the labels are, and were matched as follows: {pairs}."
+        )
+    if extra := _extra_classes(classes, _renamed(own, renamed), _renamed(seen, renamed), role):
+        warnings.append(f"The {role} knows the class {listed(extra)}, which no labelled row has.")
         classes = with_classes(classes, extra)
     names = classes.tolist() if names is None else _renamed(names, renamed).tolist()
     if scores is None or len(names) != width:
-        return OutputDecoder(classes, renamed, warnings=tuple(said))
+        return OutputDecoder(classes, renamed, warnings=tuple(warnings))
     columns = class_codes(classes, names)
-    codes = class_codes(classes, _renamed(answered, renamed))
-    if output.labels is not None and (_contradict(scores, columns, codes) or _is_confidence(scores, columns, codes)):
-        said.append(
+    codes = class_codes(classes, _renamed(predicted, renamed))
+    if output.labels is not None and (
+        _scores_contradict_labels(scores, columns, codes) or _is_confidence(scores, columns, codes)
+    ):
+        warnings.append(
             f"The {role}'s scores are not used, since they do not rise with the classes that it answers. They may be "
             "its confidence in its own answer, or for pairs of classes. Give a score for each class."
         )
-        return OutputDecoder(classes, renamed, warnings=tuple(said))
-    probabilities = output.scale != "margins" and (are_probabilities if scores.shape[1] > 1 else _is_share)(scores)
-    # Shares that do not sum to one are each class's against the rest.
-    squash = output.scale == "logits" and not probabilities and not _is_share(scores)
-    cut = f"The {role}'s one number a row is read as a score, which above {0.5 * probabilities:g} means {names[1]!r}."
-    parts = bool((scores[: len(y)] < 0).any() and (scores[: len(y)] > 0).any())
-    if single and not (probabilities or squash or parts):
-        return OutputDecoder(classes, renamed, columns, single, warnings=tuple(said), decides=False)
-    return OutputDecoder(
-        classes, renamed, columns, single, probabilities, squash, tuple(said), cut if single else order
-    )
+        return OutputDecoder(classes, renamed, warnings=tuple(warnings))
+    normalised = are_probabilities(scores) if scores.shape[1] > 1 else _in_unit_interval(scores)
+    probabilities = output.scale != "margins" and normalised
+    # Scores from 0 to 1 that do not sum to one are each class's against the rest.
+    squash = output.scale == "logits" and not probabilities and not _in_unit_interval(scores)
+    threshold = 0.5 if probabilities else 0
+    score_note = f"The {role}'s one number a row is read as a score, which above {threshold:g} means {names[1]!r}."
+    straddles_zero = bool((scores[: len(y)] < 0).any() and (scores[: len(y)] > 0).any())
+    if single and not (probabilities or squash or straddles_zero):
+        return OutputDecoder(classes, renamed, columns, single, warnings=tuple(warnings), decides=False)
+    note = score_note if single else order_note
+    return OutputDecoder(classes, renamed, columns, single, probabilities, squash, tuple(warnings), note)
 
 
-def _contradict(scores: Array, columns: Array, codes: Array) -> bool:
-    """Whether a class's score falls where the model answers that class."""
+def _scores_contradict_labels(scores: Array, columns: Array, codes: Array) -> bool:
+    """Whether a class's score falls where the model predicts that class."""
     chosen = codes[:, None] == columns[-scores.shape[1] :]
     return bool(np.sum((chosen - chosen.mean(axis=0)) * np.clip(scores, -1e6, 1e6)) < -1e-9 * len(codes))
 
 
 def _is_confidence(scores: Array, columns: Array, codes: Array) -> bool:
-    """Whether one score a row is at least a half for both answers, and no threshold parts them."""
+    """Whether one score a row is at least a half for both predicted classes, and no threshold splits them."""
     first, second = (scores[codes == code, 0] for code in columns[:2])
     overlap = first.max(initial=-np.inf) > second.min(initial=np.inf)
-    return bool(scores.shape[1] == 1 and overlap and _is_share(2 * scores - 1))
+    return bool(scores.shape[1] == 1 and overlap and _in_unit_interval(2 * scores - 1))
 
 
-def _is_share(scores: Array) -> bool:
+def _in_unit_interval(scores: Array) -> bool:
     return bool(((scores >= 0) & (scores <= 1)).all())
 
 
@@ -195,12 +217,12 @@ def _as_score(output: RawOutput) -> RawOutput:
 
 
 def _is_score(output: RawOutput, classes: Array) -> bool:
-    """Whether one value a row is a score: it is, if it is a number with a fraction or with too many values."""
+    """Whether one value a row is a score and no label: a number with a fraction, or with too many distinct values."""
     if output.scores is not None or output.labels is None or output.labels.dtype.kind not in "iuf":
         return False
-    values = pd.unique(output.labels)[: 50 * _MOST_UNKNOWN]
-    strange = values[class_codes(np.array(classes if output.names is None else output.names), values) < 0]
-    return len(strange) > _MOST_UNKNOWN or bool((strange % 1 != 0).any())
+    values = pd.unique(output.labels)[: 50 * _MAX_UNKNOWN_CLASSES]
+    unknown = values[class_codes(np.array(classes if output.names is None else output.names), values) < 0]
+    return len(unknown) > _MAX_UNKNOWN_CLASSES or bool((unknown % 1 != 0).any())
 
 
 def _renamed(labels: Any, renamed: dict[Any, Any]) -> pd.Series:
@@ -212,7 +234,7 @@ def _numbers(classes: Sequence[Any] | Array) -> set[Any]:
     return set(pd.to_numeric(pd.Series([as_text(name) for name in classes]), errors="coerce").tolist())
 
 
-def _unnamed(width: int, classes: Array, role: str) -> list[Any]:
+def _default_column_classes(width: int, classes: Array, role: str) -> list[Any]:
     """The classes of score columns that have no names: the sorted labels, or the numbers that the labels are among."""
     if width == len(classes):
         return list(classes.tolist())
@@ -225,45 +247,53 @@ def _unnamed(width: int, classes: Array, role: str) -> list[Any]:
     )
 
 
-def better_order(answered: Array, y: Array, classes: int) -> tuple[Array, float] | None:
-    """The class that each answer stands for, and the accuracy with that, if it is far better than each for itself."""
+def better_permutation(predicted: Array, y: Array, classes: int) -> tuple[Array, float] | None:
+    """The class that each predicted code best stands for, and the accuracy under that permutation.
+
+    Returns None unless the permutation is far better than taking the codes as they are, and beats the majority class.
+    """
     counts = np.zeros((classes, classes), int)
-    np.add.at(counts, (answered, y), 1)
+    np.add.at(counts, (predicted, y), 1)
     meant = linear_sum_assignment(counts, maximize=True)[1]
     best = counts[np.arange(classes), meant].sum()
-    if best - np.trace(counts) > 4 * np.sqrt(len(y)) and best > np.bincount(y).max():
+    if best - np.trace(counts) > _PERMUTATION_MARGIN * np.sqrt(len(y)) and best > np.bincount(y).max():
         return meant, best / len(y)
     return None
 
 
-def _in_order_shown(answered: Array, classes: Array, y: Array) -> list[Any]:
+def _classes_in_fitting_order(predicted: Array, classes: Array, y: Array) -> list[Any]:
     """The class of each output of a model that only numbers them: sorted, unless the source shows another order."""
-    found = better_order(answered, y, len(classes))
+    found = better_permutation(predicted, y, len(classes))
     return list((classes if found is None else classes[found[0]]).tolist())
 
 
-def _numbered(own: list[Any], ordered: bool, answered: Array, classes: Array, y: Array) -> dict[Any, Any]:
-    """Where one side numbers the classes that the other names, and that fits the source better, what each means."""
+def _match_numbers_to_names(
+    own: list[Any], ordered: bool, predicted: Array, classes: Array, y: Array
+) -> dict[Any, Any]:
+    """A renaming of the model's classes, where one side numbers the classes that the other names.
+
+    It is empty unless it fits the source better than the model's classes as they are written.
+    """
     if (class_codes(classes, own) >= 0).all():
         return {}
     if _numbers(own) <= set(range(len(classes))) and (not ordered or len(own) == len(classes)):
         numbers = {name: int(float(as_text(name))) for name in own}
-        shown = _in_order_shown(_renamed(answered, numbers).to_numpy(int), classes, y)
+        shown = _classes_in_fitting_order(_renamed(predicted, numbers).to_numpy(int), classes, y)
         renamed = {name: shown[number] for name, number in numbers.items()}
     elif ordered and _numbers(classes) <= set(range(len(own))) and (class_codes(classes, own) < 0).all():
         renamed = {name: number for number, name in enumerate(own)}
     else:
         return {}
-    by_name, by_number = (np.sum(class_codes(classes, _renamed(answered, way)) == y) for way in ({}, renamed))
+    by_name, by_number = (np.sum(class_codes(classes, _renamed(predicted, way)) == y) for way in ({}, renamed))
     return renamed if by_number > by_name else {}
 
 
-def _extra(classes: Array, known: pd.Series, answered: pd.Series, role: str) -> list[Any]:
-    """The classes that the model knows and the source lacks; if they are many, those that it answers."""
-    unknown, used = (each[class_codes(classes, each) < 0].tolist() for each in (known, answered))
-    if len(unknown) == len(known) or len(used) > max(_MOST_UNKNOWN, len(classes)):
+def _extra_classes(classes: Array, known: pd.Series, predicted: pd.Series, role: str) -> list[Any]:
+    """The classes that the model knows and the source lacks; if they are many, those that it predicts."""
+    unknown, used = (each[class_codes(classes, each) < 0].tolist() for each in (known, predicted))
+    if len(unknown) == len(known) or len(used) > max(_MAX_UNKNOWN_CLASSES, len(classes)):
         raise InputError(
             f"The {role} answers {listed(used)}, which is none of the source's classes ({listed(classes.tolist(), 8)})"
             ". Write the labels as it answers, or wrap it in a function that renames its answers."
         )
-    return unknown if len(unknown) <= _MOST_UNKNOWN else used
+    return unknown if len(unknown) <= _MAX_UNKNOWN_CLASSES else used

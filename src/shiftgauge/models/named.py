@@ -16,14 +16,15 @@ _IMPORT = re.compile(r"([^\W\d][\w./]*):([^\W\d][\w.]*)")
 
 
 def is_import(given: object) -> bool:
-    """Whether this is text of the form MODULE:NAME, and no file's name."""
+    """Whether ``given`` is text of the form MODULE:NAME, and no file's name."""
     return isinstance(given, str) and _IMPORT.fullmatch(given) is not None and not os.path.lexists(given)
 
 
 def imported(given: str) -> Any:
     """The object that MODULE:NAME names. As a server does for its app, this looks in the working folder first."""
     name, attribute = given.split(":")
-    name, here = name.removesuffix(".py").replace("/", "."), str(Path.cwd())
+    name = name.removesuffix(".py").replace("/", ".")
+    here = str(Path.cwd())
     if here not in sys.path:
         sys.path.insert(0, here)  # And it stays, for what the module imports later.
     try:

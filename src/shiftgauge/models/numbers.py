@@ -1,4 +1,4 @@
-"""A model's reply as one predicted number a row."""
+"""A model's raw output as one predicted number a row."""
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ class GivesNumbers(InputError):
 
 
 def numbers_in(output: RawOutput, role: str) -> Predictions:
-    """Refuses anything but one finite number for each row."""
+    """A regression model's predictions. Anything but one finite number for each row is refused."""
     if output.labels is None or output.scores is not None or output.names is not None:
         what = (
             "is a classifier"
@@ -26,7 +26,8 @@ def numbers_in(output: RawOutput, role: str) -> Predictions:
             "--task classification."
         )
     values = pd.to_numeric(pd.Series(output.labels), errors="coerce").to_numpy(float, na_value=np.nan)
-    if not (finite := np.abs(values) <= np.finfo(np.float32).max).all():
+    finite = np.abs(values) <= np.finfo(np.float32).max
+    if not finite.all():
         raise InputError(
             f"The {role} answers {listed(pd.unique(output.labels[~finite]), 3)} for some rows. It must give a finite "
             "number for all, those with gaps too."

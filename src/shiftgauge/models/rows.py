@@ -18,7 +18,7 @@ from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.parse.vectors import vector, vector_shape
 from shiftgauge.data.read.formats.grid import is_unnamed
 
-Form = Callable[[Any], Any]
+Converter = Callable[[Any], Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class Layout:
     """How the user's rows are laid out, going by the source.
 
     Attributes:
-        transform: what makes a model's input of one picture.
+        transform: the function that turns one image into a model's input.
     """
 
     schema: Schema
@@ -38,10 +38,10 @@ class Layout:
         names = {column.name for column in self.schema.columns if column.kind in kinds or not kinds}
         return [name for name in getattr(self.source.raw, "columns", ()) if str(name) in names]
 
-    def choices(self) -> list[Form]:
+    def choices(self) -> list[Converter]:
         """The columns to give a model that names none: those not set apart, then the features alone, then all."""
         if self.of_kind("image"):
-            return [self._pictures]
+            return [self._images]
         if not isinstance(self.source.raw, pd.DataFrame):
             return [unchanged]
         every, apart = tuple(self.source.raw.columns), self.source.given.apart
@@ -50,7 +50,7 @@ class Layout:
         return [partial(_among, names) for names in sets if names]
 
     def require_transform(self) -> None:
-        """Refuse pictures for a model of numbers, unless the user says how. A guess would score it wrongly."""
+        """Refuse images for a model of numbers, unless the user says how. A guess would score it wrongly."""
         if self.of_kind("image") and self.transform is None:
             raise InputError(
                 "The model takes arrays, and these are picture files. Pass transform= (--transform MODULE:NAME), the "
@@ -59,7 +59,8 @@ class Layout:
 
     def as_given(self, rows: Any) -> Any:
         """Rows in the container that the source came in."""
-        container, frame = self.source.given.container, isinstance(rows, pd.DataFrame)
+        container = self.source.given.container
+        frame = isinstance(rows, pd.DataFrame)
         if container == "tensor":
             import torch
 
@@ -69,30 +70,34 @@ class Layout:
 
             return polars.from_pandas(rows)
         if container.endswith("records"):
-            return records(rows, gaps=container == "records")
+            return records(rows, keep_missing=container == "records")
         if container == "dict":
             return by_name(rows)
         if container in ("series", "list", "array") and frame and rows.shape[1] == 1:
             column = one_column(rows)
-            return column if container == "series" else list(column) if container == "list" else column.to_numpy()
-        return matrix(rows).tolist() if container == "list" else matrix(rows) if container == "array" else rows
+            if container == "series":
+                return column
+            return list(column) if container == "list" else column.to_numpy()
+        if container == "list":
+            return matrix(rows).tolist()
+        return matrix(rows) if container == "array" else rows
 
-    def containers(self) -> list[Form]:
+    def containers(self) -> list[Converter]:
         """The containers to try for a model that says nothing of its input."""
         if self.of_kind("image"):
             return [unchanged, matrix]
-        others: list[Form] = [pa.Table.from_pandas] if self.source.given.container == "arrow" else []
+        others: list[Converter] = [pa.Table.from_pandas] if self.source.given.container == "arrow" else []
         return [self.as_given, unchanged, *others, listed_column, one_column, matrix, dense, single_precision, records]
 
-    def _pictures(self, rows: pd.DataFrame) -> Any:
-        images = [picture.open() for picture in rows[self.of_kind("image")[0]]]
+    def _images(self, rows: pd.DataFrame) -> Any:
+        images = [image_file.open() for image_file in rows[self.of_kind("image")[0]]]
         if self.transform is None:
             return images
         try:
-            made = [self.transform(image) for image in images]
-            if not hasattr(made[0], "shape"):
-                raise TypeError(f"it gave a {type(made[0]).__name__}")
-            return sys.modules["torch"].stack(made) if hasattr(made[0], "detach") else np.stack(made)
+            tensors = [self.transform(image) for image in images]
+            if not hasattr(tensors[0], "shape"):
+                raise TypeError(f"it gave a {type(tensors[0]).__name__}")
+            return sys.modules["torch"].stack(tensors) if hasattr(tensors[0], "detach") else np.stack(tensors)
         except Exception as error:  # The user's own code runs here.
             raise InputError(
                 f"The transform must make a tensor or an array of one shape of each picture: {error}"
@@ -105,7 +110,7 @@ def unchanged(rows: Any) -> Any:
 
 
 def only(names: tuple[Hashable, ...], rows: pd.DataFrame) -> pd.DataFrame:
-    """These columns, in this order."""
+    """The columns ``names`` of the rows, in that order."""
     return rows[list(names)]
 
 
@@ -138,10 +143,10 @@ def by_name(rows: pd.DataFrame) -> dict[str, Array]:
     return {str(name): cells(column) for name, column in rows.items()}
 
 
-def records(rows: pd.DataFrame, gaps: bool = True) -> list[dict[Any, Any]]:
-    """A dict a row. Without ``gaps``, an empty cell has no key."""
+def records(rows: pd.DataFrame, keep_missing: bool = True) -> list[dict[Any, Any]]:
+    """A dict a row. Without ``keep_missing``, an empty cell has no key."""
     found = rows.to_dict("records")
-    return found if gaps else [{k: v for k, v in row.items() if pd.isna(v) is not True} for row in found]
+    return found if keep_missing else [{k: v for k, v in row.items() if pd.isna(v) is not True} for row in found]
 
 
 def matrix(rows: Any) -> Any:

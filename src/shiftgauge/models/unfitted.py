@@ -26,12 +26,12 @@ from shiftgauge.data.encode.stream import encode_all
 from shiftgauge.methods.scaling import fit_scaler
 from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.models.calling import Adapter, caller
-from shiftgauge.models.columns import Fitted
-from shiftgauge.models.decoder import meaning_of
+from shiftgauge.models.columns import FittedColumns
+from shiftgauge.models.decoder import fit_decoder
 from shiftgauge.models.kinds.estimators import check_kind, output
 from shiftgauge.models.numbers import numbers_in
-from shiftgauge.models.retyping import Typing, retyped
-from shiftgauge.models.rows import Form, Layout, matrix, one_column, only, unchanged
+from shiftgauge.models.retyping import ColumnTypes, retyped
+from shiftgauge.models.rows import Converter, Layout, matrix, one_column, only, unchanged
 from shiftgauge.models.user import Respond
 
 
@@ -85,16 +85,21 @@ def fitted_copy(estimator: Any, source: LabelledDomain, schema: Schema, seed: in
     It gets the raw columns. If it cannot take them and does not pick its own, it gets ours, encoded.
     """
     check_kind(estimator, schema)
-    pattern, layout, errors = _copy(estimator), Layout(schema, source), []
-    raw = Typing.of(layout, Fitted())(source)
-    unset = [name for name, value in pattern.get_params().items() if name.endswith("random_state") and value is None]
-    pattern.set_params(**dict.fromkeys(unset, derive(seed, "estimator")))
-    picks = any(hasattr(part, "transformers") for part in (pattern, *pattern.get_params().values()))
+    template = _copy(estimator)
+    layout = Layout(schema, source)
+    errors = []
+    raw = ColumnTypes.of(layout, FittedColumns())(source)
+    unset = [name for name, value in template.get_params().items() if name.endswith("random_state") and value is None]
+    template.set_params(**dict.fromkeys(unset, derive(seed, "estimator")))
+    selects_columns = any(hasattr(part, "transformers") for part in (template, *template.get_params().values()))
     scaler = fit_scaler(source.X, pixels=schema.image_shape is not None)
-    forms: list[Form] = [*_forms(layout, picks), *[scaler] * (not picks)]
+    forms: list[Converter] = list(_forms(layout, selects_columns))
+    if not selects_columns:
+        forms.append(scaler)
     for form in forms:
         encoded = form is scaler
-        for model in (_copy(pattern), *[Numbered(pattern)] * (schema.task != REGRESSION)):
+        candidates = [_copy(template)] if schema.task == REGRESSION else [_copy(template), Numbered(template)]
+        for model in candidates:
             try:
                 with lightgbm_threads() as threads:
                     jobs = [name for name in model.get_params() if threads and name.endswith("n_jobs")]
@@ -110,27 +115,29 @@ def fitted_copy(estimator: Any, source: LabelledDomain, schema: Schema, seed: in
     raise InputError(f"The model could not be fitted to {source.name}: {errors[0]}") from errors[0]
 
 
-def _forms(layout: Layout, picks: bool) -> Iterator[Form]:
+def _forms(layout: Layout, selects_columns: bool) -> Iterator[Converter]:
     if not isinstance(layout.source.raw, pd.DataFrame):
         yield unchanged
         return
-    chosen = unchanged if picks else partial(only, tuple(layout.of_kind()))
+    chosen = unchanged if selects_columns else partial(only, tuple(layout.of_kind()))
     yield chosen
-    if picks:
-        yield partial(retyped, layout=layout, spelt=True)
+    if selects_columns:
+        yield partial(retyped, layout=layout, parse=True)
     elif layout.of_kind("block"):
         yield lambda rows: matrix(chosen(rows))
     elif len(texts := layout.of_kind("text") or layout.of_kind()) == 1:
         yield lambda rows: one_column(rows[texts])
 
 
-def _responder(model: Any, layout: Layout, form: Form, encoded: bool) -> Respond:
-    ask = caller(Adapter(type(model).__name__, [partial(output, model, layout, form)]), layout, "model")
+def _responder(model: Any, layout: Layout, form: Converter, encoded: bool) -> Respond:
+    run = caller(Adapter(type(model).__name__, [partial(output, model, layout, form)]), layout, "model")
 
     def respond(domain: Domain) -> Predictions:
-        said = ask(replace(domain, raw=domain.X, given=replace(domain.given, as_text=False)) if encoded else domain)
+        raw_output = run(
+            replace(domain, raw=domain.X, given=replace(domain.given, as_text=False)) if encoded else domain
+        )
         if layout.schema.task == REGRESSION:
-            return numbers_in(said, "model")
-        return meaning_of(said, layout.schema.classes, np.empty(0, int), "model")(said)
+            return numbers_in(raw_output, "model")
+        return fit_decoder(raw_output, layout.schema.classes, np.empty(0, int), "model")(raw_output)
 
     return respond

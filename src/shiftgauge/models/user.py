@@ -1,4 +1,4 @@
-"""A fitted model's answers for the source and the target, and a way to ask it about more rows."""
+"""A fitted model's predictions for the source and the target, and a function that predicts for more rows."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from shiftgauge.data.notation.words import listed
 from shiftgauge.data.parse.labels.classes import class_codes
 from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.models.calling import caller
-from shiftgauge.models.decoder import OutputDecoder, better_order, meaning_of
+from shiftgauge.models.decoder import OutputDecoder, better_permutation, fit_decoder
 from shiftgauge.models.kinds.registry import adapter_for
 from shiftgauge.models.numbers import numbers_in
 from shiftgauge.models.raw_outputs import RawOutput, joined
@@ -27,12 +27,13 @@ Respond = Callable[[Domain], Predictions]
 
 @dataclass(frozen=True, eq=False)
 class WrappedModel:
-    """A model that has been asked. Its answers are numbers, or codes of ``classes``: the source's, and its own.
+    """A user's model with its predictions: numbers, or codes of ``classes``, which are the source's and its own.
 
     Attributes:
-        objections: clauses that forbid a verdict to keep it.
-        decides: False if it gives only an order of the rows.
-        meaning: how its replies are read, if they are classes.
+        respond: gives the model's predictions for other rows.
+        objections: clauses that forbid a verdict to keep the model.
+        decides: False if the model only ranks the rows, and predicts no class.
+        meaning: the decoder of its raw outputs, for classification.
     """
 
     name: str
@@ -46,7 +47,7 @@ class WrappedModel:
     meaning: OutputDecoder | None = None
 
     def among(self, classes: Array) -> "WrappedModel":
-        """The same with codes of these classes, and -1 for any other answer. Scores are kept if there is none."""
+        """The model with its predictions recoded to ``classes``, and -1 for any other. Recoding drops the scores."""
         if len(classes) == len(self.classes):
             return self
         codes = class_codes(classes, self.classes)
@@ -67,56 +68,71 @@ def wrap_model(
     transform: Callable[[Any], Any] | None = None,
     role: str = "model",
 ) -> WrappedModel:
-    """Ask a fitted model of any kind about every row."""
+    """Run a fitted model of any kind on the source and the target, and decode its outputs."""
     layout = Layout(schema, source, transform)
     if transform is not None and not (layout.of_kind("image") and callable(transform)):
         raise InputError("transform takes a function of one PIL image, and is for folders of pictures. Leave it out.")
     adapter = adapter_for(model, layout, role)
     if schema.task == REGRESSION:
-        ask = caller(adapter, layout, role, lambda r, rows: -np.abs(numbers_in(r, role).codes - source.y[rows]).mean())
+
+        def negative_mae(output: RawOutput, rows: Array) -> float:
+            return -np.abs(numbers_in(output, role).codes - source.y[rows]).mean()
+
+        run = caller(adapter, layout, role, negative_mae)
 
         def respond(rows: Domain) -> Predictions:
-            return numbers_in(ask(rows), role)
+            return numbers_in(run(rows), role)
 
         return WrappedModel(adapter.name, model, schema.classes, respond(source), respond(target), respond)
 
-    def merit(output: RawOutput, rows: Array) -> float:
-        """The chance that the model gives the true classes, or without probabilities its accuracy."""
-        meaning = meaning_of(output, schema.classes, source.y[rows], role)
-        predictions, true = meaning(output), class_codes(meaning.classes, schema.classes)[source.y[rows]]
+    def source_score(output: RawOutput, rows: Array) -> float:
+        """The mean probability that the model gives the true class, or without probabilities its accuracy."""
+        decoder = fit_decoder(output, schema.classes, source.y[rows], role)
+        predictions = decoder(output)
+        true = class_codes(decoder.classes, schema.classes)[source.y[rows]]
         if predictions.scores is None or not predictions.probabilities:
             return float(np.mean(predictions.codes == true))
         return float(np.mean(predictions.scores[np.arange(len(rows)), true]))
 
-    ask = caller(adapter, layout, role, merit)
-    replies = ask(source), ask(target)
-    meaning = meaning_of(joined(replies), schema.classes, source.y, role)
-    for warning in meaning.warnings:
+    run = caller(adapter, layout, role, source_score)
+    outputs = run(source), run(target)
+    decoder = fit_decoder(joined(outputs), schema.classes, source.y, role)
+    for warning in decoder.warnings:
         notes.warn(warning)
-    if meaning.note:
-        notes.note(meaning.note)
-    on_source, on_target = map(meaning, replies)
-    true = class_codes(meaning.classes, schema.classes)[source.y]
-    objections = mismatch(on_source.codes, true, meaning.classes, role)
-    predictions = on_source, on_target, lambda rows: meaning(ask(rows))
-    return WrappedModel(adapter.name, model, meaning.classes, *predictions, objections, meaning.decides, meaning)
+    if decoder.note:
+        notes.note(decoder.note)
+    on_source, on_target = map(decoder, outputs)
+    true = class_codes(decoder.classes, schema.classes)[source.y]
+    objections = mismatch(on_source.codes, true, decoder.classes, role)
+    return WrappedModel(
+        adapter.name,
+        model,
+        decoder.classes,
+        on_source,
+        on_target,
+        respond=lambda rows: decoder(run(rows)),
+        objections=objections,
+        decides=decoder.decides,
+        meaning=decoder,
+    )
 
 
-def mismatch(answered: Array, true: Array, classes: Array, role: str) -> tuple[str, ...]:
-    """A warning and an objection, if the model's answers would fit the source far better under other names.
+def mismatch(predicted: Array, true: Array, classes: Array, role: str) -> tuple[str, ...]:
+    """Warn, and return an objection, if the predictions would fit the source far better with the classes permuted.
 
-    If one of those answers is a class that no source row has, they are another coding of the classes, and refused.
+    If one of those predictions is a class that no source row has, they are another coding of the classes, and refused.
     """
-    if (found := better_order(answered, true, len(classes))) is None:
+    found = better_permutation(predicted, true, len(classes))
+    if found is None:
         return ()
     meant, accuracy = found
-    pairs = [f"{classes[own]} for {classes[meant[own]]}" for own in np.unique(answered) if own != meant[own]]
+    pairs = [f"{classes[code]} for {classes[meant[code]]}" for code in np.unique(predicted) if code != meant[code]]
     message = (
-        f"The {role} gets {np.mean(answered == true):.0%} of the source right, and would get {accuracy:.0%} if it "
+        f"The {role} gets {np.mean(predicted == true):.0%} of the source right, and would get {accuracy:.0%} if it "
         f"answered {listed(pairs)}. If it numbers or orders its classes in its own way, write them as the labels "
         "are: wrap a model in a function that returns labels, or set classes_ on a module, a booster or a function."
     )
-    if any(own not in true and meant[own] in true and meant[own] not in answered for own in np.unique(answered)):
+    if any(code not in true and meant[code] in true and meant[code] not in predicted for code in np.unique(predicted)):
         raise InputError(message)
     notes.warn(message)
     return ("the model's classes seem to be matched to the wrong labels",)

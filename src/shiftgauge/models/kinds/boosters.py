@@ -10,29 +10,30 @@ from shiftgauge.core.task import CLASSIFICATION
 from shiftgauge.models.calling import Adapter
 from shiftgauge.models.columns import fitted_columns, forms
 from shiftgauge.models.kinds.estimators import regressor
-from shiftgauge.models.raw_outputs import RawOutput, reply_of
-from shiftgauge.models.rows import Form, Layout
+from shiftgauge.models.raw_outputs import RawOutput, to_raw_output
+from shiftgauge.models.rows import Converter, Layout
 
 
 def is_booster(model: Any) -> bool:
-    """Whether the model is one. CatBoost's classifier is a subclass of its booster."""
+    """Whether the model is a boosting library's own booster. CatBoost's classifier is a subclass of its booster."""
     catboost = is_a(model, "catboost", "CatBoost") and not hasattr(model, "predict_proba")
     return catboost or is_a(model, "lightgbm", "Booster") or is_a(model, "xgboost", "Booster")
 
 
 def adapter(booster: Any, layout: Layout) -> Adapter:
-    """A booster. Only CatBoost's knows its labels; the others number them from 0."""
+    """The adapter for a booster. Only CatBoost's knows its labels; the others number them from 0."""
     layout.require_transform()
     of_classes = layout.schema.task == CLASSIFICATION
     if of_classes and _objective(booster).startswith(("regression", "reg:squared", "reg:absolute", "RMSE", "MAE")):
         raise regressor(booster)
-    fitted, names = fitted_columns(booster, layout.source.raw), list(getattr(booster, "classes_", ())) or None
+    fitted = fitted_columns(booster, layout.source.raw)
+    names = list(getattr(booster, "classes_", ())) or None
 
-    def way(form: Form, rows: Any) -> RawOutput:
-        output = reply_of(_predicted(booster, form(rows), of_classes), rows.shape[0], len(layout.schema.classes))
+    def call(form: Converter, rows: Any) -> RawOutput:
+        output = to_raw_output(_predicted(booster, form(rows), of_classes), rows.shape[0], len(layout.schema.classes))
         return replace(output, names=names, scale="logits")
 
-    return Adapter(type(booster).__name__, [partial(way, form) for form in forms(fitted, layout)], fitted=fitted)
+    return Adapter(type(booster).__name__, [partial(call, form) for form in forms(fitted, layout)], fitted=fitted)
 
 
 def _objective(booster: Any) -> str:

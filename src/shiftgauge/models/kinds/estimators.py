@@ -15,19 +15,21 @@ from shiftgauge.data.encode.schema import Schema
 from shiftgauge.models.calling import Adapter
 from shiftgauge.models.columns import fitted_columns, forms
 from shiftgauge.models.numbers import GivesNumbers
-from shiftgauge.models.raw_outputs import RawOutput, reply_of
-from shiftgauge.models.rows import Form, Layout, only, unchanged
+from shiftgauge.models.raw_outputs import RawOutput, to_raw_output
+from shiftgauge.models.rows import Converter, Layout, only, unchanged
 
 
 def adapter(model: Any, layout: Layout) -> Adapter:
-    """An estimator. If it remembers nothing of its columns it may be one of texts, which takes a single column."""
+    """The adapter for an estimator. One that records no columns may be a text model, which takes a single column."""
     check_kind(model, layout.schema)
     layout.require_transform()
     fitted = fitted_columns(model, layout.source.raw)
     if fitted.names is None and fitted.width is None:
         texts = layout.of_kind("text")
-        choices = layout.choices() + [partial(only, tuple(texts))] * (len(texts) == 1)
-        offered = [_both(choice, container) for choice in choices for container in layout.containers()]
+        choices = layout.choices()
+        if len(texts) == 1:
+            choices.append(partial(only, tuple(texts)))
+        offered = [_composed(choice, container) for choice in choices for container in layout.containers()]
     else:
         offered = forms(fitted, layout)
     return Adapter(type(model).__name__, [partial(output, model, layout, form) for form in offered], fitted=fitted)
@@ -49,7 +51,7 @@ def check_kind(model: Any, schema: Schema) -> None:
 
 
 def regressor(model: Any) -> InputError:
-    """The refusal of a model of quantities, where the label is taken as classes."""
+    """The error for a regressor, where the label is taken as classes."""
     return GivesNumbers(
         f"This {type(model).__name__} is a regressor, and the label is taken as classes. For a quantity, pass --task "
         "regression. If its output is a score for two classes, wrap it in a function and pass --threshold."
@@ -57,42 +59,43 @@ def regressor(model: Any) -> InputError:
 
 
 def saved(model: Any, layout: Layout) -> Adapter:
-    """A model of ours, which matches and types its columns itself."""
-    if model.task == REGRESSION != layout.schema.task:
+    """The adapter for a shiftgauge ``Model``, which matches and types its columns itself."""
+    if model.task == REGRESSION and layout.schema.task != REGRESSION:
         raise regressor(model)
 
-    def way(form: Form, rows: Any) -> RawOutput:
+    def call(form: Converter, rows: Any) -> RawOutput:
         if model.task == REGRESSION:
             return RawOutput(labels=model.predict(form(rows)))
         codes, probabilities = model._decided(form(rows), {})
         return RawOutput(labels=model.classes_[codes], scores=probabilities, names=model.classes_.tolist())
 
-    return Adapter("the saved model", [partial(way, form) for form in (unchanged, *layout.choices())])
+    return Adapter("the saved model", [partial(call, form) for form in (unchanged, *layout.choices())])
 
 
-def _both(first: Form, second: Form) -> Form:
+def _composed(first: Converter, second: Converter) -> Converter:
     return lambda rows: second(first(rows))
 
 
-def output(model: Any, layout: Layout, form: Form, rows: Any) -> RawOutput:
-    """What ``predict`` says, with the scores of ``predict_proba`` or, failing that, of ``decision_function``."""
+def output(model: Any, layout: Layout, form: Converter, rows: Any) -> RawOutput:
+    """The output of ``predict``, with the scores of ``predict_proba`` or, failing that, of ``decision_function``."""
 
-    def asked(method: str) -> RawOutput:
+    def output_of(method: str) -> RawOutput:
         with lightgbm_threads() as threads:
             options = {"num_threads": threads} if threads and is_a(model, "lightgbm", "LGBMModel") else {}
             output = getattr(model, method)(form(rows.copy()), **options)
-        return reply_of(output, rows.shape[0], len(layout.schema.classes))
+        return to_raw_output(output, rows.shape[0], len(layout.schema.classes))
 
-    said, names = asked("predict"), getattr(model, "classes_", None)
-    said = said if names is None else replace(said, names=np.ravel(names).tolist())
+    predicted = output_of("predict")
+    names = getattr(model, "classes_", None)
+    predicted = predicted if names is None else replace(predicted, names=np.ravel(names).tolist())
     for method in ("predict_proba", "decision_function"):
-        if said.scores is None and hasattr(model, method):
+        if predicted.scores is None and hasattr(model, method):
             try:
-                scored = asked(method)
-            except Exception as error:  # The answers alone are enough to assess a model by.
+                scored = output_of(method)
+            except Exception as error:  # The predictions alone are enough to assess a model by.
                 notes.note(f"The model's {method} failed, so its scores are not used: {error}")
                 continue
             scores = scored.scores if scored.labels is None else scored.labels.astype(float)[:, None]
             scale: Any = "margins" if method == "decision_function" else "order"
-            return replace(said, scores=scores, names=said.names or scored.names, scale=scale)
-    return said
+            return replace(predicted, scores=scores, names=predicted.names or scored.names, scale=scale)
+    return predicted

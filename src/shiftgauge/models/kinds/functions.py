@@ -7,31 +7,34 @@ from typing import Any
 import pandas as pd
 
 from shiftgauge.models.calling import Adapter
-from shiftgauge.models.raw_outputs import RawOutput, reply_of
-from shiftgauge.models.rows import Form, Layout
+from shiftgauge.models.raw_outputs import RawOutput, to_raw_output
+from shiftgauge.models.rows import Converter, Layout
 
 
 def adapter(function: Any, layout: Layout) -> Adapter:
-    """A function, which first gets the rows in the container that the source came in."""
+    """The adapter for a function. It first tries the rows in the container that the source came in."""
     names = getattr(function, "classes_", getattr(getattr(function, "__self__", None), "classes_", None))
 
-    def way(choice: Form, container: Form, rows: Any) -> RawOutput:
+    def call(choice: Converter, container: Converter, rows: Any) -> RawOutput:
         output = function(container(choice(rows.copy())))
-        if _is_counted(output, rows):  # Its index may be the rows' own, sorted. In that order, both readings agree.
+        if _has_fresh_index(
+            output, rows
+        ):  # Its index may be the rows' own, sorted. In that order, both readings agree.
             output = function(container(choice(rows.sort_index()))).loc[rows.index]
         elif _is_reordered(output, rows):  # As when each group is scored apart.
             if not rows.index.is_unique:
-                output = function(container(choice(rows := rows.reset_index(drop=True))))
+                rows = rows.reset_index(drop=True)
+                output = function(container(choice(rows)))
             output = output.loc[rows.index]
-        reply = reply_of(output, rows.shape[0], len(layout.schema.classes))
-        return replace(reply, names=reply.names or (None if names is None else list(names)))
+        raw_output = to_raw_output(output, rows.shape[0], len(layout.schema.classes))
+        return replace(raw_output, names=raw_output.names or (None if names is None else list(names)))
 
-    ways = [partial(way, choice, container) for choice in layout.choices() for container in layout.containers()]
-    return Adapter(getattr(function, "__name__", type(function).__name__).replace("<lambda>", "the function"), ways)
+    calls = [partial(call, choice, container) for choice in layout.choices() for container in layout.containers()]
+    return Adapter(getattr(function, "__name__", type(function).__name__).replace("<lambda>", "the function"), calls)
 
 
-def _is_counted(output: Any, rows: Any) -> bool:
-    """Whether answers are indexed 0, 1, 2..., and the rows by those numbers in another order."""
+def _has_fresh_index(output: Any, rows: Any) -> bool:
+    """Whether predictions are indexed 0, 1, 2..., and the rows by those numbers in another order."""
     if not (isinstance(output, pd.Series | pd.DataFrame) and isinstance(rows, pd.DataFrame)):
         return False
     counted = pd.RangeIndex(len(rows))
@@ -39,7 +42,7 @@ def _is_counted(output: Any, rows: Any) -> bool:
 
 
 def _is_reordered(output: Any, rows: Any) -> bool:
-    """Whether answers carry the rows' index in another order. An index of 0, 1, 2... may be one made anew."""
+    """Whether predictions carry the rows' index in another order. An index of 0, 1, 2... may be one made anew."""
     if not (isinstance(output, pd.Series | pd.DataFrame) and isinstance(rows, pd.DataFrame)):
         return False
     own = output.index.equals(rows.index) or output.index.equals(pd.RangeIndex(len(rows)))

@@ -1,4 +1,4 @@
-"""Hugging Face pipelines that classify texts or pictures."""
+"""Hugging Face pipelines that classify texts or images."""
 
 from dataclasses import replace
 from typing import Any
@@ -14,13 +14,13 @@ from shiftgauge.data.notation.words import listed
 from shiftgauge.models.calling import Adapter
 from shiftgauge.models.kinds.modules import class_names
 from shiftgauge.models.raw_outputs import RawOutput
-from shiftgauge.models.rows import Form, Layout
+from shiftgauge.models.rows import Converter, Layout
 
 _ROWS = 64
 
 
 def adapter(pipeline: Any, layout: Layout) -> Adapter:
-    """A pipeline, asked for every class's score. A zero-shot one chooses among the source's labels."""
+    """The adapter for a pipeline, which gets every class's score. A zero-shot one chooses among the source's labels."""
     options: dict[str, Any]
     of_numbers = layout.schema.task == REGRESSION
     if is_a(pipeline, "transformers", "ZeroShotClassificationPipeline", "ZeroShotImageClassificationPipeline"):
@@ -31,24 +31,24 @@ def adapter(pipeline: Any, layout: Layout) -> Adapter:
         names, options = class_names(pipeline) or class_names(pipeline.model), {"top_k": len(labels)}
         options |= {"function_to_apply": "none"} if of_numbers else {}
         if not layout.of_kind("image"):
-            own = pipeline._preprocess_params  # What it was built with, which a call's options would override.
-            limit = own.get("max_length") or token_limit(pipeline.model, pipeline.tokenizer)
-            options |= {"truncation": own.get("truncation") or True, "max_length": limit}
+            built_with = pipeline._preprocess_params  # What it was built with, which a call's options would override.
+            limit = built_with.get("max_length") or token_limit(pipeline.model, pipeline.tokenizer)
+            options |= {"truncation": built_with.get("truncation") or True, "max_length": limit}
     else:
         raise InputError(f"The pipeline's task is {pipeline.task}, and not classifying. Wrap it in a function of rows.")
     inputs = replace(layout, transform=None).choices()[0] if layout.of_kind("image") else _texts(layout)
 
     @torch_turn(own_settings=False)
-    def way(rows: Any) -> RawOutput:
+    def call(rows: Any) -> RawOutput:
         scores = np.array([_in_order(each, labels) for each in pipeline(inputs(rows), **options)])
         return (
             RawOutput(labels=scores[:, 0]) if of_numbers and len(labels) == 1 else RawOutput(scores=scores, names=names)
         )
 
-    return Adapter(type(pipeline).__name__, [way], _ROWS)
+    return Adapter(type(pipeline).__name__, [call], _ROWS)
 
 
-def _texts(layout: Layout) -> Form:
+def _texts(layout: Layout) -> Converter:
     """The column of text, or the two of a pair. Short texts may have been taken for categories."""
     columns = layout.of_kind("text") or layout.of_kind("category")
     if len(columns) not in (1, 2):

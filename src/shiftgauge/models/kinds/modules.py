@@ -13,31 +13,33 @@ import numpy as np
 
 from shiftgauge.core.libraries import torch_turn
 from shiftgauge.models.calling import Adapter
-from shiftgauge.models.raw_outputs import RawOutput, reply_of
-from shiftgauge.models.rows import Form, Layout, by_name, dense, listed_column, only
+from shiftgauge.models.raw_outputs import RawOutput, to_raw_output
+from shiftgauge.models.rows import Converter, Layout, by_name, dense, listed_column, only
 
-_TABLE_ROWS, _LARGE_ROWS = 1024, 32
+_TABLE_ROWS = 1024
+_LARGE_ROWS = 32
 
 
 def adapter(module: Any, layout: Layout) -> Adapter:
-    """A module of one tensor, or of one for each column: by name, by position, or in a dict."""
+    """The adapter for a module that takes one tensor, or one for each column: by name, by position, or in a dict."""
     layout.require_transform()
-    several: list[Callable[[Any, Form], Any]] = [
+    several: list[Callable[[Any, Converter], Any]] = [
         lambda rows, tensor: module(**{name: tensor(part) for name, part in by_name(rows).items()}),
         lambda rows, tensor: module(*map(tensor, by_name(rows).values())),
         lambda rows, tensor: module({name: tensor(part) for name, part in by_name(rows).items()}),
         lambda rows, tensor: module(tuple(map(tensor, by_name(rows).values()))),
     ]
     whole = [lambda rows, tensor: module(tensor(dense(rows))), lambda rows, _: module(listed_column(rows))]
-    named = [(partial(only, names), several[0])] if (names := _arguments(module, layout)) else []
+    names = _arguments(module, layout)
+    named = [(partial(only, names), several[0])] if names else []
     if "input_0" in layout.of_kind():  # The names are ours.
         several = several[1:]
     # A model of sequences takes any length, so it would not fail on its inputs joined end to end.
     apart = layout.source.given.container == "dict" or len(layout.of_kind("block")) > 1
     calls = several + whole if apart else whole + several
-    offers: list[tuple[Form, Callable[[Any, Form], Any]]] = [*named, *product(layout.choices(), calls)]
+    offers: list[tuple[Converter, Callable[[Any, Converter], Any]]] = [*named, *product(layout.choices(), calls)]
 
-    def way(choice: Form, call: Callable[[Any, Form], Any], cast: str, rows: Any) -> RawOutput:
+    def run(choice: Converter, call: Callable[[Any, Converter], Any], cast: str, rows: Any) -> RawOutput:
         import torch
 
         modes = {layer: layer.training for layer in module.modules()}
@@ -50,14 +52,14 @@ def adapter(module: Any, layout: Layout) -> Adapter:
             for layer, training in modes.items():
                 layer.training = training
         output = tuple(output) if isinstance(output, list) and isinstance(output[0], torch.Tensor) else output
-        reply = reply_of(output, rows.shape[0], len(layout.schema.classes))
-        return replace(reply, names=class_names(module) if len(layout.schema.classes) else None, scale="logits")
+        raw_output = to_raw_output(output, rows.shape[0], len(layout.schema.classes))
+        return replace(raw_output, names=class_names(module) if len(layout.schema.classes) else None, scale="logits")
 
-    in_turn = torch_turn(own_settings=False)
+    with_torch_lock = torch_turn(own_settings=False)
     casts = ("floats", "all", "none")
-    ways = [in_turn(partial(way, choice, call, cast)) for choice, call in offers for cast in casts]
+    runs = [with_torch_lock(partial(run, choice, call, cast)) for choice, call in offers for cast in casts]
     small = all(column.kind not in ("block", "text") for column in layout.schema.columns)
-    return Adapter(type(module).__name__, ways, _TABLE_ROWS if small and layout.schema.width < 64 else _LARGE_ROWS)
+    return Adapter(type(module).__name__, runs, _TABLE_ROWS if small and layout.schema.width < 64 else _LARGE_ROWS)
 
 
 def _arguments(module: Any, layout: Layout) -> tuple[Hashable, ...]:

@@ -10,10 +10,10 @@ from shiftgauge.models.rows import Layout
 
 
 def adapter_for(model: Any, layout: Layout, role: str) -> Adapter:
-    """The model, as the first kind that it is one of."""
+    """The adapter of the first kind of model that ``model`` is."""
     owner = getattr(model, "__self__", None)
     if getattr(model, "__name__", "") in ("predict", "predict_proba") and hasattr(owner, "predict"):
-        model = owner  # Which knows its columns, where its method does not.
+        model = owner  # The estimator records its columns, and its bound method does not.
     kinds = (
         (is_a(model, "shiftgauge", "Model"), estimators.saved),
         (is_a(model, "torch", "Module"), modules.adapter),
