@@ -46,7 +46,8 @@ def proportion(share: float, count: int, *, kind: Kind = "exact", level: float =
     """The Clopper-Pearson interval for a share seen in ``count`` independent trials."""
     from scipy.special import betaincinv
 
-    hits, tail = share * count, (1 - level) / 2
-    low = betaincinv(hits, count - hits + 1, tail) if share > 0 else 0.0
-    high = betaincinv(hits + 1, count - hits, 1 - tail) if share < 1 else 1.0
+    successes = share * count
+    tail = (1 - level) / 2
+    low = betaincinv(successes, count - successes + 1, tail) if share > 0 else 0.0
+    high = betaincinv(successes + 1, count - successes, 1 - tail) if share < 1 else 1.0
     return Estimate(float(share), float(low), float(high), level, kind)

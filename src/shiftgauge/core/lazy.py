@@ -1,4 +1,4 @@
-"""Attributes that are worked out when they are first read."""
+"""Attributes that are computed when they are first read."""
 
 import functools
 from collections.abc import Callable
@@ -9,7 +9,7 @@ T = TypeVar("T")
 
 
 def cached_property(function: Callable[[Any], T]) -> "functools.cached_property[T]":
-    """As in Python 3.12. That of 3.11 holds one lock for all instances, so threads would take turns."""
-    found = functools.cached_property(function)
-    vars(found)["lock"] = nullcontext()
-    return found
+    """``functools.cached_property`` without a lock, as in Python 3.12. In 3.11 all instances share one."""
+    descriptor = functools.cached_property(function)
+    vars(descriptor)["lock"] = nullcontext()
+    return descriptor

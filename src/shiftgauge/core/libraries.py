@@ -1,4 +1,4 @@
-"""Being a guest in the caller's process, where libraries keep settings that all its threads share."""
+"""Managing the process-wide settings of other libraries: thread pools, warning filters and the state of torch."""
 
 import sys
 import threading
@@ -11,12 +11,12 @@ from threadpoolctl import threadpool_limits
 
 from shiftgauge.core.errors import InputError
 
-_TORCH = threading.RLock()
+_TORCH_LOCK = threading.RLock()
 
 
-def is_a(thing: object, library: str, *classes: str) -> bool:
-    """Whether a thing is of one of a library's classes, without importing the library."""
-    return any(kind.__name__ in classes and kind.__module__.split(".")[0] == library for kind in type(thing).__mro__)
+def is_a(value: object, library: str, *classes: str) -> bool:
+    """Whether ``value`` is an instance of one of a library's classes, without importing the library."""
+    return any(kind.__name__ in classes and kind.__module__.split(".")[0] == library for kind in type(value).__mro__)
 
 
 def require_extra(purpose: str, extra: str, *modules: str) -> None:
@@ -27,7 +27,7 @@ def require_extra(purpose: str, extra: str, *modules: str) -> None:
         )
 
 
-class _WhileAnyCallRuns:
+class _SharedSettings:
     """Settings that the first call to start makes, and the last to end undoes, however their threads overlap.
 
     NumPy's products here are small, and its idle threads would compete with those of torch and LightGBM. Warning
@@ -35,7 +35,9 @@ class _WhileAnyCallRuns:
     """
 
     def __init__(self) -> None:
-        self._lock, self._calls, self._undo = threading.Lock(), 0, ExitStack()
+        self._lock = threading.Lock()
+        self._calls = 0
+        self._undo = ExitStack()
 
     def __enter__(self) -> None:
         with self._lock:
@@ -51,7 +53,7 @@ class _WhileAnyCallRuns:
                 self._undo.close()
 
 
-shared_settings = _WhileAnyCallRuns()
+shared_settings = _SharedSettings()
 
 
 def openmp_clashes() -> bool:
@@ -71,13 +73,13 @@ def lightgbm_threads(wanted: int = 0) -> Iterator[int]:
 
 @contextmanager
 def torch_turn(*, own_settings: bool = True) -> Iterator[None]:
-    """Use torch while no other call does, since its random state, default dtype and thread count are the process's.
+    """Hold a lock on torch inside the block, since its random state, default dtype and thread count are process-wide.
 
     With ``own_settings``, torch is as it is in a new process: float32, gradients on, tensors made on the CPU.
     """
     import torch
 
-    with _TORCH, ExitStack() as undo:
+    with _TORCH_LOCK, ExitStack() as undo:
         if openmp_clashes():
             undo.callback(torch.set_num_threads, torch.get_num_threads())
             torch.set_num_threads(1)

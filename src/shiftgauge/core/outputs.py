@@ -13,8 +13,9 @@ from shiftgauge.core.errors import InputError
 
 PathLike: TypeAlias = str | os.PathLike[str]
 MODEL_FILES = ("model.json", "arrays.safetensors")
-# A monitor's database, and the mark of the application in its header.
-STATE_FILE, STATE_MARK = "monitor.sqlite", b"sgmo"
+# A monitor's database, and the application id in its header.
+STATE_FILE = "monitor.sqlite"
+STATE_MARK = b"sgmo"
 _STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
 
 
@@ -27,7 +28,7 @@ def is_stream(path: PathLike) -> bool:
     """Whether a path is written into and never replaced: a pipe, a device, or a file that the shell opened."""
     if is_standard_output(path) or os.fspath(path).startswith(("/dev/fd/", "/dev/stderr", "/proc/self/fd/")):
         return True
-    with _explained(path):
+    with _as_input_error(path):
         return Path(path).exists() and not (Path(path).is_file() or Path(path).is_dir())
 
 
@@ -41,8 +42,8 @@ def check_output(path: PathLike, inputs: Iterable[object] = (), *, folder: bool 
             raise InputError("Only one output can go to standard output. Give the other a file.")
         return
     path = Path(path).expanduser()
-    with _explained(path):
-        if given := next((given for given in paths if _harms(path, given)), None):
+    with _as_input_error(path):
+        if given := next((given for given in paths if _would_alter(path, given)), None):
             raise InputError(
                 f"Writing {path} would overwrite or alter {given}, which this call uses. Choose another path."
             )
@@ -57,7 +58,7 @@ def check_output(path: PathLike, inputs: Iterable[object] = (), *, folder: bool 
             pass
 
 
-def _harms(path: Path, given: Path) -> bool:
+def _would_alter(path: Path, given: Path) -> bool:
     """Whether the path is an input, holds it, or is in it already. A new file would join a model, or Parquet parts."""
     if not os.path.exists(given):  # noqa: PTH110 - Path.exists raises for text that is too long to be a name.
         return given.resolve() == path.resolve() if len(given.name) < 256 else False
@@ -80,15 +81,16 @@ def atomic(path: PathLike) -> Iterator[Path]:
 
     It keeps the permissions of what it replaces. A stream is sent the finished file.
     """
-    stream, real = is_stream(path), Path(path).expanduser().resolve()
-    with _explained(path), _scratch(None if stream else real.parent) as scratch:
+    stream = is_stream(path)
+    real = Path(path).expanduser().resolve()
+    with _as_input_error(path), _scratch(None if stream else real.parent) as scratch:
         new, old = scratch / f"new{real.suffix[:16]}", scratch / "old"
         yield new
         if stream:
             _send(new, path)
             return
         for each in (new, *new.glob("*")):
-            _inherit(each, real / each.relative_to(new))
+            _copy_permissions(each, real / each.relative_to(new))
         try:
             if new.is_dir() and real.is_dir():
                 real.replace(old)  # No rename replaces a folder that holds files.
@@ -105,7 +107,7 @@ def _send(file: Path, stream: PathLike) -> None:
         shutil.copyfileobj(content, out)
 
 
-def _inherit(new: Path, old: Path) -> None:
+def _copy_permissions(new: Path, old: Path) -> None:
     if old.exists():
         with suppress(PermissionError, AttributeError):  # Only root can give a file away, and Windows has no chown.
             os.chown(new, -1, old.stat().st_gid)
@@ -120,7 +122,7 @@ def _scratch(parent: Path | None) -> Iterator[Path]:
 
 
 @contextmanager
-def _explained(path: PathLike) -> Iterator[None]:
+def _as_input_error(path: PathLike) -> Iterator[None]:
     try:
         yield
     except BrokenPipeError:

@@ -1,4 +1,4 @@
-"""Independent jobs through joblib: here in turn, on the caller's own backend, or on a Dask cluster."""
+"""Independent jobs through joblib: one after another, on the caller's own backend, or on a Dask cluster."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,7 +13,7 @@ _CONNECT_SECONDS = 10
 def run(jobs: Sequence[Callable[[], T]], *, light: bool = False) -> Iterator[T]:
     """The jobs' results, in order. By default they run in turn, as each uses every core already.
 
-    ``light`` jobs use one core each and let go of the interpreter, so by default they share threads.
+    ``light`` jobs use one core each and release the GIL, so by default they share threads.
     """
     from joblib import Parallel, delayed
     from joblib.parallel import LokyBackend, get_active_backend
@@ -27,7 +27,7 @@ def run(jobs: Sequence[Callable[[], T]], *, light: bool = False) -> Iterator[T]:
 
 
 def _within_worker(job: Callable[[], T]) -> T:
-    """The job, with scikit-learn's own loops kept from the backend.
+    """Run a job with scikit-learn's own parallel loops kept off the backend.
 
     To run one, Dask gives the job's thread to another job. If that waits for a lock that the first holds, neither
     ever ends.
