@@ -102,7 +102,7 @@ def pool(sources: Sequence[LabelledDomain]) -> LabelledDomain:
     if len(sources) == 1:
         return sources[0]
     parts = {f.name: _stack([getattr(source, f.name) for source in sources]) for f in fields(LabelledDomain)[2:]}
-    if parts["raw"] is None:  # Pictures of different sizes have only their features in common.
+    if parts["raw"] is None:  # Images of different sizes have only their features in common.
         parts["raw"] = parts["X"]
     return LabelledDomain(" + ".join(source.name for source in sources), sources[0].given, **parts)
 

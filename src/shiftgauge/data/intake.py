@@ -60,11 +60,13 @@ def read_study(
     chosen = labelled_target if isinstance(labelled_target, LabelledRows) else None
     asked = asked_roles(label, domain, group, prediction, drop, score, weight, id, time)
     loaded = load_all(sources, target, None if chosen is not None else labelled_target, asked, options)
-    roles, count, unlabelled = loaded.roles, loaded.sources, loaded.tables[loaded.sources]
+    roles = loaded.roles
+    count = loaded.sources
+    unlabelled = loaded.tables[count]
     more = []
     if chosen is not None:
-        positions, predictions = _chosen_rows(chosen, len(unlabelled))
-        more.append(Table("The labelled target", labels=predictions))
+        positions, labels = _chosen_rows(chosen, len(unlabelled))
+        more.append(Table("The labelled target", labels=labels))
     named = None if by is None else _by(loaded, by)
     schema, domains, columns = _domains(loaded, more, score, encoder, device, options, task)
     if roles.group is not None and roles.group not in unlabelled.columns:
@@ -73,12 +75,12 @@ def read_study(
         rows = replace(domains[count].take(positions), name="labelled target")
         domains.append(LabelledDomain(**vars(rows), y=_labels(schema.classes, more[0], options)))
     ids = unlabelled.columns[roles.id].rename(roles.id) if roles.id in unlabelled.columns else None
-    known = next(iter(domains[count + 1 :]), None)
+    labelled_domain = next(iter(domains[count + 1 :]), None)
     study = Study(
         schema,
         tuple(domains[:count]),
         domains[count],
-        known,
+        labelled_domain,
         columns,
         ids,
         loaded.unread_labels,
@@ -91,7 +93,7 @@ def read_study(
 
 
 def announce(study: Study, task: str) -> None:
-    """Say what is worth knowing of the labels, now that it is settled what they are. ``task`` is as it was asked."""
+    """Give the notes and warnings about the labels, once the task is settled. ``task`` is what the user asked for."""
     schema = study.schema
     if schema.task == CLASSIFICATION:
         codes = {source.name: source.y for source in study.sources}
@@ -104,8 +106,10 @@ def as_regression(study: Study) -> Study:
     """A study whose classes are numbers, with those as its labels."""
     values = study.schema.classes.astype(float)
     sources = tuple(replace(source, y=values[source.y]) for source in study.sources)
-    known = study.labelled_target and replace(study.labelled_target, y=values[study.labelled_target.y])
-    return replace(study, schema=replace(study.schema, classes=NO_CLASSES), sources=sources, labelled_target=known)
+    labelled_domain = study.labelled_target and replace(study.labelled_target, y=values[study.labelled_target.y])
+    return replace(
+        study, schema=replace(study.schema, classes=NO_CLASSES), sources=sources, labelled_target=labelled_domain
+    )
 
 
 def read_sources(
@@ -150,16 +154,19 @@ def _domains(
     roles, tables, header = loaded.roles, loaded.tables, loaded.header
     labelled = [table for table in tables if table.labels is not None] + more_labels
     assessed = [(table, _spelling(table, options)) for table in tables]
-    guesses = [
+    prediction_tables = [
         read_predictions(t, roles.prediction, header, loaded.placeholder_classes)
         for t, _ in assessed
         if roles.prediction is not None
     ]
-    classes = settle_classes(task, labelled, guesses, roles.label, declared=declares_classes(roles.label, options))
+    classes = settle_classes(
+        task, labelled, prediction_tables, roles.label, declared=declares_classes(roles.label, options)
+    )
     if roles.scores and not len(classes):
         raise InputError("--score is for classes, and the label is a number. Name the predictions with --prediction.")
     scores = [read_scores(t, roles.scores, header, spelling) for t, spelling in assessed if roles.scores]
-    order, score_classes = list(range(len(roles.scores))), asked_scores(score)[0]
+    order = list(range(len(roles.scores)))
+    score_classes = asked_scores(score)[0]
     if score_classes or len(order) > 1:
         classes, order = by_class(scores[0], roles.scores, score_classes, classes, tables[0])
         scores = [values[:, order] for values in scores]
@@ -170,13 +177,13 @@ def _domains(
     for table, own in zip(tables, weights, strict=False):
         if not own.any():
             raise InputError(f"{table.where}: every weight in the column {roles.weight!r} is 0, so no row counts.")
-    predictions = [_labels(classes, guess, options, "prediction") for guess in guesses]
+    predictions = [_labels(classes, table, options, "prediction") for table in prediction_tables]
 
     if tables[0].array is None:
         encoded = encode_tables(loaded, classes, encoder, device, options)
     else:
         encoded = _encode_arrays(loaded, classes, options)
-    units = find_units(encoded.marks, [table.columns.get(roles.group) for table in tables])
+    units = find_units(encoded.signatures, [table.columns.get(roles.group) for table in tables])
 
     domains: list[Any] = []
     for i, table in enumerate(tables):
@@ -185,12 +192,13 @@ def _domains(
             table.container, table.untyped, (*roles.apart, *roles.drop), table.partitions, encoded.dayfirst[i]
         )
         rows = Domain(loaded.names[i], given, encoded.X[i], encoded.raw[i], units[i], *beside)
-        domains.append(rows if (y := labels[i]) is None else LabelledDomain(**vars(rows), y=y))
+        y = labels[i]
+        domains.append(rows if y is None else LabelledDomain(**vars(rows), y=y))
     return encoded.schema, domains, tuple(roles.scores[i] for i in order)
 
 
 def _by(loaded: Loaded, wanted: str | int) -> tuple[pd.Series, pd.Series]:
-    """A source that lacks the column has gaps there."""
+    """The ``--by`` column on the pooled sources and on the target. A source that lacks it has missing values there."""
     *sources, target = map(as_columns, loaded.tables[: loaded.sources + 1])
     wanted = re.sub(r"^\[(\d+)\]$", r"\1", str(wanted))  # As a rule writes an array's feature.
     name = Table("", dict.fromkeys(loaded.header, pd.Series())).find(wanted) or target.require(wanted, "--by")
@@ -208,7 +216,8 @@ def _labels(classes: Array, table: Table, options: ReadOptions, what: str = "lab
     assert table.labels is not None
     if not len(classes):
         return read_quantities(table, table.labels, options.get("decimal"), what)
-    if (codes := class_codes(classes, table.labels)).min() < 0:
+    codes = class_codes(classes, table.labels)
+    if codes.min() < 0:
         raise InputError(
             f"{table.where}, {table.place(int(codes.argmin()))}: {table.labels.iloc[codes.argmin()]!r} could be more "
             "than one class. Write it exactly as the source does."

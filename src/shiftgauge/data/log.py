@@ -26,7 +26,7 @@ from shiftgauge.data.parse.outputs import as_stored, lacks_prediction, numbers_i
 from shiftgauge.data.parse.raw import raw_columns
 from shiftgauge.data.parse.roles import Roles
 from shiftgauge.data.parse.spelling import Spelling
-from shiftgauge.data.parse.timestamps import Moments, read_moments
+from shiftgauge.data.parse.timestamps import Timestamps, read_timestamps
 from shiftgauge.data.parse.vectors import flat_vectors
 from shiftgauge.data.read.formats.parquet import has_row_order
 from shiftgauge.data.read.inputs import held, is_path, pieces_if_any
@@ -35,7 +35,10 @@ from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.data.read.strays import without_blank_rows
 from shiftgauge.data.read.table import BadLines, EmptyInput, Expected, Table, from_frame
 
-_PIECE_ROWS, _PIECE_CELLS, _REMEMBERED_CELLS = 100_000, 10_000_000, 4_000_000
+_PIECE_ROWS = 100_000
+_PIECE_CELLS = 10_000_000
+# A file with no more cells than this is kept in memory between passes.
+_REMEMBERED_CELLS = 4_000_000
 
 
 class Log:
@@ -43,7 +46,7 @@ class Log:
 
     Attributes:
         has_labels: whether the pieces so far had such a column.
-        unread: their cells that hold no number or date.
+        unread: the cells of number and date columns that hold no number or date.
         bad_lines: the lines that were skipped.
         literal_ids: as ``literal`` in ``id_keys``.
     """
@@ -51,8 +54,12 @@ class Log:
     def __init__(
         self, given: Any, schema: Schema, roles: Roles, options: ReadOptions, device: str, *, literal_ids: bool
     ) -> None:
-        self.schema, self.roles, self.device, self.unread, self.has_labels = schema, roles, device, Unread(), False
-        self.bad_lines, self.literal_ids, self._options = BadLines(skipped=True), literal_ids, options
+        self.schema, self.roles, self.device = schema, roles, device
+        self.literal_ids = literal_ids
+        self.unread = Unread()
+        self.has_labels = False
+        self.bad_lines = BadLines(skipped=True)
+        self._options = options
         try:
             self._given = held(given)
         except EmptyInput:
@@ -65,7 +72,7 @@ class Log:
 
     @property
     def index(self) -> pd.Index | None:
-        """The index of the frame that it is."""
+        """The log's index, if it was given as a frame."""
         rows = self._given[0] if isinstance(self._given, tuple) else self._given
         return rows.index if isinstance(rows, pd.DataFrame | pd.Series | Table) else None
 
@@ -78,11 +85,13 @@ class Log:
         return (piece.table.without(piece.table.find(self.roles.id, position=False)) for piece in self)
 
     def _tables(self) -> Iterator[Table]:
-        schema, given, seen = self.schema, self._given, set[str]()
+        schema, given = self.schema, self._given
+        seen = set[str]()
         rows = max(100, min(_PIECE_ROWS, _PIECE_CELLS // (1 if schema.form == "sparse" else schema.width)))
         expected = Expected(schema.header, schema.label, False, tuple(map(str, self.roles.apart)), self.bad_lines)
         read = [given] if isinstance(given, Table) else pieces_if_any(given, "The log", expected, self._options, rows)
-        kept, cells = [], 0
+        kept = []
+        cells = 0
         for whole in read:
             self.has_labels |= schema.label is not None and whole.find(schema.label, position=False) is not None
             # Padding is only told from an empty column of the source's by its name.
@@ -92,7 +101,8 @@ class Log:
             whole = matched(schema, whole, seen)
             for start in range(0, len(whole), rows):
                 table = whole if len(whole) <= rows else whole.take(slice(start, start + rows))
-                if (cells := cells + len(table) * (len(table.columns) or schema.width)) <= _REMEMBERED_CELLS:
+                cells += len(table) * (len(table.columns) or schema.width)
+                if cells <= _REMEMBERED_CELLS:
                     kept.append(table)
                 yield table
         if is_path(given) and cells <= _REMEMBERED_CELLS:
@@ -110,7 +120,7 @@ class Piece:
         return len(self.table)
 
     def take(self, rows: Array) -> "Piece":
-        """The rows of this mask."""
+        """The piece cut down to the rows marked in the boolean mask ``rows``."""
         return self if rows.all() else replace(self, table=self.table.take(np.flatnonzero(rows)))
 
     @cached_property
@@ -120,23 +130,25 @@ class Piece:
 
     @cached_property
     def keys(self) -> Array:
-        """Their hashes."""
+        """A hash of each row's identifier."""
         return id_keys(self.ids, self.table.where, literal=self.log.literal_ids)
 
-    def moments(self, zone: str | None, *, settled: bool, dayfirst: bool | None = None) -> Moments:
-        """When each row came. With ``dayfirst``, when it did if that is the order of the dates."""
+    def timestamps(self, zone: str | None, *, settled: bool, dayfirst: bool | None = None) -> Timestamps:
+        """Each row's timestamp. ``dayfirst`` forces the order of day and month."""
         part = self._part(self.table.require(self.log.roles.time, "--time"))
         if dayfirst is not None:
             part = replace(part, spelling=Spelling(lambda: [self.table], None, dayfirst))
-        return read_moments(part, zone, settled=settled)
+        return read_timestamps(part, zone, settled=settled)
 
-    def gaps(self, *, probabilities: bool) -> dict[str, Array]:
+    def missing_values(self, *, probabilities: bool) -> dict[str, Array]:
         """For each column that every row must fill, but for the time, the rows that have nothing usable in it.
 
         Args:
-            probabilities: whether the scores should be. Where many are not, that is a fault to report, and no gap.
+            probabilities: whether the scores should be probabilities. A few that are not count as missing values;
+                many are a fault to report.
         """
-        roles, schema, found = self.log.roles, self.log.schema, {}
+        roles, schema = self.log.roles, self.log.schema
+        found = {}
         if roles.id is not None:
             found[self.table.require(roles.id, "--id")] = self.keys == NO_ID
         if self.predictions is not None and schema.task == REGRESSION:
@@ -187,24 +199,25 @@ class Piece:
 
     @cached_property
     def X(self) -> Matrix:
-        """The features."""
+        """The rows' encoded features."""
         log = self.log
         if log.schema.form == "table":
             return encode(log.schema, self.table, log.spelling, Unread(), log.device)
         return array_features(log.schema, self._array)
 
-    def marks(self, *, outputs: bool = True) -> Array:
+    def row_hashes(self, *, outputs: bool = True) -> Array:
         """A hash of each row's features and, with ``outputs``, its outputs and weight. None is embedded."""
         numbers, hashes = self._cells
-        beside = [each for each in (self.predictions, self.scores, self.weights) if each is not None and outputs]
-        if beside or numbers:
-            hashes = [*hashes, row_hashes(np.vstack([each.T for each in (*beside, *numbers)], dtype=np.float32).T)]
+        others = [each for each in (self.predictions, self.scores, self.weights) if each is not None and outputs]
+        if others or numbers:
+            hashes = [*hashes, row_hashes(np.vstack([each.T for each in (*others, *numbers)], dtype=np.float32).T)]
         return mixed(*hashes, *([] if self.log.schema.form == "table" else [row_hashes(self.X)]))
 
     @cached_property
     def _cells(self) -> tuple[list[Array], list[Array]]:
         """The columns of numbers, and a hash of each other one. Every cell is read, and so checked."""
-        schema, numbers, hashes = self.log.schema, [], []
+        schema = self.log.schema
+        numbers, hashes = [], []
         for column in schema.columns if schema.form == "table" else ():
             part = self._part(column.name)
             self.log.unread.add(column, part)
@@ -214,13 +227,13 @@ class Piece:
             elif column.kind == "block":
                 numbers.append(flat_vectors(self.table, column.name, column.span.stop - column.span.start))
             elif column.kind == "image" and part.looks == "image":
-                hashes.append(mixed(np.array([picture.digest for picture in part.cells.series], object)))
+                hashes.append(mixed(np.array([image.digest for image in part.cells.series], object)))
             else:
                 hashes.append(category_hashes(cells_of(column, part)))
         return numbers, hashes
 
     def domain(self, source: Domain, *, encoded: bool) -> Domain:
-        """The rows for a model to answer: raw ones in the types of the source's, and features if ``encoded``."""
+        """The rows for a model to predict on: raw ones in the types of the source's, and features if ``encoded``."""
         table, schema = self.table, self.log.schema
         X = self.X if encoded or schema.form != "table" else np.empty((len(table), 0), np.float32)
         raw = source.raw if source.raw is None else self._raw(source.raw)
@@ -230,11 +243,16 @@ class Piece:
     def _raw(self, like: Any) -> Any:
         if not isinstance(like, pd.DataFrame):
             return full_width(self.log.schema, self._array)
-        ours, kinds = from_frame(like, "The source"), {column.name: column.kind for column in self.log.schema.columns}
+        source_table, kinds = (
+            from_frame(like, "The source"),
+            {column.name: column.kind for column in self.log.schema.columns},
+        )
         return pd.DataFrame(
             {
-                column.name: raw_columns(kinds.get(name, "apart"), [Part(ours, name, self.log.spelling), own])[1]
-                for name, column in ours.columns.items()
+                column.name: raw_columns(kinds.get(name, "apart"), [Part(source_table, name, self.log.spelling), own])[
+                    1
+                ]
+                for name, column in source_table.columns.items()
                 if name in self.table.columns and (own := self._part(name))
             },
             copy=False,

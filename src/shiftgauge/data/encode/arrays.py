@@ -17,7 +17,7 @@ from shiftgauge.data.read.table import Table
 _MAX_NAMED_COLUMNS = 4096
 # Beyond this width, sparse features that no row has cost the learners more time than the others do.
 _MAX_IDLE_WIDTH = 200_000
-_LEAST_PICTURE_SIDE = 16
+_MIN_IMAGE_SIDE = 16
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
@@ -26,7 +26,7 @@ def array_schema(tables: Sequence[Table], classes: Array, label: str | None) -> 
     arrays: list[Matrix] = [table.array for table in tables]
     if all(array.ndim > 2 for array in arrays):
         shape = arrays[0].shape[1:]
-        if len(shape) == 3 or (len(shape) == 2 and (shape[0] == shape[1] or min(shape) >= _LEAST_PICTURE_SIDE)):
+        if len(shape) == 3 or (len(shape) == 2 and (shape[0] == shape[1] or min(shape) >= _MIN_IMAGE_SIDE)):
             return _pixel_schema(tables, classes, label)
         block = Column("windows", "block", slice(0, int(np.prod(shape))))
         return Schema(classes, label, (block,), form="dense", window_shape=shape)
@@ -57,7 +57,7 @@ def array_schema(tables: Sequence[Table], classes: Array, label: str | None) -> 
 
 
 def _index_base(files: Sequence[Table]) -> int:
-    """svmlight files count their features from 1, unless one of them has a feature 0."""
+    """The number of an svmlight file's first feature: 1, unless one of the files has a feature 0."""
     matrices: list[Matrix] = [file.array for file in files]
     shares = [np.count_nonzero(matrix.indices == 0) / matrix.shape[0] for matrix in matrices]
     if shares and min(shares) == 0 and max(shares) > 0.05:
@@ -159,7 +159,7 @@ def _pixel_schema(tables: Sequence[Table], classes: Array, label: str | None) ->
 
 
 def _white(array: Array) -> float | None:
-    """255 for bytes and 1 for fractions, which may overshoot once resized. Other values are not known to be pixels."""
+    """The value of white: 255 for bytes, and 1 for fractions, which may overshoot. Others may not be pixels."""
     low, high = (f.reduce(array, axis=None, initial=0) for f in (np.fmin, np.fmax))
     if low > -0.5 and high <= 2:
         return 1.0 if array.dtype.kind in "fb" else None
@@ -176,17 +176,17 @@ def _pixels(schema: Schema, table: Table) -> Array:
             f"{table.where} has the shape {array.shape}, and pictures are expected. "
             "Pass an array shaped (rows, height, width) or (rows, height, width, channels)."
         )
-    pictures = array.reshape(-1, channels, height, width) if array.ndim < 3 else _channels_first(table)
-    if pictures.shape[1] != channels and {pictures.shape[1], channels} != {1, 3}:
-        raise InputError(f"{table.where} has {pictures.shape[1]} channels, not {channels}. Pass the same ones.")
-    # Bytes in one domain and fractions in another are the same pictures. A blank one is the same either way.
+    images = array.reshape(-1, channels, height, width) if array.ndim < 3 else _channels_first(table)
+    if images.shape[1] != channels and {images.shape[1], channels} != {1, 3}:
+        raise InputError(f"{table.where} has {images.shape[1]} channels, not {channels}. Pass the same ones.")
+    # Bytes in one domain and fractions in another are the same images. A blank one is the same either way.
     if schema.pixel_max == 255:
         scale = 1 if _white(array) == 1 else 255
     else:
         scale = 255 if schema.pixel_max == 1 and array.dtype.kind in "iu" and _white(array) == 255 else 1
-    out = np.empty((len(pictures), schema.width), np.float32)
+    out = np.empty((len(images), schema.width), np.float32)
     for start in range(0, len(out), 4096):
-        batch = pictures[start : start + 4096].astype(np.float32) / np.float32(scale)
+        batch = images[start : start + 4096].astype(np.float32) / np.float32(scale)
         if batch.shape[1] > channels:
             batch = (batch * _LUMA[:, None, None]).sum(axis=1, keepdims=True)
         if batch.shape[2:] != (height, width):

@@ -74,7 +74,7 @@ def write_features(column: Column, part: Part, out: Array, device: str) -> None:
 
 @lru_cache(maxsize=1024)
 def _places(levels: tuple[str, ...], literals: tuple[str, ...]) -> dict[str, int]:
-    """Each category's feature by its key. To work that out anew would be most of the time that one row takes."""
+    """Each category's feature by its key. It is cached, since building it would be most of the time of one row."""
     return {category_key(level, literals): i for i, level in enumerate(levels[:-2])} | {"": len(levels) - 1}
 
 
@@ -87,7 +87,7 @@ class Unread:
         self._example = ""
 
     def add(self, column: Column, part: Part) -> None:
-        """Count this column's."""
+        """Count one column's unreadable cells."""
         if column.kind in ("number", "date") and len(rows := reading_of(column, part).unread):
             self._columns[column.name] = None
             self._count += len(rows)
@@ -95,7 +95,7 @@ class Unread:
             self._example = self._example or f"{cell} in {part.table.where}, {part.table.place(rows[0])}"
 
     def report(self) -> None:
-        """Warn, if there were any."""
+        """Warn of the unreadable cells, if there were any."""
         if self._count:
             cells = "1 cell holds" if self._count == 1 else f"{self._count:,} cells hold"
             warn(

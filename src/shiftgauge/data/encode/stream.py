@@ -29,7 +29,7 @@ _MAX_CHUNK_CELLS = 20_000_000
 
 @dataclass(frozen=True, eq=False)
 class Chunk:
-    """Consecutive rows: their features, their cells, their file names if they are pictures, and their identifiers."""
+    """Consecutive rows: their features, their cells, their file names if they are images, and their identifiers."""
 
     X: Matrix
     table: Table
@@ -49,7 +49,7 @@ def stream(
 ) -> Iterator[Chunk]:
     """The rows of ``data`` in order, encoded as they would be in the study that made ``schema``.
 
-    With ``side``, pictures come as ``Pixels`` of that size instead. A Series of column names is one row.
+    With ``side``, images come as ``Pixels`` of that size instead. A Series of column names is one row.
     """
     if isinstance(data, pd.Series) and len(schema.columns) > 1:
         data = pd.DataFrame([data.tolist()], columns=data.index)
@@ -93,12 +93,12 @@ def _chunks(
             continue
         for start in range(0, len(table), rows):
             part = table if len(table) <= rows else table.take(slice(start, start + rows))
-            pictures = [part.columns[c.name] for c in schema.columns if c.kind == "image"]
+            images = [part.columns[c.name] for c in schema.columns if c.kind == "image"]
             yield Chunk(
-                encode(schema, part, spelling, unread, device) if side is None else _pixels(pictures[0], side),
+                encode(schema, part, spelling, unread, device) if side is None else _pixels(images[0], side),
                 part,
                 spelling,
-                [str(picture) for picture in pictures[0]] if pictures else None,
+                [str(image) for image in images[0]] if images else None,
                 None if schema.identifier is None else part.columns.get(schema.identifier),
             )
     unread.report()

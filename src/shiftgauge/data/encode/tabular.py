@@ -18,7 +18,7 @@ from shiftgauge.data.encoders.frozen import choose_encoder
 from shiftgauge.data.notation.words import listed, tidy
 from shiftgauge.data.parse.cells import category_key
 from shiftgauge.data.parse.kinds import MAX_LEVELS, Part, is_id_name, kind_of, pooled_tally
-from shiftgauge.data.parse.literals import find_literals, name_of_gaps
+from shiftgauge.data.parse.literals import find_literals, name_of_missing
 from shiftgauge.data.parse.raw import raw_columns
 from shiftgauge.data.parse.roles import Loaded
 from shiftgauge.data.parse.spelling import Spelling
@@ -45,12 +45,18 @@ _WARNINGS = {
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
-    """For each table: its features, its raw rows, a matrix whose rows are equal only for copies, and its day order."""
+    """A study's tables after encoding. Each list has an entry for each table.
+
+    Attributes:
+        X, raw: the features, and the rows as the user gave them.
+        signatures: a matrix whose rows are equal only for duplicate rows.
+        dayfirst: whether the table writes the day before the month.
+    """
 
     schema: Schema
     X: list[Matrix]
     raw: list[Any]
-    marks: list[Matrix]
+    signatures: list[Matrix]
     dayfirst: list[bool | None]
 
 
@@ -65,8 +71,8 @@ def encode_tables(loaded: Loaded, classes: Array, encoder: str | None, device: s
         for name, kind in (reading.get("types") or {}).items()
         if name not in (roles.label or "y", roles.domain)
     }
-    said: dict[str, list[str]] = defaultdict(list)
-    said["extra"] = list(
+    reported: dict[str, list[str]] = defaultdict(list)
+    reported["extra"] = list(
         dict.fromkeys(n for t in tables[1:] for n in t.columns if n not in tables[0].columns and n not in apart)
     )
     typed: list[tuple[Column, list[Part]]] = []
@@ -75,23 +81,26 @@ def encode_tables(loaded: Loaded, classes: Array, encoder: str | None, device: s
     for name in tables[0].columns:
         parts = [Part(t, name, s) for t, s in zip(tables, spellings, strict=True) if name in t.columns]
         kind = "apart" if name in apart else forced.get(name) or kind_of(parts)
-        if (literals := find_literals(kind, parts)) and forced.get(name) != "number":
-            kind, parts = "category", [replace(part, literals=literals) for part in parts]
+        literals = find_literals(kind, parts)
+        if literals and forced.get(name) != "number":
+            kind = "category"
+            parts = [replace(part, literals=literals) for part in parts]
         if len(parts) == len(tables) and name not in roles.outputs:
             raw[name] = raw_columns(kind, parts)
         if kind in ("apart", "id", "empty"):
-            said[kind] += [name] * (name != roles.domain)
+            if name != roles.domain:
+                reported[kind].append(name)
         elif len(parts) < len(tables):
             lacking[next(i for i, t in enumerate(tables) if name not in t.columns)].append(name)
         else:
             start = typed[-1][0].span.stop if typed else 0
-            typed.append((_column(name, kind, parts, start, encoder, said), parts))
+            typed.append((_column(name, kind, parts, start, encoder, reported), parts))
     for i, missing in lacking.items():
         raise missing_columns(
             tables[i], missing, loaded.header, f"Add or rename it, or leave it out with --drop {missing[0]!r}."
         )
     if not typed:
-        ids = f" To keep {listed(said['id'])}, pass --type COLUMN=number or =text." if said["id"] else ""
+        ids = f" To keep {listed(reported['id'])}, pass --type COLUMN=number or =text." if reported["id"] else ""
         raise InputError(f"{tables[0].where} has no feature columns besides its label.{ids}")
 
     schema = Schema(
@@ -99,12 +108,12 @@ def encode_tables(loaded: Loaded, classes: Array, encoder: str | None, device: s
         roles.label,
         tuple(column for column, _ in typed),
         header=loaded.header,
-        identifier=roles.id or next(iter(said["id"]), next(filter(is_id_name, said["apart"]), None)),
+        identifier=roles.id or next(iter(reported["id"]), next(filter(is_id_name, reported["apart"]), None)),
     )
     X = _features(typed, schema.width, tables, device)
-    _tell(said, typed, loaded.sources, forced)
-    marks = set().union(*(spelling.used["decimal"] for spelling in spellings))
-    decimal = marks.pop() if len(marks) == 1 else reading.get("decimal")
+    _report(reported, typed, loaded.sources, forced)
+    decimal_marks = set().union(*(spelling.used["decimal"] for spelling in spellings))
+    decimal = decimal_marks.pop() if len(decimal_marks) == 1 else reading.get("decimal")
     schema = replace(schema, decimal=decimal, dayfirst=reading.get("dayfirst"), time_format=reading.get("time_format"))
     first = tables[0].columns
     frames = [
@@ -113,7 +122,7 @@ def encode_tables(loaded: Loaded, classes: Array, encoder: str | None, device: s
     ]
     for frame, table in zip(frames, tables, strict=True):
         frame.index = frame.index if table.index is None else table.index
-    return Encoded(schema, X, frames, _marks(typed, X), [spelling.dayfirst for spelling in spellings])
+    return Encoded(schema, X, frames, _signatures(typed, X), [spelling.dayfirst for spelling in spellings])
 
 
 def _spelling(table: Table, names: Sequence[str], reading: ReadOptions) -> Spelling:
@@ -122,11 +131,11 @@ def _spelling(table: Table, names: Sequence[str], reading: ReadOptions) -> Spell
 
 
 def _column(
-    name: str, kind: Any, parts: list[Part], start: int, encoder: str | None, said: dict[str, list[str]]
+    name: str, kind: Any, parts: list[Part], start: int, encoder: str | None, reported: dict[str, list[str]]
 ) -> Column:
     column = Column(name, kind, slice(start, start + 1))
     if len({part.looks == "empty" for part in parts}) > 1:
-        said["one-sided"].append(name)
+        reported["one-sided"].append(name)
     if kind == "category":
         counts = pooled_tally(parts)
         kept = sorted(counts, key=lambda key: (-counts[key], key))[:MAX_LEVELS]
@@ -134,18 +143,20 @@ def _column(
         for part in parts:
             for i in np.argsort(-part.cells.counts, kind="stable"):
                 key, text = part.cells.keys[i], part.cells.texts[i].strip()
-                if key and written.setdefault(key, text) != text and name not in said["respelled"]:
-                    said["respelled"].append(name)
-        said["rare"] += [name] * (len(counts) > MAX_LEVELS)
-        levels = (*(tidy(written[key]) for key in kept), OTHER, name_of_gaps(parts) or ABSENT)
-        span, lone = slice(start, start + len(levels)), tuple(i for i, key in enumerate(kept) if counts[key] == 1)
+                if key and written.setdefault(key, text) != text and name not in reported["respelled"]:
+                    reported["respelled"].append(name)
+        if len(counts) > MAX_LEVELS:
+            reported["rare"].append(name)
+        levels = (*(tidy(written[key]) for key in kept), OTHER, name_of_missing(parts) or ABSENT)
+        span = slice(start, start + len(levels))
+        lone = tuple(i for i, key in enumerate(kept) if counts[key] == 1)
         return replace(column, span=span, levels=levels, literals=parts[0].literals, lone=lone)
     if kind == "block":
         shape = next(filter(None, (vector_shape(part.cells.series) for part in parts)))
         return replace(column, span=slice(start, start + int(np.prod(shape))))
     if kind in ("text", "image"):
         chosen = choose_encoder(encoder, kind)
-        said[kind].append(name)
+        reported[kind].append(name)
         return replace(column, span=slice(start, start + chosen.width), encoder=chosen)
     values = [reading_of(column, part).values for part in parts]
     low, high = (float(f.reduce([float(f.reduce(v)) for v in values])) for f in (np.fmin, np.fmax))
@@ -154,7 +165,8 @@ def _column(
             raise InputError(f"No cell of the column {name!r} is a {kind}. Pass another --type, or --drop it.")
         return column
     sizes = {_float_size(part.cells.series) for part in parts}
-    said["half"] += [name] * (2 in sizes and len(sizes) > 1)
+    if 2 in sizes and len(sizes) > 1:
+        reported["half"].append(name)
     offset = kind == "date" or (sizes == {8} and has_offset(low, high))
     return replace(column, origin=float(np.floor(low)) if offset else 0.0, half=2 in sizes)
 
@@ -165,7 +177,8 @@ def _float_size(series: pd.Series) -> int:
 
 
 def _features(typed: list[tuple[Column, list[Part]]], width: int, tables: list[Table], device: str) -> list[Array]:
-    unread, matrices = Unread(), []
+    unread = Unread()
+    matrices = []
     for i, table in enumerate(tables):
         check_matrix(table.where, len(table), width, dense=True)
         matrices.append(np.zeros((len(table), width), np.float32))
@@ -176,14 +189,15 @@ def _features(typed: list[tuple[Column, list[Part]]], width: int, tables: list[T
     return matrices
 
 
-def _tell(
-    said: dict[str, list[str]], typed: list[tuple[Column, list[Part]]], sources: int, forced: dict[str, str]
+def _report(
+    reported: dict[str, list[str]], typed: list[tuple[Column, list[Part]]], sources: int, forced: dict[str, str]
 ) -> None:
-    said["id"] = [name for name in said["id"] if name not in forced]
-    for say, messages in ((note, _NOTES), (warn, _WARNINGS)):
+    """Give the notes and warnings for the columns listed by topic in ``reported``, and warn of unseen categories."""
+    reported["id"] = [name for name in reported["id"] if name not in forced]
+    for emit, messages in ((note, _NOTES), (warn, _WARNINGS)):
         for topic, message in messages.items():
-            if said[topic]:
-                say(message.format(listed(said[topic])))
+            if reported[topic]:
+                emit(message.format(listed(reported[topic])))
     unseen = []
     for column, parts in typed:
         if column.kind == "category" and len(parts) > sources:
@@ -197,22 +211,22 @@ def _tell(
         warn(f"The target has categories that no source has: {'; '.join(unseen[:4])}{more}.")
 
 
-def _marks(typed: list[tuple[Column, list[Part]]], X: list[Array]) -> list[Array]:
-    """One number for each cell: rare categories stay apart, and texts and pictures go by their content."""
+def _signatures(typed: list[tuple[Column, list[Part]]], X: list[Array]) -> list[Array]:
+    """One number for each cell: rare categories stay apart, and texts and images go by their content."""
     if len(typed) == X[0].shape[1]:
         return X
-    marks = [np.empty((len(x), len(typed)), np.float32) for x in X]
+    signatures = [np.empty((len(x), len(typed)), np.float32) for x in X]
     for j, (column, parts) in enumerate(typed):
         codes: dict[str, int] = {}
-        for x, out, part in zip(X, marks, parts, strict=True):
+        for x, out, part in zip(X, signatures, parts, strict=True):
             if column.kind == "image":
-                out[:, j] = [codes.setdefault(picture.digest, len(codes)) for picture in part.cells.series]
+                out[:, j] = [codes.setdefault(image.digest, len(codes)) for image in part.cells.series]
             elif column.kind in ("category", "text"):
                 out[:, j] = part.cells.spread([codes.setdefault(k, len(codes)) for k in part.cells.keys])
             elif column.kind == "block":
                 out[:, j] = [codes.setdefault(key, len(codes)) for key in row_hashes(x[:, column.span]).tolist()]
             else:
                 out[:, j] = x[:, column.span.start]
-    # A text, a picture or a vector is as unlikely to come twice by chance as many plain cells are.
+    # A text, an image or a vector is as unlikely to come twice by chance as many plain cells are.
     rich = [j for j, (column, _) in enumerate(typed) if column.kind in ("text", "image", "block")]
-    return [np.hstack([m, m[:, rich * 2]]) for m in marks] if rich else marks
+    return [np.hstack([m, m[:, rich * 2]]) for m in signatures] if rich else signatures

@@ -1,1 +1,1 @@
-"""Pictures and texts to features, by pretrained networks."""
+"""Images and texts to features, by pretrained networks."""

@@ -16,7 +16,7 @@ def cache_folder() -> Path:
 
 
 def recall(shelf: str, keys: Iterable[str]) -> dict[str, bytes]:
-    """The values kept on a shelf under those of the keys that it has."""
+    """The cached values on a shelf, for those of the keys that it has."""
     found: dict[str, bytes] = {}
     with _opened(shelf) as database:
         for key in keys:

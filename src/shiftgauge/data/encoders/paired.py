@@ -1,4 +1,4 @@
-"""Models of pictures and texts together, such as CLIP."""
+"""Models of images and texts together, such as CLIP."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +10,7 @@ from shiftgauge.data.encoders.images import ImageFile
 
 
 class PairedTower(nn.Module):
-    """One side of such a model: its features in the space that the two share."""
+    """The image or the text side of a model such as CLIP: its features in the space that the two share."""
 
     def __init__(self, model: Any, folder: Path, kind: str) -> None:
         from transformers import AutoProcessor
@@ -20,7 +20,7 @@ class PairedTower(nn.Module):
         self.processor = AutoProcessor.from_pretrained(folder, trust_remote_code=False, local_files_only=True)
 
     def embed(self, items: Sequence[Any]) -> Tensor:
-        """One vector for each picture or text."""
+        """One vector for each image or text."""
         if self.kind == "image":
             given: Any = {"images": [item.open() if isinstance(item, ImageFile) else item for item in items]}
         else:

@@ -1,4 +1,4 @@
-"""Pictures as rows of bytes, shaped (rows, 3, side, side) and decoded when they are asked for."""
+"""Images as rows of bytes, shaped (rows, 3, side, side) and decoded when they are asked for."""
 
 import os
 from collections.abc import Sequence
@@ -15,21 +15,21 @@ _CHUNK = 256
 
 
 class Pixels:
-    """The centre square of each picture, resized to ``side``. A slice or positions give an array."""
+    """The centre square of each image, resized to ``side``. A slice or positions give an array."""
 
-    def __init__(self, pictures: Sequence[ImageFile], side: int) -> None:
-        self.pictures = np.fromiter(pictures, object, len(pictures))
+    def __init__(self, images: Sequence[ImageFile], side: int) -> None:
+        self.pictures = np.fromiter(images, object, len(images))
         self.side = side
-        self.shape = (len(pictures), 3, side, side)
+        self.shape = (len(images), 3, side, side)
 
     def __len__(self) -> int:
         return len(self.pictures)
 
     def __getitem__(self, rows: Any) -> Array:
-        pictures = self.pictures[rows]
-        squares = np.empty((len(pictures), *self.shape[1:]), np.uint8)
+        images = self.pictures[rows]
+        squares = np.empty((len(images), *self.shape[1:]), np.uint8)
         with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
-            for row, square in enumerate(pool.map(self._square, pictures)):
+            for row, square in enumerate(pool.map(self._square, images)):
                 squares[row] = square
         return squares
 
@@ -42,8 +42,8 @@ class Pixels:
                 advance(min(_CHUNK, len(self) - start))
         return squares
 
-    def _square(self, picture: ImageFile) -> Array:
+    def _square(self, image: ImageFile) -> Array:
         from PIL import Image, ImageOps
 
-        square = ImageOps.fit(picture.open(2 * self.side), (self.side, self.side), Image.Resampling.BICUBIC)
+        square = ImageOps.fit(image.open(2 * self.side), (self.side, self.side), Image.Resampling.BICUBIC)
         return np.asarray(square).transpose(2, 0, 1)

@@ -67,7 +67,7 @@ def settings(folder: Path, file: str) -> Any:
 
 
 def image_settings(folder: Path) -> Any:
-    """How a model's pictures are prepared. A processor for pictures and texts keeps that inside its own file."""
+    """How a model's images are prepared. A processor for images and texts keeps that inside its own file."""
     inside = settings(folder, "processor_config.json").get("image_processor")
     return inside or settings(folder, "preprocessor_config.json")
 

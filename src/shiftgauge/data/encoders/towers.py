@@ -76,9 +76,9 @@ class ImageTower(nn.Module):
         hidden = output.last_hidden_state
         return hidden.mean((2, 3)) if hidden.ndim == 4 else hidden[:, 0]
 
-    def embed(self, pictures: Sequence[ImageFile]) -> Tensor:
-        """One vector a picture."""
-        return self(torch.as_tensor(Pixels(pictures, self.framing.side)[:], device=self.mean.device))
+    def embed(self, images: Sequence[ImageFile]) -> Tensor:
+        """One vector an image."""
+        return self(torch.as_tensor(Pixels(images, self.framing.side)[:], device=self.mean.device))
 
 
 class TextTower(nn.Module):

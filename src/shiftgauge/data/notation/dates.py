@@ -63,10 +63,10 @@ def days_of(dates: pd.Series) -> Array:
 
 
 def _days(dates: pd.Series | pd.DatetimeIndex) -> Array:
-    """Dates without a time zone are in UTC."""
+    """Days since 1970. Dates without a time zone are in UTC."""
     array = dates.array if isinstance(dates.array, pd.arrays.DatetimeArray) else pd.DatetimeIndex(dates).array
-    moments = np.asarray(array if array.tz is None else array.tz_convert(None)).astype("datetime64[us]")
-    return np.asarray((moments - np.datetime64(0, "us")) / np.timedelta64(1, "D"))
+    timestamps = np.asarray(array if array.tz is None else array.tz_convert(None)).astype("datetime64[us]")
+    return np.asarray((timestamps - np.datetime64(0, "us")) / np.timedelta64(1, "D"))
 
 
 def is_year_first(texts: Sequence[str], days: Array) -> bool:

@@ -19,7 +19,7 @@ _NEARLY_ALL, _SAMPLE = 0.9, 1000
 
 
 def from_unix(numbers: Array) -> Array:
-    """Seconds, milliseconds, microseconds or nanoseconds, told apart by their size."""
+    """Days from Unix time in seconds, milliseconds, microseconds or nanoseconds, told apart by their size."""
     days = np.full(len(numbers), np.nan)
     for unit in (1, 1e3, 1e6, 1e9):
         days = np.where((numbers >= 1e8 * unit) & (numbers < 1e10 * unit), numbers / unit / 86_400, days)
@@ -27,12 +27,12 @@ def from_unix(numbers: Array) -> Array:
 
 
 def from_serial(numbers: Array) -> Array:
-    """A spreadsheet's count of days."""
+    """Days since 1970 from a spreadsheet's serial dates."""
     return np.where((numbers >= 3e3) & (numbers < 8e4), numbers - _SPREADSHEET_EPOCH, np.nan)
 
 
 def as_dates(numbers: Array) -> Array:
-    """Numbers that are known to be dates, as another domain has dates in their column."""
+    """Days from numbers that are known to be dates, as another domain has dates in their column."""
     if form := _compact_format(_sample(numbers)):
         return _formatted(numbers, form)
     days = np.fmin(from_unix(numbers), from_serial(numbers))
@@ -43,7 +43,7 @@ def as_dates(numbers: Array) -> Array:
 
 
 def as_times(numbers: Array, *, settled: bool) -> tuple[Array, bool]:
-    """Numbers that may be anything, and whether they are Unix time. All are NaN unless one reading fits the column.
+    """Days from numbers of any kind, and whether they are Unix time. All are NaN unless one format fits the column.
 
     Args:
         settled: whether earlier rows were read, so that these are in no unusual form that they fit by chance.

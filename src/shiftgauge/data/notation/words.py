@@ -69,7 +69,7 @@ def fold(text: str) -> str:
 
 
 def value_key(value: object) -> str:
-    """What all spellings of one category share: "Yes ", "yes.", True and 1.0 have the same key."""
+    """The key that all spellings of one category share: "Yes ", "yes.", True and 1.0 have the same one."""
     key = fold(as_text(value)).removesuffix(".")
     if _PLAIN_NUMBER.fullmatch(key):
         if "e" in key and not re.search(r"\.|e[+-]", key):
@@ -81,17 +81,17 @@ def value_key(value: object) -> str:
 
 
 def spelling_key(text: str) -> str:
-    """As ``value_key``, but numbers stay as they are written: 1.10 is not 1.1."""
+    """A key like ``value_key``'s, in which numbers stay as they are written: 1.10 is not 1.1."""
     return fold(text).removesuffix(".")
 
 
 def text_array(texts: Sequence[str]) -> Array:
-    """NumPy gives every entry the room of the longest, so long texts are kept as objects."""
+    """An array of texts. Long ones are kept as objects, since NumPy gives every entry the room of the longest."""
     return np.array(texts, object if max(map(len, texts), default=0) > _LONGEST_FIXED else str)
 
 
 def name_key(name: object) -> str:
-    """What all spellings of one column name share: case, accents, spaces and punctuation do not count."""
+    """The key that all spellings of a column name share: case, accents, spaces and punctuation do not count."""
     folded = fold(as_text(name))
     return "".join(c for c in unicodedata.normalize("NFKD", folded) if c.isalnum()) or folded
 

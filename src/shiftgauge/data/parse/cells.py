@@ -22,14 +22,14 @@ def holds_dates(series: pd.Series) -> bool:
 
 
 def category_key(text: str, literals: Collection[str] = ()) -> str:
-    """What all spellings of a category share. It is empty for a missing value."""
+    """The key that all spellings of a category share. It is empty for a missing value."""
     if literals and (spelling := spelling_key(text)) in literals:
         return spelling
     return "" if (key := value_key(text)) in MISSING else key
 
 
 class Cells:
-    """Work on a column is done once for each distinct value, and spread over the rows by ``codes``.
+    """A column factorised into its distinct values, so that work is done once for each and spread by ``codes``.
 
     Attributes:
         literals: the spellings, such as "na" or "1.10", that are categories of their own in this column.

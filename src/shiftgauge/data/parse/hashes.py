@@ -8,9 +8,9 @@ from shiftgauge.data.parse.cells import Cells
 
 
 def category_hashes(cells: Cells) -> Array:
-    """All spellings of a category share one, and it is 0 for a missing value."""
+    """A hash of each row's category, which all its spellings share. It is 0 for a missing value."""
     keys = np.array(cells.keys, object)
-    return (mixed(keys) * (keys != ""))[cells.codes]
+    return np.where(keys != "", mixed(keys), np.uint64(0))[cells.codes]
 
 
 def mixed(first: Array, *others: Array) -> Array:

@@ -96,11 +96,11 @@ def _one_notation(texts: pd.Series) -> pd.Series:
             cells = pc.binary_replace_slice(cells, place, place, "-")
         texts[uuids] = pd.array(cells, _TEXT)
     if times.any():
-        moments = pd.to_datetime(texts[times], format="ISO8601", errors="coerce", utc=True).dt.tz_localize(None)
+        timestamps = pd.to_datetime(texts[times], format="ISO8601", errors="coerce", utc=True).dt.tz_localize(None)
         # Always nine decimals, whatever unit the other rows gave the column.
-        seconds = moments.dt.floor("s")
-        fraction = ((moments - seconds) // pd.Timedelta(1, "ns")).astype("Int64").astype(_TEXT).str.zfill(9)
-        whole = pd.Series(np.datetime_as_string(seconds.to_numpy(), "s"), moments.index, _TEXT)
+        seconds = timestamps.dt.floor("s")
+        fraction = ((timestamps - seconds) // pd.Timedelta(1, "ns")).astype("Int64").astype(_TEXT).str.zfill(9)
+        whole = pd.Series(np.datetime_as_string(seconds.to_numpy(), "s"), timestamps.index, _TEXT)
         texts[times] = (whole + "." + fraction).fillna(texts[times])
     numbers = _matching(texts, _PADDED_NUMBER)
     if numbers.any():  # Those that are negative, or too long for 64 bits.
@@ -109,7 +109,7 @@ def _one_notation(texts: pd.Series) -> pd.Series:
 
 
 def _in_full(text: str, name: Any, where: str) -> str:
-    """R writes 100000 as 1e+05, where that is shorter. A spreadsheet's 1.23457E+11 has lost its end."""
+    """A number with an exponent, in full. R writes 100000 as 1e+05, but a spreadsheet's 1.23457E+11 has lost digits."""
     mantissa, _, exponent = text.lower().partition("e")
     digits, value = len(re.sub(r"\D", "", mantissa)), Decimal(text.replace(",", "."))
     complete = digits > int(exponent) or (digits <= 4 and int(exponent) < 11)
@@ -119,7 +119,7 @@ def _in_full(text: str, name: Any, where: str) -> str:
 
 
 def _refuse_rounded(texts: pd.Series, name: Any, where: str) -> None:
-    """Long numbers that went through a float, or through a spreadsheet, which ends them in zeros."""
+    """Refuse long identifiers that were rounded by a float, or by a spreadsheet, which ends them in zeros."""
     long = texts[(texts.str.len() > _SPREADSHEET_DIGITS).to_numpy(bool, na_value=False)]
     for text in long[_matching(long, r"^[0-9]{16,}\.0$")]:
         if Decimal(text) >= _EXACT:

@@ -38,17 +38,17 @@ class Part:
 
     @cached_property
     def cells(self) -> Cells:
-        """Its distinct values."""
+        """The column's distinct values."""
         return Cells(self.table.columns[self.name], self.literals)
 
     @cached_property
     def numbers(self) -> Reading:
-        """Its values, read as numbers."""
+        """The column's values, read as numbers."""
         return self.spelling.numbers(self.table, self.name, self.cells)
 
     @cached_property
     def dates(self) -> Reading:
-        """Its values, read as dates."""
+        """The column's values, read as dates."""
         return self.spelling.dates(self.table, self.name, self.cells)
 
     @cached_property
@@ -60,7 +60,7 @@ class Part:
 
     @cached_property
     def looks(self) -> str:
-        """What most of its cells are: "number", "date", "word", "image" or "vector"; or "empty"."""
+        """What most of the column's cells are: "number", "date", "word", "image" or "vector"; or "empty"."""
         series = self.cells.series
         if holds_numbers(series) or holds_dates(series):
             return "empty" if series.isna().all() else "date" if holds_dates(series) else "number"
@@ -190,7 +190,7 @@ def _kind_of_words(parts: Sequence[Part]) -> str:
     return "id" if distinct > share * rows and max(len(p.cells.value_counts) for p in parts) >= 10 else "category"
 
 
-def marks_gaps(table: Table, word: str) -> bool:
+def means_missing(table: Table, word: str) -> bool:
     """Whether a table writes this word among numbers, and so for a missing value."""
     for series in table.columns.values():
         if not (holds_numbers(series) or holds_dates(series)):

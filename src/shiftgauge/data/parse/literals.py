@@ -11,7 +11,7 @@ import pandas as pd
 
 from shiftgauge.data.notation.words import BLANKS, MISSING, spelling_key, tidy, value_key
 from shiftgauge.data.parse.cells import holds_dates, holds_numbers
-from shiftgauge.data.parse.kinds import MAX_LEVELS, Part, marks_gaps
+from shiftgauge.data.parse.kinds import MAX_LEVELS, Part, means_missing
 from shiftgauge.data.parse.spelling import Spelling
 from shiftgauge.data.read.table import Table
 
@@ -22,7 +22,7 @@ _LEADING_ZERO = re.compile(r"0\d+")
 
 
 def find_literals(kind: str, parts: Sequence[Part]) -> tuple[str, ...]:
-    """Those of one column, as ``spelling_key`` writes them. ``parts`` starts with the sources."""
+    """A column's literal spellings, as ``spelling_key`` writes them. ``parts`` starts with the sources."""
     texts = [part for part in parts if not (holds_numbers(part.cells.series) or holds_dates(part.cells.series))]
     found = set()
     if kind in ("category", "empty") and texts:
@@ -33,7 +33,7 @@ def find_literals(kind: str, parts: Sequence[Part]) -> tuple[str, ...]:
 
 
 def literals_in(series: pd.Series) -> tuple[str, ...]:
-    """Those that one column shows by itself, where nothing has to match another table's spelling."""
+    """The literal spellings that one column shows by itself, with no other table's spelling to match."""
     table = Table("The column", {"": series.reset_index(drop=True)})
     part = Part(table, "", Spelling(lambda: [table], None, None))
     if part.looks != "number":
@@ -47,7 +47,7 @@ def literals_in(series: pd.Series) -> tuple[str, ...]:
     return tuple(padded) if all(map(_VERSION.fullmatch, padded)) else ()
 
 
-def name_of_gaps(parts: Sequence[Part]) -> str | None:
+def name_of_missing(parts: Sequence[Part]) -> str | None:
     """The word that a column has wherever it has no value, if it may be a name. Its rows then go by that."""
     written = {
         spelling_key(text): tidy(text)
@@ -63,23 +63,23 @@ def _spellings(part: Part) -> set[str]:
 
 
 def _words(parts: Sequence[Part]) -> set[str]:
-    """A word is a name if a table has it beside other missing values, or has types and so no need of it.
+    """The words such as NA that are category names: a table has them beside other missing values, or has types.
 
-    It is none if the source lacks it, if a domain has only other missing values, or if it stands among numbers too.
+    A word is none if the source lacks it, if a domain has only other missing values, or if it is among numbers too.
     """
-    gaps = [_spellings(part) & MISSING for part in parts]
+    missing_words = [_spellings(part) & MISSING for part in parts]
 
     def is_name(word: str) -> bool:
-        having = [(part, own) for part, own in zip(parts, gaps, strict=True) if word in own]
+        having = [(part, own) for part, own in zip(parts, missing_words, strict=True) if word in own]
         shown = any(len(own) > 1 or (word in _NAMES and not part.table.untyped) for part, own in having)
-        everywhere = len(having) == sum(map(bool, gaps))
-        return shown and everywhere and not any(marks_gaps(part.table, word) for part, _ in having)
+        everywhere = len(having) == sum(map(bool, missing_words))
+        return shown and everywhere and not any(means_missing(part.table, word) for part, _ in having)
 
-    return set(filter(is_name, gaps[0] - BLANKS))
+    return set(filter(is_name, missing_words[0] - BLANKS))
 
 
 def _numerals(parts: Sequence[Part], *, only_versions: bool) -> set[str]:
-    """1.10 where a table has 1.1 too, and 007 where every table has 7 too."""
+    """The numerals that are categories of their own: 1.10 where a table has 1.1, and 007 where every table has 7."""
     spellings = [_spellings(part) for part in parts]
     doubled = [{text for text in own if value_key(text) != text and value_key(text) in own} for own in spellings]
     padded = set(filter(_PADDED_FRACTION.fullmatch, set.union(*spellings)))

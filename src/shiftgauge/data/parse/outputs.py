@@ -18,11 +18,11 @@ from shiftgauge.data.read.table import Table
 
 
 def lacks_prediction(predictions: pd.Series, classes: Iterable[Any]) -> Array:
-    """The rows that have none. A word such as "unknown" is an answer, and NA is one if it is among the classes."""
+    """The rows without a prediction. A word such as "unknown" is a prediction, and so is NA if it is a class."""
     if holds_numbers(predictions):
         return predictions.isna().to_numpy()
-    cells, gaps = Cells(predictions), NO_VALUE - set(map(value_key, classes))
-    return cells.spread([not text[-1:].isdigit() and value_key(text) in gaps for text in cells.texts], bool)
+    cells, missing_words = Cells(predictions), NO_VALUE - set(map(value_key, classes))
+    return cells.spread([not text[-1:].isdigit() and value_key(text) in missing_words for text in cells.texts], bool)
 
 
 def read_predictions(table: Table, name: str, header: Sequence[str], classes: Iterable[Any]) -> Table:
@@ -38,13 +38,13 @@ def read_predictions(table: Table, name: str, header: Sequence[str], classes: It
 
 
 def numbers_in(table: Table, names: Sequence[str], flag: str, header: Sequence[str], spelling: Spelling) -> Array:
-    """These columns side by side, at full precision, with NaN where a cell holds no number."""
+    """The named columns side by side, at full precision, with NaN where a cell holds no number."""
     require_columns(table, names, flag, header)
     return np.column_stack([Part(table, name, spelling).numbers.values for name in names]).astype(float)
 
 
 def read_numbers(table: Table, names: Sequence[str], flag: str, header: Sequence[str], spelling: Spelling) -> Array:
-    """The same, where every cell must hold one."""
+    """The named columns side by side, as ``numbers_in`` gives them. A cell that holds no number is refused."""
     values = numbers_in(table, names, flag, header, spelling)
     if np.isnan(values).any():
         row, column = np.argwhere(np.isnan(values))[0]

@@ -1,4 +1,4 @@
-"""How long a window is, and which window a moment falls in. Moments are milliseconds since 1970 in UTC."""
+"""How long a window is, and which window a timestamp falls in. Timestamps are milliseconds since 1970 in UTC."""
 
 import re
 from dataclasses import dataclass
@@ -27,14 +27,14 @@ _MONDAY = 4  # The first of 1970, in days.
 
 @dataclass(frozen=True)
 class Every:
-    """So many rows if there is no ``unit``, and otherwise so many of "min", "h", "d", "w" or "mo"."""
+    """A window's length: a count of rows if there is no ``unit``, or else of "min", "h", "d", "w" or "mo"."""
 
     count: int
     unit: str
 
     @classmethod
     def of(cls, given: object) -> "Every":
-        """From text such as 7d, or a number of rows."""
+        """A window's length from text such as 7d, or from a number of rows."""
         parts = re.fullmatch(r"([0-9]{0,9}) ?([a-z]*)", str(given).strip().lower())
         if not parts or not parts[0] or parts[2] not in _UNITS or not int(parts[1] or 1):
             raise InputError(
@@ -63,18 +63,18 @@ class Calendar:
     zone: str | None
     origin: int
 
-    def numbers(self, moments: Array) -> Array:
-        """Each moment's period. Hours are counted as they pass, so the two of a clock change stay apart."""
+    def numbers(self, timestamps: Array) -> Array:
+        """Each timestamp's period. Hours are counted as they pass, so the two of a clock change stay apart."""
         count, unit = self.every.count, self.every.unit
         if unit in _ELAPSED:
-            return (moments - self._midnights(np.array([self.origin]))[0]) // (count * _ELAPSED[unit])
-        days = local_days(moments, self.zone)
+            return (timestamps - self._midnights(np.array([self.origin]))[0]) // (count * _ELAPSED[unit])
+        days = local_days(timestamps, self.zone)
         if unit == "mo":
             return days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64) // count
         return (days - _MONDAY) // (7 * count) if unit == "w" else (days - self.origin) // count
 
     def starts(self, numbers: Array) -> Array:
-        """The first moment of each period."""
+        """The first timestamp of each period."""
         count, unit = self.every.count, self.every.unit
         if unit in _ELAPSED:
             return self._midnights(np.array([self.origin]))[0] + numbers * count * _ELAPSED[unit]
@@ -87,26 +87,26 @@ class Calendar:
 
 
 def check_zone(zone: object) -> None:
-    """Refuse what is no zone's name."""
+    """Refuse a name that is no time zone's."""
     try:
         ZoneInfo(str(zone))
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise InputError(f"Unknown --timezone {zone!r}. Give a name such as Europe/Paris or UTC.") from None
 
 
-def stamps(moments: Array, zone: str | None) -> pd.DatetimeIndex:
-    """Moments as that zone's times."""
-    found = pd.DatetimeIndex(moments.astype("datetime64[ms]"))
+def stamps(timestamps: Array, zone: str | None) -> pd.DatetimeIndex:
+    """Timestamps as a ``DatetimeIndex`` in ``zone``."""
+    found = pd.DatetimeIndex(timestamps.astype("datetime64[ms]"))
     return found if zone is None else found.tz_localize("UTC").tz_convert(zone)
 
 
-def local_days(moments: Array, zone: str | None) -> Array:
-    """Each moment's day on that zone's calendar."""
-    return stamps(moments, zone).tz_localize(None).asi8 // DAY
+def local_days(timestamps: Array, zone: str | None) -> Array:
+    """Each timestamp's day on the calendar of ``zone``."""
+    return stamps(timestamps, zone).tz_localize(None).asi8 // DAY
 
 
 def from_wall_clock(times: Array, zone: str | None) -> Array:
-    """The moments at which that zone's clocks show these times; the first, where they show one twice."""
+    """The timestamps at which the clocks of ``zone`` show these times; the first, where they show one twice."""
     if zone is None:
         return times
     return stamps(times, None).tz_localize(zone, np.ones(len(times), bool), "shift_forward").as_unit("ms").asi8

@@ -41,7 +41,7 @@ class Roles:
 
     @property
     def outputs(self) -> tuple[Any, ...]:
-        """The columns that hold what the model said."""
+        """The columns that hold the model's outputs."""
         return tuple(name for name in (self.prediction, *self.scores) if name is not None)
 
     @property

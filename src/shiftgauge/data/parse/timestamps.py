@@ -1,4 +1,4 @@
-"""A log's time column as moments: milliseconds since 1970 in UTC."""
+"""A log's time column as timestamps: milliseconds since 1970 in UTC."""
 
 import re
 from dataclasses import replace
@@ -26,20 +26,24 @@ _CLOCK = r"\d\d(?::?\d\d(?::?\d\d(?:\.\d+)?)?)?(?:Z|[+-]\d\d:?\d\d)?"
 _ISO = rf"^(?:\d{{4}}-\d\d-\d\d(?:[ T]{_CLOCK})?|\d{{8}}T{_CLOCK})$"
 
 
-class Moments(NamedTuple):
-    """Each row's moment, or ``NO_TIME``; and the zone that the column implies, if any."""
+class Timestamps(NamedTuple):
+    """Each row's timestamp, or ``NO_TIME``; and the zone that the column implies, if any."""
 
     values: Array
     zone: str | None
 
 
-def read_moments(part: Part, zone: str | None, *, settled: bool) -> Moments:
-    """Times that name no zone or offset are taken as those of ``zone``. ``settled`` is as in ``as_times``."""
-    series, own = part.cells.series, "UTC"
+def read_timestamps(part: Part, zone: str | None, *, settled: bool) -> Timestamps:
+    """Each row's timestamp, from a column of dates, numbers or text.
+
+    Times that name no zone or offset are taken as those of ``zone``. ``settled`` is as in ``as_times``.
+    """
+    series = part.cells.series
+    implied_zone = "UTC"
     if holds_dates(series):
         named = getattr(series.dt, "tz", None)
         days, absolute = days_of(series), np.full(len(series), named is not None)
-        own = getattr(named, "key", None) or getattr(named, "zone", None) or own
+        implied_zone = getattr(named, "key", None) or getattr(named, "zone", None) or implied_zone
     elif part.spelling.time_format is not None:
         days, is_absolute = _in_format(part, part.spelling.time_format)
         absolute = np.full(len(series), is_absolute)
@@ -53,7 +57,7 @@ def read_moments(part: Part, zone: str | None, *, settled: bool) -> Moments:
     values = np.full(len(days), NO_TIME)
     values[timed] = np.floor(days[timed] * DAY + 0.002)  # Days hold a millisecond to a thousandth of itself.
     values[timed & ~absolute] = from_wall_clock(values[timed & ~absolute], zone)
-    return Moments(values, own if (timed & absolute).any() else None)
+    return Timestamps(values, implied_zone if (timed & absolute).any() else None)
 
 
 def _in_format(part: Part, form: str) -> tuple[Array, bool]:
@@ -69,10 +73,12 @@ def _of_texts(part: Part, *, settled: bool) -> tuple[Array, Array]:
     texts = part.cells.series.astype("string[pyarrow]").str.strip()
     absolute = texts.str.contains(_OFFSET).to_numpy(bool, na_value=False)
     # A log has as many distinct times as rows. Those that a program wrote need no look at each.
-    iso, days = texts.str.contains(_ISO).to_numpy(bool, na_value=False), np.full(len(texts), np.nan)
+    iso = texts.str.contains(_ISO).to_numpy(bool, na_value=False)
+    days = np.full(len(texts), np.nan)
     for own in (iso & absolute, iso & ~absolute):  # Together, pandas may lend one row's offset to the next.
         days[own] = days_of(pd.to_datetime(texts[own], format="ISO8601", errors="coerce", utc=True))
-    if len(rest := np.flatnonzero(~iso & texts.notna().to_numpy())):
+    rest = np.flatnonzero(~iso & texts.notna().to_numpy())
+    if len(rest):
         others = replace(part, table=Table(part.table.where, {part.name: texts.iloc[rest].reset_index(drop=True)}))
         days[rest], is_unix = _of_other_texts(others, settled=settled)
         absolute = absolute.copy()

@@ -60,7 +60,7 @@ def read_file(path: Path, expected: Expected, reading: ReadOptions, rows: int | 
         if suffix in PARQUET or is_delta_table(path):
             yield from read_arrow_files(path, "parquet", rows)
         elif is_image_source(path):
-            yield _pictures(path, expected, reading)
+            yield _read_image_folder(path, expected, reading)
         elif path.is_dir():
             if not parquet_parts(path):
                 raise EmptyInput(f"{path} is a folder with no pictures or Parquet parts in it. Name a file.")
@@ -117,8 +117,8 @@ def _explained(path: Path, reading: ReadOptions) -> Iterator[None]:
         ) from error
 
 
-def _pictures(path: Path, expected: Expected, reading: ReadOptions) -> Table:
-    """Their labels are their folders' names, or a column of the folder's table."""
+def _read_image_folder(path: Path, expected: Expected, reading: ReadOptions) -> Table:
+    """A folder or zip of images as a table. The labels are the subfolders' names, or a column of its table."""
     table = None
     if expected.labelled and (path / METADATA).is_file() and isinstance(expected.label, str):
         options: Any = {name: value for name, value in reading.items() if name != "header"}
@@ -127,7 +127,7 @@ def _pictures(path: Path, expected: Expected, reading: ReadOptions) -> Table:
         frame = read_images(path, expected.labelled)
         return replace(from_frame(frame[[IMAGE]], str(path)), labels=frame.get(LABEL))
     if table.find(expected.label, position=False) is None and has_class_folders(path):
-        return _pictures(path, replace(expected, label=None), reading)
+        return _read_image_folder(path, replace(expected, label=None), reading)
     frame = read_images(path, labelled=False)
     return replace(from_frame(frame, str(path)), labels=labels_in_table(table, expected.label, path, frame[IMAGE]))
 
@@ -185,7 +185,7 @@ def _json(lines: Iterator[str], one_list: bool, where: str, expected: Expected) 
             raise InputError(f'{where} holds columns, not rows. {_JSON} In pandas, that is orient="records".')
         sizes = frame.select_dtypes(float).abs().max()
         for name in set().union(*piece).intersection(sizes.index[sizes > 2**53]):
-            frame[name] = pd.array([item.get(name) for item in piece])  # Long identifiers, rounded beside a gap.
+            frame[name] = pd.array([item.get(name) for item in piece])  # Long identifiers, rounded beside a null.
         check_table(where, count := count + len(frame), frame.shape[1])
         yield from_frame(frame, where)
     if not count:

@@ -66,7 +66,7 @@ def _is_whole_source(given: Any) -> bool:
 
 
 def held(given: Any) -> Any:
-    """An input that can be read twice, which a stream cannot."""
+    """The input in a form that can be read twice: a stream is fetched whole."""
     if _is_pair(given):
         return held(given[0]), given[1]
     return fetched(given) if is_stream(given) else given
@@ -89,7 +89,7 @@ def pieces(
 
 
 def pieces_if_any(given: Any, where: str, expected: Expected, reading: ReadOptions, rows: int) -> Iterator[Table]:
-    """As ``pieces``, for a job that takes what has come: an input with no rows gives none."""
+    """An input in pieces, like ``pieces``, except that an input with no rows gives none."""
     try:
         yield from filter(len, map(without_blank_rows, pieces(given, where, expected, reading, rows)))
     except EmptyInput:

@@ -55,7 +55,7 @@ class BadLines:
         return chain.from_iterable(blocks())
 
     def report(self, rows: int) -> None:
-        """Warn of those that were skipped beside so many good rows. If they are many, it is the file that is wrong."""
+        """Warn of the lines that were skipped. If they are many beside the good rows, the file is refused."""
         if self.reasons:
             first = self.reasons[min(self.reasons)]
             if len(self.reasons) > max(rows / 10, 2):
@@ -149,7 +149,7 @@ class Table:
         return found
 
     def require(self, wanted: Hashable, flag: str) -> str:
-        """As ``find``, with a refusal that says what there is."""
+        """The column that a user means, by ``find``. If there is none, the error lists the table's columns."""
         found = self.find(wanted)
         if found is not None:
             return found

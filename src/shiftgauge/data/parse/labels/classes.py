@@ -24,7 +24,7 @@ _OWN_ZEROS = re.compile(r"0\d+|\d+\.\d*[1-9]0+")
 
 
 class NotClasses(InputError):
-    """The labels are numbers, and they or the model's answers cannot be classes."""
+    """The labels are numbers, and they or the model's predictions cannot be classes."""
 
 
 def are_numbers(values: Sequence[Any]) -> bool:

@@ -32,7 +32,7 @@ class Matched(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """What the target's rows go by: their index, and their identifiers if a column holds some."""
+    """What identifies the target's rows: their index, and their identifiers if a column holds some."""
 
     index: pd.Index
     ids: pd.Series | None
@@ -51,7 +51,7 @@ class _Given(NamedTuple):
 def match_numbers(
     given: Any, target: Rows, label: str | None, source: Array, reading: ReadOptions, *, is_target: bool
 ) -> tuple[Array, list[float]]:
-    """As ``match_labels``, for labels that are numbers like the ``source``'s: the rows that have one, and those."""
+    """Match regression labels as ``match_labels`` does classes: the rows that have a label, and those labels."""
     own = _given(given, target, label, reading, is_target)
     values = without_sentinels(read_quantities(own.table, own.labels, reading.get("decimal")), source)
     rows = _rows(own, ~np.isnan(values), values)

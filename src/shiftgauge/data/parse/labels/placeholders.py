@@ -13,7 +13,7 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.notation.numbers import is_number
 from shiftgauge.data.notation.words import BLANKS, MISSING, NO_VALUE, TRUTH, listed, spelling_key, tidy, value_key
 from shiftgauge.data.parse.cells import Cells, holds_numbers
-from shiftgauge.data.parse.kinds import marks_gaps
+from shiftgauge.data.parse.kinds import means_missing
 from shiftgauge.data.read.table import Table
 
 _WORDS = frozenset(
@@ -63,12 +63,12 @@ def placeholder_classes(table: Table, labels: pd.Series, predicted: pd.Series | 
     words = {text for text, count in rows.items() if count and spelling_key(text) not in BLANKS}
     if not words:
         return set()
-    answered = set() if predicted is None else set(map(value_key, Cells(predicted).texts))
+    predicted_keys = set() if predicted is None else set(map(value_key, Cells(predicted).texts))
     others = list({value_key(text): text for text in others}.values())
 
     def is_class(text: str) -> bool:
         key = value_key(text)
-        by_model = key in answered or scores > max(len(others), 1)
+        by_model = key in predicted_keys or scores > max(len(others), 1)
         shown = _shown(text, others, table, by_model=by_model, has_model=predicted is not None or scores > 0)
         if shown is None and rows[text] >= _FEW * len(labels):
             raise InputError(
@@ -82,10 +82,10 @@ def placeholder_classes(table: Table, labels: pd.Series, predicted: pd.Series | 
 
 
 def _shown(text: str, others: Sequence[str], table: Table, *, by_model: bool, has_model: bool) -> bool | None:
-    """True for a class, False for a missing label, and None if nothing shows which."""
+    """Whether a placeholder is a class (True) or a missing label (False); None if nothing shows which."""
     key, numbers = spelling_key(text), all(map(is_number, others))
     closed = len(others) > 1 and all(is_number(each) or spelling_key(each) in TRUTH for each in others)
-    if key in NO_VALUE and (closed or key == "?" or marks_gaps(table, key)):
+    if key in NO_VALUE and (closed or key == "?" or means_missing(table, key)):
         return False
     if by_model or (len(others) < 2 and key not in NO_VALUE):
         return True

@@ -24,24 +24,26 @@ def read_quantities(table: Table, cells: pd.Series, decimal: str | None, what: s
 
 
 def quantities_in(table: Table, cells: pd.Series, decimal: str | None) -> tuple[Array, Array]:
-    """The numbers, and the rows that are neither one nor blank. The table helps to settle the decimal mark."""
-    name, cells = str(cells.name or "label"), cells.reset_index(drop=True)
+    """Each cell's number, and the rows that are neither a number nor blank. The table settles the decimal mark."""
+    name = str(cells.name or "label")
+    cells = cells.reset_index(drop=True)
     if isinstance(cells.dtype, pd.CategoricalDtype):
         cells = cells.astype(object)
     whole = replace(table, columns={**table.columns, name: cells})
     values = Spelling(lambda: [whole], decimal, None).numbers(whole, name, Cells(cells)).values.astype(float)
-    gaps = np.flatnonzero(np.isnan(values))
-    return values, gaps[~is_unlabelled(cells.iloc[gaps])]
+    unparsed = np.flatnonzero(np.isnan(values))
+    return values, unparsed[~is_unlabelled(cells.iloc[unparsed])]
 
 
 def not_numbers(table: Table, cells: pd.Series, unread: Array, what: str = "label") -> str:
-    """The message about the cells at these rows."""
+    """The error message for the cells at the rows ``unread``, which are not numbers."""
     text = as_text(cells.iloc[unread[0]])
     infinite = "inf" in text.casefold() or "∞" in text or np.isfinite(pd.to_numeric(text, errors="coerce"))
-    more = f", nor are {len(unread) - 1:,} more" * (len(unread) > 1)
+    more = f", nor are {len(unread) - 1:,} more" if len(unread) > 1 else ""
+    number = "finite number" if infinite else "number"
     return (
         f"{table.where}, {table.place(int(unread[0]))}: the {what} {listed([text])} is not a "
-        f"{'finite ' * bool(infinite)}number{more}. Regression needs numbers: correct it, or leave the cell blank."
+        f"{number}{more}. Regression needs numbers: correct it, or leave the cell blank."
     )
 
 

@@ -1,4 +1,4 @@
-"""What the user knows of the target's class shares: for some classes or all, a number or a range."""
+"""What the user knows of the target's class prevalences: for some classes or all, a number or an interval."""
 
 from collections.abc import Mapping
 from numbers import Real
@@ -17,7 +17,7 @@ ROUNDING = 0.011
 
 
 def asked_shares(given: Any) -> dict[Any, tuple[float, float]]:
-    """The least and the most of each named class, checked as far as that can be without the data."""
+    """The lowest and highest prevalence of each named class, checked as far as is possible without the data."""
     if given is None:
         return {}
     if not isinstance(given, Mapping | pd.Series):
@@ -37,7 +37,7 @@ def asked_shares(given: Any) -> dict[Any, tuple[float, float]]:
 
 
 def share_bounds(asked: Mapping[Any, tuple[float, float]], classes: Array) -> Array | None:
-    """(2, classes): the least and the most of each class. None if nothing is known."""
+    """(2, classes): the lowest and highest prevalence of each class. None if nothing is known."""
     if not asked:
         return None
     codes = class_codes(classes, pd.Series(list(asked), dtype=object))

@@ -25,9 +25,9 @@ def settle_classes(
     if task == REGRESSION:
         return NO_CLASSES
     if task == AUTO:  # Matching very many spellings would take long.
-        labels, said = (_distinct(tables) for tables in (labelled, predictions))
-        many = max(len(labels), len(said)) > 5 * MAX_CLASSES and len(labels) > 2
-        if many and all(are_numbers(each) for each in (labels, said) if each):
+        labels, predicted = (_distinct(tables) for tables in (labelled, predictions))
+        many = max(len(labels), len(predicted)) > 5 * MAX_CLASSES and len(labels) > 2
+        if many and all(are_numbers(each) for each in (labels, predicted) if each):
             return NO_CLASSES
     try:
         return find_classes(labelled, predictions, label, declared=declared)

@@ -1,4 +1,4 @@
-"""Arrow data: tables, and streams such as a database's answer."""
+"""Arrow data: tables, and streams such as a database's query result."""
 
 from dataclasses import replace
 from typing import Any
@@ -13,14 +13,14 @@ from shiftgauge.data.read.table import EmptyInput, Table, from_frame, require_di
 
 # How the column of a pandas index without a name begins.
 INDEX = "__index_level_"
-# How a DuckDB connection and an ADBC cursor give the answer to their last query.
+# How a DuckDB connection and an ADBC cursor give the result of their last query.
 _FETCHES = ("to_arrow_table", "fetch_arrow_table")
 _AGAIN = "Check the query, and run it again: a cursor or a stream gives its rows only once."
 _SECONDS_IN_A_MONTH = 30 * 86_400  # As databases count them when they compare intervals.
 
 
 def is_stream(given: Any) -> bool:
-    """Whether this offers Arrow rows, which it may give only once."""
+    """Whether an object offers Arrow rows, which it may give only once."""
     if isinstance(given, pd.DataFrame | pd.Series | pa.ChunkedArray) or type(given).__module__.startswith("polars"):
         return False
     return any(hasattr(type(given), name) for name in ("__arrow_c_stream__", *_FETCHES))
@@ -55,7 +55,7 @@ def from_arrow(arrow: Any, where: str) -> Table:
 
 
 def _too_long_for_floats(column: Any) -> bool:
-    """Whether these are whole numbers with gaps, such as identifiers, that pandas would round."""
+    """Whether these are whole numbers with missing values, such as identifiers, that pandas would round."""
     return pa.types.is_integer(column.type) and column.null_count > 0 and (pc.max(pc.abs(column)).as_py() or 0) > 2**53
 
 

@@ -15,7 +15,7 @@ _BATCH = 256
 
 
 def is_dataset(given: Any) -> bool:
-    """Whether this is a Dataset or a DataLoader."""
+    """Whether an object is a torch Dataset or DataLoader."""
     return is_a(given, "torch", "Dataset", "DataLoader")
 
 
@@ -47,7 +47,7 @@ def gathered(given: Any, where: str) -> Any:
 
 
 def _in_order(given: Any) -> Any:
-    """A loader of every row once, in the Dataset's order, so that answers line up with rows."""
+    """A loader of every row once, in the Dataset's order, so that predictions line up with rows."""
     from torch.utils import data
 
     if not isinstance(given, data.DataLoader):
@@ -112,6 +112,6 @@ def rows_and_labels(parts: tuple[Any, ...], where: str, expected: Expected, *, b
 
 
 def are_inputs(given: Any, batched: bool = False) -> bool:
-    """Whether this is a tuple of a network's inputs, each with all the rows, and not a tuple of rows."""
+    """Whether an object is a tuple of a network's inputs, each with all the rows, and not a tuple of rows."""
     arrays = isinstance(given, tuple) and all(hasattr(part, "ndim") and not hasattr(part, "columns") for part in given)
     return arrays and (batched or any(part.ndim > 1 for part in given))

@@ -1,4 +1,4 @@
-"""Folders and zips of images, read as a table with one picture a row."""
+"""Folders and zips of images, read as a table with one image a row."""
 
 import hashlib
 import os
@@ -53,9 +53,9 @@ def read_images(path: PathLike, labelled: bool) -> pd.DataFrame:
     if not names:
         raise InputError(f"{path} holds no images. Give a folder or a zip of JPEG, PNG or similar files.")
     labels = _classes(path, names) if labelled else {}
-    pictures = _readable(path, list(labels) if labelled else names)
-    frame = pd.DataFrame({IMAGE: pd.Series(list(pictures.values()), dtype=object)})
-    return frame.assign(**{LABEL: [labels[name] for name in pictures]}) if labelled else frame
+    images = _readable(path, list(labels) if labelled else names)
+    frame = pd.DataFrame({IMAGE: pd.Series(list(images.values()), dtype=object)})
+    return frame.assign(**{LABEL: [labels[name] for name in images]}) if labelled else frame
 
 
 def has_class_folders(path: Path) -> bool:
@@ -119,21 +119,19 @@ def _classes(path: Path, names: Sequence[str]) -> dict[str, str]:
 
 
 def _readable(path: Path, names: Sequence[str]) -> dict[str, ImageFile]:
-    """The pictures that decode, by name. Content that has decoded once is not decoded again."""
-    pictures: dict[str, ImageFile] = {}
+    """The images that decode, by name. Content that has decoded once is not decoded again."""
+    images: dict[str, ImageFile] = {}
     faults: dict[str, str] = {}
 
     def attempt(name: str) -> None:
-        """Find a picture's digest; or if that is known, decode it."""
+        """Find an image's digest; or if that is known, decode it."""
         file, member = (path, name) if _is_zip(path) else (path / name if path.is_dir() else path, "")
         try:
             content = read_bytes(str(file.absolute()), member)
-            if name in pictures:
+            if name in images:
                 decode(content, side=32)
             digest = hashlib.sha256(content).hexdigest()
-            pictures[name] = ImageFile(
-                f"{file}/{member}" if member else str(file), str(file.absolute()), member, digest
-            )
+            images[name] = ImageFile(f"{file}/{member}" if member else str(file), str(file.absolute()), member, digest)
         except Exception as error:  # Each compression scheme, and each of Pillow's decoders, fails in its own way.
             faults[name] = getattr(error, "strerror", None) or str(error) or type(error).__name__
 
@@ -145,7 +143,7 @@ def _readable(path: Path, names: Sequence[str]) -> dict[str, ImageFile]:
         warnings.filterwarnings("ignore", module="PIL")
         for chunk in (names[start : start + _CHUNK] for start in range(0, len(names), _CHUNK)):
             list(pool.map(attempt, chunk))
-            digests = {name: pictures[name].digest for name in chunk if name in pictures}
+            digests = {name: images[name].digest for name in chunk if name in images}
             known = disk_cache.recall("readable", digests.values())
             list(pool.map(attempt, new := [name for name in digests if digests[name] not in known]))
             disk_cache.keep("readable", {digests[name]: b"" for name in new if name not in faults})
@@ -155,7 +153,7 @@ def _readable(path: Path, names: Sequence[str]) -> dict[str, ImageFile]:
         raise InputError(f"None of the images in {path} can be read: {listed}. Convert them to JPEG or PNG.")
     if faults:
         notes.warn(f"Skipped {len(faults)} of the {len(names)} images in {path} as unreadable: {listed}.")
-    return {name: pictures[name] for name in names if name not in faults}
+    return {name: images[name] for name in names if name not in faults}
 
 
 def _listed(items: Sequence[str]) -> str:

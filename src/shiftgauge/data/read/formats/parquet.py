@@ -41,7 +41,7 @@ def read_arrow_files(path: Path, kind: str, rows: int | None) -> Iterator[Table]
 
 
 def is_delta_table(path: Path) -> bool:
-    """Whether the path is the root of one."""
+    """Whether the path is the root of a Delta table."""
     return (path / _DELTA_LOG).is_dir()
 
 
@@ -67,7 +67,7 @@ def parquet_parts(folder: Path) -> list[Path]:
 
 
 def _is_parquet(path: Path) -> bool:
-    """By its name, or as Hive gives its parts none that tells, by its first bytes."""
+    """Whether a file is Parquet: by its name or, since Hive's parts have no suffix, by its first bytes."""
     if path.suffix.lower() in PARQUET or not path.is_file():
         return path.suffix.lower() in PARQUET
     with path.open("rb") as file:
@@ -82,7 +82,7 @@ def _parquet_options() -> Any:
 
 
 def _delta_table(path: Path) -> Any:
-    """The files of its current version, oldest first."""
+    """The files of a Delta table's current version, oldest first."""
     require_extra(f"The Delta table {path}", "delta", "deltalake")
     from deltalake import DeltaTable
     from deltalake.exceptions import DeltaError

@@ -13,61 +13,72 @@ from shiftgauge.storage.monitor.rows import MARKS, matches, read_marks
 from shiftgauge.workflows.monitoring.intake.hashing import Hashed
 from shiftgauge.workflows.monitoring.windows import FEW
 
-# The marks of so many rows at the end of the last log are kept in their order.
-_TAIL, _TAIL_ROWS = "tail", 100_000
-_LEAST_CHANCE, _LOOKED_AT = 1e-3, 64
+# The hashes of so many rows at the end of the last log are kept in their order.
+_TAIL = "tail"
+_TAIL_ROWS = 100_000
+# An overlap of two logs is accepted if the probability of its arising by chance is below this.
+_MAX_COINCIDENCE = 1e-3
+_PROBED_ROWS = 64
 
 
 def match(database: Database, hashed: Hashed, new: Array, doubtful: Array) -> Array:
-    """Each row's key. Rows that the state has stop being ``new``, unless as many would repeat by chance.
+    """Each row's key: a hash of its content and of the number of equal rows before it.
 
-    A row is marked as ``doubtful`` if its key may be that of an equal row which came in another run.
+    Args:
+        new: cleared in place for rows that the state has, unless as many would repeat by chance.
+        doubtful: set in place for rows whose key may be that of an equal row which came in another run.
     """
-    marks, tail = hashed.marks, database.read_arrays(_TAIL).get(MARKS, hashed.marks[:0])
-    overlap = _overlap(tail, marks) if new[:1].all() else 0
+    hashes = hashed.marks
+    tail = database.read_arrays(_TAIL).get(MARKS, hashed.marks[:0])
+    overlap = _overlap(tail, hashes) if new[:1].all() else 0
     new[:overlap] = False
     if new.any():
-        database.write_arrays(_TAIL, {MARKS: np.append(tail, marks[new][-_TAIL_ROWS:])[-_TAIL_ROWS:]})
-    copies = _copies_before(marks)
-    if not (windows := database.windows(MARKS)):
-        return mixed(marks, copies)
-    distinct, which, times = np.unique(marks, return_inverse=True, return_counts=True)
-    held = np.zeros(len(distinct), int)
-    for _, _, places in matches(database, MARKS, distinct):
-        np.add.at(held, places, 1)
-    if count := int((again := new & (copies < held[which])).sum()):
+        database.write_arrays(_TAIL, {MARKS: np.append(tail, hashes[new][-_TAIL_ROWS:])[-_TAIL_ROWS:]})
+    copies = _copies_before(hashes)
+    windows = database.windows(MARKS)
+    if not windows:
+        return mixed(hashes, copies)
+    distinct, which, in_log = np.unique(hashes, return_inverse=True, return_counts=True)
+    in_state = np.zeros(len(distinct), int)
+    for _, _, positions in matches(database, MARKS, distinct):
+        np.add.at(in_state, positions, 1)
+    repeated = new & (copies < in_state[which])
+    count = int(repeated.sum())
+    if count:
         earlier = np.sort(np.concatenate([database.read_arrays(MARKS, window)[MARKS] for window in windows]))
-        chance = 2 * np.mean(earlier[1:] == earlier[:-1]) if len(earlier) > 1 else 0
+        collision_rate = 2 * np.mean(earlier[1:] == earlier[:-1]) if len(earlier) > 1 else 0
         # Where no two rows have been equal so far, a row with the same time as well is the same row.
-        if count > 3 * chance * new.sum() + 3 * (hashed.moments is None or chance > 0):
-            new &= ~again
-        elif count > FEW or not (chance or overlap):
+        allowance = 3 if hashed.moments is None or collision_rate > 0 else 0
+        if count > 3 * collision_rate * new.sum() + allowance:
+            new &= ~repeated
+        elif count > FEW or not (collision_rate or overlap):
             notes.warn(
                 f"The state has rows equal to {count:,} of the log's. So many can be equal by chance, so they are "
                 "taken as new. If the logs overlap out of order, that counts them twice: start a state with --id."
             )
     if hashed.inputs is not None:
-        _refuse_corrections(database, hashed.inputs[new & (held[which] == 0)], int(new.sum()))
-    doubtful |= ~new & (held > times)[which]
-    copies[new] = held[which[new]] + _copies_before(marks[new])
-    return mixed(marks, copies)
+        _refuse_corrections(database, hashed.inputs[new & (in_state[which] == 0)], int(new.sum()))
+    doubtful |= ~new & (in_state > in_log)[which]
+    copies[new] = in_state[which[new]] + _copies_before(hashes[new])
+    return mixed(hashes, copies)
 
 
-def _overlap(tail: Array, marks: Array) -> int:
+def _overlap(tail: Array, hashes: Array) -> int:
     """How many rows start this log that ended the last, in the same order, if chance does not account for them."""
-    starts, best = np.arange(max(len(tail) - len(marks), 0), len(tail)), 0
-    for step in range(min(len(marks), _LOOKED_AT)):  # Each start that fits so far, or has reached the tail's end.
-        starts = starts[(starts + step >= len(tail)) | (tail[np.minimum(starts + step, len(tail) - 1)] == marks[step])]
-    for start in starts[:_LOOKED_AT].tolist():
-        if np.array_equal(tail[start:], marks[: len(tail) - start]):
+    starts = np.arange(max(len(tail) - len(hashes), 0), len(tail))
+    best = 0
+    for step in range(min(len(hashes), _PROBED_ROWS)):  # Each start that fits so far, or has reached the tail's end.
+        starts = starts[(starts + step >= len(tail)) | (tail[np.minimum(starts + step, len(tail) - 1)] == hashes[step])]
+    for start in starts[:_PROBED_ROWS].tolist():
+        if np.array_equal(tail[start:], hashes[: len(tail) - start]):
             best = len(tail) - start
             break
     if not best:
         return 0
     _, which, counts = np.unique(tail, return_inverse=True, return_counts=True)
     # How likely another row is to equal each of these: the share of its copies among the rest.
-    chances = np.maximum(counts[which[-best:]] - 1, _LEAST_CHANCE / 2) / len(tail)
-    return best if np.log(chances).sum() < np.log(_LEAST_CHANCE) else 0
+    chances = np.maximum(counts[which[-best:]] - 1, _MAX_COINCIDENCE / 2) / len(tail)
+    return best if np.log(chances).sum() < np.log(_MAX_COINCIDENCE) else 0
 
 
 def _refuse_corrections(database: Database, inputs: Array, rows: int) -> None:
@@ -82,8 +93,10 @@ def _refuse_corrections(database: Database, inputs: Array, rows: int) -> None:
         )
 
 
-def _copies_before(marks: Array) -> Array:
-    ordered, copies = np.sort(marks), np.zeros(len(marks), np.int32)
-    rows = np.flatnonzero(np.isin(marks, ordered[1:][ordered[1:] == ordered[:-1]]))
-    copies[rows] = pd.Series(marks[rows]).groupby(marks[rows]).cumcount()
+def _copies_before(hashes: Array) -> Array:
+    """For each row, the number of earlier rows with the same hash."""
+    ordered = np.sort(hashes)
+    copies = np.zeros(len(hashes), np.int32)
+    rows = np.flatnonzero(np.isin(hashes, ordered[1:][ordered[1:] == ordered[:-1]]))
+    copies[rows] = pd.Series(hashes[rows]).groupby(hashes[rows]).cumcount()
     return copies

@@ -15,16 +15,17 @@ from shiftgauge.workflows.monitoring.intake.hashing import Hashed
 from shiftgauge.workflows.monitoring.windows import FEW
 
 # If more of a log's rows than this share an identifier with another row, it identifies something else.
-_MOST_REPEATED, _MOST_COMPARED = 0.1, 200
+_MAX_REPEATED_SHARE = 0.1
+_MAX_COMPARED_ROWS = 200
 
 
 def match(database: Database, log: Log, hashed: Hashed, *, can_answer: bool) -> tuple[Array, Array, Array]:
     """Which rows are left out, which are to be taken, and which of those correct a row of the state's.
 
     Args:
-        can_answer: whether this run can get the model's answers for a row.
+        can_answer: whether this run can get the model's predictions for a row.
     """
-    keys, marks, moments = hashed.keys, hashed.marks, hashed.moments
+    keys, hashes, timestamps = hashed.keys, hashed.marks, hashed.moments
     assert keys is not None
     usable = hashed.usable.copy()
     # The writer may be in the middle of an identifier, whose start can be another row's.
@@ -33,20 +34,26 @@ def match(database: Database, log: Log, hashed: Hashed, *, can_answer: bool) -> 
         usable[-1] = False
     rows = _last_of_each(log, hashed, np.flatnonzero(usable))
     new, corrected, moved, was_known = (np.zeros(len(keys), bool) for _ in range(4))
-    new[rows], left_out = True, np.ones(len(keys), bool)
+    new[rows] = True
+    left_out = np.ones(len(keys), bool)
     left_out[rows] = False
-    for window, theirs, places in matches(database, KEYS, keys[rows]):
-        own, kept = rows[places], read_marks(database, window)
-        same = kept["marks"][theirs] == marks[own]
-        # In format 1, the mark of a row with an identifier and a time is of that time alone.
-        unknown = np.zeros(len(own), bool) if moments is None else kept["marks"][theirs] == mixed(moments[own])
-        new[own] = corrected[own] = ~same & (can_answer | ~unknown)
-        was_known[own] = ~unknown
-        moved[own] = ~same & ~unknown & (True if moments is None else kept["times"][theirs] != moments[own])
-    if cut_short and moved[-1] and moments is not None:
+    for window, in_window, positions in matches(database, KEYS, keys[rows]):
+        in_log = rows[positions]
+        stored = read_marks(database, window)
+        same = stored["marks"][in_window] == hashes[in_log]
+        # In format 1, the hash of a row with an identifier and a time is of that time alone.
+        unknown = np.zeros(len(in_log), bool)
+        if timestamps is not None:
+            unknown = stored["marks"][in_window] == mixed(timestamps[in_log])
+        new[in_log] = corrected[in_log] = ~same & (can_answer | ~unknown)
+        was_known[in_log] = ~unknown
+        moved[in_log] = (
+            ~same & ~unknown & (True if timestamps is None else stored["times"][in_window] != timestamps[in_log])
+        )
+    if cut_short and moved[-1] and timestamps is not None:
         new[-1] = corrected[-1] = moved[-1] = False
         left_out[-1] = True
-    if moved.sum() > max(_MOST_REPEATED * len(rows), FEW) and not _are_same_rows(database, log, keys, moved):
+    if moved.sum() > max(_MAX_REPEATED_SHARE * len(rows), FEW) and not _are_same_rows(database, log, keys, moved):
         raise _not_identifiers(log, moved, "in all runs")
     if count := int(np.sum(corrected & was_known)):
         notes.note(f"Later rows replaced {counted(count, 'earlier one')} with the same {log.roles.id!r}.")
@@ -60,7 +67,7 @@ def _last_of_each(log: Log, hashed: Hashed, rows: Array) -> Array:
     earlier = np.flatnonzero(np.diff(hashed.keys[rows]) == 0)
     differing = np.zeros(len(hashed.keys), bool)
     differing[rows[earlier]] = hashed.marks[rows[earlier]] != hashed.marks[rows[earlier + 1]]
-    if (count := int(differing.sum())) > max(_MOST_REPEATED * len(rows), FEW):
+    if (count := int(differing.sum())) > max(_MAX_REPEATED_SHARE * len(rows), FEW):
         raise _not_identifiers(log, differing, "within a log")
     if count and not log.has_row_order:
         raise InputError(
@@ -83,14 +90,17 @@ def _are_same_rows(database: Database, log: Log, keys: Array, changed: Array) ->
     A correction leaves most features as they were. Other rows agree in them no more than any two rows do.
     """
     rows = np.flatnonzero(changed)
-    rows, before = rows[np.argsort(keys[rows])], dict[int, Array]()
-    for window, theirs, places in matches(database, KEYS, keys[rows]):
-        if len(before) < _MOST_COMPARED and (X := read_sample(database, window)) is not None:
-            sampled = np.flatnonzero(theirs < X.shape[0])[:_MOST_COMPARED]
-            before |= zip(rows[places[sampled]].tolist(), _dense(X[theirs[sampled]]), strict=True)
+    rows = rows[np.argsort(keys[rows])]
+    before = dict[int, Array]()
+    for window, in_window, positions in matches(database, KEYS, keys[rows]):
+        if len(before) < _MAX_COMPARED_ROWS and (X := read_sample(database, window)) is not None:
+            sampled = np.flatnonzero(in_window < X.shape[0])[:_MAX_COMPARED_ROWS]
+            before |= zip(rows[positions[sampled]].tolist(), _dense(X[in_window[sampled]]), strict=True)
     if len(before) < 2:
         return False
-    chosen, start, parts = np.isin(np.arange(len(keys)), list(before)), 0, []
+    chosen = np.isin(np.arange(len(keys)), list(before))
+    start = 0
+    parts = []
     for piece in log:
         if (own := chosen[start : start + len(piece)]).any():
             parts.append(_dense(piece.take(own).X))
@@ -99,12 +109,14 @@ def _are_same_rows(database: Database, log: Log, keys: Array, changed: Array) ->
     equal, by_chance = (
         np.isclose(old, each, rtol=1e-4, equal_nan=True).mean(axis=0) for each in (now, np.roll(now, len(now) // 2, 0))
     )
-    telling = by_chance < 0.95
-    return not telling.any() or bool(np.mean((equal - by_chance)[telling] > (1 - by_chance[telling]) / 2) >= 0.5)
+    informative = by_chance < 0.95
+    return not informative.any() or bool(
+        np.mean((equal - by_chance)[informative] > (1 - by_chance[informative]) / 2) >= 0.5
+    )
 
 
 def _dense(X: Matrix) -> Array:
-    """Of wide sparse rows, the first features are enough to know a row by."""
+    """The rows as a dense array. Of wide sparse rows, the first features are enough to know a row by."""
     return np.asarray(X[:, :5000].toarray() if sparse.issparse(X) else X)
 
 

@@ -24,12 +24,13 @@ _NO_TIMES = (
 
 @dataclass(frozen=True, eq=False)
 class Hashed:
-    """An entry for each row of the log.
+    """The hashes and timestamps of a log. Each array has an entry for each row.
 
     Attributes:
         keys: a hash of its identifier, if the rows have one.
         marks: a hash of its time and its cells.
-        inputs: the same without the model's outputs, if the rows have times and outputs and no identifiers.
+        inputs: a hash of its time and its features alone, if the rows have times and outputs and no identifiers.
+        moments: its timestamp, if the rows have one.
         usable: whether it has a value in every column that needs one.
         ends_unfinished: whether the last row's line has no line break.
     """
@@ -42,15 +43,17 @@ class Hashed:
     ends_unfinished: bool
 
 
-class _Gaps:
+class _MissingValues:
     """The rows that lack a value which every row needs: how many in each column, and the first."""
 
     def __init__(self) -> None:
-        self._counts, self._first = Counter[str](), dict[str, str]()
+        self._counts = Counter[str]()
+        self._first = dict[str, str]()
 
     def add(self, piece: Piece, start: int, name: str, rows: Array) -> None:
         if rows.any():
-            row, table = int(rows.argmax()), piece.table
+            row = int(rows.argmax())
+            table = piece.table
             cell = "".join(map(as_text, table.columns[name].iloc[[row]].dropna())).strip()
             place = table.place(row if table.lines is not None else start + row)
             self._counts[name] += int(rows.sum())
@@ -66,58 +69,69 @@ class _Gaps:
 
 
 def hash_log(log: Log, plan: Plan, newest: int | None, *, probabilities: bool) -> Hashed:
-    """The plan learns the log's zone and conventions.
+    """Hash every row of the log, and check its cells. The log's time zone and conventions are recorded in ``plan``.
 
     Args:
-        newest: the state's latest moment.
-        probabilities: whether the source's scores are.
+        newest: the state's latest timestamp.
+        probabilities: whether the source's scores are probabilities.
     """
-    roles, gaps, start, last_line, time = plan.roles, _Gaps(), 0, None, None
+    roles = plan.roles
+    missing_values = _MissingValues()
+    start = 0
+    last_line = None
+    time = None
     with_inputs = roles.id is None and roles.time is not None and bool(roles.outputs)
-    keys, marks, inputs, moments, usable = (
+    keys, row_hashes, inputs, timestamps, usable = (
         [np.empty(0, kind)] for kind in (np.uint64, np.uint64, np.uint64, np.int64, bool)
     )
     for piece in log:
-        lacking, beside = piece.gaps(probabilities=probabilities), []
+        lacking = piece.missing_values(probabilities=probabilities)
+        also_hashed = []
         if roles.time is not None:
-            moments.append(_moments(piece, plan, newest, is_first=not start))
-            lacking[time := piece.table.require(roles.time, "--time")] = moments[-1] == NO_TIME
-            beside.append(moments[-1])
+            timestamps.append(_timestamps(piece, plan, newest, is_first=not start))
+            time = piece.table.require(roles.time, "--time")
+            lacking[time] = timestamps[-1] == NO_TIME
+            also_hashed.append(timestamps[-1])
         if roles.id is not None:
             keys.append(piece.keys)
-            beside += [] if piece.groups is None or plan.began_as_format_1 else [piece.groups]
-        marks.append(mixed(piece.marks(), *beside) if beside else piece.marks())
-        inputs += [mixed(piece.marks(outputs=False), *beside)] if with_inputs else []
+            if piece.groups is not None and not plan.began_as_format_1:
+                also_hashed.append(piece.groups)
+        row_hashes.append(mixed(piece.row_hashes(), *also_hashed) if also_hashed else piece.row_hashes())
+        if with_inputs:
+            inputs.append(mixed(piece.row_hashes(outputs=False), *also_hashed))
         usable.append(~np.any([np.zeros(len(piece), bool), *lacking.values()], axis=0))
         for name, rows in lacking.items():
-            gaps.add(piece, start, name, rows)
-        start, last_line = start + len(piece), None if piece.table.lines is None else piece.table.lines[-1]
+            missing_values.add(piece, start, name, rows)
+        start += len(piece)
+        last_line = None if piece.table.lines is None else piece.table.lines[-1]
     log.bad_lines.report(start)
-    gaps.report(start, time, first_run=not plan.logs)
+    missing_values.report(start, time, first_run=not plan.logs)
     log.unread.report()
-    if len(used := log.spelling.used["decimal"]) == 1:  # A later file may leave open what this one settled.
-        plan.reading.setdefault("decimal", next(iter(used)))
-    if len(used := log.spelling.used["dayfirst"]) == 1:
-        plan.dayfirst = next(iter(used))
+    # A later file may leave open what this one settled.
+    decimal_marks, day_orders = log.spelling.used["decimal"], log.spelling.used["dayfirst"]
+    if len(decimal_marks) == 1:
+        plan.reading.setdefault("decimal", next(iter(decimal_marks)))
+    if len(day_orders) == 1:
+        plan.dayfirst = next(iter(day_orders))
     return Hashed(
         None if roles.id is None else np.concatenate(keys),
-        np.concatenate(marks),
+        np.concatenate(row_hashes),
         np.concatenate(inputs) if with_inputs else None,
-        None if roles.time is None else np.concatenate(moments),
+        None if roles.time is None else np.concatenate(timestamps),
         np.concatenate(usable),
         last_line is not None and int(last_line) == log.bad_lines.unfinished,
     )
 
 
-def _moments(piece: Piece, plan: Plan, newest: int | None, *, is_first: bool) -> Array:
+def _timestamps(piece: Piece, plan: Plan, newest: int | None, *, is_first: bool) -> Array:
     settled = plan.origin is not None or not is_first
     try:
-        values, zone = piece.moments(plan.zone, settled=settled)
+        values, zone = piece.timestamps(plan.zone, settled=settled)
     except UnknownDayOrder:
         if plan.dayfirst is None or newest is None or not _continues(piece, plan.dayfirst, plan.zone, newest):
             raise
         piece.log.spelling.assume_dayfirst(plan.dayfirst)
-        values, zone = piece.moments(plan.zone, settled=settled)
+        values, zone = piece.timestamps(plan.zone, settled=settled)
     if not settled and plan.zone is None:
         plan.zone = zone
     elif plan.zone is None and zone is not None:
@@ -129,7 +143,7 @@ def _continues(piece: Piece, dayfirst: bool, zone: str | None, newest: int) -> b
     """Whether dates that leave their order open go on from the state's newest in this order, and not in the other."""
 
     def distance(order: bool) -> float:
-        values = piece.moments(zone, settled=True, dayfirst=order).values
+        values = piece.timestamps(zone, settled=True, dayfirst=order).values
         return float(np.abs(values[values != NO_TIME] - newest).mean())
 
     return distance(dayfirst) < distance(not dayfirst)
