@@ -1,6 +1,6 @@
 """What ``auto`` gains and loses: without evidence, with 25 labels, for F1, and from a user's model.
 
-python -m benchmarks.adapt [--parts auto shipped labels f1 users] [--groups NAME ...] [--datasets NAME ...]
+python -m benchmarks.adapt [--parts auto labels f1 users] [--groups NAME ...] [--datasets NAME ...]
 """
 
 import argparse
@@ -8,34 +8,30 @@ import warnings
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
-from unittest import mock
 
 import numpy as np
 import pandas as pd
 from sklearn.metrics import f1_score
 
 import shiftgauge as sg
+from benchmarks.cases import compared, quietly
 from benchmarks.common import print_table, run_all
-from benchmarks.fit_constants import left_out
+from benchmarks.left_out import without
 from benchmarks.natural import NaturalShift, SplitAtMedian, natural_shifts
 from benchmarks.suite import GROUPS, Sample, Task, tasks
 from benchmarks.users import LOGISTIC, TREES, fit_user_model
-from shiftgauge.belief.belief import Belief
-from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.constants import CAUTION, Constants
-from shiftgauge.belief.reference import Reference
-from shiftgauge.belief.saved.goal import Goal
+from shiftgauge.adaptation.classification.candidates import Candidates
+from shiftgauge.adaptation.classification.decision_rule import DecisionRule
+from shiftgauge.adaptation.classification.interpolation import CAUTION
+from shiftgauge.adaptation.classification.selection import select
 from shiftgauge.core.seeds import generator
-from shiftgauge.data.domain import LabelledRows
+from shiftgauge.data.domain import LabelledDomain
 from shiftgauge.data.encode.stream import encode_all
-from shiftgauge.data.intake import read_study
-from shiftgauge.methods.effort import Settings
+from shiftgauge.data.parse.labels.classes import class_codes
 from shiftgauge.methods.registry import learner_class
 from shiftgauge.metrics.classification import METRICS
 from shiftgauge.metrics.counts import AveragedClasses
-from shiftgauge.workflows.adaptation.auto import Auto
-from shiftgauge.workflows.adaptation.candidates import Candidates
-from shiftgauge.workflows.call import call
+from shiftgauge.tasks.classification.scorer import ClassScorer
 
 SUITE = [name for name in GROUPS["features"] + GROUPS["tables"] if name != "digits"]
 CAUTIONS, LABELS = (1, 2, 3, 4, 6, 8), 25
@@ -45,12 +41,11 @@ Scores = dict[str, Any]
 
 def run_left_out(name: str, among: Sequence[AnyTask], job: Callable[..., Scores], workers: int) -> dict[str, Scores]:
     """Each task's scores, where the belief has the constants that were fitted without its family."""
-    fitted = left_out({task.family for task in among}, workers)
-    return run_all(name, {task.name: partial(_using, fitted[task.family], job, task) for task in among}, workers)
+    return run_all(name, {task.name: partial(_left_out, job, task) for task in among}, workers)
 
 
-def _using(constants: Constants, job: Callable[..., Scores], task: AnyTask) -> Scores:
-    with mock.patch(f"{Auto.__module__}.Belief", partial(Belief, constants=constants)):
+def _left_out(job: Callable[..., Scores], task: AnyTask) -> Scores:
+    with without(task.family):
         return job(task)
 
 
@@ -69,31 +64,30 @@ def run_auto(task: AnyTask, labels: int = 0) -> Scores:
     (X, truth), rng = targets[0], generator(0, task.name, "labels")
     known = rng.permutation(len(truth))[:labels]
     known = known[np.isin(truth[known], source[1])]  # As ``labels=`` does, for a class that the source lacks.
-    with warnings.catch_warnings(action="ignore"), call(True, None):
-        study = read_study(
-            source, X, group=group, labelled_target=LabelledRows(known, truth[known]) if labels else None
-        )
-        reference, classes = (
-            Reference.of(study.schema, study.sources, Settings("standard", 0, "auto")),
-            study.schema.classes,
-        )
-        candidates = Candidates(Comparison.of(reference, study.target), study.labelled_target)
-        counted = AveragedClasses.among(reference.source.y, reference.source.y, None, len(classes))
-        auto = Auto(candidates, Goal(METRICS["accuracy"], None, counted), None, None)
+    with quietly():
+        comparison = compared(source, X, group)
+        reference, target, labelled = comparison.reference, comparison.whole, None
+        schema, classes = reference.schema, reference.schema.classes
+        if labels:
+            labelled = LabelledDomain(**vars(target.take(known)), y=class_codes(classes, truth[known]))
+        averaged = AveragedClasses.among(reference.source.y, reference.source.y, None, len(classes))
+        rule = DecisionRule(ClassScorer([METRICS["accuracy"]], None, classes=classes, averaged=averaged, costs=None))
+        candidates = Candidates(comparison, labelled)
+        auto = select(candidates, rule, None, None)
         rest = np.setdiff1d(np.arange(len(truth)), known)
-        parts = [(study.target.X[rest], truth[rest]), *((encode_all(study.schema, X), y) for X, y in targets[1:])]
+        parts = [(target.X[rest], truth[rest]), *((encode_all(schema, X), y) for X, y in targets[1:])]
 
         def accuracies(model: Callable[[Any], np.ndarray]) -> list[float]:
             return [100 * np.mean(classes[model(X).argmax(axis=1)] == y) for X, y in parts]
 
-        found = {str(c): accuracies(auto.saved(*auto.along(auto.moves.best(c))[:2]).trimmed()) for c in CAUTIONS}
+        found = {str(c): accuracies(auto.model(auto.along(auto.interpolation.best(c)))) for c in CAUTIONS}
         found["hindsight"] = max(accuracies(each.predictor) for each in candidates.unadapted.values())
         y = reference.held.y
         best = max(candidates.plain.votes, key=lambda each: each.on_source[np.arange(len(y)), y].sum())
         found["one learner"] = accuracies(best.predictor)
         if labels:
             found["refitted"] = accuracies(candidates.fit("refitted", learner_class(best.name)).predictor)
-        gain = auto.gain(auto.decision.move)
+        gain = auto.gain(auto.decide(None).move)
         return found | {"baseline": accuracies(candidates.plain), "range": [100 * gain.low, 100 * gain.high]}
 
 
@@ -166,7 +160,7 @@ def show(rows: pd.DataFrame, beside: Sequence[str] = ()) -> None:
         before, *more = (float(own[each].groupby(own["over"]).mean().mean()) for each in ("before", *beside))
         held = f"{(own['held'] > 0).sum()} of {own['held'].count()}"
         lines.append([name, len(own), before, *_figures(own, own[str(CAUTION)]), held, *more])
-    print_table(["Group", "Tasks", "Baseline", *_HEADER, "Range held", *map(str.capitalize, beside)], lines)
+    print_table(["Group", "Tasks", "Baseline", *_HEADER, "Interval held", *map(str.capitalize, beside)], lines)
 
 
 def show_cautions(rows: pd.DataFrame) -> None:
@@ -188,7 +182,7 @@ _HEADER = ["Mean gain", "Worst family", "Lose over 3", "Worst task"]
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", nargs="+", default=["auto", "shipped", "labels", "f1", "users"])
+    parser.add_argument("--parts", nargs="+", default=["auto", "labels", "f1", "users"])
     parser.add_argument("--groups", nargs="+")
     parser.add_argument("--datasets", nargs="+")
     parser.add_argument("--workers", type=int, default=1)
@@ -207,14 +201,6 @@ def main() -> None:
         if {"the suite", "natural"} <= set(rows["group"]):
             show_cautions(rows)
         print_table(["Loses over 3", "Gain"], rows.loc[rows[str(CAUTION)] < -3, ["task", str(CAUTION)]].to_numpy())
-    if "shipped" in options.parts:
-        print("auto, with the constants that ship\n")
-        among = [task for task in chosen if task.group != "controls"]
-        show(
-            gains(
-                among, run_all("auto_shipped", {task.name: partial(run_auto, task) for task in among}, options.workers)
-            )
-        )
     if "labels" in options.parts:
         among = [task for task in chosen if task.group != "controls" and task.dataset != "digits"]
         show(run("auto_labels", among, run_auto, labels=LABELS), ["refitted"])

@@ -30,7 +30,7 @@ class Scenario:
 
     Attributes:
         slope, shift: the true log-odds, from the believed ones.
-        looks: whether to look after every 20 labels, and stop once the range leaves out the true value.
+        looks: whether to look after every 20 labels, and stop once the interval leaves out the true value.
         skipped: the share of the model's mistakes that are left blank.
     """
 

@@ -131,7 +131,7 @@ def main() -> None:
         "auto": "`auto`, %",
         "estimate_error": "Estimate's error, points",
         "source_error": "Error of quoting source accuracy",
-        "covered": "Range holds the truth, %",
+        "covered": "Interval holds the truth, %",
     }
     print_table(["Task", *columns.values()], ([key, *(results[key][c] for c in columns)] for key in results))
     rows = []

@@ -1,67 +1,99 @@
-"""The estimates, their ranges and the verdict, each family judged with constants that were fitted without it.
+"""The estimates, their intervals and the verdict, each family judged with constants that were fitted without it.
 
 python -m benchmarks.estimate [--groups NAME ...] [--effort fast] [--workers N]
 """
 
 import argparse
 import json
-from collections.abc import Mapping, Sequence
+import zlib
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from benchmarks.cases import FITTED, JUDGED, OWN, Case, all_tasks, collect
-from benchmarks.common import RESULTS, print_table
-from benchmarks.fit_constants import left_out
+import shiftgauge as sg
+from benchmarks.cases import FITTED, JUDGED, OWN, AnyTask, Case, all_tasks, cases_of, file_name, quietly
+from benchmarks.common import RESULTS, print_table, run_all
+from benchmarks.left_out import without
 from benchmarks.users import LOGISTIC, TREES
-from shiftgauge.belief import constants
-from shiftgauge.belief.constants import Constants
-from shiftgauge.belief.ranges import RECALLS, Outlook, estimate, recall_objections
+from shiftgauge.belief.estimate import estimate
+from shiftgauge.belief.shift_test import shift_p_value
 from shiftgauge.belief.verdict import decide
-from shiftgauge.belief.worlds import Signs, world_weights
-from shiftgauge.metrics.classification import METRICS
+from shiftgauge.core.seeds import generator
+from shiftgauge.diagnosis.faults import find_faults, output_faults
+from shiftgauge.diagnosis.subject import Subject
+from shiftgauge.workflows.assessment.verdict import fault_objections
 
 TOLERANCE = 0.05
-_TITLES = {"accuracy": "Accuracy", "f1": "F1", "roc_auc": "ROC AUC"}
+TITLES = {"accuracy": "Accuracy", "f1": "F1", "roc_auc": "ROC AUC"}
+Row = dict[str, Any]
 
 
-def judge(case: Case, fitted: Constants) -> Case:
-    """What ``assess`` would say of a case with these constants, beside the truth. Figures are in points."""
-    arrays = {"support": {name: np.array(v) for name, v in case["signs"]["support"].items()}}
-    weights = world_weights(Signs(**case["signs"] | arrays | {"lost": np.array(case["signs"]["lost"])}), fitted)
-    found = {}
-    for name, (source, *noise) in case["outlooks"].items():
-        found[name] = Outlook(np.array(source), case["worlds"][name], *map(np.array, noise))
-    metrics = {name: estimate(METRICS[name], found[name], weights, case["units"][0]) for name in case["truth"]}
-    objections = [column for column, _, relied in case["faults"] if relied]
-    objections += recall_objections(found[RECALLS], weights, np.arange(len(found[RECALLS].source)))
-    row = {name: case[name] for name in ("task", "dataset", "group", "family", "fault", "model", "form")}
-    row["verdict"] = decide(metrics["accuracy"], TOLERANCE, case["shift_p_value"], case["units"][1], objections)[0]
-    row["drop"] = 100 * (metrics["accuracy"].source.value - case["truth"]["accuracy"])
-    for name, truth in case["truth"].items():
-        target = metrics[name].target
-        guesses = {"ours": target.value, "source": metrics[name].source.value, "CBPE": case["CBPE"].get(name)}
-        guesses |= {rival: case.get(rival) for rival in ("ATC", "COT") if name == "accuracy"}
-        row |= {f"{name} {who}": np.nan if g is None else 100 * abs(g - truth) for who, g in guesses.items()}
-        row[f"{name} value"] = target.value
+def judge(case: Case) -> Row:
+    """What ``assess`` says of a case, beside the truth. Figures are in points."""
+    comparison, outputs, rng = case.comparison, case.outputs, generator(0, "estimate")
+    model, belief = case.prior()
+    draws = belief.sample(rng)
+    metrics = {name: each.estimate for name, each in estimate(model.scorer, draws, model.scores, rng).items()}
+    p_value = shift_p_value(comparison, outputs.on_source, outputs.on_target, one_model=outputs.fixed)
+    faults = find_faults(comparison, outputs.on_source, outputs.respond, outputs.reads_raw)
+    if outputs.respond is None:
+        names = ("prediction", ()) if outputs.everywhere.scores is None else (None, ("score",))
+        faults += output_faults(outputs.on_source, outputs.on_target, comparison.units, *names)
+    subject = Subject(model, "accuracy", belief, draws, outputs.on_target, None, False, p_value)
+    objections = [*fault_objections(faults), *subject.collapsed_recalls()]
+    row = {"model": case.model, "form": case.form}
+    row["verdict"] = decide(metrics["accuracy"], TOLERANCE, p_value, min(comparison.units), objections)[0]
+    row["drop"] = 100 * (metrics["accuracy"].source.value - case.truth["accuracy"])
+    for name, truth in case.truth.items():
+        source, target = metrics[name].source, metrics[name].target
+        row |= {f"{name} truth": 100 * truth, f"{name} value": 100 * target.value}
+        row |= {f"{name} ours": 100 * abs(target.value - truth), f"{name} source": 100 * abs(source.value - truth)}
         row[f"{name} held"] = 100.0 * (target.low <= truth <= target.high)
         row[f"{name} width"] = 100 * (target.high - target.low)
     return row
 
 
-def judged(cases: Sequence[Case], fitted: Mapping[str, Constants]) -> pd.DataFrame:
-    """A row for each case, with its family's constants, or else with those that ship."""
+def _rivals(task: AnyTask, case: Case) -> Row:
+    """ATC's and COT's errors. The probabilities are kept for CBPE, which runs in an environment of its own."""
+    outputs, positive = case.outputs, -1 if case.positive is None else case.positive
+    if outputs.respond is None or task.group == "planted":
+        return {}
+    scores = (each.scores.astype(float) for each in (outputs.measured, outputs.everywhere))
+    (source, target), y = (p / p.sum(axis=1, keepdims=True) for p in scores), outputs.measured_rows.y
+    key = f"{file_name(task)}_{zlib.crc32(source.tobytes() + target.tobytes())}"
+    (folder := RESULTS / "probabilities").mkdir(parents=True, exist_ok=True)
+    np.savez_compressed(folder / key, source=source, y=y, target=target, positive=positive)
+    guesses = {"ATC": sg.measures.atc(source, y, target), "COT": sg.measures.cot(source, y, target)}
+    return {"key": key} | {f"accuracy {who}": 100 * abs(g - case.truth["accuracy"]) for who, g in guesses.items()}
+
+
+def run_task(task: AnyTask, effort: str = "standard") -> list[Row]:
+    """A row for each of its cases."""
+    about = {"task": task.name, "dataset": task.dataset, "group": task.group, "family": task.family}
+    about["fault"] = getattr(task, "fault", None)
+    with quietly(), without(task.family):
+        return [about | judge(case) | _rivals(task, case) for case in cases_of(task, effort)]
+
+
+def judged(chosen: Sequence[AnyTask], workers: int = 1, effort: str = "standard") -> pd.DataFrame:
+    """A row for each case, with CBPE's errors if ``benchmarks/cbpe.py`` has been run."""
+    by_task = run_all(f"estimate/{effort}", {task.name: partial(run_task, task, effort) for task in chosen}, workers)
     cbpe = json.loads(path.read_text()) if (path := RESULTS / "cbpe.json").exists() else {}
-    return pd.DataFrame(
-        [judge(c | {"CBPE": cbpe.get(c.get("key"), {})}, fitted.get(c["family"], constants.FITTED)) for c in cases]
-    )
+    rows = [row for own in by_task.values() for row in own]
+    for row in rows:
+        guesses = cbpe.get(row.get("key"), {})
+        row |= {f"{m} CBPE": abs(100 * g - row[f"{m} truth"]) for m, g in guesses.items() if f"{m} truth" in row}
+    return pd.DataFrame(rows)
 
 
-def _means(rows: pd.DataFrame, columns: list[str], over: str) -> list[object]:
-    """Errors are averaged within each family or dataset first. A range's figures are over all cases."""
+def means(rows: pd.DataFrame, columns: list[str], over: str) -> list[object]:
+    """Errors are averaged within each family or dataset first. An interval's figures are over all cases."""
     rows = rows.reindex(columns=[over, *columns])
-    means = [rows[c].mean() if c.endswith(("held", "width")) else rows.groupby(over)[c].mean().mean() for c in columns]
-    return ["" if np.isnan(mean) else float(mean) for mean in means]
+    found = [rows[c].mean() if c.endswith(("held", "width")) else rows.groupby(over)[c].mean().mean() for c in columns]
+    return ["" if np.isnan(mean) else float(mean) for mean in found]
 
 
 def _verdicts(rows: pd.DataFrame) -> list[object]:
@@ -77,9 +109,9 @@ def show(rows: pd.DataFrame) -> None:
     forms = natural.groupby(["model", "form"], sort=False)
     columns = ["ours", "CBPE", "source", "held", "width"]
     print_table(
-        ["Model", "Given as", "Metric", "Cases", "shiftgauge", "CBPE", "Source's value", "Range held, %", "Width"],
+        ["Model", "Given as", "Metric", "Cases", "shiftgauge", "CBPE", "Source's value", "Interval held, %", "Width"],
         [
-            [*form, _TITLES[m], own[f"{m} ours"].count(), *_means(own, [f"{m} {c}" for c in columns], "family")]
+            [*form, TITLES[m], own[f"{m} ours"].count(), *means(own, [f"{m} {c}" for c in columns], "family")]
             for form, own in forms
             for m in JUDGED
             if form[1] != "score column" and own[f"{m} ours"].count()
@@ -90,7 +122,7 @@ def show(rows: pd.DataFrame) -> None:
     print_table(["Model", "Given as", *verdicts], [[*form, *_verdicts(own)] for form, own in forms])
 
     columns = [f"accuracy {c}" for c in ("ours", "CBPE", "ATC", "COT", "source", "held", "width")]
-    header = ["Cases", "shiftgauge", "CBPE", "ATC", "COT", "Source's value", "Range held, %", "Width"]
+    header = ["Cases", "shiftgauge", "CBPE", "ATC", "COT", "Source's value", "Interval held, %", "Width"]
     suite = rows[~rows["group"].isin(["natural", "planted"]) & (rows["form"] == FITTED)]
     ours, users = suite[suite["model"].isin(OWN)], suite[suite["model"].isin([TREES, LOGISTIC])]
     main = ours[ours["group"] != "controls"]
@@ -100,26 +132,25 @@ def show(rows: pd.DataFrame) -> None:
         ("Group, users' models", "group", users),
     ):
         groups = among.groupby(by, sort=False)
-        print_table([title, *header], [[name, len(own), *_means(own, columns, "dataset")] for name, own in groups])
+        print_table([title, *header], [[name, len(own), *means(own, columns, "dataset")] for name, own in groups])
     print_table(["The suite", *verdicts], [["All its cases above", *_verdicts(suite)]])
 
     columns = [f"accuracy {c}" for c in ("ours", "source", "held")]
     faults = rows[rows["group"] == "planted"].groupby("fault", sort=False)
     print_table(
-        ["Planted fault", "Cases", "shiftgauge", "Source's value", "Range held, %", *verdicts[2:4]],
-        [[name, len(own), *_means(own, columns, "family"), *_verdicts(own)[2:4]] for name, own in faults],
+        ["Planted fault", "Cases", "shiftgauge", "Source's value", "Interval held, %", *verdicts[2:4]],
+        [[name, len(own), *means(own, columns, "family"), *_verdicts(own)[2:4]] for name, own in faults],
     )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--groups", nargs="+", help="judge only these, with the constants that ship")
+    parser.add_argument("--groups", nargs="+", help="judge only these")
     parser.add_argument("--effort", default="standard")
     parser.add_argument("--workers", type=int, default=1)
     options = parser.parse_args()
     chosen = [task for task in all_tasks() if not options.groups or task.group in options.groups]
-    fitted = {} if options.groups else left_out({task.family for task in chosen}, options.workers, options.effort)
-    show(judged(collect(chosen, options.workers, options.effort), fitted))
+    show(judged(chosen, options.workers, options.effort))
 
 
 if __name__ == "__main__":

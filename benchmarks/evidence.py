@@ -2,13 +2,13 @@
 
 python -m benchmarks.evidence [--groups natural tables ...] [--draws N] [--workers N]
 
-It needs the package ppi-python, and the cases of benchmarks.estimate, which it makes if they are not kept.
+It needs the package ppi-python.
 """
 
 import argparse
 import time
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -18,78 +18,70 @@ import pandas as pd
 from sklearn.metrics import f1_score
 
 import shiftgauge as sg
-from benchmarks.cases import AnyTask, all_tasks, compared
+from benchmarks.cases import AnyTask, all_tasks, cases_of, quietly
 from benchmarks.common import RESULTS, print_table, run_all
-from benchmarks.fit_constants import left_out
-from benchmarks.users import TREES, fit_user_model
-from shiftgauge.belief.belief import Belief
-from shiftgauge.belief.constants import Constants
-from shiftgauge.belief.evidence.facts import Evidence
-from shiftgauge.belief.settling import labels_needed
+from benchmarks.left_out import without
+from shiftgauge.belief.estimate import estimate
+from shiftgauge.belief.sample_size import labels_needed
 from shiftgauge.belief.verdict import decide
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.parse.labels.classes import class_codes
-from shiftgauge.metrics.classification import METRICS
-from shiftgauge.workflows.assessment.measuring import Measures
-from shiftgauge.workflows.assessment.of_classes import ClassFindings
-from shiftgauge.workflows.assessment.outputs import from_model
-from shiftgauge.workflows.call import call
+from shiftgauge.tasks.evidence import Evidence
+from shiftgauge.tasks.labels import UNSEEN_CLASS
 
-BUDGETS, TOLERANCE = (10, 25, 50, 100, 200, 500), 0.05
+BUDGETS, TOLERANCE, DRAWS = (10, 25, 50, 100, 200, 500), 0.05, 5
 NOTHING, SHARES, AS_ASKED = "Nothing", "The class shares", "As many labels as `unclear` asked for"
 FLAGGED = {"50 labels of flagged rows": 50, "Labels of all flagged rows": None}
 FLIPS = ("50 labels, rule flipped in one region", "50 labels, rule flipped on random rows")
 
 
-def run_task(task: AnyTask, constants: Constants, draws: int) -> list[dict[str, Any]]:
-    """A row for each kind of evidence and each draw of it, by the steps that ``assess`` takes."""
-    with warnings.catch_warnings(action="ignore"), call(True, None):
-        halves = task.halves()
-        comparison, explanations = compared(halves.source, halves.target[0], halves.group, "standard")
-        outputs = from_model(comparison, fit_user_model(TREES, halves))
-        belief = Belief(comparison, explanations, outputs.on_source, outputs.on_target, constants)
-        reference, said, rows = comparison.reference, outputs.everywhere.codes, []
-        positive = int(reference.class_shares.argmin()) if len(reference.class_shares) == 2 else None
-        metrics = [METRICS[name] for name in ("accuracy", "f1")[: 1 if positive is None else 2]]
+def run_task(task: AnyTask, draws: int) -> list[dict[str, Any]]:
+    """For the boosted trees, a row for each kind of evidence and each draw of it, by the steps of ``assess``."""
+    with quietly(), without(task.family):
+        case = next(cases_of(task))
+        (model, prior), reference, positive = case.prior(), case.comparison.reference, case.positive
+        outputs, classes = case.outputs.everywhere, len(reference.schema.classes)
+        scorer = model.scorer.only(*("accuracy", "f1")[: 1 if positive is None else 2])
 
-        def judge(kind: str, evidence: Evidence | None, y: Array) -> dict[str, Any]:
-            found = ClassFindings(comparison, outputs, Measures(metrics[0], metrics, True, positive), evidence)
-            vars(found)["belief"] = belief  # With this family's constants, and worked out once.
-            informed = found.informed
-            row = {"kind": kind, "verdict": decide(found.estimates[metrics[0]], TOLERANCE, 0.0, 0)[0]}
-            truth = _metrics(y, said, positive)
+        def judge(kind: str, evidence: Evidence, y: Array) -> dict[str, Any]:
+            belief, rng = prior.update(evidence), generator(0, "estimate")
+            found, truth = (
+                estimate(scorer, belief.sample(rng), model.scores, rng),
+                _metrics(y, outputs.values, positive),
+            )
+            accuracy = found["accuracy"].estimate
+            row = {"kind": kind, "verdict": decide(accuracy, TOLERANCE, 0.0, 0)[0]}
+            row |= {"selected": belief.selection.by is not None, "drop": accuracy.source.value - truth["accuracy"]}
             for name, value in truth.items():
-                target = found.estimates[METRICS[name]].target
+                target = found[name].estimate.target
                 row |= {name: abs(target.value - value), f"{name} width": target.high - target.low}
                 row[f"{name} held"] = target.low - 1e-9 <= value <= target.high + 1e-9
-            if evidence is None:
-                row["asked"] = labels_needed(*found.outlook, metrics[0], TOLERANCE, len(y))
+            if evidence.is_empty:
+                row["asked"] = labels_needed(found["accuracy"], TOLERANCE, len(y))
             elif kind.isdigit():
-                row |= _rivals(outputs.everywhere.scores, said, y, evidence.positions, positive)
-            row["selected"] = informed is not None and informed.selection.by is not None
-            return row | {"drop": found.metrics["accuracy"].source.value - truth["accuracy"]}
+                row |= _rivals(outputs.scores, outputs.values, y, evidence.positions, positive)
+            return row
 
-        y = class_codes(reference.schema.classes, halves.target[1])
-        rows.append(free := judge(NOTHING, None, y))
+        y = class_codes(reference.schema.classes, case.labels)
+        free = judge(NOTHING, prior.evidence, y)
         asked = free["asked"] if free["verdict"] == "unclear" else None
-        flagged = said == (np.bincount(said).argmax() if positive is None else positive)
-        points, classes = reference.located(comparison.whole.X), len(reference.class_shares)
-        rows += [judge(*each) for each in _evidence(task.name, y, classes, flagged, points, asked, draws)]
-    return rows
+        flagged = outputs.values == (np.bincount(outputs.values).argmax() if positive is None else positive)
+        points = reference.located(case.comparison.whole.X)
+        return [free, *(judge(*each) for each in _evidence(task.name, y, classes, flagged, points, asked, draws))]
 
 
 def _evidence(
     name: str, y: Array, classes: int, flagged: Array, points: Any, asked: int | None, draws: int
 ) -> Iterator[tuple[str, Evidence, Array]]:
     """Each kind of evidence, and the labels that are true beside it. Where nothing is flagged there is no such kind."""
+    nothing = Evidence.none(len(y), y)
 
     def labels(rows: Array, truth: Array) -> Evidence:
-        known = rows[truth[rows] >= 0]
-        return Evidence(known, truth[known], rows[truth[rows] < 0])
+        return nothing.with_labels(rows, np.where(truth[rows] >= 0, truth[rows], UNSEEN_CLASS))
 
     shares = np.bincount(y[y >= 0], minlength=classes) / np.sum(y >= 0)
-    yield SHARES, Evidence(shares=np.array([shares, shares])), y
+    yield SHARES, Evidence(nothing.y, np.array([shares, shares])), y
     for number in range(draws):
         rng = generator(0, "evidence", name, number)
         for kind, count in ({str(budget): budget for budget in BUDGETS} | {AS_ASKED: asked}).items():
@@ -104,28 +96,36 @@ def _evidence(
             yield kind, labels(rng.permutation(len(y))[:50], flipped), flipped
 
 
-def _metrics(y: Array, said: Array, positive: int | None) -> dict[str, float]:
-    found = {"accuracy": float(np.mean(y == said))}
-    return found if positive is None else found | {"f1": f1_score(y == positive, said == positive, zero_division=0)}
+def _metrics(y: Array, predicted: Array, positive: int | None) -> dict[str, float]:
+    found = {"accuracy": float(np.mean(y == predicted))}
+    return (
+        found if positive is None else found | {"f1": f1_score(y == positive, predicted == positive, zero_division=0)}
+    )
 
 
-def _rivals(scores: Any, said: Array, y: Array, rows: Array, positive: int | None) -> dict[str, float]:
+def _rivals(scores: Any, predicted: Array, y: Array, rows: Array, positive: int | None) -> dict[str, float]:
     """The errors of the labels alone, and of PPI++ with the model's probabilities as its predictions."""
     from ppi_py import ppi_mean_pointestimate
 
-    def mean(true: Array, predicted: Array) -> float:
-        found = ppi_mean_pointestimate(true[rows].astype(float), predicted[rows], np.delete(predicted, rows))[0]
+    def mean(true: Array, guessed: Array) -> float:
+        found = ppi_mean_pointestimate(true[rows].astype(float), guessed[rows], np.delete(guessed, rows))[0]
         return float(np.clip(found if np.isfinite(found) else true[rows].mean(), 0, 1))
 
-    truth, alone = _metrics(y, said, positive), _metrics(y[rows], said[rows], positive)
-    ppi = {"accuracy": mean(y == said, scores[np.arange(len(y)), said])}
+    truth, alone = _metrics(y, predicted, positive), _metrics(y[rows], predicted[rows], positive)
+    ppi = {"accuracy": mean(y == predicted, scores[np.arange(len(y)), predicted])}
     if positive is not None:
-        has, flagged, p = y == positive, said == positive, scores[:, positive]
+        has, flagged, p = y == positive, predicted == positive, scores[:, positive]
         ppi["f1"] = min(2 * mean(has & flagged, p * flagged) / max(mean(has, p) + flagged.mean(), 1e-9), 1)
     return {f"{n} {who}": abs(own[n] - truth[n]) for who, own in (("alone", alone), ("PPI", ppi)) for n in truth}
 
 
-def _summary(rows: pd.DataFrame) -> pd.DataFrame:
+def judged(chosen: Sequence[AnyTask], draws: int, workers: int) -> pd.DataFrame:
+    """The rows of every task."""
+    results = run_all(f"evidence/{draws}", {task.name: partial(run_task, task, draws) for task in chosen}, workers)
+    return pd.DataFrame([row | {"family": task.family} for task in chosen for row in results[task.name]])
+
+
+def summarised(rows: pd.DataFrame) -> pd.DataFrame:
     """Errors are averaged within each family first. All else is over all cases."""
     rows = rows.assign(harmful=rows["verdict"] == "harmful", settled=rows["verdict"] != "unclear")
     numbers = rows.drop(columns=["verdict", "kind", "family"]).astype(float) * 100
@@ -137,7 +137,7 @@ def _summary(rows: pd.DataFrame) -> pd.DataFrame:
 
 def show(rows: pd.DataFrame, plot: Path) -> None:
     """Print the tables of docs/evidence.md, and draw its plot."""
-    summary = _summary(rows)
+    summary = summarised(rows)
 
     def table(header: list[str], columns: list[str], kinds: list[str]) -> None:
         cells = summary.reindex(index=kinds, columns=columns).astype(object).where(pd.notna, "")
@@ -146,12 +146,12 @@ def show(rows: pd.DataFrame, plot: Path) -> None:
 
     for metric, title in (("accuracy", "Accuracy"), ("f1", "F1")):
         columns = [metric, *(f"{metric} {each}" for each in ("alone", "PPI", "held", "width"))]
-        header = [f"{title}'s error", "Labels alone", "PPI", "Range held, %", "Width"]
+        header = [f"{title}'s error", "Labels alone", "PPI", "Interval held, %", "Width"]
         table(header, columns, [NOTHING, SHARES, *map(str, BUDGETS)])
     header = [
         "Cases",
         "Accuracy's error",
-        "Range held, %",
+        "Interval held, %",
         "Width",
         "Called not random, %",
         "Settled, %",
@@ -209,7 +209,7 @@ def seconds() -> list[list[object]]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--groups", nargs="+", default=["natural"])
-    parser.add_argument("--draws", type=int, default=5)
+    parser.add_argument("--draws", type=int, default=DRAWS)
     parser.add_argument("--workers", type=int, default=1)
     parser.add_argument("--seconds", action="store_true", help="only time the evidence")
     options = parser.parse_args()
@@ -219,11 +219,7 @@ def main() -> None:
         )
         return
     chosen = [task for task in all_tasks() if task.group in options.groups]
-    fitted = left_out({task.family for task in chosen}, options.workers)
-    jobs = {task.name: partial(run_task, task, fitted[task.family], options.draws) for task in chosen}
-    results = run_all(f"evidence/{options.draws}", jobs, options.workers)
-    rows = pd.DataFrame([row | {"family": task.family} for task in chosen for row in results[task.name]])
-    show(rows, RESULTS / f"evidence-{'-'.join(options.groups)}.png")
+    show(judged(chosen, options.draws, options.workers), RESULTS / f"evidence-{'-'.join(options.groups)}.png")
 
 
 if __name__ == "__main__":

@@ -16,12 +16,12 @@ import numpy as np
 import shiftgauge as sg
 from benchmarks.common import RESULTS, print_table, run_all
 from benchmarks.encoders import DATASETS, read_domain
+from shiftgauge.adaptation.classification.fine_tune import fine_tune
 from shiftgauge.data.encoders import pretrained
 from shiftgauge.data.encoders.frozen import choose_encoder
 from shiftgauge.data.encoders.pixels import Pixels
 from shiftgauge.data.intake import read_study
 from shiftgauge.data.read.formats.images import IMAGE, LABEL
-from shiftgauge.workflows.adaptation.fine_tune import fine_tune
 
 METHODS = ("source_only", "dann", "hda", "mcc")
 

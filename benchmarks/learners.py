@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks import suite
 from benchmarks.encoders import features
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.reference import Reference
+from shiftgauge.belief.reference import fit_reference
 from shiftgauge.core.seeds import derive, generator
 from shiftgauge.core.types import Matrix
 from shiftgauge.data.intake import read_study
@@ -53,7 +53,7 @@ def posed(dataset: str) -> list[Posed]:
     for source, (X, truth) in pairs(dataset):
         with warnings.catch_warnings(action="ignore"), call(True, None):
             study = read_study(source, X)
-            reference = Reference.of(study.schema, study.sources, Settings("standard", 0, "auto"))
+            reference = fit_reference(study.schema, study.sources, Settings("standard", 0, "auto"))
             problem = Comparison.of(reference, study.target).problem
         codes = {label: code for code, label in enumerate(study.schema.classes.tolist())}
         found.append((problem, study.target.X, np.array([codes.get(label, -1) for label in truth.tolist()])))

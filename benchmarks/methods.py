@@ -18,9 +18,9 @@ from sklearn.preprocessing import StandardScaler
 from benchmarks.adapt import SUITE, run_auto, run_left_out
 from benchmarks.common import print_table, run_all
 from benchmarks.suite import Task, tasks
+from shiftgauge.adaptation.classification.interpolation import CAUTION
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.constants import CAUTION
-from shiftgauge.belief.reference import Reference
+from shiftgauge.belief.reference import fit_reference
 from shiftgauge.data.encode.stream import encode_all
 from shiftgauge.data.intake import read_study
 from shiftgauge.methods.effort import Settings
@@ -37,7 +37,7 @@ def run_methods(task: Task) -> dict[str, list[float]]:
     source, (X, truth), (unseen, unseen_truth) = task.load()
     with warnings.catch_warnings(action="ignore"), call(True, None):
         study, settings = read_study(source, X), Settings("standard", 0, "auto")
-        problem = Comparison.of(Reference.of(study.schema, study.sources, settings), study.target).problem
+        problem = Comparison.of(fit_reference(study.schema, study.sources, settings), study.target).problem
         names = [name for name in METHODS if name != "source_only"]
         learners = [settings.learner(learner_class(name), len(problem.y), name, "None") for name in names]
         fitted = fit_all([(learner, problem) for learner in learners])

@@ -1,7 +1,7 @@
 """The monitor's forecasts beside CBPE, its alerts, and its time and memory.
 
 python -m benchmarks.monitor forecasts|census --nannyml PYTHON
-python -m benchmarks.monitor alerts [--workers N]
+python -m benchmarks.monitor alerts [--workers N] [--steady N]
 python -m benchmarks.monitor scale
 """
 
@@ -17,6 +17,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -25,11 +26,15 @@ import shiftgauge as sg
 from benchmarks import streams
 from benchmarks.common import print_table, run_all
 from benchmarks.scale import measure
+from shiftgauge.diagnosis.novelty_bound import NO_NOVELTY
+from shiftgauge.monitoring.summary import WindowDiagnosis
+from shiftgauge.workflows.monitoring import examining
 
 _TITLES = {"accuracy": "Accuracy", "f1": "F1", "roc_auc": "ROC AUC"}
 _SHARED = [*_TITLES, "precision", "recall", "specificity", "average_precision"]  # All that both tools estimate.
 _WATCHED = "accuracy", "f1", "recall", "roc_auc", "log_loss"
 _LATE, _CHANGE_AT = 2, 40
+_NO_DIAGNOSIS = WindowDiagnosis(("", None), (), NO_NOVELTY, None, (), ())
 _TIMED = """import json, sys, time
 from shiftgauge import monitor
 start = time.perf_counter()
@@ -55,7 +60,7 @@ def _cbpe(python: str, folder: str, rows: int, metrics: list[str]) -> dict[str, 
 
 
 def forecasts(python: str) -> None:
-    """Errors from the first window that has an earlier one's labels, and ranges once ten have come."""
+    """Errors from the first window that has an earlier one's labels, and intervals once ten have come."""
     table = []
     for name in streams.REAL:
         stream = streams.real(name)
@@ -74,7 +79,7 @@ def forecasts(python: str) -> None:
             width = 100 * (own["forecast_high"] - own["forecast_low"]).mean()
             table.append([f"{name}, {len(truth)} windows", title, *(f"{e:.2f}" for e in errors), held, width])
     rivals = ["Without labels", "CBPE", "Last labelled window", "Source's value"]
-    print_table(["Stream", "Metric", "Forecast", *rivals, "Range held, %", "Width"], table)
+    print_table(["Stream", "Metric", "Forecast", *rivals, "Interval held, %", "Width"], table)
 
 
 def census(python: str) -> None:
@@ -111,7 +116,9 @@ def _steady(seed: int) -> dict[str, bool]:
     """Whether each metric ever alerts, with no labels, a tenth of them or all. Every fourth has a rare class."""
     sizes = {"source_rows": (1000, 3000, 10_000)[seed % 3], "bias": -0.5 if seed % 4 else -5.5}
     stream, found = streams.generated(1000 + seed, "", np.zeros(100), **sizes), {}
-    with warnings.catch_warnings(action="ignore"), tempfile.TemporaryDirectory() as state:
+    # Causes and segments bear on no alert, and would be worked out again for every window and metric.
+    undiagnosed = mock.patch.multiple(examining, diagnose=lambda *_: _NO_DIAGNOSIS, asked_for=lambda _: ("", None))
+    with warnings.catch_warnings(action="ignore"), tempfile.TemporaryDirectory() as state, undiagnosed:
         watch(stream, state=state)
         for name, labels in {"none": None, "a tenth": stream.labels[::10], "all": stream.labels}.items():
             for metric in _WATCHED:
@@ -139,12 +146,12 @@ def _slow(seed: int) -> dict[str, Any]:
     return {"drop": (_first_alert(history) or np.nan) / 10, "incidents": len(history.incidents)}
 
 
-def alerts(workers: int) -> None:
+def alerts(workers: int, steady_streams: int) -> None:
     """False alarms, and how soon real ones come."""
     changes = (*streams.SEEN, *streams.UNSEEN)
     jobs: dict[str, Any] = {f"{c} {seed}": partial(_sudden, seed, c) for seed in range(25) for c in changes}
     jobs |= {f"slow {seed}": partial(_slow, seed) for seed in range(25)}
-    jobs |= {f"steady {seed}": partial(_steady, seed) for seed in range(200)}
+    jobs |= {f"steady {seed}": partial(_steady, seed) for seed in range(steady_streams)}
     found = run_all("monitor", jobs, workers)
 
     def own(kind: str) -> pd.DataFrame:
@@ -208,11 +215,12 @@ def main() -> None:
     parser.add_argument("part", choices=["forecasts", "census", "alerts", "scale"])
     parser.add_argument("--nannyml", help="the Python of an environment with NannyML 0.13.1")
     parser.add_argument("--workers", type=int, default=1)
+    parser.add_argument("--steady", type=int, default=200, help="how many steady streams")
     options = parser.parse_args()
     if options.part in ("forecasts", "census"):
         (forecasts if options.part == "forecasts" else census)(options.nannyml or parser.error("pass --nannyml"))
     else:
-        alerts(options.workers) if options.part == "alerts" else scale()
+        alerts(options.workers, options.steady) if options.part == "alerts" else scale()
 
 
 if __name__ == "__main__":

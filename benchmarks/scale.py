@@ -1,8 +1,10 @@
-"""Wall time and peak memory of whole commands, start-up included, on generated Parquet files. For Linux.
+"""Wall time and peak memory of whole commands, start-up included, on generated files. For Linux.
 
 python -m benchmarks.scale
 """
 
+import compileall
+import importlib.util
 import os
 import subprocess
 import sys
@@ -21,6 +23,8 @@ _FILES = ["source.parquet", "--target", "target.parquet", "--label", "y"]
 COMMANDS = {
     "A script that fits one LightGBM": ["-c", _PLAIN],
     "`assess`": ["-m", "shiftgauge", "assess", *_FILES],
+    "The script, from CSV": ["-c", _PLAIN.replace("parquet", "csv")],
+    "`assess`, from CSV": ["-m", "shiftgauge", "assess", *(each.replace("parquet", "csv") for each in _FILES)],
     "`assess --effort fast`": ["-m", "shiftgauge", "assess", *_FILES, "--effort", "fast"],
     "`adapt`": ["-m", "shiftgauge", "adapt", *_FILES, "--out", "model"],
 }
@@ -39,7 +43,10 @@ def write_files(folder: Path, rows: int, columns: int, *, number: bool = False) 
         y = X[:, :8].sum(axis=1) + 2 * X[:, 8] * X[:, 9] + rng.normal(size=rows)
         X[:, ::3] += moved
         table = pd.DataFrame(X, columns=[f"x{i}" for i in range(columns)])
-        (table.assign(y=y if number else y > 0) if name == "source" else table).to_parquet(folder / f"{name}.parquet")
+        table = table.assign(y=y if number else y > 0) if name == "source" else table
+        table.to_parquet(folder / f"{name}.parquet")
+        if rows <= RUNS[0][0]:
+            table.to_csv(folder / f"{name}.csv", index=False)
 
 
 def measure(arguments: list[str], folder: str) -> list[float]:
@@ -57,6 +64,8 @@ def measure(arguments: list[str], folder: str) -> list[float]:
 def main() -> None:
     from concurrent.futures import ProcessPoolExecutor
 
+    # As pip does on installing, and did for the libraries.
+    compileall.compile_dir(Path(importlib.util.find_spec("shiftgauge").origin).parent, quiet=1)
     table = []
     # The files are made elsewhere, since a child's peak memory starts from its parent's.
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1) as writer:

@@ -16,8 +16,7 @@ import shiftgauge as sg
 from benchmarks.common import print_table, run_all
 from benchmarks.natural import NaturalShift, natural_shifts
 from benchmarks.users import LOGISTIC, RIDGE, TREES, fit_user_model, fit_user_regressor
-from shiftgauge.belief.rows.fear import NO_FEAR
-from shiftgauge.workflows.assessment.findings import Findings
+from shiftgauge.diagnosis.novelty_bound import NO_NOVELTY, NoveltyBound
 
 _MODELS = {"classification": (TREES, LOGISTIC), "regression": (TREES, RIDGE)}
 _KEPT = "no_shift", "harmless"
@@ -29,10 +28,10 @@ def run_shift(shift: NaturalShift, kind: str) -> dict[str, Any]:
     (X, y), options = halves.target, {"task": shift.kind, "group": halves.group, "quiet": True}
     with warnings.catch_warnings(action="ignore"):
         model = (fit_user_regressor if numbers else fit_user_model)(kind, halves)
-        result = fearless = sg.assess(halves.source, X, model=model, **options)
+        result = unbounded = sg.assess(halves.source, X, model=model, **options)
         if result.unfamiliar_share:
-            with patch.object(Findings, "fear", NO_FEAR):
-                fearless = sg.assess(halves.source, X, model=model, **options)
+            with patch.object(NoveltyBound, "of", return_value=NO_NOVELTY):
+                unbounded = sg.assess(halves.source, X, model=model, **options)
     errors = np.abs(result.predictions - y) if numbers else 1.0 * (result.predictions != y)
 
     def truth(rows: Any) -> float:
@@ -43,17 +42,17 @@ def run_shift(shift: NaturalShift, kind: str) -> dict[str, Any]:
 
     found, source = result.segments, result.metrics[result.metric].source.value
     lost = truth(slice(None)) / source - 1 if numbers else source - truth(slice(None))
-    wide, plain = (each.metrics[result.metric].target for each in (result, fearless))
-    rightly = bool(fearless.verdict in _KEPT and lost <= result.tolerance)
+    wide, plain = (each.metrics[result.metric].target for each in (result, unbounded))
+    rightly = bool(unbounded.verdict in _KEPT and lost <= result.tolerance)
     return {
         "Worst segment's error over the whole's": errors[found[0].rows].mean() / errors.mean() if found else 1.0,
         "Its share, %": 100 * found[0].share if found else None,
-        "Segments' ranges held, %": 100
+        "Segments' intervals held, %": 100
         * np.mean([s.metric.low <= truth(s.rows) <= s.metric.high for s in found] or np.nan),
         "Errors in our tenth, %": caught(result.review()["expected_error" if numbers else "chance_wrong"]),
         "In the least confident, %": None if numbers else caught(-model.predict_proba(X).max(axis=1)),
         "Unfamiliar, %": 100 * result.unfamiliar_share,
-        "Range held, %": 100.0 * (wide.low <= truth(slice(None)) <= wide.high),
+        "Interval held, %": 100.0 * (wide.low <= truth(slice(None)) <= wide.high),
         "... unwidened": 100.0 * (plain.low <= truth(slice(None)) <= plain.high),
         "Widened by, %": 100 * ((wide.high - wide.low) / (plain.high - plain.low) - 1),
         "rightly kept": rightly,

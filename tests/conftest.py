@@ -48,7 +48,7 @@ def here(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def trained():
-    """A model whose answers depend on the category ``site``."""
+    """A model whose predicts depend on the category ``site``."""
     import shiftgauge as sg
     from tests.tables import FAST, with_site
 
@@ -72,7 +72,7 @@ def text_encoder(here):
 
 @pytest.fixture
 def picture_encoder(here):
-    """The folder of a tiny, untrained ResNet, beside the pictures in ``day`` and ``night``."""
+    """The folder of a tiny, untrained ResNet, beside the images in ``day`` and ``night``."""
     import torch
     import transformers
 

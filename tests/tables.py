@@ -59,7 +59,7 @@ def ask(model, source, target, transform=None, **options):
     """What assess would take the model to say of the target."""
     options = options if isinstance(source, tuple) or "label" in options else {"label": "y", **options}
     with collect() as log:
-        _, asked = consulted(read_study(source, target, **options), opened(model, "cpu"), transform)
+        _, asked = consulted(read_study(source, target, **options), opened(model, "cpu"), transform, "classification")
     answers, said = asked.on_target, " ".join(log.notes + log.warnings)
-    labels = asked.classes[answers.codes].tolist()
+    labels = asked.classes[answers.values].tolist()
     return Asked(labels, answers.scores, answers.probabilities, asked.classes.tolist(), said)

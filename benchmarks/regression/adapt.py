@@ -12,8 +12,9 @@ import pandas as pd
 
 import shiftgauge as sg
 from benchmarks.common import print_table, run_all
+from benchmarks.left_out import without
 from benchmarks.natural import NaturalShift
-from benchmarks.regression.constants import SHIFTS, left_out, using
+from benchmarks.regression.constants import SHIFTS
 from benchmarks.suite import Sample, take
 from benchmarks.users import TREES, fit_user_regressor
 from shiftgauge.core.seeds import generator
@@ -25,7 +26,7 @@ def _joined(*samples: Sample) -> Sample:
     return pd.concat([X for X, _ in samples], ignore_index=True), np.concatenate([y for _, y in samples])
 
 
-def _run(shift: NaturalShift, values: dict[str, float]) -> list[dict[str, Any]]:
+def _run(shift: NaturalShift) -> list[dict[str, Any]]:
     """Every model learns from the whole source, and is judged on the target rows whose labels it has not seen."""
     halves, rng, records = shift.halves(), generator(0, "adapt", shift.name), []
     source, (X, y) = _joined(halves.training, halves.source), halves.target
@@ -51,7 +52,7 @@ def _run(shift: NaturalShift, values: dict[str, float]) -> list[dict[str, Any]]:
         record = {"name": name, "shift": shift.name, "family": shift.family}
         records.append(record | {"mae": sizes[1] / sizes[0], "rmse": np.nan, "held": held})
 
-    with using(values):
+    with without(shift.family, "regression"):
         adapt = partial(sg.adapt, source, X, task="regression", group=halves.group, quiet=True)
         models = {method: adapt(method=method) for method in _METHODS}
         models["auto, with the mean"] = adapt(target_mean=y.mean())
@@ -68,7 +69,7 @@ def _run(shift: NaturalShift, values: dict[str, float]) -> list[dict[str, Any]]:
             )
         for name in ("auto", "auto, with the mean", "auto, with 25 labels"):
             judge_gain(
-                f"{name}, over source_only; held is the gain's range", models[name], models["source_only"].predict(X)
+                f"{name}, over source_only; held is the gain's interval", models[name], models["source_only"].predict(X)
             )
         mine, seen = fit_user_regressor(TREES, halves), rng.permutation(len(y))[:25]
         for name, given in {
@@ -78,15 +79,15 @@ def _run(shift: NaturalShift, values: dict[str, float]) -> list[dict[str, Any]]:
         }.items():
             model = sg.adapt(halves.source, X, model=mine, task="regression", group=halves.group, quiet=True, **given)
             judge(f"from trees of half the source{name}", model, seen if "labels" in given else ())
-            judge_gain(f"from trees of half the source{name}; held is the gain's range", model, mine.predict(X))
+            judge_gain(f"from trees of half the source{name}; held is the gain's interval", model, mine.predict(X))
     return records
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", type=int, default=1)
-    values = left_out(workers := parser.parse_args().workers)
-    found = run_all("regression_adapt", {s.name: partial(_run, s, values[s.family]) for s in SHIFTS}, workers)
+    workers = parser.parse_args().workers
+    found = run_all("regression_adapt", {s.name: partial(_run, s) for s in SHIFTS}, workers)
     table, rows = pd.DataFrame([record for own in found.values() for record in own]), []
     for name, own in table.groupby("name", sort=False):
         own = own.groupby(["family", "shift"])[["mae", "rmse", "held"]].mean()

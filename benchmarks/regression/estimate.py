@@ -16,8 +16,9 @@ from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_err
 
 import shiftgauge as sg
 from benchmarks.common import RESULTS, print_table, run_all
+from benchmarks.left_out import without
 from benchmarks.natural import MOST_ROWS, NaturalShift
-from benchmarks.regression.constants import MODELS, SHIFTS, left_out, using
+from benchmarks.regression.constants import MODELS, SHIFTS
 from benchmarks.suite import Sample, take
 from benchmarks.users import fit_user_regressor
 from shiftgauge.core.seeds import generator
@@ -49,7 +50,7 @@ def _record(result: sg.Assessment, target: Sample, **about: Any) -> dict[str, An
 
 
 def _leans(result: sg.Assessment, X: pd.DataFrame, y: np.ndarray) -> dict[str, int]:
-    """How many segments are listed, how many of those do run that way, and how many ranges hold."""
+    """How many segments are listed, how many of those do run that way, and how many intervals hold."""
     X, true = X.assign(**{"the prediction": result.predictions}), []
     for lean in result.leans:
         low, name, sign, value = re.fullmatch(r"(?:(\S+) < )?(.+?) (=|<=|>|is) (.+)", lean.rule).groups()
@@ -63,7 +64,7 @@ def _leans(result: sg.Assessment, X: pd.DataFrame, y: np.ndarray) -> dict[str, i
     return {"leans": len(true), "leans right": int(right), "leans held": int(held)}
 
 
-def _shifted(shift: NaturalShift, kind: str, values: dict[str, float]) -> list[dict[str, Any]]:
+def _shifted(shift: NaturalShift, kind: str) -> list[dict[str, Any]]:
     halves, rng = shift.halves(), generator(0, "labels", shift.name, kind)
     model, (X, y), about = fit_user_regressor(kind, halves), halves.target, {"family": shift.family, "model": kind}
     about["case"] = name = f"{shift.name} {kind}".replace("/", " ")
@@ -72,7 +73,7 @@ def _shifted(shift: NaturalShift, kind: str, values: dict[str, float]) -> list[d
         rows.drop(columns=halves.group or []).assign(_answer=model.predict(rows)) for rows in (halves.source[0], X)
     ]
     pd.concat([sides[0].assign(_label=halves.source[1]), sides[1]]).to_csv(folder / f"{name}.csv", index=False)
-    with using(values):
+    with without(shift.family, "regression"):
         assess = partial(sg.assess, halves.source, X, model=model, group=halves.group, quiet=True)
         records = [_record(assess(), (X, y), evidence="None", **about)]
         records.append(_record(assess(target_mean=y.mean()), (X, y), evidence="The mean", **about))
@@ -84,7 +85,7 @@ def _shifted(shift: NaturalShift, kind: str, values: dict[str, float]) -> list[d
     return records
 
 
-def _halved(shift: NaturalShift, kind: str, values: dict[str, float]) -> list[dict[str, Any]]:
+def _halved(shift: NaturalShift, kind: str) -> list[dict[str, Any]]:
     """Two random halves of the source's population, of up to 3,000 rows each, which the model has not seen."""
     (X, y), halves, records = shift.sides()[0], shift.halves(), []
     units = np.arange(len(y)) if halves.group is None else pd.factorize(X[halves.group])[0]
@@ -92,23 +93,28 @@ def _halved(shift: NaturalShift, kind: str, values: dict[str, float]) -> list[di
         part = (rng := generator(draw, "halves", shift.name, kind)).permutation(units.max() + 1)[units] % 5
         parts = (rng.permutation(np.flatnonzero(np.isin(part, own)))[:MOST_ROWS] for own in ([0], [1, 2], [3, 4]))
         training, source, target = (take((X, y), rows) for rows in parts)
-        with using(values):
+        with without(shift.family, "regression"):
             model = fit_user_regressor(kind, halves, training)
             result = sg.assess(source, target[0], model=model, group=halves.group, seed=draw, quiet=True)
         records.append(_record(result, target, family=shift.family, model=kind))
     return records
 
 
+def _records(name: str, job: Any, workers: int) -> pd.DataFrame:
+    jobs = {f"{s.name} {kind}": partial(job, s, kind) for s in SHIFTS for kind in MODELS}
+    return pd.DataFrame([record for own in run_all(name, jobs, workers).values() for record in own])
+
+
+def shifted(workers: int) -> pd.DataFrame:
+    """A row for each natural shift, model, kind of evidence and draw of it."""
+    return _records("regression_shifts", _shifted, workers)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", type=int, default=1)
-    values = left_out(workers := parser.parse_args().workers)
-
-    def records(name: str, job: Any) -> pd.DataFrame:
-        jobs = {f"{s.name} {kind}": partial(job, s, kind, values[s.family]) for s in SHIFTS for kind in MODELS}
-        return pd.DataFrame([record for own in run_all(name, jobs, workers).values() for record in own])
-
-    table, rows = records("regression_shifts", _shifted), []
+    workers = parser.parse_args().workers
+    table, rows = shifted(workers), []
     dle = json.loads(path.read_text()) if (path := RESULTS / "dle.json").exists() else {}
     table["dle"] = (table.case.map(dle).astype(float) / table.true - 1).abs().where(table.evidence == "None")
     for evidence, own in table.groupby("evidence", sort=False):
@@ -120,7 +126,7 @@ def main() -> None:
     print_table([*header, *(f"Holds {name}" for name in METRICS)], rows)
     leans = table.groupby("evidence", sort=False)[["leans", "leans right", "leans held"]].mean()
     rows = [[evidence, n, 100 * right / n, 100 * held / n] for evidence, n, right, held in leans.itertuples()]
-    print_table(["Evidence", "Segments a run", "Run that way", "Range holds"], rows)
+    print_table(["Evidence", "Segments a run", "Run that way", "Interval holds"], rows)
     plain = table[table.evidence == "None"]
     for key in ("model", "family"):
         errors = 100 * plain.groupby(key)[["mae error", "source", "dle"]].mean()
@@ -129,7 +135,7 @@ def main() -> None:
             [*errors.itertuples(), ("All", *(100 * plain[errors.columns].mean()))],
         )
     print(pd.crosstab([table.evidence, table.rise > 0.05], table.verdict, rownames=["evidence", "harm"]), end="\n\n")
-    same = records("regression_halves", _halved)
+    same = _records("regression_halves", _halved, workers)
     shares = same["mae error"], same.source, same.mae, same.p <= 0.05, same.phd_p <= 0.05, same.verdict == "harmful"
     header = "Runs", "MAE off by", "The source's value", "Holds", "Shift test", "PHD's test", "Harmful"
     print_table(header, [[len(same), *(100 * each.mean() for each in shares)]])

@@ -1,4 +1,4 @@
-"""Audits and monitors of a number on the natural shifts' rows: how often ranges hold, and when alerts come.
+"""Audits and monitors of a number on the natural shifts' rows: how often intervals hold, and when alerts come.
 
 python -m benchmarks.regression.labels --workers 2
 """
@@ -12,8 +12,9 @@ import pandas as pd
 
 import shiftgauge as sg
 from benchmarks.common import print_table, run_all
+from benchmarks.left_out import without
 from benchmarks.natural import NaturalShift
-from benchmarks.regression.constants import SHIFTS, left_out, using
+from benchmarks.regression.constants import SHIFTS
 from benchmarks.regression.estimate import METRICS
 from benchmarks.users import TREES, fit_user_regressor
 from shiftgauge.core.seeds import generator
@@ -22,13 +23,13 @@ _BUDGETS, _SHEETS = (50, 200), 10
 _WINDOWS, _ROWS, _STREAMS = 20, 300, 3
 
 
-def _audits(shift: NaturalShift, values: dict[str, float]) -> list[dict[str, Any]]:
+def _audits(shift: NaturalShift) -> list[dict[str, Any]]:
     """The bound is the largest error that the target really has."""
     halves, records = shift.halves(), []
     model, (X, y) = fit_user_regressor(TREES, halves), halves.target
     true = {name: metric(y, model.predict(X)) for name, metric in METRICS.items()}
     for seed in range(_SHEETS):
-        with using(values):
+        with without(shift.family, "regression"):
             result = sg.assess(halves.source, X, model=model, group=halves.group, seed=seed, effort="fast", quiet=True)
         for budget in _BUDGETS:
             sheet = result.rows_to_label(budget)
@@ -40,7 +41,7 @@ def _audits(shift: NaturalShift, values: dict[str, float]) -> list[dict[str, Any
     return records
 
 
-def _streams(shift: NaturalShift, values: dict[str, float]) -> list[dict[str, Any]]:
+def _streams(shift: NaturalShift) -> list[dict[str, Any]]:
     """Rows are drawn anew from each side's, so they are independent. Half of the streams turn to the target midway."""
     halves, records = shift.halves(), []
     model = fit_user_regressor(TREES, halves)
@@ -52,7 +53,7 @@ def _streams(shift: NaturalShift, values: dict[str, float]) -> list[dict[str, An
         rng, turns = generator(number, "streams", shift.name), number >= _STREAMS
         draw = partial(pd.DataFrame.sample, n=_WINDOWS * _ROWS // 2, replace=True, random_state=rng, ignore_index=True)
         log = pd.concat([draw(before), draw(after if turns else before)], ignore_index=True)
-        with using(values):
+        with without(shift.family, "regression"):
             options: dict[str, Any] = {"label": "y", "prediction": "said", "every": _ROWS, "label_delay": 2}
             history = sg.monitor(draw(before), log, labels=log.y, **options, quiet=True)
         alerts = [each.alert_window for each in history.incidents if each.kind == "harmful"]
@@ -73,9 +74,9 @@ def _streams(shift: NaturalShift, values: dict[str, float]) -> list[dict[str, An
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", type=int, default=1)
-    values = left_out(workers := parser.parse_args().workers)
+    workers = parser.parse_args().workers
     for key, job in (("audit", _audits), ("stream", _streams)):
-        found = run_all(f"regression_{key}", {s.name: partial(job, s, values[s.family]) for s in SHIFTS}, workers)
+        found = run_all(f"regression_{key}", {s.name: partial(job, s) for s in SHIFTS}, workers)
         groups = pd.DataFrame([record for own in found.values() for record in own]).groupby(key, sort=False)
         table = pd.concat([groups.size().rename("runs"), 100 * groups.mean()], axis=1)
         print_table([key, *table], table.itertuples())

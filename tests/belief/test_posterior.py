@@ -1,35 +1,42 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import stats
 from scipy.special import expit, logsumexp
 
-from shiftgauge.belief.evidence.departures import Departures, Scales, regions_of
-from shiftgauge.belief.evidence.posterior import Likelihood, Rows, _truncated
-from shiftgauge.belief.ranges import Outlook
-from shiftgauge.belief.settling import CHANCE, labels_needed
+from shiftgauge.belief.components import given_means
+from shiftgauge.belief.estimate import MetricPosterior, with_drop
+from shiftgauge.belief.sample_size import CHANCE, labels_needed
+from shiftgauge.core.estimate import Estimate
 from shiftgauge.metrics.classification import METRICS
+from shiftgauge.stats.laplace import Gaussian, laplace, truncated_normal
+from shiftgauge.stats.nystroem import COMPONENTS
+from shiftgauge.tasks.classification.design import Layout, LogitDesign
 
 RNG = np.random.default_rng(0)
 ODDS = RNG.normal(0, 2, 900)
 Y = (RNG.random(900) < expit(0.7 * ODDS - 0.8)).astype(int)
-SCALES = Scales(slope=0.4, answer=1e-4, shift=0.8, local_slope=1e-4, local_shift=1e-4)
 
 
-def departures(view, reach=1.0):
-    regions = regions_of(np.random.default_rng(1).normal(size=(len(view), 3)))
-    return Departures.of(
-        view, 1.0, view.argmax(axis=1), np.arange(view.shape[1])[::-1], regions, np.full(len(view), reach)
-    )
+def design(logs):
+    basis = np.random.default_rng(1).normal(size=(COMPONENTS, len(logs))).astype(np.float32) / COMPONENTS**0.5
+    layout = Layout.of(np.arange(logs.shape[1])[::-1])
+    return LogitDesign.of(layout, logs, logs.argmax(axis=1), lambda: basis, logs[::-1])
 
 
-def posterior(labels, bounds=None, scales=SCALES):
+def posterior(labels, means=None):
     """The slope's and the shift's means and deviations, and the log evidence."""
-    every = departures(np.column_stack([0 * ODDS, ODDS]))
-    labelled, others = Rows(every.take(np.arange(labels)), np.ones(labels)), every.take(np.arange(400, 900))
-    likelihood = Likelihood(labelled, Y[:labels], Rows(others, np.full(500, 1 / 500)), bounds, 500)
-    spreads = every.spreads(scales)
-    found, both = likelihood.posterior(spreads, 0 * spreads), [0, every.shifts().argmax()]
-    return found.mean[both], np.sqrt(np.diag(found.covariance))[both], found.log_evidence
+    every = design(np.column_stack([0 * ODDS, ODDS]))
+    kinds = every.layout.kinds
+    deviations = np.select([kinds == "slope", kinds == "shift"], [0.4, 0.8], 1e-4)
+    prior, both = Gaussian.independent(0 * deviations, deviations), np.isin(kinds, ["slope", "shift"])
+    if means is None:
+        likelihood = partial(every.take(np.arange(labels)).log_likelihood, y=Y[:labels], weights=np.ones(labels))
+        found, log_evidence = laplace(likelihood, prior)
+    else:
+        found, log_evidence = given_means(prior, every.take(np.arange(400, 900)), means, np.full(500, 1 / 500), 500)
+    return found.mean[both], np.linalg.norm(found.root, axis=1)[both], log_evidence
 
 
 def brute_force(slopes, shifts, logs):
@@ -43,7 +50,7 @@ def test_labels_give_the_posterior_that_a_grid_gives(labels):
     slopes, shifts = np.meshgrid(np.arange(-2, 2, 0.02), np.arange(-4, 4, 0.04))
     logs = stats.norm.logpdf(slopes, 0, 0.4) + stats.norm.logpdf(shifts, 0, 0.8) + np.log(0.02 * 0.04)
     for odds, y in zip(ODDS[:labels], Y[:labels], strict=True):
-        logs -= np.logaddexp(0, (1 - 2 * y) * ((1 + slopes) * odds + shifts))
+        logs -= np.logaddexp(0, (1 - 2 * y) * (np.exp(slopes) * odds + shifts))
     (means, deviations, evidence), found = brute_force(slopes, shifts, logs), posterior(labels)
     assert np.abs(found[0] - means) / deviations == pytest.approx(0, abs=0.25)
     assert found[1] == pytest.approx(deviations, rel=0.08)
@@ -64,30 +71,33 @@ def test_a_range_of_shares_gives_the_posterior_that_a_grid_gives(low, high):
 
 @pytest.mark.parametrize(("low", "high"), [(-1, 0.5), (2, 9), (-40, -12), (-30, 30), (3, 3.01)])
 def test_truncated_normal_moments_are_scipys(low, high):
-    mean, variance, log_mass = _truncated(low, high, 1e-6)
+    mean, variance, log_mass = truncated_normal(low, high, 1e-6)
     truth = stats.truncnorm(low, high)
     assert (mean, variance) == pytest.approx((truth.mean(), truth.var()), abs=0.02)
     assert log_mass == pytest.approx(stats.norm.logpdf(mean) - truth.logpdf(mean), abs=0.02)
 
 
 @pytest.mark.parametrize("classes", [2, 5, 40])
-def test_the_fast_logits_are_the_sum_of_the_terms_and_reach_keeps_each_rows_prior(classes):
-    view = np.random.default_rng(0).normal(size=(50, classes))
-    variances = []
-    for own in (departures(view), departures(view, reach=0.2)):
-        spreads, terms = own.spreads(Scales(1, 2, 3, 4, 5)), own.terms()
-        unknowns = np.random.default_rng(0).normal(size=(3, len(spreads)))
-        assert own.logits(unknowns) == pytest.approx(own.base + np.tensordot(unknowns, terms, 1), abs=1e-4)
-        variances.append(np.tensordot(spreads**2, terms**2, 1))
-    assert variances[0] == pytest.approx(variances[1], rel=1e-4)
+def test_the_gradient_is_that_of_the_probabilities_that_labels_are_drawn_from(classes):
+    rng = np.random.default_rng(0)
+    own, y, weights = design(rng.normal(size=(50, classes))), rng.integers(classes, size=50), rng.random(50)
+    at, steps = rng.normal(0, 0.2, len(own.layout.kinds)), 0.01 * np.eye(len(own.layout.kinds))
+
+    def values(thetas):
+        return np.log(own.probabilities(thetas)[:, y, np.arange(50)]) @ weights
+
+    found = own.log_likelihood(at, y, weights)
+    assert found.value == pytest.approx(values(at[None])[0], rel=1e-4)
+    assert found.gradient == pytest.approx((values(at + steps) - values(at - steps)) / 0.02, abs=0.01)
 
 
 @pytest.mark.parametrize("is_loss", [False, True])
 def test_labels_needed_is_the_first_count_that_settles_a_normal_belief(is_loss):
     """With a normal prior the posterior is normal too, and the chance of each verdict has a closed form."""
     drop, spread, rows, per_label = 0.03, 0.08, 100_000, 0.4
-    worlds = np.array([0.8 + drop * (1 if is_loss else -1)])
-    outlook = Outlook(np.array(0.8), worlds, np.array(0.0), np.array(spread), per_label / np.sqrt(rows))
+    metric, source = METRICS["brier" if is_loss else "accuracy"], Estimate(0.8, 0.8, 0.8, 0.95, "exact")
+    values = stats.norm(0.8 + drop * (1 if is_loss else -1), spread).ppf((np.arange(4000) + 0.5) / 4000)
+    found = MetricPosterior(metric, with_drop(metric, source, source), values, per_label / np.sqrt(rows), spread)
 
     def chance(count):
         after = (spread**-2 + count / per_label**2) ** -0.5
@@ -95,4 +105,4 @@ def test_labels_needed_is_the_first_count_that_settles_a_normal_belief(is_loss):
         return mean.cdf(0.05 - 1.645 * after) + mean.sf(max(0.05, 1.645 * after))
 
     expected = next(count for count in (10, 15, 25, 40, 60, 100, 150, 250) if chance(count) >= CHANCE)
-    assert labels_needed(outlook, np.ones(1), METRICS["brier" if is_loss else "accuracy"], 0.05, rows) == expected
+    assert labels_needed(found, 0.05, rows) == expected

@@ -1,38 +1,45 @@
 """The parts of a saved belief, against brute force and closed forms."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pytest
 from scipy.special import expit, softmax
 
-from shiftgauge.belief.saved.caution import Moves
-from shiftgauge.belief.saved.goal import Goal, answered, threshold_of
-from shiftgauge.belief.saved.reading import reading_as
+from shiftgauge.adaptation.classification.decision_rule import DecisionRule, decided, threshold_of
+from shiftgauge.adaptation.classification.interpolation import Interpolation
 from shiftgauge.methods.predictors import Affine, Predictor
 from shiftgauge.methods.scaling import fit_scaler
+from shiftgauge.methods.transform import ColumnTransform
 from shiftgauge.metrics.classification import METRICS, cost_metric
 from shiftgauge.metrics.counts import AveragedClasses
 from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.stats.stacking import votes_of
+from shiftgauge.tasks.classification.scorer import ClassScorer
 
 
-def goal(name, classes, positive=None, costs=None):
-    counted = AveragedClasses(np.ones(classes, bool), np.ones(classes, bool))
-    return Goal(METRICS[name] if costs is None else cost_metric(costs), positive, counted, costs)
+def rule_for(name, classes, positive=None, costs=None):
+    averaged = AveragedClasses(np.ones(classes, bool), np.ones(classes, bool))
+    metric = METRICS[name] if costs is None else cost_metric(costs)
+    return DecisionRule(ClassScorer([metric], positive, classes=np.arange(classes), averaged=averaged, costs=costs))
 
 
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize(
-    "aim",
-    [goal("f1", 2, 1), goal("f1", 2, 0), goal("cost", 3, costs=np.array([[0, 1, 4], [9, 0, 1], [2, 3, 0.0]]))],
+    "rule",
+    [
+        rule_for("f1", 2, 1),
+        rule_for("f1", 2, 0),
+        rule_for("cost", 3, costs=np.array([[0, 1, 4], [9, 0, 1], [2, 3, 0.0]])),
+    ],
     ids=["f1", "f1 of the first", "cost"],
 )
-def test_the_answers_are_the_best_of_all_that_could_be_given(aim, seed):
-    classes = len(aim.counted.seen)
+def test_the_predictions_are_the_best_of_all_that_could_be_given(rule, seed):
+    classes = len(rule.scorer.classes)
     p = softmax(np.random.default_rng(seed).normal(size=(6, classes)) * 1.5, axis=1)
-    best = max(aim.merit(Predictions(np.array(codes)), p.T[None])[0] for codes in product(range(classes), repeat=6))
-    assert aim.merit(answered(p, aim.gains(p, p)), p.T[None])[0] == pytest.approx(best)
+    best = max(rule.utility(Predictions(np.array(codes)), p.T[None])[0] for codes in product(range(classes), repeat=6))
+    assert rule.utility(decided(p, rule.gains(p, p)), p.T[None])[0] == pytest.approx(best)
 
 
 def test_the_threshold_is_the_positive_classes():
@@ -40,20 +47,23 @@ def test_the_threshold_is_the_positive_classes():
     assert (threshold_of(gains, 1), threshold_of(gains, 0)) == (0.25, 0.75)
 
 
-def test_a_reading_is_folded_in_exactly_and_a_redrawn_column_is_missing():
+def test_a_predictor_undoes_its_transform_exactly_and_a_lost_column_is_missing():
     rng = np.random.default_rng(0)
     X = np.column_stack([rng.normal(size=500), rng.exponential(size=500) ** 2, rng.normal(size=(500, 2))])
     predictor = Predictor(fit_scaler(X), Affine(rng.normal(size=(4, 2)), np.zeros(2)), np.zeros(2))
     given = X * [2, 100, 1, 0] + [5, 0, 0, 7]
     assert predictor.scaler.rooted.tolist() == [False, True, False, False]
-    np.testing.assert_allclose(reading_as(predictor, given, X)(given), predictor(X * [1, 1, 1, np.nan]), atol=1e-4)
+    transform = ColumnTransform(np.array([0.5, 0.1, 1, 1]), np.array([-2.5, 0, 0, np.nan]), predictor.scaler.rooted)
+    np.testing.assert_allclose(
+        replace(predictor, transform=transform)(given), predictor(X * [1, 1, 1, np.nan]), atol=1e-4
+    )
 
 
 @pytest.mark.parametrize(("weight", "moves"), [(0.05, True), (0.15, True), (0.2, False), (0.6, False)])
 def test_an_explanation_that_expects_a_loss_forbids_the_move_once_it_has_weight(weight, moves):
     same, other = np.tile([0.9, 0.1], (50, 1)), np.tile([0.1, 0.9], (50, 1))
-    found = Moves(
-        goal("accuracy", 2), answered(same, np.eye(2)), same, np.array([same, other]), np.r_[weight, 1 - weight]
+    found = Interpolation(
+        rule_for("accuracy", 2), decided(same, np.eye(2)), same, np.array([same, other]), np.r_[weight, 1 - weight]
     )
     assert (found.best() is not None) == moves
     assert moves or found.forgone(None) == (1, pytest.approx(0.8), pytest.approx(0.8))

@@ -1,9 +1,13 @@
 import numpy as np
 import pytest
 
-from shiftgauge.belief.ranges import Outlook, recall_objections
 from shiftgauge.belief.verdict import decide
 from shiftgauge.core.estimate import Estimate, MetricEstimate
+from shiftgauge.metrics.classification import METRICS
+from shiftgauge.metrics.counts import AveragedClasses
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.tasks.classification.recalls import collapsed_recalls
+from shiftgauge.tasks.classification.scorer import ClassScorer
 
 
 def metric(drop, source=0.9, absolute=True):
@@ -35,10 +39,13 @@ def test_a_loss_has_a_tolerance_that_is_a_share_of_its_source_value():
 
 
 def test_the_reason_has_one_sign_for_a_drop():
-    assert "drop of 14.1 points (range 3.0 to 25.0)" in decide(metric((0.141, 0.03, 0.25)), 0.05, 0, 300)[1]
+    assert "drop of 14.1 points (interval 3.0 to 25.0)" in decide(metric((0.141, 0.03, 0.25)), 0.05, 0, 300)[1]
 
 
 def test_only_a_recall_that_surely_fell_by_half_has_collapsed():
-    before, after, noise = np.array([[0.9, 0.8, 0.4], [0.6, 0.1, 0.1], [0.01, 0.05, 0.3]])
-    (clause,) = recall_objections(Outlook(before, after[None], noise, noise), np.ones(1), np.array(list("abc")))
+    """The first class falls by a third, and the last has too few rows to be sure."""
+    y, predicted = np.repeat([[0, 0, 1, 1, 2], [0, 1, 1, 0, 0]], [600, 400, 20, 180, 3], axis=1)
+    averaged = AveragedClasses.among(y, predicted, None, 3)
+    scorer = ClassScorer([METRICS["accuracy"]], classes=np.array(list("abc")), averaged=averaged)
+    (clause,) = collapsed_recalls(scorer, np.array([0.9, 0.8, 0.4]), Predictions(predicted), y[None], np.ones(len(y)))
     assert "'b' drops from 80% to an estimated 10%" in clause

@@ -22,7 +22,7 @@ SHAPES = {
 
 @pytest.fixture
 def data(tmp_path, monkeypatch):
-    """Random pictures in the layout of the real ones, and small networks under the paper's names."""
+    """Random images in the layout of the real ones, and small networks under the paper's names."""
     rng = np.random.default_rng(0)
     for name, shape in SHAPES.items():
         folder = tmp_path / pictures.FOLDERS[name]

@@ -114,7 +114,7 @@ def test_bad_input_is_one_message_and_writes_nothing(truth, arguments, message):
 
 
 def test_a_fault_of_ours_is_status_3(truth, monkeypatch):
-    monkeypatch.setattr("shiftgauge.workflows.assess.reference_of", lambda *_: 1 / 0)
+    monkeypatch.setattr("shiftgauge.workflows.assess.fit_reference", lambda *_: 1 / 0)
     assert run("assess", *DATA).status == 3
 
 

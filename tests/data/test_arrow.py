@@ -1,4 +1,4 @@
-"""Databases' answers, folders of Parquet parts, and the column types that come with them."""
+"""Databases' predicts, folders of Parquet parts, and the column types that come with them."""
 
 import adbc_driver_sqlite.dbapi
 import duckdb

@@ -99,7 +99,7 @@ def test_unusable_sources_are_refused(folder, tmp_path):
     (empty := tmp_path / "empty").mkdir()
     with pytest.raises(InputError, match="holds no images"):
         read_images(empty, False)
-    (empty / "a.png").write_text("not a picture")
+    (empty / "a.png").write_text("not an image")
     with pytest.raises(InputError, match=r"None of the images.*a\.png"):
         read_images(empty, False)
     (tmp_path / "bad.zip").write_text("not a zip")

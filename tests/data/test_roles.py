@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.data.domain import LabelledRows, pool
+from shiftgauge.data.domain import pool
 from shiftgauge.data.parse.roles import Roles, load_all
 from tests.data.frames import assert_same, people, read
 
@@ -128,15 +128,12 @@ def test_predictions_are_class_codes_and_not_features():
         read(SOURCE.assign(p=SOURCE.y), TARGET, prediction="p")
 
 
-def test_a_labelled_target_as_a_table_or_as_positions():
-    by_table = read(SOURCE, TARGET, labelled_target=TARGET.iloc[[3, 8]])[0].labelled_target
-    study, _ = read(SOURCE, TARGET, labelled_target=LabelledRows([3, 5, 8], ["Bad", "", "good"]))
-    for rows in (by_table, study.labelled_target):
-        np.testing.assert_array_equal(rows.X, study.target.X[[3, 8]])
-        assert rows.units.tolist() == study.target.units[[3, 8]].tolist()
-        assert rows.y.tolist() == [0, 1]
-    with pytest.raises(InputError, match="chosen from"):
-        read(SOURCE, TARGET, labelled_target=LabelledRows([40], ["bad"]))
+def test_labelled_rows_are_encoded_and_grouped_as_the_same_rows_of_the_target():
+    study, _ = read(SOURCE, TARGET, labelled_target=TARGET.iloc[[3, 8]])
+    rows = study.labelled_target
+    np.testing.assert_array_equal(rows.X, study.target.X[[3, 8]])
+    assert rows.units.tolist() == study.target.units[[3, 8]].tolist()
+    assert rows.y.tolist() == [0, 1]
 
 
 def test_copies_and_groups_share_units_across_domains():

@@ -187,7 +187,7 @@ def test_a_row_that_the_model_cannot_answer_is_left_out():
     today.loc[[5, 77], "a"] = np.nan
     options = DAILY | {"score": None, "drop": "p", "model": model}
     history, kept = sg.monitor(SOURCE, log(today), labels=labels(today), **options), today.dropna()
-    assert counts(history) == [98] and any("2 rows that the model cannot answer" in each for each in history.warnings)
+    assert counts(history) == [98] and any("2 rows that the model fails on" in each for each in history.warnings)
     assert history.windows[0].realised["accuracy"] == pytest.approx(model.score(kept[list("abcd")], kept.y))
 
 

@@ -100,7 +100,7 @@ def test_a_state_holds_no_identifier_and_still_knows_its_model():
     options = DAILY | {"score": None, "drop": "ssn"}
     sg.monitor(with_secrets(SOURCE), log(with_secrets(day(0))), model=by_a, **options)
     assert not secrets_in_state()
-    with pytest.raises(sg.InputError, match="answers the source's rows otherwise"):
+    with pytest.raises(sg.InputError, match="predicts the source's rows otherwise"):
         carry_on(log(with_secrets(day(1))), model=lambda frame: by_a(-frame[["a"]]))
 
 

@@ -154,5 +154,5 @@ def test_a_functions_float32_score_is_cut_in_its_own_type():
 def test_answers_in_another_coding_are_refused():
     source = rows(600, 0).assign(y=lambda frame: 1 * (frame.y == "yes"), said=lambda frame: np.sign(frame.p - 0.50001))
     for given in ({"prediction": "said"}, {"model": lambda frame: frame["said"].astype(int)}):
-        with pytest.raises(sg.InputError, match="if it answered '0.* for -1|if it answered '-1.* for 0"):
+        with pytest.raises(sg.InputError, match="if it predicted '0.* for -1|if it predicted '-1.* for 0"):
             sg.assess(source, log(source), **given, **FAST)

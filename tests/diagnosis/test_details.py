@@ -93,5 +93,5 @@ def test_the_map_parts_shifted_domains_even_on_one_column():
 def test_pixel_rows_come_back_as_pictures():
     pixels = np.random.default_rng(0).integers(256, size=(120, 6, 8, 3), dtype=np.uint8)
     example = find_details(scored_rows((pixels[:60], np.arange(60) % 2), pixels[60:])).examples[0]
-    assert isinstance(example.picture, Image.Image)
-    assert np.array_equal(example.picture, pixels[60 + example.position])
+    assert isinstance(example.image, Image.Image)
+    assert np.array_equal(example.image, pixels[60 + example.position])

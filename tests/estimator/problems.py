@@ -35,6 +35,10 @@ class Problem:
     def truth(self):
         return self.realised(self.target.output > 0.5 if self.task == "classification" else self.target.output)
 
+    @property
+    def on_source(self):
+        return Problem(self.task, self.source, self.source).truth
+
     def realised(self, predictions):
         """The metric of these predictions on the target."""
         if self.task == "classification":

@@ -19,7 +19,7 @@ MEMORISER = SourceOnly(network=Architecture("mlp", {"hidden": [128], "dropout": 
 
 
 def thresholds(x):
-    """Every threshold classifier on 0..7, in both orientations, as its answers for x."""
+    """Every threshold classifier on 0..7, in both orientations, as its predictions for x."""
     return [(x > cut) != flip for cut, flip in product(range(-1, 8), (False, True))]
 
 

@@ -295,9 +295,9 @@ def test_classes_in_an_order_of_the_models_own_are_read_from_the_source():
     model, _ = booster("xgboost", X_of(train), train.y.map({"c": 0, "a": 1, "b": 2}))
     result = sg.assess(source, target, label="y", model=model, **FAST)
     assert np.mean(result.predictions == target.y) > 0.95 and "'c', 'a', 'b', in that order" in result.notes[0]
-    model.classes_ = ["a", "b", "c"]  # What the user states is what the model answers in use.
+    model.classes_ = ["a", "b", "c"]  # What the user states is what the model predicts in use.
     result = sg.assess(source, target, label="y", model=model, **FAST)
-    assert "if it answered 'a for c'" in result.warnings[0]
+    assert "if it predicted 'a for c'" in result.warnings[0]
     assert result.verdict == "unclear" and "wrong labels" in result.reason
     model.classes_ = ["c", "a", "b"]
     asked = ask(model, source, target)

@@ -87,7 +87,7 @@ def test_an_estimators_method_stands_for_it():
         (lambda rows: rows["age"], "KeyError: 'age'"),
         (lambda rows: [0, 1], "for 7 rows it returned a list of shape"),
         (lambda rows: rows.x0, "one number a row"),
-        (lambda rows: [None] * len(rows), "no answer"),
+        (lambda rows: [None] * len(rows), "no prediction"),
     ],
 )
 def test_a_function_that_fails_is_quoted(function, message):

@@ -82,7 +82,7 @@ def for_catboost(rows):
     return as_text(rows).astype({name: float for name in rows if name.startswith(("nullable", "flag"))})
 
 
-# Each learns random labels by heart, so that any change to a cell changes answers.
+# Each learns random labels by heart, so that any change to a cell changes predicts.
 MODELS = {
     "pipeline": (pipeline, as_text),
     "lightgbm": (

@@ -51,7 +51,7 @@ def assessment(suffix="", **changes):
         "causes": (Cause("column", "ward" + suffix, ("ward" + suffix, "dose"), around(0.21), "Ward froze." + suffix),),
         "segments": (Segment("dose < 2" + suffix, "worst", 0.3, around(0.41), 0.2, 0.87),),
         "by": (Segment("ward = east" + suffix, "by", 1.0, None, 0.0, None),),
-        "_explanations": {"broken columns": 0.8, "other rows, same rule": 0.2},
+        "_explanations": {"broken columns": 0.8, "covariate shift": 0.2},
         "source_accuracy": around(0.91),
         "target_accuracy": around(0.70, 0.11, "empirical", 0.9),
         "accuracy_drop": around(0.21, 0.11, "empirical", 0.9),

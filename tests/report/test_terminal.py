@@ -32,7 +32,7 @@ def test_verdict_then_causes_then_advice_then_metrics_then_phd():
     ]
     places = [text.index(part) for part in parts]
     assert places == sorted(places)
-    assert "90% range, empirical: no guarantee" in text
+    assert "90% interval, empirical: no guarantee" in text
     assert "few rows" not in text
 
 
@@ -51,7 +51,7 @@ def test_ranking_gives_errors_as_shares_and_distances_as_numbers():
 
 def test_adaptation_and_audit():
     assert "hda yes n/a 97.0% 75% of the vote" in flat(examples.adaptation())
-    assert "95% range Range is Accuracy 74.0% 63.0% to 85.0% guaranteed" in flat(examples.audit())
+    assert "95% interval Interval is Accuracy 74.0% 63.0% to 85.0% guaranteed" in flat(examples.audit())
     assert "2 blank and 1 deleted" in flat(examples.audit())
 
 

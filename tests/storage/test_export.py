@@ -1,4 +1,4 @@
-"""An exported file answers as its model does."""
+"""An exported file predicts as its model does."""
 
 import copy
 import json
@@ -12,8 +12,6 @@ import torch
 from scipy import sparse
 
 import shiftgauge as sg
-from shiftgauge.belief.numbers.frozen import Voice
-from shiftgauge.belief.saved.blend import Blend
 from shiftgauge.core import libraries
 from shiftgauge.data.encode.schema import Column, Schema
 from shiftgauge.data.encode.stream import encode_all
@@ -21,8 +19,11 @@ from shiftgauge.data.encoders.frozen import Encoder
 from shiftgauge.methods.predictors import Affine, Clouds, Ensemble, Kernel, Net, Predictor
 from shiftgauge.methods.scaling import fit_basis, fit_scaler, projected_mean
 from shiftgauge.methods.shallow.trees import fit_forest
+from shiftgauge.methods.transform import ColumnTransform
 from shiftgauge.storage.model.export.file import export_model
 from shiftgauge.storage.records.schema import load_encoder
+from shiftgauge.tasks.classification.mixture import ClassMixture
+from shiftgauge.tasks.regression.mixture import NumberComponent
 from shiftgauge.training.layers import freeze_statistics
 from shiftgauge.training.networks import Architecture, head
 from tests.command import result, run
@@ -70,7 +71,7 @@ def assert_agrees(model, rows, fed=None):
 
 
 def network(name, shape, X, classes=3, **options):
-    """An untrained one, whose answers differ from row to row."""
+    """An untrained one, whose predicts differ from row to row."""
     torch.manual_seed(0)
     architecture = Architecture(name, options)
     body, width = architecture.build(shape)
@@ -118,7 +119,7 @@ def test_a_blend_decides_by_its_gains():
     schema = sg.adapt(source, NEW, label="y", method=sg.methods.Linear(), **FAST)._schema
     members = predictors(encode_all(schema, source), np.unique(source.y, return_inverse=True)[1])
     weights, gains = rng.random((3, 6)) * (rng.random((3, 6)) < 0.8), np.diag([1.0, 3.0, 1.0]) - 0.2
-    blend = Blend(members, weights / 3, rng.normal(size=(3, 3)), np.array([0.5, 0.3, 0.2]), gains)
+    blend = ClassMixture(members, weights / 3, rng.normal(size=(3, 3)), np.array([0.5, 0.3, 0.2]), gains)
     (labels, chances), expected = served(exported(schema, blend), NEW), blend(encode_all(schema, NEW))
     np.testing.assert_allclose(chances, expected, atol=1e-4)
     assert labels.tolist() == schema.classes[(expected @ gains).argmax(axis=1)].tolist()
@@ -200,13 +201,15 @@ def test_a_number(method, offset):
 def test_a_number_with_every_term_of_its_belief():
     model, rng = sg.adapt(orders(0), NEW, label="y", **FAST), np.random.default_rng(0)
     belief, width = model._ensemble, model._schema.width
-    count, reading = len(belief.voices[0].unknowns), np.array([rng.uniform(0.5, 2, width), rng.normal(size=width)])
-    voices = [
-        Voice(np.array(vote), np.array(vote), read, rng.normal(size=count), np.zeros((count, count)))
-        for vote, read in [(0.3, np.empty(0)), (0.7, reading), (0.0, reading)]
+    count = len(belief.components[0].mean)
+    transform = ColumnTransform(rng.uniform(0.5, 2, width), rng.normal(size=width), np.arange(width) == 1)
+    components = [
+        NumberComponent(np.array(vote), np.array(vote), rng.normal(size=count), np.zeros((count, count)), own)
+        for vote, own in [(0.3, None), (0.7, transform), (0.0, transform)]
     ]
-    footing = replace(belief.footing, carried=np.array(0.4), floor=np.array(0.0), widths=np.r_[0.5, 0.8, 0.3, 0.2, 0.6])
-    belief = replace(belief, voices=voices, footing=footing, additions=[belief.predictors["linear"]])
+    widths = np.r_[0.5, 0.8, 0.3, 0.2, 0.6]
+    location_scale = replace(belief.model, carried=np.array(0.4), floor=np.array(0.0), widths=widths)
+    belief = replace(belief, components=components, model=location_scale, additions=[belief.predictors["linear"]])
     assert_same_numbers(sg.Model(model._schema, belief), NEW.assign(x0=NEW.x0 * 4))
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +8,7 @@ from sklearn import metrics
 from sklearn.datasets import make_classification
 
 import shiftgauge as sg
-from shiftgauge.belief.evidence import informed
+from shiftgauge.belief.budget import BUDGETS
 from tests import shifts
 from tests.tables import FAST
 
@@ -45,7 +47,7 @@ def test_a_known_share_reveals_a_change_that_the_inputs_hide():
         metrics.recall_score(target.y, target.p > 0.5), abs=0.02
     )
     assert told.classes[1].target_share == pytest.approx(target.y.mean(), abs=0.003)
-    assert next(iter(told._explanations)) == "a changed labelling rule"
+    assert next(iter(told._explanations)) == "concept drift"
 
 
 def test_a_range_of_shares_bounds_the_share_and_a_loose_one_changes_little():
@@ -110,13 +112,13 @@ def test_fifty_labels_nearly_always_catch_a_rule_that_flipped_on_a_third_of_the_
 
 
 def test_enough_labels_learn_where_the_rule_flipped():
-    """Labels alone would leave the range as wide as a binomial's, and cannot tell the unlabelled rows apart."""
+    """Labels alone would leave the interval as wide as a binomial's, and cannot tell the unlabelled rows apart."""
     target = loans(1)
     target["y"] ^= target.a > 0.43
     result = assess(target, labels=target.y[:400])
     alone = 2 * 1.645 * np.sqrt(accuracy(target) * (1 - accuracy(target)) / 400 * (1 - 400 / 1500))
     assert holds(result.target_accuracy, accuracy(target)) and width(result.target_accuracy) < 0.85 * alone
-    assert result._explanations["a changed labelling rule"] > 0.99
+    assert result._explanations["concept drift"] > 0.99
 
 
 def test_labels_settle_whether_a_column_drifted_or_the_people_changed():
@@ -124,7 +126,7 @@ def test_labels_settle_whether_a_column_drifted_or_the_people_changed():
     people["a"] += 0.8
     people["p"] = expit(3 * people.a + 2 * people.b)
     drifted, people = people, people.assign(y=(np.random.default_rng(0).random(1500) < people.p).astype(int))
-    weights = [assess(each, labels=each.y[:200])._explanations["other rows, same rule"] for each in (drifted, people)]
+    weights = [assess(each, labels=each.y[:200])._explanations["covariate shift"] for each in (drifted, people)]
     assert weights[0] < 0.1 and weights[1] > 0.5
 
 
@@ -147,7 +149,7 @@ def test_labels_of_one_class_alone_never_keep_the_model():
 
 def test_a_large_target_is_sampled_and_labels_outside_the_sample_count(monkeypatch):
     target = loans(1, 6000, shift=3)
-    monkeypatch.setattr(informed, "_MOST_ROWS", 1000)
+    monkeypatch.setitem(BUDGETS, "fast", replace(BUDGETS["fast"], rows=1000))
     result = assess(target, labels=target.y[-300:])
     assert holds(result.target_accuracy, accuracy(target)) and result.verdict == "harmful"
 
@@ -232,7 +234,7 @@ def test_labels_of_other_rows_get_a_warning():
 
 def test_a_large_target_with_nearly_every_label_is_nearly_exact(monkeypatch):
     target = loans(1, 6000, shift=1)
-    monkeypatch.setattr(informed, "_MOST_ROWS", 1000)
+    monkeypatch.setitem(BUDGETS, "fast", replace(BUDGETS["fast"], rows=1000))
     found = assess(target, labels=target.y[2:]).metrics["roc_auc"].target
     assert found.value == pytest.approx(metrics.roc_auc_score(target.y, target.p), abs=1e-3) and width(found) < 0.005
 

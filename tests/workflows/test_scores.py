@@ -247,7 +247,7 @@ def test_id_and_time_are_not_features(command):
         ({"score": "gappy"}, "row 3: --score needs a number"),
         ({"weight": "x0"}, "negative"),
         ({"cost": {"no": {"no": 0, "yes": 1}}}, "a row for each true class"),
-        ({"cost": {"no": {"no": 0, "yes": 1}, "yes": {"no": 1}}}, "no number for answering 'yes'"),
+        ({"cost": {"no": {"no": 0, "yes": 1}, "yes": {"no": 1}}}, "no number for predicting 'yes'"),
         ({"cost": pd.DataFrame({"predicted": ["no", "yes"], "no": [0, 1], "yes": [5, 0]})}, "Turn it"),
         ({"score": None, "model": LinearSVC}, "Pass an instance"),
         ({"threshold": 0.3, "prediction": "x0"}, "already gives"),

@@ -1,150 +1,314 @@
-"""The belief: a weighted set of worlds, each of which gives every target row a distribution over labels."""
+"""The belief: a distribution over the target's labels, as a mixture of hypotheses with Gaussian parameters.
 
+    p(labels) = sum over components c of  w_c  *  integral of  prod_i p_c(y_i | x_i, theta)  N(theta; m_c, S_c)
+
+``update`` fits each component to the evidence by Laplace's method, and multiplies its weight by the evidence's
+probability under it. ``sample`` draws components by weight, then parameters, then labels. It serves as the second
+hypothesis of the paired hypotheses discrepancy (Lee et al. 2019), as a distribution.
+"""
+
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Protocol
 
 import numpy as np
+import pandas as pd
 from scipy.special import softmax
 
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.constants import FITTED, Constants
-from shiftgauge.belief.explanations import clusters
-from shiftgauge.belief.explanations.explanation import Explanation
-from shiftgauge.belief.testimony import Testimony
-from shiftgauge.belief.worlds import Signs, unknowns, world_weights
-from shiftgauge.core.lazy import cached_property
+from shiftgauge.belief.components import (
+    Component,
+    draw_parameters,
+    evidence_share,
+    given_means,
+    prior_for,
+    without_drift,
+)
+from shiftgauge.belief.draws import Draws, Population, Shrinkage
+from shiftgauge.belief.selection import Selection, find_selection
+from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
+from shiftgauge.data.domain import Domain, weights_of
+from shiftgauge.methods.scaling import subsample
 from shiftgauge.metrics.predictions import Predictions
-from shiftgauge.stats.stacking import normalised
+from shiftgauge.stats.folds import count_units
+from shiftgauge.stats.laplace import laplace
+from shiftgauge.tasks.base import Task
+from shiftgauge.tasks.evidence import Evidence
+from shiftgauge.tasks.label_model import Design, DrawnLabels, Hypothesis, Posterior, RowsToDraw
 
-Views = dict[tuple[int, int], Array]
-_CHUNK_CELLS, _CHUNK_ROWS = 500_000, 50_000
+CONCEPT_DRIFT = "concept drift"
+# A hypothesis that is lighter than this is not worked out, so no evidence can bring it back.
+_LIGHTEST = 1e-4
+_DESCRIBED_ROWS, _DRAWS_A_ROW, _UNSHIFTED_DRAWS = 20_000, 32, 64
+
+
+class Designs(Protocol):
+    """The hypotheses of a belief, and their designs."""
+
+    @property
+    def hypotheses(self) -> Sequence[Hypothesis]:
+        """Each of them, by its number."""
+
+    def __call__(self, positions: Array, wanted: Sequence[int]) -> list[Design]:
+        """p(y | x, theta) for the rows at these positions, under each of the ``wanted`` hypotheses."""
 
 
 @dataclass(frozen=True, eq=False)
 class Belief:
-    """What the target's labels probably are, given its rows and a model's outputs on both domains.
+    """What the target's labels probably are. Positions count every target row.
 
     Attributes:
-        on_source, on_target: those outputs, for the reference's held-out rows and the comparison's target rows.
-        known: the testimony beside the reference's committee, where many targets share it.
+        target: the rows that have features, which come first.
+        predictions, weights: the model's outputs for every row, and how much each counts.
+        sampled: the positions of a random sample of the rows that count, on which metrics are worked out.
+        rows: those, and some more with and without a label to learn from.
+        prior, components: the mixture before the evidence, and after it.
+        selection: how the labelled ones among ``rows`` were chosen.
     """
 
     comparison: Comparison
-    explanations: Sequence[Explanation]
-    on_source: Predictions
-    on_target: Predictions
-    constants: Constants = FITTED
-    known: Testimony | None = None
+    target: Domain
+    predictions: Predictions
+    weights: Array
+    designs: Designs
+    sampled: Array
+    rows: Array
+    prior: Sequence[Component]
+    components: Sequence[Component]
+    evidence: Evidence
+    selection: Selection
 
-    @cached_property
-    def testimonies(self) -> list[Testimony]:
-        """For each explanation, what the model's outputs add to its committee."""
-        y, committees = self.comparison.reference.held.y, [each.ensemble for each in self.explanations]
-        heard = {} if self.known is None else {self.comparison.reference.ensemble: self.known}
-        heard |= {c: Testimony.of(self.on_source, c.on_source, y) for c in dict.fromkeys(committees) if c not in heard}
-        return [heard[each] for each in committees]
-
-    @cached_property
-    def signs(self) -> Signs:
-        """All that the weights depend on."""
-        comparison, found = self.comparison, self.explanations
-        reference, names = comparison.reference, dict.fromkeys(name for each in found for name in each.support)
-        rises = [
-            _gap(each.on_target, found[0].on_target) - _gap(each.ensemble.on_source, reference.ensemble.on_source)
-            for each in found
-            if each.name == clusters.NAME
-        ]
-        return Signs(
-            support={name: np.array([each.support.get(name, 0.0) for each in found]) for name in names},
-            lost=np.array([t.lost(e.on_target, self.on_target) for t, e in zip(self.testimonies, found, strict=True)]),
-            separation=2 * comparison.domain_test[1] - 1,
-            separation_noise=np.sqrt(sum(2 / count for count in comparison.units) / 3),
-            distance=comparison.distance_as_they_are,
-            moved=np.abs(np.exp(comparison.as_they_are).mean(axis=0) - reference.class_shares).sum() / 2,
-            dissent=max([0.0, *rises]),
-            table=float(reference.is_table),
-        )
-
-    @cached_property
-    def weights(self) -> Array:
-        """(explanations, 2, unknowns): the weight of each world."""
-        return world_weights(self.signs, self.constants)
+    @classmethod
+    def of(
+        cls,
+        comparison: Comparison,
+        target: Domain,
+        predictions: Predictions,
+        weights: Array | None,
+        designs: Designs,
+        prior: Sequence[Component],
+    ) -> "Belief":
+        """The belief before any evidence. Its sample prefers the compared rows, whose features are worked out."""
+        reference = comparison.reference
+        order = generator(reference.settings.seed, "belief", "rows").permutation(np.flatnonzero(weights_of(target)))
+        order = order[np.argsort(~np.isin(order, comparison.rows), kind="stable")]
+        rows = np.sort(order[: reference.budget.most_rows(len(reference.schema.classes))])
+        if weights is None:
+            weights = weights_of(target) if len(target) == len(predictions) else np.ones(len(predictions))
+        evidence = Evidence.none(len(predictions), reference.source.y)
+        selection = Selection.at_random(len(rows))
+        start = prior_for(evidence, prior)
+        return cls(comparison, target, predictions, weights, designs, rows, rows, prior, start, evidence, selection)
 
     @property
-    def explanation_weights(self) -> dict[str, float]:
-        """Each explanation's weight by name, the heaviest first."""
-        weights = zip(self.explanations, self.weights.sum(axis=(1, 2)).tolist(), strict=True)
-        return {each.name: weight for each, weight in sorted(weights, key=lambda pair: -pair[1])}
+    def task(self) -> Task:
+        """The task of the labels."""
+        return self.comparison.reference.task
+
+    def update(self, evidence: Evidence) -> "Belief":
+        """The posterior given this evidence, which takes the place of any that the belief had."""
+        start = prior_for(evidence, self.prior)
+        belief = replace(self, evidence=evidence, components=start, rows=self._rows_for(evidence))
+        belief = replace(belief, selection=belief._find_selection())
+        if evidence.is_empty or belief.is_complete:
+            return belief
+        return replace(belief, components=belief._fit_components())
+
+    def sample(self, rng: np.random.Generator, count: int | None = None) -> Draws:
+        """Equally likely labellings of a sample of the target: the budget's number, or ``count``, a multiple of 4."""
+        rows, y, known = self.rows, self.evidence.y[self.rows], self.evidence.labelled[self.rows]
+        predictions, weights = self.predictions.take(rows), self.weights[rows]
+        drawn = shrinkage = None
+        if not known.all():
+            drawn = self._draw(self.components, count, rng)
+            if self.selection.unreached.any() and self.evidence.means is None:
+                drawn = self._partly_prior(drawn, self._draw(without_drift(self.prior), count, rng), rng)
+            shrinkage = self._shrinkage(drawn, rng)
+            drawn = self.task.with_unseen_classes(drawn, predictions, y, weights, rng)
+        limits = {}
+        if self.evidence.means is not None:
+            limits = self.task.known_limits(self.evidence.means, self.predictions, self.weights)
+        is_whole = len(self.sampled) == np.count_nonzero(self.weights)
+        return Draws(
+            positions=rows,
+            rows=replace(self.target.take(rows), weights=weights * np.isin(rows, self.sampled)),
+            predictions=predictions,
+            drawn=drawn,
+            shrinkage=shrinkage,
+            y=y,
+            own_weights=weights,
+            strata=self.selection.strata,
+            population=None if is_whole else Population(self.predictions, self.weights, self.evidence),
+            stacked_weight=sum(each.weight for each in self.components if self.hypotheses[each.hypothesis].is_stacked),
+            limits=limits,
+            has_known_means=self.evidence.means is not None,
+        )
+
+    def to_model(self, least_weight: float) -> list[Any]:
+        """Each hypothesis of some weight as a component of a model that can be saved, at its posterior parameters.
+
+        Its learners must have been fitted to the whole source, as ``adaptation`` does.
+        """
+        posteriors = self._posteriors(self.components, self.rows, self.comparison.reference.budget.draws // 2)
+        least_weight = min(least_weight, max(each.weights.sum() for each in posteriors.values()))
+        kept = {number: each for number, each in posteriors.items() if each.weights.sum() >= least_weight}
+        return [self.hypotheses[number].to_component(each, self._rows_to_draw()) for number, each in kept.items()]
+
+    @property
+    def hypotheses(self) -> Sequence[Hypothesis]:
+        """The hypotheses that the components belong to."""
+        return self.designs.hypotheses
 
     @property
     def learners(self) -> tuple[str, ...]:
         """The names of the learners behind the explanations."""
-        return tuple(dict.fromkeys(name for each in self.explanations for name in each.ensemble.members))
+        return tuple(dict.fromkeys(name for each in self.hypotheses for name in each.explanation.ensemble.members))
 
-    @cached_property
-    def class_order(self) -> Array:
-        """The classes as the source first shows them. Chance is dealt in this order, so that names do not matter."""
-        reference = self.comparison.reference
-        seen = np.concatenate([reference.source.y, np.arange(len(reference.schema.classes))])
-        return np.unique(seen, return_index=True)[1].argsort()
+    @property
+    def is_complete(self) -> bool:
+        """Whether every row that counts has a label."""
+        return not self.evidence.unlabelled_share(self.weights)
 
-    @cached_property
-    def _unknowns(self) -> tuple[Array, Array]:
-        return unknowns(self.class_order.argsort())
+    @property
+    def concept_drift(self) -> float:
+        """The weight of a labelling rule that departs further than any explanation allows."""
+        return 0.0 if self.is_complete else sum(each.weight for each in self.components if each.concept_drift)
 
-    def worlds(self, rows: Array, wanted: Array) -> Iterator[tuple[tuple[int, int, Array], Array]]:
-        """The ``wanted`` worlds, a few at a time: their index, and their labels as (worlds, classes, rows)."""
-        slopes, shifts = (part.astype(np.float32) for part in self._unknowns)
-        predictions, step = self.on_target.take(rows), max(1, _CHUNK_CELLS // (len(rows) * shifts.shape[1]))
-        for number, heard in np.argwhere(wanted.any(axis=2)).tolist():
-            logs = self._view(number, heard, self.explanations[number].on_target[rows], predictions).T.astype(
-                np.float32
-            )
-            for chunk in np.split(own := np.flatnonzero(wanted[number, heard]), range(step, len(own), step)):
-                labels = slopes[chunk, None, None] * logs
-                labels += shifts[chunk, :, None]
-                np.exp(labels, out=labels)
-                labels /= labels.sum(axis=1, keepdims=True)
-                yield (number, heard, chunk), labels
+    @property
+    def explanation_weights(self) -> dict[str, float]:
+        """Each explanation's weight by name, the heaviest first."""
+        found: dict[str, float] = defaultdict(float)
+        for each in () if self.is_complete else self.components:
+            name = self.hypotheses[each.hypothesis].explanation.name
+            found[CONCEPT_DRIFT if each.concept_drift else name] += each.weight
+        return dict(sorted(found.items(), key=lambda pair: -pair[1]))
 
-    def drawn(self, views: Views, count: int, rng: np.random.Generator) -> Array:
-        """(worlds, classes, rows): the labels in some worlds drawn by their weight, for the rows of ``views``."""
-        slopes, shifts = (part.astype(np.float32) for part in self._unknowns)
-        places = np.searchsorted(np.cumsum(self.weights), (np.arange(count) + 0.5) / count)
-        worlds = zip(*np.unravel_index(rng.permutation(places), self.weights.shape), strict=True)
-        logits = [slopes[u] * views[int(e), int(h)].T.astype(np.float32) + shifts[u, :, None] for e, h, u in worlds]
-        return softmax(logits, axis=1)
-
-    def probabilities(self, predictions: Predictions, positions: Array) -> Array:
-        """Each class's probability for the rows at these positions in the whole target, given the model's outputs.
-
-        It is the explanations' weighted mean, at the expected slope.
-        """
-        weights, total = self.weights.sum(axis=2), np.zeros((len(predictions), self._unknowns[1].shape[1]), np.float32)
-        slope = self.weights.sum(axis=(0, 1)) @ self._unknowns[0]
-        for start in range(0, len(predictions), _CHUNK_ROWS):
-            rows = np.arange(start, min(start + _CHUNK_ROWS, len(predictions)))
-            for index, view in self.views(predictions.take(rows), positions[rows]).items():
-                total[rows] += weights[index] * np.exp(normalised(slope * view))
-        return total
-
-    def views(self, predictions: Predictions, positions: Array) -> Views:
-        """Those rows' log-probabilities under each explanation, without the model's outputs and with them."""
-        X, fold = self.comparison.whole.X[positions], self.comparison.fold_of_every_row[positions]
-        found: Views = {}
-        compared = np.array_equal(positions, self.comparison.rows)
-        for number, each in enumerate(self.explanations):
-            judged = each.on_target if compared else each.on_rows(X, fold)
-            found |= {(number, heard): self._view(number, heard, judged, predictions) for heard in (0, 1)}
-        return found
-
-    def _view(self, number: int, heard: int, judged: Array, predictions: Predictions) -> Array:
-        return self.explanations[number].shifted(
-            self.testimonies[number].heard(judged, predictions) if heard else judged
+    def describe(self, positions: Array) -> Array:
+        """``Task.describe_rows`` for the rows at these positions, without the evidence."""
+        return np.concatenate(
+            [self.task.describe_rows(each) for _, each in self._in_chunks(without_drift(self.prior), positions, 0)]
         )
 
+    def row_errors(self, source_losses: Array) -> dict[str, Array]:
+        """``Task.row_errors`` for every row that has features."""
+        parts = [
+            self.task.row_errors(posteriors, self.predictions.take(rows), self.evidence.y[rows], source_losses)
+            for rows, posteriors in self._in_chunks(self.components, np.arange(len(self.target)), _DRAWS_A_ROW)
+        ]
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
-def _gap(first: Array, second: Array) -> float:
-    """The mean total variation between two sets of log-probabilities."""
-    return float(np.abs(np.exp(first) - np.exp(second)).sum(axis=1).mean() / 2)
+    # The steps of update
+
+    def _rows_for(self, evidence: Evidence) -> Array:
+        if evidence.is_empty:
+            return self.sampled
+        reference = self.comparison.reference
+        counts = weights_of(self.target) > 0
+        counting = np.flatnonzero(counts | evidence.labelled[: len(counts)] if evidence.is_separate else counts)
+        order = generator(reference.settings.seed, "evidence", "rows").permutation(counting)
+        known = evidence.labelled[order]
+        most = reference.budget.most_labels(len(reference.schema.classes))
+        rest = order[~known][: max(most // 2 - np.count_nonzero(~evidence.labelled[self.sampled]), 0)]
+        return np.unique(np.concatenate([self.sampled, order[known][:most], rest]))
+
+    def _find_selection(self) -> Selection:
+        known = self.evidence.labelled[self.rows]
+        if self.evidence.is_separate or known.all() or not known.any():
+            return Selection.at_random(len(self.rows))
+        return find_selection(self.comparison, self.target.take(self.rows), self.predictions.take(self.rows), known)
+
+    def _fit_components(self) -> list[Component]:
+        reference, evidence, units = self.comparison.reference, self.evidence, self.target.units[self.rows]
+        most = reference.budget.most_labels(len(reference.schema.classes))
+        to_draw = self._rows_to_draw()
+        labelled = np.flatnonzero(np.isin(self.rows, evidence.positions))
+        others = np.flatnonzero(to_draw.weights)
+        independent = count_units(units[others]) * int(np.sum(~evidence.labelled)) // max(len(others), 1)
+        labelled = labelled[subsample(labelled, most)]
+        others = others[subsample(others, most // 2)]
+        unit = pd.factorize(units[labelled])[0]
+        y, counts = evidence.y[self.rows[labelled]], 1 / np.bincount(unit)[unit]  # The labels of one unit count as one.
+
+        fitted, log_weights = [], []
+        for number, design in self._designs(self.components, self.rows).items():
+            log_likelihood = partial(design.take(labelled).log_likelihood, y=y, weights=counts)
+            unlabelled, start = design.take(others), None
+            for component in (each for each in self.components if each.hypothesis == number):
+                posterior, log_evidence = component.parameters, 0.0
+                if len(y):
+                    posterior, log_evidence = laplace(log_likelihood, posterior, start)
+                    start = posterior.mean
+                if to_draw.means is not None:
+                    shares = to_draw.weights[others] / to_draw.weights[others].sum()
+                    posterior, log_mass = given_means(posterior, unlabelled, to_draw.means, shares, independent)
+                    log_evidence += log_mass
+                fitted.append(component._replace(parameters=posterior))
+                log_weights.append(np.log(component.weight) + log_evidence)
+        return [
+            each._replace(weight=weight) for each, weight in zip(fitted, softmax(log_weights).tolist(), strict=True)
+        ]
+
+    # The steps of sample
+
+    def _rows_to_draw(self) -> RowsToDraw:
+        weights = self.weights[self.rows] * ~self.evidence.labelled[self.rows]
+        means = None
+        if self.evidence.means is not None and weights.any():
+            means = self.task.unlabelled_means(self.evidence, self.predictions, self.weights, self.rows[weights > 0])
+        return RowsToDraw(pd.factorize(self.target.units[self.rows])[0], weights, means)
+
+    def _draw(self, components: Sequence[Component], count: int | None, rng: np.random.Generator) -> DrawnLabels:
+        reference = self.comparison.reference
+        posteriors = self._posteriors(components, self.rows, (count or reference.budget.draws) // 2)
+        return self.task.draw_labels(reference, list(posteriors.values()), self._rows_to_draw(), rng)
+
+    def _shrinkage(self, drawn: DrawnLabels, rng: np.random.Generator) -> Shrinkage | None:
+        """The parameters' prior was fitted to domains that lie well apart, and most targets overlap their source."""
+        overlap = 1 - float(np.clip(self.comparison.statistics.separation, 0, 1))
+        if not (weight := overlap * (1 - evidence_share(self.evidence)) * (1 - self.concept_drift)):
+            return None
+        posteriors = [
+            each._replace(draws=np.tile(self.hypotheses[number].unshifted, (len(each.draws), 1)))
+            for number, each in self._posteriors(self.components, self.rows, _UNSHIFTED_DRAWS).items()
+        ]
+        unshifted = self.task.draw_labels(self.comparison.reference, posteriors, self._rows_to_draw(), rng)
+        return Shrinkage(weight, drawn.expected, unshifted.expected)
+
+    def _partly_prior(self, posterior: DrawnLabels, prior: DrawnLabels, rng: np.random.Generator) -> DrawnLabels:
+        """What the labels show may not hold for kinds of row that have none. In three draws of four it does not."""
+        unreached = rng.random(len(self.rows)) < self.selection.unreached
+
+        def mixed(after: Array, before: Array) -> Array:
+            # Draws come in pairs. Where one array stands for them all, it is repeated for four pairs.
+            from_prior = np.arange(max(len(before), 8)) // 2 % 4 > 0
+            return np.where(from_prior.reshape(-1, *[1] * (before.ndim - 1)) & unreached, before, after)
+
+        return DrawnLabels(mixed(posterior.labels, prior.labels), mixed(posterior.expected, prior.expected))
+
+    def _designs(self, components: Sequence[Component], positions: Array) -> dict[int, Design]:
+        weights = np.bincount([each.hypothesis for each in components], [each.weight for each in components])
+        wanted = np.flatnonzero(weights >= _LIGHTEST).tolist()
+        designs = (each.supporting(self.evidence) for each in self.designs(positions, wanted))
+        return dict(zip(wanted, designs, strict=True))
+
+    def _posteriors(self, components: Sequence[Component], positions: Array, count: int) -> dict[int, Posterior]:
+        """By hypothesis, with ``count`` draws of the parameters in all."""
+        designs = self._designs(components, positions)
+        components = [each for each in components if each.hypothesis in designs]
+        weights = np.array([each.weight for each in components]) / sum(each.weight for each in components)
+        draws = draw_parameters([each.parameters for each in components], weights, count)
+        found = {}
+        for number, design in designs.items():
+            own = [place for place, each in enumerate(components) if each.hypothesis == number]
+            modes = np.array([components[place].parameters.mean for place in own])
+            found[number] = Posterior(design, weights[own], modes, np.concatenate([draws[place] for place in own]))
+        return found
+
+    def _in_chunks(
+        self, components: Sequence[Component], positions: Array, count: int
+    ) -> Iterator[tuple[Array, list[Posterior]]]:
+        for rows in np.array_split(positions, -(-len(positions) // _DESCRIBED_ROWS)):
+            yield rows, list(self._posteriors(components, rows, count).values())

@@ -17,7 +17,10 @@ from shiftgauge.stats.column_faults import ColumnFault, find_column_fault
 from shiftgauge.stats.cross_fit import CrossFit, cross_fit
 from shiftgauge.stats.domain_test import domain_test
 from shiftgauge.stats.folds import count_units, fold_of, one_from_each_unit, places, sample
+from shiftgauge.stats.nystroem import KernelBasis
 from shiftgauge.stats.two_sample import Difference, difference
+from shiftgauge.tasks.explanation import Explanation
+from shiftgauge.tasks.label_model import ShiftStatistics
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +56,7 @@ class Comparison:
 
     @cached_property
     def fold_of_every_row(self) -> Array:
-        """For each row of the whole target, the fold whose fits answer it."""
+        """For each row of the whole target, the fold whose fits predict its label."""
         fold = np.zeros(len(self.whole), int)
         fold[self.rows] = self.fold
         return fold
@@ -88,9 +91,40 @@ class Comparison:
         return self.reference.ensemble.logits(self.target.X, self.fold)
 
     @cached_property
-    def as_they_are(self) -> Array:
-        """The committee's log-probabilities for them, or its centres."""
+    def on_target(self) -> Array:
+        """The ensemble's log-probabilities for the target's rows as they are, or its predicted numbers."""
         return self.reference.ensemble.combined(self.logits)
+
+    def logits_under(self, explanation: Explanation) -> dict[str, Array]:
+        """What each of an explanation's learners makes of the target's rows, as that explanation has them."""
+        if explanation.ensemble is self.reference.ensemble and not explanation.changes_rows:
+            return self.logits
+        key = explanation.ensemble, explanation.transform, explanation.imputations
+        if key not in self._logits:
+            self._logits[key] = explanation.ensemble.logits(explanation.apply(self.target.X), self.fold)
+        return self._logits[key]
+
+    @cached_property
+    def _logits(self) -> dict[Any, dict[str, Array]]:
+        return {}
+
+    def basis(self, X: Matrix) -> Array:
+        """(components, rows): smooth functions of where rows like the target's lie."""
+        return self._basis(self.reference.located(X))
+
+    @cached_property
+    def _basis(self) -> KernelBasis:
+        return KernelBasis.of(self.reference.located(self.target.X))
+
+    @cached_property
+    def statistics(self) -> ShiftStatistics:
+        """How far the domains differ."""
+        return ShiftStatistics(
+            separation=2 * self.domain_test[1] - 1,
+            separation_error=np.sqrt(sum(2 / count for count in self.units) / 3),
+            distance=self.target_distance,
+            is_table=self.reference.is_table,
+        )
 
     @cached_property
     def independent(self) -> tuple[Array, Array]:
@@ -121,7 +155,7 @@ class Comparison:
 
     @cached_property
     def column_faults(self) -> dict[str, ColumnFault]:
-        """Each column's worst sign of a break."""
+        """Each column's worst sign of a fault."""
         noise = np.sqrt(sum(1 / count for count in self.units))
         moves = np.maximum([each.effect - noise for each in self.differences.values()], 0) ** 2
         alone = moves * moves / max(moves.sum(), 1e-12)
@@ -140,6 +174,6 @@ class Comparison:
         return float(np.log(self.reference.nearest(X) + floor).mean() - np.log(own + floor).mean()) / 2
 
     @cached_property
-    def distance_as_they_are(self) -> float:
+    def target_distance(self) -> float:
         """The distance of the target's own rows."""
         return self.distance(self.target.X)

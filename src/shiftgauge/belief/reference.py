@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.metrics.pairwise import euclidean_distances
 
+from shiftgauge.belief.budget import BUDGETS, Budget
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array, Matrix
@@ -16,19 +17,17 @@ from shiftgauge.data.encode.features import column_values
 from shiftgauge.data.encode.schema import Column, Schema
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.effort import Settings
-from shiftgauge.methods.predictors import Affine, Forest, Predictor
 from shiftgauge.methods.problem import Problem
-from shiftgauge.methods.registry import UNADAPTED, learner_class
-from shiftgauge.methods.scaling import Scaler, flags, subsample
-from shiftgauge.stats.column_faults import SEVERE, ColumnFault, find_leak
-from shiftgauge.stats.cross_fit import CrossFit, HeldOut, StackedEnsemble, cross_fit
+from shiftgauge.methods.scaling import flags, subsample
+from shiftgauge.stats.column_faults import SEVERE, ColumnFault
+from shiftgauge.stats.cross_fit import HeldOut
 from shiftgauge.stats.folds import FOLDS, fold_of, held_folds, places, sample
-from shiftgauge.stats.stacking import fit_intercepts
+from shiftgauge.tasks.base import Fits, Task
+from shiftgauge.tasks.ensemble import StackedEnsemble
+from shiftgauge.tasks.registry import task_of
 
 # More measured columns than this, with hardly a category, flag or date among them, are a vector and not a table.
 _MOST_TABLE_COLUMNS, _MEASURED_SHARE = 64, 0.9
-# With fewer rows than this outside the commonest class, one fold is too few to calibrate on, however large it is.
-_ENOUGH_OF_RARER_CLASSES = 3000
 _NEIGHBOURS, _ASKING_ROWS, _ASKED_ROWS = 3, 500, 2000
 
 
@@ -51,23 +50,14 @@ class Reference:
     rows: Array
     origin: Array
     place: Array
-    fits: Mapping[str, Mapping[int, Predictor]] | None = None
+    fits: Fits | None = None
 
-    @classmethod
-    def of(cls, schema: Schema, sources: Sequence[LabelledDomain], settings: Settings) -> Self:
-        """The sources pooled, and cut down to what the effort allows. Learners are fitted when first asked for."""
-        whole = pool(sources)
-        rows = sample(whole, settings.most_rows(whole.X), settings.seed)
-        origin = np.repeat(np.arange(len(sources)), [len(source) for source in sources])[rows]
-        source = whole.take(rows)
-        return cls(schema, settings, whole, source, rows, origin, places(source, settings.seed))
-
-    def subsample(self, most: int) -> tuple[Self, Array]:
+    def reduced(self, most: int) -> tuple[Self, Array]:
         """The same learners with at most so many of the held-out rows, and which of those they are."""
         kept = np.sort(generator(self.settings.seed, "thinned").permutation(len(self.held_rows))[:most])
         rows = self.held_rows[kept]
-        source, fits = self.source.take(rows), self.every_fit
-        # The rows of a lone held-out fold are dealt into all the folds, as one fit answers for every one of them.
+        source, fits = self.source.take(rows), self.ensemble.fits
+        # The rows of a lone held-out fold are dealt into all the folds, as one fit predicts for every one of them.
         place = self.place[rows] * (FOLDS / len(self.problems))
         return self.of_fits(self.schema, self.settings, source, place, fits), kept
 
@@ -78,10 +68,20 @@ class Reference:
         settings: Settings,
         source: LabelledDomain,
         place: Array,
-        fits: Mapping[str, Mapping[int, Predictor]],
+        fits: Fits,
     ) -> Self:
         """Learners that are fitted, and rows that their folds held out."""
         return cls(schema, settings, source, source, np.arange(len(source)), np.zeros(len(source), int), place, fits)
+
+    @property
+    def task(self) -> Task:
+        """The task of its labels."""
+        return task_of(self.schema)
+
+    @property
+    def budget(self) -> Budget:
+        """The limits of its effort."""
+        return BUDGETS[self.settings.effort]
 
     @cached_property
     def fold(self) -> Array:
@@ -91,19 +91,16 @@ class Reference:
     @cached_property
     def problems(self) -> dict[int, Problem]:
         """For each fold that is held out, the source without it."""
-        folds = range(FOLDS) if self._is_scarce or self.fits is not None else held_folds(self.schema, self.source)
+        every_fold = self.fits is not None or self.task.is_scarce(self.schema, self.source.y)
+        folds = range(FOLDS) if every_fold else held_folds(self.schema, self.source)
         return {fold: self.problem(self.fold != fold) for fold in folds}
-
-    @property
-    def _is_scarce(self) -> bool:
-        rarer = len(self.source) - np.bincount(self.source.y).max()
-        return self.schema.image_shape is None and rarer < _ENOUGH_OF_RARER_CLASSES
 
     def problem(self, rows: Array | slice) -> Problem:
         """The problem made of these rows. Leaks are blanked, unless there is nothing else: a target may lack them."""
         shape, origin = self.schema.shape, self.origin[rows]
         domain = np.unique(origin, return_inverse=True)[1]
-        X, leaks = self.source.X[rows], [column.span for column in self.columns if column.name in self.leaks]
+        X = self.source.X[rows]
+        leaks = [column.span for column in self.columns if column.name in self.leaks]
         if 0 < len(leaks) < len(self.schema.columns):
             X = X.copy()
             X[:, np.r_[*leaks]] = 0
@@ -121,13 +118,11 @@ class Reference:
 
     @cached_property
     def held(self) -> HeldOut:
-        """Those rows."""
-        return HeldOut(self.source.X[self.held_rows], self.source.y[self.held_rows], self.fold[self.held_rows])
-
-    @cached_property
-    def class_shares(self) -> Array:
-        """Each class's share of the held-out rows."""
-        return np.bincount(self.held.y, minlength=len(self.schema.classes)) / len(self.held.y)
+        """The rows that are held out at some point."""
+        rows, weights = self.held_rows, self.source.weights
+        return HeldOut(
+            self.source.X[rows], self.source.y[rows], self.fold[rows], None if weights is None else weights[rows]
+        )
 
     def learners(self, kind: type[Learner], name: str, options: Mapping[str, Any]) -> list[Learner]:
         """An unfitted learner for each problem."""
@@ -135,50 +130,13 @@ class Reference:
 
     @cached_property
     def ensemble(self) -> StackedEnsemble:
-        """Boosted trees and a linear model, and for pixels a network too."""
-        if self.fits is not None:
-            return StackedEnsemble({name: CrossFit(own, own, self.held) for name, own in self.fits.items()})
-        names = [name for name in UNADAPTED if name != "network" or self.schema.image_shape is not None]
-        learners = {name: self.learners(learner_class(name), name, {}) for name in names}
-        return StackedEnsemble(cross_fit(learners, self.problems, self.held))
-
-    @property
-    def every_fit(self) -> dict[str, Mapping[int, Predictor]]:
-        """What ``fits`` would hold."""
-        return {name: fit.for_source for name, fit in self.ensemble.members.items()}
-
-    @cached_property
-    def reweighting(self) -> Array | float:
-        """What the rows' weights add to each class's log-probability, as when one class was sampled more thinly."""
-        weights = self.source.weights
-        if weights is None or not weights[self.held_rows].any():
-            return 0.0
-        return fit_intercepts(self.ensemble.on_source, self.held.y, weights[self.held_rows])
-
-    @cached_property
-    def relevance(self) -> Array:
-        """How much each feature has to do with the label, by the trees' gains and the linear model's weights."""
-        trees, linear = (self.ensemble.members[name].for_source[0].scorer for name in ("trees", "linear"))
-        assert isinstance(trees, Forest) and isinstance(linear, Affine)
-        uses = trees.booster.feature_importance("gain"), self._linear_use(linear)
-        use = np.mean([each / (each.mean() or 1) for each in uses], axis=0)
-        # The scraps of use that learners find for a column of noise count for next to nothing.
-        return (use / np.sqrt(use + 1)).astype(np.float32)
-
-    def _linear_use(self, line: Affine) -> Array:
-        return line.weight.var(axis=1)
-
-    @property
-    def scaler(self) -> Scaler:
-        """That of the rows outside the first fold."""
-        scaler = self.ensemble.members["trees"].for_source[0].scaler
-        assert scaler is not None
-        return scaler
+        """Our learners, cross-fitted and stacked."""
+        return self.task.fit_ensemble(self, self.fits)
 
     def located(self, X: Matrix) -> Matrix:
         """Rows as points that lie near each other if they are alike in what bears on the label."""
-        scaled = self.scaler(X)
-        return scaled.multiply(self.relevance).tocsr() if sparse.issparse(X) else scaled * self.relevance
+        scaled, relevance = self.ensemble.scaler(X), self.ensemble.relevance
+        return scaled.multiply(relevance).tocsr() if sparse.issparse(X) else scaled * relevance
 
     def nearest(self, X: Matrix) -> Array:
         """For some of these rows, the mean squared distance to the nearest source rows outside the first fold."""
@@ -189,7 +147,7 @@ class Reference:
 
     @cached_property
     def own_distances(self) -> Array:
-        """Those of the first fold's rows."""
+        """``nearest`` for the first fold's rows."""
         return self.nearest(self.source.X[self.fold == 0])
 
     @cached_property
@@ -199,7 +157,7 @@ class Reference:
 
     @cached_property
     def values(self) -> dict[str, Array]:
-        """Each of ``columns``, by name."""
+        """The source's values in each of ``columns``, by name."""
         return {column.name: column_values(column, self.source.X) for column in self.columns}
 
     @cached_property
@@ -219,8 +177,17 @@ class Reference:
     @cached_property
     def leaks(self) -> dict[str, ColumnFault]:
         """The columns that give the label away."""
-        found = {name: self._leak(values) for name, values in self.values.items()}
+        found = {name: self.task.find_leak(values, self.source.y) for name, values in self.values.items()}
         return {name: leak for name, leak in found.items() if leak.severity >= SEVERE}
 
-    def _leak(self, values: Array) -> ColumnFault:
-        return find_leak(values, self.source.y)
+
+def fit_reference(schema: Schema, sources: Sequence[LabelledDomain], settings: Settings) -> Reference:
+    """The sources pooled, cut down to what the effort allows, and dealt into folds.
+
+    The learners are fitted when the ``ensemble`` is first asked for, so that bad input is refused before that.
+    """
+    whole = pool(sources)
+    rows = sample(whole, settings.most_rows(whole.X), settings.seed)
+    origin = np.repeat(np.arange(len(sources)), [len(source) for source in sources])[rows]
+    source = whole.take(rows)
+    return Reference(schema, settings, whole, source, rows, origin, places(source, settings.seed))

@@ -152,16 +152,16 @@ def audit(
         bool, Option("--interactive", help="Ask for each missing label here, until the verdict is settled.")
     ] = False,
     one_look: Annotated[
-        bool, Option("--one-look", help="Promise that this is the only look, for a narrower range of accuracy.")
+        bool, Option("--one-look", help="Promise that this is the only look, for a narrower interval of accuracy.")
     ] = False,
     max_error: Annotated[
-        float | None, Option(metavar="X", help="For a number: no row's error is larger. It makes ranges guaranteed.")
+        float | None, Option(metavar="X", help="For a number: no row's error is larger. It makes intervals guaranteed.")
     ] = None,
     as_json: Json = False,
     quiet: Quiet = False,
     **shared: Any,
 ) -> None:
-    """Turn a few labelled target rows into metrics whose ranges hold whatever the shift."""
+    """Turn a few labelled target rows into metrics whose intervals hold whatever the shift."""
     if interactive:
         from shiftgauge.cli.labelling import ask_for_labels
 

@@ -129,7 +129,7 @@ MEASURED = _group(
         "MODEL",
         "A saved folder, an .onnx file, or MODULE:NAME to import. By default one is trained.",
     ),
-    ("transform", str | None, None, "--transform", "MODULE:NAME", "What makes that model's input of a picture."),
+    ("transform", str | None, None, "--transform", "MODULE:NAME", "What makes that model's input of an image."),
     (
         "prediction",
         str | None,
@@ -154,7 +154,7 @@ MEASURED = _group(
         "CLASS",
         "The positive class. Of two, by default the score's own, or else the last sorted.",
     ),
-    ("threshold", float | None, None, "--threshold", "X", "The score above which the answer is positive; 0.5."),
+    ("threshold", float | None, None, "--threshold", "X", "The score above which the prediction is positive; 0.5."),
 ) + _group(
     "What matters",
     (

@@ -1,9 +1,11 @@
 """A number with its uncertainty."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 Kind = Literal["exact", "approximate", "empirical"]
+# The level of an interval that rests on the belief.
+LEVEL = 0.9
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,18 @@ class MetricEstimate:
     _percent: bool = field(repr=False)
     # What a tolerance is a share of, if not of the source's value.
     _unit: float | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class ClassEstimate:
+    """One class: measured on the source, estimated on the target. None where the class has no rows."""
+
+    label: Any
+    source_share: float
+    target_share: float
+    predicted_share: float
+    source_recall: float | None
+    target_recall: float | None
 
 
 def proportion(share: float, count: int, *, kind: Kind = "exact", level: float = 0.95) -> Estimate:

@@ -89,14 +89,6 @@ class Study:
     prediction_column: str | None = None
 
 
-@dataclass(frozen=True, eq=False)
-class LabelledRows:
-    """Labels for some rows of the target, by position. Rows whose label is missing are passed over."""
-
-    positions: Any
-    labels: Any
-
-
 def pool(sources: Sequence[LabelledDomain]) -> LabelledDomain:
     """Several domains as one, in the order given."""
     if len(sources) == 1:
@@ -113,3 +105,8 @@ def _stack(parts: list[Any]) -> Any:
     if isinstance(parts[0], pd.DataFrame):
         return pd.concat(parts)
     return sparse.vstack(parts, format="csr") if any(map(sparse.issparse, parts)) else np.concatenate(parts)
+
+
+def weights_of(rows: Domain) -> Array:
+    """How much each row counts."""
+    return np.ones(len(rows)) if rows.weights is None else rows.weights.astype(float)

@@ -12,7 +12,7 @@ from shiftgauge.core.errors import InputError, require_choice
 from shiftgauge.core.notes import warn
 from shiftgauge.core.task import AUTO, CLASSIFICATION, REGRESSION
 from shiftgauge.core.types import Array
-from shiftgauge.data.domain import Domain, Given, LabelledDomain, LabelledRows, Study
+from shiftgauge.data.domain import Domain, Given, LabelledDomain, Study
 from shiftgauge.data.encode.arrays import array_features, array_schema, full_width
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.tabular import Encoded, encode_tables
@@ -24,7 +24,7 @@ from shiftgauge.data.parse.labels.task import NO_CLASSES, note_regression, settl
 from shiftgauge.data.parse.outputs import read_predictions, read_scores, read_weights
 from shiftgauge.data.parse.roles import Loaded, Roles, declares_classes, load_all, load_sources
 from shiftgauge.data.parse.spelling import Spelling
-from shiftgauge.data.read.formats.objects import as_columns, label_series
+from shiftgauge.data.read.formats.objects import as_columns
 from shiftgauge.data.read.limits import MIN_ROWS
 from shiftgauge.data.read.options import ReadOptions, checked
 from shiftgauge.data.read.table import Table
@@ -57,23 +57,14 @@ def read_study(
         provisional: whether a model may yet change the task. Then the caller must ``announce`` it.
     """
     options = checked(reading)
-    chosen = labelled_target if isinstance(labelled_target, LabelledRows) else None
     asked = asked_roles(label, domain, group, prediction, drop, score, weight, id, time)
-    loaded = load_all(sources, target, None if chosen is not None else labelled_target, asked, options)
-    roles = loaded.roles
-    count = loaded.sources
+    loaded = load_all(sources, target, labelled_target, asked, options)
+    roles, count = loaded.roles, loaded.sources
     unlabelled = loaded.tables[count]
-    more = []
-    if chosen is not None:
-        positions, labels = _chosen_rows(chosen, len(unlabelled))
-        more.append(Table("The labelled target", labels=labels))
     named = None if by is None else _by(loaded, by)
-    schema, domains, columns = _domains(loaded, more, score, encoder, device, options, task)
+    schema, domains, columns = _domains(loaded, score, encoder, device, options, task)
     if roles.group is not None and roles.group not in unlabelled.columns:
         warn(f"{unlabelled.where} has no column {roles.group!r}, so its rows are taken as independent.")
-    if chosen is not None:
-        rows = replace(domains[count].take(positions), name="labelled target")
-        domains.append(LabelledDomain(**vars(rows), y=_labels(schema.classes, more[0], options)))
     ids = unlabelled.columns[roles.id].rename(roles.id) if roles.id in unlabelled.columns else None
     labelled_domain = next(iter(domains[count + 1 :]), None)
     study = Study(
@@ -127,7 +118,7 @@ def read_sources(
     A few of their own rows stand for the target, and the task is provisional. The rest is as ``load_sources`` gives it.
     """
     loaded, rest = load_sources(sources, value, asked, options)
-    schema, domains, columns = _domains(loaded, [], score, encoder, device, options, task)
+    schema, domains, columns = _domains(loaded, score, encoder, device, options, task)
     study = Study(schema, tuple(domains), domains[0].take(np.arange(min(len(domains[0]), MIN_ROWS))))
     return study, replace(loaded.roles, scores=columns), rest
 
@@ -142,7 +133,6 @@ def asked_roles(
 
 def _domains(
     loaded: Loaded,
-    more_labels: list[Table],
     score: Score,
     encoder: str | None,
     device: str,
@@ -152,7 +142,7 @@ def _domains(
     """The schema, each table as a domain, and the score columns in the classes' order."""
     require_choice("task", task, (AUTO, CLASSIFICATION, REGRESSION))
     roles, tables, header = loaded.roles, loaded.tables, loaded.header
-    labelled = [table for table in tables if table.labels is not None] + more_labels
+    labelled = [table for table in tables if table.labels is not None]
     assessed = [(table, _spelling(table, options)) for table in tables]
     prediction_tables = [
         read_predictions(t, roles.prediction, header, loaded.placeholder_classes)
@@ -232,16 +222,3 @@ def _encode_arrays(loaded: Loaded, classes: Array, options: ReadOptions) -> Enco
     X = [array_features(schema, table) for table in loaded.tables]
     raw = [full_width(schema, table) for table in loaded.tables]
     return Encoded(schema, X, raw, X, [None] * len(X))
-
-
-def _chosen_rows(chosen: LabelledRows, length: int) -> tuple[Array, pd.Series]:
-    positions = np.asarray(chosen.positions)
-    labels = label_series(chosen.labels, len(positions), "The labelled target")
-    filled = (labels.notna() & (labels != "")).to_numpy()
-    if not filled.any():
-        raise InputError("No row of the labelled target has a label. Fill some in.")
-    if positions.dtype.kind not in "iu" or positions.min() < 0 or positions.max() >= length:
-        raise InputError(
-            f"The labelled rows are not all among the target's {length:,}. Pass the target that they were chosen from."
-        )
-    return positions[filled], labels[filled].reset_index(drop=True)

@@ -243,10 +243,8 @@ class Piece:
     def _raw(self, like: Any) -> Any:
         if not isinstance(like, pd.DataFrame):
             return full_width(self.log.schema, self._array)
-        source_table, kinds = (
-            from_frame(like, "The source"),
-            {column.name: column.kind for column in self.log.schema.columns},
-        )
+        source_table = from_frame(like, "The source")
+        kinds = {column.name: column.kind for column in self.log.schema.columns}
         return pd.DataFrame(
             {
                 column.name: raw_columns(kinds.get(name, "apart"), [Part(source_table, name, self.log.spelling), own])[

@@ -14,12 +14,12 @@ from shiftgauge.core.seeds import generator
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.core.types import Array
 from shiftgauge.data.encode.schema import Schema
-from shiftgauge.diagnosis.moved import Movement, find_moved, liveliest, sample
+from shiftgauge.diagnosis.moved import Movement, find_moved, most_varied, sample
 from shiftgauge.diagnosis.readable import readable
 from shiftgauge.diagnosis.scored import ScoredRows
 from shiftgauge.methods.scaling import subsample
 
-_DISPUTES, _EXAMPLES, _CELLS, _THUMBNAIL, _GLIMPSE = 6, 6, 6, 160, 88
+_DISPUTES, _EXAMPLES, _CELLS, _THUMBNAIL, _THUMBNAIL = 6, 6, 6, 160, 88
 _MAP_ROWS, _MAP_FEATURES, _BINS = 500, 1000, 36
 
 
@@ -40,7 +40,7 @@ class Example:
     predicted: Any
     preferred: Any
     cells: tuple[tuple[str, Any], ...]
-    picture: Image.Image | None
+    image: Image.Image | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ class Predicted:
 
 @dataclass(frozen=True, eq=False)
 class Details:
-    """``shares`` has each class's label, source share and share of the model's answers, commonest first."""
+    """``shares`` has each class's label, source share and share of the model's predictions, commonest first."""
 
     movement: Movement
     shares: tuple[tuple[Any, float, float], ...]
@@ -79,7 +79,8 @@ class Details:
 def find_details(scored: ScoredRows) -> Details:
     """Moved columns, class shares, disputed rows and a map. The same rows give the same details."""
     if scored.schema.task == REGRESSION:
-        movement, points = find_moved(scored), np.zeros(len(scored.target), bool)
+        movement = find_moved(scored)
+        points = np.zeros(len(scored.target), bool)
         return Details(movement, (), 0.0, (), (), _domain_map(scored, points), _predicted(scored))
     classes, predicted = scored.schema.classes, scored.predicted
     preferred = scored.belief.argmax(axis=1)
@@ -109,7 +110,9 @@ def _predicted(scored: ScoredRows) -> Predicted:
     assert scored.on_source is not None
     values = scored.on_source, scored.predicted, scored.source.y
     ends = np.array([np.quantile(each, [0.005, 0.99]) for each in values])
-    low, high, bins = ends.min(), max(ends.max(), ends.min() + 1e-6 * abs(ends.min()) + 1e-12), _BINS
+    low = ends.min()
+    high = max(ends.max(), ends.min() + 1e-6 * abs(ends.min()) + 1e-12)
+    bins = _BINS
     if not (scored.source.y % 1).any():  # Each bin holds as many whole numbers as the next.
         step, low = np.ceil((high - low) / _BINS), np.round(low) - 0.5
         high = low + step * (bins := int((high - low) // step) + 1)
@@ -118,11 +121,11 @@ def _predicted(scored: ScoredRows) -> Predicted:
     return Predicted(edges, source, target, labels, tuple(float(each.mean()) for each in values))
 
 
-def glimpses(scored: ScoredRows, rows: Sequence[int] | Array, movement: Movement) -> list[Example]:
+def example_rows(scored: ScoredRows, rows: Sequence[int] | Array, movement: Movement) -> list[Example]:
     """A few of these rows, evenly spread."""
     found = [_example(scored, int(rows[k]), movement) for k in subsample(np.asarray(rows), _EXAMPLES)]
-    for picture in (each.picture for each in found if each.picture is not None):
-        picture.thumbnail((_GLIMPSE, _GLIMPSE))
+    for image in (each.image for each in found if each.image is not None):
+        image.thumbnail((_THUMBNAIL, _THUMBNAIL))
     return found
 
 
@@ -138,11 +141,11 @@ def _example(scored: ScoredRows, row: int, movement: Movement) -> Example:
         predicted=schema.labels(scored.predicted[[row]])[0],
         preferred=schema.classes[scored.belief[row].argmax()] if len(schema.classes) else None,
         cells=tuple((name, "missing" if pd.isna(c) is True else c) for name, c in cells.items())[:_CELLS],
-        picture=_picture(schema, scored.target.X[row], cells),
+        image=_image(schema, scored.target.X[row], cells),
     )
 
 
-def _picture(schema: Schema, features: Array, cells: dict[Any, Any]) -> Image.Image | None:
+def _image(schema: Schema, features: Array, cells: dict[Any, Any]) -> Image.Image | None:
     if schema.image_shape is not None:
         pixels = np.nan_to_num(features.reshape(schema.image_shape))
         pixels = pixels.transpose(1, 2, 0) if len(pixels) == 3 else pixels.mean(axis=0)
@@ -160,13 +163,13 @@ def _picture(schema: Schema, features: Array, cells: dict[Any, Any]) -> Image.Im
 
 
 def _domain_map(scored: ScoredRows, disputed: Array) -> DomainMap:
-    """Principal components of ranks, so that neither units nor outliers decide the picture."""
+    """Principal components of ranks, so that neither units nor outliers decide the map."""
     from sklearn.utils.extmath import randomized_svd
 
     rng = generator(scored.seed, "map")
     left, right = (sample(len(domain), _MAP_ROWS, rng) for domain in (scored.source, scored.target))
     parts = [scored.source.X[left], scored.target.X[right]]
-    features = liveliest(parts[0], parts[1], _MAP_FEATURES)
+    features = most_varied(parts[0], parts[1], _MAP_FEATURES)
     X = np.vstack([p[:, features].toarray() if sparse.issparse(p) else p[:, features] for p in parts])
     ranks = stats.rankdata(np.where(np.isnan(X), -np.inf, X), axis=0) / len(X)
     ranks = np.pad(ranks - ranks.mean(axis=0), [(0, 0), (0, 1)])  # A single feature still needs two axes.

@@ -47,24 +47,22 @@ def find_faults(
     if not broken:
         return []
     broken.sort(key=lambda column: -column_faults[column.name].severity)
-    rng, raw = generator(reference.settings.seed, "reliance"), reads_raw and respond is not None
+    rng = generator(reference.settings.seed, "reliance")
+    raw = reads_raw and respond is not None
     slow = raw and any(column.encoder for column in reference.schema.columns)
     chosen = reference.held_rows[sample(len(reference.held_rows), _ROWS_EMBEDDED if slow else _ROWS, rng)]
-    rows, donors = (
-        reference.source.take(chosen),
-        comparison.target.take(rng.integers(len(comparison.target), size=len(chosen))),
-    )
+    rows = reference.source.take(chosen)
+    donors = comparison.target.take(rng.integers(len(comparison.target), size=len(chosen)))
 
     def outputs(domain: Domain) -> Array:
         if respond is None:
             return ensemble.outputs(ensemble.combined(ensemble.logits(domain.X, reference.fold[chosen])))
-        if (predictions := respond(domain)).kind == "number":
-            return predictions.codes[:, None]
-        classes = (predictions.codes[:, None] == np.arange(len(reference.schema.classes))).astype(float)
-        return classes if predictions.scores is None else predictions.scores
+        if (predictions := respond(domain)).scores is not None:
+            return predictions.scores
+        return reference.task.as_outputs(predictions.values, len(reference.schema.classes))
 
     y, own = reference.held.y, ensemble.vote([ensemble.on_source])
-    errors = [np.abs(said - y) if on_source.kind == "number" else said != y for said in (on_source.codes, own)]
+    errors = [reference.task.losses(each, y) for each in (on_source.values, own)]
     too_good = errors[0].sum() <= errors[1].sum() / 2
     before, faults = outputs(rows), []
     for group in [*([column] for column in broken[:_TRIED_ALONE]), broken[_TRIED_ALONE:]]:
@@ -91,7 +89,8 @@ def output_faults(
     Args:
         scores: the only score column, or each class's.
     """
-    columns, faults = [] if prediction is None else [(prediction, source.codes, target.codes)], []
+    columns = [] if prediction is None else [(prediction, source.values, target.values)]
+    faults = []
     if source.scores is not None and target.scores is not None:
         columns += [(name, source.scores[:, k], target.scores[:, k]) for k, name in enumerate(scores)]
     for name, before, after in columns:

@@ -15,6 +15,7 @@ from shiftgauge.data.encode.features import column_values
 from shiftgauge.data.encode.schema import Column, Schema
 from shiftgauge.diagnosis.scored import ScoredRows
 from shiftgauge.stats import two_sample as tests
+from shiftgauge.tasks.registry import task_of
 
 MOST_LISTED = 20
 _MOST_ROWS, _MOST_CELLS, _MOST_TESTED = 5000, 4_000_000, 2000
@@ -27,7 +28,7 @@ class MovedColumn:
 
     Attributes:
         source, target: its typical value in each domain, in words.
-        reliance: the share of target answers that change when it takes source rows' values, if measured.
+        reliance: the share of target predictions that change when it takes source rows' values, if measured.
     """
 
     name: str
@@ -73,7 +74,8 @@ def _tested(scored: ScoredRows, rng: np.random.Generator) -> tuple[list[tuple[Co
 
 def find_moved(scored: ScoredRows) -> Movement:
     """Describe the columns that moved most."""
-    rng, limit = generator(scored.seed, "moved columns"), _most_rows(scored.schema)
+    rng = generator(scored.seed, "moved columns")
+    limit = _most_rows(scored.schema)
     found, tested, total = _tested(scored, rng)
     # Descriptions are of all rows alike, copies included, as the user would compute them.
     samples = [d.X[sample(len(d), limit, rng)] for d in (scored.source, scored.target)]
@@ -91,18 +93,18 @@ def sample(rows: int, most: int, rng: np.random.Generator) -> Array:
     return rng.choice(rows, min(rows, most), replace=False)
 
 
-def liveliest(source: Matrix, target: Matrix, most: int) -> Array:
+def most_varied(source: Matrix, target: Matrix, most: int) -> Array:
     """The features that are most often not zero, in order. Pooled, so that the choice biases no test."""
     used = sum(np.asarray((X != 0).sum(axis=0)).ravel() for X in (source, target))
     return np.sort(np.argsort(-used, kind="stable")[:most])
 
 
 def _columns(schema: Schema, source: Matrix, target: Matrix) -> tuple[list[Column], int]:
-    """The columns to test, and how many there are. An array's features are columns; a picture is one."""
+    """The columns to test, and how many there are. An array's features are columns; an image is one."""
     if schema.form == "table" or schema.image_shape is not None:
         return list(schema.columns), len(schema.columns)
     origins = {column.span.start: column.origin for column in schema.columns}
-    features = liveliest(source, target, _MOST_TESTED).tolist()
+    features = most_varied(source, target, _MOST_TESTED).tolist()
     names: Any = schema.kept or range(schema.width)
     if schema.window_shape:
         names = [list(place) for place in np.ndindex(schema.window_shape)]
@@ -112,7 +114,7 @@ def _columns(schema: Schema, source: Matrix, target: Matrix) -> tuple[list[Colum
 def typical(column: Column, source: Array, target: Array) -> tuple[str, str]:
     """Each domain's typical value, in words."""
     if source.ndim > 1:
-        what = "texts" if column.kind == "text" else "pictures" if column.name in ("image", "pixels") else "vectors"
+        what = "texts" if column.kind == "text" else "images" if column.name in ("image", "pixels") else "vectors"
         return what, what
     if column.kind == "category":
         codes = (np.nan_to_num(x, nan=len(column.levels) - 1).astype(int) for x in (source, target))
@@ -145,10 +147,10 @@ def _reliances(scored: ScoredRows, columns: list[Column], rng: np.random.Generat
     slow = scored.reads_raw and any(column.encoder for column in scored.schema.columns)
     rows = scored.target.take(sample(len(scored.target), _ROWS_EMBEDDED if slow else _ROWS_SWAPPED, rng))
     donors = scored.source.take(rng.integers(len(scored.source), size=len(rows)))
-    predict, before = scored.predict, scored.predict(rows) if columns else None
+    predict = scored.predict
+    before = scored.predict(rows) if columns else None
 
-    # A number counts as changed once it moves by a tenth of the labels' standard deviation.
-    slight = 0 if len(scored.schema.classes) else scored.source.y.std() / 10
+    slight = task_of(scored.schema).slight_loss(scored.source.y)
 
     def reliance(column: Column) -> float:
         try:
@@ -168,7 +170,8 @@ def swapped(rows: Domain, donors: Domain, column: Column, reads_raw: bool) -> Do
         span = slice(int(column.name), int(column.name) + 1) if column.name.isdigit() else column.span
         own, given = (each.raw.reshape(len(rows), -1) for each in (rows, donors))
         return replace(rows, raw=_spliced(own, given, span).reshape(rows.raw.shape))
-    raw, position = rows.raw.copy(), [str(name) for name in rows.raw.columns].index(column.name)
+    raw = rows.raw.copy()
+    position = [str(name) for name in rows.raw.columns].index(column.name)
     raw.isetitem(position, donors.raw.iloc[:, position].array)
     return replace(rows, raw=raw)
 

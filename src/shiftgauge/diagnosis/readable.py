@@ -30,7 +30,7 @@ def readable(domain: Domain, rows: Array, schema: Schema) -> pd.DataFrame:
 
 
 def names_of(domain: Domain, schema: Schema, ids: pd.Series | None) -> dict[str, Any]:
-    """What every row goes by, as text: its identifier, and its picture's file."""
+    """What every row goes by, as text: its identifier, and its image's file."""
     raw = domain.raw.rename(columns=str) if isinstance(domain.raw, pd.DataFrame) else pd.DataFrame()
     names = [schema.identifier, *(column.name for column in schema.columns if column.kind == "image")]
     found = {str(name): raw[name] for name in names if name in raw} | ({} if ids is None else {str(ids.name): ids})
@@ -38,7 +38,7 @@ def names_of(domain: Domain, schema: Schema, ids: pd.Series | None) -> dict[str,
 
 
 def as_texts(series: pd.Series) -> Any:
-    """A column as it reads: beside a gap, 12 stays 12."""
+    """A column as it reads: beside a missing value, 12 stays 12."""
     cells = Cells(series)
     return pd.array(cells.spread([*cells.texts[:-1], None], object), "string")
 

@@ -1,4 +1,4 @@
-"""The review queue: for every target row, how far to doubt the model's answer."""
+"""The review queue: for every target row, how far to doubt the model's prediction."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,53 +6,37 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shiftgauge.belief.numbers.informed import InformedNumbers
-from shiftgauge.belief.rows.unfamiliar import Familiarity
+from shiftgauge.belief.belief import Belief
 from shiftgauge.core.types import Array
+from shiftgauge.diagnosis.novelty import Novelty
 from shiftgauge.diagnosis.segments.measure import Segment
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.tasks.labels import labelled
 
 # An unfamiliar row is taken to be as likely of a new class as not.
-_NEW = 0.5
-# A predicted number is wrong if it is further off than this share of the source's.
-_USUAL_ERRORS = 0.9
+_NEW_CLASS = 0.5
 
 
-def class_doubts(
-    believed: Array, predictions: Array, familiarity: Familiarity, known: Array, y: Array
-) -> dict[str, Array]:
-    """From each row's probability of each class. The rows at ``known`` have the labels ``y``, negative if foreign."""
-    wrong = 1 - believed[np.arange(len(predictions)), predictions] * (1 - _NEW * familiarity.unfamiliar)
-    wrong[known] = predictions[known] != y
-    wrong[predictions < 0] = 1
-    return {"chance_wrong": wrong.clip(0, 1), "unfamiliarity": familiarity.scores(believed.max(axis=1))}
-
-
-def number_doubts(informed: InformedNumbers, familiarity: Familiarity, known: Array, y: Array) -> dict[str, Array]:
-    """The rows at ``known`` have the labels ``y``."""
-    belief = informed.belief
-    large = float(np.quantile(np.abs(belief.on_source.codes - belief.comparison.reference.held.y), _USUAL_ERRORS))
-    wrong, error = informed.errors(large)
-    error[known] = np.abs(informed.everywhere.codes[known] - y)
-    wrong[known] = error[known] > large
-    return {"chance_wrong": wrong, "expected_error": error, "unfamiliarity": familiarity.scores(None)}
-
-
-def queue(
-    predictions: Array, doubts: Mapping[str, Array], familiarity: Familiarity, segments: Sequence[Segment]
-) -> pd.DataFrame:
-    """A row that is in several segments goes with the worst."""
-    segment = np.full(len(predictions), -1)
+def review_queue(belief: Belief, on_source: Predictions, novelty: Novelty, segments: Sequence[Segment]) -> pd.DataFrame:
+    """A row for each target row that has features. One that is in several segments goes with the worst."""
+    reference, rows = belief.comparison.reference, len(belief.target)
+    figures = belief.row_errors(belief.task.losses(on_source.values, reference.held.y))
+    if (confidence := figures.pop("confidence", None)) is not None:
+        may_be_new = _NEW_CLASS * (novelty.unfamiliar & ~belief.evidence.labelled[:rows])
+        figures["chance_wrong"] = 1 - (1 - figures["chance_wrong"]) * (1 - may_be_new)
+    figures["unfamiliarity"] = novelty.scores(confidence)
+    segment = np.full(rows, -1)
     for number, each in reversed(list(enumerate(segments))):
         segment[each.rows] = number
-    said = familiarity.comparison.reference.schema.labels(predictions)
-    if predictions.dtype.kind != "f" and (predictions < 0).any():  # A class that the source lacks.
-        said = said.astype(object)
-        said[predictions < 0] = None
+    codes = belief.predictions.values[:rows]
+    predicted = reference.schema.labels(codes)
+    if not (is_known := labelled(codes)).all():  # The model predicts a class that the source lacks.
+        predicted = np.where(is_known, predicted.astype(object), None)  # type: ignore[call-overload]
     return pd.DataFrame(
         {
-            "prediction": said,
-            **{name: values.astype(float).round(6) for name, values in doubts.items()},
-            "unfamiliar": familiarity.unfamiliar,
+            "prediction": predicted,
+            **{name: values.astype(float).round(6) for name, values in figures.items()},
+            "unfamiliar": novelty.unfamiliar,
             "segment": pd.array([*(each.rule for each in segments), None], "string")[segment],
         }
     )

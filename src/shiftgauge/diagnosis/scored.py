@@ -21,7 +21,7 @@ class ScoredRows:
             that. They are worked out only if they are wanted.
         predict: the model's class codes or numbers for any rows, or None for a prediction column.
         reads_raw: whether ``predict`` reads a domain's ``raw``; otherwise it reads ``X``.
-        on_source: the model's answers for source rows, if it has any.
+        on_source: the model's predictions for source rows, if it has any.
     """
 
     schema: Schema

@@ -110,10 +110,8 @@ def seed_disagreement(predictions_a: Any, predictions_b: Any) -> float:
 
 def checked_outputs(source_proba: Any, source_labels: Any, target_proba: Any) -> tuple[Array, Array, Array]:
     """A classifier's probabilities on both domains and the source's labels, as arrays that fit together."""
-    source, target = (
-        _probabilities(source_proba, "source_proba"),
-        _probabilities(target_proba, "target_proba"),
-    )
+    source = _probabilities(source_proba, "source_proba")
+    target = _probabilities(target_proba, "target_proba")
     labels = np.asarray(source_labels)
     classes = source.shape[1]
     if target.shape[1] != classes:

@@ -73,7 +73,8 @@ def s_disc(
         >>> s_disc(X, y, [2, 3, 3, 4], held_out=False)  # The source leaves these rows' class open.
         1.0
     """
-    samples, y = Samples.of(X_source, X_target, missing=True), np.asarray(y_source).ravel()
+    samples = Samples.of(X_source, X_target, missing=True)
+    y = np.asarray(y_source).ravel()
     if len(y) != samples.source.shape[0]:
         raise InputError(f"X_source has {samples.source.shape[0]} rows and y_source {len(y)}: they must match.")
     classes = set(y.tolist())

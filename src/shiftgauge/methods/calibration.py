@@ -24,7 +24,8 @@ def fit_temperature(logits: Array, y: Array, lowest: float = 0.3, highest: float
     if not label_possible.any():
         return 1.0
     smoothed = np.eye(logits.shape[1])[y] + possible / possible.sum(axis=1, keepdims=True) / len(y)
-    smoothed, logits = smoothed[label_possible], logits[label_possible].astype(np.float64)
+    smoothed = smoothed[label_possible]
+    logits = logits[label_possible].astype(np.float64)
     best = minimize_scalar(
         lambda log_t: -np.sum(smoothed * log_softmax(logits / np.exp(log_t), axis=1)),
         bounds=(np.log(lowest), np.log(highest)),

@@ -6,6 +6,7 @@ Every method ends in one of five kinds of scorer, so saving a model needs to kno
 from __future__ import annotations
 
 import copy
+from collections.abc import Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
@@ -18,6 +19,7 @@ from shiftgauge.core import devices
 from shiftgauge.core.libraries import lightgbm_threads, openmp_clashes, torch_turn
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.methods.scaling import Scaler
+from shiftgauge.methods.transform import ColumnTransform
 
 if TYPE_CHECKING:
     from torch import nn
@@ -138,7 +140,7 @@ def shaped(X: Matrix, shape: tuple[int, ...]) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
-    """``softmax(scorer(scaler(rows)) / temperature + offset)``. No row's prediction depends on another row.
+    """``softmax(scorer(scaler(transform(rows))) / temperature + offset)``, for each row by itself.
 
     For a number there is one logit, which is the prediction, and is never under ``floor``.
     """
@@ -148,11 +150,15 @@ class Predictor:
     offset: Array
     temperature: float = 1.0
     floor: float | None = None
+    transform: ColumnTransform | None = None
 
     def logits(self, X: Matrix) -> Array:
         """The argument of the softmax, computed in chunks of bounded size."""
         size = max(64, _CHUNK_CELLS // int(np.prod(X.shape[1:])))
-        parts = [X] if X.shape[0] <= size else (X[start : start + size] for start in range(0, X.shape[0], size))
+        parts: Iterable[Matrix] = (
+            [X] if X.shape[0] <= size else (X[start : start + size] for start in range(0, X.shape[0], size))
+        )
+        parts = parts if self.transform is None else map(self.transform, parts)
         scores = [self.scorer(part if self.scaler is None else self.scaler(part)) for part in parts]
         if len(self.offset) > 1:
             return (np.concatenate(scores) / self.temperature + self.offset).astype(np.float32)

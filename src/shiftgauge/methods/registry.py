@@ -25,12 +25,12 @@ _CLASSIFIERS = {
     "network": ("neural.source_only", "SourceOnly"),
 }
 _REGRESSORS = {
-    "trees": ("numbers.trees", "Trees"),
-    "linear": ("numbers.linear", "Ridge"),
-    "spread": ("numbers.trees", "Spread"),
-    "coral": ("numbers.linear", "CORAL"),
-    "dann": ("numbers.networks", "DANN"),
-    "network": ("numbers.networks", "SourceOnly"),
+    "trees": ("regression.trees", "Trees"),
+    "linear": ("regression.linear", "Ridge"),
+    "spread": ("regression.trees", "Spread"),
+    "coral": ("regression.linear", "CORAL"),
+    "dann": ("regression.networks", "DANN"),
+    "network": ("regression.networks", "SourceOnly"),
 }
 NUMBER_METHODS = ("source_only", "importance_weighting", "coral", "dann")
 UNADAPTED = ("trees", "linear", "network")

@@ -84,7 +84,8 @@ def fit_scaler(X: Matrix, *, pixels: bool = False) -> Scaler:
 def align_scaler(scaler: Scaler, source: Matrix, weights: Array, target: Matrix) -> Scaler:
     """The source's scaler, moved so that the target comes out with the weighted source's means and spreads."""
     rows = subsample(source)
-    source, target = _root(source[rows], scaler.rooted), _root(target[subsample(target)], scaler.rooted)
+    source = _root(source[rows], scaler.rooted)
+    target = _root(target[subsample(target)], scaler.rooted)
     source_mean, source_variance = moments(source, weights[rows])
     mean, variance = moments(target)
     ratio = np.sqrt(source_variance / np.maximum(variance, 1e-60))

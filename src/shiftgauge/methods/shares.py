@@ -99,7 +99,8 @@ def estimate_shares(source: Array, y: Array, target: Array, classes: int) -> Sha
     explained = 1 - excess_error(fitted) / max(excess_error(source_prevalences[seen]), _FLOOR**2)
     closest = np.zeros(classes)
     closest[seen] = fitted
-    moved, unexplained = relative_error(source_prevalences[seen]), relative_error(fitted)
+    moved = relative_error(source_prevalences[seen])
+    unexplained = relative_error(fitted)
     accounted = max(moved - unexplained, 0.0) / (moved + 1) / (1 + unexplained / 2)
     for _ in range(_REWEIGHTINGS):
         residual = target_means - fitted @ means

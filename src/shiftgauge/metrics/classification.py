@@ -1,47 +1,15 @@
-"""Metrics, as pure functions of a tally. On real labels each equals scikit-learn's."""
+"""Metrics of classes, as functions of soft confusion counts. On real labels each equals scikit-learn's.
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, Literal
+A new one is an entry in ``METRICS``.
+"""
 
 import numpy as np
 
 from shiftgauge.core.types import Array
 from shiftgauge.metrics.counts import SoftCounts, ratio
+from shiftgauge.metrics.metric import Metric
 
 COST_TITLE = "Cost per row"
-
-
-@dataclass(frozen=True)
-class Metric:
-    """A function that gives one value for each labelling, and how to read that value.
-
-    Attributes:
-        of: takes a ``SoftCounts`` for classes, and ``Moments`` for a number.
-        needs: the least that the model must give.
-        is_loss: whether lower is better.
-        in_points: whether it runs from 0 to 1, so that a tolerance is in its own points.
-        simulated: whether it draws one set of labels from their probabilities, and so varies as real labels would.
-        percent: whether a score in points reads as a percentage.
-        signed: whether it is best at 0, and worse on either side.
-    """
-
-    name: str
-    title: str
-    of: Callable[[Any], Array]
-    needs: Literal["classes", "scores", "probabilities"] = "classes"
-    is_loss: bool = False
-    in_points: bool = True
-    limits: tuple[float, float] = (0.0, 1.0)
-    simulated: bool = False
-    percent: bool = True
-    signed: bool = False
-
-    def worse(self, values: Any, source: Any) -> Any:
-        """How much worse these values are than the source's."""
-        if self.signed:
-            return np.abs(values) - np.abs(source)
-        return values - source if self.is_loss else source - values
 
 
 def class_shares(counts: SoftCounts) -> Array:
@@ -49,9 +17,9 @@ def class_shares(counts: SoftCounts) -> Array:
     return ratio(counts.support, counts.total[:, None])
 
 
-def class_recalls(counts: SoftCounts) -> Array:
-    """Each class's share of rows that are answered right."""
-    return ratio(counts.hits, counts.support)
+def class_recall(code: int) -> Metric:
+    """One class's recall, as a metric that no option names."""
+    return Metric(f"recall of class {code}", "Recall", lambda counts: counts.recalls[:, code])
 
 
 def _accuracy(counts: SoftCounts) -> Array:
@@ -59,11 +27,11 @@ def _accuracy(counts: SoftCounts) -> Array:
 
 
 def _balanced_accuracy(counts: SoftCounts) -> Array:
-    return class_recalls(counts)[:, counts.counted.labelled].mean(axis=1)
+    return counts.recalls[:, counts.averaged.labelled].mean(axis=1)
 
 
 def _macro(counts: SoftCounts, values: Array) -> Array:
-    return counts.over_classes(values, counts.counted.seen)
+    return counts.over_classes(values, counts.averaged.seen)
 
 
 def _precision(counts: SoftCounts) -> Array:
@@ -71,7 +39,7 @@ def _precision(counts: SoftCounts) -> Array:
 
 
 def _recall(counts: SoftCounts) -> Array:
-    return _macro(counts, class_recalls(counts))
+    return _macro(counts, counts.recalls)
 
 
 def _specificity(counts: SoftCounts) -> Array:
@@ -86,11 +54,11 @@ def _f1(counts: SoftCounts) -> Array:
 def _roc_auc(counts: SoftCounts) -> Array:
     """One class against the rest. With no rows on one side, a ranking is as good as any other."""
     both = np.minimum(counts.support, counts.total[:, None] - counts.support) > 0
-    return counts.over_classes(np.where(both, counts.ranked[0], 0.5), counts.counted.labelled)
+    return counts.over_classes(np.where(both, counts.ranked[0], 0.5), counts.averaged.labelled)
 
 
 def _average_precision(counts: SoftCounts) -> Array:
-    return counts.over_classes(counts.ranked[1], counts.counted.labelled)
+    return counts.over_classes(counts.ranked[1], counts.averaged.labelled)
 
 
 def _log_loss(counts: SoftCounts) -> Array:
@@ -108,7 +76,7 @@ def _brier(counts: SoftCounts) -> Array:
 
 
 def costs_of(costs: Array, predictions: Array) -> Array:
-    """(classes, rows): what each answer costs under each label. One that is no class, -1, costs as the worst does."""
+    """(classes, rows): what each prediction costs under each label. One that is no class, -1, costs the most."""
     return np.column_stack([costs, costs.max(axis=1)])[:, predictions]
 
 
@@ -116,14 +84,14 @@ def cost_metric(costs: Array) -> Metric:
     """The mean cost of a row, where ``costs[true, predicted]`` is that of each outcome."""
 
     def cost(counts: SoftCounts) -> Array:
-        return counts.mean(costs_of(costs, counts.predictions.codes))
+        return counts.mean(costs_of(costs, counts.predictions.values))
 
     return Metric("cost", COST_TITLE, cost, is_loss=True, in_points=False, limits=(costs.min(), costs.max()))
 
 
 def undefined_without(present: Array, positive: int | None) -> list[str]:
     """The metrics that mean nothing on rows which have only the ``present`` classes."""
-    names = ["balanced_accuracy", "roc_auc"] * int(present.sum() < 2)
+    names = ["balanced_accuracy", "roc_auc"] if present.sum() < 2 else []
     if positive is not None and not present[positive]:
         names += ["recall", "roc_auc", "average_precision"]
     elif present.sum() < 2:
@@ -134,7 +102,7 @@ def undefined_without(present: Array, positive: int | None) -> list[str]:
 METRICS = {
     metric.name: metric
     for metric in (
-        Metric("accuracy", "Accuracy", _accuracy),
+        Metric("accuracy", "Accuracy", _accuracy, is_proportion=True),
         Metric("balanced_accuracy", "Balanced accuracy", _balanced_accuracy),
         Metric("precision", "Precision", _precision),
         Metric("recall", "Recall", _recall),

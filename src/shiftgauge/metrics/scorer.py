@@ -1,114 +1,126 @@
-"""One metric, ready to be read on any rows under any weights, whatever the task. Labels have the rows last."""
+"""A scorer: some metrics, with all that they need to be evaluated on any rows, labellings and weights.
 
-from dataclasses import dataclass
+Labels have the rows last and come in two forms. Real or drawn labels are (labellings, rows). *Expected* labels stand
+for a whole distribution over labels, in whatever form the task scores best: see ``tasks``.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from shiftgauge.core.types import Array
-from shiftgauge.metrics.classification import Metric, costs_of
-from shiftgauge.metrics.counts import AveragedClasses, SoftCounts, known_labels
+from shiftgauge.metrics.metric import Metric
 from shiftgauge.metrics.predictions import Predictions
-from shiftgauge.metrics.regression import CustomLoss, Errors
 
-_PLAIN = "accuracy", "cost", "log_loss", "brier"
+# Many labellings are scored a few at a time, with about this many cells, which stay in the processor's cache.
+CHUNK_CELLS = 500_000
 
 
 @dataclass(frozen=True, eq=False)
-class Ruler:
-    """Each task has its own."""
+class Scorer(ABC):
+    """Each task has its own. Results have a last axis of metrics.
 
-    metric: Metric
+    Attributes:
+        positive: the class that precision and its like are about, if there is one.
+    """
 
-    def of(self, predictions: Predictions, labels: Array, weights: Array) -> Array:
-        """The metric for each labelling, or for each row of ``weights``."""
-        weights = np.atleast_2d(weights)
-        if self.metric.simulated:  # A function that takes no weights gets each row a whole number of times.
-            weights = np.floor(weights / weights.mean(where=weights > 0) + np.arange(weights.shape[1]) * 0.618034 % 1)
-        return self._of(predictions, labels, weights)
+    metrics: Sequence[Metric]
+    positive: int | None = None
 
-    def known(self, y: Array) -> Array:
-        """Real labels as one labelling."""
-        raise NotImplementedError
+    @property
+    def names(self) -> list[str]:
+        """The metrics' names, in order."""
+        return [metric.name for metric in self.metrics]
 
-    def losses(self, predictions: Predictions, labels: Array) -> tuple[Array, Array]:
-        """For each row, over all the labellings: its loss, and how much it counts.
+    @property
+    def metric(self) -> Metric:
+        """The metric of a scorer that has only one."""
+        (metric,) = self.metrics
+        return metric
+
+    def only(self, *names: str) -> Self:
+        """A scorer of these metrics alone."""
+        return replace(self, metrics=[self.metrics[self.names.index(name)] for name in names])
+
+    def __call__(self, predictions: Predictions, labels: Array, weights: Array | None = None) -> Array:
+        """(labellings, metrics). Weights are (rows,), or (labellings, rows) beside a single labelling."""
+        weights = np.ones(len(predictions)) if weights is None else weights
+        return self._score(predictions, labels, np.atleast_2d(weights))
+
+    def under(self, predictions: Predictions, expected: Array, weights: Array | None = None) -> Array:
+        """(metrics,): the values to expect under a distribution of labels."""
+        return self.centre(self(predictions, expected, weights))
+
+    @abstractmethod
+    def centre(self, values: Array) -> Array:
+        """(metrics,): the estimate, from (labellings, metrics) of equally likely values."""
+
+    def realised(self, predictions: Predictions, y: Array, weights: Array) -> tuple[Array, dict[str, str]]:
+        """Each metric on rows that all have labels, as scikit-learn gives it; or NaN, with the reason by name."""
+        undefined = self.undefined(predictions, y)
+        return np.where(
+            [name in undefined for name in self.names], np.nan, self(predictions, y[None], weights)[0]
+        ), undefined
+
+    def moved(self, values: Array, before: Array, after: Array, share: Any = 1.0) -> Array:
+        """``Metric.moved`` for every metric."""
+        columns = np.moveaxis(np.array(np.broadcast_arrays(values, before, after, share), float), -1, 0)
+        return np.stack([metric.moved(*own) for metric, own in zip(self.metrics, columns, strict=True)], axis=-1)
+
+    def clipped(self, values: Array) -> Array:
+        """The nearest values that the metrics can take."""
+        return np.clip(values, *np.transpose([metric.limits for metric in self.metrics]))
+
+    @abstractmethod
+    def _score(self, predictions: Predictions, labels: Array, weights: Array) -> Array: ...
+
+    @abstractmethod
+    def as_expected(self, y: Array) -> Array:
+        """Real labels in the form of expected ones, so that some rows of those can be replaced."""
+
+    @abstractmethod
+    def draw(self, expected: Array, count: int, rng: np.random.Generator) -> Array:
+        """(count, rows): labels that are drawn from expected ones, each row by itself."""
+
+    @abstractmethod
+    def corrected(
+        self, predictions: Predictions, expected: Array, weights: Array, labelled: "LabelledResiduals"
+    ) -> Array:
+        """(replicates, metrics): the values under ``expected``, plus the labelled rows' weighted departures from it."""
+
+    @abstractmethod
+    def row_losses(self, predictions: Predictions, expected: Array) -> tuple[Array, Array]:
+        """For a single metric: each row's expected loss, and how much the row counts.
 
         On any set of rows, the first's sum over the second's rises as the metric gets worse, exactly or roughly.
         """
-        raise NotImplementedError
 
-    def is_defined(self, predictions: Predictions, labels: Array, weights: Array) -> bool:
-        """Whether these rows hold what the metric is about."""
-        return bool(self.losses(predictions, labels)[1] @ weights > 0)
+    def is_defined(self, predictions: Predictions, expected: Array, weights: Array) -> bool:
+        """For a single metric: whether these rows hold what it is about."""
+        return bool(self.row_losses(predictions, expected)[1] @ weights > 0)
 
-    def _of(self, predictions: Predictions, labels: Array, weights: Array) -> Array:
-        raise NotImplementedError
+    @abstractmethod
+    def undefined(self, predictions: Predictions, y: Array) -> dict[str, str]:
+        """By name, why a metric means nothing on these labelled rows."""
 
-
-@dataclass(frozen=True, eq=False)
-class ClassRuler(Ruler):
-    """Labels are (labellings, classes, rows). What a row's lack of 1 is a class that the source does not have."""
-
-    positive: int | None
-    counted: AveragedClasses
-    costs: Array | None = None
-
-    def known(self, y: Array) -> Array:
-        return known_labels(y, len(self.counted.seen)).astype(np.float32)
-
-    def losses(self, predictions: Predictions, labels: Array) -> tuple[Array, Array]:
-        chances, name, ones = labels.mean(axis=0, dtype=float), self.metric.name, np.ones(len(predictions))
-        said = predictions.codes == np.arange(len(chances))[:, None]
-        if name == "cost" and self.costs is not None:
-            return np.sum(chances * costs_of(self.costs - self.costs.min(), predictions.codes), axis=0), ones
-        if name in _PLAIN or self.metric.simulated:
-            return 1 - np.sum(chances * said, axis=0), ones
-        if self.positive is not None and name in ("precision", "recall", "specificity", "f1"):
-            real, flagged = chances[self.positive], said[self.positive] * 1.0
-            false, missed = flagged * (1 - real), real * (1 - flagged)
-            return {
-                "precision": (false, flagged),
-                "recall": (missed, real),
-                "specificity": (false, 1 - real),
-                "f1": (false + missed, real + flagged),
-            }[name]
-        alike = chances / (chances.mean(axis=1, keepdims=True) + 1 / len(predictions))  # Every class counts the same.
-        if self.metric.needs == "scores" and predictions.scores is not None:
-            below = (predictions.scores.argsort(axis=0).argsort(axis=0).T + 0.5) / len(predictions)
-            return np.sum(alike * (1 - below), axis=0), alike.sum(axis=0)
-        return np.sum(alike * ~said, axis=0), alike.sum(axis=0)
-
-    def is_defined(self, predictions: Predictions, labels: Array, weights: Array) -> bool:
-        present = labels.mean(axis=0) @ (weights > 0) >= 0.5
-        if self.metric.needs == "scores":
-            return bool(present.sum() > 1 and (self.positive is None or present[self.positive]))
-        return super().is_defined(predictions, labels, weights)
-
-    def _of(self, predictions: Predictions, labels: Array, weights: Array) -> Array:
-        lacking = 1 - labels.sum(axis=1)
-        foreign = np.sum(np.where(lacking > 1e-4, lacking, 0) * weights, axis=1)
-        counted, present = self.counted, labels.mean(axis=0) @ weights.any(axis=0) >= 0.5
-        if (counted.labelled & present).any():  # An average is over the classes that these rows have.
-            answered = np.bincount(predictions.codes + 1, weights.any(axis=0), len(present) + 1)[1:] > 0
-            counted = AveragedClasses(counted.labelled & present, counted.seen & (present | answered))
-        return self.metric.of(SoftCounts(predictions, labels, weights, self.positive, counted, foreign))
+    @abstractmethod
+    def deviations_at(self, values: Array, source: Array, units: int) -> Array:
+        """How many times as much each metric varies from row to row at these values as at the ``source``'s."""
 
 
 @dataclass(frozen=True, eq=False)
-class NumberRuler(Ruler):
-    """Labels are (labellings, rows)."""
+class LabelledResiduals:
+    """Labelled rows beside what was expected of them.
 
-    own: CustomLoss | None = None
+    Attributes:
+        expected: their expected labels, without the real ones.
+        y, weights: (replicates, rows): their labels, and the weight of the rows that each one stands for.
+    """
 
-    def known(self, y: Array) -> Array:
-        return y[None]
-
-    def losses(self, predictions: Predictions, labels: Array) -> tuple[Array, Array]:
-        errors = predictions.codes - labels
-        if self.metric.signed:
-            return np.abs(errors.mean(axis=0)), np.ones(len(predictions))
-        return np.abs(errors).mean(axis=0), np.ones(len(predictions))
-
-    def _of(self, predictions: Predictions, labels: Array, weights: Array) -> Array:
-        own = self.own if self.metric.simulated else None
-        return self.metric.of(Errors(predictions.codes, None, own).against(labels, weights))
+    predictions: Predictions
+    expected: Array
+    y: Array
+    weights: Array

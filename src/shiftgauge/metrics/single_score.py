@@ -33,9 +33,10 @@ def is_reversed(score: Array, marked: Array) -> bool:
 
 
 def is_confidence(score: Array, predictions: Array, y: Array, classes: int) -> bool:
-    """Whether the score is the model's confidence in its answer, and not one class's.
+    """Whether the score is the model's confidence in its prediction, and not one class's.
 
-    A class's score parts the answers at a threshold. Confidence does not, and rises with being right under each answer.
+    A class's score parts the predictions at a threshold. Confidence does not, and rises with being right
+    under each prediction.
     """
     if score.min() < 0:
         return False
@@ -46,7 +47,7 @@ def is_confidence(score: Array, predictions: Array, y: Array, classes: int) -> b
         association(score[predictions == code], y[predictions == code] == code) for code in np.unique(predictions)
     )
     overlap = len(first) and len(second) and first.max() > second.min() and second.max() > first.min()
-    # The probability of the answer, turned into that of the second class, parts the answers wherever they were cut.
+    # Turned into the second class's probability, a confidence parts the predictions wherever they were cut.
     whole = 1 if score.max() <= 1 else 100
     parted = score.max() <= 100 and whole - first.min(initial=whole) <= second.min(initial=whole) + _ROUNDING * whole
     if overlap:
@@ -55,6 +56,6 @@ def is_confidence(score: Array, predictions: Array, y: Array, classes: int) -> b
 
 
 def is_margin(confidence: Array, predictions: Array, y: Array) -> bool:
-    """Whether a confidence between two classes starts from 0 for a toss-up, and so is no probability of the answer."""
+    """Whether a confidence between two classes starts from 0 for a toss-up, and so is no probability."""
     as_margin, as_probability = (np.where(predictions == 1, confidence, start - confidence) for start in (0, 1))
     return association(as_margin, y == 1) > _CLEARLY_BETTER * association(as_probability, y == 1) > 0

@@ -102,7 +102,8 @@ def _lightgbm(booster: Any, raw: Any) -> FittedColumns:
     fit = np.zeros((len(lists), len(names)))
     for place, name in enumerate(names):
         column = sample[own[name]] if name in own else pd.Series()
-        values, highest = set(Cells(column).value_counts), ranges.get(name, {}).get("max_value", 0)
+        values = set(Cells(column).value_counts)
+        highest = ranges.get(name, {}).get("max_value", 0)
         hints = (isinstance(column.dtype, pd.CategoricalDtype), column.dtype.kind == "O", place in marked)
         prior = sum(weight for weight, holds in zip(_HINT_WEIGHTS, hints, strict=True) if holds)
         # The model saw a categorical's codes, which stay under the number of its categories.
@@ -161,7 +162,8 @@ def forms(fitted: FittedColumns, layout: Layout) -> list[Converter]:
 
 def own_names(fitted: FittedColumns, raw: pd.DataFrame) -> dict[str, Hashable]:
     """The rows' name for each of the model's columns that they have, in the model's order."""
-    names, written = fitted.names or [], {str(name): name for name in raw.columns}
+    names = fitted.names or []
+    written = {str(name): name for name in raw.columns}
     found = match_names(names, written)
     return {name: written[found[name]] for name in names if name in found}
 

@@ -122,13 +122,18 @@ def _decoder_for(output: RawOutput, classes: Array, y: Array, role: str) -> Outp
     single = _is_score(output, classes)
     output = _as_score(output) if single else output
     if output.labels is not None and pd.isna(output.labels).any():
-        raise InputError(f"The {role} gives no answer for some rows. It must answer all, those with gaps too.")
-    scores, names = output.scores, None if output.names is None else list(output.names)
+        raise InputError(
+            f"The {role} gives no prediction for some rows. It must predict for all, even with missing values."
+        )
+    scores = output.scores
+    names = None if output.names is None else list(output.names)
     width = 0 if scores is None else max(2, scores.shape[1])
     order_note = ""
     if scores is not None and (np.isnan(scores).any() or (output.scale != "logits" and np.isinf(scores).any())):
         if output.labels is None:
-            raise InputError(f"The {role} gives NaN or None for some rows. It must answer all, those with gaps too.")
+            raise InputError(
+                f"The {role} gives NaN or None for some rows. It must predict for all, even with missing values."
+            )
         width = 0
     if output.labels is None and names and all(isinstance(name, str) for name in names):
         names = classes_in_names(names, classes) or names
@@ -177,8 +182,8 @@ def _decoder_for(output: RawOutput, classes: Array, y: Array, role: str) -> Outp
         _scores_contradict_labels(scores, columns, codes) or _is_confidence(scores, columns, codes)
     ):
         warnings.append(
-            f"The {role}'s scores are not used, since they do not rise with the classes that it answers. They may be "
-            "its confidence in its own answer, or for pairs of classes. Give a score for each class."
+            f"The {role}'s scores are not used, since they do not rise with the classes that it predicts. They may be "
+            "its confidence in its own prediction, or for pairs of classes. Give a score for each class."
         )
         return OutputDecoder(classes, renamed, warnings=tuple(warnings))
     normalised = are_probabilities(scores) if scores.shape[1] > 1 else _in_unit_interval(scores)
@@ -293,7 +298,7 @@ def _extra_classes(classes: Array, known: pd.Series, predicted: pd.Series, role:
     unknown, used = (each[class_codes(classes, each) < 0].tolist() for each in (known, predicted))
     if len(unknown) == len(known) or len(used) > max(_MAX_UNKNOWN_CLASSES, len(classes)):
         raise InputError(
-            f"The {role} answers {listed(used)}, which is none of the source's classes ({listed(classes.tolist(), 8)})"
-            ". Write the labels as it answers, or wrap it in a function that renames its answers."
+            f"The {role} predicts {listed(used)}, which is none of the source's classes ({listed(classes.tolist(), 8)})"
+            ". Write the labels as it predicts, or wrap it in a function that renames its predictions."
         )
     return unknown if len(unknown) <= _MAX_UNKNOWN_CLASSES else used

@@ -29,7 +29,7 @@ def numbers_in(output: RawOutput, role: str) -> Predictions:
     finite = np.abs(values) <= np.finfo(np.float32).max
     if not finite.all():
         raise InputError(
-            f"The {role} answers {listed(pd.unique(output.labels[~finite]), 3)} for some rows. It must give a finite "
-            "number for all, those with gaps too."
+            f"The {role} predicts {listed(pd.unique(output.labels[~finite]), 3)} for some rows. It must give a finite "
+            "number for all, those with missing values too."
         )
     return Predictions(values)

@@ -121,7 +121,8 @@ class ColumnTypes:
         """The cells of a column that lose their padding, and what they become."""
         if column_name not in self.trimmed:
             return {}
-        trimming, new = _padded(column), _newly_padded(self.layout.source.raw[column_name], column)
+        trimming = _padded(column)
+        new = _newly_padded(self.layout.source.raw[column_name], column)
         return {cell: trimmed for cell, trimmed in trimming.items() if cell not in new}
 
     def _categorical(self, column: pd.Series, column_name: Hashable, levels: list[Any] | None) -> pd.Series:
@@ -212,7 +213,9 @@ def retyped(
     rows = rows.copy(deep=False)
     kinds = {column.name: column.kind for column in layout.schema.columns}
     for name in layout.of_kind("number", "date", "category"):
-        kind, like, column = kinds[str(name)], layout.source.raw[name], rows[name]
+        kind = kinds[str(name)]
+        like = layout.source.raw[name]
+        column = rows[name]
         part = _part(column, layout, dayfirst, untyped=True)
         if name in spared or isinstance(column.dtype, pd.CategoricalDtype):
             continue

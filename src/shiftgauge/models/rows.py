@@ -53,7 +53,7 @@ class Layout:
         """Refuse images for a model of numbers, unless the user says how. A guess would score it wrongly."""
         if self.of_kind("image") and self.transform is None:
             raise InputError(
-                "The model takes arrays, and these are picture files. Pass transform= (--transform MODULE:NAME), the "
+                "The model takes arrays, and these are image files. Pass transform= (--transform MODULE:NAME), the "
                 "function that made a tensor of each PIL image when the model was trained."
             )
 
@@ -100,7 +100,7 @@ class Layout:
             return sys.modules["torch"].stack(tensors) if hasattr(tensors[0], "detach") else np.stack(tensors)
         except Exception as error:  # The user's own code runs here.
             raise InputError(
-                f"The transform must make a tensor or an array of one shape of each picture: {error}"
+                f"The transform must make a tensor or an array of one shape of each image: {error}"
             ) from error
 
 

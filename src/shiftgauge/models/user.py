@@ -33,7 +33,7 @@ class WrappedModel:
         respond: gives the model's predictions for other rows.
         objections: clauses that forbid a verdict to keep the model.
         decides: False if the model only ranks the rows, and predicts no class.
-        meaning: the decoder of its raw outputs, for classification.
+        decoder: the decoder of its raw outputs, for classification.
     """
 
     name: str
@@ -44,7 +44,7 @@ class WrappedModel:
     respond: Respond
     objections: tuple[str, ...] = ()
     decides: bool = True
-    meaning: OutputDecoder | None = None
+    decoder: OutputDecoder | None = None
 
     def among(self, classes: Array) -> "WrappedModel":
         """The model with its predictions recoded to ``classes``, and -1 for any other. Recoding drops the scores."""
@@ -53,7 +53,7 @@ class WrappedModel:
         codes = class_codes(classes, self.classes)
 
         def recoded(predictions: Predictions) -> Predictions:
-            return Predictions(codes[predictions.codes])
+            return Predictions(codes[predictions.values])
 
         predictions = recoded(self.on_source), recoded(self.on_target)
         return WrappedModel(self.name, self.model, classes, *predictions, lambda rows: recoded(self.respond(rows)))
@@ -71,12 +71,12 @@ def wrap_model(
     """Run a fitted model of any kind on the source and the target, and decode its outputs."""
     layout = Layout(schema, source, transform)
     if transform is not None and not (layout.of_kind("image") and callable(transform)):
-        raise InputError("transform takes a function of one PIL image, and is for folders of pictures. Leave it out.")
+        raise InputError("transform takes a function of one PIL image, and is for folders of images. Leave it out.")
     adapter = adapter_for(model, layout, role)
     if schema.task == REGRESSION:
 
         def negative_mae(output: RawOutput, rows: Array) -> float:
-            return -np.abs(numbers_in(output, role).codes - source.y[rows]).mean()
+            return -np.abs(numbers_in(output, role).values - source.y[rows]).mean()
 
         run = caller(adapter, layout, role, negative_mae)
 
@@ -91,7 +91,7 @@ def wrap_model(
         predictions = decoder(output)
         true = class_codes(decoder.classes, schema.classes)[source.y[rows]]
         if predictions.scores is None or not predictions.probabilities:
-            return float(np.mean(predictions.codes == true))
+            return float(np.mean(predictions.values == true))
         return float(np.mean(predictions.scores[np.arange(len(rows)), true]))
 
     run = caller(adapter, layout, role, source_score)
@@ -103,7 +103,7 @@ def wrap_model(
         notes.note(decoder.note)
     on_source, on_target = map(decoder, outputs)
     true = class_codes(decoder.classes, schema.classes)[source.y]
-    objections = mismatch(on_source.codes, true, decoder.classes, role)
+    objections = mismatch(on_source.values, true, decoder.classes, role)
     return WrappedModel(
         adapter.name,
         model,
@@ -113,7 +113,7 @@ def wrap_model(
         respond=lambda rows: decoder(run(rows)),
         objections=objections,
         decides=decoder.decides,
-        meaning=decoder,
+        decoder=decoder,
     )
 
 
@@ -129,7 +129,7 @@ def mismatch(predicted: Array, true: Array, classes: Array, role: str) -> tuple[
     pairs = [f"{classes[code]} for {classes[meant[code]]}" for code in np.unique(predicted) if code != meant[code]]
     message = (
         f"The {role} gets {np.mean(predicted == true):.0%} of the source right, and would get {accuracy:.0%} if it "
-        f"answered {listed(pairs)}. If it numbers or orders its classes in its own way, write them as the labels "
+        f"predicted {listed(pairs)}. If it numbers or orders its classes in its own way, write them as the labels "
         "are: wrap a model in a function that returns labels, or set classes_ on a module, a booster or a function."
     )
     if any(code not in true and meant[code] in true and meant[code] not in predicted for code in np.unique(predicted)):

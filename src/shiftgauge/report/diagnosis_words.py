@@ -12,10 +12,10 @@ if TYPE_CHECKING:
     from shiftgauge.diagnosis.causes.split import Cause
     from shiftgauge.diagnosis.segments.measure import Segment
 
-SEGMENT_HEADINGS = "Share of rows", "Source", "Target", "Range"
+SEGMENT_HEADINGS = "Share of rows", "Source", "Target", "Interval"
 _NAMES = {
     "class_shares": "Class shares",
-    "answers": "The model's answers",
+    "answers": "The model's predictions",
     "weights": "The weights",
     "unfamiliar": "A new class",
     "labelling_rule": "The labelling rule",
@@ -42,7 +42,7 @@ def cause_name(cause: "Cause") -> str:
 
 
 def cause_size(metric: MetricEstimate, cause: "Cause") -> tuple[str, str]:
-    """A cause's part of the drop, and that part's range."""
+    """A cause's part of the drop, and that part's interval."""
     value, low, high = (drop_text(metric, each) for each in (cause.drop.value, cause.drop.low, cause.drop.high))
     return value, f"{low} to {high}"
 
@@ -109,5 +109,7 @@ def remedies(
     if unfamiliar_share:
         steps.append("Look at some unfamiliar rows. If they are of a known kind, their labels clear them.")
     if segments:
-        steps.append("Have a person check the answers most likely wrong: the file of --rows-out has each row's chance.")
+        steps.append(
+            "Have a person check the predictions most likely wrong: the file of --rows-out has each row's chance."
+        )
     return steps

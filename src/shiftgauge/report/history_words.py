@@ -4,13 +4,13 @@ from typing import Any
 
 import pandas as pd
 
-from shiftgauge.belief.monitoring.alerts import FALSE_ALARMS
 from shiftgauge.belief.verdict import drop_text
 from shiftgauge.core.task import REGRESSION
+from shiftgauge.monitoring.alerts import FALSE_ALARMS
 from shiftgauge.report import diagnosis_words, words
 from shiftgauge.results.history import History, Incident, Window
 
-HEADINGS = "Window", "Rows", "Labels", "Forecast", "Range", "Estimate", "Realised", "Verdict"
+HEADINGS = "Window", "Rows", "Labels", "Forecast", "Interval", "Estimate", "Realised", "Verdict"
 _HEADLINES = {
     "no_shift": "the newest window looks like the source",
     "harmless": "the model should hold up in the newest window",
@@ -113,14 +113,15 @@ def legend(result: History, shown: int) -> str:
     cut_short = f" These are the newest {shown} of {total:,} windows; --out has all." if shown < total else ""
     return (
         f"{metric._title} is {source} on the source{small}, and the tolerance ends at {limit}.{positive} The "
-        "forecast, with its empirical 90% range, is without the window's own labels. The estimate is with them, and "
+        "forecast, with its empirical 90% interval, is without the window's own labels. The estimate is with them, and "
         f"sets the verdict.{cut_short}"
     )
 
 
 def incident(result: History, found: Incident) -> str:
     """When an incident was, and what happened."""
-    start, alert = when(result, found.start), when(result, result.windows[found.alert_window].start)
+    start = when(result, found.start)
+    alert = when(result, result.windows[found.alert_window].start)
     span = f"Since {start}" if found.end is None else f"From {start} until {when(result, found.end)}"
     if alert != start:
         span += f", sure from {alert}"
@@ -157,6 +158,6 @@ def track_record(result: History) -> str:
         error += " points"
     ahead = f" As labels come late, those forecasts had none newer than {found.lead} windows before."
     return (
-        f"Over your last {words.count(found.windows, 'labelled window')} we were off by {error}, and the range held "
+        f"Over your last {words.count(found.windows, 'labelled window')} we were off by {error}, and the interval held "
         f"{words.count(found.held, 'time')}.{ahead if found.lead > 1 else ''}"
     )

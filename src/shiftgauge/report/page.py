@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from shiftgauge.core.outputs import PathLike, atomic
-from shiftgauge.diagnosis.details import find_details, glimpses
+from shiftgauge.diagnosis.details import example_rows, find_details
 from shiftgauge.report import charts, diagnosis_words, history_words, timeline, words
 from shiftgauge.results.adaptation import Adaptation
 from shiftgauge.results.assessment import Assessment
@@ -50,7 +50,7 @@ def _render(result: Reportable) -> str:
         lstrip_blocks=True,
     )
     templates.globals.update(words=words, charts=charts, history_words=history_words, timeline=timeline)
-    templates.globals.update(diagnosis_words=diagnosis_words, glimpses=glimpses)
+    templates.globals.update(diagnosis_words=diagnosis_words, example_rows=example_rows)
     templates.filters.update(percent=words.percent, name=_name, position=_position, flags=_flags)
     if isinstance(result, Ranking):
         return templates.get_template("ranking.html").render(r=result)

@@ -76,7 +76,7 @@ def _assessment(result: Assessment) -> Iterator[RenderableType]:
     )
     yield ""
     yield _table(
-        ["Metric", ">Source", ">Target", ">Range", ">Drop", ">Range"],
+        ["Metric", ">Source", ">Target", ">Interval", ">Drop", ">Interval"],
         [[metric._title, *words.metric_cells(metric)] for metric in words.main_metric_first(result)],
     )
     yield _text(words.metric_legend(result), "dim")
@@ -154,7 +154,7 @@ def _ranking(result: Ranking) -> Iterator[RenderableType]:
     measure = words.measure(result)
     own = [f">{each}" for each in words.source_scores(result.sources[0])]
     yield _table(
-        [">#", "Source", f">{measure}", "Range", *own, ">Rows"],
+        [">#", "Source", f">{measure}", "Interval", *own, ">Rows"],
         [
             [
                 f"{place}{'=' if source.near_tie and place > 1 else ''}",
@@ -167,7 +167,7 @@ def _ranking(result: Ranking) -> Iterator[RenderableType]:
             for place, source in enumerate(result.sources, 1)
         ],
     )
-    yield _text(f"Lower is better. Each is a {words.range_kind(result.sources[0].score)}.", "dim")
+    yield _text(f"Lower is better. Each is a {words.interval_kind(result.sources[0].score)}.", "dim")
     if remarks := [(source.name, remark) for source in result.sources for remark in source.remarks]:
         yield ""
         yield _labelled(*remarks)
@@ -214,7 +214,7 @@ def _audit(result: Audit) -> Iterator[RenderableType]:
         title = COST_TITLE if metric is None else metric.title
         ends = f"{show(found.low)} to {show(found.high)}"
         rows.append([title, show(found.value), ends, words.KINDS[found.kind]])
-    yield _table(["Metric", ">Target", ">95% range", "Range is"], rows)
+    yield _table(["Metric", ">Target", ">95% interval", "Interval is"], rows)
     yield ""
     lines = [("Positive", result.positive or "")]
     first = next(iter(metrics.values()))

@@ -42,7 +42,7 @@ def shown(result: History) -> range:
 
 
 def chart(result: History, name: str) -> Chart:
-    """The forecast and its range; what the labels show; and the source's value for each window's size."""
+    """The forecast and its interval; what the labels show; and the source's value for each window's size."""
     is_main = name == result.metric
     rows = _series(result, name)
     low, high = np.nanmin(rows), np.nanmax(rows)

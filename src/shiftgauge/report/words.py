@@ -16,7 +16,7 @@ from shiftgauge.results.history import History
 from shiftgauge.results.ranking import RankedSource, Ranking
 
 if TYPE_CHECKING:
-    from shiftgauge.belief.numbers.leans import SegmentBias
+    from shiftgauge.diagnosis.segments.bias import SegmentBias
 
 
 class Wording(NamedTuple):
@@ -80,7 +80,7 @@ def metric_value(metric: MetricEstimate, value: float) -> str:
 
 
 def metric_cells(metric: MetricEstimate) -> list[str]:
-    """The source's value, the target's and its range, and the drop and its range."""
+    """The source's value, the target's and its interval, and the drop and its interval."""
     source, target, low, high = (metric_value(metric, v) for v in (metric.source.value, *_ends(metric.target)))
     drop, best, worst = (drop_text(metric, value) for value in _ends(metric.drop))
     return [source, target, f"{low} to {high}", drop, f"{best} to {worst}"]
@@ -100,7 +100,7 @@ def metric_legend(result: Assessment) -> str:
     classes = "Precision, recall and their like are averaged over the classes"
     if result.positive is not None:
         classes = f"The positive class is '{printable(result.positive, 60)}'"
-    how = f"The source is measured and the target estimated, with a {range_kind(_basic_estimate(result))}"
+    how = f"The source is measured and the target estimated, with a {interval_kind(_basic_estimate(result))}"
     if is_measured(result):
         how = "Every target row has a label, so both domains are measured"
     if result.task == REGRESSION:
@@ -128,22 +128,27 @@ def task(result: Assessment | History) -> str:
     return f"{result.task}: the label is {'a number' if result.task == REGRESSION else 'a class'}; see --task"
 
 
+def bias_ends(bias: Estimate) -> str:
+    """The interval of how far the model runs to the side that it is expected to."""
+    low, high = sorted(end if bias.value > 0 else -end for end in (bias.low, bias.high))
+    return f"{number(low)} to {number(high)}"
+
+
 def segment_bias(found: "SegmentBias") -> str:
     """Where the model runs high or low, and by how much."""
     bias = found.bias
     side = "High" if bias.value > 0 else "Low"
-    ends = sorted(end if bias.value > 0 else -end for end in (bias.low, bias.high))
-    span = f" (range {number(ends[0])} to {number(ends[1])})" if bias.low < bias.high else ""
+    span = f" (interval {bias_ends(bias)})" if bias.low < bias.high else ""
     return f"{side} by {number(abs(bias.value))}{span} where {printable(found.rule, 90)}: {found.share:.0%} of rows."
 
 
 def baseline(result: Assessment) -> str:
     """The figure to beat: the accuracy or the error of a constant prediction."""
     if result.task == REGRESSION:
-        return f"Always answering the source's mean has an MAE of {number(result._constant_error)} on the source."
+        return f"Always predicting the source's mean has an MAE of {number(result._constant_error)} on the source."
     qualifier = "" if is_measured(result) else "an estimated "
     return (
-        f"Always answering the source's commonest class has an accuracy of {percent(result.source_majority_accuracy)} "
+        f"Always predicting the source's commonest class has an accuracy of {percent(result.source_majority_accuracy)} "
         f"on the source, and {qualifier}{percent(result.target_majority_accuracy)} on the target."
     )
 
@@ -183,10 +188,10 @@ def labelling(result: Assessment) -> str:
     if is_measured(result) or (result.verdict == "unclear" and result.labels_needed is None):
         return ""
     sheet = f"after-{result.labelled_rows}.csv" if result.labelled_rows else "sheet.csv"
-    alone = "range from the labels alone" if result.task == REGRESSION else "guaranteed range"
+    alone = "an interval from the labels alone" if result.task == REGRESSION else "a guaranteed interval"
     return (
         f"Draw a sheet with --to-label {sheet} --budget {max(result.labels_needed or 50, 2)}, and fill in its "
-        f"true_label. Then run this again with --labels {sheet} added. For a {alone}: shiftgauge audit {sheet}"
+        f"true_label. Then run this again with --labels {sheet} added. For {alone}: shiftgauge audit {sheet}"
     )
 
 
@@ -223,13 +228,13 @@ def count(n: int, thing: str) -> str:
 
 
 def span(estimate: Estimate) -> str:
-    """The ends of a share's range."""
+    """The ends of a share's interval."""
     return f"{percent(estimate.low)} to {percent(estimate.high)}"
 
 
-def range_kind(estimate: Estimate) -> str:
-    """A range's level, and how far to trust it."""
-    return f"{estimate.level:.0%} range, {KINDS[estimate.kind]}"
+def interval_kind(estimate: Estimate) -> str:
+    """An interval's level, and how far to trust it."""
+    return f"{estimate.level:.0%} interval, {KINDS[estimate.kind]}"
 
 
 def shift(result: Assessment) -> str:
@@ -287,7 +292,7 @@ def candidate_score(result: Adaptation, candidate: Candidate | None = None) -> s
 def change(result: Adaptation) -> str:
     """How the saved model differs from the baseline."""
     least = ", by more than a tenth of its source MAE" if result.task == REGRESSION else ""
-    return f"{percent(result.changed)} of target rows get another answer than from {result.baseline}{least}."
+    return f"{percent(result.changed)} of target rows get another prediction than from {result.baseline}{least}."
 
 
 def adaptation_facts(result: Adaptation) -> list[tuple[str, str]]:
@@ -295,7 +300,7 @@ def adaptation_facts(result: Adaptation) -> list[tuple[str, str]]:
     facts = []
     if (gain := result.gain) is not None and result.adapted:
         ends = f"{_gain(result, gain.low)} to {_gain(result, gain.high)}"
-        facts.append(("Expected gain", f"{_gain_with_unit(result, gain.value)} ({gain.level:.0%} range {ends})."))
+        facts.append(("Expected gain", f"{_gain_with_unit(result, gain.value)} ({gain.level:.0%} interval {ends})."))
     if (forgone := result.forgone) is not None:
         further = _gain_with_unit(result, forgone.gain)
         cost = _gain(result, forgone.loss).lstrip("+")
@@ -307,11 +312,11 @@ def adaptation_facts(result: Adaptation) -> list[tuple[str, str]]:
         facts.append(("Undecided", text))
     if result.threshold is not None and result.threshold != 0.5 and (result.adapted or result.needs is None):
         positive = printable(repr(result.positive), 60)
-        facts.append(("Decision", f"It answers {positive} where that has a probability above {result.threshold:.3g}."))
+        facts.append(("Decision", f"It predicts {positive} where that has a probability above {result.threshold:.3g}."))
     if smallest := _smallest_change(result):
         facts.append(("Smallest change", smallest))
     if result.needs is not None:
-        facts.append(("Needs", f"New rows are answered with the help of {printable(result.needs, 200)}."))
+        facts.append(("Needs", f"New rows are predicted with the help of {printable(result.needs, 200)}."))
     return facts
 
 

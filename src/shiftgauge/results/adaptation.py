@@ -22,7 +22,7 @@ class Candidate:
     Attributes:
         weight: its share of the saved model's vote; 0 if it was left out.
         source_accuracy, source_mae: by cross-validation, where that was run.
-        agreement: the share of target rows on which it answers as the saved model does.
+        agreement: the share of target rows on which it predicts as the saved model does.
     """
 
     name: str
@@ -56,8 +56,8 @@ class Correction:
     Attributes:
         slope, shifts: by class, the corrected probabilities go with ``p ** slope * exp(shift)``. A number is
             multiplied by the slope, and the one shift is added. Scores that are no probabilities have neither.
-        threshold: of two classes, the model's own score above which to answer the positive one.
-        factors: for F1 and balanced accuracy, the answer has the greatest corrected probability times its factor.
+        threshold: of two classes, the model's own score above which to predict the positive one.
+        factors: for F1 and balanced accuracy, the prediction has the greatest corrected probability times its factor.
     """
 
     slope: float | None
@@ -76,7 +76,7 @@ class Adaptation(Reportable):
         changed: the share of target rows on which the saved model and the baseline differ.
         history: for each network method, a series for each recorded quantity, "step" among them.
         gain: how much better than the baseline ``auto`` expects to be by the metric. A fall in a loss is a gain.
-        threshold: of two classes, the probability above which the saved model answers the positive one.
+        threshold: of two classes, the probability above which the saved model predicts the positive one.
         needs: the user's model or its columns, if the saved one builds on them.
 
     Example:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from shiftgauge.belief.verdict import Verdict
-from shiftgauge.core.estimate import Estimate, MetricEstimate
+from shiftgauge.core.estimate import ClassEstimate, Estimate, MetricEstimate
 from shiftgauge.core.outputs import PathLike, check_output
 from shiftgauge.core.task import CLASSIFICATION, TaskName
 from shiftgauge.core.types import Array
@@ -17,22 +17,10 @@ from shiftgauge.diagnosis.scored import ScoredRows
 from shiftgauge.results.base import Reportable
 
 if TYPE_CHECKING:
-    from shiftgauge.belief.numbers.leans import SegmentBias
     from shiftgauge.diagnosis.causes.split import Cause
     from shiftgauge.diagnosis.faults import Fault
+    from shiftgauge.diagnosis.segments.bias import SegmentBias
     from shiftgauge.diagnosis.segments.measure import Segment
-
-
-@dataclass(frozen=True)
-class ClassEstimate:
-    """One class: measured on the source, estimated on the target. None where the class has no rows."""
-
-    label: Any
-    source_share: float
-    target_share: float
-    predicted_share: float
-    source_recall: float | None
-    target_recall: float | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +87,7 @@ class Assessment(Reportable):
     _review: Callable[[], pd.DataFrame] = field(default=pd.DataFrame, repr=False)
     _known_mean: float | None = field(default=None, repr=False)
     _bias_cutoff: float | None = field(default=None, repr=False)
-    # The MAE on the source of always answering its mean.
+    # The MAE on the source of always predicting its mean.
     _constant_error: float | None = field(default=None, repr=False)
     _known_shares: dict[Any, tuple[float, float]] = field(default_factory=dict, repr=False)
     _inputs: tuple[Path, ...] = field(default=(), repr=False, compare=False)

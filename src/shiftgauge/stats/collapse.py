@@ -24,7 +24,7 @@ _KEPT_SKILL = 0.5
 _CLEAR_SKILL = 0.2
 
 
-def answer_shares(probabilities: Array) -> Array:
+def predicted_shares(probabilities: Array) -> Array:
     """The share of rows on which each class is the most probable."""
     return np.bincount(probabilities.argmax(axis=1), minlength=probabilities.shape[1]) / len(probabilities)
 
@@ -61,7 +61,7 @@ def has_collapsed(partner: Array, reference: Array, reference_on_source: Array, 
     """
     if not np.isfinite(partner).all():
         return True
-    partner_shares, reference_shares = answer_shares(partner), answer_shares(reference)
+    partner_shares, reference_shares = predicted_shares(partner), predicted_shares(reference)
     if np.exp(entropy(partner_shares) - entropy(reference_shares)) > _NARROWING:
         return False
     confusion = 1e-6 * np.eye(len(reference_shares))

@@ -13,9 +13,9 @@ from shiftgauge.data.encode.units import row_hashes
 from shiftgauge.stats.two_sample import one_row_per_unit
 
 FOLDS = 3
-_FEWEST_UNITS = 2 * FOLDS
-# With this many rows in one fold, its estimates are good enough alone. Pictures cost far more to cross-fit.
-_ENOUGH_IN_A_FOLD, _ENOUGH_PICTURES = 3000, 400
+FEWEST_UNITS = 2 * FOLDS
+# With this many rows in one fold, its estimates are good enough alone. Images cost far more to cross-fit.
+_ENOUGH_IN_A_FOLD, _ENOUGH_IMAGES = 3000, 400
 
 
 def sample(domain: Domain, most: int, seed: int) -> Array:
@@ -59,16 +59,16 @@ def fold_of(place: Array) -> Array:
 
 def held_folds(schema: Schema, *domains: Domain) -> list[int]:
     """The folds to hold out in turn: all of them, unless the first is large enough alone."""
-    enough = _ENOUGH_IN_A_FOLD if schema.image_shape is None else _ENOUGH_PICTURES
+    enough = _ENOUGH_IN_A_FOLD if schema.image_shape is None else _ENOUGH_IMAGES
     return [0] if min(map(len, domains)) >= FOLDS * enough else [*range(FOLDS)]
 
 
 def require_units(domain: Domain) -> None:
     """Refuse a domain that has too few independent rows to deal into folds."""
-    if (count := count_units(domain.units)) < _FEWEST_UNITS:
+    if (count := count_units(domain.units)) < FEWEST_UNITS:
         raise InputError(
             f"{domain.name} has {count} independent rows, counting each group or set of copies once, and "
-            f"needs at least {_FEWEST_UNITS}. Add rows, or choose a finer --group."
+            f"needs at least {FEWEST_UNITS}. Add rows, or choose a finer --group."
         )
 
 

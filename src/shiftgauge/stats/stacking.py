@@ -36,7 +36,8 @@ def fit_stack(views: Sequence[Array], y: Array, start: Sequence[float]) -> Stack
         observed = features[:, y, np.arange(rows)].sum(axis=1), np.bincount(y, minlength=classes)
     else:
         observed = np.tensordot(features, y.T), y.sum(axis=0)
-    features, first = features.reshape(count, -1), np.concatenate([start, np.zeros(classes)])
+    features = features.reshape(count, -1)
+    first = np.concatenate([start, np.zeros(classes)])
     sums = np.concatenate(observed)
     penalty = np.append(np.where(np.greater(start, 0), *_PRECISIONS[:2]), np.full(classes, _PRECISIONS[2]))
 
@@ -72,7 +73,8 @@ def votes_of(views: Array, y: Array, units: Array) -> Array:
 def fit_intercepts(log_probabilities: Array, y: Array, weights: Array) -> Array:
     """What to add to each class so that, under these weights, the probabilities sum to the labels' shares."""
     classes, weights = log_probabilities.shape[1], weights / weights.mean()
-    intercepts, wanted = np.zeros(classes), np.bincount(y, weights, classes) + 0.5
+    intercepts = np.zeros(classes)
+    wanted = np.bincount(y, weights, classes) + 0.5
     for _ in range(50):
         intercepts += np.log(wanted / (weights @ np.exp(normalised(log_probabilities + intercepts)) + 0.5))
     return intercepts

@@ -57,7 +57,8 @@ class Jitter(Noise):
             return x
         members, rows = x.shape[:2]
         zoom, stretch, rotation, right, down, contrast = torch.rand(6, rows, device=x.device) * 2 - 1
-        height, width = torch.exp(_ZOOM * zoom), torch.exp(_ZOOM * zoom + _STRETCH * stretch)
+        height = torch.exp(_ZOOM * zoom)
+        width = torch.exp(_ZOOM * zoom + _STRETCH * stretch)
         cos, sin = torch.cos(_ROTATION * rotation), torch.sin(_ROTATION * rotation)
         warp = torch.stack([width * cos, -width * sin, _SHIFT * right, height * sin, height * cos, _SHIFT * down], 1)
         with torch.autocast(x.device.type, enabled=False):

@@ -5,11 +5,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
+from shiftgauge.adaptation.outcome import summarise
+from shiftgauge.adaptation.registry import adapted
+from shiftgauge.adaptation.request import Request, check_request
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.tasks import reference_of
+from shiftgauge.belief.reference import fit_reference
 from shiftgauge.core import notes
 from shiftgauge.core.outputs import PathLike, check_output
-from shiftgauge.core.task import AUTO, CLASSIFICATION, REGRESSION
+from shiftgauge.core.task import AUTO
 from shiftgauge.data.intake import announce
 from shiftgauge.data.parse.labels.costs import read_costs
 from shiftgauge.data.parse.labels.score_classes import Score, asked_scores
@@ -21,15 +24,12 @@ from shiftgauge.methods.effort import Settings
 from shiftgauge.storage.model.folder import check_model_path
 from shiftgauge.storage.model.model import Model, opened
 from shiftgauge.storage.sheet.to_decide import check_new_path
-from shiftgauge.workflows.adaptation import labelling, of_classes, of_numbers
-from shiftgauge.workflows.adaptation.outcome import summarise
+from shiftgauge.tasks.registry import task_of
+from shiftgauge.workflows.adaptation import labelling
 from shiftgauge.workflows.adaptation.own_model import own_model
-from shiftgauge.workflows.adaptation.request import Request, check_request
 from shiftgauge.workflows.assessment import given_evidence, given_model, measuring
 from shiftgauge.workflows.audit_rows import check_budget
 from shiftgauge.workflows.call import call, check_outputs, paths_in
-
-_ADAPTED = {CLASSIFICATION: of_classes.adapted, REGRESSION: of_numbers.adapted}
 
 
 def adapt(
@@ -90,10 +90,20 @@ def adapt(
         to_label: a file to write ``budget`` rows to, whose labels would decide between the candidates.
 
     The other arguments are shared with ``assess`` and ``rank``; see docs/api.md.
+
+    Example:
+        >>> import shiftgauge as sg
+        >>> from sklearn.datasets import make_classification
+        >>> X, y = make_classification(600, random_state=0)
+        >>> sg.adapt((X[:300], y[:300]), X[300:] + 1, effort="fast", quiet=True).predict(X[300:] + 1).shape
+        (300,)
     """
-    settings, scores, shares = Settings(effort, seed, device), asked_scores(score)[1], asked_shares(target_shares)
+    settings = Settings(effort, seed, device)
+    scores = asked_scores(score)[1]
+    shares = asked_shares(target_shares)
     fine_tune, last_stage = bool(fine_tune or last_stage), bool(last_stage)
-    named, metric = (model, transform), metric or ("cost" if cost is not None else None)
+    named = (model, transform)
+    metric = metric or ("cost" if cost is not None else None)
     model, transform = (opened(each, device) for each in named)
     measuring.check_options(metric, cost, threshold, prediction, 0.0)
     given = {"model": model, "prediction": prediction, "score": scores or None, "target_share": shares or None}
@@ -108,6 +118,7 @@ def adapt(
         check_budget(budget)
         check_new_path(to_label)
     with call(quiet, scheduler) as log:
+        # Read the data and ask the user's model, so that a fault in either is met before any training.
         if checkpoint is not None and not fine_tune:
             notes.warn("Only fine-tuning keeps a checkpoint, so --checkpoint has no effect.")
         options: dict[str, Any] = {"label": label, "domain": domain, "group": group, "id": id, "time": time}
@@ -120,9 +131,11 @@ def adapt(
         schema, by_task = study.schema, {"positive": positive, "threshold": threshold, "cost": cost}
         by_task |= {"target_share": shares or None, "target_mean": target_mean}
         by_task["last_stage" if last_stage else "fine_tune"] = fine_tune or None
-        measuring.check_task(schema.task, metric, by_task)
-        comparison = Comparison.of(reference_of(schema, study.sources, settings), study.target)
-        focus = measuring.positive_class(positive, threshold, comparison.reference, model)
+        measuring.check_task(task_of(schema), metric, by_task)
+
+        # Learn from the source, and gather what the user asks for.
+        comparison = Comparison.of(fit_reference(schema, study.sources, settings), study.target)
+        focus = task_of(schema).positive_class(positive, threshold, schema, comparison.reference.whole, model)
         has_own = model is not None or prediction is not None or bool(scores)
         request = Request(
             method,
@@ -131,21 +144,23 @@ def adapt(
             checkpoint,
             target_mean,
             shares=share_bounds(shares, schema.classes),
-            metric=metric or ("mae" if schema.task == REGRESSION else "accuracy"),
+            metric=metric or next(iter(task_of(schema).metrics())),
             positive=focus,
             costs=None if cost is None else read_costs(cost, schema.classes, reading),
             own=own_model(study, comparison, model, transform, focus, threshold) if has_own else None,
             drawn=drawn,
             last_stage=last_stage,
         )
-        outcome = _ADAPTED[schema.task](study, comparison, request)
+
+        # Infer the belief, update it by the evidence, and turn it into a model.
+        outcome = adapted(study, comparison, request)
         draw = partial(labelling.rows_to_label, study, outcome.disputed, known, seed)
         if to_label is not None:
             draw(budget, to_label)
         summary = replace(summarise(study, comparison, request, outcome, log), _inputs=inputs, _draw=draw)
-        adapted = Model(schema, outcome.model, summary, device, outcome.start)
+        saved = Model(schema, outcome.model, summary, device, outcome.start)
         if out is not None:
-            adapted.save(out)
+            saved.save(out)
         if report is not None:
             summary.to_html(report)
-    return adapted
+    return saved

@@ -1,14 +1,22 @@
 """``assess``: has the data moved, does that matter to the model, and how well will it do?"""
 
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from numbers import Real
 from typing import Any, Unpack
 
+import numpy as np
+
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.tasks import reference_of
+from shiftgauge.belief.estimate import estimate
+from shiftgauge.belief.inference import infer
+from shiftgauge.belief.reference import fit_reference
+from shiftgauge.belief.shift_test import shift_p_value
+from shiftgauge.belief.source import measure_source
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike
-from shiftgauge.core.task import AUTO, CLASSIFICATION, REGRESSION
+from shiftgauge.core.seeds import generator
+from shiftgauge.core.task import AUTO
 from shiftgauge.data.intake import announce, read_study
 from shiftgauge.data.parse.labels.costs import read_costs
 from shiftgauge.data.parse.labels.score_classes import Score, asked_scores
@@ -16,21 +24,23 @@ from shiftgauge.data.parse.labels.shares import asked_shares
 from shiftgauge.data.read.inputs import is_path
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.diagnosis.faults import find_faults, output_faults
+from shiftgauge.diagnosis.moved import moved_columns
+from shiftgauge.diagnosis.novelty import Novelty
+from shiftgauge.diagnosis.novelty_bound import NoveltyBound
+from shiftgauge.diagnosis.subject import Subject
 from shiftgauge.methods.effort import Settings
 from shiftgauge.models.user import WrappedModel
 from shiftgauge.results.assessment import Assessment
 from shiftgauge.storage.model.model import opened
 from shiftgauge.storage.sheet.sheet import check_sheet_path
 from shiftgauge.storage.table import check_table_path, write_table
-from shiftgauge.workflows.assessment import findings, given_evidence, given_model, measuring, phd
-from shiftgauge.workflows.assessment.diagnosing import diagnose
-from shiftgauge.workflows.assessment.of_classes import ClassFindings
-from shiftgauge.workflows.assessment.of_numbers import NumberFindings
+from shiftgauge.tasks.registry import task_of
+from shiftgauge.workflows.assessment import fields, given_evidence, given_model, measuring, phd, verdict
+from shiftgauge.workflows.assessment.diagnosing import diagnose, review
 from shiftgauge.workflows.assessment.outputs import outputs_of
 from shiftgauge.workflows.audit_rows import check_budget
+from shiftgauge.workflows.auditing.drawing import sheet_drawer
 from shiftgauge.workflows.call import call, check_outputs, paths_in
-
-_FINDINGS = {CLASSIFICATION: ClassFindings, REGRESSION: NumberFindings}
 
 
 def assess(
@@ -81,15 +91,15 @@ def assess(
         model: nothing, to have one chosen; an unfitted scikit-learn estimator, to have it cross-fitted; or a fitted
             model that has not seen the source's rows: an estimator, a booster, a torch module, a Hugging Face
             pipeline, a function, a saved model's folder, an .onnx file, or "MODULE:NAME". See docs/models.md.
-        transform: for folders of pictures, what makes the model's input of each PIL image.
+        transform: for folders of images, what makes the model's input of each PIL image.
         prediction, score: instead of a model, columns of both tables. One holds its predicted classes or numbers.
             The other holds one class's score, or the confidence in the prediction; or it is a list or a dict by
             class of one column for each.
         positive: the class that the score, precision and their like are about; of two, by default the one that a lone
             score is for, or else the last sorted.
-        threshold: the score above which the answer is the positive class; by default 0.5.
+        threshold: the score above which the prediction is the positive class; by default 0.5.
         metric: what the verdict is about: a name, by default "accuracy" or "mae", or a function of labels
-            and answers.
+            and predictions.
         cost: what each outcome costs, with true classes as rows: a file, a frame or a dict of dicts.
         weight: a column that says how much each row counts in the metrics.
         labels: those of some target rows: a Series on its index, a table or file that ``id`` matches, or a filled
@@ -104,10 +114,19 @@ def assess(
         rows_out: a file to write the review queue to, as CSV or Parquet: a row for each target row.
 
     The other arguments are shared with ``rank`` and ``adapt``; see docs/api.md.
+
+    Example:
+        >>> import shiftgauge as sg
+        >>> from sklearn.datasets import make_classification
+        >>> X, y = make_classification(1200, random_state=0)
+        >>> sg.assess((X[:600], y[:600]), X[600:], effort="fast", quiet=True).verdict
+        'no_shift'
     """
-    settings, scores = Settings(effort, seed, device), asked_scores(score)[1]
+    settings = Settings(effort, seed, device)
+    scores = asked_scores(score)[1]
     measuring.check_options(metric, cost, threshold, prediction, tolerance)
-    shares, task = asked_shares(target_shares), measuring.asked_task(task, metric, target_mean)
+    shares = asked_shares(target_shares)
+    task = measuring.asked_task(task, metric, target_mean)
     if bias_cutoff is not None and not (isinstance(bias_cutoff, Real) and bias_cutoff >= 0):
         raise InputError(f"--bias-cutoff is a size in the label's unit, 0 or more, not {bias_cutoff!r}.")
     if model is not None and (prediction is not None or scores):
@@ -122,55 +141,87 @@ def assess(
         check_budget(budget)
         check_sheet_path(to_label)
     with call(quiet, scheduler) as log:
+        # Read the data and ask the user's model, so that a fault in either is met before any training.
         columns: dict[str, Any] = {"label": label, "domain": domain, "group": group, "id": id, "time": time}
         columns |= {"prediction": prediction, "score": score, "weight": weight, "drop": drop, "by": by}
         study = read_study(
             source, target, **columns, encoder=encoder, device=device, task=task, provisional=True, **reading
         )
-        # The user's model goes first, so that a fault in it is met before any training.
-        phd.check_partner(partner, model, len(study.schema.classes))
+        phd.check_partner(partner, model)
         study, model = given_model.consulted(study, model, transform, task)
         announce(study, task)
         schema, options = study.schema, {"positive": positive, "threshold": threshold, "cost": cost}
         options |= {"target_share": shares or None, "target_mean": target_mean, "bias_cutoff": bias_cutoff}
-        measuring.check_task(schema.task, metric, options)
-        phd.check_partner(partner, None, len(schema.classes))
+        measuring.check_task(task_of(schema), metric, options)
+        task_of(schema).check_partner(partner, schema)
         evidence, known = given_evidence.read_evidence(labels, shares, study, target, reading, target_mean)
-        reference = reference_of(schema, study.sources, settings)
+
+        # Learn from the source, and measure the model there.
+        reference = fit_reference(schema, study.sources, settings)
         comparison = Comparison.of(reference, study.target)
         costs = None if cost is None else read_costs(cost, schema.classes, reading)
-        focus = measuring.positive_class(positive, threshold, reference, model)
+        focus = reference.task.positive_class(positive, threshold, schema, reference.whole, model)
         outputs = outputs_of(comparison, model, prediction, scores, focus, threshold)
-        measures = measuring.choose_metrics(outputs, metric, costs, focus, reference)
-        found = _FINDINGS[schema.task](comparison, outputs, measures, evidence)
-        metrics = {each.name: found.metrics[each.name] for each in measures.allowed}
+        measures = measuring.choose_metrics(reference, outputs, metric, focus, costs)
+        scorer = reference.task.with_class_recalls(measures.scorer)
+        main, measured = measures.main.name, (outputs.measured_rows, outputs.measured)
+        on_source = measure_source(reference, scorer, outputs.on_source, measured, one_model=outputs.fixed)
+
+        # Estimate every metric on the target.
+        rng = generator(seed, "estimate")
+        belief = infer(comparison, on_source.stacker, outputs.for_belief).update(evidence)
+        draws = belief.sample(rng)
+        posteriors = estimate(scorer, draws, on_source.scores, rng)
+
+        # Test for a shift, and look for what the belief cannot allow for.
+        p_value = shift_p_value(comparison, outputs.on_source, outputs.on_target, one_model=outputs.fixed)
+        respond = outputs.respond if outputs.fixed else None
+        written = outputs.respond is None
+        subject = Subject(on_source, main, belief, draws, outputs.on_target, respond, written, p_value)
+        novelty = Novelty(comparison)
+        bound = NoveltyBound.of(subject, novelty)
+        metrics = fields.with_exact_source(subject, outputs, {name: each.estimate for name, each in posteriors.items()})
+        metrics = {each.name: bound.widened(each, metrics[each.name]) for each in scorer.metrics}
         paired = phd.pair(comparison, outputs, partner)
         faults = output_faults(outputs.on_source, outputs.on_target, comparison.units, prediction, study.score_columns)
         faults += find_faults(comparison, outputs.on_source, outputs.respond, outputs.reads_raw)
-        objections = findings.fault_objections(faults) + found.objections()
+
+        # Decide, and say why.
+        objections = verdict.fault_objections(faults)
+        if outputs.decides and not measures.named:
+            objections += subject.collapsed_recalls()
         objections += model.objections if isinstance(model, WrappedModel) else ()
-        verdict, reason, needed = found.verdict(tolerance, objections)
-        findings.warn_of_faults(faults)
-        found.warn_of_doubtful_model()
+        judgement = verdict.check_evidence(subject, outputs)
+        judgement = judgement or verdict.judge(subject, posteriors[main], metrics[main], bound, tolerance, objections)
+        verdict.warn_of_model(subject, outputs, faults, metrics, measures.named)
+        diagnosis = diagnose(subject, novelty, metrics[main], study)
+        rows = fields.scored_rows(subject, outputs)
+
         result = Assessment(
-            verdict=verdict,
-            reason=reason,
+            verdict=judgement.verdict,
+            reason=judgement.reason,
             task=schema.task,
             tolerance=tolerance,
-            metric=measures.main.name,
-            metrics=metrics,
-            **found.fields(bias_cutoff),
+            metric=main,
+            metrics={name: metrics[name] for name in measures.allowed},
+            **fields.class_fields(subject, metrics),
+            **fields.bias_fields(subject, outputs, bias_cutoff),
             faults=tuple(faults),
-            **diagnose(found, study),
+            causes=diagnosis.causes,
+            segments=diagnosis.segments,
+            by=diagnosis.by,
+            moved=moved_columns(rows),
+            unfamiliar_share=novelty.share,
+            unfamiliar_rows=np.flatnonzero(novelty.unfamiliar),
             labelled_rows=len(known),
-            labels_needed=needed,
-            shift_p_value=found.shift_p_value,
+            labels_needed=judgement.labels_needed,
+            shift_p_value=p_value,
             domain_auc=comparison.domain_test[1],
             phd=paired.phd,
             source_phd=paired.source_phd,
             phd_p_value=paired.p_value,
             partner=paired.partner,
-            _known_shares=shares,
+            panel=belief.learners,
             model_name=outputs.name,
             source_name=reference.source.name,
             target_name=study.target.name,
@@ -179,9 +230,13 @@ def assess(
             notes=tuple(log.notes),
             warnings=tuple(log.warnings),
             model=outputs.model,
-            predictions=schema.labels(outputs.everywhere.codes),
-            _rows=found.rows,
-            _draw=found.drawing(tolerance, known, bool(known) and evidence is not None and not evidence.chosen),
+            predictions=schema.labels(outputs.everywhere.values),
+            _explanations=belief.explanation_weights,
+            _known_shares=shares,
+            _known_mean=target_mean,
+            _rows=rows,
+            _review=partial(review, subject, novelty, diagnosis.segments, study.target_ids),
+            _draw=sheet_drawer(outputs, measures, metrics, tolerance, known, bool(known) and not evidence.chosen),
             _inputs=inputs,
         )
         if to_label is not None:

@@ -1,4 +1,4 @@
-"""``audit``: from a filled sheet to metrics whose ranges rest on its random draw alone."""
+"""``audit``: from a filled sheet to metrics whose intervals rest on its random draw alone."""
 
 from numbers import Real
 
@@ -33,18 +33,28 @@ def audit(
 
     Args:
         sheet: what ``Assessment.rows_to_label`` gave, with "true_label" filled in, or its file.
-        one_look: a promise that the budget was fixed first and that this is the only look. It narrows accuracy's range.
+        one_look: a promise that the budget was fixed first and that this is the only look.
+            It narrows accuracy's interval.
         max_error: for a number, a size that no row's error exceeds. Without it, the intervals are approximate.
         separator: a text file's separator, if it is not found by itself.
         encoding: a text file's encoding, if it is not UTF-8.
         decimal: the decimal mark of labels such as 1,234, where the sheet leaves it open.
+
+    Example:
+        >>> import shiftgauge as sg
+        >>> from sklearn.datasets import make_classification
+        >>> X, y = make_classification(1200, random_state=0)
+        >>> sheet = sg.assess((X[:600], y[:600]), X[600:], effort="fast", quiet=True).rows_to_label(50)
+        >>> sg.audit(sheet.assign(true_label=y[600:][sheet.index])).labelled_rows
+        50
     """
     checked({"decimal": decimal})
     if max_error is not None and not (isinstance(max_error, Real) and 0 < max_error < 1e38):
         raise InputError(f"--max-error is a size above 0, in the label's unit, not {max_error!r}.")
     with collect() as log:
         filled = read_sheet(sheet, separator=separator, encoding=encoding, decimal=decimal)
-        found, blank = _FINDINGS[filled.task](filled, one_look, max_error), int((filled.labels == BLANK).sum())
+        found = _FINDINGS[filled.task](filled, one_look, max_error)
+        blank = int((filled.labels == BLANK).sum())
     return Audit(
         **found,
         target_rows=filled.target_rows,

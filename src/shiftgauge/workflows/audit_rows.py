@@ -20,7 +20,7 @@ from shiftgauge.measures.audit.numbers import RegressionAuditDesign, believed_er
 from shiftgauge.measures.audit.strata import draw, stratify
 from shiftgauge.storage.sheet.fingerprint import fingerprint
 from shiftgauge.storage.sheet.key import Draw, checksum
-from shiftgauge.storage.sheet.plan import NumberPlan, Plan
+from shiftgauge.storage.sheet.plan import ClassificationPlan, RegressionPlan
 from shiftgauge.storage.sheet.sheet import new_sheet, write_sheet
 
 # The scores of more classes than this would not fit in a spreadsheet's cell.
@@ -37,7 +37,7 @@ class Asked:
         continues: whether those came from sheets, which this one should then start with.
     """
 
-    aim: AuditDesign
+    design: AuditDesign
     scores: Array | None = None
     known: Mapping[int, str] = field(default_factory=dict)
     continues: bool = False
@@ -52,7 +52,7 @@ def check_budget(budget: int) -> None:
 def rows_to_label(scored: ScoredRows, budget: int, path: PathLike | None = None, *, asked: Asked) -> pd.DataFrame:
     """A sheet with ``budget`` rows to label, or with all if there are fewer. A larger budget only adds rows.
 
-    No label has a say in which rows are drawn, so a later sheet of the same audit goes on where this one ends.
+    No label affects which rows are drawn, so a later sheet of the same audit goes on where this one ends.
     """
     check_budget(budget)
     target, predicted = scored.target, scored.predicted
@@ -61,14 +61,14 @@ def rows_to_label(scored: ScoredRows, budget: int, path: PathLike | None = None,
     stratum, strata = stratify(predicted[kept], scored.belief[kept, predicted[kept]], weights[kept])
     # Another model gets another sample, so one trained on a sheet's labels is not audited on those same rows.
     rng = generator(scored.seed, "audit", checksum(predicted.astype("<i8").tobytes()))
-    plan = Plan(
+    plan = ClassificationPlan(
         classes=tuple(tidy(as_text(name)) for name in scored.schema.classes.tolist()),
         target=fingerprint(target),
         target_rows=len(target),
         seed=int(rng.integers(2**31)),
         weighted=bool((weights[kept] != 1).any()),
-        strata=asked.aim.rated(strata),
-        aim=asked.aim,
+        strata=asked.design.rated(strata),
+        design=asked.design,
     )
     order = (int(kept[place]) for place in draw(plan.strata, stratum, weights[kept], plan.seed, rng))
     values = [weights[:, None], *([] if asked.scores is None else [asked.scores])]
@@ -80,24 +80,25 @@ def numbers_to_label(
     budget: int,
     path: PathLike | None = None,
     *,
-    aim: tuple[str, float, float, float, tuple[float, float]],
+    design: tuple[str, float, float, float, tuple[float, float]],
     known: Mapping[int, Any],
     continues: bool,
 ) -> pd.DataFrame:
-    """The same for a number. ``aim`` is the first five fields of a ``RegressionAuditDesign``."""
+    """The same for a number. ``design`` is the first five fields of a ``RegressionAuditDesign``."""
     check_budget(budget)
     target, predicted = scored.target, scored.predicted
     weights = np.ones(len(target)) if target.weights is None else target.weights.astype(float)
     # Rounded, so that another machine's last digits give the same plan.
-    lean, deviation = (
+    bias, deviation = (
         np.float32(each).astype(float) for each in (predicted - scored.belief[:, 0], scored.belief[:, 1])
     )
-    believed = tuple(float(f"{each:.6g}") for each in np.average(believed_errors(lean, deviation), 1, weights))
-    kept, rng = np.flatnonzero(weights), generator(scored.seed, "audit", checksum(predicted.astype("<f4").tobytes()))
-    whole = RegressionAuditDesign(*aim, len(kept), float(weights.sum()), believed)
-    plan = NumberPlan(fingerprint(target), len(target), bool((weights[kept] != 1).any()), whole)
+    believed = tuple(float(f"{each:.6g}") for each in np.average(believed_errors(bias, deviation), 1, weights))
+    kept = np.flatnonzero(weights)
+    rng = generator(scored.seed, "audit", checksum(predicted.astype("<f4").tobytes()))
+    whole = RegressionAuditDesign(*design, len(kept), float(weights.sum()), believed)
+    plan = RegressionPlan(fingerprint(target), len(target), bool((weights[kept] != 1).any()), whole)
     order = kept[np.argsort(rng.exponential(size=len(kept)) / weights[kept])]
-    values = [each[:, None] for each in (weights, predicted, lean, deviation)]
+    values = [each[:, None] for each in (weights, predicted, bias, deviation)]
     return _sheet(scored, plan, _first(map(int, order), budget, known, continues), values, known, path)
 
 
@@ -118,7 +119,7 @@ def _first(order: Iterable[int], budget: int, known: Mapping[int, Any], continue
 
 def _sheet(
     scored: ScoredRows,
-    plan: Plan | NumberPlan,
+    plan: ClassificationPlan | RegressionPlan,
     rows: list[int],
     values: list[Array],
     known: Mapping[int, Any],

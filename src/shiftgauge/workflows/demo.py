@@ -51,9 +51,11 @@ class Demo:
 
 def run_demo(*, report: PathLike | None, quiet: bool) -> Demo:
     """Assess a model of half the digits on the other half, as a worn scanner would deliver it."""
-    (X, y), rng = load_digits(return_X_y=True, as_frame=True), generator(0, "demo")
+    X, y = load_digits(return_X_y=True, as_frame=True)
+    rng = generator(0, "demo")
     worn = rng.permutation(len(y)) < len(y) // 2
-    source, target = {"the good scanner": (X[~worn], y[~worn])}, X[worn] * rng.uniform(0, 2, X.shape[1])
+    source = {"the good scanner": (X[~worn], y[~worn])}
+    target = X[worn] * rng.uniform(0, 2, X.shape[1])
     assessment = assess(source, target, report=report, quiet=quiet)
     return Demo(
         _DIGITS, assessment, assessment.metrics["accuracy"].target, float(np.mean(assessment.predictions == y[worn]))

@@ -21,9 +21,9 @@ from shiftgauge.storage.table import check_table_path, write_table
 from shiftgauge.workflows.assessment import given_evidence, measuring
 from shiftgauge.workflows.call import call, check_outputs, paths_in
 from shiftgauge.workflows.monitoring.history import history_of
-from shiftgauge.workflows.monitoring.opening import check_state, open_watch
+from shiftgauge.workflows.monitoring.ingestion import take_in
+from shiftgauge.workflows.monitoring.opening import check_state, open_monitor
 from shiftgauge.workflows.monitoring.options import Options
-from shiftgauge.workflows.monitoring.taking import take_in
 from shiftgauge.workflows.monitoring.timeline import Timeline
 
 
@@ -88,6 +88,14 @@ def monitor(
         out, report: files to write the table, as CSV or Parquet, and the HTML report to.
 
     The other arguments are those of ``assess``, with the same defaults. See docs/monitor.md.
+
+    Example:
+        >>> import shiftgauge as sg
+        >>> from sklearn.datasets import make_classification
+        >>> X, y = make_classification(1200, random_state=0)
+        >>> history = sg.monitor((X[:600], y[:600]), X[600:], every=300, effort="fast", quiet=True)
+        >>> len(history.windows), history.incidents
+        (2, ())
     """
     measuring.check_options(
         metric, state if cost is None else cost, threshold, prediction, 0 if tolerance is None else tolerance
@@ -120,14 +128,18 @@ def monitor(
         raise InputError("--rows-out is for the rows of a log. Pass one as --target; it may be one that the state has.")
     check_table_path(out)
 
-    with call(quiet, scheduler) as said:
+    with call(quiet, scheduler) as notices:
         with transaction(state) as database:
-            watch, rows = open_watch(database, source, target, options, device, stored=state is not None)
+            # Learn from the source, or take what was learnt from the state.
+            stored = state is not None
+            monitored, rows = open_monitor(database, source, target, options, device, stored=stored)
+            # Put the new rows and labels into their windows, and estimate each window that changed.
             summaries, queue = take_in(
-                database, watch, rows, target, labels, until, stored=state is not None, reviewed=rows_out is not None
+                database, monitored, rows, target, labels, until, stored=stored, reviewed=rows_out is not None
             )
-            history = history_of(Timeline(watch.plan, watch.baseline, summaries))
-        history = replace(history, notes=tuple(said.notes), warnings=tuple(said.warnings), _inputs=inputs)
+            # Learn from the earlier windows' labels, and find the incidents.
+            history = history_of(Timeline(monitored.config, monitored.baseline, summaries))
+        history = replace(history, notes=tuple(notices.notes), warnings=tuple(notices.warnings), _inputs=inputs)
         if out is not None:
             write_table(history.to_frame(), out)
         if rows_out is not None:

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.tasks import reference_of
+from shiftgauge.belief.reference import fit_reference
 from shiftgauge.core.errors import require_choice
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.core.task import AUTO, CLASSIFICATION, REGRESSION
@@ -51,6 +51,14 @@ def rank(
         report: a file to write the HTML report to.
 
     The other arguments are shared with ``assess`` and ``adapt``; see docs/api.md.
+
+    Example:
+        >>> import shiftgauge as sg
+        >>> from sklearn.datasets import make_classification
+        >>> X, y = make_classification(900, random_state=0)
+        >>> sources = {"far": (X[:300] + 3, y[:300]), "near": (X[300:600], y[300:600])}
+        >>> sg.rank(sources, X[600:], effort="fast", quiet=True).order
+        ['near', 'far']
     """
     settings = Settings(effort, seed, device)
     require_choice("measure", measure, ["phd", *DISTANCES])
@@ -72,7 +80,7 @@ def rank(
             **reading,
         )
         comparisons = [
-            Comparison.of(reference_of(study.schema, [each], settings), study.target) for each in study.sources
+            Comparison.of(fit_reference(study.schema, [each], settings), study.target) for each in study.sources
         ]
         distances = None if measure == "phd" else distance_scores(comparisons, measure)
         standings = _STANDINGS[study.schema.task](comparisons, distances)

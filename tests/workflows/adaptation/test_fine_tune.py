@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from benchmarks.fine_tune import small_copy
+from shiftgauge.adaptation.classification.fine_tune import fine_tune
 from shiftgauge.core import notes, progress
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.encoders.pixels import Pixels
@@ -11,7 +12,6 @@ from shiftgauge.data.intake import read_study
 from shiftgauge.methods.neural.backbone_recipe import recipe_for
 from shiftgauge.methods.problem import Problem
 from shiftgauge.training import checkpoints
-from shiftgauge.workflows.adaptation.fine_tune import fine_tune
 from tests.pictures import write_domain
 
 CROP, SIDE = 28, 32

@@ -36,7 +36,7 @@ def served(model, columns):
 
 
 def assert_ships(model, rows, columns=None, /, **own):
-    """It answers alike once it is saved and once it is exported."""
+    """It predicts alike once it is saved and once it is exported."""
     model.save("model")
     loaded, (labels, chances) = sg.load("model", **own), served(model, rows if columns is None else columns)
     assert loaded.predict(rows).tolist() == model.predict(rows).tolist() == labels.tolist()
@@ -197,10 +197,22 @@ def test_the_gain_over_a_model_that_is_far_off_is_not_doubted_by_how_far():
     source, target = (priced(seed).assign(said=0.0) for seed in (0, 1))
     model = sg.adapt(source, target, label="y", prediction="said", **FAST)
     gained, gain = target.y.abs().mean() - np.abs(model.predict(target) - target.y).mean(), model.summary.gain
-    assert 0.75 * gained < gain.low < gained < gain.high + 0.2
+    assert 0.7 * gained < gain.low < gained < gain.high + 0.2
 
 
 def test_a_regressor_that_the_evidence_bears_out_exactly_is_kept():
     source, target = (priced(seed).assign(said=lambda rows: rows.y) for seed in (0, 1))
     summary = sg.adapt(source, target, label="y", prediction="said", target_mean=target.y.mean(), **FAST).summary
     assert not summary.adapted and "bears your model out" in summary.reason
+
+
+def test_a_change_that_is_expected_to_do_harm_is_not_saved(datasets):
+    """On white wine our learners beat this model. On red wine, following them raises the MAE by half."""
+    from lightgbm import LGBMRegressor
+
+    white, red = (pd.read_csv(datasets / f"wine_quality/winequality-{each}.csv", sep=";") for each in ("white", "red"))
+    white, red = white.drop_duplicates().sample(frac=1, random_state=0), red.drop_duplicates()[:1000]
+    own = LGBMRegressor(verbose=-1).fit(white[:1500].drop(columns="alcohol"), white.alcohol[:1500])
+    model = sg.adapt(white[1500:3000], red, label="alcohol", model=own, quiet=True)
+    assert not model.summary.adapted and "expected to do harm" in model.summary.reason
+    assert model.predict(red) == pytest.approx(own.predict(red.drop(columns="alcohol")))

@@ -92,7 +92,7 @@ def test_by_a_column_that_cannot_serve(by, message):
 
 
 def test_a_number():
-    source, target = quantities.readings(0, 1500), quantities.readings(1, 1500)
+    source, target = quantities.readings(0, 1500), quantities.readings(2, 1500)
     result = sg.assess(source, target.drop(columns="y"), by="site", **quantities.COLUMN)
     assert "site = loud" in result.segments[0].rule
     assert [each.metric.value / quantities.HALF_NORMAL for each in result.by] == pytest.approx([1, 3], rel=0.2)

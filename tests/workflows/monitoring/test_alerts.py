@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from shiftgauge.belief.monitoring.alerts import Drops, harmful_runs
+from shiftgauge.monitoring.alerts import Drops, harmful_runs
 from tests.logs import stream, verdicts, watch
 
 STEP = [0] * 4 + [1.5] * 4 + [0] * 3

@@ -18,8 +18,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import shiftgauge as sg
-from shiftgauge.belief import reference
 from shiftgauge.storage.monitor.database import Database
+from shiftgauge.tasks.classification import task
 from tests.logs import figures, rows, stream, timed, watch
 
 SOURCE, LOG, LABELS = stream([0, 0, 2, 2, 2], "flipped labels", every=160, source_rows=600)
@@ -88,7 +88,7 @@ def test_the_reference_is_fitted_once_and_a_file_twice_changes_nothing(here, mon
     wrong, right = LABELS[:100].assign(y=1 - LABELS["y"][:100]), LABELS
     watch(SOURCE, LOG, labels=wrong, time="at", every="1d", state="state")
     one_call("1d")
-    monkeypatch.delattr(reference, "cross_fit")
+    monkeypatch.delattr(task, "cross_fit")
     assert figures(carry_on("state", labels=right)) == one_call("1d")
     before = (here / "state/monitor.sqlite").read_bytes()
     again = watch(SOURCE, LOG, labels=right, time="at", every="1d", state="state")
@@ -179,12 +179,12 @@ def test_a_process_that_is_killed(here):
     watch(SOURCE, LOG[:100], time="at", every="1d", state="state")
     LOG.to_parquet("log.parquet")
     script = """if True:
-        import os, shiftgauge, shiftgauge.workflows.monitoring.taking as module
+        import os, shiftgauge, shiftgauge.workflows.monitoring.ingestion as module
         def die(database, plan):
             database._run("PRAGMA cache_size = 1")
             database.write("ballast", "x" * 500_000)
             os.kill(os.getpid(), 9)
-        module.write_plan = die
+        module.write_configuration = die
         shiftgauge.monitor(target="log.parquet", state="state")
     """
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == -signal.SIGKILL
@@ -195,7 +195,7 @@ def test_a_process_that_is_killed(here):
 @pytest.mark.parametrize(
     ("statement", "message"),
     [
-        ("PRAGMA user_version = 3", "newer shiftgauge"),
+        ("PRAGMA user_version = 4", "newer shiftgauge"),
         ("PRAGMA application_id = 1", "another program"),
         ("UPDATE entries SET data = substr(data, 2) WHERE name = 'reference arrays'", "checksum"),
     ],
@@ -237,3 +237,8 @@ def test_later_files_are_read_as_the_first_settled_and_a_wrong_until_can_be_mend
     assert "the window of 2025-03-31" in str(history)
     again = pd.concat([first.assign(a=first["a"].round(2)), LOG[200:300].assign(at="01/04/2025")])
     assert rows(history := carry_on("state", again)) == [200, 100, 0] and not history.warnings
+
+
+def test_a_first_run_for_the_cost_needs_the_costs(here):
+    with pytest.raises(sg.InputError, match="needs --cost"):
+        watch(SOURCE, LOG, metric="cost", state="state")

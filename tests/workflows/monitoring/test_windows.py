@@ -6,7 +6,7 @@ import pytest
 
 import shiftgauge as sg
 from shiftgauge.data import log as logs
-from shiftgauge.workflows.monitoring.intake import filing
+from shiftgauge.workflows.monitoring.intake import windowing
 from tests.logs import figures, rows, stream, timed, verdicts, watch
 
 SOURCE, LOG, LABELS = stream(4)
@@ -118,7 +118,7 @@ def test_a_log_in_parts_and_pieces_and_any_order_gives_the_same_figures(here, mo
     for module, name, value in (
         (logs, "_PIECE_ROWS", 100),
         (logs, "_REMEMBERED_CELLS", 0),
-        (filing, "_WAITING_BYTES", 30_000),
+        (windowing, "_WAITING_BYTES", 30_000),
     ):
         monkeypatch.setattr(module, name, value)
     assert figures(watch(source, "log", **options)) == whole

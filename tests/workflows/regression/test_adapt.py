@@ -77,8 +77,8 @@ def test_aligning_methods_undo_a_sensors_offset(method):
 
 
 def test_importance_weighting_fits_where_the_target_lies():
-    from shiftgauge.methods.numbers.importance import importance_weights
     from shiftgauge.methods.problem import Problem
+    from shiftgauge.methods.regression.importance import importance_weights
 
     X = np.random.default_rng(0).normal(size=(2, 5000, 1)).astype(np.float32)
     weights = importance_weights(Problem(X[0], X[0, :, 0], 1, (1,), X[1] + 0.5))

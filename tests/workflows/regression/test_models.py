@@ -1,4 +1,4 @@
-"""Every kind of model of a number, and pictures and text."""
+"""Every kind of model of a number, and images and text."""
 
 import lightgbm
 import numpy as np
@@ -61,7 +61,7 @@ def test_a_model_of_numbers_makes_whole_labels_a_number_and_is_read_as_it_answer
     model, expected = make()
     study, asked = consulted(read_study(SOURCE, TARGET, label="y"), model, None, "auto")
     assert study.sources[0].y.tolist() == SOURCE.y.tolist() and study.schema.task == "regression"
-    assert asked.on_target.codes == pytest.approx(expected, abs=1e-5)
+    assert asked.on_target.values == pytest.approx(expected, abs=1e-5)
 
 
 def test_text_predicts_a_number():

@@ -1,1 +1,1 @@
-"""Accounts of why the target differs, one a file. Each gives every target row a distribution over labels."""
+"""Hypotheses about how the target arose from the source, one a file."""

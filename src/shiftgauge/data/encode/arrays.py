@@ -152,7 +152,7 @@ def _pixel_schema(tables: Sequence[Table], classes: Array, label: str | None) ->
     channels, height, width = (int(min(sizes)) for sizes in zip(*shapes, strict=True))
     if len(set(shapes)) > 1:
         colour = " grey" if channels == 1 and max(shape[0] for shape in shapes) > 1 else ""
-        note(f"The pictures differ in size or colour, so all were brought to {height} x {width}{colour}.")
+        note(f"The images differ in size or colour, so all were brought to {height} x {width}{colour}.")
     pixel_max = _white(np.asarray(tables[0].array))
     block = Column("pixels", "block", slice(0, channels * height * width))
     return Schema(classes, label, (block,), (channels, height, width), "dense", pixel_max)
@@ -173,7 +173,7 @@ def _pixels(schema: Schema, table: Table) -> Array:
     array: Matrix = table.array
     if sparse.issparse(array) or (array.ndim < 3 and array.shape[-1] != schema.width):
         raise InputError(
-            f"{table.where} has the shape {array.shape}, and pictures are expected. "
+            f"{table.where} has the shape {array.shape}, and images are expected. "
             "Pass an array shaped (rows, height, width) or (rows, height, width, channels)."
         )
     images = array.reshape(-1, channels, height, width) if array.ndim < 3 else _channels_first(table)

@@ -69,7 +69,7 @@ def write_features(column: Column, part: Part, out: Array, device: str) -> None:
         elif part.looks == "image":
             out[:, column.span] = column.encoder.embed(cells.series.tolist(), device)
         else:
-            raise InputError(f"{part.table.where} holds no pictures. Pass a folder or a zip of them.")
+            raise InputError(f"{part.table.where} holds no images. Pass a folder or a zip of them.")
 
 
 @lru_cache(maxsize=1024)

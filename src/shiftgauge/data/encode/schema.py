@@ -23,7 +23,7 @@ class Column:
         lone: the places of the levels that only one row has. It is not saved.
         origin: what is subtracted from a number, or from a date's days since 1970, to fit float32.
         half: whether values are rounded to float16, because one domain had no more precision than that.
-        encoder: what embeds a text or a picture.
+        encoder: what embeds a text or an image.
     """
 
     name: str
@@ -45,7 +45,7 @@ class Schema:
         classes: the user's labels, sorted; none if the label is a number.
         image_shape: (channels, height, width) if the features are pixels.
         form: what the features were read from.
-        window_shape: one row's shape, if it has several axes and is no picture.
+        window_shape: one row's shape, if it has several axes and is no image.
         pixel_max: the source's white: 255 or 1, or None if its pixels are on a scale of their own.
         kept: of very wide sparse rows, the features that occur. The last of them is the rows' own last.
         index_base: the index that the first feature has in svmlight files.

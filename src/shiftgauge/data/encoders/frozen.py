@@ -1,4 +1,4 @@
-"""Frozen pretrained encoders, which turn pictures and texts into features once and keep them on disk."""
+"""Frozen pretrained encoders, which turn images and texts into features once and keep them on disk."""
 
 import hashlib
 import json
@@ -26,7 +26,7 @@ DEFAULTS: dict[Kind, str] = {
     "image": "facebook/dinov2-small",
     "text": "sentence-transformers/all-MiniLM-L6-v2",
 }
-# Raise it with any change to how a picture or a text is prepared or pooled, and keep the old way for saved models.
+# Raise it with any change to how an image or a text is prepared or pooled, and keep the old way for saved models.
 _VERSION = 3
 _BATCH = {"cpu": 16, "cuda": 128}
 # Far beyond the tokens that an encoder reads, and short enough to tokenise quickly.
@@ -79,7 +79,8 @@ class Encoder:
         import torch
 
         where = devices.resolve(device)
-        tower, size = _tower(self.name, self.revision, self.kind, self.version), _BATCH[where.type]
+        tower = _tower(self.name, self.revision, self.kind, self.version)
+        size = _BATCH[where.type]
         # Texts of like length waste little on padding.
         keys = sorted(contents, key=lambda key: -len(contents[key])) if self.kind == "text" else list(contents)
         turn = nullcontext() if where.type == "cpu" else torch_turn(own_settings=False)  # Calls share the tower.

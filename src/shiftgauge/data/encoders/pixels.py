@@ -18,15 +18,15 @@ class Pixels:
     """The centre square of each image, resized to ``side``. A slice or positions give an array."""
 
     def __init__(self, images: Sequence[ImageFile], side: int) -> None:
-        self.pictures = np.fromiter(images, object, len(images))
+        self.images = np.fromiter(images, object, len(images))
         self.side = side
         self.shape = (len(images), 3, side, side)
 
     def __len__(self) -> int:
-        return len(self.pictures)
+        return len(self.images)
 
     def __getitem__(self, rows: Any) -> Array:
-        images = self.pictures[rows]
+        images = self.images[rows]
         squares = np.empty((len(images), *self.shape[1:]), np.uint8)
         with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
             for row, square in enumerate(pool.map(self._square, images)):

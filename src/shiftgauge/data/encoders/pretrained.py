@@ -49,7 +49,7 @@ def locate(name: str, revision: str | None = None) -> Path:
     from huggingface_hub import snapshot_download
 
     try:
-        with _hushed():
+        with _silenced():
             return Path(snapshot_download(name, revision=revision, allow_patterns=_DIGESTED[LOCAL]))
     except Exception as error:  # The hub client's errors share no base class, and change with its version.
         raise InputError(
@@ -127,7 +127,7 @@ def check_weights(folder: Path) -> None:
 def loading(encoder: object) -> Iterator[None]:
     """Keep transformers quiet inside the block, and report its failures as a fault of the encoder's files."""
     try:
-        with _hushed():
+        with _silenced():
             yield
     except InputError:
         raise
@@ -139,7 +139,7 @@ def loading(encoder: object) -> Iterator[None]:
 
 
 @contextmanager
-def _hushed() -> Iterator[None]:
+def _silenced() -> Iterator[None]:
     from transformers.utils import logging
 
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()

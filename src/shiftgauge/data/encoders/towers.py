@@ -40,7 +40,8 @@ class Framing:
         if own_scale:  # A processor gives (white * x - offset - mean) / std, for x from 0 to 1.
             rescales = given.get("do_rescale", True)
             white = 255 * given.get("rescale_factor", 1 / 255) if rescales else 255
-            mean, std = (mean + bool(rescales and given.get("rescale_offset"))) / white, std / white
+            mean = (mean + bool(rescales and given.get("rescale_offset"))) / white
+            std = std / white
             if given.get("include_top"):  # EfficientNet then divides once more.
                 std = std * given["image_std"]
         return cls(crop, mean.tolist(), std.tolist())
@@ -59,7 +60,8 @@ class ImageTower(nn.Module):
 
     def __init__(self, model: Any, framing: Framing) -> None:
         super().__init__()
-        self.model, self.framing = getattr(model, "vision_model", model), framing
+        self.model = getattr(model, "vision_model", model)
+        self.framing = framing
         if hasattr(getattr(self.model, "pooler", None), "dense"):
             self.model.pooler = None  # Such a layer is seldom trained; the class token beneath it is.
         for name in ("mean", "std"):

@@ -111,7 +111,8 @@ def _one_notation(texts: pd.Series) -> pd.Series:
 def _in_full(text: str, name: Any, where: str) -> str:
     """A number with an exponent, in full. R writes 100000 as 1e+05, but a spreadsheet's 1.23457E+11 has lost digits."""
     mantissa, _, exponent = text.lower().partition("e")
-    digits, value = len(re.sub(r"\D", "", mantissa)), Decimal(text.replace(",", "."))
+    digits = len(re.sub(r"\D", "", mantissa))
+    value = Decimal(text.replace(",", "."))
     complete = digits > int(exponent) or (digits <= 4 and int(exponent) < 11)
     if not complete or abs(value) >= _EXACT:
         raise _lost_digits(text, name, where)

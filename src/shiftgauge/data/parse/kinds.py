@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.lazy import cached_property
@@ -59,6 +61,16 @@ class Part:
         return [text for text in texts if fold(text).removesuffix(".") not in MISSING]
 
     @cached_property
+    def plain_probe(self) -> pa.Array | None:
+        """The same cells, if they are texts that Arrow reads as finite numbers. That is far quicker to tell."""
+        try:
+            texts = pa.array(self.cells.series, pa.large_string(), from_pandas=True).drop_null()
+            texts = texts[:: len(texts) // _PROBE + 1]
+            return texts if pc.all(pc.is_finite(pc.cast(texts, pa.float64()))).as_py() else None
+        except (pa.ArrowException, TypeError, ValueError):
+            return None
+
+    @cached_property
     def looks(self) -> str:
         """What most of the column's cells are: "number", "date", "word", "image" or "vector"; or "empty"."""
         series = self.cells.series
@@ -66,6 +78,8 @@ class Part:
             return "empty" if series.isna().all() else "date" if holds_dates(series) else "number"
         if series.dtype == object and len(series) and isinstance(series.iloc[0], ImageFile):
             return "image"
+        if self.plain_probe is not None:
+            return "number"
         if vector_shape(series):
             return "vector"
         if not self.probe:
@@ -115,7 +129,8 @@ def _distinct(readings: Sequence[Reading]) -> int:
 
 
 def _mismatch(parts: Sequence[Part]) -> InputError:
-    first, other = parts[0], next(part for part in parts if part.looks != parts[0].looks)
+    first = parts[0]
+    other = next(part for part in parts if part.looks != parts[0].looks)
     sides = [
         f"{part.looks}s in {part.table.where} (such as {next(iter(part.probe), '')[:40]!r})" for part in (first, other)
     ]

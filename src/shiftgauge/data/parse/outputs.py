@@ -21,7 +21,8 @@ def lacks_prediction(predictions: pd.Series, classes: Iterable[Any]) -> Array:
     """The rows without a prediction. A word such as "unknown" is a prediction, and so is NA if it is a class."""
     if holds_numbers(predictions):
         return predictions.isna().to_numpy()
-    cells, missing_words = Cells(predictions), NO_VALUE - set(map(value_key, classes))
+    cells = Cells(predictions)
+    missing_words = NO_VALUE - set(map(value_key, classes))
     return cells.spread([not text[-1:].isdigit() and value_key(text) in missing_words for text in cells.texts], bool)
 
 

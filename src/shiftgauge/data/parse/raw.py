@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from shiftgauge.data.notation.words import NO_VALUE, fold
 from shiftgauge.data.parse.cells import Cells, holds_dates, holds_numbers
@@ -25,7 +26,7 @@ def raw_columns(kind: str, parts: Sequence[Part]) -> list[pd.Series]:
         # Padding is part of a cell, unless it is only how a file is laid out.
         kept, trimmed = (parts[0].table.spaced, None) if like is None else (is_padded(like), parts[0])
         parts = [_as_written(p) if kept or not (p.table.spaced or p is trimmed) else p for p in parts]
-    if like is None and kind == "number" and not any(_MORE_THAN_A_NUMBER.search(t) for p in parts for t in p.probe):
+    if like is None and kind == "number" and not any(map(_is_more_than_a_number, parts)):
         like = pd.Series(dtype=float)
     return [_typed(kind, part, like) if part.table.untyped else part.cells.series for part in parts]
 
@@ -33,6 +34,12 @@ def raw_columns(kind: str, parts: Sequence[Part]) -> list[pd.Series]:
 def is_padded(column: pd.Series) -> bool:
     """Whether some text in the column starts or ends with white space."""
     return any(isinstance(cell, str) and cell != cell.strip() for cell in Cells(column).values)
+
+
+def _is_more_than_a_number(part: Part) -> bool:
+    if part.plain_probe is not None:
+        return pc.any(pc.match_substring_regex(part.plain_probe, _MORE_THAN_A_NUMBER.pattern)).as_py()
+    return any(map(_MORE_THAN_A_NUMBER.search, part.probe))
 
 
 def _as_written(part: Part) -> Part:
@@ -43,7 +50,8 @@ def _typed(kind: str, part: Part, like: pd.Series | None) -> pd.Series:
     if kind == "block":
         return part.cells.series.astype(object).map(vector)
     if like is not None and isinstance(like.dtype, pd.CategoricalDtype):
-        levels, cells = like.cat.categories, _typed(kind, part, like.cat.categories.to_series())
+        levels = like.cat.categories
+        cells = _typed(kind, part, like.cat.categories.to_series())
         written = {str(level): level for level in levels}  # Such as the intervals of pandas.cut.
         cells = pd.Series([written.get(cell, cell) for cell in cells], dtype=object)
         new = [cell for cell in cells.dropna().unique() if cell not in set(levels) and fold(str(cell)) not in NO_VALUE]

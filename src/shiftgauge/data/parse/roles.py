@@ -222,7 +222,8 @@ def _labelled(
     tables: list[Table], roles: Roles, header: Sequence[str], reading: ReadOptions
 ) -> tuple[list[Table], frozenset[str]]:
     """Each table's labelled rows, with the labels apart; and the placeholders that are classes."""
-    tables, named = [_with_labels_apart(table, roles, header) for table in tables], set[str]()
+    tables = [_with_labels_apart(table, roles, header) for table in tables]
+    named = set[str]()
     if not any(is_unlabelled(table.labels).any() for table in tables):
         return tables, frozenset()
     for table in tables:
@@ -253,7 +254,8 @@ def _without_unlabelled(table: Table, classes: set[str]) -> Table:
     if not unlabelled.any():
         return table
     if not unlabelled.all():
-        rows, first = counted(int(unlabelled.sum()), "row"), table.place(int(unlabelled.argmax()))
+        rows = counted(int(unlabelled.sum()), "row")
+        first = table.place(int(unlabelled.argmax()))
         words = listed(labels[unlabelled].dropna().unique(), 3)
         hint = ""
         if words and labels.nunique() <= 100:

@@ -112,7 +112,8 @@ class Spelling:
     def dates_and_numbers(self, table: Table, name: str, cells: Cells) -> tuple[Array, Array]:
         """For each distinct value: its days if it is written as a date, and its value if it is a plain number."""
         days = read_dates(cells.texts, partial(self._dayfirst, table, name))
-        numbers, rest = np.full(len(days), np.nan), np.flatnonzero(np.isnan(days))
+        numbers = np.full(len(days), np.nan)
+        rest = np.flatnonzero(np.isnan(days))
         texts = [cells.texts[i] for i in rest]
         numbers[rest] = [None if is_duration(text) else read_number(text, lambda _: ".") for text in texts]
         return days, numbers

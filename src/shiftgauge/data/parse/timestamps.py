@@ -42,7 +42,8 @@ def read_timestamps(part: Part, zone: str | None, *, settled: bool) -> Timestamp
     implied_zone = "UTC"
     if holds_dates(series):
         named = getattr(series.dt, "tz", None)
-        days, absolute = days_of(series), np.full(len(series), named is not None)
+        days = days_of(series)
+        absolute = np.full(len(series), named is not None)
         implied_zone = getattr(named, "key", None) or getattr(named, "zone", None) or implied_zone
     elif part.spelling.time_format is not None:
         days, is_absolute = _in_format(part, part.spelling.time_format)

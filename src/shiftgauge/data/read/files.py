@@ -63,7 +63,7 @@ def read_file(path: Path, expected: Expected, reading: ReadOptions, rows: int | 
             yield _read_image_folder(path, expected, reading)
         elif path.is_dir():
             if not parquet_parts(path):
-                raise EmptyInput(f"{path} is a folder with no pictures or Parquet parts in it. Name a file.")
+                raise EmptyInput(f"{path} is a folder with no images or Parquet parts in it. Name a file.")
             yield from read_arrow_files(path, "parquet", rows)
         elif suffix == ".zip":
             yield from _zip(path, expected, reading)
@@ -136,7 +136,7 @@ def _zip(path: Path, expected: Expected, reading: ReadOptions) -> Iterator[Table
     with zipfile.ZipFile(path) as archive:
         members = [m for m in archive.infolist() if not m.is_dir() and not m.filename.startswith("__MACOSX")]
         if len(members) != 1 or members[0].flag_bits & 1:
-            raise InputError(f"{path} must hold pictures, or one table with no password. Unpack it first.")
+            raise InputError(f"{path} must hold images, or one table with no password. Unpack it first.")
         check_unpacked(str(path), members[0].file_size)
         with io.TextIOWrapper(archive.open(members[0]), reading.get("encoding") or _UTF8) as stream:
             yield from _text(stream, Path(members[0].filename).suffix.lower(), str(path), expected, reading)

@@ -76,7 +76,8 @@ def pieces(
     given: Any, where: str, expected: Expected, reading: ReadOptions, rows: int | None = None
 ) -> Iterator[Table]:
     """An input in pieces. Labels that were passed beside it are looked at only if they are expected."""
-    given, labels = gathered(given, where) if (batched := is_dataset(given)) else given, None
+    given = gathered(given, where) if (batched := is_dataset(given)) else given
+    labels = None
     if isinstance(given, tuple) and (batched or _is_pair(given) or are_inputs(given)):
         given, labels = rows_and_labels(given, where, expected, batched=batched)
     if labels is not None:

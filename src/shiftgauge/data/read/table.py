@@ -180,7 +180,8 @@ def match_names(wanted: Iterable[str], present: Iterable[str]) -> dict[str, str]
     pairs: dict[str, str] = {}
     for key in (str, fold, name_key):
         if len(pairs) < len(wanted):
-            ours, theirs = _alone((w for w in wanted if w not in pairs), key), _alone(left, key)
+            ours = _alone((w for w in wanted if w not in pairs), key)
+            theirs = _alone(left, key)
             for shared in ours.keys() & theirs.keys():
                 pairs[ours[shared]] = theirs[shared]
                 del left[theirs[shared]]

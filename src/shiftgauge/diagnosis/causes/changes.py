@@ -48,8 +48,10 @@ class Binned:
     @classmethod
     def of(cls, source: Array, target: Array, level_by: Array | None) -> "Binned":
         """Bins come from both domains alike. A category's levels are scored by their source rows' mean ``level_by``."""
-        values, sizes = np.concatenate([source, target]), (len(source), len(target))
-        missing, rows = np.isnan(values), len(values) * _ROWS_A_BIN / min(sizes)
+        values = np.concatenate([source, target])
+        sizes = (len(source), len(target))
+        missing = np.isnan(values)
+        rows = len(values) * _ROWS_A_BIN / min(sizes)
         seen, which, counts = np.unique(np.where(missing, np.inf, values), return_inverse=True, return_counts=True)
         if level_by is not None or len(seen) <= _BINS:
             common = np.argsort(-counts, kind="stable")[:_LEVELS]
@@ -93,7 +95,8 @@ def find_changes(columns: Sequence[Binned], y: Array | None, sizes: tuple[int, i
     while fit.designs and len(chosen) < MOST_CHANGES and (best := fit.best(chosen)) is not None:
         chosen.append(best)
     for each in list(chosen):  # An early choice may have stood in for later ones.
-        place, others = chosen.index(each), [other for other in chosen if other != each]
+        place = chosen.index(each)
+        others = [other for other in chosen if other != each]
         chosen[place : place + 1] = filter(None, [fit.best(others)])
     moves, found = fit.moves(chosen), []
     for number, (column, kind) in enumerate(chosen):
@@ -123,7 +126,8 @@ class _Fit:
         spread = (source @ source.T / sizes[0]).astype(float)
         noise = spread / sizes[0] + target @ target.T / sizes[1] ** 2
         # Few rows for many statistics give a poor covariance, so it is drawn towards its diagonal.
-        self.variance, pull = np.diag(noise) + 1 / min(sizes) ** 2, min(0.02 + len(noise) / min(sizes), 1)
+        self.variance = np.diag(noise) + 1 / min(sizes) ** 2
+        pull = min(0.02 + len(noise) / min(sizes), 1)
         root = linalg.cholesky((1 - pull) * noise + pull * np.diag(self.variance), lower=True)
         self.white = linalg.solve_triangular(root, np.eye(len(root)), lower=True)
         self.raw: dict[Key, Array] = {}
@@ -156,13 +160,16 @@ class _Fit:
         left -= used @ (used.T @ left)
         designs = self._stacked[[self._places.get(each, -1) for each in candidates]]
         flat = designs.reshape(-1, len(left))
-        shared, along = (flat @ used.astype(np.float32)).reshape(*designs.shape[:2], -1), flat @ left.astype(np.float32)
+        shared = (flat @ used.astype(np.float32)).reshape(*designs.shape[:2], -1)
+        along = flat @ left.astype(np.float32)
         # What the chosen leave of each candidate's directions. One that is all but gone counts for nothing.
         own = (np.abs(designs).sum(axis=2, keepdims=True) > 0) * np.eye(designs.shape[1]) - shared @ shared.transpose(
             0, 2, 1
         )
-        inverse, along = np.linalg.inv(own + _GONE * np.eye(designs.shape[1])), along.reshape(designs.shape[:2])
-        gains, ranks = np.einsum("ci,cij,cj->c", along, inverse, along), np.einsum("cij,cji->c", inverse, own).round()
+        inverse = np.linalg.inv(own + _GONE * np.eye(designs.shape[1]))
+        along = along.reshape(designs.shape[:2])
+        gains = np.einsum("ci,cij,cj->c", along, inverse, along)
+        ranks = np.einsum("cij,cji->c", inverse, own).round()
         found = list(zip(gains.tolist(), ranks.astype(int).tolist(), strict=True))
         gain, rank = max(found, default=(0.0, 0))
         return found, max((left @ left - gain) / max(self.freedom - used.shape[1] - rank, 10), 1.0)

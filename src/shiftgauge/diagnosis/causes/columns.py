@@ -38,16 +38,18 @@ _ODDS = -3.0, 0.5, 1.5
 class Columns:
     """A change goes by its column's place in ``columns``, or is that of the ``CLASSES``."""
 
-    stage: EvaluationSample
+    sample: EvaluationSample
 
     @cached_property
     def columns(self) -> list[Column]:
         """Of too many, those that moved and bear on the label. The features of a long vector count only if broken."""
-        comparison = self.stage.subject.comparison
+        comparison = self.sample.subject.comparison
         reference, columns = comparison.reference, comparison.reference.columns
         if not reference.is_table and len(columns) > _MOST_COLUMNS:
             columns = [each for each in columns if comparison.column_faults[each.name].severity >= SEVERE]
-        use = [comparison.differences[c.name].effect * (0.1 + reference.relevance[c.span].sum()) for c in columns]
+        use = [
+            comparison.differences[c.name].effect * (0.1 + reference.ensemble.relevance[c.span].sum()) for c in columns
+        ]
         return [columns[j] for j in np.sort(np.argsort(np.negative(use), kind="stable")[:_MOST_COLUMNS])]
 
     @property
@@ -60,56 +62,59 @@ class Columns:
     @cached_property
     def changes(self) -> list[Change]:
         """Known class shares replace those that the columns suggest."""
-        stage, known = self.stage, self.stage.subject.shares
-        y, sizes = stage.source.y, (len(stage.source), len(stage.target))
-        tested = y.dtype.kind != "f" and stage.subject.comparison.reference.is_table
+        sample, known = self.sample, self.sample.subject.shares
+        y, sizes = sample.source.y, (len(sample.source), len(sample.target))
+        tested = y.dtype.kind != "f" and sample.subject.comparison.reference.is_table
         found = find_changes(self._binned, y if tested else None, sizes) if self.columns else []
         return found if known is None else [replace(c, shares=known) if c.column == CLASSES else c for c in found]
 
     def parts(self) -> Iterator[Part]:
         """A column's cost is that of its two kinds of change, weighed by their chances."""
-        subject = self.stage.subject
+        subject = self.sample.subject
         for change in self.changes:
-            j, followers = change.column, [self.columns[each].name for each in change.followers]
+            j = change.column
+            followers = [self.columns[each].name for each in change.followers]
             size, variance = self._as_population(change)
             if change.shares is not None:
-                said = sentences.of_shares(subject.comparison.reference.schema, self.stage.source.y, change.shares)
-                yield Part("class_shares", said, size, variance, float(subject.shares is not None), followers)
+                output = sentences.of_shares(subject.comparison.reference.schema, self.sample.source.y, change.shares)
+                yield Part("class_shares", output, size, variance, float(subject.shares is not None), followers)
                 continue
-            chance, likeness, (bins, wanted) = self._measured[j], self._likeness(j), self._goal(change)
+            chance = self._measured[j]
+            likeness = self._likeness(j)
+            bins, wanted = self._goal(change)
             other, spread = self._as_measurement(j, likeness) if chance > _UNLIKELY else (size, variance)
             variance = chance * spread + (1 - chance) * variance + chance * (1 - chance) * (other - size) ** 2
             # A population of kinds that the source lacks may cost anything.
             beyond = float((1 - chance) * wanted[np.bincount(bins, minlength=len(wanted)) < _FEW_ROWS].sum())
             beyond *= beyond > _UNLIKELY and (bool(followers) or j not in self._idle)
             loose = abs(likeness) < _LOOSE and not self._is_rescaled(j)
-            said = sentences.of_column(self.columns[j], *self._values[j], chance, followers, loose=loose)
+            output = sentences.of_column(self.columns[j], *self._values[j], chance, followers, loose=loose)
             names = [self.columns[j].name, *followers]
-            yield Part("column", said, size + chance * (other - size), variance, beyond, names)
+            yield Part("column", output, size + chance * (other - size), variance, beyond, names)
 
     @cached_property
     def _idle(self) -> set[int]:
-        """Columns that set the domains apart, and within each say hardly more of the model's answers than noise.
+        """Columns that set the domains apart, and within each say hardly more of the model's predictions than noise.
 
         Trees that copy the model on both would take such a column for the cause of whatever differs between them.
         """
-        stage, differences = self.stage, self.stage.subject.comparison.differences
+        sample, differences = self.sample, self.sample.subject.comparison.differences
         apart = [
             c.column
             for c in self.changes
             if c.column != CLASSES and differences[self.columns[c.column].name].effect > _APART
         ]
-        for rows in stage.sides(np.arange(len(stage.predictions))):
+        for rows in sample.sides(np.arange(len(sample.predictions))):
             if apart:
-                X = np.column_stack([stage.X[rows[:_FITTED_ROWS]], stage.rng.random((len(rows[:_FITTED_ROWS]), 3))])
-                gains = Surrogate.of(X, stage.predictions.take(rows[:_FITTED_ROWS]), stage.seed).gains
+                X = np.column_stack([sample.X[rows[:_FITTED_ROWS]], sample.rng.random((len(rows[:_FITTED_ROWS]), 3))])
+                gains = Surrogate.of(X, sample.predictions.take(rows[:_FITTED_ROWS]), sample.seed).gains
                 apart = [j for j in apart if gains[self.columns[j].span].sum() <= _IDLE + gains[-3:].max()]
         return set(apart)
 
     @cached_property
     def _used(self) -> Matrix:
         """Both domains' features, with the idle columns blank."""
-        X = self.stage.X.copy() if self._idle else self.stage.X
+        X = self.sample.X.copy() if self._idle else self.sample.X
         for j in self._idle:
             X[:, self.columns[j].span] = 0
         return X
@@ -120,12 +125,13 @@ class Columns:
 
     @cached_property
     def _values(self) -> list[tuple[Array, Array]]:
-        return [self.stage.sides(column_values(column, self.stage.X)) for column in self.columns]
+        return [self.sample.sides(column_values(column, self.sample.X)) for column in self.columns]
 
     @cached_property
     def _binned(self) -> list[Binned]:
-        y = self.stage.source.y
-        level_by, pairs = y if y.dtype.kind == "f" else 1.0 * (y == y[0]), zip(self.columns, self._values, strict=True)
+        y = self.sample.source.y
+        level_by = y if y.dtype.kind == "f" else 1.0 * (y == y[0])
+        pairs = zip(self.columns, self._values, strict=True)
         return [Binned.of(*own, level_by if column.kind == "category" else None) for column, own in pairs]
 
     @cached_property
@@ -137,7 +143,8 @@ class Columns:
         """
         signs = {each.column: self._signs(each.column) for each in self.changes if each.column != CLASSES}
         # Another population moves many columns, and leaves no sign in most.
-        crowd, found = 2 * np.log(max(sum(not count for count in signs.values()), 1)), {CLASSES: 0.0}
+        crowd = 2 * np.log(max(sum(not count for count in signs.values()), 1))
+        found = {CLASSES: 0.0}
         for change in (each for each in self.changes if each.column != CLASSES):
             j = change.column
             odds = _ODDS[min(signs[j], 2)] - crowd + np.clip(change.evidence, -_SUREST, _SUREST) + self._by_labels(j)
@@ -147,7 +154,7 @@ class Columns:
 
     def _signs(self, j: int) -> int:
         """How many speak for a new measurement: a fault, new values, a kept shape, a lost link, a swap."""
-        sign, ones = self._break(j), np.ones(len(self.stage.source))
+        sign, ones = self._break(j), np.ones(len(self.sample.source))
         others = np.array([each.score for k, each in enumerate(self._binned) if k != j])
         loose = len(others) > 0 and replay.likeness(self._binned[j].score, others, ones, 1.0) < _LOOSE
         broken = sign.severity >= SEVERE and sign.kind != "rescaled"
@@ -158,14 +165,14 @@ class Columns:
         return replay.swapped_values(*self._values[j]) if is_code else None
 
     def _break(self, j: int) -> ColumnFault:
-        return self.stage.subject.comparison.column_faults[self.columns[j].name]
+        return self.sample.subject.comparison.column_faults[self.columns[j].name]
 
     def _is_rescaled(self, j: int) -> bool:
         return self.columns[j].kind != "category" and replay.keeps_its_shape(*self._values[j])
 
     def _by_labels(self, j: int) -> float:
         """Half the log-ratio by which the target's labels favour putting back a number that kept its shape."""
-        column, subject = self.columns[j], self.stage.subject
+        column, subject = self.columns[j], self.sample.subject
         ours, theirs = (np.sort(x[~np.isnan(x)]) for x in self._values[j])
         if subject.labelled is None or not self._is_rescaled(j) or j in self._idle:
             return 0.0
@@ -174,49 +181,51 @@ class Columns:
         ranks = np.searchsorted(theirs, values) + np.searchsorted(theirs, values, side="right")
         put = np.quantile(ours, ranks / (2 * len(theirs))) - column.origin
         back[:, column.span.start] = np.where(np.isnan(values), np.nan, put)
-        said = [as_they_are, self._judged(back)]
+        output = [as_they_are, self._judged(back)]
         if y.dtype.kind == "f":
-            return len(y) * float(-np.diff(np.log([np.abs(each[:, 0] - y).mean() + 1e-300 for each in said]))[0]) / 2
-        return float(np.sum((said[1] - said[0])[np.arange(len(y)), y])) / 2
+            return len(y) * float(-np.diff(np.log([np.abs(each[:, 0] - y).mean() + 1e-300 for each in output]))[0]) / 2
+        return float(np.sum((output[1] - output[0])[np.arange(len(y)), y])) / 2
 
     @cached_property
     def _labelled(self) -> tuple[Matrix, Array, Array]:
         """Some labelled target rows, their labels, and what the reference's learners say of them."""
-        subject = self.stage.subject
+        subject = self.sample.subject
         rows, y = (each[:_MOST_LABELS] for each in subject.labelled or ())
         return (X := subject.comparison.whole.X[rows]), y, self._judged(X)
 
     def _judged(self, X: Matrix) -> Array:
-        ensemble = self.stage.subject.comparison.reference.ensemble
+        ensemble = self.sample.subject.comparison.reference.ensemble
         return ensemble.combined(ensemble.logits(X, np.zeros(X.shape[0], int)))
 
     @cached_property
     def _factors(self) -> dict[int, Array]:
         """On the source rows' weights: those of the changes that are probably of the population."""
         goals = {each.column: self._goal(each) for each in self.changes if self._measured[each.column] < 0.5}
-        ones = np.ones(len(self.stage.source))
+        ones = np.ones(len(self.sample.source))
         shares = replay.raked(ones, {CLASSES: goals.pop(CLASSES)}) if CLASSES in goals else {}
         return shares | replay.raked(shares.get(CLASSES, ones), goals)
 
     def _without(self, j: int) -> Array:
         """The weights that make the source's rows the target's population, but for one change."""
-        return np.prod([np.ones(len(self.stage.source)), *(own for k, own in self._factors.items() if k != j)], axis=0)
+        return np.prod([np.ones(len(self.sample.source)), *(own for k, own in self._factors.items() if k != j)], axis=0)
 
     def _goal(self, change: Change) -> tuple[Array, Array]:
         """The source rows' bins, and the target's share of each."""
         if change.shares is not None:
-            return self.stage.source.y, change.shares
-        ours, theirs = self.stage.sides(bins := self._binned[change.column].bins)
+            return self.sample.source.y, change.shares
+        ours, theirs = self.sample.sides(bins := self._binned[change.column].bins)
         return ours, np.bincount(theirs, minlength=bins.max() + 1) / len(theirs)
 
     def _as_population(self, change: Change) -> Cost:
         """The mean of its cost on the source as it is, and half of the way to the target's population."""
-        stage, others, own = self.stage, self._without(change.column), self._factors.get(change.column)
+        sample = self.sample
+        others = self._without(change.column)
+        own = self._factors.get(change.column)
         own = replay.raked(others, {0: self._goal(change)})[0] if own is None else own
         after, before = (
-            np.mean([stage.read(stage.on_source, w) for w in (f, f * np.sqrt(others))], axis=0) for f in (own, 1.0)
+            np.mean([sample.read(sample.on_source, w) for w in (f, f * np.sqrt(others))], axis=0) for f in (own, 1.0)
         )
-        return stage.cost(after, before)
+        return sample.cost(after, before)
 
     def _likeness(self, j: int) -> float:
         """The correlation between a column's true values and the measured ones, if its measurement changed."""
@@ -230,34 +239,40 @@ class Columns:
         return replay.likeness(self._binned[j].score, sound, self._without(j), likely) if len(sound) else likely
 
     def _as_measurement(self, j: int, likeness: float) -> Cost:
-        stage, column, weights = self.stage, self.columns[j], self._without(j)
+        sample = self.sample
+        column = self.columns[j]
+        weights = self._without(j)
         (ours, theirs), ordered = self._values[j], column.kind != "category"
         if (swap := self._swap(j)) is not None:
-            ours, likeness, ordered = np.select([ours == swap[0], ours == swap[1]], swap[::-1], ours), 1.0, False
-        rows = replay.donors((ours, theirs), weights, likeness, ordered=ordered, rng=stage.rng)
-        before, after = self._answered(column, rows)
+            ours = np.select([ours == swap[0], ours == swap[1]], swap[::-1], ours)
+            likeness = 1.0
+            ordered = False
+        rows = replay.donors((ours, theirs), weights, likeness, ordered=ordered, rng=sample.rng)
+        before, after = self._predicted(column, rows)
         # Half of the way to the target's population: its weights in full would leave few rows that count.
-        return stage.cost(stage.read(after, np.sqrt(weights)), stage.read(before, np.sqrt(weights)))
+        return sample.cost(sample.read(after, np.sqrt(weights)), sample.read(before, np.sqrt(weights)))
 
-    def _answered(self, column: Column, donors: Array) -> tuple[Predictions, Predictions]:
+    def _predicted(self, column: Column, donors: Array) -> tuple[Predictions, Predictions]:
         """For the source's rows, as they are and with a column from these target rows.
 
-        The model itself answers, unless it would have to embed pictures or texts again, or cannot take such rows.
+        The model itself predicts, unless it would have to embed images or texts again, or cannot take such rows.
         """
-        stage, respond, given = self.stage, self.stage.subject.respond, self.stage.target.take(donors)
-        if respond is not None and not any(each.encoder for each in stage.subject.comparison.reference.schema.columns):
+        sample = self.sample
+        respond = self.sample.subject.respond
+        given = self.sample.target.take(donors)
+        if respond is not None and not any(each.encoder for each in sample.subject.comparison.reference.schema.columns):
             try:
-                return stage.on_source, respond(swapped(stage.source, given, column, reads_raw=True))
+                return sample.on_source, respond(swapped(sample.source, given, column, reads_raw=True))
             except InputError:
                 pass
-        if self._mimic.gains[column.span].sum() < _UNUSED:
-            return stage.on_source, stage.on_source
-        return self._mimicked, self._mimic(swapped(stage.source, given, column, reads_raw=False).X)
+        if self._surrogate.gains[column.span].sum() < _UNUSED:
+            return sample.on_source, sample.on_source
+        return self._surrogate_on_source, self._surrogate(swapped(sample.source, given, column, reads_raw=False).X)
 
     @cached_property
-    def _mimic(self) -> Surrogate:
-        return Surrogate.of(self._used, self.stage.predictions, self.stage.seed)
+    def _surrogate(self) -> Surrogate:
+        return Surrogate.of(self._used, self.sample.predictions, self.sample.seed)
 
     @cached_property
-    def _mimicked(self) -> Predictions:
-        return self._mimic(self.stage.source.X)
+    def _surrogate_on_source(self) -> Predictions:
+        return self._surrogate(self.sample.source.X)

@@ -7,8 +7,8 @@ import numpy as np
 from shiftgauge.belief.verdict import SIGNIFICANCE
 from shiftgauge.data.encode.features import column_values
 from shiftgauge.diagnosis.causes import sentences
-from shiftgauge.diagnosis.causes.answers import of_answers
 from shiftgauge.diagnosis.causes.columns import Columns
+from shiftgauge.diagnosis.causes.outputs import of_outputs
 from shiftgauge.diagnosis.causes.sample import EvaluationSample
 from shiftgauge.diagnosis.causes.split import Part
 from shiftgauge.diagnosis.subject import Subject
@@ -19,26 +19,26 @@ _FEWEST_ROWS, _TESTED_ROWS = 20, 1000
 
 def find_parts(subject: Subject) -> list[Part]:
     """Those that the columns' own test does not find are sought only if the shift test finds something."""
-    stage = EvaluationSample.of(subject)
-    if min(len(stage.source), len(stage.target)) < _FEWEST_ROWS:
+    sample = EvaluationSample.of(subject)
+    if min(len(sample.source), len(sample.target)) < _FEWEST_ROWS:
         return []
-    columns = Columns(stage)
+    columns = Columns(sample)
     parts = list(columns.parts())
     if subject.shift_p_value <= SIGNIFICANCE / 2:
-        parts += [*_of_other_columns(stage, columns), *_of_weights(stage)]
-        parts += of_answers(stage, parts, columns.changed_inputs) if subject.written else []
-    return parts + list(_of_new_class(stage))
+        parts += [*_of_other_columns(sample, columns), *_of_weights(sample)]
+        parts += of_outputs(sample, parts, columns.changed_inputs) if subject.written else []
+    return parts + list(_of_new_class(sample))
 
 
-def _of_new_class(stage: EvaluationSample) -> Iterator[Part]:
+def _of_new_class(sample: EvaluationSample) -> Iterator[Part]:
     """The model is wrong on so many more rows, of every kind alike."""
-    if share := stage.subject.foreign:
-        after = stage.read(stage.on_source, native=1 - share)
-        yield Part("unfamiliar", sentences.FOREIGN, *stage.cost(after, stage.read(stage.on_source)), share)
+    if share := sample.subject.unseen_share:
+        after = sample.read(sample.on_source, native=1 - share)
+        yield Part("unfamiliar", sentences.UNSEEN_CLASS, *sample.cost(after, sample.read(sample.on_source)), share)
 
 
-def _of_weights(stage: EvaluationSample) -> Iterator[Part]:
-    ours, theirs = stage.source.weights, stage.target.weights
+def _of_weights(sample: EvaluationSample) -> Iterator[Part]:
+    ours, theirs = sample.source.weights, sample.target.weights
     if ours is not None and theirs is not None and ours.any() and theirs.any():
         # Weights in another unit change nothing.
         found = difference("number", *(np.round(each / np.median(each[each > 0]), 6) for each in (ours, theirs)))
@@ -46,12 +46,12 @@ def _of_weights(stage: EvaluationSample) -> Iterator[Part]:
             yield Part("weights", sentences.WEIGHTS, 0.0, 0.0, 1.0)
 
 
-def _of_other_columns(stage: EvaluationSample, columns: Columns) -> Iterator[Part]:
-    """Pictures, texts and vectors cannot be played on other rows. Each has a claim on what the others leave over."""
-    comparison = stage.subject.comparison
+def _of_other_columns(sample: EvaluationSample, columns: Columns) -> Iterator[Part]:
+    """Images, texts and vectors cannot be played on other rows. Each has a claim on what the others leave over."""
+    comparison = sample.subject.comparison
     reference, every = comparison.reference, comparison.reference.schema.columns
     for column in (each for each in every if each.name not in comparison.differences):
-        sides = (column_values(column, each.X[:_TESTED_ROWS]) for each in (stage.source, stage.target))
+        sides = (column_values(column, each.X[:_TESTED_ROWS]) for each in (sample.source, sample.target))
         alone = len(every) == 1 and comparison.domain_test[0] <= SIGNIFICANCE
         if alone or (len(every) > 1 and difference(column.kind, *sides).p_value <= SIGNIFICANCE / len(every)):
             yield Part("column", sentences.of_whole(column), 0.0, 0.0, 1.0, [column.name])

@@ -47,7 +47,8 @@ def donors(
     if ordered:  # Among numbers, only a value that stands out from its neighbours is a stuck one.
         beside = np.maximum(np.append(after[1:], 0), np.append(0, after[:-1]))
         surplus *= (seen == np.inf) | ((after > 3 * beside) & (surplus > 0.03) & (len(seen) > 20))
-    by_value, luck = np.argsort(theirs, kind="stable"), rng.random(len(source))
+    by_value = np.argsort(theirs, kind="stable")
+    noise = rng.random(len(source))
 
     def at(shares: Array, places: Array) -> Array:
         """The target rows at these quantiles, where each value has so much of a share."""
@@ -55,14 +56,15 @@ def donors(
         return by_value[np.searchsorted(total, places * total[-1]).clip(max=len(target) - 1)]
 
     if ordered:
-        struck, rest = luck < surplus.sum(), np.where(seen == np.inf, 0, after - surplus)
+        struck = noise < surplus.sum()
+        rest = np.where(seen == np.inf, 0, after - surplus)
         known = np.where(seen == np.inf, 0, before)
         ranks = (np.cumsum(known)[ours] - known[ours] * rng.random(len(source))) / (known.sum() or 1)
         blurred = likeness * ndtri(ranks.clip(1e-6, 1 - 1e-6)) + np.sqrt(1 - likeness**2) * rng.normal(size=len(source))
         kept = at(rest, ndtr(blurred))
         kept = np.where((source == np.inf) & (target == np.inf).any(), by_value[-1], kept)
     else:
-        struck = luck * before[ours] >= after[ours]
+        struck = noise * before[ours] >= after[ours]
         kept = by_value[np.searchsorted(theirs[by_value], ours).clip(max=len(target) - 1)]
         # The rows that were struck have loosened the column's link to the others already.
         loose = rng.random(len(source)) > likeness / max(1 - 2 * surplus.sum(), 1e-9)
@@ -75,8 +77,10 @@ def has_new_values(source: Array, target: Array) -> bool:
     ours, theirs = source[~np.isnan(source)], target[~np.isnan(target)]
     if not (len(ours) and len(theirs)):
         return True
-    (seen, counts), times = np.unique(ours, return_counts=True), len(theirs) / len(ours)
-    beyond, unseen = np.sum((theirs < seen[0]) | (theirs > seen[-1])), np.sum(~np.isin(theirs, seen))
+    seen, counts = np.unique(ours, return_counts=True)
+    times = len(theirs) / len(ours)
+    beyond = np.sum((theirs < seen[0]) | (theirs > seen[-1]))
+    unseen = np.sum(~np.isin(theirs, seen))
     return bool(beyond > 5 + _SURGE * times or unseen > 5 + _SURGE * times * np.sum(counts == 1))
 
 

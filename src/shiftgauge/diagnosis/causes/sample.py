@@ -8,10 +8,11 @@ from scipy import sparse
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array, Matrix
-from shiftgauge.data.domain import Domain, LabelledDomain
+from shiftgauge.data.domain import Domain, LabelledDomain, weights_of
 from shiftgauge.diagnosis.moved import sample
 from shiftgauge.diagnosis.subject import Subject
 from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.stats.bootstrap import bootstrap_weights
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS, _RESAMPLES = 4000, 1000, 400_000, 16
 # A replay is off by about this share of the cost that it finds.
@@ -42,11 +43,12 @@ class EvaluationSample:
         comparison, reference = subject.comparison, subject.comparison.reference
         seed, schema, (ours, theirs) = reference.settings.seed, reference.schema, comparison.independent
         most = int(np.clip(_MOST_CELLS // max(schema.width, 10 * len(schema.classes)), _FEWEST_ROWS, _MOST_ROWS))
-        rng, sides = generator(seed, "causes"), (np.flatnonzero(ours[reference.held_rows]), np.flatnonzero(theirs))
+        rng = generator(seed, "causes")
+        sides = (np.flatnonzero(ours[reference.held_rows]), np.flatnonzero(theirs))
         source, target = (rows[sample(len(rows), most, rng)] for rows in sides)
         predictions = subject.on_source.take(source).followed_by(subject.on_target.take(target))
         rows = reference.source.take(reference.held_rows[source])
-        judged = np.vstack([reference.ensemble.on_source[source], comparison.as_they_are[target]])
+        judged = np.vstack([reference.ensemble.on_source[source], comparison.on_target[target]])
         return cls(subject, rows, comparison.target.take(target), predictions, judged, seed, rng)
 
     @cached_property
@@ -57,7 +59,7 @@ class EvaluationSample:
 
     @cached_property
     def on_source(self) -> Predictions:
-        """The model's answers for the source's rows."""
+        """The model's predictions for the source's rows."""
         return self.predictions.take(np.arange(len(self.source)))
 
     def sides(self, values: Array) -> tuple[Array, Array]:
@@ -66,19 +68,19 @@ class EvaluationSample:
 
     @cached_property
     def _times(self) -> Array:
-        times = np.vstack([np.ones(len(self.source)), self.rng.poisson(size=(_RESAMPLES, len(self.source)))])
-        return times if self.source.weights is None else times * (self.source.weights + 1e-9)
+        weights = weights_of(self.source) + (0 if self.source.weights is None else 1e-9)
+        return np.vstack([weights, bootstrap_weights(self.source.units, _RESAMPLES, self.rng, weights)])
 
     def read(self, predictions: Predictions, weights: Array | float = 1.0, native: float = 1.0) -> Array:
-        """The metric of these answers for the source's rows: with each row once, and then as a bootstrap has them.
+        """The metric of these predictions for the source's rows: with each row once, and then as a bootstrap has them.
 
         Only the ``native`` share of each row has its label, and the rest is of a class that the source lacks.
         """
-        ruler = self.subject.ruler
-        return ruler.of(predictions, native * ruler.known(self.source.y), self._times * weights)
+        scorer = self.subject.scorer
+        return scorer(predictions, native * scorer.as_expected(self.source.y), self._times * weights)[:, 0]
 
     def cost(self, after: Array, before: Array) -> Cost:
         """From two readings: how much worse the first is, drawn to 0 as far as luck explains it, and its variance."""
-        drops = np.nan_to_num(self.subject.ruler.metric.worse(after, before))
-        size, luck = float(drops[0]), float(drops[1:].var())
-        return size**3 / (size**2 + luck + 1e-300), luck + (_ROUGHNESS * size) ** 2
+        drops = np.nan_to_num(self.subject.scorer.metric.worse(after, before))
+        size, noise = float(drops[0]), float(drops[1:].var())
+        return size**3 / (size**2 + noise + 1e-300), noise + (_ROUGHNESS * size) ** 2

@@ -12,9 +12,9 @@ from shiftgauge.diagnosis.moved import typical
 from shiftgauge.diagnosis.segments.conditions import round_cuts, written
 
 _FEW_VALUES, _CUTS = 10, tuple(np.linspace(0.05, 0.95, 19))
-ANSWERS = "Similar rows get other answers than on the source: look for a new model version, threshold or input."
+ANSWERS = "Similar rows get other predictions than on the source: look for a new model version, threshold or input."
 WEIGHTS = "The rows' weights are spread otherwise than on the source."
-FOREIGN = "Some labels are of a class that the source lacks, which the model cannot answer."
+UNSEEN_CLASS = "Some labels are of a class that the source lacks, which the model cannot predict."
 
 
 def of_column(column: Column, source: Array, target: Array, measured: float, led: Sequence[str], *, loose: bool) -> str:
@@ -32,11 +32,12 @@ def of_column(column: Column, source: Array, target: Array, measured: float, led
 
 def _move(column: Column, source: Array, target: Array) -> str:
     """Its typical value, if that shows the move; otherwise the condition whose share of rows changed most."""
-    gap, said = 0.0, ""
+    gap, output = 0.0, ""
     for test, words in _states(column, source, target):
         before, after = float(test(source).mean()), float(test(target).mean())
         if after - before > gap + 1e-9:
-            gap, said = after - before, f"is {words} in {after:.0%} of rows, against {before:.0%} on the source"
+            gap = after - before
+            output = f"is {words} in {after:.0%} of rows, against {before:.0%} on the source"
     if gap < max(0.02, 2 / np.sqrt(min(len(source), len(target)))) / 2:
         return "has its usual values"
     known = [each[~np.isnan(each)] for each in (source, target)]
@@ -44,7 +45,7 @@ def _move(column: Column, source: Array, target: Array) -> str:
         below = [np.mean(known[0] < (middle := np.median(known[1]))), np.mean(known[0] <= middle)]
         if min(abs(each - 0.5) for each in below) > 0.75 * gap:
             return "went from {} to {}".format(*typical(column, source, target))
-    return said
+    return output
 
 
 def _states(column: Column, source: Array, target: Array) -> Iterator[tuple[Callable[[Array], Array], str]]:
@@ -71,8 +72,8 @@ def of_shares(schema: Schema, y: Array, shares: Array) -> str:
 
 
 def of_whole(column: Column) -> str:
-    """Of pictures, texts or vectors."""
-    what = "texts" if column.kind == "text" else "pictures" if column.name in ("image", "pixels") else "vectors"
+    """Of images, texts or vectors."""
+    what = "texts" if column.kind == "text" else "images" if column.name in ("image", "pixels") else "vectors"
     return f"The {what} in {listed([column.name])} differ from the source's."
 
 

@@ -7,8 +7,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import ndtri
 
-from shiftgauge.belief.ranges import LEVEL
-from shiftgauge.core.estimate import Estimate, MetricEstimate
+from shiftgauge.core.estimate import LEVEL, Estimate, MetricEstimate
 
 Kind = Literal["column", "class_shares", "answers", "weights", "unfamiliar", "labelling_rule", "unexplained"]
 _Z = ndtri((1 + LEVEL) / 2)
@@ -18,8 +17,8 @@ _SURE = 2.5
 _SLIGHT = 0.1
 # To meet the drop, a part gains or loses at most so many times its cost. The rest is unexplained.
 _GROWTH, _SHRINKAGE = 4.0, 0.5
-# The rest of the drop's range is for changes that nothing shows.
-_OF_THE_RANGE = 0.5
+# The rest of the drop's interval is for changes that nothing shows.
+_OF_THE_INTERVAL = 0.5
 _RULE = "Similar rows have other labels than on the source: the labelling rule has changed."
 _SHARES = "The class shares that you gave are not the source's."
 _REST = {
@@ -66,15 +65,19 @@ def split(
         rows: the target's independent rows, over the source's.
         labels, shares: whether the drop rests on target labels or their known mean, and on known class shares.
     """
-    drop, error = metric.drop, (metric.source.high - metric.source.low) / (2 * ndtri(0.975))
+    drop = metric.drop
+    error = (metric.source.high - metric.source.low) / (2 * ndtri(0.975))
     if not np.isfinite(drop.value):
         return ()
-    arms, luck = np.array([drop.low, drop.high]) - drop.value, error * np.sqrt(1 + 1 / rows)
+    half_widths = np.array([drop.low, drop.high]) - drop.value
+    noise = error * np.sqrt(1 + 1 / rows)
     parts = [part for part in parts if part.claim * abs(drop.value) + abs(part.cost) > _SLIGHT * error]
     gap = drop.value - sum(part.cost for part in parts)
-    if abs(gap) > _SURE * np.sqrt(sum(part.variance for part in parts) + (np.ptp(arms) / (2 * _Z)) ** 2 + luck**2):
+    if abs(gap) > _SURE * np.sqrt(
+        sum(part.variance for part in parts) + (np.ptp(half_widths) / (2 * _Z)) ** 2 + noise**2
+    ):
         parts += _shown_by_evidence(parts, labels=labels, shares=shares)
-    if not parts and (drop.low <= 0 or drop.value <= _SURE * luck):
+    if not parts and (drop.low <= 0 or drop.value <= _SURE * noise):
         return ()
     costs, claims = np.array([part.cost for part in parts]), np.array([part.claim for part in parts])
     moves = claims / max(claims.sum(), 1) * gap
@@ -83,15 +86,20 @@ def split(
     moves += rooms * np.clip((gap - moves.sum()) / (rooms.sum() or 1), -1, 1)
     sizes, causes = np.abs(costs + moves) + 1e-300, []
     for part, value, share in zip(parts, (costs + moves).tolist(), (sizes / sizes.sum()).tolist(), strict=True):
-        # Its range holds its share of the drop's own, and what it costs with all that it claims, or with what is left.
-        arm = _Z * np.sqrt(part.variance + part.claim * luck**2)
+        # Its interval holds its share of the drop's, and its cost with all that it claims, or with what is left.
+        half_width = _Z * np.sqrt(part.variance + part.claim * noise**2)
         taken = part.cost + gap * np.array([part.claim, min(part.claim, max(1 + part.claim - claims.sum(), 0))])
-        ends = np.r_[value, taken - arm, taken + arm, value + arms * share * (1 if part.claim else _OF_THE_RANGE)]
+        ends = np.r_[
+            value,
+            taken - half_width,
+            taken + half_width,
+            value + half_widths * share * (1 if part.claim else _OF_THE_INTERVAL),
+        ]
         found = Estimate(value, float(ends.min()), float(ends.max()), LEVEL, "empirical")
         column = part.columns[0] if part.kind == "column" else None
         causes.append(Cause(part.kind, column, tuple(part.columns), found, part.message))
     if abs(rest := float(gap - moves.sum())) > 1e-9 * abs(gap):
-        low, high = (rest + np.array([-1, 1]) * np.hypot(arms, _Z * luck)).tolist()
+        low, high = (rest + np.array([-1, 1]) * np.hypot(half_widths, _Z * noise)).tolist()
         causes.append(Cause("unexplained", None, (), Estimate(rest, low, high, LEVEL, "empirical"), _REST[rest > 0]))
     return tuple(sorted(causes, key=lambda cause: -cause.drop.value))
 

@@ -15,7 +15,7 @@ _TREES = 150
 
 @dataclass(frozen=True, eq=False)
 class Surrogate:
-    """It learns from both domains, since only the target shows how the model takes a gap or a new unit.
+    """It learns from both domains, since only the target shows how the model takes a missing value or a new unit.
 
     Attributes:
         like: the outputs that it was fitted to.
@@ -27,24 +27,30 @@ class Surrogate:
     @classmethod
     def of(cls, X: Matrix, predictions: Predictions, seed: int) -> "Surrogate":
         """It copies a number, or one score of two, or else the classes."""
-        goal, classes, own = predictions.codes, int(predictions.codes.max()) + 1, {"feature_fraction": 1.0}
+        response = predictions.values
+        classes = int(predictions.values.max()) + 1
+        own = {"feature_fraction": 1.0}
         if predictions.kind == "number" or has_one_score(predictions):
-            goal, classes = predictions.codes if predictions.scores is None else predictions.scores[:, 1], 1
+            response = predictions.values if predictions.scores is None else predictions.scores[:, 1]
+            classes = 1
             own |= {"objective": "regression", "num_class": 1}  # type: ignore[dict-item]
         else:
-            goal, classes = np.maximum(goal, 0), classes if predictions.scores is None else predictions.scores.shape[1]
+            response = np.maximum(response, 0)
+            classes = classes if predictions.scores is None else predictions.scores.shape[1]
         return cls(
-            fit_forest(X, goal, max(classes, 2 * (goal.dtype.kind != "f")), None, _TREES, seed, **own), predictions
+            fit_forest(X, response, max(classes, 2 * (response.dtype.kind != "f")), None, _TREES, seed, **own),
+            predictions,
         )
 
     def __call__(self, X: Matrix) -> Predictions:
-        said, like = self.forest(X), self.like
+        output, like = self.forest(X), self.like
         if like.kind == "number":
-            return Predictions(said[:, 0])
+            return Predictions(output[:, 0])
         if like.scores is None or not has_one_score(like):
-            return Predictions(said.argmax(axis=1), softmax(said, axis=1), probabilities=True)
+            return Predictions(output.argmax(axis=1), softmax(output, axis=1), probabilities=True)
         score = like.scores[:, 1]
-        own, cut = np.clip(said[:, 0], score.min(), score.max()), np.quantile(score, np.mean(like.codes == 0))
+        own = np.clip(output[:, 0], score.min(), score.max())
+        cut = np.quantile(score, np.mean(like.values == 0))
         return Predictions((own > cut).astype(int), from_one_score(own, 1), like.probabilities)
 
     @property
@@ -54,9 +60,9 @@ class Surrogate:
         return gains / (gains.sum() or 1)
 
     def order(self, X: Matrix) -> Array:
-        """A number that is close for rows that it answers alike."""
-        said = self.forest(X)
-        return said[:, 0] if said.shape[1] == 1 else said.argmax(axis=1) + softmax(said, axis=1).max(axis=1)
+        """A number that is close for rows that it predicts alike."""
+        output = self.forest(X)
+        return output[:, 0] if output.shape[1] == 1 else output.argmax(axis=1) + softmax(output, axis=1).max(axis=1)
 
 
 def has_one_score(predictions: Predictions) -> bool:

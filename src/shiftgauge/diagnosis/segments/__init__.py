@@ -1,1 +1,1 @@
-"""For whom a model does worst: rules in the columns, clusters of pictures and texts, and a named column."""
+"""For whom a model does worst: rules in the columns, clusters of images and texts, and a named column."""

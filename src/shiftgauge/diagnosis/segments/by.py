@@ -13,34 +13,38 @@ from shiftgauge.data.notation.words import counted, tidy
 from shiftgauge.data.parse.cells import Cells
 from shiftgauge.data.parse.literals import literals_in
 from shiftgauge.diagnosis.segments.conditions import partition
-from shiftgauge.diagnosis.segments.measure import Meter, Segment
+from shiftgauge.diagnosis.segments.measure import Segment, SegmentScorer
 
 MOST_VALUES = 100
 
 
 def by_feature(
-    column: Column, meter: Meter, whole: Domain, apart: Mapping[str, Array] | None = None
+    column: Column, segments: SegmentScorer, whole: Domain, apart: Mapping[str, Array] | None = None
 ) -> tuple[Segment, ...]:
     """A segment for each of its values on the target, or for each fifth of its numbers.
 
     Args:
         apart: the rows of each value that the feature takes for another, by its name.
     """
-    return _by_features(column, meter.source.X, whole.X, meter, whole, apart or {})
+    return _by_features(column, segments.source.X, whole.X, segments, whole, apart or {})
 
 
 def _by_features(
-    column: Column, source: Matrix, target: Matrix, meter: Meter, whole: Domain, apart: Mapping[str, Array]
+    column: Column, source: Matrix, target: Matrix, segments: SegmentScorer, whole: Domain, apart: Mapping[str, Array]
 ) -> tuple[Segment, ...]:
-    rest, nobody = ~np.any([np.zeros(len(whole), bool), *apart.values()], axis=0), np.zeros(source.shape[0], bool)
+    rest = ~np.any([np.zeros(len(whole), bool), *apart.values()], axis=0)
+    nobody = np.zeros(source.shape[0], bool)
     found = [
-        _segment(each.text, each.holds(source), each.holds(target) & rest, meter, whole)
+        _segment(each.text, each.holds(source), each.holds(target) & rest, segments, whole)
         for each in partition(column, target[rest] if apart else target)
     ]
-    return (*found, *(_segment(f"{column.name} = {name}", nobody, rows, meter, whole) for name, rows in apart.items()))
+    return (
+        *found,
+        *(_segment(f"{column.name} = {name}", nobody, rows, segments, whole) for name, rows in apart.items()),
+    )
 
 
-def by_cells(source: pd.Series, target: pd.Series, meter: Meter, whole: Domain) -> tuple[Segment, ...]:
+def by_cells(source: pd.Series, target: pd.Series, segments: SegmentScorer, whole: Domain) -> tuple[Segment, ...]:
     """The same for a column that is no feature. Without fractions it holds categories, the commonest first."""
     numbers = [
         pd.to_numeric(each, errors="coerce").to_numpy(np.float32, na_value=np.nan)[:, None] for each in (source, target)
@@ -48,21 +52,25 @@ def by_cells(source: pd.Series, target: pd.Series, meter: Meter, whole: Domain) 
     literals = literals_in(target)
     fractions = np.isfinite(numbers[1]).sum() == target.count() and np.nansum(numbers[1] % 1)
     if target.dtype.kind != "M" and fractions and not literals:
-        return _by_features(Column(str(target.name), "number", slice(0, 1)), numbers[0], numbers[1], meter, whole, {})
-    name, cells = str(target.name), Cells(pd.concat([target.astype(object), source.astype(object)]), literals)
+        return _by_features(
+            Column(str(target.name), "number", slice(0, 1)), numbers[0], numbers[1], segments, whole, {}
+        )
+    name = str(target.name)
+    cells = Cells(pd.concat([target.astype(object), source.astype(object)]), literals)
     keys = pd.factorize(np.array(cells.keys, object))[0]
     theirs, ours = np.split(keys[cells.codes], [len(target)])
-    counts, first = np.bincount(theirs), np.unique(keys, return_index=True)[1]
+    counts = np.bincount(theirs)
+    first = np.unique(keys, return_index=True)[1]
     _note_of_rest(int(np.count_nonzero(counts)), name)
     found = []
     for key in np.argsort(-counts, kind="stable")[: min(MOST_VALUES, np.count_nonzero(counts))].tolist():
         rule = f"{name} = {tidy(cells.texts[first[key]])}" if cells.keys[first[key]] else f"{name} is missing"
-        found.append(_segment(rule, ours == key, theirs == key, meter, whole))
+        found.append(_segment(rule, ours == key, theirs == key, segments, whole))
     return tuple(found)
 
 
-def _segment(rule: str, ours: Array, theirs: Array, meter: Meter, whole: Domain) -> Segment:
-    return meter.segment(rule, "by", ours, theirs[meter.believed.positions]).of_rows(theirs, whole)
+def _segment(rule: str, ours: Array, theirs: Array, segments: SegmentScorer, whole: Domain) -> Segment:
+    return segments.segment(rule, "by", ours, theirs[segments.draws.positions]).of_rows(theirs, whole)
 
 
 def _note_of_rest(count: int, name: str) -> None:

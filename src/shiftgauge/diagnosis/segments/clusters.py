@@ -1,4 +1,4 @@
-"""Clusters of like pictures, texts or vectors, as conditions."""
+"""Clusters of like images, texts or vectors, as conditions."""
 
 import warnings
 from collections.abc import Iterator
@@ -20,7 +20,9 @@ class Clusters:
     def __init__(self, reference: Reference, X: Matrix) -> None:
         from sklearn.cluster import KMeans
 
-        schema, scaler, X = reference.schema, reference.scaler, X[subsample(X, _FITTED_ROWS)]
+        schema = reference.schema
+        scaler = reference.ensemble.scaler
+        X = X[subsample(X, _FITTED_ROWS)]
         gain = scaler.gain.copy()
         for column in reference.columns if len(reference.columns) < len(schema.columns) else ():
             gain[column.span] = 0

@@ -30,7 +30,7 @@ class Condition:
 
 
 def conditions(column: Column, X: Matrix) -> Iterator[Condition]:
-    """Its commonest values and their opposites, or both sides of some round cuts; and its gaps."""
+    """Its commonest values and their opposites, or both sides of some round cuts; and its missing values."""
     values = column_values(column, X)
     seen, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if np.isnan(values).any():
@@ -46,9 +46,10 @@ def conditions(column: Column, X: Matrix) -> Iterator[Condition]:
 
 
 def partition(column: Column, X: Matrix) -> list[Condition]:
-    """One for each value, or for each fifth of a column of many numbers; and one for the gaps."""
+    """One for each value, or for each fifth of a column of many numbers; and one for missing values."""
     values = column_values(column, X)
-    seen, gaps = np.unique(values[~np.isnan(values)]), [_missing(column)] * bool(np.isnan(values).any())
+    seen = np.unique(values[~np.isnan(values)])
+    gaps = [_missing(column)] * bool(np.isnan(values).any())
     if column.kind == "category" or len(seen) <= _MOST_VALUES:
         return [*(_compared(column, "=", value) for value in seen.tolist()), *gaps]
     cuts = round_cuts(column, values, (0.2, 0.4, 0.6, 0.8)) or [float(seen[1])]
@@ -68,7 +69,8 @@ def _missing(column: Column) -> Condition:
 
 def _compared(column: Column, sign: str, value: float) -> Condition:
     """A missing value meets none of these."""
-    stored, compare = float(np.float32(value - column.origin)) + column.origin, _SIGNS[sign]
+    stored = float(np.float32(value - column.origin)) + column.origin
+    compare = _SIGNS[sign]
     text = f"{_name(column)} {sign} {written(column, value)}"
     return Condition(column.name, text, lambda X: compare(column_values(column, X), stored))
 

@@ -21,7 +21,9 @@ def best_rules(meets: Array, loss: Array, counts: Array, alone: Array) -> Iterat
         loss, counts: each row's, as ``Ruler.losses`` gives them. The loss may be negative.
         alone: which conditions are joined to no other.
     """
-    usual, meets, left = loss.sum() / (counts.sum() or 1), meets.astype(np.float32), np.ones(len(loss), np.float32)
+    usual = loss.sum() / (counts.sum() or 1)
+    meets = meets.astype(np.float32)
+    left = np.ones(len(loss), np.float32)
     sums = np.array([loss - usual * counts, counts / (counts.sum() or 1), counts > 0], np.float32)
     least = max(LEAST_SHARE * sums[2].sum(), FEWEST_ROWS)
     while True:

@@ -18,8 +18,9 @@ from shiftgauge.measures.audit.betting import LEVEL, betting_interval
 from shiftgauge.measures.audit.ratios import Ratio, ratios_of, with_neyman_rates
 from shiftgauge.measures.audit.strata import Draws, Strata
 from shiftgauge.measures.audit.two_strata import Stratum, audit_interval
-from shiftgauge.metrics.classification import METRICS, Metric, cost_metric
-from shiftgauge.metrics.counts import AveragedClasses, SoftCounts, known_labels
+from shiftgauge.metrics.classification import METRICS, cost_metric
+from shiftgauge.metrics.counts import AveragedClasses, SoftCounts, one_hot
+from shiftgauge.metrics.metric import Metric
 from shiftgauge.metrics.predictions import Predictions
 
 _RESAMPLES = 600
@@ -36,14 +37,14 @@ class AuditDesign:
 
     Attributes:
         metrics: the names of all the metrics that the model's outputs allow.
-        counted: the classes that a macro average runs over.
+        averaged: the classes that a macro average runs over.
         source: the value of ``metric`` on the source, if there is to be a verdict.
     """
 
     metric: str
     metrics: tuple[str, ...]
     positive: int | None
-    counted: AveragedClasses
+    averaged: AveragedClasses
     costs: Array | None = None
     source: float | None = None
     tolerance: float = 0.05
@@ -54,7 +55,7 @@ class AuditDesign:
 
     def ratios(self, name: str, strata: Strata) -> list[Ratio]:
         """The ratios whose mean is the metric called ``name``; empty if it has no guaranteed interval."""
-        return ratios_of(name, strata, self.positive, self.counted, self.costs)
+        return ratios_of(name, strata, self.positive, self.averaged, self.costs)
 
     def rated(self, strata: Strata) -> Strata:
         """The strata with sampling rates that suit the metric. For accuracy, equal rates give the narrowest bounds."""
@@ -73,7 +74,9 @@ class AuditDesign:
             labelled = (draws.y >= 0) & ~np.isnan(contributions[0])
             # At unequal rates, rows of one predicted class cannot stand for another's. The belief does, until one of
             # them is labelled.
-            unsampled = ~np.isin(strata.answer, strata.answer[draws.stratum[labelled]]) & (np.ptp(strata.rate) > 0)
+            unsampled = ~np.isin(strata.prediction, strata.prediction[draws.stratum[labelled]]) & (
+                np.ptp(strata.rate) > 0
+            )
             imputed = ratio.expected(strata) @ np.where(unsampled, strata.weight, 0.0)
             totals.append(contributions[:, labelled] @ _expansion_weights(draws, labelled) + imputed)
         low, high = betting_interval(ratios, draws)
@@ -87,18 +90,18 @@ class AuditDesign:
 
         Each resample also gives two rows a random label, since a small sample can miss a kind of error altogether.
         """
-        classes = len(self.counted.seen)
+        classes = len(self.averaged.seen)
         labelled = (draws.y >= 0) & (draws.y < classes)
         present = np.bincount(draws.y[labelled], minlength=classes) > 0
         is_census = not draws.remaining_weight(labelled).any()
         needs_scores = metric.needs == "scores"
         if not labelled.any() or (needs_scores and not is_census and present.sum() < 2):
             return Estimate(np.nan, *metric.limits, LEVEL, "approximate")
-        counted = self.counted if is_census else AveragedClasses(self.counted.labelled & present, self.counted.seen)
-        predictions = Predictions(draws.strata.answer[draws.stratum], scores).take(np.flatnonzero(labelled))
-        labels = known_labels(draws.y[labelled], classes)
+        averaged = self.averaged if is_census else AveragedClasses(self.averaged.labelled & present, self.averaged.seen)
+        predictions = Predictions(draws.strata.prediction[draws.stratum], scores).take(np.flatnonzero(labelled))
+        labels = one_hot(draws.y[labelled], classes)
         weights = _expansion_weights(draws, labelled)
-        value = float(metric.of(SoftCounts(predictions, labels, weights[None], self.positive, counted))[0])
+        value = float(metric.of(SoftCounts(predictions, labels, weights[None], self.positive, averaged))[0])
         if is_census:
             return Estimate(value, value, value, LEVEL, "exact")
         # The finite-population correction: a row that stands only for itself has no sampling error.
@@ -113,7 +116,7 @@ class AuditDesign:
                 extra = rng.exponential(size=size) * weights[rows] * correction[rows]
                 mass[np.arange(size), rng.integers(classes, size=size), rows] += extra
             total = mass.sum(axis=1) + 1e-300
-            values.append(metric.of(SoftCounts(predictions, mass / total[:, None], total, self.positive, counted)))
+            values.append(metric.of(SoftCounts(predictions, mass / total[:, None], total, self.positive, averaged)))
         low, high = np.quantile(np.concatenate(values), [(1 - LEVEL) / 2, (1 + LEVEL) / 2]).tolist()
         return Estimate(value, min(low, value), max(high, value), LEVEL, "approximate")
 
@@ -127,7 +130,7 @@ def accuracy_at_one_look(draws: Draws) -> Estimate:
     order = np.argsort(strata.right, kind="stable")
     last_uncertain = np.abs(np.cumsum(strata.rows[order]) - _UNCERTAIN_SHARE * strata.rows.sum()).argmin()
     uncertain = np.isin(np.arange(len(order)), order[: last_uncertain + 1])
-    right = draws.y == strata.answer[draws.stratum]
+    right = draws.y == strata.prediction[draws.stratum]
     wrong = ~right & (draws.y >= 0)
 
     def merged(included: Array) -> Stratum:
@@ -147,8 +150,8 @@ def _expansion_weights(draws: Draws, labelled: Array) -> Array:
     stratum = draws.stratum[labelled]
     remaining = draws.remaining_weight(labelled)
     count = np.bincount(stratum, minlength=len(remaining))
-    predicted = strata.answer[stratum]
+    predicted = strata.prediction[stratum]
     inverse_rate = 1 / strata.rate[stratum]
-    unsampled_by_class = np.bincount(strata.answer, np.where(count == 0, remaining, 0.0))
+    unsampled_by_class = np.bincount(strata.prediction, np.where(count == 0, remaining, 0.0))
     inherited = unsampled_by_class[predicted] * inverse_rate / np.bincount(predicted, inverse_rate)[predicted]
     return draws.weight[labelled] + remaining[stratum] / count[stratum] + inherited

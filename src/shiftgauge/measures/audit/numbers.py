@@ -19,7 +19,7 @@ from shiftgauge.core.types import Array
 from shiftgauge.measures.audit.betting import LEVEL, betting_interval
 from shiftgauge.measures.audit.ratios import Ratio
 from shiftgauge.measures.audit.strata import Draws, Strata
-from shiftgauge.metrics.regression import ERROR_METRICS, Errors
+from shiftgauge.metrics.regression import ERROR_METRICS, Residuals
 
 _RESAMPLES = 2000
 _CHUNK_CELLS = 2_000_000
@@ -74,8 +74,8 @@ def number_estimates(design: RegressionAuditDesign, draws: NumberDraws, bound: f
     labelled = np.flatnonzero(np.isfinite(draws.y))
     weight, y, predicted = draws.weight[labelled], draws.y[labelled], draws.predicted[labelled]
     if len(labelled) == design.rows:
-        moments = Errors(predicted, weight).against(y)
-        values = {name: float(metric.of(moments)[0]) for name, metric in ERROR_METRICS.items()}
+        residuals = Residuals(predicted, y[None], weight[None])
+        values = {name: float(metric.of(residuals)[0]) for name, metric in ERROR_METRICS.items()}
         return {name: Estimate(value, value, value, LEVEL, "exact") for name, value in values.items()}
 
     error = predicted - y

@@ -60,7 +60,7 @@ class Ratio:
     def expected(self, strata: Strata) -> Array:
         """(2, strata): the contributions that the belief expects, with errors spread evenly over the other classes."""
         by_class = self.contributions[..., :-1]
-        if_right = self.contributions[:, np.arange(len(strata.answer)), strata.answer]
+        if_right = self.contributions[:, np.arange(len(strata.prediction)), strata.prediction]
         other_classes = by_class.shape[2] - 1
         return strata.right * if_right + (1 - strata.right) * (by_class.sum(axis=2) - if_right) / other_classes
 
@@ -78,20 +78,20 @@ class Ratio:
 
 
 def ratios_of(
-    metric: str, strata: Strata, positive: int | None, counted: AveragedClasses, costs: Array | None
+    metric: str, strata: Strata, positive: int | None, averaged: AveragedClasses, costs: Array | None
 ) -> list[Ratio]:
     """The ratios whose mean is this metric, or none if it has no such form."""
-    labels, predictions = np.meshgrid(np.arange(len(counted.seen) + 1), strata.answer)
+    labels, predictions = np.meshgrid(np.arange(len(averaged.seen) + 1), strata.prediction)
     if metric == "accuracy":
         return [Ratio(np.array([labels == predictions, np.ones(labels.shape)], np.float32))]
     if metric == "cost" and costs is not None:
-        numerator = np.column_stack([costs.T[strata.answer], np.full(len(labels), np.nan)])
+        numerator = np.column_stack([costs.T[strata.prediction], np.full(len(labels), np.nan)])
         return [Ratio(np.array([numerator, np.ones(labels.shape)]), (float(costs.min()), float(costs.max())))]
     if metric == "balanced_accuracy":
         metric = "recall"
-        classes = np.flatnonzero(counted.labelled)
+        classes = np.flatnonzero(averaged.labelled)
     else:
-        classes = np.flatnonzero(counted.seen) if positive is None else np.array([positive])
+        classes = np.flatnonzero(averaged.seen) if positive is None else np.array([positive])
     if metric not in _OF_ONE_CLASS or len(classes) > MOST_CLASSES:
         return []
     terms = _OF_ONE_CLASS[metric]

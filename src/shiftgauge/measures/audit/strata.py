@@ -27,13 +27,13 @@ class Strata:
     """An audit's strata. Each array has one entry a stratum.
 
     Attributes:
-        answer: the class that the model predicts.
+        prediction: the class that the model predicts.
         rows, weight: the number of rows, and their total weight.
         right: the accuracy that the belief expects.
         rate: the relative sampling rate.
     """
 
-    answer: Array
+    prediction: Array
     rows: Array
     weight: Array
     right: Array

@@ -54,7 +54,8 @@ def audit_interval(first: Stratum, second: Stratum) -> Estimate:
     strata = (first, second)
     rows = first.size + second.size
     mirrored = [replace(s, right=s.wrong, wrong=s.right) for s in strata]
-    low, high = _fewest_right(*map(_Urn, strata)), rows - _fewest_right(*map(_Urn, mirrored))
+    low = _fewest_right(*map(_Urn, strata))
+    high = rows - _fewest_right(*map(_Urn, mirrored))
     return Estimate(
         float(np.clip(audit_estimate(*strata), low / rows, high / rows)),
         low / rows,
@@ -139,7 +140,8 @@ def _p_value_bound(first: _Urn, second: _Urn, total: int, stride: int) -> float:
     x2, p2 = second.envelope(np.maximum(total - ends, low2), np.minimum(last - starts, high2))
 
     estimate, scale = _ordering(first, second, x1[:, None], x2)
-    below, above = estimate - _centre(first, second, last), _centre(first, second, total) - estimate
+    below = estimate - _centre(first, second, last)
+    above = _centre(first, second, total) - estimate
     nearest = np.maximum(np.maximum(below, above), 0) / scale
     farthest = np.maximum(-below, -above) / scale
     possible = np.ix_(*((x >= s.observed[0]) & (x <= s.observed[1]) for x, s in ((x1, first), (x2, second))))

@@ -84,7 +84,7 @@ def backbone_learner(
     kind: type[NetworkLearner], encoder: Encoder, problem: Problem, recipe: Recipe, *, seed: int, device: str
 ) -> NetworkLearner:
     """An unfitted learner that follows the recipe through the encoder. The problem's rows are ``Pixels``."""
-    sample = problem.X.pictures[np.linspace(0, len(problem.X) - 1, _GAIN_ROWS).astype(int)]
+    sample = problem.X.images[np.linspace(0, len(problem.X) - 1, _GAIN_ROWS).astype(int)]
     with torch_turn(), torch.no_grad():
         folder = pretrained.locate(encoder.name, encoder.revision)
         features = load_tower(folder, "image", encoder.version, bare=True).embed(sample)

@@ -51,7 +51,8 @@ def class_gap(source: Rows) -> float:
     In wide data that distance is mostly noise, so it is capped by the distance between neighbouring class means.
     """
     rows = np.linspace(0, len(source.y) - 1, min(len(source.y), _RADIUS_ROWS)).astype(int)
-    x, y = torch.as_tensor(source.x[rows]).flatten(1).float(), torch.as_tensor(source.y[rows])
+    x = torch.as_tensor(source.x[rows]).flatten(1).float()
+    y = torch.as_tensor(source.y[rows])
     seen = y.unique()
     means = torch.stack([x[y == label].mean(0) for label in seen])
     return min(_nearest_other(x, y), _nearest_other(means, seen))

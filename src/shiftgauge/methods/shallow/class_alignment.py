@@ -70,7 +70,8 @@ class ClassAlignment(Learner):
         unlabelled = target(problem.target[subsample(problem.target, _MAX_TARGET_ROWS)]) @ axes
         labelled, labels = unlabelled[:0], np.zeros(0, int)
         if problem.labelled is not None:
-            labelled, labels = target(problem.labelled[0]) @ axes, problem.labelled[1]
+            labelled = target(problem.labelled[0]) @ axes
+            labels = problem.labelled[1]
         one_hot = np.eye(problem.classes)[labels]
         label_counts = one_hot.sum(axis=0)
         source_counts = np.bincount(problem.y, minlength=problem.classes)
@@ -86,7 +87,8 @@ class ClassAlignment(Learner):
             return Clouds(np.eye(rows.shape[1]), whitening, whitened_centres, levels, power)
 
         def predictor(scaler: Scaler, fitted: Clouds) -> Predictor:
-            levels, power = fitted.levels / _TEMPERATURE, np.array(fitted.power / _TEMPERATURE)
+            levels = fitted.levels / _TEMPERATURE
+            power = np.array(fitted.power / _TEMPERATURE)
             return Predictor(scaler, replace(fitted, axes=axes, levels=levels, power=power), absent)
 
         uniform = seen / seen.sum()

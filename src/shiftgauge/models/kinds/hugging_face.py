@@ -25,10 +25,12 @@ def adapter(pipeline: Any, layout: Layout) -> Adapter:
     of_numbers = layout.schema.task == REGRESSION
     if is_a(pipeline, "transformers", "ZeroShotClassificationPipeline", "ZeroShotImageClassificationPipeline"):
         labels = [str(name) for name in layout.schema.classes.tolist()]
-        names, options = layout.schema.classes.tolist(), {"candidate_labels": labels}
+        names = layout.schema.classes.tolist()
+        options = {"candidate_labels": labels}
     elif is_a(pipeline, "transformers", "TextClassificationPipeline", "ImageClassificationPipeline"):
         labels = [label for _, label in sorted(pipeline.model.config.id2label.items())]
-        names, options = class_names(pipeline) or class_names(pipeline.model), {"top_k": len(labels)}
+        names = class_names(pipeline) or class_names(pipeline.model)
+        options = {"top_k": len(labels)}
         options |= {"function_to_apply": "none"} if of_numbers else {}
         if not layout.of_kind("image"):
             built_with = pipeline._preprocess_params  # What it was built with, which a call's options would override.

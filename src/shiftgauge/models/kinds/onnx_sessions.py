@@ -37,7 +37,8 @@ def open_session(path: Path) -> Any:
 def adapter(session: Any, layout: Layout) -> Adapter:
     """The adapter for a session with an input for each column, under its name, or with one input for all of them."""
     layout.require_transform()
-    inputs, outputs = session.get_inputs(), [each.name for each in session.get_outputs()]
+    inputs = session.get_inputs()
+    outputs = [each.name for each in session.get_outputs()]
     columns = [str(name) for name in getattr(layout.source.raw, "columns", ())]
     column_of = {} if layout.of_kind("image") else match_names([each.name for each in inputs], columns)
     if len(inputs) > 1 and not column_of and "input_0" in columns and len(columns) == len(inputs):
@@ -71,7 +72,9 @@ def _as_input(array: Array, wanted: Any) -> Array:
     if kind == "string":
         array = np.vectorize(lambda cell: "" if pd.isna(cell) else as_text(cell), [object])(array)
     elif dtype.kind in "iu" and array.dtype.kind == "f" and (array % 1 != 0).any():
-        raise ValueError(f"its input {wanted.name!r} takes whole numbers, and the rows hold fractions or gaps")
+        raise ValueError(
+            f"its input {wanted.name!r} takes whole numbers, and the rows hold fractions or missing values"
+        )
     if wanted.shape and array.ndim != len(wanted.shape):
         array = array.reshape(len(array), *(side if isinstance(side, int) else -1 for side in wanted.shape[1:]))
     return array.astype(dtype)

@@ -1,1 +1,1 @@
-"""The saved model: its folder, its answers for new rows, and its export."""
+"""The saved model: its folder, its predictions for new rows, and its export."""

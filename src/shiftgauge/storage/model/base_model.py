@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shiftgauge.belief.saved.hearing import Hearing
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.core.types import Array
@@ -26,6 +25,7 @@ from shiftgauge.models.kinds.registry import adapter_for
 from shiftgauge.models.numbers import numbers_in
 from shiftgauge.models.rows import Layout
 from shiftgauge.storage.records.model import base_model_record
+from shiftgauge.tasks.classification.output_encoder import OutputEncoder
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,11 +35,11 @@ class BaseModel:
     Attributes:
         prediction, scores: the columns that hold them. With neither, ``model`` is asked.
         positive, threshold: the class that a single score is about, and where that is cut, if it is.
-        follows: whether the model's answers follow from its scores.
+        follows: whether the model's predictions follow from its scores.
         container, apart: as the source had them, for calling the model in the same way.
-        meaning: the decoder of the model's raw outputs, if they are classes.
-        hearing: the encoder of its predictions as stacking features, if they are classes.
-        keeps: whether the saved model gives this one's answers as they are.
+        decoder: the decoder of the model's raw outputs, if they are classes.
+        output_encoder: the encoder of its predictions as stacking features, if they are classes.
+        keeps: whether the saved model gives this one's predictions as they are.
         line: for a number, the weights of the belief's prediction and of this model's, and a constant.
         width: a factor on the belief's intervals about that line.
         confidence: whether a lone score is the confidence in the prediction.
@@ -54,8 +54,8 @@ class BaseModel:
     follows: bool
     container: str
     apart: tuple[str, ...]
-    meaning: OutputDecoder | None
-    hearing: Hearing | None
+    decoder: OutputDecoder | None
+    output_encoder: OutputEncoder | None
     keeps: bool = False
     line: tuple[float, float, float] = (0.0, 1.0, 0.0)
     width: float = 1.0
@@ -72,7 +72,11 @@ class BaseModel:
     def predictions(self, schema: Schema, chunk: Chunk) -> Predictions:
         """The user's model's outputs for these rows."""
         found = self._from_columns(schema, chunk) if self.in_columns else self._from_model(schema, chunk)
-        if self.hearing is not None and self.hearing.scores == "probabilities" and not found.probabilities:
+        if (
+            self.output_encoder is not None
+            and self.output_encoder.scores == "probabilities"
+            and not found.probabilities
+        ):
             raise InputError(
                 f"{chunk.table.where}: {self.name} must give probabilities from 0 to 1 that sum to 1, as when this "
                 "model was adapted. Check the unit."
@@ -132,10 +136,10 @@ class BaseModel:
         rows = Domain(table.where, given, chunk.X, raw, np.arange(raw.shape[0]), None, None, None)
         layout = Layout(schema, rows, self.transform)
         output = caller(adapter_for(self.model, layout, "model"), layout, "model")(rows)
-        found = numbers_in(output, "model") if self.meaning is None else self.meaning(output)
-        unscored = self.hearing is not None and self.hearing.scores != "none" and found.scores is None
-        if unscored or (self.meaning is not None and found.codes.min() < 0):
-            raise InputError(f"The model does not answer as {self.name} did when this one was adapted from it.")
+        found = numbers_in(output, "model") if self.decoder is None else self.decoder(output)
+        unscored = self.output_encoder is not None and self.output_encoder.scores != "none" and found.scores is None
+        if unscored or (self.decoder is not None and found.values.min() < 0):
+            raise InputError(f"The model does not predict as {self.name} did when this one was adapted from it.")
         return found
 
 

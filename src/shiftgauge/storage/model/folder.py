@@ -8,22 +8,16 @@ from typing import Any
 import numpy as np
 from safetensors import numpy as safetensors
 
-from shiftgauge.belief.numbers.frozen import FrozenBelief
-from shiftgauge.belief.saved.blend import Blend
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import MODEL_FILES, PathLike, atomic, check_output
-from shiftgauge.core.task import REGRESSION
 from shiftgauge.data.encode.schema import Schema
-from shiftgauge.methods.predictors import Ensemble
 from shiftgauge.storage.model.base_model import BaseModel, dump_base_model, load_base_model
-from shiftgauge.storage.model.frozen_belief import flatten_belief, rebuild_belief
+from shiftgauge.storage.records.mixtures import Saved, dump_model, load_model
 from shiftgauge.storage.records.predictors import dump_predictor, load_predictor
 from shiftgauge.storage.records.record import under
 from shiftgauge.storage.records.schema import dump_schema, load_schema
 
-FORMAT, VERSION = "shiftgauge-model", 5
-Saved = Ensemble | Blend | FrozenBelief
-_OF_A_BLEND = ("weights", "intercepts", "votes", "gains")
+FORMAT, VERSION = "shiftgauge-model", 6
 _MANIFEST, _ARRAYS = MODEL_FILES
 _LITTER = {".DS_Store", "Thumbs.db"}
 
@@ -46,14 +40,7 @@ def write_model(
 ) -> None:
     """Write the folder whole, or leave what was there."""
     check_model_path(path)
-    if isinstance(ensemble, FrozenBelief):
-        predictors, arrays = flatten_belief(ensemble)
-    elif isinstance(ensemble, Blend):
-        predictors = [(each, {}) for each in ensemble.predictors]
-        arrays = {f"blend/{name}": getattr(ensemble, name) for name in _OF_A_BLEND}
-    else:
-        arrays = {}
-        predictors = [(each, {"weight": w}) for each, w in zip(ensemble.predictors, ensemble.weights, strict=True)]
+    predictors, arrays = dump_model(ensemble)
     members: list[dict[str, Any]] = []
     for number, (predictor, role) in enumerate(predictors):
         settings, own = dump_predictor(predictor)
@@ -95,14 +82,8 @@ def read_model(path: PathLike, network: Any, device: str) -> tuple[Schema, Saved
     arrays, members = safetensors.load(blob), content["members"]
     predictors = tuple(load_predictor(m, under(str(n), arrays), network, device) for n, m in enumerate(members))
     schema = load_schema(content["schema"])
-    start, blend = (
-        content.get("start") and load_base_model(content["start"], schema.classes),
-        under("blend", arrays),
-    )
-    if schema.task == REGRESSION:
-        return schema, rebuild_belief(predictors, members, arrays), start, content["summary"]
-    model = Blend(predictors, **blend) if blend else Ensemble(predictors, tuple(each["weight"] for each in members))
-    return schema, model, start, content["summary"]
+    start = content.get("start") and load_base_model(content["start"], schema.classes)
+    return schema, load_model(list(zip(predictors, members, strict=True)), arrays), start, content["summary"]
 
 
 def _read_manifest(folder: Path) -> dict[str, Any]:

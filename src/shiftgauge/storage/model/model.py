@@ -1,4 +1,4 @@
-"""A model that takes raw rows and answers in the user's labels, and its way to and from disk."""
+"""A model that takes raw rows and predictions in the user's labels, and its way to and from disk."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,8 +12,6 @@ from sklearn.metrics import r2_score
 from sklearn.utils import RegressorTags
 from sklearn.utils.metaestimators import available_if
 
-from shiftgauge.belief.numbers.frozen import FrozenBelief
-from shiftgauge.belief.saved.blend import Blend
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike, check_output
 from shiftgauge.core.task import CLASSIFICATION, REGRESSION, TaskName
@@ -26,12 +24,15 @@ from shiftgauge.models import named
 from shiftgauge.results.adaptation import Adaptation
 from shiftgauge.storage.model.base_model import BaseModel
 from shiftgauge.storage.model.export.file import export_model
-from shiftgauge.storage.model.folder import Saved, read_model, write_model
+from shiftgauge.storage.model.folder import read_model, write_model
 from shiftgauge.storage.model.messages import without_cells
 from shiftgauge.storage.model.predictions import write_predictions
 from shiftgauge.storage.model.unusable import warning_of_unusable_columns
 from shiftgauge.storage.outputs import check_file_output
+from shiftgauge.storage.records.mixtures import Saved
 from shiftgauge.storage.records.model import SUMMARY, dump_summary
+from shiftgauge.tasks.classification.mixture import ClassMixture
+from shiftgauge.tasks.regression.mixture import NumberMixture
 
 _only_classification = available_if(lambda model: model.task == CLASSIFICATION)
 _only_regression = available_if(lambda model: model.task == REGRESSION)
@@ -39,7 +40,7 @@ _LEVEL = 0.9
 
 
 class Model(ClassifierMixin, BaseEstimator):
-    """What ``adapt`` and ``load`` return, preprocessing included. A row's answer never depends on other rows.
+    """What ``adapt`` and ``load`` return, preprocessing included. A row's prediction never depends on other rows.
 
     It is a fitted scikit-learn classifier or regressor, and a frozen one: ``fit`` and ``clone`` leave it as it is.
 
@@ -284,30 +285,30 @@ class Model(ClassifierMixin, BaseEstimator):
     def _predict_numbers(self, chunk: Chunk) -> Array:
         """A number for each row, without the cost of its interval."""
         model, base = self._ensemble, self._base
-        assert isinstance(model, FrozenBelief)
+        assert isinstance(model, NumberMixture)
         if base is None:
             return model(chunk.X)
-        return base.on_line(model(chunk.X), base.predictions(self._schema, chunk).codes, model.footing.floor)
+        return base.on_line(model(chunk.X), base.predictions(self._schema, chunk).values, model.model.floor)
 
     def _predict_with_scores(self, chunk: Chunk, level: float) -> tuple[Array, Array]:
         """Class codes and probabilities; or numbers, and rows of (prediction, low, high)."""
         model, base = self._ensemble, self._base
         from_base = None if base is None else base.predictions(self._schema, chunk)
-        if isinstance(model, FrozenBelief):
+        if isinstance(model, NumberMixture):
             intervals = model.with_interval(chunk.X, level)
             if base and from_base:
-                floor = model.footing.floor
-                centre = base.on_line(intervals[:, 0], from_base.codes, floor)[:, None]
+                floor = model.model.floor
+                centre = base.on_line(intervals[:, 0], from_base.values, floor)[:, None]
                 offsets = intervals - intervals[:, :1]
                 intervals = np.maximum(centre + base.width * offsets, np.minimum(floor, centre))
             return intervals[:, 0], intervals
-        if not isinstance(model, Blend):
+        if not isinstance(model, ClassMixture):
             scores = model(chunk.X).astype(np.float64)
             return scores.argmax(axis=1), scores / scores.sum(axis=1, keepdims=True)
-        stacking_features = base.hearing(from_base) if base and base.hearing and from_base else None
+        stacking_features = base.output_encoder(from_base) if base and base.output_encoder and from_base else None
         probabilities = model(chunk.X, stacking_features)
         if base and base.keeps and from_base:
-            return from_base.codes, probabilities
+            return from_base.values, probabilities
         return (probabilities @ model.gains).argmax(axis=1), probabilities
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -324,7 +325,9 @@ class Model(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
         if self.task == REGRESSION:
-            tags.estimator_type, tags.classifier_tags, tags.regressor_tags = "regressor", None, RegressorTags()
+            tags.estimator_type = "regressor"
+            tags.classifier_tags = None
+            tags.regressor_tags = RegressorTags()
         return tags
 
     def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:

@@ -1,92 +1,104 @@
 """A baseline as JSON and arrays, and back, so that the reference is fitted once."""
 
-from collections.abc import Sequence
-from dataclasses import astuple
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from shiftgauge.belief.monitoring.baseline import Baseline
-from shiftgauge.belief.monitoring.class_baseline import ClassBaseline
-from shiftgauge.belief.monitoring.numbers import NumberBaseline
-from shiftgauge.belief.tasks import REFERENCES
+from shiftgauge.belief.reference import Reference
+from shiftgauge.belief.source import ModelOnSource, SourceScores
 from shiftgauge.core.errors import InputError
-from shiftgauge.core.task import CLASSIFICATION, REGRESSION
-from shiftgauge.data.domain import Given, LabelledDomain
+from shiftgauge.data.domain import LabelledDomain
 from shiftgauge.data.encode.schema import Schema
-from shiftgauge.data.encoders.images import ImageFile
 from shiftgauge.data.parse.vectors import vector
 from shiftgauge.methods.effort import Settings
-from shiftgauge.metrics.classification import Metric
 from shiftgauge.metrics.counts import AveragedClasses
 from shiftgauge.metrics.predictions import Predictions
-from shiftgauge.stats.stacking import Stack
+from shiftgauge.metrics.scorer import Scorer
+from shiftgauge.monitoring.baseline import Baseline
 from shiftgauge.storage.monitor.database import Arrays, Database, matrix_arrays, matrix_from
+from shiftgauge.storage.records.monitor import BASELINE_FACTS, BASELINE_FIGURES, GIVEN, IMAGE_FILE, StoredBaseline
 from shiftgauge.storage.records.predictors import dump_predictor, load_predictor
-from shiftgauge.storage.records.record import under
+from shiftgauge.storage.records.record import prefixed, under
 from shiftgauge.storage.records.schema import dump_schema, load_schema
-
-_FACTS, _FIGURES = ("one_model", "positive", "units"), ("measured", "spread", "size_effects")
-# Each task's further arrays, some of which may be None.
-_OWN = {
-    CLASSIFICATION: ("missed", "recalls", "shares"),
-    REGRESSION: ("edges", "by_prediction", "exact", "believed", "largest", "mean"),
-}
+from shiftgauge.tasks.base import ScorerSettings
 
 
-def write_baseline(database: Database, baseline: Baseline, *, raw: bool) -> None:
+def write_baseline(database: Database, baseline: Baseline, settings: ScorerSettings, *, raw: bool) -> None:
     """With ``raw``, the reference's features are kept as they were given too, to try the user's model on."""
-    reference, source, predictions = baseline.reference, baseline.reference.source, baseline.on_source
-    arrays: dict[str, Any] = matrix_arrays("X", source.X) | {name: getattr(baseline, name) for name in _FIGURES}
+    model, reference, source = baseline.model, baseline.reference, baseline.reference.source
+    stored = StoredBaseline(
+        one_model=model.one_model,
+        positive=settings.positive,
+        units=model.scores.units,
+        probabilities=model.on_held.probabilities,
+        measured=model.scores.measured,
+        deviation=model.scores.deviation,
+        expected=model.scores.expected,
+        class_figures=model.class_figures,
+        size_effects=baseline.size_effects,
+        labelled_classes=None if settings.averaged is None else settings.averaged.labelled,
+        seen_classes=None if settings.averaged is None else settings.averaged.seen,
+        influence=baseline.influence,
+        means=baseline.means,
+    )
+    arrays: dict[str, Any] = matrix_arrays("X", source.X) | BASELINE_FIGURES.dump_arrays(stored)
     arrays |= {"y": source.y, "units": source.units, "weights": source.weights, "place": reference.place}
-    arrays |= {"codes": predictions.codes, "scores": predictions.scores}
-    arrays |= {name: getattr(baseline, name) for name in _OWN[reference.schema.task]}
-    if isinstance(baseline, ClassBaseline):
-        arrays |= vars(baseline.counted) | {f"calibration/{name}": a for name, a in vars(baseline.calibration).items()}
+    arrays |= {"codes": model.on_held.values, "scores": model.on_held.scores}
     arrays |= _raw_arrays(source.raw, reference.schema) if raw else {}
     fits: dict[str, list[Any]] = {}
-    for name, by_fold in reference.every_fit.items():
+    for name, by_fold in reference.ensemble.fits.items():
         for fold, predictor in by_fold.items():
-            settings, own = dump_predictor(predictor)
-            fits.setdefault(name, []).append(settings)
-            arrays |= {f"fit {name} {fold}/{key}": array for key, array in own.items()}
+            described, own = dump_predictor(predictor)
+            fits.setdefault(name, []).append(described)
+            arrays |= prefixed(f"fit {name} {fold}", own)
     database.write_arrays("reference arrays", arrays)
-    described: dict[str, Any] = {
+    facts: dict[str, Any] = {
         "schema": dump_schema(reference.schema),
         "fits": fits,
         "name": source.name,
-        "given": astuple(source.given),
+        "given": GIVEN.dump_list(source.given),
     }
-    described |= {"effort": reference.settings.effort, "seed": int(reference.settings.seed)}
-    described |= {name: getattr(baseline, name) for name in _FACTS}
-    database.write("reference", described | {"probabilities": predictions.probabilities})
+    facts |= {"effort": reference.settings.effort, "seed": int(reference.settings.seed)}
+    database.write("reference", facts | BASELINE_FACTS.dump(stored))
 
 
-def read_baseline(database: Database, metrics: Sequence[Metric], device: str) -> Baseline:
-    """What ``write_baseline`` was given."""
-    saved, arrays = database.read("reference"), database.read_arrays("reference arrays")
-    schema, (container, as_text, apart, partitions, dayfirst) = load_schema(saved["schema"]), saved["given"]
-    given, X = Given(container, as_text, tuple(apart), tuple(partitions), dayfirst), matrix_from("X", arrays)
+def read_baseline(database: Database, scorer_of: Callable[[Schema, ScorerSettings], Scorer], device: str) -> Baseline:
+    """What ``write_baseline`` was given. No state holds a scorer, which may call a function of the user's."""
+    facts, arrays = database.read("reference"), database.read_arrays("reference arrays")
+    stored = BASELINE_FIGURES.load(arrays, **BASELINE_FACTS.read(facts))
+    reference, averaged = _read_reference(facts, arrays, device), None
+    if stored.labelled_classes is not None and stored.seen_classes is not None:
+        averaged = AveragedClasses(stored.labelled_classes, stored.seen_classes)
+    schema, task, y = reference.schema, reference.task, reference.source.y
+    scorer = scorer_of(schema, ScorerSettings(schema.classes, "weights" in arrays, stored.positive, None, averaged))
+    on_held = Predictions(arrays["codes"], arrays.get("scores"), stored.probabilities)
+    figures = stored.measured, stored.deviation, stored.expected
+    scores = SourceScores.of(reference, on_held, scorer.names, figures, stored.units)
+    stacker = task.fit_stacker(reference, on_held)
+    model = ModelOnSource(reference, on_held, stored.one_model, stacker, scorer, scores, stored.class_figures)
+    influence = stored.influence
+    if influence is None:  # A state of classes that began in format 1 or 2.
+        influence = task.influence(scorer, on_held, y, stored.measured, stored.deviation)
+    return Baseline(model, influence, stored.size_effects, stored.means)
+
+
+def _read_reference(facts: dict[str, Any], arrays: Arrays, device: str) -> Reference:
+    schema = load_schema(facts["schema"])
+    given = GIVEN.load_list(facts["given"])
+    X = matrix_from("X", arrays)
     raw, weights = _raw_from(arrays, schema), arrays.get("weights")
-    source = LabelledDomain(saved["name"], given, X, raw, arrays["units"], None, None, weights, arrays["y"])
+    source = LabelledDomain(facts["name"], given, X, raw, arrays["units"], None, None, weights, arrays["y"])
     fits = {
         name: {
             fold: load_predictor(each, under(f"fit {name} {fold}", arrays), None, device)
             for fold, each in enumerate(own)
         }
-        for name, own in saved["fits"].items()
+        for name, own in facts["fits"].items()
     }
-    plain: dict[str, Any] = {name: saved[name] for name in _FACTS} | {name: arrays[name] for name in _FIGURES}
-    settings = Settings(saved["effort"], saved["seed"], device)
-    plain |= {name: arrays.get(name) for name in _OWN[schema.task]}
-    plain["reference"] = REFERENCES[schema.task].of_fits(schema, settings, source, arrays["place"], fits)
-    plain["on_source"] = Predictions(arrays["codes"], arrays.get("scores"), saved["probabilities"])
-    if schema.task == REGRESSION:
-        return NumberBaseline(metrics=metrics, **plain)
-    counted, calibration = AveragedClasses(arrays["labelled"], arrays["seen"]), Stack(**under("calibration", arrays))
-    return ClassBaseline(metrics=metrics, counted=counted, calibration=calibration, **plain)
+    return Reference.of_fits(schema, Settings(facts["effort"], facts["seed"], device), source, arrays["place"], fits)
 
 
 def private_columns(raw: Any, schema: Schema) -> list[Any]:
@@ -111,15 +123,16 @@ def _stand_in(cells: pd.Series) -> pd.Series:
 
 
 def _raw_arrays(raw: Any, schema: Schema) -> Arrays:
-    """A frame goes into Arrow's stream format, with each picture as its place and each vector as lists."""
+    """A frame goes into Arrow's stream format, with each image as its place and each vector as lists."""
     if not isinstance(raw, pd.DataFrame):
         return matrix_arrays("raw", raw)
-    raw, kinds = raw.reset_index(drop=True), {column.name: column.kind for column in schema.columns}
+    raw = raw.reset_index(drop=True)
+    kinds = {column.name: column.kind for column in schema.columns}
     for name in private_columns(raw, schema):
         raw[name] = _stand_in(raw[name])
     for name, cells in raw.items():
         if kinds.get(str(name)) == "image":
-            raw[name] = [list(astuple(picture)) for picture in cells]
+            raw[name] = [IMAGE_FILE.dump_list(image) for image in cells]
         elif kinds.get(str(name)) == "block":
             raw[name] = [None if each is None else np.asarray(each).tolist() for each in map(vector, cells)]
         elif cells.dtype == object and pd.api.types.infer_dtype(cells) in ("mixed", "mixed-integer", "unknown-array"):
@@ -137,9 +150,12 @@ def _raw_from(arrays: Arrays, schema: Schema) -> Any:
     if "frame" not in arrays:
         return matrix_from("raw", arrays) if "raw" in arrays or "raw/data" in arrays else None
     table = pa.ipc.open_stream(arrays["frame"].tobytes()).read_all()
-    raw, kinds = table.to_pandas(), {column.name: column.kind for column in schema.columns}
+    raw = table.to_pandas()
+    kinds = {column.name: column.kind for column in schema.columns}
     for name in raw:
         if (kind := kinds.get(str(name))) in ("image", "block"):
             cells = table[str(name)].to_pylist()
-            raw[name] = [ImageFile(*c) if kind == "image" else None if c is None else np.array(c) for c in cells]
+            raw[name] = [
+                IMAGE_FILE.load_list(c) if kind == "image" else None if c is None else np.array(c) for c in cells
+            ]
     return raw

@@ -18,7 +18,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import STATE_FILE, STATE_MARK, PathLike
 from shiftgauge.core.types import Array, Matrix
 
-FILE, VERSION = STATE_FILE, 2
+FILE, VERSION = STATE_FILE, 3
 # Where an entry belongs to no window.
 SHARED = -(2**62)
 _APPLICATION = int.from_bytes(STATE_MARK)

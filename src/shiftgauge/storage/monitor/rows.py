@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from shiftgauge.belief.monitoring.rows import WindowRows, labelled
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.parse.timestamps import NO_TIME
 from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.monitoring.window import WindowRows
 from shiftgauge.storage.monitor.database import Arrays, Database, matrix_arrays, matrix_from
+from shiftgauge.tasks.labels import labelled
 
 # Apart, so that finding a row reads little, and a label rewrites little.
-KEYS, MARKS, ANSWERS, LABELS, SAMPLE = ENTRIES = "keys", "marks", "answers", "labels", "sample"
+KEYS, MARKS, PREDICTIONS, LABELS, SAMPLE = ENTRIES = "keys", "marks", "answers", "labels", "sample"
 # What the marks' entry holds, and the value for rows that were taken without it.
 _OF_MARKS = {"marks": np.uint64(0), "times": np.int64(NO_TIME), "inputs": np.uint64(0)}
 # So many more rows than a sample needs keep their features, to stand in for any that a correction takes away.
@@ -41,7 +42,8 @@ def add_rows(database: Database, window: int, batches: Sequence[Batch], sample: 
         batches = [old, *batches]
     names = dict.fromkeys(name for batch in batches for name in batch.columns)
     columns = {name: np.concatenate([_column(batch, name) for batch in batches]) for name in names}
-    order, sampled = np.argsort(columns["keys"]), np.concatenate([batch.sampled for batch in batches])
+    order = np.argsort(columns["keys"])
+    sampled = np.concatenate([batch.sampled for batch in batches])
     X = None
     if parts := [batch.X for batch in batches if batch.X is not None]:
         X = sparse.vstack(parts, format="csr") if sparse.issparse(parts[0]) else np.concatenate(parts)
@@ -64,11 +66,9 @@ def remove_rows(database: Database, window: int, rows: Array) -> tuple[Array, Ar
 
 def read_rows(database: Database, window: int, sample: int) -> WindowRows:
     """A window's rows, with the features of the first ``sample``."""
-    kept = {key: a for name in (KEYS, ANSWERS, LABELS) for key, a in database.read_arrays(name, window).items()}
-    predictions, units = (
-        Predictions(_widened(kept["codes"]), kept.get("scores")),
-        units_of(kept["keys"], kept.get("groups")),
-    )
+    kept = {key: a for name in (KEYS, PREDICTIONS, LABELS) for key, a in database.read_arrays(name, window).items()}
+    predictions = Predictions(_widened(kept["codes"]), kept.get("scores"))
+    units = units_of(kept["keys"], kept.get("groups"))
     X = read_sample(database, window)
     X = None if X is None else X[:sample]
     return WindowRows(predictions, kept.get("weights"), units, _widened(kept["y"]), X, kept.get("by_literals"))
@@ -102,7 +102,8 @@ def matches(database: Database, entry: str, hashes: Array) -> Iterator[tuple[int
 def set_labels(database: Database, window: int, rows: Array, y: Array) -> tuple[int, int]:
     """Give these rows their labels. Returns how many of them had none, and how many had another."""
     labels = database.read_arrays(LABELS, window)["y"].copy()
-    new, changed = int(np.sum(~labelled(labels[rows]))), int(np.sum(labels[rows] != y))
+    new = int(np.sum(~labelled(labels[rows])))
+    changed = int(np.sum(labels[rows] != y))
     if changed:
         labels[rows] = y
         database.write_arrays(LABELS, {"y": labels}, window)
@@ -132,7 +133,7 @@ def _stored(database: Database, window: int) -> Batch | None:
 def _write(database: Database, window: int, columns: Arrays, X: Matrix | None) -> None:
     for entry, names in ((KEYS, [KEYS]), (MARKS, list(_OF_MARKS)), (LABELS, ["y"])):
         database.write_arrays(entry, {name: columns.pop(name) for name in names if name in columns}, window)
-    database.write_arrays(ANSWERS, columns, window)
+    database.write_arrays(PREDICTIONS, columns, window)
     if X is not None and X.shape[0]:
         database.write_arrays(SAMPLE, matrix_arrays("X", X), window)
 

@@ -5,12 +5,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from shiftgauge.belief.saved.hearing import Hearing
 from shiftgauge.core.estimate import Estimate
 from shiftgauge.models.decoder import OutputDecoder
 from shiftgauge.results.adaptation import Adaptation, Candidate, Correction, Forgone
 from shiftgauge.results.plain import plain_value
 from shiftgauge.storage.records.record import Codec, Field, Record, json_array, tuple_of
+from shiftgauge.tasks.classification.output_encoder import OutputEncoder
 
 T = TypeVar("T")
 _Curves = dict[str, dict[str, list[Any]]]
@@ -42,7 +42,9 @@ DECODER = Record(
     },
     not_stored=["classes", "warnings", "note"],
 )
-OUTPUT_ENCODER = Record(Hearing, {"scores": "scores", "centre": Field("centre", tuple[Any, ...]), "spread": "spread"})
+OUTPUT_ENCODER = Record(
+    OutputEncoder, {"scores": "scores", "centre": Field("centre", tuple[Any, ...]), "spread": "spread"}
+)
 
 
 def base_model_record(cls: type[T], classes: Any = None) -> Record[T]:
@@ -59,8 +61,8 @@ def base_model_record(cls: type[T], classes: Any = None) -> Record[T]:
             "follows": "follows",
             "container": "container",
             "apart": Field("apart", tuple[Any, ...]),
-            "meaning": Field("meaning", decoder),
-            "hearing": Field("hearing", OUTPUT_ENCODER),
+            "meaning": Field("decoder", decoder),
+            "hearing": Field("output_encoder", OUTPUT_ENCODER),
             "keeps": "keeps",
             "line": Field("line", tuple[Any, Any, Any]),
             "width": "width",

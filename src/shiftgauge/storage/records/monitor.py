@@ -1,7 +1,9 @@
 """The stored keys of a monitor's state, beside its schema and its predictors. docs/monitor-state.md describes it."""
 
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Given
 from shiftgauge.data.encoders.images import ImageFile
 from shiftgauge.data.parse.roles import Roles
@@ -46,7 +48,7 @@ def configuration_record(cls: type[T]) -> Record[T]:
             "roles": Field("roles", ROLES),
             "reading": "reading",
             "every": "every",
-            "answered_by": "answered_by",
+            "answered_by": "predicted_by",
             "temperature": "temperature",
             "threshold": "threshold",
             "metrics": "metrics",
@@ -92,3 +94,41 @@ def configuration_record(cls: type[T]) -> Record[T]:
             "began_as_format_1",
         ],
     )
+
+
+# The entries "reference" and "reference arrays", beside the reference's rows, schema and learners.
+@dataclass(frozen=True, eq=False)
+class StoredBaseline:
+    """A ``Baseline`` without what its rows give again. See that, ``ModelOnSource`` and ``SourceScores``."""
+
+    one_model: bool
+    positive: int | None
+    units: int
+    probabilities: bool
+    measured: Array
+    deviation: Array
+    expected: Array
+    class_figures: Array
+    size_effects: Array
+    labelled_classes: Array | None = None
+    seen_classes: Array | None = None
+    influence: Array | None = None
+    means: Array | None = None
+
+
+_FACTS = {"one_model": "one_model", "positive": "positive", "units": "units", "probabilities": "probabilities"}
+_FIGURES = {
+    "measured": "measured",
+    "spread": "deviation",
+    "expected": "expected",
+    "class figures": "class_figures",
+    "size_effects": "size_effects",
+    "labelled": "labelled_classes",
+    "seen": "seen_classes",
+    "influence": "influence",
+    "means": "means",
+}
+BASELINE_FACTS = Record(StoredBaseline, _FACTS, not_stored=list(_FIGURES.values()))
+BASELINE_FIGURES = Record(
+    StoredBaseline, _FIGURES, optional=["labelled", "seen", "influence", "means"], not_stored=list(_FACTS.values())
+)

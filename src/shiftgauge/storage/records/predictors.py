@@ -9,6 +9,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.libraries import lightgbm_threads
 from shiftgauge.methods.predictors import Affine, Clouds, Forest, Kernel, Net, Predictor, Scorer
 from shiftgauge.methods.scaling import Scaler
+from shiftgauge.methods.transform import ColumnTransform
 from shiftgauge.storage.records.record import Arrays, Codec, Field, Record, prefixed, under
 
 T = TypeVar("T")
@@ -25,13 +26,14 @@ def _load_booster(text: Any) -> Any:
         return lightgbm.Booster(model_str=text.tobytes().decode())
 
 
-# The attributes that are arrays are stored under "offset", "scaler/" and "scorer/".
+# The attributes that are arrays are stored under "offset", "transform/", "scaler/" and "scorer/".
 PREDICTOR = Record(
     Predictor,
     {"floor": "floor", "temperature": "temperature"},
     omit_default=["floor"],
-    not_stored=["offset", "scaler", "scorer"],
+    not_stored=["offset", "transform", "scaler", "scorer"],
 )
+TRANSFORM = Record(ColumnTransform, {"gain": "gain", "offset": "offset", "rooted": "rooted"})
 SCALER = Record(
     Scaler,
     {"rooted": "rooted", "centre": "centre", "gain": "gain", "basis": "basis", "origin": "origin"},
@@ -59,6 +61,8 @@ def architecture_record(cls: type[T]) -> Record[T]:
 def dump_predictor(predictor: Predictor) -> tuple[dict[str, Any], Arrays]:
     """A predictor's settings and arrays."""
     arrays = {"offset": predictor.offset}
+    if predictor.transform is not None:
+        arrays |= TRANSFORM.dump_arrays(predictor.transform, "transform")
     if predictor.scaler is not None:
         arrays |= SCALER.dump_arrays(predictor.scaler, "scaler")
     settings, weights = _dump_scorer(predictor.scorer)
@@ -69,7 +73,13 @@ def load_predictor(settings: dict[str, Any], arrays: Arrays, network: Any, devic
     """The predictor that ``dump_predictor`` described. ``network`` is the user's own module, if it had one."""
     offset, scaling = arrays["offset"], under("scaler", arrays)
     scorer = _load_scorer(settings, under("scorer", arrays), len(offset), network, device)
-    return PREDICTOR.load(settings, scaler=SCALER.load(scaling) if scaling else None, scorer=scorer, offset=offset)
+    scaler = SCALER.load(scaling) if scaling else None
+    return PREDICTOR.load(settings, transform=load_transform(arrays), scaler=scaler, scorer=scorer, offset=offset)
+
+
+def load_transform(arrays: Arrays) -> ColumnTransform | None:
+    """The transform among these arrays, if there is one."""
+    return TRANSFORM.load(own) if (own := under("transform", arrays)) else None
 
 
 def _dump_scorer(scorer: Scorer) -> tuple[dict[str, Any], Arrays]:

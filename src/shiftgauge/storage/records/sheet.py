@@ -19,7 +19,7 @@ _ZEROS_AND_ONES = Codec(lambda mask: mask.astype(int).tolist(), lambda saved: np
 STRATA = Record(
     Strata,
     {
-        "answer": Field("answer", json_array()),
+        "answer": Field("prediction", json_array()),
         "rows": Field("rows", json_array()),
         "weight": Field("weight", json_array()),
         "right": Field("right", json_array()),
@@ -35,7 +35,7 @@ CLASSIFICATION_DESIGN = Record(
         "metric": "metric",
         "metrics": Field("metrics", tuple[str, ...]),
         "positive": "positive",
-        "counted": Field("counted", as_list(AVERAGED_CLASSES)),
+        "counted": Field("averaged", as_list(AVERAGED_CLASSES)),
         "costs": Field("costs", json_array(float)),
         "source": "source",
         "tolerance": "tolerance",
@@ -67,7 +67,7 @@ def classification_plan_record(cls: type[T]) -> Record[T]:
             "weighted": "weighted",
             "strata": Field("strata", as_list(STRATA)),
         },
-        not_stored=["classes", "aim"],
+        not_stored=["classes", "design"],
     )
 
 
@@ -76,16 +76,16 @@ def regression_plan_record(cls: type[T]) -> Record[T]:
     return Record(
         cls,
         {"target": Field("target", tuple[str, ...]), "target_rows": "target_rows", "weighted": "weighted"},
-        not_stored=["classes", "aim"],
+        not_stored=["classes", "design"],
     )
 
 
 def dump_plan(plan: Any, record: Record[Any], design_record: Record[Any]) -> list[Any]:
     """A plan and its design as one list."""
-    return [*record.dump_list(plan), *design_record.dump_list(plan.aim)]
+    return [*record.dump_list(plan), *design_record.dump_list(plan.design)]
 
 
 def load_plan(saved: list[Any], record: Record[T], design_record: Record[Any], classes: tuple[str, ...]) -> T:
     """The plan that ``dump_plan`` described."""
     split = len(record.keys)
-    return record.load_list(saved[:split], classes=classes, aim=design_record.load_list(saved[split:]))
+    return record.load_list(saved[:split], classes=classes, design=design_record.load_list(saved[split:]))

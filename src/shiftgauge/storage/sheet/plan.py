@@ -24,7 +24,7 @@ _MOST_BYTES = 100_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class ClassificationPlan:
     """How a sheet's rows were drawn, and what for. A longer sheet of the same audit has the same plan.
 
     Attributes:
@@ -32,7 +32,7 @@ class Plan:
         target: the target's fingerprint.
         seed: the seed of the strata's ``Urn``.
         weighted: whether rows differ in weight.
-        aim: the metric that the rows were drawn for, and all that defines the verdict.
+        design: the metric that the rows were drawn for, and all that defines the verdict.
     """
 
     classes: tuple[str, ...]
@@ -41,7 +41,7 @@ class Plan:
     seed: int
     weighted: bool
     strata: Strata
-    aim: AuditDesign
+    design: AuditDesign
 
     @cached_property
     def text(self) -> str:
@@ -55,13 +55,13 @@ class Plan:
 
 
 @dataclass(frozen=True, eq=False)
-class NumberPlan:
+class RegressionPlan:
     """How the rows of a regression audit were drawn, and what for. Its ``classes`` are empty."""
 
     target: tuple[str, ...]
     target_rows: int
     weighted: bool
-    aim: RegressionAuditDesign
+    design: RegressionAuditDesign
     classes: tuple[str, ...] = ()
 
     @cached_property
@@ -75,8 +75,8 @@ class NumberPlan:
         return checksum(self.text.encode())
 
 
-CLASSIFICATION_PLAN = classification_plan_record(Plan)
-REGRESSION_PLAN = regression_plan_record(NumberPlan)
+CLASSIFICATION_PLAN = classification_plan_record(ClassificationPlan)
+REGRESSION_PLAN = regression_plan_record(RegressionPlan)
 
 
 def _packed(parts: list[Any]) -> str:
@@ -84,7 +84,7 @@ def _packed(parts: list[Any]) -> str:
     return base64.b64encode(zlib.compress(content.encode(), 9), b"._").decode().rstrip("=")
 
 
-def parse_plan(text: str, classes: tuple[str, ...], expected: str, where: str) -> Plan | NumberPlan:
+def parse_plan(text: str, classes: tuple[str, ...], expected: str, where: str) -> ClassificationPlan | RegressionPlan:
     """The plan with this text, whose checksum a key has given."""
     if checksum(text.encode(errors="replace")) != expected:
         raise damaged(where)

@@ -36,7 +36,7 @@ from shiftgauge.storage.sheet.cell_hashes import (
 from shiftgauge.storage.sheet.fingerprint import has_fingerprint
 from shiftgauge.storage.sheet.key import Design, Draw, Key, damaged, format_key, parse_key
 from shiftgauge.storage.sheet.labels import BLANK, read_labels, without_marker
-from shiftgauge.storage.sheet.plan import NumberPlan, Plan, parse_plan
+from shiftgauge.storage.sheet.plan import ClassificationPlan, RegressionPlan, parse_plan
 
 ROW, LABEL, CLASSES, PLAN, KEY = "target_row", "true_label", "audit_classes", "audit_plan", "audit_key"
 
@@ -56,7 +56,7 @@ class Sheet:
         numbers: if the labels are numbers, each one, or NaN.
     """
 
-    design: Design | Plan | NumberPlan
+    design: Design | ClassificationPlan | RegressionPlan
     keys: tuple[Any, ...]
     typed: Array
     labels: Array
@@ -114,7 +114,7 @@ def is_own_column(name: str) -> bool:
 
 
 def new_sheet(
-    plan: Plan | NumberPlan, keys: Sequence[Draw], shown: pd.DataFrame, known: Mapping[int, Any]
+    plan: ClassificationPlan | RegressionPlan, keys: Sequence[Draw], shown: pd.DataFrame, known: Mapping[int, Any]
 ) -> pd.DataFrame:
     """The sheet for these rows, indexed by position.
 
@@ -202,7 +202,7 @@ def read_sheet(
         raise InputError(f"{table.where} has no labels yet. Fill in its {LABEL} column, and save it.")
     design, keys = _keys(table)
     check_hashes(table)
-    if isinstance(design, NumberPlan):
+    if isinstance(design, RegressionPlan):
         numbers = read_quantities(table, table.columns[table.require(LABEL, "an audit")], decimal)
         labels = np.where(np.isnan(numbers), BLANK, np.unique(numbers, return_inverse=True)[1])
         check_numbers_unsorted(np.array([key.number for key in keys]), labels, table.where)
@@ -210,7 +210,7 @@ def read_sheet(
         numbers = None
         places = [table.place(i) for i in range(len(table))]
         labels = read_labels(typed, design.classes, places, table.where)
-    if isinstance(design, Plan):
+    if isinstance(design, ClassificationPlan):
         check_classes_unsorted(np.array([key.number for key in keys]), labels, table.where)
     if (labels == BLANK).all() and not blank:
         raise InputError(f"{table.where} has only {listed(set(typed) - {''})} for labels. Fill in its {LABEL} column.")
@@ -251,7 +251,7 @@ def _repeated_cells(table: Table, name: str) -> list[str]:
     return [next(filter(None, _texts(table, each)), "") for each in names]
 
 
-def _keys(table: Table) -> tuple[Design | Plan | NumberPlan, list[Any]]:
+def _keys(table: Table) -> tuple[Design | ClassificationPlan | RegressionPlan, list[Any]]:
     try:
         classes = tuple(str(name) for cell in _repeated_cells(table, CLASSES) for name in json.loads(cell))
     except (ValueError, TypeError):

@@ -1,5 +1,6 @@
 """Labelled target rows on their way into ``adapt``, and the rows that it would like to have labelled."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,26 +11,21 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
-from shiftgauge.data.domain import LabelledRows, Study
+from shiftgauge.data.domain import LabelledDomain, Study
 from shiftgauge.data.intake import read_study
-from shiftgauge.data.notation.words import listed
-from shiftgauge.data.parse.labels.classes import class_codes
-from shiftgauge.data.read.inputs import held, named_sources
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.storage.sheet.sheet import is_sheet
 from shiftgauge.storage.sheet.to_decide import check_new_path, has_places, new_table
 from shiftgauge.storage.table import write_table
-from shiftgauge.workflows.assessment.given_evidence import known_labels, several
+from shiftgauge.tasks.labels import unseen
+from shiftgauge.workflows.assessment.given_evidence import encoded, known_labels, several
 from shiftgauge.workflows.audit_rows import check_budget
 
 
 def read(
     source: Any, target: Any, labels: Any, labelled: Any, options: dict[str, Any], reading: ReadOptions
 ) -> tuple[Study, Array, bool]:
-    """The study, whose task a model may yet change, the labelled target rows' positions, and if shiftgauge drew any.
-
-    Labels name rows of the target, so the target is read before them.
-    """
+    """The study, whose task a model may yet change, the labelled target rows' positions, and if shiftgauge drew any."""
     saved_as: dict[str, Any] = {name: reading.get(name) for name in ("separator", "encoding")}
     if labelled is not None and labels is not None:
         raise InputError("Give --labels for rows of the target, or --labelled-target for rows of their own, not both.")
@@ -38,24 +34,23 @@ def read(
     if labels is None:
         study = read_study(source, target, labelled_target=labelled, provisional=True, **options, **reading)
         return study, np.zeros(0, int), False
-    given, source, target = target, {name: held(each) for name, each in named_sources(source).items()}, held(target)
     study = read_study(source, target, provisional=True, **options, **reading)
-    known, classes = known_labels(labels, study, given, reading)[0], study.schema.classes
-    positions, names = np.array(list(known)), pd.Series(list(known.values())).to_numpy()
-    rows = LabelledRows(positions, names)
-    if len(classes):
-        codes = class_codes(classes, names.tolist())
-        unknown = listed(dict.fromkeys(names[codes < 0].tolist()))
-        if (codes < 0).all():
-            raise InputError(f"The source has none of the labels' classes, {unknown}. Check --label.")
-        if unknown:
-            notes.warn(
-                f"Left out the rows labelled {unknown}: the source has no such class. To teach the model a new class, "
-                "pass its rows as --labelled-target."
-            )
-        rows = LabelledRows(positions[codes >= 0], classes[codes[codes >= 0]])
+    known = known_labels(labels, study, target, reading)[0]
+    positions = np.array(list(known))
+    y, lacking = encoded(list(known.values()), study.schema)
+    if lacking:
+        notes.warn(
+            f"Left out the rows labelled {lacking}: the source has no such class. To teach the model a new class, "
+            "pass its rows as --labelled-target."
+        )
+    rows, y = positions[~unseen(y)], y[~unseen(y)]
     drawn = any(is_sheet(each, **saved_as) or has_places(each, **saved_as) for each in several(labels))
-    return read_study(source, target, labelled_target=rows, provisional=True, **options, **reading), positions, drawn
+    chosen = replace(study.target.take(rows), name="labelled target")
+    return (
+        replace(study, labelled_target=LabelledDomain(**vars(chosen), y=y.astype(study.sources[0].y.dtype))),
+        positions,
+        drawn,
+    )
 
 
 def rows_to_label(

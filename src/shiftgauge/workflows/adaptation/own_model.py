@@ -1,27 +1,18 @@
 """The user's model, or its outputs in columns, as the baseline that ``adapt`` must beat."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from shiftgauge.adaptation.request import OwnModel
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.saved.hearing import Hearing
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.domain import Study
 from shiftgauge.metrics.predictions import CONFIDENCE, Predictions, in_columns
 from shiftgauge.models.user import WrappedModel
 from shiftgauge.storage.model.base_model import BaseModel
-from shiftgauge.workflows.assessment.outputs import Outputs, outputs_of
-
-
-@dataclass(frozen=True, eq=False)
-class OwnModel:
-    """Its outputs on both domains and on any labelled target rows, and how a saved model gets them for new rows."""
-
-    outputs: Outputs
-    on_labelled: Predictions | None
-    start: BaseModel
+from shiftgauge.workflows.assessment.outputs import outputs_of
 
 
 def _has_no_cut(study: Study, model: WrappedModel | None) -> bool:
@@ -51,14 +42,16 @@ def own_model(
             else predictions.cut(outputs.threshold, positive)
         )
 
-    on_labelled, classes, given = None, len(study.schema.classes), study.sources[0].given
+    on_labelled = None
+    classes = len(study.schema.classes)
+    given = study.sources[0].given
     if (rows := study.labelled_target) is not None:
         on_labelled = cut(
             in_columns(rows.predictions, rows.scores, classes, outputs.scored) if model is None else model.respond(rows)
         )
     follows = all(
         each.scores is not None
-        and np.array_equal(each.codes, cut(replace(each, codes=each.scores.argmax(axis=1))).codes)
+        and np.array_equal(each.values, cut(replace(each, values=each.scores.argmax(axis=1))).values)
         for each in (outputs.measured, outputs.everywhere)
     )
     start = BaseModel(
@@ -70,8 +63,8 @@ def own_model(
         follows=follows and study.prediction_column is None,
         container=given.container,
         apart=given.apart,
-        meaning=None if model is None else model.meaning,
-        hearing=Hearing.of(outputs.on_source, classes) if classes else None,
+        decoder=None if model is None else model.decoder,
+        output_encoder=comparison.reference.task.output_encoder(study.schema, outputs.on_source),
         confidence=outputs.scored == CONFIDENCE,
         precision=outputs.measured.precision,
         model=model and model.model,

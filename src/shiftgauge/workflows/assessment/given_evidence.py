@@ -2,30 +2,30 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from shiftgauge.belief.evidence.facts import Evidence
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.core.types import Array
-from shiftgauge.data.domain import Study
-from shiftgauge.data.notation.words import as_text, counted, listed, number
-from shiftgauge.data.parse.labels.classes import class_codes
+from shiftgauge.data.domain import Study, weights_of
+from shiftgauge.data.encode.schema import Schema
+from shiftgauge.data.notation.words import as_text, counted, listed
 from shiftgauge.data.parse.labels.given import Rows, match_labels, match_numbers
-from shiftgauge.data.parse.labels.shares import ROUNDING, share_bounds
 from shiftgauge.data.read.inputs import is_path
 from shiftgauge.data.read.limits import MIN_ROWS
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.storage.sheet.labels import BLANK, read_labels, without_marker
 from shiftgauge.storage.sheet.sheet import is_sheet, read_sheet
 from shiftgauge.storage.sheet.to_decide import PLACE, check_target, has_places
+from shiftgauge.tasks.evidence import Evidence
+from shiftgauge.tasks.labels import unseen
+from shiftgauge.tasks.registry import task_of
 from shiftgauge.workflows.call import paths_in
-
-_OTHER_UNIT = 20
 
 
 def read_evidence(
@@ -35,36 +35,41 @@ def read_evidence(
     target: Any,
     reading: ReadOptions,
     mean: float | None = None,
-) -> tuple[Evidence | None, dict[int, Any]]:
-    """The evidence, if there is any, and its labels by position as a sheet would write them."""
-    classes = study.schema.classes
-    bounds = share_bounds(shares, classes)
+) -> tuple[Evidence, dict[int, Any]]:
+    """The evidence, which may be empty, and its labels by position as a sheet would write them."""
+    task = task_of(study.schema)
+    means = task.known_means(study.schema, shares, mean)
+    evidence = replace(Evidence.none(len(study.target), study.sources[0].y), means=means)
     if labels is None:
         if study.unread_labels:
             notes.note(
                 f"The target has a column {study.schema.label!r}, which was not read. To use its labels as evidence, "
                 "pass the target again as --labels."
             )
-        return None if bounds is None and mean is None else Evidence(shares=bounds, mean=mean), {}
+        return evidence, {}
     known, chosen = known_labels(labels, study, target, reading)
     positions, names = np.array(list(known)), list(known.values())
-    if study.schema.task == REGRESSION:
-        return Evidence(positions, np.array(names, float), chosen=chosen, mean=mean), known
-    y = class_codes(classes, names)
-    if (y < 0).all():
-        raise InputError(f"The source has none of the labels' classes, {listed(dict.fromkeys(names))}. Check --label.")
-    if (y < 0).any():
-        foreign = listed(dict.fromkeys(np.array(names, object)[y < 0]))
+    y, lacking = encoded(names, study.schema)
+    if lacking:
         notes.warn(
-            f"The source has no class {foreign}. The model is taken to be wrong "
-            f"on the {counted(int((y < 0).sum()), 'row')} so labelled, and on as large a share of any rows without a "
+            f"The source has no class {lacking}. The model is taken to be wrong "
+            f"on the {counted(int(unseen(y).sum()), 'row')} so labelled, and on as large a share of any rows without a "
             "label. Class shares, log loss, Brier score, cost and your own metric leave such rows out. If that is "
             "no class, leave the label blank."
         )
-    evidence = Evidence(positions[y >= 0], y[y >= 0], positions[y < 0], bounds, chosen)
-    _check_agreement(evidence, study)
-    written = [name if code >= 0 else f"new:{name}" for name, code in zip(names, y, strict=True)]
+    evidence = replace(evidence.with_labels(positions, y), chosen=chosen)
+    task.check_means(study.schema, evidence, weights_of(study.target))
+    written = [f"new:{name}" if is_new else name for name, is_new in zip(names, unseen(y), strict=True)]
     return evidence, dict(zip(positions.tolist(), written, strict=True))
+
+
+def encoded(labels: list[Any], schema: Schema) -> tuple[Array, str]:
+    """The labels as in ``tasks.labels``, and a list of any classes among them that the source lacks."""
+    y = task_of(schema).encode_labels(schema, labels)
+    lacking = listed(dict.fromkeys(np.array(labels, object)[unseen(y)]))
+    if unseen(y).all():
+        raise InputError(f"The source has none of the labels' classes, {lacking}. Check --label.")
+    return y, lacking
 
 
 def known_labels(
@@ -107,7 +112,8 @@ def _labelled_rows(labels: Any, study: Study, target: Any, reading: ReadOptions)
                 "biased, so label them too."
             )
         return positions, names, not skipped
-    raw, classes = study.target.raw, [as_text(name) for name in study.schema.classes.tolist()]
+    raw = study.target.raw
+    classes = [as_text(name) for name in study.schema.classes.tolist()]
     rows = Rows(raw.index if isinstance(raw, pd.DataFrame) else pd.RangeIndex(len(study.target)), study.target_ids)
     if has_places(labels, **saved_as):
         check_target(labels, study.target, **saved_as)
@@ -126,29 +132,3 @@ def _labelled_rows(labels: Any, study: Study, target: Any, reading: ReadOptions)
         if code != BLANK
     ]
     return found.positions[codes != BLANK], names, False
-
-
-def _check_agreement(evidence: Evidence, study: Study) -> None:
-    if evidence.shares is None:
-        return
-    weights = np.ones(len(study.target)) if study.target.weights is None else study.target.weights
-    total = weights.sum() - weights[evidence.foreign].sum()
-    least = np.bincount(evidence.y, weights[evidence.positions], len(study.schema.classes)) / total
-    most, (low, high) = least + 1 - least.sum(), evidence.shares
-    slack = np.minimum(ROUNDING, np.minimum(high, 1 - low) / 4) + 1 / len(weights)
-    for code in np.flatnonzero((least > high + slack) | (most < low - slack))[:1]:
-        raise InputError(
-            f"The labels give the class {listed([study.schema.classes[code]])} a share of {least[code]:.3g} to "
-            f"{most[code]:.3g}, which --target-share rules out. Correct one, or leave it out."
-        )
-
-
-def warn_of_unit(y: Array, mean: float | None, source: Array, predicted: Array) -> None:
-    """Say if labels, or their known mean, are of another size than both the source's and the predictions."""
-    sizes = [np.abs(each).mean() for each in (source, predicted)]
-    # Labels on both sides of 0 can have any small mean, and so can a few of those that are mostly 0.
-    given = [("The labels are", np.abs(y).mean(), int(np.count_nonzero(y)) >= 3)] if len(y) else []
-    given += [] if mean is None else [("--target-mean is", abs(mean), bool(source.min() >= 0))]
-    for what, size, telling in given:
-        if size > _OTHER_UNIT * max(sizes) or (telling and _OTHER_UNIT * size < min(sizes)):
-            notes.warn(f"{what} about {number(size / sizes[0])} times the size of the source's labels. Check the unit.")

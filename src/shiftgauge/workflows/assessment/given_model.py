@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.core.task import AUTO, CLASSIFICATION
+from shiftgauge.core.task import AUTO
 from shiftgauge.data.domain import Study, pool
 from shiftgauge.data.intake import as_regression
 from shiftgauge.data.parse.labels.classes import class_codes
@@ -17,8 +17,8 @@ from shiftgauge.models.user import wrap_model
 from shiftgauge.storage.model.model import Model
 
 
-def consulted(study: Study, model: Any, transform: Any, task: str = CLASSIFICATION) -> tuple[Study, Any]:
-    """A fitted model with its answers, and the study with any class that only the model knows.
+def consulted(study: Study, model: Any, transform: Any, task: str) -> tuple[Study, Any]:
+    """A fitted model with its predictions, and the study with any class that only the model knows.
 
     If the ``task`` asked for is "auto", a model of quantities makes numbered classes a number.
     """
@@ -35,7 +35,7 @@ def _consulted(study: Study, model: Any, transform: Any) -> tuple[Study, Any]:
         warn_of_padding(Layout(study.schema, study.sources[0]), study.target)
     if model is None or is_unfitted(model):
         if transform is not None:
-            raise InputError("transform prepares pictures for a fitted model of your own. Pass one, or leave it out.")
+            raise InputError("transform prepares images for a fitted model of your own. Pass one, or leave it out.")
         check_kind(model, study.schema)
         return study, model
     asked = wrap_model(model, study.schema, pool(study.sources), study.target, transform=transform)

@@ -7,24 +7,16 @@ import numpy as np
 from scipy.special import softmax
 
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.ranges import mean_size, rate
+from shiftgauge.belief.outputs import Outputs
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError, require_choice
 from shiftgauge.core.estimate import Estimate
-from shiftgauge.core.task import CLASSIFICATION, REGRESSION, TaskName
 from shiftgauge.core.types import Array
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.registry import PARTNERS, learner_class
 from shiftgauge.models.unfitted import is_unfitted
 from shiftgauge.stats.collapse import has_failed
-from shiftgauge.stats.domain_test import disagreement_test, gap_test
-from shiftgauge.workflows.assessment.outputs import Outputs, from_model
-
-# For each task: the loss between two answers, its mean with an interval, and the test that it has risen.
-_LOSSES: dict[TaskName, tuple[Any, Any, Any]] = {
-    CLASSIFICATION: (np.not_equal, rate, disagreement_test),
-    REGRESSION: (lambda first, second: np.abs(first - second), mean_size, gap_test),
-}
+from shiftgauge.workflows.assessment.outputs import from_model
 
 
 @dataclass(frozen=True)
@@ -37,18 +29,12 @@ class Paired:
     p_value: float
 
 
-def check_partner(partner: Any, model: Any, classes: int) -> None:
-    """Refuse a partner that cannot serve."""
+def check_partner(partner: Any, model: Any) -> None:
+    """Refuse a partner that cannot serve, whatever the task."""
     if partner is model and model is not None:
         raise InputError("The partner is the model itself, so their PHD would be zero. Pass another, or none.")
-    if isinstance(partner, Learner) and not classes:
-        raise InputError("The partner is a classifier, and the label is a number. Pass a model of numbers, or none.")
     if isinstance(partner, str):
         require_choice("partner", partner, ["auto", *PARTNERS])
-        if partner != "auto" and not classes:
-            raise InputError(f"The {partner} partner is for classes. Leave --partner out, or pass a model of numbers.")
-        if partner == "pnu" and classes != 2:
-            raise InputError(f"The PNU partner is for two classes, and there are {classes}. Use --partner vat.")
 
 
 def pair(comparison: Comparison, model: Outputs, partner: Any) -> Paired:
@@ -63,14 +49,16 @@ def pair(comparison: Comparison, model: Outputs, partner: Any) -> Paired:
     if isinstance(partner, str):
         name, kind, options = partner, learner_class(partner), {}
     elif isinstance(partner, Learner) and is_unfitted(partner):
-        name, kind, options = type(partner).__name__, type(partner), partner.get_params(deep=False)
+        name = type(partner).__name__
+        kind = type(partner)
+        options = partner.get_params(deep=False)
     else:
         other = from_model(comparison, partner, "partner")
-        predictions = other.on_source.codes, other.on_target.codes
+        predictions = other.on_source.values, other.on_target.values
         return _measure(comparison, model, other.name, *predictions, fixed=model.fixed and other.fixed)
     fit = comparison.adapted(kind, name, options)
     on_target = softmax(fit.logits(comparison.target.X, comparison.fold), axis=1)
-    if has_failed((fit.on_source, on_target), (reference.ensemble.on_source, comparison.as_they_are), held.y):
+    if has_failed((fit.on_source, on_target), (reference.ensemble.on_source, comparison.on_target), held.y):
         paired = pair(comparison, model, "auto")
         notes.warn(
             f"The {name} partner collapsed in training, so PHD is measured against an unadapted model "
@@ -85,10 +73,11 @@ def _measure(
     comparison: Comparison, model: Outputs, name: str, on_source: Array, on_target: Array, *, fixed: bool = False
 ) -> Paired:
     reference, (ours, theirs) = comparison.reference, comparison.independent
-    held, kept = reference.held_rows, np.isin(comparison.fold, list(reference.problems)) | fixed
+    held = reference.held_rows
+    kept = np.isin(comparison.fold, list(reference.problems)) | fixed
     kept |= not kept.any()
-    loss, mean, test = _LOSSES[reference.schema.task]
-    before, after = loss(model.on_source.codes, on_source), loss(model.on_target.codes, on_target)
+    loss, mean, test = reference.task.losses, reference.task.mean_loss, reference.task.loss_test
+    before, after = loss(model.on_source.values, on_source), loss(model.on_target.values, on_target)
     one_model = fixed or len(reference.problems) == 1
     return Paired(
         name,

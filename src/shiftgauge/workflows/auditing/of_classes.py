@@ -1,11 +1,11 @@
-"""What a sheet of classes shows, with ranges that are guaranteed."""
+"""What a sheet of classes shows, with intervals that are guaranteed."""
 
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from shiftgauge.belief.ranges import with_drop
+from shiftgauge.belief.estimate import with_drop
 from shiftgauge.belief.verdict import Verdict, decide
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.estimate import Estimate
@@ -18,7 +18,7 @@ from shiftgauge.measures.audit.two_strata import Stratum, audit_estimate, audit_
 from shiftgauge.metrics.classification import undefined_without
 from shiftgauge.storage.sheet.key import Design
 from shiftgauge.storage.sheet.labels import BLANK, NEW, UNRECOGNISED
-from shiftgauge.storage.sheet.plan import Plan
+from shiftgauge.storage.sheet.plan import ClassificationPlan
 from shiftgauge.storage.sheet.sheet import Sheet
 
 
@@ -27,12 +27,13 @@ def findings(sheet: Sheet, one_look: bool, max_error: float | None) -> dict[str,
     plan, found = sheet.design, dict[str, Any]()
     if max_error is not None:
         raise InputError("--max-error is for a sheet of numbers, and this is one of classes. Leave it out.")
-    if isinstance(plan, Plan):
-        metrics, positive = _estimates(sheet, plan, plan.aim.metrics, one_look), plan.aim.positive
-        verdict, reason = _verdict(plan.aim, metrics[plan.aim.metric])
-        if plan.aim.metric in _undefined(sheet, plan, metrics["accuracy"]):
-            verdict, reason = "unclear", f"The metric {plan.aim.metric} is not defined on this target."
-        found = {"metric": plan.aim.metric, "verdict": verdict, "reason": reason}
+    if isinstance(plan, ClassificationPlan):
+        metrics = _estimates(sheet, plan, plan.design.metrics, one_look)
+        positive = plan.design.positive
+        verdict, reason = _verdict(plan.design, metrics[plan.design.metric])
+        if plan.design.metric in _undefined(sheet, plan, metrics["accuracy"]):
+            verdict, reason = "unclear", f"The metric {plan.design.metric} is not defined on this target."
+        found = {"metric": plan.design.metric, "verdict": verdict, "reason": reason}
         found["positive"] = None if positive is None else plan.classes[positive]
     else:
         assert isinstance(plan, Design)
@@ -44,32 +45,39 @@ def findings(sheet: Sheet, one_look: bool, max_error: float | None) -> dict[str,
 def is_settled(sheet: Sheet) -> bool:
     """Whether the verdict is clear, by an interval that allows stopping at the first such look."""
     plan = sheet.design
-    if not isinstance(plan, Plan) or not plan.aim.ratios(plan.aim.metric, plan.strata) or (sheet.labels == BLANK).all():
+    if (
+        not isinstance(plan, ClassificationPlan)
+        or not plan.design.ratios(plan.design.metric, plan.strata)
+        or (sheet.labels == BLANK).all()
+    ):
         return False
-    estimate = _estimates(sheet, plan, (plan.aim.metric,), one_look=False)[plan.aim.metric]
-    return _verdict(plan.aim, estimate)[0] in ("harmless", "harmful")
+    estimate = _estimates(sheet, plan, (plan.design.metric,), one_look=False)[plan.design.metric]
+    return _verdict(plan.design, estimate)[0] in ("harmless", "harmful")
 
 
-def _estimates(sheet: Sheet, plan: Plan, names: tuple[str, ...], one_look: bool) -> dict[str, Estimate]:
+def _estimates(sheet: Sheet, plan: ClassificationPlan, names: tuple[str, ...], one_look: bool) -> dict[str, Estimate]:
     """A label that is no class is a mistake for the single figure, and could be anything for the interval."""
     (draws, scores), other = _draws(sheet, plan), len(plan.classes)
-    strange, draws = draws.y == UNRECOGNISED, replace(draws, y=np.where(draws.y == NEW, other, draws.y.clip(-1)))
-    found = {name: plan.aim.estimate(name, draws, scores) for name in names}
+    strange = draws.y == UNRECOGNISED
+    draws = replace(draws, y=np.where(draws.y == NEW, other, draws.y.clip(-1)))
+    found = {name: plan.design.estimate(name, draws, scores) for name in names}
     if one_look:
-        if plan.weighted or plan.aim.metric != "accuracy":
+        if plan.weighted or plan.design.metric != "accuracy":
             raise InputError("--one-look is for a sheet that was drawn for accuracy, without weights. Leave it out.")
         found["accuracy"] = accuracy_at_one_look(draws)
     if strange.any():
         mistaken = replace(draws, y=np.where(strange, other, draws.y))
-        found = {name: _about(own, plan.aim.estimate(name, mistaken, scores).value) for name, own in found.items()}
+        found = {name: _about(own, plan.design.estimate(name, mistaken, scores).value) for name, own in found.items()}
     return found
 
 
-def _draws(sheet: Sheet, plan: Plan) -> tuple[Draws, Array | None]:
+def _draws(sheet: Sheet, plan: ClassificationPlan) -> tuple[Draws, Array | None]:
     """The draws replayed, with the sheet's own codes for labels. They end at a deleted row of unknown weight."""
-    values, y = np.ones((sheet.drawn, len(sheet.keys[0].values))), np.full(sheet.drawn, BLANK)
+    values = np.ones((sheet.drawn, len(sheet.keys[0].values)))
+    y = np.full(sheet.drawn, BLANK)
     places = np.array([key.number - 1 for key in sheet.keys])
-    values[places], y[places] = [key.values for key in sheet.keys], sheet.labels
+    values[places] = [key.values for key in sheet.keys]
+    y[places] = sheet.labels
     count = int(np.setdiff1d(np.arange(sheet.drawn + 1), places)[0]) if plan.weighted else sheet.drawn
     if ignored := int((y[count:] != BLANK).sum()):
         warn(
@@ -83,28 +91,29 @@ def _draws(sheet: Sheet, plan: Plan) -> tuple[Draws, Array | None]:
     return Draws(plan.strata, np.array(strata, int), values[:count, 0], y[:count]), scores
 
 
-def _undefined(sheet: Sheet, plan: Plan, accuracy: Estimate) -> list[str]:
+def _undefined(sheet: Sheet, plan: ClassificationPlan, accuracy: Estimate) -> list[str]:
     """Warn if every row is labelled and some class has none. Returns the metrics that then mean nothing."""
     present = np.bincount(sheet.labels[sheet.labels >= 0], minlength=len(plan.classes)) > 0
-    if accuracy.low < accuracy.high or not (absent := plan.aim.counted.labelled & ~present).any():
+    if accuracy.low < accuracy.high or not (absent := plan.design.averaged.labelled & ~present).any():
         return []
-    undefined = undefined_without(present, plan.aim.positive)
+    undefined = undefined_without(present, plan.design.positive)
     means = f"the figures for {listed(undefined)} mean nothing" if undefined else "averages over classes count it as 0"
     warn(f"No target row has the class {listed(np.array(plan.classes)[absent].tolist())}, so {means}.")
     return undefined
 
 
-def _verdict(aim: AuditDesign, target: Estimate) -> tuple[Verdict | None, str | None]:
-    if aim.source is None:
+def _verdict(design: AuditDesign, target: Estimate) -> tuple[Verdict | None, str | None]:
+    if design.source is None:
         return None, None
     if np.isnan(target.value):
-        return "unclear", f"The labels are too few, or of too few classes, to give {aim.metric}."
-    source = Estimate(aim.source, aim.source, aim.source, target.level, "approximate")
-    return decide(with_drop(aim.named(aim.metric), source, target), aim.tolerance, 0.0, 0)
+        return "unclear", f"The labels are too few, or of too few classes, to give {design.metric}."
+    source = Estimate(design.source, design.source, design.source, target.level, "approximate")
+    return decide(with_drop(design.named(design.metric), source, target), design.tolerance, 0.0, 0)
 
 
 def _first_format(sheet: Sheet, design: Design) -> Estimate:
-    stratum, labels = np.array([key.stratum for key in sheet.keys]), sheet.labels
+    stratum = np.array([key.stratum for key in sheet.keys])
+    labels = sheet.labels
     right = labels == [key.predicted for key in sheet.keys]
 
     def strata(undecided: Array) -> list[Stratum]:
@@ -128,14 +137,14 @@ def _tell(sheet: Sheet, one_look: bool) -> None:
         order = "" if one_look else " Work from the top, in the order of audit_key."
         warn(
             f"{skipped:,} of the {reached:,} {rows} are blank or deleted. "
-            "The range allows for each being right or wrong; the single figure leaves them out. "
-            f"Label them to narrow the range.{order}"
+            "The interval allows for each being right or wrong; the single figure leaves them out. "
+            f"Label them to narrow the interval.{order}"
         )
     if len(new := sheet.typed[sheet.labels == NEW]):
         note(f"Counted as mistakes: {counted(len(new), 'row')} labelled {listed(dict.fromkeys(new))}.")
     if len(strange := sheet.typed[sheet.labels == UNRECOGNISED]):
         warn(
             f"The model has no class {listed(dict.fromkeys(strange))} ({counted(len(strange), 'row')}). "
-            "The single figure counts such rows as mistakes, and the range allows for either. "
+            "The single figure counts such rows as mistakes, and the interval allows for either. "
             f"Correct them, or, if the class is real, write {listed([f'new:{strange[0]}'])}."
         )

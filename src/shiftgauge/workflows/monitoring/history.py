@@ -6,18 +6,16 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from shiftgauge.belief.monitoring.alerts import Drops, Run, harmful_runs, shortfalls
-from shiftgauge.belief.ranges import LEVEL, with_drop
+from shiftgauge.belief.estimate import with_drop
 from shiftgauge.belief.verdict import Verdict, allowed_drop, change_text, decide, drop_text
 from shiftgauge.core import notes
-from shiftgauge.core.estimate import Estimate, MetricEstimate
-from shiftgauge.core.task import REGRESSION
+from shiftgauge.core.estimate import LEVEL, Estimate, MetricEstimate
 from shiftgauge.data.notation.words import counted, listed
 from shiftgauge.data.parse.periods import Every
-from shiftgauge.diagnosis.faults import Fault
+from shiftgauge.monitoring.alerts import Drops, Run, harmful_runs, shortfalls
 from shiftgauge.results.history import History, Incident, TrackRecord, Window
-from shiftgauge.workflows.assessment.findings import fault_objections
-from shiftgauge.workflows.monitoring.diagnosing import fear_of, window_fields
+from shiftgauge.workflows.assessment.verdict import fault_objections, unseen_objections
+from shiftgauge.workflows.monitoring.diagnosing import novelty_of, window_fields
 from shiftgauge.workflows.monitoring.timeline import ENOUGH_TO_BEGIN, Timeline
 from shiftgauge.workflows.monitoring.windows import FEWEST_ROWS
 
@@ -27,46 +25,50 @@ _WEEK = {"min": 7 * 24 * 60, "h": 7 * 24}
 
 def history_of(timeline: Timeline) -> History:
     """Everything but the call's notes and warnings."""
-    plan, baseline = timeline.plan, timeline.baseline
-    main, sources = plan.metrics.index(plan.metric), _sources(timeline)
-    steady = with_drop(baseline.metrics[main], sources[main], sources[main], baseline.unit)
-    drops = _drops(timeline, main, allowed := allowed_drop(steady, plan.tolerance))
-    runs = harmful_runs(drops, allowed, baseline.source_luck[main])
-    open_in, first_rows = {t for run in runs for t in run.open_in}, np.cumsum([0, *timeline.counts("rows")])
+    config, baseline = timeline.config, timeline.baseline
+    main = config.metrics.index(config.metric)
+    sources = [baseline.model.scores.interval(each) for each in baseline.metrics]
+    steady = with_drop(baseline.metrics[main], sources[main], sources[main], baseline.model.scores.unit)
+    drops = _drops(timeline, main, allowed := allowed_drop(steady, config.tolerance))
+    runs = harmful_runs(drops, allowed, baseline.flattery[main])
+    open_in = {t for run in runs for t in run.open_in}
+    first_rows = np.cumsum([0, *timeline.counts("rows")])
     windows = []
     for t in range(len(timeline)):
         window = _window(timeline, t, sources, int(first_rows[t]))
         # Labels say otherwise if their drop is half of the tolerance, and more than chance.
-        moved = drops.estimate[t] > max(allowed / 2, _Z * np.hypot(drops.luck[t], baseline.source_noise[main]))
+        moved = drops.estimate[t] > max(
+            allowed / 2, _Z * np.hypot(drops.sampling_error[t], baseline.model.scores.error[main])
+        )
         alerting = t in open_in and bool(drops.estimate[t] > allowed)
         verdict, reason = _verdict(timeline, t, window, alerting=alerting, moved=t in open_in or bool(moved))
         windows.append(replace(window, verdict=verdict, reason=reason))
     judged = [t for t, window in enumerate(windows) if window.verdict is not None]
     _warn(timeline, windows, judged)
     incidents = [_harm(timeline, run, drops, steady) for run in runs] + _shortfalls(timeline)
-    positive, metric = baseline.positive, baseline.metrics[main]
-    rises = baseline.measured[main] >= 0 if metric.signed else metric.is_loss
+    positive, metric = baseline.model.scorer.positive, baseline.metrics[main]
+    rises = baseline.model.scores.measured[main] >= 0 if metric.signed else metric.is_loss
     return History(
         verdict=windows[judged[-1]].verdict if judged else None,
         reason=windows[judged[-1]].reason if judged else "No window has enough rows yet.",
-        metric=plan.metric,
-        tolerance=plan.tolerance,
+        metric=config.metric,
+        tolerance=config.tolerance,
         positive=None if positive is None else baseline.reference.schema.classes.tolist()[positive],
-        every=plan.every,
-        timezone=plan.zone,
-        source_metrics=dict(zip(plan.metrics, sources, strict=True)),
+        every=config.every,
+        timezone=config.zone,
+        source_metrics=dict(zip(config.metrics, sources, strict=True)),
         incidents=tuple(sorted(incidents, key=lambda each: each.first_window)),
         track_record=_track_record(timeline, main, judged[-1]) if judged else None,
         windows=tuple(windows),
-        model_name=plan.model_name,
-        source_name=plan.source_name,
-        target_name=plan.name or "target",
-        source_rows=plan.source_rows,
+        model_name=config.model_name,
+        source_name=config.source_name,
+        target_name=config.name or "target",
+        source_rows=config.source_rows,
         target_rows=int(first_rows[-1]),
         notes=(),
         warnings=(),
         _metrics={
-            m.name: with_drop(m, source, source, baseline.unit)
+            m.name: with_drop(m, source, source, baseline.model.scores.unit)
             for m, source in zip(baseline.metrics, sources, strict=True)
         },
         _allowed=allowed if rises else -allowed,
@@ -74,35 +76,31 @@ def history_of(timeline: Timeline) -> History:
     )
 
 
-def _sources(timeline: Timeline) -> list[Estimate]:
-    measured, arm = timeline.baseline.measured, ndtri(0.975) * timeline.baseline.source_noise
-    low, high = (timeline.within_limits(measured + side * arm).tolist() for side in (-1, 1))
-    return [Estimate(*each, 0.95, "approximate") for each in zip(measured.tolist(), low, high, strict=True)]
-
-
 def _drops(timeline: Timeline, main: int, allowed: float) -> Drops:
     baseline, series = timeline.baseline, timeline.series
 
     def drop(values: Any) -> Any:
-        return baseline.metrics[main].worse(values[..., main], baseline.measured[main])
+        return baseline.metrics[main].worse(values[..., main], baseline.model.scores.measured[main])
 
-    luck, error = baseline.spread[main] * series.units**-0.5, baseline.spread[main] * series.thinness[:, main]
-    luck *= 1 + timeline.size_effects.spread[:, main]
-    influence = np.fmax(baseline.influence[main], timeline.figures("measurement", "largest")[:, main])
-    broken = np.array([any(f["relied_on"] for f in each.get("faults", ())) for each in timeline.summaries], bool)
+    sampling = baseline.model.scores.deviation[main] * series.units**-0.5
+    error = baseline.model.scores.deviation[main] * series.relative_error[:, main]
+    sampling *= 1 + timeline.size_effects.deviation[:, main]
+    influence = np.fmax(baseline.influence[main], timeline.figures("from_labels", "influence")[:, main])
+    broken = np.array([any(f.relied_on for f in each.faults) for each in timeline.summaries], bool)
     value, low, high = timeline.latest_forecasts
     # A signed metric is at its best at 0.
-    forecast, estimates = drop(np.array([value, low, high, np.clip(0, low, high)])), np.array(timeline.estimates)
+    forecast = drop(np.array([value, low, high, np.clip(0, low, high)]))
+    estimates = np.array(timeline.estimates)
     return Drops(
         measured=drop(series.measured),
-        noise=np.hypot(luck, error),
-        influence=influence * (np.hypot(luck, error) / baseline.spread[main]) ** 2,
-        believed=drop(series.value),
-        luck=luck,
+        noise=np.hypot(sampling, error),
+        influence=influence * (np.hypot(sampling, error) / baseline.model.scores.deviation[main]) ** 2,
+        label_free=drop(series.value),
+        sampling_error=sampling,
         shift_p_value=timeline.counts("shift_p_value", np.nan),
-        # The luck of the window's own labels is in the range, and has no bearing on whether the model is worse.
-        feared=(forecast[0] > allowed)
-        & (broken | (np.hypot(forecast[0], _Z * luck) > forecast[0] - forecast.min(axis=0))),
+        # The chance of the window's own labels is in the interval, and says nothing of whether the model is worse.
+        forecast_harmful=(forecast[0] > allowed)
+        & (broken | (np.hypot(forecast[0], _Z * sampling) > forecast[0] - forecast.min(axis=0))),
         estimate=drop(estimates[0]),
         deviation=np.ptp(estimates[..., main], axis=0) / (2 * _Z),
     )
@@ -111,65 +109,72 @@ def _drops(timeline: Timeline, main: int, allowed: float) -> Drops:
 def _window(timeline: Timeline, t: int, sources: list[Estimate], first_row: int) -> Window:
     """Without its verdict."""
     summary, metrics, forecast = timeline.summaries[t], {}, {}
-    measurement = summary.get("measurement") or {"unknown": {}, "realised": [], "complete": False}
-    ranges = [[part[t] for part in each] for each in (timeline.forecasts, timeline.estimates)]
-    ranges.append(list(np.transpose([(each.value, each.low, each.high) for each in sources])))
-    shown = timeline.within_limits(ranges + timeline.size_effects.realised[t])
-    for m, metric in enumerate(timeline.baseline.metrics if "glance" in summary else ()):
+    from_labels = summary.from_labels
+    realised = (
+        {} if from_labels is None else dict(zip(timeline.config.metrics, from_labels.realised.tolist(), strict=True))
+    )
+    intervals = [[part[t] for part in each] for each in (timeline.forecasts, timeline.estimates)]
+    intervals.append(list(np.transpose([(each.value, each.low, each.high) for each in sources])))
+    shown = timeline.baseline.model.scorer.clipped(intervals + timeline.size_effects.realised[t])
+    for m, metric in enumerate(timeline.baseline.metrics if summary.label_free else ()):
         before, now, source = (each[:, m].tolist() for each in shown)
         forecast[metric.name], target = (Estimate(v, low, high, LEVEL, "empirical") for v, low, high in (before, now))
-        if measurement["complete"]:
-            target = Estimate(*[measurement["realised"][m]] * 3, level=LEVEL, kind="exact")  # type: ignore[misc]
+        if from_labels is not None and from_labels.complete:
+            target = Estimate(realised[metric.name], realised[metric.name], realised[metric.name], LEVEL, "exact")
         measured = Estimate(source[0], source[1], source[2], 0.95, "approximate")
-        metrics[metric.name] = fear_of(summary).widened(
-            metric, with_drop(metric, measured, target, timeline.baseline.unit)
+        metrics[metric.name] = novelty_of(summary).widened(
+            metric, with_drop(metric, measured, target, timeline.baseline.model.scores.unit)
         )
-    labels = any(each.get("labelled") for each in timeline.summaries[: t + 1])
-    realised = dict(zip(timeline.plan.metrics, measurement["realised"], strict=False))
+    labels = any(each.labelled for each in timeline.summaries[: t + 1])
     return Window(
         start=timeline.edges[0][t],
         end=timeline.edges[1][t],
         first_row=first_row,
-        rows=summary["rows"],
-        labelled_rows=summary.get("labelled", 0),
+        rows=summary.rows,
+        labelled_rows=summary.labelled,
         partial=timeline.filling and t == len(timeline) - 1,
         verdict=None,
         reason="",
         metrics=metrics,
         forecast=forecast,
         realised={name: None if np.isnan(value) else value for name, value in realised.items()},
-        unknown=measurement["unknown"],
-        faults=tuple(Fault(**fault) for fault in summary.get("faults", ())),
-        moved=summary.get("moved", {}),
-        shift_p_value=summary.get("shift_p_value"),
-        **window_fields(summary, timeline.baseline, timeline.plan, metrics.get(timeline.plan.metric), labels=labels),
+        unknown={} if from_labels is None else from_labels.unknown,
+        faults=tuple(summary.faults),
+        moved=summary.moved,
+        shift_p_value=summary.shift_p_value,
+        **window_fields(
+            summary, timeline.baseline, timeline.config, metrics.get(timeline.config.metric), labels=labels
+        ),
     )
 
 
 def _verdict(timeline: Timeline, t: int, window: Window, *, alerting: bool, moved: bool) -> tuple[Verdict | None, str]:
     """As ``assess`` decides, except that ``harmful`` is an alert, and so needs more than one window's chance."""
-    plan, summary = timeline.plan, timeline.summaries[t]
+    config, summary = timeline.config, timeline.summaries[t]
     if not window.rows:
         return None, "No rows."
     if not window.metrics:
         needed = (
             f"a window that is still filling needs {ENOUGH_TO_BEGIN}" if window.partial else f"it takes {FEWEST_ROWS}"
         )
-        return None, f"Only {counted(summary['units'], 'independent row')}; {needed}."
-    if np.isnan((metric := window.metrics[plan.metric]).target.value):
-        return "unclear", f"{metric._title} is unknown here: {window.unknown[plan.metric]}."
-    objections = [*fault_objections(window.faults), *plan.objections]
-    if not plan.metric_named and plan.metric == "accuracy":
-        objections += summary["measurement" if metric.target.kind == "exact" else "glance"]["collapsed"]
+        return None, f"Only {counted(summary.units, 'independent row')}; {needed}."
+    if np.isnan((metric := window.metrics[config.metric]).target.value):
+        return "unclear", f"{metric._title} is unknown here: {window.unknown[config.metric]}."
+    objections = [*fault_objections(window.faults), *config.objections]
+    if not config.metric_named and config.metric == "accuracy":
+        best = summary.from_labels if metric.target.kind == "exact" else summary.posterior or summary.label_free
+        objections += () if best is None else best.collapsed
     if metric.target.kind != "exact":
-        objections += fear_of(summary).objections(classes=timeline.baseline.reference.schema.task != REGRESSION)
-    if summary["foreign"]:
-        objections.append(f"the source lacks the class of {counted(summary['foreign'], 'labelled row')}")
-    rows, p_value = min(summary["units"], timeline.baseline.units), 0.0 if moved else summary["shift_p_value"]
-    verdict, reason = decide(metric, plan.tolerance, p_value, rows, objections)
+        objections += novelty_of(summary).objections(timeline.baseline.reference.task.familiar_noun)
+    objections += unseen_objections(summary.unseen)
+    rows = min(summary.units, timeline.baseline.model.scores.units)
+    p_value = 0.0 if moved else summary.shift_p_value or 0.0
+    verdict, reason = decide(metric, config.tolerance, p_value, rows, objections)
     if alerting == (verdict == "harmful"):
         return verdict, reason
-    beyond = f"{change_text(metric)}, beyond the tolerance of {drop_text(metric, allowed_drop(metric, plan.tolerance))}"
+    beyond = (
+        f"{change_text(metric)}, beyond the tolerance of {drop_text(metric, allowed_drop(metric, config.tolerance))}"
+    )
     if alerting:
         return "harmful", f"{beyond}.{f' Besides, {objections[0]}.' if objections else ''}"
     return "unclear", f"{beyond}. So far that could be chance among many windows; more like it will raise an alert."
@@ -188,9 +193,9 @@ def _length(run: Run) -> str:
 
 def _harm(timeline: Timeline, run: Run, drops: Drops, metric: MetricEstimate) -> Incident:
     own = slice(run.first, run.last + 1)
-    size = drop_text(metric, float(np.nanmean(drops.estimate[own]))) + " points" * metric._percent
-    shown = "Labels bear it out" if np.isfinite(drops.measured[own]).any() else "No label has come for them yet"
-    faults = [f["column"] for each in timeline.summaries[own] for f in each.get("faults", ()) if f["relied_on"]]
+    size = drop_text(metric, float(np.nanmean(drops.estimate[own]))) + (" points" if metric._percent else "")
+    shown = "Labels bear it out" if np.isfinite(drops.measured[own]).any() else "No label for that time has come yet"
+    faults = [f.column for each in timeline.summaries[own] for f in each.faults if f.relied_on]
     broken = f" Faults: {listed(dict.fromkeys(faults), 3)}." if faults else ""
     message = f"{metric._title} is worse by {size} over {_length(run)}. {shown}.{broken}"
     return _incident(timeline, "harmful", run, message)
@@ -198,14 +203,17 @@ def _harm(timeline: Timeline, run: Run, drops: Drops, metric: MetricEstimate) ->
 
 def _shortfalls(timeline: Timeline) -> list[Incident]:
     """Of rows in finished periods, and of labels in the windows whose labels are overdue."""
-    every, rows, found = Every.of(timeline.plan.every), timeline.counts("rows"), []
-    history, t = max(7, -(-_WEEK.get(every.unit, 0) // every.count)), np.arange(len(timeline))
+    every = Every.of(timeline.config.every)
+    rows = timeline.counts("rows")
+    found = []
+    history = max(7, -(-_WEEK.get(every.unit, 0) // every.count))
+    t = np.arange(len(timeline))
     finished = t < len(t) - timeline.filling
     for run in shortfalls(rows, finished & (t > 0), history) if every.unit else ():
         came = counted(int(rows[run.first : run.last + 1].sum()), "row")
         message = f"{came} came in {_length(run)}: under half the rate of any window shortly before."
         found.append(_incident(timeline, "rows", run, message))
-    if (delay := timeline.plan.label_delay) is not None:
+    if (delay := timeline.config.label_delay) is not None:
         for run in shortfalls(timeline.counts("labelled"), rows * (t < finished.sum() - delay), 3):
             message = f"Labels are overdue for {_length(run)}: under half the usual share has come."
             found.append(_incident(timeline, "labels", run, message))
@@ -214,19 +222,17 @@ def _shortfalls(timeline: Timeline) -> list[Incident]:
 
 def _track_record(timeline: Timeline, main: int, newest: int) -> TrackRecord | None:
     """Of forecasts from as far back as the newest window's."""
-    forecaster, delay = timeline.forecaster, timeline.plan.label_delay or 1
+    forecaster, delay = timeline.forecaster, timeline.config.label_delay or 1
     if not len(windows := forecaster.record(len(timeline), main)):
         return None
     lead = max(forecaster.lead(newest, delay) or delay, newest - int(windows[-1]))
-    value, low, high = timeline.within_limits(np.array([forecaster.forecast(t, lead) for t in windows])).transpose(
-        1, 0, 2
-    )
-    errors, noise = (
-        (value - timeline.series.measured[windows])[:, main],
-        forecaster.label_noise(windows, value)[:, main],
-    )
-    arms = np.where(errors > 0, (value - low)[:, main], (high - value)[:, main])
-    held = int(np.sum(np.abs(errors) <= np.hypot(arms, _Z * noise) + 1e-12))
+    value, low, high = timeline.baseline.model.scorer.clipped(
+        np.array([forecaster.forecast(t, lead) for t in windows])
+    ).transpose(1, 0, 2)
+    errors = (value - timeline.series.measured[windows])[:, main]
+    noise = forecaster.label_noise(windows, value)[:, main]
+    half_widths = np.where(errors > 0, (value - low)[:, main], (high - value)[:, main])
+    held = int(np.sum(np.abs(errors) <= np.hypot(half_widths, _Z * noise) + 1e-12))
     return TrackRecord(len(windows), lead, float(np.abs(errors).mean()), float(errors.mean()), held)
 
 
@@ -242,10 +248,10 @@ def _warn(timeline: Timeline, windows: list[Window], judged: list[int]) -> None:
         notes.warn(
             f"Most windows have under {FEWEST_ROWS} independent rows, too few to judge. Choose a longer --every."
         )
-    if count := sum(bool((each.get("measurement") or {}).get("by_class")) for each in timeline.summaries):
+    if count := sum(each.from_labels is not None and each.from_labels.by_class for each in timeline.summaries):
         notes.warn(
             f"In {counted(count, 'window')}, the labels of some kinds of row are nearly all of one unexpected class, "
             "as when only bad outcomes are in yet. They count as evidence once the rows like them have theirs."
         )
-    if judged and timeline.plan.zone == "UTC" and "timezone" not in timeline.plan.asked:
+    if judged and timeline.config.zone == "UTC" and "timezone" not in timeline.config.asked:
         notes.note("Times are in UTC, and so are the windows. For another zone's calendar, start with --timezone.")

@@ -3,8 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from shiftgauge.belief.monitoring.baseline import Baseline
-from shiftgauge.belief.monitoring.rows import FOREIGN, UNLABELLED, no_labels
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
@@ -13,23 +11,32 @@ from shiftgauge.data.parse.cells import Cells
 from shiftgauge.data.parse.labels.placeholders import without_sentinels
 from shiftgauge.data.parse.labels.quantities import not_numbers, quantities_in
 from shiftgauge.data.read.table import Table
-from shiftgauge.storage.monitor.plan import Plan
+from shiftgauge.monitoring.baseline import Baseline
+from shiftgauge.storage.monitor.configuration import Configuration
 from shiftgauge.storage.sheet.labels import BLANK, UNRECOGNISED, looks_misspelt, meanings, not_classes
+from shiftgauge.tasks.labels import UNLABELLED, UNSEEN_CLASS, no_labels
 
 
-def label_numbers(table: Table, labels: pd.Series, baseline: Baseline, plan: Plan) -> Array:
+def read_label_cells(table: Table, labels: pd.Series, baseline: Baseline, config: Configuration) -> Array:
+    """The labels, as in ``tasks.labels``."""
+    read = _class_codes if len(baseline.reference.schema.classes) else _numbers
+    return read(table, labels, baseline, config)
+
+
+def _numbers(table: Table, labels: pd.Series, baseline: Baseline, config: Configuration) -> Array:
     """For a label that is a number."""
     reference = baseline.reference
-    values, unread = quantities_in(table, labels, plan.reading.get("decimal", reference.schema.decimal))
+    values, unread = quantities_in(table, labels, config.reading.get("decimal", reference.schema.decimal))
     if len(unread):
         _leave_out(len(unread), len(labels), not_numbers(table, labels, unread))
     values = without_sentinels(values, reference.source.y)
     return np.where(np.isnan(values), no_labels(1, values), values + 0.0)
 
 
-def label_codes(table: Table, labels: pd.Series, baseline: Baseline, plan: Plan) -> Array:
+def _class_codes(table: Table, labels: pd.Series, baseline: Baseline, config: Configuration) -> Array:
     """For a label that is a class."""
-    cells, classes = Cells(labels), [as_text(name) for name in baseline.reference.schema.classes.tolist()]
+    cells = Cells(labels)
+    classes = [as_text(name) for name in baseline.reference.schema.classes.tolist()]
     meaning = meanings(cells.texts, classes)
     codes = np.array([meaning[text] for text in cells.texts])
     unknown = np.flatnonzero(codes == UNRECOGNISED).tolist()
@@ -40,10 +47,10 @@ def label_codes(table: Table, labels: pd.Series, baseline: Baseline, plan: Plan)
         places = {cells.texts[i]: table.place(int(firsts[i])) for i in slips}
         _leave_out(int(cells.counts[slips].sum()), len(labels), not_classes(places, classes, table.where))
         codes[slips] = BLANK
-    codes = np.where(codes >= 0, codes, np.where(codes == BLANK, UNLABELLED, FOREIGN)).astype(np.int16)
-    if foreign := [text for text, code in zip(cells.texts, codes, strict=True) if code == FOREIGN]:
+    codes = np.where(codes >= 0, codes, np.where(codes == BLANK, UNLABELLED, UNSEEN_CLASS)).astype(np.int16)
+    if unseen := [text for text, code in zip(cells.texts, codes, strict=True) if code == UNSEEN_CLASS]:
         notes.warn(
-            f"The source has no class {listed(foreign)}, so the model is taken to be wrong on the rows so labelled. "
+            f"The source has no class {listed(unseen)}, so the model is taken to be wrong on the rows so labelled. "
             "If that is no class, leave the label blank."
         )
     return codes[cells.codes]

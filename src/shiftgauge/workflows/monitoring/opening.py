@@ -1,4 +1,4 @@
-"""The start of a run: what it must be given, and the watch from the source or from the state."""
+"""The start of a run: what it must be given, and the monitor from the source or from the state."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,11 +21,11 @@ from shiftgauge.methods.effort import Settings
 from shiftgauge.metrics.single_score import CERTAIN, association, is_confidence
 from shiftgauge.models.unfitted import is_unfitted
 from shiftgauge.storage.monitor.baseline import write_baseline
+from shiftgauge.storage.monitor.configuration import read_configuration
 from shiftgauge.storage.monitor.database import FILE, Database
 from shiftgauge.storage.monitor.migration import migrate
-from shiftgauge.storage.monitor.plan import read_plan
+from shiftgauge.workflows.monitoring.monitor import Monitor, resume, source_mark, start
 from shiftgauge.workflows.monitoring.options import Options
-from shiftgauge.workflows.monitoring.watch import Watch, resume, source_mark, start
 
 _ROLES = "label", "domain", "group", "prediction", "drop", "score", "weight", "id", "time"
 
@@ -46,65 +46,70 @@ def check_state(state: PathLike | None, source: Any, target: Any, options: Optio
     return None if (folder / FILE).exists() else _check_first_run(state, source, options)
 
 
-def open_watch(
+def open_monitor(
     database: Database, source: Any, target: Any, options: Options, device: str, *, stored: bool
-) -> tuple[Watch, Any]:
-    """The watch, and the log: ``target``, or with a domain column the source's rows of that value."""
+) -> tuple[Monitor, Any]:
+    """The monitor, and the log: ``target``, or with a domain column the source's rows of that value."""
     migrate(database)
-    if (plan := read_plan(database)) is None:
+    if (config := read_configuration(database)) is None:
         _check_first_run("this folder", source, options)
         settings = Settings(options.fixed["effort"] or "standard", options.fixed["seed"] or 0, device)
         study, roles, rest = _read(source, target, dict(options.fixed), options, device, options.task)
-        watch = start(study, roles, options, settings)
+        monitored, scoring = start(study, roles, options, settings)
         if stored:  # The first run goes on from what it stored, as every later one will.
-            write_baseline(database, watch.baseline, raw=watch.plan.answered_by == "model")
-            watch = resume(database, watch.plan, options, device)
+            write_baseline(database, monitored.baseline, scoring, raw=monitored.config.predicted_by == "model")
+            monitored = resume(database, monitored.config, options, device)
     else:
-        options.check_against(plan)
-        watch, rest = resume(database, plan, options, device), None
-        classes, task = watch.baseline.reference.schema.classes, watch.baseline.reference.schema.task
+        options.check_against(config)
+        monitored, rest = resume(database, config, options, device), None
+        classes, task = monitored.baseline.reference.schema.classes, monitored.baseline.reference.task
         options.check_task(task)
         if options.cost is not None and not np.array_equal(
-            read_costs(options.cost, classes, options.reading), plan.costs or ()
+            read_costs(options.cost, classes, options.reading), config.costs or ()
         ):
             raise InputError("--cost differs from the state's first run. Leave it out, or start a new state.")
         if source is not None:
-            reading = checked({**plan.reading, "types": plan.asked.get("types"), **options.reading})
-            study, _, rest = _read(source, target, plan.asked, replace(options, reading=reading), device, task)
+            reading = checked({**config.reading, "types": config.asked.get("types"), **options.reading})
+            study, _, rest = _read(source, target, config.asked, replace(options, reading=reading), device, task.name)
             # A state of format 1 may have read the same source's cells in another way.
-            if source_mark(study) != plan.source_mark and not (plan.began_as_format_1 and _holds_kept(study, watch)):
+            if source_mark(study) != config.source_mark and not (
+                config.began_as_format_1 and _holds_kept(study, monitored)
+            ):
                 raise InputError(
-                    f"The source is not the one that the state began with, {plan.source_name}. Give new rows as "
+                    f"The source is not the one that the state began with, {config.source_name}. Give new rows as "
                     "--target and leave the source out, or start a new state."
                 )
-    options.apply_to(watch.plan)
-    if watch.plan.began_as_format_1 and target is not None:
-        _check_score(watch)
-    return watch, target if rest is None else rest
+    options.apply_to(monitored.config)
+    if monitored.config.began_as_format_1 and target is not None:
+        _check_score(monitored)
+    return monitored, target if rest is None else rest
 
 
-def _holds_kept(study: Study, watch: Watch) -> bool:
+def _holds_kept(study: Study, monitored: Monitor) -> bool:
     """Whether a source has most of the rows that the state keeps of its own, under the state's columns."""
-    reference = watch.baseline.reference
+    reference = monitored.baseline.reference
     with notes.collect():
         X = encode_all(reference.schema, pool(study.sources).raw, reference.settings.device)
     return bool(np.isin(row_hashes(reference.source.X), row_hashes(X)).mean() > 0.5)
 
 
-def _check_score(watch: Watch) -> None:
+def _check_score(monitored: Monitor) -> None:
     """A state of format 1 took any lone score for the positive class's. If its verdicts are wrong, it stops."""
-    plan, baseline, kept = watch.plan, watch.baseline, watch.baseline.on_source
-    if len(plan.roles.scores) != 1 or kept.scores is None or baseline.positive is None:
+    config, baseline, kept = monitored.config, monitored.baseline, monitored.baseline.model.on_held
+    if len(config.roles.scores) != 1 or kept.scores is None or baseline.model.scorer.positive is None:
         return
-    score, y = kept.scores[:, baseline.positive], baseline.reference.held.y
-    confident = plan.roles.prediction is not None and is_confidence(score, kept.codes, y, 2)
-    if confident or association(score, y == baseline.positive) < -CERTAIN:
+    score, y = kept.scores[:, baseline.model.scorer.positive], baseline.reference.held.y
+    confident = config.roles.prediction is not None and is_confidence(score, kept.values, y, 2)
+    if confident or association(score, y == baseline.model.scorer.positive) < -CERTAIN:
         meant = "the confidence in the prediction" if confident else "the other class's"
         message = (
-            f"The state reads {plan.roles.scores[0]!r} as the positive class's score, and the source shows it to be "
+            f"The state reads {config.roles.scores[0]!r} as the positive class's score, and the source shows it to be "
             f"{meant}. Every figure that rests on it is wrong. Start a new state, which reads it rightly."
         )
-        if plan.roles.prediction is None or baseline.metrics[plan.metrics.index(plan.metric)].needs != "classes":
+        if (
+            config.roles.prediction is None
+            or baseline.metrics[config.metrics.index(config.metric)].needs != "predictions"
+        ):
             raise InputError(message)
         notes.warn(message)
 
@@ -112,6 +117,8 @@ def _check_score(watch: Watch) -> None:
 def _check_first_run(state: PathLike | None, source: Any, options: Options) -> None:
     if source is None:
         raise InputError(f"There is no state in {state}. Its first run needs a source.")
+    if options.metric == "cost" and options.cost is None:
+        raise InputError("--metric cost needs --cost, a table of what each outcome costs.")
     if options.every is None:
         raise InputError("Say how long a window is with --every: a period such as 7d or 1mo, or a number of rows.")
     if options.every.unit and options.fixed["time"] is None:

@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.core.errors import InputError
-from shiftgauge.core.task import AUTO, TaskName
+from shiftgauge.core.task import AUTO
 from shiftgauge.data.notation.words import listed
 from shiftgauge.data.parse.periods import Every
 from shiftgauge.data.read.options import ReadOptions
-from shiftgauge.storage.monitor.plan import Plan
+from shiftgauge.storage.monitor.configuration import Configuration
+from shiftgauge.tasks.base import Task
 from shiftgauge.workflows.assessment import measuring
 
 _FLAGS = {"target_shares": "--target-share", "types": "--type"}
@@ -56,7 +57,7 @@ class Options:
 
     @property
     def threshold(self) -> float | None:
-        """The score above which the answer is positive."""
+        """The score above which the prediction is positive."""
         return self.fixed["threshold"]
 
     @property
@@ -69,10 +70,12 @@ class Options:
         """The task as it was asked for."""
         return measuring.asked_task(self.asked_task, self.metric, self.fixed["target_mean"])
 
-    def check_task(self, task: TaskName) -> None:
+    def check_task(self, task: Task) -> None:
         """Refuse what is for the other task."""
-        if self.asked_task not in (AUTO, task):
-            raise InputError(f"--task is {self.asked_task}, and the state's is {task}. Leave it out, or start anew.")
+        if self.asked_task not in (AUTO, task.name):
+            raise InputError(
+                f"--task is {self.asked_task}, and the state's is {task.name}. Leave it out, or start anew."
+            )
         measuring.check_task(task, self.metric, {**self.fixed, "cost": self.cost, "target_share": self.shares or None})
 
     def settled(self) -> dict[str, Any]:
@@ -84,36 +87,36 @@ class Options:
         plain = json.loads(json.dumps(given, default=lambda value: np.asarray(value).tolist()))
         return {name: value for name, value in plain.items() if value not in (None, [], {})}
 
-    def check_against(self, plan: Plan) -> None:
+    def check_against(self, config: Configuration) -> None:
         """Refuse an option that would change what the state's figures mean."""
         for name, value in self.settled().items():
-            if _spelled(value) != _spelled(first := plan.asked.get(name, _implied(name, plan))):
+            if _spelled(value) != _spelled(first := config.asked.get(name, _implied(name, config))):
                 was = f"had {json.dumps(first)}" if first is not None else "had none"
                 raise InputError(
                     f"{_flag(name)} is {json.dumps(value)}, and the state's first run {was}. Leave it out, or start "
                     "a new state."
                 )
-        if self.model is not None and plan.answered_by != "model":
-            raise InputError(f"The state watches {plan.model_name}. Leave --model out, or start a new state.")
-        if callable(self.metric) and plan.own_metric is None:
+        if self.model is not None and config.predicted_by != "model":
+            raise InputError(f"The state watches {config.model_name}. Leave --model out, or start a new state.")
+        if callable(self.metric) and config.own_metric is None:
             raise InputError("A metric of your own must be there from a state's first run. Start a new state.")
 
-    def apply_to(self, plan: Plan) -> None:
+    def apply_to(self, config: Configuration) -> None:
         """Set the options that can change."""
         if isinstance(self.metric, str):
-            if self.metric not in plan.metrics:
+            if self.metric not in config.metrics:
                 raise InputError(
-                    f"The state has no figures for {self.metric}. Its metrics are {listed(plan.metrics, 12)}."
+                    f"The state has no figures for {self.metric}. Its metrics are {listed(config.metrics, 12)}."
                 )
-            plan.metric, plan.metric_named = self.metric, True
+            config.metric, config.metric_named = self.metric, True
         for name, value in self.movable.items():
             if value is not None:
-                setattr(plan, name, int(value) if name in ("label_delay", "keep") else value)
-        plan.reading |= {name: value for name, value in self.reading.items() if name != "types"}
+                setattr(config, name, int(value) if name in ("label_delay", "keep") else value)
+        config.reading |= {name: value for name, value in self.reading.items() if name != "types"}
 
 
-def _implied(name: str, plan: Plan) -> Any:
-    return {"effort": "standard", "seed": 0, "timezone": plan.zone, "threshold": plan.threshold}.get(name)
+def _implied(name: str, config: Configuration) -> Any:
+    return {"effort": "standard", "seed": 0, "timezone": config.zone, "threshold": config.threshold}.get(name)
 
 
 def _spelled(value: Any) -> Any:

@@ -7,28 +7,34 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from shiftgauge.belief.monitoring.baseline import sample_size
-from shiftgauge.belief.monitoring.glance import comparison_of
-from shiftgauge.belief.monitoring.rows import WindowRows
 from shiftgauge.core import notes, progress
 from shiftgauge.core.types import Array, Matrix
+from shiftgauge.data.domain import weights_of
 from shiftgauge.data.log import Log
+from shiftgauge.diagnosis.causes.find import find_parts
+from shiftgauge.diagnosis.novelty import Novelty
 from shiftgauge.diagnosis.readable import as_texts
-from shiftgauge.diagnosis.review import named
+from shiftgauge.diagnosis.review import named, review_queue
+from shiftgauge.diagnosis.segments.measure import SegmentScorer
+from shiftgauge.monitoring.estimates import belief_about, by_labels
+from shiftgauge.monitoring.window import WindowRows, comparison_of
 from shiftgauge.storage.monitor.database import Database
 from shiftgauge.storage.monitor.rows import KEYS, matches, read_rows
-from shiftgauge.workflows.monitoring.diagnosing import Diagnosis
-from shiftgauge.workflows.monitoring.intake.survey import Survey
-from shiftgauge.workflows.monitoring.tasks import steps_of
-from shiftgauge.workflows.monitoring.watch import Watch
-from shiftgauge.workflows.monitoring.windows import Summaries, regular_windows
+from shiftgauge.storage.monitor.summaries import Summaries
+from shiftgauge.tasks.evidence import Evidence
+from shiftgauge.tasks.labels import no_labels
+from shiftgauge.workflows.monitoring.diagnosing import segments_of
+from shiftgauge.workflows.monitoring.examining import subject_of
+from shiftgauge.workflows.monitoring.intake.deduplication import Survey
+from shiftgauge.workflows.monitoring.monitor import Monitor
+from shiftgauge.workflows.monitoring.windows import regular_windows
 
 
-def review(log: Log, found: Survey, watch: Watch, database: Database, summaries: Summaries) -> pd.DataFrame:
+def review(log: Log, found: Survey, monitored: Monitor, database: Database, summaries: Summaries) -> pd.DataFrame:
     """A row for each of the log's that is in a window with estimates, in the log's order."""
     with notes.collect(), progress.task("Reviewing rows", len(found.keys)) as advance:
         parts = []
-        for part, rows in _parts(log, found, watch, database, summaries):
+        for part, rows in _parts(log, found, monitored, database, summaries):
             parts += part
             advance(rows)
     if not parts:
@@ -38,40 +44,49 @@ def review(log: Log, found: Survey, watch: Watch, database: Database, summaries:
 
 
 def _parts(
-    log: Log, found: Survey, watch: Watch, database: Database, summaries: Summaries
+    log: Log, found: Survey, monitored: Monitor, database: Database, summaries: Summaries
 ) -> Iterator[tuple[list[pd.DataFrame], int]]:
-    window, place = np.zeros(len(found.keys), int), np.full(len(found.keys), -1)
-    regular, sample = regular_windows(watch.plan, summaries), sample_size(watch.baseline.reference.settings.effort)
+    window = np.zeros(len(found.keys), int)
+    place = np.full(len(found.keys), -1)
+    regular = regular_windows(monitored.config, summaries)
+    sample = monitored.baseline.reference.budget.window_rows
     taken = np.flatnonzero(~found.left_out)
     order = taken[np.argsort(found.keys[taken], kind="stable")]
     for number, rows, places in matches(database, KEYS, found.keys[order]):
-        if "glance" in summaries[number] and regular[0] <= number <= regular[-1]:
+        if summaries[number].label_free and regular[0] <= number <= regular[-1]:
             window[order[places]], place[order[places]] = number, rows
-    start, role, role_of_answers = 0, watch.plan.roles.id, watch.plan.roles.prediction
+    start, role, prediction_column = 0, monitored.config.roles.id, monitored.config.roles.prediction
     for piece in log:
-        rows, parts = start + np.flatnonzero(place[start : start + len(piece)] >= 0), []
+        rows = start + np.flatnonzero(place[start : start + len(piece)] >= 0)
+        parts = []
         for number in np.unique(window[rows]).tolist():
             own = rows[window[rows] == number]
-            kept, p_value = read_rows(database, number, sample), summaries[number]["shift_p_value"]
-            frame = _of_rows(watch, kept, piece.X[own - start], place[own], p_value)
-            if role_of_answers is not None and (new := frame["prediction"].isna().to_numpy()).any():
-                frame.loc[new, "prediction"] = piece.table.columns[role_of_answers].iloc[own[new] - start].tolist()
+            kept = read_rows(database, number, sample)
+            p_value = summaries[number].shift_p_value or 0.0
+            frame = _of_rows(monitored, kept, piece.X[own - start], place[own], p_value)
+            if prediction_column is not None and (new := frame["prediction"].isna().to_numpy()).any():
+                frame.loc[new, "prediction"] = piece.table.columns[prediction_column].iloc[own[new] - start].tolist()
             frame.insert(0, "window", number - regular[0])
             parts.append(named(frame, own, {} if role is None else {str(role): as_texts(piece.ids.iloc[own - start])}))
         start += len(piece)
         yield parts, len(piece)
 
 
-def _of_rows(watch: Watch, rows: WindowRows, X: Matrix, places: Array, p_value: float) -> pd.DataFrame:
+def _of_rows(monitored: Monitor, rows: WindowRows, X: Matrix, places: Array, p_value: float) -> pd.DataFrame:
     """Of the window's rows at these places. Those beyond its sample are set after that, as more of the same target."""
-    baseline, steps = watch.for_one_window(), steps_of(watch.baseline)
-    comparison = comparison_of(baseline, rows)
+    baseline = monitored.baseline
+    comparison = comparison_of(baseline.reference, rows, one_model=baseline.model.one_model)
     sample, beyond = comparison.whole, places >= len(comparison.whole)
     every = np.append(comparison.rows, places[beyond])
     X = sparse.vstack([sample.X, X[beyond]], format="csr") if sparse.issparse(X) else np.vstack([sample.X, X[beyond]])
-    whole = replace(sample, X=X, units=np.append(sample.units, -1 - places[beyond]), weights=None)
-    if sample.weights is not None:
-        whole = replace(whole, weights=np.append(sample.weights, np.zeros(beyond.sum())))
-    belief = steps.belief_about(baseline, rows, replace(comparison, whole=whole))
-    found = Diagnosis(baseline, watch.plan, belief, rows.predictions.take(every), rows.y[every], len(rows.y), p_value)
-    return found.review().iloc[np.where(beyond, len(sample) + np.cumsum(beyond) - 1, places)]
+    weights = np.append(weights_of(sample), np.zeros(beyond.sum()))
+    whole = replace(sample, X=X, units=np.append(sample.units, -1 - places[beyond]), weights=weights)
+    belief = belief_about(baseline, replace(comparison, whole=whole), rows.predictions.take(every), weights)
+    y = np.where(by_labels(baseline, rows)[1], rows.y, no_labels(1, rows.y))[every]
+    subject = subject_of(baseline, monitored.config, belief.update(Evidence(y, baseline.means)), p_value)[0]
+    novelty = Novelty(subject.comparison)
+    segments = segments_of(SegmentScorer.of(subject, novelty), find_parts(subject))
+    # A label that is no evidence of the other rows still says whether its own is wrong.
+    belief = replace(subject.belief, evidence=Evidence(rows.y[every], baseline.means))
+    queue = review_queue(belief, baseline.model.on_held, novelty, segments)
+    return queue.iloc[np.where(beyond, len(sample) + np.cumsum(beyond) - 1, places)]

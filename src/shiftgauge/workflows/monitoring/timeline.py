@@ -1,22 +1,25 @@
 """The windows' summaries side by side, empty windows included, and each one's figures given all the labels."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from shiftgauge.belief.monitoring.baseline import Baseline
-from shiftgauge.belief.monitoring.forecast import Forecaster, Range, Series
-from shiftgauge.belief.monitoring.small_windows import SizeEffects, size_effects
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
 from shiftgauge.data.parse.periods import Every, stamps
-from shiftgauge.storage.monitor.plan import Plan
-from shiftgauge.workflows.monitoring.windows import Summaries, calendar_of, regular_windows
+from shiftgauge.monitoring.baseline import Baseline
+from shiftgauge.monitoring.kalman import Forecaster, Interval, Series
+from shiftgauge.monitoring.size_effects import SizeEffects, size_effects_at
+from shiftgauge.monitoring.summary import WindowSummary
+from shiftgauge.storage.monitor.configuration import Configuration
+from shiftgauge.storage.monitor.summaries import Summaries
+from shiftgauge.workflows.monitoring.windows import calendar_of, regular_windows
 
 # A window that is still filling gets estimates from so many rows on.
 ENOUGH_TO_BEGIN = 150
 # A forecast is judged on a window that has all its labels, or so many.
-_ENOUGH_LABELS, _MOST_SILENT = 100, 0.05
+_ENOUGH_LABELS, _MOST_UNREACHED = 100, 0.05
 
 
 class Timeline:
@@ -26,19 +29,21 @@ class Timeline:
         stray_rows: how many lie far from the rest, and are set aside until the log reaches them.
     """
 
-    def __init__(self, plan: Plan, baseline: Baseline, summaries: Summaries) -> None:
-        self.plan, self.baseline, self._calendar = plan, baseline, calendar_of(plan)
-        regular = regular_windows(plan, summaries)
-        self.stray_rows = sum(summaries[number]["rows"] for number in summaries.keys() - regular)
+    def __init__(self, config: Configuration, baseline: Baseline, summaries: Summaries) -> None:
+        self.config = config
+        self.baseline = baseline
+        self._calendar = calendar_of(config)
+        regular = regular_windows(config, summaries)
+        self.stray_rows = sum(summaries[number].rows for number in summaries.keys() - regular)
         summaries = {number: summaries[number] for number in regular}
         newest, self._whole = max(summaries, default=-1), None
-        if self._calendar is not None and plan.until is not None:
-            self._whole = int(self._calendar.numbers(np.array([plan.until]))[0]) - 1
+        if self._calendar is not None and config.until is not None:
+            self._whole = int(self._calendar.numbers(np.array([config.until]))[0]) - 1
         self._numbers = np.arange(min(summaries, default=0), max(newest, self._whole or newest) + 1)
-        self.summaries = [summaries.get(number, {"rows": 0}) for number in self._numbers.tolist()]
-        if self.filling and self.summaries[-1]["units"] < ENOUGH_TO_BEGIN:
-            kept = ("rows", "units", "labelled", "foreign", "first", "last", "measurement")
-            self.summaries[-1] = {name: value for name, value in self.summaries[-1].items() if name in kept}
+        self.summaries = [summaries.get(number, WindowSummary()) for number in self._numbers.tolist()]
+        if self.filling and self.summaries[-1].units < ENOUGH_TO_BEGIN:
+            unjudged: dict[str, Any] = dict.fromkeys(["label_free", "posterior", "shift_p_value", "diagnosis"])
+            self.summaries[-1] = replace(self.summaries[-1], **unjudged, faults=(), moved={})
         self.forecaster = Forecaster(self.series, baseline)
 
     def __len__(self) -> int:
@@ -48,7 +53,7 @@ class Timeline:
     def filling(self) -> bool:
         """Whether the newest window may get more rows."""
         if not self.summaries or self._calendar is None:
-            return bool(self.summaries) and self.summaries[-1]["rows"] < Every.of(self.plan.every).count
+            return bool(self.summaries) and self.summaries[-1].rows < Every.of(self.config.every).count
         return self._whole is None or bool(self._whole < self._numbers[-1])
 
     @cached_property
@@ -56,66 +61,89 @@ class Timeline:
         """Where each window starts and ends: its period, or its first and last time, or its rows' positions."""
         if self._calendar is not None:
             moments = (self._calendar.starts(self._numbers + step) for step in (0, 1))
-        elif self.plan.roles.time is not None:
+        elif self.config.roles.time is not None:
             moments = (self.counts(name).astype(np.int64) for name in ("first", "last"))
         else:
             ends = np.cumsum(self.counts("rows").astype(int))
             return [0, *ends.tolist()][:-1], ends.tolist()
-        starts, ends = (stamps(each, self.plan.zone).tolist() for each in moments)
+        starts, ends = (stamps(each, self.config.zone).tolist() for each in moments)
         return starts, ends
 
     def counts(self, name: str, missing: float = 0) -> Array:
-        """One number of each window."""
-        return np.array([each.get(name, missing) for each in self.summaries], float)
+        """One number of each window's summary."""
+        return np.array(
+            [missing if (value := getattr(each, name)) is None else value for each in self.summaries], float
+        )
 
     def figures(self, part: str, name: str) -> Array:
-        """One figure of each window's glance or measurement."""
-        nothing = [np.nan] * len(self.baseline.metrics)
-        return np.reshape([(each.get(part) or {}).get(name) or nothing for each in self.summaries], (-1, len(nothing)))
+        """One figure of each window's ``label_free``, ``posterior`` or ``from_labels``."""
+        found = np.full((len(self), len(self.baseline.metrics)), np.nan)
+        for row, summary in zip(found, self.summaries, strict=True):
+            if (own := getattr(summary, part)) is not None and getattr(own, name) is not None:
+                row[:] = getattr(own, name)
+        return found
 
     @cached_property
     def size_effects(self) -> SizeEffects:
         """What each window's size alone does to each metric."""
-        return size_effects(self.baseline, self.counts("rows"))
+        return size_effects_at(self.baseline.size_effects, self.counts("rows"))
 
     @cached_property
     def series(self) -> Series:
         """What the forecasts rest on."""
-        value, low, high, doubt, same_shares = (
-            self.figures("glance", name) for name in ("value", "low", "high", "doubt", "same_shares")
-        )
-        measured, thinness, silent = (self.figures("measurement", name) for name in ("value", "thinness", "silent"))
-        value, low, high, same_shares = (each - self.size_effects.expected for each in (value, low, high, same_shares))
+        effects = self.size_effects
+        unreached = self.figures("from_labels", "unreached")
+        label_free = self.figures("label_free", "value") - effects.realised
         # Rows that no label speaks for are left to the belief.
-        measured += np.nan_to_num(silent * (self.figures("glance", "value") - self.figures("measurement", "expected")))
-        complete = np.array([bool((each.get("measurement") or {}).get("complete")) for each in self.summaries], bool)
-        measured -= np.where(complete[:, None], self.size_effects.realised, self.size_effects.expected)
-        units = np.where(self.counts("units") > 0, self.counts("units"), np.nan)
+        calibrated = self.figures("from_labels", "expected") - effects.expected
+        measured = self.figures("from_labels", "value") + np.nan_to_num(unreached * (label_free - calibrated))
+        complete = np.array(
+            [each.from_labels is not None and each.from_labels.complete for each in self.summaries], bool
+        )
+        measured -= np.where(complete[:, None], effects.realised, effects.expected)
         enough = self.counts("labelled") >= np.minimum(self.counts("rows"), _ENOUGH_LABELS)
-        recorded = enough[:, None] & np.isfinite(measured + value) & (silent <= _MOST_SILENT)
-        return Series(value, low, high, doubt, same_shares, measured, thinness, silent, units, recorded)
+        return Series(
+            value=label_free,
+            low=self.figures("label_free", "low") - effects.realised,
+            high=self.figures("label_free", "high") - effects.realised,
+            parameter_error=self.figures("label_free", "parameter_error"),
+            at_source_prevalence=self.figures("label_free", "at_source_prevalence") - effects.realised,
+            measured=measured,
+            relative_error=self.figures("from_labels", "relative_error"),
+            unreached=unreached,
+            units=np.where(self.counts("units") > 0, self.counts("units"), np.nan),
+            recorded=enough[:, None] & np.isfinite(measured + label_free) & (unreached <= _MOST_UNREACHED),
+        )
 
     @cached_property
-    def latest_forecasts(self) -> Range:
+    def latest_forecasts(self) -> Interval:
         """From the labels of all the earlier windows."""
         return self._stacked([self.forecaster.forecast(t) for t in range(len(self))])
 
     @cached_property
-    def forecasts(self) -> Range:
+    def forecasts(self) -> Interval:
         """From the labels that had come by then, if the user says how late they do."""
-        if (delay := self.plan.label_delay or 1) == 1:
+        if (delay := self.config.label_delay or 1) == 1:
             return self.latest_forecasts
         return self._stacked([self.forecaster.forecast(t, delay) for t in range(len(self))])
 
     @cached_property
-    def estimates(self) -> Range:
-        """From their own labels too."""
-        forecasts = (Range(*each) for each in zip(*self.latest_forecasts, strict=True))
-        return self._stacked([self.forecaster.estimate(t, each) for t, each in enumerate(forecasts)])
+    def estimates(self) -> Interval:
+        """From their own labels too.
 
-    def within_limits(self, values: Array) -> Array:
-        """Values that each metric can take."""
-        return np.clip(values, *np.transpose([metric.limits for metric in self.baseline.metrics]))
+        That is the posterior of ``assess`` where no earlier window has labels, and every row has its features kept.
+        Otherwise the forecast takes the window's labels by a normal update.
+        """
+        posterior = np.array([self.figures("posterior", name) for name in ("value", "low", "high")])
+        posterior -= self.size_effects.realised
+        found = []
+        for t, forecast in enumerate(zip(*self.latest_forecasts, strict=True)):
+            if self.summaries[t].posterior is not None and self.forecaster.lead(t) is None:
+                found.append(Interval(*posterior[:, t]))
+            else:
+                found.append(self.forecaster.estimate(t, Interval(*forecast)))
+        return self._stacked(found)
 
-    def _stacked(self, ranges: list[Range]) -> Range:
-        return Range(*self.within_limits(np.reshape(ranges, (-1, 3, len(self.baseline.metrics)))).transpose(1, 0, 2))
+    def _stacked(self, intervals: list[Interval]) -> Interval:
+        values = self.baseline.model.scorer.clipped(np.reshape(intervals, (-1, 3, len(self.baseline.metrics))))
+        return Interval(*values.transpose(1, 0, 2))

@@ -4,17 +4,17 @@ from dataclasses import dataclass
 
 from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.explanations.registry import explanations_of
-from shiftgauge.belief.ranges import rate
+from shiftgauge.belief.inference import infer
+from shiftgauge.belief.outputs import Outputs
 from shiftgauge.belief.reference import Reference
 from shiftgauge.core.estimate import Estimate
 from shiftgauge.core.lazy import cached_property
-from shiftgauge.workflows.assessment.outputs import Outputs, chosen
+from shiftgauge.workflows.assessment.outputs import chosen
 
 
 @dataclass(frozen=True, eq=False)
 class CandidateSource:
-    """A source beside the target. Every entrant of a study compares the same target rows."""
+    """A source beside the target. Every candidate of a study compares the same target rows."""
 
     comparison: Comparison
 
@@ -32,9 +32,10 @@ class CandidateSource:
     def accuracy(self) -> Estimate:
         """That model's, on the source's held-out rows."""
         rows = self.model.measured_rows
-        return rate(self.model.measured.codes == rows.y, rows.units, one_model=False)
+        return self.reference.task.mean_loss(self.model.measured.values == rows.y, rows.units, one_model=False)
 
     @cached_property
     def belief(self) -> Belief:
         """What it takes the target's labels to be."""
-        return Belief(self.comparison, explanations_of(self.comparison), self.model.on_source, self.model.on_target)
+        stacker = self.reference.task.fit_stacker(self.reference, self.model.on_source)
+        return infer(self.comparison, stacker, self.model.for_belief)

@@ -5,8 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import ndtri
 
-from shiftgauge.belief.ranges import LEVEL
-from shiftgauge.core.estimate import Estimate
+from shiftgauge.core.estimate import LEVEL, Estimate
 from shiftgauge.workflows.ranking.candidate import CandidateSource
 from shiftgauge.workflows.ranking.health import Health
 
@@ -20,27 +19,31 @@ def error_scores(
     """Each source's estimated target error, and the raw PHD between its model and its own belief.
 
     Raw PHD is low for a source that is merely easy, such as one with two classes of ten. So every model meets
-    one jury: all the sources' beliefs, the large and near ones counting most. The jury sets the differences
+    one consensus: all the sources' beliefs, the large and near ones counting most. That sets the differences
     between the scores, and each belief's view of its own model sets their level.
     """
-    predictions = [each.model.everywhere.codes[each.comparison.rows] for each in candidates]
-    beliefs = [each.belief.probabilities(each.model.on_target, each.comparison.rows) for each in candidates]
+    predictions = [each.model.everywhere.values[each.comparison.rows] for each in candidates]
+    beliefs = [each.belief.describe(each.comparison.rows) for each in candidates]
     backing = np.array([[belief[np.arange(len(given)), given].mean() for given in predictions] for belief in beliefs])
     own = np.diag(backing) * [each.coverage for each in health]
-    say = np.array([_say(*each) for each in zip(candidates, health, np.diag(backing), strict=True)])
-    say /= say.sum()
-    lead = backing - (backing @ say)[:, None]
-    errors = np.clip(1 - (1 - _OWN_SHARE) * (say @ lead + say @ own) - _OWN_SHARE * own, 0, 1)
-    dissent = say @ (lead - say @ lead) ** 2 * np.sum(say**2)
-    arms = ndtri((1 + LEVEL) / 2) * np.sqrt(dissent + errors * (1 - errors) / len(predictions[0]))
+    weights = np.array([_weight(*each) for each in zip(candidates, health, np.diag(backing), strict=True)])
+    weights /= weights.sum()
+    lead = backing - (backing @ weights)[:, None]
+    errors = np.clip(1 - (1 - _OWN_SHARE) * (weights @ lead + weights @ own) - _OWN_SHARE * own, 0, 1)
+    variance = weights @ (lead - weights @ lead) ** 2 * np.sum(weights**2)
+    half_widths = ndtri((1 + LEVEL) / 2) * np.sqrt(variance + errors * (1 - errors) / len(predictions[0]))
     scores = [
-        Estimate(error, max(error - arm, 0.0), min(error + arm, 1.0), LEVEL, "approximate")
-        for error, arm in zip(errors.tolist(), arms.tolist(), strict=True)
+        Estimate(error, max(error - half_width, 0.0), min(error + half_width, 1.0), LEVEL, "approximate")
+        for error, half_width in zip(errors.tolist(), half_widths.tolist(), strict=True)
     ]
     return scores, [float(np.mean(p.argmax(axis=1) != given)) for p, given in zip(beliefs, predictions, strict=True)]
 
 
-def _say(candidate: CandidateSource, health: Health, accuracy: float) -> float:
-    """A belief's say in the jury, given the accuracy that it expects of its own model."""
-    doubt = 0.1 + abs(candidate.accuracy.value - accuracy) + max(candidate.belief.signs.distance, 0)
-    return np.sqrt(len(candidate.reference.source)) * (health.coverage / doubt) ** 2 * (1e-4 if health.unfit else 1.0)
+def _weight(candidate: CandidateSource, health: Health, accuracy: float) -> float:
+    """A belief's weight in the consensus, given the accuracy that it expects of its own model."""
+    uncertainty = 0.1 + abs(candidate.accuracy.value - accuracy) + max(candidate.comparison.target_distance, 0)
+    return (
+        np.sqrt(len(candidate.reference.source))
+        * (health.coverage / uncertainty) ** 2
+        * (1e-4 if health.unfit else 1.0)
+    )

@@ -35,7 +35,7 @@ DISTANCES: dict[str, Callable[[Matrix, Array, Matrix, Settings], float]] = {
 
 
 def distance_scores(comparisons: Sequence[Comparison], measure: str) -> list[Estimate]:
-    """Each source's mean distance over random halves of the rows, with twice their spread as its range.
+    """Each source's mean distance over random halves of the rows, with twice their spread as its interval.
 
     These measures shrink as samples grow, so every source is cut to one size where that leaves enough rows.
     """
@@ -73,8 +73,9 @@ def distance_scores(comparisons: Sequence[Comparison], measure: str) -> list[Est
             values.append(value)
             advance(1)
     draws = np.reshape(values, (len(comparisons), _DRAWS))
-    means, arms = draws.mean(axis=1).tolist(), (2 * draws.std(axis=1, ddof=1)).tolist()
+    means = draws.mean(axis=1).tolist()
+    half_widths = (2 * draws.std(axis=1, ddof=1)).tolist()
     return [
-        Estimate(mean, max(mean - arm, 0.0), mean + arm, 0.9, "approximate")
-        for mean, arm in zip(means, arms, strict=True)
+        Estimate(mean, max(mean - half_width, 0.0), mean + half_width, 0.9, "approximate")
+        for mean, half_width in zip(means, half_widths, strict=True)
     ]

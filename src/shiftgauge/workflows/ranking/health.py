@@ -65,9 +65,17 @@ def examine(candidates: Sequence[CandidateSource], *, adapted: bool) -> list[Hea
 
 
 def _collapsed(candidate: CandidateSource) -> bool:
-    unadapted, *others = ((each.ensemble.on_source, each.on_target) for each in candidate.belief.explanations)
-    own = (pair for pair in others if pair[0] is not unadapted[0])
-    return any(has_failed(pair, unadapted, candidate.reference.held.y) for pair in own)
+    comparison, reference = candidate.comparison, candidate.reference
+    explanations = dict.fromkeys(each.explanation for each in candidate.belief.hypotheses)
+    return any(
+        has_failed(
+            (each.ensemble.on_source, each.ensemble.combined(comparison.logits_under(each))),
+            (reference.ensemble.on_source, comparison.on_target),
+            reference.held.y,
+        )
+        for each in explanations
+        if each.ensemble is not reference.ensemble
+    )
 
 
 def _swaps(candidate: CandidateSource, others: Sequence[CandidateSource]) -> list[tuple[int, int]]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.core.estimate import Estimate
 from shiftgauge.workflows.ranking.candidate import CandidateSource
@@ -21,7 +23,10 @@ def standings(comparisons: Sequence[Comparison], distances: Sequence[Estimate] |
             discrepancy,
             own.unfit,
             own.flags,
-            {"source_accuracy": each.accuracy, "majority_accuracy": float(each.reference.class_shares.max())},
+            {
+                "source_accuracy": each.accuracy,
+                "majority_accuracy": float(np.bincount(each.reference.held.y).max() / len(each.reference.held.y)),
+            },
         )
         for each, own, score, discrepancy in zip(candidates, health, scores, raw, strict=True)
     ]

@@ -1,19 +1,19 @@
 """The sources' standing where the label is a number: each one's model against all the sources' beliefs."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
 
+from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.numbers.belief import NumberBelief
-from shiftgauge.belief.ranges import LEVEL, mean_size
-from shiftgauge.core.estimate import Estimate
+from shiftgauge.core.estimate import LEVEL, Estimate
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import listed, number
 from shiftgauge.methods.scaling import subsample
-from shiftgauge.workflows.assessment.outputs import chosen
+from shiftgauge.workflows.ranking.candidate import CandidateSource
 from shiftgauge.workflows.ranking.standing import Standing
 
 _LEAST_SKILL, _ROWS, _DRAWS = 0.25, 3000, 16
@@ -23,17 +23,20 @@ _OTHER_UNIT = 8
 
 def standings(comparisons: Sequence[Comparison], distances: Sequence[Estimate] | None) -> list[Standing]:
     """By these distances, or without any by the estimated MAE on the target."""
-    models = [chosen(each) for each in comparisons]
-    beliefs = [NumberBelief.of(c, m.on_source, m.on_target) for c, m in zip(comparisons, models, strict=True)]
+    candidates = [CandidateSource(each) for each in comparisons]
+    task = comparisons[0].reference.task
+    models, beliefs = [each.model for each in candidates], [each.belief for each in candidates]
     errors = [
-        mean_size(np.abs(m.measured.codes - m.measured_rows.y), m.measured_rows.units, one_model=False) for m in models
+        task.mean_loss(task.losses(m.measured.values, m.measured_rows.y), m.measured_rows.units, one_model=False)
+        for m in models
     ]
     constant = [float(np.abs(m.measured_rows.y - m.measured_rows.y.mean()).mean()) for m in models]
     skills = np.array(
         [1 - error.value / plain if plain else 0.0 for error, plain in zip(errors, constant, strict=True)]
     )
-    sizes = np.log([np.abs(each.as_they_are).mean() + 1e-300 for each in comparisons])
-    flags, unfit = [dict[str, str]() for _ in models], skills < _LEAST_SKILL * max(skills.max(), 0)
+    sizes = np.log([np.abs(each.on_target).mean() + 1e-300 for each in comparisons])
+    flags = [dict[str, str]() for _ in models]
+    unfit = skills < _LEAST_SKILL * max(skills.max(), 0)
     for k, reference in enumerate(each.reference for each in comparisons):
         if errors[k].high >= constant[k]:
             flags[k]["barely_beats_mean"] = (
@@ -49,12 +52,12 @@ def standings(comparisons: Sequence[Comparison], distances: Sequence[Estimate] |
             flags[k]["leak"] = f"Its labels are given away by {listed(reference.leaks)}, so it is scored without that."
         leaky = bool(reference.leaks) and not all(each.reference.leaks for each in comparisons)
         unfit[k] = unfit[k] or leaky or ("other_unit" in flags[k] and len(sizes) > 2)
-    predicted = np.array([m.everywhere.codes[c.rows] for c, m in zip(comparisons, models, strict=True)])
+    predicted = np.array([m.everywhere.values[c.rows] for c, m in zip(comparisons, models, strict=True)])
     scores = distances or _judged(beliefs, predicted, np.clip(skills, 0.05, 1) * (~unfit | unfit.all()))
     return [
         Standing(
             score,
-            score.value if distances else float(np.abs(predicted[k] - beliefs[k].compared(0).centre).mean()),
+            score.value if distances else float(np.abs(predicted[k] - _plain(beliefs[k]).centre).mean()),
             bool(unfit[k]),
             flags[k],
             {
@@ -68,26 +71,32 @@ def standings(comparisons: Sequence[Comparison], distances: Sequence[Estimate] |
     ]
 
 
-def _judged(beliefs: Sequence[NumberBelief], predicted: Array, skills: Array) -> list[Estimate]:
-    """Every model meets one jury, in which the large, near and skilled sources count most."""
-    rows, found, say = subsample(predicted[0], _ROWS), [], []
+def _judged(beliefs: Sequence[Belief], predicted: Array, skills: Array) -> list[Estimate]:
+    """Every model is scored against one consensus, in which the large, near and skilled sources count most."""
+    rows, found, weights = subsample(predicted[0], _ROWS), [], []
     for belief, skill in zip(beliefs, skills, strict=True):
-        view = belief.compared(0).take(rows)
-        labels = view.drawn(np.zeros((_DRAWS, len(view.terms) + 1)), generator(0, "jury"))
+        design = _plain(belief).take(rows)
+        labels = design.draw(np.zeros((_DRAWS, len(design.terms) + 1)), generator(0, "jury"))
         found.append([np.abs(each[rows] - labels).mean() for each in predicted])
-        doubt = 0.1 + max(belief.signs.separation, 0) + max(belief.comparison.distance_as_they_are, 0)
-        say.append(np.sqrt(belief.comparison.units[0]) * (skill / doubt) ** 2)
+        uncertainty = 0.1 + max(belief.comparison.statistics.separation, 0) + max(belief.comparison.target_distance, 0)
+        weights.append(np.sqrt(belief.comparison.units[0]) * (skill / uncertainty) ** 2)
     if len(beliefs) > 2:  # A source whose labels follow another rule is outvoted.
-        views = [belief.compared(0).take(rows) for belief in beliefs]
-        middle, usual = (np.median([getattr(v, part) for v in views], axis=0) for part in ("centre", "spread"))
-        say = [
+        designs = [_plain(belief).take(rows) for belief in beliefs]
+        middle, usual = (np.median([getattr(v, part) for v in designs], axis=0) for part in ("centre", "spread"))
+        weights = [
             own / (1 + np.mean(np.abs(v.centre - middle)) / usual.mean()) ** 2
-            for own, v in zip(say, views, strict=True)
+            for own, v in zip(weights, designs, strict=True)
         ]
     # In logarithms, or a far source, to which every model looks wildly wrong, would set the level.
-    errors, shares = np.log(np.array(found) + 1e-300), np.array(say) / np.sum(say)
+    errors = np.log(np.array(found) + 1e-300)
+    shares = np.array(weights) / np.sum(weights)
     lead = errors - errors.min(axis=1, keepdims=True)
     units = min(len(rows), shares @ [each.comparison.units[0] for each in beliefs])
-    arms = ndtri((1 + LEVEL) / 2) * np.sqrt(shares @ (lead - shares @ lead) ** 2 * (shares @ shares) + 1 / units)
-    ranges = np.exp(shares @ errors + np.outer([0, -1, 1], arms)).T.tolist()
-    return [Estimate(value, low, high, LEVEL, "approximate") for value, low, high in ranges]
+    half_widths = ndtri((1 + LEVEL) / 2) * np.sqrt(shares @ (lead - shares @ lead) ** 2 * (shares @ shares) + 1 / units)
+    intervals = np.exp(shares @ errors + np.outer([0, -1, 1], half_widths)).T.tolist()
+    return [Estimate(value, low, high, LEVEL, "approximate") for value, low, high in intervals]
+
+
+def _plain(belief: Belief) -> Any:
+    """The design of the compared rows under covariate shift."""
+    return belief.designs(belief.comparison.rows, [0])[0]

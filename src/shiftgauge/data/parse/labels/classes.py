@@ -34,7 +34,8 @@ def are_numbers(values: Sequence[Any]) -> bool:
 
 def class_codes(classes: Array, labels: Any) -> Array:
     """Each label's position in ``classes``: as it is written, or else the only one that is spelled like it; or -1."""
-    cells, exact = Cells(pd.Series(labels)), {tidy(as_text(name)): code for code, name in enumerate(classes.tolist())}
+    cells = Cells(pd.Series(labels))
+    exact = {tidy(as_text(name)): code for code, name in enumerate(classes.tolist())}
     keys = [value_key(name) for name in classes.tolist()]
     loose = {key: keys.index(key) for key, count in Counter(keys).items() if count == 1}
     if (own := tuple(sorted(keys))) in _TRUTH_PAIRS:
@@ -55,8 +56,10 @@ def find_classes(
     for table in labelled:
         own = _one_spelling_each(_written(table), what, declared)
         # Another table may spell a class its own way, but numbers that one table writes in two ways are two classes.
-        keys, texts = Counter(map(value_key, own)), {tidy(as_text(name)) for name in names}
-        codes, spelled = class_codes(np.array(names, object), list(own)), set(map(value_key, names))
+        keys = Counter(map(value_key, own))
+        texts = {tidy(as_text(name)) for name in names}
+        codes = class_codes(np.array(names, object), list(own))
+        spelled = set(map(value_key, names))
         known = [code >= 0 or value_key(text) in spelled for text, code in zip(own, codes, strict=True)]
         names += [
             name
@@ -106,7 +109,8 @@ def _one_spelling_each(written: dict[str, Any], what: str, declared: bool) -> di
     keys = {text: value_key(text) for text in written}
     truths = set(keys.values()) <= {"0", "1"}
     for text, key in keys.items():
-        spelling, letters = spelling_key(text), key.isalpha() and len(key) <= 2 and key != "ok"
+        spelling = spelling_key(text)
+        letters = key.isalpha() and len(key) <= 2 and key != "ok"
         if letters and declared:
             variant = text
         elif _OWN_ZEROS.fullmatch(spelling):

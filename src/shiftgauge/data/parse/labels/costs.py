@@ -39,7 +39,7 @@ def read_costs(given: Any, classes: Array, reading: ReadOptions) -> Array:
     costs = np.column_stack([Part(table, names[i], spelling).numbers.values for i in orders[1]])[orders[0]]
     if np.isnan(costs).any():
         true, predicted = classes[np.argwhere(np.isnan(costs))[0]].tolist()
-        raise InputError(f"{table.where} has no number for answering {predicted!r} to a row of {true!r}. Fill it in.")
+        raise InputError(f"{table.where} has no number for predicting {predicted!r} for a row of {true!r}. Fill it in.")
     return costs.astype(float)
 
 

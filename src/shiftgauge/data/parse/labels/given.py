@@ -68,7 +68,8 @@ def match_labels(
     """
     own = _given(given, target, label, reading, is_target)
     cells = Cells(own.labels)
-    codes, keys = class_codes(classes, cells.texts), pd.factorize(np.array(cells.keys, object))[0]
+    codes = class_codes(classes, cells.texts)
+    keys = pd.factorize(np.array(cells.keys, object))[0]
     kinds = cells.spread(np.where(codes >= 0, codes, -1 - keys), np.int64)
     rows = _rows(own, ~is_unlabelled(own.labels, classes), kinds)
     # Only the first place of each text is ever named.
@@ -104,7 +105,8 @@ def label_column(table: Table, label: str | None, key: str | None) -> pd.Series:
     """The column that is named as the source's label is, or else the only one beside the identifiers."""
     if table.labels is not None:
         return table.labels
-    others, name = [name for name in table.columns if name != key], None if label is None else table.find(label)
+    others = [name for name in table.columns if name != key]
+    name = None if label is None else table.find(label)
     return table.columns[name or (others[0] if len(others) == 1 else table.require(label or "label", "--labels"))]
 
 
@@ -148,7 +150,8 @@ def _in_order(table: Table, labels: pd.Series, target: Rows) -> _Given:
 
 def _by_id(ids: pd.Series, known: pd.Series, where: str = WHERE) -> Array:
     """Each identifier's row, or -1."""
-    ours, theirs = pd.Index(id_keys(known, "The target")), id_keys(ids, where)
+    ours = pd.Index(id_keys(known, "The target"))
+    theirs = id_keys(ids, where)
     repeated = ours.duplicated() & (ours != NO_ID)
     if (asked := repeated & ours.isin(theirs)).any():
         raise InputError(

@@ -30,7 +30,8 @@ def gathered(given: Any, where: str) -> Any:
             for batch in _in_order(given):
                 batches.append(batch := _plain(batch))
                 parts = _leaves(batch)
-                rows, cells = rows + len(parts[0]), cells + sum(int(np.prod(part.shape)) for part in parts)
+                rows = rows + len(parts[0])
+                cells = cells + sum(int(np.prod(part.shape)) for part in parts)
                 at_most(where, rows, MAX_ROWS, "rows or more", "Pass a Subset of them.")
                 at_most(where, cells, MAX_DENSE_CELLS, "cells or more", "Pass a Subset of the rows.")
         if not batches:
@@ -42,7 +43,7 @@ def gathered(given: Any, where: str) -> Any:
         raise InputError(
             f"{where} is a {type(given).__name__} whose rows cannot be gathered: {error!r:.300}. A Dataset must give "
             "tensors, arrays, numbers or texts, each of one shape in a batch. Pad sequences in a DataLoader's "
-            "collate_fn, and for pictures add a transform or pass their folder."
+            "collate_fn, and for images add a transform or pass their folder."
         ) from error
 
 

@@ -67,12 +67,12 @@ def _is_zip(path: Path) -> bool:
     return path.suffix.lower() == ".zip" and not path.is_dir()
 
 
-def _is_litter(name: str) -> bool:
+def _is_system_file(name: str) -> bool:
     return (name.startswith(".") and name not in (".", "..")) or name in ("__MACOSX", "@eaDir")
 
 
 def _is_image(name: str) -> bool:
-    return name.lower().endswith(_SUFFIXES) and not any(map(_is_litter, name.split("/")))
+    return name.lower().endswith(_SUFFIXES) and not any(map(_is_system_file, name.split("/")))
 
 
 def _names(path: Path) -> Iterator[str]:
@@ -81,7 +81,7 @@ def _names(path: Path) -> Iterator[str]:
         with zipfile.ZipFile(path) as archive:
             yield from filter(_is_image, archive.namelist())
     elif path.is_dir():
-        yield from filter(_is_image, (each.relative_to(path).as_posix() for each in walk(path, _is_litter)))
+        yield from filter(_is_image, (each.relative_to(path).as_posix() for each in walk(path, _is_system_file)))
     elif path.stat() and _is_image(path.name):
         yield path.name
 

@@ -109,7 +109,8 @@ def _parts(path: Path, kind: str) -> tuple[Any, tuple[str, ...]]:
         return data, ()
     parts = parquet_parts(path) or [path]
     _refuse_versioned(path, parts)
-    files, base = [str(part.absolute()) for part in parts], str(path.absolute())
+    files = [str(part.absolute()) for part in parts]
+    base = str(path.absolute())
     stored = dataset.dataset(files[:1], format=form).schema
     require_distinct(stored.names, str(path))
     # polars keeps a partition column in the parts too, and there it has its true type.
@@ -148,7 +149,8 @@ def _refuse_versioned(folder: Path, parts: list[Path]) -> None:
 
 def _one_schema(data: Any, where: Path) -> Any:
     """The columns of all parts. Otherwise the first part's columns and types would stand for all."""
-    parts, schema = {part.path: part.physical_schema for part in data.get_fragments()}, data.schema
+    parts = {part.path: part.physical_schema for part in data.get_fragments()}
+    schema = data.schema
     for part, own in parts.items():
         try:
             schema = pa.unify_schemas([schema, own], promote_options="permissive")

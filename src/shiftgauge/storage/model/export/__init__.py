@@ -1,1 +1,1 @@
-"""A saved model as one ONNX file, from raw columns to answers."""
+"""A saved model as one ONNX file, from raw columns to predictions."""

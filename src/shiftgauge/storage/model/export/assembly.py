@@ -1,12 +1,10 @@
-"""The whole ONNX model: inputs, features, answers, and what it says of itself."""
+"""The whole ONNX model: inputs, features, predictions, and what it says of itself."""
 
 import json
 from typing import Any
 
 import onnx
 
-from shiftgauge.belief.numbers.frozen import FrozenBelief
-from shiftgauge.belief.saved.blend import Blend
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import warn
 from shiftgauge.data.encode.schema import Schema
@@ -15,8 +13,10 @@ from shiftgauge.storage.model.export import of_classes, of_numbers, own_model
 from shiftgauge.storage.model.export.graph import Graph, Tensor, described
 from shiftgauge.storage.model.export.inputs import features
 from shiftgauge.storage.model.export.predictors import Rows
-from shiftgauge.storage.model.folder import Saved
+from shiftgauge.storage.records.mixtures import Saved
 from shiftgauge.storage.records.schema import ENCODER
+from shiftgauge.tasks.classification.mixture import ClassMixture
+from shiftgauge.tasks.regression.mixture import NumberMixture
 
 # A tensor, the shape of one row of it, and its meaning.
 Output = tuple[Tensor, list[int], str]
@@ -44,16 +44,16 @@ def assembled(schema: Schema, ensemble: Saved, start: BaseModel | None) -> tuple
 
 
 def _outputs(schema: Schema, ensemble: Saved, start: BaseModel | None, rows: Rows) -> dict[str, Output]:
-    if isinstance(ensemble, FrozenBelief):
+    if isinstance(ensemble, NumberMixture):
         value = of_numbers.value(ensemble, rows)
-        value = value if start is None else own_model.on_line(start, value, float(ensemble.footing.floor))
+        value = value if start is None else own_model.on_line(start, value, float(ensemble.model.floor))
         return {"value": (value.op("Squeeze", [1]), [], "the predicted number")}
     given = [] if start is None else own_model.views(rows.X.graph, start, schema.classes)
-    chances = merits = of_classes.probabilities(ensemble, rows, given)
-    if isinstance(ensemble, Blend):
-        merits = given[0] if start is not None and start.keeps else chances @ ensemble.gains
+    chances = utilities = of_classes.probabilities(ensemble, rows, given)
+    if isinstance(ensemble, ClassMixture):
+        utilities = given[0] if start is not None and start.keeps else chances @ ensemble.gains
     return {
-        "label": (of_classes.label(merits, schema.classes), [], "the predicted class"),
+        "label": (of_classes.label(utilities, schema.classes), [], "the predicted class"),
         "probabilities": (chances, [len(schema.classes)], "one column a class, in the order of the classes"),
     }
 

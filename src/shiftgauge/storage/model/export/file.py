@@ -8,7 +8,7 @@ from shiftgauge.core.outputs import PathLike, atomic
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.notation.words import listed
 from shiftgauge.storage.model.base_model import BaseModel
-from shiftgauge.storage.model.folder import Saved
+from shiftgauge.storage.records.mixtures import Saved
 
 _MOST_BYTES = 2**31 - 1  # Of one protobuf message.
 

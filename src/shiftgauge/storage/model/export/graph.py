@@ -139,7 +139,7 @@ class Graph:
         return Tensor(self, stored.name, array.dtype)
 
     def alike(self, *values: Any) -> list[Tensor]:
-        """Tensors of the one type that NumPy would compute in. A Python number or a text has no say in that."""
+        """Tensors of the one type that NumPy would compute in. A Python number or a text does not affect that."""
         dtype = np.result_type(*(each.dtype for each in values if hasattr(each, "dtype")))
         return [each.astype(dtype) if isinstance(each, Tensor) else self.constant(each, dtype) for each in values]
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from shiftgauge.belief.saved.hearing import LEAST_SCORE, MOST_DEVIATIONS
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.data.encode.schema import ABSENT, OTHER, Column
@@ -10,6 +9,7 @@ from shiftgauge.data.notation.words import spelling_key, value_key
 from shiftgauge.storage.model.base_model import BaseModel
 from shiftgauge.storage.model.export.categories import one_hot
 from shiftgauge.storage.model.export.graph import Graph, Tensor, joined, weighted
+from shiftgauge.tasks.classification.output_encoder import LEAST_SCORE, MOST_DEVIATIONS
 
 # The inputs' names, where the outputs came from a model and not from columns.
 _SCORES, _PREDICTION = "model_scores", "model_prediction"
@@ -27,7 +27,7 @@ def on_line(base: BaseModel, estimated: Tensor, floor: float) -> Tensor:
 
 def views(graph: Graph, base: BaseModel, classes: Array) -> list[Tensor]:
     """The stacking features of the user's model, as its output encoder gives them; each of shape (rows, classes)."""
-    encoder = base.hearing
+    encoder = base.output_encoder
     assert encoder is not None
     if encoder.scores == "none":
         return [_predicted_class(graph, base, classes)]
@@ -65,7 +65,7 @@ def _scores(graph: Graph, base: BaseModel, classes: int) -> Tensor:
 
 def _predicted_class(graph: Graph, base: BaseModel, classes: Array) -> Tensor:
     name = base.prediction or _PREDICTION
-    description = f"the class that {_model_name(base)} answers"
+    description = f"the class that {_model_name(base)} predicts"
     if classes.dtype.kind in "biuf":
         given = _input(graph, name, float, [], description).column()
         return given.op("Equal", classes.astype(float), dtype=bool).astype(float)

@@ -7,6 +7,7 @@ import numpy as np
 from shiftgauge.core.errors import InputError
 from shiftgauge.methods.predictors import Affine, Clouds, Forest, Kernel, Net, Predictor, Scorer
 from shiftgauge.methods.scaling import _CLIP, Scaler
+from shiftgauge.methods.transform import ColumnTransform
 from shiftgauge.storage.model.export.graph import Tensor, joined
 from shiftgauge.storage.model.export.trees import forest_scores
 
@@ -21,9 +22,25 @@ class Rows:
 
 def logits(predictor: Predictor, rows: Rows) -> Tensor:
     """A predictor's logits in float64, of shape (rows, classes), or (rows, 1) for a number."""
+    rows = transformed(predictor.transform, rows)
     X = rows.X if predictor.scaler is None else scaled(predictor.scaler, rows)
     values = _scores(predictor.scorer, X).astype(float) / predictor.temperature + predictor.offset
     return values if len(predictor.offset) > 1 else values.at_least(predictor.floor)
+
+
+def transformed(transform: ColumnTransform | None, rows: Rows) -> Rows:
+    """In float64, and then rounded to float32."""
+    if transform is None:
+        return rows
+    X = rows.X.astype(float)
+    rooted = rows.X.graph.constant(transform.rooted, bool)
+    if transform.rooted.any():
+        root = abs(X).op("Sqrt")
+        X = rooted.where((X < 0).where(root * -1, root), X)
+    X = X * transform.gain + transform.offset
+    if transform.rooted.any():
+        X = rooted.where(X * abs(X), X)
+    return Rows(X.astype(np.float32), rows.sparse)
 
 
 def scaled(scaler: Scaler, rows: Rows) -> Tensor:

@@ -43,7 +43,7 @@ def forest_scores(forest: Forest, X: Tensor) -> Tensor:
 
 def _missing_goes_left(node: dict[str, Any]) -> bool:
     if node["decision_type"] != "<=" or node["missing_type"] == "Zero":
-        raise InputError("Cannot export trees that split on sets of categories, or that take 0 for a gap.")
+        raise InputError("Cannot export trees that split on sets of categories, or that take 0 for a missing value.")
     return bool(node["default_left"] if node["missing_type"] == "NaN" else node["threshold"] >= 0)
 
 

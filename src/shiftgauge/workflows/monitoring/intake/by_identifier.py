@@ -19,11 +19,11 @@ _MAX_REPEATED_SHARE = 0.1
 _MAX_COMPARED_ROWS = 200
 
 
-def match(database: Database, log: Log, hashed: Hashed, *, can_answer: bool) -> tuple[Array, Array, Array]:
+def match(database: Database, log: Log, hashed: Hashed, *, can_predict: bool) -> tuple[Array, Array, Array]:
     """Which rows are left out, which are to be taken, and which of those correct a row of the state's.
 
     Args:
-        can_answer: whether this run can get the model's predictions for a row.
+        can_predict: whether this run can get the model's predictions for a row.
     """
     keys, hashes, timestamps = hashed.keys, hashed.marks, hashed.moments
     assert keys is not None
@@ -45,7 +45,7 @@ def match(database: Database, log: Log, hashed: Hashed, *, can_answer: bool) -> 
         unknown = np.zeros(len(in_log), bool)
         if timestamps is not None:
             unknown = stored["marks"][in_window] == mixed(timestamps[in_log])
-        new[in_log] = corrected[in_log] = ~same & (can_answer | ~unknown)
+        new[in_log] = corrected[in_log] = ~same & (can_predict | ~unknown)
         was_known[in_log] = ~unknown
         moved[in_log] = (
             ~same & ~unknown & (True if timestamps is None else stored["times"][in_window] != timestamps[in_log])
@@ -105,7 +105,8 @@ def _are_same_rows(database: Database, log: Log, keys: Array, changed: Array) ->
         if (own := chosen[start : start + len(piece)]).any():
             parts.append(_dense(piece.take(own).X))
         start += len(piece)
-    old, now = np.array([before[row] for row in sorted(before)]), np.vstack(parts)
+    old = np.array([before[row] for row in sorted(before)])
+    now = np.vstack(parts)
     equal, by_chance = (
         np.isclose(old, each, rtol=1e-4, equal_nan=True).mean(axis=0) for each in (now, np.roll(now, len(now) // 2, 0))
     )

@@ -13,7 +13,7 @@ from shiftgauge.data.notation.words import as_text, counted, listed
 from shiftgauge.data.parse.hashes import mixed
 from shiftgauge.data.parse.spelling import UnknownDayOrder
 from shiftgauge.data.parse.timestamps import NO_TIME
-from shiftgauge.storage.monitor.plan import Plan
+from shiftgauge.storage.monitor.configuration import Configuration
 from shiftgauge.workflows.monitoring.windows import FEW
 
 _NO_TIMES = (
@@ -61,21 +61,22 @@ class _MissingValues:
 
     def report(self, rows: int, time: str | None, *, first_run: bool) -> None:
         for name, count in self._counts.items():
-            what, first = "date or time" if name == time else "usable value", self._first[name]
+            what = "date or time" if name == time else "usable value"
+            first = self._first[name]
             if count > max(rows / 2, FEW) or (first_run and count == rows):
                 remedy = _NO_TIMES if name == time else "Mend it, and run this again."
                 raise InputError(f"Most of the log's column {name!r} holds no {what} (first: {first}). {remedy}")
             notes.warn(f"Left out {counted(count, 'row')} with no {what} in {name!r} (first: {first}).")
 
 
-def hash_log(log: Log, plan: Plan, newest: int | None, *, probabilities: bool) -> Hashed:
-    """Hash every row of the log, and check its cells. The log's time zone and conventions are recorded in ``plan``.
+def hash_log(log: Log, config: Configuration, newest: int | None, *, probabilities: bool) -> Hashed:
+    """Hash every row of the log, and check its cells. The log's time zone and conventions are recorded in ``config``.
 
     Args:
         newest: the state's latest timestamp.
         probabilities: whether the source's scores are probabilities.
     """
-    roles = plan.roles
+    roles = config.roles
     missing_values = _MissingValues()
     start = 0
     last_line = None
@@ -88,13 +89,13 @@ def hash_log(log: Log, plan: Plan, newest: int | None, *, probabilities: bool) -
         lacking = piece.missing_values(probabilities=probabilities)
         also_hashed = []
         if roles.time is not None:
-            timestamps.append(_timestamps(piece, plan, newest, is_first=not start))
+            timestamps.append(_timestamps(piece, config, newest, is_first=not start))
             time = piece.table.require(roles.time, "--time")
             lacking[time] = timestamps[-1] == NO_TIME
             also_hashed.append(timestamps[-1])
         if roles.id is not None:
             keys.append(piece.keys)
-            if piece.groups is not None and not plan.began_as_format_1:
+            if piece.groups is not None and not config.began_as_format_1:
                 also_hashed.append(piece.groups)
         row_hashes.append(mixed(piece.row_hashes(), *also_hashed) if also_hashed else piece.row_hashes())
         if with_inputs:
@@ -105,14 +106,14 @@ def hash_log(log: Log, plan: Plan, newest: int | None, *, probabilities: bool) -
         start += len(piece)
         last_line = None if piece.table.lines is None else piece.table.lines[-1]
     log.bad_lines.report(start)
-    missing_values.report(start, time, first_run=not plan.logs)
+    missing_values.report(start, time, first_run=not config.logs)
     log.unread.report()
     # A later file may leave open what this one settled.
     decimal_marks, day_orders = log.spelling.used["decimal"], log.spelling.used["dayfirst"]
     if len(decimal_marks) == 1:
-        plan.reading.setdefault("decimal", next(iter(decimal_marks)))
+        config.reading.setdefault("decimal", next(iter(decimal_marks)))
     if len(day_orders) == 1:
-        plan.dayfirst = next(iter(day_orders))
+        config.dayfirst = next(iter(day_orders))
     return Hashed(
         None if roles.id is None else np.concatenate(keys),
         np.concatenate(row_hashes),
@@ -123,18 +124,18 @@ def hash_log(log: Log, plan: Plan, newest: int | None, *, probabilities: bool) -
     )
 
 
-def _timestamps(piece: Piece, plan: Plan, newest: int | None, *, is_first: bool) -> Array:
-    settled = plan.origin is not None or not is_first
+def _timestamps(piece: Piece, config: Configuration, newest: int | None, *, is_first: bool) -> Array:
+    settled = config.origin is not None or not is_first
     try:
-        values, zone = piece.timestamps(plan.zone, settled=settled)
+        values, zone = piece.timestamps(config.zone, settled=settled)
     except UnknownDayOrder:
-        if plan.dayfirst is None or newest is None or not _continues(piece, plan.dayfirst, plan.zone, newest):
+        if config.dayfirst is None or newest is None or not _continues(piece, config.dayfirst, config.zone, newest):
             raise
-        piece.log.spelling.assume_dayfirst(plan.dayfirst)
-        values, zone = piece.timestamps(plan.zone, settled=settled)
-    if not settled and plan.zone is None:
-        plan.zone = zone
-    elif plan.zone is None and zone is not None:
+        piece.log.spelling.assume_dayfirst(config.dayfirst)
+        values, zone = piece.timestamps(config.zone, settled=settled)
+    if not settled and config.zone is None:
+        config.zone = zone
+    elif config.zone is None and zone is not None:
         notes.warn("Earlier times named no zone, and these do. They are cut in UTC, and the earlier as written.")
     return values
 

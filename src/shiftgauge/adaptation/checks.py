@@ -1,0 +1,42 @@
+"""Warning of what a model should not be adapted to: broken columns and outputs, and labels that nothing predicts."""
+
+import numpy as np
+
+from shiftgauge.adaptation.request import OwnModel
+from shiftgauge.belief.comparison import Comparison
+from shiftgauge.core import notes
+from shiftgauge.core.types import Array
+from shiftgauge.data.notation.words import listed
+from shiftgauge.diagnosis.faults import find_faults, output_faults
+from shiftgauge.metrics.predictions import Predictions
+
+
+def warn_of_faults(comparison: Comparison, on_source: Predictions, effect: str) -> None:
+    """``effect`` says what the saved model does with them."""
+    faults = find_faults(comparison, on_source, None, False)
+    if broken := [fault.column for fault in faults if fault.relied_on and fault.kind != "leak"]:
+        notes.warn(
+            f"Some columns look broken, or else hold new kinds of row: {listed(broken)}. The model {effect}. "
+            "Mend them, or pass a few labelled rows, which would show which it is."
+        )
+
+
+def warn_of_outputs(comparison: Comparison, own: OwnModel) -> None:
+    """Of the columns that hold the user's model's outputs."""
+    outputs, start = own.outputs, own.start
+    for fault in output_faults(outputs.on_source, outputs.on_target, comparison.units, start.prediction, start.scores):
+        notes.warn(
+            f"{fault.message} The saved model may rely on that, and its intervals be too narrow. Mend it, or adapt "
+            "without --prediction and --score."
+        )
+
+
+def warn_of_guessing(comparison: Comparison, on_source: Array) -> None:
+    """Unless these held-out log-probabilities beat the class shares alone, by a standard error."""
+    y = comparison.reference.held.y
+    lead = on_source[np.arange(len(y)), y] - np.log(np.bincount(y)[y] / len(y))
+    if lead.mean() < lead.std() / np.sqrt(comparison.units[0]):
+        notes.warn(
+            "On the source, no learner is clearly better than guessing by the class shares, so any gain that is "
+            "expected of adapting may be chance. Check the label, or add rows or columns."
+        )

@@ -1,0 +1,152 @@
+"""``adapt`` for classes: the belief, one method by name, or a fine-tuned encoder."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+from scipy.special import softmax
+
+from shiftgauge.adaptation.checks import warn_of_guessing, warn_of_outputs
+from shiftgauge.adaptation.classification import summary
+from shiftgauge.adaptation.classification.candidates import Candidates
+from shiftgauge.adaptation.classification.checks import doubt_of
+from shiftgauge.adaptation.classification.components import ClassComponent, mixture_of
+from shiftgauge.adaptation.classification.decision_rule import DecisionRule, decided, threshold_of
+from shiftgauge.adaptation.classification.fine_tune import fine_tune
+from shiftgauge.adaptation.classification.selection import UsersModel, select
+from shiftgauge.adaptation.outcome import Outcome
+from shiftgauge.adaptation.request import Request
+from shiftgauge.belief.comparison import Comparison
+from shiftgauge.belief.outputs import warn_of_inflation
+from shiftgauge.core import notes
+from shiftgauge.core.errors import InputError
+from shiftgauge.data.domain import Study
+from shiftgauge.data.encoders.pixels import Pixels
+from shiftgauge.methods.base import Learner
+from shiftgauge.methods.predictors import Ensemble
+from shiftgauge.methods.registry import learner_class
+from shiftgauge.metrics.counts import AveragedClasses
+from shiftgauge.results.adaptation import Candidate
+from shiftgauge.stats.collapse import has_collapsed
+from shiftgauge.tasks.classification.scorer import ClassScorer
+
+
+def adapted(study: Study, comparison: Comparison, request: Request) -> Outcome:
+    """The model for the target, by the method that was asked for."""
+    if request.method == "importance_weighting":
+        raise InputError("importance_weighting is for regression. Choose another --method, or pass --task regression.")
+    candidates = Candidates(comparison, study.labelled_target, request.network)
+    rule = rule_of(comparison, request)
+    if request.fine_tune:
+        return _fine_tuned(study, candidates, request)
+    if request.method == "auto":
+        return _auto(candidates, rule, request)
+    return _by_name(candidates, rule, request.method, request.name)
+
+
+def rule_of(comparison: Comparison, request: Request) -> DecisionRule:
+    """The metric, averaged over the source's classes where it is an average."""
+    source, classes = comparison.reference.source, comparison.reference.schema.classes
+    metric = comparison.reference.task.metrics(request.costs)[request.metric]
+    averaged = AveragedClasses.among(source.y, source.y, None, len(classes))
+    return DecisionRule(
+        ClassScorer([metric], request.positive, classes=classes, averaged=averaged, costs=request.costs)
+    )
+
+
+def _auto(candidates: Candidates, rule: DecisionRule, request: Request) -> Outcome:
+    own, users = request.own, None
+    if own is not None:
+        warn_of_outputs(candidates.comparison, own)
+        warn_of_inflation(candidates.comparison.reference, own.outputs)
+        assert own.start.output_encoder is not None
+        users = UsersModel(
+            own.outputs.name, own.outputs.on_source, own.outputs.on_target, own.on_labelled, own.start.output_encoder
+        )
+    else:
+        warn_of_guessing(candidates.comparison, candidates.plain.on_source)
+    selection = select(candidates, rule, users, request.shares)
+    if not request.drawn and (doubt := doubt_of(selection)) is not None:
+        notes.warn(f"{doubt} The labels{'' if request.shares is None else ' and the shares'} were not used.")
+        selection = select(replace(candidates, labelled=None), rule, users, None)
+    return summary.outcome_of(selection, own)
+
+
+def _by_name(candidates: Candidates, rule: DecisionRule, method: str | Learner, name: str) -> Outcome:
+    comparison = candidates.comparison
+    plain = candidates.plain
+    is_adapted = method != "source_only"
+    on_source = softmax(plain.on_source, axis=1)
+    component = plain.component
+    believed = on_source
+    usual = rule.gains(on_source, on_source)
+    reason, named = "This is the unadapted model that source cross-validation prefers.", []
+    if is_adapted:
+        given = (type(method), method.get_params(deep=False)) if isinstance(method, Learner) else None
+        asked = candidates.fit(name, *given or (learner_class(name), {}))
+        if not np.isfinite(believed := asked.predictor(comparison.target.X)).all():
+            raise InputError(f"{name} diverged in training. Lower its learning rate, or use --method auto.")
+        if candidates.collapsed(asked):
+            notes.warn(f"{name} collapsed in training, and is probably worse than no adaptation. Try --method auto.")
+        reason = f"{name} was asked for, and is used whether or not it helps."
+        component = ClassComponent(name, 1.0, {asked.predictor: 1.0})
+        named = [asked]
+    elif candidates.labelled is not None:
+        notes.warn("source_only does not use the labelled target rows.")
+    gains = rule.gains(believed, believed)
+    model = mixture_of([component], 0, gains)
+    predictions = decided(model(comparison.whole.X), gains)
+    found = summary.unadapted(candidates, predictions.values[comparison.rows], usual, float(not is_adapted))
+    found += [Candidate(name, True, 1.0, False, each.accuracy, 1.0) for each in named]
+    history = {each.name: each.history for each in (*candidates.unadapted.values(), *named) if each.history}
+    assert predictions.scores is not None
+    return Outcome(
+        model=model,
+        adapted=is_adapted,
+        reason=reason,
+        baseline=plain.name,
+        candidates=tuple(found),
+        history=history,
+        predicted=predictions.values,
+        believed=predictions.scores,
+        predict=lambda rows: decided(model(rows.X), gains).values,
+        more={"threshold": threshold_of(gains, rule.scorer.positive)},
+    )
+
+
+def _fine_tuned(study: Study, candidates: Candidates, request: Request) -> Outcome:
+    """One method trained through the encoder, beside the unadapted candidates on its frozen features."""
+    comparison = candidates.comparison
+    method = "hda" if request.method == "auto" else request.name
+    settings = comparison.reference.settings
+    folder = None if request.checkpoint is None else Path(request.checkpoint)
+    learner, _ = fine_tune(study, method, **asdict(settings), checkpoint=folder, last_stage=request.last_stage)
+    model = Ensemble((learner._predictor,), (1.0,))
+    assert model.side is not None
+    believed = model(Pixels(study.target.raw.iloc[:, 0].tolist(), model.side))
+    if not np.isfinite(believed).all():
+        raise InputError(
+            f"{method} diverged in fine-tuning. Try another --method or --encoder, or keep the encoder frozen."
+        )
+    frozen = replace(candidates, labelled=None)
+    compared = believed[comparison.rows]
+    plain = frozen.plain(comparison.target.X), softmax(frozen.plain.on_source, axis=1)
+    if has_collapsed(compared, *plain, comparison.reference.held.y):
+        notes.warn(
+            "The fine-tuned model predicts too few classes. "
+            "Raise --effort, try another --method, or keep the encoder frozen."
+        )
+    found = summary.unadapted(frozen, compared.argmax(axis=1), np.eye(believed.shape[1]), 0.0)
+    found.append(Candidate(f"{method}, fine-tuned", method != "source_only", 1.0, False, None, 1.0))
+    part = "The encoder's last stage" if request.last_stage else "The encoder"
+    reason = f"{part} was fine-tuned with {method}, and the last step is used whether or not it helps."
+    return Outcome(
+        model=model,
+        adapted=method != "source_only",
+        reason=reason,
+        baseline=frozen.plain.name,
+        candidates=tuple(found),
+        history={method: learner.history_},
+        predicted=believed.argmax(axis=1),
+        believed=believed,
+    )

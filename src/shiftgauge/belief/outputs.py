@@ -1,0 +1,97 @@
+"""The outputs of the model that is assessed, on both domains."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from shiftgauge.belief.inference import TargetOutputs
+from shiftgauge.belief.reference import Reference
+from shiftgauge.core import notes
+from shiftgauge.core.errors import InputError
+from shiftgauge.core.types import Array
+from shiftgauge.data.domain import Domain, LabelledDomain
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.models import user
+
+
+@dataclass(frozen=True, eq=False)
+class Outputs:
+    """A model, and its predictions.
+
+    Attributes:
+        on_source, on_target: for the reference's held-out rows and the compared target rows. Where the model is
+            cross-fitted, each row's is from the copy that was fitted without its fold.
+        measured_rows, measured: the source rows that its metrics are measured on, and its predictions there.
+        everywhere: the model's own, for the whole target.
+        respond: its predictions for any rows, or None for columns.
+        learner: the reference's learner that this model is, if it is one.
+        fixed: whether it came fitted, so that one model gave every prediction.
+        decides: False if it gave only an order, and its classes come from a stand-in threshold.
+        copies: if it is a learner of ours, the probabilities of its cross-fitted copies for any rows and their folds.
+        threshold: the score above which it predicts the positive class, if its classes come from one.
+        by_fold: if it is cross-fitted, the predictions of its copies for any rows and their folds.
+        scored: the class that a lone score column is for, or ``CONFIDENCE``.
+    """
+
+    name: str
+    model: Any
+    on_source: Predictions
+    on_target: Predictions
+    measured_rows: LabelledDomain
+    measured: Predictions
+    everywhere: Predictions
+    respond: user.Respond | None
+    learner: str | None = None
+    fixed: bool = False
+    decides: bool = True
+    copies: Callable[[Domain, Array], Array] | None = None
+    threshold: float | None = None
+    by_fold: Callable[[Domain, Array], Predictions] | None = None
+    scored: int | None = None
+
+    @property
+    def reads_raw(self) -> bool:
+        """Whether ``respond`` reads a domain's raw rows, and not its features."""
+        return self.learner is None
+
+    @property
+    def for_belief(self) -> TargetOutputs:
+        """Those on the target, as ``infer`` takes them."""
+        return TargetOutputs(self.everywhere, self.on_target, copies=self.copies)
+
+    def changed(self, change: Callable[[Predictions], Predictions]) -> "Outputs":
+        """The same with every set of predictions changed alike."""
+        parts: Any = {
+            name: change(getattr(self, name)) for name in ("on_source", "on_target", "measured", "everywhere")
+        }
+        respond = self.respond
+        return replace(self, **parts, respond=respond and (lambda rows: change(respond(rows))))
+
+    def at_threshold(self, threshold: float, positive: int) -> "Outputs":
+        """Of two classes, the positive one is predicted where its score is above the threshold."""
+        if self.measured.scores is None:
+            raise InputError(f"--threshold needs scores, and {self.name} gives only classes. Leave it out.")
+
+        outputs = replace(self.changed(lambda predictions: predictions.cut(threshold, positive)), threshold=threshold)
+        if np.ptp(outputs.measured.values) == 0:
+            notes.warn(f"Every source row's score lies on one side of the threshold of {threshold:g}.")
+        return outputs
+
+    def alike(self) -> "Outputs":
+        """Scores, and probabilities, only if there are such on both domains."""
+        every = self.on_source, self.on_target, self.measured, self.everywhere
+        if any(predictions.scores is None for predictions in every):
+            return self.changed(lambda predictions: Predictions(predictions.values))
+        probabilities = all(predictions.probabilities for predictions in every)
+        return self.changed(lambda predictions: replace(predictions, probabilities=probabilities))
+
+
+def warn_of_inflation(reference: Reference, outputs: Outputs) -> None:
+    """Say if a fitted model does as well on the source as one that was trained on those rows."""
+    if outputs.fixed:
+        task, rows = reference.task, outputs.measured_rows
+        task.warn_of_inflation(
+            reference, task.mean_loss(task.losses(outputs.measured.values, rows.y), rows.units, one_model=True)
+        )

@@ -1,0 +1,79 @@
+"""Whether the labelled rows are a random sample of the target, and if not, each row's propensity to be labelled.
+
+Labelled and unlabelled rows are compared on the model's outputs and on each column, and the tests are combined by
+Simes's rule. If they differ, a small tree on what differs most gives the strata.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+from sklearn.tree import DecisionTreeClassifier
+
+from shiftgauge.belief.comparison import Comparison
+from shiftgauge.core.seeds import generator
+from shiftgauge.core.types import Array
+from shiftgauge.data.domain import Domain
+from shiftgauge.data.encode.features import column_values
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.stats.two_sample import difference, simes
+
+_SIGNIFICANCE = 0.01
+_PREDICTION, _SCORE = "the model's prediction", "the model's score"
+_MOST_COLUMNS, _TREE_COLUMNS, _LEAVES = 500, 10, 4
+# So many labels in a stratum speak for half of it, however seldom its rows are labelled.
+_FEW_LABELS = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """How the labelled rows differ from the others.
+
+    Attributes:
+        by: what they differ in most, or None if they pass for a random sample.
+        strata: a code for each row, alike for rows that were equally likely to be labelled.
+        unreached: for each row, how far its stratum has no label at all, from 0 to 1.
+    """
+
+    by: str | None
+    strata: Array
+    unreached: Array
+
+    @classmethod
+    def at_random(cls, rows: int) -> "Selection":
+        """Labels that speak for every row."""
+        return cls(None, np.zeros(rows, int), np.zeros(rows))
+
+
+def find_selection(comparison: Comparison, rows: Domain, predictions: Predictions, labelled: Array) -> Selection:
+    """Test all that whoever chose the rows could see: the model's outputs, and the rows themselves."""
+    reference = comparison.reference
+    outputs: dict[str, list[tuple[str, Array]]] = {_PREDICTION: [(predictions.kind, predictions.values)]}
+    if predictions.scores is not None:
+        outputs[_SCORE] = [("number", predictions.scores.max(axis=1)), ("number", predictions.scores[:, -1])]
+    columns = [] if sparse.issparse(rows.X) else reference.columns[:_MOST_COLUMNS]
+    inputs = {repr(column.name): [(column.kind, column_values(column, rows.X))] for column in columns}
+    if not reference.is_table:
+        inputs["their features"] = [("number", each) for each in comparison.basis(rows.X)]
+
+    # A test may count one labelled and one unlabelled row of each unit.
+    order = generator(reference.settings.seed, "evidence", "units").permutation(len(rows))
+    alone = labelled.copy()
+    alone[order] = ~pd.DataFrame({"unit": rows.units, "labelled": labelled}).iloc[order].duplicated()
+    ours = labelled & alone
+    theirs = ~labelled & alone
+    seen = outputs | inputs
+    p = {name: simes([difference(kind, v[ours], v[theirs]).p_value for kind, v in own]) for name, own in seen.items()}
+    if simes([simes([p[name] for name in part]) for part in (outputs, inputs)]) > _SIGNIFICANCE:
+        return Selection.at_random(len(rows))
+
+    moved = sorted(p, key=p.__getitem__)[:_TREE_COLUMNS]
+    values = np.column_stack([values for name in moved for _, values in seen[name]]).astype(np.float32)
+    tree = DecisionTreeClassifier(
+        max_leaf_nodes=_LEAVES, class_weight="balanced", min_samples_leaf=0.01, random_state=0
+    )
+    leaf = tree.fit(values, labelled).apply(values)
+    labels = np.bincount(leaf, labelled)[leaf]
+    propensity = np.minimum(labels / np.bincount(leaf)[leaf] / labelled.mean(), 1)
+    return Selection(moved[0], leaf, (1 - propensity) / (1 + labels / _FEW_LABELS))

@@ -1,0 +1,119 @@
+"""When to raise an alert, and when it is over.
+
+If the model stays as it was on the source, the chance of ever raising one is at most 5%, however many windows come: 2%
+that the source flatters it by more than a margin, and 1% for each of three tests. A test spends its 1% over all the
+windows in which a change could begin, and two of them gather evidence from there on, as products of likelihood ratios
+that Ville's inequality bounds. Bernstein's term in those allows for the long tails of small counts.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.special import ndtri, pdtr
+
+from shiftgauge.core.types import Array
+
+FALSE_ALARMS = 0.05
+_SOURCE_ERROR, _EACH_TEST = 0.02, 0.01
+# Half of a test's share is spent on the first so many windows.
+_HORIZON = 20
+# The least drops that the evidence is gathered for, beyond the margin, in a window's standard errors.
+_SIZES = np.array([1.0, 3.0])
+# An incident ends once the drop is this far into the tolerance, at these odds. One so soon after is the same one.
+_RECOVERED, _RECOVERY_ODDS, _SAME_INCIDENT = 0.75, 1000, 3
+
+
+@dataclass(frozen=True, eq=False)
+class Drops:
+    """One metric's drop in each window, NaN where it is unknown.
+
+    Attributes:
+        measured, noise: by the window's own labels, and its standard error if nothing has changed.
+        influence: the most that one labelled row can move that.
+        label_free, sampling_error: by its inputs alone, and the standard error of a window of its size.
+        shift_p_value: of its inputs and the model's outputs.
+        forecast_harmful: whether the forecast is beyond the tolerance, and either surely a drop or backed by a fault.
+        estimate, deviation: by all that is known, and its standard deviation.
+    """
+
+    measured: Array
+    noise: Array
+    influence: Array
+    label_free: Array
+    sampling_error: Array
+    shift_p_value: Array
+    forecast_harmful: Array
+    estimate: Array
+    deviation: Array
+
+
+@dataclass
+class Run:
+    """Windows in a row, by position: where the trouble began, was first sure, and was last seen."""
+
+    first: int
+    alert: int
+    last: int
+    ended: bool = False
+    open_in: list[int] = field(default_factory=list)
+
+
+def harmful_runs(drops: Drops, allowed: float, source_noise: float) -> list[Run]:
+    """The incidents, each with the windows in which it was open. Those alert if their drop is beyond ``allowed``."""
+    runs: list[Run] = []
+    margin = -ndtri(_SOURCE_ERROR) * source_noise
+    evidence = np.full((2, len(_SIZES)), -np.inf)
+    recovery = 0.0
+    for t, estimate in enumerate(drops.estimate.tolist()):
+        spent = _HORIZON / ((t + _HORIZON) * (t + _HORIZON + 1))
+        tests = (
+            (drops.measured[t], drops.noise[t], drops.influence[t]),
+            (drops.label_free[t], drops.sampling_error[t], 0.0),
+        )
+        for own, (drop, noise, influence) in zip(evidence, tests, strict=True):
+            if np.isfinite(drop):
+                # However large a window is, a hair over the tolerance takes a few of them.
+                sigma = max(noise, allowed / 4)
+                size = np.maximum(2 * (allowed - margin), _SIZES * sigma)
+                gain = size * (drop - margin - size / 2) / (sigma**2 + influence * size / 3)
+                own[:] = np.logaddexp(own, np.log(spent / len(own))) + gain
+        by_labels, by_inputs = np.logaddexp.reduce(evidence, axis=1) > -np.log(_EACH_TEST)
+        by_inputs = drops.forecast_harmful[t] and (by_inputs or drops.shift_p_value[t] < _EACH_TEST * spent)
+        if (not runs or runs[-1].ended) and estimate > allowed and (by_labels or by_inputs):
+            since = runs[-1].last + 1 if runs else 0
+            first = t - int(np.nancumsum(drops.estimate[since : t + 1][::-1] - allowed).argmax())
+            if not runs or first - runs[-1].last > _SAME_INCIDENT:
+                runs.append(Run(first, t, t))
+            runs[-1].ended, recovery = False, 0.0
+        if runs and not (run := runs[-1]).ended and np.isfinite(estimate):
+            sigma = np.nanmax([drops.deviation[t], drops.noise[t], allowed / 4])
+            limit = max(_RECOVERED * allowed, margin + sigma / 2)
+            run.last = t if estimate > allowed else run.last
+            recovery = max(recovery + 2 * limit * (limit - estimate) / sigma**2, 0.0)
+            if recovery > np.log(_RECOVERY_ODDS) and estimate <= allowed:
+                run.ended, evidence[:] = True, -np.inf
+            else:
+                run.open_in.append(t)
+    return runs
+
+
+def shortfalls(counts: Array, sizes: Array, history: int) -> list[Run]:
+    """Runs in which a count, over its size, is under half of the least that the earlier windows had.
+
+    Args:
+        history: how many earlier windows it takes to know the usual ups and downs. Four times as many are kept.
+    """
+    runs: list[Run] = []
+    usual: list[float] = []
+    for t in np.flatnonzero(sizes).tolist():
+        least = min(usual[-4 * history :]) * sizes[t] if len(usual) >= history else 0
+        if counts[t] < least / 2 and pdtr(counts[t], least) < _EACH_TEST**2:
+            if not runs or runs[-1].ended:
+                runs.append(Run(t, t, t))
+            runs[-1].last = t
+            if t - runs[-1].first < 4 * history:  # After that, it is the new normal.
+                continue
+        if runs:
+            runs[-1].ended = True
+        usual.append(counts[t] / sizes[t])
+    return runs

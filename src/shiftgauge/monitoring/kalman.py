@@ -1,0 +1,222 @@
+"""Forecasts that learn from earlier windows' labels how the belief errs.
+
+The gap between a window's true metric and the belief's estimate is a dynamic linear model (West and Harrison 1997):
+
+    gap = level + a * parameter error + b * (estimate - source) + c * (at source prevalence - estimate) + noise
+
+So the labels can show that the belief is off by a steady amount, that it overreacts to the inputs, or that the class
+shares stay put. How fast the level wanders, and how much each window strays by itself, is weighed from the same labels
+by interacting Kalman filters (Blom and Bar-Shalom 1988). Every array has an axis of metrics.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtri, softmax, stdtrit
+
+from shiftgauge.core.estimate import LEVEL
+from shiftgauge.core.types import Array
+from shiftgauge.monitoring.baseline import Baseline
+
+# The prior of a monitor's forecasts: round numbers, chosen on generated streams and on electricity prices. For each of
+# the four parameters, its standard deviation (the level's is the source's own error) and what it keeps over a window.
+STREAM_SIZES, STREAM_MEMORY = (0, 1, 0.25, 1), (1, 0.98, 0.99, 0.99)
+# The share of the parameter error that is new in each window, and the chance a window that the stream changes its ways.
+FRESH_ERROR, SWITCH = 0.5, 0.03
+# The chance a window that the level jumps, and by how much, in a metric's spread a row.
+JUMP, JUMP_SIZE = 0.01, 0.3
+# How fast the log-odds of a stream fall with the size of its steps, in the same unit.
+CALM = 20
+RECORD = 20
+# The sizes that are tried for the level's step and for a window's own departure, in a metric's spread a row.
+_STEPS, _STRAYS = (each.ravel() for each in np.meshgrid([0, 0.01, 0.03, 0.08, 0.25], [0, 0.03, 0.07, 0.15, 0.3]))
+_PRIOR = softmax(-CALM * (_STEPS + _STRAYS / 2))[:, None]
+_VARIANCES, _Z = np.square(STREAM_SIZES), ndtri((1 + LEVEL) / 2)
+# The filters' own interval counts as much as so many windows of the record, where no error counts over so many sigmas.
+_RECORD_PRIOR, _MOST_SURPRISE = 4, 3.0
+# Labels that lie more than so many standard errors from a forecast widen it.
+_SURPRISE = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """(windows, metrics), with NaN where a window has no such figure. Windows follow each other without a gap.
+
+    Attributes:
+        value, low, high, parameter_error, at_source_prevalence: as in ``BeliefEstimate``.
+        measured, relative_error, unreached: from ``LabelEstimate``.
+        units: each window's independent rows.
+        recorded: whether the labels are enough to judge a forecast by.
+    """
+
+    value: Array
+    low: Array
+    high: Array
+    parameter_error: Array
+    at_source_prevalence: Array
+    measured: Array
+    relative_error: Array
+    unreached: Array
+    units: Array
+    recorded: Array
+
+
+class Interval(NamedTuple):
+    """An estimate of each metric."""
+
+    value: Array
+    low: Array
+    high: Array
+
+
+class _Filters(NamedTuple):
+    """(filters, metrics, ...): each one's weight, and its normal distribution of the four parameters."""
+
+    weight: Array
+    mean: Array
+    covariance: Array
+
+
+class Forecaster:
+    """One pass through the windows. What it says of a window depends on no later one."""
+
+    def __init__(self, series: Series, baseline: Baseline) -> None:
+        self._series, self._baseline, value = series, baseline, series.value
+        self._terms = np.stack(
+            [
+                np.ones_like(value),
+                series.parameter_error,
+                value - baseline.model.scores.measured,
+                series.at_source_prevalence - value,
+            ],
+            -1,
+        )
+        covariance = np.tile(np.diag(_VARIANCES), (len(_STEPS), value.shape[1], 1, 1))
+        covariance[..., 0, 0] = baseline.model.scores.error**2
+        filters = _Filters(np.tile(_PRIOR, value.shape[1]), np.zeros(covariance.shape[:-1]), covariance)
+        # For each window: the filters after the newest labels up to it, and whose those are. None before any.
+        self._known: list[tuple[_Filters, int] | None] = []
+        self._forecasts: dict[tuple[int, int], tuple[Array, Array]] = {}
+        newest = None
+        for window in range(len(value)):
+            if np.isfinite(series.measured[window] + value[window]).any():
+                filters = self._updated(self._later(filters, 1 if newest is None else window - newest), window)
+                newest = window
+            self._known.append(None if newest is None else (filters, newest))
+
+    def lead(self, window: int, delay: int = 1) -> int | None:
+        """How far back the newest labels lie that are at least ``delay`` windows old. None if there are none."""
+        known = self._known[window - delay] if window >= delay else None
+        return None if known is None else window - known[1]
+
+    def forecast(self, window: int, delay: int = 1) -> Interval:
+        """From the window's inputs, and the labels of those at least ``delay`` before it."""
+        series = self._series
+        if (lead := self.lead(window, delay)) is None:
+            return Interval(series.value[window], series.low[window], series.high[window])
+        value, deviation = self._raw(window, lead)
+        # The interval is as much wider or narrower as forecasts from equally far back have needed.
+        earlier = self.record(window - lead)
+        values, sizes = np.reshape([self._raw(each, lead) for each in earlier], (-1, 2, len(value))).transpose(1, 0, 2)
+        errors = (series.measured[earlier] - values) / np.hypot(sizes, self.label_noise(earlier, values))
+        errors[~series.recorded[earlier]] = np.nan
+        count = _RECORD_PRIOR + np.isfinite(errors).sum(axis=0)
+        scale = np.sqrt((_RECORD_PRIOR + np.nansum(np.minimum(errors**2, _MOST_SURPRISE**2), axis=0)) / count)
+        half_width = stdtrit(count, (1 + LEVEL) / 2) * scale * deviation
+        return Interval(value, value - half_width, value + half_width)
+
+    def estimate(self, window: int, forecast: Interval) -> Interval:
+        """The forecast, weighed against the window's own labels."""
+        series = self._series
+        measured, unreached = series.measured[window], series.unreached[window]
+        prior = ((forecast.high - forecast.low) / (2 * _Z)) ** 2
+        noise = self.label_noise(window, forecast.value) ** 2
+        # Labels that a forecast did not expect show that it was less sure than it took itself to be.
+        prior = np.maximum(prior, (measured - forecast.value) ** 2 / _SURPRISE**2 - noise)
+        share = prior / (prior + noise + 1e-300)
+        value = forecast.value + share * (measured - forecast.value)
+        half_width = _Z * np.sqrt(share * noise + unreached * (prior + series.parameter_error[window] ** 2))
+        return Interval(*np.where(np.isnan(measured), forecast, [value, value - half_width, value + half_width]))
+
+    def record(self, last: int, metric: int | None = None) -> Array:
+        """The newest windows, up to this one, that a forecast of this metric, or of any, can be judged on."""
+        recorded = self._series.recorded[: last + 1]
+        return np.flatnonzero(recorded.any(axis=1) if metric is None else recorded[:, metric])[-RECORD:]
+
+    def label_noise(self, windows: Array | int, values: Array) -> Array:
+        """The standard error of what the labels measure, since some rows have none."""
+        return self._series.relative_error[windows] * self._baseline.deviation_at(values)
+
+    def _raw(self, window: int, lead: int) -> tuple[Array, Array]:
+        """The filters' mean and standard deviation, from labels at least ``lead`` windows old."""
+        if (window, lead) not in self._forecasts:
+            series = self._series
+            if (known := self._known[window - lead] if window >= lead else None) is None:
+                found = series.value[window], (series.high[window] - series.low[window]) / (2 * _Z)
+            else:
+                filters = self._later(known[0], window - known[1])
+                means, variances = self._predicted(filters, window)
+                mean = np.sum(filters.weight * means, axis=0)
+                # The mean of the deviations. A mixture's own would be set by the unlikely filters that jump.
+                deviation = np.sum(filters.weight * np.sqrt(variances + (means - mean) ** 2), axis=0)
+                beyond_labels = np.nan_to_num(series.unreached[known[1]]) * series.parameter_error[window] ** 2
+                found = series.value[window] + mean, np.sqrt(deviation**2 + beyond_labels)
+            self._forecasts[window, lead] = found
+        return self._forecasts[window, lead]
+
+    def _later(self, filters: _Filters, windows: int) -> _Filters:
+        """Any filter may have taken over from any other, and the parameters have wandered."""
+        weight, mean, covariance = filters
+        centre = np.einsum("fm,fmd->md", weight, mean)
+        apart = mean - centre
+        outer = _outer(apart)
+        pooled = np.einsum("fm,fmde->mde", weight, covariance + outer)
+        switched = 1 - (1 - SWITCH) ** windows
+        mixed = (1 - switched) * weight + switched * _PRIOR
+        own = ((1 - switched) * weight / mixed)[..., None]
+        mean = centre + own * apart
+        covariance = own[..., None] * (covariance + (1 - own[..., None]) * outer) + (1 - own[..., None]) * pooled
+        kept = np.array(STREAM_MEMORY) ** windows
+        covariance = covariance * np.outer(kept, kept) + np.diag(_VARIANCES * (1 - kept**2))
+        covariance[..., 0, 0] += min(windows, RECORD) * (_STEPS[:, None] * self._baseline.model.scores.deviation) ** 2
+        return _Filters(mixed, mean * kept, covariance)
+
+    def _predicted(self, filters: _Filters, window: int) -> tuple[Array, Array]:
+        series, terms, baseline = self._series, self._terms[window], self._baseline
+        means = np.einsum("fmd,md->fm", filters.mean, terms)
+        noise = (
+            baseline.deviation_at(series.value[window] + np.sum(filters.weight * means, axis=0)) ** 2
+            / series.units[window]
+        )
+        own = (_STRAYS[:, None] * baseline.model.scores.deviation) ** 2 + (
+            FRESH_ERROR * series.parameter_error[window]
+        ) ** 2
+        return means, np.einsum("fmde,md,me->fm", filters.covariance, terms, terms) + own + noise
+
+    def _updated(self, filters: _Filters, window: int) -> _Filters:
+        """Each filter with the level where it was and after a jump, and then the two as one."""
+        means, variances = self._predicted(filters, window)
+        value = self._series.value[window]
+        variances += self.label_noise(window, value + np.sum(filters.weight * means, axis=0)) ** 2
+        error = self._series.measured[window] - value - means
+        seen = np.isfinite(error)
+        jump = np.array([0, JUMP_SIZE**2])[:, None, None] * self._baseline.model.scores.deviation**2 * seen
+        covariance = filters.covariance + jump[..., None, None] * np.diag([1, 0, 0, 0])
+        error = np.where(seen, error, 0)
+        variances = np.where(seen, variances + jump, 1)
+        pull = np.where(seen[..., None], np.einsum("jfmde,me->jfmd", covariance, self._terms[window]), 0)
+        logs = np.log([1 - JUMP, JUMP])[:, None, None] - (error**2 / variances + np.log(variances)) / 2
+        jumped = softmax(logs, axis=0)
+        steps = pull * (error / variances)[..., None]
+        apart = steps - (step := np.einsum("jfm,jfmd->fmd", jumped, steps))
+        covariance += _outer(apart) - _outer(pull) / variances[..., None, None]
+        return _Filters(
+            softmax(np.log(filters.weight) + np.logaddexp(*logs), axis=0),
+            filters.mean + step,
+            np.einsum("jfm,jfmde->fmde", jumped, covariance),
+        )
+
+
+def _outer(vectors: Array) -> Array:
+    return vectors[..., None] * vectors[..., None, :]

@@ -1,0 +1,92 @@
+"""The stored keys of a window's summary, which is a monitor's entry "summary"."""
+
+from typing import Any
+
+from shiftgauge.diagnosis.causes.split import Part
+from shiftgauge.diagnosis.faults import Fault
+from shiftgauge.diagnosis.novelty_bound import NoveltyBound
+from shiftgauge.diagnosis.segments.measure import Segment
+from shiftgauge.monitoring.summary import BeliefEstimate, LabelEstimate, WindowDiagnosis, WindowSummary
+from shiftgauge.storage.records.model import ESTIMATE
+from shiftgauge.storage.records.record import Field, Record, json_array, tuple_of
+
+_FIGURES, _TEXTS = json_array(float), tuple[str, ...]
+
+BELIEF_ESTIMATE = Record(
+    BeliefEstimate,
+    {
+        "value": Field("value", _FIGURES),
+        "low": Field("low", _FIGURES),
+        "high": Field("high", _FIGURES),
+        "doubt": Field("parameter_error", _FIGURES),
+        "same_shares": Field("at_source_prevalence", _FIGURES),
+        "collapsed": Field("collapsed", _TEXTS),
+    },
+)
+LABEL_ESTIMATE = Record(
+    LabelEstimate,
+    {
+        "realised": Field("realised", _FIGURES),
+        "value": Field("value", _FIGURES),
+        "expected": Field("expected", _FIGURES),
+        "thinness": Field("relative_error", _FIGURES),
+        "silent": Field("unreached", _FIGURES),
+        "unknown": "unknown",
+        "by_class": "by_class",
+        "complete": "complete",
+        "collapsed": Field("collapsed", _TEXTS),
+        "largest": Field("influence", _FIGURES),
+    },
+    optional=["collapsed", "largest"],
+)
+FAULT = Record(Fault, {"column": "column", "kind": "kind", "relied_on": "relied_on", "message": "message"})
+PART = Record(
+    Part,
+    {
+        "kind": "kind",
+        "message": "message",
+        "cost": "cost",
+        "variance": "variance",
+        "claim": "claim",
+        "columns": Field("columns", _TEXTS),
+    },
+)
+NOVELTY = Record(NoveltyBound, {"share": "share", "feared": "in_doubt", "moves": "moves"})
+SEGMENT = Record(
+    Segment,
+    {
+        "rule": "rule",
+        "kind": "kind",
+        "share": "share",
+        "metric": Field("metric", ESTIMATE),
+        "source_share": "source_share",
+        "source_metric": "source_metric",
+    },
+    not_stored=["examples", "_rows"],
+)
+DIAGNOSIS = Record(
+    WindowDiagnosis,
+    {
+        "asked": Field("asked", tuple[Any, Any]),
+        "parts": Field("parts", tuple_of(PART)),
+        "fear": Field("novelty", NOVELTY),
+        "whole": "whole",
+        "segments": Field("segments", tuple_of(SEGMENT)),
+        "by": Field("by", tuple_of(SEGMENT)),
+    },
+)
+_OF_A_WINDOW: dict[str, str | Field] = {
+    "first": "first",
+    "last": "last",
+    "units": "units",
+    "labelled": "labelled",
+    "foreign": "unseen",
+    "measurement": Field("from_labels", LABEL_ESTIMATE),
+    "glance": Field("label_free", BELIEF_ESTIMATE),
+    "posterior": Field("posterior", BELIEF_ESTIMATE),
+    "shift_p_value": "shift_p_value",
+    "faults": Field("faults", tuple_of(FAULT)),
+    "moved": "moved",
+    "diagnosis": Field("diagnosis", DIAGNOSIS),
+}
+WINDOW = Record(WindowSummary, {"rows": "rows", **_OF_A_WINDOW}, optional=list(_OF_A_WINDOW))

@@ -1,0 +1,104 @@
+"""An assessment's verdict, the warnings that go with it, and the labels that would settle an unclear one."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from shiftgauge.belief.estimate import MetricPosterior
+from shiftgauge.belief.outputs import Outputs, warn_of_inflation
+from shiftgauge.belief.sample_size import labels_needed
+from shiftgauge.belief.verdict import Verdict, allowed_drop, decide
+from shiftgauge.core import notes
+from shiftgauge.core.estimate import MetricEstimate
+from shiftgauge.data.notation.words import counted, listed
+from shiftgauge.diagnosis.faults import Fault
+from shiftgauge.diagnosis.novelty_bound import NoveltyBound
+from shiftgauge.diagnosis.subject import Subject
+from shiftgauge.tasks.base import EvidenceContext
+
+# With more weight than this on concept drift, the verdict is not that nothing has moved.
+_CONCEPT_DRIFT = 0.25
+
+
+class Judgement(NamedTuple):
+    """The verdict, its reason, and about how many more labels would settle one that is unclear."""
+
+    verdict: Verdict
+    reason: str
+    labels_needed: int | None = None
+
+
+def judge(
+    subject: Subject,
+    posterior: MetricPosterior,
+    metric: MetricEstimate,
+    bound: NoveltyBound,
+    tolerance: float,
+    objections: Sequence[str],
+) -> Judgement:
+    """``metric`` is the ``posterior``'s estimate, widened by the ``bound``."""
+    belief = subject.belief
+    p_value = subject.shift_p_value
+    allowed = allowed_drop(metric, tolerance)
+    objections = [*objections, *unseen_objections(int(belief.evidence.unseen.sum()))]
+    if not belief.evidence.is_empty and (metric.drop.value > allowed / 2 or belief.concept_drift > _CONCEPT_DRIFT):
+        p_value = 0.0  # The evidence shows a shift, whatever the inputs do.
+    every = [*objections, *bound.objections(belief.task.familiar_noun)]
+    verdict, reason = decide(metric, tolerance, p_value, min(subject.comparison.units), every)
+    if verdict != "unclear":
+        return Judgement(verdict, reason)
+    unlabelled = int(np.count_nonzero(~belief.evidence.labelled))
+    needed = min(bound.labels_needed, unlabelled)
+    if decide(metric, tolerance, 0.0, 0)[0] == "unclear":
+        return Judgement(verdict, reason, max(needed, labels_needed(posterior, allowed, unlabelled)))
+    return Judgement(verdict, reason, None if objections else needed or None)
+
+
+def fault_objections(faults: Sequence[Fault]) -> list[str]:
+    """A clause for the faults that the model relies on, if there are any."""
+    relied = [fault.column for fault in faults if fault.relied_on]
+    has = "which has a fault" if len(relied) == 1 else "which have faults"
+    return [f"the model relies on {listed(relied, 3)}, {has}"] if relied else []
+
+
+def unseen_objections(rows: int) -> list[str]:
+    """A clause for so many rows that are labelled with a class that the source lacks, if there are any."""
+    return [f"the source lacks the class of {counted(rows, 'labelled row')}"] if rows else []
+
+
+def check_evidence(subject: Subject, outputs: Outputs) -> Judgement | None:
+    """Warn of all that is doubtful in the evidence. If there can be no verdict, this says why."""
+    belief, selection = subject.belief, subject.belief.selection
+    if belief.evidence.is_empty:
+        return None
+    if belief.evidence.chosen and selection.by is not None:
+        unreached = np.mean(selection.unreached * ~subject.draws.known)
+        notes.warn(
+            f"The labelled rows are not a random sample: they differ from the others in {selection.by}. The estimates "
+            f"allow for that. No label speaks for {unreached:.0%} of the target, where a changed labelling rule stays "
+            "invisible. If rows were chosen by something that is not in the data, the estimates can be biased."
+        )
+    context = EvidenceContext(
+        evidence=belief.evidence,
+        predictions=belief.predictions,
+        weights=belief.target.weights,
+        is_random=selection.by is None,
+        source=outputs.measured_rows,
+        on_source=outputs.measured,
+        classes=subject.comparison.reference.schema.classes,
+        describe=belief.describe,
+    )
+    reason = belief.task.check_evidence(context, subject.metric, subject.scorer.positive)
+    return None if reason is None else Judgement("unclear", reason)
+
+
+def warn_of_model(
+    subject: Subject, outputs: Outputs, faults: Sequence[Fault], metrics: Mapping[str, MetricEstimate], named: bool
+) -> None:
+    """Say if columns look broken, or if the model seems to have seen the source or knows no more than a constant."""
+    if faults:
+        notes.warn(f"Some columns look broken: {listed([fault.column for fault in faults])}. See the faults.")
+    if outputs.decides and outputs.measured_rows.weights is None:
+        warn_of_inflation(subject.comparison.reference, outputs)
+        subject.belief.task.warn_of_no_skill(outputs.measured_rows, metrics, named)

@@ -1,0 +1,57 @@
+"""What an assessment's audit sheet is drawn for. Classes and numbers have sampling designs of their own."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from shiftgauge.belief.outputs import Outputs
+from shiftgauge.core.estimate import MetricEstimate
+from shiftgauge.core.outputs import PathLike
+from shiftgauge.diagnosis.scored import ScoredRows
+from shiftgauge.measures.audit.design import AuditDesign
+from shiftgauge.measures.audit.ratios import MOST_CLASSES
+from shiftgauge.workflows.assessment.measuring import Measures
+from shiftgauge.workflows.audit_rows import MOST_SCORES, Asked, numbers_to_label, rows_to_label
+
+DrawSheet = Callable[[ScoredRows, int, PathLike | None], pd.DataFrame]
+# The metrics that an audit has intervals for. A sheet cannot hold a function of the user's.
+_OF_NUMBERS = "mae", "rmse", "r2", "bias"
+_AVERAGES = "precision", "recall", "specificity", "f1"
+_OF_CLASSES = "accuracy", "balanced_accuracy", *_AVERAGES, "roc_auc", "average_precision", "log_loss", "brier", "cost"
+
+
+def sheet_drawer(
+    outputs: Outputs,
+    measures: Measures,
+    metrics: Mapping[str, MetricEstimate],
+    tolerance: float,
+    known: dict[int, Any],
+    continues: bool,
+) -> DrawSheet:
+    """What draws a sheet, given the labels that some rows have, and whether those came from sheets."""
+    settings, main = measures.settings, measures.main.name
+    if settings.averaged is None:
+        main = main if main in _OF_NUMBERS else "mae"
+        mae = metrics["mae"].source.value
+        size = np.abs(outputs.measured.values - outputs.measured_rows.y) / (mae or 1)
+        tails = tuple(round(float(each.var() / (each.mean() ** 2 or 1)), 3) for each in (size, size**2))
+        figures: Any = main, metrics[main].source.value, mae, tolerance, tails
+        return partial(numbers_to_label, design=figures, known=known, continues=continues)
+    classes = len(settings.classes)
+    averaged = {"balanced_accuracy", *(_AVERAGES if settings.positive is None else ())}
+    fit = [
+        metric.name
+        for metric in measures.scorer.only(*measures.allowed).metrics
+        if metric.name in _OF_CLASSES
+        and (metric.needs == "predictions" or classes <= MOST_SCORES)
+        and (metric.name not in averaged or classes <= MOST_CLASSES)
+    ]
+    main = main if main in fit else "accuracy"
+    names = tuple(dict.fromkeys(["accuracy", *fit]))
+    source = metrics[main].source.value
+    design = AuditDesign(main, names, settings.positive, settings.averaged, settings.costs, source, tolerance)
+    scores = outputs.everywhere.scores if classes <= MOST_SCORES else None
+    return partial(rows_to_label, asked=Asked(design, scores, known, continues))
