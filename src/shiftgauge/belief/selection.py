@@ -9,7 +9,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.tree import DecisionTreeClassifier
 
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.core.seeds import generator
@@ -48,6 +47,8 @@ class Selection:
 
 def find_selection(comparison: Comparison, rows: Domain, predictions: Predictions, labelled: Array) -> Selection:
     """Test all that whoever chose the rows could see: the model's outputs, and the rows themselves."""
+    from sklearn.tree import DecisionTreeClassifier
+
     reference = comparison.reference
     outputs: dict[str, list[tuple[str, Array]]] = {_PREDICTION: [(predictions.kind, predictions.values)]}
     if predictions.scores is not None:

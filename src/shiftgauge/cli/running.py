@@ -29,7 +29,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     os.environ.setdefault("GOMP_SPINCOUNT", "10000")
     # Collecting as often as Python does by default spends a tenth of a short run on objects that imports made.
     thresholds = gc.get_threshold()
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
     # Being stopped by a supervisor then tidies up as Ctrl-C does.
     previous = signal.signal(signal.SIGTERM, _terminate)

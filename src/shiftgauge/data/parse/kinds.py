@@ -56,6 +56,8 @@ class Part:
     @cached_property
     def probe(self) -> list[str]:
         """Cells that are not missing, from all over the column."""
+        if self.plain_probe is not None:
+            return list(self.plain_probe.to_numpy(zero_copy_only=False))
         series = self.cells.series.dropna()
         texts = map(as_text, series.iloc[:: len(series) // _PROBE + 1].tolist())
         return [text for text in texts if fold(text).removesuffix(".") not in MISSING]
@@ -144,7 +146,7 @@ def _check_scale(parts: Sequence[Part]) -> None:
     """Refuse where 12% or 1.234 was read one way, and another domain's sizes speak for the other."""
     if all(holds_numbers(part.cells.series) for part in parts):
         return
-    percent = [not holds_numbers(p.cells.series) and any("%" in text for text in p.probe) for p in parts]
+    percent = [_has_percent(part) for part in parts]
     assumed = [part.name in part.spelling.assumed for part in parts]
     for doubts, remedy in ((percent, "Write it one way in both."), (assumed, _THOUSANDS)):
         if any(doubts) and not all(doubts):
@@ -158,6 +160,12 @@ def _check_scale(parts: Sequence[Part]) -> None:
 
 
 _THOUSANDS = "If that point marks thousands, pass --decimal , and if not, --decimal ."
+
+
+def _has_percent(part: Part) -> bool:
+    if holds_numbers(part.cells.series) or part.plain_probe is not None:
+        return False
+    return any("%" in text for text in part.probe)
 
 
 def _size(part: Part) -> float:

@@ -95,7 +95,6 @@ def joined(pieces: list[Table]) -> Table:
 @contextmanager
 def _explained(path: Path, reading: ReadOptions) -> Iterator[None]:
     from python_calamine import CalamineError
-    from scipy.io.matlab import MatReadError
 
     try:
         yield
@@ -108,7 +107,7 @@ def _explained(path: Path, reading: ReadOptions) -> Iterator[None]:
             f"{path} is not {reading.get('encoding') or 'UTF-8'} text. Pass --encoding with the one it has "
             "(Windows programs often write cp1252 or utf-16) if every file has it, or save it again as UTF-8."
         ) from None
-    except (*_DAMAGE, CalamineError, MatReadError) as error:
+    except (*_DAMAGE, CalamineError) as error:
         if "allow_pickle" in str(error):
             raise InputError(f"{path} holds pickled objects, which are never loaded. Save plain arrays.") from None
         reason = str(getattr(error, "strerror", None) or error).partition("\n")[0][:200].rstrip(".")

@@ -84,9 +84,10 @@ class ClassScorer(Scorer):
         """On one real labelling they are scikit-learn's: the classes that those rows have, or are given."""
         counting, classes = weights.any(axis=0), len(self.classes)
         if labels.ndim == 2:
-            rows = np.bincount(np.maximum(labels[:, counting] + 1, 0).ravel(), minlength=classes + 1)[1:] / len(labels)
+            counted = labels if counting.all() else labels[:, counting]
+            rows = np.array([np.count_nonzero(counted == code) for code in range(classes)]) / len(labels)
         else:
-            rows = labels.mean(axis=0) @ counting
+            rows = labels.mean(axis=0) @ counting.astype(labels.dtype)
         present = rows >= 0.5
         predicted = np.bincount(predictions.values + 1, counting, classes + 1)[1:] > 0
         if labels.ndim == 2 and len(labels) == 1 and present.any():

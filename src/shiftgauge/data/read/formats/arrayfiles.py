@@ -37,12 +37,13 @@ def read_numpy(path: Path, expected: Expected) -> Table:
 def read_matlab(path: Path, expected: Expected) -> Table:
     """A .mat file with a feature matrix and a label vector."""
     from scipy.io import loadmat, whosmat
+    from scipy.io.matlab import MatReadError
 
     try:
         shapes = {name: shape for name, shape, _ in whosmat(path)}
     except NotImplementedError:
         raise InputError(f"{path} is a MATLAB 7.3 file. Save it again with save(..., '-v7').") from None
-    except (IndexError, TypeError) as error:  # How older versions of SciPy meet a file that is cut short.
+    except (MatReadError, IndexError, TypeError) as error:  # The last two are how older SciPy meets a file cut short.
         raise ValueError("it is not a MATLAB file") from error
     check_unpacked(str(path), sum(8 * max(shape, default=0) for shape in shapes.values()))
     return _from_keys(shapes, lambda key: loadmat(path, variable_names=[key])[key], path, expected)
