@@ -11,6 +11,7 @@ import pytest
 import shiftgauge as sg
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.encode.stream import encode_all
+from shiftgauge.data.read.formats.parquet import read_arrow_files
 from shiftgauge.storage.records.schema import dump_schema, load_schema
 from tests.data.frames import assert_same, people, read
 from tests.tables import FAST, FEATURES, X_of, table
@@ -179,3 +180,14 @@ def test_identifiers_beside_a_gap_come_out_as_they_went_in(tmp_path, name, first
     model.predict_to_file(path, tmp_path / "out.csv")
     written = pd.read_csv(tmp_path / "out.csv", dtype=str, keep_default_na=False).iloc[:, 0]
     assert written.tolist() == ["" if each is pd.NA else str(each) for each in ids]
+
+
+@pytest.mark.parametrize("kind", ["parquet", "feather"])
+@pytest.mark.parametrize("rows", [700, 80_000])
+def test_the_pieces_of_a_file_are_no_longer_than_asked_and_hold_every_row(tmp_path, kind, rows):
+    number = np.arange(150_001)
+    frame = pd.DataFrame({"number": number, "word": pd.Categorical.from_codes(number % 3 - 1, ["a", "b"])})
+    getattr(frame, f"to_{kind}")(tmp_path / "rows")
+    pieces = list(read_arrow_files(tmp_path / "rows", kind, rows))
+    assert max(map(len, pieces)) <= rows
+    pd.testing.assert_frame_equal(pd.concat([pd.DataFrame(each.columns) for each in pieces], ignore_index=True), frame)

@@ -20,6 +20,7 @@ from shiftgauge.data.read.table import Table, require_distinct
 
 PARQUET = (".parquet", ".pq", ".parq")
 _DELTA_LOG, _NO_PARTITION = "_delta_log", "__HIVE_DEFAULT_PARTITION__"
+_BATCH_CELLS = 200_000
 # Table formats whose folders keep the files of deleted rows, by the files that mark their root.
 _VERSIONED = {"a Delta": _DELTA_LOG, "an Iceberg": "metadata/*.metadata.json", "a Hudi": ".hoodie"}
 
@@ -31,8 +32,10 @@ def read_arrow_files(path: Path, kind: str, rows: int | None) -> Iterator[Table]
     names, length = data.schema.names, data.count_rows()
     check_table(str(path), length, len(names))
     if rows and length:
-        batches = data.to_batches(batch_size=rows, batch_readahead=0, fragment_readahead=0, use_threads=False)
-        yield from (from_arrow(batch, str(path)) for batch in batches)
+        # Arrow makes every batch of a row group even if only the first is wanted, so small ones are cut from larger.
+        size = rows * max(1, _BATCH_CELLS // (rows * max(len(names), 1)))
+        for batch in data.to_batches(batch_size=size, batch_readahead=0, fragment_readahead=0, use_threads=False):
+            yield from (from_arrow(batch.slice(start, rows), str(path)) for start in range(0, len(batch), rows))
         return
     # A few columns at a time, so that Arrow's copy and pandas' are never both whole.
     step = max(1, 4_000_000 // max(length, 1))
