@@ -78,12 +78,16 @@ class Draws:
     @cached_property
     def labels(self) -> Array:
         """(labellings, rows): the drawn labels, with the known ones in their place."""
-        return self.y[None] if self.drawn is None else np.where(self.known, self.y, self.drawn.labels)
+        return self.y[None] if self.drawn is None else self.with_known(self.drawn.labels, self.y)
 
     def expected(self, scorer: Scorer) -> Array:
         """The expected labels, with the known ones in their place."""
         real = scorer.as_expected(self.y)
-        return real if self.drawn is None else np.where(self.known, real, self.drawn.expected)
+        return real if self.drawn is None else self.with_known(self.drawn.expected, real)
+
+    def with_known(self, believed: Array, real: Array) -> Array:
+        """The believed labels, with the real ones where they are known. If none is, they are not copied."""
+        return np.where(self.known, real, believed) if self.known.any() else believed
 
     @property
     def unlabelled_share(self) -> float:
@@ -92,11 +96,15 @@ class Draws:
             return self.population.evidence.unlabelled_share(self.population.weights)
         return float(np.average(~self.known, weights=self.weights))
 
+    def alone(self) -> "Draws":
+        """The sample as a target of its own, apart from the rows that it was drawn from."""
+        return replace(self, population=None, limits={})
+
     def take(self, rows: Array) -> "Draws":
         """The same labellings of these rows, as a target of their own."""
         drawn = self.drawn and DrawnLabels(self.drawn.labels[:, rows], self.drawn.expected[..., rows])
         return replace(
-            self,
+            self.alone(),
             positions=self.positions[rows],
             rows=self.rows.take(rows),
             predictions=self.predictions.take(rows),
@@ -105,6 +113,4 @@ class Draws:
             y=self.y[rows],
             own_weights=self.own_weights[rows],
             strata=self.strata[rows],
-            population=None,
-            limits={},
         )

@@ -160,7 +160,7 @@ def _shrunk(scorer: Scorer, draws: Draws, value: Array) -> Array:
         return value
     weight, *expected = draws.shrinkage
     real = scorer.as_expected(draws.y)
-    before, after = (scorer.under(draws.predictions, np.where(draws.known, real, e), draws.weights) for e in expected)
+    before, after = (scorer.under(draws.predictions, draws.with_known(e, real), draws.weights) for e in expected)
     return scorer.moved(value, before, after, weight)
 
 

@@ -100,7 +100,7 @@ class SegmentScorer:
     @cached_property
     def whole(self) -> float:
         """The metric on all the draws' rows, worked out as a segment's is."""
-        draws = self.draws.take(np.arange(len(self.draws.y)))
+        draws = self.draws.alone()
         rng = generator(self.seed, "segment")
         return estimate(self.scorer, draws, self._whole_source, rng)[self.subject.metric].estimate.target.value
 
