@@ -102,9 +102,10 @@ def find_changes(columns: Sequence[Binned], y: Array | None, sizes: tuple[int, i
     for number, (column, kind) in enumerate(chosen):
         gains, noise = fit.gains([each for each in chosen if each[0] != column], [(column, k) for k in range(3)])
         lead = [gain - noise * rank for gain, rank in gains]
-        # A population's regressors come from the source's sample, whose luck costs it this much even if it is true.
-        luck = gains[_POPULATION][0] * fit.freedom / sizes[0]
-        evidence = 0.0 if column == CLASSES else (max(lead[1:]) - lead[0] - luck) / (2 * noise * np.sqrt(1 + luck))
+        # A population's regressors are estimated on the source. Their sampling error costs this much of its gain.
+        noise_loss = gains[_POPULATION][0] * fit.freedom / sizes[0]
+        excess = max(lead[1:]) - lead[0] - noise_loss
+        evidence = 0.0 if column == CLASSES else excess / (2 * noise * np.sqrt(1 + noise_loss))
         taken = {each for each, _ in chosen}
         followers = () if kind != _POPULATION else tuple(j for j in fit.followers(moves, number) if j not in taken)
         found.append(Change(column, evidence, followers, fit.shares(chosen) if column == CLASSES else None))

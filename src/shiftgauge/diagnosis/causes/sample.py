@@ -80,7 +80,7 @@ class EvaluationSample:
         return scorer(predictions, native * scorer.as_expected(self.source.y), self._times * weights)[:, 0]
 
     def cost(self, after: Array, before: Array) -> Cost:
-        """From two readings: how much worse the first is, drawn to 0 as far as luck explains it, and its variance."""
+        """How much worse the first value is than the second, shrunk to 0 by its sampling error, and its variance."""
         drops = np.nan_to_num(self.subject.scorer.metric.worse(after, before))
         size, noise = float(drops[0]), float(drops[1:].var())
         return size**3 / (size**2 + noise + 1e-300), noise + (_ROUGHNESS * size) ** 2

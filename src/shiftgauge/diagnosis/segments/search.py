@@ -18,7 +18,7 @@ def best_rules(meets: Array, loss: Array, counts: Array, alone: Array) -> Iterat
 
     Args:
         meets: (conditions, rows).
-        loss, counts: each row's, as ``Ruler.losses`` gives them. The loss may be negative.
+        loss, counts: each row's, as ``Scorer.row_losses`` gives them. The loss may be negative.
         alone: which conditions are joined to no other.
     """
     usual = loss.sum() / (counts.sum() or 1)
