@@ -7,7 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import gammainc
 
+from shiftgauge.core.estimate import LEVEL
 from shiftgauge.core.types import Array
 from shiftgauge.metrics.classification import costs_of, undefined_without
 from shiftgauge.metrics.counts import AveragedClasses, SoftCounts, draw_classes, one_hot
@@ -102,6 +104,8 @@ class ClassScorer(Scorer):
         """The labelled rows are added once with their labels, and taken off once with their expected ones.
 
         A metric is close to linear in a small step of that, whose result is then scaled up. A custom one stays.
+        That fails if a class that was expected to be rare is not: a ratio's slope near an empty denominator says
+        nothing of its value far from there. The whole step is then taken, which gives the weighted labels' metric.
         """
         expected = expected.mean(axis=0, dtype=float)
         unknown = labelled.expected.mean(axis=0, dtype=float)
@@ -110,7 +114,10 @@ class ClassScorer(Scorer):
         if not any(linear):
             return values
         scorer = self.only(*np.array(self.names)[linear])
-        step = np.clip(unknown[self.averaged.labelled].sum(axis=1).min() / _STABLE_LABELS, 1e-3, 1)
+        expected_counts = unknown.sum(axis=1)[self.averaged.labelled]
+        real_counts = one_hot(labelled.y[0], len(self.classes))[0].sum(axis=1)[self.averaged.labelled]
+        is_exceeded = _exceeds(real_counts, expected_counts)
+        step = 1.0 if is_exceeded else np.clip(expected_counts.min() / _STABLE_LABELS, 1e-3, 1)
         every = predictions.followed_by(labelled.predictions).followed_by(labelled.predictions)
         averaged = self._averaged(predictions, expected[None], weights[None])
         chunk = max(1, CHUNK_CELLS // (len(self.classes) * len(every)))
@@ -126,7 +133,7 @@ class ClassScorer(Scorer):
             counts = SoftCounts(every, labels, signed, self.positive, averaged, unseen)
             after = np.column_stack([metric.of(counts) for metric in scorer.metrics])
             values[rows, linear] += (after - values[rows, linear]) / step
-        return values
+        return self.clipped(values) if is_exceeded else values
 
     def row_losses(self, predictions: Predictions, expected: Array) -> tuple[Array, Array]:
         chances = expected.mean(axis=0, dtype=float)
@@ -177,3 +184,9 @@ class ClassScorer(Scorer):
         is_share = np.array([metric.in_points and not metric.custom for metric in self.metrics])
         now, before = (np.where(is_share, np.sqrt(np.abs(v * (1 - v))), np.abs(v)) for v in (values, source))
         return np.fmin(np.fmax(now / np.maximum(before, units**-0.5), 1), 10)
+
+
+def _exceeds(real: Array, expected: Array) -> bool:
+    """Whether a class with few expected labels has more real ones than Poisson counts would give by chance."""
+    tails = gammainc(real, expected)[(real > expected) & (expected < _STABLE_LABELS)]
+    return bool(np.any(tails < (1 - LEVEL) / len(real)))
