@@ -94,9 +94,9 @@ class SplitAtMedian(NaturalShift):
         return [(X, y > np.median(sides[0][1])) for X, y in sides]
 
 
-def four_ways(name: str, rows: int = 1000) -> dict[str, Sample]:
+def four_ways(name: str, kind: str = "classification", rows: int = 1000) -> dict[str, Sample]:
     """A table's largest domains, by the first column that a shift cuts it on and that has four; or else none."""
-    entry, table = manifest()[name], _table(name, "classification")
+    entry, table = manifest(kind)[name], _table(name, kind)
     for column in (each for shift in entry["shifts"] for each in shift["drop"][:1]):
         cut = table[column]
         cut = pd.qcut(cut, 4, labels=False, duplicates="drop") if cut.dtype.kind in "if" and cut.nunique() > 12 else cut

@@ -20,9 +20,7 @@ EXEMPT = {
         ["diagnosis/causes/columns.py", "diagnosis/causes/outputs.py", "diagnosis/causes/surrogate.py"],
         "causes have a model of their own, and do not yet come from the belief",
     ),
-    **dict.fromkeys(
-        ["workflows/rank.py", "workflows/ranking/distances.py"], "rank has a consensus of its own for each task"
-    ),
+    "workflows/ranking/distances.py": "the refusal of S-disc says what the label is",
     **dict.fromkeys(["workflows/audit.py", "workflows/auditing/of_numbers.py"], "the sampling designs differ"),
     **dict.fromkeys(
         ["workflows/assessment/given_evidence.py", "workflows/monitoring/label_cells.py"],

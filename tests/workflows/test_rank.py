@@ -58,3 +58,23 @@ def test_a_source_of_one_class_goes_last():
     X, y, target, _ = shifts.same(120)
     result = sg.rank({"one": (X[:60][y[:60] == 0], y[:60][y[:60] == 0]), "both": (X[60:], y[60:])}, target, **FAST)
     assert (result.order, result.pool) == (["both", "one"], ["both"])
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+@pytest.mark.parametrize("count", [1, 3])
+def test_sources_like_the_target_score_their_noise(task, count):
+    """One label in five is flipped, or has normal noise whose mean size is a fifth."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 3))
+    y = (X[:, 0] > 0) ^ (rng.random(4000) < 0.2)
+    y = y if task == "classification" else X[:, 0] + 0.2 * np.sqrt(np.pi / 2) * rng.normal(size=4000)
+    sources = {f"part {k}": (X[k:3000:3], y[k:3000:3]) for k in range(count)}
+    found = sg.rank(sources, X[3000:], task=task, **FAST)
+    assert [each.score.value for each in found.sources] == pytest.approx([0.21] * count, abs=0.04)
+    assert found.pool == found.order and all(each.near_tie for each in found.sources)
+
+
+def test_models_that_make_no_error_score_about_none():
+    X = np.random.default_rng(0).normal(size=(900, 2)) + 20 * (y := np.arange(900) % 2)[:, None]
+    found = sg.rank({"a": (X[:300], y[:300]), "b": (X[300:600], y[300:600])}, X[600:], **FAST)
+    assert all(0 <= each.score.low <= each.score.value <= each.score.high < 0.05 for each in found.sources)

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -86,6 +86,27 @@ class EvidenceContext:
     on_source: Predictions
     classes: Array
     describe: Callable[[Array], Array]
+
+
+class ComparedSource(NamedTuple):
+    """One of several sources for the same target.
+
+    Attributes:
+        loss: its model's ``Task.mean_loss`` on its own held-out rows.
+        on_target: what its ensemble makes of the target's rows.
+    """
+
+    fitted: FittedSource
+    loss: Estimate
+    on_target: Array
+
+
+class SourceFlag(NamedTuple):
+    """Something that is wrong with such a source, and a sentence on it. An ``unfit`` one goes after all the others."""
+
+    name: str
+    remark: str
+    unfit: bool = False
 
 
 class Task(ABC):
@@ -284,6 +305,20 @@ class Task(ABC):
     @abstractmethod
     def prediction_strata(self, predictions: Predictions, labelled: Array) -> Array:
         """A code for each row, alike for like predictions, with about ten labelled rows or more to each."""
+
+    # Comparing sources
+
+    @abstractmethod
+    def skill(self, source: FittedSource) -> float:
+        """How well the learners predict the held-out labels, from 0 for a constant to 1 for no error."""
+
+    @abstractmethod
+    def source_flags(self, own: ComparedSource, others: Sequence[ComparedSource]) -> list[SourceFlag]:
+        """What is wrong with a source's labels, beside the others'."""
+
+    @abstractmethod
+    def source_figures(self, rows: LabelledDomain, loss: Estimate) -> dict[str, Any]:
+        """A model's ``mean_loss`` on these rows, and a constant's, as the fields of a ``RankedSource``."""
 
     # What the user gave
 

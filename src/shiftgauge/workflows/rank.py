@@ -8,17 +8,18 @@ import numpy as np
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.reference import fit_reference
 from shiftgauge.core.errors import require_choice
+from shiftgauge.core.estimate import Estimate
 from shiftgauge.core.outputs import PathLike
-from shiftgauge.core.task import AUTO, CLASSIFICATION, REGRESSION
+from shiftgauge.core.task import AUTO
 from shiftgauge.data.intake import read_study
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.methods.effort import Settings
 from shiftgauge.results.ranking import RankedSource, Ranking
 from shiftgauge.workflows.call import call, check_outputs, paths_in
-from shiftgauge.workflows.ranking import of_classes, of_numbers
+from shiftgauge.workflows.ranking.candidate import CandidateSource
+from shiftgauge.workflows.ranking.consensus import consensus_scores
 from shiftgauge.workflows.ranking.distances import DISTANCES, distance_scores
-
-_STANDINGS = {CLASSIFICATION: of_classes.standings, REGRESSION: of_numbers.standings}
+from shiftgauge.workflows.ranking.health import examine
 
 
 def rank(
@@ -82,30 +83,27 @@ def rank(
         comparisons = [
             Comparison.of(fit_reference(study.schema, [each], settings), study.target) for each in study.sources
         ]
-        distances = None if measure == "phd" else distance_scores(comparisons, measure)
-        standings = _STANDINGS[study.schema.task](comparisons, distances)
-        places = sorted(
-            zip(standings, study.sources, strict=True), key=lambda pair: (pair[0].unfit, pair[0].score.value)
-        )
-        best, ranked = places[0][0], []
-        for own, source in places:
-            gap = own.score.value - best.score.value
-            margin = np.hypot(own.score.value - own.score.low, best.score.high - best.score.value)
-            ranked.append(
-                RankedSource(
-                    name=source.name,
-                    score=own.score,
-                    discrepancy=own.discrepancy,
-                    rows=len(source),
-                    near_tie=bool(gap <= margin and own.unfit == best.unfit),
-                    flags=tuple(own.flags),
-                    remarks=tuple(own.flags.values()),
-                    **own.own,
-                )
+        candidates, by_phd = [CandidateSource(each) for each in comparisons], measure == "phd"
+        health = examine(candidates, adapted=by_phd)
+        unfit = [each.unfit for each in health]
+        scores = consensus_scores(candidates, unfit) if by_phd else distance_scores(comparisons, measure)
+        order = sorted(range(len(scores)), key=lambda k: (unfit[k], scores[k].value))
+        ranked = [
+            RankedSource(
+                name=study.sources[k].name,
+                score=scores[k],
+                discrepancy=candidates[k].phd if by_phd else scores[k].value,
+                rows=len(study.sources[k]),
+                near_tie=unfit[k] == unfit[order[0]] and _is_near(scores[k], scores[order[0]]),
+                flags=tuple(flag.name for flag in health[k].flags),
+                remarks=tuple(flag.remark for flag in health[k].flags),
+                **candidates[k].source_figures,
             )
+            for k in order
+        ]
         result = Ranking(
             order=[each.name for each in ranked],
-            pool=[source.name for own, source in places if not own.unfit] or [ranked[0].name],
+            pool=[study.sources[k].name for k in order if not unfit[k]] or [ranked[0].name],
             measure=measure,
             task=study.schema.task,
             sources=tuple(ranked),
@@ -118,3 +116,8 @@ def rank(
         if report is not None:
             result.to_html(report)
     return result
+
+
+def _is_near(score: Estimate, best: Estimate) -> bool:
+    """Whether the gap between two scores is within their combined intervals."""
+    return bool(score.value - best.value <= np.hypot(score.value - score.low, best.high - best.value))

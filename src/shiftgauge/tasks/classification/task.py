@@ -26,15 +26,26 @@ from shiftgauge.metrics.metric import Metric
 from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.metrics.scorer import Scorer
 from shiftgauge.models.user import mismatch
+from shiftgauge.stats import collapse
 from shiftgauge.stats.column_faults import ColumnFault, find_leak
 from shiftgauge.stats.cross_fit import CrossFit, cross_fit
 from shiftgauge.stats.domain_test import disagreement_test
 from shiftgauge.stats.folds import count_units
-from shiftgauge.tasks.base import Calibrator, EvidenceContext, Fits, FittedSource, ScorerSettings, Task
+from shiftgauge.tasks.base import (
+    Calibrator,
+    ComparedSource,
+    EvidenceContext,
+    Fits,
+    FittedSource,
+    ScorerSettings,
+    SourceFlag,
+    Task,
+)
 from shiftgauge.tasks.classification import checks, prevalence, recalls, sampling, scores
 from shiftgauge.tasks.classification.ensemble import ClassEnsemble
 from shiftgauge.tasks.classification.output_encoder import OutputEncoder
 from shiftgauge.tasks.classification.scorer import ClassScorer
+from shiftgauge.tasks.classification.source_flags import source_flags
 from shiftgauge.tasks.classification.stacker import ClassStacker, OutputStack
 from shiftgauge.tasks.evidence import Evidence
 from shiftgauge.tasks.label_model import DrawnLabels, Posterior, RowsToDraw
@@ -217,6 +228,18 @@ class Classification(Task):
                 edges = np.quantile(confidence[own], np.arange(1, bands) / bands)
                 strata[own] += np.searchsorted(edges, confidence[own])
         return strata
+
+    def skill(self, source: FittedSource) -> float:
+        return collapse.skill(source.ensemble.on_source, source.held.y)
+
+    def source_flags(self, own: ComparedSource, others: Sequence[ComparedSource]) -> list[SourceFlag]:
+        return list(source_flags(own, others))
+
+    def source_figures(self, rows: LabelledDomain, loss: Estimate) -> dict[str, Any]:
+        return {
+            "source_accuracy": replace(loss, value=1 - loss.value, low=1 - loss.high, high=1 - loss.low),
+            "majority_accuracy": float(np.bincount(rows.y).max() / len(rows)),
+        }
 
     def positive_class(
         self, positive: Any, threshold: float | None, schema: Schema, source: LabelledDomain, model: Any

@@ -26,7 +26,16 @@ from shiftgauge.metrics.scorer import Scorer
 from shiftgauge.stats.column_faults import ColumnFault, find_copy
 from shiftgauge.stats.cross_fit import CrossFit
 from shiftgauge.stats.domain_test import gap_test
-from shiftgauge.tasks.base import Calibrator, EvidenceContext, Fits, FittedSource, ScorerSettings, Task
+from shiftgauge.tasks.base import (
+    Calibrator,
+    ComparedSource,
+    EvidenceContext,
+    Fits,
+    FittedSource,
+    ScorerSettings,
+    SourceFlag,
+    Task,
+)
 from shiftgauge.tasks.constants import WORTH_IN_LABELS
 from shiftgauge.tasks.evidence import Evidence
 from shiftgauge.tasks.label_model import DrawnLabels, Posterior, RowsToDraw
@@ -34,6 +43,7 @@ from shiftgauge.tasks.regression import checks, sampling
 from shiftgauge.tasks.regression.ensemble import SPREAD, NumberEnsemble
 from shiftgauge.tasks.regression.mixture import NumberMixture
 from shiftgauge.tasks.regression.scorer import NumberScorer
+from shiftgauge.tasks.regression.source_flags import source_flags
 from shiftgauge.tasks.regression.stacker import NumberStacker
 
 _MOST_STRATA = 5
@@ -172,6 +182,18 @@ class Regression(Task):
     def prediction_strata(self, predictions: Predictions, labelled: Array) -> Array:
         count = int(np.clip(labelled.sum() // 10, 1, _MOST_STRATA))
         return np.searchsorted(np.quantile(predictions.values, np.arange(1, count) / count), predictions.values)
+
+    def skill(self, source: FittedSource) -> float:
+        y = source.held.y
+        constant = np.abs(y - y.mean()).mean()
+        return float(1 - np.abs(source.ensemble.on_source[:, 0] - y).mean() / constant) if constant else 0.0
+
+    def source_flags(self, own: ComparedSource, others: Sequence[ComparedSource]) -> list[SourceFlag]:
+        return list(source_flags(own, others))
+
+    def source_figures(self, rows: LabelledDomain, loss: Estimate) -> dict[str, Any]:
+        of_classes = dict.fromkeys(["source_accuracy", "majority_accuracy"])
+        return {**of_classes, "source_mae": loss, "_constant_error": self.constant_error(rows)}
 
     def encode_labels(self, schema: Schema, labels: Sequence[Any]) -> Array:
         return np.array(labels, float)
