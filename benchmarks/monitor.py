@@ -49,6 +49,11 @@ def watch(stream: streams.Stream, **options: Any) -> sg.History:
     return sg.monitor(*stream[:2], label="y", score="score", id="id", every=stream.every, quiet=True, **options)
 
 
+def undiagnosed() -> Any:
+    """Inside this, windows get no causes or segments. Those bear on no figure or alert, and take half of the time."""
+    return mock.patch.multiple(examining, diagnose=lambda *_: _NO_DIAGNOSIS, asked_for=lambda _: ("", None))
+
+
 def _run(command: list[Any], folder: str) -> dict[str, Any]:
     start = time.perf_counter()
     said = subprocess.run(list(map(str, command)), cwd=folder, check=True, capture_output=True, text=True).stdout
@@ -116,9 +121,7 @@ def _steady(seed: int) -> dict[str, bool]:
     """Whether each metric ever alerts, with no labels, a tenth of them or all. Every fourth has a rare class."""
     sizes = {"source_rows": (1000, 3000, 10_000)[seed % 3], "bias": -0.5 if seed % 4 else -5.5}
     stream, found = streams.generated(1000 + seed, "", np.zeros(100), **sizes), {}
-    # Causes and segments bear on no alert, and would be worked out again for every window and metric.
-    undiagnosed = mock.patch.multiple(examining, diagnose=lambda *_: _NO_DIAGNOSIS, asked_for=lambda _: ("", None))
-    with warnings.catch_warnings(action="ignore"), tempfile.TemporaryDirectory() as state, undiagnosed:
+    with warnings.catch_warnings(action="ignore"), tempfile.TemporaryDirectory() as state, undiagnosed():
         watch(stream, state=state)
         for name, labels in {"none": None, "a tenth": stream.labels[::10], "all": stream.labels}.items():
             for metric in _WATCHED:

@@ -5,8 +5,8 @@ The gap between a window's true metric and the belief's estimate is a dynamic li
     gap = level + a * parameter error + b * (estimate - source) + c * (at source prevalence - estimate) + noise
 
 So the labels can show that the belief is off by a steady amount, that it overreacts to the inputs, or that the class
-shares stay put. How fast the level wanders, and how much each window strays by itself, is weighed from the same labels
-by interacting Kalman filters (Blom and Bar-Shalom 1988). Every array has an axis of metrics.
+shares stay put. The level wanders and now and then jumps. Each of a bank of Kalman filters has it wander at another
+speed, and they are weighed by the likelihood of the same labels (Magill 1965). Every array has an axis of metrics.
 """
 
 from dataclasses import dataclass
@@ -19,24 +19,19 @@ from shiftgauge.core.estimate import LEVEL
 from shiftgauge.core.types import Array
 from shiftgauge.monitoring.baseline import Baseline
 
-# The prior of a monitor's forecasts: round numbers, chosen on generated streams and on electricity prices. For each of
-# the four parameters, its standard deviation (the level's is the source's own error) and what it keeps over a window.
-STREAM_SIZES, STREAM_MEMORY = (0, 1, 0.25, 1), (1, 0.98, 0.99, 0.99)
-# The share of the parameter error that is new in each window, and the chance a window that the stream changes its ways.
-FRESH_ERROR, SWITCH = 0.5, 0.03
+# The prior of a monitor's forecasts: round numbers, chosen on generated streams and on electricity prices. The level's
+# standard deviation is the source's own error, and these are the variances of a, b and c.
+_VARIANCES = np.array([1, 0.25, 1]) ** 2
+# The share of the belief's parameter error that is new in each window.
+_FRESH_ERROR = 0.5
 # The chance a window that the level jumps, and by how much, in a metric's spread a row.
-JUMP, JUMP_SIZE = 0.01, 0.3
-# How fast the log-odds of a stream fall with the size of its steps, in the same unit.
-CALM = 20
+_JUMP, _JUMP_SIZE = 0.01, 0.3
+# Each filter's step of the level in the same unit, and how fast its prior log-odds fall with that.
+_STEPS, _CALM = np.array([0, 0.01, 0.03, 0.08, 0.25]), 20
 RECORD = 20
-# The sizes that are tried for the level's step and for a window's own departure, in a metric's spread a row.
-_STEPS, _STRAYS = (each.ravel() for each in np.meshgrid([0, 0.01, 0.03, 0.08, 0.25], [0, 0.03, 0.07, 0.15, 0.3]))
-_PRIOR = softmax(-CALM * (_STEPS + _STRAYS / 2))[:, None]
-_VARIANCES, _Z = np.square(STREAM_SIZES), ndtri((1 + LEVEL) / 2)
 # The filters' own interval counts as much as so many windows of the record, where no error counts over so many sigmas.
 _RECORD_PRIOR, _MOST_SURPRISE = 4, 3.0
-# Labels that lie more than so many standard errors from a forecast widen it.
-_SURPRISE = 2
+_Z = ndtri((1 + LEVEL) / 2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,11 +66,15 @@ class Interval(NamedTuple):
 
 
 class _Filters(NamedTuple):
-    """(filters, metrics, ...): each one's weight, and its normal distribution of the four parameters."""
+    """(filters, metrics, ...): each one's weight, and its normal distribution of the level, a, b and c."""
 
-    weight: Array
+    log_weight: Array
     mean: Array
     covariance: Array
+
+    @property
+    def weight(self) -> Array:
+        return softmax(self.log_weight, axis=0)
 
 
 class Forecaster:
@@ -92,9 +91,11 @@ class Forecaster:
             ],
             -1,
         )
-        covariance = np.tile(np.diag(_VARIANCES), (len(_STEPS), value.shape[1], 1, 1))
+        covariance = np.tile(np.diag([0, *_VARIANCES]), (len(_STEPS), value.shape[1], 1, 1))
         covariance[..., 0, 0] = baseline.model.scores.error**2
-        filters = _Filters(np.tile(_PRIOR, value.shape[1]), np.zeros(covariance.shape[:-1]), covariance)
+        filters = _Filters(
+            np.tile(-_CALM * _STEPS[:, None], value.shape[1]), np.zeros(covariance.shape[:-1]), covariance
+        )
         # For each window: the filters after the newest labels up to it, and whose those are. None before any.
         self._known: list[tuple[_Filters, int] | None] = []
         self._forecasts: dict[tuple[int, int], tuple[Array, Array]] = {}
@@ -132,8 +133,6 @@ class Forecaster:
         measured, unreached = series.measured[window], series.unreached[window]
         prior = ((forecast.high - forecast.low) / (2 * _Z)) ** 2
         noise = self.label_noise(window, forecast.value) ** 2
-        # Labels that a forecast did not expect show that it was less sure than it took itself to be.
-        prior = np.maximum(prior, (measured - forecast.value) ** 2 / _SURPRISE**2 - noise)
         share = prior / (prior + noise + 1e-300)
         value = forecast.value + share * (measured - forecast.value)
         half_width = _Z * np.sqrt(share * noise + unreached * (prior + series.parameter_error[window] ** 2))
@@ -166,21 +165,10 @@ class Forecaster:
         return self._forecasts[window, lead]
 
     def _later(self, filters: _Filters, windows: int) -> _Filters:
-        """Any filter may have taken over from any other, and the parameters have wandered."""
-        weight, mean, covariance = filters
-        centre = np.einsum("fm,fmd->md", weight, mean)
-        apart = mean - centre
-        outer = _outer(apart)
-        pooled = np.einsum("fm,fmde->mde", weight, covariance + outer)
-        switched = 1 - (1 - SWITCH) ** windows
-        mixed = (1 - switched) * weight + switched * _PRIOR
-        own = ((1 - switched) * weight / mixed)[..., None]
-        mean = centre + own * apart
-        covariance = own[..., None] * (covariance + (1 - own[..., None]) * outer) + (1 - own[..., None]) * pooled
-        kept = np.array(STREAM_MEMORY) ** windows
-        covariance = covariance * np.outer(kept, kept) + np.diag(_VARIANCES * (1 - kept**2))
+        """The level has wandered for so many windows."""
+        covariance = filters.covariance.copy()
         covariance[..., 0, 0] += min(windows, RECORD) * (_STEPS[:, None] * self._baseline.model.scores.deviation) ** 2
-        return _Filters(mixed, mean * kept, covariance)
+        return filters._replace(covariance=covariance)
 
     def _predicted(self, filters: _Filters, window: int) -> tuple[Array, Array]:
         series, terms, baseline = self._series, self._terms[window], self._baseline
@@ -189,9 +177,7 @@ class Forecaster:
             baseline.deviation_at(series.value[window] + np.sum(filters.weight * means, axis=0)) ** 2
             / series.units[window]
         )
-        own = (_STRAYS[:, None] * baseline.model.scores.deviation) ** 2 + (
-            FRESH_ERROR * series.parameter_error[window]
-        ) ** 2
+        own = (_FRESH_ERROR * series.parameter_error[window]) ** 2
         return means, np.einsum("fmde,md,me->fm", filters.covariance, terms, terms) + own + noise
 
     def _updated(self, filters: _Filters, window: int) -> _Filters:
@@ -201,18 +187,18 @@ class Forecaster:
         variances += self.label_noise(window, value + np.sum(filters.weight * means, axis=0)) ** 2
         error = self._series.measured[window] - value - means
         seen = np.isfinite(error)
-        jump = np.array([0, JUMP_SIZE**2])[:, None, None] * self._baseline.model.scores.deviation**2 * seen
+        jump = np.array([0, _JUMP_SIZE**2])[:, None, None] * self._baseline.model.scores.deviation**2 * seen
         covariance = filters.covariance + jump[..., None, None] * np.diag([1, 0, 0, 0])
         error = np.where(seen, error, 0)
         variances = np.where(seen, variances + jump, 1)
         pull = np.where(seen[..., None], np.einsum("jfmde,me->jfmd", covariance, self._terms[window]), 0)
-        logs = np.log([1 - JUMP, JUMP])[:, None, None] - (error**2 / variances + np.log(variances)) / 2
+        logs = np.log([1 - _JUMP, _JUMP])[:, None, None] - (error**2 / variances + np.log(variances)) / 2
         jumped = softmax(logs, axis=0)
         steps = pull * (error / variances)[..., None]
         apart = steps - (step := np.einsum("jfm,jfmd->fmd", jumped, steps))
         covariance += _outer(apart) - _outer(pull) / variances[..., None, None]
         return _Filters(
-            softmax(np.log(filters.weight) + np.logaddexp(*logs), axis=0),
+            filters.log_weight + np.logaddexp(*logs),
             filters.mean + step,
             np.einsum("jfm,jfmde->fmde", jumped, covariance),
         )
