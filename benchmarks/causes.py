@@ -123,7 +123,7 @@ def _drift(before: pd.Series, after: pd.Series) -> float:
     return difference("category", codes[: len(before)], codes[len(before) :]).effect
 
 
-def _planted(case: Population, halves: Halves, model: Any, kind: str) -> tuple[str, Sample, float] | None:
+def plant(case: Population, halves: Halves, model: Any, kind: str) -> tuple[str, Sample, float] | None:
     """The harmful column, the target and the loss, for the first columns in a random order that bear the names out."""
     rng, (least, most) = generator(case.seed, kind, case.base.dataset), _HARM[case.task]
     names = rng.permutation([name for name in halves.target[0] if name != halves.group]).tolist()
@@ -174,7 +174,7 @@ def run_planted(case: Population) -> list[dict[str, Any]]:
     with warnings.catch_warnings(action="ignore"):
         model = case.model(halves)
         for kind in HARMFUL:
-            if (found := _planted(case, halves, model, kind)) is None:
+            if (found := plant(case, halves, model, kind)) is None:
                 continue
             name, (target, _), loss = found
             results = [case.assess(halves, model, target, given=given) for given in (False, True)]

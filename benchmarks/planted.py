@@ -58,7 +58,7 @@ class Planted:
         side = rng.permutation(units.max() + 1)[units] % 2
         source, (X, y) = (take(base.source, np.flatnonzero(side == half)) for half in (0, 1))
         if self.fault in COLUMN_FAULTS:
-            column = _most_telling(*base.training, base.group)
+            column = most_telling(*base.training, base.group)
             X = X.assign(**{column: COLUMN_FAULTS[self.fault](X[column].astype(float))})
         elif self.fault == SURGE:
             counts = pd.Series(y).value_counts()
@@ -71,7 +71,7 @@ class Planted:
         return generator(0, self.name).permutation(rows) if self.fault == "answers shuffled" else 0 * rows
 
 
-def _most_telling(X: pd.DataFrame, y: np.ndarray, group: str | None) -> str:
+def most_telling(X: pd.DataFrame, y: np.ndarray, group: str | None) -> str:
     """The numeric column whose deciles say most about the label."""
     numbers = X.drop(columns=group or []).select_dtypes("number")
     deciles = (numbers.rank(method="min", pct=True) * 10).fillna(-1).astype(int)

@@ -45,6 +45,12 @@ def test_a_break_is_named_and_undone(change, kind):
     assert (undone.mean(), undone.std()) == pytest.approx((5, 1), abs=0.15)
 
 
+def test_a_few_outliers_in_the_source_hide_no_new_unit():
+    source, target = pair("normal", 1000)
+    source[:3] = 9999
+    assert check(source, target * 2.54).severity >= SEVERE
+
+
 def test_a_negated_column_is_turned_back_row_by_row():
     source, target = pair("skewed", 2000)
     assert np.corrcoef(check(source, -target).undone(-target, source), target)[0, 1] > 0.999

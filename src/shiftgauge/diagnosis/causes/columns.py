@@ -28,8 +28,6 @@ _LOOSE = 0.7
 _APART, _IDLE, _FITTED_ROWS = 0.4, 0.01, 1500
 # With less of that gain, a column has only fitted noise, and the trees need not be asked.
 _UNUSED = 1e-3
-# No evidence makes the odds between a column's two kinds of change longer than e to this power.
-_SUREST = 4.0
 # Before the evidence, the log-odds of a measurement with no sign of one, with one, and with more.
 _ODDS = -3.0, 0.5, 1.5
 
@@ -147,9 +145,9 @@ class Columns:
         found = {CLASSES: 0.0}
         for change in (each for each in self.changes if each.column != CLASSES):
             j = change.column
-            odds = _ODDS[min(signs[j], 2)] - crowd + np.clip(change.evidence, -_SUREST, _SUREST) + self._by_labels(j)
+            odds = _ODDS[min(signs[j], 2)] - crowd + change.evidence + self._by_labels(j)
             passing = self.columns[j].kind == "date" and self._break(j).kind == "rescaled"
-            found[j] = float(expit(np.clip(odds, -_SUREST, _SUREST)) * (1 - self._break(j).cut) * (not passing))
+            found[j] = float(expit(odds) * (1 - self._break(j).cut) * (not passing))
         return found
 
     def _signs(self, j: int) -> int:
