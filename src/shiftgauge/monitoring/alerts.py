@@ -32,7 +32,8 @@ class Drops:
         influence: the most that one labelled row can move that.
         label_free, sampling_error: by its inputs alone, and the standard error of a window of its size.
         shift_p_value: of its inputs and the model's outputs.
-        forecast_harmful: whether the forecast is beyond the tolerance, and either surely a drop or backed by a fault.
+        forecast_harmful: whether the forecast is beyond the tolerance, and backed by a fault or surely a drop, with
+            the earlier labels or without.
         estimate, deviation: by all that is known, and its standard deviation.
     """
 

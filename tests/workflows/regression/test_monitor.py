@@ -36,6 +36,12 @@ def test_louder_rows_alert_without_labels():
     assert [(each.kind, each.first_window) for each in history.incidents] == [("harmful", 2)]
 
 
+@pytest.mark.parametrize("last", [900, 1200])
+def test_a_few_labels_that_do_not_refute_an_alert_leave_it_standing(last):
+    log = log_of({}, {}, {}, {"loud": 0.9})
+    assert watch(log, labels=log.y[:last:10]).verdict == "harmful"
+
+
 def test_the_same_prices_paired_in_reverse_alert_once_labels_come():
     log = log_of(*[{}] * 4)
     log.loc[600:, "y"] = log.y[600:].to_numpy()[::-1]

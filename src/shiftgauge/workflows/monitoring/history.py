@@ -87,9 +87,16 @@ def _drops(timeline: Timeline, main: int, allowed: float) -> Drops:
     sampling *= 1 + timeline.size_effects.deviation[:, main]
     influence = np.fmax(baseline.influence[main], timeline.figures("from_labels", "influence")[:, main])
     broken = np.array([any(f.relied_on for f in each.faults) for each in timeline.summaries], bool)
-    value, low, high = timeline.latest_forecasts
-    # A signed metric is at its best at 0.
-    forecast = drop(np.array([value, low, high, np.clip(0, low, high)]))
+
+    def surely_a_drop(value: Any, low: Any, high: Any) -> Any:
+        # A signed metric is at its best at 0.
+        drops = drop(np.array([value, low, high, np.clip(0, low, high)]))
+        # The chance of the window's own labels is in the interval, and says nothing of whether the model is worse.
+        return (drops[0] > allowed) & (np.hypot(drops[0], _Z * sampling) > drops[0] - drops.min(axis=0))
+
+    forecast = timeline.latest_forecasts
+    # A few earlier labels can widen the forecast's interval. That alone must not silence what the inputs show.
+    sure = surely_a_drop(*forecast) | surely_a_drop(series.value, series.low, series.high)
     estimates = np.array(timeline.estimates)
     return Drops(
         measured=drop(series.measured),
@@ -98,9 +105,7 @@ def _drops(timeline: Timeline, main: int, allowed: float) -> Drops:
         label_free=drop(series.value),
         sampling_error=sampling,
         shift_p_value=timeline.counts("shift_p_value", np.nan),
-        # The chance of the window's own labels is in the interval, and says nothing of whether the model is worse.
-        forecast_harmful=(forecast[0] > allowed)
-        & (broken | (np.hypot(forecast[0], _Z * sampling) > forecast[0] - forecast.min(axis=0))),
+        forecast_harmful=(drop(forecast[0]) > allowed) & (broken | sure),
         estimate=drop(estimates[0]),
         deviation=np.ptp(estimates[..., main], axis=0) / (2 * _Z),
     )
