@@ -42,7 +42,7 @@ def test_no_shift_says_what_it_cannot_see():
 
 def test_ranking_gives_errors_as_shares_and_distances_as_numbers():
     text = flat(examples.ranking())
-    assert "To train on one source, take north. Nothing is wrong with north" in text
+    assert "To train on one source, take north. Also try north" in text
     assert "cannot tell east from north" in text
     assert "1 north 20.0%" in text
     assert "west It has no rows" in text

@@ -78,3 +78,35 @@ def test_models_that_make_no_error_score_about_none():
     X = np.random.default_rng(0).normal(size=(900, 2)) + 20 * (y := np.arange(900) % 2)[:, None]
     found = sg.rank({"a": (X[:300], y[:300]), "b": (X[300:600], y[300:600])}, X[600:], **FAST)
     assert all(0 <= each.score.low <= each.score.value <= each.score.high < 0.05 for each in found.sources)
+
+
+def test_a_source_whose_numbers_are_offset_is_outvoted():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 3))
+    y = X[:, 0] + 0.2 * np.sqrt(np.pi / 2) * rng.normal(size=2000)
+    sources = {f"plus {offset}": (X[k:1500:3], y[k:1500:3] + offset) for k, offset in enumerate([3, 0, 0.0])}
+    scores = {each.name: each.score.value for each in sg.rank(sources, X[1500:], **FAST).sources}
+    assert scores == pytest.approx({"plus 0": 0.2, "plus 0.0": 0.2, "plus 3": 3}, rel=0.25)
+
+
+def _rare_class(rng, rows, move=0.0):
+    X = rng.normal(size=(rows, 6)) + move * (np.arange(6) > 3)
+    return X, X[:, 0] + X[:, 1] + rng.logistic(size=rows) > 1.5
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_tiny_source_like_the_target_does_not_outweigh_large_ones(seed):
+    rng = np.random.default_rng(seed)
+    sources = {"tiny": _rare_class(rng, 25), "up": _rare_class(rng, 1000, 1), "down": _rare_class(rng, 1000, -1)}
+    X, y = _rare_class(rng, 1000)
+    found = sg.rank(sources, X, **FAST)
+    assert found.order[-1] == "tiny"
+    assert found.sources[0].score.value == pytest.approx(np.mean((X[:, 0] + X[:, 1] > 1.5) != y), abs=0.05)
+
+
+def test_a_swap_is_seen_where_models_recall_under_half_of_the_rarer_class():
+    rng = np.random.default_rng(0)
+    sources = {name: _rare_class(rng, 1500) for name in ("a", "b", "swapped")}
+    sources["swapped"] = sources["swapped"][0], ~sources["swapped"][1]
+    found = sg.rank(sources, _rare_class(rng, 500)[0], **FAST)
+    assert [each.name for each in found.sources if "swapped_classes" in each.flags] == ["swapped"]

@@ -364,7 +364,7 @@ def ranking_advice(result: Ranking) -> str:
     """Which sources to train on, and whether the first is clearly first."""
     advice = f"To train on one source, take {_listed(result.order[:1])}."
     if len(result.pool) > 1:
-        advice += f" Nothing is wrong with {_listed(result.pool)}, so try them together too."
+        advice += f" Also try {_listed(result.pool)} together."
     if tied := [source.name for source in result.sources[1:] if source.near_tie]:
         advice += f" The data cannot tell {_listed(tied)} from {result.order[0]}."
     return advice

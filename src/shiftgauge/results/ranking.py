@@ -36,7 +36,7 @@ class RankedSource:
 
 @dataclass(frozen=True, eq=False)
 class Ranking(Reportable):
-    """What ``rank`` found: the sources, best first, and as ``pool`` those that have nothing wrong with them.
+    """What ``rank`` found: the sources, best first, and as ``pool`` those that are not unfit.
 
     Example:
         >>> import numpy as np

@@ -3,10 +3,10 @@
 A model against its own belief alone favours a source that is merely easy, such as one with two classes of ten. So with
 L[j, k] the loss of source k's model under source j's belief, and g(x) = log(x + the usual loss),
 
-    g(score[k]) = sum over j of  w[j] * ( g(L[j, j]) + g(L[j, k]) - sum over m of w[m] * g(L[j, m]) )
+    g(score[k]) = sum over j of  w[j] * g(L[j, k])  +  level
 
-Each belief's view of its own model sets the level, and its view of the other models their differences. The logarithm
-keeps a far source, to which every model looks wildly wrong, from deciding either.
+The level gives the best source the loss that the beliefs expect of their own models, sum over j of w[j] * g(L[j, j]).
+It and the logarithm keep a far source, to which every other model looks wildly wrong, from deciding the scores.
 """
 
 from collections.abc import Sequence
@@ -20,21 +20,23 @@ from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.workflows.ranking.candidate import CandidateSource
 
-# A source that is just like the target is this uncertain, where one that a classifier can always tell apart adds 1.
-_LEAST_UNCERTAINTY = 0.1
+# A source of so many rows, just like the target, is as uncertain as a huge one that a classifier can always tell apart.
+_FEW_ROWS = 100
 # What is left of an unfit source's weight, so that they still count if all are unfit.
 _UNFIT_WEIGHT = 1e-4
 
 
 def consensus_scores(candidates: Sequence[CandidateSource], unfit: Sequence[bool]) -> list[Estimate]:
     """The estimated target loss of each source's model: its error rate, or its MAE."""
-    weights = np.array([_weight(each.comparison) for each in candidates]) * np.where(unfit, _UNFIT_WEIGHT, 1)
-    weights /= weights.sum()
     losses, variances = np.stack([_losses_under(each, candidates) for each in candidates], axis=1)
-    usual = weights @ np.diag(losses) + 1e-12 * losses.max() + 1e-100
+    floor = 1e-12 * losses.max() + 1e-100
+    weights = np.array([_precision(each.comparison) for each in candidates]) * np.where(unfit, _UNFIT_WEIGHT, 1)
+    weights *= _agreement(candidates, np.median(np.diag(losses)) + floor)
+    weights /= weights.sum()
+    usual = weights @ np.diag(losses) + floor
     logs = np.log(losses + usual)
     leads = logs - (logs @ weights)[:, None]
-    centre = weights @ np.diag(logs) + weights @ leads
+    centre = weights @ np.diag(logs) + weights @ leads - np.min(weights @ leads)
     disagreement = weights @ (leads - weights @ leads) ** 2 * (weights @ weights)
     sampling = weights @ (variances / (losses + usual) ** 2)
     half_widths = ndtri((1 + LEVEL) / 2) * np.sqrt(disagreement + sampling)
@@ -43,10 +45,18 @@ def consensus_scores(candidates: Sequence[CandidateSource], unfit: Sequence[bool
     return [Estimate(value, low, high, LEVEL, "approximate") for value, low, high in intervals.T.tolist()]
 
 
-def _weight(comparison: Comparison) -> float:
-    """Large sources, and those that lie near the target, count most."""
-    uncertainty = _LEAST_UNCERTAINTY + max(comparison.statistics.separation, 0) + max(comparison.target_distance, 0)
-    return np.sqrt(comparison.units[0]) / uncertainty**2
+def _precision(comparison: Comparison) -> float:
+    """Large sources near the target count most. A small one only seems near, since its shift cannot be seen."""
+    shift = max(comparison.statistics.separation, 0) + max(comparison.target_distance, 0)
+    return (np.sqrt(_FEW_ROWS / comparison.units[0]) + shift) ** -4
+
+
+def _agreement(candidates: Sequence[CandidateSource], usual_loss: float) -> Array:
+    """Near 0 for a source whose model is far from most others: its labels follow another rule, and it is outvoted."""
+    task, rows = candidates[0].reference.task, candidates[0].comparison.rows
+    predictions = [each.model.everywhere.values[rows] for each in candidates]
+    apart = np.median([[task.losses(own, other).mean() for other in predictions] for own in predictions], axis=1)
+    return (1 + (apart - apart.min()) / usual_loss) ** -2
 
 
 def _losses_under(judge: CandidateSource, candidates: Sequence[CandidateSource]) -> Array:
