@@ -111,8 +111,12 @@ def _named(found: Callable[[], tuple[split.Cause, ...]], name: str, loss: float)
     }
 
 
+def _named_with_the_model(found: Callable[[], tuple[split.Cause, ...]], name: str) -> Row:
+    return {"Named first with the model, %": 100 * ([cause.column for cause in found()[:1]] == [name])}
+
+
 def run_causes(case: causes.Population) -> list[Row]:
-    """The cases of ``benchmarks.causes`` from predictions, and one more whose predictions are shuffled."""
+    """The cases of ``benchmarks.causes``, and one more whose predictions are shuffled."""
     halves, rows = case.halves(), []
     with warnings.catch_warnings(action="ignore"):
         model = case.model(halves)
@@ -121,6 +125,8 @@ def run_causes(case: causes.Population) -> list[Row]:
                 name, (target, _), loss = plant
                 found = _causes_of(partial(case.assess, halves, model, target))
                 rows += _each(CAUSES, partial(_named, found, name, loss))
+                found = _causes_of(partial(case.assess, halves, model, target, given=True))
+                rows += _each(CAUSES, partial(_named_with_the_model, found, name))
         steady = _causes_of(partial(case.assess, halves, model, halves.target[0]))
         rows += _each(CAUSES, lambda: {"No shift: any named, %": 100 * bool(steady())})
         (X, y), target = halves.source, halves.target[0]
