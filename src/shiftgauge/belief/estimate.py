@@ -12,10 +12,12 @@ three corrections. A gain, which is a difference on the same labellings, takes n
    where k is ``SourceScores.worth_in_labels``. The second term is positive beyond two standard errors. This is the
    correction of prediction-powered inference (Angelopoulos et al. 2023). It is left out if the labels' means are
    known, which say how the other rows differ from these.
-3. What the belief misses on the labelled source is added with the weight 1 - w, and so is the source's sampling error.
+3. The source's sampling error is added with the weight (1 - w) times the share of unlabelled rows. So is what the
+   belief misses on the labelled source, as far as the belief rests on the model's outputs (``Draws.stacked_weight``).
 
 The parameters of the belief set the interval in full. Without evidence, they move the estimate only as far as the
-target can be told from the source: the rest of the way, it is shrunk to what the explanations alone give.
+target can be told from the source: the rest of the way, it is shrunk to what the explanations alone give. The
+shrinkage fades as labels come.
 """
 
 from dataclasses import dataclass

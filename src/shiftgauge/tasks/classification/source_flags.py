@@ -14,7 +14,7 @@ from shiftgauge.tasks.base import ComparedSource, FittedSource, SourceFlag
 _LEAST_COVERAGE = 0.7
 _FEWEST_FOR_A_SWAP, _COMPARED_ROWS = 5, 3000
 # A model tells two classes apart if the product of their recalls is over this. Guessing gives at most a quarter.
-_CLEAR_READING = 1 / 3
+_LEAST_RECALLS = 1 / 3
 
 
 def source_flags(own: ComparedSource, others: Sequence[ComparedSource]) -> Iterator[SourceFlag]:
@@ -43,8 +43,8 @@ def _swaps(source: FittedSource, others: Sequence[FittedSource]) -> list[tuple[i
     views = [_confusion(model(X).argmax(axis=1), y, sizes) for model in models]
     swaps = []
     for a, b in combinations(np.flatnonzero(sizes >= _FEWEST_FOR_A_SWAP).tolist(), 2):
-        crossed = sum(view[a, b] * view[b, a] > _CLEAR_READING for view in views)
-        if crossed >= 2 and crossed > sum(view[a, a] * view[b, b] > _CLEAR_READING for view in views):
+        crossed = sum(view[a, b] * view[b, a] > _LEAST_RECALLS for view in views)
+        if crossed >= 2 and crossed > sum(view[a, a] * view[b, b] > _LEAST_RECALLS for view in views):
             swaps.append((a, b))
     return swaps
 
