@@ -36,6 +36,17 @@ def _table(name: str, kind: str) -> pd.DataFrame:
     return frame.query(entry["rows"], engine="python") if "rows" in entry else frame
 
 
+def cut_in_two(table: pd.DataFrame, entry: dict[str, Any], number: int, name: str) -> list[Sample]:
+    """The source and the target of one of a manifest entry's shifts, in an order that the name sets."""
+    shift, rng, sides = entry["shifts"][number], generator(0, name), []
+    for side in ("source", "target"):
+        frame = table.query(shift[side], engine="python")
+        frame = frame.iloc[rng.permutation(len(frame))].reset_index(drop=True)
+        y = frame[entry["label"]] > entry["above"] if "above" in entry else frame[entry["label"]]
+        sides.append((frame.drop(columns=[entry["label"], *entry["drop"], *shift["drop"]]), np.array(y.tolist())))
+    return sides
+
+
 @dataclass(frozen=True)
 class NaturalShift:
     """One cut of one table."""
@@ -55,14 +66,7 @@ class NaturalShift:
 
     def sides(self) -> list[Sample]:
         """Every row of the source and of the target, shuffled."""
-        entry, rng = manifest(self.kind)[self.dataset], generator(0, self.name)
-        shift, sides = entry["shifts"][self.number], []
-        for side in ("source", "target"):
-            frame = _table(self.dataset, self.kind).query(shift[side], engine="python")
-            frame = frame.iloc[rng.permutation(len(frame))].reset_index(drop=True)
-            y = frame[entry["label"]] > entry["above"] if "above" in entry else frame[entry["label"]]
-            sides.append((frame.drop(columns=[entry["label"], *entry["drop"], *shift["drop"]]), np.array(y.tolist())))
-        return sides
+        return cut_in_two(_table(self.dataset, self.kind), manifest(self.kind)[self.dataset], self.number, self.name)
 
     def halves(self) -> Halves:
         """A sample of each side, with the source halved by group where there is one."""
