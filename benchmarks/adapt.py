@@ -1,6 +1,6 @@
 """What ``auto`` gains and loses: without evidence, with 25 labels, for F1, and from a user's model.
 
-python -m benchmarks.adapt [--parts auto labels f1 users] [--groups NAME ...] [--datasets NAME ...]
+python -m benchmarks.adapt [--parts auto labels f1 users third_party] [--groups NAME ...] [--datasets NAME ...]
 """
 
 import argparse
@@ -16,8 +16,10 @@ from sklearn.metrics import f1_score
 import shiftgauge as sg
 from benchmarks.cases import compared, quietly
 from benchmarks.common import print_table, run_all
+from benchmarks.deployments import Deployment, deployments
 from benchmarks.left_out import without
 from benchmarks.natural import NaturalShift, SplitAtMedian, natural_shifts
+from benchmarks.pretrained import MODELS, Pretrained, pretrained
 from benchmarks.suite import GROUPS, Sample, Task, tasks
 from benchmarks.users import LOGISTIC, TREES, fit_user_model
 from shiftgauge.adaptation.classification.candidates import Candidates
@@ -35,7 +37,7 @@ from shiftgauge.tasks.classification.scorer import ClassScorer
 
 SUITE = [name for name in GROUPS["features"] + GROUPS["tables"] if name != "digits"]
 CAUTIONS, LABELS = (1, 2, 3, 4, 6, 8), 25
-AnyTask = Task | NaturalShift
+AnyTask = Task | NaturalShift | Deployment | Pretrained
 Scores = dict[str, Any]
 
 
@@ -112,10 +114,26 @@ def run_users(task: AnyTask, kind: str) -> Scores:
     with warnings.catch_warnings(action="ignore"):
         adapted = sg.adapt(halves.source, X, model=model, group=halves.group, quiet=True)
         found = {"baseline": model.predict(X), str(CAUTION): adapted.predict(X)}
+    return _against(truth, found, adapted)
+
+
+def run_third_party(task: Pretrained, number: int) -> Scores:
+    """From the score columns of one of the dataset's models."""
+    (source, y), (target, truth) = task.sides(MODELS[task.dataset][number])
+    scores = list(source)[1:]
+    with warnings.catch_warnings(action="ignore"):
+        adapted = sg.adapt(source.assign(y=y), target, label="y", score=scores, quiet=True)
+        found = {
+            "baseline": np.unique(y)[target[scores].to_numpy().argmax(axis=1)],
+            str(CAUTION): adapted.predict(target),
+        }
+    return _against(truth, found, adapted)
+
+
+def _against(truth: np.ndarray, predicted: dict[str, np.ndarray], adapted: sg.Model) -> Scores:
     gain = adapted.summary.gain
-    return {n: [100 * np.mean(each == truth)] for n, each in found.items()} | {
-        "range": [100 * gain.low, 100 * gain.high]
-    }
+    accuracies = {name: [100 * np.mean(each == truth)] for name, each in predicted.items()}
+    return accuracies | {"range": [100 * gain.low, 100 * gain.high]}
 
 
 def gains(chosen: Sequence[AnyTask], scores: dict[str, Scores]) -> pd.DataFrame:
@@ -182,7 +200,7 @@ _HEADER = ["Mean gain", "Worst family", "Lose over 3", "Worst task"]
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--parts", nargs="+", default=["auto", "labels", "f1", "users"])
+    parser.add_argument("--parts", nargs="+", default=["auto", "labels", "f1", "users", "third_party"])
     parser.add_argument("--groups", nargs="+")
     parser.add_argument("--datasets", nargs="+")
     parser.add_argument("--workers", type=int, default=1)
@@ -191,6 +209,10 @@ def main() -> None:
     chosen = tasks(options.datasets) + ([] if options.datasets else [*natural_shifts(), *unseen])
     chosen = [task for task in chosen if not options.groups or task.group in options.groups]
     natural = [task for task in chosen if isinstance(task, NaturalShift)]
+    deployed, scored = (
+        [task for task in each if not options.datasets and task.group in (options.groups or [task.group])]
+        for each in (deployments(), pretrained())
+    )
 
     def run(name: str, among: Sequence[AnyTask], job: Callable[..., Scores], **more: Any) -> pd.DataFrame:
         print(f"{name}\n")
@@ -207,9 +229,20 @@ def main() -> None:
     if "f1" in options.parts and natural:
         show(run("auto_f1", natural, run_f1), ["likeliest"])
     if "users" in options.parts:
-        among = [*natural, *(task for task in chosen if task.group == "tables" or task.dataset == "gas")]
+        among = [*deployed, *natural, *(task for task in chosen if task.group == "tables" or task.dataset == "gas")]
         for kind in (TREES, LOGISTIC):
             show(run(f"auto_from_{kind}", [task for task in among if task.group != "controls"], run_users, kind=kind))
+    if "third_party" in options.parts and scored:
+        parts = [
+            run(
+                f"auto_from_model_{n}",
+                [task for task in scored if len(MODELS[task.dataset]) > n],
+                run_third_party,
+                number=n,
+            )
+            for n in range(2)
+        ]
+        show(pd.concat(parts, ignore_index=True))
 
 
 if __name__ == "__main__":

@@ -17,8 +17,10 @@ from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 
 import shiftgauge as sg
 from benchmarks.common import RESULTS
+from benchmarks.deployments import Deployment, deployments
 from benchmarks.natural import NaturalShift, natural_shifts
 from benchmarks.planted import ANSWER_FAULTS, Planted, planted
+from benchmarks.pretrained import MODELS, Pretrained, pretrained
 from benchmarks.suite import Task, tasks
 from benchmarks.users import LOGISTIC, TREES, WELL_TRAINED, fit_user_model
 from shiftgauge.belief import inference
@@ -33,10 +35,10 @@ from shiftgauge.methods.registry import UNADAPTED, learner_class
 from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.stats.cross_fit import cross_fit
 from shiftgauge.workflows.assessment.measuring import choose_metrics
-from shiftgauge.workflows.assessment.outputs import from_learner, from_model
+from shiftgauge.workflows.assessment.outputs import from_columns, from_learner, from_model
 from shiftgauge.workflows.call import call
 
-AnyTask = Task | NaturalShift | Planted
+AnyTask = Task | NaturalShift | Deployment | Pretrained | Planted
 JUDGED = ("accuracy", "f1", "roc_auc")
 FITTED, SCORES, CLASSES = "fitted model", "score column", "class column"
 # On the suite's main groups: our three learners cross-fitted on the whole source, and a model that adapt saved.
@@ -79,8 +81,8 @@ class Case:
 
 
 def all_tasks() -> list[AnyTask]:
-    """The natural shifts, the suite, and the planted faults."""
-    return [*natural_shifts(), *tasks(), *planted()]
+    """The deployments, the natural shifts, the suite, the planted faults, and the third-party models' tasks."""
+    return [*deployments(), *natural_shifts(), *tasks(), *planted(), *pretrained()]
 
 
 def file_name(task: AnyTask) -> str:
@@ -98,6 +100,9 @@ def quietly() -> Iterator[None]:
 
 def cases_of(task: AnyTask, effort: str = "standard") -> Iterator[Case]:
     """One task's."""
+    if isinstance(task, Pretrained):
+        yield from _third_party(task, effort)
+        return
     halves = task.halves()
     comparison = compared(halves.source, halves.target[0], halves.group, effort)
     for kind in (TREES, LOGISTIC, *([WELL_TRAINED] if halves.plenty and task.group == "natural" else [])):
@@ -123,7 +128,17 @@ def cases_of(task: AnyTask, effort: str = "standard") -> Iterator[Case]:
         yield Case(name, FITTED, comparison, from_learner(comparison, name, fit), halves.target[1])
 
 
-def compared(source: Any, target: Any, group: str | None, effort: str = "standard", task: str = "auto") -> Comparison:
+def _third_party(task: Pretrained, effort: str) -> Iterator[Case]:
+    """The models see the same rows, so the comparison of the first serves them all."""
+    comparison = None
+    for model in MODELS[task.dataset]:
+        (source, y), (target, truth) = task.sides(model)
+        own = compared(source.assign(y=y), target, None, effort, label="y", score=list(source)[1:])
+        comparison = comparison or own
+        yield Case(model.partition("/")[2], SCORES, comparison, from_columns(own, model, None, None), truth)
+
+
+def compared(source: Any, target: Any, group: str | None, effort: str = "standard", **options: Any) -> Comparison:
     """Two domains as ``assess`` reads them."""
-    study = read_study(source, target, group=group, task=task)
+    study = read_study(source, target, group=group, **options)
     return Comparison.of(fit_reference(study.schema, study.sources, Settings(effort, 0, "auto")), study.target)

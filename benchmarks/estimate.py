@@ -17,8 +17,11 @@ import shiftgauge as sg
 from benchmarks.cases import FITTED, JUDGED, OWN, AnyTask, Case, all_tasks, cases_of, file_name, quietly
 from benchmarks.common import RESULTS, print_table, run_all
 from benchmarks.left_out import without
+from benchmarks.pape import density_ratio, pape
+from benchmarks.pretrained import Pretrained
+from benchmarks.suite import GROUPS
 from benchmarks.users import LOGISTIC, TREES
-from shiftgauge.belief.estimate import estimate
+from shiftgauge.belief.estimate import ENDS, estimate
 from shiftgauge.belief.shift_test import shift_p_value
 from shiftgauge.belief.verdict import decide
 from shiftgauge.core.seeds import generator
@@ -28,6 +31,7 @@ from shiftgauge.workflows.assessment.verdict import fault_objections
 
 TOLERANCE = 0.05
 TITLES = {"accuracy": "Accuracy", "f1": "F1", "roc_auc": "ROC AUC"}
+_CHANCE_BINS = 0, 5, 10, 20, 35, 50, 75, 90, 100
 Row = dict[str, Any]
 
 
@@ -36,7 +40,8 @@ def judge(case: Case) -> Row:
     comparison, outputs, rng = case.comparison, case.outputs, generator(0, "estimate")
     model, belief = case.prior()
     draws = belief.sample(rng)
-    metrics = {name: each.estimate for name, each in estimate(model.scorer, draws, model.scores, rng).items()}
+    posteriors = estimate(model.scorer, draws, model.scores, rng)
+    metrics = {name: each.estimate for name, each in posteriors.items()}
     p_value = shift_p_value(comparison, outputs.on_source, outputs.on_target, one_model=outputs.fixed)
     faults = find_faults(comparison, outputs.on_source, outputs.respond, outputs.reads_raw)
     if outputs.respond is None:
@@ -45,7 +50,8 @@ def judge(case: Case) -> Row:
     subject = Subject(model, "accuracy", belief, draws, outputs.on_target, None, False, p_value)
     objections = [*fault_objections(faults), *subject.collapsed_recalls()]
     row = {"model": case.model, "form": case.form}
-    row["verdict"] = decide(metrics["accuracy"], TOLERANCE, p_value, min(comparison.units), objections)[0]
+    row["chance"] = chance = posteriors["accuracy"].chance_of_drop(TOLERANCE)
+    row["verdict"] = decide(metrics["accuracy"], TOLERANCE, p_value, min(comparison.units), objections, chance)[0]
     row["drop"] = 100 * (metrics["accuracy"].source.value - case.truth["accuracy"])
     for name, truth in case.truth.items():
         source, target = metrics[name].source, metrics[name].target
@@ -53,13 +59,14 @@ def judge(case: Case) -> Row:
         row |= {f"{name} ours": 100 * abs(target.value - truth), f"{name} source": 100 * abs(source.value - truth)}
         row[f"{name} held"] = 100.0 * (target.low <= truth <= target.high)
         row[f"{name} width"] = 100 * (target.high - target.low)
+        row[f"{name} score"] = row[f"{name} width"] + 100 * max(target.low - truth, truth - target.high, 0) / ENDS[0]
     return row
 
 
 def _rivals(task: AnyTask, case: Case) -> Row:
-    """ATC's and COT's errors. The probabilities are kept for CBPE, which runs in an environment of its own."""
+    """PAPE's, ATC's and COT's errors. The probabilities are kept for CBPE, which runs in an environment of its own."""
     outputs, positive = case.outputs, -1 if case.positive is None else case.positive
-    if outputs.respond is None or task.group == "planted":
+    if (case.form != FITTED and not isinstance(task, Pretrained)) or task.group == "planted":
         return {}
     scores = (each.scores.astype(float) for each in (outputs.measured, outputs.everywhere))
     (source, target), y = (p / p.sum(axis=1, keepdims=True) for p in scores), outputs.measured_rows.y
@@ -67,6 +74,7 @@ def _rivals(task: AnyTask, case: Case) -> Row:
     (folder := RESULTS / "probabilities").mkdir(parents=True, exist_ok=True)
     np.savez_compressed(folder / key, source=source, y=y, target=target, positive=positive)
     guesses = {"ATC": sg.measures.atc(source, y, target), "COT": sg.measures.cot(source, y, target)}
+    guesses["PAPE"] = pape(source, y, density_ratio(case.comparison), target)
     return {"key": key} | {f"accuracy {who}": 100 * abs(g - case.truth["accuracy"]) for who, g in guesses.items()}
 
 
@@ -92,7 +100,10 @@ def judged(chosen: Sequence[AnyTask], workers: int = 1, effort: str = "standard"
 def means(rows: pd.DataFrame, columns: list[str], over: str) -> list[object]:
     """Errors are averaged within each family or dataset first. An interval's figures are over all cases."""
     rows = rows.reindex(columns=[over, *columns])
-    found = [rows[c].mean() if c.endswith(("held", "width")) else rows.groupby(over)[c].mean().mean() for c in columns]
+    found = [
+        rows[c].mean() if c.endswith(("held", "width", "score")) else rows.groupby(over)[c].mean().mean()
+        for c in columns
+    ]
     return ["" if np.isnan(mean) else float(mean) for mean in found]
 
 
@@ -103,8 +114,46 @@ def _verdicts(rows: pd.DataFrame) -> list[object]:
     return [f"{(these & among).sum()} of {among.sum()}" for these, among in pairs]
 
 
+def _show_groups(rows: pd.DataFrame) -> None:
+    """Users' models in each group, beside the simple rivals."""
+    users = rows[(rows["group"] != "planted") & ~rows["model"].isin(OWN) & rows["accuracy PAPE"].notna()]
+    columns = [f"accuracy {c}" for c in ("ours", "CBPE", "PAPE", "source", "held", "width", "score")]
+    header = ["Cases", "shiftgauge", "CBPE", "PAPE", "Source's value", "Interval held, %", "Width", "Interval score"]
+    header += ["Lost under 2, and kept", "Lost over 10, and `harmful`"]
+    third_party = users[users["group"].str.startswith("pretrained")]
+    for title, groups in (
+        ("Group", users.groupby("group", sort=False)),
+        ("Deployments, by model", users[users["group"] == "deployments"].groupby("model", sort=False)),
+        ("Third-party models", third_party.groupby(third_party["dataset"] + ", " + third_party["model"], sort=False)),
+        (
+            "... by source rows",
+            third_party.groupby(third_party["group"] + third_party["task"].str.extract(r"(, \d+) rows")[0]),
+        ),
+    ):
+        lines = [[name, len(own), *means(own, columns, "family"), *_verdicts(own)[1::2]] for name, own in groups]
+        print_table([title, *header], lines)
+
+
+def _show_reliability(rows: pd.DataFrame) -> None:
+    """Of real shifts, with each model once."""
+    real = rows[~rows["group"].isin(["planted", "controls"]) & rows["accuracy PAPE"].notna()]
+    bins = real.groupby(pd.cut(100 * real["chance"], _CHANCE_BINS, include_lowest=True), observed=True)
+    lines = [
+        [
+            f"{max(span.left, 0):.0f} to {span.right:.0f}",
+            len(own),
+            100 * own["chance"].mean(),
+            100 * (own["drop"] > 100 * TOLERANCE).mean(),
+        ]
+        for span, own in bins
+    ]
+    print_table(["`chance_harmful`, %", "Cases", "Its mean", "Lost over 5 points, %"], lines)
+
+
 def show(rows: pd.DataFrame) -> None:
     """Print the tables of docs/benchmarks.md."""
+    _show_groups(rows)
+    _show_reliability(rows)
     natural = rows[rows["group"] == "natural"]
     forms = natural.groupby(["model", "form"], sort=False)
     columns = ["ours", "CBPE", "source", "held", "width"]
@@ -123,13 +172,14 @@ def show(rows: pd.DataFrame) -> None:
 
     columns = [f"accuracy {c}" for c in ("ours", "CBPE", "ATC", "COT", "source", "held", "width")]
     header = ["Cases", "shiftgauge", "CBPE", "ATC", "COT", "Source's value", "Interval held, %", "Width"]
-    suite = rows[~rows["group"].isin(["natural", "planted"]) & (rows["form"] == FITTED)]
-    ours, users = suite[suite["model"].isin(OWN)], suite[suite["model"].isin([TREES, LOGISTIC])]
+    suite = rows[rows["group"].isin([*GROUPS, "controls"]) & (rows["form"] == FITTED)]
+    ours = suite[suite["model"].isin(OWN)]
     main = ours[ours["group"] != "controls"]
+    users = suite[suite["model"].isin([TREES, LOGISTIC]) & suite["group"].isin(["features", "tables"])]
     for title, by, among in (
         ("Group, our models", "group", ours),
-        ("Dataset", "dataset", main),
-        ("Group, users' models", "group", users),
+        ("Dataset, our models", "dataset", main),
+        ("Dataset, users' models", "dataset", users),
     ):
         groups = among.groupby(by, sort=False)
         print_table([title, *header], [[name, len(own), *means(own, columns, "dataset")] for name, own in groups])

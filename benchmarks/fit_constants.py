@@ -2,9 +2,10 @@
 
 python -m benchmarks.fit_constants [--workers N]
 
-Drawing from the belief at each step of a fit would take days. So each case's metrics are worked out once, for each
-hypothesis on a grid of slopes and shifts, and the constants only weigh the grid. That leaves out the estimate's
-shrinkage on targets that overlap their source.
+The loss is the estimate's absolute error plus a share of the interval score (Gneiting and Raftery 2007): the interval's
+width, and twenty times any miss. Drawing from the belief at each step would take days. So each case's metrics are worked
+out once, for each hypothesis on a grid of slopes and shifts, and the constants only weigh the grid. With over two
+classes the grid's shifts have random directions, so those cases do not see the prior's mean of the shifts.
 """
 
 import argparse
@@ -15,38 +16,43 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import torch
 from joblib import Parallel, delayed
 from scipy import special
 from scipy.optimize import minimize
 
 from benchmarks import left_out
-from benchmarks.cases import JUDGED, SCORES, AnyTask, Case, all_tasks, cases_of, quietly
+from benchmarks.cases import CLASSES, FITTED, JUDGED, SCORES, AnyTask, Case, all_tasks, cases_of, quietly
 from benchmarks.common import run_all
-from benchmarks.planted import ANSWER_FAULTS, SURGE
-from shiftgauge.belief.estimate import estimate
-from shiftgauge.core.estimate import LEVEL
+from benchmarks.planted import SURGE
+from shiftgauge.belief.estimate import ENDS, estimate
 from shiftgauge.tasks.classification.design import Layout
-from shiftgauge.tasks.classification.prior import ClassShift, hypothesis_weights, parameter_scales
+from shiftgauge.tasks.classification.prior import LEAST_SPREAD, ClassShift, hypothesis_weights, parameter_scales
 from shiftgauge.tasks.constants import CLASS_PRIORS, REFIT_MEAN, ClassConstants
 from shiftgauge.tasks.explanation import LOG_ODDS
 
 NAMES = [field.name for field in fields(ClassConstants)]
 # Every fit starts from these round values, so that none inherits anything from a family that it leaves out.
-_START = {name: 0.0 if name.endswith("odds") else 0.2 if "spread" in name else 1.0 for name in NAMES}
-_START |= {"onset": 10.0, "flattening": 0.1}
-_METRIC_WEIGHTS = np.array([1.0, 0.5, 0.5])
-# Errors of the estimate count in full. This much of the log-likelihood of the truth is added, to set the interval.
-_LIKELIHOOD = 0.02
-# ... and so is this much of the squared gap between the share of real shifts' intervals that hold and the aim.
-_COVERAGE, _SOFTNESS = 5000.0, 0.01
-# Intervals hold less often on a family that the fit has not seen, so it aims above their claim.
-_AIM = 0.92
+_START = dict.fromkeys(NAMES, 0.3) | {"label_shift_odds": -5.0, "measurement_drift_odds": -4.0, "corruption_odds": 0.0}
+_START |= {"label_shift_fit": 5.0, "nearness": 5.0, "distrust": 3.0, "onset": 15.0, "shift_spread_by_change": 1.0}
+# No explanation may have over a twentieth of the weight before the target supports it. Labels must be able to move the
+# slope even where the fit would have it fixed.
+_BOUNDS = dict.fromkeys(NAMES, (0.0, np.inf)) | {"corruption_odds": (-np.inf, np.inf), "slope_spread": (0.1, np.inf)}
+_BOUNDS |= dict.fromkeys(("label_shift_odds", "measurement_drift_odds"), (-np.inf, -3.0))
+_METRIC_WEIGHTS = {"accuracy": 1.0, "f1": 0.25, "roc_auc": 0.25}
+_INTERVAL_SHARE = 0.12
+# A miss counts up to so much, and more as the target leaves the source's rows. No input shows a new labelling rule, and
+# an interval that was wide enough for those would be of no use.
+_LARGEST_MISS, _LARGEST_MISS_BY_DISTANCE = 0.1, 0.3
 # Planted faults and random halves are of our making, so a family's count for less than its real shifts.
 _MADE_UP = {"planted": 0.1, "controls": 0.3}
 _SLOPES = np.array([-1.6, -1.2, -0.85, -0.55, -0.3, -0.13, 0, 0.13, 0.3, 0.55])
 _SIZES = np.array([0.2, 0.45, 0.8, 1.3, 2, 3.2])
 _SHIFTS = np.concatenate([-_SIZES[::-1], [0], _SIZES])
 _GRID = len(_SLOPES) * len(_SHIFTS)
+# A metric's distribution is kept as a histogram with these centres.
+_BINS = np.linspace(-0.1, 1.1, 256)
+_SCORED_CELLS = 3000
 
 
 def grid_parameters(layout: Layout) -> np.ndarray:
@@ -60,120 +66,153 @@ def grid_parameters(layout: Layout) -> np.ndarray:
     return thetas
 
 
-def grid_weights(shift: ClassShift, constants: ClassConstants) -> np.ndarray:
-    """(cases, grid): the prior's mass around each point."""
+def grid_weights(shift: ClassShift, constants: ClassConstants, moved: np.ndarray, excess: np.ndarray) -> np.ndarray:
+    """(cases, grid): the prior's mass around each point, given the shifted class's move and excess prevalence."""
 
     def cells(points: np.ndarray, centre: np.ndarray, scale: np.ndarray) -> np.ndarray:
         edges = (points[1:] + points[:-1]) / 2
-        return np.diff(special.ndtr((edges - centre[:, None]) / scale[:, None]), prepend=0, append=1)
+        return np.diff(special.ndtr((edges - centre[:, None]) / (LEAST_SPREAD + scale[:, None])), prepend=0, append=1)
 
-    centre, slope, offset = parameter_scales(shift, constants)
-    shares, tails = np.transpose([(share, tail) for share, tail, drift in CLASS_PRIORS if not drift])
-    shifts = np.average([cells(_SHIFTS, 0 * centre, tail * offset) for tail in tails], axis=0, weights=shares)
-    return (cells(_SLOPES, centre, slope)[:, :, None] * shifts[:, None]).reshape(-1, _GRID)
+    scales = parameter_scales(shift, constants)
+    shares, sizes = np.transpose([(share, size) for share, size, drift in CLASS_PRIORS if not drift])
+    slopes = [cells(_SLOPES, scales.slope_mean, size * scales.slope) for size in sizes]
+    centres = [scales.carry * np.tanh(moved) - size * scales.lean * excess for size in sizes]
+    shifts = [cells(_SHIFTS, centre, size * scales.shift) for centre, size in zip(centres, sizes, strict=True)]
+    weighted = np.stack(slopes, axis=2) * shares / shares.sum()
+    return (weighted @ np.stack(shifts, axis=1)).reshape(-1, _GRID)
 
 
 def _on_grid(case: Case) -> dict[str, Any]:
-    """Each judged metric's error under each hypothesis at each point, and the noise that comes on top."""
+    """Each judged metric under each hypothesis at each point, and the noise that comes on top.
+
+    The grid is scored on a sample, and then moved by what the sample misses at its centre.
+    """
     (model, belief), rng = case.prior(), np.random.default_rng(0)
     scorer, source, rows, first = model.scorer, model.scores, belief.sampled, belief.hypotheses[0]
-    designs, values = belief.designs(rows, range(len(belief.hypotheses))), []
-    for hypothesis, design in zip(belief.hypotheses, designs, strict=True):
-        own = scorer(belief.predictions.take(rows), design.probabilities(grid_parameters(first.layout)))
+    layout, predictions, values = first.layout, belief.predictions.take(rows), []
+    thetas, is_two = grid_parameters(layout), len(layout.prevalence) == 2
+    centre = int(np.flatnonzero(_SLOPES == 0)[0]) * len(_SHIFTS) + len(_SIZES)
+    some = rng.permutation(len(rows))[: max(_SCORED_CELLS // len(layout.prevalence), 300)]
+    for hypothesis, design in zip(belief.hypotheses, belief.designs(rows, range(len(belief.hypotheses))), strict=True):
+        own = scorer(predictions.take(some), design.take(some).probabilities(thetas))
+        own += scorer(predictions, design.probabilities(thetas[centre, None])) - own[centre]
         values.append(scorer.moved(own, source.expected, source.measured, float(hypothesis.is_stacked)))
-    errors = np.reshape(values, (-1, 2, _GRID, len(case.truth))) - list(case.truth.values())
-    posteriors = estimate(scorer, belief.sample(rng, 64), source, rng).values()
+    posteriors = estimate(scorer, belief.sample(rng, 32), source, rng).values()
     noise = np.hypot([each.label_error for each in posteriors], source.error)
     return {
         "shift": vars(first.shift),
-        "errors": dict(zip(case.truth, np.moveaxis(errors, -1, 0).round(4), strict=True)),
+        "contrasts": [is_two * layout.contrasts(each)[0] for each in (first.moved, layout.prevalence)],
+        "values": dict(zip(case.truth, np.moveaxis(values, -1, 0).round(4), strict=True)),
+        "truth": case.truth,
         "noise": dict(zip(case.truth, noise, strict=True)),
     }
 
 
 def run_task(task: AnyTask) -> list[dict[str, Any]]:
-    """A score column says what its fitted model says, unless the fault is in it."""
-    fault = getattr(task, "fault", None)
-    about = {"group": task.group, "family": task.family, "fault": fault}
+    """A score column says what its fitted model says, so it counts only where there is none."""
+    about = {"group": task.group, "family": task.family, "fault": getattr(task, "fault", None)}
     with quietly():
-        return [_on_grid(case) | about for case in cases_of(task) if case.form != SCORES or fault in ANSWER_FAULTS]
+        cases = [case for case in cases_of(task) if case.form != CLASSES]
+        form = FITTED if any(case.form == FITTED for case in cases) else SCORES
+        return [_on_grid(case) | about for case in cases if case.form == form]
 
 
 class Fitting:
-    """Cases as arrays, with explanations padded to one number."""
+    """Cases as arrays, with explanations padded to one number. An item is one metric of one case."""
 
     def __init__(self, cases: Sequence[dict[str, Any]]) -> None:
         shifts = [case["shift"] for case in cases]
         most = max(len(each["lost"]) for each in shifts)
 
-        def padded(values: Sequence[Sequence[float]], fill: float = 0.0) -> np.ndarray:
-            return np.array([[*own, *[fill] * (most - len(own))] for own in values])
+        def padded(values: Sequence[Any], fill: float = 0.0) -> np.ndarray:
+            return np.array([[*own, *[fill] * (most - len(own))] for own in values] if np.ndim(values[0]) else values)
 
         support = {
             name: padded([s["support"].get(name, [0.0] * len(s["lost"])) for s in shifts], -50.0 * (name == LOG_ODDS))
             for name in set().union(*(each["support"] for each in shifts))
         }
-        plain = {name: np.array([s[name] for s in shifts]) for name in shifts[0] if name not in ("support", "lost")}
-        self.shift = ClassShift(support, padded([each["lost"] for each in shifts]), **plain)
-        self.families = np.array([case["family"] for case in cases])
-        real = np.array([case["group"] not in _MADE_UP for case in cases])
-        self.kinds = np.array([real & (self.shift.is_table == table) for table in (1, 0)])
+        self.shift = ClassShift(support, **{n: padded([s[n] for s in shifts]) for n in shifts[0] if n != "support"})
+        self.contrasts = np.transpose([case["contrasts"] for case in cases])
+        items = [(number, case, name) for number, case in enumerate(cases) for name in JUDGED if name in case["truth"]]
+        self.case = torch.tensor([number for number, _, _ in items])
+        self.families = np.array([case["family"] for _, case, _ in items])
         # Each family counts once in each group. A surge is a kind of shift of its own, and no fault in a pipeline.
         cells = [(case["group"], case["family"], case["fault"] == SURGE) for case in cases]
         sizes = Counter(cells)
-        weights = [_MADE_UP.get(cell[0], 1.0) / sizes[cell] for cell in cells]
-        self.weights = np.outer(weights, _METRIC_WEIGHTS) * [[n in case["errors"] for n in JUDGED] for case in cases]
-        # For each metric: each point's error, the density that it gives the truth, and its chance of a lower value.
-        self.points = np.zeros((len(cases), 3, len(JUDGED), most, 2, _GRID), np.float32)
-        for own, case in zip(self.points, cases, strict=True):
-            for name, errors in case["errors"].items():
-                error, noise = np.array(errors), max(case["noise"][name], 0.005)
-                density = np.exp(-np.minimum((error / noise) ** 2 / 2, 30)) / noise
-                own[:, JUDGED.index(name), : len(error)] = error, density, special.ndtr(-error / noise)
+        self.weights = np.array(
+            [_METRIC_WEIGHTS[m] * _MADE_UP.get(cells[n][0], 1) / sizes[cells[n]] for n, _, m in items]
+        )
+        values = np.zeros((len(items), 2 * most, _GRID), np.float32)
+        for own, (_, case, name) in zip(values, items, strict=True):
+            own[: len(case["values"][name])] = np.clip(case["values"][name], 0, 1)
+        self.values = torch.tensor(values)
+        self.truth, noise = (torch.tensor([case[k][name] for _, case, name in items]) for k in ("truth", "noise"))
+        step = _BINS[1] - _BINS[0]
+        self.bins = ((self.values.flatten(1) - _BINS[0]) / step).round().long()
+        # The Fourier transform of each item's normal noise.
+        self.kernel = torch.exp(
+            -2 * (np.pi * torch.fft.rfftfreq(len(_BINS)) * (noise / step).clamp(min=0.7)[:, None]) ** 2
+        )
+        largest = _LARGEST_MISS + _LARGEST_MISS_BY_DISTANCE * np.maximum(self.shift.distance, 0)
+        self.largest_miss = torch.tensor(largest, dtype=torch.float32)[self.case]
 
     def fit(self, without: str | None = None) -> dict[str, float]:
         """The constants that suit the cases of every family but one."""
-        weights = self.weights * (self.families != without)[:, None]
-        weights *= 100 / weights[:, 0].sum()
-        start = np.array(list(_START.values()))
-        scale = np.maximum(start, 0.2) * np.where(start == 0, 5, 1)
+        weights = self.weights * (self.families != without)
+        weights = torch.tensor(100 * weights / weights.sum(), dtype=torch.float32)
+        start = np.array([_START[name] for name in NAMES])
+        scale = np.maximum(np.abs(start), 0.3)
 
         def loss(steps: np.ndarray) -> tuple[float, np.ndarray]:
             value, gradient = self._loss(steps * scale, weights)
             pull = steps - start / scale
-            return value + 0.002 * pull @ pull, gradient * scale + 0.004 * pull
+            return value + 0.005 * pull @ pull, gradient * scale + 0.01 * pull
 
-        bounds = [(None if name.endswith("odds") else 1e-3, None) for name in NAMES]
-        best = minimize(loss, start / scale, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-8})
-        least = [-np.inf if low is None else 0.01 for low, _ in bounds]
-        return dict(zip(NAMES, np.round(best.x * scale, 2).clip(least).tolist(), strict=True))
+        bounds = np.array([_BOUNDS[name] for name in NAMES]) / scale[:, None]
+        options = {"ftol": 1e-6, "maxfun": 60}
+        best = minimize(loss, start / scale, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+        return dict(zip(NAMES, np.round(best.x * scale, 2).tolist(), strict=True))
 
-    def _loss(self, values: np.ndarray, weights: np.ndarray) -> tuple[float, np.ndarray]:
-        """The loss and its gradient: exact as far as the points' weights, and by differences from there."""
-        parts = hypothesis_weights, grid_weights
-        explanations, grid = (part(self.shift, ClassConstants(*values)) for part in parts)
-        flat = self.points.reshape(len(weights), -1, _GRID)
-        by_explanation = (flat @ grid.astype(np.float32)[:, :, None]).reshape(self.points.shape[:-1])
-        error, density, rank = np.einsum("cpmeh,ceh->pcm", by_explanation, explanations)
-        size, density = np.sqrt(error**2 + 1e-5), density + 1e-3
-        # For tables and for vectors: a smooth share of intervals of accuracy that miss, less the share that may.
-        outside, judged = special.expit((np.abs(rank[:, 0] - 0.5) - LEVEL / 2) / _SOFTNESS), self.kinds * weights[:, 0]
-        judged /= np.maximum(judged.sum(axis=1, keepdims=True), 1e-9)
-        excess = judged @ (outside - (1 - _AIM))
-        missing = 2 * _COVERAGE * (excess @ judged) * outside * (1 - outside) * np.sign(rank[:, 0] - 0.5) / _SOFTNESS
-        missing = np.outer(missing, np.equal(JUDGED, "accuracy"))
-        slopes = np.stack([weights * error / size, -weights * _LIKELIHOOD / density, missing], axis=1)
-        back = (slopes[..., None, None] * explanations[:, None, None]).reshape(len(weights), 1, -1).astype(np.float32)
-        pulls = np.einsum("cpm,cpmeh->ceh", slopes, by_explanation), (back @ flat)[:, 0]
+    def _prior(self, values: np.ndarray) -> list[np.ndarray]:
+        constants = ClassConstants(*values)
+        hypotheses = hypothesis_weights(self.shift, constants)
+        return [hypotheses.reshape(len(hypotheses), -1), grid_weights(self.shift, constants, *self.contrasts)]
+
+    def _loss(self, values: np.ndarray, weights: torch.Tensor) -> tuple[float, np.ndarray]:
+        """The loss and its gradient: exact as far as the prior's weights, and by differences from there."""
+        prior = self._prior(values)
+        tensors = [torch.tensor(each, dtype=torch.float32, requires_grad=True) for each in prior]
+        value, low, high = self.estimates(*tensors)
+        miss = _smooth_abs(low - self.truth) + _smooth_abs(self.truth - high) - _smooth_abs(high - low)
+        miss = self.largest_miss * torch.tanh(miss / 2 / self.largest_miss)
+        loss = weights @ (_smooth_abs(value - self.truth) + _INTERVAL_SHARE * (high - low + miss / ENDS[0]))
+        pulls = [each.numpy() for each in torch.autograd.grad(loss, tensors)]
         gradient = [
             sum(
-                np.vdot(pull, part(self.shift, ClassConstants(*(values + step))) - now) / 1e-5
-                for part, pull, now in zip(parts, pulls, (explanations, grid), strict=True)
+                np.vdot(pull, new - old)
+                for pull, new, old in zip(pulls, self._prior(values + step), prior, strict=True)
             )
             for step in 1e-5 * np.eye(len(values))
         ]
-        value = np.sum(weights * (size - _LIKELIHOOD * np.log(density))) + _COVERAGE * excess @ excess
-        return float(value), np.array(gradient)
+        return loss.item(), np.array(gradient) / 1e-5
+
+    def estimates(self, hypotheses: torch.Tensor, grid: torch.Tensor) -> list[torch.Tensor]:
+        """Each item's mean, and the ends of its interval."""
+        hypotheses, grid = hypotheses[self.case], grid[self.case]
+        mass = (hypotheses[:, :, None] * grid[:, None]).flatten(1)
+        histogram = torch.zeros(len(mass), len(_BINS)).scatter_add(1, self.bins, mass)
+        cumulative = torch.fft.irfft(torch.fft.rfft(histogram) * self.kernel).cumsum(dim=1)
+        found = [((self.values @ grid[:, :, None])[..., 0] * hypotheses).sum(dim=1)]
+        for level in ENDS:
+            place = (cumulative < level).sum(dim=1, keepdim=True).clamp(1, len(_BINS) - 1)
+            before, after = cumulative.gather(1, place - 1), cumulative.gather(1, place)
+            within = ((level - before) / (after - before).clamp(min=1e-5)).clamp(0, 1)
+            found.append(_BINS[0] + (_BINS[1] - _BINS[0]) * (place - 0.5 + within)[:, 0])
+        return found
+
+
+def _smooth_abs(values: torch.Tensor) -> torch.Tensor:
+    return torch.sqrt(values**2 + 1e-5)
 
 
 def main() -> None:

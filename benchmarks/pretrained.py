@@ -121,8 +121,10 @@ def _log_scores(model: str, dataset: str, items: list[Any]) -> Iterator[Any]:
     if dataset in _IMAGENET:
         prepare = transformers.AutoImageProcessor.from_pretrained(model)
         network = transformers.AutoModelForImageClassification.from_pretrained(model)
+        network.to(torch.bfloat16, memory_format=torch.channels_last)
         for batch in batches:
-            logits = network(**prepare([each.open() for each in batch], return_tensors="pt")).logits
+            pixels = prepare([each.open() for each in batch], return_tensors="pt")["pixel_values"]
+            logits = network(pixels.to(torch.bfloat16, memory_format=torch.channels_last)).logits.float()
             yield torch.stack([logits[:, list(own)].amax(dim=1) for _, own in sorted(_IMAGENET[dataset].items())], 1)
         return
     tokenizer = transformers.AutoTokenizer.from_pretrained(model)

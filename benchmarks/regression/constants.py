@@ -16,6 +16,7 @@ from scipy.special import logsumexp
 
 from benchmarks import left_out
 from benchmarks.common import run_all
+from benchmarks.deployments import Deployment, deployments
 from benchmarks.natural import NaturalShift, natural_shifts
 from benchmarks.users import RIDGE, TREES, fit_user_regressor
 from shiftgauge.belief.comparison import Comparison
@@ -28,13 +29,14 @@ from shiftgauge.stats.laplace import Gaussian, laplace
 from shiftgauge.tasks.constants import FITTED, NumberConstants
 from shiftgauge.tasks.regression.prior import NumberShift, priors
 
-SHIFTS, MODELS = natural_shifts("regression"), (TREES, RIDGE)
+SHIFTS, DEPLOYMENTS, MODELS = natural_shifts("regression"), deployments("regression"), (TREES, RIDGE)
+EVERY_SHIFT = [*SHIFTS, *DEPLOYMENTS]
 # A target's labels count as so many, since no explanation is right in every detail.
 _LABELS = 100
 _START = NumberConstants(FITTED.measurement_drift_odds, 0.0, 0.5, 0.2, 0.0, 0.2)
 
 
-def _summaries(shift: NaturalShift) -> list[dict[str, Any]]:
+def _summaries(shift: NaturalShift | Deployment) -> list[dict[str, Any]]:
     """For each model: what the prior depends on, and each explanation's log-likelihood to second order at its peak."""
     warnings.simplefilter("ignore")
     halves, found = shift.halves(), []
@@ -78,9 +80,9 @@ def fit(kept: dict[str, list[dict[str, Any]]], without: str | None) -> dict[str,
         (
             NumberShift(**case["shift"] | {"support": {n: np.array(v) for n, v in case["shift"]["support"].items()}}),
             [[np.array(part) for part in peak] for peak in case["peaks"]],
-            1 / sum(other.family == shift.family for other in SHIFTS) / len(MODELS),
+            1 / sum(other.family == shift.family for other in EVERY_SHIFT) / len(MODELS),
         )
-        for shift in SHIFTS
+        for shift in EVERY_SHIFT
         if shift.family != without
         for case in kept[shift.name]
     ]
@@ -99,8 +101,8 @@ def fit(kept: dict[str, list[dict[str, Any]]], without: str | None) -> dict[str,
 
 
 def main(workers: int = 2) -> None:
-    kept = run_all("regression_peaks", {shift.name: partial(_summaries, shift) for shift in SHIFTS}, workers)
-    families = sorted({shift.family for shift in SHIFTS})
+    kept = run_all("regression_peaks", {shift.name: partial(_summaries, shift) for shift in EVERY_SHIFT}, workers)
+    families = sorted({shift.family for shift in EVERY_SHIFT})
     shipped, *others = Parallel(workers)(delayed(fit)(kept, family) for family in (None, *families))
     left_out.write("regression", shipped, dict(zip(families, others, strict=True)))
 

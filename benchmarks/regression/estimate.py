@@ -7,6 +7,7 @@ python benchmarks/dle.py benchmarks/results    # where nannyml is installed; the
 import argparse
 import json
 import re
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -16,9 +17,10 @@ from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_err
 
 import shiftgauge as sg
 from benchmarks.common import RESULTS, print_table, run_all
+from benchmarks.deployments import Deployment
 from benchmarks.left_out import without
 from benchmarks.natural import MOST_ROWS, NaturalShift
-from benchmarks.regression.constants import MODELS, SHIFTS
+from benchmarks.regression.constants import DEPLOYMENTS, MODELS, SHIFTS
 from benchmarks.suite import Sample, take
 from benchmarks.users import fit_user_regressor
 from shiftgauge.core.seeds import generator
@@ -38,6 +40,7 @@ def _record(result: sg.Assessment, target: Sample, **about: Any) -> dict[str, An
     found = {name: result.metrics[name].target for name in true}
     return about | {
         "verdict": result.verdict,
+        "chance": result.chance_harmful,
         "p": result.shift_p_value,
         "phd_p": result.phd_p_value,
         "rise": true["mae"] / result.metrics["mae"].source.value - 1,
@@ -64,7 +67,7 @@ def _leans(result: sg.Assessment, X: pd.DataFrame, y: np.ndarray) -> dict[str, i
     return {"leans": len(true), "leans right": int(right), "leans held": int(held)}
 
 
-def _shifted(shift: NaturalShift, kind: str) -> list[dict[str, Any]]:
+def _shifted(shift: NaturalShift | Deployment, kind: str, *, with_evidence: bool = True) -> list[dict[str, Any]]:
     halves, rng = shift.halves(), generator(0, "labels", shift.name, kind)
     model, (X, y), about = fit_user_regressor(kind, halves), halves.target, {"family": shift.family, "model": kind}
     about["case"] = name = f"{shift.name} {kind}".replace("/", " ")
@@ -76,6 +79,8 @@ def _shifted(shift: NaturalShift, kind: str) -> list[dict[str, Any]]:
     with without(shift.family, "regression"):
         assess = partial(sg.assess, halves.source, X, model=model, group=halves.group, quiet=True)
         records = [_record(assess(), (X, y), evidence="None", **about)]
+        if not with_evidence:
+            return records
         records.append(_record(assess(target_mean=y.mean()), (X, y), evidence="The mean", **about))
         for count in (count for count, draws in _DRAWS.items() for _ in range(draws)):
             result = assess(labels=pd.Series(y).iloc[rows := rng.permutation(len(y))[:count]])
@@ -100,14 +105,29 @@ def _halved(shift: NaturalShift, kind: str) -> list[dict[str, Any]]:
     return records
 
 
-def _records(name: str, job: Any, workers: int) -> pd.DataFrame:
-    jobs = {f"{s.name} {kind}": partial(job, s, kind) for s in SHIFTS for kind in MODELS}
+def _records(name: str, job: Any, workers: int, among: Sequence[Any] = SHIFTS) -> pd.DataFrame:
+    jobs = {f"{s.name} {kind}": partial(job, s, kind) for s in among for kind in MODELS}
     return pd.DataFrame([record for own in run_all(name, jobs, workers).values() for record in own])
 
 
 def shifted(workers: int) -> pd.DataFrame:
     """A row for each natural shift, model, kind of evidence and draw of it."""
     return _records("regression_shifts", _shifted, workers)
+
+
+def _show_without_evidence(natural: pd.DataFrame, dle: dict[str, float], workers: int) -> None:
+    """Errors are averaged within each family first."""
+    deployed = _records("regression_deployments", partial(_shifted, with_evidence=False), workers, DEPLOYMENTS)
+    deployed["dle"] = (deployed.case.map(dle).astype(float) / deployed.true - 1).abs()
+    rows = []
+    for name, own in (("Deployments", deployed), ("Natural", natural), *deployed.groupby("family")):
+        errors = own.groupby("family")[["mae error", "dle", "source"]].mean().mean()
+        rows.append([name, len(own), *(100 * errors), 100 * own.mae.mean(), 100 * own.width.mean()])
+    print_table(["Group", "Cases", "shiftgauge", "DLE", "The source's value", "Holds", "Width"], rows)
+    both = pd.concat([deployed, natural])
+    bins = both.groupby(pd.cut(100 * both.chance, [-1, 10, 35, 65, 90, 100]), observed=True)
+    rows = [[span, len(own), 100 * own.chance.mean(), 100 * (own.rise > 0.05).mean()] for span, own in bins]
+    print_table(["`chance_harmful`, %", "Cases", "Its mean", "MAE rose over 5%, %"], rows)
 
 
 def main() -> None:
@@ -128,6 +148,7 @@ def main() -> None:
     rows = [[evidence, n, 100 * right / n, 100 * held / n] for evidence, n, right, held in leans.itertuples()]
     print_table(["Evidence", "Segments a run", "Run that way", "Interval holds"], rows)
     plain = table[table.evidence == "None"]
+    _show_without_evidence(plain, dle, workers)
     for key in ("model", "family"):
         errors = 100 * plain.groupby(key)[["mae error", "source", "dle"]].mean()
         print_table(

@@ -9,6 +9,7 @@ from scipy import sparse
 from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.components import Component
+from shiftgauge.core import notes
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, LabelledDomain
@@ -37,19 +38,22 @@ class JudgedRows:
         """Within the budget. ``means`` are as in ``Evidence``."""
         reference = comparison.reference
         classes = len(comparison.reference.schema.classes)
-        order = generator(reference.settings.seed, "moves").permutation(len(comparison.target))
-        sample = np.sort(order[: reference.budget.most_rows(classes)])
+        shuffled = generator(reference.settings.seed, "moves").permutation(len(comparison.target))
+        sample = np.sort(shuffled[: reference.budget.most_rows(classes)])
         X = comparison.target.X[sample]
         units = comparison.target.units[sample]
         some = np.zeros(0, int)
         y = reference.source.y[:0]
+        order = None
         if labelled is not None:
             some = subsample(labelled.X, reference.budget.most_labels(classes))
             parts = [X, labelled.X[some]]
             X = sparse.vstack(parts, format="csr") if sparse.issparse(X) else np.concatenate(parts)
             units, y = np.append(units, labelled.units[some]), labelled.y[some]
+            if labelled.order is not None and comparison.target.order is not None:
+                order = np.append(comparison.target.order[sample], labelled.order[some])
         weights = (np.arange(len(units)) < len(sample)).astype(float)
-        rows = Domain(comparison.target.name, comparison.target.given, X, None, units, None, None, weights)
+        rows = Domain(comparison.target.name, comparison.target.given, X, None, units, None, None, weights, order=order)
         known = Evidence.none(len(rows), y).with_labels(len(sample) + np.arange(len(y)), y)
         return cls(rows, sample, some, Evidence(known.y, means, is_separate=True))
 
@@ -64,7 +68,13 @@ class JudgedRows:
         """The posterior over these hypotheses, from each one's design and the baseline's predictions for ``rows``."""
         fixed = _FixedDesigns(*zip(*designs, strict=True))
         prior = [Component(number, *own) for number, each in enumerate(fixed.hypotheses) for own in each.priors]
-        return Belief.of(comparison, self.rows, predictions, None, fixed, prior).update(self.evidence)
+        belief = Belief.of(comparison, self.rows, predictions, None, fixed, prior).update(self.evidence)
+        if belief.selection.by is not None:
+            notes.warn(
+                f"The labelled rows are not a random sample: they differ from the others in {belief.selection.by}. "
+                "The model learns from them, and its expected gain allows for another rule in the rest."
+            )
+        return belief
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,12 +21,12 @@ from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.components import (
     Component,
     draw_parameters,
-    evidence_share,
     given_means,
     prior_for,
+    with_departures,
     without_drift,
 )
-from shiftgauge.belief.draws import Draws, Population, Shrinkage
+from shiftgauge.belief.draws import Draws, Population
 from shiftgauge.belief.selection import Selection, find_selection
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
@@ -42,7 +42,7 @@ from shiftgauge.tasks.label_model import Design, DrawnLabels, Hypothesis, Poster
 CONCEPT_DRIFT = "concept drift"
 # A hypothesis that is lighter than this is not worked out, so no evidence can bring it back.
 _LIGHTEST = 1e-4
-_DESCRIBED_ROWS, _DRAWS_A_ROW, _UNSHIFTED_DRAWS = 20_000, 32, 64
+_DESCRIBED_ROWS, _DRAWS_A_ROW = 20_000, 32
 
 
 class Designs(Protocol):
@@ -121,12 +121,11 @@ class Belief:
         """Equally likely labellings of a sample of the target: the budget's number, or ``count``, a multiple of 4."""
         rows, y, known = self.rows, self.evidence.y[self.rows], self.evidence.labelled[self.rows]
         predictions, weights = self.predictions.take(rows), self.weights[rows]
-        drawn = shrinkage = None
+        drawn = None
         if not known.all():
             drawn = self._draw(self.components, count, rng)
             if self.selection.unreached.any() and self.evidence.means is None:
-                drawn = self._partly_prior(drawn, self._draw(without_drift(self.prior), count, rng), rng)
-            shrinkage = self._shrinkage(drawn, rng)
+                drawn = self._with_unreached(drawn, count, rng)
             drawn = self.task.with_unseen_classes(drawn, predictions, y, weights, rng)
         limits = {}
         if self.evidence.means is not None:
@@ -137,7 +136,6 @@ class Belief:
             rows=replace(self.target.take(rows), weights=weights * np.isin(rows, self.sampled)),
             predictions=predictions,
             drawn=drawn,
-            shrinkage=shrinkage,
             y=y,
             own_weights=weights,
             strata=self.selection.strata,
@@ -182,15 +180,23 @@ class Belief:
         """Each explanation's weight by name, the heaviest first."""
         found: dict[str, float] = defaultdict(float)
         for each in () if self.is_complete else self.components:
-            name = self.hypotheses[each.hypothesis].explanation.name
-            found[CONCEPT_DRIFT if each.concept_drift else name] += each.weight
+            found[self._name_of(each)] += each.weight
         return dict(sorted(found.items(), key=lambda pair: -pair[1]))
+
+    def components_of(self, explanation: str) -> list[Component]:
+        """Those of one of the names in ``explanation_weights``."""
+        return [each for each in self.components if self._name_of(each) == explanation]
 
     def describe(self, positions: Array) -> Array:
         """``Task.describe_rows`` for the rows at these positions, without the evidence."""
         return np.concatenate(
             [self.task.describe_rows(each) for _, each in self._in_chunks(without_drift(self.prior), positions, 0)]
         )
+
+    def expected(self, positions: Array) -> Array:
+        """``Task.describe_rows`` given the evidence, with the rows last as in expected labels."""
+        parts = self._in_chunks(self.components, positions, 0)
+        return np.concatenate([self.task.describe_rows(each) for _, each in parts]).T[None]
 
     def row_errors(self, source_losses: Array) -> dict[str, Array]:
         """``Task.row_errors`` for every row that has features."""
@@ -199,6 +205,9 @@ class Belief:
             for rows, posteriors in self._in_chunks(self.components, np.arange(len(self.target)), _DRAWS_A_ROW)
         ]
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def _name_of(self, component: Component) -> str:
+        return CONCEPT_DRIFT if component.concept_drift else self.hypotheses[component.hypothesis].explanation.name
 
     # The steps of update
 
@@ -216,9 +225,10 @@ class Belief:
 
     def _find_selection(self) -> Selection:
         known = self.evidence.labelled[self.rows]
-        if self.evidence.is_separate or known.all() or not known.any():
+        if known.all() or not known.any():
             return Selection.at_random(len(self.rows))
-        return find_selection(self.comparison, self.target.take(self.rows), self.predictions.take(self.rows), known)
+        predictions = None if self.evidence.is_separate else self.predictions.take(self.rows)
+        return find_selection(self.comparison, self.target.take(self.rows), predictions, known)
 
     def _fit_components(self) -> list[Component]:
         reference, evidence, units = self.comparison.reference, self.evidence, self.target.units[self.rows]
@@ -265,28 +275,11 @@ class Belief:
         posteriors = self._posteriors(components, self.rows, (count or reference.budget.draws) // 2)
         return self.task.draw_labels(reference, list(posteriors.values()), self._rows_to_draw(), rng)
 
-    def _shrinkage(self, drawn: DrawnLabels, rng: np.random.Generator) -> Shrinkage | None:
-        """The parameters' prior was fitted to domains that lie well apart, and most targets overlap their source."""
-        overlap = 1 - float(np.clip(self.comparison.statistics.separation, 0, 1))
-        if not (weight := overlap * (1 - evidence_share(self.evidence)) * (1 - self.concept_drift)):
-            return None
-        posteriors = [
-            each._replace(draws=np.tile(self.hypotheses[number].unshifted, (len(each.draws), 1)))
-            for number, each in self._posteriors(self.components, self.rows, _UNSHIFTED_DRAWS).items()
-        ]
-        unshifted = self.task.draw_labels(self.comparison.reference, posteriors, self._rows_to_draw(), rng)
-        return Shrinkage(weight, drawn.expected, unshifted.expected)
-
-    def _partly_prior(self, posterior: DrawnLabels, prior: DrawnLabels, rng: np.random.Generator) -> DrawnLabels:
-        """What the labels show may not hold for kinds of row that have none. In three draws of four it does not."""
+    def _with_unreached(self, drawn: DrawnLabels, count: int | None, rng: np.random.Generator) -> DrawnLabels:
+        """Kinds of row that have no label may depart from those that have, as far as a target may from its source."""
         unreached = rng.random(len(self.rows)) < self.selection.unreached
-
-        def mixed(after: Array, before: Array) -> Array:
-            # Draws come in pairs. Where one array stands for them all, it is repeated for four pairs.
-            from_prior = np.arange(max(len(before), 8)) // 2 % 4 > 0
-            return np.where(from_prior.reshape(-1, *[1] * (before.ndim - 1)) & unreached, before, after)
-
-        return DrawnLabels(mixed(posterior.labels, prior.labels), mixed(posterior.expected, prior.expected))
+        apart = self._draw(with_departures(self.components, prior_for(self.evidence, self.prior)), count, rng)
+        return DrawnLabels(*(np.where(unreached, *pair) for pair in zip(apart, drawn, strict=True)))
 
     def _designs(self, components: Sequence[Component], positions: Array) -> dict[int, Design]:
         weights = np.bincount([each.hypothesis for each in components], [each.weight for each in components])

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from shiftgauge.belief.reference import Reference
 from shiftgauge.core.lazy import cached_property
@@ -13,14 +14,18 @@ from shiftgauge.data.domain import Domain
 from shiftgauge.data.encode.features import column_values
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.problem import Problem
+from shiftgauge.methods.scaling import flags, subsample
 from shiftgauge.stats.column_faults import ColumnFault, find_column_fault
 from shiftgauge.stats.cross_fit import CrossFit, cross_fit
 from shiftgauge.stats.domain_test import domain_test
 from shiftgauge.stats.folds import count_units, fold_of, one_from_each_unit, places, sample
+from shiftgauge.stats.moves import move_by_reweighting, moved_columns
 from shiftgauge.stats.nystroem import KernelBasis
 from shiftgauge.stats.two_sample import Difference, difference
 from shiftgauge.tasks.explanation import Explanation
 from shiftgauge.tasks.label_model import ShiftStatistics
+
+_SAMPLED_ROWS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -123,7 +128,6 @@ class Comparison:
             separation=2 * self.domain_test[1] - 1,
             separation_error=np.sqrt(sum(2 / count for count in self.units) / 3),
             distance=self.target_distance,
-            is_table=self.reference.is_table,
         )
 
     @cached_property
@@ -156,8 +160,7 @@ class Comparison:
     @cached_property
     def column_faults(self) -> dict[str, ColumnFault]:
         """Each column's worst sign of a fault."""
-        noise = np.sqrt(sum(1 / count for count in self.units))
-        moves = np.maximum([each.effect - noise for each in self.differences.values()], 0) ** 2
+        moves = np.maximum([each.effect - np.sqrt(self._noise) for each in self.differences.values()], 0) ** 2
         alone = moves * moves / max(moves.sum(), 1e-12)
         return {
             c.name: find_column_fault(*self._values[c.name], self.units, codes=c.kind == "category", alone=share)
@@ -177,3 +180,31 @@ class Comparison:
     def target_distance(self) -> float:
         """The distance of the target's own rows."""
         return self.distance(self.target.X)
+
+    def nearness(self, X: Matrix) -> float:
+        """How much nearer to the source's these rows lie, which are the target's as an explanation has them.
+
+        By the nearest-neighbour estimate of a density, that is a gain in log-likelihood for each row and dimension.
+        It is taken against a reweighted source, which can itself account for the move of a lone, smooth column.
+        """
+        return self._distance_after_reweighting - self.distance(X)
+
+    @cached_property
+    def _distance_after_reweighting(self) -> float:
+        source, target = (X[subsample(X, _SAMPLED_ROWS)] for X in (self.reference.source.X, self.target.X))
+        move = move_by_reweighting(source, target, self._noise)
+        return self.distance(self.target.X - move.astype(np.float32)) if move.any() else self.target_distance
+
+    @cached_property
+    def moved_columns(self) -> float:
+        """How many of the measured columns that bear on the label have moved."""
+        ensemble = self.reference.ensemble
+        source, target = (X[subsample(X, _SAMPLED_ROWS)] for X in (self.reference.source.X, self.target.X))
+        weights = ensemble.relevance.astype(float) ** 2 * (sparse.issparse(source) or ~flags(source))
+        noise = sum(1 / min(count, _SAMPLED_ROWS) for count in self.units)
+        return moved_columns(ensemble.scaler(source), ensemble.scaler(target), weights, noise)
+
+    @property
+    def _noise(self) -> float:
+        """The sampling variance of a difference in standardised means."""
+        return sum(1 / count for count in self.units)

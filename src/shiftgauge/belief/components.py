@@ -26,7 +26,7 @@ class Component(NamedTuple):
     parameters: Gaussian
 
 
-def evidence_share(evidence: Evidence) -> float:
+def _evidence_share(evidence: Evidence) -> float:
     """From 0 without evidence towards 1 with some, so that what holds only without any fades with the first labels."""
     labels = int(evidence.labelled.sum())
     ruled_out = 0.0 if evidence.means is None else 1 - float(np.ptp(evidence.means, axis=0).min())
@@ -38,7 +38,7 @@ def prior_for(evidence: Evidence, prior: Sequence[Component]) -> list[Component]
 
     Its full weight would widen every interval, and say no more than that the labelling rule can change.
     """
-    if not (share := evidence_share(evidence)):
+    if not (share := _evidence_share(evidence)):
         return without_drift(prior)
     return _normalised([each._replace(weight=each.weight * share) if each.concept_drift else each for each in prior])
 
@@ -46,6 +46,18 @@ def prior_for(evidence: Evidence, prior: Sequence[Component]) -> list[Component]
 def without_drift(prior: Sequence[Component]) -> list[Component]:
     """The mixture given that the labelling rule has not changed."""
     return _normalised([each for each in prior if not each.concept_drift])
+
+
+def with_departures(posterior: Sequence[Component], prior: Sequence[Component]) -> list[Component]:
+    """The posterior of the parameters plus an independent departure, which varies as the prior does about its mean."""
+    found = []
+    for each in posterior:
+        mean, root = each.parameters
+        for departure in (own for own in prior if own.hypothesis == each.hypothesis):
+            both = np.linalg.qr(np.hstack([root, departure.parameters.root]).T).R.T
+            share = departure.weight / sum(own.weight for own in prior if own.hypothesis == each.hypothesis)
+            found.append(each._replace(weight=each.weight * share, parameters=Gaussian(mean, both)))
+    return found
 
 
 def _normalised(components: Sequence[Component]) -> list[Component]:

@@ -51,6 +51,18 @@ def inverse_propensity_weights(strata: Array, labelled: Array) -> Array:
     return np.divide(sizes, labels, out=np.zeros(len(labels)), where=labels > 0)[strata]
 
 
+def within_labelled_period(times: Array, labelled: Array) -> Array:
+    """Which rows lie between the first and the last labelled one; or all, if chance could have left the others out.
+
+    >>> int(within_labelled_period(np.arange(100), np.arange(100) < 20).sum())
+    20
+    """
+    within = (times >= times[labelled].min()) & (times <= times[labelled].max())
+    # The distribution of the range of a uniform sample.
+    chance = binom.cdf(1, labelled.sum(), 1 - within.mean())
+    return within | (chance > _ALIKE)
+
+
 def difference_estimate(
     scorer: Scorer,
     predictions: Predictions,

@@ -24,18 +24,6 @@ class Population(NamedTuple):
     evidence: Evidence
 
 
-class Shrinkage(NamedTuple):
-    """How far a single figure goes from the belief's expected labels to those of the explanations alone."""
-
-    weight: float
-    believed: Array
-    unshifted: Array
-
-    def take(self, rows: Array) -> "Shrinkage":
-        """For these rows."""
-        return Shrinkage(self.weight, self.believed[..., rows], self.unshifted[..., rows])
-
-
 @dataclass(frozen=True, eq=False)
 class Draws:
     """What ``Belief.sample`` gives. Arrays have the rows last.
@@ -43,7 +31,6 @@ class Draws:
     Attributes:
         positions, rows: some target rows. One that is no part of the random sample has no weight in ``rows``.
         drawn: labels for them, as if none were known; None if all are.
-        shrinkage: of the estimate, and not of its interval.
         y: the known labels, as in ``tasks.labels``.
         own_weights: how much each row counts in the whole target.
         strata: a code for each row, alike for rows that were equally likely to be labelled.
@@ -56,7 +43,6 @@ class Draws:
     rows: Domain
     predictions: Predictions
     drawn: DrawnLabels | None
-    shrinkage: Shrinkage | None
     y: Array
     own_weights: Array
     strata: Array
@@ -109,7 +95,6 @@ class Draws:
             rows=self.rows.take(rows),
             predictions=self.predictions.take(rows),
             drawn=drawn,
-            shrinkage=self.shrinkage and self.shrinkage.take(rows),
             y=self.y[rows],
             own_weights=self.own_weights[rows],
             strata=self.strata[rows],

@@ -14,10 +14,6 @@ three corrections. A gain, which is a difference on the same labellings, takes n
    known, which say how the other rows differ from these.
 3. The source's sampling error is added with the weight (1 - w) times the share of unlabelled rows. So is what the
    belief misses on the labelled source, as far as the belief rests on the model's outputs (``Draws.stacked_weight``).
-
-The parameters of the belief set the interval in full. Without evidence, they move the estimate only as far as the
-target can be told from the source: the rest of the way, it is shrunk to what the explanations alone give. The
-shrinkage fades as labels come.
 """
 
 from dataclasses import dataclass
@@ -60,6 +56,10 @@ class MetricPosterior:
     label_error: float
     parameter_error: float
 
+    def chance_of_drop(self, beyond: float) -> float:
+        """The chance that the metric is worse than on the source by more than this."""
+        return float(np.mean(self.metric.worse(self.values, self.estimate.source.value) > beyond))
+
 
 def estimate(
     scorer: Scorer, draws: Draws, source: SourceScores, rng: np.random.Generator, *, is_sample: bool = False
@@ -91,8 +91,6 @@ def estimate(
     values, weight = np.tile(values, (_REPEATS, 1)), np.zeros(len(value))
     if draws.drawn is not None and draws.known.any() and not draws.known.all() and not draws.has_known_means:
         value, values, weight = _with_labelled_rows(scorer, draws, source, value, values, rng)
-
-    value = _shrunk(scorer, draws, value)
 
     share = unlabelled * (1 - weight)
     value = scorer.moved(value, source.expected, source.measured, share * draws.stacked_weight)
@@ -155,15 +153,6 @@ def _split_variance(values: Array) -> tuple[Array, Array]:
     )
     together = np.mean((first - first.mean(axis=0)) * (second - second.mean(axis=0)), axis=0)
     return np.sqrt(np.mean((first - second) ** 2, axis=0) / 2), np.sqrt(np.maximum(together, 0))
-
-
-def _shrunk(scorer: Scorer, draws: Draws, value: Array) -> Array:
-    if draws.shrinkage is None:
-        return value
-    weight, *expected = draws.shrinkage
-    real = scorer.as_expected(draws.y)
-    before, after = (scorer.under(draws.predictions, draws.with_known(e, real), draws.weights) for e in expected)
-    return scorer.moved(value, before, after, weight)
 
 
 def _for_every_row(

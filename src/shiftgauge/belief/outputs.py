@@ -6,14 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.inference import TargetOutputs
-from shiftgauge.belief.reference import Reference
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, LabelledDomain
 from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.models import user
+
+# A share of the learners' loss that only a model which has seen the labels gets under, and a p-value.
+_MEMORISED, _CLOSER = 0.1, 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,10 +91,19 @@ class Outputs:
         return self.changed(lambda predictions: replace(predictions, probabilities=probabilities))
 
 
-def warn_of_inflation(reference: Reference, outputs: Outputs) -> None:
-    """Say if a fitted model does as well on the source as one that was trained on those rows."""
-    if outputs.fixed:
-        task, rows = reference.task, outputs.measured_rows
-        task.warn_of_inflation(
-            reference, task.mean_loss(task.losses(outputs.measured.values, rows.y), rows.units, one_model=True)
-        )
+def warn_of_inflation(comparison: Comparison, outputs: Outputs) -> None:
+    """Say if a fitted model seems to have been trained on the source's rows.
+
+    To beat our learners there is no sign of that. But a model that had memorised the labels all but never errs, or
+    parts from the learners where they err, and so follows them more closely on the target.
+    """
+    if not outputs.fixed:
+        return
+    reference, rows = comparison.reference, outputs.measured_rows
+    task, ensemble = reference.task, reference.ensemble
+    before = task.losses(outputs.on_source.values, ensemble.vote([ensemble.on_source]))
+    after = task.losses(outputs.on_target.values, ensemble.vote([comparison.on_target]))
+    loss = task.mean_loss(task.losses(outputs.measured.values, rows.y), rows.units, one_model=True)
+    learners = task.losses(ensemble.vote([ensemble.on_source]), reference.held.y).mean()
+    if loss.value < _MEMORISED * learners or task.loss_test(after, before) < _CLOSER:
+        task.warn_of_inflation(reference, loss)

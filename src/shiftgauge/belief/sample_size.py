@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri, softmax
 
 from shiftgauge.belief.estimate import ENDS, MetricPosterior
+from shiftgauge.belief.verdict import ACCEPTED_RISK
 
 _COUNTS = np.outer(10 ** np.arange(7), [10, 15, 25, 40, 60]).ravel()
 _POINTS, _OUTCOMES = 161, 15
@@ -29,7 +30,7 @@ def labels_needed(found: MetricPosterior, allowed: float, rows: int) -> int:
         measured = values[:, None] + error * normals
         after = softmax(np.log(prior) - ((measured[..., None] - values) / error) ** 2 / 2, axis=2)
         harmful = (after @ drops > allowed) & (after @ (drops <= 0) < ENDS[0])
-        harmless = after @ (drops > allowed) <= ENDS[0]
+        harmless = after @ (drops > allowed) <= ACCEPTED_RISK
         if prior @ (harmful | harmless).mean(axis=1) >= CHANCE:
             return count
     return rows

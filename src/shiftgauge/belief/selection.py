@@ -1,7 +1,7 @@
 """Whether the labelled rows are a random sample of the target, and if not, each row's propensity to be labelled.
 
-Labelled and unlabelled rows are compared on the model's outputs and on each column, and the tests are combined by
-Simes's rule. If they differ, a small tree on what differs most gives the strata.
+Labelled and unlabelled rows are compared on their order, the model's outputs and each column, and the tests are
+combined by Simes's rule. If they differ, a small tree on what differs most gives the strata.
 """
 
 from dataclasses import dataclass
@@ -20,9 +20,12 @@ from shiftgauge.stats.two_sample import difference, simes
 
 _SIGNIFICANCE = 0.01
 _PREDICTION, _SCORE = "the model's prediction", "the model's score"
+_ORDER = "their order, in time or in the file"
 _MOST_COLUMNS, _TREE_COLUMNS, _LEAVES = 500, 10, 4
 # So many labels in a stratum speak for half of it, however seldom its rows are labelled.
 _FEW_LABELS = 5
+# By name, what can be seen of each row: values, with their kind.
+Visible = dict[str, list[tuple[str, Array]]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,18 +48,14 @@ class Selection:
         return cls(None, np.zeros(rows, int), np.zeros(rows))
 
 
-def find_selection(comparison: Comparison, rows: Domain, predictions: Predictions, labelled: Array) -> Selection:
-    """Test all that whoever chose the rows could see: the model's outputs, and the rows themselves."""
+def find_selection(comparison: Comparison, rows: Domain, predictions: Predictions | None, labelled: Array) -> Selection:
+    """Test all that whoever chose the rows could see: their order, and with ``predictions`` those and the rows too."""
     from sklearn.tree import DecisionTreeClassifier
 
     reference = comparison.reference
-    outputs: dict[str, list[tuple[str, Array]]] = {_PREDICTION: [(predictions.kind, predictions.values)]}
-    if predictions.scores is not None:
-        outputs[_SCORE] = [("number", predictions.scores.max(axis=1)), ("number", predictions.scores[:, -1])]
-    columns = [] if sparse.issparse(rows.X) else reference.columns[:_MOST_COLUMNS]
-    inputs = {repr(column.name): [(column.kind, column_values(column, rows.X))] for column in columns}
-    if not reference.is_table:
-        inputs["their features"] = [("number", each) for each in comparison.basis(rows.X)]
+    families = [] if rows.order is None else [{_ORDER: [("number", rows.order.astype(float))]}]
+    if predictions is not None:
+        families += [_outputs(predictions), _inputs(comparison, rows)]
 
     # A test may count one labelled and one unlabelled row of each unit.
     order = generator(reference.settings.seed, "evidence", "units").permutation(len(rows))
@@ -64,9 +63,9 @@ def find_selection(comparison: Comparison, rows: Domain, predictions: Prediction
     alone[order] = ~pd.DataFrame({"unit": rows.units, "labelled": labelled}).iloc[order].duplicated()
     ours = labelled & alone
     theirs = ~labelled & alone
-    seen = outputs | inputs
+    seen = {name: own for family in families for name, own in family.items()}
     p = {name: simes([difference(kind, v[ours], v[theirs]).p_value for kind, v in own]) for name, own in seen.items()}
-    if simes([simes([p[name] for name in part]) for part in (outputs, inputs)]) > _SIGNIFICANCE:
+    if simes([simes([p[name] for name in part]) for part in families]) > _SIGNIFICANCE:
         return Selection.at_random(len(rows))
 
     moved = sorted(p, key=p.__getitem__)[:_TREE_COLUMNS]
@@ -78,3 +77,19 @@ def find_selection(comparison: Comparison, rows: Domain, predictions: Prediction
     labels = np.bincount(leaf, labelled)[leaf]
     propensity = np.minimum(labels / np.bincount(leaf)[leaf] / labelled.mean(), 1)
     return Selection(moved[0], leaf, (1 - propensity) / (1 + labels / _FEW_LABELS))
+
+
+def _outputs(predictions: Predictions) -> Visible:
+    found: Visible = {_PREDICTION: [(predictions.kind, predictions.values)]}
+    if predictions.scores is not None:
+        found[_SCORE] = [("number", predictions.scores.max(axis=1)), ("number", predictions.scores[:, -1])]
+    return found
+
+
+def _inputs(comparison: Comparison, rows: Domain) -> Visible:
+    reference = comparison.reference
+    columns = [] if sparse.issparse(rows.X) else reference.columns[:_MOST_COLUMNS]
+    found: Visible = {repr(column.name): [(column.kind, column_values(column, rows.X))] for column in columns}
+    if not reference.is_table:
+        found["their features"] = [("number", each) for each in comparison.basis(rows.X)]
+    return found

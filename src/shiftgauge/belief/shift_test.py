@@ -1,11 +1,14 @@
-"""One p-value for "nothing has moved", from the inputs and from the model's outputs."""
+"""P-values for "nothing has moved": from the inputs and the model's outputs, and from the labels' rate."""
 
 import numpy as np
 from scipy import stats
 
+from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.core.types import Array
 from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.metrics.scorer import Scorer
+from shiftgauge.stats.folds import count_units
 from shiftgauge.stats.two_sample import difference, simes
 
 _MOST_CLASSES_TESTED = 20
@@ -30,6 +33,27 @@ def shift_p_value(comparison: Comparison, on_source: Predictions, on_target: Pre
         outputs = _outputs_moved(on_source.take(rows[0]), on_target.take(rows[1]))
         outputs.append(_ranking_test(comparison, on_source, on_target, first))
     return simes([comparison.domain_test[0], *(simes(tests) for tests in (columns, outputs) if tests)])
+
+
+def label_rate_p_value(belief: Belief, scorer: Scorer) -> float:
+    """That the evidence's class shares, or its mean, are the source's. Only a random sample of labels counts."""
+    source, evidence = belief.comparison.reference.source, belief.evidence
+
+    def indicators(y: Array) -> Array:
+        return scorer.as_expected(y).reshape(-1, len(y))
+
+    before, units = indicators(source.y), count_units(source.units)
+    mean = np.average(before, axis=1, weights=source.weights)
+    variance = before.var(axis=1) + 1e-300
+    gaps = []
+    if evidence.means is not None:
+        gaps.append(
+            (np.clip(mean, *evidence.means) - mean) / np.sqrt(variance / units + variance / belief.comparison.units[1])
+        )
+    if len(rows := evidence.positions) and belief.selection.by is None:
+        after = np.average(indicators(evidence.y[rows]), axis=1, weights=belief.weights[rows] + 1e-300)
+        gaps.append((after - mean) / np.sqrt(variance / units + variance / count_units(belief.target.units[rows])))
+    return simes([p for each in gaps for p in (2 * stats.norm.sf(np.abs(each))).tolist()])
 
 
 def _outputs_moved(source: Predictions, target: Predictions) -> list[float]:

@@ -1,12 +1,16 @@
-"""The verdict, from the shift test, the interval of the drop, and what speaks against keeping the model."""
+"""The verdict, from the shift test, the chance of a drop, and what speaks against keeping the model."""
 
+import math
 from collections.abc import Sequence
 from typing import Literal
 
 from shiftgauge.core.estimate import MetricEstimate
+from shiftgauge.data.notation.words import number
 
 Verdict = Literal["no_shift", "harmless", "harmful", "unclear"]
 SIGNIFICANCE = 0.05
+# A model is kept if the chance of a drop beyond the tolerance is at most this.
+ACCEPTED_RISK = 0.1
 # Fewer independent rows a side than this could hide a shift that matters.
 ENOUGH_ROWS = 150
 
@@ -16,18 +20,29 @@ def allowed_drop(metric: MetricEstimate, tolerance: float) -> float:
     return tolerance if metric._absolute else tolerance * abs(metric._unit or metric.source.value)
 
 
+def chance_from_interval(metric: MetricEstimate, tolerance: float) -> float:
+    """The chance of a drop beyond the tolerance, if each side of the drop's interval is half of a normal."""
+    from scipy.special import ndtr, ndtri
+
+    drop, excess = metric.drop, metric.drop.value - allowed_drop(metric, tolerance)
+    side = drop.value - drop.low if excess > 0 else drop.high - drop.value
+    return float(ndtr(ndtri((1 + drop.level) / 2) * excess / side) if side > 0 else excess > 0)
+
+
 def decide(
     metric: MetricEstimate,
     tolerance: float,
     shift_p_value: float,
     rows: int,
     objections: Sequence[str] = (),
+    chance: float | None = None,
 ) -> tuple[Verdict, str]:
     """The verdict and its reason.
 
     Args:
         rows: the independent rows of the smaller domain.
         objections: clauses that each forbid a verdict to keep the model.
+        chance: of a drop beyond the tolerance. An audit has none, and keeps a model only if its whole interval allows.
     """
     drop, allowed = metric.drop, allowed_drop(metric, tolerance)
     change, limit = change_text(metric), drop_text(metric, allowed)
@@ -35,18 +50,32 @@ def decide(
     cut_off = abs(metric.source.high + metric.source.low - 2 * metric.source.value)
     if drop.value > allowed and drop.low > cut_off:
         return "harmful", f"{change}, beyond the tolerance of {limit}.{_sentences(objections, 'Besides,')}"
+    if chance is None or drop.low == drop.high:
+        open_reason = f"{change}, which could be within the tolerance of {limit} or beyond it."
+    else:
+        open_reason = f"{change}. The chance that it exceeds the tolerance of {limit} is {chance_text(chance)}."
     if shift_p_value > SIGNIFICANCE and rows >= ENOUGH_ROWS:
         keep: Verdict = "no_shift"
         reason = "Neither the target's rows nor the model's predictions on them can be told from the source's."
     elif drop.high <= allowed:
         keep = "harmless"
         reason = f"{change}, {'all within' if drop.low < drop.high else 'within'} the tolerance of {limit}."
+    elif chance is not None and chance <= ACCEPTED_RISK:
+        keep, reason = "harmless", open_reason
     else:
-        reason = f"{change}, which could be within the tolerance of {limit} or beyond it."
         if shift_p_value > SIGNIFICANCE:
-            reason += f" No shift shows, but with only {rows} independent rows on one side, one could hide."
-        return "unclear", reason + _sentences(objections, "Besides,")
-    return "unclear" if objections else keep, reason + _sentences(objections, "But")
+            open_reason += f" No shift shows, but with only {rows} independent rows on one side, one could hide."
+        return "unclear", open_reason + _sentences(objections, "Besides,")
+    if not objections:
+        return keep, reason
+    return "unclear", (reason if chance is None or drop.low == drop.high else open_reason) + _sentences(
+        objections, "But"
+    )
+
+
+def chance_text(chance: float) -> str:
+    """A chance, no more exactly than it is known."""
+    return "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}"
 
 
 def _sentences(objections: Sequence[str], first: str) -> str:
@@ -62,6 +91,11 @@ def change_text(metric: MetricEstimate) -> str:
         return f"{metric._title}: {size}{' (negative is better)' if drop.low < 0 else ''}"
     size = f"an estimated drop of {value} points" if metric._percent else f"worse by an estimated {value}"
     return f"{metric._title}: {size} (interval {best} to {worst}{'; negative is better' if drop.low < 0 else ''})"
+
+
+def value_text(metric: MetricEstimate, value: float) -> str:
+    """One of the metric's values: a percentage if it is a share."""
+    return f"{value:.1%}" if metric._percent and math.isfinite(value) else number(value)
 
 
 def drop_text(metric: MetricEstimate, drop: float) -> str:

@@ -23,6 +23,7 @@ from shiftgauge.cli.options import (
     RowsOut,
     Sources,
     Target,
+    Verbose,
     select_options,
     with_options,
     without_defaults,
@@ -54,6 +55,7 @@ def demo(
     over_time: Annotated[bool, Option("--monitor", help="Watch a model over a simulated year instead.")] = False,
     report: Report = None,
     as_json: Json = False,
+    verbose: Verbose = False,
     quiet: Quiet = False,
 ) -> None:
     """Assess a model on bundled data, then reveal its true accuracy."""
@@ -66,7 +68,7 @@ def demo(
         return
     with printing_beside(report):
         print(outcome.opening, end="\n\n")
-        present(outcome.result, False, quiet, report=report)
+        present(outcome.result, False, quiet, verbose=verbose, report=report)
         print(f"\n{outcome.ending}", flush=True)
 
 
@@ -91,6 +93,7 @@ def assess(
         bool, Option("--fail-if-harmful", help="Exit with status 1 if the shift is harmful.")
     ] = False,
     as_json: Json = False,
+    verbose: Verbose = False,
     quiet: Quiet = False,
     **shared: Any,
 ) -> None:
@@ -99,7 +102,7 @@ def assess(
     options |= {"bias_cutoff": bias_cutoff, "rows_out": rows_out}
     with printing_to_stderr(report, to_label, rows_out):  # The user's model may print.
         result = sg.assess(_one_or_all(sources), target, quiet=quiet, **options)
-    present(result, as_json, quiet, report=report, sheet=to_label, queue=rows_out)
+    present(result, as_json, quiet, verbose=verbose, report=report, sheet=to_label, queue=rows_out)
     if fail_if_harmful and result.verdict == "harmful":
         raise Harmful
 
@@ -242,7 +245,7 @@ def adapt(
             _one_or_all(sources), target, quiet=quiet, out=out, report=report, to_label=to_label, **options | shared
         )
     written = to_label if to_label is not None and Path(to_label).expanduser().exists() else None
-    present(model.summary, as_json, quiet, model=out, report=report, **{"rows to label": written})
+    present(model.summary, as_json, quiet, verbose=False, model=out, report=report, **{"rows to label": written})
 
 
 @app.command(cls=Command)

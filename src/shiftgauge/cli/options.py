@@ -18,6 +18,7 @@ Target = Annotated[str, Option(metavar="FILE", help="The unlabelled data. With -
 Report = Annotated[str | None, Option(metavar="FILE.html", help="Also write a self-contained report.")]
 RowsOut = Annotated[str | None, Option(metavar="FILE", help="Also write each row's chance of being wrong.")]
 Json = Annotated[bool, Option("--json", help="Print the result as one JSON object.")]
+Verbose = Annotated[bool, Option("--verbose", help="Print every metric, cause and segment.")]
 Quiet = Annotated[bool, Option("--quiet", help="Show no progress or notes. Warnings still show.")]
 
 

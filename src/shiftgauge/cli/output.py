@@ -56,7 +56,7 @@ def print_json(fields: dict[str, Any]) -> None:
     print(json.dumps(fields, indent=2, allow_nan=False), flush=True)
 
 
-def present(result: Any, as_json: bool, quiet: bool, **written: object) -> None:
+def present(result: Any, as_json: bool, quiet: bool, *, verbose: bool = False, **written: object) -> None:
     """Print a result, as JSON or for a person."""
     from shiftgauge.report.terminal import show
 
@@ -65,4 +65,4 @@ def present(result: Any, as_json: bool, quiet: bool, **written: object) -> None:
         print_json(result.to_dict())
     else:
         with printing_beside(*written.values()):
-            show(result)
+            show(result, verbose=verbose)

@@ -45,6 +45,15 @@ class MetricEstimate:
 
 
 @dataclass(frozen=True)
+class Scenario:
+    """One explanation of the target, its weight in the belief, and the verdict's metric if it is the true one."""
+
+    name: str
+    weight: float
+    metric: Estimate
+
+
+@dataclass(frozen=True)
 class ClassEstimate:
     """One class: measured on the source, estimated on the target. None where the class has no rows."""
 

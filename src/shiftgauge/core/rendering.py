@@ -12,7 +12,7 @@ from typing import Any, Protocol
 class Renderer(Protocol):
     """Turns a result into text or HTML."""
 
-    def to_text(self, result: Any) -> str:
+    def to_text(self, result: Any, *, verbose: bool = False) -> str:
         """The result as plain text."""
 
     def to_page(self, result: Any, path: str | PathLike[str] | None) -> str:

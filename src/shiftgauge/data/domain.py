@@ -1,7 +1,7 @@
 """What the intake hands on. A target is a ``Domain``, which has no place for labels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -39,6 +39,7 @@ class Domain:
         predictions: class codes or numbers from a prediction column, if one was named.
         scores: the score columns, if any were named: the only one, or one for each class in order.
         weights: how much each row counts in a metric, if a column says so.
+        order: each row's time, or else its position, for a target whose labels may have been chosen by that.
     """
 
     name: str
@@ -49,6 +50,7 @@ class Domain:
     predictions: Array | None
     scores: Array | None
     weights: Array | None
+    order: Array | None = field(default=None, kw_only=True)
 
     def __len__(self) -> int:
         return len(self.units)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Unpack
 
@@ -17,6 +18,7 @@ from shiftgauge.data.encode.arrays import array_features, array_schema, full_wid
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.tabular import Encoded, encode_tables
 from shiftgauge.data.encode.units import find_units
+from shiftgauge.data.parse.kinds import Part
 from shiftgauge.data.parse.labels.classes import class_codes, warn_of_odd_classes
 from shiftgauge.data.parse.labels.quantities import read_quantities, require_variety
 from shiftgauge.data.parse.labels.score_classes import Score, asked_scores, by_class
@@ -24,6 +26,7 @@ from shiftgauge.data.parse.labels.task import NO_CLASSES, note_regression, settl
 from shiftgauge.data.parse.outputs import read_predictions, read_scores, read_weights
 from shiftgauge.data.parse.roles import Loaded, Roles, declares_classes, load_all, load_sources
 from shiftgauge.data.parse.spelling import Spelling
+from shiftgauge.data.parse.timestamps import NO_TIME, read_timestamps
 from shiftgauge.data.read.formats.objects import as_columns
 from shiftgauge.data.read.limits import MIN_ROWS
 from shiftgauge.data.read.options import ReadOptions, checked
@@ -49,12 +52,14 @@ def read_study(
     device: str = "auto",
     task: str = AUTO,
     provisional: bool = False,
+    ordered: bool = False,
     **reading: Unpack[ReadOptions],
 ) -> Study:
     """Read, match, type and encode every domain of a call together. The target's labels are never read.
 
     Args:
         provisional: whether a model may yet change the task. Then the caller must ``announce`` it.
+        ordered: whether the target needs its ``order``.
     """
     options = checked(reading)
     asked = asked_roles(label, domain, group, prediction, drop, score, weight, id, time)
@@ -70,7 +75,7 @@ def read_study(
     study = Study(
         schema,
         tuple(domains[:count]),
-        domains[count],
+        replace(domains[count], order=_order(unlabelled, roles.time, options)) if ordered else domains[count],
         labelled_domain,
         columns,
         ids,
@@ -196,6 +201,19 @@ def _by(loaded: Loaded, wanted: str | int) -> tuple[pd.Series, pd.Series]:
         raise InputError("--by names the label, which the target does not have. The result's classes give each recall.")
     cells = target.columns[target.require(name, "--by")].rename(name)
     return pd.concat([each.columns.get(name, pd.Series(index=range(len(each)))) for each in sources]), cells
+
+
+def _order(table: Table, time: str | None, options: ReadOptions) -> Array:
+    """Each row's rank in time. If there is no time to be read, its position."""
+    if time in table.columns:
+        with suppress(InputError):
+            spelling = Spelling(
+                lambda: [table], options.get("decimal"), options.get("dayfirst"), options.get("time_format")
+            )
+            times = read_timestamps(Part(table, time, spelling), None, settled=False).values
+            if np.any(times != NO_TIME):
+                return np.unique(times, return_inverse=True)[1]
+    return np.arange(len(table))
 
 
 def _spelling(table: Table, options: ReadOptions) -> Spelling:

@@ -3,10 +3,11 @@
 Under label shift alone, the target's means are a mixture of the source's class means mu_k. A column that drifted is
 an outlier to that fit, so the loss is Cauchy's. With K classes, prevalences q on the simplex and p the source's:
 
-    minimise  sum_j v_j log(1 + r_j^2 / s) + K^2 |q - p|^2 / 4,   r = mean_T - sum_k q_k mu_k
+    minimise  sum_j v_j log(1 + r_j^2 / s) + sum_k c_k (q_k - p_k)^2,   r = mean_T - sum_k q_k mu_k
 
 The residuals r are in within-class standard deviations, s is their robust variance, and the weight v_j makes correlated
-columns count once. The fit is by iteratively reweighted non-negative least squares.
+columns count once. c_k = max(K^2, K / p_k) / 4 holds a rare class nearer to its prevalence. The fit is by iteratively
+reweighted non-negative least squares.
 """
 
 from dataclasses import dataclass
@@ -75,10 +76,12 @@ def estimate_shares(source: Array, y: Array, target: Array, classes: int) -> Sha
     within /= within.std(axis=0) + 1e-9
     column_weights = 1 / np.maximum(np.sum((within.T @ within / len(y)) ** 2, axis=1), 1.0)
 
+    rarity = np.sqrt(np.maximum(1 / (len(means) * source_prevalences[seen]), 1))
+
     def fit(weight: Array, shrinkage: float) -> Array:
         """Weighted least-squares prevalences of the seen classes, shrunk towards the source's."""
-        design = np.vstack([(means * weight).T, shrinkage * np.eye(len(means)), np.full(len(means), _SUM_WEIGHT)])
-        response = np.concatenate([target_means * weight, shrinkage * source_prevalences[seen], [_SUM_WEIGHT]])
+        design = np.vstack([(means * weight).T, np.diag(shrinkage * rarity), np.full(len(means), _SUM_WEIGHT)])
+        response = np.concatenate([target_means * weight, shrinkage * rarity * source_prevalences[seen], [_SUM_WEIGHT]])
         mixture = nnls(design, response, maxiter=100 * classes)[0]
         return mixture / mixture.sum()
 

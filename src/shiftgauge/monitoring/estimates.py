@@ -4,7 +4,7 @@ import numpy as np
 
 from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.difference import difference_estimate, inverse_propensity_weights
+from shiftgauge.belief.difference import difference_estimate, inverse_propensity_weights, within_labelled_period
 from shiftgauge.belief.estimate import estimate
 from shiftgauge.belief.inference import TargetOutputs, infer
 from shiftgauge.core.seeds import generator
@@ -62,7 +62,10 @@ def by_labels(baseline: Baseline, rows: WindowRows) -> tuple[LabelEstimate | Non
     known, by_class = known & ~selected, bool(selected.any())
     if not known.any():
         return LabelEstimate(realised, np.nan * zeros, zeros, zeros, zeros, unknown, by_class), known
-    propensity = inverse_propensity_weights(task.prediction_strata(rows.predictions, known), known)
+    reached = np.ones(len(known), bool) if rows.times is None else within_labelled_period(rows.times, known)
+    strata = task.prediction_strata(rows.predictions, known)
+    propensity = np.zeros(len(known))
+    propensity[reached] = inverse_propensity_weights(strata[reached], known[reached])
     rng = generator(baseline.reference.settings.seed, "difference")
     every = difference_estimate(scorer, rows.predictions, expected, rows.y, weights, propensity, known, rng)
     value = np.where([metric.custom for metric in scorer.metrics], np.nan if by_class else realised, every.value)

@@ -68,12 +68,10 @@ def largest_causes(causes: Sequence["Cause"], most: int) -> list["Cause"]:
 
 def segment_cells(metric: MetricEstimate, found: "Segment") -> list[str]:
     """A segment's cells under ``SEGMENT_HEADINGS``."""
-    source = "n/a" if found.source_metric is None else words.metric_value(metric, found.source_metric)
+    source = "n/a" if found.source_metric is None else words.value_text(metric, found.source_metric)
     if found.metric is None:
         return [words.percent(found.share), source, "n/a", ""]
-    value, low, high = (
-        words.metric_value(metric, v) for v in (found.metric.value, found.metric.low, found.metric.high)
-    )
+    value, low, high = (words.value_text(metric, v) for v in (found.metric.value, found.metric.low, found.metric.high))
     return [words.percent(found.share), source, value, f"{low} to {high}" if low != high else ""]
 
 

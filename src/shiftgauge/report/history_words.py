@@ -69,14 +69,14 @@ def cells(result: History, t: int) -> list[str]:
     figures = ["", "", ""]
     if own := window.forecast.get(result.metric):
         figures = [
-            words.metric_value(metric, own.value),
-            f"{words.metric_value(metric, own.low)} to {words.metric_value(metric, own.high)}",
+            words.value_text(metric, own.value),
+            f"{words.value_text(metric, own.low)} to {words.value_text(metric, own.high)}",
         ]
-        figures.append(words.metric_value(metric, window.metrics[result.metric].target.value))
+        figures.append(words.value_text(metric, window.metrics[result.metric].target.value))
     realised = ""
     if window.realised:
         value = window.realised.get(result.metric)
-        realised = "n/a" if value is None else words.metric_value(metric, value)
+        realised = "n/a" if value is None else words.value_text(metric, value)
     return [
         when(result, window.start),
         f"{window.rows:,}",
@@ -104,9 +104,9 @@ def legend(result: History, shown: int) -> str:
     metric = result._metrics[result.metric]
     window = newest(result)
     at_window_size = (window.metrics[result.metric] if window else metric).source.value
-    source = words.metric_value(metric, metric.source.value)
-    resized = words.metric_value(metric, at_window_size)
-    limit = words.metric_value(metric, at_window_size + result._allowed)
+    source = words.value_text(metric, metric.source.value)
+    resized = words.value_text(metric, at_window_size)
+    limit = words.value_text(metric, at_window_size + result._allowed)
     small = f", or {resized} on as few rows as the newest window has" if resized != source else ""
     positive = "" if result.positive is None else f" The positive class is '{words.printable(result.positive, 60)}'."
     total = len(result.windows)

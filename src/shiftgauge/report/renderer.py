@@ -7,11 +7,11 @@ from shiftgauge.results.base import Reportable, Result
 class ReportRenderer:
     """The implementation of ``core.rendering.Renderer``."""
 
-    def to_text(self, result: Result) -> str:
+    def to_text(self, result: Result, *, verbose: bool = False) -> str:
         """The result as plain text."""
         from shiftgauge.report import terminal
 
-        return terminal.to_text(result)
+        return terminal.to_text(result, verbose=verbose)
 
     def to_page(self, result: Reportable, path: PathLike | None) -> str:
         """The report as one self-contained page, also written to ``path`` if given."""

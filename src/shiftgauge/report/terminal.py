@@ -28,32 +28,33 @@ _WIDTH = 100
 _INCIDENTS_SHOWN = 5
 _WINDOWS_SHOWN = 15
 _TOP = 3
+_LEADING_METRICS = "balanced_accuracy", "roc_auc", "bias"
 _COLOURS = {"no_shift": "green", "harmless": "green", "harmful": "red", "unclear": "yellow"}
 
 
-def show(result: Result) -> None:
+def show(result: Result, *, verbose: bool = False) -> None:
     """Print a result to standard output, in colour on a terminal."""
     console = Console()
     if not console.is_terminal:
-        print(to_text(result), flush=True)
+        print(to_text(result, verbose=verbose), flush=True)
         return
-    for part in _parts(result):
+    for part in _parts(result, verbose):
         console.print(part, width=_WIDTH)
 
 
-def to_text(result: Result) -> str:
+def to_text(result: Result, *, verbose: bool = False) -> str:
     """A result as plain text."""
     file = io.StringIO()
     console = Console(file=file, width=_WIDTH, color_system=None, force_jupyter=False, force_terminal=False)
-    for part in _parts(result):
+    for part in _parts(result, verbose):
         console.print(part)
     return "\n".join(line.rstrip() for line in file.getvalue().splitlines())
 
 
-def _parts(result: Result) -> Iterator[RenderableType]:
+def _parts(result: Result, verbose: bool) -> Iterator[RenderableType]:
     match result:
         case Assessment():
-            return _assessment(result)
+            return _assessment_in_full(result) if verbose else _assessment(result)
         case History():
             return _history(result)
         case Ranking():
@@ -66,26 +67,57 @@ def _parts(result: Result) -> Iterator[RenderableType]:
 
 
 def _assessment(result: Assessment) -> Iterator[RenderableType]:
+    """What a person acts on: the verdict, its leading cause, the worst segment, and the next step."""
+    main = result.metrics[result.metric]
+    cause = diagnosis_words.leading_cause(main, result.causes)
+    faults = sorted(result.faults, key=lambda fault: not fault.relied_on)
+    more = f" And {count(len(faults) - 1, 'more column')}." if len(faults) > 1 else ""
+    yield from _verdict(result)
+    yield _labelled(
+        *[("Fault", fault.message + more) for fault in faults[:1]],
+        ("Cause", "" if cause is None else diagnosis_words.cause(main, cause)),
+        *[("Segment", diagnosis_words.segment(main, each)) for each in result.segments[:1]],
+        *[("Runs", words.segment_bias(each)) for each in result.leans[:1]],
+        ("Unfamiliar", diagnosis_words.unfamiliar(result.unfamiliar_share, result.task)),
+        ("Next", words.advice(result)),
+        ("To label", words.labelling(result) if result.verdict == "unclear" else ""),
+    )
+    yield ""
+    names = dict.fromkeys([result.metric, *(name for name in _LEADING_METRICS if name in result.metrics)])
+    yield _metric_table([result.metrics[name] for name in names])
+    yield ""
+    yield from _segment_table(main, result.by)
+    yield _labelled(("Evidence", words.evidence(result)), ("PHD", words.disagreement(result)))
+    yield _text(f"{words.short_legend(result)} --verbose has the rest.", "dim")
+
+
+def _verdict(result: Assessment) -> Iterator[RenderableType]:
     verdict = words.VERDICTS[result.verdict]
     yield _text(f"{verdict.name.upper()}: {verdict.headline}", f"bold {_COLOURS[result.verdict]}")
     yield _text(result.reason)
     yield ""
+
+
+def _metric_table(metrics: Iterable[MetricEstimate]) -> Table:
+    header = ["Metric", ">Source", ">Target", ">Interval", ">Drop", ">Interval"]
+    return _table(header, [[metric._title, *words.metric_cells(metric)] for metric in metrics])
+
+
+def _assessment_in_full(result: Assessment) -> Iterator[RenderableType]:
     main = result.metrics[result.metric]
+    yield from _verdict(result)
     yield _labelled(
         *_diagnosis(main, result, result.task), ("Next", words.advice(result)), ("To label", words.labelling(result))
     )
     yield ""
-    yield _table(
-        ["Metric", ">Source", ">Target", ">Interval", ">Drop", ">Interval"],
-        [[metric._title, *words.metric_cells(metric)] for metric in words.main_metric_first(result)],
-    )
+    yield _metric_table(words.main_metric_first(result))
     yield _text(words.metric_legend(result), "dim")
     yield ""
     yield from _segment_table(main, result.by)
     yield _labelled(
         *[("Runs", words.segment_bias(each)) for each in result.leans[:_TOP]],
         ("Evidence", words.evidence(result)),
-        ("Belief", words.explanations(result)),
+        ("Scenarios", words.scenarios(result)),
         ("Baseline", words.baseline(result)),
         ("PHD", words.disagreement(result)),
         ("Shift", words.shift(result)),

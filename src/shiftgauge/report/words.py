@@ -4,7 +4,8 @@ import math
 import re
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from shiftgauge.belief.verdict import SIGNIFICANCE, drop_text
+from shiftgauge.belief.verdict import SIGNIFICANCE, chance_text, drop_text
+from shiftgauge.belief.verdict import value_text as value_text
 from shiftgauge.core.estimate import Estimate, MetricEstimate
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.data.notation.words import number as number
@@ -74,14 +75,9 @@ def percent(share: float | None) -> str:
     return "n/a" if share is None or not math.isfinite(share) else f"{share:.1%}"
 
 
-def metric_value(metric: MetricEstimate, value: float) -> str:
-    """A metric's value: a percentage if it is a share."""
-    return percent(value) if metric._percent else number(value)
-
-
 def metric_cells(metric: MetricEstimate) -> list[str]:
     """The source's value, the target's and its interval, and the drop and its interval."""
-    source, target, low, high = (metric_value(metric, v) for v in (metric.source.value, *_ends(metric.target)))
+    source, target, low, high = (value_text(metric, v) for v in (metric.source.value, *_ends(metric.target)))
     drop, best, worst = (drop_text(metric, value) for value in _ends(metric.drop))
     return [source, target, f"{low} to {high}", drop, f"{best} to {worst}"]
 
@@ -112,6 +108,13 @@ def metric_legend(result: Assessment) -> str:
         f"{classes}. {how}. A positive drop is worse, so for a loss it is a rise. "
         "It is in points where the metric is a percentage."
     )
+
+
+def short_legend(result: Assessment) -> str:
+    """How far to trust the table of metrics."""
+    if is_measured(result):
+        return "Every target row has a label."
+    return f"The target is estimated, with a {interval_kind(_basic_estimate(result))}."
 
 
 def is_measured(result: Assessment) -> bool:
@@ -153,10 +156,14 @@ def baseline(result: Assessment) -> str:
     )
 
 
-def explanations(result: Assessment) -> str:
-    """The explanations that the estimates rest on."""
-    shown = [f"{name} ({weight:.0%})" for name, weight in result._explanations.items() if weight >= 0.005]
-    return f"The estimates weigh these accounts of the target: {'; '.join(shown)}." if shown else ""
+def scenarios(result: Assessment) -> str:
+    """The chance of harm, and the verdict's metric under each explanation that the estimates rest on."""
+    if not result.scenarios:
+        return ""
+    metric = result.metrics[result.metric]
+    each = [f"{value_text(metric, s.metric.value)} under {s.name} (weight {s.weight:.0%})" for s in result.scenarios]
+    chance = f"The chance of a drop beyond the tolerance is {chance_text(result.chance_harmful)}."
+    return f"{metric._title} is {'; '.join(each)}. {chance}"
 
 
 def advice(result: Assessment) -> str:

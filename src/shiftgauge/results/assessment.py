@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from shiftgauge.belief.verdict import Verdict
-from shiftgauge.core.estimate import ClassEstimate, Estimate, MetricEstimate
+from shiftgauge.core.estimate import ClassEstimate, Estimate, MetricEstimate, Scenario
 from shiftgauge.core.outputs import PathLike, check_output
+from shiftgauge.core.rendering import renderer
 from shiftgauge.core.task import CLASSIFICATION, TaskName
 from shiftgauge.core.types import Array
 from shiftgauge.diagnosis.scored import ScoredRows
@@ -42,6 +43,8 @@ class Assessment(Reportable):
 
     verdict: Verdict
     reason: str
+    chance_harmful: float
+    scenarios: tuple[Scenario, ...]
     tolerance: float
     metric: str
     metrics: dict[str, MetricEstimate]
@@ -71,7 +74,6 @@ class Assessment(Reportable):
     warnings: tuple[str, ...]
     model: Any = field(repr=False)
     predictions: Array = field(repr=False)
-    _explanations: dict[str, float] = field(repr=False)
     _rows: ScoredRows = field(repr=False)
     _draw: Callable[[ScoredRows, int, PathLike | None], pd.DataFrame] = field(repr=False)
     labelled_rows: int = 0
@@ -91,6 +93,20 @@ class Assessment(Reportable):
     _constant_error: float | None = field(default=None, repr=False)
     _known_shares: dict[Any, tuple[float, float]] = field(default_factory=dict, repr=False)
     _inputs: tuple[Path, ...] = field(default=(), repr=False, compare=False)
+
+    def to_text(self, *, verbose: bool = False) -> str:
+        """What the command prints: what there is to act on, or with ``verbose`` every figure.
+
+        Example:
+            >>> import numpy as np
+            >>> import shiftgauge as sg
+            >>> X = np.random.default_rng(0).normal(size=(400, 2))
+            >>> y = np.where(X[:, 0] > 0, "yes", "no")
+            >>> result = sg.assess((X[:200], y[:200]), X[200:], effort="fast", quiet=True)
+            >>> "Log loss" in result.to_text(), "Log loss" in result.to_text(verbose=True)
+            (False, True)
+        """
+        return renderer().to_text(self, verbose=verbose)
 
     def rows_to_label(self, budget: int = 50, *, path: PathLike | None = None) -> pd.DataFrame:
         """Draw an audit sheet: target rows to label, for ``labels=`` or ``audit``.

@@ -75,7 +75,6 @@ class EvidenceContext:
         predictions, weights: of every target row.
         is_random: whether the labelled rows pass for a random sample.
         source, on_source: labelled source rows, and the model's predictions there.
-        describe: ``Task.describe_rows`` for target rows by position, without the evidence.
     """
 
     evidence: Evidence
@@ -85,7 +84,6 @@ class EvidenceContext:
     source: LabelledDomain
     on_source: Predictions
     classes: Array
-    describe: Callable[[Array], Array]
 
 
 class ComparedSource(NamedTuple):
@@ -179,8 +177,8 @@ class Task(ABC):
         """The logarithm of what the rows' weights make of each class's prevalence."""
         return 0.0
 
-    def label_shift(self, source: FittedSource, on_target: Array, problem: Problem, pull: float) -> Array | None:
-        """The logarithm of each class's new prevalence over its old one, given the ensemble's predictions."""
+    def label_shift(self, source: FittedSource, problem: Problem) -> Array | None:
+        """The logarithm of each class's new prevalence over its old one."""
         return None
 
     def self_trained(self, fit: Callable[[str, Mapping[str, Any]], CrossFit], pixels: bool) -> StackedEnsemble | None:
@@ -357,6 +355,10 @@ class Task(ABC):
     def selected_by_label(self, predictions: Predictions, y: Array, known: Array, expected: Array) -> Array:
         """Which of the ``known`` labels seem to have been chosen by their own value, and so are no evidence."""
         return np.zeros(len(y), bool)
+
+    def lists_every_row(self, evidence: Evidence, rows: Array, weights: Array) -> bool:
+        """Whether the known means show that no other row has the label that most of these have."""
+        return False
 
     @abstractmethod
     def warn_of_inflation(self, source: FittedSource, loss: Estimate) -> None:

@@ -14,34 +14,30 @@ class ClassConstants:
     """The prior where the label is a class. Odds are logarithms, against covariate shift.
 
     Attributes:
-        label_shift_odds, measurement_drift_odds, corruption_odds, self_training_odds: each explanation's odds before
-            the target is seen.
+        label_shift_odds, measurement_drift_odds, corruption_odds: each explanation's odds without any support. Those of
+            broken columns come on top of the log of a fault's severity, which is at most 0.
         label_shift_fit: what it adds that a new prevalence accounts for the whole move in the columns' means.
         nearness: what it adds that an explanation brings the target's rows e times nearer to the source's.
         distrust: how fast a model's outputs lose their weight as its agreement with the learners changes.
         onset: how soon the shift has its full strength as the domains can be told apart.
-        flattening: how far the logarithm of the factor on the log-odds falls once the domains differ.
-        steepening: how far it rises as the rows themselves move between the classes.
-        flattening_by_disagreement: how far it falls as an adapted learner parts from the unadapted ones.
-        slope_spread, shift_spread: the scale of each parameter once the domains differ.
-        slope_spread_by_distance, shift_spread_by_distance: what each gains as the target leaves the source's rows.
+        The others: as in the formulas of ``classification.prior``.
     """
 
     label_shift_odds: float
     measurement_drift_odds: float
     corruption_odds: float
-    self_training_odds: float
     label_shift_fit: float
     nearness: float
     distrust: float
     onset: float
     flattening: float
-    steepening: float
-    flattening_by_disagreement: float
+    carry: float
+    lean: float
     slope_spread: float
-    shift_spread: float
     slope_spread_by_distance: float
-    shift_spread_by_distance: float
+    shift_spread: float
+    shift_spread_by_change: float
+    shift_spread_by_skill: float
 
 
 @dataclass(frozen=True)
@@ -63,16 +59,15 @@ class NumberConstants:
     width: float
 
 
-# For classes, each component of the prior: its weight, a factor on the shift's scale, and the scales that concept drift
-# adds. The first three are close to a Student t. The others are a new base rate, noisier labels, and another rule in
-# some regions.
+# For classes, each component of the prior: its weight, its size, and the scales that concept drift adds. The first
+# three are close to a Student t. The others are a new base rate, noisier labels, and another rule in some regions.
 CLASS_PRIORS: tuple[tuple[float, float, Mapping[str, float]], ...] = (
-    (0.54, 0.85, {}),
-    (0.27, 1.9, {}),
-    (0.09, 5.0, {}),
-    (0.04, 1.9, {"shift": 1}),
-    (0.03, 1.9, {"reversal": 0.7}),
-    (0.03, 1.9, {"reversal": 0.7, "agreement": 0.3, "shift": 0.3, "local_slope": 1, "local_shift": 0.5}),
+    (0.63, 0.7, {}),
+    (0.225, 1.5, {}),
+    (0.045, 4.0, {}),
+    (0.04, 1.5, {"shift": 1}),
+    (0.03, 1.5, {"reversal": 0.7}),
+    (0.03, 1.5, {"reversal": 0.7, "agreement": 0.3, "shift": 0.3, "local_slope": 1, "local_shift": 0.5}),
 )
 # The prior on how much of what a learner's last fit adds to its cross-fitted copies is true: from half to all of it.
 REFIT_MEAN, REFIT_SPREAD = 0.75, 0.25
@@ -95,7 +90,7 @@ LEAST_FOR_COVARIATE_SHIFT = 0.15
 WORTH_IN_LABELS = 60
 # The power of a numeric label's likelihood. It is under 1, as a target's errors have a shape of their own.
 LABEL_POWER = 0.7
-# With so many labels, concept drift has half of its prior weight, and an estimate's shrinkage is halved.
+# With so many labels, concept drift has half of its prior weight.
 FIRST_LABELS = 5
 # Labels with less chance than this, under what else is known, are doubted.
 IMPLAUSIBLE = 1e-4
@@ -110,19 +105,19 @@ FITTED_FOR_NUMBERS = NumberConstants(
 )
 
 FITTED = ClassConstants(
-    label_shift_odds=-3.28,
-    measurement_drift_odds=-0.98,
-    corruption_odds=0.57,
-    self_training_odds=2.19,
-    label_shift_fit=4.31,
-    nearness=4.7,
-    distrust=2.93,
-    onset=16.89,
-    flattening=0.12,
-    steepening=1.11,
-    flattening_by_disagreement=1.8,
-    slope_spread=0.22,
-    shift_spread=0.29,
-    slope_spread_by_distance=0.34,
-    shift_spread_by_distance=0.47,
+    label_shift_odds=-6.5,
+    measurement_drift_odds=-3.5,
+    corruption_odds=0.04,
+    label_shift_fit=8.8,
+    nearness=11.0,
+    distrust=4.3,
+    onset=21.0,
+    flattening=0.21,
+    carry=0.26,
+    lean=0.56,
+    slope_spread=0.08,
+    slope_spread_by_distance=0.46,
+    shift_spread=0.39,
+    shift_spread_by_change=2.0,
+    shift_spread_by_skill=0.33,
 )

@@ -18,7 +18,7 @@ class Evidence:
         means: (2, k): the least and the most of each class's prevalence, or of the mean of a number, if that is known.
         chosen: the positions of each set of labels whose rows a person chose, and not an audit's draw.
         is_separate: whether the labelled rows stand beside the target, as in ``adapt``. They then count in the
-            likelihood though they have no weight, and are not tested for how they were selected.
+            likelihood though they have no weight, and only their order is tested for how they were selected.
     """
 
     y: Array

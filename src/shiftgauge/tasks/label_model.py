@@ -112,7 +112,6 @@ class ShiftStatistics:
     separation: float
     separation_error: float
     distance: float
-    is_table: bool
 
 
 class ExplainedRows(NamedTuple):
@@ -142,11 +141,6 @@ class Hypothesis(ABC):
     @abstractmethod
     def design(self, rows: ExplainedRows) -> Design:
         """p(y | x, theta) for these rows."""
-
-    @property
-    def unshifted(self) -> Array:
-        """The parameters to expect if the explanation is all there is to the shift."""
-        return np.zeros_like(self.priors[0].parameters.mean)
 
     def to_component(self, posterior: Posterior, rows: RowsToDraw) -> Any:
         """Its part of a saved model. Only a hypothesis whose learners were fitted to the whole source has one."""

@@ -11,6 +11,7 @@ from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.estimate import estimate
 from shiftgauge.belief.inference import infer
 from shiftgauge.belief.reference import fit_reference
+from shiftgauge.belief.scenarios import scenarios_of
 from shiftgauge.belief.shift_test import shift_p_value
 from shiftgauge.belief.source import measure_source
 from shiftgauge.core.errors import InputError
@@ -36,6 +37,7 @@ from shiftgauge.storage.sheet.sheet import check_sheet_path
 from shiftgauge.storage.table import check_table_path, write_table
 from shiftgauge.tasks.registry import task_of
 from shiftgauge.workflows.assessment import fields, given_evidence, given_model, measuring, phd, verdict
+from shiftgauge.workflows.assessment.chosen_labels import usable_evidence
 from shiftgauge.workflows.assessment.diagnosing import diagnose, review
 from shiftgauge.workflows.assessment.outputs import outputs_of
 from shiftgauge.workflows.audit_rows import check_budget
@@ -144,6 +146,7 @@ def assess(
         # Read the data and ask the user's model, so that a fault in either is met before any training.
         columns: dict[str, Any] = {"label": label, "domain": domain, "group": group, "id": id, "time": time}
         columns |= {"prediction": prediction, "score": score, "weight": weight, "drop": drop, "by": by}
+        columns["ordered"] = labels is not None
         study = read_study(
             source, target, **columns, encoder=encoder, device=device, task=task, provisional=True, **reading
         )
@@ -169,7 +172,9 @@ def assess(
 
         # Estimate every metric on the target.
         rng = generator(seed, "estimate")
-        belief = infer(comparison, on_source.stacker, outputs.for_belief).update(evidence)
+        prior = infer(comparison, on_source.stacker, outputs.for_belief)
+        evidence, left_out = usable_evidence(prior, evidence)
+        belief = prior.update(evidence)
         draws = belief.sample(rng)
         posteriors = estimate(scorer, draws, on_source.scores, rng)
 
@@ -187,12 +192,17 @@ def assess(
         faults += find_faults(comparison, outputs.on_source, outputs.respond, outputs.reads_raw)
 
         # Decide, and say why.
-        objections = verdict.fault_objections(faults)
+        objections = verdict.fault_objections(faults) + left_out
         if outputs.decides and not measures.named:
             objections += subject.collapsed_recalls()
         objections += model.objections if isinstance(model, WrappedModel) else ()
-        judgement = verdict.check_evidence(subject, outputs)
-        judgement = judgement or verdict.judge(subject, posteriors[main], metrics[main], bound, tolerance, objections)
+        doubt = verdict.check_evidence(subject, outputs)
+        scenarios = scenarios_of(belief, subject.scorer, on_source.scores, metrics[main].target, rng)
+        judgement = verdict.judge(subject, posteriors[main], metrics[main], bound, tolerance, objections)
+        judgement = verdict.with_other_metrics(judgement, [metrics[name] for name in measures.watched], tolerance)
+        judgement = verdict.with_scenarios(judgement, scenarios, posteriors[main], tolerance)
+        if doubt is not None:
+            judgement = verdict.Judgement("unclear", doubt, judgement.chance)
         verdict.warn_of_model(subject, outputs, faults, metrics, measures.named)
         diagnosis = diagnose(subject, novelty, metrics[main], study)
         rows = fields.scored_rows(subject, outputs)
@@ -200,6 +210,8 @@ def assess(
         result = Assessment(
             verdict=judgement.verdict,
             reason=judgement.reason,
+            chance_harmful=judgement.chance,
+            scenarios=scenarios,
             task=schema.task,
             tolerance=tolerance,
             metric=main,
@@ -213,7 +225,7 @@ def assess(
             moved=moved_columns(rows),
             unfamiliar_share=novelty.share,
             unfamiliar_rows=np.flatnonzero(novelty.unfamiliar),
-            labelled_rows=len(known),
+            labelled_rows=int(evidence.labelled.sum()),
             labels_needed=judgement.labels_needed,
             shift_p_value=p_value,
             domain_auc=comparison.domain_test[1],
@@ -231,12 +243,13 @@ def assess(
             warnings=tuple(log.warnings),
             model=outputs.model,
             predictions=schema.labels(outputs.everywhere.values),
-            _explanations=belief.explanation_weights,
             _known_shares=shares,
             _known_mean=target_mean,
             _rows=rows,
             _review=partial(review, subject, novelty, diagnosis.segments, study.target_ids),
-            _draw=sheet_drawer(outputs, measures, metrics, tolerance, known, bool(known) and not evidence.chosen),
+            _draw=sheet_drawer(
+                outputs, measures, metrics, tolerance, known, bool(known) and not (evidence.chosen or left_out)
+            ),
             _inputs=inputs,
         )
         if to_label is not None:

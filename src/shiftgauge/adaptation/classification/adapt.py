@@ -58,7 +58,7 @@ def _auto(candidates: Candidates, rule: DecisionRule, request: Request) -> Outco
     own, users = request.own, None
     if own is not None:
         warn_of_outputs(candidates.comparison, own)
-        warn_of_inflation(candidates.comparison.reference, own.outputs)
+        warn_of_inflation(candidates.comparison, own.outputs)
         assert own.start.output_encoder is not None
         users = UsersModel(
             own.outputs.name, own.outputs.on_source, own.outputs.on_target, own.on_labelled, own.start.output_encoder

@@ -127,9 +127,9 @@ class Candidates:
         return SourceOnly({each: vote for each, vote in zip(sound, votes.tolist(), strict=True) if vote}, y)
 
     def followers(self, hypotheses: Sequence[Hypothesis], shares: Array | None) -> list[Fitted]:
-        """For vectors and images, the learners that follow the target's clusters. ``shares`` are known bounds."""
+        """The learners that follow the target's clusters, if those may have moved. ``shares`` are known bounds."""
         reference, problem, found = self.comparison.reference, self.comparison.problem, []
-        if reference.is_table:
+        if all(each.explanation.ensemble is reference.ensemble for each in hypotheses):
             return []
         if problem.pixels or self.network is not None:
             fitted = (each.explanation.ensemble.members.get("infomax") for each in hypotheses)

@@ -3,8 +3,10 @@
 import numpy as np
 
 from shiftgauge.adaptation.classification.selection import Selection
-from shiftgauge.data.notation.words import listed
-from shiftgauge.tasks.classification.checks import against_prevalence, are_unrelated, is_one_sided
+from shiftgauge.data.domain import weights_of
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.tasks.classification.checks import against_prevalence, are_unrelated
+from shiftgauge.tasks.classification.prevalence import within_prevalence
 
 
 def doubt_of(selection: Selection) -> str | None:
@@ -14,15 +16,10 @@ def doubt_of(selection: Selection) -> str | None:
         return None
     y, shares = evidence.y[evidence.positions], evidence.means
     probabilities = np.exp(selection.features.log_probabilities(selection.prior, evidence.positions))
-    # Learners that were refitted with the labels would only repeat them.
-    expected = probabilities[: len(probabilities) - len(selection.refitted)].mean(axis=1).max(axis=0)
-    commonest = int(np.bincount(y).argmax())
-    if shares is not None and shares[0, commonest] > expected[commonest]:
-        expected = shares[0]
-    if is_one_sided(y, expected):
+    if _is_chosen_by_class(selection):
         return (
-            f"{np.sum(y == commonest):,} of {len(y):,} labels are {listed([classes[commonest]])}, which is far "
-            "from what their rows suggest. Label rows of any class; or if the target is like that, pass --target-share."
+            "The labelled rows are not a random sample, and seem to have been chosen by their class. Label rows of any "
+            "class; or if the target is like that, pass --target-share."
         )
     if shares is not None and (sentence := against_prevalence(y, shares, classes)):
         return sentence
@@ -31,3 +28,16 @@ def doubt_of(selection: Selection) -> str | None:
     if predictions and all(are_unrelated(y, each, usual, margin=1.5) for each in predictions):
         return "The labels agree with no candidate more than by chance. Check that each is matched to its own row."
     return None
+
+
+def _is_chosen_by_class(selection: Selection) -> bool:
+    evidence, weights = selection.judged.evidence, weights_of(selection.judged.rows)
+    # Learners that were refitted with the labels would only repeat them.
+    components = selection.prior[: len(selection.prior) - len(selection.refitted)]
+    probabilities = np.exp(selection.features.log_probabilities(components, np.arange(len(weights))))
+    expected = np.average(probabilities, axis=0, weights=[each.weight for each in components]).T[None]
+    if evidence.means is not None:
+        expected = within_prevalence(expected, evidence.means, weights)
+    predictions = Predictions(expected[0].argmax(axis=0), expected[0].T, probabilities=True)
+    task = selection.candidates.comparison.reference.task
+    return bool(task.selected_by_label(predictions, evidence.y, evidence.labelled, expected).any())

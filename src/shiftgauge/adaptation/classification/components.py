@@ -62,8 +62,9 @@ class SavedHypothesis(Hypothesis):
         """It takes the expected slope and shifts, and then whatever shifts meet a known prevalence."""
         layout, mean, base = self.layout, posterior.mean, posterior.design.base
         slope = float(np.average(layout.factor(posterior.modes)[:, 0], weights=posterior.weights))
-        shifts = np.zeros(len(base))
-        shifts[layout.shifted] = layout.scale * layout.part(mean, "shift")
+        steepness = np.average(layout.steepness(posterior.modes)[:, 0], weights=posterior.weights)
+        shifts = (1 - steepness) * layout.pivot[:, 0].astype(float)
+        shifts[layout.shifted] += layout.scale * layout.part(mean, "shift")
         if rows.means is not None:
             before = softmax(slope * base + shifts[:, None], axis=0) + 1e-12
             shifts += np.log(within_prevalence(before[None], rows.means, rows.weights)[0] / before).mean(axis=1)
@@ -81,12 +82,12 @@ def components_of(
 
     Args:
         linear: has half the weight in an explanation that extrapolates.
-        followers: self-trained learners. Vectors move as a whole, so these stand for every explanation that moves rows.
+        followers: self-trained learners, which stand for the explanation that has one of its own.
     """
     found, moved = [], 0.0
     for each in dict.fromkeys(hypothesis.explanation for hypothesis in hypotheses):
         weight = sum(prior.weight for own in hypotheses if own.explanation is each for prior in own.priors)
-        if each.ensemble is not comparison.reference.ensemble or (followers and each.changes_rows):
+        if each.ensemble is not comparison.reference.ensemble:
             moved += weight
             continue
         own = plain.plus(ClassComponent("", 0, {linear: 1}), 1).moved(0.5, 0) if each.extrapolates else plain
@@ -121,12 +122,19 @@ def stack_beside(own: ClassComponent, plain: Array, features: Array, y: Array, u
 
 
 def with_users_model(
-    components: Sequence[ClassComponent], plain: ClassComponent, stack: Stack, trust: float
+    components: Sequence[ClassComponent], plain: ClassComponent, stack: Stack, trust: float, can_judge: float
 ) -> list[ClassComponent]:
-    """Each one, plus what the user's model adds to ``plain`` by this stack of the two, as far as it is trusted."""
+    """Each one, plus what the user's model adds to ``plain`` by this stack of the two, as far as it is trusted.
+
+    What a component changes in ``plain`` is a change in the user's model only if our learners ``can_judge`` that. If
+    not, it counts as much as they do in the stack.
+    """
     own, *theirs = stack.weights.tolist()
     added = ClassComponent("", 0.0, dict(enumerate(theirs)), stack.intercepts).plus(plain, own - 1)
-    return [each.plus(added, trust) for each in components]
+    discount = trust * (1 - can_judge) * max(1 - own, 0)
+    return [
+        each.plus(added, trust).plus(replace(each, intercepts=0.0).plus(plain, -1), -discount) for each in components
+    ]
 
 
 def normalised_weights(components: Sequence[ClassComponent]) -> list[ClassComponent]:

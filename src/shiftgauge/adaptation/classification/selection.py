@@ -33,7 +33,7 @@ from shiftgauge.stats.stacking import bounded, fit_stack
 from shiftgauge.tasks import constants
 from shiftgauge.tasks.classification.mixture import ClassMixture
 from shiftgauge.tasks.classification.output_encoder import OutputEncoder
-from shiftgauge.tasks.classification.prior import model_trust, parameter_scales, priors
+from shiftgauge.tasks.classification.prior import learners_can_judge, model_trust, parameter_scales, priors
 from shiftgauge.tasks.classification.stacker import ClassHypothesis
 from shiftgauge.tasks.explanation import Explanation
 from shiftgauge.tasks.label_model import ExplainedRows, Hypothesis
@@ -192,9 +192,10 @@ def select(candidates: Candidates, rule: DecisionRule, own: UsersModel | None, s
     prior = _prior(candidates, hypotheses, followers, refitted, has_moved)
     if own is not None:
         stack = stack_beside(baseline, plain.on_source, own.encoder(on_source), reference.held.y, comparison.units[0])
-        prior = with_users_model(
-            prior, plain.component, stack, float(model_trust(hypothesis.shift, constants.FITTED)[0])
+        trust, can_judge = (
+            float(each(hypothesis.shift, constants.FITTED)[0]) for each in (model_trust, learners_can_judge)
         )
+        prior = with_users_model(prior, plain.component, stack, trust, can_judge)
 
     # The belief over those, given the evidence.
     judged = JudgedRows.of(comparison, candidates.labelled, shares)
@@ -289,13 +290,13 @@ def _posterior(
     features: Features,
     predictions: Predictions,
 ) -> Belief:
-    """A saved model's log-odds are not flattened before any label, so the prior of the slope is centred on 0."""
-    _, slope, shift = parameter_scales(like.shift, constants.FITTED)
+    """A saved model's log-odds are neither flattened nor shifted before any label, so the prior is centred on 0."""
+    scales = parameter_scales(like.shift, constants.FITTED)._replace(slope_mean=0.0, carry=0.0, lean=0.0)
     basis, designs = cache(lambda: comparison.basis(judged.rows.X)), []
     every = features.log_probabilities(components, np.arange(len(judged.rows)))
     for component, logs in zip(components, every, strict=True):
         explanation = Explanation(component.name, component.clause, {}, comparison.reference.ensemble)
-        own = priors(like.layout, component.weight, 0.0, float(slope), float(shift))
+        own = priors(like.layout, component.weight, scales)
         hypothesis = SavedHypothesis(explanation, False, own, component, like.layout)
         designs.append((hypothesis, hypothesis.design(ExplainedRows(logs, predictions, basis))))
     return judged.belief(comparison, predictions, designs)

@@ -103,7 +103,7 @@ def adapted(study: Study, comparison: Comparison, request: Request) -> Outcome:
         fitted = _Fitted.of(comparison, "network", {"network": {"network": request.network}})
     warn_of_unit(np.empty(0) if labelled is None else labelled.y, mean, reference.source.y, baseline.on_target)
     if own is not None:
-        warn_of_inflation(reference, own.outputs)
+        warn_of_inflation(comparison, own.outputs)
         warn_of_outputs(comparison, own)
 
     # Without evidence, the user's model is kept if the belief expects a loss.

@@ -56,6 +56,6 @@ def explain(comparison: Comparison) -> Explanation | None:
     support = {
         "corruption_odds": 1.0,
         LOG_ODDS: np.log(worst * (change + 1e-9) / (change + spread + 1e-9)),
-        "nearness": comparison.target_distance - comparison.distance(found.apply(comparison.target.X)),
+        "nearness": comparison.nearness(found.apply(comparison.target.X)),
     }
     return replace(found, support=support)

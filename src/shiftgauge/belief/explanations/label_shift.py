@@ -9,8 +9,7 @@ NAME = "label shift"
 def explain(comparison: Comparison) -> Explanation | None:
     """Its support is how far a new prevalence accounts for the whole move in the columns' means."""
     reference = comparison.reference
-    pull = sum(1 / count for count in comparison.units) ** 0.5
-    ratio = reference.task.label_shift(reference, comparison.on_target, comparison.problem, pull)
+    ratio = reference.task.label_shift(reference, comparison.problem)
     if ratio is None:
         return None
     support = {"label_shift_odds": 1.0, "label_shift_fit": comparison.problem.shares.accounted}

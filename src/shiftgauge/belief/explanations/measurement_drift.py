@@ -28,7 +28,7 @@ def explain(comparison: Comparison) -> Explanation | None:
     for column in reference.columns:
         undone[column.span] *= 1 - comparison.column_faults[column.name].cut
     transform = ColumnTransform(1 + undone * (gain - 1), undone * offset, source.rooted & (undone > 0))
-    nearness = comparison.target_distance - comparison.distance(transform(comparison.target.X))
+    nearness = comparison.nearness(transform(comparison.target.X))
     return Explanation(
         NAME,
         "the measurements have drifted",

@@ -71,7 +71,10 @@ def read_rows(database: Database, window: int, sample: int) -> WindowRows:
     units = units_of(kept["keys"], kept.get("groups"))
     X = read_sample(database, window)
     X = None if X is None else X[:sample]
-    return WindowRows(predictions, kept.get("weights"), units, _widened(kept["y"]), X, kept.get("by_literals"))
+    y = _widened(kept["y"])
+    # Times serve only to tell how the labelled rows were chosen.
+    times = database.read_arrays(MARKS, window).get("times") if 0 < labelled(y).mean() < 1 else None
+    return WindowRows(predictions, kept.get("weights"), units, y, X, kept.get("by_literals"), times)
 
 
 def read_marks(database: Database, window: int) -> Arrays:

@@ -9,14 +9,9 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import listed
 from shiftgauge.data.parse.labels.shares import ROUNDING
 from shiftgauge.metrics.classification import undefined_without
-from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.tasks.base import EvidenceContext
 from shiftgauge.tasks.constants import IMPLAUSIBLE
 from shiftgauge.tasks.evidence import Evidence
-
-_NEARLY_ALL = 0.95
-_BY_CLASS = "The labels seem to have been chosen by their class, so the estimates cannot be trusted."
-_DESCRIBED_ROWS = 5000
 
 
 def unlabelled_prevalence(evidence: Evidence, weights: Array) -> Array:
@@ -41,10 +36,8 @@ def check_evidence(context: EvidenceContext, metric: str, positive: int | None) 
         )
         if metric in undefined:
             reasons.append(f"The metric {metric} is not defined on this target.")
-    if not is_complete and len(evidence.positions):
-        if _contradicts_prevalence(context):
-            reasons.append("The labels and the class shares contradict each other, so the estimates cannot be trusted.")
-        reasons += [_BY_CLASS for rows in evidence.chosen if _is_chosen_by_class(context, rows, weights)]
+    if not is_complete and len(evidence.positions) and _contradicts_prevalence(context):
+        reasons.append("The labels and the class shares contradict each other, so the estimates cannot be trusted.")
     usual = float(np.mean(context.on_source.values == context.source.y))
     for rows in (each[~evidence.unseen[each]] for each in evidence.chosen):
         if len(rows) and are_unrelated(evidence.y[rows], context.predictions.values[rows], usual):
@@ -66,13 +59,6 @@ def against_prevalence(y: Array, bounds: Array, classes: Array) -> str | None:
     )
 
 
-def is_one_sided(y: Array, expected: Array, chance: float = IMPLAUSIBLE) -> bool:
-    """Whether nearly all the labels have one class, far beyond its ``expected`` share of them."""
-    counts = np.bincount(y[y >= 0], minlength=1)
-    unlikely = binom.sf(counts.max() - 1, len(y), expected[counts.argmax()]) < chance
-    return bool(counts.max() >= _NEARLY_ALL * len(y) and unlikely)
-
-
 def are_unrelated(y: Array, predicted: Array, usual: float, margin: float = 1.0) -> bool:
     """Whether predictions that are ``usual``ly right agree with the labels by chance alone."""
     classes = max(y.max(), predicted.max()) + 1
@@ -80,31 +66,6 @@ def are_unrelated(y: Array, predicted: Array, usual: float, margin: float = 1.0)
     chance = np.bincount(y, minlength=classes) @ np.bincount(predicted, minlength=classes) / len(y) ** 2
     unrelated = np.ptp(predicted) > 0 and np.ptp(y) > 0 and abs(right / len(y) - chance) < margin * len(y) ** -0.5
     return bool(unrelated and binom.cdf(right, len(y), usual) < IMPLAUSIBLE)
-
-
-def selected_by_class(predictions: Predictions, y: Array, known: Array, expected: Array) -> Array:
-    """The labels that are nearly all of one unexpected class: of all the rows, or of those of one prediction."""
-
-    def is_lone(among: Array, chance: float) -> bool:
-        own = known & among
-        if not own.any() or own.sum() >= _NEARLY_ALL * among.sum():
-            return False
-        if np.mean(y[own] < 0) >= _NEARLY_ALL:
-            return True
-        usual = expected[0][:, own].mean(axis=1)
-        # Labels of a class that nearly all such rows have are no surprise, however many they are.
-        return is_one_sided(y[own], np.where(usual < _NEARLY_ALL**2, usual, 1), chance)
-
-    if is_lone(np.ones(len(known), bool), IMPLAUSIBLE):
-        return known
-    found = np.zeros(len(known), bool)
-    for code in np.unique(predictions.values[known]).tolist():
-        own = predictions.values == code
-        # Less proof is needed where these rows get labels far more seldom than the others do.
-        seldom = not own.all() and 10 * known[own].mean() < known[~own].mean()
-        if is_lone(own, 0.1 if seldom else IMPLAUSIBLE):
-            found |= known & own
-    return found
 
 
 def _contradicts_prevalence(context: EvidenceContext) -> bool:
@@ -116,29 +77,12 @@ def _contradicts_prevalence(context: EvidenceContext) -> bool:
     return sentence is not None
 
 
-def _is_chosen_by_class(context: EvidenceContext, rows: Array, weights: Array) -> bool:
-    evidence = context.evidence
-    if (is_unseen := evidence.unseen[rows]).mean() >= _NEARLY_ALL:
-        notes.warn(
-            f"{is_unseen.sum():,} of the {len(rows):,} labels in one set have a class that the source lacks. If rows "
-            "were labelled for that reason, the estimates are too low: label the other rows too, or leave these out."
-        )
-        return True
-    rows = rows[~is_unseen]
-    counts = np.bincount(evidence.y[rows])
-    code = int(counts.argmax())
-    # Listing every row of a class, with its share, is as good as labelling the others.
-    is_listed = evidence.means is not None and unlabelled_prevalence(evidence, weights)[1, code] < 0.01
-    if counts[code] < _NEARLY_ALL * len(rows) or is_listed:
+def lists_every_row(evidence: Evidence, rows: Array, weights: Array) -> bool:
+    """Listing every row of a class, with its share, is as good as labelling the others."""
+    y = evidence.y[rows[~evidence.unseen[rows]]]
+    if evidence.means is None or not len(y):
         return False
-    if not is_one_sided(evidence.y[rows], context.describe(rows[:_DESCRIBED_ROWS]).mean(axis=0)):
-        return False
-    notes.warn(
-        f"{counts[code]:,} of {len(rows):,} labels are {listed([context.classes[code]])}, which is far from what their "
-        "rows suggest. If rows were labelled because they have that class, the estimates are wrong: label the other "
-        "rows too, or leave these labels out and pass a share or a sheet."
-    )
-    return True
+    return bool(unlabelled_prevalence(evidence, weights)[1, np.bincount(y).argmax()] < 0.01)
 
 
 def check_prevalence(evidence: Evidence, weights: Array, classes: Array) -> None:

@@ -1,8 +1,9 @@
 """How the target's classes may depart from an explanation: a multinomial logit model.
 
-With an explanation's centred log-probabilities l(x), and smooth functions b(x) of where a row lies:
+With an explanation's centred log-probabilities l(x), the source's centred log-prevalence c, and smooth functions b(x)
+of where a row lies:
 
-    logit_k(x) = exp(slope) l_k(x)                        the labels are less predictable, or more
+    logit_k(x) = c_k + exp(slope) (l_k(x) - c_k)          the labels are less predictable, or more
                + (reversal + local_slope . b(x)) l_k(x)   the same, and far enough to reverse the rule
                + shift_k + local_shift_k . b(x)           a class is commoner
                + agreement [k is the model's prediction]  the model is right more often, or less
@@ -37,15 +38,28 @@ class Layout:
     Attributes:
         shifted: the classes that have a shift. Of two, one is enough.
         scale: what one unit of a shift adds, such that the log-odds of any two classes move by a unit.
+        prevalence: the source's.
     """
 
     shifted: Array
     scale: float
+    prevalence: Array
 
     @classmethod
-    def of(cls, order: Array) -> "Layout":
+    def of(cls, order: Array, prevalence: Array) -> "Layout":
         """For these classes, the commonest first."""
-        return cls(order[:1], 1.0) if len(order) == 2 else cls(order[:_MOST_SHIFTS], 0.5**0.5)
+        return cls(order[:1], 1.0, prevalence) if len(order) == 2 else cls(order[:_MOST_SHIFTS], 0.5**0.5, prevalence)
+
+    def contrasts(self, values: Array | float) -> Array:
+        """From a value for each class, each shifted one's difference from the others, or if all are, from the mean."""
+        values = values + np.zeros(len(self.prevalence))
+        others = np.delete(values, self.shifted)
+        return values[self.shifted] - (others if len(others) else values).mean()
+
+    @cached_property
+    def pivot(self) -> Array:
+        """(classes, 1): c in the formula. Flatter odds tend to these, and so leave a rare class rare."""
+        return _centred(np.log(self.prevalence + 1e-3)[None])
 
     @property
     def local_width(self) -> int:
@@ -60,9 +74,13 @@ class Layout:
         counts |= {"local_slope": COMPONENTS, "local_shift": shifts * self.local_width}
         return np.repeat(list(counts), list(counts.values()))
 
+    def steepness(self, theta: Array) -> Array:
+        """(..., 1): exp(slope)."""
+        return np.exp(np.minimum(self.part(theta, "slope"), _STEEPEST))
+
     def factor(self, theta: Array) -> Array:
         """(..., 1): what the log-probabilities of every row are multiplied by."""
-        return np.exp(np.minimum(self.part(theta, "slope"), _STEEPEST)) + self.part(theta, "reversal")
+        return self.steepness(theta) + self.part(theta, "reversal")
 
     def part(self, theta: Array, kind: str) -> Array:
         """The parameters of one kind, along the last axis."""
@@ -112,6 +130,7 @@ class LogitDesign:
             by_class = local_shift.reshape(len(thetas), len(layout.shifted), -1)
             shifts = shifts + by_class @ self._basis[: layout.local_width]
         logits = slopes[:, None] * self.base
+        logits += (1 - layout.steepness(thetas))[:, None] * layout.pivot
         logits[:, layout.shifted] += np.float32(layout.scale) * shifts
         logits += layout.part(thetas, "agreement")[:, None] * self._agreement
         if self.refit is not None:
@@ -130,7 +149,7 @@ class LogitDesign:
     def terms(self) -> Array:
         """(parameters, classes, rows): the derivative of the logits, where the slope is 0."""
         terms = self.logits(np.eye(len(self.layout.kinds))) - self.base
-        terms[self.layout.kinds == "slope"] = self.base
+        terms[self.layout.kinds == "slope"] = self.base - self.layout.pivot
         return terms
 
     def log_likelihood(self, theta: Array, y: Array, weights: Array) -> Expansion:

@@ -1,11 +1,11 @@
-"""The classes' prevalence: estimating it from probabilities, and moving probabilities to meet it."""
+"""The classes' prevalence: the source's, and moving probabilities to meet another."""
 
 import numpy as np
 
 from shiftgauge.core.types import Array
 from shiftgauge.tasks.base import FittedSource
 
-_EM_ROUNDS, _NEWTON_STEPS = 100, 40
+_NEWTON_STEPS = 40
 
 
 def source_prevalence(source: FittedSource) -> Array:
@@ -17,18 +17,6 @@ def class_order(source: FittedSource) -> Array:
     """The classes as the source first shows them. Chance is dealt in this order, so that their names do not matter."""
     seen = np.concatenate([source.source.y, np.arange(len(source.schema.classes))])
     return np.unique(seen, return_index=True)[1].argsort()
-
-
-def likeliest_prevalence(probabilities: Array, old: Array, pull: float) -> Array:
-    """The new prevalence by expectation-maximisation (Saerens et al. 2002), from probabilities under the old.
-
-    ``pull`` holds it towards the old, as that many old rows for each new one would.
-    """
-    new, by_class = old, np.ascontiguousarray(probabilities.T)
-    for _ in range(_EM_ROUNDS):
-        ratio = np.divide(new, old, out=np.ones(len(old)), where=old > 0)
-        new = (ratio * (by_class @ (1 / (ratio @ by_class))) / len(probabilities) + pull * old) / (1 + pull)
-    return new
 
 
 def within_prevalence(probabilities: Array, bounds: Array, weights: Array) -> Array:

@@ -1,19 +1,23 @@
 """The prior on a ``LogitDesign``'s parameters: a mixture of Gaussians whose scales grow with the shift.
 
-With s the shift's strength and d the target's distance from the source's rows:
+With s the shift's strength, d the target's distance from the source's rows, and t a component's size:
 
-    E[slope]  = steepening * moved - flattening * s (both for tables) - flattening_by_disagreement * disagreement
-    sd(slope) = 0.02 + s * (slope_spread + slope_spread_by_distance * d)
-    sd(shift) = 0.02 + s * (shift_spread + shift_spread_by_distance * d), with heavy tails
+    E[slope]  = -flattening * d, unless the learners followed the target
+    sd(slope) = 0.02 + t * s * (slope_spread + slope_spread_by_distance * d)
+    sd(shift) = 0.02 + t * s * (shift_spread + shift_spread_by_change * change) * exp(shift_spread_by_skill * skill)
+    E[shift]  = carry * s * tanh(how far the class's log-odds moved), under covariate shift
+                - lean * sd(shift) * (how far the class's prevalence is above the mean)
 
+The last term makes the interval lopsided: a rare class more often turns out commoner than rarer, and accuracy lower.
 A tenth of the weight goes to concept drift, which adds far larger scales. Only it has the design's other terms.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from shiftgauge.core.types import Array
 from shiftgauge.stats.laplace import Gaussian
@@ -21,7 +25,9 @@ from shiftgauge.tasks.classification.design import Layout
 from shiftgauge.tasks.constants import CLASS_PRIORS, REFIT_MEAN, REFIT_SPREAD, ClassConstants
 from shiftgauge.tasks.label_model import Prior, explanation_weights, shift_strength
 
-_LEAST_SPREAD = 0.02
+LEAST_SPREAD = 0.02
+# Learners with this ``deficit`` are as likely as not to be the worse judge, and the odds change e times at each step.
+_EVEN_DEFICIT, _DEFICIT_STEP = 0.05, 0.025
 
 
 @dataclass(frozen=True)
@@ -30,54 +36,94 @@ class ClassShift:
 
     Attributes:
         support: as ``support_of`` gives it.
-        lost: for each explanation, how much its agreement with the model has changed on the target, from 0 to 1.
-        separation, separation_error, distance, is_table: as in ``ShiftStatistics``.
-        moved: the share of rows that changed class, under covariate shift.
-        disagreement: how much more an adapted learner differs from the others on the target than on the source.
+        lost, gained: for each explanation, its ``OutputStack.agreement_change``.
+        deficit: for each, its ``OutputStack.deficit``.
+        follows_target: for each, whether its learners were fitted to the target's rows too.
+        separation, separation_error, distance: as in ``ShiftStatistics``.
+        skill: the share of the labels' entropy that the stack explains on the source.
+        change: how far the accuracy that the stack expects has moved, under covariate shift.
     """
 
     support: Mapping[str, Any]
     lost: Any
+    gained: Any
+    deficit: Any
+    follows_target: Any
     separation: Any
     separation_error: Any
     distance: Any
-    is_table: Any
-    moved: Any
-    disagreement: Any
+    skill: Any
+    change: Any
+
+
+class Scales(NamedTuple):
+    """The parts of the formulas above that every component shares."""
+
+    slope_mean: Any
+    slope: Any
+    shift: Any
+    carry: Any
+    lean: Any
 
 
 def hypothesis_weights(shift: ClassShift, constants: ClassConstants) -> Array:
     """(explanations, 2): each one's weight without the model's outputs, and with them stacked on."""
-    strength = shift_strength(shift.separation, shift.separation_error, constants.onset)
-    weights = explanation_weights(shift.support, strength, vars(constants))
+    weights = explanation_weights(shift.support, _strength(shift, constants), vars(constants))
     trust = model_trust(shift, constants)
     return weights[..., None] * np.stack([1 - trust, trust], axis=-1)
 
 
+def learners_can_judge(shift: ClassShift, constants: ClassConstants) -> Array:
+    """For each explanation, the chance that its learners are no worse than the model on the target.
+
+    Where the inputs have not moved they are as good as they were, and so can judge any model.
+    """
+    is_worse = expit((shift.deficit - _EVEN_DEFICIT) / _DEFICIT_STEP)
+    return np.asarray(1 - _strength(shift, constants)[..., None] * is_worse)
+
+
 def model_trust(shift: ClassShift, constants: ClassConstants) -> Array:
-    """For each explanation, the chance that the model's outputs still mean what they did on the source."""
-    return (1 - shift.lost) ** constants.distrust
+    """For each explanation, the chance that the model's outputs still mean what they did on the source.
+
+    If they agree less with the learners, one of the two has changed. That is blamed on the model as far as the learners
+    can judge it, or if hardly any agreement is left. If they agree more, the source flattered the model.
+    """
+    has_changed = 1 - (1 - shift.lost) ** constants.distrust
+    is_excused = (1 - learners_can_judge(shift, constants)) * (1 - shift.lost**3)
+    return np.asarray((1 - has_changed * (1 - is_excused)) * (1 - shift.gained) ** constants.distrust)
 
 
-def parameter_scales(shift: ClassShift, constants: ClassConstants) -> tuple[Array, Array, Array]:
-    """The mean of the slope, and the scales of the slope and of a shift."""
-    c, distance = constants, np.maximum(shift.distance, 0)
-    strength = shift_strength(shift.separation, shift.separation_error, c.onset)
-    on_tables = c.steepening * shift.moved - c.flattening * strength
-    centre = shift.is_table * on_tables - c.flattening_by_disagreement * shift.disagreement
-    slope = _LEAST_SPREAD + strength * (c.slope_spread + c.slope_spread_by_distance * distance)
-    offset = _LEAST_SPREAD + strength * (c.shift_spread + c.shift_spread_by_distance * distance)
-    return centre, slope, offset
+def parameter_scales(shift: ClassShift, constants: ClassConstants) -> Scales:
+    """As in the formulas above."""
+    c, distance, strength = constants, np.maximum(shift.distance, 0), _strength(shift, constants)
+    weights = explanation_weights(shift.support, strength, vars(c))
+    spread = (c.shift_spread + c.shift_spread_by_change * shift.change) * np.exp(c.shift_spread_by_skill * shift.skill)
+    return Scales(
+        slope_mean=-c.flattening * distance * (1 - np.sum(weights * shift.follows_target, axis=-1)),
+        slope=strength * (c.slope_spread + c.slope_spread_by_distance * distance),
+        shift=strength * spread,
+        carry=c.carry * strength * weights[..., 0],
+        lean=c.lean * strength * spread,
+    )
 
 
-def priors(layout: Layout, weight: float, centre: float, slope: float, shift: float) -> list[Prior]:
-    """The mixture for one hypothesis of this weight, from ``parameter_scales``."""
-    mean = np.zeros(len(layout.kinds))
-    mean[layout.kinds == "slope"] = centre
-    mean[layout.kinds == "refit"] = np.exp(centre) * REFIT_MEAN
+def priors(layout: Layout, weight: float, scales: Scales, moved: Array | float = 0.0) -> list[Prior]:
+    """The mixture for one hypothesis of this weight. ``moved`` is how far each class's log-prevalence has."""
+    carried = scales.carry * np.tanh(layout.contrasts(moved))
     found = []
-    for share, tail, drift in CLASS_PRIORS:
-        usual = {"slope": slope, "shift": shift * tail, "refit": REFIT_SPREAD}
+    for share, size, drift in CLASS_PRIORS:
+        mean = np.zeros(len(layout.kinds))
+        mean[layout.kinds == "slope"] = scales.slope_mean
+        mean[layout.kinds == "refit"] = np.exp(scales.slope_mean) * REFIT_MEAN
+        mean[layout.kinds == "shift"] = (
+            carried - size * scales.lean * layout.contrasts(layout.prevalence)
+        ) / layout.scale
+        usual = {"slope": LEAST_SPREAD + size * scales.slope, "shift": LEAST_SPREAD + size * scales.shift}
+        usual["refit"] = REFIT_SPREAD
         deviations = np.array([np.hypot(usual.get(kind, 0), drift.get(kind, 0)) for kind in layout.kinds])
         found.append(Prior(weight * share, bool(drift), Gaussian.independent(mean, deviations)))
     return found
+
+
+def _strength(shift: ClassShift, constants: ClassConstants) -> Array:
+    return shift_strength(shift.separation, shift.separation_error, constants.onset)

@@ -43,10 +43,12 @@ from shiftgauge.tasks.base import (
 )
 from shiftgauge.tasks.classification import checks, prevalence, recalls, sampling, scores
 from shiftgauge.tasks.classification.ensemble import ClassEnsemble
+from shiftgauge.tasks.classification.label_bias import selected_by_class
 from shiftgauge.tasks.classification.output_encoder import OutputEncoder
+from shiftgauge.tasks.classification.output_stack import OutputStack
 from shiftgauge.tasks.classification.scorer import ClassScorer
 from shiftgauge.tasks.classification.source_flags import source_flags
-from shiftgauge.tasks.classification.stacker import ClassStacker, OutputStack
+from shiftgauge.tasks.classification.stacker import ClassStacker
 from shiftgauge.tasks.evidence import Evidence
 from shiftgauge.tasks.label_model import DrawnLabels, Posterior, RowsToDraw
 from shiftgauge.tasks.labels import UNSEEN_CLASS, labelled
@@ -108,16 +110,10 @@ class Classification(Task):
         assert isinstance(source.ensemble, ClassEnsemble)
         return source.ensemble.reweighting
 
-    def label_shift(self, source: FittedSource, on_target: Array, problem: Problem, pull: float) -> Array:
-        """As far as a new prevalence accounts for the move in the columns' means, it is the one that does so.
-
-        Beyond that it comes from the learners' probabilities, which drift misleads less, but which hardly see a class
-        that the source has few rows of.
-        """
+    def label_shift(self, source: FittedSource, problem: Problem) -> Array:
+        """The prevalence that the columns' means suggest, as far as it accounts for their move; else the source's."""
         old, means = prevalence.source_prevalence(source), problem.shares
-        likeliest = prevalence.likeliest_prevalence(np.exp(on_target), old, pull)
-        closest = means.closest + _KEPT_PREVALENCE * (old - means.closest)
-        new = likeliest + means.accounted * (closest - likeliest)
+        new = old + (1 - _KEPT_PREVALENCE) * means.accounted**0.5 * (means.closest - old)
         return np.log(np.divide(new, old, out=np.ones(len(old)), where=old > 0))
 
     def self_trained(self, fit: Callable[[str, Mapping[str, Any]], CrossFit], pixels: bool) -> ClassEnsemble:
@@ -275,7 +271,10 @@ class Classification(Task):
         return checks.check_evidence(context, metric, positive)
 
     def selected_by_label(self, predictions: Predictions, y: Array, known: Array, expected: Array) -> Array:
-        return checks.selected_by_class(predictions, y, known, expected)
+        return selected_by_class(predictions, y, known, expected, self.prediction_strata(predictions, known))
+
+    def lists_every_row(self, evidence: Evidence, rows: Array, weights: Array) -> bool:
+        return checks.lists_every_row(evidence, rows, weights)
 
     def warn_of_inflation(self, source: FittedSource, loss: Estimate) -> None:
         least = min(np.mean(fit.on_source.argmax(axis=1) != source.held.y) for fit in source.ensemble.members.values())

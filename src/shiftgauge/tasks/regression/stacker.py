@@ -19,7 +19,7 @@ from shiftgauge.tasks.base import FittedSource
 from shiftgauge.tasks.ensemble import StackedEnsemble
 from shiftgauge.tasks.explanation import Explanation
 from shiftgauge.tasks.label_model import ExplainedRows, Hypothesis, ShiftStatistics, Stacker, support_of
-from shiftgauge.tasks.regression.design import DISAGREEMENT, DOUBTED, LocationScaleDesign
+from shiftgauge.tasks.regression.design import DISAGREEMENT, LocationScaleDesign
 from shiftgauge.tasks.regression.ensemble import SPREAD, NumberEnsemble
 from shiftgauge.tasks.regression.location_scale import BasePredictions, FeatureExtractor, LocationScale
 from shiftgauge.tasks.regression.prior import NumberShift, priors
@@ -101,10 +101,6 @@ class NumberHypothesis(Hypothesis):
     stack: ResidualStack | None
     trust: Trust
     shift: NumberShift
-
-    @property
-    def unshifted(self) -> Array:
-        return np.where(np.arange(self.shift.parameters) == DOUBTED, constants.DOUBTED_MEAN, 0.0)
 
     def design(self, rows: ExplainedRows) -> LocationScaleDesign:
         if self.stack is None:

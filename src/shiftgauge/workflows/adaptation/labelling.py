@@ -34,7 +34,7 @@ def read(
     if labels is None:
         study = read_study(source, target, labelled_target=labelled, provisional=True, **options, **reading)
         return study, np.zeros(0, int), False
-    study = read_study(source, target, provisional=True, **options, **reading)
+    study = read_study(source, target, provisional=True, ordered=True, **options, **reading)
     known = known_labels(labels, study, target, reading)[0]
     positions = np.array(list(known))
     y, lacking = encoded(list(known.values()), study.schema)

@@ -18,6 +18,7 @@ from shiftgauge.metrics.scorer import Scorer
 from shiftgauge.tasks.base import ScorerSettings, Task
 from shiftgauge.tasks.registry import TASKS
 
+_WATCHED = "roc_auc", "balanced_accuracy", "brier"
 _NEEDS = {
     "predictions": "predicted classes. Pass --threshold or --prediction",
     "scores": "a score for each class. Pass --score, or a model that has predict_proba",
@@ -39,6 +40,11 @@ class Measures:
     named: bool
     scorer: Scorer
     settings: ScorerSettings
+
+    @property
+    def watched(self) -> list[str]:
+        """The other metrics in which a sure and large loss is harmful, unless the user chose the first."""
+        return [name for name in _WATCHED if name in self.allowed and name != self.main.name and not self.named]
 
 
 def asked_task(task: str, metric: object = None, target_mean: object = None) -> str:

@@ -8,9 +8,18 @@ import numpy as np
 from shiftgauge.belief.estimate import MetricPosterior
 from shiftgauge.belief.outputs import Outputs, warn_of_inflation
 from shiftgauge.belief.sample_size import labels_needed
-from shiftgauge.belief.verdict import Verdict, allowed_drop, decide
+from shiftgauge.belief.shift_test import label_rate_p_value
+from shiftgauge.belief.verdict import (
+    Verdict,
+    allowed_drop,
+    chance_from_interval,
+    change_text,
+    decide,
+    drop_text,
+    value_text,
+)
 from shiftgauge.core import notes
-from shiftgauge.core.estimate import MetricEstimate
+from shiftgauge.core.estimate import MetricEstimate, Scenario
 from shiftgauge.data.notation.words import counted, listed
 from shiftgauge.diagnosis.faults import Fault
 from shiftgauge.diagnosis.novelty_bound import NoveltyBound
@@ -19,13 +28,16 @@ from shiftgauge.tasks.base import EvidenceContext
 
 # With more weight than this on concept drift, the verdict is not that nothing has moved.
 _CONCEPT_DRIFT = 0.25
+# Nor is it with a smaller p-value than this for the labels' rate.
+_NEW_RATE = 0.01
 
 
 class Judgement(NamedTuple):
-    """The verdict, its reason, and about how many more labels would settle one that is unclear."""
+    """The verdict, its reason, the chance of a drop beyond the tolerance, and how many more labels would settle it."""
 
     verdict: Verdict
     reason: str
+    chance: float
     labels_needed: int | None = None
 
 
@@ -41,18 +53,45 @@ def judge(
     belief = subject.belief
     p_value = subject.shift_p_value
     allowed = allowed_drop(metric, tolerance)
+    chance = posterior.chance_of_drop(allowed)
+    if metric.drop.high > posterior.estimate.drop.high:
+        chance = max(chance, chance_from_interval(metric, tolerance))
     objections = [*objections, *unseen_objections(int(belief.evidence.unseen.sum()))]
-    if not belief.evidence.is_empty and (metric.drop.value > allowed / 2 or belief.concept_drift > _CONCEPT_DRIFT):
-        p_value = 0.0  # The evidence shows a shift, whatever the inputs do.
+    if not belief.evidence.is_empty:
+        has_drifted = metric.drop.value > allowed / 2 or belief.concept_drift > _CONCEPT_DRIFT
+        p_value = 0.0 if has_drifted or label_rate_p_value(belief, subject.scorer) < _NEW_RATE else p_value
     every = [*objections, *bound.objections(belief.task.familiar_noun)]
-    verdict, reason = decide(metric, tolerance, p_value, min(subject.comparison.units), every)
+    verdict, reason = decide(metric, tolerance, p_value, min(subject.comparison.units), every, chance)
     if verdict != "unclear":
-        return Judgement(verdict, reason)
+        return Judgement(verdict, reason, chance)
     unlabelled = int(np.count_nonzero(~belief.evidence.labelled))
     needed = min(bound.labels_needed, unlabelled)
-    if decide(metric, tolerance, 0.0, 0)[0] == "unclear":
-        return Judgement(verdict, reason, max(needed, labels_needed(posterior, allowed, unlabelled)))
-    return Judgement(verdict, reason, None if objections else needed or None)
+    if decide(metric, tolerance, 0.0, 0, chance=chance)[0] == "unclear":
+        return Judgement(verdict, reason, chance, max(needed, labels_needed(posterior, allowed, unlabelled)))
+    return Judgement(verdict, reason, chance, None if objections else needed or None)
+
+
+def with_other_metrics(judgement: Judgement, others: Sequence[MetricEstimate], tolerance: float) -> Judgement:
+    """A loss in one of these is harmful too, if even its interval's best case exceeds the tolerance."""
+    lost = [each for each in others if each.drop.low > tolerance + (each.source.high - each.source.low) / 2]
+    if judgement.verdict == "harmful" or not lost:
+        return judgement
+    worst = max(lost, key=lambda each: each.drop.low)
+    reason = f"{change_text(worst)}, beyond the tolerance of {drop_text(worst, tolerance)}."
+    return Judgement("harmful", reason, judgement.chance)
+
+
+def with_scenarios(
+    judgement: Judgement, scenarios: Sequence[Scenario], posterior: MetricPosterior, tolerance: float
+) -> Judgement:
+    """Where one explanation means harm and another does not, an unclear verdict's reason has the figure under each."""
+    metric = posterior.estimate
+    drops = [posterior.metric.worse(each.metric.value, metric.source.value) for each in scenarios]
+    if judgement.verdict != "unclear" or len({drop > allowed_drop(metric, tolerance) for drop in drops}) < 2:
+        return judgement
+    figures = [f"{value_text(metric, each.metric.value)} under {each.name}" for each in scenarios]
+    sentence = f"It turns on what happened: {', '.join(figures[:-1])}, and {figures[-1]}."
+    return judgement._replace(reason=f"{judgement.reason} {sentence}")
 
 
 def fault_objections(faults: Sequence[Fault]) -> list[str]:
@@ -67,7 +106,7 @@ def unseen_objections(rows: int) -> list[str]:
     return [f"the source lacks the class of {counted(rows, 'labelled row')}"] if rows else []
 
 
-def check_evidence(subject: Subject, outputs: Outputs) -> Judgement | None:
+def check_evidence(subject: Subject, outputs: Outputs) -> str | None:
     """Warn of all that is doubtful in the evidence. If there can be no verdict, this says why."""
     belief, selection = subject.belief, subject.belief.selection
     if belief.evidence.is_empty:
@@ -77,7 +116,8 @@ def check_evidence(subject: Subject, outputs: Outputs) -> Judgement | None:
         notes.warn(
             f"The labelled rows are not a random sample: they differ from the others in {selection.by}. The estimates "
             f"allow for that. No label speaks for {unreached:.0%} of the target, where a changed labelling rule stays "
-            "invisible. If rows were chosen by something that is not in the data, the estimates can be biased."
+            "invisible. If rows were chosen by something that is not in the data, the estimates can be biased. "
+            "Rows that --to-label draws speak for all."
         )
     context = EvidenceContext(
         evidence=belief.evidence,
@@ -87,10 +127,8 @@ def check_evidence(subject: Subject, outputs: Outputs) -> Judgement | None:
         source=outputs.measured_rows,
         on_source=outputs.measured,
         classes=subject.comparison.reference.schema.classes,
-        describe=belief.describe,
     )
-    reason = belief.task.check_evidence(context, subject.metric, subject.scorer.positive)
-    return None if reason is None else Judgement("unclear", reason)
+    return belief.task.check_evidence(context, subject.metric, subject.scorer.positive)
 
 
 def warn_of_model(
@@ -100,5 +138,5 @@ def warn_of_model(
     if faults:
         notes.warn(f"Some columns look broken: {listed([fault.column for fault in faults])}. See the faults.")
     if outputs.decides and outputs.measured_rows.weights is None:
-        warn_of_inflation(subject.comparison.reference, outputs)
+        warn_of_inflation(subject.comparison, outputs)
         subject.belief.task.warn_of_no_skill(outputs.measured_rows, metrics, named)

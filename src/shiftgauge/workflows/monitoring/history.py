@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from shiftgauge.belief.estimate import with_drop
-from shiftgauge.belief.verdict import Verdict, allowed_drop, change_text, decide, drop_text
+from shiftgauge.belief.verdict import Verdict, allowed_drop, chance_from_interval, change_text, decide, drop_text
 from shiftgauge.core import notes
 from shiftgauge.core.estimate import LEVEL, Estimate, MetricEstimate
 from shiftgauge.data.notation.words import counted, listed
@@ -174,7 +174,9 @@ def _verdict(timeline: Timeline, t: int, window: Window, *, alerting: bool, move
     objections += unseen_objections(summary.unseen)
     rows = min(summary.units, timeline.baseline.model.scores.units)
     p_value = 0.0 if moved else summary.shift_p_value or 0.0
-    verdict, reason = decide(metric, config.tolerance, p_value, rows, objections)
+    verdict, reason = decide(
+        metric, config.tolerance, p_value, rows, objections, chance_from_interval(metric, config.tolerance)
+    )
     if alerting == (verdict == "harmful"):
         return verdict, reason
     beyond = (

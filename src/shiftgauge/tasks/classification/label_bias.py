@@ -1,0 +1,74 @@
+"""Whether rows were labelled because of their class, as when only confirmed frauds are listed.
+
+If class k is labelled r_k times as often, two things follow. The labels' odds are r times what their rows suggest,
+as under a new base rate. And a row is labelled in proportion to sum_k r_k p(k | x), as it would not be then. So r is
+fitted to the first, and tested on the second: against chance, and against a choice by the model's outputs.
+"""
+
+import numpy as np
+from scipy.special import xlogy
+from scipy.stats import binom, chi2
+
+from shiftgauge.core.types import Array
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.stats.stacking import fit_intercepts, normalised
+from shiftgauge.stats.two_sample import category_difference
+from shiftgauge.tasks.constants import IMPLAUSIBLE
+
+_NEARLY_ALL = 0.95
+_UNLIKELY = 1e-3
+# The log-likelihood ratio by which a choice by class must predict which rows have labels better than chance does.
+# Random labels of a target with a new base rate pass it at most 8 times in 100.
+_LEAST_SUPPORT = 1.0
+
+
+def selected_by_class(predictions: Predictions, y: Array, known: Array, expected: Array, strata: Array) -> Array:
+    """Which of the ``known`` labels were: all of them, or those of one prediction. ``strata`` group like outputs."""
+
+    def is_lone(among: Array, chance: float) -> bool:
+        """Whether the labels of these rows are nearly all of one class, far beyond its expected share."""
+        own = known & among
+        if not own.any() or own.sum() >= _NEARLY_ALL * among.sum():
+            return False
+        if np.mean(y[own] < 0) >= _NEARLY_ALL:
+            return True
+        counts = np.bincount(y[own & (y >= 0)])
+        usual = expected[0][counts.argmax(), own].mean()
+        # Labels of a class that nearly all such rows have are no surprise, however many they are.
+        is_surprise = usual < _NEARLY_ALL**2 and binom.sf(counts.max() - 1, own.sum(), usual) < chance
+        return bool(counts.max() >= _NEARLY_ALL * own.sum() and is_surprise)
+
+    if is_lone(np.ones(len(known), bool), _UNLIKELY) or _favours_a_class(y, known, expected[0].T, strata):
+        return known
+    found = np.zeros(len(known), bool)
+    if known.all() or category_difference(predictions.values[known], predictions.values[~known]).p_value > 0.01:
+        return found
+    for code in np.unique(predictions.values[known]).tolist():
+        own = predictions.values == code
+        # Less proof is needed where these rows get labels far more seldom than the others do.
+        seldom = not own.all() and 10 * known[own].mean() < known[~own].mean()
+        if is_lone(own, 0.1 if seldom else IMPLAUSIBLE):
+            found |= known & own
+    return found
+
+
+def _favours_a_class(y: Array, known: Array, probabilities: Array, strata: Array) -> bool:
+    seen = known & (y >= 0)
+    if not seen.any() or known.mean() >= _NEARLY_ALL:
+        return False
+    logs, labels = np.log(probabilities[seen] + 1e-6), (np.arange(seen.sum()), y[seen])
+    log_rates = fit_intercepts(logs, y[seen], np.ones(seen.sum()))
+    misfit = np.sum(normalised(logs + log_rates)[labels] - normalised(logs)[labels])
+    if chi2.sf(2 * misfit, len(log_rates) - 1) > _UNLIKELY:
+        return False
+
+    def log_likelihood(rates: Array) -> float:
+        rates = rates.clip(1e-6, 1 - 1e-6)
+        return float(np.sum(xlogy(known, rates) + xlogy(~known, 1 - rates)))
+
+    relative = probabilities @ np.exp(log_rates)
+    by_class = log_likelihood(relative * known.sum() / relative.sum())
+    by_chance = log_likelihood(np.full(len(y), known.mean()))
+    by_outputs = log_likelihood(np.bincount(strata, known)[strata] / np.bincount(strata)[strata])
+    # Akaike's penalty for the rate of each stratum.
+    return by_class > max(by_chance + _LEAST_SUPPORT, by_outputs - len(np.unique(strata)))

@@ -1,0 +1,40 @@
+"""Leaving out labels whose rows were chosen by their class. Nothing says how many like them went unlabelled."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from shiftgauge.belief.belief import Belief
+from shiftgauge.core import notes
+from shiftgauge.data.notation.words import counted
+from shiftgauge.methods.scaling import subsample
+from shiftgauge.tasks.evidence import Evidence
+from shiftgauge.tasks.labels import no_labels
+
+_MOST_LABELS = 5000
+
+
+def usable_evidence(prior: Belief, evidence: Evidence) -> tuple[Evidence, list[str]]:
+    """The evidence without such labels, and a clause against keeping the model if there were any."""
+    if not evidence.chosen or not evidence.unlabelled_share(prior.weights):
+        return evidence, []
+    nothing = no_labels(len(evidence.y), evidence.y)
+    without_labels = prior.update(Evidence(nothing, evidence.means))
+    selected = np.zeros(len(nothing), bool)
+    for own in evidence.chosen:
+        rows = np.union1d(np.setdiff1d(prior.sampled, own), own[subsample(own, _MOST_LABELS)])
+        known, predictions = np.isin(rows, own), prior.predictions.take(rows)
+        if prior.task.lists_every_row(evidence, own, prior.weights):
+            continue
+        found = prior.task.selected_by_label(predictions, evidence.y[rows], known, without_labels.expected(rows))
+        selected[own] |= np.isin(prior.predictions.values[own], predictions.values[found])
+    if not selected.any():
+        return evidence, []
+    labels = counted(int(selected.sum()), "label")
+    notes.warn(
+        f"Left out {labels}: they are not a random sample, and seem to have been chosen by their class, which would "
+        "bias every figure. Label rows that --to-label draws, or pass the class shares as --target-share."
+    )
+    chosen = tuple(filter(len, (own[~selected[own]] for own in evidence.chosen)))
+    kept = replace(evidence, y=np.where(selected, nothing, evidence.y), chosen=chosen)
+    return kept, [f"{labels} seem to have been chosen by their class, and could hide a change"]
