@@ -74,7 +74,8 @@ def _rivals(task: AnyTask, case: Case) -> Row:
     (folder := RESULTS / "probabilities").mkdir(parents=True, exist_ok=True)
     np.savez_compressed(folder / key, source=source, y=y, target=target, positive=positive)
     guesses = {"ATC": sg.measures.atc(source, y, target), "COT": sg.measures.cot(source, y, target)}
-    guesses["PAPE"] = pape(source, y, density_ratio(case.comparison), target)
+    if case.model not in OWN:
+        guesses["PAPE"] = pape(source, y, density_ratio(case.comparison), target)
     return {"key": key} | {f"accuracy {who}": 100 * abs(g - case.truth["accuracy"]) for who, g in guesses.items()}
 
 
@@ -116,7 +117,7 @@ def _verdicts(rows: pd.DataFrame) -> list[object]:
 
 def _show_groups(rows: pd.DataFrame) -> None:
     """Users' models in each group, beside the simple rivals."""
-    users = rows[(rows["group"] != "planted") & ~rows["model"].isin(OWN) & rows["accuracy PAPE"].notna()]
+    users = rows[(rows["group"] != "planted") & rows["accuracy PAPE"].notna()]
     columns = [f"accuracy {c}" for c in ("ours", "CBPE", "PAPE", "source", "held", "width", "score")]
     header = ["Cases", "shiftgauge", "CBPE", "PAPE", "Source's value", "Interval held, %", "Width", "Interval score"]
     header += ["Lost under 2, and kept", "Lost over 10, and `harmful`"]
@@ -136,7 +137,7 @@ def _show_groups(rows: pd.DataFrame) -> None:
 
 def _show_reliability(rows: pd.DataFrame) -> None:
     """Of real shifts, with each model once."""
-    real = rows[~rows["group"].isin(["planted", "controls"]) & rows["accuracy PAPE"].notna()]
+    real = rows[~rows["group"].isin(["planted", "controls"]) & rows["accuracy ATC"].notna()]
     bins = real.groupby(pd.cut(100 * real["chance"], _CHANCE_BINS, include_lowest=True), observed=True)
     lines = [
         [

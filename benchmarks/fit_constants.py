@@ -38,7 +38,7 @@ _START |= {"label_shift_fit": 5.0, "nearness": 5.0, "distrust": 3.0, "onset": 15
 # No explanation may have over a twentieth of the weight before the target supports it. Labels must be able to move the
 # slope even where the fit would have it fixed.
 _BOUNDS = dict.fromkeys(NAMES, (0.0, np.inf)) | {"corruption_odds": (-np.inf, np.inf), "slope_spread": (0.1, np.inf)}
-_BOUNDS |= dict.fromkeys(("label_shift_odds", "measurement_drift_odds"), (-np.inf, -3.0))
+_BOUNDS |= dict.fromkeys(("label_shift_odds", "measurement_drift_odds"), (-np.inf, -3.0)) | {"onset": (1.0, np.inf)}
 _METRIC_WEIGHTS = {"accuracy": 1.0, "f1": 0.25, "roc_auc": 0.25}
 _INTERVAL_SHARE = 0.12
 # A miss counts up to so much, and more as the target leaves the source's rows. No input shows a new labelling rule, and
@@ -53,11 +53,14 @@ _GRID = len(_SLOPES) * len(_SHIFTS)
 # A metric's distribution is kept as a histogram with these centres.
 _BINS = np.linspace(-0.1, 1.1, 256)
 _SCORED_CELLS = 3000
+# A mode is spread over so many of the grid's steps, so that the loss changes smoothly as it moves.
+_SMOOTHING = 0.5
 
 
 def grid_parameters(layout: Layout) -> np.ndarray:
     """(grid, parameters). With many classes a shift has a direction, which is drawn once and used both ways."""
     directions = np.random.default_rng(0).normal(size=(len(_SLOPES), len(_SIZES), len(layout.shifted)))
+    directions = np.abs(directions) if len(layout.shifted) == 1 else directions
     half = _SIZES[:, None] * directions / np.sqrt(np.mean(directions**2, axis=2, keepdims=True))
     shifts = np.concatenate([-half[:, ::-1], 0 * half[:, :1], half], axis=1)
     thetas, slopes = np.zeros((_GRID, len(layout.kinds))), np.repeat(_SLOPES, len(_SHIFTS))[:, None]
@@ -66,12 +69,15 @@ def grid_parameters(layout: Layout) -> np.ndarray:
     return thetas
 
 
-def grid_weights(shift: ClassShift, constants: ClassConstants, moved: np.ndarray, excess: np.ndarray) -> np.ndarray:
+def grid_weights(
+    shift: ClassShift, constants: ClassConstants, moved: np.ndarray, excess: np.ndarray, *, at_modes: bool = False
+) -> np.ndarray:
     """(cases, grid): the prior's mass around each point, given the shifted class's move and excess prevalence."""
 
     def cells(points: np.ndarray, centre: np.ndarray, scale: np.ndarray) -> np.ndarray:
         edges = (points[1:] + points[:-1]) / 2
-        return np.diff(special.ndtr((edges - centre[:, None]) / (LEAST_SPREAD + scale[:, None])), prepend=0, append=1)
+        scale = _SMOOTHING * np.diff(points).min() if at_modes else LEAST_SPREAD + scale[:, None]
+        return np.diff(special.ndtr((edges - centre[:, None]) / scale), prepend=0, append=1)
 
     scales = parameter_scales(shift, constants)
     shares, sizes = np.transpose([(share, size) for share, size, drift in CLASS_PRIORS if not drift])
@@ -136,8 +142,12 @@ class Fitting:
         items = [(number, case, name) for number, case in enumerate(cases) for name in JUDGED if name in case["truth"]]
         self.case = torch.tensor([number for number, _, _ in items])
         self.families = np.array([case["family"] for _, case, _ in items])
-        # Each family counts once in each group. A surge is a kind of shift of its own, and no fault in a pipeline.
-        cells = [(case["group"], case["family"], case["fault"] == SURGE) for case in cases]
+        # A family's real shifts count once, and so do those of its third-party models. A surge is a kind of shift of
+        # its own, and no fault in a pipeline.
+        kinds = [
+            case["group"] if case["group"] in _MADE_UP else case["group"].startswith("pretrained") for case in cases
+        ]
+        cells = [(kind, case["family"], case["fault"] == SURGE) for kind, case in zip(kinds, cases, strict=True)]
         sizes = Counter(cells)
         self.weights = np.array(
             [_METRIC_WEIGHTS[m] * _MADE_UP.get(cells[n][0], 1) / sizes[cells[n]] for n, _, m in items]
@@ -176,7 +186,8 @@ class Fitting:
     def _prior(self, values: np.ndarray) -> list[np.ndarray]:
         constants = ClassConstants(*values)
         hypotheses = hypothesis_weights(self.shift, constants)
-        return [hypotheses.reshape(len(hypotheses), -1), grid_weights(self.shift, constants, *self.contrasts)]
+        grids = (grid_weights(self.shift, constants, *self.contrasts, at_modes=each) for each in (False, True))
+        return [hypotheses.reshape(len(hypotheses), -1), *grids]
 
     def _loss(self, values: np.ndarray, weights: torch.Tensor) -> tuple[float, np.ndarray]:
         """The loss and its gradient: exact as far as the prior's weights, and by differences from there."""
@@ -196,13 +207,13 @@ class Fitting:
         ]
         return loss.item(), np.array(gradient) / 1e-5
 
-    def estimates(self, hypotheses: torch.Tensor, grid: torch.Tensor) -> list[torch.Tensor]:
-        """Each item's mean, and the ends of its interval."""
+    def estimates(self, hypotheses: torch.Tensor, grid: torch.Tensor, modes: torch.Tensor) -> list[torch.Tensor]:
+        """Each item's estimate, and the ends of its interval."""
         hypotheses, grid = hypotheses[self.case], grid[self.case]
         mass = (hypotheses[:, :, None] * grid[:, None]).flatten(1)
         histogram = torch.zeros(len(mass), len(_BINS)).scatter_add(1, self.bins, mass)
         cumulative = torch.fft.irfft(torch.fft.rfft(histogram) * self.kernel).cumsum(dim=1)
-        found = [((self.values @ grid[:, :, None])[..., 0] * hypotheses).sum(dim=1)]
+        found = [((self.values @ modes[self.case, :, None])[..., 0] * hypotheses).sum(dim=1)]
         for level in ENDS:
             place = (cumulative < level).sum(dim=1, keepdim=True).clamp(1, len(_BINS) - 1)
             before, after = cumulative.gather(1, place - 1), cumulative.gather(1, place)

@@ -20,13 +20,14 @@ from scipy.special import softmax
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.components import (
     Component,
+    at_modes,
     draw_parameters,
     given_means,
     prior_for,
     with_departures,
     without_drift,
 )
-from shiftgauge.belief.draws import Draws, Population
+from shiftgauge.belief.draws import Centre, Draws, Population
 from shiftgauge.belief.selection import Selection, find_selection
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
@@ -42,7 +43,7 @@ from shiftgauge.tasks.label_model import Design, DrawnLabels, Hypothesis, Poster
 CONCEPT_DRIFT = "concept drift"
 # A hypothesis that is lighter than this is not worked out, so no evidence can bring it back.
 _LIGHTEST = 1e-4
-_DESCRIBED_ROWS, _DRAWS_A_ROW = 20_000, 32
+_DESCRIBED_ROWS, _DRAWS_A_ROW, _MODE_DRAWS = 20_000, 32, 128
 
 
 class Designs(Protocol):
@@ -121,11 +122,13 @@ class Belief:
         """Equally likely labellings of a sample of the target: the budget's number, or ``count``, a multiple of 4."""
         rows, y, known = self.rows, self.evidence.y[self.rows], self.evidence.labelled[self.rows]
         predictions, weights = self.predictions.take(rows), self.weights[rows]
-        drawn = None
+        drawn = centre = None
         if not known.all():
             drawn = self._draw(self.components, count, rng)
             if self.selection.unreached.any() and self.evidence.means is None:
                 drawn = self._with_unreached(drawn, count, rng)
+            if self.task.estimates_at_modes:
+                centre = Centre(drawn.expected, self._draw(at_modes(self.components), _MODE_DRAWS, rng).expected)
             drawn = self.task.with_unseen_classes(drawn, predictions, y, weights, rng)
         limits = {}
         if self.evidence.means is not None:
@@ -136,6 +139,7 @@ class Belief:
             rows=replace(self.target.take(rows), weights=weights * np.isin(rows, self.sampled)),
             predictions=predictions,
             drawn=drawn,
+            centre=centre,
             y=y,
             own_weights=weights,
             strata=self.selection.strata,

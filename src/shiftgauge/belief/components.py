@@ -48,6 +48,11 @@ def without_drift(prior: Sequence[Component]) -> list[Component]:
     return _normalised([each for each in prior if not each.concept_drift])
 
 
+def at_modes(components: Sequence[Component]) -> list[Component]:
+    """The same mixture without any doubt about each component's parameters."""
+    return [each._replace(parameters=each.parameters._replace(root=0 * each.parameters.root)) for each in components]
+
+
 def with_departures(posterior: Sequence[Component], prior: Sequence[Component]) -> list[Component]:
     """The posterior of the parameters plus an independent departure, which varies as the prior does about its mean."""
     found = []

@@ -24,6 +24,17 @@ class Population(NamedTuple):
     evidence: Evidence
 
 
+class Centre(NamedTuple):
+    """The expected labels over all the draws of the parameters, and at each component's most probable ones."""
+
+    over_draws: Array
+    at_modes: Array
+
+    def take(self, rows: Array) -> "Centre":
+        """For these rows."""
+        return Centre(self.over_draws[..., rows], self.at_modes[..., rows])
+
+
 @dataclass(frozen=True, eq=False)
 class Draws:
     """What ``Belief.sample`` gives. Arrays have the rows last.
@@ -31,6 +42,7 @@ class Draws:
     Attributes:
         positions, rows: some target rows. One that is no part of the random sample has no weight in ``rows``.
         drawn: labels for them, as if none were known; None if all are.
+        centre: sets the estimate, and not its interval.
         y: the known labels, as in ``tasks.labels``.
         own_weights: how much each row counts in the whole target.
         strata: a code for each row, alike for rows that were equally likely to be labelled.
@@ -43,6 +55,7 @@ class Draws:
     rows: Domain
     predictions: Predictions
     drawn: DrawnLabels | None
+    centre: Centre | None
     y: Array
     own_weights: Array
     strata: Array
@@ -95,6 +108,7 @@ class Draws:
             rows=self.rows.take(rows),
             predictions=self.predictions.take(rows),
             drawn=drawn,
+            centre=self.centre and self.centre.take(rows),
             y=self.y[rows],
             own_weights=self.own_weights[rows],
             strata=self.strata[rows],

@@ -14,6 +14,10 @@ three corrections. A gain, which is a difference on the same labellings, takes n
    known, which say how the other rows differ from these.
 3. The source's sampling error is added with the weight (1 - w) times the share of unlabelled rows. So is what the
    belief misses on the labelled source, as far as the belief rests on the model's outputs (``Draws.stacked_weight``).
+
+Doubt about the parameters sets the interval alone. A departure to either side tends to make a metric worse, so its mean
+over all of them would mark down the many targets that hardly depart. A median resists that. For
+classes, the mean is moved to what each component's most probable parameters give.
 """
 
 from dataclasses import dataclass
@@ -92,6 +96,8 @@ def estimate(
     if draws.drawn is not None and draws.known.any() and not draws.known.all() and not draws.has_known_means:
         value, values, weight = _with_labelled_rows(scorer, draws, source, value, values, rng)
 
+    value = _at_modes(scorer, draws, value)
+
     share = unlabelled * (1 - weight)
     value = scorer.moved(value, source.expected, source.measured, share * draws.stacked_weight)
     values = scorer.moved(values, source.expected, source.measured, share * draws.stacked_weight)
@@ -153,6 +159,14 @@ def _split_variance(values: Array) -> tuple[Array, Array]:
     )
     together = np.mean((first - first.mean(axis=0)) * (second - second.mean(axis=0)), axis=0)
     return np.sqrt(np.mean((first - second) ** 2, axis=0) / 2), np.sqrt(np.maximum(together, 0))
+
+
+def _at_modes(scorer: Scorer, draws: Draws, value: Array) -> Array:
+    if draws.centre is None:
+        return value
+    real = scorer.as_expected(draws.y)
+    before, after = (scorer.under(draws.predictions, draws.with_known(e, real), draws.weights) for e in draws.centre)
+    return scorer.moved(value, before, after)
 
 
 def _for_every_row(

@@ -89,7 +89,7 @@ def model_trust(shift: ClassShift, constants: ClassConstants) -> Array:
     can judge it, or if hardly any agreement is left. If they agree more, the source flattered the model.
     """
     has_changed = 1 - (1 - shift.lost) ** constants.distrust
-    is_excused = (1 - learners_can_judge(shift, constants)) * (1 - shift.lost**3)
+    is_excused = (1 - learners_can_judge(shift, constants)) * (1 - shift.lost**6)
     return np.asarray((1 - has_changed * (1 - is_excused)) * (1 - shift.gained) ** constants.distrust)
 
 

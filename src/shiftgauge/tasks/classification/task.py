@@ -69,6 +69,7 @@ class Classification(Task):
     always_scored = "accuracy", "balanced_accuracy"
     familiar_noun = "class"
     has_bounded_errors = True
+    estimates_at_modes = True
 
     def is_scarce(self, schema: Schema, y: Array) -> bool:
         return schema.image_shape is None and len(y) - np.bincount(y).max() < _ENOUGH_OF_RARER_CLASSES
