@@ -117,9 +117,9 @@ class Task(ABC):
         unit_metric: the metric of whose source value the tolerance of a signed one is a share.
         familiar_noun: what an unfamiliar row is unlike.
         has_bounded_errors: whether one row can move a metric only so far.
-    # Whether a metric's estimate is taken at the belief's most probable parameters: see ``belief.estimate``.
     estimates_at_modes: ClassVar[bool] = False
-        worth_in_labels: how many target labels it takes to outweigh the shape that the belief gives the errors.
+        estimates_at_modes: whether an estimate is taken at the most probable parameters: see ``belief.estimate``.
+        worth_in_labels: the most target labels that all which the source shows can count as.
     """
 
     name: ClassVar[TaskName]

@@ -33,7 +33,14 @@ from shiftgauge.stats.stacking import bounded, fit_stack
 from shiftgauge.tasks import constants
 from shiftgauge.tasks.classification.mixture import ClassMixture
 from shiftgauge.tasks.classification.output_encoder import OutputEncoder
-from shiftgauge.tasks.classification.prior import learners_can_judge, model_trust, parameter_scales, priors
+from shiftgauge.tasks.classification.prior import (
+    ClassShift,
+    learners_can_judge,
+    model_alone_holds,
+    model_trust,
+    parameter_scales,
+    priors,
+)
 from shiftgauge.tasks.classification.stacker import ClassHypothesis
 from shiftgauge.tasks.explanation import Explanation
 from shiftgauge.tasks.label_model import ExplainedRows, Hypothesis
@@ -42,6 +49,8 @@ from shiftgauge.tasks.label_model import ExplainedRows, Hypothesis
 _REFITTED = 0.05
 # A lighter component is not worth running its learners for.
 _LEAST_VOTE = 0.02
+# Labels must always be able to overrule the user's model.
+_MOST_FOR_OWN = 0.9
 # The corrected scores are saved if they bring this much of what the belief would.
 _NEARLY = 0.9
 
@@ -191,11 +200,7 @@ def select(candidates: Candidates, rule: DecisionRule, own: UsersModel | None, s
     baseline = _baseline(candidates, own)
     prior = _prior(candidates, hypotheses, followers, refitted, has_moved)
     if own is not None:
-        stack = stack_beside(baseline, plain.on_source, own.encoder(on_source), reference.held.y, comparison.units[0])
-        trust, can_judge = (
-            float(each(hypothesis.shift, constants.FITTED)[0]) for each in (model_trust, learners_can_judge)
-        )
-        prior = with_users_model(prior, plain.component, stack, trust, can_judge)
+        prior = _with_own(prior, candidates, own, baseline, hypothesis.shift)
 
     # The belief over those, given the evidence.
     judged = JudgedRows.of(comparison, candidates.labelled, shares)
@@ -254,6 +259,25 @@ def _prior(
     clause = "the labelled rows show a rule of their own"
     found += [ClassComponent(each.name, _REFITTED, {each.predictor: 1.0}, clause=clause) for each in refitted]
     return normalised_weights(found)
+
+
+def _with_own(
+    prior: list[ClassComponent], candidates: Candidates, own: UsersModel, baseline: ClassComponent, shift: ClassShift
+) -> list[ClassComponent]:
+    """Each component with the user's model stacked on, and as the second, if it has weight, that model alone."""
+    plain, y, features = candidates.plain, candidates.comparison.reference.held.y, own.encoder(own.on_source)
+    stack = stack_beside(baseline, plain.on_source, features, y, candidates.comparison.units[0])
+    trust, can_judge = (float(each(shift, constants.FITTED)[0]) for each in (model_trust, learners_can_judge))
+    found = with_users_model(prior, plain.component, stack, trust, can_judge)
+    if (weight := min(float(model_alone_holds(shift, constants.FITTED)), _MOST_FOR_OWN)) < _LEAST_VOTE:
+        return found
+    first, *others = (replace(each, weight=(1 - weight) * each.weight) for each in found)
+    clause = "your model holds up where our learners do not"
+    return [
+        first,
+        replace(_calibrated(features, y), name=f"{own.name}, calibrated", weight=weight, clause=clause),
+        *others,
+    ]
 
 
 def _among(prior: list[ClassComponent], names: set[str]) -> list[ClassComponent]:

@@ -68,16 +68,14 @@ class OutputStack:
         """That of the held-out labels."""
         return float(-np.log(np.bincount(self.y)[self.y] / len(self.y)).mean())
 
-    def deficit(self, before: Array, after: Array) -> float:
-        """How much less the learners know than the model, as a share of what the better of them does.
+    def deficit(self, calibrated: Array, certainty_change: float) -> float:
+        """How much less the learners know than the model's ``calibrated`` scores, as a share of what the better do.
 
-        ``before`` and ``after`` are the model's calibrated log-probabilities on the source and on a target. A model
-        whose certainty has changed is itself struck by the shift, so twice that change is taken from its lead.
+        A model whose certainty has changed on a target is itself struck by the shift, so twice that change is taken
+        from its lead.
         """
-        model, learners = self.information(before), self.information(self.learners)
-        entropies = [-np.sum(np.exp(logs) * logs, axis=1).mean() for logs in (before, after)]
-        lead = model - learners - 2 * abs(entropies[1] - entropies[0])
-        return float(lead / (max(model, learners, 0) + _LEAST_INFORMATION))
+        model, learners = self.information(calibrated), self.information(self.learners)
+        return (model - learners - 2 * certainty_change) / (max(model, learners, 0) + _LEAST_INFORMATION)
 
     def agreement_change(self, learners: Array, predictions: Predictions) -> AgreementChange:
         """On these rows, beyond chance, in the predicted class or in the scores.

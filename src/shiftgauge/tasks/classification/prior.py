@@ -28,6 +28,8 @@ from shiftgauge.tasks.label_model import Prior, explanation_weights, shift_stren
 LEAST_SPREAD = 0.02
 # Learners with this ``deficit`` are as likely as not to be the worse judge, and the odds change e times at each step.
 _EVEN_DEFICIT, _DEFICIT_STEP = 0.05, 0.025
+# A model whose mean entropy changed by so many nats is e times less likely to be untouched by the shift.
+_CERTAINTY_STEP = 0.05
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class ClassShift:
         separation, separation_error, distance: as in ``ShiftStatistics``.
         skill: the share of the labels' entropy that the stack explains on the source.
         change: how far the accuracy that the stack expects has moved, under covariate shift.
+        certainty_change: how far the mean entropy of the model's calibrated scores has.
     """
 
     support: Mapping[str, Any]
@@ -54,6 +57,7 @@ class ClassShift:
     distance: Any
     skill: Any
     change: Any
+    certainty_change: Any
 
 
 class Scales(NamedTuple):
@@ -91,6 +95,16 @@ def model_trust(shift: ClassShift, constants: ClassConstants) -> Array:
     has_changed = 1 - (1 - shift.lost) ** constants.distrust
     is_excused = (1 - learners_can_judge(shift, constants)) * (1 - shift.lost**6)
     return np.asarray((1 - has_changed * (1 - is_excused)) * (1 - shift.gained) ** constants.distrust)
+
+
+def model_alone_holds(shift: ClassShift, constants: ClassConstants) -> Array:
+    """The chance that the model holds up, and that it parts from the learners because the shift has struck them.
+
+    It takes a shift, and a model that is as certain as it was. An estimate gains nothing by allowing for this, but
+    ``adapt`` must not replace such a model lightly.
+    """
+    is_unchanged = np.exp(-shift.certainty_change / _CERTAINTY_STEP) * (1 - shift.lost[..., 0] ** 6)
+    return np.asarray((1 - model_trust(shift, constants)[..., 0]) * _strength(shift, constants) * is_unchanged)
 
 
 def parameter_scales(shift: ClassShift, constants: ClassConstants) -> Scales:

@@ -91,7 +91,8 @@ class ClassStacker(Stacker):
             self.stack(self.stack.learners, self.stack.on_source),
             self.stack(plain.features[judged], predictions),
         )
-        calibrated = self.calibration.alone(self.stack.on_source), self.calibration.alone(predictions)
+        calibrated = self.calibration.alone(self.stack.on_source)
+        certainty_change = abs(_entropy(self.calibration.alone(predictions)) - _entropy(calibrated))
         changes = [
             stacks[each].agreement_change(rows.features[judged], predictions) for each, rows in explained.items()
         ]
@@ -99,13 +100,14 @@ class ClassStacker(Stacker):
             support=support_of(list(explained)),
             lost=np.array([each.lost for each in changes]),
             gained=np.array([each.gained for each in changes]),
-            deficit=np.array([stack.deficit(*calibrated) for stack in stacks.values()]),
+            deficit=np.array([stack.deficit(calibrated, certainty_change) for stack in stacks.values()]),
             follows_target=np.array([each.ensemble is not self.source.ensemble for each in explained], float),
             separation=shift.separation,
             separation_error=shift.separation_error,
             distance=shift.distance,
             skill=self.stack.information(before) / (self.stack.entropy + 1e-9),
             change=abs(_expected_accuracy(after, predictions) - _expected_accuracy(before, self.stack.on_source)),
+            certainty_change=certainty_change,
         )
         moved = np.log((np.exp(after).mean(axis=0) + 1e-3) / (np.exp(before).mean(axis=0) + 1e-3))
         weights, scales = (
@@ -141,6 +143,10 @@ class ClassStacker(Stacker):
         if ensemble is self.source.ensemble:
             return self.stack
         return OutputStack.of(ensemble.on_source, self.stack.on_source, self.source.held.y)
+
+
+def _entropy(logs: Array) -> float:
+    return float(-np.sum(np.exp(logs) * logs, axis=1).mean())
 
 
 def _expected_accuracy(logs: Array, predictions: Predictions) -> float:
