@@ -27,7 +27,7 @@ from shiftgauge.belief.verdict import decide
 from shiftgauge.core.seeds import generator
 from shiftgauge.diagnosis.faults import find_faults, output_faults
 from shiftgauge.diagnosis.subject import Subject
-from shiftgauge.workflows.assessment.verdict import fault_objections
+from shiftgauge.workflows.assessment.verdict import Judgement, fault_objections, with_other_metrics
 
 TOLERANCE = 0.05
 TITLES = {"accuracy": "Accuracy", "f1": "F1", "roc_auc": "ROC AUC"}
@@ -38,7 +38,7 @@ Row = dict[str, Any]
 def judge(case: Case) -> Row:
     """What ``assess`` says of a case, beside the truth. Figures are in points."""
     comparison, outputs, rng = case.comparison, case.outputs, generator(0, "estimate")
-    model, belief = case.prior()
+    model, belief = case.prior(with_watched=True)
     draws = belief.sample(rng)
     posteriors = estimate(model.scorer, draws, model.scores, rng)
     metrics = {name: each.estimate for name, each in posteriors.items()}
@@ -51,7 +51,18 @@ def judge(case: Case) -> Row:
     objections = [*fault_objections(faults), *subject.collapsed_recalls()]
     row = {"model": case.model, "form": case.form}
     row["chance"] = chance = posteriors["accuracy"].chance_of_drop(TOLERANCE)
-    row["verdict"] = decide(metrics["accuracy"], TOLERANCE, p_value, min(comparison.units), objections, chance)[0]
+    by_accuracy = decide(metrics["accuracy"], TOLERANCE, p_value, min(comparison.units), objections, chance)
+    others = [name for name in metrics if name not in ("accuracy", "f1")]
+    row["verdict"] = with_other_metrics(
+        Judgement(*by_accuracy, chance), [metrics[n] for n in others], TOLERANCE
+    ).verdict
+    if row["verdict"] != by_accuracy[0]:
+        y, scorer = (
+            comparison.reference.task.encode_labels(comparison.reference.schema, case.labels.tolist()),
+            model.scorer.only(*others),
+        )
+        true = zip(scorer.metrics, scorer(outputs.everywhere, y[None])[0], strict=True)
+        row["other drop"] = 100 * max(each.worse(value, metrics[each.name].source.value) for each, value in true)
     row["drop"] = 100 * (metrics["accuracy"].source.value - case.truth["accuracy"])
     for name, truth in case.truth.items():
         source, target = metrics[name].source, metrics[name].target
@@ -155,6 +166,10 @@ def show(rows: pd.DataFrame) -> None:
     """Print the tables of docs/benchmarks.md."""
     _show_groups(rows)
     _show_reliability(rows)
+    other = rows.reindex(columns=["other drop"]).loc[rows["group"] != "planted", "other drop"].dropna()
+    print(
+        f"{len(other)} real cases are `harmful` by another metric alone, and {(other > 5).sum()} lost over 5 in one.\n"
+    )
     natural = rows[rows["group"] == "natural"]
     forms = natural.groupby(["model", "form"], sort=False)
     columns = ["ours", "CBPE", "source", "held", "width"]

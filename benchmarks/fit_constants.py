@@ -3,9 +3,9 @@
 python -m benchmarks.fit_constants [--workers N]
 
 The loss is the estimate's absolute error plus a share of the interval score (Gneiting and Raftery 2007): the interval's
-width, and twenty times any miss. Drawing from the belief at each step would take days. So each case's metrics are worked
-out once, for each hypothesis on a grid of slopes and shifts, and the constants only weigh the grid. With over two
-classes the grid's shifts have random directions, so those cases do not see the prior's mean of the shifts.
+width, and twenty times any miss. Drawing from the belief at each step would take days. So each case's metrics are
+worked out once, for each hypothesis on a grid of slopes and shifts, and the constants only weigh the grid. With over
+two classes the grid's shifts have random directions, so those cases do not see the prior's mean of the shifts.
 """
 
 import argparse
@@ -156,7 +156,9 @@ class Fitting:
         for own, (_, case, name) in zip(values, items, strict=True):
             own[: len(case["values"][name])] = np.clip(case["values"][name], 0, 1)
         self.values = torch.tensor(values)
-        self.truth, noise = (torch.tensor([case[k][name] for _, case, name in items]) for k in ("truth", "noise"))
+        self.truth, noise = (
+            torch.tensor([float(case[k][name]) for _, case, name in items]) for k in ("truth", "noise")
+        )
         step = _BINS[1] - _BINS[0]
         self.bins = ((self.values.flatten(1) - _BINS[0]) / step).round().long()
         # The Fourier transform of each item's normal noise.

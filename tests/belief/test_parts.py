@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import stats
 from scipy.special import log_softmax, softmax
 from sklearn.linear_model import LogisticRegression
 
@@ -15,13 +14,12 @@ from shiftgauge.data.intake import read_study
 from shiftgauge.methods.effort import Settings
 from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.stats.stacking import fit_stack
-from shiftgauge.tasks.classification.prevalence import likeliest_prevalence
-from shiftgauge.tasks.classification.prior import ClassShift, hypothesis_weights, parameter_scales
-from shiftgauge.tasks.classification.stacker import OutputStack
+from shiftgauge.tasks.classification.output_stack import OutputStack
+from shiftgauge.tasks.classification.prior import ClassShift, hypothesis_weights, model_trust, parameter_scales
 from shiftgauge.tasks.constants import FITTED
 from tests import shifts
 
-SHIFT = ClassShift({"measurement_drift_odds": np.array([0.0, 1.0])}, np.zeros(2), 0.3, 0.02, 0.1, 1.0, 0.05, 0.0)
+SHIFT = ClassShift({"measurement_drift_odds": np.array([0.0, 1.0])}, *np.zeros((4, 2)), 0.3, 0.02, 0.1, 0.3, 0.02, 0.0)
 
 
 def compared(X, y, target, *_):
@@ -43,20 +41,27 @@ def test_a_stack_of_two_classes_is_a_logistic_regression():
     assert np.diff(stack.intercepts) == pytest.approx(peer.intercept_, abs=0.01)
 
 
-def test_the_likeliest_prevalence_are_the_true_ones_under_true_probabilities():
-    rng, old = np.random.default_rng(0), np.array([0.5, 0.3, 0.2])
-    x = rng.choice(3, 50_000, p=[0.1, 0.2, 0.7]) * 2 + rng.normal(size=50_000)
-    probabilities = softmax(stats.norm.logpdf(x[:, None], [0, 2, 4]) + np.log(old), axis=1)
-    assert likeliest_prevalence(probabilities, old, 0.0) == pytest.approx([0.1, 0.2, 0.7], abs=0.01)
+def test_no_explanation_has_much_weight_without_support():
+    support = {"label_shift_odds": np.eye(3)[1], "measurement_drift_odds": np.eye(3)[2]}
+    shift = ClassShift(support, *np.zeros((4, 3)), 1.0, 0.02, 0.0, 0.3, 0.0, 0.0)
+    assert hypothesis_weights(shift, FITTED).sum(axis=1)[1:].max() < 0.05
+
+
+def test_learners_overrule_a_model_only_if_they_are_as_good_or_no_agreement_is_left_or_nothing_moved():
+    def trust(lost, deficit, **more):
+        return model_trust(replace(SHIFT, lost=np.full(2, lost), deficit=np.full(2, deficit), **more), FITTED)[0]
+
+    assert trust(0.4, 0.5) > 0.95
+    assert max(trust(0.4, -0.1), trust(0.99, 0.5), trust(0.4, 0.5, separation=0.0, separation_error=1e-3)) < 0.15
 
 
 def test_the_prior_vanishes_between_large_samples_of_one_population():
-    same = replace(SHIFT, separation=0.0, separation_error=1e-4, distance=0.0, moved=0.0)
-    assert np.abs(parameter_scales(same, FITTED)).max() < 0.03 < np.min(parameter_scales(SHIFT, FITTED)[1:])
+    same = replace(SHIFT, separation=0.0, separation_error=1e-4, distance=0.0, change=0.0)
+    assert np.abs(parameter_scales(same, FITTED)).max() < 0.03 < np.min(parameter_scales(SHIFT, FITTED)[1:3])
     assert hypothesis_weights(same, FITTED)[0].sum() > 0.99 > hypothesis_weights(SHIFT, FITTED)[0].sum()
 
 
-@pytest.mark.parametrize("name", ["separation", "distance", "moved", "disagreement", "lost"])
+@pytest.mark.parametrize("name", ["separation", "distance", "change", "skill", "lost", "gained", "deficit"])
 def test_the_prior_moves_smoothly_with_every_statistic(name):
     path = [replace(SHIFT, **{name: 0 * getattr(SHIFT, name) + value}) for value in np.linspace(0, 1, 1001)]
     for part in (hypothesis_weights, parameter_scales):
@@ -73,8 +78,8 @@ def test_a_model_counts_as_far_as_labels_bear_it_out_and_loses_its_weight_when_i
     useless, right = (OutputStack.of(judged[0], outputs, y[0]) for outputs in (coin, Predictions(y[0])))
     assert np.abs(useless(judged[1], coin) - judged[1]).mean() < 0.1
     assert np.exp(right(judged[1], Predictions(y[1])))[np.arange(4000), y[1]].mean() > 0.98
-    assert right.lost_agreement(judged[1], Predictions(y[1])) < 0.05
-    assert right.lost_agreement(judged[1], coin) > 0.9
+    assert max(right.agreement_change(judged[1], Predictions(y[1]))) < 0.05
+    assert right.agreement_change(judged[1], coin).lost > 0.9
 
 
 def test_one_reference_serves_many_targets_and_keeps_nothing_of_them():

@@ -19,9 +19,11 @@ ODDS = RNG.normal(0, 2, 900)
 Y = (RNG.random(900) < expit(0.7 * ODDS - 0.8)).astype(int)
 
 
-def design(logs):
+def design(logs, prevalence=None):
     basis = np.random.default_rng(1).normal(size=(COMPONENTS, len(logs))).astype(np.float32) / COMPONENTS**0.5
-    layout = Layout.of(np.arange(logs.shape[1])[::-1])
+    layout = Layout.of(
+        np.arange(logs.shape[1])[::-1], np.ones(logs.shape[1]) / logs.shape[1] if prevalence is None else prevalence
+    )
     return LogitDesign.of(layout, logs, logs.argmax(axis=1), lambda: basis, logs[::-1])
 
 
@@ -80,7 +82,8 @@ def test_truncated_normal_moments_are_scipys(low, high):
 @pytest.mark.parametrize("classes", [2, 5, 40])
 def test_the_gradient_is_that_of_the_probabilities_that_labels_are_drawn_from(classes):
     rng = np.random.default_rng(0)
-    own, y, weights = design(rng.normal(size=(50, classes))), rng.integers(classes, size=50), rng.random(50)
+    own = design(rng.normal(size=(50, classes)), rng.dirichlet(np.ones(classes)))
+    y, weights = rng.integers(classes, size=50), rng.random(50)
     at, steps = rng.normal(0, 0.2, len(own.layout.kinds)), 0.01 * np.eye(len(own.layout.kinds))
 
     def values(thetas):
@@ -102,7 +105,7 @@ def test_labels_needed_is_the_first_count_that_settles_a_normal_belief(is_loss):
     def chance(count):
         after = (spread**-2 + count / per_label**2) ** -0.5
         mean = stats.norm(drop, np.sqrt(spread**2 - after**2))
-        return mean.cdf(0.05 - 1.645 * after) + mean.sf(max(0.05, 1.645 * after))
+        return mean.cdf(0.05 - 1.282 * after) + mean.sf(max(0.05, 1.645 * after))
 
     expected = next(count for count in (10, 15, 25, 40, 60, 100, 150, 250) if chance(count) >= CHANCE)
     assert labels_needed(found, 0.05, rows) == expected

@@ -1,11 +1,15 @@
 """The yardstick uses the inner steps of ``assess``, so it must give what the public call gives."""
 
+import json
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import shiftgauge as sg
 from benchmarks import cases, estimate, left_out
+from benchmarks.deployments import deployments
 from benchmarks.fit_constants import Fitting, run_task
 from benchmarks.natural import NaturalShift, natural_shifts
 from benchmarks.planted import Planted
@@ -22,6 +26,7 @@ def own_results(tmp_path, monkeypatch):
 
 def test_the_manifest_holds_every_shift():
     assert len(natural_shifts()) == 77
+    assert (len(deployments()), len(deployments("regression"))) == (41, 13)
 
 
 @pytest.mark.parametrize("task", [SHIFT, Planted(NaturalShift("Ecdat/Star", 0), "frozen")], ids=lambda task: task.name)
@@ -48,15 +53,13 @@ def test_each_form_of_a_model_gets_the_figures_of_assess(task):
 
 def test_a_family_that_is_left_out_does_not_move_the_constants():
     found = run_task(SHIFT) + run_task(NaturalShift("mlmRev/guImmun", 0))
-    spoilt = [
-        c | {"errors": {n: e + 0.4 for n, e in c["errors"].items()}} if c["family"] == "ces" else c for c in found
-    ]
+    spoilt = [c | {"truth": {n: t - 0.1 for n, t in c["truth"].items()}} if c["family"] == "ces" else c for c in found]
     assert Fitting(found).fit("ces") == Fitting(spoilt).fit("ces") != Fitting(spoilt).fit()
 
 
 @pytest.mark.parametrize(("task", "name"), [("classification", "FITTED"), ("regression", "FITTED_FOR_NUMBERS")])
 def test_every_family_has_constants_of_its_own(task, name):
-    shipped = getattr(constants, name)
-    for family in {each.family for each in natural_shifts(task)}:
+    fitted = json.loads(Path(left_out.__file__).with_suffix(".json").read_text())[task]
+    for family in {each.family for each in (*natural_shifts(task), *deployments(task))}:
         with left_out.without(family, task):
-            assert getattr(constants, name) != shipped
+            assert vars(getattr(constants, name)) == fitted[family]

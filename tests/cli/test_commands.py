@@ -45,6 +45,7 @@ def test_every_option_has_a_python_twin_with_its_default(command):
                 *ReadOptions.__annotations__,
                 "as_json",
                 "quiet",
+                "verbose",
                 "fail_if_harmful",
                 "interactive",
             }

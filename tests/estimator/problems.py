@@ -46,8 +46,8 @@ class Problem:
         return float(np.abs(predictions - self.target.y).mean())
 
     def labels(self, count):
-        """The first labels, which are a random sample, or None."""
-        return self.target.y[:count] if count else None
+        """A random sample of them, or None."""
+        return self.target.y.sample(count, random_state=0) if count else None
 
     def gap(self, first, second):
         """How far apart two values of the metric are: in points, or in percent of an error."""

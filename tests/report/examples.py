@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from shiftgauge.core.estimate import Estimate, MetricEstimate
+from shiftgauge.core.estimate import Estimate, MetricEstimate, Scenario
 from shiftgauge.diagnosis.causes.split import Cause
 from shiftgauge.diagnosis.faults import Fault
 from shiftgauge.diagnosis.segments.measure import Segment
@@ -51,7 +51,8 @@ def assessment(suffix="", **changes):
         "causes": (Cause("column", "ward" + suffix, ("ward" + suffix, "dose"), around(0.21), "Ward froze." + suffix),),
         "segments": (Segment("dose < 2" + suffix, "worst", 0.3, around(0.41), 0.2, 0.87),),
         "by": (Segment("ward = east" + suffix, "by", 1.0, None, 0.0, None),),
-        "_explanations": {"broken columns": 0.8, "covariate shift": 0.2},
+        "chance_harmful": 0.97,
+        "scenarios": (Scenario("broken columns", 0.8, around(0.65)), Scenario("covariate shift", 0.2, around(0.9))),
         "source_accuracy": around(0.91),
         "target_accuracy": around(0.70, 0.11, "empirical", 0.9),
         "accuracy_drop": around(0.21, 0.11, "empirical", 0.9),

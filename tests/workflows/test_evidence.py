@@ -30,6 +30,14 @@ def accuracy(target):
     return np.mean((target.p > 0.5) == target.y)
 
 
+def some(labels, count):
+    return labels.sample(count, random_state=0)
+
+
+def weight_of(result, name):
+    return sum(each.weight for each in result.scenarios if each.name == name)
+
+
 def holds(estimate, value):
     return estimate.low <= value <= estimate.high
 
@@ -47,7 +55,7 @@ def test_a_known_share_reveals_a_change_that_the_inputs_hide():
         metrics.recall_score(target.y, target.p > 0.5), abs=0.02
     )
     assert told.classes[1].target_share == pytest.approx(target.y.mean(), abs=0.003)
-    assert next(iter(told._explanations)) == "concept drift"
+    assert told.scenarios[0].name == "concept drift"
 
 
 def test_a_range_of_shares_bounds_the_share_and_a_loose_one_changes_little():
@@ -71,13 +79,13 @@ def test_shares_of_many_classes(known):
 
 def test_labels_that_agree_leave_no_shift_standing():
     target = loans(1)
-    result = assess(target, labels=target.y[:50])
+    result = assess(target, labels=some(target.y, 50))
     assert (result.verdict, result.labelled_rows, result.labels_needed, result.warnings) == ("no_shift", 50, None, ())
 
 
 def test_more_labels_narrow_the_range_down_to_the_exact_metrics():
     target = loans(1, shift=1.5, move=2)
-    results = [assess(target, labels=target.y[:count]) for count in (10, 100, 1000, 1490, 1500)]
+    results = [assess(target, labels=some(target.y, count)) for count in (10, 100, 1000, 1490, 1500)]
     assert all(
         abs(each.target_accuracy.value - accuracy(target)) <= width(each.target_accuracy) + 1e-9 for each in results
     )
@@ -115,10 +123,10 @@ def test_enough_labels_learn_where_the_rule_flipped():
     """Labels alone would leave the interval as wide as a binomial's, and cannot tell the unlabelled rows apart."""
     target = loans(1)
     target["y"] ^= target.a > 0.43
-    result = assess(target, labels=target.y[:400])
+    result = assess(target, labels=some(target.y, 400))
     alone = 2 * 1.645 * np.sqrt(accuracy(target) * (1 - accuracy(target)) / 400 * (1 - 400 / 1500))
     assert holds(result.target_accuracy, accuracy(target)) and width(result.target_accuracy) < 0.85 * alone
-    assert result._explanations["concept drift"] > 0.99
+    assert weight_of(result, "concept drift") > 0.99
 
 
 def test_labels_settle_whether_a_column_drifted_or_the_people_changed():
@@ -126,7 +134,7 @@ def test_labels_settle_whether_a_column_drifted_or_the_people_changed():
     people["a"] += 0.8
     people["p"] = expit(3 * people.a + 2 * people.b)
     drifted, people = people, people.assign(y=(np.random.default_rng(0).random(1500) < people.p).astype(int))
-    weights = [assess(each, labels=each.y[:200])._explanations["covariate shift"] for each in (drifted, people)]
+    weights = [weight_of(assess(each, labels=some(each.y, 200)), "covariate shift") for each in (drifted, people)]
     assert weights[0] < 0.1 and weights[1] > 0.5
 
 
@@ -137,14 +145,15 @@ def test_labels_for_one_kind_of_row_are_noticed_and_leave_the_others_open(chosen
     result = assess(target, labels=target.y[chosen(target)])
     assert any(f"not a random sample: they differ from the others in {by}" in each for each in result.warnings)
     assert holds(result.target_accuracy, accuracy(target))
-    assert width(result.target_accuracy) > 1.3 * width(assess(target, labels=target.y[:750]).target_accuracy)
+    assert width(result.target_accuracy) > 1.3 * width(assess(target, labels=some(target.y, 750)).target_accuracy)
 
 
 def test_labels_of_one_class_alone_never_keep_the_model():
     target = loans(1)
     result = assess(target, labels=target.y[target.y == 1])
     assert result.verdict == "unclear"
-    assert any("labelled because they have that class" in each for each in result.warnings)
+    assert any("chosen by their class" in each for each in result.warnings)
+    assert (result.labelled_rows, result.target_accuracy.value) == (0, pytest.approx(accuracy(target), abs=0.02))
 
 
 def test_a_large_target_is_sampled_and_labels_outside_the_sample_count(monkeypatch):
@@ -208,9 +217,7 @@ def test_rows_that_no_label_speaks_for_keep_their_share_of_the_range():
 @pytest.mark.parametrize(
     ("evidence", "reason"),
     [
-        (lambda y: {"labels": y[:300], "target_shares": {1: 0.2}}, "contradict each other"),
-        (lambda y: {"labels": [y[y == 1][:100], y[:40]]}, "chosen by their class"),
-        (lambda y: {"labels": pd.concat([y[y == 1][:100], y[y == 0][:3]])}, "chosen by their class"),
+        (lambda y: {"labels": some(y, 300), "target_shares": {1: 0.2}}, "contradict each other"),
         (lambda y: {"target_shares": {1: 0}, "metric": "recall"}, "recall is not defined"),
     ],
 )
@@ -218,6 +225,16 @@ def test_evidence_that_cannot_be_trusted_gives_no_verdict(evidence, reason):
     result = assess(target := loans(1), **evidence(target.y))
     assert (result.verdict, result.labels_needed, reason in result.reason) == ("unclear", None, True)
     assert result.warnings and "--to-label" not in str(result)
+
+
+@pytest.mark.parametrize(
+    ("labels", "used"),
+    [(lambda y: [y[y == 1][100:200], some(y, 40)], 40), (lambda y: pd.concat([y[y == 1][:100], y[y == 0][:3]]), 0)],
+)
+def test_a_set_that_was_chosen_by_class_is_left_out_and_the_others_count(labels, used):
+    result = assess(target := loans(1), labels=labels(target.y))
+    assert (result.verdict, result.labelled_rows, "chosen by their class" in result.reason) == ("unclear", used, True)
+    assert holds(result.target_accuracy, accuracy(target))
 
 
 def test_every_row_of_one_class_with_its_share_is_as_good_as_every_label():
@@ -267,7 +284,7 @@ def test_a_class_that_the_source_lacks_counts_against_the_model():
 
 def test_a_few_labels_of_such_a_class_speak_for_the_rows_without_one():
     target, labels = with_foxes()
-    result = assess(target, labels=labels[:100])
+    result = assess(target, labels=some(labels, 100))
     assert result.verdict == "harmful" and holds(result.target_accuracy, accuracy(target))
     # The share of foxes in 100 labels alone has a standard error of 4.4 points.
     assert 0.12 < width(result.target_accuracy) < 0.2
@@ -282,8 +299,8 @@ def test_labels_do_not_hold_the_chosen_models_last_fit_against_it():
     assert abs(np.mean(errors)) < 0.01
 
 
-def test_a_list_of_only_such_rows_gives_no_verdict():
+def test_a_list_of_only_such_rows_is_left_out():
     target, labels = with_foxes()
-    result = assess(target, labels=[labels[:50], labels[target.y == 2]])
-    assert result.verdict == "unclear" and "chosen by their class" in result.reason
-    assert any("too low" in each for each in result.warnings)
+    result = assess(target, labels=[some(labels, 50), labels[target.y == 2]])
+    assert (result.verdict, result.labelled_rows, "chosen by their class" in result.reason) == ("harmful", 50, True)
+    assert holds(result.target_accuracy, accuracy(target))

@@ -196,11 +196,11 @@ def test_one_row_across_a_cut_flips_nothing():
     assert first.target_accuracy.value == pytest.approx(second.target_accuracy.value, abs=0.02)
 
 
-def test_a_collapsed_recall_withholds_the_verdict_unless_the_metric_is_named():
+def test_a_collapsed_recall_is_harmful_unless_the_metric_is_named():
     source, target = pair(4000)
     for frame in (source, target):
         frame["y"] = frame["guess"] = (frame.x0 > 2).astype(int)
     target["guess"] *= target.x1 > 0.9
     default, named = (sg.assess(source, target, prediction="guess", metric=m, **FAST) for m in (None, "accuracy"))
-    assert (default.verdict, named.verdict) == ("unclear", "harmless")
-    assert "recall of class 1" in default.reason
+    assert (default.verdict, named.verdict) == ("harmful", "harmless")
+    assert "Balanced accuracy" in default.reason and "recall of class 1" in default.reason

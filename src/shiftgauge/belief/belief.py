@@ -127,8 +127,8 @@ class Belief:
             drawn = self._draw(self.components, count, rng)
             if self.selection.unreached.any() and self.evidence.means is None:
                 drawn = self._with_unreached(drawn, count, rng)
-            if self.task.estimates_at_modes:
-                centre = Centre(drawn.expected, self._draw(at_modes(self.components), _MODE_DRAWS, rng).expected)
+            share = self.task.share_at_modes(self.comparison.statistics.separation)
+            centre = Centre(share, drawn.expected, self._draw(at_modes(self.components), _MODE_DRAWS, rng).expected)
             drawn = self.task.with_unseen_classes(drawn, predictions, y, weights, rng)
         limits = {}
         if self.evidence.means is not None:

@@ -25,14 +25,15 @@ class Population(NamedTuple):
 
 
 class Centre(NamedTuple):
-    """The expected labels over all the draws of the parameters, and at each component's most probable ones."""
+    """An estimate goes this share of the way from the expected labels over all parameters to those at the modes."""
 
+    share: float
     over_draws: Array
     at_modes: Array
 
     def take(self, rows: Array) -> "Centre":
         """For these rows."""
-        return Centre(self.over_draws[..., rows], self.at_modes[..., rows])
+        return Centre(self.share, self.over_draws[..., rows], self.at_modes[..., rows])
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,8 +16,8 @@ three corrections. A gain, which is a difference on the same labellings, takes n
    belief misses on the labelled source, as far as the belief rests on the model's outputs (``Draws.stacked_weight``).
 
 Doubt about the parameters sets the interval alone. A departure to either side tends to make a metric worse, so its mean
-over all of them would mark down the many targets that hardly depart. A median resists that. For
-classes, the mean is moved to what each component's most probable parameters give.
+over all of them would mark down the many targets that hardly depart. So the estimate is moved towards
+what each component's most probable parameters give, as far as ``Task.share_at_modes`` says.
 """
 
 from dataclasses import dataclass
@@ -164,9 +164,10 @@ def _split_variance(values: Array) -> tuple[Array, Array]:
 def _at_modes(scorer: Scorer, draws: Draws, value: Array) -> Array:
     if draws.centre is None:
         return value
+    share, *expected = draws.centre
     real = scorer.as_expected(draws.y)
-    before, after = (scorer.under(draws.predictions, draws.with_known(e, real), draws.weights) for e in draws.centre)
-    return scorer.moved(value, before, after)
+    before, after = (scorer.under(draws.predictions, draws.with_known(e, real), draws.weights) for e in expected)
+    return scorer.moved(value, before, after, share)
 
 
 def _for_every_row(

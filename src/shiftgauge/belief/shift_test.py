@@ -44,7 +44,7 @@ def label_rate_p_value(belief: Belief, scorer: Scorer) -> float:
 
     before, units = indicators(source.y), count_units(source.units)
     mean = np.average(before, axis=1, weights=source.weights)
-    variance = before.var(axis=1) + 1e-300
+    variance = before.var(axis=1, dtype=float) + 1e-300
     gaps = []
     if evidence.means is not None:
         gaps.append(

@@ -49,7 +49,7 @@ def decide(
     # Near a metric's limit the target cannot be better by chance, and a drop must clear what the limit cuts off.
     cut_off = abs(metric.source.high + metric.source.low - 2 * metric.source.value)
     if drop.value > allowed and drop.low > cut_off:
-        return "harmful", f"{change}, beyond the tolerance of {limit}.{_sentences(objections, 'Besides,')}"
+        return "harmful", f"{change}, beyond the tolerance of {limit}.{sentences(objections, 'Besides,')}"
     if chance is None or drop.low == drop.high:
         open_reason = f"{change}, which could be within the tolerance of {limit} or beyond it."
     else:
@@ -65,10 +65,10 @@ def decide(
     else:
         if shift_p_value > SIGNIFICANCE:
             open_reason += f" No shift shows, but with only {rows} independent rows on one side, one could hide."
-        return "unclear", open_reason + _sentences(objections, "Besides,")
+        return "unclear", open_reason + sentences(objections, "Besides,")
     if not objections:
         return keep, reason
-    return "unclear", (reason if chance is None or drop.low == drop.high else open_reason) + _sentences(
+    return "unclear", (reason if chance is None or drop.low == drop.high else open_reason) + sentences(
         objections, "But"
     )
 
@@ -78,7 +78,8 @@ def chance_text(chance: float) -> str:
     return "under 1%" if chance < 0.01 else "over 99%" if chance > 0.99 else f"{chance:.0%}"
 
 
-def _sentences(objections: Sequence[str], first: str) -> str:
+def sentences(objections: Sequence[str], first: str) -> str:
+    """The first two clauses as sentences, of which one begins with ``first``."""
     return "".join(f" {word} {clause}." for word, clause in zip((first, "Also,"), objections, strict=False))
 
 

@@ -47,6 +47,8 @@ class FittedSource(Protocol):
     def held(self) -> HeldOut: ...
     @property
     def ensemble(self) -> StackedEnsemble: ...
+    @property
+    def leaks(self) -> Mapping[str, ColumnFault]: ...
 
     def learners(self, kind: type[Learner], name: str, options: Mapping[str, Any]) -> list[Learner]: ...
 
@@ -117,9 +119,7 @@ class Task(ABC):
         unit_metric: the metric of whose source value the tolerance of a signed one is a share.
         familiar_noun: what an unfamiliar row is unlike.
         has_bounded_errors: whether one row can move a metric only so far.
-    estimates_at_modes: ClassVar[bool] = False
-        estimates_at_modes: whether an estimate is taken at the most probable parameters: see ``belief.estimate``.
-        worth_in_labels: the most target labels that all which the source shows can count as.
+        worth_in_labels: the most target labels that the source can count as.
     """
 
     name: ClassVar[TaskName]
@@ -188,6 +188,10 @@ class Task(ABC):
         return None
 
     # The target's labels under a posterior
+
+    def share_at_modes(self, separation: float) -> float:
+        """How far an estimate is moved to the most probable parameters: as far as the domains overlap."""
+        return 1 - float(np.clip(separation, 0, 1))
 
     @abstractmethod
     def unlabelled_means(self, evidence: Evidence, predictions: Predictions, weights: Array, sample: Array) -> Array:

@@ -199,7 +199,9 @@ def assess(
         doubt = verdict.check_evidence(subject, outputs)
         scenarios = scenarios_of(belief, subject.scorer, on_source.scores, metrics[main].target, rng)
         judgement = verdict.judge(subject, posteriors[main], metrics[main], bound, tolerance, objections)
-        judgement = verdict.with_other_metrics(judgement, [metrics[name] for name in measures.watched], tolerance)
+        judgement = verdict.with_other_metrics(
+            judgement, [metrics[name] for name in measures.watched], tolerance, objections
+        )
         judgement = verdict.with_scenarios(judgement, scenarios, posteriors[main], tolerance)
         if doubt is not None:
             judgement = verdict.Judgement("unclear", doubt, judgement.chance)

@@ -56,6 +56,7 @@ def explain(comparison: Comparison) -> Explanation | None:
     support = {
         "corruption_odds": 1.0,
         LOG_ODDS: np.log(worst * (change + 1e-9) / (change + spread + 1e-9)),
-        "nearness": comparison.nearness(found.apply(comparison.target.X)),
+        # Rows that are stuck at a usual value lie nearer than sound ones do, which does not speak against a fault.
+        "nearness": max(comparison.nearness(found.apply(comparison.target.X)), 0.0),
     }
     return replace(found, support=support)

@@ -12,7 +12,6 @@ from scipy.stats import binom, chi2
 from shiftgauge.core.types import Array
 from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.stats.stacking import fit_intercepts, normalised
-from shiftgauge.stats.two_sample import category_difference
 from shiftgauge.tasks.constants import IMPLAUSIBLE
 
 _NEARLY_ALL = 0.95
@@ -41,13 +40,12 @@ def selected_by_class(predictions: Predictions, y: Array, known: Array, expected
     if is_lone(np.ones(len(known), bool), _UNLIKELY) or _favours_a_class(y, known, expected[0].T, strata):
         return known
     found = np.zeros(len(known), bool)
-    if known.all() or category_difference(predictions.values[known], predictions.values[~known]).p_value > 0.01:
-        return found
     for code in np.unique(predictions.values[known]).tolist():
         own = predictions.values == code
-        # Less proof is needed where these rows get labels far more seldom than the others do.
+        # Such rows get fewer labels than the others do. Less proof is needed where they get far fewer.
         seldom = not own.all() and 10 * known[own].mean() < known[~own].mean()
-        if is_lone(own, 0.1 if seldom else IMPLAUSIBLE):
+        is_random = binom.cdf(known[own].sum(), own.sum(), known.mean()) > _UNLIKELY
+        if (seldom or not is_random) and is_lone(own, 0.1 if seldom else IMPLAUSIBLE):
             found |= known & own
     return found
 

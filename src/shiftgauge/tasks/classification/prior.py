@@ -92,9 +92,14 @@ def model_trust(shift: ClassShift, constants: ClassConstants) -> Array:
     If they agree less with the learners, one of the two has changed. That is blamed on the model as far as the learners
     can judge it, or if hardly any agreement is left. If they agree more, the source flattered the model.
     """
-    has_changed = 1 - (1 - shift.lost) ** constants.distrust
-    is_excused = (1 - learners_can_judge(shift, constants)) * (1 - shift.lost**6)
-    return np.asarray((1 - has_changed * (1 - is_excused)) * (1 - shift.gained) ** constants.distrust)
+    still_agrees, is_excused = _agreement_outcomes(shift, constants)
+    return np.asarray((still_agrees + is_excused) * (1 - shift.gained) ** constants.distrust)
+
+
+def excused_share(shift: ClassShift, constants: ClassConstants) -> Array:
+    """For each explanation, the part of ``model_trust`` in which the learners have changed, and so should not count."""
+    still_agrees, is_excused = _agreement_outcomes(shift, constants)
+    return np.asarray(is_excused / (still_agrees + is_excused + 1e-12))
 
 
 def model_alone_holds(shift: ClassShift, constants: ClassConstants) -> Array:
@@ -137,6 +142,12 @@ def priors(layout: Layout, weight: float, scales: Scales, moved: Array | float =
         deviations = np.array([np.hypot(usual.get(kind, 0), drift.get(kind, 0)) for kind in layout.kinds])
         found.append(Prior(weight * share, bool(drift), Gaussian.independent(mean, deviations)))
     return found
+
+
+def _agreement_outcomes(shift: ClassShift, constants: ClassConstants) -> tuple[Array, Array]:
+    """The chances that neither the model nor the learners have changed, and that the learners have."""
+    still_agrees = (1 - shift.lost) ** constants.distrust
+    return still_agrees, (1 - still_agrees) * (1 - learners_can_judge(shift, constants)) * (1 - shift.lost**6)
 
 
 def _strength(shift: ClassShift, constants: ClassConstants) -> Array:

@@ -14,7 +14,13 @@ from shiftgauge.tasks.classification.design import Layout, LogitDesign
 from shiftgauge.tasks.classification.ensemble import ClassEnsemble
 from shiftgauge.tasks.classification.output_stack import SMOOTHING, OutputStack
 from shiftgauge.tasks.classification.prevalence import class_order, source_prevalence
-from shiftgauge.tasks.classification.prior import ClassShift, hypothesis_weights, parameter_scales, priors
+from shiftgauge.tasks.classification.prior import (
+    ClassShift,
+    excused_share,
+    hypothesis_weights,
+    parameter_scales,
+    priors,
+)
 from shiftgauge.tasks.ensemble import StackedEnsemble
 from shiftgauge.tasks.explanation import Explanation
 from shiftgauge.tasks.label_model import ExplainedRows, Hypothesis, ShiftStatistics, Stacker, support_of
@@ -28,18 +34,24 @@ class ClassHypothesis(Hypothesis):
     """Its rows' features are the ensemble's log-probabilities.
 
     Attributes:
+        excused: how far the stack gives way to the ``calibration``, which is the model's outputs alone.
         new_class_precision: for each class that the source lacks, the chance that a prediction of it is right.
         moved: how far each class's log-prevalence has moved, under covariate shift.
     """
 
     layout: Layout
     stack: OutputStack
+    calibration: OutputStack
+    excused: float
     shift: ClassShift
     new_class_precision: Array
     moved: Array
 
     def design(self, rows: ExplainedRows) -> LogitDesign:
-        logs = self.stack(rows.features, rows.predictions) if self.is_stacked else rows.features
+        logs = rows.features
+        if self.is_stacked:
+            logs = self.stack(logs, rows.predictions)
+            logs += self.excused * (self.calibration.alone(rows.predictions) - logs)
         refit, scores = None, rows.predictions.scores
         if rows.copies is not None and scores is not None:
             refit = np.log((scores + SMOOTHING) / (rows.copies + SMOOTHING))
@@ -96,11 +108,16 @@ class ClassStacker(Stacker):
         changes = [
             stacks[each].agreement_change(rows.features[judged], predictions) for each, rows in explained.items()
         ]
+        # A model's lead on the source is no excuse if it may come from a leak, or if the model is given altered rows.
+        deficits = [
+            -1.0 if self.source.leaks or each.changes_rows else stack.deficit(calibrated, certainty_change)
+            for each, stack in stacks.items()
+        ]
         statistics = ClassShift(
             support=support_of(list(explained)),
             lost=np.array([each.lost for each in changes]),
             gained=np.array([each.gained for each in changes]),
-            deficit=np.array([stack.deficit(calibrated, certainty_change) for stack in stacks.values()]),
+            deficit=np.array(deficits),
             follows_target=np.array([each.ensemble is not self.source.ensemble for each in explained], float),
             separation=shift.separation,
             separation_error=shift.separation_error,
@@ -114,6 +131,7 @@ class ClassStacker(Stacker):
             hypothesis_weights(statistics, constants.FITTED),
             parameter_scales(statistics, constants.FITTED),
         )
+        excused = excused_share(statistics, constants.FITTED)
         if precision.any():
             weights = weights @ np.array([[1, 0], [_NEW_CLASS_DOUBT, 1 - _NEW_CLASS_DOUBT]])
         return [
@@ -123,6 +141,8 @@ class ClassStacker(Stacker):
                 priors(self.layout, float(weights[number, int(is_stacked)]), scales, moved),
                 self.layout,
                 stacks[explanation],
+                self.calibration,
+                float(excused[number]),
                 statistics,
                 precision,
                 moved,

@@ -69,7 +69,6 @@ class Classification(Task):
     always_scored = "accuracy", "balanced_accuracy"
     familiar_noun = "class"
     has_bounded_errors = True
-    estimates_at_modes = True
 
     def is_scarce(self, schema: Schema, y: Array) -> bool:
         return schema.image_shape is None and len(y) - np.bincount(y).max() < _ENOUGH_OF_RARER_CLASSES
@@ -120,6 +119,10 @@ class Classification(Task):
     def self_trained(self, fit: Callable[[str, Mapping[str, Any]], CrossFit], pixels: bool) -> ClassEnsemble:
         name, scaling = ("infomax", "per_domain") if pixels else ("self_training", "shares")
         return ClassEnsemble({name: fit(name, {"scaling": scaling})})
+
+    def share_at_modes(self, separation: float) -> float:
+        """All the way: a good model of text or images often holds up in a domain that lies wholly apart."""
+        return 1.0
 
     def unlabelled_means(self, evidence: Evidence, predictions: Predictions, weights: Array, sample: Array) -> Array:
         return checks.unlabelled_prevalence(evidence, weights)

@@ -21,13 +21,18 @@ def usable_evidence(prior: Belief, evidence: Evidence) -> tuple[Evidence, list[s
     nothing = no_labels(len(evidence.y), evidence.y)
     without_labels = prior.update(Evidence(nothing, evidence.means))
     selected = np.zeros(len(nothing), bool)
+    sound = [np.zeros(0, int)]  # A label that a sound set has too is kept.
     for own in evidence.chosen:
         rows = np.union1d(np.setdiff1d(prior.sampled, own), own[subsample(own, _MOST_LABELS)])
         known, predictions = np.isin(rows, own), prior.predictions.take(rows)
         if prior.task.lists_every_row(evidence, own, prior.weights):
+            sound.append(own)
             continue
         found = prior.task.selected_by_label(predictions, evidence.y[rows], known, without_labels.expected(rows))
-        selected[own] |= np.isin(prior.predictions.values[own], predictions.values[found])
+        is_selected = np.isin(prior.predictions.values[own], predictions.values[found])
+        sound.append(own[~is_selected])
+        selected[own[is_selected]] = True
+    selected[np.concatenate(sound)] = False
     if not selected.any():
         return evidence, []
     labels = counted(int(selected.sum()), "label")
@@ -35,6 +40,6 @@ def usable_evidence(prior: Belief, evidence: Evidence) -> tuple[Evidence, list[s
         f"Left out {labels}: they are not a random sample, and seem to have been chosen by their class, which would "
         "bias every figure. Label rows that --to-label draws, or pass the class shares as --target-share."
     )
-    chosen = tuple(filter(len, (own[~selected[own]] for own in evidence.chosen)))
+    chosen = tuple(filter(len, sound))
     kept = replace(evidence, y=np.where(selected, nothing, evidence.y), chosen=chosen)
     return kept, [f"{labels} seem to have been chosen by their class, and could hide a change"]

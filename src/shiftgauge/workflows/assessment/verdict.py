@@ -16,6 +16,7 @@ from shiftgauge.belief.verdict import (
     change_text,
     decide,
     drop_text,
+    sentences,
     value_text,
 )
 from shiftgauge.core import notes
@@ -71,14 +72,16 @@ def judge(
     return Judgement(verdict, reason, chance, None if objections else needed or None)
 
 
-def with_other_metrics(judgement: Judgement, others: Sequence[MetricEstimate], tolerance: float) -> Judgement:
+def with_other_metrics(
+    judgement: Judgement, others: Sequence[MetricEstimate], tolerance: float, objections: Sequence[str] = ()
+) -> Judgement:
     """A loss in one of these is harmful too, if even its interval's best case exceeds the tolerance."""
     lost = [each for each in others if each.drop.low > tolerance + (each.source.high - each.source.low) / 2]
     if judgement.verdict == "harmful" or not lost:
         return judgement
     worst = max(lost, key=lambda each: each.drop.low)
     reason = f"{change_text(worst)}, beyond the tolerance of {drop_text(worst, tolerance)}."
-    return Judgement("harmful", reason, judgement.chance)
+    return Judgement("harmful", reason + sentences(objections, "Besides,"), judgement.chance)
 
 
 def with_scenarios(
