@@ -27,6 +27,7 @@ from shiftgauge.belief.verdict import decide
 from shiftgauge.core.seeds import generator
 from shiftgauge.diagnosis.faults import find_faults, output_faults
 from shiftgauge.diagnosis.subject import Subject
+from shiftgauge.workflows.assessment.fields import with_exact_source
 from shiftgauge.workflows.assessment.verdict import Judgement, fault_objections, with_other_metrics
 
 TOLERANCE = 0.05
@@ -48,6 +49,7 @@ def judge(case: Case) -> Row:
         names = ("prediction", ()) if outputs.everywhere.scores is None else (None, ("score",))
         faults += output_faults(outputs.on_source, outputs.on_target, comparison.units, *names)
     subject = Subject(model, "accuracy", belief, draws, outputs.on_target, None, False, p_value)
+    metrics = with_exact_source(subject, outputs, metrics)
     objections = [*fault_objections(faults), *subject.collapsed_recalls()]
     row = {"model": case.model, "form": case.form}
     row["chance"] = chance = posteriors["accuracy"].chance_of_drop(TOLERANCE)

@@ -63,3 +63,16 @@ def ask(model, source, target, transform=None, **options):
     answers, said = asked.on_target, " ".join(log.notes + log.warnings)
     labels = asked.classes[answers.values].tolist()
     return Asked(labels, answers.scores, answers.probabilities, asked.classes.tolist(), said)
+
+
+def scored_rows(count, seed, shift=0.0, slope=2.0):
+    """One labelling rule for all, of which ``p`` is the true probability. ``shift`` moves the column ``a``."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(count, 4)), columns=list("abcd"))
+    frame["a"] += shift
+    frame["p"] = 1 / (1 + np.exp(-slope * (frame.a + 0.7 * frame.b)))
+    return frame.assign(y=(rng.random(count) < frame.p).astype(int))
+
+
+def accuracy_of_score(frame):
+    return float(np.mean((frame.p > 0.5) == frame.y))

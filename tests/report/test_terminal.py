@@ -13,8 +13,15 @@ def flat(result):
     return " ".join(str(result).split())
 
 
-def test_verdict_then_causes_then_advice_then_metrics_then_phd():
-    text = flat(examples.assessment())
+def test_an_assessment_leads_with_what_to_act_on_in_about_twenty_lines():
+    result = examples.assessment()
+    text, parts = flat(result), ["HARMFUL", "'ward' is frozen", "Ward froze", "dose < 2", "Next", "Accuracy 91", "PHD"]
+    assert [text.index(part) for part in parts] == sorted(text.index(part) for part in parts)
+    assert len(str(result).splitlines()) <= 22 and "Log loss" not in text and "--verbose" in text
+
+
+def test_in_full_it_has_the_verdict_then_causes_then_advice_then_metrics_then_phd():
+    text = " ".join(examples.assessment().to_text(verbose=True).split())
     parts = [
         "HARMFUL",
         "fall by 21 points",
@@ -25,7 +32,7 @@ def test_verdict_then_causes_then_advice_then_metrics_then_phd():
         "Accuracy 91.0% 70.0% 59.0% to 81.0% 21.0 10.0 to 32.0",
         "Log loss 0.3 0.8 0.78 to 0.82 0.5 0.48 to 0.52",
         "positive class is 'ill'",
-        "broken columns (80%)",
+        "65.0% under broken columns (weight 80%)",
         "55.0% on the source, and an estimated 38.0%",
         "27.0%",
         "6.0%",
@@ -64,7 +71,7 @@ def test_users_text_is_not_interpreted(terminal, capsys, monkeypatch):
         examples.ranking([ODD]),
         examples.adaptation(reason=ODD),
     ):
-        show(result)
+        show(result, verbose=True)
         printed = capsys.readouterr().out
         assert "[/bold][red]x [2J :smile:" in printed
         assert "\x1b[2J" not in printed

@@ -43,6 +43,8 @@ from shiftgauge.tasks.label_model import Design, DrawnLabels, Hypothesis, Poster
 CONCEPT_DRIFT = "concept drift"
 # A hypothesis that is lighter than this is not worked out, so no evidence can bring it back.
 _LIGHTEST = 1e-4
+# The chance that concept drift in the kinds of row that were chosen for labelling leaves the others as they were.
+_LOCAL_DRIFT = 0.75
 _DESCRIBED_ROWS, _DRAWS_A_ROW, _MODE_DRAWS = 20_000, 32, 128
 
 
@@ -124,11 +126,7 @@ class Belief:
         predictions, weights = self.predictions.take(rows), self.weights[rows]
         drawn = centre = None
         if not known.all():
-            drawn = self._draw(self.components, count, rng)
-            if self.selection.unreached.any() and self.evidence.means is None:
-                drawn = self._with_unreached(drawn, count, rng)
-            share = self.task.share_at_modes(self.comparison.statistics.separation)
-            centre = Centre(share, drawn.expected, self._draw(at_modes(self.components), _MODE_DRAWS, rng).expected)
+            drawn, centre = self._draw_with_centre(count, rng)
             drawn = self.task.with_unseen_classes(drawn, predictions, y, weights, rng)
         limits = {}
         if self.evidence.means is not None:
@@ -279,11 +277,27 @@ class Belief:
         posteriors = self._posteriors(components, self.rows, (count or reference.budget.draws) // 2)
         return self.task.draw_labels(reference, list(posteriors.values()), self._rows_to_draw(), rng)
 
-    def _with_unreached(self, drawn: DrawnLabels, count: int | None, rng: np.random.Generator) -> DrawnLabels:
-        """Kinds of row that have no label may depart from those that have, as far as a target may from its source."""
-        unreached = rng.random(len(self.rows)) < self.selection.unreached
-        apart = self._draw(with_departures(self.components, prior_for(self.evidence, self.prior)), count, rng)
-        return DrawnLabels(*(np.where(unreached, *pair) for pair in zip(apart, drawn, strict=True)))
+    def _draw_with_centre(self, count: int | None, rng: np.random.Generator) -> tuple[DrawnLabels, Centre]:
+        def draw(components: Sequence[Component]) -> tuple[Array, ...]:
+            return *self._draw(components, count, rng), self._draw(at_modes(components), _MODE_DRAWS, rng).expected
+
+        parts = draw(self.components)
+        if self.selection.unreached.any() and self.evidence.means is None:
+            unreached = rng.random(len(self.rows)) < self.selection.unreached
+            parts = tuple(np.where(unreached, *pair) for pair in zip(draw(self._for_unreached()), parts, strict=True))
+        labels, expected, at_the_modes = parts
+        share = self.task.share_at_modes(self.comparison.statistics.separation)
+        return DrawnLabels(labels, expected), Centre(share, expected, at_the_modes)
+
+    def _for_unreached(self) -> list[Component]:
+        """Rows that no label speaks for may depart from the labelled ones as far as a target may from its source.
+
+        If those are of another kind, and show concept drift, it probably holds for their kind alone.
+        """
+        departed = with_departures(self.components, prior_for(self.evidence, self.prior))
+        local = _LOCAL_DRIFT * self.concept_drift * self.selection.by_kind
+        mixture = (departed, 1 - local), (without_drift(self.prior), local)
+        return [each._replace(weight=share * each.weight) for own, share in mixture if share for each in own]
 
     def _designs(self, components: Sequence[Component], positions: Array) -> dict[int, Design]:
         weights = np.bincount([each.hypothesis for each in components], [each.weight for each in components])

@@ -42,6 +42,11 @@ class Selection:
     strata: Array
     unreached: Array
 
+    @property
+    def by_kind(self) -> bool:
+        """Whether the labelled rows are of another kind than the others, and not only earlier or later."""
+        return bool(self.strata.any())
+
     @classmethod
     def at_random(cls, rows: int) -> "Selection":
         """Labels that speak for every row."""
@@ -65,7 +70,8 @@ def find_selection(comparison: Comparison, rows: Domain, predictions: Prediction
     theirs = ~labelled & alone
     seen = {name: own for family in families for name, own in family.items()}
     p = {name: simes([difference(kind, v[ours], v[theirs]).p_value for kind, v in own]) for name, own in seen.items()}
-    if simes([simes([p[name] for name in part]) for part in families]) > _SIGNIFICANCE:
+    by_family = [simes([p[name] for name in family]) for family in families]
+    if simes(by_family) > _SIGNIFICANCE:
         return Selection.at_random(len(rows))
 
     moved = sorted(p, key=p.__getitem__)[:_TREE_COLUMNS]
@@ -76,7 +82,9 @@ def find_selection(comparison: Comparison, rows: Domain, predictions: Prediction
     leaf = tree.fit(values, labelled).apply(values)
     labels = np.bincount(leaf, labelled)[leaf]
     propensity = np.minimum(labels / np.bincount(leaf)[leaf] / labelled.mean(), 1)
-    return Selection(moved[0], leaf, (1 - propensity) / (1 + labels / _FEW_LABELS))
+    # Rows that differ in nothing but their order are still the best guess at the others, and so share their stratum.
+    by_kind = simes(by_family[rows.order is not None :]) <= _SIGNIFICANCE
+    return Selection(moved[0], leaf * by_kind, (1 - propensity) / (1 + labels / _FEW_LABELS))
 
 
 def _outputs(predictions: Predictions) -> Visible:

@@ -36,7 +36,7 @@ def shift_p_value(comparison: Comparison, on_source: Predictions, on_target: Pre
 
 
 def label_rate_p_value(belief: Belief, scorer: Scorer) -> float:
-    """That the evidence's class shares, or its mean, are the source's. Only a random sample of labels counts."""
+    """That the evidence's class shares, or its mean, are the source's. Labels of some kinds of row do not count."""
     source, evidence = belief.comparison.reference.source, belief.evidence
 
     def indicators(y: Array) -> Array:
@@ -50,7 +50,7 @@ def label_rate_p_value(belief: Belief, scorer: Scorer) -> float:
         gaps.append(
             (np.clip(mean, *evidence.means) - mean) / np.sqrt(variance / units + variance / belief.comparison.units[1])
         )
-    if len(rows := evidence.positions) and belief.selection.by is None:
+    if len(rows := evidence.positions) and not belief.selection.by_kind:
         after = np.average(indicators(evidence.y[rows]), axis=1, weights=belief.weights[rows] + 1e-300)
         gaps.append((after - mean) / np.sqrt(variance / units + variance / count_units(belief.target.units[rows])))
     return simes([p for each in gaps for p in (2 * stats.norm.sf(np.abs(each))).tolist()])

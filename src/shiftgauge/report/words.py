@@ -112,9 +112,9 @@ def metric_legend(result: Assessment) -> str:
 
 def short_legend(result: Assessment) -> str:
     """How far to trust the table of metrics."""
-    if is_measured(result):
-        return "Every target row has a label."
-    return f"The target is estimated, with a {interval_kind(_basic_estimate(result))}."
+    how = f"The target is estimated, with a {interval_kind(_basic_estimate(result))}."
+    how = "Every target row has a label." if is_measured(result) else how
+    return how if result.positive is None else f"{how} The positive class is '{printable(result.positive, 60)}'."
 
 
 def is_measured(result: Assessment) -> bool:

@@ -167,6 +167,6 @@ def test_labels_that_nothing_predicts_are_warned_of():
 
 
 def test_the_reason_gives_the_vote_that_the_table_does():
-    summary = sg.adapt(offset(0), offset(1, drifted=3.0), label="y", **FAST).summary
+    summary = sg.adapt(offset(0), offset(1, drifted=6.0), label="y", **FAST).summary
     kept = next(each.weight for each in summary.candidates if each.name == summary.baseline)
     assert f"have {1 - kept:.0%} of the vote" in summary.reason

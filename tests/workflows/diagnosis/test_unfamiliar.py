@@ -39,7 +39,7 @@ def test_they_withhold_a_verdict_until_labels_clear_them():
     result = sg.assess(source, target, **FAST)
     assert result.verdict == "unclear"
     assert "resemble no class" in result.reason
-    assert result.target_accuracy.low < 0.7
+    assert result.target_accuracy.low == pytest.approx(1 - result.unfamiliar_share, abs=0.02)
     labels = dict(enumerate(result.predictions[: 2 * result.labels_needed]))
     assert sg.assess(source, target, labels=labels, **FAST).verdict == "harmless"
 

@@ -27,7 +27,7 @@ def test_a_continuous_label_is_a_number_and_accuracy_is_null(here):
         ["mae", "rmse", "r2", "bias"],
     )
     assert {value for name, value in found.items() if "accuracy" in name} == {None} and found["classes"] == []
-    assert "regression" in shown.out and "--task" in shown.err
+    assert "MAE" in shown.out and "--task" in shown.err
 
 
 @pytest.mark.parametrize(

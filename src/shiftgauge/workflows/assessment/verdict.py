@@ -126,7 +126,7 @@ def check_evidence(subject: Subject, outputs: Outputs) -> str | None:
         evidence=belief.evidence,
         predictions=belief.predictions,
         weights=belief.target.weights,
-        is_random=selection.by is None,
+        is_random=not selection.by_kind,
         source=outputs.measured_rows,
         on_source=outputs.measured,
         classes=subject.comparison.reference.schema.classes,

@@ -1,0 +1,94 @@
+"""Labels whose rows were chosen by time, position or class."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit, logit
+
+import shiftgauge as sg
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.tasks.classification.task import Classification
+from tests.tables import FAST, accuracy_of_score, scored_rows
+
+SCORED = {"label": "y", "score": "p", **FAST}
+HOURS = pd.date_range("2025-01", periods=2000, freq="h")
+
+
+def blind(frame):
+    return frame.drop(columns="y")
+
+
+def width(result):
+    return result.target_accuracy.high - result.target_accuracy.low
+
+
+def says_order(warnings):
+    return any("not a random sample" in each and "order" in each for each in warnings)
+
+
+@pytest.mark.parametrize("by", ["time", "position"])
+def test_labels_of_the_earliest_rows_do_not_vouch_for_the_later_ones(by):
+    source, target = scored_rows(2000, 0), scored_rows(2000, 1, shift=0.5)
+    options = SCORED
+    if by == "time":
+        source["t"], target["t"] = HOURS - pd.Timedelta(days=365), HOURS
+        target, options = target.sample(frac=1, random_state=0), SCORED | {"time": "t"}
+    early, drawn = (
+        sg.assess(source, blind(target), labels=each, **options)
+        for each in (target.y.sort_index()[:500], target.y.sample(500, random_state=1))
+    )
+    assert says_order(early.warnings) and not drawn.warnings
+    assert width(early) > 2 * width(drawn)
+
+
+def test_adapt_says_so_too():
+    source, target = (scored_rows(1000, seed).drop(columns="p") for seed in (0, 1))
+    assert says_order(sg.adapt(source, blind(target), label="y", labels=target.y[:100], **FAST).summary.warnings)
+
+
+def test_a_window_whose_first_hours_have_labels_is_less_sure_than_one_with_random_labels():
+    source, log = scored_rows(2000, 0).assign(t=HOURS - pd.Timedelta(days=365)), scored_rows(900, 1, shift=0.5)
+    log["t"] = pd.date_range("2025-01-01", periods=900, freq="min")
+    early, drawn = (
+        sg.monitor(source, blind(log), labels=each, time="t", every="1d", **SCORED)
+        .windows[0]
+        .metrics["accuracy"]
+        .target
+        for each in (log.y[:300], log.y.sample(300, random_state=1))
+    )
+    assert early.high - early.low > 1.5 * (drawn.high - drawn.low)
+
+
+def test_labels_that_favour_one_class_are_left_out():
+    source, target = scored_rows(2000, 0, slope=1), scored_rows(2000, 1, slope=1)
+    chosen = np.random.default_rng(2).random(2000) < np.where(target.y, 0.1, 0.02)
+    result = sg.assess(source, blind(target), labels=target.y[chosen], **SCORED)
+    assert (result.verdict, result.labelled_rows) == ("unclear", 0)
+    assert result.target_accuracy.value == pytest.approx(accuracy_of_score(target), abs=0.03)
+
+
+def test_adapt_does_not_believe_twenty_labels_of_one_class():
+    source, target = (scored_rows(2000, seed, slope=1).drop(columns="p") for seed in (12, 22))
+    model = sg.adapt(source, blind(target), label="y", labels=target.y[target.y == 1][:20], **FAST)
+    assert np.mean(model.predict(target) == target.y) > 0.65
+
+
+@pytest.mark.parametrize(
+    ("rate", "new_base_rate", "least", "most"),
+    [
+        (lambda p, y: np.where(y, 0.1, 0.02), 0, 0.85, 1),
+        (lambda p, y: 0.06, 0, 0, 0.02),
+        (lambda p, y: 0.06, 1.6, 0, 0.1),
+        (lambda p, y: 0.12 * (p > 0.5), 1.6, 0, 0.05),
+    ],
+    ids=["by class", "at random", "at random, with a new base rate", "by the score, with a new base rate"],
+)
+def test_how_often_labels_are_taken_to_be_chosen_by_class(rate, new_base_rate, least, most):
+    rng, found = np.random.default_rng(0), []
+    for _ in range(100):
+        p = expit(1.2 * rng.normal(size=2000))
+        y = (rng.random(2000) < expit(logit(p) + new_base_rate)).astype(int)
+        scores = np.column_stack([1 - p, p])
+        predictions, known = Predictions(scores.argmax(axis=1), scores, True), rng.random(2000) < rate(p, y)
+        found.append(Classification().selected_by_label(predictions, y, known, scores.T[None]).any())
+    assert least <= np.mean(found) <= most
