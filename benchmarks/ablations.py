@@ -79,7 +79,9 @@ _OVERLAPPING = "natural", "planted"
 _USUAL = [each for each in constants.CLASS_PRIORS if not each[2]]
 _SHARED = {
     "The explanation: measurement drift": Ablation(_no_explanation("measurement drift"), groups=_EVERY),
-    "The estimate's shrinkage": Ablation(_set(belief.Belief, "_shrinkage", lambda *_: None), groups=_OVERLAPPING),
+    "The estimate at the modes": Ablation(
+        _set(estimate, "_at_modes", lambda _, __, value, ___: value), groups=_OVERLAPPING
+    ),
     "The correction by the labelled rows": Ablation(_no_correction, (MANY, CHANGED)),
     "... more weight for it after a surprise": Ablation(_set(estimate, "_SURPRISE", 1e9), (CHANGED, SEGMENT)),
     "The test of how labels were selected": Ablation(_no_selection, (CHOSEN, LOCAL)),
@@ -90,10 +92,11 @@ ABLATIONS = {
         "The explanation: label shift": Ablation(_no_explanation("label shift"), groups=_EVERY),
         "The explanation: broken columns": Ablation(_no_explanation("broken columns"), groups=_EVERY),
         "Distrust of a model that has changed": Ablation(_fitted("FITTED", distrust=0), groups=_EVERY),
-        "The slope's mean": Ablation(_fitted("FITTED", flattening=0, steepening=0), groups=("natural", "tables")),
-        "Scales that grow with distance": Ablation(
-            _fitted("FITTED", slope_spread_by_distance=0, shift_spread_by_distance=0), groups=("natural", "tables")
+        "The slope's mean": Ablation(_fitted("FITTED", flattening=0), groups=("natural", "tables")),
+        "A slope's scale that grows with distance": Ablation(
+            _fitted("FITTED", slope_spread_by_distance=0), groups=("natural", "tables")
         ),
+        "The shifts' mean": Ablation(_fitted("FITTED", carry=0, lean=0), groups=("natural", "tables")),
         "Heavy tails": Ablation(
             _set(class_prior, "CLASS_PRIORS", [(w, 1.0, drift) for w, _, drift in constants.CLASS_PRIORS]), (NONE, FEW)
         ),

@@ -19,7 +19,7 @@ from shiftgauge.tasks.classification.prior import ClassShift, hypothesis_weights
 from shiftgauge.tasks.constants import FITTED
 from tests import shifts
 
-SHIFT = ClassShift({"measurement_drift_odds": np.array([0.0, 1.0])}, *np.zeros((4, 2)), 0.3, 0.02, 0.1, 0.3, 0.02, 0.0)
+SHIFT = ClassShift({"measurement_drift_odds": np.array([0.0, 1.0])}, *np.zeros((5, 2)), 0.3, 0.02, 0.1, 0.3, 0.02, 0.0)
 
 
 def compared(X, y, target, *_):
@@ -43,7 +43,7 @@ def test_a_stack_of_two_classes_is_a_logistic_regression():
 
 def test_no_explanation_has_much_weight_without_support():
     support = {"label_shift_odds": np.eye(3)[1], "measurement_drift_odds": np.eye(3)[2]}
-    shift = ClassShift(support, *np.zeros((4, 3)), 1.0, 0.02, 0.0, 0.3, 0.0, 0.0)
+    shift = ClassShift(support, *np.zeros((5, 3)), 1.0, 0.02, 0.0, 0.3, 0.0, 0.0)
     assert hypothesis_weights(shift, FITTED).sum(axis=1)[1:].max() < 0.05
 
 
@@ -51,7 +51,7 @@ def test_learners_overrule_a_model_only_if_they_are_as_good_or_no_agreement_is_l
     def trust(lost, deficit, **more):
         return model_trust(replace(SHIFT, lost=np.full(2, lost), deficit=np.full(2, deficit), **more), FITTED)[0]
 
-    assert trust(0.4, 0.5) > 0.95
+    assert trust(0.4, 0.5, separation=1.0) > 0.95
     assert max(trust(0.4, -0.1), trust(0.99, 0.5), trust(0.4, 0.5, separation=0.0, separation_error=1e-3)) < 0.15
 
 

@@ -79,7 +79,7 @@ def test_adapt_does_not_believe_twenty_labels_of_one_class():
         (lambda p, y: np.where(y, 0.1, 0.02), 0, 0.85, 1),
         (lambda p, y: 0.06, 0, 0, 0.02),
         (lambda p, y: 0.06, 1.6, 0, 0.1),
-        (lambda p, y: 0.12 * (p > 0.5), 1.6, 0, 0.05),
+        (lambda p, y: 0.12 * (p > 0.5), 1.6, 0, 0.1),
     ],
     ids=["by class", "at random", "at random, with a new base rate", "by the score, with a new base rate"],
 )

@@ -34,6 +34,10 @@ def some(labels, count):
     return labels.sample(count, random_state=0)
 
 
+def shuffled(frame):
+    return frame.sample(frac=1, random_state=0)
+
+
 def weight_of(result, name):
     return sum(each.weight for each in result.scenarios if each.name == name)
 
@@ -123,7 +127,7 @@ def test_enough_labels_learn_where_the_rule_flipped():
     """Labels alone would leave the interval as wide as a binomial's, and cannot tell the unlabelled rows apart."""
     target = loans(1)
     target["y"] ^= target.a > 0.43
-    result = assess(target, labels=some(target.y, 400))
+    result = assess(shuffled(target), labels=target.y[:400])
     alone = 2 * 1.645 * np.sqrt(accuracy(target) * (1 - accuracy(target)) / 400 * (1 - 400 / 1500))
     assert holds(result.target_accuracy, accuracy(target)) and width(result.target_accuracy) < 0.85 * alone
     assert weight_of(result, "concept drift") > 0.99
@@ -134,7 +138,7 @@ def test_labels_settle_whether_a_column_drifted_or_the_people_changed():
     people["a"] += 0.8
     people["p"] = expit(3 * people.a + 2 * people.b)
     drifted, people = people, people.assign(y=(np.random.default_rng(0).random(1500) < people.p).astype(int))
-    weights = [weight_of(assess(each, labels=some(each.y, 200)), "covariate shift") for each in (drifted, people)]
+    weights = [weight_of(assess(shuffled(each), labels=each.y[:200]), "covariate shift") for each in (drifted, people)]
     assert weights[0] < 0.1 and weights[1] > 0.5
 
 

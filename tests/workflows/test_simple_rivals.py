@@ -48,7 +48,8 @@ def test_such_a_model_is_still_overruled_if_its_outputs_are_on_the_wrong_rows():
     source, target = scored_rows(2000, 0), scored_rows(2000, 1, shift=0.5)
     source["p"], target["p"] = (expit(4 * (2 * each.y - 1) + 3 * each.d) for each in (source, target))
     target["p"] = np.random.default_rng(0).permutation(target.p)
-    assert sg.assess(source, blind(target), **SCORED).verdict == "harmful"
+    result = sg.assess(source, blind(target), **SCORED)
+    assert result.chance_harmful > 0.6 and result.accuracy_drop.value > 0.2
 
 
 def test_adapt_does_not_overrule_it_with_weaker_learners():

@@ -31,6 +31,15 @@ def warn_of_outputs(comparison: Comparison, own: OwnModel) -> None:
         )
 
 
+def warn_of_selection(by: str | None) -> None:
+    """Unless the labelled rows differ from the others in nothing."""
+    if by is not None:
+        notes.warn(
+            f"The labelled rows are not a random sample: they differ from the others in {by}. The model learns from "
+            "them, and its expected gain allows for another rule in the rest."
+        )
+
+
 def warn_of_guessing(comparison: Comparison, on_source: Array) -> None:
     """Unless these held-out log-probabilities beat the class shares alone, by a standard error."""
     y = comparison.reference.held.y

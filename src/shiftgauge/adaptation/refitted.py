@@ -9,7 +9,6 @@ from scipy import sparse
 from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.components import Component
-from shiftgauge.core import notes
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, LabelledDomain
@@ -68,13 +67,7 @@ class JudgedRows:
         """The posterior over these hypotheses, from each one's design and the baseline's predictions for ``rows``."""
         fixed = _FixedDesigns(*zip(*designs, strict=True))
         prior = [Component(number, *own) for number, each in enumerate(fixed.hypotheses) for own in each.priors]
-        belief = Belief.of(comparison, self.rows, predictions, None, fixed, prior).update(self.evidence)
-        if belief.selection.by is not None:
-            notes.warn(
-                f"The labelled rows are not a random sample: they differ from the others in {belief.selection.by}. "
-                "The model learns from them, and its expected gain allows for another rule in the rest."
-            )
-        return belief
+        return Belief.of(comparison, self.rows, predictions, None, fixed, prior).update(self.evidence)
 
 
 @dataclass(frozen=True, eq=False)

@@ -85,6 +85,14 @@ class Draws:
         real = scorer.as_expected(self.y)
         return real if self.drawn is None else self.with_known(self.drawn.expected, real)
 
+    def central(self, scorer: Scorer) -> Array:
+        """``expected``, but at the most probable parameters if the estimate is wholly so."""
+        if self.drawn is None or self.centre is None or self.centre.share < 1 or self.centre.at_modes.ndim < 3:
+            return self.expected(scorer)
+        # Less than one, where some rows are of a class that the source lacks.
+        total = self.drawn.expected.sum(axis=1, keepdims=True)
+        return self.with_known(self.centre.at_modes * total, scorer.as_expected(self.y))
+
     def with_known(self, believed: Array, real: Array) -> Array:
         """The believed labels, with the real ones where they are known. If none is, they are not copied."""
         return np.where(self.known, real, believed) if self.known.any() else believed

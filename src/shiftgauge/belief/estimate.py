@@ -96,7 +96,7 @@ def estimate(
     if draws.drawn is not None and draws.known.any() and not draws.known.all() and not draws.has_known_means:
         value, values, weight = _with_labelled_rows(scorer, draws, source, value, values, rng)
 
-    value = _at_modes(scorer, draws, value)
+    value = _at_modes(scorer, draws, value, 1 - weight)
 
     share = unlabelled * (1 - weight)
     value = scorer.moved(value, source.expected, source.measured, share * draws.stacked_weight)
@@ -161,13 +161,14 @@ def _split_variance(values: Array) -> tuple[Array, Array]:
     return np.sqrt(np.mean((first - second) ** 2, axis=0) / 2), np.sqrt(np.maximum(together, 0))
 
 
-def _at_modes(scorer: Scorer, draws: Draws, value: Array) -> Array:
+def _at_modes(scorer: Scorer, draws: Draws, value: Array, by_belief: Array) -> Array:
+    """``by_belief`` is the part of each value that the labelled rows have not corrected."""
     if draws.centre is None:
         return value
     share, *expected = draws.centre
     real = scorer.as_expected(draws.y)
     before, after = (scorer.under(draws.predictions, draws.with_known(e, real), draws.weights) for e in expected)
-    return scorer.moved(value, before, after, share)
+    return scorer.moved(value, before, after, share * by_belief)
 
 
 def _for_every_row(

@@ -87,7 +87,7 @@ def in_doubt(subject: Subject, novelty: Novelty) -> Array:
 def worst_case_moves(subject: Subject, scorer: Scorer, draws: Draws, part: Array) -> Array:
     """How far each metric moves if the model knows nothing of this part of each row."""
     reference = subject.comparison.reference
-    before = draws.expected(scorer)
+    before = draws.central(scorer)
     after = reference.task.without_skill(reference, before, draws.predictions, part)
     return np.median(
         scorer(draws.predictions, after, draws.weights) - scorer(draws.predictions, before, draws.weights), axis=0

@@ -70,7 +70,7 @@ class Subject:
         model, scorer = self.model, self.model.scorer
         predictions = self.draws.predictions
         weights = self.draws.weights
-        expected = self.draws.expected(scorer)
+        expected = self.draws.central(scorer)
         if self.belief.is_complete:
             predictions, weights = self.belief.predictions, self.belief.weights
             expected = scorer.as_expected(self.belief.evidence.y)

@@ -179,8 +179,8 @@ class Task(ABC):
         """The logarithm of what the rows' weights make of each class's prevalence."""
         return 0.0
 
-    def label_shift(self, source: FittedSource, problem: Problem) -> Array | None:
-        """The logarithm of each class's new prevalence over its old one."""
+    def label_shift(self, source: FittedSource, problem: Problem) -> tuple[Array, float] | None:
+        """The logarithm of each class's new prevalence over its old one, and from 0 to 1 how well that is borne out."""
         return None
 
     def self_trained(self, fit: Callable[[str, Mapping[str, Any]], CrossFit], pixels: bool) -> StackedEnsemble | None:
@@ -191,7 +191,7 @@ class Task(ABC):
 
     def share_at_modes(self, separation: float) -> float:
         """How far an estimate is moved to the most probable parameters: as far as the domains overlap."""
-        return 1 - float(np.clip(separation, 0, 1))
+        return 1 - float(np.clip(separation, 0, 1)) ** 2
 
     @abstractmethod
     def unlabelled_means(self, evidence: Evidence, predictions: Predictions, weights: Array, sample: Array) -> Array:

@@ -110,7 +110,7 @@ def test_labels_and_the_same_rows_given_apart_make_one_model():
 @pytest.mark.parametrize(
     ("rows", "chosen", "shares", "message"),
     [
-        (lambda seed: rare(seed)[0], lambda y: y[y == "yes"][:100], None, "100 of 100 labels are 'yes'"),
+        (lambda seed: rare(seed)[0], lambda y: y[y == "yes"][:100], None, "chosen by their class"),
         (offset, lambda y: y.shift().dropna()[:300], None, "by chance"),
         (offset, lambda y: y[:100], {"yes": 0.1}, "Check both"),
     ],

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from scipy.special import softmax
 
-from shiftgauge.adaptation.checks import warn_of_guessing, warn_of_outputs
+from shiftgauge.adaptation.checks import warn_of_guessing, warn_of_outputs, warn_of_selection
 from shiftgauge.adaptation.classification import summary
 from shiftgauge.adaptation.classification.candidates import Candidates
 from shiftgauge.adaptation.classification.checks import doubt_of
@@ -69,6 +69,7 @@ def _auto(candidates: Candidates, rule: DecisionRule, request: Request) -> Outco
     if not request.drawn and (doubt := doubt_of(selection)) is not None:
         notes.warn(f"{doubt} The labels{'' if request.shares is None else ' and the shares'} were not used.")
         selection = select(replace(candidates, labelled=None), rule, users, None)
+    warn_of_selection(selection.chosen_by)
     return summary.outcome_of(selection, own)
 
 

@@ -35,6 +35,7 @@ from shiftgauge.tasks.classification.mixture import ClassMixture
 from shiftgauge.tasks.classification.output_encoder import OutputEncoder
 from shiftgauge.tasks.classification.prior import (
     ClassShift,
+    hypothesis_weights,
     learners_can_judge,
     model_alone_holds,
     model_trust,
@@ -106,6 +107,7 @@ class Selection:
         prior, components: the belief's components before the evidence, and those that count after it.
         on_source: the baseline's predictions for the held-out source rows.
         labels: (labellings, rows): draws from the belief, for the judged sample.
+        chosen_by: what the labelled rows differ in from the others, if anything.
     """
 
     candidates: Candidates
@@ -122,6 +124,7 @@ class Selection:
     features: Features
     interpolation: Interpolation
     labels: Array
+    chosen_by: str | None
 
     @property
     def has_moved(self) -> bool:
@@ -232,6 +235,7 @@ def select(candidates: Candidates, rule: DecisionRule, own: UsersModel | None, s
         features,
         path,
         labels,
+        posterior.selection.by,
     )
 
 
@@ -267,7 +271,10 @@ def _with_own(
     """Each component with the user's model stacked on, and as the second, if it has weight, that model alone."""
     plain, y, features = candidates.plain, candidates.comparison.reference.held.y, own.encoder(own.on_source)
     stack = stack_beside(baseline, plain.on_source, features, y, candidates.comparison.units[0])
-    trust, can_judge = (float(each(shift, constants.FITTED)[0]) for each in (model_trust, learners_can_judge))
+    trust = float(model_trust(shift, constants.FITTED)[0])
+    can_judge = float(
+        hypothesis_weights(shift, constants.FITTED).sum(axis=1) @ learners_can_judge(shift, constants.FITTED)
+    )
     found = with_users_model(prior, plain.component, stack, trust, can_judge)
     if (weight := min(float(model_alone_holds(shift, constants.FITTED)), _MOST_FOR_OWN)) < _LEAST_VOTE:
         return found

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.adaptation.checks import warn_of_faults, warn_of_outputs
+from shiftgauge.adaptation.checks import warn_of_faults, warn_of_outputs, warn_of_selection
 from shiftgauge.adaptation.outcome import Outcome, in_chunks
 from shiftgauge.adaptation.regression.blending import built_on, gain_of
 from shiftgauge.adaptation.regression.correction import corrected
@@ -131,6 +131,7 @@ def _outcome(
     informed = bool(labels) or mean is not None
     moved = method == "auto" and (informed or comparison.domain_test[0] <= SIGNIFICANCE)
     found = corrected(fitted.model, comparison, fitted.hypotheses, labelled, mean, explained=moved)
+    warn_of_selection(found.belief.selection.by)
     model = found.model
     predicted = in_chunks(lambda rows: model(comparison.whole.X[rows]), len(comparison.whole))
 

@@ -7,10 +7,10 @@ NAME = "label shift"
 
 
 def explain(comparison: Comparison) -> Explanation | None:
-    """Its support is how far a new prevalence accounts for the whole move in the columns' means."""
+    """Its support is how far a new prevalence can be identified, and accounts for the move in the columns' means."""
     reference = comparison.reference
-    ratio = reference.task.label_shift(reference, comparison.problem)
-    if ratio is None:
+    if (found := reference.task.label_shift(reference, comparison.problem)) is None:
         return None
-    support = {"label_shift_odds": 1.0, "label_shift_fit": comparison.problem.shares.accounted}
+    ratio, fit = found
+    support = {"label_shift_odds": 1.0, "label_shift_fit": fit}
     return Explanation(NAME, "only the class shares have changed", support, reference.ensemble, log_prior_ratio=ratio)

@@ -59,22 +59,13 @@ class OutputStack:
         """``alone``, as expected labels."""
         return np.exp(self.alone(predictions)).T[None]
 
-    def information(self, logs: Array) -> float:
-        """By how many nats these log-probabilities predict the held-out labels better than the prevalence does."""
-        return self.entropy + float(logs[np.arange(len(self.y)), self.y].mean())
-
-    @property
-    def entropy(self) -> float:
-        """That of the held-out labels."""
-        return float(-np.log(np.bincount(self.y)[self.y] / len(self.y)).mean())
-
     def deficit(self, calibrated: Array, certainty_change: float) -> float:
         """How much less the learners know than the model's ``calibrated`` scores, as a share of what the better do.
 
         A model whose certainty has changed on a target is itself struck by the shift, so twice that change is taken
         from its lead.
         """
-        model, learners = self.information(calibrated), self.information(self.learners)
+        model, learners = _information(calibrated, self.y), _information(self.learners, self.y)
         return (model - learners - 2 * certainty_change) / (max(model, learners, 0) + _LEAST_INFORMATION)
 
     def agreement_change(self, learners: Array, predictions: Predictions) -> AgreementChange:
@@ -88,6 +79,20 @@ class OutputStack:
         pairs = zip(before, after, strict=True)
         changes = [_agreement_change(np.exp(self.learners), old, np.exp(learners), new) for old, new in pairs]
         return AgreementChange(*np.max(changes, axis=0).tolist())
+
+
+def skill_of(logs: Array, y: Array) -> float:
+    """The share of the labels' entropy that these log-probabilities explain."""
+    return _information(logs, y) / (_entropy(y) + 1e-9)
+
+
+def _information(logs: Array, y: Array) -> float:
+    """By how many nats these log-probabilities predict the labels better than the prevalence does."""
+    return _entropy(y) + float(logs[np.arange(len(y)), y].mean())
+
+
+def _entropy(y: Array) -> float:
+    return float(-np.log(np.bincount(y)[y] / len(y)).mean())
 
 
 def _agreement_change(learners: Array, output: Array, new_learners: Array, new_output: Array) -> AgreementChange:

@@ -40,6 +40,7 @@ class ClassShift:
         support: as ``support_of`` gives it.
         lost, gained: for each explanation, its ``OutputStack.agreement_change``.
         deficit: for each, its ``OutputStack.deficit``.
+        has_bad_inputs: for each, whether the model is given altered rows, or may have leant on a leak in the source.
         follows_target: for each, whether its learners were fitted to the target's rows too.
         separation, separation_error, distance: as in ``ShiftStatistics``.
         skill: the share of the labels' entropy that the stack explains on the source.
@@ -51,6 +52,7 @@ class ClassShift:
     lost: Any
     gained: Any
     deficit: Any
+    has_bad_inputs: Any
     follows_target: Any
     separation: Any
     separation_error: Any
@@ -82,7 +84,7 @@ def learners_can_judge(shift: ClassShift, constants: ClassConstants) -> Array:
 
     Where the inputs have not moved they are as good as they were, and so can judge any model.
     """
-    is_worse = expit((shift.deficit - _EVEN_DEFICIT) / _DEFICIT_STEP)
+    is_worse = expit((shift.deficit - _EVEN_DEFICIT) / _DEFICIT_STEP) * (1 - shift.has_bad_inputs)
     return np.asarray(1 - _strength(shift, constants)[..., None] * is_worse)
 
 
@@ -105,11 +107,13 @@ def excused_share(shift: ClassShift, constants: ClassConstants) -> Array:
 def model_alone_holds(shift: ClassShift, constants: ClassConstants) -> Array:
     """The chance that the model holds up, and that it parts from the learners because the shift has struck them.
 
-    It takes a shift, and a model that is as certain as it was. An estimate gains nothing by allowing for this, but
-    ``adapt`` must not replace such a model lightly.
+    It takes a shift, sound inputs, and a model as certain as it was. An estimate gains nothing by allowing for this,
+    but ``adapt`` must not replace such a model lightly.
     """
-    is_unchanged = np.exp(-shift.certainty_change / _CERTAINTY_STEP) * (1 - shift.lost[..., 0] ** 6)
-    return np.asarray((1 - model_trust(shift, constants)[..., 0]) * _strength(shift, constants) * is_unchanged)
+    is_unchanged = np.exp(-shift.certainty_change / _CERTAINTY_STEP) * _shift_could_cost(shift)[..., 0]
+    has_sound_inputs = 1 - np.sum(hypothesis_weights(shift, constants).sum(axis=-1) * shift.has_bad_inputs, axis=-1)
+    distrust = 1 - model_trust(shift, constants)[..., 0]
+    return np.asarray(distrust * _strength(shift, constants) * is_unchanged * has_sound_inputs)
 
 
 def parameter_scales(shift: ClassShift, constants: ClassConstants) -> Scales:
@@ -147,7 +151,12 @@ def priors(layout: Layout, weight: float, scales: Scales, moved: Array | float =
 def _agreement_outcomes(shift: ClassShift, constants: ClassConstants) -> tuple[Array, Array]:
     """The chances that neither the model nor the learners have changed, and that the learners have."""
     still_agrees = (1 - shift.lost) ** constants.distrust
-    return still_agrees, (1 - still_agrees) * (1 - learners_can_judge(shift, constants)) * (1 - shift.lost**6)
+    return still_agrees, (1 - still_agrees) * (1 - learners_can_judge(shift, constants)) * _shift_could_cost(shift)
+
+
+def _shift_could_cost(shift: ClassShift) -> Array:
+    """The chance that the shift alone cost the learners so much agreement. A slight one cannot cost them most of it."""
+    return np.asarray(1 - shift.lost ** (1 + 5 * np.clip(shift.separation, 0, 1))[..., None])
 
 
 def _strength(shift: ClassShift, constants: ClassConstants) -> Array:

@@ -12,7 +12,7 @@ from shiftgauge.tasks import constants
 from shiftgauge.tasks.base import FittedSource
 from shiftgauge.tasks.classification.design import Layout, LogitDesign
 from shiftgauge.tasks.classification.ensemble import ClassEnsemble
-from shiftgauge.tasks.classification.output_stack import SMOOTHING, OutputStack
+from shiftgauge.tasks.classification.output_stack import SMOOTHING, OutputStack, skill_of
 from shiftgauge.tasks.classification.prevalence import class_order, source_prevalence
 from shiftgauge.tasks.classification.prior import (
     ClassShift,
@@ -108,21 +108,17 @@ class ClassStacker(Stacker):
         changes = [
             stacks[each].agreement_change(rows.features[judged], predictions) for each, rows in explained.items()
         ]
-        # A model's lead on the source is no excuse if it may come from a leak, or if the model is given altered rows.
-        deficits = [
-            -1.0 if self.source.leaks or each.changes_rows else stack.deficit(calibrated, certainty_change)
-            for each, stack in stacks.items()
-        ]
         statistics = ClassShift(
             support=support_of(list(explained)),
             lost=np.array([each.lost for each in changes]),
             gained=np.array([each.gained for each in changes]),
-            deficit=np.array(deficits),
+            deficit=np.array([stack.deficit(calibrated, certainty_change) for stack in stacks.values()]),
+            has_bad_inputs=np.array([each.changes_rows or bool(self.source.leaks) for each in explained], float),
             follows_target=np.array([each.ensemble is not self.source.ensemble for each in explained], float),
             separation=shift.separation,
             separation_error=shift.separation_error,
             distance=shift.distance,
-            skill=self.stack.information(before) / (self.stack.entropy + 1e-9),
+            skill=skill_of(before, self.stack.y),
             change=abs(_expected_accuracy(after, predictions) - _expected_accuracy(before, self.stack.on_source)),
             certainty_change=certainty_change,
         )

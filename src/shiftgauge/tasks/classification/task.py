@@ -45,7 +45,7 @@ from shiftgauge.tasks.classification import checks, prevalence, recalls, samplin
 from shiftgauge.tasks.classification.ensemble import ClassEnsemble
 from shiftgauge.tasks.classification.label_bias import selected_by_class
 from shiftgauge.tasks.classification.output_encoder import OutputEncoder
-from shiftgauge.tasks.classification.output_stack import OutputStack
+from shiftgauge.tasks.classification.output_stack import OutputStack, skill_of
 from shiftgauge.tasks.classification.scorer import ClassScorer
 from shiftgauge.tasks.classification.source_flags import source_flags
 from shiftgauge.tasks.classification.stacker import ClassStacker
@@ -57,6 +57,8 @@ from shiftgauge.tasks.labels import UNSEEN_CLASS, labelled
 _ENOUGH_OF_RARER_CLASSES = 3000
 # A prevalence that is fitted to the columns' means keeps this much of the source's, so that no class is ruled out.
 _KEPT_PREVALENCE = 0.05
+# Learners that explain this share of the labels' entropy half identify a new prevalence.
+_SLIGHT_SKILL = 0.03
 _WORST_LOG_LOSS = 9.0  # Of a class that was given one chance in 8,000.
 _MOST_BANDS = 10
 
@@ -110,11 +112,17 @@ class Classification(Task):
         assert isinstance(source.ensemble, ClassEnsemble)
         return source.ensemble.reweighting
 
-    def label_shift(self, source: FittedSource, problem: Problem) -> Array:
-        """The prevalence that the columns' means suggest, as far as it accounts for their move; else the source's."""
+    def label_shift(self, source: FittedSource, problem: Problem) -> tuple[Array, float]:
+        """The columns' means suggest a prevalence. The source's moves towards it as far as that is borne out.
+
+        It must account for their move, and the learners must have some skill. Where the classes' rows are much alike,
+        any move along their slight difference looks like a huge change of prevalence.
+        """
         old, means = prevalence.source_prevalence(source), problem.shares
-        new = old + (1 - _KEPT_PREVALENCE) * means.accounted**0.5 * (means.closest - old)
-        return np.log(np.divide(new, old, out=np.ones(len(old)), where=old > 0))
+        skill = max(skill_of(source.ensemble.on_source, source.held.y), 0)
+        support = means.accounted * skill / (skill + _SLIGHT_SKILL)
+        new = old + (1 - _KEPT_PREVALENCE) * support**0.5 * (means.closest - old)
+        return np.log(np.divide(new, old, out=np.ones(len(old)), where=old > 0)), support
 
     def self_trained(self, fit: Callable[[str, Mapping[str, Any]], CrossFit], pixels: bool) -> ClassEnsemble:
         name, scaling = ("infomax", "per_domain") if pixels else ("self_training", "shares")
