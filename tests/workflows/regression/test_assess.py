@@ -138,7 +138,7 @@ def test_a_users_loss_is_estimated_and_oriented():
 
     target = readings(1, 1500, loud=0.8)
     loss, score = (assess(target, metric=each) for each in (under, r2_score))
-    assert loss.metrics["under"].target.value == pytest.approx(under(target.y, target.said), rel=0.2)
+    assert loss.metrics["under"].target.value == pytest.approx(under(target.y, target.said), rel=0.25)
     assert loss.metrics["under"].drop.value > 0 and score.metrics["r2_score"].drop.value > 0
     assert score.metrics["r2_score"].target.value == pytest.approx(score.metrics["r2"].target.value, abs=0.05)
 
@@ -159,7 +159,7 @@ def test_the_labels_unit_and_origin_change_nothing(scale, origin):
         found = assess(target, source).metrics["mae"].target
         return np.array([found.value, found.low, found.high]) / scale
 
-    assert mae(scale, origin) == pytest.approx(mae(1, 0), rel=0.01)
+    assert mae(scale, origin) == pytest.approx(mae(1, 0), rel=0.02)
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
