@@ -61,7 +61,7 @@ def main() -> None:
     for (start, end), output in reversed(found):
         text = text[:start] + output + text[end:]
     GUIDE.write_text(text, "utf-8")
-    start = found[1][1].partition("\nFault ")[0] + "\n"
+    start = found[1][1].partition("\nSegment ")[0] + "\n"
     README.write_text(IN_README.sub(lambda _: start, README.read_text("utf-8"), 1), "utf-8")
 
 

@@ -135,3 +135,12 @@ def test_a_steady_model_of_a_rare_class_with_weak_signal_stays_near_its_accuracy
     result = sg.assess(patients(0, 0), blind(target := patients(1, 0.6)), **SCORED)
     assert result.target_accuracy.value == pytest.approx(accuracy_of_score(target), abs=0.025)
     assert result.target_accuracy.low > 0.85
+
+
+def test_a_table_whose_columns_all_move_is_adapted_without_saving_any_row(tmp_path):
+    rng = np.random.default_rng(0)
+    y = np.arange(1200) % 3
+    X = rng.normal(size=(3, 30))[y] * 0.5 + rng.normal(size=(1200, 30))
+    model = sg.adapt((X[:600], y[:600]), X[600:] + rng.normal(size=30), out=tmp_path / "model", **FAST)
+    assert any(each.name == "self_training" and each.weight > 0 for each in model.summary.candidates)
+    assert all(b"landmarks" not in path.read_bytes() for path in (tmp_path / "model").rglob("*") if path.is_file())

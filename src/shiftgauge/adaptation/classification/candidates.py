@@ -143,7 +143,8 @@ class Candidates:
         new = predicted_shares(aligned.predictor(problem.target))
         new = (1 - _KEPT_SHARES) * (new if shares is None else np.clip(new, *shares))
         new += _KEPT_SHARES * source_prevalence(reference)
-        options = {"scaling": "shares", "kernel": True}
+        # A kernel's landmarks are saved with the model, and those of a table would be people's rows as they are.
+        options = {"scaling": "shares", "kernel": not reference.is_table}
         return [*found, aligned, self.fit("self_training", learner_class("self_training"), options, new / new.sum())]
 
     def refitted(self) -> list[Fitted]:
