@@ -28,7 +28,12 @@ from shiftgauge.core.seeds import generator
 from shiftgauge.diagnosis.faults import find_faults, output_faults
 from shiftgauge.diagnosis.subject import Subject
 from shiftgauge.workflows.assessment.fields import with_exact_source
-from shiftgauge.workflows.assessment.verdict import Judgement, fault_objections, with_other_metrics
+from shiftgauge.workflows.assessment.verdict import (
+    Judgement,
+    fault_objections,
+    inflation_objections,
+    with_other_metrics,
+)
 
 TOLERANCE = 0.05
 TITLES = {"accuracy": "Accuracy", "f1": "F1", "roc_auc": "ROC AUC"}
@@ -50,7 +55,7 @@ def judge(case: Case) -> Row:
         faults += output_faults(outputs.on_source, outputs.on_target, comparison.units, *names)
     subject = Subject(model, "accuracy", belief, draws, outputs.on_target, None, False, p_value)
     metrics = with_exact_source(subject, outputs, metrics)
-    objections = [*fault_objections(faults), *subject.collapsed_recalls()]
+    objections = [*fault_objections(faults), *inflation_objections(subject, outputs), *subject.collapsed_recalls()]
     row = {"model": case.model, "form": case.form}
     row["chance"] = chance = posteriors["accuracy"].chance_of_drop(TOLERANCE)
     by_accuracy = decide(metrics["accuracy"], TOLERANCE, p_value, min(comparison.units), objections, chance)
@@ -58,7 +63,7 @@ def judge(case: Case) -> Row:
     row["verdict"] = with_other_metrics(
         Judgement(*by_accuracy, chance), [metrics[n] for n in others], TOLERANCE
     ).verdict
-    if row["verdict"] != by_accuracy[0]:
+    if row["verdict"] == "harmful" != by_accuracy[0]:
         y, scorer = (
             comparison.reference.task.encode_labels(comparison.reference.schema, case.labels.tolist()),
             model.scorer.only(*others),

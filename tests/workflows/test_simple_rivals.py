@@ -140,7 +140,7 @@ def test_a_steady_model_of_a_rare_class_with_weak_signal_stays_near_its_accuracy
 def test_a_table_whose_columns_all_move_is_adapted_without_saving_any_row(tmp_path):
     rng = np.random.default_rng(0)
     y = np.arange(1200) % 3
-    X = rng.normal(size=(3, 30))[y] * 0.5 + rng.normal(size=(1200, 30))
-    model = sg.adapt((X[:600], y[:600]), X[600:] + rng.normal(size=30), out=tmp_path / "model", **FAST)
+    X = rng.choice([-0.25, 0.25], size=(3, 60))[y] + rng.normal(size=(1200, 60))
+    model = sg.adapt((X[:600], y[:600]), X[600:] + rng.normal(size=60), out=tmp_path / "model", **FAST)
     assert any(each.name == "self_training" and each.weight > 0 for each in model.summary.candidates)
     assert all(b"landmarks" not in path.read_bytes() for path in (tmp_path / "model").rglob("*") if path.is_file())

@@ -91,19 +91,20 @@ class Outputs:
         return self.changed(lambda predictions: replace(predictions, probabilities=probabilities))
 
 
-def warn_of_inflation(comparison: Comparison, outputs: Outputs) -> None:
-    """Say if a fitted model seems to have been trained on the source's rows.
+def warn_of_inflation(comparison: Comparison, outputs: Outputs) -> bool:
+    """Say if a fitted model seems to have been trained on the source's rows. Returns whether the target shows so too.
 
     To beat our learners there is no sign of that. But a model that had memorised the labels all but never errs, or
     parts from the learners where they err, and so follows them more closely on the target.
     """
     if not outputs.fixed:
-        return
+        return False
     reference, rows = comparison.reference, outputs.measured_rows
     task, ensemble = reference.task, reference.ensemble
     before = task.losses(outputs.on_source.values, ensemble.vote([ensemble.on_source]))
     after = task.losses(outputs.on_target.values, ensemble.vote([comparison.on_target]))
     loss = task.mean_loss(task.losses(outputs.measured.values, rows.y), rows.units, one_model=True)
     learners = task.losses(ensemble.vote([ensemble.on_source]), reference.held.y).mean()
-    if loss.value < _MEMORISED * learners or task.loss_test(after, before) < _CLOSER:
-        task.warn_of_inflation(reference, loss)
+    is_closer = task.loss_test(after, before) < _CLOSER
+    has_warned = (is_closer or loss.value < _MEMORISED * learners) and task.warn_of_inflation(reference, loss)
+    return bool(has_warned and is_closer)

@@ -171,7 +171,7 @@ def _decoder_for(output: RawOutput, classes: Array, y: Array, role: str) -> Outp
             f"The {role}'s classes are not written as the labels are, and were matched as follows: {pairs}."
         )
     if extra := _extra_classes(classes, _renamed(own, renamed), _renamed(seen, renamed), role):
-        warnings.append(f"The {role} knows the class {listed(extra)}, which no labelled row has.")
+        warnings.append(f"The {role} knows the class {listed(extra)}, which no source row has.")
         classes = with_classes(classes, extra)
     names = classes.tolist() if names is None else _renamed(names, renamed).tolist()
     if scores is None or len(names) != width:

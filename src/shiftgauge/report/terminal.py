@@ -70,20 +70,24 @@ def _assessment(result: Assessment) -> Iterator[RenderableType]:
     """What a person acts on: the verdict, its leading cause, the worst segment, and the next step."""
     main = result.metrics[result.metric]
     cause = diagnosis_words.leading_cause(main, result.causes)
+    is_kept = result.verdict in ("no_shift", "harmless")
     faults = sorted(result.faults, key=lambda fault: not fault.relied_on)
     more = f" And {count(len(faults) - 1, 'more column')}." if len(faults) > 1 else ""
     yield from _verdict(result)
     yield _labelled(
         *[("Fault", fault.message + more) for fault in faults[:1]],
         ("Cause", "" if cause is None else diagnosis_words.cause(main, cause)),
-        *[("Segment", diagnosis_words.segment(main, each)) for each in result.segments[:1]],
+        *[("Segment", diagnosis_words.segment(main, each)) for each in result.segments[:1] if not is_kept],
         *[("Runs", words.segment_bias(each)) for each in result.leans[:1]],
         ("Unfamiliar", diagnosis_words.unfamiliar(result.unfamiliar_share, result.task)),
         ("Next", words.advice(result)),
         ("To label", words.labelling(result) if result.verdict == "unclear" else ""),
     )
     yield ""
-    names = dict.fromkeys([result.metric, *(name for name in _LEADING_METRICS if name in result.metrics)])
+    shown = (
+        name for name, each in result.metrics.items() if name in _LEADING_METRICS or f"{each._title}:" in result.reason
+    )
+    names = dict.fromkeys([result.metric, *shown])
     yield _metric_table([result.metrics[name] for name in names])
     yield ""
     yield from _segment_table(main, result.by)

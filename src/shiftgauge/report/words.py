@@ -162,7 +162,7 @@ def scenarios(result: Assessment) -> str:
         return ""
     metric = result.metrics[result.metric]
     each = [f"{value_text(metric, s.metric.value)} under {s.name} (weight {s.weight:.0%})" for s in result.scenarios]
-    chance = f"The chance of a drop beyond the tolerance is {chance_text(result.chance_harmful)}."
+    chance = f"The chance that its drop exceeds the tolerance is {chance_text(result.chance_harmful)}."
     return f"{metric._title} is {'; '.join(each)}. {chance}"
 
 

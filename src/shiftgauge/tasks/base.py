@@ -367,8 +367,8 @@ class Task(ABC):
         return False
 
     @abstractmethod
-    def warn_of_inflation(self, source: FittedSource, loss: Estimate) -> None:
-        """Say if a fitted model's mean of ``losses`` on the source looks like that of one trained on those rows."""
+    def warn_of_inflation(self, source: FittedSource, loss: Estimate) -> bool:
+        """Say if a fitted model's mean of ``losses`` on the source is far below the learners', and return whether."""
 
     @abstractmethod
     def warn_of_no_skill(self, source: LabelledDomain, metrics: Mapping[str, MetricEstimate], named: bool) -> None:

@@ -192,7 +192,7 @@ def assess(
         faults += find_faults(comparison, outputs.on_source, outputs.respond, outputs.reads_raw)
 
         # Decide, and say why.
-        objections = verdict.fault_objections(faults) + left_out
+        objections = verdict.fault_objections(faults) + left_out + verdict.inflation_objections(subject, outputs)
         if outputs.decides and not measures.named:
             objections += subject.collapsed_recalls()
         objections += model.objections if isinstance(model, WrappedModel) else ()

@@ -15,7 +15,7 @@ from shiftgauge.data.encode.features import Unread, has_offset, reading_of, writ
 from shiftgauge.data.encode.schema import ABSENT, OTHER, Column, Schema
 from shiftgauge.data.encode.units import row_hashes
 from shiftgauge.data.encoders.frozen import choose_encoder
-from shiftgauge.data.notation.words import listed, tidy
+from shiftgauge.data.notation.words import counted, listed, tidy
 from shiftgauge.data.parse.cells import category_key
 from shiftgauge.data.parse.kinds import MAX_LEVELS, Part, is_id_name, kind_of, pooled_tally
 from shiftgauge.data.parse.literals import find_literals, name_of_missing
@@ -207,7 +207,7 @@ def _report(
             if new := [names[key] for key, _ in cells.value_counts.most_common() if key not in known]:
                 unseen.append(f"{listed(new, 3)} in {column.name!r}")
     if unseen:
-        more = f"; and more in {len(unseen) - 4} other columns" if len(unseen) > 4 else ""
+        more = f"; and more in {counted(len(unseen) - 4, 'other column')}" if len(unseen) > 4 else ""
         warn(f"The target has categories that no source has: {'; '.join(unseen[:4])}{more}.")
 
 

@@ -17,8 +17,12 @@ from shiftgauge.tasks.constants import IMPLAUSIBLE
 _NEARLY_ALL = 0.95
 _UNLIKELY = 1e-3
 # The log-likelihood ratio by which a choice by class must predict which rows have labels better than chance does.
-# Random labels of a target with a new base rate pass it at most 8 times in 100.
+# Random labels of a target with a new base rate pass it about one time in ten at most.
 _LEAST_SUPPORT = 1.0
+# On a shifted target the probabilities are too sure, so the rates that they give are also tried nearer to their mean.
+_RELIABILITIES = 1.0, 0.6
+# In log-likelihood, for each stratum of a choice by the outputs.
+_COST_OF_A_RATE = 1.5
 
 
 def selected_by_class(predictions: Predictions, y: Array, known: Array, expected: Array, strata: Array) -> Array:
@@ -65,8 +69,8 @@ def _favours_a_class(y: Array, known: Array, probabilities: Array, strata: Array
         return float(np.sum(xlogy(known, rates) + xlogy(~known, 1 - rates)))
 
     relative = probabilities @ np.exp(log_rates)
-    by_class = log_likelihood(relative * known.sum() / relative.sum())
+    relative /= relative.mean()
+    by_class = max(log_likelihood(known.mean() * (1 + share * (relative - 1))) for share in _RELIABILITIES)
     by_chance = log_likelihood(np.full(len(y), known.mean()))
     by_outputs = log_likelihood(np.bincount(strata, known)[strata] / np.bincount(strata)[strata])
-    # Akaike's penalty for the rate of each stratum.
-    return by_class > max(by_chance + _LEAST_SUPPORT, by_outputs - len(np.unique(strata)))
+    return by_class > max(by_chance + _LEAST_SUPPORT, by_outputs - _COST_OF_A_RATE * len(np.unique(strata)))

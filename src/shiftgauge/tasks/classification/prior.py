@@ -95,7 +95,11 @@ def model_trust(shift: ClassShift, constants: ClassConstants) -> Array:
     can judge it, or if hardly any agreement is left. If they agree more, the source flattered the model.
     """
     still_agrees, is_excused = _agreement_outcomes(shift, constants)
-    return np.asarray((still_agrees + is_excused) * (1 - shift.gained) ** constants.distrust)
+    # Scores that are more or less certain on inputs that have not moved are another model's.
+    beyond_chance = np.maximum(shift.certainty_change - shift.separation_error, 0)
+    was_replaced = (1 - _strength(shift, constants)) * (1 - np.exp(-beyond_chance / _CERTAINTY_STEP))
+    is_same = np.asarray(1 - was_replaced)[..., None] * (1 - shift.gained) ** constants.distrust
+    return np.asarray((still_agrees + is_excused) * is_same)
 
 
 def excused_share(shift: ClassShift, constants: ClassConstants) -> Array:

@@ -42,4 +42,6 @@ def usable_evidence(prior: Belief, evidence: Evidence) -> tuple[Evidence, list[s
     )
     chosen = tuple(filter(len, sound))
     kept = replace(evidence, y=np.where(selected, nothing, evidence.y), chosen=chosen)
-    return kept, [f"{labels} seem to have been chosen by their class, and could hide a change"]
+    return kept, [
+        f"{labels} seem to have been chosen by their class, and could hide a change, so pass drawn ones in their place"
+    ]

@@ -75,13 +75,18 @@ def judge(
 def with_other_metrics(
     judgement: Judgement, others: Sequence[MetricEstimate], tolerance: float, objections: Sequence[str] = ()
 ) -> Judgement:
-    """A loss in one of these is harmful too, if even its interval's best case exceeds the tolerance."""
-    lost = [each for each in others if each.drop.low > tolerance + (each.source.high - each.source.low) / 2]
+    """A loss in one of these is harmful too, if even its interval's best case exceeds the tolerance.
+
+    If it is only as sure as the verdict's own metric has to be, the model is not kept.
+    """
+    lost = [each for each in others if decide(each, tolerance, 0.0, 0)[0] == "harmful"]
     if judgement.verdict == "harmful" or not lost:
         return judgement
-    worst = max(lost, key=lambda each: each.drop.low)
+    worst = max(lost, key=lambda each: each.drop.low - (each.source.high - each.source.low) / 2)
     reason = f"{change_text(worst)}, beyond the tolerance of {drop_text(worst, tolerance)}."
-    return Judgement("harmful", reason + sentences(objections, "Besides,"), judgement.chance)
+    if worst.drop.low > tolerance + (worst.source.high - worst.source.low) / 2:
+        return Judgement("harmful", reason + sentences(objections, "Besides,"), judgement.chance)
+    return judgement._replace(verdict="unclear", reason=f"{judgement.reason} {reason}")
 
 
 def with_scenarios(
@@ -102,6 +107,13 @@ def fault_objections(faults: Sequence[Fault]) -> list[str]:
     relied = [fault.column for fault in faults if fault.relied_on]
     has = "which has a fault" if len(relied) == 1 else "which have faults"
     return [f"the model relies on {listed(relied, 3)}, {has}"] if relied else []
+
+
+def inflation_objections(subject: Subject, outputs: Outputs) -> list[str]:
+    """A clause, and a warning, if the model seems to have seen the source."""
+    if outputs.decides and outputs.measured_rows.weights is None and warn_of_inflation(subject.comparison, outputs):
+        return ["the model seems to have been trained on the source, so pass rows that it has not seen"]
+    return []
 
 
 def unseen_objections(rows: int) -> list[str]:
@@ -137,9 +149,8 @@ def check_evidence(subject: Subject, outputs: Outputs) -> str | None:
 def warn_of_model(
     subject: Subject, outputs: Outputs, faults: Sequence[Fault], metrics: Mapping[str, MetricEstimate], named: bool
 ) -> None:
-    """Say if columns look broken, or if the model seems to have seen the source or knows no more than a constant."""
+    """Say if columns look broken, or if the model knows no more than a constant."""
     if faults:
         notes.warn(f"Some columns look broken: {listed([fault.column for fault in faults])}. See the faults.")
     if outputs.decides and outputs.measured_rows.weights is None:
-        warn_of_inflation(subject.comparison, outputs)
         subject.belief.task.warn_of_no_skill(outputs.measured_rows, metrics, named)

@@ -257,7 +257,7 @@ def _warn(timeline: Timeline, windows: list[Window], judged: list[int]) -> None:
         )
     if count := sum(each.from_labels is not None and each.from_labels.by_class for each in timeline.summaries):
         notes.warn(
-            f"In {counted(count, 'window')}, the labels of some kinds of row are nearly all of one unexpected class, "
+            f"In {counted(count, 'window')}, the labels of some kinds of row seem to have been chosen by class, "
             "as when only bad outcomes are in yet. They count as evidence once the rows like them have theirs."
         )
     if judged and timeline.config.zone == "UTC" and "timezone" not in timeline.config.asked:
