@@ -22,6 +22,7 @@ from benchmarks.pretrained import Pretrained
 from benchmarks.suite import GROUPS
 from benchmarks.users import LOGISTIC, TREES
 from shiftgauge.belief.estimate import ENDS, estimate
+from shiftgauge.belief.explanations import label_shift
 from shiftgauge.belief.shift_test import shift_p_value
 from shiftgauge.belief.verdict import decide
 from shiftgauge.core.seeds import generator
@@ -56,6 +57,7 @@ def judge(case: Case) -> Row:
     subject = Subject(model, "accuracy", belief, draws, outputs.on_target, None, False, p_value)
     metrics = with_exact_source(subject, outputs, metrics)
     objections = [*fault_objections(faults), *inflation_objections(subject, outputs), *subject.collapsed_recalls()]
+    objections += label_shift.unidentified(comparison)
     row = {"model": case.model, "form": case.form}
     row["chance"] = chance = posteriors["accuracy"].chance_of_drop(TOLERANCE)
     by_accuracy = decide(metrics["accuracy"], TOLERANCE, p_value, min(comparison.units), objections, chance)

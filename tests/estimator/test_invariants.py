@@ -36,9 +36,7 @@ def test_a_segment_of_every_row_is_the_whole_target(task):
     assert own.gap(segment.metric.value, whole.value) < 0.5
 
 
-@pytest.mark.parametrize(
-    "columns", [20, pytest.param(64, marks=pytest.mark.xfail(reason="65 measured columns count as a vector"))]
-)
+@pytest.mark.parametrize("columns", [20, 64])
 def test_a_column_of_noise_changes_little(columns):
     rng = np.random.default_rng(0)
     rows = pd.DataFrame(rng.normal(size=(3000, columns + 1))).add_prefix("x")

@@ -206,7 +206,7 @@ def test_a_class_that_only_the_model_has_does_not_renumber_the_labels():
 
 def test_a_perfect_model_with_right_labels_is_surer_than_the_labels_alone_and_any_share_is_met():
     X, y, target, truth = shifts.same(500, gap=6)
-    assert sg.assess((X, y), target, labels=pd.Series(truth[:100]), **FAST).target_accuracy.low > 0.05 ** (1 / 100)
+    assert sg.assess((X, y), target, labels=some(pd.Series(truth), 100), **FAST).target_accuracy.low > 0.05 ** (1 / 100)
     found = sg.assess((X, y), target, target_shares={0: 0}, **FAST)
     assert found.target_accuracy.value == pytest.approx(np.mean(found.predictions == 1), abs=0.01)
 

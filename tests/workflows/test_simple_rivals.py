@@ -114,18 +114,6 @@ def test_adapt_does_not_undo_such_a_move():
     assert np.mean(model.predict(target) == target.y) > accuracy_of_score(target) - 0.05
 
 
-def test_a_sixty_fifth_column_of_noise_changes_little():
-    def estimated(columns):
-        rng = np.random.default_rng(0)
-        X = rng.normal(size=(3000, 65))
-        X[1500:, 2:12] += 0.5
-        p = expit(2 * X[:, 0] + X[:, 1])
-        frame = pd.DataFrame(X[:, :columns]).add_prefix("x").assign(p=p, y=rng.random(3000) < p)
-        return sg.assess(frame[:1500], blind(frame[1500:]), **SCORED).target_accuracy.value
-
-    assert estimated(65) == pytest.approx(estimated(64), abs=0.015)
-
-
 def test_a_steady_model_of_a_rare_class_with_weak_signal_stays_near_its_accuracy():
     def patients(seed, shift):
         frame = scored_rows(4000, seed, shift)

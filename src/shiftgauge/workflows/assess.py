@@ -9,6 +9,7 @@ import numpy as np
 
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.estimate import estimate
+from shiftgauge.belief.explanations import label_shift
 from shiftgauge.belief.inference import infer
 from shiftgauge.belief.reference import fit_reference
 from shiftgauge.belief.scenarios import scenarios_of
@@ -193,6 +194,7 @@ def assess(
 
         # Decide, and say why.
         objections = verdict.fault_objections(faults) + left_out + verdict.inflation_objections(subject, outputs)
+        objections += label_shift.unidentified(comparison) if evidence.is_empty else ()
         if outputs.decides and not measures.named:
             objections += subject.collapsed_recalls()
         objections += model.objections if isinstance(model, WrappedModel) else ()

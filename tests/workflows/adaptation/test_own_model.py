@@ -112,7 +112,7 @@ def test_every_form_of_outputs_is_no_worse_and_ships(outputs, share):
         return frame[[name for name in frame if name in {"a", "b", "y", *named}]]
 
     source, target = with_outputs(scored(0)), with_outputs(scored(1, share))
-    model = sg.adapt(source, target, label="y", labels=target.y[:40], **outputs, **FAST)
+    model = sg.adapt(source, target, label="y", labels=target.y.sample(40, random_state=0), **outputs, **FAST)
     before = sg.assess(source, target, label="y", **outputs, **FAST).predictions
     assert model.summary.changed == pytest.approx(np.mean(model.predict(target) != before))
     assert np.mean(model.predict(target) == target.y) > np.mean(before == target.y) - (0.02 if share == 0.5 else -0.02)

@@ -159,7 +159,9 @@ def test_the_labels_unit_and_origin_change_nothing(scale, origin):
         found = assess(target, source).metrics["mae"].target
         return np.array([found.value, found.low, found.high]) / scale
 
-    assert mae(scale, origin) == pytest.approx(mae(1, 0), rel=0.02)
+    found, expected = mae(scale, origin), mae(1, 0)
+    # One draw more or less for a light explanation moves the ends.
+    assert found[0] == pytest.approx(expected[0], rel=0.01) and found == pytest.approx(expected, rel=0.03)
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")

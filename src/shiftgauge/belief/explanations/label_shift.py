@@ -1,9 +1,27 @@
 """Label shift: p(y) has changed and p(x | y) has not, so p(y | x) is multiplied by the ratio of the prevalences."""
 
+import numpy as np
+
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.tasks.explanation import Explanation
 
 NAME = "label shift"
+_HALF, _LARGE = 0.5, 0.1
+
+
+def unidentified(comparison: Comparison) -> list[str]:
+    """A clause if a large label shift would account for the move, but the learners cannot identify it."""
+    found = comparison.reference.task.label_shift(comparison.reference, comparison.problem)
+    if found is None:
+        return []
+    shares = comparison.problem.shares
+    if (
+        shares.accounted < _HALF
+        or found[1] > _HALF * shares.accounted
+        or np.abs(shares.closest - shares.source).max() < _LARGE
+    ):
+        return []
+    return ["the columns moved as they would under far other class shares, which the learners are too weak to confirm"]
 
 
 def explain(comparison: Comparison) -> Explanation | None:
