@@ -85,10 +85,11 @@ class Comparison:
             found[fold] = replace(problem, target=self.target.X[others] if others.any() else self.target.X)
         return found
 
-    def adapted(self, kind: type[Learner], name: str, options: Mapping[str, Any]) -> CrossFit:
-        """A method that learns from both domains, cross-fitted."""
+    def adapted(self, kind: type[Learner], name: str, options: Mapping[str, Any], *, as_wide: bool = False) -> CrossFit:
+        """A method that learns from both domains, cross-fitted. With ``as_wide``, no count of columns changes how."""
         learners = self.reference.learners(kind, name, options)
-        return cross_fit({name: learners}, self.problems, self.reference.held)[name]
+        problems = {fold: each.as_wide() if as_wide else each for fold, each in self.problems.items()}
+        return cross_fit({name: learners}, problems, self.reference.held)[name]
 
     @cached_property
     def logits(self) -> dict[str, Array]:

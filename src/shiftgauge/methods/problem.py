@@ -90,6 +90,14 @@ class Problem:
         problem._scalers["source", False] = self._scaled("source", False)
         return problem
 
+    def as_wide(self) -> "Problem":
+        """A problem whose rows are treated as ``wide``, however few columns they have."""
+        if self.wide:
+            return self
+        problem = replace(self)
+        vars(problem)["wide"] = True
+        return problem
+
     def relabelled(self, y: Array) -> "Problem":
         """A problem with the same rows and the labels ``y``. It keeps the source's scaler."""
         problem = replace(self, y=y)

@@ -20,8 +20,9 @@ def explain(comparison: Comparison) -> Explanation | None:
     reference, log_odds = comparison.reference, comparison.moved_columns - _COST
     if log_odds < _NEGLIGIBLE:
         return None
+    pixels = comparison.problem.pixels
     ensemble = reference.task.self_trained(
-        lambda name, options: comparison.adapted(learner_class(name), name, options), comparison.problem.pixels
+        lambda name, options: comparison.adapted(learner_class(name), name, options, as_wide=not pixels), pixels
     )
     if ensemble is None:
         return None
