@@ -96,11 +96,11 @@ FIRST_LABELS = 5
 IMPLAUSIBLE = 1e-4
 
 FITTED_FOR_NUMBERS = NumberConstants(
-    measurement_drift_odds=-3.52,
-    carry=0.46,
-    shift=0.73,
+    measurement_drift_odds=-3.5,
+    carry=0.33,
+    shift=0.6,
     slope=0.14,
-    widening=0.06,
+    widening=0.04,
     width=0.18,
 )
 
