@@ -32,8 +32,8 @@ from shiftgauge.workflows.assessment.outputs import from_model
 SHIFTS, DEPLOYMENTS, MODELS = natural_shifts("regression"), deployments("regression"), (TREES, RIDGE)
 EVERY_SHIFT = [*SHIFTS, *DEPLOYMENTS]
 _START = NumberConstants(FITTED.measurement_drift_odds, 0.3, 0.5, 0.2, 0.0, 0.2)
-# The loss sees no labels, and would nearly fix the slopes and the spread, which labels must be able to move. Their least
-# scales are those under which the targets' labels are most likely.
+# The loss sees no labels, and would nearly fix the slopes and the spread, which labels must be able to move. Their
+# least scales are those under which the targets' labels are most likely.
 _LEAST = {"measurement_drift_odds": None, "widening": None, "slope": 0.14, "width": 0.18}
 _METRICS = "mae", "bias"
 _INTERVAL_SHARE = 0.12
