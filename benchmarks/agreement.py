@@ -29,7 +29,7 @@ def run_shift(shift: NaturalShift) -> list[dict[str, Any]]:
     with warnings.catch_warnings(action="ignore"):
         options = {"model": fit(TREES, halves), "group": halves.group, "task": shift.kind, "quiet": True}
         for count in _LABELS:
-            options["labels"] = pd.Series(y, X.index).iloc[:count] if count else None
+            options["labels"] = pd.Series(y, X.index).sample(count, random_state=0) if count else None
             whole = sg.assess(halves.source, X, **options).metrics[metric].target
             window = sg.monitor(halves.source, X, every=len(X), **options).windows[0].metrics[metric].target
             gaps = np.abs([window.value - whole.value, window.low - whole.low, window.high - whole.high])

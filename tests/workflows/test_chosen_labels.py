@@ -46,17 +46,37 @@ def test_adapt_says_so_too():
     assert says_order(sg.adapt(source, blind(target), label="y", labels=target.y[:100], **FAST).summary.warnings)
 
 
-def test_a_window_whose_first_hours_have_labels_is_less_sure_than_one_with_random_labels():
-    source, log = scored_rows(2000, 0).assign(t=HOURS - pd.Timedelta(days=365)), scored_rows(900, 1, shift=0.5)
-    log["t"] = pd.date_range("2025-01-01", periods=900, freq="min")
+@pytest.mark.parametrize("by", ["time", "position"])
+def test_a_window_whose_first_rows_have_labels_is_less_sure_than_one_with_random_labels(by):
+    source, log, windows = scored_rows(2000, 0), scored_rows(900, 1, shift=0.5), {"every": 900}
+    if by == "time":
+        source["t"], log["t"] = HOURS - pd.Timedelta(days=365), pd.date_range("2025-01-01", periods=900, freq="min")
+        windows = {"time": "t", "every": "1d"}
     early, drawn = (
-        sg.monitor(source, blind(log), labels=each, time="t", every="1d", **SCORED)
-        .windows[0]
-        .metrics["accuracy"]
-        .target
+        sg.monitor(source, blind(log), labels=each, **windows, **SCORED).windows[0].metrics["accuracy"].target
         for each in (log.y[:300], log.y.sample(300, random_state=1))
     )
     assert early.high - early.low > 1.5 * (drawn.high - drawn.low)
+
+
+def test_positions_carry_on_from_one_run_to_the_next(tmp_path):
+    source, log = scored_rows(2000, 0), scored_rows(900, 1, shift=0.5).assign(key=range(900))
+    options, labels = {"every": 900, "id": "key", **SCORED}, log[["key", "y"]][:300]
+    sg.monitor(source, blind(log[:300]), state=tmp_path, **options)
+    in_parts = sg.monitor(target=blind(log[300:]), labels=labels, state=tmp_path, quiet=True)
+    at_once = sg.monitor(source, blind(log), labels=labels, **options)
+    assert in_parts.windows[0].metrics["accuracy"] == at_once.windows[0].metrics["accuracy"]
+
+
+def test_a_new_level_among_the_reviewed_rows_is_not_spread_to_the_others():
+    rng = np.random.default_rng(0)
+    source, target = (pd.DataFrame({"x": rng.normal(size=2000), "z": rng.normal(mean, size=2000)}) for mean in (0, 2))
+    for each in (source, target):
+        each["p"], each["y"] = each.x / 2, each.x / 2 + rng.normal(size=2000)
+    target.loc[target.x > 0.5, "y"] += 2.2
+    labels = target.y[target.x > 0.5].sample(50, random_state=0)
+    found = sg.assess(source, blind(target), label="y", prediction="p", labels=labels, **FAST).metrics["mae"].target
+    assert found.value == pytest.approx((target.y - target.p).abs().mean(), rel=0.2)
 
 
 def test_labels_that_favour_one_class_are_left_out():

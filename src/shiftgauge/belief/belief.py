@@ -24,6 +24,7 @@ from shiftgauge.belief.components import (
     draw_parameters,
     given_means,
     prior_for,
+    surprise_of,
     with_departures,
     without_drift,
 )
@@ -43,8 +44,8 @@ from shiftgauge.tasks.label_model import Design, DrawnLabels, Hypothesis, Poster
 CONCEPT_DRIFT = "concept drift"
 # A hypothesis that is lighter than this is not worked out, so no evidence can bring it back.
 _LIGHTEST = 1e-4
-# The chance that concept drift in the kinds of row that were chosen for labelling leaves the others as they were.
-_LOCAL_DRIFT = 0.75
+# The chance that a surprise in the kinds of row that were chosen for labelling leaves the others as they were.
+_LOCAL_SURPRISE = 0.75
 _DESCRIBED_ROWS, _DRAWS_A_ROW, _MODE_DRAWS = 20_000, 32, 128
 
 
@@ -70,6 +71,7 @@ class Belief:
         rows: those, and some more with and without a label to learn from.
         prior, components: the mixture before the evidence, and after it.
         selection: how the labelled ones among ``rows`` were chosen.
+        surprise: how far the evidence was from what the prior expected, as ``surprise_of`` gives it.
     """
 
     comparison: Comparison
@@ -83,6 +85,7 @@ class Belief:
     components: Sequence[Component]
     evidence: Evidence
     selection: Selection
+    surprise: float = 0.0
 
     @classmethod
     def of(
@@ -114,11 +117,12 @@ class Belief:
     def update(self, evidence: Evidence) -> "Belief":
         """The posterior given this evidence, which takes the place of any that the belief had."""
         start = prior_for(evidence, self.prior)
-        belief = replace(self, evidence=evidence, components=start, rows=self._rows_for(evidence))
+        belief = replace(self, evidence=evidence, components=start, rows=self._rows_for(evidence), surprise=0.0)
         belief = replace(belief, selection=belief._find_selection())
         if evidence.is_empty or belief.is_complete:
             return belief
-        return replace(belief, components=belief._fit_components())
+        fitted = belief._fit_components()
+        return replace(belief, components=fitted, surprise=surprise_of(fitted, start))
 
     def sample(self, rng: np.random.Generator, count: int | None = None) -> Draws:
         """Equally likely labellings of a sample of the target: the budget's number, or ``count``, a multiple of 4."""
@@ -292,10 +296,10 @@ class Belief:
     def _for_unreached(self) -> list[Component]:
         """Rows that no label speaks for may depart from the labelled ones as far as a target may from its source.
 
-        If those are of another kind, and show concept drift, it probably holds for their kind alone.
+        If those are of another kind, and show a surprising departure, it probably holds for their kind alone.
         """
         departed = with_departures(self.components, prior_for(self.evidence, self.prior))
-        local = _LOCAL_DRIFT * self.concept_drift * self.selection.by_kind
+        local = _LOCAL_SURPRISE * self.surprise * self.selection.by_kind
         mixture = (departed, 1 - local), (without_drift(self.prior), local)
         return [each._replace(weight=share * each.weight) for own, share in mixture if share for each in own]
 

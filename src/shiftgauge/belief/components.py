@@ -65,6 +65,15 @@ def with_departures(posterior: Sequence[Component], prior: Sequence[Component]) 
     return found
 
 
+def surprise_of(posterior: Sequence[Component], prior: Sequence[Component]) -> float:
+    """From 0 to 1, the weight that evidence has moved between the narrow and the wide components of each hypothesis."""
+    moved = 0.0
+    for number in {each.hypothesis for each in posterior}:
+        after, before = (np.array([c.weight for c in own if c.hypothesis == number]) for own in (posterior, prior))
+        moved += np.maximum(after - after.sum() * before / before.sum(), 0).sum()
+    return float(moved)
+
+
 def _normalised(components: Sequence[Component]) -> list[Component]:
     total = sum(each.weight for each in components)
     return [each._replace(weight=each.weight / total) for each in components]

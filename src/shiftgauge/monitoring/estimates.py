@@ -62,7 +62,7 @@ def by_labels(baseline: Baseline, rows: WindowRows) -> tuple[LabelEstimate | Non
     known, by_class = known & ~selected, bool(selected.any())
     if not known.any():
         return LabelEstimate(realised, np.nan * zeros, zeros, zeros, zeros, unknown, by_class), known
-    reached = np.ones(len(known), bool) if rows.times is None else within_labelled_period(rows.times, known)
+    reached = np.ones(len(known), bool) if rows.order is None else within_labelled_period(rows.order, known)
     strata = task.prediction_strata(rows.predictions, known)
     propensity = np.zeros(len(known))
     propensity[reached] = inverse_propensity_weights(strata[reached], known[reached])

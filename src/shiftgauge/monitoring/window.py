@@ -24,7 +24,7 @@ class WindowRows:
         units: a hash of each row's group, or of the row itself.
         sample: the features of the first few.
         by_literals: each row's place among the configuration's, counted from 1, or 0.
-        times: each row's timestamp, if the log has any.
+        order: each row's timestamp, or else its position in the window. Only a partly labelled window needs it.
     """
 
     predictions: Predictions
@@ -33,7 +33,7 @@ class WindowRows:
     y: Array
     sample: Matrix | None
     by_literals: Array | None = None
-    times: Array | None = None
+    order: Array | None = None
 
     @cached_property
     def independent(self) -> int:
@@ -65,7 +65,7 @@ def comparison_of(reference: Reference, rows: WindowRows, *, one_model: bool) ->
     groups = pd.Series(rows.units[first]) if rows.independent < len(rows.units) else None
     units = find_units([cells.astype(np.float32)], [groups])[0] + reference.source.units.max() + 1
     weights = None if rows.weights is None else rows.weights[first] + 1e-9 * rows.weights.mean()
-    order = None if rows.times is None else np.unique(rows.times[first], return_inverse=True)[1]
+    order = None if rows.order is None else np.unique(rows.order[first], return_inverse=True)[1]
     sample = Domain("window", reference.source.given, X, None, units, None, None, weights, order=order)
     place = places_of(rows.units[first])
     if one_model and count_units(units) >= FEWEST_UNITS:

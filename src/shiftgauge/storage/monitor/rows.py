@@ -16,7 +16,7 @@ from shiftgauge.tasks.labels import labelled
 # Apart, so that finding a row reads little, and a label rewrites little.
 KEYS, MARKS, PREDICTIONS, LABELS, SAMPLE = ENTRIES = "keys", "marks", "answers", "labels", "sample"
 # What the marks' entry holds, and the value for rows that were taken without it.
-_OF_MARKS = {"marks": np.uint64(0), "times": np.int64(NO_TIME), "inputs": np.uint64(0)}
+_OF_MARKS = {"marks": np.uint64(0), "times": np.int64(NO_TIME), "positions": np.int32(0), "inputs": np.uint64(0)}
 # So many more rows than a sample needs keep their features, to stand in for any that a correction takes away.
 SPARE_ROWS = 50
 
@@ -27,7 +27,8 @@ class Batch:
 
     Attributes:
         columns: each row's ``keys``, ``marks``, ``codes`` and label ``y``; and any ``scores``, ``weights``, ``groups``,
-            ``times``, ``by_literals``, and ``inputs``, which is a hash of its time and its features.
+            ``times`` or else ``positions`` in the window, ``by_literals``, and ``inputs``, which is a hash of its time
+            and its features.
         X: the features of the rows marked in ``sampled``, if any are.
     """
 
@@ -72,13 +73,13 @@ def read_rows(database: Database, window: int, sample: int) -> WindowRows:
     X = read_sample(database, window)
     X = None if X is None else X[:sample]
     y = _widened(kept["y"])
-    # Times serve only to tell how the labelled rows were chosen.
-    times = database.read_arrays(MARKS, window).get("times") if 0 < labelled(y).mean() < 1 else None
-    return WindowRows(predictions, kept.get("weights"), units, y, X, kept.get("by_literals"), times)
+    marks = database.read_arrays(MARKS, window) if 0 < labelled(y).mean() < 1 else {}
+    order = marks.get("times", marks.get("positions"))
+    return WindowRows(predictions, kept.get("weights"), units, y, X, kept.get("by_literals"), order)
 
 
 def read_marks(database: Database, window: int) -> Arrays:
-    """Each row's ``marks``, ``times`` and ``inputs``."""
+    """Each row's ``marks``, ``times``, ``positions`` and ``inputs``."""
     kept = database.read_arrays(MARKS, window)
     return {name: kept.get(name, np.broadcast_to(lacking, len(kept[MARKS]))) for name, lacking in _OF_MARKS.items()}
 

@@ -80,7 +80,7 @@ def _of_rows(monitored: Monitor, rows: WindowRows, X: Matrix, places: Array, p_v
     every = np.append(comparison.rows, places[beyond])
     X = sparse.vstack([sample.X, X[beyond]], format="csr") if sparse.issparse(X) else np.vstack([sample.X, X[beyond]])
     weights = np.append(weights_of(sample), np.zeros(beyond.sum()))
-    order = None if rows.times is None else np.unique(rows.times[every], return_inverse=True)[1]
+    order = None if rows.order is None else np.unique(rows.order[every], return_inverse=True)[1]
     whole = replace(sample, X=X, units=np.append(sample.units, -1 - places[beyond]), weights=weights, order=order)
     belief = belief_about(baseline, replace(comparison, whole=whole), rows.predictions.take(every), weights)
     y = np.where(by_labels(baseline, rows)[1], rows.y, no_labels(1, rows.y))[every]

@@ -111,8 +111,12 @@ def _add(
             for place, members in pd.Series(own).groupby(own).indices.items():
                 sampled = whole.sampled[members]
                 X = whole.X[in_sample[members[sampled]]] if whole.X is not None and sampled.any() else None
-                waiting[place].append(Batch({name: a[members] for name, a in whole.columns.items()}, sampled, X))
-                _count(summaries.setdefault(windows[place], WindowSummary()), waiting[place][-1])
+                columns = {name: a[members] for name, a in whole.columns.items()}
+                summary = summaries.setdefault(windows[place], WindowSummary())
+                if "times" not in columns:
+                    columns["positions"] = summary.rows + np.arange(len(members), dtype=np.int32)
+                waiting[place].append(Batch(columns, sampled, X))
+                _count(summary, waiting[place][-1])
             size += sum(a.nbytes for a in whole.columns.values()) + (0 if whole.X is None else 4 * whole.X.size)
             for place in [place for place in waiting if size > _WAITING_BYTES or not left[place]]:
                 add_rows(database, windows[place], waiting.pop(place), sample)
