@@ -16,7 +16,12 @@ from shiftgauge.tasks.labels import labelled
 # Apart, so that finding a row reads little, and a label rewrites little.
 KEYS, MARKS, PREDICTIONS, LABELS, SAMPLE = ENTRIES = "keys", "marks", "answers", "labels", "sample"
 # What the marks' entry holds, and the value for rows that were taken without it.
-_OF_MARKS = {"marks": np.uint64(0), "times": np.int64(NO_TIME), "positions": np.int32(0), "inputs": np.uint64(0)}
+_OF_MARKS: dict[str, np.integer] = {
+    "marks": np.uint64(0),
+    "times": np.int64(NO_TIME),
+    "positions": np.int32(0),
+    "inputs": np.uint64(0),
+}
 # So many more rows than a sample needs keep their features, to stand in for any that a correction takes away.
 SPARE_ROWS = 50
 
