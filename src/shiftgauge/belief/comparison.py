@@ -88,7 +88,10 @@ class Comparison:
     def adapted(self, kind: type[Learner], name: str, options: Mapping[str, Any], *, as_wide: bool = False) -> CrossFit:
         """A method that learns from both domains, cross-fitted. With ``as_wide``, no count of columns changes how."""
         learners = self.reference.learners(kind, name, options)
-        problems = {fold: each.as_wide() if as_wide else each for fold, each in self.problems.items()}
+        problems = {
+            fold: replace(each, always_wide=True) if as_wide and not each.wide else each
+            for fold, each in self.problems.items()
+        }
         return cross_fit({name: learners}, problems, self.reference.held)[name]
 
     @cached_property

@@ -36,6 +36,7 @@ class Problem:
         shape: one row's shape as a network takes it; (channels, height, width) for images.
         domain: which source each source row is from, numbered from 0.
         labelled: labelled target rows and their codes, for semi-supervised adaptation.
+        always_wide: whether the rows count as ``wide``, however few columns they have.
         shares_given: whether ``shares`` come from ``with_shares``.
     """
 
@@ -46,6 +47,7 @@ class Problem:
     target: Matrix | None = None
     domain: Array | None = None
     labelled: tuple[Matrix, Array] | None = None
+    always_wide: bool = False
     shares_given: bool = field(default=False, init=False)
     _scalers: dict[tuple[str, bool], tuple[Scaler, Scaler]] = field(default_factory=dict, init=False, repr=False)
 
@@ -57,7 +59,7 @@ class Problem:
     @cached_property
     def wide(self) -> bool:
         """Whether the rows are a long vector of like measurements, and not a table of unlike columns."""
-        if sparse.issparse(self.X) or self.X.shape[1] > _MAX_COLUMNS:
+        if self.always_wide or sparse.issparse(self.X) or self.X.shape[1] > _MAX_COLUMNS:
             return True
         return bool(np.sum(~flags(self.X[subsample(self.X, 2000)])) > _NARROW_WIDTH)
 
@@ -88,14 +90,6 @@ class Problem:
         """A problem with the same source and this ``target``. The source's scaler is fitted once for all targets."""
         problem = replace(self, target=target)
         problem._scalers["source", False] = self._scaled("source", False)
-        return problem
-
-    def as_wide(self) -> "Problem":
-        """A problem whose rows are treated as ``wide``, however few columns they have."""
-        if self.wide:
-            return self
-        problem = replace(self)
-        vars(problem)["wide"] = True
         return problem
 
     def relabelled(self, y: Array) -> "Problem":
