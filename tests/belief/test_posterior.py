@@ -59,6 +59,24 @@ def test_labels_give_the_posterior_that_a_grid_gives(labels):
     assert found[2] == pytest.approx(evidence, abs=0.05)
 
 
+@pytest.mark.parametrize("labels", [100, 500])
+def test_labels_that_the_odds_do_not_predict_rule_out_steep_odds_as_on_a_grid(labels):
+    own, y = design(np.column_stack([0 * ODDS, ODDS])).take(np.arange(labels)), Y[::-1][:labels]
+    kinds = own.layout.kinds
+    deviations = np.select([kinds == "slope", kinds == "shift"], [4, 0.8], 1e-4)
+    likelihood = partial(own.log_likelihood, y=y, weights=np.ones(labels))
+    found = laplace(likelihood, Gaussian.independent(0 * deviations, deviations))[0]
+    steepest = np.exp(found.mean + 1.645 * np.linalg.norm(found.root, axis=1))[kinds == "slope"].item()
+
+    slopes, shifts = np.meshgrid(np.arange(-16, 2, 0.05), np.arange(-2, 2, 0.04))
+    logs = stats.norm.logpdf(slopes, 0, 4) + stats.norm.logpdf(shifts, 0, 0.8)
+    for odds, label in zip(ODDS[:labels], y, strict=True):
+        logs -= np.logaddexp(0, (1 - 2 * label) * (np.exp(slopes) * odds + shifts))
+    below = np.cumsum(np.exp(logs - logsumexp(logs)).sum(axis=0))
+    least, most = np.exp(slopes[0, np.searchsorted(below, [0.9, 0.999])])
+    assert least < steepest < most
+
+
 @pytest.mark.parametrize(("low", "high"), [(0.28, 0.32), (0.2, 0.4), (0.6, 1.0), (0.01, 0.99)])
 def test_a_range_of_shares_gives_the_posterior_that_a_grid_gives(low, high):
     shifts = np.arange(-5, 5, 0.005)

@@ -6,6 +6,9 @@ With the prior theta = m + s z, z ~ N(0, I), a log-likelihood L and its Fisher i
     covariance   = s (I + s H s)^-1 s
     log evidence = L(mode) - |z|^2 / 2 - log det(I + s H s) / 2
 
+The logarithm of a factor has a skewed posterior. If the factor is near 0, the likelihood is flat at the mode and falls
+steeply above it. So the Gaussian is narrowed in that direction, until it hardly reaches values that the data refute.
+
 A bound on a linear function of theta is then taken in by matching the moments of the truncated Gaussian.
 """
 
@@ -13,6 +16,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import brentq
 from scipy.special import log_ndtr
 
 from shiftgauge.core.types import Array
@@ -22,6 +26,10 @@ _MOST_STEPS, _MOST_HALVINGS = 40, 12
 _CONVERGED = 1e-3
 # Bounds that are closer than this many standard deviations count as one point, of that width.
 _POINT = 1e-3
+# Two standard deviations above the mode, the log-posterior may have fallen as far as a Gaussian's does at three.
+_CHECKED_AT, _MOST_FALL = 2.0, 4.5
+# A logarithm with a smaller standard deviation is nearly linear in its factor.
+_NEARLY_LINEAR = 0.2
 
 
 class Gaussian(NamedTuple):
@@ -37,11 +45,12 @@ class Gaussian(NamedTuple):
 
 
 class Expansion(NamedTuple):
-    """A log-likelihood to second order about one point."""
+    """A log-likelihood to second order about one point. ``log_factor`` is a parameter that enters it through exp."""
 
     value: float
     gradient: Array
     information: Array
+    log_factor: int | None = None
 
 
 class Bound(NamedTuple):
@@ -81,8 +90,27 @@ def laplace(
             break
     values, axes = np.linalg.eigh(_precision(prior, local))
     shrinkage = np.maximum(values, 1) ** -0.5
-    posterior = Gaussian(prior.mean + prior.root @ at, prior.root @ (axes * shrinkage) @ axes.T)
-    return posterior, float(local.value - at @ at / 2 + np.log(shrinkage).sum())
+    root, peak = (axes * shrinkage) @ axes.T, local.value - at @ at / 2
+
+    def fall(step: Array) -> float:
+        there = at + step
+        return float(peak - log_likelihood(prior.mean + prior.root @ there).value + there @ there / 2)
+
+    if local.log_factor is not None:
+        root = _narrowed(root, prior.root[local.log_factor] @ root, fall)
+    return Gaussian(prior.mean + prior.root @ at, prior.root @ root), float(peak + np.log(shrinkage).sum())
+
+
+def _narrowed(root: Array, loadings: Array, fall: Callable[[Array], float]) -> Array:
+    """The root, shrunk in the direction of the parameter with these ``loadings`` on its columns."""
+    if (deviation := np.linalg.norm(loadings)) < _NEARLY_LINEAR:
+        return root
+    direction = loadings / deviation
+    step = root @ direction
+    if fall(_CHECKED_AT * step) <= _MOST_FALL:
+        return root
+    kept = brentq(lambda share: fall(share * _CHECKED_AT * step) - _MOST_FALL, 0, 1, rtol=0.05)
+    return root - (1 - kept) * np.outer(step, direction)
 
 
 def _precision(prior: Gaussian, local: Expansion) -> Array:

@@ -164,7 +164,7 @@ class LogitDesign:
         if len(p) == 2:  # The same information, for half the work.
             scores, p = scores[:, :1] - scores[:, 1:], p.prod(axis=0)
         flat = (scores * np.sqrt(p * weights, dtype=np.float32)).reshape(len(theta), -1)
-        return Expansion(float(logs[y, rows] @ weights), gradient, flat @ flat.T)
+        return Expansion(float(logs[y, rows] @ weights), gradient, flat @ flat.T, int(is_slope.argmax()))
 
     def bounds(self, theta: Array, means: Array, weights: Array, units: int) -> Iterator[Bound]:
         """Each prevalence's log-odds are taken to be linear in the shifts.
