@@ -9,6 +9,7 @@ import argparse
 import time
 import warnings
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,7 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.parse.labels.classes import class_codes
 from shiftgauge.tasks.evidence import Evidence
 from shiftgauge.tasks.labels import UNSEEN_CLASS
+from shiftgauge.workflows.assessment.chosen_labels import usable_evidence
 
 BUDGETS, TOLERANCE, DRAWS = (10, 25, 50, 100, 200, 500), 0.05, 5
 NOTHING, SHARES, AS_ASKED = "Nothing", "The class shares", "As many labels as `unclear` asked for"
@@ -45,13 +47,18 @@ def run_task(task: AnyTask, draws: int) -> list[dict[str, Any]]:
         scorer = model.scorer.only(*("accuracy", "f1")[: 1 if positive is None else 2])
 
         def judge(kind: str, evidence: Evidence, y: Array) -> dict[str, Any]:
-            belief, rng = prior.update(evidence), generator(0, "estimate")
+            usable, left_out = usable_evidence(prior, evidence)
+            belief, rng = prior.update(usable), generator(0, "estimate")
             found, truth = (
                 estimate(scorer, belief.sample(rng), model.scores, rng),
                 _metrics(y, outputs.values, positive),
             )
             accuracy = found["accuracy"].estimate
-            row = {"kind": kind, "verdict": decide(accuracy, TOLERANCE, 0.0, 0)[0]}
+            row = {
+                "kind": kind,
+                "verdict": decide(accuracy, TOLERANCE, 0.0, 0, left_out)[0],
+                "left out": bool(left_out),
+            }
             row |= {"selected": belief.selection.by is not None, "drop": accuracy.source.value - truth["accuracy"]}
             for name, value in truth.items():
                 target = found[name].estimate.target
@@ -78,7 +85,8 @@ def _evidence(
     nothing = Evidence.none(len(y), y)
 
     def labels(rows: Array, truth: Array) -> Evidence:
-        return nothing.with_labels(rows, np.where(truth[rows] >= 0, truth[rows], UNSEEN_CLASS))
+        known = nothing.with_labels(rows, np.where(truth[rows] >= 0, truth[rows], UNSEEN_CLASS))
+        return replace(known, chosen=(rows,))
 
     shares = np.bincount(y[y >= 0], minlength=classes) / np.sum(y >= 0)
     yield SHARES, Evidence(nothing.y, np.array([shares, shares])), y
@@ -154,10 +162,11 @@ def show(rows: pd.DataFrame, plot: Path) -> None:
         "Interval held, %",
         "Width",
         "Called not random, %",
+        "Left out, %",
         "Settled, %",
         "`harmful`, %",
     ]
-    columns = ["cases", "accuracy", "accuracy held", "accuracy width", "selected", "settled", "harmful"]
+    columns = ["cases", "accuracy", "accuracy held", "accuracy width", "selected", "left out", "settled", "harmful"]
     table(header, columns, ["50", *FLAGGED, *FLIPS, AS_ASKED])
     flips = rows[rows["kind"].isin(FLIPS)]
     bands = flips.groupby(pd.cut(100 * flips["drop"], [-100, 5, 10, 15, 20, 100]), observed=True)["verdict"]
