@@ -97,11 +97,20 @@ def test_adapt_does_not_believe_twenty_labels_of_one_class():
     ("rate", "new_base_rate", "least", "most"),
     [
         (lambda p, y: np.where(y, 0.1, 0.02), 0, 0.85, 1),
+        (lambda p, y: np.where(y, 0.12, 0.003), 0, 0.95, 1),
         (lambda p, y: 0.06, 0, 0, 0.02),
+        (lambda p, y: 0.1, 4, 0, 0.15),
         (lambda p, y: 0.06, 1.6, 0, 0.1),
         (lambda p, y: 0.12 * (p > 0.5), 1.6, 0, 0.1),
     ],
-    ids=["by class", "at random", "at random, with a new base rate", "by the score, with a new base rate"],
+    ids=[
+        "by class",
+        "nearly all of one class",
+        "at random",
+        "at random, where one class has nearly all rows",
+        "at random, with a new base rate",
+        "by the score, with a new base rate",
+    ],
 )
 def test_how_often_labels_are_taken_to_be_chosen_by_class(rate, new_base_rate, least, most):
     rng, found = np.random.default_rng(0), []

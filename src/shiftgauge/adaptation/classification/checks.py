@@ -18,8 +18,8 @@ def doubt_of(selection: Selection) -> str | None:
     probabilities = np.exp(selection.features.log_probabilities(selection.prior, evidence.positions))
     if _is_chosen_by_class(selection):
         return (
-            "The labelled rows are not a random sample, and seem to have been chosen by their class. Label rows of any "
-            "class; or if the target is like that, pass --target-share."
+            "The labelled rows seem to have been chosen by their class. Label rows of any class; "
+            "or if the target is like that, pass --target-share."
         )
     if shares is not None and (sentence := against_prevalence(y, shares, classes)):
         return sentence

@@ -3,6 +3,7 @@
 If class k is labelled r_k times as often, two things follow. The labels' odds are r times what their rows suggest,
 as under a new base rate. And a row is labelled in proportion to sum_k r_k p(k | x), as it would not be then. So r is
 fitted to the first, and tested on the second: against chance, and against a choice by the model's outputs.
+Labels that are nearly all of one unexpected class need only beat chance, and those of one alone need no test.
 """
 
 import numpy as np
@@ -41,7 +42,10 @@ def selected_by_class(predictions: Predictions, y: Array, known: Array, expected
         is_surprise = usual < _NEARLY_ALL**2 and binom.sf(counts.max() - 1, own.sum(), usual) < chance
         return bool(counts.max() >= _NEARLY_ALL * own.sum() and is_surprise)
 
-    if is_lone(np.ones(len(known), bool), _UNLIKELY) or _favours_a_class(y, known, expected[0].T, strata):
+    lone = is_lone(np.ones(len(known), bool), _UNLIKELY)
+    if lone and (np.ptp(y[known]) == 0 or np.median(y[known]) < 0):
+        return known
+    if _favours_a_class(y, known, expected[0].T, strata, lone=lone):
         return known
     found = np.zeros(len(known), bool)
     for code in np.unique(predictions.values[known]).tolist():
@@ -54,14 +58,14 @@ def selected_by_class(predictions: Predictions, y: Array, known: Array, expected
     return found
 
 
-def _favours_a_class(y: Array, known: Array, probabilities: Array, strata: Array) -> bool:
+def _favours_a_class(y: Array, known: Array, probabilities: Array, strata: Array, *, lone: bool) -> bool:
     seen = known & (y >= 0)
     if not seen.any() or known.mean() >= _NEARLY_ALL:
         return False
     logs, labels = np.log(probabilities[seen] + 1e-6), (np.arange(seen.sum()), y[seen])
     log_rates = fit_intercepts(logs, y[seen], np.ones(seen.sum()))
     misfit = np.sum(normalised(logs + log_rates)[labels] - normalised(logs)[labels])
-    if chi2.sf(2 * misfit, len(log_rates) - 1) > _UNLIKELY:
+    if not lone and chi2.sf(2 * misfit, len(log_rates) - 1) > _UNLIKELY:
         return False
 
     def log_likelihood(rates: Array) -> float:
@@ -72,5 +76,7 @@ def _favours_a_class(y: Array, known: Array, probabilities: Array, strata: Array
     relative /= relative.mean()
     by_class = max(log_likelihood(known.mean() * (1 + share * (relative - 1))) for share in _RELIABILITIES)
     by_chance = log_likelihood(np.full(len(y), known.mean()))
+    if lone:
+        return by_class > by_chance
     by_outputs = log_likelihood(np.bincount(strata, known)[strata] / np.bincount(strata)[strata])
     return by_class > max(by_chance + _LEAST_SUPPORT, by_outputs - _COST_OF_A_RATE * len(np.unique(strata)))
