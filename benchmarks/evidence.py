@@ -203,7 +203,8 @@ def seconds() -> list[list[object]]:
         source, target, truth = (X[:5000], y[:5000]), X[5000:] + 0.3, pd.Series(y[5000:])
         shares = {"target_shares": truth.value_counts(normalize=True)}
         chosen = {"labels": truth[target[:, 0] > 0.3]}
-        kinds = [{}, shares, {"labels": truth[:25]}, {"labels": truth[:500]}, chosen, chosen | shares]
+        drawn = [{"labels": truth.sample(count, random_state=0)} for count in (25, 500)]
+        kinds = [{}, shares, *drawn, chosen, chosen | shares]
         times = np.zeros((7, len(kinds)))
         for run, kind in np.ndindex(times.shape):
             start = time.perf_counter()
