@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from shiftgauge.core.outputs import PathLike, atomic
 from shiftgauge.diagnosis.details import example_rows, find_details
-from shiftgauge.report import charts, diagnosis_words, history_words, timeline, words
+from shiftgauge.report import adaptation_words, charts, diagnosis_words, history_words, ranking_words, timeline, words
 from shiftgauge.results.adaptation import Adaptation
 from shiftgauge.results.assessment import Assessment
 from shiftgauge.results.base import Reportable
@@ -51,6 +51,7 @@ def _render(result: Reportable) -> str:
     )
     templates.globals.update(words=words, charts=charts, history_words=history_words, timeline=timeline)
     templates.globals.update(diagnosis_words=diagnosis_words, example_rows=example_rows)
+    templates.globals.update(adaptation_words=adaptation_words, ranking_words=ranking_words)
     templates.filters.update(percent=words.percent, name=_name, position=_position, flags=_flags)
     if isinstance(result, Ranking):
         return templates.get_template("ranking.html").render(r=result)

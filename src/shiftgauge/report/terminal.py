@@ -12,7 +12,7 @@ from shiftgauge.core.estimate import MetricEstimate
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.metrics.classification import COST_TITLE, METRICS
 from shiftgauge.metrics.regression import ERROR_METRICS
-from shiftgauge.report import diagnosis_words, history_words, words
+from shiftgauge.report import adaptation_words, diagnosis_words, history_words, ranking_words, words
 from shiftgauge.report.words import count, percent
 from shiftgauge.results.adaptation import Adaptation
 from shiftgauge.results.assessment import Assessment
@@ -185,19 +185,19 @@ def _segment_table(metric: MetricEstimate, segments: Sequence["Segment"]) -> Ite
 
 def _ranking(result: Ranking) -> Iterator[RenderableType]:
     yield _text(f"Best source for {result.target_name}: {result.order[0]}", "bold")
-    yield _text(words.ranking_advice(result))
+    yield _text(ranking_words.ranking_advice(result))
     yield ""
-    measure = words.measure(result)
-    own = [f">{each}" for each in words.source_scores(result.sources[0])]
+    measure = ranking_words.measure(result)
+    own = [f">{each}" for each in ranking_words.source_scores(result.sources[0])]
     yield _table(
         [">#", "Source", f">{measure}", "Interval", *own, ">Rows"],
         [
             [
                 f"{place}{'=' if source.near_tie and place > 1 else ''}",
                 source.name,
-                words.score(result, source.score.value),
-                f"{words.score(result, source.score.low)} to {words.score(result, source.score.high)}",
-                *words.source_scores(source).values(),
+                ranking_words.score(result, source.score.value),
+                f"{ranking_words.score(result, source.score.low)} to {ranking_words.score(result, source.score.high)}",
+                *ranking_words.source_scores(source).values(),
                 f"{source.rows:,}",
             ]
             for place, source in enumerate(result.sources, 1)
@@ -214,14 +214,14 @@ def _adaptation(result: Adaptation) -> Iterator[RenderableType]:
     yield _text(result.reason)
     yield ""
     yield _table(
-        ["Candidate", "Adapted", f">{words.candidate_score(result)}", ">Agrees on target", "In the model"],
+        ["Candidate", "Adapted", f">{adaptation_words.candidate_score(result)}", ">Agrees on target", "In the model"],
         [
             [
                 candidate.name,
                 "yes" if candidate.adapted else "no",
-                words.candidate_score(result, candidate),
+                adaptation_words.candidate_score(result, candidate),
                 percent(candidate.agreement),
-                words.status(result, candidate),
+                adaptation_words.status(result, candidate),
             ]
             for candidate in result.candidates
         ],
@@ -229,8 +229,8 @@ def _adaptation(result: Adaptation) -> Iterator[RenderableType]:
     yield ""
     labelled = f", plus {count(result.labelled_target_rows, 'labelled target row')}"
     yield _labelled(
-        *words.adaptation_facts(result),
-        ("Change", words.change(result)),
+        *adaptation_words.adaptation_facts(result),
+        ("Change", adaptation_words.change(result)),
         ("Data", _data(result) + (labelled if result.labelled_target_rows else "")),
     )
 

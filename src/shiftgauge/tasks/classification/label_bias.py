@@ -3,7 +3,7 @@
 If class k is labelled r_k times as often, two things follow. The labels' odds are r times what their rows suggest,
 as under a new base rate. And a row is labelled in proportion to sum_k r_k p(k | x), as it would not be then. So r is
 fitted to the first, and tested on the second: against chance, and against a choice by the model's outputs.
-Labels that are nearly all of one unexpected class need only beat chance, and those of one alone need no test.
+If nearly all labels are of one unexpected class, beating chance is enough. If all are, that is proof by itself.
 """
 
 import numpy as np
