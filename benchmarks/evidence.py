@@ -21,7 +21,9 @@ from sklearn.metrics import f1_score
 import shiftgauge as sg
 from benchmarks.cases import AnyTask, all_tasks, cases_of, quietly
 from benchmarks.common import RESULTS, print_table, run_all
+from benchmarks.labellings import BY_CLASS, chosen_by_class
 from benchmarks.left_out import without
+from shiftgauge.belief.chosen_labels import usable_evidence
 from shiftgauge.belief.estimate import estimate
 from shiftgauge.belief.sample_size import labels_needed
 from shiftgauge.belief.verdict import decide
@@ -30,7 +32,6 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.parse.labels.classes import class_codes
 from shiftgauge.tasks.evidence import Evidence
 from shiftgauge.tasks.labels import UNSEEN_CLASS
-from shiftgauge.workflows.assessment.chosen_labels import usable_evidence
 
 BUDGETS, TOLERANCE, DRAWS = (10, 25, 50, 100, 200, 500), 0.05, 5
 NOTHING, SHARES, AS_ASKED = "Nothing", "The class shares", "As many labels as `unclear` asked for"
@@ -75,11 +76,12 @@ def run_task(task: AnyTask, draws: int) -> list[dict[str, Any]]:
         asked = free["asked"] if free["verdict"] == "unclear" else None
         flagged = outputs.values == (np.bincount(outputs.values).argmax() if positive is None else positive)
         points = reference.located(case.comparison.whole.X)
-        return [free, *(judge(*each) for each in _evidence(task.name, y, classes, flagged, points, asked, draws))]
+        kinds = _evidence(task.name, y, classes, positive, flagged, points, asked, draws)
+        return [free, *(judge(*each) for each in kinds)]
 
 
 def _evidence(
-    name: str, y: Array, classes: int, flagged: Array, points: Any, asked: int | None, draws: int
+    name: str, y: Array, classes: int, positive: int | None, flagged: Array, points: Any, asked: int | None, draws: int
 ) -> Iterator[tuple[str, Evidence, Array]]:
     """Each kind of evidence, and the labels that are true beside it. Where nothing is flagged there is no such kind."""
     nothing = Evidence.none(len(y), y)
@@ -102,6 +104,9 @@ def _evidence(
         for kind, side in zip(FLIPS, (along, rng.random(len(y))), strict=True):
             flipped = np.where((side > np.quantile(side, 2 / 3)) & (y >= 0), (y + 1) % classes, y)
             yield kind, labels(rng.permutation(len(y))[:50], flipped), flipped
+        if positive is not None and not number:
+            for kind, rows in chosen_by_class(y == positive, flagged, rng).items():
+                yield kind, labels(rows, y), y
 
 
 def _metrics(y: Array, predicted: Array, positive: int | None) -> dict[str, float]:
@@ -167,7 +172,7 @@ def show(rows: pd.DataFrame, plot: Path) -> None:
         "`harmful`, %",
     ]
     columns = ["cases", "accuracy", "accuracy held", "accuracy width", "selected", "left out", "settled", "harmful"]
-    table(header, columns, ["50", *FLAGGED, *FLIPS, AS_ASKED])
+    table(header, columns, ["50", *FLAGGED, *BY_CLASS, *FLIPS, AS_ASKED])
     flips = rows[rows["kind"].isin(FLIPS)]
     bands = flips.groupby(pd.cut(100 * flips["drop"], [-100, 5, 10, 15, 20, 100]), observed=True)["verdict"]
     print_table(["Drop", "Cases", "`harmful`, %"], [[k, len(v), 100 * (v == "harmful").mean()] for k, v in bands])

@@ -121,3 +121,56 @@ def test_how_often_labels_are_taken_to_be_chosen_by_class(rate, new_base_rate, l
         predictions, known = Predictions(scores.argmax(axis=1), scores, True), rng.random(2000) < rate(p, y)
         found.append(Classification().selected_by_label(predictions, y, known, scores.T[None]).any())
     assert least <= np.mean(found) <= most
+
+
+def flagged_and_missed(seed):
+    """A rare class, a score that flags few rows, and labels for those and for every positive that it missed."""
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=2000)
+    frame = pd.DataFrame({"x": x, "z": rng.normal(size=2000), "p": expit(x - 2.3)})
+    frame["y"] = (rng.random(2000) < frame.p).astype(int)
+    return frame, frame.y[(frame.p > 0.5) | (frame.y == 1)]
+
+
+def test_adapt_leaves_out_the_labels_that_assess_does():
+    source, (target, labels) = flagged_and_missed(0)[0], flagged_and_missed(1)
+    result = sg.assess(source, blind(target), labels=labels, **SCORED)
+    model = sg.adapt(source, blind(target), labels=labels, **SCORED)
+    assert model.summary.labelled_target_rows == result.labelled_rows <= np.sum(target.p > 0.5)
+    assert result.target_accuracy.value == pytest.approx(accuracy_of_score(target), abs=0.03)
+    assert np.mean(model.predict(target) == target.y) > accuracy_of_score(target) - 0.01
+
+
+@pytest.mark.parametrize("own", [{}, {"score": "p"}])
+def test_adapt_leaves_out_labelled_rows_of_their_own_that_are_of_one_class(own):
+    source, target, other = (flagged_and_missed(seed)[0] for seed in range(3))
+    model = sg.adapt(source, blind(target), label="y", labelled_target=other[other.y == 1], **own, **FAST)
+    assert model.summary.labelled_target_rows == 0 and np.mean(model.predict(target) == target.y) > 0.85
+
+
+def test_drawn_rows_do_not_vouch_for_a_list_of_one_class_beside_them():
+    source, target = (flagged_and_missed(seed)[0] for seed in range(2))
+    rows = sg.adapt(source, blind(target), method="source_only", label="y", **FAST).summary.rows_to_label(20)
+    rows["y"] = target.y[rows.shiftgauge_row.astype(int)].to_numpy()
+    model = sg.adapt(source, blind(target), labels=[rows, target.y[target.y == 1]], **SCORED)
+    assert model.summary.labelled_target_rows == 20
+
+
+def test_right_labels_are_not_doubted_because_the_model_predicts_one_class():
+    source, target = (flagged_and_missed(seed)[0] for seed in range(2))
+    target["y"] = (np.random.default_rng(2).random(2000) < expit(target.x - 0.7)).astype(int)
+    labels = target.y.sample(300, random_state=0)
+    assert not any("by chance" in each for each in sg.assess(source, blind(target), labels=labels, **SCORED).warnings)
+    summary = sg.adapt(source, blind(target), labels=labels, **SCORED).summary
+    assert summary.labelled_target_rows == 300
+    assert any(f"{labels.mean():.0%} of the labels are '1'" in each for each in summary.warnings)
+
+
+def test_a_sheet_keeps_its_labels_that_a_list_of_one_class_has_too():
+    source, target = (flagged_and_missed(seed)[0] for seed in range(2))
+    sheet = sg.assess(source, blind(target), **SCORED).rows_to_label(60)
+    sheet["true_label"] = target.y[sheet.index]
+    alone, both = (
+        sg.assess(source, blind(target), labels=each, **SCORED) for each in (sheet, [sheet, target.y[target.y == 1]])
+    )
+    assert sheet.true_label.any() and (both.labelled_rows, both.target_accuracy) == (60, alone.target_accuracy)

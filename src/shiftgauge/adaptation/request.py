@@ -30,11 +30,22 @@ class OwnModel:
     start: BaseModel
 
 
-class Request(NamedTuple):
-    """As the arguments of ``adapt``, with the positive class as its code, and known shares as (2, classes) bounds.
+class LabelOrigin(NamedTuple):
+    """Where the labelled target rows come from.
 
-    ``drawn`` says whether shiftgauge chose the labelled rows.
+    Attributes:
+        positions: theirs in the target, unless they are rows of their own, which ``is_separate`` says.
+        chosen, drawn: the positions of each set of them that a person chose, and that shiftgauge did.
     """
+
+    positions: Array
+    chosen: tuple[Array, ...] = ()
+    drawn: tuple[Array, ...] = ()
+    is_separate: bool = False
+
+
+class Request(NamedTuple):
+    """As the arguments of ``adapt``, with the positive class as its code, and known shares as (2, classes) bounds."""
 
     method: str | Learner
     network: Any
@@ -46,7 +57,7 @@ class Request(NamedTuple):
     positive: int | None
     costs: Array | None
     own: OwnModel | None
-    drawn: bool
+    labels: LabelOrigin
     last_stage: bool = False
 
     @property

@@ -101,6 +101,12 @@ def pool(sources: Sequence[LabelledDomain]) -> LabelledDomain:
     return LabelledDomain(" + ".join(source.name for source in sources), sources[0].given, **parts)
 
 
+def joined(first: Domain, second: Domain) -> Domain:
+    """The features and units of one domain's rows and then another's, each of which counts once."""
+    X, units = (_stack([getattr(each, name) for each in (first, second)]) for name in ("X", "units"))
+    return Domain(first.name, first.given, X, None, units, None, None, None)
+
+
 def _stack(parts: list[Any]) -> Any:
     if any(part is None for part in parts) or len({part.shape[1:] for part in parts}) > 1:
         return None

@@ -17,6 +17,7 @@ class Evidence:
         y: an entry for every target row, as in ``labels``.
         means: (2, k): the least and the most of each class's prevalence, or of the mean of a number, if that is known.
         chosen: the positions of each set of labels whose rows a person chose, and not an audit's draw.
+        drawn: those of each other set.
         is_separate: whether the labelled rows stand beside the target, as in ``adapt``. They then count in the
             likelihood though they have no weight, and only their order is tested for how they were selected.
     """
@@ -24,6 +25,7 @@ class Evidence:
     y: Array
     means: Array | None = None
     chosen: tuple[Array, ...] = ()
+    drawn: tuple[Array, ...] = ()
     is_separate: bool = False
 
     @classmethod

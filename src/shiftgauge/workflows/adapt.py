@@ -124,7 +124,7 @@ def adapt(
         options: dict[str, Any] = {"label": label, "domain": domain, "group": group, "id": id, "time": time}
         options |= {"drop": drop, "prediction": prediction, "score": score, "encoder": encoder, "device": device}
         options["task"] = task = measuring.asked_task(task, metric, target_mean)
-        study, known, drawn = labelling.read(source, target, labels, labelled_target, options, reading)
+        study, known, origin = labelling.read(source, target, labels, labelled_target, options, reading)
         if model is not None:
             study, model = given_model.consulted(study, model, transform, task)
         announce(study, task)
@@ -148,7 +148,7 @@ def adapt(
             positive=focus,
             costs=None if cost is None else read_costs(cost, schema.classes, reading),
             own=own_model(study, comparison, model, transform, focus, threshold) if has_own else None,
-            drawn=drawn,
+            labels=origin,
             last_stage=last_stage,
         )
 

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from shiftgauge.belief.chosen_labels import usable_evidence
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.estimate import estimate
 from shiftgauge.belief.explanations import label_shift
@@ -38,7 +39,6 @@ from shiftgauge.storage.sheet.sheet import check_sheet_path
 from shiftgauge.storage.table import check_table_path, write_table
 from shiftgauge.tasks.registry import task_of
 from shiftgauge.workflows.assessment import fields, given_evidence, given_model, measuring, phd, verdict
-from shiftgauge.workflows.assessment.chosen_labels import usable_evidence
 from shiftgauge.workflows.assessment.diagnosing import diagnose, review
 from shiftgauge.workflows.assessment.outputs import outputs_of
 from shiftgauge.workflows.audit_rows import check_budget
@@ -194,15 +194,17 @@ def assess(
 
         # Decide, and say why.
         objections = verdict.fault_objections(faults) + left_out + verdict.inflation_objections(subject, outputs)
-        objections += label_shift.unidentified(comparison) if evidence.is_empty else ()
+        until_labelled = label_shift.unidentified(comparison) if evidence.is_empty else []
         if outputs.decides and not measures.named:
             objections += subject.collapsed_recalls()
         objections += model.objections if isinstance(model, WrappedModel) else ()
         doubt = verdict.check_evidence(subject, outputs)
         scenarios = scenarios_of(belief, subject.scorer, on_source.scores, metrics[main].target, rng)
-        judgement = verdict.judge(subject, posteriors[main], metrics[main], bound, tolerance, objections)
+        judgement = verdict.judge(
+            subject, posteriors[main], metrics[main], bound, tolerance, objections, until_labelled
+        )
         judgement = verdict.with_other_metrics(
-            judgement, [metrics[name] for name in measures.watched], tolerance, objections
+            judgement, [metrics[name] for name in measures.watched], tolerance, [*objections, *until_labelled]
         )
         judgement = verdict.with_scenarios(judgement, scenarios, posteriors[main], tolerance)
         if doubt is not None:

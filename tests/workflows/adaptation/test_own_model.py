@@ -56,6 +56,14 @@ def test_a_model_that_is_as_good_as_can_be_is_kept_as_it_is():
         model.predict(target.assign(p=100 * target.p))
 
 
+def test_labels_overrule_a_model_that_beat_our_learners_on_the_source():
+    source, target = scored(0), scored(1)
+    target["a"] += 2
+    target["y"] = np.where(target.b + 0.3 * np.random.default_rng(2).normal(size=len(target)) > 0, "yes", "no")
+    model = sg.adapt(source, target, label="y", score="p", labels=target.y.sample(300, random_state=0), **FAST)
+    assert np.mean(model.predict(target) == target.y) > 0.85
+
+
 def test_a_few_source_rows_do_not_overrule_a_good_model():
     target = scored(99)
     changed = [

@@ -9,7 +9,7 @@ from scipy.special import softmax
 from shiftgauge.adaptation.checks import warn_of_guessing, warn_of_outputs, warn_of_selection
 from shiftgauge.adaptation.classification import summary
 from shiftgauge.adaptation.classification.candidates import Candidates
-from shiftgauge.adaptation.classification.checks import doubt_of
+from shiftgauge.adaptation.classification.checks import doubt_of, usable_labels
 from shiftgauge.adaptation.classification.components import ClassComponent, mixture_of
 from shiftgauge.adaptation.classification.decision_rule import DecisionRule, decided, threshold_of
 from shiftgauge.adaptation.classification.fine_tune import fine_tune
@@ -65,10 +65,15 @@ def _auto(candidates: Candidates, rule: DecisionRule, request: Request) -> Outco
         )
     else:
         warn_of_guessing(candidates.comparison, candidates.plain.on_source)
+    if (labelled := candidates.labelled) is not None and (request.labels.chosen or request.labels.is_separate):
+        rows = np.flatnonzero(usable_labels(candidates, request))
+        candidates = candidates.with_labelled(labelled.take(rows) if len(rows) else None)
+        if users is not None and users.on_labelled is not None:
+            users = replace(users, on_labelled=users.on_labelled.take(rows))
     selection = select(candidates, rule, users, request.shares)
-    if not request.drawn and (doubt := doubt_of(selection)) is not None:
+    if not request.labels.drawn and (doubt := doubt_of(selection)) is not None:
         notes.warn(f"{doubt} The labels{'' if request.shares is None else ' and the shares'} were not used.")
-        selection = select(replace(candidates, labelled=None), rule, users, None)
+        selection = select(candidates.with_labelled(None), rule, users, None)
     warn_of_selection(selection.chosen_by)
     return summary.outcome_of(selection, own)
 
@@ -129,7 +134,7 @@ def _fine_tuned(study: Study, candidates: Candidates, request: Request) -> Outco
         raise InputError(
             f"{method} diverged in fine-tuning. Try another --method or --encoder, or keep the encoder frozen."
         )
-    frozen = replace(candidates, labelled=None)
+    frozen = candidates.with_labelled(None)
     compared = believed[comparison.rows]
     plain = frozen.plain(comparison.target.X), softmax(frozen.plain.on_source, axis=1)
     if has_collapsed(compared, *plain, comparison.reference.held.y):

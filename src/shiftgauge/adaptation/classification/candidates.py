@@ -104,15 +104,19 @@ class Candidates:
 
     Attributes:
         network: the user's own module, for the methods that take one.
+        fitted: the unadapted learners, if they are known.
     """
 
     comparison: Comparison
     labelled: LabelledDomain | None
     network: Any = None
+    fitted: dict[str, Fitted] | None = None
 
     @cached_property
     def unadapted(self) -> dict[str, Fitted]:
         """Boosted trees, a linear model and a network."""
+        if self.fitted is not None:
+            return self.fitted
         known = dict(self.comparison.reference.ensemble.members)
         if self.network is not None:
             known.pop("network", None)
@@ -125,6 +129,10 @@ class Candidates:
         sound = [each for each in self.unadapted.values() if np.isfinite(each.on_source).all()]
         votes = votes_of(np.array([each.on_source for each in sound]), y, reference.source.units[reference.held_rows])
         return SourceOnly({each: vote for each, vote in zip(sound, votes.tolist(), strict=True) if vote}, y)
+
+    def with_labelled(self, labelled: LabelledDomain | None) -> "Candidates":
+        """With other labelled rows. The unadapted learners never see those, and are not fitted again."""
+        return replace(self, labelled=labelled, fitted=self.unadapted)
 
     def followers(self, hypotheses: Sequence[Hypothesis], shares: Array | None) -> list[Fitted]:
         """The learners that follow the target's clusters, if those may have moved. ``shares`` are known bounds."""

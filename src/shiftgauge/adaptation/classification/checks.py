@@ -1,43 +1,95 @@
-"""Evidence that a model should not be fitted to. ``assess`` only warns of it, but a saved model would be wrong."""
+"""Evidence that a model should not be fitted to. ``assess`` warns of some of it, but a saved model would be wrong."""
+
+from dataclasses import replace
 
 import numpy as np
+from scipy.stats import binom
 
+from shiftgauge.adaptation.classification.candidates import Candidates
 from shiftgauge.adaptation.classification.selection import Selection
-from shiftgauge.data.domain import weights_of
+from shiftgauge.adaptation.outcome import in_chunks
+from shiftgauge.adaptation.request import Request
+from shiftgauge.belief.belief import Belief
+from shiftgauge.belief.chosen_labels import usable_evidence
+from shiftgauge.belief.inference import TargetOutputs, infer
+from shiftgauge.core import notes
+from shiftgauge.core.types import Array
+from shiftgauge.data.domain import joined
+from shiftgauge.data.notation.words import listed
 from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.tasks.classification.checks import against_prevalence, are_unrelated
-from shiftgauge.tasks.classification.prevalence import within_prevalence
+from shiftgauge.tasks.constants import IMPLAUSIBLE
+from shiftgauge.tasks.evidence import Evidence
+
+# Labels in which a class is surely so many times as common as expected get a warning.
+_LARGE_RISE = 1.25
+
+
+def usable_labels(candidates: Candidates, request: Request) -> Array:
+    """Which of the labelled rows ``assess`` would use. This comes before any learner has seen their labels."""
+    labelled, origin = candidates.labelled, request.labels
+    assert labelled is not None
+    prior, positions, chosen = _prior(candidates, request), origin.positions, origin.chosen
+    if origin.is_separate:
+        positions = len(candidates.comparison.whole) + np.arange(len(labelled))
+        chosen = (positions,)
+    given = Evidence.none(len(prior.predictions), labelled.y).with_labels(positions, labelled.y)
+    evidence = usable_evidence(prior, replace(given, means=request.shares, chosen=chosen, drawn=origin.drawn))[0]
+    if evidence.means is None and evidence.unlabelled_share(prior.weights):
+        _warn_of_new_prevalence(prior, evidence)
+    return np.asarray(evidence.labelled[positions])
 
 
 def doubt_of(selection: Selection) -> str | None:
     """What is wrong with labels whose rows a person chose, if anything is."""
-    evidence, classes = selection.judged.evidence, selection.candidates.comparison.reference.schema.classes
+    evidence, reference = selection.judged.evidence, selection.candidates.comparison.reference
     if not len(evidence.positions):
         return None
     y, shares = evidence.y[evidence.positions], evidence.means
-    probabilities = np.exp(selection.features.log_probabilities(selection.prior, evidence.positions))
-    if _is_chosen_by_class(selection):
-        return (
-            "The labelled rows seem to have been chosen by their class. Label rows of any class; "
-            "or if the target is like that, pass --target-share."
-        )
-    if shares is not None and (sentence := against_prevalence(y, shares, classes)):
+    if shares is not None and (sentence := against_prevalence(y, shares, reference.schema.classes)):
         return sentence
-    usual = selection.candidates.plain.accuracy
-    predictions = [own for own in probabilities.argmax(axis=2) if np.ptp(own)]
-    if predictions and all(are_unrelated(y, each, usual, margin=1.5) for each in predictions):
-        return "The labels agree with no candidate more than by chance. Check that each is matched to its own row."
+    logs = selection.features.log_probabilities([selection.baseline, *selection.prior], evidence.positions)
+    if are_unrelated(y, [_likeliest(np.exp(each)) for each in logs], reference.held.y, selection.on_source):
+        return (
+            "The labels agree with no candidate more than by chance. Check that each is matched to its own row. "
+            "If so, they are too few to learn this target's rule from."
+        )
     return None
 
 
-def _is_chosen_by_class(selection: Selection) -> bool:
-    evidence, weights = selection.judged.evidence, weights_of(selection.judged.rows)
-    # Learners that were refitted with the labels would only repeat them.
-    components = selection.prior[: len(selection.prior) - len(selection.refitted)]
-    probabilities = np.exp(selection.features.log_probabilities(components, np.arange(len(weights))))
-    expected = np.average(probabilities, axis=0, weights=[each.weight for each in components]).T[None]
-    if evidence.means is not None:
-        expected = within_prevalence(expected, evidence.means, weights)
-    predictions = Predictions(expected[0].argmax(axis=0), expected[0].T, probabilities=True)
-    task = selection.candidates.comparison.reference.task
-    return bool(task.selected_by_label(predictions, evidence.y, evidence.labelled, expected).any())
+def _prior(candidates: Candidates, request: Request) -> Belief:
+    """The belief beside the baseline's outputs, about the target's rows and then any labelled rows of their own."""
+    comparison, own, plain = candidates.comparison, request.own, candidates.plain
+    if request.labels.is_separate and candidates.labelled is not None:
+        comparison = replace(comparison, whole=joined(comparison.whole, candidates.labelled))
+    if own is None:
+        X = comparison.whole.X
+        on_source = _likeliest(np.exp(plain.on_source))
+        everywhere = _likeliest(in_chunks(lambda rows: plain(X[rows]), len(comparison.whole)))
+        compared = everywhere.take(comparison.rows)
+    else:
+        on_source, everywhere, compared = own.outputs.on_source, own.outputs.everywhere, own.outputs.on_target
+        if request.labels.is_separate and own.on_labelled is not None:
+            everywhere = everywhere.followed_by(own.on_labelled)
+    stacker = comparison.reference.task.fit_stacker(comparison.reference, on_source)
+    return infer(comparison, stacker, TargetOutputs(everywhere, compared))
+
+
+def _likeliest(probabilities: Array) -> Predictions:
+    return Predictions(probabilities.argmax(axis=1), probabilities, probabilities=True)
+
+
+def _warn_of_new_prevalence(prior: Belief, evidence: Evidence) -> None:
+    """Under a weak model, nothing in the data tells a new prevalence from a choice of rows by their class."""
+    if not evidence.chosen:
+        return
+    rows = np.unique(np.concatenate(evidence.chosen))
+    y, expected = evidence.y[rows], prior.expected(rows)[0].mean(axis=1)
+    chances = binom.sf(np.bincount(y, minlength=len(expected)) - 1, len(y), np.minimum(_LARGE_RISE * expected, 1))
+    if chances[code := chances.argmin()] < IMPLAUSIBLE:
+        name = listed([prior.comparison.reference.schema.classes[code]])
+        notes.warn(
+            f"{np.mean(y == code):.0%} of the labels are {name}, where their rows suggest {expected[code]:.0%}. The "
+            "model learns that as a change in the target. If the rows were chosen by their class, it will do worse "
+            "than it expects: label rows that --to-label draws."
+        )

@@ -201,9 +201,10 @@ def select(candidates: Candidates, rule: DecisionRule, own: UsersModel | None, s
         each: candidates.collapsed(each) for each in (candidates.followers(hypotheses, shares) if has_moved else ())
     }
     baseline = _baseline(candidates, own)
-    prior = _prior(candidates, hypotheses, followers, refitted, has_moved)
+    prior = _prior(candidates, hypotheses, followers, has_moved)
     if own is not None:
         prior = _with_own(prior, candidates, own, baseline, hypothesis.shift)
+    prior = _with_refitted(prior, refitted)
 
     # The belief over those, given the evidence.
     judged = JudgedRows.of(comparison, candidates.labelled, shares)
@@ -252,17 +253,20 @@ def _prior(
     candidates: Candidates,
     hypotheses: list[Hypothesis],
     followers: dict[Fitted, bool],
-    refitted: list[Fitted],
     has_moved: bool,
 ) -> list[ClassComponent]:
     sound = {each.name: each.predictor for each, collapsed in followers.items() if not collapsed}
     found = components_of(
         candidates.comparison, hypotheses, candidates.plain.component, candidates.unadapted["linear"].predictor, sound
     )
-    found = found if has_moved else normalised_weights(found[:1])
+    return normalised_weights(found if has_moved else found[:1])
+
+
+def _with_refitted(prior: list[ClassComponent], refitted: list[Fitted]) -> list[ClassComponent]:
+    """The target's labels judge these, so they stand as they are, whatever the source shows of the user's model."""
     clause = "the labelled rows show a rule of their own"
-    found += [ClassComponent(each.name, _REFITTED, {each.predictor: 1.0}, clause=clause) for each in refitted]
-    return normalised_weights(found)
+    more = [ClassComponent(each.name, _REFITTED, {each.predictor: 1.0}, clause=clause) for each in refitted]
+    return normalised_weights([*prior, *more]) if more else prior
 
 
 def _with_own(

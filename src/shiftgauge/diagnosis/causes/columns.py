@@ -74,8 +74,9 @@ class Columns:
             followers = [self.columns[each].name for each in change.followers]
             size, variance = self._as_population(change)
             if change.shares is not None:
-                output = sentences.of_shares(subject.comparison.reference.schema, self.sample.source.y, change.shares)
-                yield Part("class_shares", output, size, variance, float(subject.shares is not None), followers)
+                schema, is_known = subject.comparison.reference.schema, subject.shares is not None
+                output = sentences.of_shares(schema, self.sample.source.y, change.shares, known=is_known)
+                yield Part("class_shares", output, size, variance, float(is_known), followers)
                 continue
             chance = self._measured[j]
             likeness = self._likeness(j)

@@ -63,12 +63,15 @@ def _states(column: Column, source: Array, target: Array) -> Iterator[tuple[Call
         yield partial(np.greater, stored), below.format(written(column, cut))
 
 
-def of_shares(schema: Schema, y: Array, shares: Array) -> str:
-    """The class that gained most."""
+def of_shares(schema: Schema, y: Array, shares: Array, *, known: bool) -> str:
+    """The class that gained most. Unless the shares are ``known``, they are only what the columns suggest."""
     before = np.bincount(y, minlength=len(shares)) / len(y)
     k = int(np.argmax(shares - before))
     name = listed([schema.classes[k]])
-    return f"The classes have other shares: {name} went from {before[k]:.0%} of rows to about {shares[k]:.0%}."
+    move = f"from {before[k]:.0%} of rows to about {shares[k]:.0%}"
+    if known:
+        return f"The classes have other shares: {name} went {move}."
+    return f"The columns moved as if the classes had other shares, with {name} going {move}."
 
 
 def of_whole(column: Column) -> str:

@@ -1,7 +1,9 @@
 """What is doubtful in labels that are classes, and in a known prevalence."""
 
+from collections.abc import Sequence
+
 import numpy as np
-from scipy.stats import binom
+from scipy.stats import binom, norm
 
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
@@ -9,9 +11,13 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.notation.words import listed
 from shiftgauge.data.parse.labels.shares import ROUNDING
 from shiftgauge.metrics.classification import undefined_without
+from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.tasks.base import EvidenceContext
 from shiftgauge.tasks.constants import IMPLAUSIBLE
 from shiftgauge.tasks.evidence import Evidence
+
+# In standard deviations, the association that labels of other rows can have.
+_BY_CHANCE = 2.0
 
 
 def unlabelled_prevalence(evidence: Evidence, weights: Array) -> Array:
@@ -38,11 +44,12 @@ def check_evidence(context: EvidenceContext, metric: str, positive: int | None) 
             reasons.append(f"The metric {metric} is not defined on this target.")
     if not is_complete and len(evidence.positions) and _contradicts_prevalence(context):
         reasons.append("The labels and the class shares contradict each other, so the estimates cannot be trusted.")
-    usual = float(np.mean(context.on_source.values == context.source.y))
     for rows in (each[~evidence.unseen[each]] for each in evidence.chosen):
-        if len(rows) and are_unrelated(evidence.y[rows], context.predictions.values[rows], usual):
+        outputs = [context.predictions.take(rows)]
+        if len(rows) and are_unrelated(evidence.y[rows], outputs, context.source.y, context.on_source):
             notes.warn(
-                "The labels agree with the model no more than by chance. Check that each is matched to its own row."
+                "The labels agree with the model no more than by chance. Check that each is matched to its own row. "
+                "If so, the model knows nothing of this target."
             )
     return next(iter(reasons), None)
 
@@ -59,13 +66,27 @@ def against_prevalence(y: Array, bounds: Array, classes: Array) -> str | None:
     )
 
 
-def are_unrelated(y: Array, predicted: Array, usual: float, margin: float = 1.0) -> bool:
-    """Whether predictions that are ``usual``ly right agree with the labels by chance alone."""
-    classes = max(y.max(), predicted.max()) + 1
-    right = int(np.sum(y == predicted))
-    chance = np.bincount(y, minlength=classes) @ np.bincount(predicted, minlength=classes) / len(y) ** 2
-    unrelated = np.ptp(predicted) > 0 and np.ptp(y) > 0 and abs(right / len(y) - chance) < margin * len(y) ** -0.5
-    return bool(unrelated and binom.cdf(right, len(y), usual) < IMPLAUSIBLE)
+def are_unrelated(y: Array, outputs: Sequence[Predictions], source_y: Array, on_source: Predictions) -> bool:
+    """Whether none of these models' outputs go with the labels beyond chance, as if those belonged to other rows.
+
+    The labels must be enough to have shown the relation that the source does, and the first model must err more.
+    """
+    found = max(abs(_association(y, each)) for each in outputs)
+    expected = _association(source_y, on_source) * np.sqrt(len(y) / len(source_y))
+    chance_of_errors = binom.cdf(np.sum(outputs[0].values == y), len(y), np.mean(on_source.values == source_y))
+    is_weaker = norm.sf(expected - found) < IMPLAUSIBLE
+    return bool(np.ptp(y) > 0 and found < _BY_CHANCE and is_weaker and chance_of_errors < IMPLAUSIBLE)
+
+
+def _association(y: Array, predictions: Predictions) -> float:
+    """The covariance of the labels with the outputs, in standard deviations over the labels' permutations."""
+    outputs = predictions.scores
+    if outputs is None or not predictions.probabilities:
+        outputs = predictions.values[:, None] == np.arange(y.max() + 1)
+    labels = y[:, None] == np.arange(outputs.shape[1])
+    labels, outputs = labels - labels.mean(axis=0), outputs - outputs.mean(axis=0)
+    variance = np.sum((labels.T @ labels) * (outputs.T @ outputs)) / max(len(y) - 1, 1)
+    return float(np.sum(labels * outputs) / np.sqrt(variance + 1e-12))
 
 
 def _contradicts_prevalence(context: EvidenceContext) -> bool:

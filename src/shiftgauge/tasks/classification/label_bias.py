@@ -3,12 +3,13 @@
 If class k is labelled r_k times as often, two things follow. The labels' odds are r times what their rows suggest,
 as under a new base rate. And a row is labelled in proportion to sum_k r_k p(k | x), as it would not be then. So r is
 fitted to the first, and tested on the second: against chance, and against a choice by the model's outputs.
-If nearly all labels are of one unexpected class, beating chance is enough. If all are, that is proof by itself.
+A base rate seldom moves very far, so a large r needs less support. If nearly all labels are of one unexpected class,
+beating chance is enough. If all are, that is proof by itself.
 """
 
 import numpy as np
 from scipy.special import xlogy
-from scipy.stats import binom, chi2
+from scipy.stats import binom, chi2, hypergeom
 
 from shiftgauge.core.types import Array
 from shiftgauge.metrics.predictions import Predictions
@@ -24,6 +25,10 @@ _LEAST_SUPPORT = 1.0
 _RELIABILITIES = 1.0, 0.6
 # In log-likelihood, for each stratum of a choice by the outputs.
 _COST_OF_A_RATE = 1.5
+# A rate for each stratum fits any choice if labels are many, so one by class need have only this share of its support.
+_OF_THE_OUTPUTS = 0.8
+# In log-odds. The square of what a class has gained beyond this counts as support.
+_USUAL_RISE = 1.25
 
 
 def selected_by_class(predictions: Predictions, y: Array, known: Array, expected: Array, strata: Array) -> Array:
@@ -52,7 +57,7 @@ def selected_by_class(predictions: Predictions, y: Array, known: Array, expected
         own = predictions.values == code
         # Such rows get fewer labels than the others do. Less proof is needed where they get far fewer.
         seldom = not own.all() and 10 * known[own].mean() < known[~own].mean()
-        is_random = binom.cdf(known[own].sum(), own.sum(), known.mean()) > _UNLIKELY
+        is_random = hypergeom.cdf(known[own].sum(), len(known), known.sum(), own.sum()) > _UNLIKELY
         if (seldom or not is_random) and is_lone(own, 0.1 if seldom else IMPLAUSIBLE):
             found |= known & own
     return found
@@ -74,9 +79,18 @@ def _favours_a_class(y: Array, known: Array, probabilities: Array, strata: Array
 
     relative = probabilities @ np.exp(log_rates)
     relative /= relative.mean()
-    by_class = max(log_likelihood(known.mean() * (1 + share * (relative - 1))) for share in _RELIABILITIES)
     by_chance = log_likelihood(np.full(len(y), known.mean()))
+    by_class = max(log_likelihood(known.mean() * (1 + share * (relative - 1))) for share in _RELIABILITIES)
+    support = by_class - by_chance + max(_largest_rise(y[seen], probabilities[seen]) - _USUAL_RISE, 0.0) ** 2
     if lone:
-        return by_class > by_chance
+        return support > 0
     by_outputs = log_likelihood(np.bincount(strata, known)[strata] / np.bincount(strata)[strata])
-    return by_class > max(by_chance + _LEAST_SUPPORT, by_outputs - _COST_OF_A_RATE * len(np.unique(strata)))
+    by_outputs -= _COST_OF_A_RATE * len(np.unique(strata))
+    return support > max(_LEAST_SUPPORT, _OF_THE_OUTPUTS * (by_outputs - by_chance))
+
+
+def _largest_rise(y: Array, probabilities: Array) -> float:
+    """The most that a class's log-odds among the labels exceed those that their rows suggest, less a standard error."""
+    counts, expected = np.bincount(y, minlength=probabilities.shape[1]) + 0.5, probabilities.sum(axis=0) + 0.5
+    others, expected_others = len(y) + 1 - counts, len(y) + 1 - expected
+    return float(np.max(np.log(counts / others * expected_others / expected) - np.sqrt(1 / counts + 1 / others)))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from shiftgauge.adaptation.request import LabelOrigin
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike
@@ -24,8 +25,8 @@ from shiftgauge.workflows.audit_rows import check_budget
 
 def read(
     source: Any, target: Any, labels: Any, labelled: Any, options: dict[str, Any], reading: ReadOptions
-) -> tuple[Study, Array, bool]:
-    """The study, whose task a model may yet change, the labelled target rows' positions, and if shiftgauge drew any."""
+) -> tuple[Study, Array, LabelOrigin]:
+    """The study, whose task a model may yet change, the positions of all rows with a label, and those in use."""
     saved_as: dict[str, Any] = {name: reading.get(name) for name in ("separator", "encoding")}
     if labelled is not None and labels is not None:
         raise InputError("Give --labels for rows of the target, or --labelled-target for rows of their own, not both.")
@@ -33,9 +34,9 @@ def read(
         raise InputError("--labelled-target takes whole labelled rows, and this is a sheet. Pass it as --labels.")
     if labels is None:
         study = read_study(source, target, labelled_target=labelled, provisional=True, **options, **reading)
-        return study, np.zeros(0, int), False
+        return study, np.zeros(0, int), LabelOrigin(np.zeros(0, int), is_separate=labelled is not None)
     study = read_study(source, target, provisional=True, ordered=True, **options, **reading)
-    known = known_labels(labels, study, target, reading)[0]
+    known, sets = known_labels(labels, study, target, reading)
     positions = np.array(list(known))
     y, lacking = encoded(list(known.values()), study.schema)
     if lacking:
@@ -44,12 +45,14 @@ def read(
             "pass its rows as --labelled-target."
         )
     rows, y = positions[~unseen(y)], y[~unseen(y)]
-    drawn = any(is_sheet(each, **saved_as) or has_places(each, **saved_as) for each in several(labels))
-    chosen = replace(study.target.take(rows), name="labelled target")
+    are_drawn = [is_sheet(each, **saved_as) or has_places(each, **saved_as) for each in several(labels)]
+    in_use = [(np.intersect1d(own, rows), is_drawn) for (own, _), is_drawn in zip(sets, are_drawn, strict=True)]
+    chosen, drawn = (tuple(own for own, is_drawn in in_use if is_drawn == kind and len(own)) for kind in (False, True))
+    taken = replace(study.target.take(rows), name="labelled target")
     return (
-        replace(study, labelled_target=LabelledDomain(**vars(chosen), y=y.astype(study.sources[0].y.dtype))),
+        replace(study, labelled_target=LabelledDomain(**vars(taken), y=y.astype(study.sources[0].y.dtype))),
         positions,
-        drawn,
+        LabelOrigin(rows, chosen, drawn),
     )
 
 

@@ -47,7 +47,8 @@ def read_evidence(
                 "pass the target again as --labels."
             )
         return evidence, {}
-    known, chosen = known_labels(labels, study, target, reading)
+    known, sets = known_labels(labels, study, target, reading)
+    chosen, drawn = (tuple(own for own, is_drawn in sets if is_drawn == kind and len(own)) for kind in (False, True))
     positions, names = np.array(list(known)), list(known.values())
     y, lacking = encoded(names, study.schema)
     if lacking:
@@ -57,7 +58,7 @@ def read_evidence(
             "label. Class shares, log loss, Brier score, cost and your own metric leave such rows out. If that is "
             "no class, leave the label blank."
         )
-    evidence = replace(evidence.with_labels(positions, y), chosen=chosen)
+    evidence = replace(evidence.with_labels(positions, y), chosen=chosen, drawn=drawn)
     task.check_means(study.schema, evidence, weights_of(study.target))
     written = [f"new:{name}" if is_new else name for name, is_new in zip(names, unseen(y), strict=True)]
     return evidence, dict(zip(positions.tolist(), written, strict=True))
@@ -74,8 +75,8 @@ def encoded(labels: list[Any], schema: Schema) -> tuple[Array, str]:
 
 def known_labels(
     labels: Any, study: Study, target: Any, reading: ReadOptions
-) -> tuple[dict[int, Any], tuple[Array, ...]]:
-    """Each label by its row's position, and the positions of each set whose rows a person chose."""
+) -> tuple[dict[int, Any], list[tuple[Array, bool]]]:
+    """Each label by its row's position, and for each set its positions and whether an audit drew them."""
     parts = [_labelled_rows(each, study, target, reading) for each in several(labels)]
     known: dict[int, Any] = {}
     for position, name in (pair for own, names, _ in parts for pair in zip(own.tolist(), names, strict=True)):
@@ -84,7 +85,7 @@ def known_labels(
                 f"Two sets of labels disagree on target row {position} (counted from 0): "
                 f"{listed([known[position], name])}. Correct one."
             )
-    return known, tuple(filter(len, (np.unique(own) for own, _, drawn in parts if not drawn)))
+    return known, [(np.unique(own), drawn) for own, _, drawn in parts]
 
 
 def several(labels: Any) -> list[Any]:

@@ -31,6 +31,8 @@ from shiftgauge.tasks.base import EvidenceContext
 _CONCEPT_DRIFT = 0.25
 # Nor is it with a smaller p-value than this for the labels' rate.
 _NEW_RATE = 0.01
+# So many labels show whether the class shares are far from the source's.
+_TO_SEE_A_SURGE = 25
 
 
 class Judgement(NamedTuple):
@@ -49,8 +51,9 @@ def judge(
     bound: NoveltyBound,
     tolerance: float,
     objections: Sequence[str],
+    until_labelled: Sequence[str],
 ) -> Judgement:
-    """``metric`` is the ``posterior``'s estimate, widened by the ``bound``."""
+    """``metric`` is the ``posterior``'s estimate, widened by the ``bound``. Any labels lift ``until_labelled``."""
     belief = subject.belief
     p_value = subject.shift_p_value
     allowed = allowed_drop(metric, tolerance)
@@ -61,12 +64,12 @@ def judge(
     if not belief.evidence.is_empty:
         has_drifted = metric.drop.value > allowed / 2 or belief.concept_drift > _CONCEPT_DRIFT
         p_value = 0.0 if has_drifted or label_rate_p_value(belief, subject.scorer) < _NEW_RATE else p_value
-    every = [*objections, *bound.objections(belief.task.familiar_noun)]
+    every = [*objections, *until_labelled, *bound.objections(belief.task.familiar_noun)]
     verdict, reason = decide(metric, tolerance, p_value, min(subject.comparison.units), every, chance)
     if verdict != "unclear":
         return Judgement(verdict, reason, chance)
     unlabelled = int(np.count_nonzero(~belief.evidence.labelled))
-    needed = min(bound.labels_needed, unlabelled)
+    needed = min(max(bound.labels_needed, _TO_SEE_A_SURGE if until_labelled else 0), unlabelled)
     if decide(metric, tolerance, 0.0, 0, chance=chance)[0] == "unclear":
         return Judgement(verdict, reason, chance, max(needed, labels_needed(posterior, allowed, unlabelled)))
     return Judgement(verdict, reason, chance, None if objections else needed or None)

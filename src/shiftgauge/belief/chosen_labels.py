@@ -21,7 +21,7 @@ def usable_evidence(prior: Belief, evidence: Evidence) -> tuple[Evidence, list[s
     nothing = no_labels(len(evidence.y), evidence.y)
     without_labels = prior.update(Evidence(nothing, evidence.means))
     selected = np.zeros(len(nothing), bool)
-    sound = [np.zeros(0, int)]  # A label that a sound set has too is kept.
+    sound = [np.zeros(0, int), *evidence.drawn]  # A label that a sound set has too is kept.
     for own in evidence.chosen:
         rows = np.union1d(np.setdiff1d(prior.sampled, own), own[subsample(own, _MOST_LABELS)])
         known, predictions = np.isin(rows, own), prior.predictions.take(rows)
