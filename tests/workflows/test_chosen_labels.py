@@ -174,3 +174,24 @@ def test_a_sheet_keeps_its_labels_that_a_list_of_one_class_has_too():
         sg.assess(source, blind(target), labels=each, **SCORED) for each in (sheet, [sheet, target.y[target.y == 1]])
     )
     assert sheet.true_label.any() and (both.labelled_rows, both.target_accuracy) == (60, alone.target_accuracy)
+
+
+def test_drawn_rows_do_not_vouch_for_mismatched_labels_beside_them():
+    source, target = (scored_rows(1500, seed) for seed in range(2))
+    sheet = sg.assess(source, blind(target), **SCORED).rows_to_label(10)
+    sheet["true_label"] = target.y[sheet.index]
+    shuffled = target.y.shift().dropna().drop(sheet.index, errors="ignore").sample(300, random_state=0)
+    summary = sg.adapt(source, blind(target), labels=[sheet, shuffled], **SCORED).summary
+    assert summary.labelled_target_rows == 10 and any("by chance" in each for each in summary.warnings)
+
+
+def test_random_rows_that_bring_a_common_new_class_are_not_taken_as_chosen_by_class():
+    def rows(seed, count, classes):
+        rng = np.random.default_rng(seed)
+        y = rng.integers(classes, size=count)
+        return pd.DataFrame(rng.normal(size=(count, 3)) + 3 * np.eye(3)[y]).add_prefix("x").assign(y=y)
+
+    target = rows(1, 900, 3)
+    for seed in (2, 3):
+        model = sg.adapt(rows(0, 900, 2), blind(target), label="y", labelled_target=rows(seed, 60, 3), **FAST)
+        assert model.summary.labelled_target_rows == 60 and np.mean(model.predict(target) == target.y) > 0.85

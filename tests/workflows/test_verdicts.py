@@ -93,6 +93,16 @@ def test_the_surge_of_a_weakly_marked_rare_class_is_not_kept():
     assert sg.assess(rows(0.01, 0), rows(0.5, 1), **FAST).verdict not in KEPT
 
 
+def test_a_surge_that_weak_learners_cannot_confirm_asks_for_labels():
+    def rows(share, seed):
+        rng = np.random.default_rng(seed)
+        y = rng.random(3000) < share
+        return pd.DataFrame(rng.normal(size=(3000, 4)) + 0.15 * y[:, None]).add_prefix("x").assign(y=1 * y, p=0.02)
+
+    result = sg.assess(rows(0.02, 0), rows(0.6, 1), score="p", **FAST)
+    assert (result.verdict, "too weak" in result.reason, result.labels_needed) == ("unclear", True, 25)
+
+
 @pytest.mark.parametrize("form", ["model", "prediction"])
 def test_a_fault_in_a_column_that_the_model_does_not_use_is_named_and_no_objection(form):
     source, target = pair(2000)

@@ -43,6 +43,12 @@ class LabelOrigin(NamedTuple):
     drawn: tuple[Array, ...] = ()
     is_separate: bool = False
 
+    def is_chosen(self, rows: int) -> Array:
+        """Which of so many labelled rows a person chose, and shiftgauge did not."""
+        if self.is_separate:
+            return np.ones(rows, bool)
+        return ~np.isin(self.positions, np.concatenate([self.positions[:0], *self.drawn]))
+
 
 class Request(NamedTuple):
     """As the arguments of ``adapt``, with the positive class as its code, and known shares as (2, classes) bounds."""

@@ -28,7 +28,8 @@ def usable_evidence(prior: Belief, evidence: Evidence) -> tuple[Evidence, list[s
         if prior.task.lists_every_row(evidence, own, prior.weights):
             sound.append(own)
             continue
-        found = prior.task.selected_by_label(predictions, evidence.y[rows], known, without_labels.expected(rows))
+        expected, separation = without_labels.expected(rows), prior.comparison.statistics.separation
+        found = prior.task.selected_by_label(predictions, evidence.y[rows], known, expected, separation)
         is_selected = np.isin(prior.predictions.values[own], predictions.values[found])
         sound.append(own[~is_selected])
         selected[own[is_selected]] = True

@@ -358,8 +358,13 @@ class Task(ABC):
     def check_evidence(self, context: EvidenceContext, metric: str, positive: int | None) -> str | None:
         """Warn of all that is doubtful in the evidence. Returns why there can be no verdict, if there cannot."""
 
-    def selected_by_label(self, predictions: Predictions, y: Array, known: Array, expected: Array) -> Array:
-        """Which of the ``known`` labels seem to have been chosen by their own value, and so are no evidence."""
+    def selected_by_label(
+        self, predictions: Predictions, y: Array, known: Array, expected: Array, separation: float = 1.0
+    ) -> Array:
+        """Which of the ``known`` labels seem to have been chosen by their own value, and so are no evidence.
+
+        ``separation`` is as in ``ShiftStatistics``. By default the inputs may have moved by any amount.
+        """
         return np.zeros(len(y), bool)
 
     def lists_every_row(self, evidence: Evidence, rows: Array, weights: Array) -> bool:

@@ -50,7 +50,7 @@ def test_class_shares():
     result = sg.assess(source, target, label="y", **FAST)
     assert result.causes[0].kind == "class_shares"
     assert result.causes[0].column is None
-    assert "'yes' went from 3" in result.causes[0].message
+    assert "'yes' going from 3" in result.causes[0].message
 
 
 def test_a_new_threshold_changes_the_answers_on_like_rows():

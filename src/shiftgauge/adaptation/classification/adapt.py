@@ -13,13 +13,14 @@ from shiftgauge.adaptation.classification.checks import doubt_of, usable_labels
 from shiftgauge.adaptation.classification.components import ClassComponent, mixture_of
 from shiftgauge.adaptation.classification.decision_rule import DecisionRule, decided, threshold_of
 from shiftgauge.adaptation.classification.fine_tune import fine_tune
-from shiftgauge.adaptation.classification.selection import UsersModel, select
+from shiftgauge.adaptation.classification.selection import Selection, UsersModel, select
 from shiftgauge.adaptation.outcome import Outcome
 from shiftgauge.adaptation.request import Request
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.outputs import warn_of_inflation
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Study
 from shiftgauge.data.encoders.pixels import Pixels
 from shiftgauge.methods.base import Learner
@@ -65,17 +66,27 @@ def _auto(candidates: Candidates, rule: DecisionRule, request: Request) -> Outco
         )
     else:
         warn_of_guessing(candidates.comparison, candidates.plain.on_source)
-    if (labelled := candidates.labelled) is not None and (request.labels.chosen or request.labels.is_separate):
-        rows = np.flatnonzero(usable_labels(candidates, request))
-        candidates = candidates.with_labelled(labelled.take(rows) if len(rows) else None)
-        if users is not None and users.on_labelled is not None:
-            users = replace(users, on_labelled=users.on_labelled.take(rows))
-    selection = select(candidates, rule, users, request.shares)
-    if not request.labels.drawn and (doubt := doubt_of(selection)) is not None:
-        notes.warn(f"{doubt} The labels{'' if request.shares is None else ' and the shares'} were not used.")
-        selection = select(candidates.with_labelled(None), rule, users, None)
+    is_chosen = request.labels.is_chosen(len(candidates.labelled or ()))
+    usable = usable_labels(candidates, request) if is_chosen.any() else np.ones(len(is_chosen), bool)
+    selection = _select_with(usable, candidates, rule, users, request.shares)
+    if (doubt := doubt_of(selection, is_chosen[usable])) is not None:
+        which = "The labels" if is_chosen.all() else "The labels of rows that shiftgauge did not draw"
+        notes.warn(f"{doubt} {which}{'' if request.shares is None else ' and the shares'} were not used.")
+        selection = _select_with(~is_chosen, candidates, rule, users, None)
     warn_of_selection(selection.chosen_by)
     return summary.outcome_of(selection, own)
+
+
+def _select_with(
+    kept: Array, candidates: Candidates, rule: DecisionRule, users: UsersModel | None, shares: Array | None
+) -> Selection:
+    """``select``, with only the labelled rows that are ``kept``."""
+    if candidates.labelled is not None and not kept.all():
+        rows = np.flatnonzero(kept)
+        candidates = candidates.with_labelled(candidates.labelled.take(rows) if len(rows) else None)
+        if users is not None and users.on_labelled is not None:
+            users = replace(users, on_labelled=users.on_labelled.take(rows))
+    return select(candidates, rule, users, shares)
 
 
 def _by_name(candidates: Candidates, rule: DecisionRule, method: str | Learner, name: str) -> Outcome:

@@ -20,6 +20,7 @@ from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.tasks.classification.checks import against_prevalence, are_unrelated
 from shiftgauge.tasks.constants import IMPLAUSIBLE
 from shiftgauge.tasks.evidence import Evidence
+from shiftgauge.tasks.labels import UNSEEN_CLASS
 
 # Labels in which a class is surely so many times as common as expected get a warning.
 _LARGE_RISE = 1.25
@@ -33,22 +34,24 @@ def usable_labels(candidates: Candidates, request: Request) -> Array:
     if origin.is_separate:
         positions = len(candidates.comparison.whole) + np.arange(len(labelled))
         chosen = (positions,)
-    given = Evidence.none(len(prior.predictions), labelled.y).with_labels(positions, labelled.y)
-    evidence = usable_evidence(prior, replace(given, means=request.shares, chosen=chosen, drawn=origin.drawn))[0]
-    if evidence.means is None and evidence.unlabelled_share(prior.weights):
+    is_new = ~np.isin(labelled.y, candidates.comparison.reference.source.y)
+    y, shares = np.where(is_new, UNSEEN_CLASS, labelled.y), None if is_new.any() else request.shares
+    given = Evidence.none(len(prior.predictions), y).with_labels(positions, y)
+    evidence = usable_evidence(prior, replace(given, means=shares, chosen=chosen, drawn=origin.drawn))[0]
+    if request.shares is None and evidence.unlabelled_share(prior.weights):
         _warn_of_new_prevalence(prior, evidence)
     return np.asarray(evidence.labelled[positions])
 
 
-def doubt_of(selection: Selection) -> str | None:
-    """What is wrong with labels whose rows a person chose, if anything is."""
+def doubt_of(selection: Selection, is_chosen: Array) -> str | None:
+    """What is wrong with those of the labelled rows that a person chose, if anything is."""
     evidence, reference = selection.judged.evidence, selection.candidates.comparison.reference
-    if not len(evidence.positions):
+    if not len(rows := evidence.positions[is_chosen[selection.judged.labelled]]):
         return None
-    y, shares = evidence.y[evidence.positions], evidence.means
+    y, shares = evidence.y[rows], evidence.means
     if shares is not None and (sentence := against_prevalence(y, shares, reference.schema.classes)):
         return sentence
-    logs = selection.features.log_probabilities([selection.baseline, *selection.prior], evidence.positions)
+    logs = selection.features.log_probabilities([selection.baseline, *selection.prior], rows)
     if are_unrelated(y, [_likeliest(np.exp(each)) for each in logs], reference.held.y, selection.on_source):
         return (
             "The labels agree with no candidate more than by chance. Check that each is matched to its own row. "
@@ -81,9 +84,8 @@ def _likeliest(probabilities: Array) -> Predictions:
 
 def _warn_of_new_prevalence(prior: Belief, evidence: Evidence) -> None:
     """Under a weak model, nothing in the data tells a new prevalence from a choice of rows by their class."""
-    if not evidence.chosen:
+    if not evidence.chosen or not len(rows := np.intersect1d(np.concatenate(evidence.chosen), evidence.positions)):
         return
-    rows = np.unique(np.concatenate(evidence.chosen))
     y, expected = evidence.y[rows], prior.expected(rows)[0].mean(axis=1)
     chances = binom.sf(np.bincount(y, minlength=len(expected)) - 1, len(y), np.minimum(_LARGE_RISE * expected, 1))
     if chances[code := chances.argmin()] < IMPLAUSIBLE:

@@ -16,8 +16,8 @@ from shiftgauge.tasks.base import EvidenceContext
 from shiftgauge.tasks.constants import IMPLAUSIBLE
 from shiftgauge.tasks.evidence import Evidence
 
-# In standard deviations, the association that labels of other rows can have.
-_BY_CHANCE = 2.0
+# The chance that labels of other rows go with some model's outputs enough to pass.
+_BY_CHANCE = 0.02
 
 
 def unlabelled_prevalence(evidence: Evidence, weights: Array) -> Array:
@@ -71,11 +71,14 @@ def are_unrelated(y: Array, outputs: Sequence[Predictions], source_y: Array, on_
 
     The labels must be enough to have shown the relation that the source does, and the first model must err more.
     """
-    found = max(abs(_association(y, each)) for each in outputs)
+    # Learners of unrelated labels go against those out of fold, so only the first model can show inverted ones.
+    associations = [_association(y, each) for each in outputs]
+    found = max(-associations[0], *associations)
     expected = _association(source_y, on_source) * np.sqrt(len(y) / len(source_y))
     chance_of_errors = binom.cdf(np.sum(outputs[0].values == y), len(y), np.mean(on_source.values == source_y))
     is_weaker = norm.sf(expected - found) < IMPLAUSIBLE
-    return bool(np.ptp(y) > 0 and found < _BY_CHANCE and is_weaker and chance_of_errors < IMPLAUSIBLE)
+    is_by_chance = 2 * len(outputs) * norm.sf(found) > _BY_CHANCE
+    return bool(np.ptp(y) > 0 and is_by_chance and is_weaker and chance_of_errors < IMPLAUSIBLE)
 
 
 def _association(y: Array, predictions: Predictions) -> float:

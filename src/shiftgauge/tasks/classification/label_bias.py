@@ -3,8 +3,8 @@
 If class k is labelled r_k times as often, two things follow. The labels' odds are r times what their rows suggest,
 as under a new base rate. And a row is labelled in proportion to sum_k r_k p(k | x), as it would not be then. So r is
 fitted to the first, and tested on the second: against chance, and against a choice by the model's outputs.
-A base rate seldom moves very far, so a large r needs less support. If nearly all labels are of one unexpected class,
-beating chance is enough. If all are, that is proof by itself.
+A base rate seldom moves very far unless the inputs have, so there a large r needs less support. If nearly all labels
+are of one unexpected class, beating chance is enough. If all are, that is proof by itself.
 """
 
 import numpy as np
@@ -27,11 +27,13 @@ _RELIABILITIES = 1.0, 0.6
 _COST_OF_A_RATE = 1.5
 # A rate for each stratum fits any choice if labels are many, so one by class need have only this share of its support.
 _OF_THE_OUTPUTS = 0.8
-# In log-odds. The square of what a class has gained beyond this counts as support.
+# In log-odds. Between like domains, the square of what a class has gained beyond this counts as support.
 _USUAL_RISE = 1.25
 
 
-def selected_by_class(predictions: Predictions, y: Array, known: Array, expected: Array, strata: Array) -> Array:
+def selected_by_class(
+    predictions: Predictions, y: Array, known: Array, expected: Array, strata: Array, separation: float
+) -> Array:
     """Which of the ``known`` labels were: all of them, or those of one prediction. ``strata`` group like outputs."""
 
     def is_lone(among: Array, chance: float) -> bool:
@@ -50,7 +52,7 @@ def selected_by_class(predictions: Predictions, y: Array, known: Array, expected
     lone = is_lone(np.ones(len(known), bool), _UNLIKELY)
     if lone and (np.ptp(y[known]) == 0 or np.median(y[known]) < 0):
         return known
-    if _favours_a_class(y, known, expected[0].T, strata, lone=lone):
+    if _favours_a_class(y, known, expected[0].T, strata, separation, lone=lone):
         return known
     found = np.zeros(len(known), bool)
     for code in np.unique(predictions.values[known]).tolist():
@@ -63,7 +65,9 @@ def selected_by_class(predictions: Predictions, y: Array, known: Array, expected
     return found
 
 
-def _favours_a_class(y: Array, known: Array, probabilities: Array, strata: Array, *, lone: bool) -> bool:
+def _favours_a_class(
+    y: Array, known: Array, probabilities: Array, strata: Array, separation: float, *, lone: bool
+) -> bool:
     seen = known & (y >= 0)
     if not seen.any() or known.mean() >= _NEARLY_ALL:
         return False
@@ -81,7 +85,8 @@ def _favours_a_class(y: Array, known: Array, probabilities: Array, strata: Array
     relative /= relative.mean()
     by_chance = log_likelihood(np.full(len(y), known.mean()))
     by_class = max(log_likelihood(known.mean() * (1 + share * (relative - 1))) for share in _RELIABILITIES)
-    support = by_class - by_chance + max(_largest_rise(y[seen], probabilities[seen]) - _USUAL_RISE, 0.0) ** 2
+    unusual_rise = max(_largest_rise(y[seen], probabilities[seen]) - _USUAL_RISE, 0.0)
+    support = by_class - by_chance + (1 - separation**2) * unusual_rise**2
     if lone:
         return support > 0
     by_outputs = log_likelihood(np.bincount(strata, known)[strata] / np.bincount(strata)[strata])

@@ -282,8 +282,11 @@ class Classification(Task):
     def check_evidence(self, context: EvidenceContext, metric: str, positive: int | None) -> str | None:
         return checks.check_evidence(context, metric, positive)
 
-    def selected_by_label(self, predictions: Predictions, y: Array, known: Array, expected: Array) -> Array:
-        return selected_by_class(predictions, y, known, expected, self.prediction_strata(predictions, known))
+    def selected_by_label(
+        self, predictions: Predictions, y: Array, known: Array, expected: Array, separation: float = 1.0
+    ) -> Array:
+        strata = self.prediction_strata(predictions, known)
+        return selected_by_class(predictions, y, known, expected, strata, separation)
 
     def lists_every_row(self, evidence: Evidence, rows: Array, weights: Array) -> bool:
         return checks.lists_every_row(evidence, rows, weights)
