@@ -7,7 +7,7 @@ import pandas as pd
 
 from shiftgauge.core.estimate import Estimate, MetricEstimate, Scenario
 from shiftgauge.diagnosis.causes.split import Cause
-from shiftgauge.diagnosis.faults import Fault
+from shiftgauge.diagnosis.faults.fault import Fault
 from shiftgauge.diagnosis.segments.measure import Segment
 from shiftgauge.results.adaptation import Adaptation, Candidate
 from shiftgauge.results.assessment import Assessment, ClassEstimate

@@ -1,4 +1,4 @@
-"""Warning of what a model should not be adapted to: broken columns and outputs, and labels that nothing predicts."""
+"""Warning of what a model should not be adapted to: broken outputs, and labels that nothing predicts."""
 
 import numpy as np
 
@@ -6,19 +6,7 @@ from shiftgauge.adaptation.request import OwnModel
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.core import notes
 from shiftgauge.core.types import Array
-from shiftgauge.data.notation.words import listed
-from shiftgauge.diagnosis.faults import find_faults, output_faults
-from shiftgauge.metrics.predictions import Predictions
-
-
-def warn_of_faults(comparison: Comparison, on_source: Predictions, effect: str) -> None:
-    """``effect`` says what the saved model does with them."""
-    faults = find_faults(comparison, on_source, None, False)
-    if broken := [fault.column for fault in faults if fault.relied_on and fault.kind != "leak"]:
-        notes.warn(
-            f"Some columns look broken, or else hold new kinds of row: {listed(broken)}. The model {effect}. "
-            "Mend them, or pass a few labelled rows, which would show which it is."
-        )
+from shiftgauge.diagnosis.faults.outputs import output_faults
 
 
 def warn_of_outputs(comparison: Comparison, own: OwnModel) -> None:

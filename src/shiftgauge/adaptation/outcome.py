@@ -2,21 +2,38 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from shiftgauge.adaptation.request import Request
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.core import notes
-from shiftgauge.core.types import Array
+from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import Domain, Study
 from shiftgauge.diagnosis.scored import ScoredRows
 from shiftgauge.methods.predictors import Ensemble
+from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.metrics.scorer import Scorer
 from shiftgauge.results.adaptation import Adaptation, Candidate
 from shiftgauge.storage.model.base_model import BaseModel
 from shiftgauge.tasks.classification.mixture import ClassMixture
 from shiftgauge.tasks.regression.mixture import NumberMixture
+
+
+class Final(NamedTuple):
+    """What it takes to hold ``auto``'s model against the baseline on other rows.
+
+    Attributes:
+        predictions: the saved model's, for the compared rows.
+        unadapted: gives those of our unadapted model for any features.
+        slight: two predictions that differ by no more than this agree.
+    """
+
+    scorer: Scorer
+    predictions: Predictions
+    unadapted: Callable[[Matrix], Predictions]
+    slight: float = 0.0
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -43,6 +60,7 @@ class Outcome:
     predict: Callable[[Domain], Array] | None = None
     on_source: Array | None = None
     disputed: Array | None = None
+    final: Final | None = None
     more: dict[str, Any] = field(default_factory=dict)
 
 

@@ -17,12 +17,14 @@ import numpy as np
 import pandas as pd
 from scipy.special import softmax
 
+from shiftgauge.belief import broken
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.components import (
     Component,
     at_modes,
     draw_parameters,
     given_means,
+    normalised,
     prior_for,
     surprise_of,
     with_departures,
@@ -35,6 +37,7 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, weights_of
 from shiftgauge.methods.scaling import subsample
 from shiftgauge.metrics.predictions import Predictions
+from shiftgauge.stats.faults.base import ColumnFault
 from shiftgauge.stats.folds import count_units
 from shiftgauge.stats.laplace import laplace
 from shiftgauge.tasks.base import Task
@@ -119,7 +122,9 @@ class Belief:
         start = prior_for(evidence, self.prior)
         belief = replace(self, evidence=evidence, components=start, rows=self._rows_for(evidence), surprise=0.0)
         belief = replace(belief, selection=belief._find_selection())
-        if evidence.is_empty or belief.is_complete:
+        if evidence.is_empty or (
+            belief.is_complete and len({each.explanation.faults for each in self.hypotheses}) == 1
+        ):
             return belief
         fitted = belief._fit_components()
         return replace(belief, components=fitted, surprise=surprise_of(fitted, start))
@@ -189,6 +194,22 @@ class Belief:
             found[self._name_of(each)] += each.weight
         return dict(sorted(found.items(), key=lambda pair: -pair[1]))
 
+    @property
+    def faults(self) -> dict[ColumnFault, float]:
+        """The chance of each fault that it allows for."""
+        found: dict[ColumnFault, float] = defaultdict(float)
+        for each in self.components:
+            for fault in self.hypotheses[each.hypothesis].explanation.faults:
+                found[fault] += each.weight
+        return found
+
+    def given(self, fault: ColumnFault, *, holds: bool = True) -> "Belief":
+        """The belief if one of its faults is real, or is not."""
+        own = [
+            each for each in self.components if (fault in self.hypotheses[each.hypothesis].explanation.faults) == holds
+        ]
+        return replace(self, components=normalised(own))
+
     def components_of(self, explanation: str) -> list[Component]:
         """Those of one of the names in ``explanation_weights``."""
         return [each for each in self.components if self._name_of(each) == explanation]
@@ -213,7 +234,8 @@ class Belief:
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     def _name_of(self, component: Component) -> str:
-        return CONCEPT_DRIFT if component.concept_drift else self.hypotheses[component.hypothesis].explanation.name
+        explanation = self.hypotheses[component.hypothesis].explanation
+        return CONCEPT_DRIFT if component.concept_drift else broken.NAME if explanation.faults else explanation.name
 
     # The steps of update
 

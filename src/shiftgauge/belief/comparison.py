@@ -12,20 +12,24 @@ from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import Domain
 from shiftgauge.data.encode.features import column_values
+from shiftgauge.data.encode.schema import Column
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.problem import Problem
 from shiftgauge.methods.scaling import flags, subsample
-from shiftgauge.stats.column_faults import ColumnFault, find_column_fault
 from shiftgauge.stats.cross_fit import CrossFit, cross_fit
 from shiftgauge.stats.domain_test import domain_test
+from shiftgauge.stats.faults.base import ColumnFault
+from shiftgauge.stats.faults.search import NO_WORD, Search, Suspect, Word
 from shiftgauge.stats.folds import count_units, fold_of, one_from_each_unit, places, sample
-from shiftgauge.stats.moves import move_by_reweighting, moved_columns
+from shiftgauge.stats.moves import cut_score, move_by_reweighting, moved_columns
 from shiftgauge.stats.nystroem import KernelBasis
 from shiftgauge.stats.two_sample import Difference, difference
 from shiftgauge.tasks.explanation import Explanation
 from shiftgauge.tasks.label_model import ShiftStatistics
 
 _SAMPLED_ROWS = 2000
+# Faults are sought in so many columns at most, on so many rows of each domain.
+_EXAMINED_COLUMNS, _EXAMINED_ROWS = 128, 6000
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +40,8 @@ class Comparison:
         whole: every target row.
         target: the rows in use, which stand at ``rows`` in the whole.
         place: each one's place from 0 to 1, which sets its fold.
+        word: what the user says of some columns.
+        undone: the faults that have been undone in ``target``.
     """
 
     reference: Reference
@@ -43,16 +49,17 @@ class Comparison:
     target: Domain
     rows: Array
     place: Array
+    word: Word = NO_WORD
+    undone: tuple[ColumnFault, ...] = ()
 
     @classmethod
-    def of(cls, reference: Reference, whole: Domain) -> "Comparison":
+    def of(cls, reference: Reference, whole: Domain, word: Word = NO_WORD) -> "Comparison":
         """The target cut down to what the effort allows, and dealt into the reference's folds."""
         settings = reference.settings
         rows = sample(whole, settings.most_rows(whole.X), settings.seed)
         target = whole.take(rows)
-        return cls(
-            reference, whole, target, rows, places(target, settings.seed, (reference.source.units, reference.place))
-        )
+        place = places(target, settings.seed, (reference.source.units, reference.place))
+        return cls(reference, whole, target, rows, place, word)
 
     @cached_property
     def fold(self) -> Array:
@@ -106,9 +113,9 @@ class Comparison:
 
     def logits_under(self, explanation: Explanation) -> dict[str, Array]:
         """What each of an explanation's learners makes of the target's rows, as that explanation has them."""
-        if explanation.ensemble is self.reference.ensemble and not explanation.changes_rows:
+        if explanation.ensemble is self.reference.ensemble and explanation.transform is None:
             return self.logits
-        key = explanation.ensemble, explanation.transform, explanation.imputations
+        key = explanation.ensemble, explanation.transform
         if key not in self._logits:
             self._logits[key] = explanation.ensemble.logits(explanation.apply(self.target.X), self.fold)
         return self._logits[key]
@@ -162,14 +169,35 @@ class Comparison:
         return {c.name: difference(c.kind, source[ours], target[theirs]) for c, (source, target) in pairs}
 
     @cached_property
-    def column_faults(self) -> dict[str, ColumnFault]:
-        """Each column's worst sign of a fault."""
-        moves = np.maximum([each.effect - np.sqrt(self._noise) for each in self.differences.values()], 0) ** 2
-        alone = moves * moves / max(moves.sum(), 1e-12)
-        return {
-            c.name: find_column_fault(*self._values[c.name], self.units, codes=c.kind == "category", alone=share)
-            for c, share in zip(self.reference.columns, alone.tolist(), strict=True)
-        }
+    def cuts(self) -> dict[str, float]:
+        """Each column's ``cut_score``."""
+        known = {name: [np.sort(each[~np.isnan(each)]) for each in pair] for name, pair in self._values.items()}
+        return {c.name: 0.0 if c.kind == "category" else cut_score(*known[c.name]) for c in self.reference.columns}
+
+    @cached_property
+    def examined(self) -> list[Column]:
+        """The columns in which faults are sought. Of too many, those that moved most or bear most on the label."""
+        columns = [] if sparse.issparse(self.target.X) else self.reference.columns
+        if len(columns) <= _EXAMINED_COLUMNS:
+            return columns
+        sizes = [(self.reference.relevance_of(c), self.differences[c.name].effect) for c in columns]
+        ranks = np.argsort(np.argsort(np.negative(sizes), axis=0, kind="stable"), axis=0).min(axis=1)
+        ranks[[column.name in self.word.broken for column in columns]] = -1
+        return [columns[j] for j in np.sort(np.argsort(ranks, kind="stable")[:_EXAMINED_COLUMNS])]
+
+    @cached_property
+    def search(self) -> Search:
+        """The ``examined`` columns on both domains."""
+        reference = self.reference
+        ours, theirs = (subsample(each.X, _EXAMINED_ROWS) for each in (reference.source, self.target))
+        half = np.append(reference.place[ours], self.place[theirs]) < 0.5
+        relevance = np.array([reference.relevance_of(column) for column in self.examined])
+        return Search.of(self.examined, relevance, reference.source.take(ours), self.target.take(theirs), half)
+
+    @cached_property
+    def suspects(self) -> list[Suspect]:
+        """The faults that the inputs show, the likeliest first."""
+        return self.search.suspects(self.word) if self.examined and not self.undone else []
 
     def distance(self, X: Matrix) -> float:
         """How much farther rows like the target's lie from their nearest source rows than source rows do: a log ratio.

@@ -40,12 +40,12 @@ def prior_for(evidence: Evidence, prior: Sequence[Component]) -> list[Component]
     """
     if not (share := _evidence_share(evidence)):
         return without_drift(prior)
-    return _normalised([each._replace(weight=each.weight * share) if each.concept_drift else each for each in prior])
+    return normalised([each._replace(weight=each.weight * share) if each.concept_drift else each for each in prior])
 
 
 def without_drift(prior: Sequence[Component]) -> list[Component]:
     """The mixture given that the labelling rule has not changed."""
-    return _normalised([each for each in prior if not each.concept_drift])
+    return normalised([each for each in prior if not each.concept_drift])
 
 
 def at_modes(components: Sequence[Component]) -> list[Component]:
@@ -74,7 +74,8 @@ def surprise_of(posterior: Sequence[Component], prior: Sequence[Component]) -> f
     return float(moved)
 
 
-def _normalised(components: Sequence[Component]) -> list[Component]:
+def normalised(components: Sequence[Component]) -> list[Component]:
+    """The same with weights that sum to one."""
     total = sum(each.weight for each in components)
     return [each._replace(weight=each.weight / total) for each in components]
 

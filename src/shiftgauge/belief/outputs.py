@@ -62,7 +62,7 @@ class Outputs:
     @property
     def for_belief(self) -> TargetOutputs:
         """Those on the target, as ``infer`` takes them."""
-        return TargetOutputs(self.everywhere, self.on_target, copies=self.copies)
+        return TargetOutputs(self.everywhere, self.on_target, self.on_source, copies=self.copies)
 
     def changed(self, change: Callable[[Predictions], Predictions]) -> "Outputs":
         """The same with every set of predictions changed alike."""

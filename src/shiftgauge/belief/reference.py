@@ -19,7 +19,6 @@ from shiftgauge.methods.base import Learner
 from shiftgauge.methods.effort import Settings
 from shiftgauge.methods.problem import Problem
 from shiftgauge.methods.scaling import flags, subsample
-from shiftgauge.stats.column_faults import SEVERE, ColumnFault
 from shiftgauge.stats.cross_fit import HeldOut
 from shiftgauge.stats.folds import FOLDS, fold_of, held_folds, places, sample
 from shiftgauge.tasks.base import Fits, Task
@@ -133,6 +132,10 @@ class Reference:
         """Our learners, cross-fitted and stacked."""
         return self.task.fit_ensemble(self, self.fits)
 
+    def relevance_of(self, column: Column) -> float:
+        """How much a column bears on the label."""
+        return float(np.linalg.norm(self.ensemble.relevance[column.span]))
+
     def located(self, X: Matrix) -> Matrix:
         """Rows as points that lie near each other if they are alike in what bears on the label."""
         scaled, relevance = self.ensemble.scaler(X), self.ensemble.relevance
@@ -175,10 +178,10 @@ class Reference:
         return measured <= max(_MOST_TABLE_COLUMNS, _MEASURED_SHARE * len(self.columns))
 
     @cached_property
-    def leaks(self) -> dict[str, ColumnFault]:
-        """The columns that give the label away."""
+    def leaks(self) -> dict[str, float]:
+        """The columns that give the label away, each with the share of rows in which it does."""
         found = {name: self.task.find_leak(values, self.source.y) for name, values in self.values.items()}
-        return {name: leak for name, leak in found.items() if leak.severity >= SEVERE}
+        return {name: share for name, share in found.items() if share is not None}
 
 
 def fit_reference(schema: Schema, sources: Sequence[LabelledDomain], settings: Settings) -> Reference:

@@ -82,6 +82,9 @@ def assess(
     ] = "auto",
     report: Report = None,
     rows_out: RowsOut = None,
+    repaired_out: Annotated[
+        str | None, Option(metavar="FILE", help="Also write the target with its faults undone, for your model.")
+    ] = None,
     to_label: Annotated[
         str | None, Option(metavar="FILE.csv", help="Also write a sheet of target rows to label.")
     ] = None,
@@ -99,10 +102,19 @@ def assess(
 ) -> None:
     """Say whether the shift hurts a model, and estimate its metrics on the target."""
     options = {"partner": partner, "report": report, "to_label": to_label, "budget": budget, **shared}
-    options |= {"bias_cutoff": bias_cutoff, "rows_out": rows_out}
-    with printing_to_stderr(report, to_label, rows_out):  # The user's model may print.
+    options |= {"bias_cutoff": bias_cutoff, "rows_out": rows_out, "repaired_out": repaired_out}
+    with printing_to_stderr(report, to_label, rows_out, repaired_out):  # The user's model may print.
         result = sg.assess(_one_or_all(sources), target, quiet=quiet, **options)
-    present(result, as_json, quiet, verbose=verbose, report=report, sheet=to_label, queue=rows_out)
+    present(
+        result,
+        as_json,
+        quiet,
+        verbose=verbose,
+        report=report,
+        sheet=to_label,
+        queue=rows_out,
+        **{"repaired rows": repaired_out},
+    )
     if fail_if_harmful and result.verdict == "harmful":
         raise Harmful
 

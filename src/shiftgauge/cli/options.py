@@ -198,6 +198,8 @@ EVIDENCE = _group(
         "CLASS=P",
         "A class's share of the target, such as yes=0.3 or yes=0.2..0.4. Repeatable.",
     ),
+    ("broken", list[str] | None, None, "--broken", "COL", "This column is broken. Repeatable."),
+    ("sound", list[str] | None, None, "--sound", "COL", "This column is measured as it was. Repeatable."),
 )
 WINDOWS = _group(
     "Windows",
@@ -267,8 +269,12 @@ def with_options(*groups: list[inspect.Parameter]) -> Callable[[Callable[..., No
                 given["score"] = _scores(given["score"] or [])
             if "target_shares" in given:
                 given["target_shares"] = _shares(given["target_shares"] or [])
-                given["labels"] = given["labels"] or None
-            check_json(given["as_json"], *map(given.get, ("out", "report", "to_label", "rows_out")))
+                given |= {
+                    "labels": given["labels"] or None,
+                    "broken": given["broken"] or (),
+                    "sound": given["sound"] or (),
+                }
+            check_json(given["as_json"], *map(given.get, ("out", "report", "to_label", "rows_out", "repaired_out")))
             command(**given)
 
         *own, _ = inspect.signature(command).parameters.values()

@@ -1,6 +1,6 @@
 """What the intake hands on. A target is a ``Domain``, which has no place for labels."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
@@ -78,6 +78,7 @@ class Study:
         target_ids: the target's identifiers as they are written, if a column was named for that.
         unread_labels: whether the target came with a label column.
         by: the column that the user wants figures by, on the pooled source and on the target.
+        unread: what became of each column that the target lacks or has as words, and that is taken as empty there.
     """
 
     schema: Schema
@@ -89,6 +90,7 @@ class Study:
     unread_labels: bool = False
     by: tuple[pd.Series, pd.Series] | None = None
     prediction_column: str | None = None
+    unread: Mapping[str, str] = field(default_factory=dict)
 
 
 def pool(sources: Sequence[LabelledDomain]) -> LabelledDomain:

@@ -18,6 +18,7 @@ from shiftgauge.data.encode.arrays import array_features, array_schema, full_wid
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.tabular import Encoded, encode_tables
 from shiftgauge.data.encode.units import find_units
+from shiftgauge.data.encode.unread import with_unread_as_empty
 from shiftgauge.data.parse.kinds import Part
 from shiftgauge.data.parse.labels.classes import class_codes, warn_of_odd_classes
 from shiftgauge.data.parse.labels.quantities import read_quantities, require_variety
@@ -53,6 +54,7 @@ def read_study(
     task: str = AUTO,
     provisional: bool = False,
     ordered: bool = False,
+    lenient: bool = False,
     **reading: Unpack[ReadOptions],
 ) -> Study:
     """Read, match, type and encode every domain of a call together. The target's labels are never read.
@@ -60,6 +62,7 @@ def read_study(
     Args:
         provisional: whether a model may yet change the task. Then the caller must ``announce`` it.
         ordered: whether the target needs its ``order``.
+        lenient: whether the target may lack a column, or have words for its numbers, as no model is to read it.
     """
     options = checked(reading)
     asked = asked_roles(label, domain, group, prediction, drop, score, weight, id, time)
@@ -67,6 +70,7 @@ def read_study(
     roles, count = loaded.roles, loaded.sources
     unlabelled = loaded.tables[count]
     named = None if by is None else _by(loaded, by)
+    loaded, unread = with_unread_as_empty(loaded, options) if lenient else (loaded, {})
     schema, domains, columns = _domains(loaded, score, encoder, device, options, task)
     if roles.group is not None and roles.group not in unlabelled.columns:
         warn(f"{unlabelled.where} has no column {roles.group!r}, so its rows are taken as independent.")
@@ -82,6 +86,7 @@ def read_study(
         loaded.unread_labels,
         named,
         roles.prediction,
+        unread,
     )
     if not provisional:
         announce(study, task)

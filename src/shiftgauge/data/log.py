@@ -17,6 +17,7 @@ from shiftgauge.data.encode.features import Unread, cells_of, reading_of
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.stream import as_array, encode, matched, refuse_words, spelling_of
 from shiftgauge.data.encode.units import row_hashes
+from shiftgauge.data.encode.unread import warn_of_absent
 from shiftgauge.data.parse.hashes import category_hashes, mixed
 from shiftgauge.data.parse.identifiers import NO_ID, id_keys
 from shiftgauge.data.parse.kinds import Part
@@ -46,6 +47,7 @@ class Log:
 
     Attributes:
         has_labels: whether the pieces so far had such a column.
+        is_lenient: whether a column may be absent, or have words for its numbers, as no model is to read it.
         unread: the cells of number and date columns that hold no number or date.
         bad_lines: the lines that were skipped.
         literal_ids: as ``literal`` in ``id_keys``.
@@ -58,6 +60,8 @@ class Log:
         self.literal_ids = literal_ids
         self.unread = Unread()
         self.has_labels = False
+        self.is_lenient = bool(roles.outputs)
+        self._absent = set[str]()
         self.bad_lines = BadLines(skipped=True)
         self._options = options
         try:
@@ -81,6 +85,11 @@ class Log:
         """Whether a row that stands later was written later."""
         return not is_path(self._given) or has_row_order(Path(self._given).expanduser())
 
+    def _take_as_empty(self, table: Table, name: str) -> None:
+        if name not in self._absent:
+            self._absent.add(name)
+            warn_of_absent(table, name, self.schema.header)
+
     def _without_ids(self) -> Iterator[Table]:
         return (piece.table.without(piece.table.find(self.roles.id, position=False)) for piece in self)
 
@@ -98,7 +107,7 @@ class Log:
             whole = without_blank_rows(whole if set(whole.columns) <= set(schema.header) else without_padding(whole))
             if not len(whole):
                 continue
-            whole = matched(schema, whole, seen)
+            whole = matched(schema, whole, seen, self._take_as_empty if self.is_lenient else None)
             for start in range(0, len(whole), rows):
                 table = whole if len(whole) <= rows else whole.take(slice(start, start + rows))
                 cells += len(table) * (len(table.columns) or schema.width)
@@ -202,7 +211,7 @@ class Piece:
         """The rows' encoded features."""
         log = self.log
         if log.schema.form == "table":
-            return encode(log.schema, self.table, log.spelling, Unread(), log.device)
+            return encode(log.schema, self.table, log.spelling, Unread(), log.device, lenient=log.is_lenient)
         return array_features(log.schema, self._array)
 
     def row_hashes(self, *, outputs: bool = True) -> Array:
@@ -221,7 +230,8 @@ class Piece:
         for column in schema.columns if schema.form == "table" else ():
             part = self._part(column.name)
             self.log.unread.add(column, part)
-            refuse_words(column, part)
+            if not self.log.is_lenient:
+                refuse_words(column, part)
             if column.kind in ("number", "date"):
                 numbers.append(reading_of(column, part).values - column.origin)
             elif column.kind == "block":

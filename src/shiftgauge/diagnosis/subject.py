@@ -25,6 +25,7 @@ class Subject:
         on_target: the model's outputs for the compared target rows.
         respond: its predictions for raw rows, if it came fitted and can be called.
         written: whether the outputs came as columns, so that something else than the rows may have changed them.
+        reads_cells: False if the model is a learner of ours, which reads features.
     """
 
     model: ModelOnSource
@@ -35,6 +36,7 @@ class Subject:
     respond: Callable[[Domain], Predictions] | None
     written: bool
     shift_p_value: float
+    reads_cells: bool = True
 
     @property
     def comparison(self) -> Comparison:

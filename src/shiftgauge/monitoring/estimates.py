@@ -20,9 +20,8 @@ from shiftgauge.tasks.labels import labelled
 def belief_about(baseline: Baseline, comparison: Comparison, predictions: Predictions, weights: Array) -> Belief:
     """The prior about a window, from the predictions and weights of all its rows."""
     predictions = baseline.like_the_source(predictions)
-    return infer(
-        comparison, baseline.model.stacker, TargetOutputs(predictions, predictions.take(comparison.rows), weights)
-    )
+    outputs = TargetOutputs(predictions, predictions.take(comparison.rows), baseline.model.on_held, weights)
+    return infer(comparison, baseline.model.stacker, outputs)
 
 
 def by_belief(subject: Subject, rng: np.random.Generator) -> BeliefEstimate:

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from shiftgauge.core.types import Array
-from shiftgauge.diagnosis.causes.split import Part
-from shiftgauge.diagnosis.faults import Fault
+from shiftgauge.diagnosis.faults.fault import Doubt, Fault
 from shiftgauge.diagnosis.novelty_bound import NoveltyBound
+from shiftgauge.diagnosis.parts import Part
 from shiftgauge.diagnosis.segments.measure import Segment
+from shiftgauge.stats.faults.search import Word
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +83,7 @@ class WindowSummary:
         units, labelled, unseen: how many rows are independent, have a label, and have a class that the source lacks.
         label_free: None if the window has too few rows. It then has no ``shift_p_value`` or ``diagnosis`` either.
         posterior: the belief's estimate given the labels too, if some rows have one and every row has its features.
+        broken, sound: what the user has said of its columns.
     """
 
     rows: int = 0
@@ -95,5 +97,13 @@ class WindowSummary:
     posterior: BeliefEstimate | None = None
     shift_p_value: float | None = None
     faults: Sequence[Fault] = ()
+    doubts: Sequence[Doubt] = ()
+    broken: Sequence[str] = ()
+    sound: Sequence[str] = ()
     moved: dict[str, float] = field(default_factory=dict)
     diagnosis: WindowDiagnosis | None = None
+
+    @property
+    def word(self) -> Word:
+        """What the user has said of its columns."""
+        return Word(tuple(self.broken), tuple(self.sound), where_changed=True)

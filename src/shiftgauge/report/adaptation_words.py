@@ -10,6 +10,7 @@ from shiftgauge.report.words import number, percent, printable
 from shiftgauge.results.adaptation import Adaptation, Candidate
 
 _METRICS = METRICS | ERROR_METRICS
+_LISTED = 3
 
 
 def candidate_score(result: Adaptation, candidate: Candidate | None = None) -> str:
@@ -27,7 +28,7 @@ def change(result: Adaptation) -> str:
 
 def adaptation_facts(result: Adaptation) -> list[tuple[str, str]]:
     """What the saved model brings and needs, as headed sentences."""
-    facts = []
+    facts = [("Repair", each.pandas) for each in result.repairs[:_LISTED]]
     if (gain := result.gain) is not None and result.adapted:
         ends = f"{_gain(result, gain.low)} to {_gain(result, gain.high)}"
         facts.append(("Expected gain", f"{_gain_with_unit(result, gain.value)} ({gain.level:.0%} interval {ends})."))

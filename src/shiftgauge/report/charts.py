@@ -5,6 +5,7 @@ import io
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -12,9 +13,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from PIL import Image
 
+from shiftgauge.core.types import Array
 from shiftgauge.diagnosis.details import DomainMap, Predicted
+from shiftgauge.diagnosis.faults.pictures import Histogram
 
 _SOURCE, _TARGET, _INK, _MUTED, _RULE = "#3b76af", "#d9822b", "#1d2733", "#5b6775", "#c9d0d8"
+_PANELS = {"Source": _SOURCE, "Target": _TARGET, "Repaired target": "#3d8b5f"}
 
 
 class Curve(NamedTuple):
@@ -87,6 +91,37 @@ def predicted_values(found: Predicted) -> Markup:
     return _rasterised(figure)
 
 
+def fault_histograms(histograms: Sequence[Histogram]) -> Markup:
+    """A number in the source, in the target and once it is repaired, side by side."""
+    figure = Figure(figsize=(2.5 * len(histograms), 1.9), dpi=200, layout="constrained", facecolor="white")
+    top = 100 * max(each.shares.max() for each in histograms) * 1.05 or 1
+    for place, (each, (title, colour)) in enumerate(zip(histograms, _PANELS.items(), strict=False), 1):
+        axes = _plain(figure.add_subplot(1, len(histograms), place, facecolor="white"))
+        axes.stairs(100 * each.shares, each.edges, color=colour, fill=True, alpha=0.85)
+        if place > 1 and np.array_equal(each.edges, histograms[0].edges):
+            axes.stairs(100 * histograms[0].shares, each.edges, color=_INK, lw=0.7)
+        axes.set_title(
+            title + (f", {each.missing:.0%} missing" if each.missing >= 0.005 else ""), color=_INK, fontsize=9
+        )
+        axes.set_ylim(0, top)
+        axes.xaxis.set_major_locator(MaxNLocator(4))
+        axes.xaxis.set_major_formatter("{x:,.6g}")
+        axes.set_ylabel("% of rows" if place == 1 else "", color=_MUTED, fontsize=8)
+    return _rasterised(figure)
+
+
+def fault_links(links: Sequence[Array]) -> Markup:
+    """How a column goes with the others, in the source and in the target."""
+    figure, axes = _canvas(5.0, 2.2)
+    for means, (title, colour), marker in zip(links, _PANELS.items(), "os", strict=False):
+        axes.plot(np.arange(1, len(means) + 1), means, color=colour, marker=marker, lw=1.6, ms=4, label=title)
+    axes.legend(frameon=False, fontsize=8, labelcolor=_INK)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.set_xlabel("rows in fifths, by what the other columns predict for it", color=_MUTED, fontsize=8)
+    axes.set_ylabel("its mean, standardised", color=_MUTED, fontsize=8)
+    return _rasterised(figure)
+
+
 def thumbnail(image: Image.Image) -> Markup:
     """A small copy of an image, without its metadata."""
     return _data_url(Image.frombytes(image.mode, image.size, image.tobytes()))
@@ -94,11 +129,14 @@ def thumbnail(image: Image.Image) -> Markup:
 
 def _canvas(width: float, height: float) -> tuple[Figure, Axes]:
     figure = Figure(figsize=(width, height), dpi=200, layout="constrained", facecolor="white")
-    axes = figure.add_subplot(facecolor="white")
+    return figure, _plain(figure.add_subplot(facecolor="white"))
+
+
+def _plain(axes: Axes) -> Axes:
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[["left", "bottom"]].set_color(_RULE)
     axes.tick_params(color=_RULE, labelcolor=_MUTED, labelsize=8)
-    return figure, axes
+    return axes
 
 
 def _rasterised(figure: Figure) -> Markup:

@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from shiftgauge.core.outputs import PathLike, atomic
 from shiftgauge.diagnosis.details import example_rows, find_details
+from shiftgauge.diagnosis.faults.pictures import picture_of
 from shiftgauge.report import adaptation_words, charts, diagnosis_words, history_words, ranking_words, timeline, words
 from shiftgauge.results.adaptation import Adaptation
 from shiftgauge.results.assessment import Assessment
@@ -18,7 +19,7 @@ from shiftgauge.results.ranking import Ranking
 from shiftgauge.storage.outputs import check_file_output
 
 # With every list in the templates cut short too, these bound the page's size.
-_LONGEST_TEXT, _LONGEST_NAME = 700, 80
+_LONGEST_TEXT, _LONGEST_NAME, _LONGEST_CODE = 700, 80, 4000
 
 
 def to_page(result: Reportable, path: PathLike | None = None) -> str:
@@ -50,9 +51,9 @@ def _render(result: Reportable) -> str:
         lstrip_blocks=True,
     )
     templates.globals.update(words=words, charts=charts, history_words=history_words, timeline=timeline)
-    templates.globals.update(diagnosis_words=diagnosis_words, example_rows=example_rows)
+    templates.globals.update(diagnosis_words=diagnosis_words, example_rows=example_rows, picture_of=picture_of)
     templates.globals.update(adaptation_words=adaptation_words, ranking_words=ranking_words)
-    templates.filters.update(percent=words.percent, name=_name, position=_position, flags=_flags)
+    templates.filters.update(percent=words.percent, name=_name, position=_position, flags=_flags, whole=_whole)
     if isinstance(result, Ranking):
         return templates.get_template("ranking.html").render(r=result)
     if isinstance(result, History):
@@ -68,6 +69,11 @@ def _bounded(value: Any) -> str:
 
 def _name(value: Any) -> str:
     return words.printable(value, _LONGEST_NAME)
+
+
+def _whole(text: str) -> Markup:
+    """A line of code, which would be wrong if it were cut short."""
+    return Markup(html.escape(text if len(text) <= _LONGEST_CODE else "Too long to show: the JSON result has it."))
 
 
 def _flags(text: str) -> Markup:

@@ -22,6 +22,7 @@ from shiftgauge.results.history import History, Window
 from shiftgauge.results.ranking import Ranking
 
 if TYPE_CHECKING:
+    from shiftgauge.diagnosis.faults.fault import Fault
     from shiftgauge.diagnosis.segments.measure import Segment
 
 _WIDTH = 100
@@ -72,10 +73,14 @@ def _assessment(result: Assessment) -> Iterator[RenderableType]:
     cause = diagnosis_words.leading_cause(main, result.causes)
     is_kept = result.verdict in ("no_shift", "harmless")
     faults = sorted(result.faults, key=lambda fault: not fault.relied_on)
-    more = f" And {count(len(faults) - 1, 'more column')}." if len(faults) > 1 else ""
+    shown_faults = [each for each in faults[:_TOP] if each is faults[0] or each.relied_on]
+    more = f"And {count(rest, 'more column')}." if (rest := len(faults) - len(shown_faults)) else ""
+    if cause is not None and cause.column in [each.column for each in shown_faults if each.cost]:
+        cause = None  # The fault's line has its cost.
     yield from _verdict(result)
     yield _labelled(
-        *[("Fault", fault.message + more) for fault in faults[:1]],
+        *[line for fault in shown_faults for line in _fault(fault)],
+        ("Fault", more),
         ("Cause", "" if cause is None else diagnosis_words.cause(main, cause)),
         *[("Segment", diagnosis_words.segment(main, each)) for each in result.segments[:1] if not is_kept],
         *[("Runs", words.segment_bias(each)) for each in result.leans[:1]],
@@ -168,12 +173,19 @@ def _diagnosis(metric: MetricEstimate, found: Assessment | Window, task: str) ->
     yield from (
         ("Cause", diagnosis_words.cause(metric, each)) for each in diagnosis_words.largest_causes(found.causes, _TOP)
     )
-    yield from (("Fault", fault.message) for fault in found.faults[:_TOP])
+    yield from (line for fault in found.faults[:_TOP] for line in _fault(fault))
     if rest := found.faults[_TOP:]:
         yield "Fault", f"And {count(len(rest), 'more column')}; --json lists them all."
     yield "Moved", diagnosis_words.moved(found.moved, _TOP)
     yield from (("Segment", diagnosis_words.segment(metric, each)) for each in found.segments[:_TOP])
     yield "Unfamiliar", diagnosis_words.unfamiliar(found.unfamiliar_share, task)
+
+
+def _fault(fault: "Fault") -> Iterator[tuple[str, str]]:
+    yield "Fault", fault.message
+    if fault.repair is not None:
+        yield "Repair", fault.repair.pandas
+        yield "In SQL", fault.repair.sql
 
 
 def _segment_table(metric: MetricEstimate, segments: Sequence["Segment"]) -> Iterator[RenderableType]:

@@ -163,8 +163,14 @@ def scenarios(result: Assessment) -> str:
 
 def advice(result: Assessment) -> str:
     """What to do next."""
+    if result._question is not None:
+        return result._question
     parts = []
     first = next(iter(result.causes), None)
+    if any(fault.relied_on and fault.repair for fault in result.faults):
+        return (
+            "Mend the feed. Until then, make the repair before the model sees the rows: --repaired-out writes them so."
+        )
     if any(fault.relied_on for fault in result.faults):
         parts.append("Check the columns with faults first.")
     elif result.verdict in ("harmful", "unclear") and first and first.column and first.drop.low > 0:

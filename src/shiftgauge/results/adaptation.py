@@ -11,6 +11,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.estimate import Estimate
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.core.task import CLASSIFICATION, TaskName
+from shiftgauge.data.encode.repairs import Repair
 from shiftgauge.diagnosis.scored import ScoredRows
 from shiftgauge.results.base import Reportable
 
@@ -78,6 +79,7 @@ class Adaptation(Reportable):
         gain: how much better than the baseline ``auto`` expects to be by the metric. A fall in a loss is a gain.
         threshold: of two classes, the probability above which the saved model predicts the positive one.
         needs: the user's model or its columns, if the saved one builds on them.
+        repairs: what the saved model does to new rows first, to undo the target's faults.
 
     Example:
         >>> import numpy as np
@@ -111,6 +113,7 @@ class Adaptation(Reportable):
     threshold: float | None = None
     correction: Correction | None = None
     needs: str | None = None
+    repairs: tuple[Repair, ...] = ()
     _draw: Callable[[int, PathLike | None], pd.DataFrame] | None = field(default=None, repr=False)
     _rows: ScoredRows | None = field(default=None, repr=False)
     _inputs: tuple[Path, ...] = field(default=(), repr=False, compare=False)

@@ -1,6 +1,7 @@
 """What ``assess`` returns."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,7 +20,7 @@ from shiftgauge.results.base import Reportable
 
 if TYPE_CHECKING:
     from shiftgauge.diagnosis.causes.split import Cause
-    from shiftgauge.diagnosis.faults import Fault
+    from shiftgauge.diagnosis.faults.fault import Fault
     from shiftgauge.diagnosis.segments.bias import SegmentBias
     from shiftgauge.diagnosis.segments.measure import Segment
 
@@ -87,6 +88,9 @@ class Assessment(Reportable):
     unfamiliar_share: float = 0.0
     unfamiliar_rows: Array = field(default_factory=lambda: np.zeros(0, int), repr=False)
     _review: Callable[[], pd.DataFrame] = field(default=pd.DataFrame, repr=False)
+    _repair: Callable[[Any], Any] = field(default=copy, repr=False)
+    # What the user is asked of a column, if the verdict turns on that.
+    _question: str | None = field(default=None, repr=False)
     _known_mean: float | None = field(default=None, repr=False)
     _bias_cutoff: float | None = field(default=None, repr=False)
     # The MAE on the source of always predicting its mean.
@@ -145,3 +149,20 @@ class Assessment(Reportable):
             200
         """
         return self._review()
+
+    def repair(self, rows: Any) -> Any:
+        """A copy of any rows with each fault's ``repair`` made, and every other cell as it was.
+
+        Returns:
+            For a frame, an Arrow table or an array, the same. For a file or any other table, a pandas frame.
+
+        Example:
+            >>> import numpy as np
+            >>> import shiftgauge as sg
+            >>> X = np.random.default_rng(0).exponential(size=(1000, 2))
+            >>> y = np.where(X[:, 0] > 1, "yes", "no")
+            >>> result = sg.assess((X[:500], y[:500]), X[500:] * [100, 1], effort="fast", quiet=True)
+            >>> result.repair(np.array([[250.0, 1.0]])).tolist()
+            [[2.5, 1.0]]
+        """
+        return self._repair(rows)

@@ -14,7 +14,7 @@ from shiftgauge.results.base import Reportable
 
 if TYPE_CHECKING:
     from shiftgauge.diagnosis.causes.split import Cause
-    from shiftgauge.diagnosis.faults import Fault
+    from shiftgauge.diagnosis.faults.fault import Fault
     from shiftgauge.diagnosis.segments.measure import Segment
 
 _FIGURES = "source", "estimate", "low", "high", "drop", "forecast", "forecast_low", "forecast_high", "realised"

@@ -13,6 +13,12 @@ _NOT_NORMAL, _NOT_FOLLOWED = 0.01, 0.1
 # No new population lies further from the source than so many standard deviations.
 _FARTHEST = 3.0
 
+_PERCENTILES = np.linspace(0.01, 0.99, 99)
+# The logarithm of the cut score falls by this much for each unit of overlap,
+_OVERLAP_PENALTY = 10
+# and by 1 where the samples lie this share of their summed interquartile ranges apart.
+_CUT_DISTANCE = 0.6
+
 
 def moved_columns(source: Matrix, target: Matrix, weights: Array, noise: float) -> float:
     """How many columns moved, beyond what chance gives. Rows are standardised, and each column counts by its weight.
@@ -54,3 +60,20 @@ def _moments(X: Matrix) -> tuple[Array, Array]:
         return X.mean(axis=0), X.var(axis=0)
     mean = np.ravel(X.mean(axis=0))
     return mean, np.ravel(X.multiply(X).mean(axis=0)) - mean**2
+
+
+def cut_score(source: Array, target: Array) -> float:
+    """From 0 to 1: how much two sorted samples of a number look like one population that was cut in two on it.
+
+    Such samples do not overlap, yet rows crowd the edge where they meet, as with ages or dates. A column that drifted
+    as far would leave a gap, or thin tails, between them.
+    """
+    if not (len(source) and len(target)):
+        return 0.0
+    low, high = sorted((each[(_PERCENTILES * len(each)).astype(int)] for each in (source, target)), key=np.median)
+    overlap = np.mean(low > high[0]) + np.mean(high < low[-1])
+    interquartile_ranges = low[74] - low[24] + high[74] - high[24]
+    if not interquartile_ranges:
+        return 0.0
+    distance = high[9] - low[89]  # From the lower sample's 90th percentile to the higher one's 10th.
+    return float(np.exp(-_OVERLAP_PENALTY * overlap - (distance / (_CUT_DISTANCE * interquartile_ranges)) ** 4))

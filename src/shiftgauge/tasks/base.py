@@ -21,7 +21,6 @@ from shiftgauge.metrics.custom import Function
 from shiftgauge.metrics.metric import Metric
 from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.metrics.scorer import Scorer
-from shiftgauge.stats.column_faults import ColumnFault
 from shiftgauge.stats.cross_fit import CrossFit, HeldOut
 from shiftgauge.tasks.ensemble import StackedEnsemble
 from shiftgauge.tasks.evidence import Evidence
@@ -48,7 +47,7 @@ class FittedSource(Protocol):
     @property
     def ensemble(self) -> StackedEnsemble: ...
     @property
-    def leaks(self) -> Mapping[str, ColumnFault]: ...
+    def leaks(self) -> Mapping[str, float]: ...
 
     def learners(self, kind: type[Learner], name: str, options: Mapping[str, Any]) -> list[Learner]: ...
 
@@ -138,7 +137,7 @@ class Task(ABC):
         return False
 
     @abstractmethod
-    def find_leak(self, values: Array, y: Array) -> ColumnFault:
+    def find_leak(self, values: Array, y: Array) -> float | None:
         """How nearly one column gives the label away."""
 
     @abstractmethod

@@ -14,8 +14,7 @@ class ClassConstants:
     """The prior where the label is a class. Odds are logarithms, against covariate shift.
 
     Attributes:
-        label_shift_odds, measurement_drift_odds, corruption_odds: each explanation's odds without any support. Those of
-            broken columns come on top of the log of a fault's severity, which is at most 0.
+        label_shift_odds, measurement_drift_odds: each explanation's odds without any support.
         label_shift_fit: what it adds that a new prevalence accounts for the whole move in the columns' means.
         nearness: what it adds that an explanation brings the target's rows e times nearer to the source's.
         distrust: how fast a model's outputs lose their weight as its agreement with the learners changes.
@@ -25,7 +24,6 @@ class ClassConstants:
 
     label_shift_odds: float
     measurement_drift_odds: float
-    corruption_odds: float
     label_shift_fit: float
     nearness: float
     distrust: float
@@ -107,7 +105,6 @@ FITTED_FOR_NUMBERS = NumberConstants(
 FITTED = ClassConstants(
     label_shift_odds=-5.37,
     measurement_drift_odds=-3.49,
-    corruption_odds=0.34,
     label_shift_fit=8.38,
     nearness=17.67,
     distrust=4.77,

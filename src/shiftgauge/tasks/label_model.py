@@ -158,6 +158,10 @@ class Stacker(ABC):
         """All that it needs of the learners for some rows, given their ``logits``. It can be indexed by rows."""
 
     @abstractmethod
+    def pooled(self, features: Sequence[Any]) -> Any:
+        """The features of rows that are equally likely to be any of several, from each one's."""
+
+    @abstractmethod
     def expected_on_source(self, rng: np.random.Generator) -> Array:
         """The labels that it expects of the held-out source rows."""
 

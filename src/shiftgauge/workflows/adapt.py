@@ -7,6 +7,7 @@ from typing import Any, Unpack
 
 from shiftgauge.adaptation.outcome import summarise
 from shiftgauge.adaptation.registry import adapted
+from shiftgauge.adaptation.repairing import find_repairs
 from shiftgauge.adaptation.request import Request, check_request
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.reference import fit_reference
@@ -28,6 +29,7 @@ from shiftgauge.tasks.registry import task_of
 from shiftgauge.workflows.adaptation import labelling
 from shiftgauge.workflows.adaptation.own_model import own_model
 from shiftgauge.workflows.assessment import given_evidence, given_model, measuring
+from shiftgauge.workflows.assessment.question import Columns, names_in, word_on
 from shiftgauge.workflows.audit_rows import check_budget
 from shiftgauge.workflows.call import call, check_outputs, paths_in
 
@@ -51,6 +53,8 @@ def adapt(
     labelled_target: Any = None,
     target_shares: Mapping[Any, float | tuple[float, float]] | None = None,
     target_mean: float | None = None,
+    broken: Columns = (),
+    sound: Columns = (),
     network: Any = None,
     fine_tune: bool = False,
     last_stage: bool = False,
@@ -75,7 +79,7 @@ def adapt(
     """Fit a model for the target. Its ``summary`` says what was chosen and why.
 
     Args:
-        source, target, task, positive, cost, labels, target_shares, target_mean: as for ``assess``.
+        source, target, task, positive, cost, labels, target_shares, target_mean, broken, sound: as for ``assess``.
         model, transform, prediction, score, threshold: your fitted model or its outputs, as for ``assess``. It is
             the baseline to beat, and the saved model builds on it.
         metric: the name of what the model should be good at: by default "accuracy", or "mae" for a number.
@@ -107,7 +111,13 @@ def adapt(
     model, transform = (opened(each, device) for each in named)
     measuring.check_options(metric, cost, threshold, prediction, 0.0)
     given = {"model": model, "prediction": prediction, "score": scores or None, "target_share": shares or None}
-    check_request(method, metric, given | {"transform": transform, "threshold": threshold}, network, fine_tune)
+    given |= {
+        "transform": transform,
+        "threshold": threshold,
+        "broken": names_in(broken) or None,
+        "sound": names_in(sound) or None,
+    }
+    check_request(method, metric, given, network, fine_tune)
     files = filter(is_path, given_evidence.several(labels))
     inputs = paths_in(source, None if domain is not None else target, labelled_target, *named, cost, encoder, *files)
     check_outputs([report], [*inputs, *paths_in(out)], to_label)
@@ -134,7 +144,8 @@ def adapt(
         measuring.check_task(task_of(schema), metric, by_task)
 
         # Learn from the source, and gather what the user asks for.
-        comparison = Comparison.of(fit_reference(schema, study.sources, settings), study.target)
+        word = word_on(schema, broken, sound)
+        comparison = Comparison.of(fit_reference(schema, study.sources, settings), study.target, word)
         focus = task_of(schema).positive_class(positive, threshold, schema, comparison.reference.whole, model)
         has_own = model is not None or prediction is not None or bool(scores)
         request = Request(
@@ -152,13 +163,21 @@ def adapt(
             last_stage=last_stage,
         )
 
-        # Infer the belief, update it by the evidence, and turn it into a model.
-        outcome = adapted(study, comparison, request)
-        draw = partial(labelling.rows_to_label, study, outcome.disputed, known, seed)
+        # Undo any faults. Then infer the belief, update it by the evidence, and turn it into a model.
+        is_auto, as_given = method == "auto" and not fine_tune, study
+        repairs = find_repairs(comparison, study.labelled_target, request.own, model) if is_auto else None
+        if repairs is None:
+            outcome = adapted(study, comparison, request)
+        else:
+            study, model = repairs.applied_to(study, model)
+            comparison = repairs.compared(comparison, study)
+            own = own_model(study, comparison, model, transform, focus, threshold) if has_own else None
+            outcome = repairs.counted_in(adapted(study, comparison, request._replace(own=own)), request.own)
+        draw = partial(labelling.rows_to_label, as_given, outcome.disputed, known, seed)
         if to_label is not None:
             draw(budget, to_label)
-        summary = replace(summarise(study, comparison, request, outcome, log), _inputs=inputs, _draw=draw)
-        saved = Model(schema, outcome.model, summary, device, outcome.start)
+        summary = replace(summarise(as_given, comparison, request, outcome, log), _inputs=inputs, _draw=draw)
+        saved = Model(schema, outcome.model, summary, device, outcome.start, () if repairs is None else repairs.rules)
         if out is not None:
             saved.save(out)
         if report is not None:

@@ -11,7 +11,7 @@ from shiftgauge.belief.chosen_labels import usable_evidence
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.estimate import estimate
 from shiftgauge.belief.explanations import label_shift
-from shiftgauge.belief.inference import infer
+from shiftgauge.belief.inference import infer, informed
 from shiftgauge.belief.reference import fit_reference
 from shiftgauge.belief.scenarios import scenarios_of
 from shiftgauge.belief.shift_test import shift_p_value
@@ -24,12 +24,15 @@ from shiftgauge.data.intake import announce, read_study
 from shiftgauge.data.parse.labels.costs import read_costs
 from shiftgauge.data.parse.labels.score_classes import Score, asked_scores
 from shiftgauge.data.parse.labels.shares import asked_shares
-from shiftgauge.data.read.inputs import is_path
+from shiftgauge.data.read.inputs import held, is_path
 from shiftgauge.data.read.options import ReadOptions
-from shiftgauge.diagnosis.faults import find_faults, output_faults
+from shiftgauge.data.repairing import repaired
+from shiftgauge.diagnosis.faults.find import find_faults
+from shiftgauge.diagnosis.faults.outputs import output_faults
 from shiftgauge.diagnosis.moved import moved_columns
 from shiftgauge.diagnosis.novelty import Novelty
 from shiftgauge.diagnosis.novelty_bound import NoveltyBound
+from shiftgauge.diagnosis.sample import EvaluationSample
 from shiftgauge.diagnosis.subject import Subject
 from shiftgauge.methods.effort import Settings
 from shiftgauge.models.user import WrappedModel
@@ -38,9 +41,10 @@ from shiftgauge.storage.model.model import opened
 from shiftgauge.storage.sheet.sheet import check_sheet_path
 from shiftgauge.storage.table import check_table_path, write_table
 from shiftgauge.tasks.registry import task_of
-from shiftgauge.workflows.assessment import fields, given_evidence, given_model, measuring, phd, verdict
+from shiftgauge.workflows.assessment import fields, given_evidence, given_model, measuring, phd, repaired_rows, verdict
 from shiftgauge.workflows.assessment.diagnosing import diagnose, review
 from shiftgauge.workflows.assessment.outputs import outputs_of
+from shiftgauge.workflows.assessment.question import Columns, question_of, word_on
 from shiftgauge.workflows.audit_rows import check_budget
 from shiftgauge.workflows.auditing.drawing import sheet_drawer
 from shiftgauge.workflows.call import call, check_outputs, paths_in
@@ -64,12 +68,15 @@ def assess(
     labels: Any = None,
     target_shares: Mapping[Any, float | tuple[float, float]] | None = None,
     target_mean: float | None = None,
+    broken: Columns = (),
+    sound: Columns = (),
     bias_cutoff: float | None = None,
     by: str | int | None = None,
     partner: Any = "auto",
     tolerance: float = 0.05,
     report: PathLike | None = None,
     rows_out: PathLike | None = None,
+    repaired_out: PathLike | None = None,
     to_label: PathLike | None = None,
     budget: int = 50,
     domain: str | int | None = None,
@@ -109,12 +116,14 @@ def assess(
             audit sheet; or a list of these. See docs/evidence.md.
         target_shares: for some classes or all, the share of the target that has it, or a (least, most) pair.
         target_mean: for a number, the mean of the target's labels.
+        broken, sound: columns that you know to be broken, and to be measured as they were. See docs/faults.md.
         bias_cutoff: for a number, the least signed error that makes a segment one of ``leans``.
         by: a column of the target, for each of whose values the metric is given.
         partner: what PHD pairs the model with: "auto", "vat", "pnu", or a model of your own.
         tolerance: the drop that is still harmless. 0.05 is five points, or 5% of an error, a loss or a cost.
         report, to_label: files to write the HTML report and an audit sheet of ``budget`` rows to.
         rows_out: a file to write the review queue to, as CSV or Parquet: a row for each target row.
+        repaired_out: a file to write the target to, as CSV or Parquet, with its faults undone.
 
     The other arguments are shared with ``rank`` and ``adapt``; see docs/api.md.
 
@@ -138,8 +147,11 @@ def assess(
     model, transform = (opened(each, device) for each in named)
     files = filter(is_path, given_evidence.several(labels))
     inputs = paths_in(source, None if domain is not None else target, *named, model, cost, encoder, *files)
-    check_outputs([report, rows_out], inputs, to_label)
+    check_outputs([report, rows_out, repaired_out], inputs, to_label)
     check_table_path(rows_out)
+    check_table_path(repaired_out)
+    if repaired_out is not None:  # The rows are read twice.
+        source, target = held(source), held(target)
     if to_label is not None:
         check_budget(budget)
         check_sheet_path(to_label)
@@ -147,7 +159,7 @@ def assess(
         # Read the data and ask the user's model, so that a fault in either is met before any training.
         columns: dict[str, Any] = {"label": label, "domain": domain, "group": group, "id": id, "time": time}
         columns |= {"prediction": prediction, "score": score, "weight": weight, "drop": drop, "by": by}
-        columns["ordered"] = labels is not None
+        columns |= {"ordered": labels is not None, "lenient": prediction is not None or bool(scores)}
         study = read_study(
             source, target, **columns, encoder=encoder, device=device, task=task, provisional=True, **reading
         )
@@ -158,11 +170,15 @@ def assess(
         options |= {"target_share": shares or None, "target_mean": target_mean, "bias_cutoff": bias_cutoff}
         measuring.check_task(task_of(schema), metric, options)
         task_of(schema).check_partner(partner, schema)
+        if repaired_out is not None:
+            repaired_rows.require_table(schema)
+        word = word_on(schema, broken, sound)
+        word = word._replace(broken=(*word.broken, *study.unread))
         evidence, known = given_evidence.read_evidence(labels, shares, study, target, reading, target_mean)
 
         # Learn from the source, and measure the model there.
         reference = fit_reference(schema, study.sources, settings)
-        comparison = Comparison.of(reference, study.target)
+        comparison = Comparison.of(reference, study.target, word)
         costs = None if cost is None else read_costs(cost, schema.classes, reading)
         focus = reference.task.positive_class(positive, threshold, schema, reference.whole, model)
         outputs = outputs_of(comparison, model, prediction, scores, focus, threshold)
@@ -175,7 +191,7 @@ def assess(
         rng = generator(seed, "estimate")
         prior = infer(comparison, on_source.stacker, outputs.for_belief)
         evidence, left_out = usable_evidence(prior, evidence)
-        belief = prior.update(evidence)
+        belief = informed(prior, evidence)
         draws = belief.sample(rng)
         posteriors = estimate(scorer, draws, on_source.scores, rng)
 
@@ -183,14 +199,18 @@ def assess(
         p_value = shift_p_value(comparison, outputs.on_source, outputs.on_target, one_model=outputs.fixed)
         respond = outputs.respond if outputs.fixed else None
         written = outputs.respond is None
-        subject = Subject(on_source, main, belief, draws, outputs.on_target, respond, written, p_value)
+        subject = Subject(
+            on_source, main, belief, draws, outputs.on_target, respond, written, p_value, outputs.reads_raw
+        )
         novelty = Novelty(comparison)
         bound = NoveltyBound.of(subject, novelty)
         metrics = fields.with_exact_source(subject, outputs, {name: each.estimate for name, each in posteriors.items()})
         metrics = {each.name: bound.widened(each, metrics[each.name]) for each in scorer.metrics}
         paired = phd.pair(comparison, outputs, partner)
         faults = output_faults(outputs.on_source, outputs.on_target, comparison.units, prediction, study.score_columns)
-        faults += find_faults(comparison, outputs.on_source, outputs.respond, outputs.reads_raw)
+        sample = EvaluationSample.of(subject)
+        findings = find_faults(sample, study.unread)
+        faults += findings.faults
 
         # Decide, and say why.
         objections = verdict.fault_objections(faults) + left_out + verdict.inflation_objections(subject, outputs)
@@ -207,11 +227,14 @@ def assess(
             judgement, [metrics[name] for name in measures.watched], tolerance, [*objections, *until_labelled]
         )
         judgement = verdict.with_scenarios(judgement, scenarios, posteriors[main], tolerance)
+        question = question_of(findings.doubts, posteriors[main].metric, metrics[main], tolerance)
+        judgement = verdict.with_question(judgement, question)
         if doubt is not None:
             judgement = verdict.Judgement("unclear", doubt, judgement.chance)
         verdict.warn_of_model(subject, outputs, faults, metrics, measures.named)
-        diagnosis = diagnose(subject, novelty, metrics[main], study)
+        diagnosis = diagnose(sample, findings, novelty, metrics[main], study)
         rows = fields.scored_rows(subject, outputs)
+        repairs = [each.repair for each in faults if each.repair]
 
         result = Assessment(
             verdict=judgement.verdict,
@@ -257,11 +280,16 @@ def assess(
                 outputs, measures, metrics, tolerance, known, bool(known) and not (evidence.chosen or left_out)
             ),
             _inputs=inputs,
+            _question=question and question.text,
+            _repair=partial(repaired, schema=schema, repairs=repairs, reading=reading),
         )
         if to_label is not None:
             result.rows_to_label(budget, path=to_label)
         if rows_out is not None:
             write_table(result.review(), rows_out)
+        if repaired_out is not None:
+            given = repaired_rows.Target(source, target, domain)
+            repaired_rows.write_repaired(given, schema, repairs, reading, repaired_out)
         if report is not None:
             result.to_html(report)
     return result

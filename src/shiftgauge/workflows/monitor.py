@@ -19,6 +19,7 @@ from shiftgauge.storage.model.model import opened
 from shiftgauge.storage.monitor.database import FILE, transaction
 from shiftgauge.storage.table import check_table_path, write_table
 from shiftgauge.workflows.assessment import given_evidence, measuring
+from shiftgauge.workflows.assessment.question import Columns, word_on
 from shiftgauge.workflows.call import call, check_outputs, paths_in
 from shiftgauge.workflows.monitoring.history import history_of
 from shiftgauge.workflows.monitoring.ingestion import take_in
@@ -58,6 +59,8 @@ def monitor(
     weight: str | int | None = None,
     target_shares: Mapping[Any, float | tuple[float, float]] | None = None,
     target_mean: float | None = None,
+    broken: Columns = (),
+    sound: Columns = (),
     tolerance: float | None = None,
     domain: str | int | None = None,
     group: str | int | None = None,
@@ -84,6 +87,7 @@ def monitor(
         keep: the state keeps the rows of so many windows, 400 by default, for their labels to find.
         name: the series' name in the table; by default the first log's.
         by: a feature, for each of whose values every window gives the metric.
+        broken, sound: your word on some columns, for this run's new windows and for earlier ones in which they moved.
         rows_out: a file to write the review queue of this run's log to.
         out, report: files to write the table, as CSV or Parquet, and the HTML report to.
 
@@ -133,6 +137,7 @@ def monitor(
             # Learn from the source, or take what was learnt from the state.
             stored = state is not None
             monitored, rows = open_monitor(database, source, target, options, device, stored=stored)
+            monitored = replace(monitored, word=word_on(monitored.baseline.reference.schema, broken, sound))
             # Put the new rows and labels into their windows, and estimate each window that changed.
             summaries, queue = take_in(
                 database, monitored, rows, target, labels, until, stored=stored, reviewed=rows_out is not None

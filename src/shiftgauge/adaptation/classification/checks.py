@@ -75,7 +75,7 @@ def _prior(candidates: Candidates, request: Request) -> Belief:
         if request.labels.is_separate and own.on_labelled is not None:
             everywhere = everywhere.followed_by(own.on_labelled)
     stacker = comparison.reference.task.fit_stacker(comparison.reference, on_source)
-    return infer(comparison, stacker, TargetOutputs(everywhere, compared))
+    return infer(comparison, stacker, TargetOutputs(everywhere, compared, on_source))
 
 
 def _likeliest(probabilities: Array) -> Predictions:

@@ -92,7 +92,7 @@ def components_of(
             continue
         own = plain.plus(ClassComponent("", 0, {linear: 1}), 1).moved(0.5, 0) if each.extrapolates else plain
         terms = own.terms
-        if (transform := each.saved_transform(comparison.reference.schema.width)) is not None:
+        if (transform := each.transform) is not None:
             terms = {replace(cast(Predictor, member), transform=transform): term for member, term in terms.items()}
         found.append(ClassComponent(each.name, weight, terms, each.log_prior_ratio, each.clause))
     for name, follower in followers.items():

@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.adaptation.checks import warn_of_faults
 from shiftgauge.adaptation.classification.candidates import Candidates
 from shiftgauge.adaptation.classification.components import ClassComponent
 from shiftgauge.adaptation.classification.decision_rule import decided, threshold_of
 from shiftgauge.adaptation.classification.interpolation import Move
 from shiftgauge.adaptation.classification.selection import Decision, Selection
-from shiftgauge.adaptation.outcome import Outcome, in_chunks
+from shiftgauge.adaptation.outcome import Final, Outcome, in_chunks
 from shiftgauge.adaptation.request import OwnModel
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain
 from shiftgauge.data.notation.words import counted
+from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.results.adaptation import Candidate, Correction, Forgone
 
 
@@ -45,8 +45,6 @@ def outcome_of(selection: Selection, own: OwnModel | None) -> Outcome:
 
     believed = in_chunks(probabilities, len(whole))
     predicted = own.outputs.everywhere.values if own and keeps else decided(believed, gains).values
-    if selection.has_moved and not selection.has_evidence:
-        warn_of_faults(comparison, selection.on_source, "may take them for drift")
     forgone = _forgone(selection, move)
     disputed = selection.interpolation.disputed(generator(comparison.reference.settings.seed, "disputed"))
     more = {
@@ -77,6 +75,11 @@ def outcome_of(selection: Selection, own: OwnModel | None) -> Outcome:
         believed=believed,
         predict=None if own else predict,
         disputed=comparison.rows[selection.judged.sample[disputed]],
+        final=Final(
+            selection.rule.scorer,
+            Predictions(predicted, believed, probabilities=True).take(comparison.rows),
+            lambda X: decided(selection.candidates.plain(X), selection.source_gains),
+        ),
         more=more,
     )
 

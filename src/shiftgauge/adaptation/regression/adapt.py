@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.adaptation.checks import warn_of_faults, warn_of_outputs, warn_of_selection
-from shiftgauge.adaptation.outcome import Outcome, in_chunks
+from shiftgauge.adaptation.checks import warn_of_outputs, warn_of_selection
+from shiftgauge.adaptation.outcome import Final, Outcome, in_chunks
 from shiftgauge.adaptation.regression.blending import built_on, gain_of
 from shiftgauge.adaptation.regression.correction import corrected
 from shiftgauge.adaptation.request import OwnModel, Request
@@ -109,12 +109,9 @@ def adapted(study: Study, comparison: Comparison, request: Request) -> Outcome:
     # Without evidence, the user's model is kept if the belief expects a loss.
     request = request._replace(target_mean=mean)
     outcome = _outcome(baseline, fitted, labelled, request, stays=False)
-    if method == "auto" and not informed:
-        if comparison.domain_test[0] <= SIGNIFICANCE:
-            warn_of_faults(comparison, Predictions(baseline.stacker.on_source.centre), "takes them as they are")
-        if own is not None and outcome.more["gain"].value < 0:
-            reason = "Adapting is expected to do harm here. Your model is kept. Pass a few --labels, or --target-mean."
-            return replace(_outcome(baseline, fitted, labelled, request, stays=True), reason=reason)
+    if method == "auto" and not informed and own is not None and outcome.more["gain"].value < 0:
+        reason = "Adapting is expected to do harm here. Your model is kept. Pass a few --labels, or --target-mean."
+        return replace(_outcome(baseline, fitted, labelled, request, stays=True), reason=reason)
     return outcome
 
 
@@ -143,8 +140,8 @@ def _outcome(
     after = predicted[comparison.rows]
 
     more: dict[str, Any] = {"labelled_target_rows": labels}
+    scorer = NumberScorer([comparison.reference.task.metrics()[request.metric]])
     if method == "auto":
-        scorer = NumberScorer([comparison.reference.task.metrics()[request.metric]])
         more["gain"] = gain_of(scorer, found, before, after, start.width if start else 1.0)
     outcome = Outcome(
         model=model,
@@ -157,6 +154,9 @@ def _outcome(
         believed=predicted,
         predict=lambda rows: model(rows.X),
         on_source=on_source,
+        final=Final(
+            scorer, Predictions(after), lambda X: Predictions(baseline.model(X)), _SLIGHT * baseline.source_error
+        ),
         more=more,
     )
     if own is None or start is None:

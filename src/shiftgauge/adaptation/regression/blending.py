@@ -20,6 +20,8 @@ from shiftgauge.tasks.regression.mixture import NumberMixture
 
 # Without evidence, our learners join the user's model if they lower its error on the source by so many standard errors.
 _CLEAR = 2.0
+# They do too if faults have left it less trust than this.
+_STRUCK = 0.5
 # The user's predictions alone, on a line of their own, do if they stay this near, as a share of the error's spread.
 _NEAR = 0.1
 # Before any label, the standard deviation of how much of a move is true, beside the belief's own doubt.
@@ -48,10 +50,13 @@ def built_on(
         return float(np.abs(errors - share * gap).mean() / (np.abs(errors).mean() + 1e-300))
 
     is_better = saving.mean() > _CLEAR * saving.std() / np.sqrt(comparison.units[0])
-    if stays or (labelled is None and mean is None and not is_better):
-        return replace(own.start, keeps=True, width=width(1))
     ours, spread, *_ = model.predictive(comparison.target.X)
     theirs = own.outputs.on_target.values
+    # A model that was given broken columns keeps its share as far as it stays as near to our learners as it was.
+    trust = min(np.mean(gap**2) / (np.mean((theirs - ours) ** 2) + 1e-300), 1) if comparison.undone else 1
+    if stays or (labelled is None and mean is None and not is_better and trust > _STRUCK):
+        return replace(own.start, keeps=True, width=width(1))
+    share *= trust
     shift = 0.0
     if labelled is not None and own.on_labelled is not None:
         centre, sizes, *_ = model.predictive(labelled.X)

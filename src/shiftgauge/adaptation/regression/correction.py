@@ -80,9 +80,7 @@ def corrected(
     rows = ExplainedRows(judged.rows.X, Predictions(model(judged.rows.X)), lambda: np.empty((0, 0)))
     designs = []
     for each in hypotheses if explained else [_unexplained(hypotheses[0])]:
-        own = SavedHypothesis(
-            each.explanation, False, each.priors, model, each.explanation.saved_transform(reference.schema.width)
-        )
+        own = SavedHypothesis(each.explanation, False, each.priors, model, each.explanation.transform)
         designs.append((own, own.design(rows)))
     belief = judged.belief(comparison, rows.predictions, designs)
 

@@ -26,7 +26,7 @@ def explain(comparison: Comparison) -> Explanation | None:
     offset = source.centre - gain * target.centre
     undone = np.where(flags(problem.X), 0.0, 1.0)
     for column in reference.columns:
-        undone[column.span] *= 1 - comparison.column_faults[column.name].cut
+        undone[column.span] *= 1 - comparison.cuts[column.name]
     transform = ColumnTransform(1 + undone * (gain - 1), undone * offset, source.rooted & (undone > 0))
     nearness = comparison.nearness(transform(comparison.target.X))
     return Explanation(

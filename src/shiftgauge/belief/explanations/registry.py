@@ -7,14 +7,13 @@ transform and its prevalence. If it brings learners of its own, ``adapt`` gives 
 from collections.abc import Callable
 
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.explanations import corruption, covariate_shift, label_shift, measurement_drift, self_training
+from shiftgauge.belief.explanations import covariate_shift, label_shift, measurement_drift, self_training
 from shiftgauge.tasks.explanation import Explanation
 
 EXPLANATIONS: list[Callable[[Comparison], Explanation | None]] = [
     covariate_shift.explain,
     label_shift.explain,
     measurement_drift.explain,
-    corruption.explain,
     self_training.explain,
 ]
 

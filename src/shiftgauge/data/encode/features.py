@@ -1,5 +1,6 @@
 """Turning one typed column into features. Studies and new rows both come through here."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 
 import numpy as np
@@ -70,6 +71,12 @@ def write_features(column: Column, part: Part, out: Array, device: str) -> None:
             out[:, column.span] = column.encoder.embed(cells.series.tolist(), device)
         else:
             raise InputError(f"{part.table.where} holds no images. Pass a folder or a zip of them.")
+
+
+def codes_of(column: Column, texts: Iterable[str]) -> Array:
+    """Categories by their names, as ``column_values`` gives them."""
+    places, other = _places(column.levels, column.literals), len(column.levels) - 2
+    return np.array([places.get(category_key(text, column.literals), other) for text in texts], float)
 
 
 @lru_cache(maxsize=1024)

@@ -13,6 +13,7 @@ from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.encode.arrays import array_features
 from shiftgauge.data.encode.features import Unread, reading_of, write_features
 from shiftgauge.data.encode.schema import Column, Schema
+from shiftgauge.data.encode.unread import KINDS, with_empty
 from shiftgauge.data.encoders.images import ImageFile
 from shiftgauge.data.encoders.pixels import Pixels
 from shiftgauge.data.parse.kinds import Part
@@ -120,8 +121,14 @@ def _pixels(cells: pd.Series, side: int) -> Pixels:
     return Pixels(cells.tolist(), side)
 
 
-def matched(schema: Schema, table: Table, seen: set[str]) -> Table:
-    """A piece under the schema's names, without its labels. ``seen`` gathers the columns of the pieces so far."""
+def matched(
+    schema: Schema, table: Table, seen: set[str], on_absent: Callable[[Table, str], None] | None = None
+) -> Table:
+    """A piece under the schema's names, without its labels. ``seen`` gathers the columns of the pieces so far.
+
+    Args:
+        on_absent: if given, it is told of each column that the piece lacks, which is then taken as empty.
+    """
     if schema.form != "table":
         return table
     names = [column.name for column in schema.columns]
@@ -132,6 +139,10 @@ def matched(schema: Schema, table: Table, seen: set[str]) -> Table:
     for name in seen.difference(table.columns):
         table.columns[name] = pd.Series([None] * len(table), name=name)
     seen.update(table.columns)
+    if on_absent is not None and any(name in table.columns for name in names):
+        for column in (each for each in schema.columns if each.name not in table.columns and each.kind in KINDS):
+            on_absent(table, column.name)
+            table = with_empty(table, [column.name])
     if missing := [name for name in names if name not in table.columns]:
         raise missing_columns(table, missing, schema.header, "The model needs every column that it learnt from.")
     refuse_strays(table)
@@ -150,14 +161,17 @@ def as_array(table: Table, schema: Schema) -> Table:
     return Table(table.where, array=np.column_stack([reading.values for reading in readings]))
 
 
-def encode(schema: Schema, table: Table, spelling: Spelling, unread: Unread, device: str) -> Array:
-    """The features of a matched table."""
+def encode(
+    schema: Schema, table: Table, spelling: Spelling, unread: Unread, device: str, *, lenient: bool = False
+) -> Array:
+    """The features of a matched table. If it is ``lenient``, words in place of numbers are missing values."""
     X = np.zeros((len(table), schema.width), np.float32)
     for column in schema.columns:
         part = Part(table, column.name, spelling)
         write_features(column, part, X, device)
         unread.add(column, part)
-        refuse_words(column, part)
+        if not lenient:
+            refuse_words(column, part)
     return X
 
 

@@ -80,7 +80,7 @@ def load_all(sources: Any, target: Any, labelled_target: Any, asked: Roles, read
     tables = _in_one_form(tables, roles)
     header = tuple(tables[0].columns)
     if asked.domain is not None:
-        split = _split(tables[0], roles.domain, target)
+        split = split_domains(tables[0], roles.domain, target)
         names, count = list(split), len(split) - 1
         tables[:1] = split.values()
     if labelled_target is not None:
@@ -108,7 +108,7 @@ def load_sources(sources: Any, value: Any, asked: Roles, reading: ReadOptions) -
     tables, rest = _in_one_form(tables, roles), None
     header = tuple(tables[0].columns)
     if asked.domain is not None:
-        split = _split(tables[0], roles.domain, value)
+        split = split_domains(tables[0], roles.domain, value)
         names, (*tables, rest) = list(split)[:-1], split.values()
     tables, named = _labelled(tables, roles, header, reading)
     _check_sizes(tables, len(tables), asked.domain is not None)
@@ -177,7 +177,7 @@ def _align(table: Table, header: tuple[str, ...], roles: Roles) -> Table:
     return aligned(without_padding(table), header, roles.label, features)
 
 
-def _split(table: Table, domain: str, target: Any) -> dict[str, Table]:
+def split_domains(table: Table, domain: str, target: Any) -> dict[str, Table]:
     """One table for each value of the domain column, the target's last."""
     cells = Cells(table.columns[domain])
     keys = [fold(text) if is_number(text) else value_key(text) for text in cells.texts]  # Version 1.10 is not 1.1.

@@ -99,6 +99,7 @@ class Table:
         padded: those columns of a text file that had padding, with it. In ``columns`` it is trimmed.
         spaced: whether its first row is padded as well, so that padding is the file's layout.
         partitions: the columns that came from folders' names, whose place among the others is lost.
+        separator: between a text file's cells.
     """
 
     where: str
@@ -113,6 +114,7 @@ class Table:
     padded: dict[str, pd.Series] = field(default_factory=dict)
     spaced: bool = False
     partitions: tuple[str, ...] = ()
+    separator: str = ""
 
     def __len__(self) -> int:
         if self.array is not None:

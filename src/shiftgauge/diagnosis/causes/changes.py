@@ -1,15 +1,13 @@
 """The few changes that account for how a table moved.
 
 Both domains are summed up by the shares of rows in each column's bins, and by the products of columns that go together.
-Three kinds of change move those statistics, each in its own way:
+Two kinds of change move those statistics, each in its own way:
 
 - Another *population*, chosen by one column, moves that column, and the others as far as they go with it.
 - Other *class shares* move every column as far as it goes with the label.
-- Another *measurement* of one column moves that column's statistics, and no others. If it is only *loosened*, as by a
-  bad join, its products all shrink alike.
 
-Each is a linear regression of the statistics' move, in the metric of their sampling noise. So changes are chosen by
-forward selection, and a column's two kinds are weighed by how well each fits.
+Each is a linear regression of the statistics' move, in the metric of their sampling noise, and changes are chosen by
+forward selection.
 """
 
 from collections.abc import Sequence
@@ -22,13 +20,10 @@ from scipy.special import chdtri
 from shiftgauge.core.types import Array
 
 CLASSES = -1
-_POPULATION, _MEASURED, _LOOSENED = range(3)
 MOST_CHANGES, _GONE = 16, 1e-3
 # The chance that some change is found between two samples of one population.
 _FALSE_FINDS = 0.02
 _BINS, _LEVELS, _ROWS_A_BIN, _PARTNERS, _SURE_LINK = 8, 12, 30, 4, 2.0
-
-Key = tuple[int, int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,49 +66,39 @@ class Binned:
         parts = [_standard(part) for part in np.split(score, sizes[:1])]
         return cls(np.unique(bins, return_inverse=True)[1], np.concatenate(parts), _standard(score))
 
+    def take(self, rows: Array) -> "Binned":
+        """Of these rows."""
+        return Binned(np.unique(self.bins[rows], return_inverse=True)[1], self.score[rows], self.pooled[rows])
+
 
 @dataclass(frozen=True, eq=False)
 class Change:
     """One column's, or that of the ``CLASSES``.
 
     Attributes:
-        evidence: the log-likelihood ratio of another measurement against another population.
         followers: the other columns that it moves more than any other change does.
-        shares: for the classes, each one's new share.
     """
 
     column: int
-    evidence: float
     followers: tuple[int, ...]
-    shares: Array | None = None
 
 
 def find_changes(columns: Sequence[Binned], y: Array | None, sizes: tuple[int, int]) -> list[Change]:
     """The changes, the clearest first. ``y`` has the source's classes, if there are any."""
     fit = _Fit(columns, y, sizes)
-    chosen: list[Key] = []
+    chosen: list[int] = []
     while fit.designs and len(chosen) < MOST_CHANGES and (best := fit.best(chosen)) is not None:
         chosen.append(best)
     for each in list(chosen):  # An early choice may have stood in for later ones.
         place = chosen.index(each)
         others = [other for other in chosen if other != each]
-        chosen[place : place + 1] = filter(None, [fit.best(others)])
-    moves, found = fit.moves(chosen), []
-    for number, (column, kind) in enumerate(chosen):
-        gains, noise = fit.gains([each for each in chosen if each[0] != column], [(column, k) for k in range(3)])
-        lead = [gain - noise * rank for gain, rank in gains]
-        # A population's regressors are estimated on the source. Their sampling error costs this much of its gain.
-        noise_loss = gains[_POPULATION][0] * fit.freedom / sizes[0]
-        excess = max(lead[1:]) - lead[0] - noise_loss
-        evidence = 0.0 if column == CLASSES else excess / (2 * noise * np.sqrt(1 + noise_loss))
-        taken = {each for each, _ in chosen}
-        followers = () if kind != _POPULATION else tuple(j for j in fit.followers(moves, number) if j not in taken)
-        found.append(Change(column, evidence, followers, fit.shares(chosen) if column == CLASSES else None))
-    return found
+        chosen[place : place + 1] = [best] if (best := fit.best(others)) is not None else []
+    moves = fit.moves(chosen)
+    return [Change(own, tuple(j for j in fit.followers(moves, k) if j not in chosen)) for k, own in enumerate(chosen)]
 
 
 class _Fit:
-    """The statistics' move and each change's regressors, whitened. A change is a column and a kind."""
+    """The statistics' move and each change's regressors, whitened."""
 
     def __init__(self, columns: Sequence[Binned], y: Array | None, sizes: tuple[int, int]) -> None:
         pairs = _pairs(np.array([each.score for each in columns]))
@@ -122,7 +107,6 @@ class _Fit:
         products = [columns[j].pooled * columns[k].pooled for j, k in pairs]
         source, target = np.split(np.vstack([*parts, *products], dtype=np.float32), sizes[:1], axis=1)
         self.move = (target.mean(axis=1) - source.mean(axis=1)).astype(float)
-        means = source.mean(axis=1)
         source, target = (part - part.mean(axis=1, keepdims=True) for part in (source, target))
         spread = (source @ source.T / sizes[0]).astype(float)
         noise = spread / sizes[0] + target @ target.T / sizes[1] ** 2
@@ -131,35 +115,26 @@ class _Fit:
         pull = min(0.02 + len(noise) / min(sizes), 1)
         root = linalg.cholesky((1 - pull) * noise + pull * np.diag(self.variance), lower=True)
         self.white = linalg.solve_triangular(root, np.eye(len(root)), lower=True)
-        self.raw: dict[Key, Array] = {}
+        self.raw: dict[int, Array] = {}
         for j in range(len(columns)):
             if len(own := np.flatnonzero(self.owner == j)) > 1:
-                linked = [len(self.owner) + number for number, pair in enumerate(pairs) if j in pair]
-                self.raw[j, _POPULATION] = spread[:, own]
-                self.raw[j, _MEASURED] = np.eye(len(root))[:, [*own, *linked]]
-                self.raw[j, _MEASURED][own, : len(own)] -= 1 / len(own)  # The shares still sum to one.
-                self.raw[j, _LOOSENED] = np.eye(len(root))[:, linked] @ (means + self.move / 2)[linked, None]
+                self.raw[j] = spread[:, own]
         if y is not None:
             classes = (y[:, None] == np.arange(y.max() + 1)).astype(float)
-            self.class_shares = classes.mean(axis=0)
-            self.raw[CLASSES, _POPULATION] = source @ classes / sizes[0]
+            self.raw[CLASSES] = source @ classes / sizes[0]
         self.designs = {key: _basis(self.white @ raw) for key, raw in self.raw.items()}
         self._places = {key: place for place, key in enumerate(self.designs)}
         width = max([1, *(design.shape[1] for design in self.designs.values())])
-        self._stacked = np.zeros((len(self.designs) + 1, width, len(root)), np.float32)
+        self._stacked = np.zeros((len(self.designs), width, len(root)), np.float32)
         for own, design in zip(self._stacked, self.designs.values(), strict=False):
             own[: design.shape[1]] = design.T
-        self.freedom = max(len(root) - len(columns), 1)
 
-    def gains(self, chosen: Sequence[Key], candidates: Sequence[Key]) -> tuple[list[tuple[float, int]], float]:
-        """The chi-squared that each candidate adds to the chosen, with its degrees of freedom; and the noise's scale.
-
-        That is above 1 where even the best candidate leaves more than chance would: there, all evidence counts less.
-        """
+    def gains(self, chosen: Sequence[int], candidates: Sequence[int]) -> list[tuple[float, int]]:
+        """The chi-squared that each candidate adds to the chosen, with its degrees of freedom."""
         used = _basis(np.hstack([self.white[:, :0], *(self.designs[each] for each in chosen)]))
         left = self.white @ self.move
         left -= used @ (used.T @ left)
-        designs = self._stacked[[self._places.get(each, -1) for each in candidates]]
+        designs = self._stacked[[self._places[each] for each in candidates]]
         flat = designs.reshape(-1, len(left))
         shared = (flat @ used.astype(np.float32)).reshape(*designs.shape[:2], -1)
         along = flat @ left.astype(np.float32)
@@ -171,26 +146,23 @@ class _Fit:
         along = along.reshape(designs.shape[:2])
         gains = np.einsum("ci,cij,cj->c", along, inverse, along)
         ranks = np.einsum("cij,cji->c", inverse, own).round()
-        found = list(zip(gains.tolist(), ranks.astype(int).tolist(), strict=True))
-        gain, rank = max(found, default=(0.0, 0))
-        return found, max((left @ left - gain) / max(self.freedom - used.shape[1] - rank, 10), 1.0)
+        return list(zip(gains.tolist(), ranks.astype(int).tolist(), strict=True))
 
-    def best(self, chosen: Sequence[Key]) -> Key | None:
+    def best(self, chosen: Sequence[int]) -> int | None:
         """The change that adds most beyond chance, if any does."""
-        taken = {column for column, _ in chosen}
-        candidates = [each for each in self.designs if each[0] not in taken]
-        gains = self.gains(chosen, candidates)[0] if candidates else []
+        candidates = [each for each in self.designs if each not in chosen]
+        gains = self.gains(chosen, candidates) if candidates else []
         beyond = [gain - chdtri(rank, _FALSE_FINDS / len(self.designs)) if rank > 0 else -1 for gain, rank in gains]
         return candidates[int(np.argmax(beyond))] if max(beyond, default=0) > 0 else None
 
-    def _coefficients(self, chosen: Sequence[Key]) -> list[Array]:
+    def _coefficients(self, chosen: Sequence[int]) -> list[Array]:
         raws = [self.raw[each] for each in chosen]
         design = self.white @ np.hstack([self.white[:, :0], *raws])
         sizes = np.linalg.norm(design, axis=0) + 1e-12
         found = np.linalg.lstsq(design / sizes, self.white @ self.move, rcond=1e-4)[0] / sizes
         return np.split(found, np.cumsum([raw.shape[1] for raw in raws]))[:-1]
 
-    def moves(self, chosen: Sequence[Key]) -> Array:
+    def moves(self, chosen: Sequence[int]) -> Array:
         """(changes, columns): the chi-squared by which each change moves each column's bins."""
         moves = [self.raw[each] @ own for each, own in zip(chosen, self._coefficients(chosen), strict=True)]
         return np.array([np.bincount(self.owner, (move**2 / self.variance)[: len(self.owner)]) for move in moves])
@@ -199,12 +171,6 @@ class _Fit:
         """The columns that one change moves beyond chance, and more than the others do; the most moved first."""
         clear = moves[number] > chdtri(np.bincount(self.owner), _FALSE_FINDS / moves.shape[1])
         return [j for j in np.argsort(-moves[number]).tolist() if clear[j] and moves[:, j].argmax() == number]
-
-    def shares(self, chosen: Sequence[Key]) -> Array:
-        """The classes' shares under their own change alone."""
-        tilt = self._coefficients(chosen)[list(chosen).index((CLASSES, _POPULATION))]
-        shares = self.class_shares * np.maximum(1 + tilt - self.class_shares @ tilt, 0.01)
-        return shares / shares.sum()
 
 
 def _pairs(scores: Array) -> list[tuple[int, int]]:

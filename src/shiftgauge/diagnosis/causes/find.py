@@ -1,6 +1,7 @@
 """Each change that the rows, the model's outputs and the labels show, with its cost."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,25 +10,39 @@ from shiftgauge.data.encode.features import column_values
 from shiftgauge.diagnosis.causes import sentences
 from shiftgauge.diagnosis.causes.columns import Columns
 from shiftgauge.diagnosis.causes.outputs import of_outputs
-from shiftgauge.diagnosis.causes.sample import EvaluationSample
-from shiftgauge.diagnosis.causes.split import Part
-from shiftgauge.diagnosis.subject import Subject
+from shiftgauge.diagnosis.faults.cells import Respelled
+from shiftgauge.diagnosis.faults.find import Findings
+from shiftgauge.diagnosis.parts import Part
+from shiftgauge.diagnosis.sample import EvaluationSample
 from shiftgauge.stats.two_sample import difference, moved
 
 _FEWEST_ROWS, _TESTED_ROWS = 20, 1000
 
 
-def find_parts(subject: Subject) -> list[Part]:
-    """Those that the columns' own test does not find are sought only if the shift test finds something."""
-    sample = EvaluationSample.of(subject)
+def find_parts(sample: EvaluationSample, findings: Findings) -> list[Part]:
+    """Those that neither faults nor the columns' own test show are sought only if the shift test finds something."""
+    subject = sample.subject
     if min(len(sample.source), len(sample.target)) < _FEWEST_ROWS:
-        return []
-    columns = Columns(sample)
-    parts = list(columns.parts())
+        return list(findings.parts)
+    columns = Columns(sample, findings)
+    parts = _joined(findings.parts, list(columns.parts()))
     if subject.shift_p_value <= SIGNIFICANCE / 2:
         parts += [*_of_other_columns(sample, columns), *_of_weights(sample)]
-        parts += of_outputs(sample, parts, columns.changed_inputs) if subject.written else []
+        is_respelled = any(isinstance(each, Respelled) for each in findings.named)
+        parts += of_outputs(sample, parts, columns.changed_inputs) if subject.written and not is_respelled else []
     return parts + list(_of_new_class(sample))
+
+
+def _joined(faults: Sequence[Part], changes: list[Part]) -> list[Part]:
+    """A column is one cause. If its fault is in doubt, what its move costs as a new mix is a part of that."""
+    by_column = {each.columns[0]: each for each in changes if each.kind == "column"}
+    found = []
+    for fault in faults:
+        if fault.columns[0] in by_column:
+            changes.remove(change := by_column[fault.columns[0]])
+            fault = replace(fault, cost=fault.cost + change.cost, variance=fault.variance + change.variance)
+        found.append(fault)
+    return found + changes
 
 
 def _of_new_class(sample: EvaluationSample) -> Iterator[Part]:

@@ -10,9 +10,9 @@ from scipy import stats
 
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.diagnosis.causes import sentences
-from shiftgauge.diagnosis.causes.sample import EvaluationSample
-from shiftgauge.diagnosis.causes.split import Part
-from shiftgauge.diagnosis.causes.surrogate import Surrogate, has_one_score
+from shiftgauge.diagnosis.parts import Part
+from shiftgauge.diagnosis.sample import EvaluationSample
+from shiftgauge.diagnosis.surrogate import Surrogate, has_one_score
 
 _ROWS_A_STRATUM, _MOST_CLASSES = 20, 20
 # The predictions must differ by so many standard errors, and cost more than this share of the other changes.

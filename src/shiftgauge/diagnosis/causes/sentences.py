@@ -5,8 +5,9 @@ from functools import partial
 
 import numpy as np
 
+from shiftgauge.core.estimate import ClassEstimate
 from shiftgauge.core.types import Array
-from shiftgauge.data.encode.schema import Column, Schema
+from shiftgauge.data.encode.schema import Column
 from shiftgauge.data.notation.words import listed
 from shiftgauge.diagnosis.moved import typical
 from shiftgauge.diagnosis.segments.conditions import round_cuts, written
@@ -17,17 +18,10 @@ WEIGHTS = "The rows' weights are spread otherwise than on the source."
 UNSEEN_CLASS = "Some labels are of a class that the source lacks, which the model cannot predict."
 
 
-def of_column(column: Column, source: Array, target: Array, measured: float, led: Sequence[str], *, loose: bool) -> str:
-    """``measured`` is the chance that its measurement changed, and it ``led`` the columns that moved with it."""
-    what = f"Column {listed([column.name])} {_move(column, source, target)}"
-    if measured > 0.75:
-        if loose:
-            return f"{what}, and looks noisy or cut off from the other columns: check how it is filled in or joined."
-        return f"{what}, and no other column followed it: check how it is measured."
+def of_column(column: Column, source: Array, target: Array, led: Sequence[str]) -> str:
+    """It ``led`` the columns that moved with it."""
     along = f", and {listed(led, 3)} moved with it" if led else ""
-    if measured < 0.25:
-        return f"{what}{along}: the rows are of another mix."
-    return f"{what}{along}. That may be another mix of rows, or another way to measure it."
+    return f"Column {listed([column.name])} {_move(column, source, target)}{along}: the rows are of another mix."
 
 
 def _move(column: Column, source: Array, target: Array) -> str:
@@ -63,12 +57,11 @@ def _states(column: Column, source: Array, target: Array) -> Iterator[tuple[Call
         yield partial(np.greater, stored), below.format(written(column, cut))
 
 
-def of_shares(schema: Schema, y: Array, shares: Array, *, known: bool) -> str:
-    """The class that gained most. Unless the shares are ``known``, they are only what the columns suggest."""
-    before = np.bincount(y, minlength=len(shares)) / len(y)
-    k = int(np.argmax(shares - before))
-    name = listed([schema.classes[k]])
-    move = f"from {before[k]:.0%} of rows to about {shares[k]:.0%}"
+def of_shares(classes: Sequence[ClassEstimate], *, known: bool) -> str:
+    """The class that gained most. Unless the shares are ``known``, they are the belief's."""
+    gained = max(classes, key=lambda each: each.target_share - each.source_share)
+    name = listed([gained.label])
+    move = f"from {gained.source_share:.0%} of rows to about {gained.target_share:.0%}"
     if known:
         return f"The classes have other shares: {name} went {move}."
     return f"The columns moved as if the classes had other shares, with {name} going {move}."

@@ -1,5 +1,6 @@
 """The user's model that a saved one builds on. Only how to read its outputs is saved, and never the model itself."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,7 @@ from shiftgauge.core.task import REGRESSION
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain, Given
 from shiftgauge.data.encode.arrays import full_width
+from shiftgauge.data.encode.repairs import Repair
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.stream import Chunk, as_array
 from shiftgauge.data.notation.words import listed
@@ -18,6 +20,7 @@ from shiftgauge.data.parse.kinds import Part
 from shiftgauge.data.parse.labels.classes import class_codes
 from shiftgauge.data.parse.outputs import read_numbers, read_predictions, read_scores
 from shiftgauge.data.parse.raw import raw_columns
+from shiftgauge.data.repairing import repaired
 from shiftgauge.metrics.predictions import CONFIDENCE, Predictions, in_columns
 from shiftgauge.models.calling import caller
 from shiftgauge.models.decoder import OutputDecoder
@@ -44,6 +47,7 @@ class BaseModel:
         width: a factor on the belief's intervals about that line.
         confidence: whether a lone score is the confidence in the prediction.
         precision: the type of the source's scores, if it was narrower than float64.
+        repairs: the saved model's, which are made before ``model`` is asked.
     """
 
     name: str
@@ -63,6 +67,7 @@ class BaseModel:
     precision: str | None = None
     model: Any = None
     transform: Any = None
+    repairs: Sequence[Repair] = ()
 
     @property
     def in_columns(self) -> bool:
@@ -132,6 +137,7 @@ class BaseModel:
         else:
             raw = full_width(schema, as_array(table, schema))
             raw = raw[None] if raw.ndim == 1 and schema.width > 1 else raw
+        raw = repaired(raw, schema, self.repairs, {}) if self.repairs else raw
         given = Given(self.container, table.untyped, self.apart, table.partitions, chunk.spelling.dayfirst)
         rows = Domain(table.where, given, chunk.X, raw, np.arange(raw.shape[0]), None, None, None)
         layout = Layout(schema, rows, self.transform)

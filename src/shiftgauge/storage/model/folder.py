@@ -10,14 +10,16 @@ from safetensors import numpy as safetensors
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import MODEL_FILES, PathLike, atomic, check_output
+from shiftgauge.data.encode.repairs import Rules
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.storage.model.base_model import BaseModel, dump_base_model, load_base_model
 from shiftgauge.storage.records.mixtures import Saved, dump_model, load_model
 from shiftgauge.storage.records.predictors import dump_predictor, load_predictor
 from shiftgauge.storage.records.record import under
+from shiftgauge.storage.records.repairs import RULE
 from shiftgauge.storage.records.schema import dump_schema, load_schema
 
-FORMAT, VERSION = "shiftgauge-model", 6
+FORMAT, VERSION = "shiftgauge-model", 7
 _MANIFEST, _ARRAYS = MODEL_FILES
 _LITTER = {".DS_Store", "Thumbs.db"}
 
@@ -36,7 +38,7 @@ def check_model_path(path: PathLike) -> None:
 
 
 def write_model(
-    path: PathLike, schema: Schema, ensemble: Saved, start: BaseModel | None, summary: dict[str, Any]
+    path: PathLike, schema: Schema, ensemble: Saved, start: BaseModel | None, rules: Rules, summary: dict[str, Any]
 ) -> None:
     """Write the folder whole, or leave what was there."""
     check_model_path(path)
@@ -49,6 +51,7 @@ def write_model(
     blob = safetensors.save({name: np.array(array, order="C") for name, array in arrays.items()})
     content = {"schema": dump_schema(schema), "members": members, "summary": summary}
     content |= {} if start is None else {"start": dump_base_model(start)}
+    content |= {"repairs": list(map(RULE.dump, rules))} if rules else {}
     manifest = {"format": FORMAT, "version": VERSION, "sha256": _digest(content, blob), **content}
     with atomic(path) as new:
         new.mkdir()
@@ -56,7 +59,9 @@ def write_model(
         (new / _MANIFEST).write_text(json.dumps(manifest, indent=1), encoding="utf-8")
 
 
-def read_model(path: PathLike, network: Any, device: str) -> tuple[Schema, Saved, BaseModel | None, dict[str, Any]]:
+def read_model(
+    path: PathLike, network: Any, device: str
+) -> tuple[Schema, Saved, BaseModel | None, Rules, dict[str, Any]]:
     """What ``write_model`` was given."""
     path = Path(path).expanduser()
     if not (path / _MANIFEST).is_file():
@@ -71,7 +76,7 @@ def read_model(path: PathLike, network: Any, device: str) -> tuple[Schema, Saved
             f"{path} was saved by a newer shiftgauge (format {version}; this one reads up to {VERSION}). Upgrade it."
         )
     content = {key: manifest.get(key, {}) for key in ("schema", "members", "summary")}
-    content |= {"start": manifest["start"]} if "start" in manifest else {}
+    content |= {key: manifest[key] for key in ("start", "repairs") if key in manifest}
     blob = (path / _ARRAYS).read_bytes() if (path / _ARRAYS).is_file() else b""
     # Checked first, since LightGBM's parser can crash the process on a damaged model.
     if version not in range(1, VERSION + 1) or manifest.get("sha256") != _digest(content, blob):
@@ -83,7 +88,8 @@ def read_model(path: PathLike, network: Any, device: str) -> tuple[Schema, Saved
     predictors = tuple(load_predictor(m, under(str(n), arrays), network, device) for n, m in enumerate(members))
     schema = load_schema(content["schema"])
     start = content.get("start") and load_base_model(content["start"], schema.classes)
-    return schema, load_model(list(zip(predictors, members, strict=True)), arrays), start, content["summary"]
+    rules = tuple(map(RULE.load, content.get("repairs", ())))
+    return schema, load_model(list(zip(predictors, members, strict=True)), arrays), start, rules, content["summary"]
 
 
 def _read_manifest(folder: Path) -> dict[str, Any]:

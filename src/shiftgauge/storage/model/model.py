@@ -16,6 +16,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike, check_output
 from shiftgauge.core.task import CLASSIFICATION, REGRESSION, TaskName
 from shiftgauge.core.types import Array
+from shiftgauge.data.encode.repairs import Repair, Rules, mended
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.stream import Chunk, stream
 from shiftgauge.data.read.inputs import is_path
@@ -64,11 +65,13 @@ class Model(ClassifierMixin, BaseEstimator):
         summary: Adaptation | None = None,
         device: str = "auto",
         start: BaseModel | None = None,
+        rules: Rules = (),
     ) -> None:
         self._schema = schema.without_lone_levels()
         self._ensemble = ensemble
         self._device = device
-        self._base = start
+        self._base = start and replace(start, repairs=[each for each in rules if isinstance(each, Repair)])
+        self._rules = rules
         self.summary = summary
         self._folders: list[Path] = []  # Where it was loaded from or saved to.
 
@@ -240,7 +243,7 @@ class Model(ClassifierMixin, BaseEstimator):
         """
         check_output(path, self._inputs(), folder=True)
         summary = {} if self.summary is None else without_cells(dump_summary(self.summary), self._schema)
-        write_model(path, self._schema, self._ensemble, self._base, summary)
+        write_model(path, self._schema, self._ensemble, self._base, self._rules, summary)
         self._folders.append(Path(path).expanduser().absolute())
 
     def export(self, path: PathLike) -> dict[str, Any]:
@@ -260,7 +263,7 @@ class Model(ClassifierMixin, BaseEstimator):
             ['features']
         """
         check_file_output(path, [*self._folders, *self._inputs()], replaces="model")
-        return export_model(path, self._schema, self._ensemble, self._base)
+        return export_model(path, self._schema, self._ensemble, self._base, self._rules)
 
     def _inputs(self) -> list[Any]:
         encoders = [column.encoder.name for column in self._schema.columns if column.encoder]
@@ -280,7 +283,10 @@ class Model(ClassifierMixin, BaseEstimator):
 
     def _chunks(self, rows: Any, reading: ReadOptions) -> Iterator[Chunk]:
         chunks = stream(self._schema, rows, device=self._device, side=self._ensemble.side, **reading)
-        return (chunk for chunk in warning_of_unusable_columns(chunks, self._schema) if chunk.X.shape[0])
+        chunks = (chunk for chunk in warning_of_unusable_columns(chunks, self._schema) if chunk.X.shape[0])
+        if not self._rules:
+            return chunks
+        return (replace(chunk, X=mended(chunk.X, self._schema.columns, self._rules)) for chunk in chunks)
 
     def _predict_numbers(self, chunk: Chunk) -> Array:
         """A number for each row, without the cost of its interval."""
@@ -361,12 +367,12 @@ def load(
         >>> sg.load("model").predict(np.array([[2.0, 0.0]])).tolist()
         ['yes']
     """
-    schema, ensemble, base, saved = read_model(path, network, device)
+    schema, ensemble, base, rules, saved = read_model(path, network, device)
     if base is not None and not base.in_columns:
         base = replace(base, model=opened(model, device), transform=opened(transform, device))
     elif model is not None or transform is not None:
         raise InputError(f"{path} was not adapted from a --model, and needs none. Leave out --model and --transform.")
-    loaded = Model(schema, ensemble, SUMMARY.load(saved) if saved else None, device, base)
+    loaded = Model(schema, ensemble, SUMMARY.load(saved) if saved else None, device, base, rules)
     loaded._folders.append(Path(path).expanduser().absolute())
     return loaded
 

@@ -10,6 +10,7 @@ from shiftgauge.models.decoder import OutputDecoder
 from shiftgauge.results.adaptation import Adaptation, Candidate, Correction, Forgone
 from shiftgauge.results.plain import plain_value
 from shiftgauge.storage.records.record import Codec, Field, Record, json_array, tuple_of
+from shiftgauge.storage.records.repairs import RULE
 from shiftgauge.tasks.classification.output_encoder import OutputEncoder
 
 T = TypeVar("T")
@@ -70,7 +71,7 @@ def base_model_record(cls: type[T], classes: Any = None) -> Record[T]:
             "precision": "precision",
         },
         optional=["keeps", "width", "confidence", "precision"],
-        not_stored=["model", "transform"],
+        not_stored=["model", "transform", "repairs"],
     )
 
 
@@ -119,8 +120,10 @@ SUMMARY = Record(
         "threshold": "threshold",
         "correction": Field("correction", CORRECTION),
         "needs": "needs",
+        "repairs": Field("repairs", tuple_of(RULE)),
     },
     optional=["task", "metric", "positive", "gain", "forgone", "threshold", "correction", "needs"],
+    omit_default=["repairs"],
     not_stored=["_draw", "_rows", "_inputs"],
 )
 

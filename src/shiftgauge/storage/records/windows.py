@@ -2,13 +2,14 @@
 
 from typing import Any
 
-from shiftgauge.diagnosis.causes.split import Part
-from shiftgauge.diagnosis.faults import Fault
+from shiftgauge.diagnosis.faults.fault import Doubt, Fault
 from shiftgauge.diagnosis.novelty_bound import NoveltyBound
+from shiftgauge.diagnosis.parts import Part
 from shiftgauge.diagnosis.segments.measure import Segment
 from shiftgauge.monitoring.summary import BeliefEstimate, LabelEstimate, WindowDiagnosis, WindowSummary
 from shiftgauge.storage.records.model import ESTIMATE
 from shiftgauge.storage.records.record import Field, Record, json_array, tuple_of
+from shiftgauge.storage.records.repairs import RULE
 
 _FIGURES, _TEXTS = json_array(float), tuple[str, ...]
 
@@ -39,7 +40,22 @@ LABEL_ESTIMATE = Record(
     },
     optional=["collapsed", "largest"],
 )
-FAULT = Record(Fault, {"column": "column", "kind": "kind", "relied_on": "relied_on", "message": "message"})
+FAULT = Record(
+    Fault,
+    {
+        "column": "column",
+        "kind": "kind",
+        "relied_on": "relied_on",
+        "message": "message",
+        "cost": Field("cost", ESTIMATE),
+        "repair": Field("repair", RULE),
+        "chance": "chance",
+    },
+    omit_default=["cost", "repair", "chance"],
+)
+DOUBT = Record(
+    Doubt, {"column": "column", "clause": "clause", "if_broken": "if_broken", "if_sound": "if_sound", "rival": "rival"}
+)
 PART = Record(
     Part,
     {
@@ -86,7 +102,15 @@ _OF_A_WINDOW: dict[str, str | Field] = {
     "posterior": Field("posterior", BELIEF_ESTIMATE),
     "shift_p_value": "shift_p_value",
     "faults": Field("faults", tuple_of(FAULT)),
+    "doubts": Field("doubts", tuple_of(DOUBT)),
+    "broken": Field("broken", _TEXTS),
+    "sound": Field("sound", _TEXTS),
     "moved": "moved",
     "diagnosis": Field("diagnosis", DIAGNOSIS),
 }
-WINDOW = Record(WindowSummary, {"rows": "rows", **_OF_A_WINDOW}, optional=list(_OF_A_WINDOW))
+WINDOW = Record(
+    WindowSummary,
+    {"rows": "rows", **_OF_A_WINDOW},
+    optional=list(_OF_A_WINDOW),
+    omit_default=["doubts", "broken", "sound"],
+)

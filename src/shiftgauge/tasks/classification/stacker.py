@@ -1,6 +1,6 @@
 """The hypotheses about a target's classes: each explanation's learners, with and without the model stacked on."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -85,6 +85,9 @@ class ClassStacker(Stacker):
 
     def features(self, ensemble: StackedEnsemble, X: Matrix, fold: Array, logits: Mapping[str, Array]) -> Array:
         return ensemble.combined(logits)
+
+    def pooled(self, features: Sequence[Array]) -> Array:
+        return np.asarray(np.logaddexp.reduce(features) - np.log(len(features)), features[0].dtype)
 
     def expected_on_source(self, rng: np.random.Generator) -> Array:
         ensemble = self.source.ensemble

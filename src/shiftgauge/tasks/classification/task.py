@@ -27,10 +27,10 @@ from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.metrics.scorer import Scorer
 from shiftgauge.models.user import mismatch
 from shiftgauge.stats import collapse
-from shiftgauge.stats.column_faults import ColumnFault, find_leak
 from shiftgauge.stats.cross_fit import CrossFit, cross_fit
 from shiftgauge.stats.domain_test import disagreement_test
 from shiftgauge.stats.folds import count_units
+from shiftgauge.stats.leaks import find_leak
 from shiftgauge.tasks.base import (
     Calibrator,
     ComparedSource,
@@ -75,7 +75,7 @@ class Classification(Task):
     def is_scarce(self, schema: Schema, y: Array) -> bool:
         return schema.image_shape is None and len(y) - np.bincount(y).max() < _ENOUGH_OF_RARER_CLASSES
 
-    def find_leak(self, values: Array, y: Array) -> ColumnFault:
+    def find_leak(self, values: Array, y: Array) -> float | None:
         return find_leak(values, y)
 
     def fit_ensemble(self, source: FittedSource, fits: Fits | None) -> ClassEnsemble:

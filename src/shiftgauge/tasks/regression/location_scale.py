@@ -32,15 +32,17 @@ class BasePredictions:
         log_spread: the spread's learner.
         beyond: how far the linear one has gone on past the edges of the source's columns.
         local: (columns, rows): the scaled values of those that bear most on the label.
+        imputation_error: where values were lost, the mean size of what they would have added to the centre.
     """
 
     members: Array
     log_spread: Array
     beyond: Array
     local: Array
+    imputation_error: Array | None = None
 
     def __getitem__(self, rows: Array) -> "BasePredictions":
-        return BasePredictions(self.members[:, rows], self.log_spread[rows], self.beyond[rows], self.local[:, rows])
+        return BasePredictions(*(None if each is None else each[..., rows] for each in vars(self).values()))  # type: ignore[arg-type]
 
     @property
     def disagreement(self) -> Array:
@@ -181,6 +183,7 @@ def error_shapes(level: Array, errors: Array, most_bands: int) -> tuple[Array, A
 
 def _spread(widths: Array, base: BasePredictions, residual: Array | float) -> Array:
     own = widths[0] * np.exp(widths[1] * (base.log_spread - np.log(widths[4])))
+    own = own if base.imputation_error is None else np.hypot(own, base.imputation_error)
     return np.sqrt(own**2 + (widths[2] * base.disagreement) ** 2 + (widths[3] * residual) ** 2)
 
 

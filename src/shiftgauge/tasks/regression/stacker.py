@@ -4,7 +4,7 @@ The model's *residual* is the part of its prediction that a line through the lea
 row's spread. It is added to the centre as far as held-out source labels bear it out.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -29,6 +29,7 @@ _MOST_DEVIATIONS = 4.0
 # A bias in the residuals of less than this share of their size is not taken out.
 _SLIGHT_BIAS = 0.2
 _LOCAL_COLUMNS, _DRAWN_CELLS = 20, 400_000
+_POOLED = "members", "log_spread", "beyond", "local"
 
 
 class Trust(NamedTuple):
@@ -150,6 +151,11 @@ class NumberStacker(Stacker):
         fits = {**ensemble.members, SPREAD: self.spread}
         members = np.array([logits[name][:, 0] for name in self.extractor.names])
         return self.extractor(lambda name, rows: fits[name].logits(rows, fold)[:, 0], X, members)
+
+    def pooled(self, features: Sequence[BasePredictions]) -> BasePredictions:
+        centres = np.array([self.model.line[:-1] @ each.members for each in features])
+        means = (np.mean([getattr(each, name) for each in features], axis=0) for name in _POOLED)
+        return replace(BasePredictions(*means), imputation_error=np.abs(centres - centres.mean(axis=0)).mean(axis=0))
 
     def expected_on_source(self, rng: np.random.Generator) -> Array:
         count = int(np.clip(_DRAWN_CELLS // len(self.on_source.centre), 16, 200))

@@ -23,9 +23,9 @@ from shiftgauge.metrics.metric import Metric
 from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.metrics.regression import ERROR_METRICS
 from shiftgauge.metrics.scorer import Scorer
-from shiftgauge.stats.column_faults import ColumnFault, find_copy
 from shiftgauge.stats.cross_fit import CrossFit
 from shiftgauge.stats.domain_test import gap_test
+from shiftgauge.stats.leaks import find_copy
 from shiftgauge.tasks.base import (
     Calibrator,
     ComparedSource,
@@ -60,7 +60,7 @@ class Regression(Task):
     has_bounded_errors = False
     worth_in_labels = WORTH_IN_LABELS
 
-    def find_leak(self, values: Array, y: Array) -> ColumnFault:
+    def find_leak(self, values: Array, y: Array) -> float | None:
         return find_copy(values, y)
 
     def fit_ensemble(self, source: FittedSource, fits: Fits | None) -> NumberEnsemble:

@@ -11,9 +11,11 @@ from shiftgauge.data.notation.words import spelling_key
 from shiftgauge.data.parse.literals import literals_in
 from shiftgauge.diagnosis.causes.find import find_parts
 from shiftgauge.diagnosis.causes.split import Cause, split
+from shiftgauge.diagnosis.faults.find import Findings
 from shiftgauge.diagnosis.novelty import Novelty
 from shiftgauge.diagnosis.readable import names_of
 from shiftgauge.diagnosis.review import named, review_queue
+from shiftgauge.diagnosis.sample import EvaluationSample
 from shiftgauge.diagnosis.segments.by import by_cells, by_feature
 from shiftgauge.diagnosis.segments.find import find_segments
 from shiftgauge.diagnosis.segments.measure import Segment, SegmentScorer
@@ -29,13 +31,18 @@ class Diagnosis:
     by: tuple[Segment, ...]
 
 
-def diagnose(subject: Subject, novelty: Novelty, metric: MetricEstimate, study: Study) -> Diagnosis:
+def diagnose(
+    sample: EvaluationSample, findings: Findings, novelty: Novelty, metric: MetricEstimate, study: Study
+) -> Diagnosis:
     """``metric`` is the subject's."""
+    subject = sample.subject
     comparison, evidence = subject.comparison, subject.belief.evidence
     target_units = comparison.units[1] * len(comparison.whole) / len(comparison.target)
     shares = subject.shares is not None
     labels = subject.labelled is not None or (evidence.means is not None and not shares)
-    causes = split(find_parts(subject), metric, target_units / subject.model.scores.units, labels=labels, shares=shares)
+    causes = split(
+        find_parts(sample, findings), metric, target_units / subject.model.scores.units, labels=labels, shares=shares
+    )
     scorer = SegmentScorer.of(subject, novelty)
     segments = find_segments(comparison, scorer, dropped=bool(causes) and metric.drop.value > 0)
     return Diagnosis(causes, segments, () if study.by is None else _by(scorer, *study.by))

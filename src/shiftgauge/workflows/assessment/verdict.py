@@ -22,10 +22,11 @@ from shiftgauge.belief.verdict import (
 from shiftgauge.core import notes
 from shiftgauge.core.estimate import MetricEstimate, Scenario
 from shiftgauge.data.notation.words import counted, listed
-from shiftgauge.diagnosis.faults import Fault
+from shiftgauge.diagnosis.faults.fault import Fault
 from shiftgauge.diagnosis.novelty_bound import NoveltyBound
 from shiftgauge.diagnosis.subject import Subject
 from shiftgauge.tasks.base import EvidenceContext
+from shiftgauge.workflows.assessment.question import Question
 
 # With more weight than this on concept drift, the verdict is not that nothing has moved.
 _CONCEPT_DRIFT = 0.25
@@ -103,6 +104,11 @@ def with_scenarios(
     figures = [f"{value_text(metric, each.metric.value)} under {each.name}" for each in scenarios]
     sentence = f"It turns on what happened: {', '.join(figures[:-1])}, and {figures[-1]}."
     return judgement._replace(reason=f"{judgement.reason} {sentence}")
+
+
+def with_question(judgement: Judgement, question: Question | None) -> Judgement:
+    """Where harm turns on whether one column is broken, the verdict is unclear, with the figure for each answer."""
+    return judgement if question is None else Judgement("unclear", question.reason, judgement.chance)
 
 
 def fault_objections(faults: Sequence[Fault]) -> list[str]:

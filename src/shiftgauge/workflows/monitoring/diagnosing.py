@@ -13,13 +13,15 @@ from shiftgauge.data.encode.schema import Column
 from shiftgauge.data.notation.words import listed
 from shiftgauge.data.read.table import match_names
 from shiftgauge.diagnosis.causes.find import find_parts
-from shiftgauge.diagnosis.causes.split import Part, split
+from shiftgauge.diagnosis.causes.split import split
+from shiftgauge.diagnosis.faults.find import Findings
 from shiftgauge.diagnosis.novelty import Novelty
 from shiftgauge.diagnosis.novelty_bound import NO_NOVELTY, NoveltyBound
+from shiftgauge.diagnosis.parts import Part
+from shiftgauge.diagnosis.sample import EvaluationSample
 from shiftgauge.diagnosis.segments.by import by_feature
 from shiftgauge.diagnosis.segments.find import find_segments
 from shiftgauge.diagnosis.segments.measure import Segment, SegmentScorer
-from shiftgauge.diagnosis.subject import Subject
 from shiftgauge.metrics.metric import Metric
 from shiftgauge.monitoring.baseline import Baseline
 from shiftgauge.monitoring.summary import WindowDiagnosis, WindowSummary
@@ -44,9 +46,12 @@ def asked_for(config: Configuration) -> tuple[str, str | int | None]:
     return config.metric, config.by
 
 
-def diagnose(subject: Subject, baseline: Baseline, config: Configuration, by_literals: Array | None) -> WindowDiagnosis:
+def diagnose(
+    sample: EvaluationSample, findings: Findings, baseline: Baseline, config: Configuration, by_literals: Array | None
+) -> WindowDiagnosis:
     """``by_literals`` is as in ``WindowRows``."""
-    novelty, parts = Novelty(subject.comparison), find_parts(subject)
+    subject = sample.subject
+    novelty, parts = Novelty(subject.comparison), find_parts(sample, findings)
     scorer, by = SegmentScorer.of(subject, novelty), tuple[Segment, ...]()
     if (column := by_column(baseline, config)) is not None:
         whole = subject.comparison.whole

@@ -12,8 +12,10 @@ from shiftgauge.core import notes
 from shiftgauge.core.estimate import LEVEL, Estimate, MetricEstimate
 from shiftgauge.data.notation.words import counted, listed
 from shiftgauge.data.parse.periods import Every
+from shiftgauge.diagnosis.faults.fault import SURE
 from shiftgauge.monitoring.alerts import Drops, Run, harmful_runs, shortfalls
 from shiftgauge.results.history import History, Incident, TrackRecord, Window
+from shiftgauge.workflows.assessment.question import question_of
 from shiftgauge.workflows.assessment.verdict import fault_objections, unseen_objections
 from shiftgauge.workflows.monitoring.diagnosing import novelty_of, window_fields
 from shiftgauge.workflows.monitoring.timeline import ENOUGH_TO_BEGIN, Timeline
@@ -86,7 +88,7 @@ def _drops(timeline: Timeline, main: int, allowed: float) -> Drops:
     error = baseline.model.scores.deviation[main] * series.relative_error[:, main]
     sampling *= 1 + timeline.size_effects.deviation[:, main]
     influence = np.fmax(baseline.influence[main], timeline.figures("from_labels", "influence")[:, main])
-    broken = np.array([any(f.relied_on for f in each.faults) for each in timeline.summaries], bool)
+    broken = np.array([any(f.relied_on and f.chance >= SURE for f in each.faults) for each in timeline.summaries], bool)
 
     def surely_a_drop(value: Any, low: Any, high: Any) -> Any:
         # A signed metric is at its best at 0.
@@ -111,6 +113,12 @@ def _drops(timeline: Timeline, main: int, allowed: float) -> Drops:
     )
 
 
+def _is_current(timeline: Timeline, t: int) -> bool:
+    """Whether a window's costs are in the verdict's metric. They are not if its rows were gone when that changed."""
+    diagnosis = timeline.summaries[t].diagnosis
+    return diagnosis is None or diagnosis.asked[0] == timeline.config.metric
+
+
 def _window(timeline: Timeline, t: int, sources: list[Estimate], first_row: int) -> Window:
     """Without its verdict."""
     summary, metrics, forecast = timeline.summaries[t], {}, {}
@@ -131,6 +139,7 @@ def _window(timeline: Timeline, t: int, sources: list[Estimate], first_row: int)
             metric, with_drop(metric, measured, target, timeline.baseline.model.scores.unit)
         )
     labels = any(each.labelled for each in timeline.summaries[: t + 1])
+    is_current = _is_current(timeline, t)
     return Window(
         start=timeline.edges[0][t],
         end=timeline.edges[1][t],
@@ -144,9 +153,9 @@ def _window(timeline: Timeline, t: int, sources: list[Estimate], first_row: int)
         forecast=forecast,
         realised={name: None if np.isnan(value) else value for name, value in realised.items()},
         unknown={} if from_labels is None else from_labels.unknown,
-        faults=tuple(summary.faults),
         moved=summary.moved,
         shift_p_value=summary.shift_p_value,
+        faults=tuple(summary.faults if is_current else (replace(each, cost=None) for each in summary.faults)),
         **window_fields(
             summary, timeline.baseline, timeline.config, metrics.get(timeline.config.metric), labels=labels
         ),
@@ -177,6 +186,10 @@ def _verdict(timeline: Timeline, t: int, window: Window, *, alerting: bool, move
     verdict, reason = decide(
         metric, config.tolerance, p_value, rows, objections, chance_from_interval(metric, config.tolerance)
     )
+    if not alerting and metric.target.kind != "exact" and _is_current(timeline, t):
+        main = timeline.baseline.model.scorer.only(config.metric).metric
+        if (question := question_of(summary.doubts, main, metric, config.tolerance)) is not None:
+            return "unclear", f"{question.reason} {question.text}"
     if alerting == (verdict == "harmful"):
         return verdict, reason
     beyond = (

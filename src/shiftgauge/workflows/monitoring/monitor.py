@@ -21,6 +21,7 @@ from shiftgauge.metrics.predictions import CONFIDENCE, Predictions, in_columns
 from shiftgauge.models.user import WrappedModel
 from shiftgauge.monitoring.baseline import Baseline
 from shiftgauge.monitoring.window import places_of
+from shiftgauge.stats.faults.search import NO_WORD, Word
 from shiftgauge.stats.folds import fold_of
 from shiftgauge.storage.monitor.baseline import read_baseline
 from shiftgauge.storage.monitor.configuration import Configuration
@@ -41,12 +42,14 @@ class Monitor:
 
     Attributes:
         respond: the model's predictions for rows and their folds, if it has been consulted already.
+        word: what the user says of some columns in this run.
     """
 
     config: Configuration
     baseline: Baseline
     options: Options
     respond: Respond | None = None
+    word: Word = NO_WORD
     _models: list[Respond] = field(default_factory=list)
 
     @property

@@ -7,16 +7,20 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from shiftgauge.belief.inference import informed
 from shiftgauge.core import notes, progress
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import weights_of
 from shiftgauge.data.log import Log
 from shiftgauge.diagnosis.causes.find import find_parts
+from shiftgauge.diagnosis.faults.find import find_faults
 from shiftgauge.diagnosis.novelty import Novelty
 from shiftgauge.diagnosis.readable import as_texts
 from shiftgauge.diagnosis.review import named, review_queue
+from shiftgauge.diagnosis.sample import EvaluationSample
 from shiftgauge.diagnosis.segments.measure import SegmentScorer
 from shiftgauge.monitoring.estimates import belief_about, by_labels
+from shiftgauge.monitoring.summary import WindowSummary
 from shiftgauge.monitoring.window import WindowRows, comparison_of
 from shiftgauge.storage.monitor.database import Database
 from shiftgauge.storage.monitor.rows import KEYS, matches, read_rows
@@ -62,8 +66,7 @@ def _parts(
         for number in np.unique(window[rows]).tolist():
             own = rows[window[rows] == number]
             kept = read_rows(database, number, sample)
-            p_value = summaries[number].shift_p_value or 0.0
-            frame = _of_rows(monitored, kept, piece.X[own - start], place[own], p_value)
+            frame = _of_rows(monitored, kept, piece.X[own - start], place[own], summaries[number])
             if prediction_column is not None and (new := frame["prediction"].isna().to_numpy()).any():
                 frame.loc[new, "prediction"] = piece.table.columns[prediction_column].iloc[own[new] - start].tolist()
             frame.insert(0, "window", number - regular[0])
@@ -72,7 +75,7 @@ def _parts(
         yield parts, len(piece)
 
 
-def _of_rows(monitored: Monitor, rows: WindowRows, X: Matrix, places: Array, p_value: float) -> pd.DataFrame:
+def _of_rows(monitored: Monitor, rows: WindowRows, X: Matrix, places: Array, summary: WindowSummary) -> pd.DataFrame:
     """Of the window's rows at these places. Those beyond its sample are set after that, as more of the same target."""
     baseline = monitored.baseline
     comparison = comparison_of(baseline.reference, rows, one_model=baseline.model.one_model)
@@ -82,11 +85,16 @@ def _of_rows(monitored: Monitor, rows: WindowRows, X: Matrix, places: Array, p_v
     weights = np.append(weights_of(sample), np.zeros(beyond.sum()))
     order = None if rows.order is None else np.unique(rows.order[every], return_inverse=True)[1]
     whole = replace(sample, X=X, units=np.append(sample.units, -1 - places[beyond]), weights=weights, order=order)
-    belief = belief_about(baseline, replace(comparison, whole=whole), rows.predictions.take(every), weights)
+    belief = belief_about(
+        baseline, replace(comparison, whole=whole, word=summary.word), rows.predictions.take(every), weights
+    )
     y = np.where(by_labels(baseline, rows)[1], rows.y, no_labels(1, rows.y))[every]
-    subject = subject_of(baseline, monitored.config, belief.update(Evidence(y, baseline.means)), p_value)[0]
+    subject = subject_of(
+        baseline, monitored.config, informed(belief, Evidence(y, baseline.means)), summary.shift_p_value or 0.0
+    )[0]
     novelty = Novelty(subject.comparison)
-    segments = segments_of(SegmentScorer.of(subject, novelty), find_parts(subject))
+    evaluated = EvaluationSample.of(subject)
+    segments = segments_of(SegmentScorer.of(subject, novelty), find_parts(evaluated, find_faults(evaluated)))
     # A label that is no evidence of the other rows still says whether its own is wrong.
     belief = replace(subject.belief, evidence=Evidence(rows.y[every], baseline.means))
     queue = review_queue(belief, baseline.model.on_held, novelty, segments)

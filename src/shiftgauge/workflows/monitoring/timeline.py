@@ -43,7 +43,7 @@ class Timeline:
         self.summaries = [summaries.get(number, WindowSummary()) for number in self._numbers.tolist()]
         if self.filling and self.summaries[-1].units < ENOUGH_TO_BEGIN:
             unjudged: dict[str, Any] = dict.fromkeys(["label_free", "posterior", "shift_p_value", "diagnosis"])
-            self.summaries[-1] = replace(self.summaries[-1], **unjudged, faults=(), moved={})
+            self.summaries[-1] = replace(self.summaries[-1], **unjudged, faults=(), doubts=(), moved={})
         self.forecaster = Forecaster(self.series, baseline)
 
     def __len__(self) -> int:

@@ -6,6 +6,7 @@ import threading
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, islice
 
 import numpy as np
@@ -35,7 +36,8 @@ def read_delimited(lines: Iterator[str], where: str, expected: Expected, reading
     if separator != ";" and sum(line.rstrip().endswith(";") for line in head) == sum(map(bool, map(str.strip, head))):
         lines = (line.rstrip().rstrip(";") + "\n" for line in lines)
     rows = _Rows(lines, separator, where, expected.bad_lines)
-    return read_grid(rows, where, expected, reading.get("header"), separator != ",", rows.at_once)
+    pieces = read_grid(rows, where, expected, reading.get("header"), separator != ",", rows.at_once)
+    return (replace(piece, separator=separator) for piece in pieces)
 
 
 class _Rows:

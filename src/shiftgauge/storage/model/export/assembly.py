@@ -7,12 +7,14 @@ import onnx
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import warn
+from shiftgauge.data.encode.repairs import Rules
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.storage.model.base_model import BaseModel
 from shiftgauge.storage.model.export import of_classes, of_numbers, own_model
 from shiftgauge.storage.model.export.graph import Graph, Tensor, described
 from shiftgauge.storage.model.export.inputs import features
 from shiftgauge.storage.model.export.predictors import Rows
+from shiftgauge.storage.model.export.repairs import mended
 from shiftgauge.storage.records.mixtures import Saved
 from shiftgauge.storage.records.schema import ENCODER
 from shiftgauge.tasks.classification.mixture import ClassMixture
@@ -22,7 +24,9 @@ from shiftgauge.tasks.regression.mixture import NumberMixture
 Output = tuple[Tensor, list[int], str]
 
 
-def assembled(schema: Schema, ensemble: Saved, start: BaseModel | None) -> tuple[onnx.ModelProto, dict[str, Any]]:
+def assembled(
+    schema: Schema, ensemble: Saved, start: BaseModel | None, rules: Rules
+) -> tuple[onnx.ModelProto, dict[str, Any]]:
     """The model, and its description, each of whose entries is in its metadata as JSON."""
     encoders = {column.name: ENCODER.dump(column.encoder) for column in schema.columns if column.encoder}
     if ensemble.side is not None:
@@ -31,7 +35,12 @@ def assembled(schema: Schema, ensemble: Saved, start: BaseModel | None) -> tuple
             "Serve this model with predict, or adapt without --fine-tune."
         )
     graph = Graph()
-    outputs = _outputs(schema, ensemble, start, Rows(features(graph, schema), schema.form == "sparse"))
+    if start is not None and not start.in_columns and start.repairs:
+        lines = "; ".join(each.pandas for each in start.repairs)
+        warn(f"Give this file the rows as they come, and your own model the rows once they are repaired: {lines}")
+    outputs = _outputs(
+        schema, ensemble, start, Rows(mended(features(graph, schema), schema, rules), schema.form == "sparse")
+    )
     model = graph.finished({_free(name, graph.input_names): output for name, output in outputs.items()})
     description = {
         "inputs": [described(each) for each in model.graph.input],

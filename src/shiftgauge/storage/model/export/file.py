@@ -5,6 +5,7 @@ from typing import Any
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.libraries import require_extra
 from shiftgauge.core.outputs import PathLike, atomic
+from shiftgauge.data.encode.repairs import Rules
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.notation.words import listed
 from shiftgauge.storage.model.base_model import BaseModel
@@ -13,7 +14,9 @@ from shiftgauge.storage.records.mixtures import Saved
 _MOST_BYTES = 2**31 - 1  # Of one protobuf message.
 
 
-def export_model(path: PathLike, schema: Schema, ensemble: Saved, start: BaseModel | None = None) -> dict[str, Any]:
+def export_model(
+    path: PathLike, schema: Schema, ensemble: Saved, start: BaseModel | None = None, rules: Rules = ()
+) -> dict[str, Any]:
     """Write the file whole or not at all, and return its inputs, outputs, classes and encoders as plain data."""
     require_extra("Exporting a model", "onnx", "onnx")
     from google.protobuf.message import EncodeError
@@ -21,7 +24,7 @@ def export_model(path: PathLike, schema: Schema, ensemble: Saved, start: BaseMod
     from shiftgauge.storage.model.export.assembly import assembled
 
     try:
-        model, description = assembled(schema, ensemble, start)
+        model, description = assembled(schema, ensemble, start, rules)
         if len(content := model.SerializeToString()) > _MOST_BYTES:
             raise EncodeError
     except EncodeError:

@@ -1,10 +1,12 @@
-"""The rows that changes are played on, and the metric read there."""
+"""The rows that changes are made or undone on, and the metric read there."""
 
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
+from scipy.special import ndtri
 
+from shiftgauge.belief.draws import Draws
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array, Matrix
@@ -13,10 +15,14 @@ from shiftgauge.diagnosis.moved import sample
 from shiftgauge.diagnosis.subject import Subject
 from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.stats.bootstrap import bootstrap_weights
+from shiftgauge.stats.faults.base import ColumnFault
 
 _MOST_ROWS, _FEWEST_ROWS, _MOST_CELLS, _RESAMPLES = 4000, 1000, 400_000, 16
-# A replay is off by about this share of the cost that it finds.
+_LABELLINGS = 64
+# A reweighting is off by about this share of the cost that it finds.
 _ROUGHNESS = 0.3
+# Below this chance of a fault, its cost needs draws of its own.
+_CERTAIN = 0.99
 Cost = tuple[float, float]
 
 
@@ -27,6 +33,7 @@ class EvaluationSample:
     Attributes:
         predictions: the model's, on the source's rows and then the target's.
         judged: what the reference's learners say of the same rows: log-probabilities, or a number.
+        drawn: the places of some of the rows that the subject's labels are drawn for.
     """
 
     subject: Subject
@@ -34,6 +41,7 @@ class EvaluationSample:
     target: Domain
     predictions: Predictions
     judged: Array
+    drawn: Array
     seed: int
     rng: np.random.Generator
 
@@ -49,7 +57,21 @@ class EvaluationSample:
         predictions = subject.on_source.take(source).followed_by(subject.on_target.take(target))
         rows = reference.source.take(reference.held_rows[source])
         judged = np.vstack([reference.ensemble.on_source[source], comparison.on_target[target]])
-        return cls(subject, rows, comparison.target.take(target), predictions, judged, seed, rng)
+        counting = np.flatnonzero(subject.draws.weights)
+        drawn = np.sort(counting[sample(len(counting), most, rng)])
+        return cls(subject, rows, comparison.target.take(target), predictions, judged, drawn, seed, rng)
+
+    @cached_property
+    def draws(self) -> Draws:
+        """The subject's draws, for those rows."""
+        return self.subject.draws.take(self.drawn)
+
+    def draws_given(self, fault: ColumnFault) -> Draws:
+        """The same, if a fault is real."""
+        belief = self.subject.belief
+        if belief.faults.get(fault, 1.0) >= _CERTAIN:
+            return self.draws
+        return belief.given(fault).sample(generator(self.seed, "given"), _LABELLINGS).take(self.drawn)
 
     @cached_property
     def X(self) -> Matrix:
@@ -79,8 +101,43 @@ class EvaluationSample:
         scorer = self.subject.scorer
         return scorer(predictions, native * scorer.as_expected(self.source.y), self._times * weights)[:, 0]
 
+    def read_draws(
+        self, draws: Draws, predictions: Predictions, weights: Array | float = 1.0, by_class: Array | None = None
+    ) -> Array:
+        """The metric of these predictions for the drawn rows: over the labellings, and then as a bootstrap has them.
+
+        Args:
+            by_class: a further factor on each row's weight, by its label.
+        """
+        scorer, labels = self.subject.scorer, _some(draws.labels)
+        weights = np.atleast_2d(weights * (1.0 if by_class is None else self.by_label(by_class)))
+        value = scorer.centre(scorer(predictions, labels, weights * self.draws.weights))
+        some = np.arange(len(self._target_times)) * len(labels) // len(self._target_times)
+        resampled = scorer(predictions, labels[some], weights[some % len(weights)] * self._target_times)
+        return np.append(value, resampled[:, 0])
+
+    def by_label(self, by_class: Array) -> Array:
+        """(labellings, rows): each class's number, by the drawn labels. A class that the source lacks has 1."""
+        labels = _some(self.draws.labels)
+        return np.where(labels < 0, 1.0, by_class[labels.clip(min=0)])
+
+    @cached_property
+    def _target_times(self) -> Array:
+        return bootstrap_weights(
+            self.draws.rows.units, 2 * _RESAMPLES, generator(self.seed, "resamples"), self.draws.weights
+        )
+
     def cost(self, after: Array, before: Array) -> Cost:
         """How much worse the first value is than the second, shrunk to 0 by its sampling error, and its variance."""
         drops = np.nan_to_num(self.subject.scorer.metric.worse(after, before))
-        size, noise = float(drops[0]), float(drops[1:].var())
+        size, noise = float(drops[0]), variance_of(drops[1:])
         return size**3 / (size**2 + noise + 1e-300), noise + (_ROUGHNESS * size) ** 2
+
+
+def variance_of(replicates: Array) -> float:
+    """That of a normal with the same central 80%, since the belief's draws have heavy tails."""
+    return float(np.ptp(np.quantile(replicates, [0.1, 0.9])) / (2 * ndtri(0.9))) ** 2
+
+
+def _some(labels: Array) -> Array:
+    return labels[:: -(-len(labels) // _LABELLINGS)]

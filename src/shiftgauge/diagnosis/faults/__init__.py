@@ -1,0 +1,1 @@
+"""The faults that the belief holds, with what each costs the model and how to undo it."""

@@ -1,0 +1,217 @@
+"""The search for the columns that are broken, and for each one's likeliest fault and its chance.
+
+A broken column spoils the contexts of those that go with it. So suspects are judged again without each other, those
+that stand are set aside, and the rest of the columns are searched once more without them.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from shiftgauge.core.types import Array
+from shiftgauge.data.domain import Domain
+from shiftgauge.data.encode.features import column_values
+from shiftgauge.data.encode.schema import Column
+from shiftgauge.stats.faults import segment, swapped
+from shiftgauge.stats.faults.base import Candidates, ColumnFault
+from shiftgauge.stats.faults.cells import Bins, Cells
+from shiftgauge.stats.faults.context import Contexts, Scores, leading_axis
+from shiftgauge.stats.faults.evidence import LEVEL_PRIOR, ColumnEvidence
+from shiftgauge.stats.faults.registry import IN_A_SEGMENT, KINDS, SWAPPED
+from shiftgauge.stats.folds import count_units
+
+# How many broken columns a table is expected to have, before it is seen.
+_EXPECTED_FAULTS = 0.05
+# A column with lower log-odds than this is no suspect.
+_SUSPECT = -3.0
+_ROUNDS, _MOST_PAIRS = 4, 3
+_CONTEXT_BINS, _ROWS_A_CONTEXT_BIN = 4, 60
+# Two columns whose log-odds differ by less than this, each without the other, cannot be told apart.
+_TIE = 3.0
+# Columns go together, so what each says of the population's level counts with this power.
+_TEMPERING = 0.8
+# A column has changed if its log-likelihood under the source's own shares is this far below the best.
+_CHANGED = 1.0
+
+
+class Word(NamedTuple):
+    """What the user says of some columns, by name.
+
+    Attributes:
+        where_changed: whether a column that is ``broken`` may also be as it was, as in some windows of a log.
+    """
+
+    broken: tuple[str, ...] = ()
+    sound: tuple[str, ...] = ()
+    where_changed: bool = False
+
+
+NO_WORD = Word()
+
+
+class Suspect(NamedTuple):
+    """A fault, the log-odds that its column is broken, and any other column that could be the broken one instead."""
+
+    fault: ColumnFault
+    log_odds: float
+    rival: str | None = None
+
+    @property
+    def chance(self) -> float:
+        """That its column is broken."""
+        return float(expit(self.log_odds))
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """Columns go by their place in ``bins``.
+
+    Attributes:
+        units: how many independent rows each domain has.
+        relevance: how much each column bears on the label.
+    """
+
+    bins: Sequence[Bins]
+    contexts: Contexts
+    units: tuple[int, int]
+    relevance: Array
+    _by_level: dict[int, Array] = field(default_factory=dict)
+    _evidence: dict[tuple[int, frozenset[int]], ColumnEvidence] = field(default_factory=dict)
+    _segments: dict[int, segment.StruckSegment | None] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, columns: Sequence[Column], relevance: Array, source: Domain, target: Domain, half: Array) -> "Search":
+        """``half`` marks one half of the source's rows and then of the target's."""
+        units = count_units(source.units), count_units(target.units)
+        bins = [Bins.of(c, column_values(c, source.X), column_values(c, target.X), min(units)) for c in columns]
+        features = [Scores.of(each.column, each.source)(np.append(each.source, each.target)) for each in bins]
+        return cls(bins, Contexts.of(features, half, len(source)), units, relevance)
+
+    def suspects(self, word: Word) -> list[Suspect]:
+        """The likeliest first."""
+        names = [each.column.name for each in self.bins]
+        broken = {names.index(name) for name in word.broken}
+        broken = {j for j in broken if not word.where_changed or self._has_changed(j)}
+        found: dict[tuple[int, ...], str | None] = {}
+        aside: set[int] = set()
+        for _ in range(_ROUNDS + len(broken)):
+            others = [j for j in range(len(names)) if j not in aside]
+            for j in others:
+                self._by_level[j] = self._evidence_of(j, aside).either(self._log_prior_odds)
+            others = [j for j in others if names[j] not in word.sound]
+            if not (new := dict.fromkeys(self._swaps(others, aside, broken)) or self._single(others, aside, broken)):
+                break
+            found |= new
+            aside |= {j for columns in new for j in columns}
+        suspects = []
+        for (j, *partner), rival in found.items():
+            fault, log_odds, _ = self._as_swap(j, partner[0], aside)[0] if partner else self._judged(j, aside)
+            if rival is not None:
+                log_odds = min(log_odds, 0.0)
+            suspects.append(Suspect(fault, np.inf if broken & {j, *partner} else log_odds, rival))
+        return sorted((each for each in suspects if each.log_odds > _SUSPECT), key=lambda each: -each.log_odds)
+
+    def unseen(self, j: int, aside: Collection[int]) -> list[Suspect]:
+        """Of the faults that one column may have, those that leave its values as they were, with their slight odds."""
+        evidence = self._evidence_of(j, aside)
+        ratios = evidence.log_ratios(self._levels(j)) + self._log_prior_odds
+        pairs = zip(evidence.faults, ratios.tolist(), strict=True)
+        return [Suspect(fault, log_odds) for fault, log_odds in pairs if fault.keeps_values]
+
+    @property
+    def _log_prior_odds(self) -> float:
+        return float(np.log(_EXPECTED_FAULTS / len(self.bins)))
+
+    def _levels(self, *columns: int) -> Array:
+        """The log weights of the population's levels, from the other columns."""
+        others = sum(own for j, own in self._by_level.items() if j not in columns)
+        return np.asarray(np.log(LEVEL_PRIOR) + _TEMPERING * others)
+
+    def _cells(self, j: int, without: Collection[int], struck: segment.StruckSegment | None = None) -> Cells:
+        """A column beside the context that the other columns give it, but for those ``without``."""
+        bins, predicted = self.bins[j], self.contexts.predicted(j, without)
+        context = predicted @ leading_axis(predicted[: len(bins.source)])
+        width = int(np.clip(min(self.units) // _ROWS_A_CONTEXT_BIN, 2, _CONTEXT_BINS))
+        edges = np.sort(context)[np.arange(1, width) * len(context) // width]
+        of_source, of_target = np.split(np.searchsorted(edges, context), [len(bins.source)])
+        if struck is not None:
+            of_source[struck.in_source] = width
+            of_target[struck.in_target] = width
+        return Cells(bins, of_source, of_target, width + (struck is not None), predicted, self.units)
+
+    def _evidence_of(self, j: int, without: Collection[int]) -> ColumnEvidence:
+        """Of every kind of fault in one column."""
+        key = j, frozenset(without) - {j}
+        if key not in self._evidence:
+            if j not in self._segments:
+                self._segments[j] = segment.find_segment(self.bins[j], [*self.bins[:j], *self.bins[j + 1 :]])
+            struck = self._segments[j]
+            cells = self._cells(j, without, struck)
+            in_segment = [] if struck is None else [_weighted(segment.candidates(cells, struck), IN_A_SEGMENT)]
+            self._evidence[key] = ColumnEvidence.of(cells, _kinds(cells) + in_segment)
+        return self._evidence[key]
+
+    def _judged(self, j: int, without: Collection[int]) -> Suspect:
+        """A column's likeliest fault."""
+        evidence = self._evidence_of(j, without)
+        ratios = evidence.log_ratios(self._levels(j))
+        return Suspect(evidence.faults[int(ratios.argmax())], float(np.logaddexp.reduce(ratios)) + self._log_prior_odds)
+
+    def _has_changed(self, j: int) -> bool:
+        evidence = self._evidence_of(j, ())
+        return bool(evidence.either(0.0).max() - evidence.unchanged > _CHANGED)
+
+    def _single(self, columns: list[int], aside: set[int], broken: set[int]) -> dict[tuple[int, ...], str | None]:
+        """The columns to set aside next, each with any rival."""
+        if known := [j for j in columns if j in broken]:
+            return {(j,): None for j in known}
+        odds = {j: self._judged(j, aside).log_odds for j in columns}
+        suspects = sorted((j for j in columns if odds[j] > _SUSPECT), key=lambda j: -odds[j])
+        if len(suspects) < 2:
+            return {(j,): None for j in suspects}
+        if standing := [j for j in suspects if self._judged(j, aside | set(suspects)).log_odds > 0]:
+            return {(j,): None for j in standing}
+        # The odds that only j is broken, against only k, are the ratio of each one's odds without the other.
+        j, k = suspects[:2]
+        own, other = self._judged(j, aside | {k}).log_odds, self._judged(k, aside | {j}).log_odds
+        if odds[k] < 0 or own > 0 or abs(own - other) > _TIE:
+            return {(j if odds[k] < 0 or own > other else k,): None}
+        j, k = sorted((j, k), key=lambda each: -self.relevance[each])
+        return {(j,): self.bins[k].column.name}
+
+    def _swaps(self, columns: list[int], aside: set[int], broken: set[int]) -> list[tuple[int, ...]]:
+        """The pairs that are likelier to be swapped than to be broken each in a way of its own."""
+        columns = [j for j in columns if j in broken or self._has_changed(j)]
+        found: list[tuple[int, ...]] = []
+        for first, second in swapped.likely_pairs([self.bins[j] for j in columns], self.units)[:_MOST_PAIRS]:
+            j, k = columns[first], columns[second]
+            if not any({j, k} & set(pair) for pair in found):
+                suspect, lead = self._as_swap(j, k, aside)
+                if lead > 0 and (suspect.log_odds > _SUSPECT or broken & {j, k}):
+                    found.append((j, k))
+        return found
+
+    def _as_swap(self, j: int, k: int, aside: Collection[int]) -> tuple[Suspect, float]:
+        """The swap, and its log-odds against a fault in either column or in both."""
+        levels, without = self._levels(j, k), {j, k, *aside}
+        log_odds = self._log_prior_odds + np.log(2 * SWAPPED / (len(self.bins) - 1))
+        singles = []
+        for own, other in ((j, k), (k, j)):
+            cells = self._cells(own, without)
+            kinds = [swapped.candidates(cells, self.bins[other]), *_kinds(cells)]
+            log_odds += ColumnEvidence.of(cells, kinds).log_ratios(levels)[0]
+            singles.append(self._judged(own, without).log_odds)
+        j, k = sorted((j, k), key=lambda each: -self.relevance[each])
+        suspect = Suspect(swapped.Swapped(self.bins[j].column, self.bins[k].column), float(log_odds))
+        return suspect, float(log_odds - np.logaddexp.reduce([*singles, sum(singles)]))
+
+
+def _kinds(cells: Cells) -> list[Candidates]:
+    return [_weighted(own, chance) for candidates, chance in KINDS.items() if (own := candidates(cells))]
+
+
+def _weighted(kind: Candidates, chance: float) -> Candidates:
+    return kind._replace(prior=kind.prior * chance)
