@@ -26,14 +26,18 @@ from shiftgauge.belief.explanations import label_shift
 from shiftgauge.belief.shift_test import shift_p_value
 from shiftgauge.belief.verdict import decide
 from shiftgauge.core.seeds import generator
-from shiftgauge.diagnosis.faults import find_faults, output_faults
+from shiftgauge.diagnosis.faults.find import find_faults
+from shiftgauge.diagnosis.faults.outputs import output_faults
+from shiftgauge.diagnosis.sample import EvaluationSample
 from shiftgauge.diagnosis.subject import Subject
 from shiftgauge.workflows.assessment.fields import with_exact_source
+from shiftgauge.workflows.assessment.question import question_of
 from shiftgauge.workflows.assessment.verdict import (
     Judgement,
     fault_objections,
     inflation_objections,
     with_other_metrics,
+    with_question,
 )
 
 TOLERANCE = 0.05
@@ -50,11 +54,13 @@ def judge(case: Case) -> Row:
     posteriors = estimate(model.scorer, draws, model.scores, rng)
     metrics = {name: each.estimate for name, each in posteriors.items()}
     p_value = shift_p_value(comparison, outputs.on_source, outputs.on_target, one_model=outputs.fixed)
-    faults = find_faults(comparison, outputs.on_source, outputs.respond, outputs.reads_raw)
+    respond = outputs.respond if outputs.fixed else None
+    subject = Subject(model, "accuracy", belief, draws, outputs.on_target, respond, outputs.respond is None, p_value)
+    findings = find_faults(EvaluationSample.of(subject))
+    faults = list(findings.faults)
     if outputs.respond is None:
         names = ("prediction", ()) if outputs.everywhere.scores is None else (None, ("score",))
         faults += output_faults(outputs.on_source, outputs.on_target, comparison.units, *names)
-    subject = Subject(model, "accuracy", belief, draws, outputs.on_target, None, False, p_value)
     metrics = with_exact_source(subject, outputs, metrics)
     objections = [*fault_objections(faults), *inflation_objections(subject, outputs), *subject.collapsed_recalls()]
     objections += label_shift.unidentified(comparison)
@@ -62,9 +68,9 @@ def judge(case: Case) -> Row:
     row["chance"] = chance = posteriors["accuracy"].chance_of_drop(TOLERANCE)
     by_accuracy = decide(metrics["accuracy"], TOLERANCE, p_value, min(comparison.units), objections, chance)
     others = [name for name in metrics if name not in ("accuracy", "f1")]
-    row["verdict"] = with_other_metrics(
-        Judgement(*by_accuracy, chance), [metrics[n] for n in others], TOLERANCE
-    ).verdict
+    judgement = with_other_metrics(Judgement(*by_accuracy, chance), [metrics[n] for n in others], TOLERANCE)
+    question = question_of(findings.doubts, posteriors["accuracy"].metric, metrics["accuracy"], TOLERANCE)
+    row["verdict"] = with_question(judgement, question).verdict
     if row["verdict"] == "harmful" != by_accuracy[0]:
         y, scorer = (
             comparison.reference.task.encode_labels(comparison.reference.schema, case.labels.tolist()),

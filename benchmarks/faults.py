@@ -29,11 +29,12 @@ def assess(feed: Feed, halves: Halves, model: Any, target: pd.DataFrame) -> sg.A
         options: dict[str, Any] = {"prediction": "said"}
         outputs = [{"said": model.predict(rows)} for rows in (halves.source[0], target)]
     else:
-        options = {"score": {label: f"p{code}" for code, label in enumerate(model.classes_.tolist())}}
+        names = {label: f"p{code}" for code, label in enumerate(model.classes_.tolist())}
         outputs = [
-            dict(zip(options["score"].values(), model.predict_proba(rows).T, strict=True))
-            for rows in (halves.source[0], target)
+            dict(zip(names.values(), model.predict_proba(rows).T, strict=True)) for rows in (halves.source[0], target)
         ]
+        unknown = {label: f"p {label}" for label in set(halves.source[1].tolist()) - set(names)}
+        outputs, options = [each | dict.fromkeys(unknown.values(), 0.0) for each in outputs], {"score": names | unknown}
     source, target = (rows.assign(**own) for rows, own in zip((halves.source[0], target), outputs, strict=True))
     options |= {"task": feed.base.kind, "group": halves.group, "quiet": True}
     return sg.assess((source, halves.source[1]), target, **options)

@@ -17,7 +17,7 @@ ASKS_THE_TASK = re.compile(
 # Each of these may leave the list, and nothing joins it.
 EXEMPT = {
     **dict.fromkeys(
-        ["diagnosis/causes/columns.py", "diagnosis/causes/outputs.py", "diagnosis.surrogate.py"],
+        ["diagnosis/causes/columns.py", "diagnosis/causes/outputs.py", "diagnosis/surrogate.py"],
         "causes have a model of their own, and do not yet come from the belief",
     ),
     "workflows/ranking/distances.py": "the refusal of S-disc says what the label is",

@@ -62,7 +62,8 @@ def infer(comparison: Comparison, stacker: Stacker, outputs: TargetOutputs, hidd
         rows, own = hypotheses_about(each.comparison, stacker, outputs.compared, explanations, lost)
         for number, hypothesis in enumerate(own, len(hypotheses)):
             components += [
-                Component(number, *prior._replace(weight=each.weight * prior.weight)) for prior in hypothesis.priors
+                Component(number, *prior._replace(weight=float(each.weight * prior.weight)))
+                for prior in hypothesis.priors
             ]
         explained |= rows
         sets |= dict.fromkeys(rows, each)

@@ -70,7 +70,7 @@ def read_study(
     roles, count = loaded.roles, loaded.sources
     unlabelled = loaded.tables[count]
     named = None if by is None else _by(loaded, by)
-    loaded, unread = with_unread_as_empty(loaded, options) if lenient else (loaded, {})
+    loaded = with_unread_as_empty(loaded, options) if lenient else loaded
     schema, domains, columns = _domains(loaded, score, encoder, device, options, task)
     if roles.group is not None and roles.group not in unlabelled.columns:
         warn(f"{unlabelled.where} has no column {roles.group!r}, so its rows are taken as independent.")
@@ -86,7 +86,7 @@ def read_study(
         loaded.unread_labels,
         named,
         roles.prediction,
-        unread,
+        loaded.unread,
     )
     if not provisional:
         announce(study, task)

@@ -6,13 +6,16 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri
 
+from shiftgauge.belief.broken import one_number
 from shiftgauge.belief.draws import Draws
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import Domain, LabelledDomain, weights_of
+from shiftgauge.data.encode.schema import Column
 from shiftgauge.diagnosis.moved import sample
 from shiftgauge.diagnosis.subject import Subject
+from shiftgauge.diagnosis.surrogate import Surrogate
 from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.stats.bootstrap import bootstrap_weights
 from shiftgauge.stats.faults.base import ColumnFault
@@ -23,6 +26,9 @@ _LABELLINGS = 64
 _ROUGHNESS = 0.3
 # Below this chance of a fault, its cost needs draws of its own.
 _CERTAIN = 0.99
+# A column is idle up to this share of the trees' gain, beyond that of noise. Outputs that keep less than this share of
+# their variance have collapsed.
+_IDLE, _COLLAPSED, _FITTED_ROWS, _NOISE_COLUMNS = 0.01, 0.25, 1500, 3
 Cost = tuple[float, float]
 
 
@@ -127,11 +133,35 @@ class EvaluationSample:
             self.draws.rows.units, 2 * _RESAMPLES, generator(self.seed, "resamples"), self.draws.weights
         )
 
-    def cost(self, after: Array, before: Array) -> Cost:
-        """How much worse the first value is than the second, shrunk to 0 by its sampling error, and its variance."""
+    def is_idle(self, column: Column) -> bool:
+        """Whether a column says hardly more of the model's outputs than noise does, within each domain.
+
+        If it sets the domains apart, trees that copy the model on both would take it for the cause of whatever else
+        differs between them. Outputs that have all but stopped varying show nothing either way.
+        """
+        before, after = self.sides(one_number(self.predictions))
+        if after.var() < _COLLAPSED * before.var():
+            return False
+        return all(
+            gains[column.span].sum() <= _IDLE + gains[-_NOISE_COLUMNS:].max() for gains in map(self._gains, (0, 1))
+        )
+
+    def _gains(self, side: int) -> Array:
+        if side not in self._known_gains:
+            rows = self.sides(np.arange(len(self.predictions)))[side][:_FITTED_ROWS]
+            X = np.column_stack([self.X[rows], generator(self.seed, "idle").random((len(rows), _NOISE_COLUMNS))])
+            self._known_gains[side] = Surrogate.of(X, self.predictions.take(rows), self.seed).gains
+        return self._known_gains[side]
+
+    @cached_property
+    def _known_gains(self) -> dict[int, Array]:
+        return {}
+
+    def cost(self, after: Array, before: Array, *, shrunk: bool = True) -> Cost:
+        """How much worse the first value is than the second, and its variance. It is ``shrunk`` by its sampling error."""
         drops = np.nan_to_num(self.subject.scorer.metric.worse(after, before))
         size, noise = float(drops[0]), variance_of(drops[1:])
-        return size**3 / (size**2 + noise + 1e-300), noise + (_ROUGHNESS * size) ** 2
+        return size**3 / (size**2 + noise + 1e-300) if shrunk else size, noise + (_ROUGHNESS * size) ** 2
 
 
 def variance_of(replicates: Array) -> float:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import softmax
+from scipy.stats import rankdata
 
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.methods.predictors import Forest
@@ -26,12 +27,16 @@ class Surrogate:
 
     @classmethod
     def of(cls, X: Matrix, predictions: Predictions, seed: int) -> "Surrogate":
-        """It copies a number, or one score of two, or else the classes."""
+        """It copies a number, or the rank of one score of two, or else the classes."""
         response = predictions.values
         classes = int(predictions.values.max()) + 1
         own = {"feature_fraction": 1.0}
         if predictions.kind == "number" or has_one_score(predictions):
-            response = predictions.values if predictions.scores is None else predictions.scores[:, 1]
+            response = (
+                predictions.values
+                if predictions.scores is None
+                else rankdata(predictions.scores[:, 1]) / len(predictions)
+            )
             classes = 1
             own |= {"objective": "regression", "num_class": 1}  # type: ignore[dict-item]
         else:
@@ -49,9 +54,10 @@ class Surrogate:
         if like.scores is None or not has_one_score(like):
             return Predictions(output.argmax(axis=1), softmax(output, axis=1), probabilities=True)
         score = like.scores[:, 1]
-        own = np.clip(output[:, 0], score.min(), score.max())
-        cut = np.quantile(score, np.mean(like.values == 0))
-        return Predictions((own > cut).astype(int), from_one_score(own, 1), like.probabilities)
+        own = np.sort(score)[(output[:, 0] * len(score)).astype(int).clip(0, len(score) - 1)]
+        return Predictions(
+            (output[:, 0] > np.mean(like.values == 0)).astype(int), from_one_score(own, 1), like.probabilities
+        )
 
     @property
     def gains(self) -> Array:

@@ -111,6 +111,7 @@ def encode_tables(loaded: Loaded, classes: Array, encoder: str | None, device: s
         identifier=roles.id or next(iter(reported["id"]), next(filter(is_id_name, reported["apart"]), None)),
     )
     X = _features(typed, schema.width, tables, device)
+    reported["one-sided"] = [name for name in reported["one-sided"] if name not in loaded.unread]
     _report(reported, typed, loaded.sources, forced)
     decimal_marks = set().union(*(spelling.used["decimal"] for spelling in spellings))
     decimal = decimal_marks.pop() if len(decimal_marks) == 1 else reading.get("decimal")

@@ -19,7 +19,7 @@ from shiftgauge.data.read.table import Table
 KINDS = "number", "date", "category"
 
 
-def with_unread_as_empty(loaded: Loaded, reading: ReadOptions) -> tuple[Loaded, dict[str, str]]:
+def with_unread_as_empty(loaded: Loaded, reading: ReadOptions) -> Loaded:
     """The tables, and what became of each column that the target lacks, or has as words in place of numbers."""
     roles, tables, count = loaded.roles, loaded.tables, loaded.sources
     sources, target = tables[:count], tables[count]
@@ -28,7 +28,7 @@ def with_unread_as_empty(loaded: Loaded, reading: ReadOptions) -> tuple[Loaded, 
         n for n in tables[0].columns if n not in (*roles.apart, *roles.drop) and all(n in t.columns for t in sources)
     ]
     if target.array is not None or not any(name in target.columns for name in names):
-        return loaded, {}
+        return loaded
     spellings = [
         Spelling(lambda own=table: [own], reading.get("decimal"), reading.get("dayfirst"), reading.get("time_format"))  # type: ignore[misc]
         for table in tables
@@ -45,7 +45,7 @@ def with_unread_as_empty(loaded: Loaded, reading: ReadOptions) -> tuple[Loaded, 
             if own.looks == "word" and _is_refused([*parts, own]) and not _is_refused(parts):
                 unread[name] = f"has words in place of {parts[0].looks}s, such as {listed(own.probe[:1])}"
     tables = [*sources, with_empty(target, list(unread)), *tables[count + 1 :]]
-    return replace(loaded, tables=tables), unread
+    return replace(loaded, tables=tables, unread=unread)
 
 
 def warn_of_absent(table: Table, name: str, header: Sequence[str]) -> None:

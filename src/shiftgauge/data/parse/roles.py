@@ -3,8 +3,8 @@
 A target's labels go no further than this file.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -57,6 +57,7 @@ class Loaded:
 
     Attributes:
         placeholder_classes: the keys of the classes, such as NA, that look like no label.
+        unread: as in ``Study``.
     """
 
     names: list[str]
@@ -66,6 +67,7 @@ class Loaded:
     header: tuple[str, ...]
     unread_labels: bool = False
     placeholder_classes: frozenset[str] = frozenset()
+    unread: Mapping[str, str] = field(default_factory=dict)
 
 
 def load_all(sources: Any, target: Any, labelled_target: Any, asked: Roles, reading: ReadOptions) -> Loaded:

@@ -1,12 +1,11 @@
 """The few changes that account for how a table moved.
 
-Both domains are summed up by the shares of rows in each column's bins, and by the products of columns that go together.
-Two kinds of change move those statistics, each in its own way:
+Both domains are summed up by the shares of rows in each column's bins. Two kinds of change move those shares:
 
 - Another *population*, chosen by one column, moves that column, and the others as far as they go with it.
 - Other *class shares* move every column as far as it goes with the label.
 
-Each is a linear regression of the statistics' move, in the metric of their sampling noise, and changes are chosen by
+Each is a linear regression of the shares' move, in the metric of their sampling noise, and changes are chosen by
 forward selection.
 """
 
@@ -23,52 +22,26 @@ CLASSES = -1
 MOST_CHANGES, _GONE = 16, 1e-3
 # The chance that some change is found between two samples of one population.
 _FALSE_FINDS = 0.02
-_BINS, _LEVELS, _ROWS_A_BIN, _PARTNERS, _SURE_LINK = 8, 12, 30, 4, 2.0
+_BINS, _LEVELS, _ROWS_A_BIN = 8, 12, 30
 
 
-@dataclass(frozen=True, eq=False)
-class Binned:
-    """One column on the source's rows and then the target's.
-
-    Attributes:
-        bins: each row's, from 0.
-        score: a number of mean 0 and variance 1 in each domain, that says how the column goes with others.
-        pooled: the same on one scale for both domains.
-    """
-
-    bins: Array
-    score: Array
-    pooled: Array
-
-    @classmethod
-    def of(cls, source: Array, target: Array, level_by: Array | None) -> "Binned":
-        """Bins come from both domains alike. A category's levels are scored by their source rows' mean ``level_by``."""
-        values = np.concatenate([source, target])
-        sizes = (len(source), len(target))
-        missing = np.isnan(values)
-        rows = len(values) * _ROWS_A_BIN / min(sizes)
-        seen, which, counts = np.unique(np.where(missing, np.inf, values), return_inverse=True, return_counts=True)
-        if level_by is not None or len(seen) <= _BINS:
-            common = np.argsort(-counts, kind="stable")[:_LEVELS]
-            bins = np.where(np.isin(which, common[counts[common] >= rows / 6]), which, -1)
-        else:
-            middles = (np.cumsum(counts) - counts / 2) / len(values)
-            bins = (middles * np.clip(len(values) // rows, 2, _BINS)).astype(int)[which]
-            if counts.max() >= rows / 2:  # A default, or a stuck value.
-                bins[which == counts.argmax()] = -1
-            if missing.sum() >= rows / 6:
-                bins[missing] = -2
-        if level_by is None:
-            score = np.where(missing, np.nan, (np.cumsum(counts) - counts / 2)[which])
-        else:
-            sums, times = (np.bincount(which[: sizes[0]], each, len(seen)) for each in (level_by, None))
-            score = ((sums + 5 * level_by.mean()) / (times + 5))[which]
-        parts = [_standard(part) for part in np.split(score, sizes[:1])]
-        return cls(np.unique(bins, return_inverse=True)[1], np.concatenate(parts), _standard(score))
-
-    def take(self, rows: Array) -> "Binned":
-        """Of these rows."""
-        return Binned(np.unique(self.bins[rows], return_inverse=True)[1], self.score[rows], self.pooled[rows])
+def binned(source: Array, target: Array, *, is_category: bool) -> Array:
+    """The bin of each of the source's rows and then the target's, from 0. Bins come from both domains alike."""
+    values = np.concatenate([source, target])
+    missing = np.isnan(values)
+    rows = len(values) * _ROWS_A_BIN / min(len(source), len(target))
+    seen, which, counts = np.unique(np.where(missing, np.inf, values), return_inverse=True, return_counts=True)
+    if is_category or len(seen) <= _BINS:
+        common = np.argsort(-counts, kind="stable")[:_LEVELS]
+        bins = np.where(np.isin(which, common[counts[common] >= rows / 6]), which, -1)
+    else:
+        middles = (np.cumsum(counts) - counts / 2) / len(values)
+        bins = (middles * np.clip(len(values) // rows, 2, _BINS)).astype(int)[which]
+        if counts.max() >= rows / 2:  # A default, or a stuck value.
+            bins[which == counts.argmax()] = -1
+        if missing.sum() >= rows / 6:
+            bins[missing] = -2
+    return np.unique(bins, return_inverse=True)[1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,8 +56,8 @@ class Change:
     followers: tuple[int, ...]
 
 
-def find_changes(columns: Sequence[Binned], y: Array | None, sizes: tuple[int, int]) -> list[Change]:
-    """The changes, the clearest first. ``y`` has the source's classes, if there are any."""
+def find_changes(columns: Sequence[Array], y: Array | None, sizes: tuple[int, int]) -> list[Change]:
+    """The changes in some ``binned`` columns, the clearest first. ``y`` has the source's classes, if there are any."""
     fit = _Fit(columns, y, sizes)
     chosen: list[int] = []
     while fit.designs and len(chosen) < MOST_CHANGES and (best := fit.best(chosen)) is not None:
@@ -100,13 +73,12 @@ def find_changes(columns: Sequence[Binned], y: Array | None, sizes: tuple[int, i
 class _Fit:
     """The statistics' move and each change's regressors, whitened."""
 
-    def __init__(self, columns: Sequence[Binned], y: Array | None, sizes: tuple[int, int]) -> None:
-        pairs = _pairs(np.array([each.score for each in columns]))
-        parts = [each.bins == np.arange(each.bins.max() + 1)[:, None] for each in columns]
+    def __init__(self, columns: Sequence[Array], y: Array | None, sizes: tuple[int, int]) -> None:
+        parts = [each == np.unique(each)[:, None] for each in columns]
         self.owner = np.repeat(np.arange(len(columns)), [len(part) for part in parts])
-        products = [columns[j].pooled * columns[k].pooled for j, k in pairs]
-        source, target = np.split(np.vstack([*parts, *products], dtype=np.float32), sizes[:1], axis=1)
+        source, target = np.split(np.vstack(parts, dtype=np.float32), sizes[:1], axis=1)
         self.move = (target.mean(axis=1) - source.mean(axis=1)).astype(float)
+        counts = source.sum(axis=1)
         source, target = (part - part.mean(axis=1, keepdims=True) for part in (source, target))
         spread = (source @ source.T / sizes[0]).astype(float)
         noise = spread / sizes[0] + target @ target.T / sizes[1] ** 2
@@ -118,7 +90,10 @@ class _Fit:
         self.raw: dict[int, Array] = {}
         for j in range(len(columns)):
             if len(own := np.flatnonzero(self.owner == j)) > 1:
-                self.raw[j] = spread[:, own]
+                # The few source rows of a rare bin say little of what the other columns are like there.
+                known = counts[own] / (counts[own] + _ROWS_A_BIN)
+                self.raw[j] = spread[:, own] * np.where((self.owner == j)[:, None], 1, known)
+                self.raw[j][own] += (np.eye(len(own)) - 1 / len(own)) * _ROWS_A_BIN / sizes[0] * (counts[own] < _ROWS_A_BIN)
         if y is not None:
             classes = (y[:, None] == np.arange(y.max() + 1)).astype(float)
             self.raw[CLASSES] = source @ classes / sizes[0]
@@ -165,7 +140,7 @@ class _Fit:
     def moves(self, chosen: Sequence[int]) -> Array:
         """(changes, columns): the chi-squared by which each change moves each column's bins."""
         moves = [self.raw[each] @ own for each, own in zip(chosen, self._coefficients(chosen), strict=True)]
-        return np.array([np.bincount(self.owner, (move**2 / self.variance)[: len(self.owner)]) for move in moves])
+        return np.array([np.bincount(self.owner, move**2 / self.variance) for move in moves])
 
     def followers(self, moves: Array, number: int) -> list[int]:
         """The columns that one change moves beyond chance, and more than the others do; the most moved first."""
@@ -173,23 +148,8 @@ class _Fit:
         return [j for j in np.argsort(-moves[number]).tolist() if clear[j] and moves[:, j].argmax() == number]
 
 
-def _pairs(scores: Array) -> list[tuple[int, int]]:
-    """Each column with those that it goes with most. Both domains choose them, so that chance favours neither."""
-    links = np.abs(scores @ scores.T) / scores.shape[1] - np.eye(len(scores))
-    least = _SURE_LINK / np.sqrt(scores.shape[1])
-    partners = np.argsort(-links, axis=1, kind="stable")[:, :_PARTNERS].tolist()
-    return sorted({(min(j, k), max(j, k)) for j, own in enumerate(partners) for k in own if links[j, k] > least})
-
-
 def _basis(design: Array) -> Array:
     """Orthonormal columns that span the same."""
     sizes, axes = np.linalg.eigh(design.T @ design)
     kept = sizes > 1e-9 * sizes.max(initial=0)
     return design @ axes[:, kept] / np.sqrt(sizes[kept])
-
-
-def _standard(score: Array) -> Array:
-    known = ~np.isnan(score)
-    if not known.any() or np.ptp(score[known]) == 0:
-        return np.zeros(len(score))
-    return np.clip(np.where(known, score - score[known].mean(), 0) / score[known].std(), -3, 3)

@@ -10,20 +10,18 @@ from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.encode.features import column_values
 from shiftgauge.data.encode.schema import Column
 from shiftgauge.diagnosis.causes import sentences
-from shiftgauge.diagnosis.causes.changes import CLASSES, MOST_CHANGES, Binned, Change, find_changes
+from shiftgauge.diagnosis.causes.changes import CLASSES, MOST_CHANGES, Change, binned, find_changes
 from shiftgauge.diagnosis.faults.find import Findings
 from shiftgauge.diagnosis.parts import Part
 from shiftgauge.diagnosis.sample import EvaluationSample
-from shiftgauge.diagnosis.surrogate import Surrogate
 from shiftgauge.stats.faults.undoing import Undoing
 
 _MOST_COLUMNS, _FEW_ROWS = 50, 5
 _ROUNDS, _MOST_WEIGHT = 4, 20.0
 # A share of the source that the target lacks is not worth a claim below this.
 _SLIGHT_SHARE = 0.05
-# A column sets the domains apart from this gap in its shares of rows. It is idle up to this share of the trees'
-# gain, beyond that of noise.
-_APART, _IDLE, _FITTED_ROWS = 0.4, 0.01, 1500
+# A column sets the domains apart from this gap in its shares of rows.
+_APART = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +63,7 @@ class Columns:
         sizes = len(sample.source), int(independent.sum()) - len(sample.source)
         if not self.columns or sizes[1] < _FEW_ROWS:
             return []
-        return find_changes([each.take(independent) for each in self._binned], y, sizes)
+        return find_changes([each[independent] for each in self._binned], y, sizes)
 
     def parts(self) -> Iterator[Part]:
         """The changes are undone one after another, so their costs add up to that of all together."""
@@ -79,11 +77,11 @@ class Columns:
                 was, now = np.array([(each.source_share, each.target_share) for each in subject.classes]).T
                 by_class = np.minimum(was / np.maximum(now, 1e-9), _MOST_WEIGHT)
             else:
-                ours, theirs = sample.sides(bins := self._binned[j].bins)
+                ours, theirs = sample.sides(bins := self._binned[j])
                 goals[j] = theirs, np.bincount(ours, minlength=bins.max() + 1) / len(ours)
             start = np.ones(len(predictions)) if by_class is None else sample.by_label(by_class).mean(axis=0)
             after = sample.read_draws(draws, predictions, _raked(start, goals), by_class)
-            cost, before = sample.cost(before, after), after
+            cost, before = sample.cost(before, after, shrunk=False), after
             if j == CLASSES:
                 is_known = subject.shares is not None
                 yield Part(
@@ -117,19 +115,11 @@ class Columns:
 
     @cached_property
     def _idle(self) -> set[int]:
-        """Columns that set the domains apart, and within each say hardly more of the model's predictions than noise.
-
-        Trees that copy the model on both would take such a column for the cause of whatever differs between them.
-        """
-        sample, differences = self.sample, self.sample.subject.comparison.differences
+        """The changes that set the domains apart, in columns that the model seems not to use."""
+        differences = self.sample.subject.comparison.differences
         moved = [each.column for each in self.changes if each.column != CLASSES]
         apart = [j for j in moved if differences[self.columns[j].name].effect > _APART]
-        for rows in sample.sides(np.arange(len(sample.predictions))):
-            if apart:
-                X = np.column_stack([sample.X[rows[:_FITTED_ROWS]], sample.rng.random((len(rows[:_FITTED_ROWS]), 3))])
-                gains = Surrogate.of(X, sample.predictions.take(rows[:_FITTED_ROWS]), sample.seed).gains
-                apart = [j for j in apart if gains[self.columns[j].span].sum() <= _IDLE + gains[-3:].max()]
-        return set(apart)
+        return {j for j in apart if self.sample.is_idle(self.columns[j])}
 
     @cached_property
     def _values(self) -> list[tuple[Array, Array]]:
@@ -138,11 +128,9 @@ class Columns:
         return [(column_values(column, self.sample.source.X), column_values(column, target)) for column in self.columns]
 
     @cached_property
-    def _binned(self) -> list[Binned]:
-        y = self.sample.source.y
-        level_by = 1.0 * (y == y[0]) if self.sample.subject.classes else y
+    def _binned(self) -> list[Array]:
         pairs = zip(self.columns, self._values, strict=True)
-        return [Binned.of(*own, level_by if column.kind == "category" else None) for column, own in pairs]
+        return [binned(*own, is_category=column.kind == "category") for column, own in pairs]
 
 
 def _raked(start: Array, goals: Mapping[int, tuple[Array, Array]]) -> Array:

@@ -10,7 +10,6 @@ from shiftgauge.data.encode.features import column_values
 from shiftgauge.diagnosis.causes import sentences
 from shiftgauge.diagnosis.causes.columns import Columns
 from shiftgauge.diagnosis.causes.outputs import of_outputs
-from shiftgauge.diagnosis.faults.cells import Respelled
 from shiftgauge.diagnosis.faults.find import Findings
 from shiftgauge.diagnosis.parts import Part
 from shiftgauge.diagnosis.sample import EvaluationSample
@@ -28,8 +27,9 @@ def find_parts(sample: EvaluationSample, findings: Findings) -> list[Part]:
     parts = _joined(findings.parts, list(columns.parts()))
     if subject.shift_p_value <= SIGNIFICANCE / 2:
         parts += [*_of_other_columns(sample, columns), *_of_weights(sample)]
-        is_respelled = any(isinstance(each, Respelled) for each in findings.named)
-        parts += of_outputs(sample, parts, columns.changed_inputs) if subject.written and not is_respelled else []
+        # Trees that copy the model cannot tell what a fault does to its predictions from a change in the model.
+        if subject.written and not any(each.relied_on and each.cost for each in findings.faults):
+            parts += of_outputs(sample, parts, columns.changed_inputs)
     return parts + list(_of_new_class(sample))
 
 

@@ -72,7 +72,7 @@ def split(
                 part.kind, part.columns[0] if part.kind == "column" else None, tuple(part.columns), found, part.message
             )
         )
-    if (rest := float(left * (1 - sum(part.claim for part in parts) / claims))) > _SLIGHT * error:
+    if (rest := float(left * (1 - sum(part.claim for part in parts) / claims))) > error:
         low, high = (rest + np.array([-1, 1]) * np.hypot(half_widths, _Z * noise)).tolist()
         causes.append(Cause("unexplained", None, (), Estimate(rest, low, high, LEVEL, "empirical"), _REST))
     return tuple(sorted(causes, key=lambda cause: -cause.drop.value))

@@ -127,7 +127,7 @@ class Counterfactuals:
             is_sound = undone is None or fault in undone
             if isinstance(fault, Respelled):
                 seen.append(np.zeros((len(X), 1)) if is_sound else fault.marks(rows)[:, None])
-            else:
+            elif not all(map(self.sample.is_idle, fault.columns)):
                 seen += [(X if is_sound else rows.X)[:, column.span] for column in fault.columns]
         return np.hstack([X, *seen], dtype=np.float32)
 

@@ -65,9 +65,11 @@ class Candidates(NamedTuple):
         prior: each one's probability, given that the column has a fault of this kind.
         imitated: the chance that a sound column looks just so in a new population.
         expected: the shares of the source's rows in each cell, once each fault has struck them.
+        at_any_level: whether ``imitated`` holds in a population that is otherwise the same.
     """
 
     faults: Sequence[ColumnFault]
     prior: Array
     imitated: Array
     expected: Array
+    at_any_level: bool = False

@@ -164,12 +164,13 @@ class Cells:
         """The source's shares if its values were ``factor * x + offset``, for each factor and its offset."""
         known = self.bins.known[0]
         edges = np.concatenate([[-np.inf], self.bins.edges, [np.inf]])
-        below = self._cumulative[np.searchsorted(known, (edges - offsets[:, None]) / factors[:, None])]
+        below = self.cumulative[np.searchsorted(known, (edges - offsets[:, None]) / factors[:, None])]
         missing = np.broadcast_to(self.expected[-1:], (len(factors), 1, self.width))
         return np.concatenate([np.abs(np.diff(below, axis=1)), missing], axis=1)
 
     @cached_property
-    def _cumulative(self) -> Array:
+    def cumulative(self) -> Array:
+        """(values + 1, context bins): the share of the source's rows that have one of its least so many values."""
         flags = self.of_source[self.bins.order, None] == np.arange(self.width)
         return np.vstack([np.zeros(self.width), np.cumsum(flags, axis=0)]) / len(self.of_source)
 

@@ -9,18 +9,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import softmax
+from scipy.special import expit, softmax
 
 from shiftgauge.core.types import Array
+from shiftgauge.stats.faults import slide
 from shiftgauge.stats.faults.base import Candidates, ColumnFault
 from shiftgauge.stats.faults.cells import Cells
 from shiftgauge.stats.faults.likelihood import SCREENING, STATES, log_likelihoods
+from shiftgauge.stats.faults.lines import Line
 
 # The candidates of each kind that are worked out in full, for each screening state.
 _KEPT = 2
 # Each level's typical roughness, its probability, and a factor on the chance that it imitates a fault.
 _TYPICAL, LEVEL_PRIOR, _IMITATES = np.array(
-    [(0.0, 0.4, 0.008), (0.01, 0.2, 0.05), (0.04, 0.25, 1.0), (0.15, 0.15, 3.0)]
+    [(0.0, 0.4, 0.001), (0.01, 0.2, 0.03), (0.04, 0.25, 1.0), (0.15, 0.15, 3.0)]
 ).T
 # A state's three scales are about these multiples of that, and their probability falls with this power of the ratio.
 _MULTIPLES, _TAILS, _SLIGHT = np.array([1.0, 3.0, 2.0]), 1.2, 0.02
@@ -28,6 +30,8 @@ _MULTIPLES, _TAILS, _SLIGHT = np.array([1.0, 3.0, 2.0]), 1.2, 0.02
 _ALONE = 0.03
 # A fault that leaves a rougher misfit than this explains nothing.
 _MOST_ROUGH = 0.2
+# A slide fits as well as an offset unless its log-likelihood is lower by this much.
+_AS_WELL = 6.0
 
 
 def _state_priors() -> Array:
@@ -48,29 +52,37 @@ class ColumnEvidence:
         unchanged: under the source's own shares.
         sound: (levels,).
         broken: (faults, levels), with each fault's log prior added.
+        slides: for each fault, the chance that it is an offset which a slide of the population matches.
     """
 
     unchanged: float
     sound: Array
     faults: Sequence[ColumnFault]
     broken: Array
+    slides: Array
 
     @classmethod
     def of(cls, cells: Cells, kinds: Sequence[Candidates]) -> "ColumnEvidence":
         """With the most promising candidates of each of these kinds."""
         kinds = [_promising(cells, each) for each in kinds]
         found = log_likelihoods(cells, np.concatenate([cells.expected[None], *(each.expected for each in kinds)]))
-        prior, imitated = (np.concatenate([getattr(each, name) for each in kinds]) for name in ("prior", "imitated"))
+        prior = np.concatenate([each.prior for each in kinds])
+        imitated = np.concatenate([np.outer(each.imitated, np.maximum(_IMITATES, each.at_any_level)) for each in kinds])
         with np.errstate(divide="ignore"):
             states = np.log(_state_priors())
 
             def by_level(likelihoods: Array, allowed: Array) -> Array:
                 return np.asarray(np.logaddexp.reduce(likelihoods[..., None, allowed] + states[:, allowed], axis=-1))
 
-            natural = by_level(found[1:], STATES[:, 0] >= 0) + np.log(np.outer(imitated, _IMITATES))
+            natural = by_level(found[1:], STATES[:, 0] >= 0) + np.log(imitated)
             sound = np.logaddexp.reduce([by_level(found[0], STATES[:, 0] >= 0), *natural])
             broken = by_level(found[1:], STATES[:, 0] <= _MOST_ROUGH) + np.log(prior)[:, None]
-        return cls(float(found[0, 0]), sound, [fault for each in kinds for fault in each.faults], broken)
+        faults = [fault for each in kinds for fault in each.faults]
+        slides = np.array([isinstance(each, Line) and each.factor == 1 for each in faults], float)
+        if slides.any():
+            as_a_slide = log_likelihoods(cells, slide.expected(cells)[None], SCREENING).max()
+            slides *= expit(as_a_slide - found[1:].max(axis=1) + _AS_WELL)
+        return cls(float(found[0, 0]), sound, faults, broken, slides)
 
     def either(self, log_odds: float) -> Array:
         """(levels,): the log-likelihood, if the column is broken with these prior odds."""
@@ -86,4 +98,5 @@ def _promising(cells: Cells, kind: Candidates) -> Candidates:
         return kind
     scores = log_likelihoods(cells, kind.expected, SCREENING) + np.log(kind.prior + 1e-300)[:, None]
     kept = np.unique(np.argsort(-scores, axis=0, kind="stable")[:_KEPT])
-    return Candidates([kind.faults[each] for each in kept], *(each[kept] for each in kind[1:]))
+    faults = [kind.faults[each] for each in kept]
+    return Candidates(faults, kind.prior[kept], kind.imitated[kept], kind.expected[kept], kind.at_any_level)

@@ -17,7 +17,7 @@ _LEVELS = np.array([0, 0.02, 0.1, 0.25, 0.5, 0.75, 0.9, 0.98, 1])
 # How closely a line's parameters are known, in units of the column's spread.
 RESOLUTION = 0.1
 # A new population imitates a slight line with this chance, which falls quickly once the distribution functions before
-# and after the line are this far apart.
+# and after the line are this far apart. A slighter one is hardly a fault, unless it turns the column round.
 _IMITATED, _SLIGHT_GAP = 0.1, 0.1
 
 
@@ -96,4 +96,5 @@ def candidates_of(cells: Cells, lines: dict[tuple[float, float], float]) -> Cand
     prior, expected = np.array(list(lines.values())), cells.under_lines(*np.array(list(lines), float).T)
     gaps = np.abs(np.cumsum((expected - cells.expected).sum(axis=-1), axis=-1)).max(axis=-1)
     imitated = prior * _IMITATED / (1 + (gaps / _SLIGHT_GAP) ** 2) ** 3
+    prior = np.where([factor < 0 for factor, _ in lines], prior, prior * gaps**4 / (gaps**4 + _SLIGHT_GAP**4) + 1e-300)
     return Candidates([Line(cells.column, *line, cells.bins.step) for line in lines], prior, imitated, expected)

@@ -6,7 +6,18 @@ share unused. Those with none are no faults, and only imitate them.
 
 from collections.abc import Callable, Mapping
 
-from shiftgauge.stats.faults import cut, detached, drift, emptied, frozen, new_categories, offset, recoded, unit
+from shiftgauge.stats.faults import (
+    cut,
+    detached,
+    drift,
+    emptied,
+    frozen,
+    new_categories,
+    offset,
+    recoded,
+    selection,
+    unit,
+)
 from shiftgauge.stats.faults.base import Candidates
 from shiftgauge.stats.faults.cells import Cells
 
@@ -20,6 +31,7 @@ KINDS: Mapping[Callable[[Cells], Candidates | None], float] = {
     detached.candidates: 0.1,
     drift.candidates: 0.0,
     cut.candidates: 0.0,
+    selection.candidates: 0.0,
 }
 # The two kinds that take a second column.
 IN_A_SEGMENT, SWAPPED = 0.1, 0.1

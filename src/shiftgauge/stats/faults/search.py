@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain
@@ -27,6 +27,8 @@ from shiftgauge.stats.folds import count_units
 _EXPECTED_FAULTS = 0.05
 # A column with lower log-odds than this is no suspect.
 _SUSPECT = -3.0
+# A swap takes two columns out of every context, and so needs higher ones.
+_LIKELY_SWAP = -1.0
 _ROUNDS, _MOST_PAIRS = 4, 3
 _CONTEXT_BINS, _ROWS_A_CONTEXT_BIN = 4, 60
 # Two columns whose log-odds differ by less than this, each without the other, cannot be told apart.
@@ -35,6 +37,11 @@ _TIE = 3.0
 _TEMPERING = 0.8
 # A column has changed if its log-likelihood under the source's own shares is this far below the best.
 _CHANGED = 1.0
+# Where a slide matches an offset, it is taken to be a new population this often. A slight match counts as none.
+_A_POPULATION, _SLIGHT = 0.55, 0.01
+
+# The columns of each fault, and any rival.
+Found = dict[tuple[int, ...], str | None]
 
 
 class Word(NamedTuple):
@@ -53,11 +60,16 @@ NO_WORD = Word()
 
 
 class Suspect(NamedTuple):
-    """A fault, the log-odds that its column is broken, and any other column that could be the broken one instead."""
+    """A fault, the log-odds that its column is broken, and any other column that could be the broken one instead.
+
+    Attributes:
+        slides: as in ``ColumnEvidence``.
+    """
 
     fault: ColumnFault
     log_odds: float
     rival: str | None = None
+    slides: float = 0.0
 
     @property
     def chance(self) -> float:
@@ -95,24 +107,19 @@ class Search:
         names = [each.column.name for each in self.bins]
         broken = {names.index(name) for name in word.broken}
         broken = {j for j in broken if not word.where_changed or self._has_changed(j)}
-        found: dict[tuple[int, ...], str | None] = {}
+        found: Found = {}
         aside: set[int] = set()
         for _ in range(_ROUNDS + len(broken)):
-            others = [j for j in range(len(names)) if j not in aside]
-            for j in others:
-                self._by_level[j] = self._evidence_of(j, aside).either(self._log_prior_odds)
-            others = [j for j in others if names[j] not in word.sound]
+            self._learn_levels(aside)
+            others = [j for j in range(len(names)) if j not in aside and names[j] not in word.sound]
             if not (new := dict.fromkeys(self._swaps(others, aside, broken)) or self._single(others, aside, broken)):
                 break
             found |= new
             aside |= {j for columns in new for j in columns}
-        suspects = []
-        for (j, *partner), rival in found.items():
-            fault, log_odds, _ = self._as_swap(j, partner[0], aside)[0] if partner else self._judged(j, aside)
-            if rival is not None:
-                log_odds = min(log_odds, 0.0)
-            suspects.append(Suspect(fault, np.inf if broken & {j, *partner} else log_odds, rival))
-        return sorted((each for each in suspects if each.log_odds > _SUSPECT), key=lambda each: -each.log_odds)
+        suspects = self._finally(found, broken)
+        if len(standing := {each: found[each] for each in suspects}) < len(found):
+            suspects = self._finally(standing, broken)
+        return sorted(suspects.values(), key=lambda each: -each.log_odds)
 
     def unseen(self, j: int, aside: Collection[int]) -> list[Suspect]:
         """Of the faults that one column may have, those that leave its values as they were, with their slight odds."""
@@ -124,6 +131,24 @@ class Search:
     @property
     def _log_prior_odds(self) -> float:
         return float(np.log(_EXPECTED_FAULTS / len(self.bins)))
+
+    def _finally(self, found: Found, broken: set[int]) -> dict[tuple[int, ...], Suspect]:
+        """Each one without the others, if it is still a suspect then."""
+        aside, suspects = {j for columns in found for j in columns}, {}
+        self._learn_levels(aside)
+        for columns, rival in found.items():
+            j, *partner = columns
+            fault, log_odds, _, slides = self._as_swap(j, partner[0], aside)[0] if partner else self._judged(j, aside)
+            if slides > _SLIGHT:
+                log_odds = float(logit(expit(log_odds) * (1 - _A_POPULATION * slides)))
+            if rival is not None:
+                log_odds = min(log_odds, 0.0)
+            suspects[columns] = Suspect(fault, np.inf if broken & set(columns) else log_odds, rival)
+        return {columns: each for columns, each in suspects.items() if each.log_odds > _SUSPECT}
+
+    def _learn_levels(self, without: Collection[int]) -> None:
+        for j in range(len(self.bins)):
+            self._by_level[j] = self._evidence_of(j, without).either(self._log_prior_odds)
 
     def _levels(self, *columns: int) -> Array:
         """The log weights of the population's levels, from the other columns."""
@@ -154,26 +179,35 @@ class Search:
             self._evidence[key] = ColumnEvidence.of(cells, _kinds(cells) + in_segment)
         return self._evidence[key]
 
-    def _judged(self, j: int, without: Collection[int]) -> Suspect:
-        """A column's likeliest fault."""
+    def _judged(self, j: int, without: Collection[int], levels: Array | None = None) -> Suspect:
+        """A column's likeliest fault, by default at the levels that the other columns show."""
         evidence = self._evidence_of(j, without)
-        ratios = evidence.log_ratios(self._levels(j))
-        return Suspect(evidence.faults[int(ratios.argmax())], float(np.logaddexp.reduce(ratios)) + self._log_prior_odds)
+        ratios = evidence.log_ratios(self._levels(j) if levels is None else levels)
+        best, log_odds = int(ratios.argmax()), float(np.logaddexp.reduce(ratios)) + self._log_prior_odds
+        return Suspect(evidence.faults[best], log_odds, slides=float(evidence.slides[best]))
 
     def _has_changed(self, j: int) -> bool:
         evidence = self._evidence_of(j, ())
         return bool(evidence.either(0.0).max() - evidence.unchanged > _CHANGED)
 
-    def _single(self, columns: list[int], aside: set[int], broken: set[int]) -> dict[tuple[int, ...], str | None]:
+    def _single(self, columns: list[int], aside: set[int], broken: set[int]) -> Found:
         """The columns to set aside next, each with any rival."""
         if known := [j for j in columns if j in broken]:
             return {(j,): None for j in known}
         odds = {j: self._judged(j, aside).log_odds for j in columns}
-        suspects = sorted((j for j in columns if odds[j] > _SUSPECT), key=lambda j: -odds[j])
+        # A fault makes the population look new through the contexts that it spoils, so the levels' prior is tried too.
+        doubted = [j for j in columns if max(odds[j], self._judged(j, aside, np.log(LEVEL_PRIOR)).log_odds) > _SUSPECT]
+        if not doubted:
+            return {}
+        self._learn_levels(aside | set(doubted))
+        alone = {j: self._judged(j, aside | set(doubted)).log_odds for j in doubted}
+        if standing := [j for j in doubted if alone[j] > 0]:
+            return {(j,): None for j in standing}
+        suspects = sorted(
+            (j for j in doubted if max(odds[j], alone[j]) > _SUSPECT), key=lambda j: -max(odds[j], alone[j])
+        )
         if len(suspects) < 2:
             return {(j,): None for j in suspects}
-        if standing := [j for j in suspects if self._judged(j, aside | set(suspects)).log_odds > 0]:
-            return {(j,): None for j in standing}
         # The odds that only j is broken, against only k, are the ratio of each one's odds without the other.
         j, k = suspects[:2]
         own, other = self._judged(j, aside | {k}).log_odds, self._judged(k, aside | {j}).log_odds
@@ -190,7 +224,7 @@ class Search:
             j, k = columns[first], columns[second]
             if not any({j, k} & set(pair) for pair in found):
                 suspect, lead = self._as_swap(j, k, aside)
-                if lead > 0 and (suspect.log_odds > _SUSPECT or broken & {j, k}):
+                if lead > 0 and (suspect.log_odds > _LIKELY_SWAP or broken & {j, k}):
                     found.append((j, k))
         return found
 
