@@ -22,6 +22,7 @@ from benchmarks.left_out import without
 from benchmarks.natural import natural_shifts
 from benchmarks.users import TREES, fit_user_regressor
 from shiftgauge.belief import belief, estimate, inference
+from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.selection import Selection
 from shiftgauge.belief.source import measure_source
 from shiftgauge.core.seeds import generator
@@ -90,7 +91,7 @@ ABLATIONS = {
     "classification": _SHARED
     | {
         "The explanation: label shift": Ablation(_no_explanation("label shift"), groups=_EVERY),
-        "The explanation: broken columns": Ablation(_no_explanation("broken columns"), groups=_EVERY),
+        "Faults": Ablation(_set(Comparison, "suspects", property(lambda _: [])), groups=_EVERY),
         "Distrust of a model that has changed": Ablation(_fitted("FITTED", distrust=0), groups=_EVERY),
         "The slope's mean": Ablation(_fitted("FITTED", flattening=0), groups=("natural", "tables")),
         "A slope's scale that grows with distance": Ablation(
@@ -104,7 +105,7 @@ ABLATIONS = {
     },
     "regression": _SHARED
     | {
-        "The explanation: broken columns": Ablation(_no_explanation("broken columns")),
+        "Faults": Ablation(_set(Comparison, "suspects", property(lambda _: []))),
         "Labels move further than the centres": Ablation(_fitted("FITTED_FOR_NUMBERS", carry=0)),
         "Distrust of a model that has changed": Ablation(
             _set(number_stacker.ResidualStack, "trust", lambda *_: number_stacker.Trust())

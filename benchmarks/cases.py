@@ -5,6 +5,7 @@ They go through the steps of ``assess`` and not through that function, so that o
 
 import re
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -79,6 +80,14 @@ class Case:
         measured = outputs.measured_rows, outputs.measured
         model = measure_source(reference, scorer, outputs.on_source, measured, one_model=outputs.fixed)
         return model, inference.infer(self.comparison, model.stacker, outputs.for_belief)
+
+
+def under_likeliest_faults(belief: Belief) -> list[int]:
+    """The hypotheses of the heaviest set of faults. The prior's constants weigh those of one set against each other."""
+    weights: Counter[Any] = Counter()
+    for each in belief.components:
+        weights[belief.hypotheses[each.hypothesis].explanation.faults] += each.weight
+    return [k for k, each in enumerate(belief.hypotheses) if each.explanation.faults == weights.most_common(1)[0][0]]
 
 
 def all_tasks() -> list[AnyTask]:

@@ -18,15 +18,20 @@ import pandas as pd
 
 import shiftgauge as sg
 from benchmarks import causes, planted
-from benchmarks.cases import AnyTask, compared, quietly
+from benchmarks.cases import compared, quietly
 from benchmarks.common import print_table, run_all
+from benchmarks.feed_faults import COSTLY, Feed, shifts
 from benchmarks.natural import NaturalShift, natural_shifts
 from benchmarks.users import TREES, fit_user_model
+from shiftgauge.belief.comparison import Comparison
 from shiftgauge.core.seeds import generator
-from shiftgauge.diagnosis.causes import changes, columns, find, replay, sample, split
+from shiftgauge.diagnosis import sample
+from shiftgauge.diagnosis.causes import changes, columns, find, split
+from shiftgauge.diagnosis.faults.fault import NAMED
 from shiftgauge.diagnosis.segments import find as segments
 from shiftgauge.diagnosis.segments import search
-from shiftgauge.stats import column_faults
+from shiftgauge.stats.faults import evidence, likelihood
+from shiftgauge.stats.faults import search as fault_search
 from shiftgauge.workflows.assessment import diagnosing
 
 _ON, _SEEDS = "Nothing", 2
@@ -34,24 +39,18 @@ Row = dict[str, Any]
 # For each family, a module or a class, and the values that take the place of its own.
 Ablations = dict[str, tuple[Any, dict[str, Any]]]
 FAULTS: Ablations = {
-    "A state's odds must rise a hundredfold": (column_faults, {"_EVEN_ODDS_RATIO": 1e-9}),
-    "Trimming the source's range": (column_faults, {"_TRIMS": (0,)}),
-    "A column that moved alone": (column_faults, {"_SHAPE_POWER": 1e9}),
-    "... must keep its shape": (column_faults, {"_SHAPE_POWER": 0}),
-    "A code of few values has no scale": (column_faults, {"_FEW_VALUES": 0}),
+    "The context": (fault_search, {"_CONTEXT_BINS": 1}),
+    "The population's level, from the other columns": (fault_search, {"_TEMPERING": 0.0}),
+    "Populations that imitate a fault": (evidence, {"_IMITATES": np.zeros(4)}),
+    "A fault must leave little unexplained": (evidence, {"_MOST_ROUGH": 1.0}),
+    "Less credit for fitting within chance": (likelihood, {"_SLOPE": 1.0}),
 }
 CAUSES: Ablations = {
     "A change must be beyond chance": (changes, {"_FALSE_FINDS": 10}),
-    "Signs of a new measurement": (columns, {"_ODDS": (0, 0, 0)}),
-    "Swapped values": (replay, {"swapped_values": lambda *_: None}),
-    "A lost link to other columns": (replay, {"likeness": lambda *given: given[-1]}),
-    "A wider spread as noise": (replay, {"unblurred": lambda *_: 1.0}),
     "Blanking columns that only set the domains apart": (columns, {"_APART": 2}),
     "Changed outputs": (find, {"of_outputs": lambda *_: []}),
     "Leaving out slight costs": (split, {"_SLIGHT": 0}),
-    "Stretching the parts to meet the drop": (split, {"_GROWTH": 0, "_SHRINKAGE": 0}),
-    "A replay's own error": (sample, {"_ROUGHNESS": 0}),
-    "A share of the drop's interval": (split, {"_OF_THE_INTERVAL": 0}),
+    "A reweighting's own error": (sample, {"_ROUGHNESS": 0}),
 }
 SEGMENTS: Ablations = {
     "More than one condition": (search, {"_DEPTH": 1}),
@@ -71,23 +70,29 @@ def _each(ablations: Ablations, figures: Callable[[], Row]) -> Iterator[Row]:
             yield {"ablation": name} | figures()
 
 
-def run_faults(task: AnyTask) -> list[Row]:
-    """Whether the planted column is named, or any column where none was planted."""
-    halves = task.halves()
-    if task.group == "planted":
-        title, wanted = "Planted: named, %", {planted.most_telling(*halves.training, halves.group)}
-    else:
-        title, wanted = f"{task.group.capitalize()}: any named, %", set(halves.source[0])
+def run_faults(feed: Feed) -> list[Row]:
+    """Whether a costly fault's columns and kinds are named, and whether any is where none was planted."""
+    halves, rows, where = feed.halves(), [], "On a shift" if feed.shifted else "No shift"
 
-    def figures() -> Row:
-        found = replace(comparison).column_faults
-        return {
-            title: 100 * any(name in wanted and own.severity >= column_faults.SEVERE for name, own in found.items())
-        }
+    def figures(comparison: Comparison, kinds: dict[str, str]) -> Row:
+        named = [each.fault for each in replace(comparison).suspects if each.chance >= NAMED]
+        found = {column.name: fault.kind for fault in named for column in fault.columns}
+        return (
+            {f"{where}: named, %": 100 * (kinds.items() <= found.items())}
+            if kinds
+            else {f"{where}: false, %": 100 * bool(found)}
+        )
 
     with quietly():
-        comparison = compared(halves.source, halves.target[0], halves.group)
-        return list(_each(FAULTS, figures))
+        # A new spelling is found in the cells, and not by the search.
+        costly = [
+            each
+            for each in feed.broken(halves, feed.model(halves))
+            if each.cost > COSTLY and "recased" not in each.title
+        ]
+        for target, kinds in [(halves.target[0], {}), *((each.rows, each.kinds) for each in costly)]:
+            rows += _each(FAULTS, partial(figures, compared(halves.source, target, halves.group), kinds))
+    return rows
 
 
 def _causes_of(assess: Callable[[], Any]) -> Callable[[], tuple[split.Cause, ...]]:
@@ -165,9 +170,8 @@ def run_segments(shift: NaturalShift) -> list[Row]:
 
 
 def _fault_jobs() -> dict[str, Any]:
-    halved = [planted.Planted(base, None) for base in planted.populations()]
-    tasks = [*(each for each in planted.planted() if each.fault in planted.COLUMN_FAULTS), *natural_shifts(), *halved]
-    return {task.name: partial(run_faults, task) for task in tasks}
+    feeds = [Feed(base, shifted) for base in shifts("classification") if base.number == 0 for shifted in (False, True)]
+    return {feed.name: partial(run_faults, feed) for feed in feeds}
 
 
 def _cause_jobs() -> dict[str, Any]:

@@ -22,7 +22,18 @@ from scipy import special
 from scipy.optimize import minimize
 
 from benchmarks import left_out
-from benchmarks.cases import CLASSES, FITTED, JUDGED, SCORES, AnyTask, Case, all_tasks, cases_of, quietly
+from benchmarks.cases import (
+    CLASSES,
+    FITTED,
+    JUDGED,
+    SCORES,
+    AnyTask,
+    Case,
+    all_tasks,
+    cases_of,
+    quietly,
+    under_likeliest_faults,
+)
 from benchmarks.common import run_all
 from benchmarks.planted import SURGE
 from shiftgauge.belief.estimate import ENDS, estimate
@@ -33,11 +44,11 @@ from shiftgauge.tasks.explanation import LOG_ODDS
 
 NAMES = [field.name for field in fields(ClassConstants)]
 # Every fit starts from these round values, so that none inherits anything from a family that it leaves out.
-_START = dict.fromkeys(NAMES, 0.3) | {"label_shift_odds": -5.0, "measurement_drift_odds": -4.0, "corruption_odds": 0.0}
+_START = dict.fromkeys(NAMES, 0.3) | {"label_shift_odds": -5.0, "measurement_drift_odds": -4.0}
 _START |= {"label_shift_fit": 5.0, "nearness": 5.0, "distrust": 3.0, "onset": 15.0, "shift_spread_by_change": 1.0}
 # No explanation may have over a twentieth of the weight before the target supports it. Labels must be able to move the
 # slope even where the fit would have it fixed.
-_BOUNDS = dict.fromkeys(NAMES, (0.0, np.inf)) | {"corruption_odds": (-np.inf, np.inf), "slope_spread": (0.1, np.inf)}
+_BOUNDS = dict.fromkeys(NAMES, (0.0, np.inf)) | {"slope_spread": (0.1, np.inf)}
 _BOUNDS |= dict.fromkeys(("label_shift_odds", "measurement_drift_odds"), (-np.inf, -3.0)) | {"onset": (1.0, np.inf)}
 _METRIC_WEIGHTS = {"accuracy": 1.0, "f1": 0.25, "roc_auc": 0.25}
 _INTERVAL_SHARE = 0.12
@@ -94,15 +105,16 @@ def _on_grid(case: Case) -> dict[str, Any]:
     The grid is scored on a sample, and then moved by what the sample misses at its centre.
     """
     (model, belief), rng = case.prior(), np.random.default_rng(0)
-    scorer, source, rows, first = model.scorer, model.scores, belief.sampled, belief.hypotheses[0]
+    numbers = under_likeliest_faults(belief)
+    scorer, source, rows, first = model.scorer, model.scores, belief.sampled, belief.hypotheses[numbers[0]]
     layout, predictions, values = first.layout, belief.predictions.take(rows), []
     thetas, is_two = grid_parameters(layout), len(layout.prevalence) == 2
     centre = int(np.flatnonzero(_SLOPES == 0)[0]) * len(_SHIFTS) + len(_SIZES)
     some = rng.permutation(len(rows))[: max(_SCORED_CELLS // len(layout.prevalence), 300)]
-    for hypothesis, design in zip(belief.hypotheses, belief.designs(rows, range(len(belief.hypotheses))), strict=True):
+    for number, design in zip(numbers, belief.designs(rows, numbers), strict=True):
         own = scorer(predictions.take(some), design.take(some).probabilities(thetas))
         own += scorer(predictions, design.probabilities(thetas[centre, None])) - own[centre]
-        values.append(scorer.moved(own, source.expected, source.measured, float(hypothesis.is_stacked)))
+        values.append(scorer.moved(own, source.expected, source.measured, float(belief.hypotheses[number].is_stacked)))
     posteriors = estimate(scorer, belief.sample(rng, 32), source, rng).values()
     noise = np.hypot([each.label_error for each in posteriors], source.error)
     return {

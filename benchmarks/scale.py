@@ -26,10 +26,17 @@ COMMANDS = {
     "The script, from CSV": ["-c", _PLAIN.replace("parquet", "csv")],
     "`assess`, from CSV": ["-m", "shiftgauge", "assess", *(each.replace("parquet", "csv") for each in _FILES)],
     "`assess --effort fast`": ["-m", "shiftgauge", "assess", *_FILES, "--effort", "fast"],
+    "`assess`, with two faults": [
+        "-m",
+        "shiftgauge",
+        "assess",
+        *(each.replace("target.", "broken.") for each in _FILES),
+    ],
     "`adapt`": ["-m", "shiftgauge", "adapt", *_FILES, "--out", "model"],
 }
 # Rows a side, columns, how many runs the median is of, and the commands.
-RUNS = [(5_000, 30, 9, list(COMMANDS)), (100_000, 50, 3, ["`assess`"]), (1_000_000, 50, 3, ["`assess`"])]
+RUNS = [(5_000, 30, 9, list(COMMANDS)), (5_000, 300, 3, ["`assess`"])]
+RUNS += [(100_000, 50, 3, ["`assess`"]), (1_000_000, 50, 3, ["`assess`"])]
 
 
 def write_files(folder: Path, rows: int, columns: int, *, number: bool = False) -> None:
@@ -47,6 +54,7 @@ def write_files(folder: Path, rows: int, columns: int, *, number: bool = False) 
         table.to_parquet(folder / f"{name}.parquet")
         if rows <= RUNS[0][0]:
             table.to_csv(folder / f"{name}.csv", index=False)
+            table.assign(x1=100 * table["x1"], x2=0.0).to_parquet(folder / "broken.parquet")
 
 
 def measure(arguments: list[str], folder: str) -> list[float]:

@@ -16,7 +16,7 @@ from scipy.optimize import minimize
 from scipy.stats import norm, qmc
 
 from benchmarks import left_out
-from benchmarks.cases import compared, quietly
+from benchmarks.cases import compared, quietly, under_likeliest_faults
 from benchmarks.deployments import Deployment, deployments
 from benchmarks.natural import NaturalShift, natural_shifts
 from benchmarks.users import RIDGE, TREES, fit_user_regressor
@@ -119,9 +119,10 @@ def cases_of(task: NaturalShift | Deployment) -> list[_Case]:
             measured = outputs.measured_rows, outputs.measured
             model = measure_source(reference, scorer, outputs.on_source, measured, one_model=True)
             belief, source, samples = infer(comparison, model.stacker, outputs.for_belief), model.scores, []
-            shift, predictions = belief.hypotheses[0].shift, belief.predictions.take(belief.sampled)
+            numbers = under_likeliest_faults(belief)
+            shift, predictions = belief.hypotheses[numbers[0]].shift, belief.predictions.take(belief.sampled)
             zero = np.zeros((16, shift.parameters))
-            for design in belief.designs(belief.sampled, range(len(belief.hypotheses))):
+            for design in belief.designs(belief.sampled, numbers):
                 whole = scorer(predictions, design.draw(zero, rng)).mean(axis=0)
                 whole = scorer.moved(whole, source.expected, source.measured)
                 rows = rng.permutation(len(predictions))[:_ROWS]

@@ -17,8 +17,8 @@ ASKS_THE_TASK = re.compile(
 # Each of these may leave the list, and nothing joins it.
 EXEMPT = {
     **dict.fromkeys(
-        ["diagnosis/causes/columns.py", "diagnosis/causes/outputs.py", "diagnosis/surrogate.py"],
-        "causes have a model of their own, and do not yet come from the belief",
+        ["diagnosis/causes/outputs.py", "diagnosis/surrogate.py"],
+        "the trees that copy a model copy a number or a class",
     ),
     "workflows/ranking/distances.py": "the refusal of S-disc says what the label is",
     **dict.fromkeys(["workflows/audit.py", "workflows/auditing/of_numbers.py"], "the sampling designs differ"),

@@ -23,6 +23,8 @@ LEAST_WEIGHT = 0.05
 # Labels must be able to show that a fault with a repair is a new population after all. The set without it keeps the
 # weight that this share of the log-odds would leave it, unless that is next to none.
 _TEMPERING, _NEGLIGIBLE = 0.6, 5e-4
+# A fault that the search did not suspect has no higher log-odds than this.
+_MOST_HIDDEN = -2.0
 _MOST_SETS, _HIDDEN_COLUMNS = 3, 2
 
 
@@ -73,10 +75,14 @@ def hidden_faults(comparison: Comparison) -> list[Suspect]:
     leading = [j for j in np.argsort(-search.relevance, kind="stable").tolist() if names[j] not in taken][
         :_HIDDEN_COLUMNS
     ]
-    found = [
-        each._replace(log_odds=each.log_odds + np.log(len(names))) for j in leading for each in search.unseen(j, aside)
-    ]
-    return [each for each in found if each.chance > _NEGLIGIBLE]
+    found = {
+        (each.fault.kind, *(column.name for column in each.fault.columns)): each._replace(
+            log_odds=min(each.log_odds + np.log(len(names)), _MOST_HIDDEN)
+        )
+        for j in leading
+        for each in search.unseen(j, aside)
+    }
+    return [each for (_, *own), each in found.items() if each.chance > _NEGLIGIBLE and not taken & set(own)]
 
 
 def undoing_of(

@@ -158,7 +158,7 @@ class EvaluationSample:
         return {}
 
     def cost(self, after: Array, before: Array, *, shrunk: bool = True) -> Cost:
-        """How much worse the first value is than the second, and its variance. It is ``shrunk`` by its sampling error."""
+        """How much worse the first value is than the second, and its variance. ``shrunk`` allows for chance."""
         drops = np.nan_to_num(self.subject.scorer.metric.worse(after, before))
         size, noise = float(drops[0]), variance_of(drops[1:])
         return size**3 / (size**2 + noise + 1e-300) if shrunk else size, noise + (_ROUGHNESS * size) ** 2

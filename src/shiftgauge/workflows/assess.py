@@ -210,7 +210,7 @@ def assess(
         faults = output_faults(outputs.on_source, outputs.on_target, comparison.units, prediction, study.score_columns)
         sample = EvaluationSample.of(subject)
         findings = find_faults(sample, study.unread)
-        faults += findings.faults
+        faults = findings.beside(faults)
 
         # Decide, and say why.
         objections = verdict.fault_objections(faults) + left_out + verdict.inflation_objections(subject, outputs)

@@ -14,8 +14,8 @@ NAME = "measurement drift"
 def explain(comparison: Comparison) -> Explanation | None:
     """Columns are given the source's means and spreads. Its support is how much nearer that brings the rows.
 
-    A column on which one population was cut in two has moved without any drift, and is left as it is. So are flags,
-    as trees take one that is nudged from 0 as set.
+    A column on which one population was cut in two has moved without any drift, and is left as it is. So is one
+    that the user calls sound, and so are flags, as trees take one that is nudged from 0 as set.
     """
     problem, reference = comparison.problem, comparison.reference
     if problem.pixels or sparse.issparse(problem.X):
@@ -26,7 +26,7 @@ def explain(comparison: Comparison) -> Explanation | None:
     offset = source.centre - gain * target.centre
     undone = np.where(flags(problem.X), 0.0, 1.0)
     for column in reference.columns:
-        undone[column.span] *= 1 - comparison.cuts[column.name]
+        undone[column.span] *= 0 if column.name in comparison.word.sound else 1 - comparison.cuts[column.name]
     transform = ColumnTransform(1 + undone * (gain - 1), undone * offset, source.rooted & (undone > 0))
     nearness = comparison.nearness(transform(comparison.target.X))
     return Explanation(

@@ -97,7 +97,7 @@ class Rescale(Repair):
                     old.dtype if old.dtype.kind == "f" else int if is_whole else float
                 )
             }
-        mark = "," if "," in part.spelling.used["decimal"] else "."
+        mark = part.spelling.decimal_mark(part.name)
         texts = pd.Series([f"{value:.13g}".replace(".", mark) for value in values.tolist()], dtype=object)
         return {self.column: texts.where(~np.isnan(values), old.astype(object))}
 

@@ -118,6 +118,10 @@ class Spelling:
         numbers[rest] = [None if is_duration(text) else read_number(text, lambda _: ".") for text in texts]
         return days, numbers
 
+    def decimal_mark(self, name: str) -> str:
+        """The mark with which to write a column's numbers."""
+        return self._settle("decimal", name) or "."
+
     def _decimal(self, table: Table, name: str, cell: str) -> str:
         mark = self._settle("decimal", name)
         if mark is None and "," in cell:

@@ -93,7 +93,9 @@ class _Fit:
                 # The few source rows of a rare bin say little of what the other columns are like there.
                 known = counts[own] / (counts[own] + _ROWS_A_BIN)
                 self.raw[j] = spread[:, own] * np.where((self.owner == j)[:, None], 1, known)
-                self.raw[j][own] += (np.eye(len(own)) - 1 / len(own)) * _ROWS_A_BIN / sizes[0] * (counts[own] < _ROWS_A_BIN)
+                self.raw[j][own] += (
+                    (np.eye(len(own)) - 1 / len(own)) * _ROWS_A_BIN / sizes[0] * (counts[own] < _ROWS_A_BIN)
+                )
         if y is not None:
             classes = (y[:, None] == np.arange(y.max() + 1)).astype(float)
             self.raw[CLASSES] = source @ classes / sizes[0]

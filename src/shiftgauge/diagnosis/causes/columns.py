@@ -80,7 +80,7 @@ class Columns:
                 ours, theirs = sample.sides(bins := self._binned[j])
                 goals[j] = theirs, np.bincount(ours, minlength=bins.max() + 1) / len(ours)
             start = np.ones(len(predictions)) if by_class is None else sample.by_label(by_class).mean(axis=0)
-            after = sample.read_draws(draws, predictions, _raked(start, goals), by_class)
+            after = sample.read_draws(draws, predictions, raked(start, goals), by_class)
             cost, before = sample.cost(before, after, shrunk=False), after
             if j == CLASSES:
                 is_known = subject.shares is not None
@@ -133,7 +133,7 @@ class Columns:
         return [binned(*own, is_category=column.kind == "category") for column, own in pairs]
 
 
-def _raked(start: Array, goals: Mapping[int, tuple[Array, Array]]) -> Array:
+def raked(start: Array, goals: Mapping[int, tuple[Array, Array]]) -> Array:
     """A factor on each row's weight, under which every goal's bins have their wanted shares: iterative fitting."""
     factors = np.ones(len(start))
     for _ in range(_ROUNDS if len(goals) > 1 else 1):

@@ -44,6 +44,11 @@ class Findings:
     doubts: Sequence[Doubt] = ()
     repaired: Predictions | None = field(default=None, repr=False)
 
+    def beside(self, of_outputs: Sequence[Fault]) -> list[Fault]:
+        """The faults of the model's outputs, and then these. A broken feature can itself freeze an output."""
+        is_explained = any(each.relied_on and each.kind != "leak" for each in self.faults)
+        return [*(each for each in of_outputs if not (is_explained and each.kind == "frozen")), *self.faults]
+
 
 def find_faults(sample: EvaluationSample, unread: Mapping[str, str] | None = None) -> Findings:
     """``unread`` says what became of each column that the target lacks, or has as words."""

@@ -53,6 +53,7 @@ class ColumnEvidence:
         sound: (levels,).
         broken: (faults, levels), with each fault's log prior added.
         slides: for each fault, the chance that it is an offset which a slide of the population matches.
+        but_for_misfit: the best fault's log prior plus its log-likelihood ratio, were it allowed any misfit.
     """
 
     unchanged: float
@@ -60,6 +61,7 @@ class ColumnEvidence:
     faults: Sequence[ColumnFault]
     broken: Array
     slides: Array
+    but_for_misfit: float
 
     @classmethod
     def of(cls, cells: Cells, kinds: Sequence[Candidates]) -> "ColumnEvidence":
@@ -74,15 +76,16 @@ class ColumnEvidence:
             def by_level(likelihoods: Array, allowed: Array) -> Array:
                 return np.asarray(np.logaddexp.reduce(likelihoods[..., None, allowed] + states[:, allowed], axis=-1))
 
-            natural = by_level(found[1:], STATES[:, 0] >= 0) + np.log(imitated)
-            sound = np.logaddexp.reduce([by_level(found[0], STATES[:, 0] >= 0), *natural])
+            reweighted = by_level(found, STATES[:, 0] >= 0)
+            sound = np.logaddexp.reduce([reweighted[0], *(reweighted[1:] + np.log(imitated))])
+            but_for_misfit = float(np.max(reweighted[1:, -1] + np.log(prior)) - reweighted[0, -1])
             broken = by_level(found[1:], STATES[:, 0] <= _MOST_ROUGH) + np.log(prior)[:, None]
         faults = [fault for each in kinds for fault in each.faults]
         slides = np.array([isinstance(each, Line) and each.factor == 1 for each in faults], float)
         if slides.any():
             as_a_slide = log_likelihoods(cells, slide.expected(cells)[None], SCREENING).max()
             slides *= expit(as_a_slide - found[1:].max(axis=1) + _AS_WELL)
-        return cls(float(found[0, 0]), sound, faults, broken, slides)
+        return cls(float(found[0, 0]), sound, faults, broken, slides, but_for_misfit)
 
     def either(self, log_odds: float) -> Array:
         """(levels,): the log-likelihood, if the column is broken with these prior odds."""

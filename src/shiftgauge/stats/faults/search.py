@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain
 from shiftgauge.data.encode.features import column_values
@@ -122,11 +123,18 @@ class Search:
         return sorted(suspects.values(), key=lambda each: -each.log_odds)
 
     def unseen(self, j: int, aside: Collection[int]) -> list[Suspect]:
-        """Of the faults that one column may have, those that leave its values as they were, with their slight odds."""
+        """One column's faults that leave its values much as they were, with their slight odds."""
         evidence = self._evidence_of(j, aside)
         ratios = evidence.log_ratios(self._levels(j)) + self._log_prior_odds
         pairs = zip(evidence.faults, ratios.tolist(), strict=True)
-        return [Suspect(fault, log_odds) for fault, log_odds in pairs if fault.keeps_values]
+        found = [Suspect(fault, log_odds) for fault, log_odds in pairs if fault.keeps_values]
+        alike = [pair for pair in self._alike if j in pair and not set(pair) & set(aside)][:_MOST_PAIRS]
+        swaps = [self._as_swap(*pair, aside)[0] for pair in alike]
+        return found + sorted(swaps, key=lambda each: -each.log_odds)[:1]
+
+    @cached_property
+    def _alike(self) -> list[tuple[int, int]]:
+        return swapped.likely_pairs(self.bins, self.units)
 
     @property
     def _log_prior_odds(self) -> float:
@@ -155,11 +163,13 @@ class Search:
         others = sum(own for j, own in self._by_level.items() if j not in columns)
         return np.asarray(np.log(LEVEL_PRIOR) + _TEMPERING * others)
 
-    def _cells(self, j: int, without: Collection[int], struck: segment.StruckSegment | None = None) -> Cells:
-        """A column beside the context that the other columns give it, but for those ``without``."""
-        bins, predicted = self.bins[j], self.contexts.predicted(j, without)
+    def _cells(
+        self, j: int, without: Collection[int], struck: segment.StruckSegment | None = None, beside: int | None = None
+    ) -> Cells:
+        """A column beside its context, or another column's, from all the columns but those ``without``."""
+        bins, predicted = self.bins[j], self.contexts.predicted(j if beside is None else beside, without)
         context = predicted @ leading_axis(predicted[: len(bins.source)])
-        width = int(np.clip(min(self.units) // _ROWS_A_CONTEXT_BIN, 2, _CONTEXT_BINS))
+        width = min(max(min(self.units) // _ROWS_A_CONTEXT_BIN, 2), _CONTEXT_BINS)
         edges = np.sort(context)[np.arange(1, width) * len(context) // width]
         of_source, of_target = np.split(np.searchsorted(edges, context), [len(bins.source)])
         if struck is not None:
@@ -197,7 +207,9 @@ class Search:
         odds = {j: self._judged(j, aside).log_odds for j in columns}
         # A fault makes the population look new through the contexts that it spoils, so the levels' prior is tried too.
         doubted = [j for j in columns if max(odds[j], self._judged(j, aside, np.log(LEVEL_PRIOR)).log_odds) > _SUSPECT]
-        if not doubted:
+        # Two faults can spoil each other's contexts so that neither fits.
+        misfits = [j for j in columns if self._evidence_of(j, aside).but_for_misfit + self._log_prior_odds > 0]
+        if not (doubted := doubted or (misfits if len(misfits) > 1 else [])):
             return {}
         self._learn_levels(aside | set(doubted))
         alone = {j: self._judged(j, aside | set(doubted)).log_odds for j in doubted}
@@ -234,9 +246,11 @@ class Search:
         log_odds = self._log_prior_odds + np.log(2 * SWAPPED / (len(self.bins) - 1))
         singles = []
         for own, other in ((j, k), (k, j)):
-            cells = self._cells(own, without)
-            kinds = [swapped.candidates(cells, self.bins[other]), *_kinds(cells)]
-            log_odds += ColumnEvidence.of(cells, kinds).log_ratios(levels)[0]
+            # Its values should have lost their own context, and must not lack the other column's.
+            for context, most in ((own, np.inf), (other, 0.0)):
+                cells = self._cells(own, without, beside=context)
+                kinds = [swapped.candidates(cells, self.bins[other]), *_kinds(cells)]
+                log_odds += min(ColumnEvidence.of(cells, kinds).log_ratios(levels)[0], most)
             singles.append(self._judged(own, without).log_odds)
         j, k = sorted((j, k), key=lambda each: -self.relevance[each])
         suspect = Suspect(swapped.Swapped(self.bins[j].column, self.bins[k].column), float(log_odds))

@@ -1,4 +1,4 @@
-"""A selection is no fault: a new population has more of one category, and those rows are like the source's that have it.
+"""A selection is no fault: the target has more of one category, in rows like the source's that have it.
 
 It is the commonest change there is, and needs no other column to have moved. Where the category goes with no other
 column, it is one distribution with a value frozen in some rows.

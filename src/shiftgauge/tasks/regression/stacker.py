@@ -106,7 +106,9 @@ class NumberHypothesis(Hypothesis):
     def design(self, rows: ExplainedRows) -> LocationScaleDesign:
         if self.stack is None:
             return self.model.design(rows.features)
-        return self.model.design(rows.features, *self.stack(rows.predictions.values, rows.features, self.trust))
+        believed, doubted = self.stack(rows.predictions.values, rows.features, self.trust)
+        # Outputs that come from broken rows cannot be right where they depart from the mended ones.
+        return self.model.design(rows.features, believed, 0.0 if self.explanation.faults else doubted)
 
 
 @dataclass(frozen=True, eq=False)

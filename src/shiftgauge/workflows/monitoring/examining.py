@@ -92,7 +92,7 @@ def summarise(baseline: Baseline, rows: WindowRows, config: Configuration, word:
         outputs = rows.predictions.take(comparison.rows)
         faults = output_faults(model.on_held, outputs, comparison.units, roles.prediction, roles.scores)
         findings = find_faults(sample := EvaluationSample.of(subject))
-        summary.faults, summary.doubts = [*faults, *findings.faults][:_MOST_COLUMNS], findings.doubts
+        summary.faults, summary.doubts = findings.beside(faults)[:_MOST_COLUMNS], findings.doubts
         names = list(comparison.differences)
         differences = list(comparison.differences.values())
         summary.moved = {names[column]: differences[column].effect for column in moved(differences)[:_MOST_COLUMNS]}
