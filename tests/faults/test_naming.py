@@ -28,7 +28,7 @@ def test_a_fault_is_named_with_its_cost(name, form):
     assert fault.cost.low <= loss <= fault.cost.high
     assert fault.cost.value == pytest.approx(loss, abs=0.04)
     assert result.target_accuracy.value == pytest.approx(accuracy(target), abs=0.035)
-    assert result.verdict == "harmful" or loss < 0.1
+    assert result.chance_harmful > 0.9 or loss < 0.1
     assert (result.causes[0].column, result.causes[0].drop.value) == (
         column,
         pytest.approx(fault.cost.value, abs=0.005),

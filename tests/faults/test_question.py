@@ -26,7 +26,9 @@ def test_the_verdict_is_unclear_with_both_figures_and_one_question():
 
 
 def test_the_users_word_settles_it():
-    broken, sound = (sg.assess(SOURCE, BLIND, **{word: "A"}, **SCORED) for word in ("broken", "sound"))
+    broken, sound = (
+        sg.assess(SOURCE, BLIND, **{word: "A"}, metric="accuracy", **SCORED) for word in ("broken", "sound")
+    )
     assert (broken.verdict, broken.faults[0].repair.pandas) == ("harmful", "df['a'] = df['a'] - 2")
     assert broken.target_accuracy.value == pytest.approx(IF_BROKEN, abs=0.03)
     assert (sound.verdict, sound.faults) == ("harmless", ())
@@ -56,7 +58,7 @@ def test_in_adapt():
 
 def test_a_monitor_asks_and_keeps_the_answer_for_the_windows_that_moved(tmp_path):
     log, options = pd.concat([UNMOVED[:1000], TARGET[1000:]]).drop(columns="y"), {"state": tmp_path, "quiet": True}
-    asked = sg.monitor(SOURCE, log, every=500, **SCORED | options)
+    asked = sg.monitor(SOURCE, log, every=500, metric="accuracy", **SCORED | options)
     assert [window.verdict for window in asked.windows[2:]] == ["unclear"] * 2 and "--broken a" in asked.reason
     for history in (sg.monitor(broken="a", **options), sg.monitor(**options)):
         assert [[fault.column for fault in window.faults] for window in history.windows] == [[], [], ["a"], ["a"]]

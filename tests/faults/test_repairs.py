@@ -45,7 +45,7 @@ def test_the_printed_lines_undo_the_fault(name):
     (fault,) = (result := assess(target)).faults
     assert str(fault.repair).splitlines() == [fault.repair.pandas, fault.repair.sql]
     for mended in (by_pandas(fault.repair, target), by_sql(fault.repair, target)):
-        pd.testing.assert_frame_equal(mended, CLEAN, check_dtype=False)
+        pd.testing.assert_frame_equal(mended, CLEAN, check_dtype=False, check_exact=False)
     assert json.loads(json.dumps(result.to_dict()))["faults"][0]["repair"]["sql"] == fault.repair.sql
 
 

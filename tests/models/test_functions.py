@@ -139,14 +139,17 @@ def test_a_picture_pipeline(picture_encoder, here):
     np.testing.assert_allclose(asked.scores, [[row["blue"], row["red"]] for row in own], atol=1e-6)
 
 
-def test_a_model_that_cannot_take_one_column_from_other_rows_relies_on_it():
+def test_a_model_that_cannot_take_one_column_repaired_alone_gets_trees_to_stand_in():
     def checked(rows):
         assert (rows.x3 == rows.x2 + rows.x1).all()
         return rows.x0 > 0
 
     source, target = (each.assign(x3=each.x2 + each.x1) for each in (SOURCE, TARGET.assign(x2=TARGET.x2 + 50)))
     result = sg.assess(source, target, label="y", model=checked, **FAST)
-    assert {fault.column for fault in result.faults if fault.relied_on} == {"x2", "x3"} and "x3" in result.to_html()
+    assert {fault.column: fault.relied_on for fault in result.faults} == {
+        "x2": False,
+        "x3": False,
+    } and "x3" in result.to_html()
 
 
 @pytest.mark.parametrize("share", [0.2, 0.5, 0.8])

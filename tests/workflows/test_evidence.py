@@ -213,7 +213,7 @@ def test_a_perfect_model_with_right_labels_is_surer_than_the_labels_alone_and_an
 
 def test_rows_that_no_label_speaks_for_keep_their_share_of_the_range():
     target = loans(1, move=2)
-    blind, result = assess(target), assess(target, labels=target.y[target.c > 2])
+    blind, result = assess(target, sound="c"), assess(target, sound="c", labels=target.y[target.c > 2])
     assert width(result.target_accuracy) > 0.4 * width(blind.target_accuracy)
     assert any("No label speaks for 5" in each or "No label speaks for 4" in each for each in result.warnings)
 

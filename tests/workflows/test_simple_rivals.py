@@ -104,8 +104,7 @@ def test_a_lone_smooth_column_that_moves_is_unclear_with_the_figure_under_each_e
     assert result.verdict == "unclear" and 0.1 < result.chance_harmful < 0.9
     assert under["covariate shift"] == pytest.approx(accuracy_of_score(target), abs=0.05)
     assert under["broken columns"] == pytest.approx(as_an_offset, abs=0.15)
-    assert all(f"{value:.1%} under {name}" in result.reason for name, value in under.items())
-    assert f"is {result.chance_harmful:.0%}." in result.reason
+    assert all(each in result.reason for each in ("'a' is too high by 3", "% if 'a' is broken", "% if it is sound"))
 
 
 def test_adapt_does_not_undo_such_a_move():

@@ -114,12 +114,12 @@ def test_a_fault_in_a_column_that_the_model_does_not_use_is_named_and_no_objecti
     assert (result.verdict, faults(result)) == ("harmless", {"x3": ("emptied", False)})
 
 
-def test_new_categories_are_a_fault():
+def test_a_renamed_category_is_a_fault():
     sites = (frame.assign(site=np.where(frame.y ^ (frame.x3 > 1), "north", "south")) for frame in pair(600))
     source, target = (frame.drop(columns="x0") for frame in sites)
     result = sg.assess(source, target.replace("north", "N"), **FAST)
-    assert faults(result) == {"site": ("new_categories", True)}
-    assert "'N'" in result.faults[0].message
+    assert [(each.column, each.kind) for each in result.faults] == [("site", "recoded")]
+    assert "'N' for 'north'" in result.faults[0].message
 
 
 def leak_case():
@@ -172,7 +172,8 @@ def test_a_far_cluster_is_warned_of():
     source, target = pair(900)
     target.loc[:299, ["x2", "x3"]] += 8
     result = sg.assess(source, target, **FAST)
-    assert (set(faults(result)), bool(result.warnings)) == ({"x2", "x3"}, True)
+    assert not result.faults and result.unfamiliar_share == pytest.approx(1 / 3, abs=0.05)
+    assert result.verdict not in ("no_shift", "harmless")
 
 
 def median_cut(moved):

@@ -34,11 +34,13 @@ class FaultSet:
 
     Attributes:
         comparison: has the compared rows with these faults undone.
+        followed: as in ``ShiftStatistics``.
     """
 
     weight: float
     undoing: Undoing
     comparison: Comparison
+    followed: float = 0.0
 
 
 def fault_sets(
@@ -111,4 +113,19 @@ def _fault_set(
     target, faults = comparison.target, tuple(each.fault for each in suspects)
     undoing = undoing_of(comparison, faults, on_source, on_target)
     X = undoing.drawn(target.X, one_number(on_target), generator(comparison.reference.settings.seed, "faults"))
-    return FaultSet(weight, undoing, replace(comparison, target=replace(target, X=X), undone=faults))
+    mended = replace(comparison, target=replace(target, X=X), undone=faults)
+    return FaultSet(weight, undoing, mended, _followed(comparison, mended, on_target))
+
+
+def _followed(as_came: Comparison, mended: Comparison, predictions: Predictions) -> float:
+    """The slope of the model's outputs on the faults' effect on our learners, as far as that effect outweighs the rest."""
+    task, classes = as_came.reference.task, len(as_came.reference.schema.classes)
+    model, broken, sound = (
+        each.scores if predictions.probabilities and each.scores is not None else task.as_outputs(each.values, classes)
+        for each in (predictions, task.predictions_of(as_came.on_target), task.predictions_of(mended.on_target))
+    )
+    along, effect, rest = (
+        float(np.mean(each))
+        for each in ((model - sound) * (broken - sound), (broken - sound) ** 2, (model - broken) ** 2)
+    )
+    return float(np.clip(along / (effect + rest + 1e-300), 0, 1))

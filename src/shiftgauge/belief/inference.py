@@ -59,7 +59,7 @@ def infer(comparison: Comparison, stacker: Stacker, outputs: TargetOutputs, hidd
         is_light = each.weight < broken.LEAST_WEIGHT
         explanations = [covariate_shift.explain(each.comparison)] if is_light else explanations_of(each.comparison)
         lost = (each.undoing, comparison.target.X) if each.undoing.imputers else None
-        rows, own = hypotheses_about(each.comparison, stacker, outputs.compared, explanations, lost)
+        rows, own = hypotheses_about(each.comparison, stacker, outputs.compared, explanations, lost, each.followed)
         for number, hypothesis in enumerate(own, len(hypotheses)):
             components += [
                 Component(number, *prior._replace(weight=float(each.weight * prior.weight)))
@@ -101,11 +101,13 @@ def hypotheses_about(
     predictions: Predictions,
     explanations: Sequence[Explanation] = (),
     lost: tuple[Undoing, Array] | None = None,
+    followed: float = 0.0,
 ) -> tuple[dict[Explanation, ExplainedRows], list[Hypothesis]]:
     """The compared rows under each explanation, and the hypotheses. By default, every explanation that applies.
 
     Args:
         lost: if values were lost, what imputes them, and the rows as they came.
+        followed: as in ``ShiftStatistics``.
     """
     basis = cache(lambda: comparison.basis(comparison.target.X))
     explained = {}
@@ -116,7 +118,7 @@ def hypotheses_about(
         else:
             features = _features(stacker, each, *lost, comparison.fold, predictions)
         explained[replace(each, faults=comparison.undone)] = ExplainedRows(features, predictions, basis)
-    return explained, stacker.hypotheses(explained, comparison.statistics)
+    return explained, stacker.hypotheses(explained, replace(comparison.statistics, followed=followed))
 
 
 def _features(

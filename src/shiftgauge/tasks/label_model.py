@@ -107,11 +107,13 @@ class ShiftStatistics:
     Attributes:
         separation, separation_error: 2 AUC - 1 of a domain classifier, and its standard error.
         distance: how much farther target rows lie from their nearest source rows than source rows do, as a log ratio.
+        followed: from 0 to 1, how far the outputs follow faults that were undone, and so say nothing of the labels.
     """
 
     separation: float
     separation_error: float
     distance: float
+    followed: float = 0.0
 
 
 class ExplainedRows(NamedTuple):

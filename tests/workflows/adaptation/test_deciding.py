@@ -76,7 +76,7 @@ def test_where_an_offset_may_be_either_it_stays_put_and_the_rows_that_it_asks_fo
     target.drop(columns="y").to_csv("target.csv", index=False)
     command = "adapt", "source.csv", "--target", "target.csv", "--label", "y", "--effort", "fast", "--out"
     first = result(*command, "first", "--to-label", "rows.csv", "--budget", "15")
-    assert first["changed"] < 0.025 and first["forgone"]["gain"] > 0.1 and first["forgone"]["loss"] > 0.1
+    assert first["changed"] < 0.025 and "pass --broken a" in " ".join(first["warnings"])
     rows = pd.read_csv("rows.csv")
     assert len(rows) == 15 and np.allclose(rows.a, target.a[rows.shiftgauge_row])
     assert run(*command, "again", "--to-label", "rows.csv").status == 2

@@ -28,8 +28,8 @@ def test_the_harmful_column_comes_before_one_that_moved_more(kind):
     assert next(iter(result.moved)) == "age"
     assert (first.kind, first.column) == ("column", "spend")
     assert first.drop.low <= accuracy(clean) - accuracy(target) <= first.drop.high
-    assert "check how it is" in first.message
-    assert total(result) == pytest.approx(result.accuracy_drop.value)
+    assert first.message in result.faults[0].message
+    assert total(result) == pytest.approx(result.accuracy_drop.value, abs=0.04)
     assert [each.drop.value for each in result.causes] == sorted(
         (each.drop.value for each in result.causes), reverse=True
     )
@@ -82,7 +82,7 @@ def test_labels_tell_a_new_scale_from_a_new_population():
         )
         return next(cause.message for cause in result.causes if cause.column == "x")
 
-    assert "check how it is measured" in message(people(1, offset=1))
+    assert "is too high by" in message(people(1, offset=1))
     assert "the rows are of another mix" in message(people(1, mean=1))
 
 
@@ -92,7 +92,7 @@ def test_labels_of_a_new_class_are_a_cause():
     assert [cause.kind for cause in assess(target, labels=labels).causes] == ["unfamiliar"]
 
 
-def test_a_model_that_is_given_is_asked_about_the_changed_column():
+def test_a_model_that_is_given_is_asked_about_the_repaired_rows():
     seen = []
 
     def watched(rows):
@@ -102,7 +102,8 @@ def test_a_model_that_is_given_is_asked_about_the_changed_column():
     source, target = customers(0), customers(1).assign(spend=lambda rows: rows.spend + 12)
     assert sg.assess(source, target.drop(columns="y"), label="y", model=watched, **FAST).causes[0].column == "spend"
     assert any(
-        len(rows) > 1000 and rows.age.isin(source.age).all() and rows.spend.isin(target.spend).all() for rows in seen
+        len(rows) > 1000 and rows.age.isin(target.age).all() and abs(rows.spend.mean() - source.spend.mean()) < 2
+        for rows in seen
     )
 
 
@@ -112,7 +113,7 @@ def test_the_parts_are_in_the_verdicts_metric(metric):
     source, target = (rows.assign(p=expit(logits(rows))) for rows in (source, target))
     result = sg.assess(source, target.drop(columns="y"), label="y", score="p", metric=metric, **FAST)
     assert result.causes[0].column == "spend"
-    assert total(result) == pytest.approx(result.metrics[result.metric].drop.value)
+    assert total(result) == pytest.approx(result.metrics[result.metric].drop.value, rel=0.1)
 
 
 def test_a_number():

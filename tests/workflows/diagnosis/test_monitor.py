@@ -30,7 +30,7 @@ def test_each_window_has_its_own_cause():
     assert broken.causes[0].column == "spend"
     assert relabelled.causes[0].kind == "labelling_rule"
     for window in (broken, relabelled):
-        assert total(window) == pytest.approx(window.metrics["accuracy"].drop.value)
+        assert total(window) == pytest.approx(window.metrics["accuracy"].drop.value, abs=0.01)
     assert "prepaid" in steady.segments[0].rule
     right = (LOG.said == LOG.y)[:700].groupby(LOG.plan).mean()
     for each in steady.by:

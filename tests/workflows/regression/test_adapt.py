@@ -52,11 +52,11 @@ def test_many_labels_teach_a_new_rule():
     assert off(adapt(target, labelled_target=(features(target)[:700], target.y[:700])), target[700:]) < 0.9
 
 
-def test_a_column_in_a_new_unit_is_undone_only_on_evidence():
+def test_a_column_in_a_new_unit_is_undone_unless_it_is_called_sound():
     target = readings(1).assign(z=lambda frame: 5 * frame.z + 3)
     plain, informed = adapt(target), adapt(target, labelled_target=(features(target)[:25], target.y[:25]))
-    assert off(plain, target) > 3 > 0.5 > off(informed, target)
-    assert np.mean(held(plain, target)) > 0.8 and "'z'" in " ".join(plain.summary.warnings)
+    assert off(adapt(target, sound="z"), target) > 3 > 0.5 > max(off(plain, target), off(informed, target))
+    assert np.mean(held(plain, target)) > 0.8 and "'z'" in plain.summary.reason
 
 
 def test_a_line_is_followed_beyond_the_sources_range():

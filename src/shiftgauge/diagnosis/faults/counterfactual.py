@@ -45,7 +45,8 @@ class Counterfactuals:
         found = cls(sample, faults, sample.subject.respond is not None and not any(c.encoder for c in schema.columns))
         try:
             if found.asks:
-                found.on_target(faults)
+                for undone in (faults, faults[:1]):
+                    found.on_target(undone)
                 found.on_source([each for each in faults if each.repair is None])
         except InputError:
             return cls(sample, faults, False)
@@ -118,7 +119,10 @@ class Counterfactuals:
         return replace(with_cells(rows, column, chosen, donors) if self.asks else rows, X=X)
 
     def _features(self, rows: Domain, undone: Collection[ColumnFault] | None) -> Array:
-        """The mended rows, then each column that has a repair as the model saw it. Source rows need no mending."""
+        """Each column that has a repair as the model saw it, and then the mended rows. Source rows need no mending.
+
+        Where both would split alike, trees take the first: so the model is held to have seen the fault.
+        """
         faults = [each for each in self.faults if each.repair is not None]
         columns = self.sample.subject.comparison.reference.columns
         X = rows.X if undone is None else mended(rows.X, columns, (each.repair for each in faults if each.repair))
@@ -129,7 +133,7 @@ class Counterfactuals:
                 seen.append(np.zeros((len(X), 1)) if is_sound else fault.marks(rows)[:, None])
             elif not all(map(self.sample.is_idle, fault.columns)):
                 seen += [(X if is_sound else rows.X)[:, column.span] for column in fault.columns]
-        return np.hstack([X, *seen], dtype=np.float32)
+        return np.hstack([*seen, X], dtype=np.float32)
 
     @cached_property
     def _surrogate(self) -> Surrogate:

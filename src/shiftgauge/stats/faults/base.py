@@ -12,6 +12,8 @@ from shiftgauge.data.encode.repairs import Repair
 from shiftgauge.data.encode.schema import Column
 
 Kind = Literal["rescaled", "frozen", "emptied", "swapped", "recoded", "new_categories", "detached", "leak"]
+# For what can happen in a population that is otherwise the same.
+AT_ANY_LEVEL = 1.0, 1.0, 1.0, 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,11 +67,13 @@ class Candidates(NamedTuple):
         prior: each one's probability, given that the column has a fault of this kind.
         imitated: the chance that a sound column looks just so in a new population.
         expected: the shares of the source's rows in each cell, once each fault has struck them.
-        at_any_level: whether ``imitated`` holds in a population that is otherwise the same.
+        by_level: a factor on ``imitated`` for each level by which the population differs, from not at all to much.
+        if_far: at the last level, each one is imitated with this multiple of its prior besides.
     """
 
     faults: Sequence[ColumnFault]
     prior: Array
     imitated: Array
     expected: Array
-    at_any_level: bool = False
+    by_level: tuple[float, ...] = (0.001, 0.03, 1.0, 3.0)
+    if_far: float = 0.0

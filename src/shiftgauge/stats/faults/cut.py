@@ -7,7 +7,7 @@ from shiftgauge.stats.faults.cells import Cells
 from shiftgauge.stats.faults.lines import Line, has_scale
 from shiftgauge.stats.moves import cut_score
 
-_CHANCE, _LEAST_SCORE, _MOST_SHARED = 0.3, 0.3, 0.02
+_CHANCE, _LEAST_SCORE, _MOST_SHARED = 0.3, 0.6, 0.02
 # The share of the source's rows that lie at its edge.
 _EDGE = 0.25
 

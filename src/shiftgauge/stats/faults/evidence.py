@@ -9,29 +9,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, softmax
+from scipy.special import softmax
 
 from shiftgauge.core.types import Array
 from shiftgauge.stats.faults import slide
 from shiftgauge.stats.faults.base import Candidates, ColumnFault
 from shiftgauge.stats.faults.cells import Cells
 from shiftgauge.stats.faults.likelihood import SCREENING, STATES, log_likelihoods
-from shiftgauge.stats.faults.lines import Line
 
 # The candidates of each kind that are worked out in full, for each screening state.
 _KEPT = 2
-# Each level's typical roughness, its probability, and a factor on the chance that it imitates a fault.
-_TYPICAL, LEVEL_PRIOR, _IMITATES = np.array(
-    [(0.0, 0.4, 0.001), (0.01, 0.2, 0.03), (0.04, 0.25, 1.0), (0.15, 0.15, 3.0)]
-).T
+# Each level's typical roughness, and its probability.
+_TYPICAL, LEVEL_PRIOR = np.array([(0.0, 0.4), (0.01, 0.2), (0.04, 0.25), (0.15, 0.15)]).T
 # A state's three scales are about these multiples of that, and their probability falls with this power of the ratio.
 _MULTIPLES, _TAILS, _SLIGHT = np.array([1.0, 3.0, 2.0]), 1.2, 0.02
 # The chance that a column moves by itself in a population that is otherwise the same.
 _ALONE = 0.03
 # A fault that leaves a rougher misfit than this explains nothing.
 _MOST_ROUGH = 0.2
-# A slide fits as well as an offset unless its log-likelihood is lower by this much.
-_AS_WELL = 6.0
 
 
 def _state_priors() -> Array:
@@ -52,7 +47,7 @@ class ColumnEvidence:
         unchanged: under the source's own shares.
         sound: (levels,).
         broken: (faults, levels), with each fault's log prior added.
-        slides: for each fault, the chance that it is an offset which a slide of the population matches.
+        slides: for each fault, the chance that a slide of the population fits as well.
         but_for_misfit: the best fault's log prior plus its log-likelihood ratio, were it allowed any misfit.
     """
 
@@ -69,7 +64,8 @@ class ColumnEvidence:
         kinds = [_promising(cells, each) for each in kinds]
         found = log_likelihoods(cells, np.concatenate([cells.expected[None], *(each.expected for each in kinds)]))
         prior = np.concatenate([each.prior for each in kinds])
-        imitated = np.concatenate([np.outer(each.imitated, np.maximum(_IMITATES, each.at_any_level)) for each in kinds])
+        imitated = np.concatenate([np.outer(each.imitated, each.by_level) for each in kinds])
+        imitated[:, -1] += np.concatenate([each.if_far * each.prior for each in kinds])
         with np.errstate(divide="ignore"):
             states = np.log(_state_priors())
 
@@ -81,10 +77,7 @@ class ColumnEvidence:
             but_for_misfit = float(np.max(reweighted[1:, -1] + np.log(prior)) - reweighted[0, -1])
             broken = by_level(found[1:], STATES[:, 0] <= _MOST_ROUGH) + np.log(prior)[:, None]
         faults = [fault for each in kinds for fault in each.faults]
-        slides = np.array([isinstance(each, Line) and each.factor == 1 for each in faults], float)
-        if slides.any():
-            as_a_slide = log_likelihoods(cells, slide.expected(cells)[None], SCREENING).max()
-            slides *= expit(as_a_slide - found[1:].max(axis=1) + _AS_WELL)
+        slides = slide.matched(cells, faults, found[1:].max(axis=1))
         return cls(float(found[0, 0]), sound, faults, broken, slides, but_for_misfit)
 
     def either(self, log_odds: float) -> Array:
@@ -102,4 +95,6 @@ def _promising(cells: Cells, kind: Candidates) -> Candidates:
     scores = log_likelihoods(cells, kind.expected, SCREENING) + np.log(kind.prior + 1e-300)[:, None]
     kept = np.unique(np.argsort(-scores, axis=0, kind="stable")[:_KEPT])
     faults = [kind.faults[each] for each in kept]
-    return Candidates(faults, kind.prior[kept], kind.imitated[kept], kind.expected[kept], kind.at_any_level)
+    return kind._replace(
+        faults=faults, prior=kind.prior[kept], imitated=kind.imitated[kept], expected=kind.expected[kept]
+    )

@@ -16,6 +16,7 @@ from shiftgauge.stats.faults import (
     offset,
     recoded,
     selection,
+    slide,
     unit,
 )
 from shiftgauge.stats.faults.base import Candidates
@@ -32,6 +33,7 @@ KINDS: Mapping[Callable[[Cells], Candidates | None], float] = {
     drift.candidates: 0.0,
     cut.candidates: 0.0,
     selection.candidates: 0.0,
+    slide.candidates: 0.0,
 }
 # The two kinds that take a second column.
 IN_A_SEGMENT, SWAPPED = 0.1, 0.1

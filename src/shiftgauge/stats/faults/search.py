@@ -5,7 +5,7 @@ that stand are set aside, and the rest of the columns are searched once more wit
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain
 from shiftgauge.data.encode.features import column_values
 from shiftgauge.data.encode.schema import Column
-from shiftgauge.stats.faults import segment, swapped
+from shiftgauge.stats.faults import detached, segment, swapped
 from shiftgauge.stats.faults.base import Candidates, ColumnFault
 from shiftgauge.stats.faults.cells import Bins, Cells
 from shiftgauge.stats.faults.context import Contexts, Scores, leading_axis
@@ -163,11 +163,9 @@ class Search:
         others = sum(own for j, own in self._by_level.items() if j not in columns)
         return np.asarray(np.log(LEVEL_PRIOR) + _TEMPERING * others)
 
-    def _cells(
-        self, j: int, without: Collection[int], struck: segment.StruckSegment | None = None, beside: int | None = None
-    ) -> Cells:
-        """A column beside its context, or another column's, from all the columns but those ``without``."""
-        bins, predicted = self.bins[j], self.contexts.predicted(j if beside is None else beside, without)
+    def _cells(self, j: int, without: Collection[int], struck: segment.StruckSegment | None = None) -> Cells:
+        """A column beside the context that the other columns give it, but for those ``without``."""
+        bins, predicted = self.bins[j], self.contexts.predicted(j, without)
         context = predicted @ leading_axis(predicted[: len(bins.source)])
         width = min(max(min(self.units) // _ROWS_A_CONTEXT_BIN, 2), _CONTEXT_BINS)
         edges = np.sort(context)[np.arange(1, width) * len(context) // width]
@@ -246,11 +244,14 @@ class Search:
         log_odds = self._log_prior_odds + np.log(2 * SWAPPED / (len(self.bins) - 1))
         singles = []
         for own, other in ((j, k), (k, j)):
-            # Its values should have lost their own context, and must not lack the other column's.
-            for context, most in ((own, np.inf), (other, 0.0)):
-                cells = self._cells(own, without, beside=context)
-                kinds = [swapped.candidates(cells, self.bins[other]), *_kinds(cells)]
-                log_odds += min(ColumnEvidence.of(cells, kinds).log_ratios(levels)[0], most)
+            cells = self._cells(own, without)
+            kinds = [swapped.candidates(cells, self.bins[other]), *_kinds(cells)]
+            log_odds += ColumnEvidence.of(cells, kinds).log_ratios(levels)[0]
+            # Once swapped back, its values must go with its context.
+            cells = replace(cells, bins=swapped.undone(self.bins[own], self.bins[other], min(self.units)))
+            log_odds -= np.logaddexp.reduce(
+                [0, *ColumnEvidence.of(cells, [detached.candidates(cells)]).log_ratios(levels)]
+            )
             singles.append(self._judged(own, without).log_odds)
         j, k = sorted((j, k), key=lambda each: -self.relevance[each])
         suspect = Suspect(swapped.Swapped(self.bins[j].column, self.bins[k].column), float(log_odds))

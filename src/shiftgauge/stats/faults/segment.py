@@ -46,9 +46,10 @@ def find_segment(bins: Bins, others: Sequence[Bins]) -> StruckSegment | None:
             is_struck = other.is_level[:-1] & (sizes > 0) & (size < len(after)) & (has >= _NEARLY_ALL * size)
             gains = np.where(is_struck & (usual < 1 - _MORE), has - usual * size, 0)
             if len(gains) and gains.max() > best:
-                level = float(np.median(other.target[other.of_target == gains.argmax()]))
+                level = float(np.quantile(other.target[other.of_target == gains.argmax()], 0.5, method="lower"))
                 rows = other.source == level, other.target == level
-                best, found = gains.max(), StruckSegment(Segment(other.column, level), *rows, value)
+                if rows[0].any():
+                    best, found = gains.max(), StruckSegment(Segment(other.column, level), *rows, value)
     return found
 
 

@@ -6,12 +6,12 @@ column, it is one distribution with a value frozen in some rows.
 
 import numpy as np
 
-from shiftgauge.stats.faults.base import Candidates
+from shiftgauge.stats.faults.base import AT_ANY_LEVEL, Candidates
 from shiftgauge.stats.faults.cells import Cells
 from shiftgauge.stats.faults.frozen import Frozen, commonest_gain
 
 # The chance of this share of the category, which halves once its odds have grown by this ratio; and that it is all.
-_A_SHARE, _LARGE_RATIO, _EVERY_ROW = 3e-4, 20, 2e-4
+_A_SHARE, _LARGE_RATIO, _EVERY_ROW = 5e-3, 20, 2e-4
 
 
 def candidates(cells: Cells) -> Candidates | None:
@@ -26,4 +26,4 @@ def candidates(cells: Cells) -> Candidates | None:
     inverse_ratio = before * (1 - after) / (after * (1 - before))
     chance = _EVERY_ROW if after > 1 - 1e-9 else _A_SHARE * inverse_ratio / (inverse_ratio + 1 / _LARGE_RATIO)
     fault = Frozen(cells.column, (value,), 0.0, before, after)
-    return Candidates([fault], np.zeros(1), np.array([chance]), expected[None], at_any_level=True)
+    return Candidates([fault], np.zeros(1), np.array([chance]), expected[None], AT_ANY_LEVEL)

@@ -57,6 +57,11 @@ def candidates(cells: Cells, other: Bins) -> Candidates:
     return Candidates([Swapped(cells.column, other.column)], np.ones(1), np.zeros(1), expected[None])
 
 
+def undone(own: Bins, other: Bins, units: int) -> Bins:
+    """A column with the other's target values."""
+    return Bins.of(own.column, own.source, in_terms_of(own.column, other.column, other.target), units)
+
+
 def _shares(own: Bins, other: Bins) -> Array:
     if own.column.kind == "category":
         values = in_terms_of(own.column, other.column, other.source)

@@ -24,14 +24,14 @@ def class_estimates(
 ) -> tuple[ClassEstimate, ...]:
     """From the source's prevalences and recalls, and the target's expected labels."""
     shares, recalls = class_figures(scorer, predictions, expected, weights).mean(axis=1).clip(0, 1)
-    predicted = np.bincount(predictions.values, weights, len(shares))
+    predicted = (predictions.values == np.arange(len(shares))[:, None]) @ weights
     present = expected.mean(axis=0) @ (weights > 0) >= 0.5
     return tuple(
         ClassEstimate(
             label=label,
             source_share=float(source[0, k]),
             target_share=float(shares[k] / shares.sum()),
-            predicted_share=float(predicted[k] / predicted.sum()),
+            predicted_share=float(predicted[k] / weights.sum()),
             source_recall=float(source[1, k]) if source[0, k] else None,
             target_recall=float(recalls[k]) if source[0, k] and present[k] else None,
         )

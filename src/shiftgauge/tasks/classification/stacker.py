@@ -131,8 +131,8 @@ class ClassStacker(Stacker):
             parameter_scales(statistics, constants.FITTED),
         )
         excused = excused_share(statistics, constants.FITTED)
-        if precision.any():
-            weights = weights @ np.array([[1, 0], [_NEW_CLASS_DOUBT, 1 - _NEW_CLASS_DOUBT]])
+        kept = (1 - shift.followed) * (1 - _NEW_CLASS_DOUBT * precision.any())
+        weights = weights @ np.array([[1, 0], [1 - kept, kept]])
         return [
             ClassHypothesis(
                 explanation,

@@ -170,6 +170,7 @@ class NumberStacker(Stacker):
         found: list[Hypothesis] = []
         for (explanation, rows), mixture in zip(explained.items(), mixtures, strict=True):
             trust = Trust() if self.stack is None else self.stack.trust(rows.predictions.values, rows.features)
+            trust = trust._replace(share=trust.share * (1 - shift.followed))
             found.append(NumberHypothesis(explanation, True, mixture, model, self.stack, trust, statistics))
         return found
 
