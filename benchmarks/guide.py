@@ -1,7 +1,7 @@
 """Run docs/guide.md, and write what it prints and draws back into it: ``python -m benchmarks.guide``.
 
 A ``text`` block straight after a ``sh`` or ``python`` block is that block's output. In it, three dots stand for a
-paragraph that is left out, or at its end for all the rest. The README repeats the start of the one with labels.
+paragraph that is left out, or at its end for all the rest. The README repeats the start of the first.
 """
 
 import contextlib
@@ -61,7 +61,7 @@ def main() -> None:
     for (start, end), output in reversed(found):
         text = text[:start] + output + text[end:]
     GUIDE.write_text(text, "utf-8")
-    start = found[1][1].partition("\nSegment ")[0] + "\n"
+    start = re.split("\n(?:Cause|Segment|Next) ", found[0][1])[0] + "\n"
     README.write_text(IN_README.sub(lambda _: start, README.read_text("utf-8"), 1), "utf-8")
 
 

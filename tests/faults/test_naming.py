@@ -58,9 +58,8 @@ def test_two_faults_on_top_of_a_new_population_share_their_cost():
     target = REPAIRABLE["exchanged"][0](clean.assign(backlog=clean.backlog * 60))
     result = assess(target)
     assert named(result) == {"backlog": "rescaled", "carrier": "recoded"}
-    assert sum(fault.cost.value for fault in result.faults) == pytest.approx(
-        accuracy(clean) - accuracy(target), abs=0.05
-    )
+    low, high = np.sum([(fault.cost.low, fault.cost.high) for fault in result.faults], axis=0)
+    assert low <= accuracy(clean) - accuracy(target) <= high and all(fault.relied_on for fault in result.faults)
     pd.testing.assert_frame_equal(result.repair(target), clean)
 
 

@@ -16,8 +16,8 @@ _FARTHEST = 3.0
 _PERCENTILES = np.linspace(0.01, 0.99, 99)
 # The logarithm of the cut score falls by this much for each unit of overlap,
 _OVERLAP_PENALTY = 10
-# and by 1 where the samples lie so many interquartile ranges apart.
-_CUT_DISTANCE = 1.2
+# and by 1 where the samples lie this share of their summed interquartile ranges apart.
+_CUT_DISTANCE = 0.6
 
 
 def moved_columns(source: Matrix, target: Matrix, weights: Array, noise: float) -> float:
@@ -72,9 +72,8 @@ def cut_score(source: Array, target: Array) -> float:
         return 0.0
     low, high = sorted((each[(_PERCENTILES * len(each)).astype(int)] for each in (source, target)), key=np.median)
     overlap = np.mean(low > high[0]) + np.mean(high < low[-1])
-    ranges = low[74] - low[24], high[74] - high[24]
-    # By the geometric mean, a large new unit does not pass for a cut.
-    if not (interquartile_range := np.sqrt(np.prod(ranges, dtype=float)) or np.mean(ranges)):
+    interquartile_ranges = low[74] - low[24] + high[74] - high[24]
+    if not interquartile_ranges:
         return 0.0
     distance = high[9] - low[89]  # From the lower sample's 90th percentile to the higher one's 10th.
-    return float(np.exp(-_OVERLAP_PENALTY * overlap - (distance / (_CUT_DISTANCE * interquartile_range)) ** 4))
+    return float(np.exp(-_OVERLAP_PENALTY * overlap - (distance / (_CUT_DISTANCE * interquartile_ranges)) ** 4))

@@ -76,7 +76,8 @@ def test_where_an_offset_may_be_either_it_stays_put_and_the_rows_that_it_asks_fo
     target.drop(columns="y").to_csv("target.csv", index=False)
     command = "adapt", "source.csv", "--target", "target.csv", "--label", "y", "--effort", "fast", "--out"
     first = result(*command, "first", "--to-label", "rows.csv", "--budget", "15")
-    assert first["changed"] < 0.025 and "pass --broken a" in " ".join(first["warnings"])
+    assert first["changed"] < 0.025 and first["forgone"]["gain"] > 0.1 and first["forgone"]["loss"] > 0.1
+    assert "pass --broken a" in " ".join(first["warnings"])
     rows = pd.read_csv("rows.csv")
     assert len(rows) == 15 and np.allclose(rows.a, target.a[rows.shiftgauge_row])
     assert run(*command, "again", "--to-label", "rows.csv").status == 2
@@ -167,6 +168,7 @@ def test_labels_that_nothing_predicts_are_warned_of():
 
 
 def test_the_reason_gives_the_vote_that_the_table_does():
-    summary = sg.adapt(offset(0), offset(1, drifted=6.0), label="y", **FAST).summary
+    source, target, _ = shifts.frames(*shifts.drift(600))
+    summary = sg.adapt(source, target, label="y", **FAST).summary
     kept = next(each.weight for each in summary.candidates if each.name == summary.baseline)
     assert f"have {1 - kept:.0%} of the vote" in summary.reason

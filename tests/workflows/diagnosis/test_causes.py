@@ -40,9 +40,8 @@ def test_another_mix_is_one_cause_with_the_columns_that_follow_it():
     first = result.causes[0]
     assert first.columns == ("plan", "tenure")
     assert "another mix" in first.message
-    assert first.drop.value == pytest.approx(
-        accuracy(customers(2, 50_000)) - accuracy(customers(2, 50_000, 0.6)), abs=0.04
-    )
+    assert first.drop.low <= accuracy(customers(2, 50_000)) - accuracy(customers(2, 50_000, 0.6)) <= first.drop.high
+    assert first.drop.value == pytest.approx(result.accuracy_drop.value, abs=0.02)
 
 
 def test_class_shares():

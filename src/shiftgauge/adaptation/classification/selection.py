@@ -19,6 +19,7 @@ from shiftgauge.adaptation.classification.components import (
 )
 from shiftgauge.adaptation.classification.decision_rule import DecisionRule, decided
 from shiftgauge.adaptation.classification.interpolation import SLIGHT, Interpolation, Move
+from shiftgauge.adaptation.doubts import explanations_with_doubts
 from shiftgauge.adaptation.refitted import JudgedRows
 from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.comparison import Comparison
@@ -190,7 +191,8 @@ def select(candidates: Candidates, rule: DecisionRule, own: UsersModel | None, s
         on_target = decided(plain(comparison.target.X), gains)
     else:
         on_source, on_target = own.on_source, own.on_target
-    hypotheses = hypotheses_about(comparison, reference.task.fit_stacker(reference, on_source), on_target)[1]
+    stacker = reference.task.fit_stacker(reference, on_source)
+    hypotheses = hypotheses_about(comparison, stacker, on_target, explanations_with_doubts(comparison))[1]
     hypothesis = hypotheses[0]
     assert isinstance(hypothesis, ClassHypothesis)
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.adaptation.checks import warn_of_outputs, warn_of_selection
+from shiftgauge.adaptation.doubts import explanations_with_doubts
 from shiftgauge.adaptation.outcome import Final, Outcome, in_chunks
 from shiftgauge.adaptation.regression.blending import built_on, gain_of
 from shiftgauge.adaptation.regression.correction import corrected
 from shiftgauge.adaptation.request import OwnModel, Request
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.explanations.registry import explanations_of
 from shiftgauge.belief.inference import hypotheses_about
 from shiftgauge.belief.outputs import warn_of_inflation
 from shiftgauge.belief.verdict import SIGNIFICANCE
@@ -66,7 +66,9 @@ class _Fitted:
 
     @cached_property
     def hypotheses(self) -> list[Hypothesis]:
-        explanations = [replace(each, ensemble=self.stacker.ensemble) for each in explanations_of(self.comparison)]
+        explanations = [
+            replace(each, ensemble=self.stacker.ensemble) for each in explanations_with_doubts(self.comparison)
+        ]
         return hypotheses_about(self.comparison, self.stacker, Predictions(np.empty(0)), explanations)[1]
 
     @cached_property

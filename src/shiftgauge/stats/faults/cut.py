@@ -8,6 +8,8 @@ from shiftgauge.stats.faults.lines import Line, has_scale
 from shiftgauge.stats.moves import cut_score
 
 _CHANCE, _LEAST_SCORE, _MOST_SHARED = 0.3, 0.6, 0.02
+# If one side is so many times as wide as the other, a new unit is what makes them meet.
+_WIDER = 8
 # The share of the source's rows that lie at its edge.
 _EDGE = 0.25
 
@@ -16,6 +18,9 @@ def candidates(cells: Cells) -> Candidates | None:
     """The target's values as they are, with the context of the source's rows that lie nearest to them."""
     bins = cells.bins
     if not has_scale(bins) or (score := cut_score(*bins.known)) < _LEAST_SCORE:
+        return None
+    narrow, wide = sorted(np.ptp(np.quantile(each, [0.25, 0.75])) for each in bins.known)
+    if 0 < _WIDER * narrow < wide:
         return None
     if np.minimum(cells.expected.sum(axis=1), cells.observed.sum(axis=1))[:-1][bins.is_level[:-1]].sum() > _MOST_SHARED:
         return None  # A cut does not go through a common value, as a new sign does through a count's zeros.

@@ -11,7 +11,7 @@ from shiftgauge.stats.faults.cells import Cells
 from shiftgauge.stats.faults.frozen import Frozen, commonest_gain
 
 # The chance of this share of the category, which halves once its odds have grown by this ratio; and that it is all.
-_A_SHARE, _LARGE_RATIO, _EVERY_ROW = 5e-3, 20, 2e-4
+_A_SHARE, _LARGE_RATIO, _EVERY_ROW = 3e-2, 20, 2e-4
 
 
 def candidates(cells: Cells) -> Candidates | None:
