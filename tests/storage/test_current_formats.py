@@ -1,4 +1,4 @@
-"""Saved model 6 and monitor state 3. The fixtures are never regenerated."""
+"""Saved models 6 and 7, and monitor state 3. The fixtures are never regenerated."""
 
 import json
 import shutil
@@ -23,6 +23,12 @@ def test_a_model_with_a_transform_predicts_as_it_did(name):
         assert model.predict_interval(rows)[:, 1] == pytest.approx(rows.high.to_numpy(), abs=1e-4)
     else:
         assert model.predict_proba(rows)[:, 1] == pytest.approx(rows.answer.to_numpy(), abs=1e-4)
+
+
+def test_a_model_with_every_kind_of_repair_predicts_as_it_did():
+    model, rows = sg.load(HERE / "model_v7"), pd.read_csv(HERE / "model_v7_answers.csv")
+    assert {type(each).__name__ for each in model.summary.repairs} == {"Rescale", "Swap", "Recode"}
+    assert model.predict_proba(rows)[:, 1] == pytest.approx(rows.answer.to_numpy(), abs=1e-4)
 
 
 def test_a_state_opens_as_it_was_and_goes_on(here):

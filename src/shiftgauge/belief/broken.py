@@ -118,7 +118,7 @@ def _fault_set(
 
 
 def _followed(as_came: Comparison, mended: Comparison, predictions: Predictions) -> float:
-    """The slope of the model's outputs on the faults' effect on our learners, as far as that effect outweighs the rest."""
+    """The slope of the model's outputs on the faults' effect on our learners, as far as that outweighs the rest."""
     task, classes = as_came.reference.task, len(as_came.reference.schema.classes)
     model, broken, sound = (
         each.scores if predictions.probabilities and each.scores is not None else task.as_outputs(each.values, classes)
