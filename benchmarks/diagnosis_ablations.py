@@ -32,6 +32,7 @@ from shiftgauge.diagnosis.segments import find as segments
 from shiftgauge.diagnosis.segments import search
 from shiftgauge.stats.faults import evidence, likelihood
 from shiftgauge.stats.faults import search as fault_search
+from shiftgauge.stats.faults.registry import KINDS
 from shiftgauge.workflows.assessment import diagnosing
 
 _ON, _SEEDS = "Nothing", 2
@@ -41,7 +42,7 @@ Ablations = dict[str, tuple[Any, dict[str, Any]]]
 FAULTS: Ablations = {
     "The context": (fault_search, {"_CONTEXT_BINS": 1}),
     "The population's level, from the other columns": (fault_search, {"_TEMPERING": 0.0}),
-    "Populations that imitate a fault": (evidence, {"_IMITATES": np.zeros(4)}),
+    "Drifts, cuts and selections as rivals": (fault_search, {"KINDS": {k: p for k, p in KINDS.items() if p}}),
     "A fault must leave little unexplained": (evidence, {"_MOST_ROUGH": 1.0}),
     "Less credit for fitting within chance": (likelihood, {"_SLOPE": 1.0}),
 }

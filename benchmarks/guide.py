@@ -56,7 +56,7 @@ def main() -> None:
     text = GUIDE.read_text("utf-8")
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         found = list(outputs(GUIDE))
-        for name, parts in (("september", "h2:text('What broke') ~ figure"), ("year", "h2 ~ table")):
+        for name, parts in (("september", ".fault"), ("year", "h2 ~ table")):
             photograph(Path(f"{name}.html").read_text("utf-8"), parts, ROOT / f"docs/guide-{name}.png")
     for (start, end), output in reversed(found):
         text = text[:start] + output + text[end:]

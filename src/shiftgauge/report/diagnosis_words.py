@@ -10,6 +10,7 @@ from shiftgauge.report import words
 
 if TYPE_CHECKING:
     from shiftgauge.diagnosis.causes.split import Cause
+    from shiftgauge.diagnosis.faults.fault import Fault
     from shiftgauge.diagnosis.segments.measure import Segment
 
 SEGMENT_HEADINGS = "Share of rows", "Source", "Target", "Interval"
@@ -21,6 +22,7 @@ _NAMES = {
     "labelling_rule": "The labelling rule",
     "unexplained": "Unexplained",
 }
+_MEND = "Find where the feed of '{}' broke, and mend it there."
 _REMEDIES = {
     "column": "Find out why '{}' changed. If something broke, mend it. If the rows have truly changed, train on more "
     "like them, or try shiftgauge adapt.",
@@ -98,12 +100,17 @@ def moved(columns: Mapping[str, float], most: int) -> str:
 
 
 def remedies(
-    metric: MetricEstimate, causes: Sequence["Cause"], segments: Sequence["Segment"], unfamiliar_share: float | None
+    metric: MetricEstimate,
+    faults: Sequence["Fault"],
+    causes: Sequence["Cause"],
+    segments: Sequence["Segment"],
+    unfamiliar_share: float | None,
 ) -> list[str]:
     """What to do about the leading cause, the unfamiliar rows and the worst segment."""
     steps = []
     if (first := leading_cause(metric, causes)) is not None:
-        steps.append(_REMEDIES[first.kind].format(words.printable(first.column, 60)))
+        is_broken = any(each.column == first.column for each in faults)
+        steps.append((_MEND if is_broken else _REMEDIES[first.kind]).format(words.printable(first.column, 60)))
     if unfamiliar_share:
         steps.append("Look at some unfamiliar rows. If they are of a known kind, their labels clear them.")
     if segments:

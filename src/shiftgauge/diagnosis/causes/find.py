@@ -1,6 +1,6 @@
 """Each change that the rows, the model's outputs and the labels show, with its cost."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -24,7 +24,7 @@ def find_parts(sample: EvaluationSample, findings: Findings) -> list[Part]:
     if min(len(sample.source), len(sample.target)) < _FEWEST_ROWS:
         return list(findings.parts)
     columns = Columns(sample, findings)
-    parts = _joined(findings.parts, list(columns.parts()))
+    parts = _joined(findings, list(columns.parts()))
     if subject.shift_p_value <= SIGNIFICANCE / 2:
         parts += [*_of_other_columns(sample, columns), *_of_weights(sample)]
         # Trees that copy the model cannot tell what a fault does to its predictions from a change in the model.
@@ -33,14 +33,15 @@ def find_parts(sample: EvaluationSample, findings: Findings) -> list[Part]:
     return parts + list(_of_new_class(sample))
 
 
-def _joined(faults: Sequence[Part], changes: list[Part]) -> list[Part]:
+def _joined(findings: Findings, changes: list[Part]) -> list[Part]:
     """A column is one cause. If its fault is in doubt, what its move costs as a new mix is a part of that."""
     by_column = {each.columns[0]: each for each in changes if each.kind == "column"}
-    found = []
-    for fault in faults:
+    found, doubted = [], {each.column for each in findings.doubts}
+    for fault in findings.parts:
         if fault.columns[0] in by_column:
             changes.remove(change := by_column[fault.columns[0]])
-            fault = replace(fault, cost=fault.cost + change.cost, variance=fault.variance + change.variance)
+            if fault.columns[0] in doubted:
+                fault = replace(fault, cost=fault.cost + change.cost, variance=fault.variance + change.variance)
         found.append(fault)
     return found + changes
 
