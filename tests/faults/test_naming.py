@@ -157,3 +157,27 @@ def test_a_column_that_cannot_be_read_is_a_fault_where_the_outputs_are_given(cha
     assert [named(window) for window in history.windows] == [{"backlog": "emptied"}] * 2
     with pytest.raises(sg.InputError, match="backlog"):
         sg.assess(orders(0), change(CLEAN), label="late", **FAST)
+
+
+@pytest.mark.parametrize("word", [{}, {"broken": "carrier"}])
+def test_a_new_case_is_found_beside_a_new_unit(word):
+    target = REPAIRABLE["recased"][0](CLEAN.assign(backlog=CLEAN.backlog * 60))
+    pd.testing.assert_frame_equal(assess(target, **word).repair(target), CLEAN)
+
+
+@pytest.mark.parametrize("factor", [60, 1e-3])
+def test_a_new_unit_in_some_rows_is_named_and_not_repaired(factor):
+    target = CLEAN.assign(backlog=CLEAN.backlog * np.where(CLEAN.shop == "north", 1, factor))
+    (fault,) = assess(target).faults
+    assert (fault.kind, fault.repair, "in about 65% of the target's rows" in fault.message) == ("rescaled", None, True)
+    assert fault.cost.low <= accuracy(CLEAN) - accuracy(target) <= fault.cost.high
+
+
+def test_no_repair_is_forced_on_a_column_that_no_kind_fits():
+    result = assess(CLEAN.assign(backlog=1000 / CLEAN.backlog.clip(1)), broken="backlog")
+    assert (result.faults[0].column, result.faults[0].repair) == ("backlog", None)
+
+
+def test_a_number_that_is_counted_back_from_a_round_one():
+    target = CLEAN.assign(backlog=2000 - CLEAN.backlog)
+    assert assess(target).faults[0].repair.pandas == "df['backlog'] = 2000 - df['backlog']"

@@ -154,3 +154,11 @@ def test_the_report_has_a_picture_and_the_lines(name):
     section = result.to_html().split("What broke")[1].split("Why it changed")[0]
     assert "data:image/png" in section or "Repaired target" in section
     assert ("UPDATE target SET" in section) == (name in REPAIRABLE)
+
+
+def test_a_files_numbers_come_back_as_numbers_unless_that_would_lose_something(here):
+    target = logged(REPAIRABLE["offset"][0](CLEAN))
+    target.assign(code="007", remark=["about 5", *["5"] * 1999]).rename(columns=str.upper).to_csv("t.csv", index=False)
+    mended = assess(target).repair("t.csv")
+    assert (mended.BACKLOG.tolist(), mended.P.dtype) == (CLEAN.backlog.tolist(), float)
+    assert (mended.CODE[0], mended.REMARK[0]) == ("007", "about 5")

@@ -84,6 +84,13 @@ def informed(prior: Belief, evidence: Evidence) -> Belief:
     return prior.update(evidence)
 
 
+def once_mended(belief: Belief) -> Comparison:
+    """The comparison in which the faults of the belief's weightiest component are undone."""
+    assert isinstance(belief.designs, CrossFittedDesigns)
+    likeliest = max(belief.components, key=lambda each: each.weight)
+    return belief.designs.sets[belief.hypotheses[likeliest.hypothesis].explanation].comparison
+
+
 def _errs_more(belief: Belief, evidence: Evidence, on_source: Predictions) -> bool:
     rows = evidence.positions[evidence.positions < len(belief.target)]
     if len(rows) < _FEWEST_LABELS:

@@ -26,7 +26,7 @@ def repaired(rows: Any, schema: Schema, repairs: Sequence[Repair], reading: Read
         mended = repaired(flat, schema, repairs, reading).to_numpy()
         return mended.reshape(rows.shape).astype(np.result_type(rows.dtype, mended.dtype))
     if isinstance(rows, pd.DataFrame):
-        table = Table("The rows", {str(name): cells.reset_index(drop=True) for name, cells in rows.items()})
+        table = Table("The input", {str(name): cells.reset_index(drop=True) for name, cells in rows.items()})
         copy, names = rows.copy(), list(table.columns)
         for name, cells in mended_columns(table, schema, repairs, reading).items():
             copy.isetitem(names.index(name), cells.set_axis(rows.index))
@@ -48,7 +48,7 @@ def repaired(rows: Any, schema: Schema, repairs: Sequence[Repair], reading: Read
 
 def read_rows(rows: Any, schema: Schema, reading: ReadOptions) -> Table:
     """Any rows, with all of their columns."""
-    return load(rows, "The rows", Expected(schema.header, schema.label, labelled=schema.form == "table"), reading)
+    return load(rows, "The input", Expected(schema.header, schema.label, labelled=schema.form == "table"), reading)
 
 
 def mended_columns(
@@ -81,5 +81,13 @@ def typed(table: Table, schema: Schema, reading: ReadOptions) -> pd.DataFrame:
     kinds = {column.name: column.kind for column in schema.columns}
     spelling = spelling_of(schema, lambda: [table], reading)
     parts = [Part(table, name, spelling) for name in table.columns]
-    columns = {each.cells.series.name: raw_columns(kinds.get(each.name, "apart"), [each])[0] for each in parts}
+    columns = {each.cells.series.name: raw_columns(kinds.get(each.name) or _kind_of(each), [each])[0] for each in parts}
     return pd.DataFrame(columns).set_axis(pd.RangeIndex(len(table)) if table.index is None else table.index)
+
+
+def _kind_of(part: Part) -> str:
+    """Of a column that is no feature, such as a score: a number only if every cell that is filled in is one."""
+    if not part.table.untyped:
+        return "apart"
+    cells = part.cells.series.astype(object).replace("", None)
+    return "number" if pd.to_numeric(cells, errors="coerce").count() == cells.count() > 0 else "apart"

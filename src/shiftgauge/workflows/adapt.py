@@ -20,6 +20,7 @@ from shiftgauge.data.parse.labels.score_classes import Score, asked_scores
 from shiftgauge.data.parse.labels.shares import asked_shares, share_bounds
 from shiftgauge.data.read.inputs import is_path
 from shiftgauge.data.read.options import ReadOptions
+from shiftgauge.diagnosis.faults.cells import beside_spellings
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.effort import Settings
 from shiftgauge.storage.model.folder import check_model_path
@@ -145,7 +146,8 @@ def adapt(
 
         # Learn from the source, and gather what the user asks for.
         word = word_on(schema, broken, sound)
-        comparison = Comparison.of(fit_reference(schema, study.sources, settings), study.target, word)
+        reference = fit_reference(schema, study.sources, settings)
+        comparison = beside_spellings(Comparison.of(reference, study.target, word))
         focus = task_of(schema).positive_class(positive, threshold, schema, comparison.reference.whole, model)
         has_own = model is not None or prediction is not None or bool(scores)
         request = Request(

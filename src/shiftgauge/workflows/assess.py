@@ -27,6 +27,7 @@ from shiftgauge.data.parse.labels.shares import asked_shares
 from shiftgauge.data.read.inputs import held, is_path
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.data.repairing import repaired
+from shiftgauge.diagnosis.faults.cells import beside_spellings
 from shiftgauge.diagnosis.faults.find import find_faults
 from shiftgauge.diagnosis.faults.outputs import output_faults
 from shiftgauge.diagnosis.moved import moved_columns
@@ -178,7 +179,7 @@ def assess(
 
         # Learn from the source, and measure the model there.
         reference = fit_reference(schema, study.sources, settings)
-        comparison = Comparison.of(reference, study.target, word)
+        comparison = beside_spellings(Comparison.of(reference, study.target, word))
         costs = None if cost is None else read_costs(cost, schema.classes, reading)
         focus = reference.task.positive_class(positive, threshold, schema, reference.whole, model)
         outputs = outputs_of(comparison, model, prediction, scores, focus, threshold)

@@ -52,6 +52,10 @@ class Repair(ABC):
         """The same rule with its columns under other names."""
         return replace(self, column=name_of(self.column))
 
+    def inverse(self) -> Self:
+        """The rule that makes the fault."""
+        return self
+
     @abstractmethod
     def mend_features(self, columns: Mapping[str, Column], X: Array) -> None:
         """Change the features in place."""
@@ -78,6 +82,9 @@ class Rescale(Repair):
     factor: float
     offset: float
     step: float = field(default=0.0, repr=False)
+
+    def inverse(self) -> Self:
+        return replace(self, factor=1 / self.factor, offset=-self.offset / self.factor, step=0.0)
 
     def mend_features(self, columns: Mapping[str, Column], X: Array) -> None:
         column = columns[str(self.column)]
@@ -164,6 +171,9 @@ class Recode(Repair):
     """Writes the second cell of each pair wherever the first is."""
 
     pairs: tuple[tuple[Cell, Cell], ...]
+
+    def inverse(self) -> Self:
+        return replace(self, pairs=tuple((meant, found) for found, meant in reversed(self.pairs)))
 
     def in_features(self, column: Column) -> Array:
         """(2, pairs): the pairs as ``column_values`` gives them."""

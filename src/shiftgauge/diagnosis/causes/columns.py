@@ -101,7 +101,8 @@ class Columns:
 
     def changed_inputs(self) -> Matrix | None:
         """Both domains' features as they came, if a column that the model may use has changed. Idle ones are blank."""
-        if not self.findings.named and all(each.column in (CLASSES, *self._idle) for each in self.changes):
+        is_broken = any(each.column not in self._unused for each in self.findings.named)
+        if not is_broken and all(each.column in (CLASSES, *self._idle) for each in self.changes):
             return None
         X = self.sample.X.copy()
         for column in (*(self.columns[j] for j in self._idle), *self._unused):

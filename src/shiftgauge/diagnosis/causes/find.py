@@ -28,7 +28,8 @@ def find_parts(sample: EvaluationSample, findings: Findings) -> list[Part]:
     if subject.shift_p_value <= SIGNIFICANCE / 2:
         parts += [*_of_other_columns(sample, columns), *_of_weights(sample)]
         # Trees that copy the model cannot tell what a fault does to its predictions from a change in the model.
-        if subject.written and not any(each.relied_on and each.cost for each in findings.faults):
+        error = subject.model.scores.only([subject.metric]).error[0]
+        if subject.written and not any(f.cost and (f.relied_on or f.cost.high > error) for f in findings.faults):
             parts += of_outputs(sample, parts, columns.changed_inputs)
     return parts + list(_of_new_class(sample))
 

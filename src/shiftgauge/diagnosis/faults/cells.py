@@ -35,8 +35,10 @@ class Respelled(ColumnFault):
         return self.rule
 
     def marks(self, rows: Domain) -> Array:
-        """Which of these rows have a new spelling."""
-        return np.asarray(cells_of(rows, self.column).isin([new for new, _ in self.rule.pairs]).to_numpy(bool))
+        """Which of these rows have a new spelling, or if they are the source's, would have."""
+        cells = cells_of(rows, self.column)
+        is_new = cells.isin([new for new, _ in self.rule.pairs])
+        return np.asarray((is_new if is_new.any() else cells.isin([old for _, old in self.rule.pairs])).to_numpy(bool))
 
     def describe(self) -> str:
         pairs = [f"{listed([new])} for {listed([old])}" for new, old in self.rule.pairs]
@@ -57,6 +59,15 @@ def find_respelled(comparison: Comparison) -> list[Respelled]:
         if pairs and cells_of(target, column).isin(list(pairs)).mean() >= _LEAST_SHARE:
             found.append(Respelled(column, Recode(_name_in(source, column.name), tuple(pairs.items()))))
     return found
+
+
+def beside_spellings(comparison: Comparison) -> Comparison:
+    """If the user calls a column broken that is spelled otherwise, that is its fault, and no other is forced on it."""
+    word = comparison.word
+    respelled = {each.column.name for each in find_respelled(comparison)} if word.broken else set()
+    if respelled.isdisjoint(word.broken):
+        return comparison
+    return replace(comparison, word=word._replace(broken=tuple(name for name in word.broken if name not in respelled)))
 
 
 def as_written(fault: ColumnFault, comparison: Comparison) -> Repair | None:

@@ -1,8 +1,9 @@
 """What each fault costs the model.
 
-A fault that has a repair costs what the repair gains, on the belief's draws of the target's labels. One that lost
-values costs what it takes from the metric on the labelled source. Several share their joint cost by the mean over two
-opposite orders of undoing them, which for two is the Shapley value.
+A fault that lost values costs what it takes from the metric on the labelled source. One that has a repair costs what
+the repair gains, on the belief's draws of the target's labels. Those are only as sharp as our learners, which shrinks
+the gain, so it is raised to the loss on the source as far as the domains are alike. Several faults share their joint
+cost by the mean over two opposite orders of undoing them, which for two is the Shapley value.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -12,6 +13,7 @@ import numpy as np
 
 from shiftgauge.belief.broken import undoing_of
 from shiftgauge.belief.draws import Draws
+from shiftgauge.belief.inference import once_mended
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
 from shiftgauge.diagnosis.faults.counterfactual import Counterfactuals
@@ -23,6 +25,8 @@ from shiftgauge.stats.faults.base import ColumnFault
 _RELIANCE = 0.1
 # A cost is off by about this share of itself, where the model is asked and where trees stand in for it.
 _ROUGHNESS = {True: 0.08, False: 0.15}
+# The source counts less from this separation of the domains, and half with so many target labels.
+_ALIKE, _LABELS = 0.15, 50
 # So many faults are undone one by one. Any others share one step.
 _ONE_BY_ONE = 8
 
@@ -42,12 +46,13 @@ class Costs:
         """The cost and its variance."""
         if fault in self.only_in_the_log:
             return 0.0, 0.0
-        if fault.repair is not None:
-            draws = self.sample.draws_given(fault)
-            gains = -self._step(fault, lambda undone: self._read(draws, self.predicted.on_target(undone)))
-            return self._with_error(gains[0], variance_of(gains[1:]))
         losses = self._step(fault, lambda struck: self.sample.read(self.predicted.on_source(struck)))
-        return self._with_error(losses[0], variance_of(losses[1:]))
+        if fault.repair is None:
+            return self._with_error(losses[0], variance_of(losses[1:]))
+        draws, alike = self.sample.draws_given(fault), self._likeness(fault)
+        gains = -self._step(fault, lambda undone: self._read(draws, self.predicted.on_target(undone)))
+        shortfall = max(losses[0] - variance_of(losses[1:]) ** 0.5 - gains[0], 0)
+        return self._with_error(gains[0] + alike * shortfall, variance_of(gains[1:]))
 
     def of_filling_in(self, fault: ColumnFault) -> float:
         """What the source's typical value in place of the lost ones would gain, with every repair made."""
@@ -75,6 +80,12 @@ class Costs:
             return []
         undoing = undoing_of(subject.comparison, self.predicted.faults, subject.on_source, subject.on_target)
         return [each.fault for each in undoing.imputers if each.was_seen]
+
+    def _likeness(self, fault: ColumnFault) -> float:
+        """From 0 to 1: how well the source's rows stand for the mended target's, where that has few labels."""
+        belief = self.sample.subject.belief
+        separation = once_mended(belief.given(fault) if fault in belief.faults else belief).statistics.separation
+        return float(np.exp(-((separation / _ALIKE) ** 2)) / (1 + len(belief.evidence.positions) / _LABELS))
 
     def _like(self, fault: ColumnFault | None) -> list[ColumnFault]:
         """Those that have a repair if this one has, or with none is given; otherwise those that lost values."""

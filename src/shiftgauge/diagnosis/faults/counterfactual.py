@@ -45,9 +45,9 @@ class Counterfactuals:
         found = cls(sample, faults, sample.subject.respond is not None and not any(c.encoder for c in schema.columns))
         try:
             if found.asks:
-                for undone in (faults, faults[:1]):
-                    found.on_target(undone)
-                found.on_source([each for each in faults if each.repair is None])
+                for some in (faults, faults[:1]):
+                    found.on_target(some)
+                    found.on_source(some)
         except InputError:
             return cls(sample, faults, False)
         return found
@@ -60,7 +60,7 @@ class Counterfactuals:
         return self._known[key]
 
     def on_source(self, struck: Collection[ColumnFault]) -> Predictions:
-        """For the sample's source rows, once these faults have given some of them the values of broken target rows."""
+        """For the sample's source rows with these faults. Lost values are those of broken target rows."""
         key = "source", frozenset(struck)
         if key not in self._known:
             self._known[key] = self._on_source([each for each in self.faults if each in struck])
@@ -89,7 +89,7 @@ class Counterfactuals:
                 rows, fault.column, filled, self.typical_row(fault.column).take(np.zeros(filled.sum(), int))
             )
         if not self.asks:
-            return self._surrogate(self._features(rows, undone))
+            return self._surrogate(self._of_target(rows, undone))
         assert subject.respond is not None
         schema = subject.comparison.reference.schema
         repairs = [repair for each in undone if (repair := as_written(each, subject.comparison))]
@@ -102,43 +102,52 @@ class Counterfactuals:
         if self.asks and not struck:
             return sample.on_source
         rows: Domain = sample.source
-        for fault in struck:
+        for fault in (each for each in struck if each.repair is None):
             rng = generator(sample.seed, "struck", fault.column.name)
             chosen = rng.random(len(rows)) < fault.strikes(sample.source.X)
             lost = fault.lost(sample.target.X) + 1e-12
             donors = sample.target.take(rng.choice(len(lost), chosen.sum(), p=lost / lost.sum()))
             rows = self._given(rows, fault.column, chosen, donors)
-        if self.asks:
-            assert sample.subject.respond is not None
-            return sample.subject.respond(rows)
-        return self._surrogate(self._features(rows, None))
+        if not self.asks:
+            return self._surrogate(self._features(rows, self._as_broken(rows, struck), struck))
+        assert sample.subject.respond is not None
+        comparison, schema = sample.subject.comparison, sample.subject.comparison.reference.schema
+        breaks = [repair.inverse() for each in struck if (repair := as_written(each, comparison))]
+        if breaks:
+            rows = replace(rows, X=mended(rows.X, schema.columns, breaks), raw=repaired(rows.raw, schema, breaks, {}))
+        return sample.subject.respond(rows)
+
+    def _as_broken(self, rows: Domain, struck: Sequence[ColumnFault]) -> Domain:
+        breaks = [each.repair.inverse() for each in struck if each.repair]
+        return replace(rows, X=mended(rows.X, self.sample.subject.comparison.reference.columns, breaks))
 
     def _given(self, rows: Domain, column: Column, chosen: Array, donors: Domain) -> Domain:
         X = rows.X.copy()
         X[chosen, column.span] = donors.X[:, column.span]
         return replace(with_cells(rows, column, chosen, donors) if self.asks else rows, X=X)
 
-    def _features(self, rows: Domain, undone: Collection[ColumnFault] | None) -> Array:
-        """Each column that has a repair as the model saw it, and then the mended rows. Source rows need no mending.
+    def _of_target(self, rows: Domain, undone: Collection[ColumnFault]) -> Array:
+        repairs = [each.repair for each in self.faults if each.repair]
+        sound = replace(rows, X=mended(rows.X, self.sample.subject.comparison.reference.columns, repairs))
+        return self._features(sound, rows, [each for each in self.faults if each not in undone])
+
+    def _features(self, sound: Domain, broken: Domain, struck: Collection[ColumnFault]) -> Array:
+        """Each column that has a repair as the model saw it, which is broken if ``struck``; and then the sound rows.
 
         Where both would split alike, trees take the first: so the model is held to have seen the fault.
         """
-        faults = [each for each in self.faults if each.repair is not None]
-        columns = self.sample.subject.comparison.reference.columns
-        X = rows.X if undone is None else mended(rows.X, columns, (each.repair for each in faults if each.repair))
         seen = []
-        for fault in faults:
-            is_sound = undone is None or fault in undone
+        for fault in (each for each in self.faults if each.repair is not None):
             if isinstance(fault, Respelled):
-                seen.append(np.zeros((len(X), 1)) if is_sound else fault.marks(rows)[:, None])
+                seen.append(fault.marks(broken)[:, None] if fault in struck else np.zeros((len(sound), 1)))
             elif not all(map(self.sample.is_idle, fault.columns)):
-                seen += [(X if is_sound else rows.X)[:, column.span] for column in fault.columns]
-        return np.hstack([*seen, X], dtype=np.float32)
+                seen += [(broken if fault in struck else sound).X[:, column.span] for column in fault.columns]
+        return np.hstack([*seen, sound.X], dtype=np.float32)
 
     @cached_property
     def _surrogate(self) -> Surrogate:
         sample = self.sample
-        X = np.vstack([self._features(sample.source, None), self._features(sample.target, ())])
+        X = np.vstack([self._features(sample.source, sample.source, ()), self._of_target(sample.target, ())])
         return Surrogate.of(X, sample.predictions, sample.seed)
 
     @cached_property

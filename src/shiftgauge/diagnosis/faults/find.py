@@ -25,6 +25,7 @@ from shiftgauge.stats.faults.filled import written
 
 _Z = float(ndtri((1 + LEVEL) / 2))
 _DRAWS = 64
+_UNTOLD = "Beside another fault, the outputs do not show whether the model heeds that."
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +67,10 @@ def find_faults(sample: EvaluationSample, unread: Mapping[str, str] | None = Non
     for fault, chance in chances.items():
         (value, variance), is_relied_on = costs.of(fault), costs.is_relied_on(fault)
         cost = Estimate(value, value - _Z * variance**0.5, value + _Z * variance**0.5, LEVEL, "empirical")
-        if fault in respelled and not is_relied_on and cost.low <= 0:
+        # Beside another fault, trees that copy the model cannot tell which of the two moved its outputs.
+        can_tell = costs.predicted.asks or len(chances) == 1
+        seems_idle = fault in respelled and not is_relied_on and cost.low <= 0
+        if seems_idle and can_tell:
             continue  # The model takes both spellings alike.
         name, clause = fault.column.name, (unread or {}).get(fault.column.name) or fault.describe()
         seen = _what_happened(name, clause, chance, rivals.get(fault))
@@ -77,7 +81,7 @@ def find_faults(sample: EvaluationSample, unread: Mapping[str, str] | None = Non
             if_broken, if_sound = (_metric_given(subject, fault, holds) for holds in (True, False))
             doubts.append(Doubt(name, clause, if_broken, if_sound, rivals.get(fault)))
         if round(chance, 6) >= NAMED:
-            message = f"{seen} {_what_it_costs(costs, fault, cost, is_relied_on, chance)}"
+            message = f"{seen} {_UNTOLD if seems_idle else _what_it_costs(costs, fault, cost, is_relied_on, chance)}"
             faults.append(
                 Fault(name, fault.kind, is_relied_on, message, cost, as_written(fault, comparison), min(chance, 1.0))
             )
@@ -98,10 +102,10 @@ def _what_happened(name: str, clause: str, chance: float, rival: str | None) -> 
 def _what_it_costs(costs: Costs, fault: ColumnFault, cost: Estimate, is_relied_on: bool, chance: float) -> str:
     if fault in costs.only_in_the_log:
         return "The model's outputs vary as if it had the true values, so perhaps only the log has lost them."
-    if not is_relied_on and cost.low <= 0:
-        return f"The model {'' if costs.predicted.asks else 'probably '}makes little use of it."
     subject = costs.sample.subject
     source = subject.model.scores.interval(subject.scorer.metric)
+    if not is_relied_on and cost.low <= 0 and cost.high <= (source.high - source.low) / 2:
+        return f"The model {'' if costs.predicted.asks else 'probably '}makes little use of it."
     metric = with_drop(subject.scorer.metric, source, source, subject.model.scores.unit)
 
     def size(value: float) -> str:
@@ -110,7 +114,7 @@ def _what_it_costs(costs: Costs, fault: ColumnFault, cost: Estimate, is_relied_o
     ends = f"{drop_text(metric, cost.low)} to {drop_text(metric, cost.high)}"
     price = f"{'That' if chance >= SURE else 'The fault'} costs {size(cost.value)} ({ends})"
     if fault.repair is not None:
-        return f"{price}, which its repair regains."
+        return f"{price}, which its repair regains." if cost.value > 0 else f"{price}: a repair may gain nothing."
     row = costs.predicted.typical_row(fault.column)
     typical = float(column_values(fault.column, row.X)[0])
     if np.isnan(typical):

@@ -51,6 +51,14 @@ class Noisy(Detached):
         return f"has noise added, with a standard deviation of about {self.deviation:.2g}"
 
 
+@dataclass(frozen=True, eq=False)
+class Garbled(Detached):
+    """The user calls it broken, and no kind of fault fits it."""
+
+    def describe(self) -> str:
+        return "is broken in a way that no kind of fault fits"
+
+
 def candidates(cells: Cells) -> Candidates:
     """Each share, and for a number that has spread out, the noise that would do so."""
     independent = np.outer(cells.expected.sum(axis=1), cells.expected.sum(axis=0))

@@ -49,6 +49,7 @@ class ColumnEvidence:
         broken: (faults, levels), with each fault's log prior added.
         slides: for each fault, the chance that a slide of the population fits as well.
         but_for_misfit: the best fault's log prior plus its log-likelihood ratio, were it allowed any misfit.
+        misfit: by how much the log-likelihood would then rise, or rise under a sound column.
     """
 
     unchanged: float
@@ -57,6 +58,7 @@ class ColumnEvidence:
     broken: Array
     slides: Array
     but_for_misfit: float
+    misfit: float
 
     @classmethod
     def of(cls, cells: Cells, kinds: Sequence[Candidates]) -> "ColumnEvidence":
@@ -78,7 +80,8 @@ class ColumnEvidence:
             broken = by_level(found[1:], STATES[:, 0] <= _MOST_ROUGH) + np.log(prior)[:, None]
         faults = [fault for each in kinds for fault in each.faults]
         slides = slide.matched(cells, faults, found[1:].max(axis=1))
-        return cls(float(found[0, 0]), sound, faults, broken, slides, but_for_misfit)
+        misfit = float(reweighted[0, -1] + max(but_for_misfit, 0) - broken[:, -1].max())
+        return cls(float(found[0, 0]), sound, faults, broken, slides, but_for_misfit, misfit)
 
     def either(self, log_odds: float) -> Array:
         """(levels,): the log-likelihood, if the column is broken with these prior odds."""

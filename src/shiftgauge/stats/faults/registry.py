@@ -12,6 +12,7 @@ from shiftgauge.stats.faults import (
     drift,
     emptied,
     frozen,
+    mixed_units,
     new_categories,
     offset,
     recoded,
@@ -25,6 +26,7 @@ from shiftgauge.stats.faults.cells import Cells
 KINDS: Mapping[Callable[[Cells], Candidates | None], float] = {
     offset.candidates: 0.2,
     unit.candidates: 0.25,
+    mixed_units.candidates: 0.02,
     frozen.candidates: 0.2,
     emptied.candidates: 0.15,
     recoded.candidates: 0.2,

@@ -28,6 +28,8 @@ from shiftgauge.stats.folds import count_units
 _EXPECTED_FAULTS = 0.05
 # A column with lower log-odds than this is no suspect.
 _SUSPECT = -3.0
+# With a greater misfit than this, no repair is offered even for a column that the user calls broken.
+_MISFIT = 9.0
 # A swap takes two columns out of every context, and so needs higher ones.
 _LIKELY_SWAP = -1.0
 _ROUNDS, _MOST_PAIRS = 4, 3
@@ -147,6 +149,8 @@ class Search:
         for columns, rival in found.items():
             j, *partner = columns
             fault, log_odds, _, slides = self._as_swap(j, partner[0], aside)[0] if partner else self._judged(j, aside)
+            if j in broken and not partner and fault.repair and self._evidence_of(j, aside).misfit > _MISFIT:
+                fault = detached.Garbled(fault.column, 1.0)
             if slides > _SLIGHT:
                 log_odds = float(logit(expit(log_odds) * (1 - _A_POPULATION * slides)))
             if rival is not None:

@@ -15,6 +15,8 @@ _FAHRENHEIT = (1.8, 32.0), (1 / 1.8, -32 / 1.8)
 _SIGN, _REVERSED, _TEN, _CUSTOMARY, _ROUND, _ANY = 0.2, 0.03, 0.3, 0.2, 0.22, 0.05
 # The logarithm of any line's factor, and its offset in units of the column's spread, each range over about this much.
 _RANGE = 10
+# A scale is reversed within its own range, unless the means lie so many spreads apart.
+_APART = 20
 
 
 def candidates(cells: Cells) -> Candidates | None:
@@ -22,7 +24,7 @@ def candidates(cells: Cells) -> Candidates | None:
     if not has_scale(cells.bins):
         return None
     source, target = landmarks(cells.bins)
-    factor, offset, _ = matching_line(cells.bins)
+    factor, offset, spread = matching_line(cells.bins)
     usable = source * target != 0
     ratios = np.append(np.abs(target[usable] / source[usable]), factor)
     low, high = np.quantile(ratios, [0.1, 0.9]) * [0.7, 1.4]
@@ -37,6 +39,9 @@ def candidates(cells: Cells) -> Candidates | None:
         lines |= {(-each, 0.0): _SIGN * chance for (each, _), chance in lines.items()}
     lines |= dict.fromkeys(_FAHRENHEIT, _CUSTOMARY / 20)
     lines[float(f"{factor:.3g}"), float(f"{offset:.4g}")] = _ANY * (RESOLUTION / _RANGE) ** 2
+    if abs(target[-2] - source[-2]) > _APART * spread:  # Such as an age in place of a year of birth.
+        sums = target[:-2] + source[-3::-1]
+        lines |= {(-1.0, each): _REVERSED * chance for each, chance in round_numbers(sums[2:-2]).items()}
     if (ends := source[0] + source[-3]) == float(f"{ends:.2g}"):
         lines[-1.0, float(ends)] = _REVERSED
     lines[-1.0, 0.0] = _SIGN

@@ -84,4 +84,4 @@ def _input(graph: Graph, name: str, dtype: type, shape: list[int], description: 
 
 
 def _model_name(base: BaseModel) -> str:
-    return "your model" if base.in_columns else f"your model, {base.name},"
+    return "your model" if base.in_columns else f"your model ({base.name})"
