@@ -43,7 +43,9 @@ def test_an_assessment_leads_with_the_verdict():
 def test_it_goes_on_to_the_cause_who_is_hit_and_what_to_do():
     text = text_of(examples.assessment().to_html())
     parts = ["Why it changed", "ward and 1 more Ward froze. 21.0", "Who is hit", "dose < 2 30.0% 87.0% 41.0%"]
-    assert re.search(".*".join(map(re.escape, [*parts, "ward = east", "What to do Find out why 'ward'"])), text)
+    assert re.search(
+        ".*".join(map(re.escape, [*parts, "ward = east", "What to do Find where the feed of 'ward' broke"])), text
+    )
 
 
 def test_without_disputes_or_a_model_to_call():

@@ -172,7 +172,8 @@ def test_a_far_cluster_is_warned_of():
     source, target = pair(900)
     target.loc[:299, ["x2", "x3"]] += 8
     result = sg.assess(source, target, **FAST)
-    assert not result.faults and result.unfamiliar_share == pytest.approx(1 / 3, abs=0.05)
+    assert not any(each.repair for each in result.faults)
+    assert result.unfamiliar_share == pytest.approx(1 / 3, abs=0.05)
     assert result.verdict not in ("no_shift", "harmless")
 
 

@@ -113,9 +113,7 @@ def find_repairs(
     if not comparison.suspects and not respelled:
         return None
     belief = _belief(comparison, labelled, own)
-    chances = {
-        each: chance for each, chance in belief.faults.items() if each.column.name not in comparison.reference.leaks
-    }
+    chances = belief.faults
     for fault, chance in chances.items():
         if 1 - SURE <= chance < SURE:
             taken = "broken" if round(chance, 6) >= NAMED else "sound"

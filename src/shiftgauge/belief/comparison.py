@@ -176,8 +176,9 @@ class Comparison:
 
     @cached_property
     def examined(self) -> list[Column]:
-        """The columns in which faults are sought. Of too many, those that moved most or bear most on the label."""
+        """The columns in which faults are sought: no leak, and of too many those that moved or bear on the label."""
         columns = [] if sparse.issparse(self.target.X) else self.reference.columns
+        columns = [each for each in columns if each.name not in self.reference.leaks]
         if len(columns) <= _EXAMINED_COLUMNS:
             return columns
         sizes = [(self.reference.relevance_of(c), self.differences[c.name].effect) for c in columns]

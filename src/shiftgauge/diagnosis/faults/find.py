@@ -54,11 +54,9 @@ class Findings:
 def find_faults(sample: EvaluationSample, unread: Mapping[str, str] | None = None) -> Findings:
     """``unread`` says what became of each column that the target lacks, or has as words."""
     subject, comparison = sample.subject, sample.subject.comparison
-    leaks = comparison.reference.leaks
     chances = {each: chance for each, chance in subject.belief.faults.items() if chance >= 1 - SURE}
-    taken = {*leaks, *comparison.word.sound, *(column.name for each in chances for column in each.columns)}
+    taken = {*comparison.word.sound, *(column.name for each in chances for column in each.columns)}
     respelled = [each for each in find_respelled(comparison) if each.column.name not in taken and subject.reads_cells]
-    chances = {each: chance for each, chance in chances.items() if each.column.name not in leaks}
     chances |= dict.fromkeys(respelled, 1.0)
     costs = Costs(Counterfactuals.of(sample, list(chances)))
     rivals = {each.fault: each.rival for each in comparison.suspects}

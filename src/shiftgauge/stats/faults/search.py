@@ -108,7 +108,7 @@ class Search:
     def suspects(self, word: Word) -> list[Suspect]:
         """The likeliest first."""
         names = [each.column.name for each in self.bins]
-        broken = {names.index(name) for name in word.broken}
+        broken = {names.index(name) for name in word.broken if name in names}
         broken = {j for j in broken if not word.where_changed or self._has_changed(j)}
         found: Found = {}
         aside: set[int] = set()
