@@ -79,30 +79,31 @@ def run_feed(feed: Feed) -> list[Row]:
         return [judge(feed, halves, model, each) for each in cases]
 
 
-def _figures(rows: pd.DataFrame) -> list[object]:
+def _figures(rows: pd.DataFrame, average: str) -> list[object]:
     named, large = rows[rows["named"]], rows[rows["cost"] > 200 * COSTLY]
     regained = rows[rows["title"].isin(REPAIRABLE)]
     return [
         len(rows),
         100 * rows["named"].mean(),
-        *rows[["error", "source error"]].mean(),
+        *rows[["error", "source error"]].agg(average),
         100 * rows["held"].mean(),
         f"{(large['verdict'] == 'harmful').sum()} of {len(large)}",
-        named["cost error"].mean(),
+        named["cost error"].agg(average),
         100 * named["cost held"].mean(),
         100 * (regained["regained"] / regained["cost"]).clip(upper=1).mean() if len(regained) else "",
     ]
 
 
-def show(rows: pd.DataFrame) -> None:
-    """Print the tables of docs/faults.md."""
+def show(rows: pd.DataFrame, task: str) -> None:
+    """Print the tables of docs/faults.md. A number's errors are medians, since a linear model's can be of any size."""
+    average = "median" if task == "regression" else "mean"
     header = ["Cases", "Named, %", "Error", "Source's value", "Interval held, %", "Cost over 10, and `harmful`"]
     header += ["Error of the cost", "Its interval held, %", "Regained, %"]
     costly = rows[rows["cost"] > 100 * COSTLY]
     for shifted, title in ((False, "In the source's population"), (True, "On top of a shift")):
         own = costly[costly["shifted"] == shifted]
         parts = [(name, own[own["title"] == name]) for name in (*FAULTS, TWO_AT_ONCE)] + [("All", own)]
-        print_table([title, *header], [[name, *_figures(part)] for name, part in parts if len(part)])
+        print_table([title, *header], [[name, *_figures(part, average)] for name, part in parts if len(part)])
     clean = rows[rows["title"] == NONE]
     for shifted, own in clean.groupby("shifted"):
         claimed = own[own["claimed"].map(len) > 0]
@@ -127,7 +128,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--workers", type=int, default=1)
     options = parser.parse_args()
-    show(judged(options.task, options.families, options.seed, options.workers))
+    show(judged(options.task, options.families, options.seed, options.workers), options.task)
 
 
 if __name__ == "__main__":
