@@ -1,0 +1,161 @@
+"""The monitor on real tables, a window a run through a state, with each verdict as it stood on its own day.
+
+python -m benchmarks.replay [--tables tuning|left-out] [--seeds N] [--nannyml PYTHON] [--workers N]
+
+benchmarks/timed.py has the logs. Drops are in tolerances. A window is *sound* if it has no bug and lost under half of
+one, and a bug is *costly* in a window where it costs over one and the window lost over two.
+"""
+
+import argparse
+import json
+import subprocess
+import tempfile
+import warnings
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import shiftgauge as sg
+from benchmarks.common import print_table, run_all
+from benchmarks.timed import BUG_WINDOWS, LEFT_OUT, TOLERANCES, TUNING, Log, Replay, loss, replays
+
+_PSI, _PSI_BINS = 0.25, 10
+_KEPT = "no_shift", "harmless"
+_HEADINGS = [
+    *("Costly bug: alert", "... in its first window", "Sound: alert", "... just after a fix", "Sound: kept"),
+    *("Lost twice the tolerance: kept", "... alert", "No bug: a fault"),
+]
+
+
+def watched(replay: Replay) -> dict[str, Any]:
+    """What was true of each window, and what the monitor said of it while it was the newest."""
+    log, said = replay.log(), []
+    options = {"label": "y", "id": "id", "every": log.every, "label_delay": replay.late, "prediction": "prediction"}
+    options |= {"metric": log.metric, "tolerance": TOLERANCES[log.metric]}
+    options |= {name: column for name, column in (("time", "at"), ("score", "score")) if column in log.rows}
+    windows = [rows.drop(columns="window") for _, rows in log.rows.groupby("window")]
+    with tempfile.TemporaryDirectory() as state, warnings.catch_warnings(action="ignore"):
+        sg.monitor(log.source, state=state, quiet=True, **options)
+        for t, rows in enumerate(windows):
+            labels = windows[t - replay.late][["id", "y"]] if t >= replay.late else None
+            history = sg.monitor(target=rows.drop(columns="y"), labels=labels, state=state, quiet=True)
+            newest = history.windows[-1]
+            found = newest.metrics.get(log.metric)
+            said.append(
+                {
+                    "verdict": newest.verdict,
+                    "faults": [f"{fault.column} {fault.kind}" for fault in newest.faults],
+                    "estimate": found and [found.target.value, found.target.low, found.target.high],
+                }
+            )
+    truth = {"bug": log.bugs, "drop": log.drops, "cost": log.costs}
+    return truth | {"realised": [abs(loss(log.metric, rows)) for rows in windows], **pd.DataFrame(said).to_dict("list")}
+
+
+def rivals(replay: Replay, python: str | None) -> dict[str, list[str]]:
+    """Each rival's verdicts. One that only alerts is taken to keep the model otherwise."""
+    log = replay.log()
+    windows = [rows for _, rows in log.rows.groupby("window")]
+    output = "score" if "score" in log.rows else "prediction"
+    features = log.source.columns.drop(["y", "at", "prediction", "score"], errors="ignore")
+    alerts = {
+        "PSI of the output": [_psi(log.source[output], rows[output]) > _PSI for rows in windows],
+        "PSI of any column": [
+            max(_psi(log.source[c], rows[c]) for c in [*features, output]) > _PSI for rows in windows
+        ],
+    }
+    alerts |= _peers(log, replay.late, python) if python else {}
+    found = {name: ["harmful" if each else "harmless" for each in own] for name, own in alerts.items()}
+    return found | {"Mean of the labelled windows": _running_mean(log, replay.late)}
+
+
+def _psi(source: pd.Series, target: pd.Series) -> float:
+    """The population stability index, over the source's deciles or its categories."""
+    both = pd.concat([source, target], ignore_index=True)
+    if source.dtype.kind in "fiu" and source.nunique() > _PSI_BINS:
+        edges = np.unique(np.nanquantile(source.astype(float), np.arange(1, _PSI_BINS) / _PSI_BINS))
+        both = pd.Series(np.searchsorted(edges, both.astype(float))).mask(both.isna())
+    codes = pd.factorize(both, use_na_sentinel=False)[0]
+    counts = (np.bincount(each, minlength=codes.max() + 1) for each in np.split(codes, [len(source)]))
+    before, after = (np.maximum(each / each.sum(), 1e-4) for each in counts)
+    return float(np.sum((after - before) * np.log(after / before)))
+
+
+def _running_mean(log: Log, late: int) -> list[str]:
+    """By the mean drop of the windows whose labels have come. It is told which of those had a bug, and skips them."""
+    drops = pd.Series(log.drops).mask(pd.notna(log.bugs)).expanding().mean().shift(late)
+    return ["unclear" if np.isnan(drop) else "harmful" if drop > 1 else "harmless" for drop in drops]
+
+
+def _peers(log: Log, late: int, python: str) -> dict[str, list[bool]]:
+    with tempfile.TemporaryDirectory() as folder:
+        log.source.to_parquet(f"{folder}/source.parquet")
+        log.rows.to_parquet(f"{folder}/log.parquet")
+        command = [python, Path(__file__).with_name("peer_alerts.py"), folder, log.metric, str(late)]
+        return json.loads(subprocess.run(command, check=True, capture_output=True, text=True).stdout)
+
+
+def frame_of(found: dict[str, dict[str, Any]]) -> pd.DataFrame:
+    """A row for each window whose metric is known, with the kinds of window that the tables count."""
+    parts = []
+    for name, own in found.items():
+        part = pd.DataFrame(own).assign(table=name.split()[0], replay=name)
+        has_bug = part["bug"].notna()
+        part["after_fix"] = ~has_bug & has_bug.rolling(BUG_WINDOWS + 1, min_periods=1).max().astype(bool)
+        part["first"] = has_bug & ~has_bug.shift(fill_value=False)
+        parts.append(part)
+    frame = pd.concat(parts).rename_axis("window").reset_index().dropna(subset=["drop", "verdict"])
+    has_bug = frame["bug"].notna()
+    return frame.assign(
+        costly=has_bug & (frame["cost"] > 1) & (frame["drop"] > 2),
+        sound=~has_bug & (frame["drop"] < 0.5),
+        lost=~has_bug & (frame["drop"] > 2),
+    )
+
+
+def shares(frame: pd.DataFrame, column: str = "verdict") -> list[str]:
+    """The figures under ``_HEADINGS``, in percent."""
+    alert, kept = frame[column] == "harmful", frame[column].isin(_KEPT)
+    costly, sound, lost = (frame[name] for name in ("costly", "sound", "lost"))
+    found = [alert[costly], alert[costly & frame["first"]], alert[sound], alert[sound & frame["after_fix"]]]
+    found += [kept[sound], kept[lost], alert[lost], frame["faults"].map(bool)[frame["bug"].isna()]]
+    if column != "verdict":
+        found[-1] = found[-1][:0]
+    return [f"{100 * each.mean():.0f}" if len(each) else "" for each in found]
+
+
+def report(frame: pd.DataFrame, rival_names: list[str]) -> None:
+    """Print the monitor beside its rivals, and then table by table."""
+    print_table(
+        ["Percent", *_HEADINGS], [["`monitor`", *shares(frame)], *([r, *shares(frame, r)] for r in rival_names)]
+    )
+    print_table(["Table", *_HEADINGS], [[name, *shares(own)] for name, own in frame.groupby("table")])
+    counts = {name: int(frame[name].sum()) for name in ("costly", "sound", "lost")}
+    print(f"{frame['replay'].nunique()} replays, {len(frame)} windows: {counts}.")
+    lesser = frame[frame["bug"].notna() & (frame["cost"] > 1) & frame["drop"].between(1, 2)]
+    print(
+        f"Of {len(lesser)} bugs' windows that lost one to two tolerances, {(lesser['verdict'] == 'harmful').sum()} alert."
+    )
+    held = [low <= true <= high for true, (_, low, high) in zip(frame["realised"], frame["estimate"], strict=True)]
+    print(f"The interval held {np.mean(held):.0%} of the realised values.")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tables", choices=["tuning", "left-out"], default="left-out")
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--nannyml", help="the Python of an environment with NannyML 0.13.1 and MAPIE 1.6")
+    parser.add_argument("--workers", type=int, default=1)
+    options = parser.parse_args()
+    chosen = replays(TUNING if options.tables == "tuning" else LEFT_OUT, options.seeds)
+    ours = run_all("replay", {each.name: partial(watched, each) for each in chosen}, options.workers)
+    jobs = {each.name: partial(rivals, each, options.nannyml) for each in chosen}
+    theirs = run_all("replay rivals" if options.nannyml else "replay simple rivals", jobs, options.workers)
+    report(frame_of({name: own | theirs[name] for name, own in ours.items()}), list(theirs[chosen[0].name]))
+
+
+if __name__ == "__main__":
+    main()
