@@ -4,10 +4,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import softmax
 from sklearn import metrics as sk
+from sklearn.calibration import calibration_curve
 
 from shiftgauge.metrics.classification import METRICS, cost_metric
 from shiftgauge.metrics.counts import AveragedClasses, SoftCounts, one_hot
 from shiftgauge.metrics.predictions import Predictions
+
+
+def band_by_band(y, scores, weights, positive):
+    gaps = np.zeros(10)
+    for label, row, weight in zip(y, scores, weights, strict=True):
+        judged = row.argmax() if positive is None else positive
+        band = sum(row[judged] > edge for edge in np.linspace(0, 1, 11)[1:-1])
+        gaps[band] += weight * ((label == judged) - row[judged])
+    return np.abs(gaps).sum() / weights.sum()
 
 
 def by_scikit_learn(y, predictions, weights, positive, costs):
@@ -16,7 +26,13 @@ def by_scikit_learn(y, predictions, weights, positive, costs):
     average = given | {"average": "macro", "labels": None if positive is None else [positive], "zero_division": 0}
     judged = np.unique(y) if positive is None else [positive]
     seen = np.union1d(y, codes) if positive is None else [positive]
-    return {
+    of_positive = {}
+    if positive is not None:
+        observed = weights @ (y == positive)
+        expected = weights @ scores[:, positive]
+        of_positive = {"label_rate": observed / weights.sum(), "observed_expected": expected and observed / expected}
+    return of_positive | {
+        "calibration_error": band_by_band(y, scores, weights, positive),
         "accuracy": sk.accuracy_score(y, codes, **given),
         "balanced_accuracy": sk.balanced_accuracy_score(y, codes, **given),
         "precision": sk.precision_score(y, codes, **average),
@@ -34,7 +50,10 @@ def by_scikit_learn(y, predictions, weights, positive, costs):
 def ours(predictions, labels, weights, positive, costs):
     averaged = AveragedClasses.among(labels[0].argmax(axis=0), predictions.values, weights, len(costs))
     counts = SoftCounts(predictions, labels, weights[None], positive, averaged)
-    return {metric.name: metric.of(counts) for metric in (*METRICS.values(), cost_metric(costs))}
+    metrics = [
+        each for each in (*METRICS.values(), cost_metric(costs)) if positive is not None or not each.needs_positive
+    ]
+    return {metric.name: metric.of(counts) for metric in metrics}
 
 
 @pytest.mark.filterwarnings("ignore:y_pred contains classes")
@@ -66,6 +85,29 @@ def test_under_probabilities_each_is_its_mean_over_simulated_labels(seed, classe
     believed, simulated = ours(predictions, truth.T[None], *options), ours(predictions, labels, *options)
     for name, values in simulated.items():
         assert believed[name][0] == pytest.approx(values.mean(), abs=0.004 + 4 * values.std() / draws**0.5), name
+
+
+def test_the_calibration_error_is_that_of_scikit_learns_curve_and_a_weight_repeats_a_row():
+    rng = np.random.default_rng(0)
+    p, times = rng.random(500), rng.integers(4, size=500)
+    y = (rng.random(500) < p**2).astype(int)
+    observed, expected = calibration_curve(y.repeat(times), p.repeat(times), n_bins=10)
+    shares = np.histogram(p, 10, (0, 1), weights=times)[0] / times.sum()
+    predictions = Predictions((p > 0.5) * 1, np.column_stack([1 - p, p]), True)
+    for unit, dtype in ((1.0, float), (1e25, np.float32)):
+        counts = SoftCounts(predictions, one_hot(y[None], 2, dtype), unit * times[None], 1, None)
+        assert METRICS["calibration_error"].of(counts) == pytest.approx([shares @ np.abs(observed - expected)], 1e-5)
+
+
+@pytest.mark.parametrize("rows", [100, 1000])
+def test_under_a_calibrated_models_probabilities_the_calibration_error_is_all_sampling_floor(rows):
+    rng, metric = np.random.default_rng(0), METRICS["calibration_error"]
+    p, weights = rng.random(rows), rng.uniform(0.2, 2, (1, rows))
+    predictions = Predictions((p > 0.5) * 1, np.column_stack([1 - p, p]), True)
+    drawn = SoftCounts(predictions, one_hot((rng.random((2000, rows)) < p) * 1, 2), weights, 1, None)
+    believed = SoftCounts(predictions, predictions.scores.T[None], weights, 1, None)
+    assert metric.of(believed) == pytest.approx([metric.of(drawn).mean()], rel=0.03)
+    assert metric.sampling_floor(believed) == pytest.approx(metric.of(believed))
 
 
 def test_no_positive_rows_and_no_positive_predictions_divide_by_nothing():

@@ -51,6 +51,9 @@ def test_source_metrics_equal_scikit_learns_with_weights_and_ties(two):
     expected = {name: getattr(sk, f"{name}_score")(y, p > 0.671, **given) for name in BY_CLASS - {"specificity"}}
     expected |= {name: getattr(sk, f"{name}_score")(y, p, **given) for name in BY_ORDER}
     expected |= {"log_loss": sk.log_loss(y, p, **given), "brier": sk.brier_score_loss(y, p, **given)}
+    gaps = (source.w * (y - p)).groupby(pd.cut(p, np.linspace(0, 1, 11), include_lowest=True), observed=True).sum()
+    expected |= {"calibration_error": gaps.abs().sum() / source.w.sum(), "label_rate": np.average(y, weights=source.w)}
+    expected |= {"observed_expected": (source.w @ y) / (source.w @ p)}
     assert on_source(result) == pytest.approx(expected | {"specificity": sk.recall_score(~y, p <= 0.671, **given)})
     assert (result.metric, result.positive, result.reason.startswith("F1")) == ("f1", "yes", True)
     assert result.predictions.tolist() == np.where(target.p_yes > 0.671, "yes", "no").tolist()
@@ -58,7 +61,8 @@ def test_source_metrics_equal_scikit_learns_with_weights_and_ties(two):
 
 def test_figures_agree_and_a_positive_drop_is_worse(two):
     result = sg.assess(*two[:2], score="p_yes", **FAST)
-    for name, metric in result.metrics.items():
+    for name in BY_CLASS | BY_ORDER | {"log_loss", "brier"}:
+        metric = result.metrics[name]
         sign = -1 if name in ("log_loss", "brier") else 1
         ends = sorted(sign * (metric.source.value - end) for end in (metric.target.low, metric.target.high))
         assert (metric.drop.value, metric.drop.low, metric.drop.high) == pytest.approx(

@@ -83,12 +83,17 @@ def check_request(method: Any, metric: Any, given: Mapping[str, Any], network: A
             f"A model that hardly ever changes its prediction has the best {metric}. Use --metric f1 or --cost."
         )
     of_classes, of_numbers = (
-        [name for name, each in task.metrics(np.zeros((1, 1))).items() if name not in _TRIVIAL and not each.signed]
+        [
+            name
+            for name, each in task.metrics(np.zeros((1, 1))).items()
+            if name not in _TRIVIAL and not each.signed and each.sampling_floor is None
+        ]
         for task in TASKS.values()
     )
     if metric is not None and metric not in (*of_classes, *of_numbers):
         raise InputError(
-            f"adapt takes a --metric by name: {', '.join(of_classes)}; for a number {', '.join(of_numbers)}."
+            f"adapt takes a --metric by name: {', '.join(of_classes)}; for a number {', '.join(of_numbers)}. "
+            "The others, a threshold and a list of several are for assess and monitor."
         )
     if fine_tune and metric not in (None, "accuracy"):
         raise InputError("A fine-tuned model gives the likeliest class. Leave out --metric and --cost.")

@@ -62,7 +62,7 @@ class MetricPosterior:
 
     def chance_of_drop(self, beyond: float) -> float:
         """The chance that the metric is worse than on the source by more than this."""
-        return float(np.mean(self.metric.worse(self.values, self.estimate.source.value) > beyond))
+        return float(np.mean(self.metric.worse(self.values, self.estimate._unchanged) > beyond))
 
 
 def estimate(
@@ -113,25 +113,29 @@ def estimate_gain(scorer: Scorer, labels: Array, before: Predictions, after: Pre
     return _interval(float(gains.mean()), gains, "empirical")
 
 
-def with_drop(metric: Metric, source: Estimate, target: Estimate, unit: float | None = None) -> MetricEstimate:
+def with_drop(
+    metric: Metric, source: Estimate, target: Estimate, unit: float | None = None, size_effect: float = 0.0
+) -> MetricEstimate:
     """Both values, and the gap from the source's to the target's and to the ends of its interval.
 
     Args:
         unit: the source's MAE, of which the tolerance of a signed metric is a share.
+        size_effect: the part of the gap that the target's number of rows accounts for.
     """
     measured = source.value
-    # A signed metric is at its best at 0, which may lie within the interval.
-    values = target.value, target.low, target.high, np.clip(0, target.low, target.high)
-    drop, *ends = (float(metric.worse(each, measured)) for each in values)
+    drop = float(metric.worse(target.value, measured + size_effect))
+    least, greatest = map(float, metric.drop_range(target.low, target.high, measured + size_effect))
     in_points = metric.in_points and (not metric.custom or 0 <= measured <= 1)
     return MetricEstimate(
         source,
         target,
-        Estimate(drop, min(ends), max(ends), target.level, target.kind),
+        Estimate(drop, least, greatest, target.level, target.kind),
         metric.title,
         in_points,
         in_points and not metric.is_loss and metric.percent,
         unit if metric.signed else None,
+        size_effect,
+        metric.ideal == "source",
     )
 
 

@@ -23,13 +23,13 @@ def labels_needed(found: MetricPosterior, allowed: float, rows: int) -> int:
     values = (edges[1:] + edges[:-1]) / 2
     prior = np.diff(ndtr((edges - found.values[:, None]) / step).mean(axis=0)) + 1e-12
     prior /= prior.sum()
-    drops = found.metric.worse(values, found.estimate.source.value)
+    drops = found.metric.worse(values, found.estimate._unchanged)
     normals = ndtri((np.arange(_OUTCOMES) + 0.5) / _OUTCOMES)
     for count in _COUNTS[rows > _COUNTS].tolist():
         error = max(found.label_error * np.sqrt(rows / count - 1), 1e-9 * step)
         measured = values[:, None] + error * normals
         after = softmax(np.log(prior) - ((measured[..., None] - values) / error) ** 2 / 2, axis=2)
-        harmful = (after @ drops > allowed) & (after @ (drops <= 0) < ENDS[0])
+        harmful = (after @ drops > allowed) & (after @ (drops <= min(allowed, 0)) < ENDS[0])
         harmless = after @ (drops > allowed) <= ACCEPTED_RISK
         if prior @ (harmful | harmless).mean(axis=1) >= CHANCE:
             return count

@@ -7,6 +7,7 @@ from typer import Argument, Exit, Option, Typer
 
 import shiftgauge as sg
 from shiftgauge.cli.options import (
+    ADAPTED_FOR,
     COLUMNS,
     DEVICE,
     EVIDENCE,
@@ -208,10 +209,8 @@ def rank(
         model="Your model, which is then the one to beat: a saved folder, an .onnx file, or MODULE:NAME to import.",
         prediction="Or its predicted classes or numbers, in this column of both files.",
         score="Or the positive class's scores in this column. Or repeat it, one a class, as COL or CLASS=COL.",
-        metric="What to be good at: accuracy (the default), balanced_accuracy, f1, cost, roc_auc, average_precision, "
-        "log_loss or brier. For a number: mae (the default), rmse or r2.",
     ),
-    *(EVIDENCE, COLUMNS, FILES, FITTING),
+    *(ADAPTED_FOR, EVIDENCE, COLUMNS, FILES, FITTING),
 )
 def adapt(
     sources: Sources,

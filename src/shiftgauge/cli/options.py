@@ -160,12 +160,14 @@ MEASURED = _group(
     "What matters",
     (
         "metric",
-        str | None,
+        list[str] | None,
         None,
         "--metric",
-        "NAME",
+        "NAME[=TOLERANCE]",
         "What the verdict is about: accuracy (the default), balanced_accuracy, precision, recall, specificity, f1, "
-        "roc_auc, average_precision, log_loss, brier or cost. For a number: mae (the default), rmse, r2, bias or mape.",
+        "roc_auc, average_precision, log_loss, brier, calibration_error, observed_expected, label_rate or cost. "
+        "For a number: mae (the default), rmse, r2, bias, label_mean or mape. Repeatable: all must hold, and the first "
+        "leads. A floor or ceiling goes in quotes: 'recall>=0.8', 'mae<=12'.",
     ),
     (
         "tolerance",
@@ -178,6 +180,18 @@ MEASURED = _group(
     ("cost", str | None, None, "--cost", "FILE", "Each outcome's cost: true classes as rows, predicted as columns."),
     ("weight", str | None, None, "--weight", "COL", "How much each row counts in the metrics."),
     ("by", str | None, None, "--by", "COL", "Also give the metric for each value of this column."),
+)
+ADAPTED_FOR = _group(
+    "What matters",
+    (
+        "metric",
+        str | None,
+        None,
+        "--metric",
+        "NAME",
+        "What to be good at: accuracy (the default), balanced_accuracy, f1, cost, roc_auc, average_precision, "
+        "log_loss or brier. For a number: mae (the default), rmse or r2.",
+    ),
 )
 EVIDENCE = _group(
     "What you know of the target",
@@ -265,6 +279,8 @@ def with_options(*groups: list[inspect.Parameter]) -> Callable[[Callable[..., No
         def run(**given: Any) -> None:
             if "types" in given:
                 given |= {"types": _types(given["types"] or []), "drop": given["drop"] or ()}
+            if isinstance(names := given.get("metric"), list | tuple):
+                given["metric"] = list(names) if len(names) > 1 else next(iter(names), None)
             if "score" in given:
                 given["score"] = _scores(given["score"] or [])
             if "target_shares" in given:

@@ -42,6 +42,15 @@ class MetricEstimate:
     _percent: bool = field(repr=False)
     # What a tolerance is a share of, if not of the source's value.
     _unit: float | None = field(default=None, repr=False)
+    # What the target's number of rows alone adds to the metric, beside the source's. It is no part of the drop.
+    _size_effect: float = field(default=0.0, repr=False)
+    # Whether the drop is a move either way from the source's value.
+    _is_move: bool = field(default=False, repr=False)
+
+    @property
+    def _unchanged(self) -> float:
+        """The target's value at which the drop is 0."""
+        return self.source.value + self._size_effect
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ A new one is an entry in ``METRICS``.
 import numpy as np
 
 from shiftgauge.core.types import Array
+from shiftgauge.metrics.calibration import calibration_error, sampling_floor
 from shiftgauge.metrics.counts import SoftCounts, ratio
 from shiftgauge.metrics.metric import Metric
 
@@ -75,6 +76,17 @@ def _brier(counts: SoftCounts) -> Array:
     return counts.mean(np.sum(scores**2, axis=1) - 2 * scores.T + 1) / (2 if scores.shape[1] == 2 else 1)
 
 
+def _label_rate(counts: SoftCounts) -> Array:
+    """Rows of an unseen class are left out."""
+    return ratio(counts.support[:, counts.positive], counts.support.sum(axis=1))
+
+
+def _observed_expected(counts: SoftCounts) -> Array:
+    scores = counts.predictions.scores
+    assert scores is not None
+    return ratio(_label_rate(counts), counts.mean(np.broadcast_to(scores[:, counts.positive], scores.T.shape)))
+
+
 def costs_of(costs: Array, predictions: Array) -> Array:
     """(classes, rows): what each prediction costs under each label. One that is no class, -1, costs the most."""
     return np.column_stack([costs, costs.max(axis=1)])[:, predictions]
@@ -112,5 +124,26 @@ METRICS = {
         Metric("average_precision", "Average precision", _average_precision, "scores"),
         Metric("log_loss", "Log loss", _log_loss, "probabilities", True, in_points=False, limits=(0.0, np.inf)),
         Metric("brier", "Brier score", _brier, "probabilities", True, limits=(0.0, 2.0)),
+        Metric(
+            "calibration_error",
+            "Calibration error",
+            calibration_error,
+            "probabilities",
+            True,
+            sampling_floor=sampling_floor,
+        ),
+        Metric(
+            "observed_expected",
+            "Observed / expected",
+            _observed_expected,
+            "probabilities",
+            limits=(0.0, np.inf),
+            percent=False,
+            ideal=1.0,
+            needs_positive=True,
+        ),
+        Metric(
+            "label_rate", "Label rate", _label_rate, "nothing", ideal="source", is_proportion=True, needs_positive=True
+        ),
     )
 }

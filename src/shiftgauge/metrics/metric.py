@@ -9,7 +9,7 @@ import numpy as np
 from shiftgauge.core.types import Array
 from shiftgauge.metrics.counts import ratio
 
-Needs = Literal["predictions", "scores", "probabilities"]
+Needs = Literal["nothing", "predictions", "scores", "probabilities"]
 
 
 @dataclass(frozen=True)
@@ -20,11 +20,13 @@ class Metric:
         of: takes ``SoftCounts`` for classes, and ``Residuals`` for a number.
         needs: the least that the model must give.
         is_loss: whether lower is better.
-        in_points: whether it runs from 0 to 1, so that a tolerance is in its own points.
+        in_points: whether a tolerance is in its own points, as for one that runs from 0 to 1.
         custom: whether it calls a function of real labels, which cannot take probabilities or negative weights.
         percent: whether a score in points reads as a percentage.
-        signed: whether it is best at 0, and worse on either side.
+        ideal: for one that is worse on either side, the value at which it is best. "source" is the source's own.
         is_proportion: whether it is a share of the rows, and so has a binomial interval.
+        needs_positive: whether it is about the positive class, and has no average over the classes.
+        sampling_floor: for a loss that chance alone keeps above 0, the part of it that is due to the number of rows.
     """
 
     name: str
@@ -36,24 +38,44 @@ class Metric:
     limits: tuple[float, float] = (0.0, 1.0)
     custom: bool = False
     percent: bool = True
-    signed: bool = False
+    ideal: float | Literal["source"] | None = None
     is_proportion: bool = False
+    needs_positive: bool = False
+    sampling_floor: Callable[[Any], Array] | None = None
+
+    @property
+    def signed(self) -> bool:
+        """Whether it is worse on either side of its ideal."""
+        return self.ideal is not None
 
     def worse(self, values: Any, source: Any) -> Any:
         """How much worse these values are than the source's."""
         if self.signed:
-            return np.abs(values) - np.abs(source)
+            ideal = self._ideal_beside(source)
+            return np.abs(values - ideal) - np.abs(source - ideal)
         return values - source if self.is_loss else source - values
+
+    def drop_range(self, low: Any, high: Any, source: Any) -> tuple[Any, Any]:
+        """The least and the greatest drop from the source's value to any from ``low`` to ``high``, elementwise."""
+        ends = self.worse(low, source), self.worse(high, source)
+        if self.signed:
+            return self.worse(np.clip(self._ideal_beside(source), low, high), source), np.maximum(*ends)
+        return np.minimum(*ends), np.maximum(*ends)
+
+    def _ideal_beside(self, source: Any) -> Any:
+        return source if self.ideal == "source" else self.ideal
 
     @property
     def best(self) -> float:
         """The value of a perfect model, which is infinite if it is not known."""
+        if self.ideal is not None:
+            return np.inf if self.ideal == "source" else self.ideal
         return self.limits[0] if self.is_loss else self.limits[1]
 
     @property
     def is_multiplicative(self) -> bool:
         """Whether it is the size of an error, such as MAE or 1 - R2, which changes by factors and not by steps."""
-        return bool(np.isfinite(self.best) and np.isinf(self.limits).any())
+        return bool(not self.signed and np.isfinite(self.best) and np.isinf(self.limits).any())
 
     def change(self, before: Any, after: Any) -> Array:
         """The change between two values on the scale where its noise is about symmetric: a step, or a log ratio."""

@@ -59,6 +59,15 @@ ERROR_METRICS = {
         Metric("mae", "MAE", lambda r: r.mean(np.abs(r.errors)), is_loss=True, in_points=False, limits=_SIZE),
         Metric("rmse", "RMSE", lambda r: np.sqrt(r.squared), is_loss=True, in_points=False, limits=_SIZE),
         Metric("r2", "R2", _r2, limits=(-np.inf, 1.0), percent=False),
-        Metric("bias", "Bias", lambda r: r.mean(r.errors), is_loss=True, in_points=False, limits=_ANY, signed=True),
+        Metric("bias", "Bias", lambda r: r.mean(r.errors), is_loss=True, in_points=False, limits=_ANY, ideal=0.0),
+        Metric(
+            "label_mean",
+            "Label mean",
+            lambda r: r.mean(r.labels),
+            "nothing",
+            in_points=False,
+            limits=_ANY,
+            ideal="source",
+        ),
     )
 }

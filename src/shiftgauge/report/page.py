@@ -10,7 +10,16 @@ from markupsafe import Markup
 from shiftgauge.core.outputs import PathLike, atomic
 from shiftgauge.diagnosis.details import example_rows, find_details
 from shiftgauge.diagnosis.faults.pictures import picture_of
-from shiftgauge.report import adaptation_words, charts, diagnosis_words, history_words, ranking_words, timeline, words
+from shiftgauge.report import (
+    adaptation_words,
+    charts,
+    diagnosis_words,
+    guard_words,
+    history_words,
+    ranking_words,
+    timeline,
+    words,
+)
 from shiftgauge.results.adaptation import Adaptation
 from shiftgauge.results.assessment import Assessment
 from shiftgauge.results.base import Reportable
@@ -52,7 +61,7 @@ def _render(result: Reportable) -> str:
     )
     templates.globals.update(words=words, charts=charts, history_words=history_words, timeline=timeline)
     templates.globals.update(diagnosis_words=diagnosis_words, example_rows=example_rows, picture_of=picture_of)
-    templates.globals.update(adaptation_words=adaptation_words, ranking_words=ranking_words)
+    templates.globals.update(adaptation_words=adaptation_words, ranking_words=ranking_words, guard_words=guard_words)
     templates.filters.update(percent=words.percent, name=_name, position=_position, flags=_flags, whole=_whole)
     if isinstance(result, Ranking):
         return templates.get_template("ranking.html").render(r=result)

@@ -8,11 +8,12 @@ from rich.console import Console, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from shiftgauge.belief.guards import GuardVerdict
 from shiftgauge.core.estimate import MetricEstimate
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.metrics.classification import COST_TITLE, METRICS
 from shiftgauge.metrics.regression import ERROR_METRICS
-from shiftgauge.report import adaptation_words, diagnosis_words, history_words, ranking_words, words
+from shiftgauge.report import adaptation_words, diagnosis_words, guard_words, history_words, ranking_words, words
 from shiftgauge.report.words import count, percent
 from shiftgauge.results.adaptation import Adaptation
 from shiftgauge.results.assessment import Assessment
@@ -92,9 +93,12 @@ def _assessment(result: Assessment) -> Iterator[RenderableType]:
     shown = (
         name for name, each in result.metrics.items() if name in _LEADING_METRICS or f"{each._title}:" in result.reason
     )
-    names = dict.fromkeys([result.metric, *shown])
+    guards = guard_words.named(result)
+    names = dict.fromkeys([result.metric, *(each.metric for each in guards), *shown])
     yield _metric_table([result.metrics[name] for name in names])
     yield ""
+    if len(guards) > 1:  # The reason has a lone one's threshold.
+        yield from (_guard_table(result, guards), "")
     yield from _segment_table(main, result.by)
     yield _labelled(("Evidence", words.evidence(result)), ("PHD", words.disagreement(result)))
     yield _text(f"{words.short_legend(result)} --verbose has the rest.", "dim")
@@ -102,7 +106,7 @@ def _assessment(result: Assessment) -> Iterator[RenderableType]:
 
 def _verdict(result: Assessment) -> Iterator[RenderableType]:
     verdict = words.VERDICTS[result.verdict]
-    yield _text(f"{verdict.name.upper()}: {verdict.headline}", f"bold {_COLOURS[result.verdict]}")
+    yield _text(f"{verdict.name.upper()}: {words.headline(result)}", f"bold {_COLOURS[result.verdict]}")
     yield _text(result.reason)
     yield ""
 
@@ -110,6 +114,10 @@ def _verdict(result: Assessment) -> Iterator[RenderableType]:
 def _metric_table(metrics: Iterable[MetricEstimate]) -> Table:
     header = ["Metric", ">Source", ">Target", ">Interval", ">Drop", ">Interval"]
     return _table(header, [[metric._title, *words.metric_cells(metric)] for metric in metrics])
+
+
+def _guard_table(result: Assessment, guards: Sequence[GuardVerdict]) -> Table:
+    return _table(guard_words.HEADINGS, [guard_words.cells(result, each) for each in guards])
 
 
 def _assessment_in_full(result: Assessment) -> Iterator[RenderableType]:
@@ -122,6 +130,11 @@ def _assessment_in_full(result: Assessment) -> Iterator[RenderableType]:
     yield _metric_table(words.main_metric_first(result))
     yield _text(words.metric_legend(result), "dim")
     yield ""
+    if result.guards:
+        yield _guard_table(result, result.guards)
+        if legend := guard_words.legend(result):
+            yield _text(legend, "dim")
+        yield ""
     yield from _segment_table(main, result.by)
     yield _labelled(
         *[("Runs", words.segment_bias(each)) for each in result.leans[:_TOP]],

@@ -4,6 +4,7 @@ import math
 import re
 from typing import TYPE_CHECKING, NamedTuple
 
+from shiftgauge.belief.guards import deciding_guard
 from shiftgauge.belief.verdict import SIGNIFICANCE, chance_text, drop_text
 from shiftgauge.belief.verdict import value_text as value_text
 from shiftgauge.core.estimate import Estimate, MetricEstimate
@@ -41,6 +42,12 @@ _WITHOUT_LABELS = {
     "harmful": "A few labelled target rows would confirm the drop.",
 }
 
+_OTHER_DROPS = {
+    "calibration_error": "That of the calibration error leaves out what the number of rows explains.",
+    "observed_expected": "Observed / expected is best at 1.",
+    "label_rate": "The label rate's drop is its move either way.",
+}
+
 KINDS = {"exact": "guaranteed", "approximate": "approximate", "empirical": "empirical: no guarantee"}
 
 MEASURES = {
@@ -70,6 +77,19 @@ def percent(share: float | None) -> str:
     return "n/a" if share is None or not math.isfinite(share) else f"{share:.1%}"
 
 
+def headline(result: Assessment) -> str:
+    """The verdict in a few words. Harm need not be that the model does worse than on the source."""
+    if result.verdict == "harmful" and result.guards:
+        guard = deciding_guard(result.guards)
+        if guard.side is not None:
+            return (
+                f"the model is probably {'under' if guard.side == 'floor' else 'over'} its {guard.side} on the target"
+            )
+        if result.metrics[guard.metric]._is_move:
+            return "the target's labels have probably moved from the source's"
+    return VERDICTS[result.verdict].headline
+
+
 def metric_cells(metric: MetricEstimate) -> list[str]:
     """The source's value, the target's and its interval, and the drop and its interval."""
     source, target, low, high = (value_text(metric, v) for v in (metric.source.value, *_ends(metric.target)))
@@ -82,8 +102,9 @@ def _ends(estimate: Estimate) -> tuple[float, float, float]:
 
 
 def main_metric_first(result: Assessment) -> list[MetricEstimate]:
-    """The metrics, with the verdict's own first."""
-    return [result.metrics[name] for name in dict.fromkeys([result.metric, *result.metrics])]
+    """The metrics, with the leading one and those of the named guards first."""
+    guarded = (each.metric for each in result.guards if not each.default)
+    return [result.metrics[name] for name in dict.fromkeys([result.metric, *guarded, *result.metrics])]
 
 
 def metric_legend(result: Assessment) -> str:
@@ -97,11 +118,12 @@ def metric_legend(result: Assessment) -> str:
     if result.task == REGRESSION:
         return (
             f"Errors are in the label's unit, and the bias is the mean of prediction less label. {how}. A positive "
-            "drop is worse: a larger error, a lower R2, or a bias further from 0."
+            "drop is worse: a larger error, a lower R2, a bias further from 0, or a label mean that moved either way."
         )
     return (
         f"{classes}. {how}. A positive drop is worse, so for a loss it is a rise. "
         "It is in points where the metric is a percentage."
+        + "".join(f" {sentence}" for name, sentence in _OTHER_DROPS.items() if name in result.metrics)
     )
 
 
@@ -157,7 +179,9 @@ def scenarios(result: Assessment) -> str:
         return ""
     metric = result.metrics[result.metric]
     each = [f"{value_text(metric, s.metric.value)} under {s.name} (weight {s.weight:.0%})" for s in result.scenarios]
-    chance = f"The chance that its drop exceeds the tolerance is {chance_text(result.chance_harmful)}."
+    side = result.guards[0].side if result.guards else None
+    harm = "its drop exceeds the tolerance" if side is None else f"it is beyond the {side}"
+    chance = f"The chance that {harm} is {chance_text(result.chance_harmful)}."
     return f"{metric._title} is {'; '.join(each)}. {chance}"
 
 

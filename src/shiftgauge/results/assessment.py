@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from shiftgauge.belief.guards import GuardVerdict
 from shiftgauge.belief.verdict import Verdict
 from shiftgauge.core.estimate import ClassEstimate, Estimate, MetricEstimate, Scenario
 from shiftgauge.core.outputs import PathLike, check_output
@@ -77,6 +78,7 @@ class Assessment(Reportable):
     predictions: Array = field(repr=False)
     _rows: ScoredRows = field(repr=False)
     _draw: Callable[[ScoredRows, int, PathLike | None], pd.DataFrame] = field(repr=False)
+    guards: tuple[GuardVerdict, ...] = ()
     labelled_rows: int = 0
     labels_needed: int | None = None
     task: TaskName = CLASSIFICATION

@@ -11,8 +11,10 @@ from shiftgauge.belief.chosen_labels import usable_evidence
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.estimate import estimate
 from shiftgauge.belief.explanations import label_shift
+from shiftgauge.belief.guards import GivenMetrics
 from shiftgauge.belief.inference import infer, informed
 from shiftgauge.belief.reference import fit_reference
+from shiftgauge.belief.sampling_floor import net_of_sampling_floors
 from shiftgauge.belief.scenarios import scenarios_of
 from shiftgauge.belief.shift_test import shift_p_value
 from shiftgauge.belief.source import measure_source
@@ -20,6 +22,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.task import AUTO
+from shiftgauge.data.domain import weights_of
 from shiftgauge.data.intake import announce, read_study
 from shiftgauge.data.parse.labels.costs import read_costs
 from shiftgauge.data.parse.labels.score_classes import Score, asked_scores
@@ -63,7 +66,7 @@ def assess(
     score: Score = None,
     positive: Any = None,
     threshold: float | None = None,
-    metric: str | Callable[..., float] | None = None,
+    metric: GivenMetrics = None,
     cost: Any = None,
     weight: str | int | None = None,
     labels: Any = None,
@@ -110,7 +113,8 @@ def assess(
             score is for, or else the last sorted.
         threshold: the score above which the prediction is the positive class; by default 0.5.
         metric: what the verdict is about: a name, by default "accuracy" or "mae", or a function of labels
-            and predictions.
+            and predictions. A name can have its own tolerance, "roc_auc=0.03", or a limit, "recall>=0.8" or "mae<=12".
+            Several go in a list, or a dict of name to tolerance. All must hold, and the first leads.
         cost: what each outcome costs, with true classes as rows: a file, a frame or a dict of dicts.
         weight: a column that says how much each row counts in the metrics.
         labels: those of some target rows: a Series on its index, a table or file that ``id`` matches, or a filled
@@ -195,6 +199,8 @@ def assess(
         belief = informed(prior, evidence)
         draws = belief.sample(rng)
         posteriors = estimate(scorer, draws, on_source.scores, rng)
+        source_rows = outputs.measured, weights_of(outputs.measured_rows)
+        posteriors = net_of_sampling_floors(posteriors, on_source, source_rows, belief)
 
         # Test for a shift, and look for what the belief cannot allow for.
         p_value = shift_p_value(comparison, outputs.on_source, outputs.on_target, one_model=outputs.fixed)
@@ -222,16 +228,12 @@ def assess(
         doubt = verdict.check_evidence(subject, outputs)
         scenarios = scenarios_of(belief, subject.scorer, on_source.scores, metrics[main].target, rng)
         judgement = verdict.judge(
-            subject, posteriors[main], metrics[main], bound, tolerance, objections, until_labelled
+            subject, measures.guards, posteriors, metrics, bound, tolerance, objections, until_labelled
         )
-        judgement = verdict.with_other_metrics(
-            judgement, [metrics[name] for name in measures.watched], tolerance, [*objections, *until_labelled]
-        )
+        leading = judgement.guards[0]
         judgement = verdict.with_scenarios(judgement, scenarios, posteriors[main], tolerance)
-        question = question_of(findings.doubts, posteriors[main].metric, metrics[main], tolerance)
-        judgement = verdict.with_question(judgement, question)
-        if doubt is not None:
-            judgement = verdict.Judgement("unclear", doubt, judgement.chance)
+        question = question_of(findings.doubts, posteriors[main].metric, metrics[main], leading.threshold(tolerance))
+        judgement = verdict.with_doubt(verdict.with_question(judgement, question), doubt)
         verdict.warn_of_model(subject, outputs, faults, metrics, measures.named)
         diagnosis = diagnose(sample, findings, novelty, metrics[main], study)
         rows = fields.scored_rows(subject, outputs)
@@ -240,10 +242,11 @@ def assess(
         result = Assessment(
             verdict=judgement.verdict,
             reason=judgement.reason,
-            chance_harmful=judgement.chance,
+            chance_harmful=leading.chance,
+            guards=judgement.guards,
             scenarios=scenarios,
             task=schema.task,
-            tolerance=tolerance,
+            tolerance=tolerance if leading.tolerance is None else leading.tolerance,
             metric=main,
             metrics={name: metrics[name] for name in measures.allowed},
             **fields.class_fields(subject, metrics),
@@ -281,7 +284,7 @@ def assess(
                 outputs, measures, metrics, tolerance, known, bool(known) and not (evidence.chosen or left_out)
             ),
             _inputs=inputs,
-            _question=question and question.text,
+            _question=question.text if question and judgement.verdict == "unclear" else None,
             _repair=partial(repaired, schema=schema, repairs=repairs, reading=reading),
         )
         if to_label is not None:

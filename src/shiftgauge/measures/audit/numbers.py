@@ -21,6 +21,7 @@ from shiftgauge.measures.audit.ratios import Ratio
 from shiftgauge.measures.audit.strata import Draws, Strata
 from shiftgauge.metrics.regression import ERROR_METRICS, Residuals
 
+AUDITED = "mae", "rmse", "r2", "bias"
 _RESAMPLES = 2000
 _CHUNK_CELLS = 2_000_000
 _MAX_CHUNKS = 10
@@ -75,7 +76,7 @@ def number_estimates(design: RegressionAuditDesign, draws: NumberDraws, bound: f
     weight, y, predicted = draws.weight[labelled], draws.y[labelled], draws.predicted[labelled]
     if len(labelled) == design.rows:
         residuals = Residuals(predicted, y[None], weight[None])
-        values = {name: float(metric.of(residuals)[0]) for name, metric in ERROR_METRICS.items()}
+        values = {name: float(ERROR_METRICS[name].of(residuals)[0]) for name in AUDITED}
         return {name: Estimate(value, value, value, LEVEL, "exact") for name, value in values.items()}
 
     error = predicted - y

@@ -11,6 +11,7 @@ from scipy.special import gammainc
 
 from shiftgauge.core.estimate import LEVEL
 from shiftgauge.core.types import Array
+from shiftgauge.metrics.calibration import row_gaps
 from shiftgauge.metrics.classification import costs_of, undefined_without
 from shiftgauge.metrics.counts import AveragedClasses, SoftCounts, draw_classes, one_hot
 from shiftgauge.metrics.metric import Metric
@@ -20,6 +21,7 @@ from shiftgauge.metrics.scorer import CHUNK_CELLS, LabelledResiduals, Scorer
 _BY_MISTAKES = "accuracy", "cost", "log_loss", "brier"
 # With this many labels of the rarest class, a metric is stable enough to be worked out on the weighted labels.
 _STABLE_LABELS = 30
+_SMALLEST_STEP = 1e-3
 # A custom metric needs real labels, so under probabilities it is a mean over so many draws, or over so many rows.
 _CUSTOM_DRAWS, _CUSTOM_ROWS = 48, 500_000
 
@@ -106,33 +108,37 @@ class ClassScorer(Scorer):
         A metric is close to linear in a small step of that, whose result is then scaled up. A custom one stays.
         That fails if a class that was expected to be rare is not: a ratio's slope near an empty denominator says
         nothing of its value far from there. The whole step is then taken, which gives the weighted labels' metric.
+        A metric with a sampling floor never takes it, as that would bring in the floor of so few rows.
         """
         expected = expected.mean(axis=0, dtype=float)
         unknown = labelled.expected.mean(axis=0, dtype=float)
         values = np.tile(self.under(predictions, expected[None], weights), (len(labelled.y), 1))
-        linear = [not metric.custom for metric in self.metrics]
-        if not any(linear):
+        if all(metric.custom for metric in self.metrics):
             return values
-        scorer = self.only(*np.array(self.names)[linear])
         expected_counts = unknown.sum(axis=1)[self.averaged.labelled]
         real_counts = one_hot(labelled.y[0], len(self.classes))[0].sum(axis=1)[self.averaged.labelled]
         is_exceeded = _exceeds(real_counts, expected_counts)
-        step = 1.0 if is_exceeded else np.clip(expected_counts.min() / _STABLE_LABELS, 1e-3, 1)
+        step = 1.0 if is_exceeded else np.clip(expected_counts.min() / _STABLE_LABELS, _SMALLEST_STEP, 1)
+        by_step: dict[float, list[int]] = {}
+        for place, metric in enumerate(self.metrics):
+            if not metric.custom:
+                by_step.setdefault(_SMALLEST_STEP if metric.sampling_floor else float(step), []).append(place)
         every = predictions.followed_by(labelled.predictions).followed_by(labelled.predictions)
         averaged = self._averaged(predictions, expected[None], weights[None])
         chunk = max(1, CHUNK_CELLS // (len(self.classes) * len(every)))
         for start in range(0, len(labelled.y), chunk):
             rows = slice(start, start + chunk)
             real = one_hot(labelled.y[rows], len(self.classes))
-            added = step * labelled.weights[rows]
             labels = np.concatenate([np.broadcast_to(expected, (len(real), *expected.shape)), real], axis=2)
             labels = np.concatenate([labels, np.broadcast_to(unknown, real.shape)], axis=2)
-            signed = np.hstack([np.broadcast_to(weights, (len(real), len(weights))), added, -added])
             lacking = 1 - labels.sum(axis=1)
-            unseen = np.sum(np.where(lacking < 1e-4, 0, lacking) * signed, axis=1)
-            counts = SoftCounts(every, labels, signed, self.positive, averaged, unseen)
-            after = np.column_stack([metric.of(counts) for metric in scorer.metrics])
-            values[rows, linear] += (after - values[rows, linear]) / step
+            for size, places in by_step.items():
+                added = size * labelled.weights[rows]
+                signed = np.hstack([np.broadcast_to(weights, (len(real), len(weights))), added, -added])
+                unseen = np.sum(np.where(lacking < 1e-4, 0, lacking) * signed, axis=1)
+                counts = SoftCounts(every, labels, signed, self.positive, averaged, unseen)
+                after = np.column_stack([self.metrics[place].of(counts) for place in places])
+                values[rows, places] += (after - values[rows, places]) / size
         return self.clipped(values) if is_exceeded else values
 
     def row_losses(self, predictions: Predictions, expected: Array) -> tuple[Array, Array]:
@@ -142,6 +148,14 @@ class ClassScorer(Scorer):
         predicted = predictions.values == np.arange(len(chances))[:, None]
         if name == "cost" and self.costs is not None:
             return np.sum(chances * costs_of(self.costs - self.costs.min(), predictions.values), axis=0), ones
+        if name == "calibration_error":
+            return row_gaps(predictions, chances, self.positive), ones
+        if name == "observed_expected" and predictions.scores is not None:
+            scores = predictions.scores[:, self.positive]
+            gaps = chances[self.positive] - scores
+            return gaps * np.sign(gaps.sum()), scores
+        if self.metric.ideal == "source":  # No row is worse than another for its label.
+            return 0 * ones, ones
         if name in _BY_MISTAKES or self.metric.custom:
             return 1 - np.sum(chances * predicted, axis=0), ones
         if self.positive is not None and name in ("precision", "recall", "specificity", "f1"):
@@ -177,11 +191,13 @@ class ClassScorer(Scorer):
         if positive is not None and positive not in predictions.values:
             names = ["precision", "f1"] if absent else ["precision"]
             found |= dict.fromkeys(names, f"the model predicts {classes[positive]!r} for no labelled row")
+        if positive is not None and predictions.scores is not None and not predictions.scores[:, positive].any():
+            found["observed_expected"] = f"every labelled row has a score of 0 for {classes[positive]!r}"
         return {name: found[name] for name in self.names if name in found}
 
     def deviations_at(self, values: Array, source: Array, units: int) -> Array:
         """A share varies more towards a half, and a loss as it grows."""
-        is_share = np.array([metric.in_points and not metric.custom for metric in self.metrics])
+        is_share = np.array([metric.in_points and np.isfinite(metric.limits).all() for metric in self.metrics])
         now, before = (np.where(is_share, np.sqrt(np.abs(v * (1 - v))), np.abs(v)) for v in (values, source))
         return np.fmin(np.fmax(now / np.maximum(before, units**-0.5), 1), 10)
 

@@ -190,6 +190,7 @@ class Classification(Task):
         counts = np.bincount(y[y >= 0], minlength=len(scorer.classes))[scorer.averaged.labelled]
         rare = len(y) / (max(counts.min(), 1) * (len(counts) if scorer.positive is None else 1))
         known = {"accuracy": 1.0, "brier": 1.0, "log_loss": _WORST_LOG_LOSS}
+        known |= {"calibration_error": 1.0, "label_rate": 1.0}
         known |= {} if scorer.costs is None else {"cost": float(np.ptp(scorer.costs))}
         pairs = zip(scorer.names, np.maximum(np.abs(values), 1), strict=True)
         return np.array([known.get(name, rare * size) for name, size in pairs])

@@ -49,6 +49,8 @@ class NumberScorer(Scorer):
         return self.moved(self.under(predictions, expected, weights), before, after, share)
 
     def row_losses(self, predictions: Predictions, expected: Array) -> tuple[Array, Array]:
+        if self.metric.ideal == "source":  # No row is worse than another for its label.
+            return np.zeros(len(predictions)), np.ones(len(predictions))
         errors = predictions.values - expected
         sizes = np.abs(errors.mean(axis=0)) if self.metric.signed else np.abs(errors).mean(axis=0)
         return sizes, np.ones(len(predictions))

@@ -152,8 +152,14 @@ class Regression(Task):
         return NumberScorer(metrics)
 
     def known_limits(self, means: Array, predictions: Predictions, weights: Array) -> dict[str, tuple[float, float]]:
-        bias = float(np.average(predictions.values, weights=weights) - means[0, 0])
-        return {"bias": (bias, bias), "mae": (abs(bias), np.inf), "rmse": (abs(bias), np.inf)}
+        mean = float(means[0, 0])
+        bias = float(np.average(predictions.values, weights=weights) - mean)
+        return {
+            "label_mean": (mean, mean),
+            "bias": (bias, bias),
+            "mae": (abs(bias), np.inf),
+            "rmse": (abs(bias), np.inf),
+        }
 
     def influence(self, scorer: Scorer, predictions: Predictions, y: Array, values: Array, deviations: Array) -> Array:
         """An error has no bound, so the largest of these rows stands in for one."""

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from shiftgauge.belief.verdict import allowed_drop, value_text
+from shiftgauge.belief.verdict import Threshold, allowed_drop, value_text
 from shiftgauge.core.errors import InputError, did_you_mean
 from shiftgauge.core.estimate import MetricEstimate
 from shiftgauge.data.encode.schema import Schema
@@ -24,11 +24,13 @@ class Question(NamedTuple):
     text: str
 
 
-def question_of(doubts: Sequence[Doubt], metric: Metric, found: MetricEstimate, tolerance: float) -> Question | None:
+def question_of(
+    doubts: Sequence[Doubt], metric: Metric, found: MetricEstimate, tolerance: Threshold
+) -> Question | None:
     """About the doubt that matters most, if the drop exceeds the tolerance under one answer and not under the other."""
 
     def drops(doubt: Doubt) -> list[float]:
-        return sorted(float(metric.worse(each, found.source.value)) for each in (doubt.if_broken, doubt.if_sound))
+        return sorted(float(metric.worse(each, found._unchanged)) for each in (doubt.if_broken, doubt.if_sound))
 
     decisive = [each for each in doubts if drops(each)[0] <= allowed_drop(found, tolerance) < drops(each)[1]]
     if not decisive:

@@ -1,24 +1,17 @@
 """An assessment's verdict, the warnings that go with it, and the labels that would settle an unclear one."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from shiftgauge.belief.estimate import MetricPosterior
+from shiftgauge.belief.guards import Guard, GuardVerdict, combine, deciding_guard, judge_guard
 from shiftgauge.belief.outputs import Outputs, warn_of_inflation
 from shiftgauge.belief.sample_size import labels_needed
 from shiftgauge.belief.shift_test import label_rate_p_value
-from shiftgauge.belief.verdict import (
-    Verdict,
-    allowed_drop,
-    chance_from_interval,
-    change_text,
-    decide,
-    drop_text,
-    sentences,
-    value_text,
-)
+from shiftgauge.belief.verdict import Verdict, allowed_drop, chance_from_interval, decide, value_text
 from shiftgauge.core import notes
 from shiftgauge.core.estimate import MetricEstimate, Scenario
 from shiftgauge.data.notation.words import counted, listed
@@ -37,69 +30,64 @@ _TO_SEE_A_SURGE = 25
 
 
 class Judgement(NamedTuple):
-    """The verdict, its reason, the chance of a drop beyond the tolerance, and how many more labels would settle it."""
+    """The verdict, its reason, what each guard says, and how many more labels would settle it."""
 
     verdict: Verdict
     reason: str
-    chance: float
+    guards: tuple[GuardVerdict, ...]
     labels_needed: int | None = None
 
 
 def judge(
     subject: Subject,
-    posterior: MetricPosterior,
-    metric: MetricEstimate,
+    guards: Sequence[Guard],
+    posteriors: Mapping[str, MetricPosterior],
+    metrics: Mapping[str, MetricEstimate],
     bound: NoveltyBound,
     tolerance: float,
     objections: Sequence[str],
     until_labelled: Sequence[str],
 ) -> Judgement:
-    """``metric`` is the ``posterior``'s estimate, widened by the ``bound``. Any labels lift ``until_labelled``."""
+    """``metrics`` are the ``posteriors``' estimates, widened by the ``bound``. Any labels lift ``until_labelled``."""
     belief = subject.belief
-    p_value = subject.shift_p_value
-    allowed = allowed_drop(metric, tolerance)
-    chance = posterior.chance_of_drop(allowed)
-    if metric.drop.high > posterior.estimate.drop.high:
-        chance = max(chance, chance_from_interval(metric, tolerance))
     objections = [*objections, *unseen_objections(int(belief.evidence.unseen.sum()))]
-    if not belief.evidence.is_empty:
-        has_drifted = metric.drop.value > allowed / 2 or belief.concept_drift > _CONCEPT_DRIFT
-        p_value = 0.0 if has_drifted or label_rate_p_value(belief, subject.scorer) < _NEW_RATE else p_value
     every = [*objections, *until_labelled, *bound.objections(belief.task.familiar_noun)]
-    verdict, reason = decide(metric, tolerance, p_value, min(subject.comparison.units), every, chance)
-    if verdict != "unclear":
-        return Judgement(verdict, reason, chance)
     unlabelled = int(np.count_nonzero(~belief.evidence.labelled))
-    needed = min(max(bound.labels_needed, _TO_SEE_A_SURGE if until_labelled else 0), unlabelled)
-    if decide(metric, tolerance, 0.0, 0, chance=chance)[0] == "unclear":
-        return Judgement(verdict, reason, chance, max(needed, labels_needed(posterior, allowed, unlabelled)))
-    return Judgement(verdict, reason, chance, None if objections else needed or None)
-
-
-def with_other_metrics(
-    judgement: Judgement, others: Sequence[MetricEstimate], tolerance: float, objections: Sequence[str] = ()
-) -> Judgement:
-    """A loss in one of these is harmful too, if even its interval's best case exceeds the tolerance.
-
-    If it is only as sure as the verdict's own metric has to be, the model is not kept.
-    """
-    lost = [each for each in others if decide(each, tolerance, 0.0, 0)[0] == "harmful"]
-    if judgement.verdict == "harmful" or not lost:
-        return judgement
-    worst = max(lost, key=lambda each: each.drop.low - (each.source.high - each.source.low) / 2)
-    reason = f"{change_text(worst)}, beyond the tolerance of {drop_text(worst, tolerance)}."
-    if worst.drop.low > tolerance + (worst.source.high - worst.source.low) / 2:
-        return Judgement("harmful", reason + sentences(objections, "Besides,"), judgement.chance)
-    return judgement._replace(verdict="unclear", reason=f"{judgement.reason} {reason}")
+    has_evidence = not belief.evidence.is_empty
+    labels_moved = has_evidence and (
+        belief.concept_drift > _CONCEPT_DRIFT or label_rate_p_value(belief, subject.scorer) < _NEW_RATE
+    )
+    verdicts, to_settle = [], []
+    for guard in guards:
+        posterior, metric = posteriors[guard.metric], metrics[guard.metric]
+        allowed = guard.allowed_drop(metric, tolerance)
+        chance = posterior.chance_of_drop(allowed)
+        if metric.drop.high > posterior.estimate.drop.high:
+            chance = max(chance, chance_from_interval(metric, guard.threshold(tolerance)))
+        # The distance to a limit says nothing of how large a drop is news.
+        news = allowed if guard.limit is None else allowed_drop(metric, tolerance)
+        p_value = 0.0 if labels_moved or (has_evidence and metric.drop.value > news / 2) else subject.shift_p_value
+        found = judge_guard(guard, metric, tolerance, p_value, min(subject.comparison.units), every, chance)
+        verdicts.append(found)
+        is_open = decide(metric, guard.threshold(tolerance), 0.0, 0, chance=chance)[0] == "unclear"
+        if found.verdict == "unclear" and is_open and not guard.default:
+            to_settle.append(labels_needed(posterior, allowed, unlabelled))
+    verdict, reason = combine(verdicts)
+    if deciding_guard(verdicts).verdict != "unclear" or (objections and not to_settle):
+        return Judgement(verdict, reason, tuple(verdicts))
+    to_lift_objections = min(max(bound.labels_needed, _TO_SEE_A_SURGE if until_labelled else 0), unlabelled)
+    return Judgement(verdict, reason, tuple(verdicts), max([to_lift_objections, *to_settle]) or None)
 
 
 def with_scenarios(
     judgement: Judgement, scenarios: Sequence[Scenario], posterior: MetricPosterior, tolerance: float
 ) -> Judgement:
     """Where one explanation means harm and another does not, an unclear verdict's reason has the figure under each."""
-    metric = posterior.estimate
-    drops = [posterior.metric.worse(each.metric.value, metric.source.value) for each in scenarios]
-    if judgement.verdict != "unclear" or len({drop > allowed_drop(metric, tolerance) for drop in drops}) < 2:
+    metric, leading = posterior.estimate, judgement.guards[0]
+    if judgement.verdict != "unclear" or deciding_guard(judgement.guards) is not leading:
+        return judgement
+    drops = [posterior.metric.worse(each.metric.value, metric._unchanged) for each in scenarios]
+    if len({drop > leading.allowed_drop(metric, tolerance) for drop in drops}) < 2:
         return judgement
     figures = [f"{value_text(metric, each.metric.value)} under {each.name}" for each in scenarios]
     sentence = f"It turns on what happened: {', '.join(figures[:-1])}, and {figures[-1]}."
@@ -107,8 +95,35 @@ def with_scenarios(
 
 
 def with_question(judgement: Judgement, question: Question | None) -> Judgement:
-    """Where harm turns on whether one column is broken, the verdict is unclear, with the figure for each answer."""
-    return judgement if question is None else Judgement("unclear", question.reason, judgement.chance)
+    """Where the leading metric's harm turns on whether one column is broken, it is unclear, with each answer's figure.
+
+    So is the verdict, unless another guard that the user named is harmful.
+    """
+    if question is None:
+        return judgement
+    leading, *others = judgement.guards
+    if not any(each.verdict == "harmful" and not each.default for each in others):
+        guards = _unclear(leading, question.reason), *(_at_most_unclear(each) for each in others)
+        return Judgement("unclear", question.reason, guards)
+    guards = _unclear(leading, question.reason), *others
+    return Judgement(*combine(guards), guards)
+
+
+def with_doubt(judgement: Judgement, doubt: str | None) -> Judgement:
+    """Where the evidence cannot be trusted, no guard has a verdict."""
+    if doubt is None:
+        return judgement
+    return Judgement(
+        "unclear", doubt, tuple(_unclear(each, doubt) if each.verdict else each for each in judgement.guards)
+    )
+
+
+def _unclear(guard: GuardVerdict, reason: str) -> GuardVerdict:
+    return replace(guard, verdict="unclear", reason=reason)
+
+
+def _at_most_unclear(guard: GuardVerdict) -> GuardVerdict:
+    return _unclear(guard, guard.reason) if guard.verdict == "harmful" else guard
 
 
 def fault_objections(faults: Sequence[Fault]) -> list[str]:
