@@ -20,6 +20,7 @@ FAST = {"label": "y", "effort": "fast", "quiet": True}
 FEATURES = [f"x{i}" for i in range(6)]
 BY_CLASS = {"accuracy", "balanced_accuracy", "precision", "recall", "specificity", "f1"}
 BY_ORDER = {"roc_auc", "average_precision"}
+BY_LABELS = {"label_rate"}
 
 
 def scored(classes=("no", "yes")):
@@ -105,15 +106,17 @@ def test_given_classes_set_f1_and_scores_set_roc_auc(two):
 def test_each_kind_of_output_gives_the_metrics_that_it_can_and_says_so(two):
     source, target = (f.assign(p_yes=300 + 550 * f.p_yes) for f in two[:2])
     order = sg.assess(source, target, score="p_yes", **FAST)
-    assert (set(order.metrics), order.metric, "no probability" in order.warnings[0]) == (BY_ORDER, "roc_auc", True)
+    assert set(order.metrics) == BY_ORDER | BY_LABELS
+    assert (order.metric, "no probability" in order.warnings[0]) == ("roc_auc", True)
     assert order.metrics["roc_auc"].source.value == pytest.approx(sk.roc_auc_score(source.y, source.p_yes))
     cut = sg.assess(source, target, score="p_yes", threshold=575, **FAST)
     margins = sg.assess(source, target, model=LinearSVC(), drop="p_yes", **FAST)
     for result in (cut, margins):
-        assert (set(result.metrics), "not probabilities" in " ".join(result.notes)) == (BY_CLASS | BY_ORDER, True)
+        assert set(result.metrics) == BY_CLASS | BY_ORDER | BY_LABELS
+        assert "not probabilities" in " ".join(result.notes)
     frames = (f.assign(p_yes=np.where(f.p_yes > 575, "yes", "no")) for f in (source, target))
     classes = sg.assess(*frames, prediction="p_yes", **FAST)
-    assert (set(classes.metrics), "--score" in " ".join(classes.notes)) == (BY_CLASS, True)
+    assert (set(classes.metrics), "--score" in " ".join(classes.notes)) == (BY_CLASS | BY_LABELS, True)
 
 
 def test_probabilities_that_become_percentages_are_a_fault(two):
