@@ -45,5 +45,10 @@ def truth(frame):
     }
 
 
+def with_label_mean(frame):
+    """Every metric of assess and monitor. An audit has those of ``truth``."""
+    return truth(frame) | {"label_mean": frame.y.mean()}
+
+
 def holds(estimate, value):
     return estimate.low - 1e-9 <= value <= estimate.high + 1e-9

@@ -6,7 +6,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import mean_absolute_percentage_error, mean_pinball_loss, r2_score
 
 import shiftgauge as sg
-from tests.quantities import COLUMN, HALF_NORMAL, blind, features, holds, readings, truth, visits
+from tests.quantities import COLUMN, HALF_NORMAL, blind, features, holds, readings, truth, visits, with_label_mean
 from tests.tables import FAST
 
 SOURCE = readings(0, 1500)
@@ -97,7 +97,9 @@ def test_more_labels_narrow_the_range_down_to_the_truth(change):
     assert widths[0] > widths[1] > widths[2] == 0
     assert found[0].metrics["mae"].target.value == pytest.approx(truth(target)["mae"], rel=0.3)
     assert found[1].metrics["mae"].target.value == pytest.approx(truth(target)["mae"], rel=0.08)
-    assert {name: each.target.value for name, each in found[2].metrics.items()} == pytest.approx(truth(target))
+    assert {name: each.target.value for name, each in found[2].metrics.items()} == pytest.approx(
+        with_label_mean(target)
+    )
 
 
 def test_labels_of_the_loud_rows_alone_are_not_taken_for_a_sample():

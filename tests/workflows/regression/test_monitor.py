@@ -7,7 +7,7 @@ import pytest
 from sklearn.linear_model import Ridge
 
 import shiftgauge as sg
-from tests.quantities import COLUMN, blind, features, readings, truth
+from tests.quantities import COLUMN, blind, features, readings, truth, with_label_mean
 from tests.tables import FAST
 
 SOURCE = readings(0, 1500)
@@ -26,8 +26,8 @@ def test_realised_figures_are_each_windows_own_and_a_steady_model_raises_no_aler
     log = log_of(*[{}] * 6)
     history = watch(log, labels=log.y[:1300])
     assert not history.incidents and history.task == "regression" and history.to_html() and "MAE" in str(history)
-    assert history.windows[3].realised == pytest.approx(truth(log[900:1200]))
-    assert history.windows[4].realised == pytest.approx(truth(log[1200:1300]))
+    assert history.windows[3].realised == pytest.approx(with_label_mean(log[900:1200]))
+    assert history.windows[4].realised == pytest.approx(with_label_mean(log[1200:1300]))
     assert history.windows[5].forecast["mae"].value == pytest.approx(truth(log)["mae"], rel=0.1)
 
 

@@ -24,7 +24,7 @@ def test_a_continuous_label_is_a_number_and_accuracy_is_null(here):
     assert (found["task"], found["metric"], list(found["metrics"])) == (
         "regression",
         "mae",
-        ["mae", "rmse", "r2", "bias"],
+        ["mae", "rmse", "r2", "bias", "label_mean"],
     )
     assert {value for name, value in found.items() if "accuracy" in name} == {None} and found["classes"] == []
     assert "MAE" in shown.out and "--task" in shown.err

@@ -133,9 +133,9 @@ def choose_metrics(
 
     lacking = {each.needs for each in known.values() if not has[each.needs]}
     if "scores" in lacking:
-        notes.note(f"ROC AUC, average precision, log loss and the Brier score need {_NEEDS['scores']}.")
+        notes.note(f"ROC AUC, average precision, log loss, the Brier score and calibration need {_NEEDS['scores']}.")
     elif "probabilities" in lacking and outputs.decides:
-        notes.note("The scores are not probabilities, so there is no log loss or Brier score.")
+        notes.note("The scores are not probabilities, so there is no log loss, Brier score or calibration.")
     allowed = [
         name for name, each in known.items() if has[each.needs] and (positive is not None or not each.needs_positive)
     ]
