@@ -33,7 +33,10 @@ def test_every_metric_has_a_range_and_says_whether_it_is_guaranteed(assessed):
     assert all(holds(result.metrics[name], value) for name, value in truths.items())
     approximate = {name for name, found in result.metrics.items() if found.kind == "approximate"}
     assert approximate == {"roc_auc", "average_precision", "log_loss", "brier"}
-    assert (list(result.metrics), result.metric, result.positive) == (list(assessed.metrics), "f1", "1")
+    audited = [
+        name for name in assessed.metrics if name not in ("calibration_error", "observed_expected", "label_rate")
+    ]
+    assert (list(result.metrics), result.metric, result.positive) == (audited, "f1", "1")
     assert result.verdict == "harmful" and result.accuracy == result.metrics["accuracy"]
 
 
