@@ -72,11 +72,12 @@ class Case:
                 found["roc_auc"] = roc_auc_score(self.labels == classes[positive], predicted.scores[:, positive])
         return found
 
-    def prior(self, *, with_watched: bool = False) -> tuple[ModelOnSource, Belief]:
+    def prior(self, *, with_guards: bool = False) -> tuple[ModelOnSource, Belief]:
         """The model on the source, with a scorer of the judged metrics, and the belief before any evidence."""
         reference, outputs = self.comparison.reference, self.outputs
         measures = choose_metrics(reference, outputs, None, self.positive, None)
-        scorer = measures.scorer.only(*dict.fromkeys([*self.truth, *(measures.watched if with_watched else ())]))
+        guarded = [each.metric for each in measures.guards if with_guards]
+        scorer = measures.scorer.only(*dict.fromkeys([*self.truth, *guarded]))
         measured = outputs.measured_rows, outputs.measured
         model = measure_source(reference, scorer, outputs.on_source, measured, one_model=outputs.fixed)
         return model, inference.infer(self.comparison, model.stacker, outputs.for_belief)

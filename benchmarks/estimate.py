@@ -23,9 +23,11 @@ from benchmarks.suite import GROUPS
 from benchmarks.users import LOGISTIC, TREES
 from shiftgauge.belief.estimate import ENDS, estimate
 from shiftgauge.belief.explanations import label_shift
+from shiftgauge.belief.guards import combine, guards_for, judge_guard
+from shiftgauge.belief.sampling_floor import net_of_sampling_floors
 from shiftgauge.belief.shift_test import shift_p_value
-from shiftgauge.belief.verdict import decide
 from shiftgauge.core.seeds import generator
+from shiftgauge.data.domain import weights_of
 from shiftgauge.diagnosis.faults.find import find_faults
 from shiftgauge.diagnosis.faults.outputs import output_faults
 from shiftgauge.diagnosis.sample import EvaluationSample
@@ -36,7 +38,6 @@ from shiftgauge.workflows.assessment.verdict import (
     Judgement,
     fault_objections,
     inflation_objections,
-    with_other_metrics,
     with_question,
 )
 
@@ -49,9 +50,11 @@ Row = dict[str, Any]
 def judge(case: Case) -> Row:
     """What ``assess`` says of a case, beside the truth. Figures are in points."""
     comparison, outputs, rng = case.comparison, case.outputs, generator(0, "estimate")
-    model, belief = case.prior(with_watched=True)
+    model, belief = case.prior(with_guards=True)
     draws = belief.sample(rng)
     posteriors = estimate(model.scorer, draws, model.scores, rng)
+    source_rows = outputs.measured, weights_of(outputs.measured_rows)
+    posteriors = net_of_sampling_floors(posteriors, model, source_rows, belief)
     metrics = {name: each.estimate for name, each in posteriors.items()}
     p_value = shift_p_value(comparison, outputs.on_source, outputs.on_target, one_model=outputs.fixed)
     respond = outputs.respond if outputs.fixed else None
@@ -66,18 +69,21 @@ def judge(case: Case) -> Row:
     objections += label_shift.unidentified(comparison)
     row = {"model": case.model, "form": case.form}
     row["chance"] = chance = posteriors["accuracy"].chance_of_drop(TOLERANCE)
-    by_accuracy = decide(metrics["accuracy"], TOLERANCE, p_value, min(comparison.units), objections, chance)
+    guards = tuple(
+        judge_guard(each, metrics[each.metric], TOLERANCE, p_value, min(comparison.units), objections, chance)
+        for each in guards_for(list(metrics), None)
+    )
     others = [name for name in metrics if name not in ("accuracy", "f1")]
-    judgement = with_other_metrics(Judgement(*by_accuracy, chance), [metrics[n] for n in others], TOLERANCE)
+    judgement = Judgement(*combine(guards), guards)
     question = question_of(findings.doubts, posteriors["accuracy"].metric, metrics["accuracy"], TOLERANCE)
     row["verdict"] = with_question(judgement, question).verdict
-    if row["verdict"] == "harmful" != by_accuracy[0]:
+    if row["verdict"] == "harmful" != guards[0].verdict:
         y, scorer = (
             comparison.reference.task.encode_labels(comparison.reference.schema, case.labels.tolist()),
             model.scorer.only(*others),
         )
         true = zip(scorer.metrics, scorer(outputs.everywhere, y[None])[0], strict=True)
-        row["other drop"] = 100 * max(each.worse(value, metrics[each.name].source.value) for each, value in true)
+        row["other drop"] = 100 * max(each.worse(value, metrics[each.name]._unchanged) for each, value in true)
     row["drop"] = 100 * (metrics["accuracy"].source.value - case.truth["accuracy"])
     for name, truth in case.truth.items():
         source, target = metrics[name].source, metrics[name].target

@@ -12,7 +12,9 @@ import sys
 import tempfile
 import time
 import warnings
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -28,13 +30,13 @@ from benchmarks.common import print_table, run_all
 from benchmarks.scale import measure
 from shiftgauge.diagnosis.novelty_bound import NO_NOVELTY
 from shiftgauge.monitoring.summary import WindowDiagnosis
-from shiftgauge.workflows.monitoring import examining
+from shiftgauge.workflows.monitoring import examining, summarising
 
 _TITLES = {"accuracy": "Accuracy", "f1": "F1", "roc_auc": "ROC AUC"}
 _SHARED = [*_TITLES, "precision", "recall", "specificity", "average_precision"]  # All that both tools estimate.
 _WATCHED = "accuracy", "f1", "recall", "roc_auc", "log_loss"
 _LATE, _CHANGE_AT = 2, 40
-_NO_DIAGNOSIS = WindowDiagnosis(("", None), (), NO_NOVELTY, None, (), ())
+_NO_DIAGNOSIS = WindowDiagnosis(("", []), (), NO_NOVELTY, None, (), ())
 _TIMED = """import json, sys, time
 from shiftgauge import monitor
 start = time.perf_counter()
@@ -49,9 +51,14 @@ def watch(stream: streams.Stream, **options: Any) -> sg.History:
     return sg.monitor(*stream[:2], label="y", score="score", id="id", every=stream.every, quiet=True, **options)
 
 
-def undiagnosed() -> Any:
-    """Inside this, windows get no causes or segments. Those bear on no figure or alert, and take half of the time."""
-    return mock.patch.multiple(examining, diagnose=lambda *_: _NO_DIAGNOSIS, asked_for=lambda _: ("", None))
+@contextmanager
+def undiagnosed() -> Iterator[None]:
+    """Inside this, windows get no causes or segments. Those bear on no figure, and take a third of the time."""
+    with (
+        mock.patch.object(summarising, "diagnose", lambda *_: _NO_DIAGNOSIS),
+        mock.patch.object(examining, "asked_for", lambda _: _NO_DIAGNOSIS.asked),
+    ):
+        yield
 
 
 def _run(command: list[Any], folder: str) -> dict[str, Any]:

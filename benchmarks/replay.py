@@ -55,6 +55,18 @@ def watched(replay: Replay) -> dict[str, Any]:
     return truth | {"realised": [abs(loss(log.metric, rows)) for rows in windows], **pd.DataFrame(said).to_dict("list")}
 
 
+def retrained(replay: Replay) -> dict[str, list[bool]]:
+    """Whether each window is said to have a new model, before a retrained one takes over unannounced and after."""
+    source, log, first = replay.retrained()
+    options = {name: column for name, column in (("time", "at"), ("score", "score")) if column in log}
+    with warnings.catch_warnings(action="ignore"):
+        history = sg.monitor(
+            source, log, label="y", prediction="prediction", every=replay.windows()[0], quiet=True, **options
+        )
+    named = [any(fault.kind == "new_model" for fault in window.faults) for window in history.windows if window.rows]
+    return {"before": named[:first], "after": named[first:]}
+
+
 def rivals(replay: Replay, python: str | None) -> dict[str, list[str]]:
     """Each rival's verdicts. One that only alerts is taken to keep the model otherwise."""
     log = replay.log()
@@ -95,7 +107,7 @@ def _peers(log: Log, late: int, python: str) -> dict[str, list[bool]]:
         log.source.to_parquet(f"{folder}/source.parquet")
         log.rows.to_parquet(f"{folder}/log.parquet")
         command = [python, Path(__file__).with_name("peer_alerts.py"), folder, log.metric, str(late)]
-        return json.loads(subprocess.run(command, check=True, capture_output=True, text=True).stdout)
+        return json.loads(subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()[-1])
 
 
 def frame_of(found: dict[str, dict[str, Any]]) -> pd.DataFrame:
@@ -136,9 +148,8 @@ def report(frame: pd.DataFrame, rival_names: list[str]) -> None:
     counts = {name: int(frame[name].sum()) for name in ("costly", "sound", "lost")}
     print(f"{frame['replay'].nunique()} replays, {len(frame)} windows: {counts}.")
     lesser = frame[frame["bug"].notna() & (frame["cost"] > 1) & frame["drop"].between(1, 2)]
-    print(
-        f"Of {len(lesser)} bugs' windows that lost one to two tolerances, {(lesser['verdict'] == 'harmful').sum()} alert."
-    )
+    alerts = (lesser["verdict"] == "harmful").sum()
+    print(f"Of {len(lesser)} bugs' windows that lost one to two tolerances, {alerts} alert.")
     held = [low <= true <= high for true, (_, low, high) in zip(frame["realised"], frame["estimate"], strict=True)]
     print(f"The interval held {np.mean(held):.0%} of the realised values.")
 
@@ -155,6 +166,13 @@ def main() -> None:
     jobs = {each.name: partial(rivals, each, options.nannyml) for each in chosen}
     theirs = run_all("replay rivals" if options.nannyml else "replay simple rivals", jobs, options.workers)
     report(frame_of({name: own | theirs[name] for name, own in ours.items()}), list(theirs[chosen[0].name]))
+    jobs = {each.name: partial(retrained, each) for each in chosen if not each.seed}
+    changes = run_all("replay retrained", jobs, options.workers).values()
+    before, after = (np.concatenate([each[side] for each in changes]) for side in ("before", "after"))
+    print(
+        f"A retrained model is named in {sum(any(each['after']) for each in changes)} of {len(changes)} logs, ", end=""
+    )
+    print(f"in {after.sum()} of its {len(after)} windows, and in {before.sum()} of the {len(before)} before it.")
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from benchmarks.deployments import manifest
 from benchmarks.feed_faults import FAULTS
 from benchmarks.suite import Halves
 from benchmarks.users import TREES, fit_user_model, fit_user_regressor
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.seeds import generator
 
 # The split was made before any table was replayed. The monitor's rules and constants were chosen on the first half.
@@ -62,6 +63,44 @@ def _flights() -> pd.DataFrame:
     features = ["dep_delay", "carrier", "origin", "dest", "distance", "hour", "temp", "wind_speed", "precip", "visib"]
     table = table[features].assign(weekday=at.dt.dayofweek, at=at, y=table["arr_delay"] > 15)
     return table[at.dt.dayofyear <= 100].sort_values("at", kind="stable", ignore_index=True)
+
+
+class _Deployed:
+    """The model of a table's first fifths, and its source."""
+
+    def __init__(self, name: str, fifths: int = 1) -> None:
+        table = _table(name)
+        fifth, source = len(table) // 5, slice(len(table) // 5, 2 * (len(table) // 5))
+        self.rows = X, y = table.drop(columns=["y", "at"], errors="ignore"), np.array(table["y"].tolist())
+        is_number = manifest().get(name, {}).get("kind") == "regression"
+        self.metric = "mae" if is_number else "roc_auc" if len(set(y)) == 2 else "accuracy"
+        halves = Halves((X[: fifths * fifth], y[: fifths * fifth]), (X[source], y[source]), (X[:0], y[:0]))
+        self._model = (fit_user_regressor if is_number else fit_user_model)(TREES, halves)
+        self.source = table[source].assign(**self.outputs(X[source]), y=y[source])
+        self._before = loss(self.metric, self.source)
+        self._source = source
+
+    @cached_property
+    def column(self) -> str:
+        """The one whose shuffling costs most on the source."""
+        X, y = (each[self._source] for each in self.rows)
+        order = generator(0, "main").permutation(len(y))
+        return max(X, key=lambda name: self.drop(X.assign(**{name: X[name].array[order]}), y))
+
+    def outputs(self, rows: pd.DataFrame) -> dict[str, Any]:
+        """The columns that the model adds."""
+        if self.metric != "roc_auc":
+            return {"prediction": self._model.predict(rows)}
+        score = self._model.predict_proba(rows)[:, 1]
+        return {"prediction": self._model.classes_[(score > 0.5).astype(int)], "score": score}
+
+    def drop(self, rows: pd.DataFrame, y: np.ndarray) -> float:
+        """How much worse these rows are than the source, in tolerances."""
+        unit = TOLERANCES[self.metric] * (self._before if self.metric == "mae" else 1)
+        return (loss(self.metric, rows.assign(**self.outputs(rows), y=y)) - self._before) / unit
+
+
+_deployed = cache(_Deployed)
 
 
 class Log(NamedTuple):
@@ -115,29 +154,11 @@ class Replay:
         return None
 
     def log(self) -> Log:
-        """The model is fitted anew."""
-        table, rng = _table(self.table), generator(0, self.name)
-        fifth, (every, window) = len(table) // 5, self.windows()
-        X, y = table.drop(columns=["y", "at"], errors="ignore"), np.array(table["y"].tolist())
-        is_number = manifest().get(self.table, {}).get("kind") == "regression"
-        metric = "mae" if is_number else "roc_auc" if len(set(y)) == 2 else "accuracy"
-        source, log = slice(fifth, 2 * fifth), slice(2 * fifth, 2 * fifth + len(window))
-        halves = Halves((X[:fifth], y[:fifth]), (X[source], y[source]), (X[log], y[log]))
-        model = (fit_user_regressor if is_number else fit_user_model)(TREES, halves)
-
-        def outputs(rows: pd.DataFrame) -> dict[str, Any]:
-            found = {"prediction": model.predict(rows)}
-            return found | ({"score": model.predict_proba(rows)[:, 1]} if metric == "roc_auc" else {})
-
-        def drop(rows: pd.DataFrame, labels: np.ndarray) -> float:
-            return (loss(metric, rows.assign(**outputs(rows), y=labels)) - before) / unit
-
-        on_source = table[source].assign(**outputs(X[source]), y=y[source])
-        before = loss(metric, on_source)
-        unit = TOLERANCES[metric] * (before if is_number else 1)
-        order = generator(0, "main").permutation(fifth)
-        column = max(X, key=lambda name: drop(X[source].assign(**{name: X[name][source].array[order]}), y[source]))
-
+        """The model is fitted once for all of a table's replays."""
+        table, deployed, rng = _table(self.table), _deployed(self.table), generator(0, self.name)
+        (every, window), (outputs, drop), column = self.windows(), (deployed.outputs, deployed.drop), deployed.column
+        (X, y), start = deployed.rows, 2 * (len(table) // 5)
+        log = slice(start, start + len(window))
         count = window[-1] + 1
         parts, bugs = [X[log][window == t] for t in range(count)], [None] * count
         sound = [drop(part, y[log][window == t]) for t, part in enumerate(parts)]
@@ -151,7 +172,18 @@ class Replay:
         drops = [drop(part, y[log][window == t]) for t, part in enumerate(parts)]
         features = pd.concat(parts)
         rows = table[log].assign(**features, **outputs(features), y=y[log], window=window, id=features.index)
-        return Log(on_source, rows, every, metric, column, bugs, drops, np.subtract(drops, sound).tolist())
+        return Log(
+            deployed.source, rows, every, deployed.metric, column, bugs, drops, np.subtract(drops, sound).tolist()
+        )
+
+    def retrained(self) -> tuple[pd.DataFrame, pd.DataFrame, int]:
+        """The source, a log without bugs, and the window from which a retrained model scores it."""
+        table, (_, window) = _table(self.table), self.windows()
+        old, new, first = _deployed(self.table), _deployed(self.table, 2), (window[-1] + 1) // 2
+        rows = table[2 * (len(table) // 5) :][: len(window)].drop(columns="y")
+        parts = (rows[window < first], old), (rows[window >= first], new)
+        log = [part.assign(**model.outputs(part.drop(columns="at", errors="ignore"))) for part, model in parts]
+        return old.source, pd.concat(log), int(first)
 
 
 def loss(metric: str, rows: pd.DataFrame) -> float:
@@ -165,5 +197,5 @@ def loss(metric: str, rows: pd.DataFrame) -> float:
 
 def replays(tables: list[str], seeds: int) -> list[Replay]:
     """Every cut of these tables."""
-    every = (Replay(name, cut, seed) for seed in range(seeds) for name in tables for cut in (False, True))
+    every = (Replay(name, cut, seed) for name in tables for cut in (False, True) for seed in range(seeds))
     return [each for each in every if each.windows() is not None]

@@ -24,8 +24,10 @@ def watch(source, log, **options):
 
 
 def figures(history):
-    """All that a history says of the data, without what one run had to tell."""
-    return {name: value for name, value in history.to_dict().items() if name not in ("notes", "warnings")}
+    """All that a history says of the data, without what one run had to tell, or a state has on record."""
+    found = {name: value for name, value in history.to_dict().items() if name not in ("notes", "warnings", "withdrawn")}
+    found["windows"] = [each | {"said": None} for each in found["windows"]]
+    return found | {"incidents": [each | {"id": None, "raised_at": None} for each in found["incidents"]]}
 
 
 def verdicts(history):

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from tests.command import result, run
-from tests.logs import figures, stream, timed, watch
+from tests.logs import stream, timed, watch
 
 FIRST = [
     "source.csv",
@@ -44,7 +44,9 @@ def test_the_json_and_the_tables_are_those_of_python():
     history = watch("source.csv", "log.csv", labels="labels.csv", time="at", every="1d", name="=cmd()")
     given = [*FIRST, "--target", "log.csv", "--labels", "labels.csv", "--name", "=cmd()"]
     said = result("monitor", *given, "--out", "table.parquet", "--report", "report.html")
-    assert said.items() >= figures(history).items() and said["windows"][0]["start"] == "2025-01-01T00:00:00"
+    assert (
+        said | {"notes": 0} == history.to_dict() | {"notes": 0} and said["windows"][0]["start"] == "2025-01-01T00:00:00"
+    )
     pd.testing.assert_frame_equal(pd.read_parquet("table.parquet"), history.to_frame())
     assert run("monitor", *given, "--out", "table.csv").status == 0
     table = pd.read_csv("table.csv")

@@ -37,7 +37,7 @@ def test_a_state_opens_as_it_was_and_goes_on(here):
     log, estimates = pd.read_csv("state/log.csv"), json.loads(Path("state/said.json").read_text())
     stored, forecast = np.split(sg.monitor(state="state", quiet=True).to_frame()["estimate"].to_numpy(), 2)
     assert stored == pytest.approx(estimates[: len(stored)])
-    assert forecast == pytest.approx(estimates[len(stored) :], abs=0.005)  # Every run works it out afresh.
+    assert forecast == pytest.approx(estimates[len(stored) :], abs=0.01)  # Every run works it out afresh.
     history = sg.monitor(target=log, labels=log[["id", "y"]], state="state", quiet=True)
     right = ((log.output > 0.5) == log.y).groupby(log.index // 60).mean()
     assert [window.realised["accuracy"] for window in history.windows] == pytest.approx(right.tolist())

@@ -193,12 +193,14 @@ class Comparison:
         ours, theirs = (subsample(each.X, _EXAMINED_ROWS) for each in (reference.source, self.target))
         half = np.append(reference.place[ours], self.place[theirs]) < 0.5
         relevance = np.array([reference.relevance_of(column) for column in self.examined])
-        return Search.of(self.examined, relevance, reference.source.take(ours), self.target.take(theirs), half)
+        search = Search.of(self.examined, relevance, reference.source.take(ours), self.target.take(theirs), half)
+        return replace(search, gained=self.word.unusual or {})
 
     @cached_property
     def suspects(self) -> list[Suspect]:
         """The faults that the inputs show, the likeliest first."""
-        return self.search.suspects(self.word) if self.examined and not self.undone else []
+        is_open = any(self.word.may_be_broken(column.name) for column in self.examined)
+        return self.search.suspects(self.word) if is_open and not self.undone else []
 
     def distance(self, X: Matrix) -> float:
         """How much farther rows like the target's lie from their nearest source rows than source rows do: a log ratio.

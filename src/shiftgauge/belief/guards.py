@@ -58,6 +58,12 @@ class Guard:
         """In the metric's own unit. It is negative if the source is already beyond the limit."""
         return allowed_drop(estimate, self.threshold(tolerance))
 
+    def as_text(self) -> str:
+        """As ``parse_guards`` reads it."""
+        if self.limit is not None:
+            return f"{self.metric}{'>=' if self.side == 'floor' else '<='}{self.limit!r}"
+        return self.metric if self.tolerance is None else f"{self.metric}={self.tolerance!r}"
+
     def check(self, metric: Metric) -> None:
         """Refuse a limit that does not suit the metric."""
         if self.limit is None:

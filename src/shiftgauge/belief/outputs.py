@@ -8,6 +8,7 @@ import numpy as np
 
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.inference import TargetOutputs
+from shiftgauge.belief.reference import Reference
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
@@ -17,6 +18,7 @@ from shiftgauge.models import user
 
 # A share of the learners' loss that only a model which has seen the labels gets under, and a p-value.
 _MEMORISED, _CLOSER = 0.1, 0.01
+TRAINED_ON_SOURCE = "the model seems to have been trained on the source, so pass rows that it has not seen"
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,14 +99,26 @@ def warn_of_inflation(comparison: Comparison, outputs: Outputs) -> bool:
     To beat our learners there is no sign of that. But a model that had memorised the labels all but never errs, or
     parts from the learners where they err, and so follows them more closely on the target.
     """
+    warning, is_memorised = inflation_of(comparison.reference, outputs)
+    is_closer = warning is not None and is_closer_to_learners(comparison, outputs.on_source, outputs.on_target)
+    if warning is not None and (is_closer or is_memorised):
+        notes.warn(warning)
+    return is_closer
+
+
+def inflation_of(reference: Reference, outputs: Outputs) -> tuple[str | None, bool]:
+    """The warning to give if a fitted model does far better on the source than our learners, and if it hardly errs."""
     if not outputs.fixed:
-        return False
-    reference, rows = comparison.reference, outputs.measured_rows
-    task, ensemble = reference.task, reference.ensemble
-    before = task.losses(outputs.on_source.values, ensemble.vote([ensemble.on_source]))
-    after = task.losses(outputs.on_target.values, ensemble.vote([comparison.on_target]))
+        return None, False
+    task, ensemble, rows = reference.task, reference.ensemble, outputs.measured_rows
     loss = task.mean_loss(task.losses(outputs.measured.values, rows.y), rows.units, one_model=True)
     learners = task.losses(ensemble.vote([ensemble.on_source]), reference.held.y).mean()
-    is_closer = task.loss_test(after, before) < _CLOSER
-    has_warned = (is_closer or loss.value < _MEMORISED * learners) and task.warn_of_inflation(reference, loss)
-    return bool(has_warned and is_closer)
+    return task.inflation_warning(reference, loss), bool(loss.value < _MEMORISED * learners)
+
+
+def is_closer_to_learners(comparison: Comparison, on_source: Predictions, on_target: Predictions) -> bool:
+    """Whether a model follows our learners more closely on the compared rows than on the held-out source rows."""
+    task, ensemble = comparison.reference.task, comparison.reference.ensemble
+    before = task.losses(on_source.values, ensemble.vote([ensemble.on_source]))
+    after = task.losses(on_target.values, ensemble.vote([comparison.on_target]))
+    return bool(task.loss_test(after, before) < _CLOSER)

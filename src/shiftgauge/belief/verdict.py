@@ -75,7 +75,7 @@ def decide(
     if drop.value > allowed and best_case > (min(cut_off, allowed) if isinstance(tolerance, Limit) else cut_off):
         source = value_text(metric, metric.source.value)
         already = f" The source's value, {source}, is {beyond} it too." if allowed < 0 else ""
-        return "harmful", f"{change}, {beyond} {limit}.{already}{sentences(objections, 'Besides,')}"
+        return "harmful", f"{beyond_text(metric, tolerance)}.{already}{sentences(objections, 'Besides,')}"
     if chance is None or drop.low == drop.high:
         open_reason = f"{change}, which could be {either}."
     else:
@@ -140,6 +140,13 @@ def _level_text(metric: MetricEstimate) -> str:
         if target.low == target.high
         else f"{title}: an estimated {value} (interval {low} to {high})"
     )
+
+
+def beyond_text(metric: MetricEstimate, tolerance: Threshold) -> str:
+    """That the metric is beyond its threshold, as a sentence without its full stop."""
+    if isinstance(tolerance, Limit):
+        return f"{_level_text(metric)}, {'under' if tolerance.is_floor else 'over'} {threshold_text(metric, tolerance)}"
+    return f"{change_text(metric)}, beyond {threshold_text(metric, tolerance)}"
 
 
 def threshold_text(metric: MetricEstimate, tolerance: Threshold) -> str:

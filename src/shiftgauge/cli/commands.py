@@ -8,6 +8,7 @@ from typer import Argument, Exit, Option, Typer
 import shiftgauge as sg
 from shiftgauge.cli.options import (
     ADAPTED_FOR,
+    BY_SEVERAL,
     COLUMNS,
     DEVICE,
     EVIDENCE,
@@ -123,7 +124,8 @@ def assess(
 @app.command(cls=Command)
 @with_options(
     WINDOWS,
-    without_defaults(MEASURED, "tolerance"),
+    [each for each in without_defaults(MEASURED, "tolerance") if each.name != "by"],
+    BY_SEVERAL,
     EVIDENCE,
     COLUMNS,
     FILES,
@@ -151,7 +153,7 @@ def monitor(
 ) -> None:
     """Follow a model window by window, learn from labels that come late, and say since when it is worse."""
     with printing_to_stderr(report, out, rows_out):
-        source = _one_or_all(sources) if sources else None
+        source, shared["by"] = _one_or_all(sources) if sources else None, shared["by"] or None
         result = sg.monitor(
             source, target, name=series, out=out, rows_out=rows_out, report=report, quiet=quiet, **shared
         )

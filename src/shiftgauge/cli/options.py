@@ -181,6 +181,10 @@ MEASURED = _group(
     ("weight", str | None, None, "--weight", "COL", "How much each row counts in the metrics."),
     ("by", str | None, None, "--by", "COL", "Also give the metric for each value of this column."),
 )
+BY_SEVERAL = _group(
+    "What matters",
+    ("by", list[str] | None, None, "--by", "COL", "Also give the metric for each value of this column. Repeatable."),
+)
 ADAPTED_FOR = _group(
     "What matters",
     (
@@ -234,6 +238,8 @@ WINDOWS = _group(
         "TIME",
         "The log is whole up to this time, or now: earlier periods are finished.",
     ),
+    ("since", str | None, None, "--since", "TIME", "This run's source is of a new model or threshold, from then on."),
+    ("version", str | None, None, "--version", "COL", "The log's column of the model's version."),
     ("label_delay", int | None, None, "--label-delay", "N", "Labels come so many windows late."),
     (
         "state",

@@ -27,7 +27,7 @@ from shiftgauge.data.parse.labels.task import NO_CLASSES, note_regression, settl
 from shiftgauge.data.parse.outputs import read_predictions, read_scores, read_weights
 from shiftgauge.data.parse.roles import Loaded, Roles, declares_classes, load_all, load_sources
 from shiftgauge.data.parse.spelling import Spelling
-from shiftgauge.data.parse.timestamps import NO_TIME, read_timestamps
+from shiftgauge.data.parse.timestamps import NO_TIME, Timestamps, read_timestamps
 from shiftgauge.data.read.formats.objects import as_columns
 from shiftgauge.data.read.limits import MIN_ROWS
 from shiftgauge.data.read.options import ReadOptions, checked
@@ -122,7 +122,7 @@ def read_sources(
     device: str,
     options: ReadOptions,
     task: str,
-) -> tuple[Study, Roles, Table | None]:
+) -> tuple[Study, Loaded, Table | None]:
     """The sources typed by themselves, so that no log can change how another is read.
 
     A few of their own rows stand for the target, and the task is provisional. The rest is as ``load_sources`` gives it.
@@ -130,7 +130,7 @@ def read_sources(
     loaded, rest = load_sources(sources, value, asked, options)
     schema, domains, columns = _domains(loaded, score, encoder, device, options, task)
     study = Study(schema, tuple(domains), domains[0].take(np.arange(min(len(domains[0]), MIN_ROWS))))
-    return study, replace(loaded.roles, scores=columns), rest
+    return study, replace(loaded, roles=replace(loaded.roles, scores=columns)), rest
 
 
 def asked_roles(
@@ -210,15 +210,19 @@ def _by(loaded: Loaded, wanted: str | int) -> tuple[pd.Series, pd.Series]:
 
 def _order(table: Table, time: str | None, options: ReadOptions) -> Array:
     """Each row's rank in time. If there is no time to be read, its position."""
+    times = timestamps_in(table, time, options).values
+    return np.unique(times, return_inverse=True)[1] if np.any(times != NO_TIME) else np.arange(len(table))
+
+
+def timestamps_in(table: Table, time: str | None, options: ReadOptions, zone: str | None = None) -> Timestamps:
+    """Those of a table that does not need any, and so has ``NO_TIME`` if they cannot be read."""
     if time in table.columns:
         with suppress(InputError):
             spelling = Spelling(
                 lambda: [table], options.get("decimal"), options.get("dayfirst"), options.get("time_format")
             )
-            times = read_timestamps(Part(table, time, spelling), None, settled=False).values
-            if np.any(times != NO_TIME):
-                return np.unique(times, return_inverse=True)[1]
-    return np.arange(len(table))
+            return read_timestamps(Part(table, time, spelling), zone, settled=False)
+    return Timestamps(np.full(len(table), NO_TIME), None)
 
 
 def _spelling(table: Table, options: ReadOptions) -> Spelling:

@@ -18,6 +18,7 @@ from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.stream import as_array, encode, matched, refuse_words, spelling_of
 from shiftgauge.data.encode.units import row_hashes
 from shiftgauge.data.encode.unread import warn_of_absent
+from shiftgauge.data.notation.words import BLANKS, spelling_key
 from shiftgauge.data.parse.hashes import category_hashes, mixed
 from shiftgauge.data.parse.identifiers import NO_ID, id_keys
 from shiftgauge.data.parse.kinds import Part
@@ -42,6 +43,14 @@ _PIECE_CELLS = 10_000_000
 _REMEMBERED_CELLS = 4_000_000
 
 
+def held_log(given: Any) -> Any:
+    """A log in a form that can be read more than once."""
+    try:
+        return held(given)
+    except EmptyInput:
+        return Table("The log")
+
+
 class Log:
     """Rows that can be gone through more than once. A label column among them is dropped here.
 
@@ -51,6 +60,7 @@ class Log:
         unread: the cells of number and date columns that hold no number or date.
         bad_lines: the lines that were skipped.
         literal_ids: as ``literal`` in ``id_keys``.
+        only: if it is set, the mask of the rows that are read. The others need not fit the schema.
     """
 
     def __init__(
@@ -64,10 +74,8 @@ class Log:
         self._absent = set[str]()
         self.bad_lines = BadLines(skipped=True)
         self._options = options
-        try:
-            self._given = held(given)
-        except EmptyInput:
-            self._given = Table("The log")
+        self.only: Array | None = None
+        self._given = held_log(given)
         self._small: list[Table] | None = None
         self.spelling = spelling_of(schema, self._without_ids, options)
 
@@ -93,20 +101,37 @@ class Log:
     def _without_ids(self) -> Iterator[Table]:
         return (piece.table.without(piece.table.find(self.roles.id, position=False)) for piece in self)
 
-    def _tables(self) -> Iterator[Table]:
+    def unmatched_tables(self) -> Iterator[Table]:
+        """Every row, in pieces that have not been held against the schema."""
         schema, given = self.schema, self._given
-        seen = set[str]()
-        rows = max(100, min(_PIECE_ROWS, _PIECE_CELLS // (1 if schema.form == "sparse" else schema.width)))
         expected = Expected(schema.header, schema.label, False, tuple(map(str, self.roles.apart)), self.bad_lines)
-        read = [given] if isinstance(given, Table) else pieces_if_any(given, "The log", expected, self._options, rows)
-        kept = []
-        cells = 0
+        read = (
+            [given]
+            if isinstance(given, Table)
+            else pieces_if_any(given, "The log", expected, self._options, self._piece_rows)
+        )
         for whole in read:
             self.has_labels |= schema.label is not None and whole.find(schema.label, position=False) is not None
             # Padding is only told from an empty column of the source's by its name.
             whole = without_blank_rows(whole if set(whole.columns) <= set(schema.header) else without_padding(whole))
-            if not len(whole):
-                continue
+            if len(whole):
+                yield whole
+
+    @property
+    def _piece_rows(self) -> int:
+        return max(100, min(_PIECE_ROWS, _PIECE_CELLS // (1 if self.schema.form == "sparse" else self.schema.width)))
+
+    def _tables(self) -> Iterator[Table]:
+        schema, given, rows = self.schema, self._given, self._piece_rows
+        seen = set[str]()
+        kept = []
+        cells = 0
+        passed = 0
+        for whole in self.unmatched_tables():
+            if self.only is not None:
+                own, passed = self.only[passed : passed + len(whole)], passed + len(whole)
+                if not len(whole := whole.take(np.flatnonzero(own))):
+                    continue
             whole = matched(schema, whole, seen, self._take_as_empty if self.is_lenient else None)
             for start in range(0, len(whole), rows):
                 table = whole if len(whole) <= rows else whole.take(slice(start, start + rows))
@@ -144,7 +169,7 @@ class Piece:
 
     def timestamps(self, zone: str | None, *, settled: bool, dayfirst: bool | None = None) -> Timestamps:
         """Each row's timestamp. ``dayfirst`` forces the order of day and month."""
-        part = self._part(self.table.require(self.log.roles.time, "--time"))
+        part = self.part(self.table.require(self.log.roles.time, "--time"))
         if dayfirst is not None:
             part = replace(part, spelling=Spelling(lambda: [self.table], None, dayfirst))
         return read_timestamps(part, zone, settled=settled)
@@ -160,6 +185,9 @@ class Piece:
         found = {}
         if roles.id is not None:
             found[self.table.require(roles.id, "--id")] = self.keys == NO_ID
+        if roles.version is not None:
+            cells = self.part(name := self.table.require(roles.version, "--version")).cells
+            found[name] = cells.spread([spelling_key(text) in BLANKS for text in cells.texts], bool)
         if self.predictions is not None and schema.task == REGRESSION:
             found[roles.prediction] = np.isnan(self.predictions)
         elif self.predictions is not None:
@@ -177,7 +205,7 @@ class Piece:
     def groups(self) -> Array | None:
         """A hash of each row's group, 0 where it has none."""
         group = self.log.roles.group
-        return None if group is None else category_hashes(self._part(self.table.require(group, "--group")).cells)
+        return None if group is None else category_hashes(self.part(self.table.require(group, "--group")).cells)
 
     @cached_property
     def predictions(self) -> Array | None:
@@ -228,7 +256,7 @@ class Piece:
         schema = self.log.schema
         numbers, hashes = [], []
         for column in schema.columns if schema.form == "table" else ():
-            part = self._part(column.name)
+            part = self.part(column.name)
             self.log.unread.add(column, part)
             if not self.log.is_lenient:
                 refuse_words(column, part)
@@ -261,7 +289,7 @@ class Piece:
                     1
                 ]
                 for name, column in source_table.columns.items()
-                if name in self.table.columns and (own := self._part(name))
+                if name in self.table.columns and (own := self.part(name))
             },
             copy=False,
         )
@@ -271,5 +299,6 @@ class Piece:
         apart = (self.table.find(name, position=False) for name in self.log.roles.apart)
         return as_array(self.table.without(*apart), self.log.schema)
 
-    def _part(self, name: str) -> Part:
+    def part(self, name: str) -> Part:
+        """One column, to be read in the log's spelling."""
         return Part(self.table, name, self.log.spelling)

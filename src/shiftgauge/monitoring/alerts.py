@@ -6,12 +6,15 @@ windows in which a change could begin, and two of them gather evidence from ther
 that Ville's inequality bounds. Bernstein's term in those allows for the long tails of small counts.
 """
 
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 from scipy.special import ndtri, pdtr
 
 from shiftgauge.core.types import Array
+from shiftgauge.monitoring.regimes import Regime
 
 FALSE_ALARMS = 0.05
 _SOURCE_ERROR, _EACH_TEST = 0.02, 0.01
@@ -32,8 +35,9 @@ class Drops:
         influence: the most that one labelled row can move that.
         label_free, sampling_error: by its inputs alone, and the standard error of a window of its size.
         shift_p_value: of its inputs and the model's outputs.
-        forecast_harmful: whether the forecast is beyond the tolerance, and backed by a fault or surely a drop, with
-            the earlier labels or without.
+        inputs_agree: whether it is beyond the tolerance without the window's own labels, and backed by a costly fault
+            or surely a drop, with the earlier labels or without.
+        is_sure: whether it is so backed, or surely a drop, by all that is known.
         estimate, deviation: by all that is known, and its standard deviation.
     """
 
@@ -43,30 +47,44 @@ class Drops:
     label_free: Array
     sampling_error: Array
     shift_p_value: Array
-    forecast_harmful: Array
+    inputs_agree: Array
+    is_sure: Array
     estimate: Array
     deviation: Array
+    regimes: Sequence[Regime]
 
 
 @dataclass
 class Run:
-    """Windows in a row, by position: where the trouble began, was first sure, and was last seen."""
+    """Windows in a row, by position: where the trouble began, was first sure, and was last seen.
+
+    Attributes:
+        open_in, raised_in: the windows in which it had not ended, and those of them that alert.
+    """
 
     first: int
     alert: int
     last: int
     ended: bool = False
     open_in: list[int] = field(default_factory=list)
+    raised_in: list[int] = field(default_factory=list)
 
 
-def harmful_runs(drops: Drops, allowed: float, source_noise: float) -> list[Run]:
-    """The incidents, each with the windows in which it was open. Those alert if their drop is beyond ``allowed``."""
+def harmful_runs(drops: Drops, allowed: float, source_noise: float, share: float = 1.0) -> list[Run]:
+    """The runs of each regime, which takes no evidence from another. They have a ``share`` of the false alarms."""
+    regimes = defaultdict[Regime, list[int]](list)
+    for t in np.flatnonzero(np.isfinite(drops.estimate)).tolist():
+        regimes[drops.regimes[t]].append(t)
+    margin = -ndtri(share * _SOURCE_ERROR) * source_noise
+    return [run for own in regimes.values() for run in _runs(drops, own, allowed, margin, share * _EACH_TEST)]
+
+
+def _runs(drops: Drops, windows: list[int], allowed: float, margin: float, level: float) -> list[Run]:
     runs: list[Run] = []
-    margin = -ndtri(_SOURCE_ERROR) * source_noise
     evidence = np.full((2, len(_SIZES)), -np.inf)
     recovery = 0.0
-    for t, estimate in enumerate(drops.estimate.tolist()):
-        spent = _HORIZON / ((t + _HORIZON) * (t + _HORIZON + 1))
+    for t in windows:
+        estimate, spent = float(drops.estimate[t]), _HORIZON / ((t + _HORIZON) * (t + _HORIZON + 1))
         tests = (
             (drops.measured[t], drops.noise[t], drops.influence[t]),
             (drops.label_free[t], drops.sampling_error[t], 0.0),
@@ -78,23 +96,26 @@ def harmful_runs(drops: Drops, allowed: float, source_noise: float) -> list[Run]
                 size = np.maximum(2 * (allowed - margin), _SIZES * sigma)
                 gain = size * (drop - margin - size / 2) / (sigma**2 + influence * size / 3)
                 own[:] = np.logaddexp(own, np.log(spent / len(own))) + gain
-        by_labels, by_inputs = np.logaddexp.reduce(evidence, axis=1) > -np.log(_EACH_TEST)
-        by_inputs = drops.forecast_harmful[t] and (by_inputs or drops.shift_p_value[t] < _EACH_TEST * spent)
-        if (not runs or runs[-1].ended) and estimate > allowed and (by_labels or by_inputs):
-            since = runs[-1].last + 1 if runs else 0
-            first = t - int(np.nancumsum(drops.estimate[since : t + 1][::-1] - allowed).argmax())
-            if not runs or first - runs[-1].last > _SAME_INCIDENT:
+        by_labels, by_inputs = np.logaddexp.reduce(evidence, axis=1) > -np.log(level)
+        by_inputs = drops.inputs_agree[t] and (by_inputs or drops.shift_p_value[t] < level * spent)
+        # A source that is surely beyond a limit needs no change to be shown.
+        has_changed = by_labels or by_inputs or allowed < -margin
+        if (not runs or runs[-1].ended) and estimate > allowed and has_changed and drops.is_sure[t]:
+            since = [each for each in windows if (runs[-1].last if runs else -1) < each <= t][::-1]
+            first = since[int(np.cumsum(drops.estimate[since] - allowed).argmax())]
+            if not runs or len(since) - since.index(first) > _SAME_INCIDENT:
                 runs.append(Run(first, t, t))
             runs[-1].ended, recovery = False, 0.0
-        if runs and not (run := runs[-1]).ended and np.isfinite(estimate):
+        if runs and not (run := runs[-1]).ended:
             sigma = np.nanmax([drops.deviation[t], drops.noise[t], allowed / 4])
-            limit = max(_RECOVERED * allowed, margin + sigma / 2)
+            limit = max(_RECOVERED * allowed, margin + sigma / 2) + min(allowed, 0)
             run.last = t if estimate > allowed else run.last
-            recovery = max(recovery + 2 * limit * (limit - estimate) / sigma**2, 0.0)
+            recovery = max(recovery + 2 * max(limit, sigma / 2) * (limit - estimate) / sigma**2, 0.0)
             if recovery > np.log(_RECOVERY_ODDS) and estimate <= allowed:
                 run.ended, evidence[:] = True, -np.inf
             else:
                 run.open_in.append(t)
+                run.raised_in += [t] * bool(estimate > allowed)
     return runs
 
 

@@ -5,11 +5,17 @@ The gap between a window's true metric and the belief's estimate is a dynamic li
     gap = level + a * parameter error + b * (estimate - source) + c * (at source prevalence - estimate) + noise
 
 So the labels can show that the belief is off by a steady amount, that it overreacts to the inputs, or that the class
-shares stay put. The level wanders and now and then jumps. Each of a bank of Kalman filters has it wander at another
-speed, and they are weighed by the likelihood of the same labels (Magill 1965). Every array has an axis of metrics.
+shares stay put. The level wanders and now and then jumps. The noise is that of the window's labels, and a share of the
+belief's parameter error. Each of a bank of Kalman filters has another speed of wandering and another such share, and
+they are weighed by the likelihood of the same labels (Magill 1965). So where the inputs move without harm, the interval
+narrows. Every array has an axis of metrics.
+
+Each regime has filters of its own. A fault's begin where those without it stand, and pass nothing back to them.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
@@ -18,19 +24,22 @@ from scipy.special import ndtri, softmax, stdtrit
 from shiftgauge.core.estimate import LEVEL
 from shiftgauge.core.types import Array
 from shiftgauge.monitoring.baseline import Baseline
+from shiftgauge.monitoring.regimes import Regime
 
-# The prior of a monitor's forecasts: round numbers, chosen on generated streams and on electricity prices. The level's
-# standard deviation is the source's own error, and these are the variances of a, b and c.
-_VARIANCES = np.array([1, 0.25, 1]) ** 2
-# The share of the belief's parameter error that is new in each window.
-_FRESH_ERROR = 0.5
+# The prior of a monitor's forecasts. The level's standard deviation is the source's own error, and these are the
+# variances of a, b and c.
+_VARIANCES = np.array([0.7, 0.25, 1]) ** 2
+# The share of those variances that a new fault brings.
+_OF_A_FAULT = 0.25
 # The chance a window that the level jumps, and by how much, in a metric's spread a row.
-_JUMP, _JUMP_SIZE = 0.01, 0.3
+_JUMP, _JUMP_SIZE = 0.005, 0.3
 # Each filter's step of the level in the same unit, and how fast its prior log-odds fall with that.
-_STEPS, _CALM = np.array([0, 0.01, 0.03, 0.08, 0.25]), 20
+_STEPS, _CALM = np.array([0, 0.01, 0.03, 0.08]), 100
+# Each filter's share of the belief's parameter error that is new in each window, and its prior probability.
+_FRESH, _FRESH_PRIOR = np.array([0.25, 0.6, 1.2]), np.array([0.5, 0.35, 0.15])
 RECORD = 20
 # The filters' own interval counts as much as so many windows of the record, where no error counts over so many sigmas.
-_RECORD_PRIOR, _MOST_SURPRISE = 4, 3.0
+_RECORD_PRIOR, _MOST_SURPRISE = 8, 3.0
 _Z = ndtri((1 + LEVEL) / 2)
 
 
@@ -66,11 +75,16 @@ class Interval(NamedTuple):
 
 
 class _Filters(NamedTuple):
-    """(filters, metrics, ...): each one's weight, and its normal distribution of the level, a, b and c."""
+    """(filters, metrics, ...): each one's weight, and its normal distribution of the terms' coefficients.
+
+    Attributes:
+        window: the one that they stand at, which is the newest whose labels they have had.
+    """
 
     log_weight: Array
     mean: Array
     covariance: Array
+    window: int
 
     @property
     def weight(self) -> Array:
@@ -80,36 +94,29 @@ class _Filters(NamedTuple):
 class Forecaster:
     """One pass through the windows. What it says of a window depends on no later one."""
 
-    def __init__(self, series: Series, baseline: Baseline) -> None:
-        self._series, self._baseline, value = series, baseline, series.value
-        self._terms = np.stack(
-            [
-                np.ones_like(value),
-                series.parameter_error,
-                value - baseline.model.scores.measured,
-                series.at_source_prevalence - value,
-            ],
-            -1,
-        )
-        covariance = np.tile(np.diag([0, *_VARIANCES]), (len(_STEPS), value.shape[1], 1, 1))
+    def __init__(self, series: Series, baseline: Baseline, regimes: Sequence[Regime]) -> None:
+        self._series, self._baseline, self._regimes, value = series, baseline, regimes, series.value
+        slopes = series.parameter_error, value - baseline.model.scores.measured, series.at_source_prevalence - value
+        self._terms = np.stack([np.ones_like(value), *slopes], -1)
+        self._steps, self._fresh = (each.reshape(-1, 1) for each in np.meshgrid(_STEPS, _FRESH))
+        covariance = np.tile(np.diag([0, *_VARIANCES]), (len(self._steps), value.shape[1], 1, 1))
         covariance[..., 0, 0] = baseline.model.scores.error**2
-        filters = _Filters(
-            np.tile(-_CALM * _STEPS[:, None], value.shape[1]), np.zeros(covariance.shape[:-1]), covariance
-        )
-        # For each window: the filters after the newest labels up to it, and whose those are. None before any.
-        self._known: list[tuple[_Filters, int] | None] = []
+        log_prior = np.log(_FRESH_PRIOR).repeat(len(_STEPS))[:, None] - _CALM * self._steps
+        self._prior = _Filters(np.tile(log_prior, value.shape[1]), np.zeros(covariance.shape[:-1]), covariance, 0)
+        # For each window: the filters of each regime that has had labels by then, and may yet come back.
+        self._known: list[dict[Regime, _Filters]] = []
         self._forecasts: dict[tuple[int, int], tuple[Array, Array]] = {}
-        newest = None
-        for window in range(len(value)):
+        for window, regime in enumerate(regimes):
+            before = self._known[-1] if window else {}
+            self._known.append({each: own for each, own in before.items() if each <= regime})
             if np.isfinite(series.measured[window] + value[window]).any():
-                filters = self._updated(self._later(filters, 1 if newest is None else window - newest), window)
-                newest = window
-            self._known.append(None if newest is None else (filters, newest))
+                filters = self._filters(window, window) or self._prior._replace(window=window - 1)
+                self._known[-1][regime] = self._updated(self._at(filters, window), window)
 
     def lead(self, window: int, delay: int = 1) -> int | None:
-        """How far back the newest labels lie that are at least ``delay`` windows old. None if there are none."""
-        known = self._known[window - delay] if window >= delay else None
-        return None if known is None else window - known[1]
+        """How far back the newest labels lie that bear on a window and are at least ``delay`` old, if any do."""
+        regime = self._informing(window, window - delay)
+        return None if regime is None else window - self._known[window - delay][regime].window
 
     def forecast(self, window: int, delay: int = 1) -> Interval:
         """From the window's inputs, and the labels of those at least ``delay`` before it."""
@@ -118,7 +125,7 @@ class Forecaster:
             return Interval(series.value[window], series.low[window], series.high[window])
         value, deviation = self._raw(window, lead)
         # The interval is as much wider or narrower as forecasts from equally far back have needed.
-        earlier = self.record(window - lead)
+        earlier = self.record(window - lead, within=self._regimes[window])
         values, sizes = np.reshape([self._raw(each, lead) for each in earlier], (-1, 2, len(value))).transpose(1, 0, 2)
         errors = (series.measured[earlier] - values) / np.hypot(sizes, self.label_noise(earlier, values))
         errors[~series.recorded[earlier]] = np.nan
@@ -138,37 +145,62 @@ class Forecaster:
         half_width = _Z * np.sqrt(share * noise + unreached * (prior + series.parameter_error[window] ** 2))
         return Interval(*np.where(np.isnan(measured), forecast, [value, value - half_width, value + half_width]))
 
-    def record(self, last: int, metric: int | None = None) -> Array:
-        """The newest windows, up to this one, that a forecast of this metric, or of any, can be judged on."""
+    def record(self, last: int, metric: int | None = None, within: Regime | None = None) -> Array:
+        """The newest windows, up to this one, that a forecast of this metric, or of any, can be judged on.
+
+        Args:
+            within: if given, they have no fault that this regime lacks.
+        """
         recorded = self._series.recorded[: last + 1]
-        return np.flatnonzero(recorded.any(axis=1) if metric is None else recorded[:, metric])[-RECORD:]
+        newest_first = np.flatnonzero(recorded.any(axis=1) if metric is None else recorded[:, metric])[::-1]
+        chosen = (t for t in newest_first if within is None or self._regimes[t] <= within)
+        return np.fromiter(islice(chosen, RECORD), int)[::-1]
 
     def label_noise(self, windows: Array | int, values: Array) -> Array:
         """The standard error of what the labels measure, since some rows have none."""
         return self._series.relative_error[windows] * self._baseline.deviation_at(values)
 
+    def _informing(self, window: int, last: int) -> Regime | None:
+        """The regime most like a window's that has had labels by the ``last``, and has no fault that it lacks."""
+        known = self._known[last] if last >= 0 else {}
+        within = (each for each in known if each <= self._regimes[window])
+        return max(within, key=lambda each: (len(each), known[each].window), default=None)
+
+    def _filters(self, window: int, last: int) -> _Filters | None:
+        """For a window's regime, from the labels up to the ``last``."""
+        if (regime := self._informing(window, last)) is None:
+            return None
+        filters = self._known[last][regime]
+        if regime == self._regimes[window]:
+            return filters
+        # The gap stays what it was without the new fault. How the belief errs on that is yet to be learnt.
+        kept = np.zeros(filters.covariance.shape[1:])
+        kept[:, 0] = self._terms[filters.window]
+        covariance = kept @ filters.covariance @ kept.swapaxes(-1, -2) + np.diag([0, *_VARIANCES]) * _OF_A_FAULT
+        return filters._replace(mean=np.einsum("mde,fme->fmd", kept, filters.mean), covariance=covariance)
+
     def _raw(self, window: int, lead: int) -> tuple[Array, Array]:
         """The filters' mean and standard deviation, from labels at least ``lead`` windows old."""
         if (window, lead) not in self._forecasts:
             series = self._series
-            if (known := self._known[window - lead] if window >= lead else None) is None:
+            if (known := self._filters(window, window - lead)) is None:
                 found = series.value[window], (series.high[window] - series.low[window]) / (2 * _Z)
             else:
-                filters = self._later(known[0], window - known[1])
-                means, variances = self._predicted(filters, window)
-                mean = np.sum(filters.weight * means, axis=0)
+                weight = known.weight
+                means, variances = self._predicted(self._at(known, window), window)
+                mean = np.sum(weight * means, axis=0)
                 # The mean of the deviations. A mixture's own would be set by the unlikely filters that jump.
-                deviation = np.sum(filters.weight * np.sqrt(variances + (means - mean) ** 2), axis=0)
-                beyond_labels = np.nan_to_num(series.unreached[known[1]]) * series.parameter_error[window] ** 2
+                deviation = np.sum(weight * np.sqrt(variances + (means - mean) ** 2), axis=0)
+                beyond_labels = np.nan_to_num(series.unreached[known.window]) * series.parameter_error[window] ** 2
                 found = series.value[window] + mean, np.sqrt(deviation**2 + beyond_labels)
             self._forecasts[window, lead] = found
         return self._forecasts[window, lead]
 
-    def _later(self, filters: _Filters, windows: int) -> _Filters:
-        """The level has wandered for so many windows."""
-        covariance = filters.covariance.copy()
-        covariance[..., 0, 0] += min(windows, RECORD) * (_STEPS[:, None] * self._baseline.model.scores.deviation) ** 2
-        return filters._replace(covariance=covariance)
+    def _at(self, filters: _Filters, window: int) -> _Filters:
+        """The level has wandered until this window."""
+        steps, covariance = self._steps * self._baseline.model.scores.deviation, filters.covariance.copy()
+        covariance[..., 0, 0] += min(window - filters.window, RECORD) * steps**2
+        return filters._replace(covariance=covariance, window=window)
 
     def _predicted(self, filters: _Filters, window: int) -> tuple[Array, Array]:
         series, terms, baseline = self._series, self._terms[window], self._baseline
@@ -177,7 +209,7 @@ class Forecaster:
             baseline.deviation_at(series.value[window] + np.sum(filters.weight * means, axis=0)) ** 2
             / series.units[window]
         )
-        own = (_FRESH_ERROR * series.parameter_error[window]) ** 2
+        own = (self._fresh * series.parameter_error[window]) ** 2
         return means, np.einsum("fmde,md,me->fm", filters.covariance, terms, terms) + own + noise
 
     def _updated(self, filters: _Filters, window: int) -> _Filters:
@@ -198,9 +230,10 @@ class Forecaster:
         apart = steps - (step := np.einsum("jfm,jfmd->fmd", jumped, steps))
         covariance += _outer(apart) - _outer(pull) / variances[..., None, None]
         return _Filters(
-            filters.log_weight + np.logaddexp(*logs),
+            filters.log_weight + np.logaddexp.reduce(logs),
             filters.mean + step,
             np.einsum("jfm,jfmde->fmde", jumped, covariance),
+            window,
         )
 
 

@@ -36,25 +36,30 @@ def measure_size_effects(model: ModelOnSource, rows: LabelledDomain, predictions
     rng = generator(model.reference.settings.seed, "sizes")
     effects = np.zeros((len(SIZES), 3, len(scorer.metrics)))
     # Under drawn labels, as a custom metric and a number have them, the effect is that on real ones.
-    by_probabilities = [task.has_bounded_errors and not metric.custom for metric in scorer.metrics]
+    by_probabilities = np.array([task.has_bounded_errors and not metric.custom for metric in scorer.metrics])
 
-    def values(own: Array) -> Array:
-        predicted = predictions.take(own)
-        realised = scorer.realised(predicted, rows.y[own], weights[own])[0]
+    def values(own: Array, chosen: Array) -> Array:
+        predicted, names = predictions.take(own), np.array(scorer.names)
+        realised = scorer.only(*names[chosen]).realised(predicted, rows.y[own], weights[own])[0]
         expected = realised.copy()
-        if any(by_probabilities):
-            built_in = scorer.only(*np.array(scorer.names)[by_probabilities])
-            expected[by_probabilities] = built_in.under(predicted, model.scores.calibrator(predicted), weights[own])
+        if (soft := by_probabilities[chosen]).any():
+            built_in = scorer.only(*names[chosen][soft])
+            expected[soft] = built_in.under(predicted, model.scores.calibrator(predicted), weights[own])
         return np.array([realised, expected])
 
     matters = SIZES * np.bincount(task.groups(rows.y)).min() < _PLENTY * len(rows)
     if not task.has_bounded_errors:
         matters = SIZES <= _LARGEST_WITHOUT_BOUND
-    for effect, size in zip(effects, SIZES[matters], strict=False):
+    # Chance alone keeps some losses above 0, on any number of rows.
+    has_floor = np.array([metric.sampling_floor is not None for metric in scorer.metrics])
+    for effect, size, chosen in zip(effects, SIZES, matters[:, None] | has_floor, strict=True):
+        if not chosen.any():
+            continue
         windows = rng.choice(np.flatnonzero(weights), (np.clip(_DRAWN_ROWS // size, *_WINDOWS), size))
-        each = np.ma.masked_invalid([values(own) for own in windows])
-        effect[:2] = np.nan_to_num((each.mean(axis=0) - values(windows.ravel())).filled(0))
-        effect[2] = np.maximum(each[:, 0].std(axis=0).filled(0) * np.sqrt(size) / model.scores.deviation - 1, 0)
+        each = np.ma.masked_invalid([values(own, chosen) for own in windows])
+        effect[:2, chosen] = np.nan_to_num((each.mean(axis=0) - values(windows.ravel(), chosen)).filled(0))
+        spread = each[:, 0].std(axis=0).filled(0) * np.sqrt(size)
+        effect[2, chosen] = np.maximum(spread / model.scores.deviation[chosen] - 1, 0)
     return np.where(np.abs(effects) < 1e-9 * model.scores.deviation, 0, effects)
 
 

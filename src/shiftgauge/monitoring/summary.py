@@ -8,7 +8,7 @@ from shiftgauge.diagnosis.faults.fault import Doubt, Fault
 from shiftgauge.diagnosis.novelty_bound import NoveltyBound
 from shiftgauge.diagnosis.parts import Part
 from shiftgauge.diagnosis.segments.measure import Segment
-from shiftgauge.stats.faults.search import Word
+from shiftgauge.stats.faults.search import Gain, Word
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,16 +62,29 @@ class WindowDiagnosis:
     """Why the verdict's metric dropped in a window, and for whom.
 
     Attributes:
-        asked: that metric's name, and the column that ``by`` is of.
+        asked: that metric's name, and the columns that ``by`` is of.
         whole: the metric on all the rows that the segments are of, as those have it.
     """
 
-    asked: tuple[str, str | int | None]
+    asked: tuple[str, list[str]]
     parts: Sequence[Part]
     novelty: NoveltyBound
     whole: float
     segments: Sequence[Segment]
     by: Sequence[Segment]
+
+
+@dataclass(frozen=True)
+class Screening:
+    """How a window's inputs stand beside the sound windows before it.
+
+    Attributes:
+        unusual: as in ``Word``. It is empty unless some column is a suspect.
+        suspected: the columns in which a fault is named or in doubt before any label, and a changed model's output.
+    """
+
+    unusual: dict[str, Gain]
+    suspected: tuple[str, ...]
 
 
 @dataclass(eq=False)
@@ -84,6 +97,11 @@ class WindowSummary:
         label_free: None if the window has too few rows. It then has no ``shift_p_value`` or ``diagnosis`` either.
         posterior: the belief's estimate given the labels too, if some rows have one and every row has its features.
         broken, sound: what the user has said of its columns.
+        screening: None if it has too few rows, or was examined before the state's format was 4.
+        effective, heaviest: with weights or groups, Kish's effective number of its independent rows, and the share of
+            the weight that the heaviest of them has.
+        is_closer: whether it shows a model that looks too good on the source to have been trained on that.
+        until_labelled: clauses that forbid a verdict to keep the model while there are no labels.
     """
 
     rows: int = 0
@@ -102,8 +120,23 @@ class WindowSummary:
     sound: Sequence[str] = ()
     moved: dict[str, float] = field(default_factory=dict)
     diagnosis: WindowDiagnosis | None = None
+    screening: Screening | None = None
+    effective: float | None = None
+    heaviest: float | None = None
+    is_closer: bool = False
+    until_labelled: Sequence[str] = ()
 
     @property
     def word(self) -> Word:
-        """What the user has said of its columns."""
-        return Word(tuple(self.broken), tuple(self.sound), where_changed=True)
+        """What is known of its columns beside its rows."""
+        return Word(
+            tuple(self.broken), tuple(self.sound), True, None if self.screening is None else self.screening.unusual
+        )
+
+    @property
+    def suspected(self) -> list[str]:
+        """The columns in which its inputs suggest a fault, unless the model hardly uses them; and broken outputs."""
+        idle = {each.column for each in self.faults if not each.relied_on}
+        outputs = [each.column for each in self.faults if each.relied_on and each.cost is None and each.kind != "leak"]
+        columns = [*(() if self.screening is None else self.screening.suspected), *outputs]
+        return [each for each in dict.fromkeys(columns) if each not in idle]

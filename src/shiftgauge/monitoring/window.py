@@ -1,6 +1,8 @@
 """What is kept of a window's rows, and their sample beside the reference."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,6 +17,26 @@ from shiftgauge.data.encode.units import find_units
 from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.stats.folds import FEWEST_UNITS, count_units, places
 
+# The value of a row that was taken before its column was named.
+UNRECORDED = np.float32(np.inf)
+
+
+class ByCells(NamedTuple):
+    """Some rows' cells in a column that the user wants figures by.
+
+    Attributes:
+        values: a number, or a feature's category code.
+        texts: the place of the cell's text among the configuration's, counted from 1; or 0 if the value is all.
+    """
+
+    values: Array
+    texts: Array
+
+    @classmethod
+    def unrecorded(cls, rows: int) -> "ByCells":
+        """For so many rows."""
+        return cls(np.full(rows, UNRECORDED), np.zeros(rows, np.int16))
+
 
 @dataclass(frozen=True, eq=False)
 class WindowRows:
@@ -23,7 +45,7 @@ class WindowRows:
     Attributes:
         units: a hash of each row's group, or of the row itself.
         sample: the features of the first few.
-        by_literals: each row's place among the configuration's, counted from 1, or 0.
+        by: the cells of each column that the user wants figures by.
         order: each row's timestamp, or else its position in the window. Only a partly labelled window needs it.
     """
 
@@ -32,7 +54,7 @@ class WindowRows:
     units: Array
     y: Array
     sample: Matrix | None
-    by_literals: Array | None = None
+    by: Mapping[str, ByCells] = field(default_factory=dict)
     order: Array | None = None
 
     @cached_property
@@ -45,6 +67,12 @@ class WindowRows:
     def row_weights(self) -> Array:
         """How much each row counts."""
         return np.ones(len(self.y)) if self.weights is None else self.weights.astype(float)
+
+
+def concentration(units: Array, weights: Array) -> tuple[float, float]:
+    """Kish's effective number of independent rows, and the share of the weight that the heaviest of them has."""
+    shares = np.bincount(pd.factorize(units)[0], weights) / (weights.sum() or 1)
+    return float(1 / (shares @ shares or 1)), float(shares.max())
 
 
 def places_of(units: Array) -> Array:

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from shiftgauge.belief.verdict import drop_text
+from shiftgauge.belief.verdict import drop_text, threshold_text
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.monitoring.alerts import FALSE_ALARMS
 from shiftgauge.report import diagnosis_words, words
@@ -20,36 +20,56 @@ _HEADLINES = {
 
 def false_alarm_guarantee(result: History) -> str:
     """What is known of false alerts."""
-    tails = " and the source shows how large its errors get" if result.task == REGRESSION else ""
+    tails = ", whose errors are no larger than the source shows" if result.task == REGRESSION else ""
     return (
-        f"A model that stays as it was has at most a {FALSE_ALARMS:.0%} chance of ever being called harmful, however "
-        f"long it is watched, if its rows are independent{tails}."
+        f"While a model's rows, or groups, are independent draws from its source's population{tails}, its chance of "
+        f"ever being called harmful is at most about {FALSE_ALARMS:.0%}. Once the rows shift, an alert rests on an "
+        "estimate, and has no such bound."
     )
-
-
-def newest(result: History) -> Window | None:
-    """The newest window that has a verdict."""
-    return next((window for window in reversed(result.windows) if window.verdict), None)
 
 
 def headline(result: History) -> tuple[str, str]:
     """The verdict's name, and what it says."""
-    if result.verdict is None:
+    if result.verdict is None or (window := result._newest) is None:
         return "No verdict", "waiting for rows"
-    ongoing = [each for each in result.incidents if each.kind == "harmful" and each.end is None]
+    ongoing = [each for each in result.incidents if each.end is None]
+    harmful = [each for each in ongoing if each.kind == "harmful" and each.model_number == window.model_number]
     text = _HEADLINES.get(result.verdict, "")
-    if (window := newest(result)) is not None and window is not result.windows[-1]:
+    if window is not result.windows[-1]:
         text = text.replace("the newest window", f"the window of {when(result, window.start)}")
-    if ongoing:
-        since = when(result, ongoing[0].start)
-        if text:
-            text += f", but the incident since {since} is not over"
-        else:
-            text = f"the model has been worse since {since}"
-    for each in result.incidents:
-        if each.kind != "harmful" and each.end is None:
-            text += f"; too few {each.kind} since {when(result, each.start)}"
+    if harmful and text:
+        text += f", but the incident since {when(result, harmful[0].start)} is not over"
+    elif not text:
+        subject = "the model" if len(result.models) == 1 else model_title(result, window.model_number)
+        text = f"{subject} has been worse since {when(result, (harmful[0] if harmful else window).start)}"
+    for each in (each for each in ongoing if each.kind != "harmful"):
+        what = f"a fault in {_columns(each)}" if each.kind == "fault" else f"too few {each.kind}"
+        text += f"; {what} since {when(result, each.start)}"
     return words.VERDICTS[result.verdict].name, text
+
+
+def _columns(found: Incident) -> str:
+    return " and ".join(f"'{words.printable(name, 60)}'" for name in found.columns[:2])
+
+
+def model_title(result: History, number: int) -> str:
+    """What one of several models is called."""
+    version = result.models[number].version
+    return f"model {number + 1}" if version is None else f"version {words.printable(version, 40)}"
+
+
+def models(result: History) -> list[str]:
+    """A sentence on each model, if there are several."""
+    found = []
+    for number, model in enumerate(result.models if len(result.models) > 1 else ()):
+        start = model.since if model.first_window is None else result.windows[model.first_window].start
+        span = "with no rows yet" if start is None else f"from {when(result, start)}"
+        source = f"{'on' if model.has_source else 'held against'} {words.printable(model.source_name, 60)}"
+        metric = result._metrics[result.metric]
+        value = words.value_text(metric, model.source_metrics[result.metric].value)
+        title = model_title(result, number)
+        found.append(f"{title[0].upper()}{title[1:]}, {span}: {value} {source}.")
+    return found
 
 
 def when(result: History, edge: Any) -> str:
@@ -78,7 +98,8 @@ def cells(result: History, t: int) -> list[str]:
         value = window.realised.get(result.metric)
         realised = "n/a" if value is None else words.value_text(metric, value)
     return [
-        when(result, window.start),
+        when(result, window.start)
+        + (f", {model_title(result, window.model_number)}" if len(result.models) > 1 else ""),
         f"{window.rows:,}",
         f"{window.labelled_rows:,}",
         *figures,
@@ -96,23 +117,35 @@ def _verdict_cell(window: Window) -> str:
         parts.append("partial")
     if window.faults:
         parts.append("fault")
+    if window.pooled_rows is not None:
+        parts.append("pooled")
+    if window.said and window.verdict and window.said[0].verdict != window.verdict:
+        parts.append(f"was {words.VERDICTS[window.said[0].verdict].name.lower()}")
     return ", ".join(parts)
 
 
 def legend(result: History, shown: int) -> str:
     """How to read the table."""
     metric = result._metrics[result.metric]
-    window = newest(result)
+    window = result._newest
     at_window_size = (window.metrics[result.metric] if window else metric).source.value
     source = words.value_text(metric, metric.source.value)
     resized = words.value_text(metric, at_window_size)
-    limit = words.value_text(metric, at_window_size + result._allowed)
+    ends = result.models[-1 if window is None else window.model_number]._limits
+    side = result._guards[0].side
+    limits = " and ".join(
+        words.value_text(metric, each + (side is None) * (at_window_size - metric.source.value)) for each in ends
+    )
+    limit = f"the tolerance ends at {limits}" if side is None else f"the {side} is {limits}"
+    named = [(result._metrics[each.metric], each) for each in result._guards[1:] if not each.default]
+    others = [f"{own._title}, with {threshold_text(own, each.threshold(result._tolerance))}" for own, each in named]
+    guarded = f" Also guarded: {'; '.join(others)}." if others else ""
     small = f", or {resized} on as few rows as the newest window has" if resized != source else ""
     positive = "" if result.positive is None else f" The positive class is '{words.printable(result.positive, 60)}'."
     total = len(result.windows)
     cut_short = f" These are the newest {shown} of {total:,} windows; --out has all." if shown < total else ""
     return (
-        f"{metric._title} is {source} on the source{small}, and the tolerance ends at {limit}.{positive} The "
+        f"{metric._title} is {source} on the source{small}, and {limit}.{guarded}{positive} The "
         "forecast, with its empirical 90% interval, is without the window's own labels. The estimate is with them, and "
         f"sets the verdict.{cut_short}"
     )
@@ -125,7 +158,19 @@ def incident(result: History, found: Incident) -> str:
     span = f"Since {start}" if found.end is None else f"From {start} until {when(result, found.end)}"
     if alert != start:
         span += f", sure from {alert}"
-    return f"{span}. {found.message}{_main_cause(result, found)}"
+    if found.model_number is not None and len(result.models) > 1:
+        span += f", in {model_title(result, found.model_number)}"
+    return f"{span}. {found.message}{_main_cause(result, found)}{_raised(found)}"
+
+
+def withdrawn(result: History, found: Incident) -> str:
+    """An incident that later labels, rows or options have taken back, or have made a part of another."""
+    span = f"From {when(result, found.start)} until {when(result, found.end)}"
+    return f"{span}. It no longer stands, or is now part of another. It said: {found.message}{_raised(found)}"
+
+
+def _raised(found: Incident) -> str:
+    return "" if found.raised_at is None else f" Raised on {found.raised_at:%Y-%m-%d at %H:%M} UTC."
 
 
 def _main_cause(result: History, found: Incident) -> str:
@@ -133,7 +178,7 @@ def _main_cause(result: History, found: Incident) -> str:
     if found.kind != "harmful":
         return ""
     costs: dict[str, float] = {}
-    for window in result.windows[found.first_window : found.last_window + 1]:
+    for window in (result.windows[t] for t in result._windows_of(found)):
         for cause in window.causes:
             if cause.kind == "unexplained":
                 continue

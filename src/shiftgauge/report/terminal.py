@@ -159,10 +159,12 @@ def _history(result: History) -> Iterator[RenderableType]:
         yield _table(header, [history_words.cells(result, t) for t in shown])
         yield _text(history_words.legend(result, len(shown)), "dim")
         yield ""
-    incidents = [("Incident", history_words.incident(result, each)) for each in result.incidents[-_INCIDENTS_SHOWN:]]
+    incidents = [
+        (f"Incident {each.id}", history_words.incident(result, each)) for each in result.incidents[-_INCIDENTS_SHOWN:]
+    ]
     if earlier := len(result.incidents) - len(incidents):
         incidents.insert(0, ("Incident", f"{count(earlier, 'earlier one')}; --json lists them all."))
-    if (newest := history_words.newest(result)) is not None:
+    if (newest := result._newest) is not None:
         main = newest.metrics[result.metric]
         lines = [(label, text) for label, text in _diagnosis(main, newest, result.task) if text]
         if lines or newest.by:
@@ -173,6 +175,8 @@ def _history(result: History) -> Iterator[RenderableType]:
             yield from _segment_table(main, newest.by)
     yield _labelled(
         *incidents or [("Incidents", "None.")],
+        *((f"Withdrawn {each.id}", history_words.withdrawn(result, each)) for each in result.withdrawn[-1:]),
+        *(("Change", each) for each in history_words.models(result)[-_INCIDENTS_SHOWN:]),
         ("Record", history_words.track_record(result)),
         ("Alerts", history_words.false_alarm_guarantee(result)),
         ("Model", result.model_name),

@@ -19,7 +19,7 @@ _MOST_CELLS = 200
 _MOST_COLUMNS = 15
 _MOST_DOTS = 120
 # The series of a chart. A window whose labels are not all known has an estimate, and no realised value.
-_FORECAST, _LOW, _HIGH, _REALISED, _ESTIMATE, _SOURCE, _LIMIT = range(7)
+_FORECAST, _LOW, _HIGH, _REALISED, _ESTIMATE, _SOURCE, _LIMIT, _OTHER_LIMIT = range(8)
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,9 @@ def chart(result: History, name: str) -> Chart:
         partly=_dots(x, y[:, _ESTIMATE]),
         dense=len(rows) > _MOST_DOTS,
         source=Markup(_path(steps, np.repeat(y[:, _SOURCE], 2))),
-        limit=Markup(_path(steps, np.repeat(y[:, _LIMIT], 2)) if is_main else ""),
+        limit=Markup(
+            "".join(_path(steps, np.repeat(y[:, k], 2)) for k in (_LIMIT, _OTHER_LIMIT) if np.isfinite(y[:, k]).all())
+        ),
         ticks=list(zip(height(np.array(ticks)).tolist(), texts, strict=True)),
     )
 
@@ -82,17 +84,30 @@ def chart(result: History, name: str) -> Chart:
 def _series(result: History, name: str) -> Array:
     """A row for each window that is drawn, and a column for each series. NaN where there is no value."""
     windows = result.windows[-MOST_WINDOWS:]
-    rows = np.full((len(windows), _LIMIT + 1), np.nan)
-    rows[:, _SOURCE] = result._metrics[name].source.value
+    rows = np.full((len(windows), _OTHER_LIMIT + 1), np.nan)
     for row, window in zip(rows, windows, strict=True):
+        model = result.models[window.model_number]
+        row[_SOURCE] = source = model.source_metrics.get(name, result.source_metrics[name]).value
         if forecast := window.forecast.get(name):
             estimate = window.metrics[name]
             row[[_FORECAST, _LOW, _HIGH]] = forecast.value, forecast.low, forecast.high
             row[_SOURCE] = estimate.source.value
             if window.labelled_rows:
                 row[_REALISED if estimate.target.kind == "exact" else _ESTIMATE] = estimate.target.value
-    rows[:, _LIMIT] = rows[:, _SOURCE] + (result._allowed if name == result.metric else 0.0)
+        if name == result.metric:  # A tolerance counts from the source's value for the window's size.
+            moved = row[_SOURCE] - source if result._guards[0].side is None else 0.0
+            row[_LIMIT : _LIMIT + len(model._limits)] = np.add(model._limits, moved)
     return rows
+
+
+def changes(result: History) -> list[tuple[float, str]]:
+    """Where each model but the first begins, and what it is called."""
+    drawn = shown(result)
+    return [
+        (100 * (model.first_window - drawn.start) / len(drawn), history_words.model_title(result, number))
+        for number, model in enumerate(result.models)
+        if model.first_window is not None and model.first_window > drawn.start
+    ]
 
 
 def _dots(x: Array, y: Array) -> Markup:

@@ -13,16 +13,36 @@ from shiftgauge.core.task import CLASSIFICATION, TaskName
 from shiftgauge.results.base import Reportable
 
 if TYPE_CHECKING:
+    from shiftgauge.belief.guards import Guard, GuardVerdict
     from shiftgauge.diagnosis.causes.split import Cause
     from shiftgauge.diagnosis.faults.fault import Fault
     from shiftgauge.diagnosis.segments.measure import Segment
 
 _FIGURES = "source", "estimate", "low", "high", "drop", "forecast", "forecast_low", "forecast_high", "realised"
+IncidentKind = Literal["harmful", "fault", "rows", "labels"]
+
+
+@dataclass(frozen=True)
+class Statement:
+    """What a run said of a window: the verdict, and the leading metric's estimate from the rows and labels so far."""
+
+    at: pd.Timestamp
+    verdict: Verdict
+    metric: str
+    estimate: Estimate
+    rows: int
+    labelled_rows: int
 
 
 @dataclass(frozen=True)
 class Window:
-    """One period, or one count of rows. With too few rows it has no verdict and no estimates."""
+    """One period, or one count of rows. With too few rows it has no verdict and no estimates.
+
+    Attributes:
+        model_number: the place of its model in the history's ``models``.
+        pooled_rows: if it is judged together with its neighbours, how many rows they have in all.
+        said: in a state, the first verdict that it was given, and each one that was another than the last.
+    """
 
     start: Any
     end: Any
@@ -43,19 +63,54 @@ class Window:
     segments: tuple["Segment", ...] = ()
     by: tuple["Segment", ...] = ()
     unfamiliar_share: float | None = None
+    guards: tuple["GuardVerdict", ...] = ()
+    model_number: int = 0
+    pooled_rows: int | None = None
+    said: tuple[Statement, ...] = ()
 
 
 @dataclass(frozen=True)
 class Incident:
-    """A run of windows in which the model was harmed, or rows or labels fell short. Windows go by their position."""
+    """A run of windows with harm, with a fault, or with too few rows or labels. Windows go by their position.
 
-    kind: Literal["harmful", "rows", "labels"]
+    Attributes:
+        columns: those whose fault it is about.
+        model_number: None if it is about the rows or the labels.
+        id: it is counted from 1, and never changes in a state.
+        raised_at: in a state, the time of the run that first raised it.
+    """
+
+    kind: IncidentKind
     start: Any
     end: Any
     first_window: int
     alert_window: int
     last_window: int
     message: str
+    columns: tuple[str, ...] = ()
+    model_number: int | None = None
+    id: int = 0
+    raised_at: pd.Timestamp | None = None
+
+
+@dataclass(frozen=True)
+class WatchedModel:
+    """One of the models that a log is of: from ``since`` on, or under one ``version``.
+
+    Attributes:
+        has_source: False for a version that is held against the source of another.
+        first_window: None while it has no rows.
+    """
+
+    name: str
+    version: str | None
+    since: Any
+    source_name: str
+    has_source: bool
+    source_metrics: dict[str, Estimate]
+    first_window: int | None
+    # The values of the leading metric at which its tolerance ends, or its limit.
+    _limits: tuple[float, ...] = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -92,8 +147,10 @@ class History(Reportable):
     timezone: str | None
     source_metrics: dict[str, Estimate]
     incidents: tuple[Incident, ...]
+    withdrawn: tuple[Incident, ...]
     track_record: TrackRecord | None
     windows: tuple[Window, ...] = field(repr=False)
+    models: tuple[WatchedModel, ...] = field(repr=False)
     model_name: str
     source_name: str
     target_name: str
@@ -101,9 +158,12 @@ class History(Reportable):
     target_rows: int
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
-    # Each metric on the source, for its title and its format; and the change that the tolerance allows.
+    # Each metric on the source, for its title and its format; the guards and the call's tolerance; and the window that
+    # has the verdict.
     _metrics: dict[str, MetricEstimate] = field(repr=False)
-    _allowed: float = field(repr=False)
+    _guards: tuple["Guard", ...] = field(repr=False)
+    _tolerance: float = field(repr=False)
+    _newest: Window | None = field(repr=False)
     task: TaskName = CLASSIFICATION
     _inputs: tuple[Path, ...] = field(default=(), repr=False, compare=False)
 
@@ -120,7 +180,9 @@ class History(Reportable):
             [[0, 0, 200], [1, 200, 200]]
         """
         harmful = [each for each in self.incidents if each.kind == "harmful"]
-        incident = {t: n for n, each in enumerate(harmful) for t in range(each.first_window, each.last_window + 1)}
+        incident = {t: number for number, each in enumerate(harmful) for t in self._windows_of(each)}
+        of_models = [each for each in self.incidents if each.model_number is not None]
+        identifier = {t: each.id for each in of_models for t in self._windows_of(each)}
         about = pd.DataFrame(
             {
                 "dataset": pd.array([self.target_name] * len(self.windows), "string"),
@@ -133,18 +195,31 @@ class History(Reportable):
                 "faults": pd.array(["; ".join(f.column for f in w.faults) or None for w in self.windows], "string"),
             }
         )
-        names = list(self.source_metrics)
+        names = list(dict.fromkeys(name for each in self.models for name in each.source_metrics))
         figures = np.array([self._figures(w, name) for w in self.windows for name in names], float)
         frame = about.loc[about.index.repeat(len(names))].reset_index(drop=True)
         frame["metric"] = pd.array(names * len(self.windows), "string")
-        return frame.join(pd.DataFrame(figures.reshape(-1, len(_FIGURES)), columns=_FIGURES))
+        frame = frame.join(pd.DataFrame(figures.reshape(-1, len(_FIGURES)), columns=_FIGURES))
+        record = {
+            "first_verdict": pd.array([w.said[0].verdict if w.said else w.verdict for w in self.windows], "string"),
+            "incident_id": pd.array([identifier.get(t) for t in range(len(self.windows))], "Int64"),
+            "model_number": np.array([w.model_number for w in self.windows], int),
+            "version": pd.array([self.models[w.model_number].version for w in self.windows], "string"),
+        }
+        return frame.assign(**{name: values.repeat(len(names)) for name, values in record.items()})
+
+    def _windows_of(self, incident: Incident) -> list[int]:
+        """The positions of its windows, between which another model's may stand."""
+        span = range(incident.first_window, incident.last_window + 1)
+        return [t for t in span if incident.model_number in (None, self.windows[t].model_number)]
 
     def _figures(self, window: Window, name: str) -> list[float | None]:
         """A window's values of one metric, in the order of ``_FIGURES``."""
         realised = window.realised.get(name)
         metric = window.metrics.get(name)
         if metric is None:
-            return [self.source_metrics[name].value, *[None] * 7, realised]
+            source = self.models[window.model_number].source_metrics.get(name)
+            return [None if source is None else source.value, *[None] * 7, realised]
         estimate, forecast = metric.target, window.forecast[name]
         return [
             *(metric.source.value, estimate.value, estimate.low, estimate.high, metric.drop.value),

@@ -371,8 +371,8 @@ class Task(ABC):
         return False
 
     @abstractmethod
-    def warn_of_inflation(self, source: FittedSource, loss: Estimate) -> bool:
-        """Say if a fitted model's mean of ``losses`` on the source is far below the learners', and return whether."""
+    def inflation_warning(self, source: FittedSource, loss: Estimate) -> str | None:
+        """What to say if a fitted model's mean of ``losses`` on the source is far below the learners'."""
 
     @abstractmethod
     def warn_of_no_skill(self, source: LabelledDomain, metrics: Mapping[str, MetricEstimate], named: bool) -> None:

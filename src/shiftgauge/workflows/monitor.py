@@ -6,6 +6,7 @@ from numbers import Real
 from pathlib import Path
 from typing import Any, Unpack
 
+from shiftgauge.belief.guards import GivenMetrics
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.core.task import AUTO
@@ -21,11 +22,11 @@ from shiftgauge.storage.table import check_table_path, write_table
 from shiftgauge.workflows.assessment import given_evidence, measuring
 from shiftgauge.workflows.assessment.question import Columns, word_on
 from shiftgauge.workflows.call import call, check_outputs, paths_in
+from shiftgauge.workflows.monitoring.deployments import newest_source
 from shiftgauge.workflows.monitoring.history import history_of
 from shiftgauge.workflows.monitoring.ingestion import take_in
-from shiftgauge.workflows.monitoring.opening import check_state, open_monitor
+from shiftgauge.workflows.monitoring.opening import check_state, open_state
 from shiftgauge.workflows.monitoring.options import Options
-from shiftgauge.workflows.monitoring.timeline import Timeline
 
 
 def monitor(
@@ -36,13 +37,15 @@ def monitor(
     time: str | int | None = None,
     timezone: str | None = None,
     until: Any = None,
+    since: Any = None,
+    version: str | int | None = None,
     labels: Any = None,
     id: str | int | None = None,
     label_delay: int | None = None,
     state: PathLike | None = None,
     keep: int | None = None,
     name: str | None = None,
-    by: str | int | None = None,
+    by: Columns = None,
     out: PathLike | None = None,
     rows_out: PathLike | None = None,
     report: PathLike | None = None,
@@ -54,7 +57,7 @@ def monitor(
     score: Score = None,
     positive: Any = None,
     threshold: float | None = None,
-    metric: str | Callable[..., float] | None = None,
+    metric: GivenMetrics = None,
     cost: Any = None,
     weight: str | int | None = None,
     target_shares: Mapping[Any, float | tuple[float, float]] | None = None,
@@ -81,12 +84,14 @@ def monitor(
         every: a window: a period such as "6h", "7d", "1w" or "1mo" of the column ``time``, or a number of rows.
         timezone: whose calendar cuts the periods. By default the column's own, and UTC for times with offsets.
         until: the time up to which the log is whole, or "now". Periods before it are finished, even if empty.
+        since: the time from which this run's source, of a new model or threshold, takes over in a state.
+        version: the log's column of the model's version. Each version is watched apart.
         labels: a table or file that ``id`` matches, a Series on the log's index, the log itself, or a list of these.
         label_delay: so many windows late do labels come. A window's forecast then uses no newer ones.
         state: a folder that carries everything from run to run. An option that is left out is then as it was.
         keep: the state keeps the rows of so many windows, 400 by default, for their labels to find.
         name: the series' name in the table; by default the first log's.
-        by: a feature, for each of whose values every window gives the metric.
+        by: one or more columns of the log, for each of whose values every window gives the metric.
         broken, sound: your word on some columns, for this run's new windows and for earlier ones in which they moved.
         rows_out: a file to write the review queue of this run's log to.
         out, report: files to write the table, as CSV or Parquet, and the HTML report to.
@@ -112,7 +117,7 @@ def monitor(
     model, transform = (opened(each, device) for each in named)
     fixed: dict[str, Any] = {"every": every, "time": time, "timezone": timezone, "id": id, "label": label}
     fixed |= {"score": score, "positive": positive, "threshold": threshold, "weight": weight, "domain": domain}
-    fixed |= {"prediction": prediction, "group": group, "drop": drop, "encoder": encoder}
+    fixed |= {"prediction": prediction, "group": group, "drop": drop, "encoder": encoder, "version": version}
     fixed |= {
         "effort": effort,
         "seed": seed,
@@ -120,7 +125,7 @@ def monitor(
     }
     movable = {"tolerance": tolerance, "label_delay": label_delay, "keep": keep, "name": name, "by": by}
     options = Options(
-        fixed, movable, model, transform, metric, cost, asked_shares(target_shares), checked(reading), task
+        fixed, movable, model, transform, metric, cost, asked_shares(target_shares), checked(reading), task, since
     )
     files = filter(is_path, given_evidence.several(labels))
     inputs = paths_in(source, None if domain is not None else target, *named, model, cost, encoder, *files)
@@ -136,19 +141,23 @@ def monitor(
         with transaction(state) as database:
             # Learn from the source, or take what was learnt from the state.
             stored = state is not None
-            monitored, rows = open_monitor(database, source, target, options, device, stored=stored)
-            monitored = replace(monitored, word=word_on(monitored.baseline.reference.schema, broken, sound))
+            deployments, handover, rows = open_state(database, source, target, options, device, stored=stored)
+            newest = newest_source(deployments).monitored
+            outputs = [str(name) for name in newest.config.roles.outputs]
+            word = word_on(newest.baseline.reference.schema, broken, sound, outputs)
+            for each in deployments:
+                each.monitored = replace(each.monitored, word=word)
             # Put the new rows and labels into their windows, and estimate each window that changed.
-            summaries, queue = take_in(
-                database, monitored, rows, target, labels, until, stored=stored, reviewed=rows_out is not None
+            queue = take_in(
+                deployments, handover, rows, target, labels, until, stored=stored, reviewed=rows_out is not None
             )
-            # Learn from the earlier windows' labels, and find the incidents.
-            history = history_of(Timeline(monitored.config, monitored.baseline, summaries))
+            # Learn from the earlier windows' labels, find the incidents, and put what is said on record.
+            history, places = history_of(deployments, database if stored else None)
         history = replace(history, notes=tuple(notices.notes), warnings=tuple(notices.warnings), _inputs=inputs)
         if out is not None:
             write_table(history.to_frame(), out)
-        if rows_out is not None:
-            write_table(queue, rows_out)
+        if rows_out is not None and queue is not None:
+            write_table(queue.assign(window=[places[each] for each in queue["window"]]), rows_out)
         if report is not None:
             history.to_html(report)
     return history

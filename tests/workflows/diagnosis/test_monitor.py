@@ -42,11 +42,12 @@ def test_each_window_has_its_own_cause():
 def test_a_later_run_can_ask_for_another_metric_or_column(tmp_path):
     watch(state=tmp_path)
     later, fresh = sg.monitor(state=tmp_path, metric="f1", by="plan", quiet=True), watch(metric="f1", by="plan")
-    assert [(w.causes, w.segments, w.by) for w in later.windows] == [
-        (w.causes, w.segments, w.by) for w in fresh.windows
+    # Of rows that it took earlier, a state has the column only in its sample, and so the groups' shares differ.
+    found = [
+        [(w.causes, w.segments, [(s.rule, s.metric) for s in w.by]) for w in each.windows] for each in (later, fresh)
     ]
-    with pytest.raises(sg.InputError, match="must be a feature"):
-        sg.monitor(state=tmp_path, by="id", quiet=True)
+    assert found[0] == found[1] and found[0][0][2]
+    assert not sg.monitor(state=tmp_path, by="id", quiet=True).windows[0].by  # No cell of that was kept.
 
 
 def test_a_state_without_diagnoses_gets_them(tmp_path):

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from shiftgauge.monitoring.alerts import Drops, harmful_runs
+from shiftgauge.monitoring.regimes import SOUND
 from tests.logs import stream, verdicts, watch
 
 STEP = [0] * 4 + [1.5] * 4 + [0] * 3
@@ -16,7 +17,9 @@ def counted(true_drops, rows, rng, accuracy=0.85, tolerance=0.05, source_rows=20
     drop, spread = source - rng.binomial(rows, accuracy - true_drops) / rows, np.sqrt(source * (1 - source))
     ones, nothing = np.ones(len(drop)), np.full(len(drop), np.nan)
     noise = ones * spread / np.sqrt(rows)
-    drops = Drops(drop, noise, ones / rows, nothing, noise, nothing, ones < 0, drop, 0 * ones)
+    drops = Drops(
+        drop, noise, ones / rows, nothing, noise, nothing, ones < 0, ones > 0, drop, 0 * ones, [SOUND] * len(drop)
+    )
     return harmful_runs(drops, tolerance, spread / np.sqrt(source_rows))
 
 
@@ -41,7 +44,9 @@ def test_a_drop_that_the_inputs_show_is_one_incident_without_labels(change):
     assert (incident.kind, incident.start, incident.end) == ("harmful", 2000, 4000) and incident.alert_window <= 5
     assert verdicts(history)[5:8] == ["harmful"] * 3 and history.verdict != "harmful"
     faults = {(fault.column, fault.kind) for fault in history.windows[5].faults}
-    assert faults == ({("a", "frozen")} if change == "frozen column" else set())
+    assert faults == {"frozen column": {("a", "frozen")}, "shuffled scores": {("score", "new_model")}}.get(
+        change, set()
+    )
     assert history.to_frame().groupby("window")["incident"].first().notna().tolist() == [bool(s) for s in STEP]
 
 
@@ -64,7 +69,7 @@ def test_small_windows_that_dip_by_chance_are_unclear():
 def test_labels_withdraw_an_alert_that_the_inputs_raised():
     source, log, labels = stream([0, 1.5, 1.5], "harder rows", every=500)
     assert watch(source, log, every=500).verdict == "harmful"
-    history = watch(source, log, every=500, labels=labels.assign(y=(log["score"] > 0.5).astype(int)))
+    history = watch(source, log, every=500, labels=labels.assign(y=(log["score"] > 0.5).astype(int)), metric="accuracy")
     assert history.verdict == "harmless" and not history.incidents
 
 
@@ -73,7 +78,7 @@ def test_a_rare_class_that_is_no_longer_found_is_not_hidden_by_accuracy():
     log = log.assign(score=log["score"] * 0.55)
     history = watch(source, log, labels=labels, every=2000)
     assert history.windows[0].metrics["accuracy"].drop.value < 0.05
-    assert history.verdict == "unclear" and "the recall of class 1 drops" in history.reason
+    assert history.verdict == "harmful" and "the recall of class 1 drops" in history.reason
     assert watch(source, log, labels=labels, every=2000, metric="accuracy").verdict == "harmless"
 
 

@@ -144,7 +144,11 @@ def test_thresholds_classes_beside_scores_and_the_positive_class():
 
 def test_scores_that_are_only_an_order_or_stop_being_probabilities():
     history = watch(*(table.assign(score=900 * table["score"]) for table in (SOURCE, LOG)), labels=LABELS)
-    assert history.metric == "roc_auc" and list(history.source_metrics) == ["roc_auc", "average_precision"]
+    assert history.metric == "roc_auc" and list(history.source_metrics) == [
+        "roc_auc",
+        "average_precision",
+        "label_rate",
+    ]
     history = watch(SOURCE, LOG.assign(score=LOG["score"] * np.where(LOG.index < 400, 1, 100)), labels=LABELS)
     assert [[fault.column for fault in window.faults] for window in history.windows] == [[], [], ["score"]]
     assert history.windows[2].realised["log_loss"] is None and history.verdict == "harmful"

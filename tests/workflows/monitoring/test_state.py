@@ -136,7 +136,7 @@ def test_a_limit_can_change_and_what_the_figures_mean_cannot(here):
     for options in ({"every": "7d"}, {"threshold": 0.3}, {"score": "a"}, {"cost": np.eye(2)}, {"metric": "cost"}):
         with pytest.raises(sg.InputError, match="state"):
             carry_on("state", **options)
-    with pytest.raises(sg.InputError, match="not the one that the state began with"):
+    with pytest.raises(sg.InputError, match="not the one that the state has"):
         sg.monitor(SOURCE[1:], LOG, state="state")
     with pytest.raises(sg.InputError, match="no state in typo"):
         carry_on("typo", LOG)
@@ -195,7 +195,7 @@ def test_a_process_that_is_killed(here):
 @pytest.mark.parametrize(
     ("statement", "message"),
     [
-        ("PRAGMA user_version = 4", "newer shiftgauge"),
+        ("PRAGMA user_version = 5", "newer shiftgauge"),
         ("PRAGMA application_id = 1", "another program"),
         ("UPDATE entries SET data = substr(data, 2) WHERE name = 'reference arrays'", "checksum"),
     ],

@@ -80,7 +80,8 @@ def test_pieces_with_a_state_equal_one_call_and_a_label_can_be_corrected(here, m
     watch(log[:400], labels=labels[:350].assign(y=lambda frame: frame.y + 0.25), state="state", **options)
     sg.monitor(SOURCE, blind(log[400:]), state="state", quiet=True)
     pieces = sg.monitor(labels=labels[:700], state="state", quiet=True)
-    pd.testing.assert_frame_equal(pieces.to_frame(), watch(log, labels=labels[:700], **options).to_frame())
+    whole = watch(log, labels=labels[:700], **options)
+    pd.testing.assert_frame_equal(*(each.to_frame().drop(columns="first_verdict") for each in (pieces, whole)))
     with pytest.raises(sg.InputError, match="the state's is regression"):
         sg.monitor(state="state", task="classification")
 

@@ -38,6 +38,7 @@ class Roles:
     weight: Any = None
     id: Any = None
     time: Any = None
+    version: Any = None
 
     @property
     def outputs(self) -> tuple[Any, ...]:
@@ -47,7 +48,7 @@ class Roles:
     @property
     def apart(self) -> tuple[Any, ...]:
         """The columns that have a role, besides the label and those that are only dropped."""
-        named = self.domain, self.group, self.weight, self.id, self.time
+        named = self.domain, self.group, self.weight, self.id, self.time, self.version
         return (*self.outputs, *(name for name in named if name is not None))
 
 
@@ -106,7 +107,7 @@ def load_all(sources: Any, target: Any, labelled_target: Any, asked: Roles, read
 
 def load_sources(sources: Any, value: Any, asked: Roles, reading: ReadOptions) -> tuple[Loaded, Table | None]:
     """The sources alone, which need no identifiers or times. With a domain column, also the rows of that ``value``."""
-    names, tables, roles, _ = _sources(sources, asked, reading, optional=("id", "time"))
+    names, tables, roles, _ = _sources(sources, asked, reading, optional=("id", "time", "version"))
     tables, rest = _in_one_form(tables, roles), None
     header = tuple(tables[0].columns)
     if asked.domain is not None:
@@ -162,7 +163,7 @@ def _resolve(first: Table, asked: Roles, optional: tuple[str, ...]) -> Roles:
         )
     found = {
         role: first.require(wanted, f"--{role}")
-        for role in ("domain", "group", "prediction", "weight", "id", "time")
+        for role in ("domain", "group", "prediction", "weight", "id", "time", "version")
         if (wanted := getattr(asked, role)) is not None and (role not in optional or first.find(wanted))
     }
     scores = tuple(first.require(name, "--score") for name in asked.scores)
@@ -175,7 +176,11 @@ def _resolve(first: Table, asked: Roles, optional: tuple[str, ...]) -> Roles:
 
 
 def _align(table: Table, header: tuple[str, ...], roles: Roles) -> Table:
-    features = [name for name in header if name not in (roles.label, roles.domain, roles.id, roles.time, *roles.drop)]
+    features = [
+        name
+        for name in header
+        if name not in (roles.label, roles.domain, roles.id, roles.time, roles.version, *roles.drop)
+    ]
     return aligned(without_padding(table), header, roles.label, features)
 
 

@@ -1,7 +1,5 @@
 """The metric for each value of a column that the user names."""
 
-from collections.abc import Mapping
-
 import numpy as np
 import pandas as pd
 
@@ -18,29 +16,17 @@ from shiftgauge.diagnosis.segments.measure import Segment, SegmentScorer
 MOST_VALUES = 100
 
 
-def by_feature(
-    column: Column, segments: SegmentScorer, whole: Domain, apart: Mapping[str, Array] | None = None
-) -> tuple[Segment, ...]:
-    """A segment for each of its values on the target, or for each fifth of its numbers.
-
-    Args:
-        apart: the rows of each value that the feature takes for another, by its name.
-    """
-    return _by_features(column, segments.source.X, whole.X, segments, whole, apart or {})
+def by_feature(column: Column, segments: SegmentScorer, whole: Domain) -> tuple[Segment, ...]:
+    """A segment for each of its values on the target, or for each fifth of its numbers."""
+    return _by_features(column, segments.source.X, whole.X, segments, whole)
 
 
 def _by_features(
-    column: Column, source: Matrix, target: Matrix, segments: SegmentScorer, whole: Domain, apart: Mapping[str, Array]
+    column: Column, source: Matrix, target: Matrix, segments: SegmentScorer, whole: Domain
 ) -> tuple[Segment, ...]:
-    rest = ~np.any([np.zeros(len(whole), bool), *apart.values()], axis=0)
-    nobody = np.zeros(source.shape[0], bool)
-    found = [
-        _segment(each.text, each.holds(source), each.holds(target) & rest, segments, whole)
-        for each in partition(column, target[rest] if apart else target)
-    ]
-    return (
-        *found,
-        *(_segment(f"{column.name} = {name}", nobody, rows, segments, whole) for name, rows in apart.items()),
+    return tuple(
+        _segment(each.text, each.holds(source), each.holds(target), segments, whole)
+        for each in partition(column, target)
     )
 
 
@@ -52,9 +38,7 @@ def by_cells(source: pd.Series, target: pd.Series, segments: SegmentScorer, whol
     literals = literals_in(target)
     fractions = np.isfinite(numbers[1]).sum() == target.count() and np.nansum(numbers[1] % 1)
     if target.dtype.kind != "M" and fractions and not literals:
-        return _by_features(
-            Column(str(target.name), "number", slice(0, 1)), numbers[0], numbers[1], segments, whole, {}
-        )
+        return _by_features(Column(str(target.name), "number", slice(0, 1)), numbers[0], numbers[1], segments, whole)
     name = str(target.name)
     cells = Cells(pd.concat([target.astype(object), source.astype(object)]), literals)
     keys = pd.factorize(np.array(cells.keys, object))[0]

@@ -29,6 +29,7 @@ class Segment:
 
     Attributes:
         examples: for a cluster, the positions of some typical rows.
+        realised: for a monitor's ``by``, the metric on the rows that have a label.
     """
 
     rule: str
@@ -38,6 +39,7 @@ class Segment:
     source_share: float
     source_metric: float | None
     examples: tuple[int, ...] = ()
+    realised: float | None = None
     _rows: Array | None = field(default=None, repr=False, compare=False)
 
     @property

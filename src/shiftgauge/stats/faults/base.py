@@ -11,7 +11,7 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.encode.repairs import Repair
 from shiftgauge.data.encode.schema import Column
 
-Kind = Literal["rescaled", "frozen", "emptied", "swapped", "recoded", "new_categories", "detached", "leak"]
+Kind = Literal["rescaled", "frozen", "emptied", "swapped", "recoded", "new_categories", "detached", "leak", "new_model"]
 # For what can happen in a population that is otherwise the same.
 AT_ANY_LEVEL = 1.0, 1.0, 1.0, 3.0
 

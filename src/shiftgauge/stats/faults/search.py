@@ -4,7 +4,7 @@ A broken column spoils the contexts of those that go with it. So suspects are ju
 that stand are set aside, and the rest of the columns are searched once more without them.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -47,16 +47,30 @@ _A_POPULATION, _SLIGHT = 0.55, 0.01
 Found = dict[tuple[int, ...], str | None]
 
 
+class Gain(NamedTuple):
+    """What is added to the log-odds that one column was filled with a value, and that it was detached."""
+
+    filled: float
+    detached: float
+
+
 class Word(NamedTuple):
-    """What the user says of some columns, by name.
+    """What is known of some columns beside their rows, by name. The user says which are broken, and which sound.
 
     Attributes:
         where_changed: whether a column that is ``broken`` may also be as it was, as in some windows of a log.
+        unusual: in a log, the columns that have moved more than is usual between its windows, each with what that adds
+            to the log-odds of a fault. No other column is then suspected, unless it is ``broken``.
     """
 
     broken: tuple[str, ...] = ()
     sound: tuple[str, ...] = ()
     where_changed: bool = False
+    unusual: Mapping[str, Gain] | None = None
+
+    def may_be_broken(self, name: str) -> bool:
+        """Whether a fault is to be sought in this column."""
+        return name not in self.sound and (self.unusual is None or name in self.unusual or name in self.broken)
 
 
 NO_WORD = Word()
@@ -87,12 +101,14 @@ class Search:
     Attributes:
         units: how many independent rows each domain has.
         relevance: how much each column bears on the label.
+        gained: for some columns by name, what is added to the log-odds of a fault.
     """
 
     bins: Sequence[Bins]
     contexts: Contexts
     units: tuple[int, int]
     relevance: Array
+    gained: Mapping[str, Gain] = field(default_factory=dict)
     _by_level: dict[int, Array] = field(default_factory=dict)
     _evidence: dict[tuple[int, frozenset[int]], ColumnEvidence] = field(default_factory=dict)
     _segments: dict[int, segment.StruckSegment | None] = field(default_factory=dict)
@@ -114,7 +130,7 @@ class Search:
         aside: set[int] = set()
         for _ in range(_ROUNDS + len(broken)):
             self._learn_levels(aside)
-            others = [j for j in range(len(names)) if j not in aside and names[j] not in word.sound]
+            others = [j for j in range(len(names)) if j not in aside and word.may_be_broken(names[j])]
             if not (new := dict.fromkeys(self._swaps(others, aside, broken)) or self._single(others, aside, broken)):
                 break
             found |= new
@@ -141,6 +157,18 @@ class Search:
     @property
     def _log_prior_odds(self) -> float:
         return float(np.log(_EXPECTED_FAULTS / len(self.bins)))
+
+    def _gained(self, j: int, without: Collection[int]) -> Array:
+        """For each of a column's faults.
+
+        A new population can come abruptly too. It then looks like a new zero or unit, or like a code that was filled
+        in, so those gain nothing. Nor does a lost link where other columns are broken, as they may be why.
+        """
+        bins, faults = self.bins[j], self._evidence_of(j, without).faults
+        gain = self.gained.get(bins.column.name, Gain(0.0, 0.0))
+        is_filled = [each.is_marked and (each.kind == "emptied" or not bins.is_code) for each in faults]
+        is_detached = [each.kind == "detached" and set(without) <= {j} for each in faults]
+        return np.asarray(np.multiply(is_filled, gain.filled) + np.multiply(is_detached, gain.detached))
 
     def _finally(self, found: Found, broken: set[int]) -> dict[tuple[int, ...], Suspect]:
         """Each one without the others, if it is still a suspect then."""
@@ -194,7 +222,7 @@ class Search:
     def _judged(self, j: int, without: Collection[int], levels: Array | None = None) -> Suspect:
         """A column's likeliest fault, by default at the levels that the other columns show."""
         evidence = self._evidence_of(j, without)
-        ratios = evidence.log_ratios(self._levels(j) if levels is None else levels)
+        ratios = evidence.log_ratios(self._levels(j) if levels is None else levels) + self._gained(j, without)
         best, log_odds = int(ratios.argmax()), float(np.logaddexp.reduce(ratios)) + self._log_prior_odds
         return Suspect(evidence.faults[best], log_odds, slides=float(evidence.slides[best]))
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from shiftgauge.belief.reference import Reference
 from shiftgauge.belief.source import ModelOnSource, SourceScores
 from shiftgauge.core.errors import InputError
-from shiftgauge.data.domain import LabelledDomain
+from shiftgauge.data.domain import LabelledDomain, weights_of
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.parse.vectors import vector
 from shiftgauge.methods.effort import Settings
@@ -18,8 +18,19 @@ from shiftgauge.metrics.counts import AveragedClasses
 from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.metrics.scorer import Scorer
 from shiftgauge.monitoring.baseline import Baseline
+from shiftgauge.monitoring.source_periods import SourcePeriods
+from shiftgauge.monitoring.window import concentration
+from shiftgauge.stats.folds import count_units
 from shiftgauge.storage.monitor.database import Arrays, Database, matrix_arrays, matrix_from
-from shiftgauge.storage.records.monitor import BASELINE_FACTS, BASELINE_FIGURES, GIVEN, IMAGE_FILE, StoredBaseline
+from shiftgauge.storage.monitor.rows import by_arrays, by_cells_in
+from shiftgauge.storage.records.monitor import (
+    BASELINE_FACTS,
+    BASELINE_FIGURES,
+    GIVEN,
+    IMAGE_FILE,
+    SOURCE_PERIODS,
+    StoredBaseline,
+)
 from shiftgauge.storage.records.predictors import dump_predictor, load_predictor
 from shiftgauge.storage.records.record import prefixed, under
 from shiftgauge.storage.records.schema import dump_schema, load_schema
@@ -43,10 +54,13 @@ def write_baseline(database: Database, baseline: Baseline, settings: ScorerSetti
         seen_classes=None if settings.averaged is None else settings.averaged.seen,
         influence=baseline.influence,
         means=baseline.means,
+        effective=baseline.effective,
+        heaviest=baseline.heaviest,
     )
     arrays: dict[str, Any] = matrix_arrays("X", source.X) | BASELINE_FIGURES.dump_arrays(stored)
     arrays |= {"y": source.y, "units": source.units, "weights": source.weights, "place": reference.place}
     arrays |= {"codes": model.on_held.values, "scores": model.on_held.scores}
+    arrays |= SOURCE_PERIODS.dump_arrays(baseline.periods, "periods") | by_arrays(baseline.by)
     arrays |= _raw_arrays(source.raw, reference.schema) if raw else {}
     fits: dict[str, list[Any]] = {}
     for name, by_fold in reference.ensemble.fits.items():
@@ -82,7 +96,13 @@ def read_baseline(database: Database, scorer_of: Callable[[Schema, ScorerSetting
     influence = stored.influence
     if influence is None:  # A state of classes that began in format 1 or 2.
         influence = task.influence(scorer, on_held, y, stored.measured, stored.deviation)
-    return Baseline(model, influence, stored.size_effects, stored.means)
+    if stored.effective is None or stored.heaviest is None:  # One that began before format 4.
+        effective, heaviest = concentration(reference.source.units, weights_of(reference.source))
+        kept_share = count_units(reference.source.units) / stored.units
+        periods, weight = SourcePeriods.as_one(model), (effective / kept_share, heaviest * kept_share)
+    else:
+        periods, weight = SOURCE_PERIODS.load_arrays(arrays, "periods"), (stored.effective, stored.heaviest)
+    return Baseline(model, influence, stored.size_effects, stored.means, periods, *weight, by_cells_in(arrays))
 
 
 def _read_reference(facts: dict[str, Any], arrays: Arrays, device: str) -> Reference:

@@ -18,7 +18,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import STATE_FILE, STATE_MARK, PathLike
 from shiftgauge.core.types import Array, Matrix
 
-FILE, VERSION = STATE_FILE, 3
+FILE, VERSION = STATE_FILE, 4
 # Where an entry belongs to no window.
 SHARED = -(2**62)
 _APPLICATION = int.from_bytes(STATE_MARK)
@@ -30,8 +30,12 @@ Arrays = dict[str, Array]
 class Database:
     """Entries by name and window: JSON, or arrays as safetensors."""
 
-    def __init__(self, connection: sqlite3.Connection) -> None:
-        self._connection = connection
+    def __init__(self, connection: sqlite3.Connection, prefix: str = "") -> None:
+        self._connection, self._prefix = connection, prefix
+
+    def of_model(self, number: int) -> "Database":
+        """The entries of one of the state's models. The first also has those that are about them all."""
+        return Database(self._connection, f"{number}/" if number else "")
 
     @property
     def version(self) -> int:
@@ -44,7 +48,10 @@ class Database:
 
     def windows(self, name: str) -> list[int]:
         """Those that have this entry, in order."""
-        return [row[0] for row in self._run("SELECT window FROM entries WHERE name = ? ORDER BY window", name)]
+        return [
+            row[0]
+            for row in self._run("SELECT window FROM entries WHERE name = ? ORDER BY window", self._prefix + name)
+        ]
 
     def read(self, name: str, window: int = SHARED) -> Any:
         """JSON data, or None."""
@@ -65,17 +72,19 @@ class Database:
 
     def delete(self, name: str, window: int) -> None:
         """Delete an entry, if it is there."""
-        self._run("DELETE FROM entries WHERE name = ? AND window = ?", name, window)
+        self._run("DELETE FROM entries WHERE name = ? AND window = ?", self._prefix + name, window)
 
     def _get(self, name: str, window: int) -> bytes | None:
-        row = self._run("SELECT digest, data FROM entries WHERE name = ? AND window = ?", name, window).fetchone()
+        row = self._run(
+            "SELECT digest, data FROM entries WHERE name = ? AND window = ?", self._prefix + name, window
+        ).fetchone()
         if row is not None and row[0] != hashlib.sha256(row[1]).digest():
             raise sqlite3.DatabaseError(f"its entry {name!r} does not match its checksum")
         return None if row is None else row[1]
 
     def _put(self, name: str, window: int, data: bytes) -> None:
         digest = hashlib.sha256(data).digest()
-        self._run("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)", name, window, digest, data)
+        self._run("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)", self._prefix + name, window, digest, data)
 
     def _run(self, statement: str, *values: object) -> sqlite3.Cursor:
         return self._connection.execute(statement, values)

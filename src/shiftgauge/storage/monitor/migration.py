@@ -12,7 +12,7 @@ def migrate(database: Database) -> None:
     if database.version == VERSION:
         return
     if database.read("plan") is not None:
-        for step in (_from_format_1, _from_format_2)[database.version - 1 :]:
+        for step in (_from_format_1, _from_format_2, _from_format_3)[database.version - 1 :]:
             step(database)
     database.mark_as_current()
 
@@ -56,3 +56,30 @@ def _from_format_2(database: Database) -> None:
                 moved = np.array(summary["glance"][name], float) + effects.realised[0] - effects.expected[0]
                 summary["glance"][name] = moved.tolist()
             database.write("summary", summary, window)
+
+
+def _from_format_3(database: Database) -> None:
+    """It had one metric for the verdict, one function of the user's, and one --by column, which was a feature.
+
+    Its windows are screened by the run that opens it, and keep their figures until they get rows or labels.
+    """
+    config = database.read("plan")
+    own, is_named = config.pop("own_metric"), config.pop("metric_named", False)
+    config["own_metrics"] = dict([own] if own else [])
+    config["guards"] = [{"metric": config["metric"]}] if is_named or own else []
+    config["by"] = [] if config.get("by") is None else [str(config["by"])]
+    database.write("plan", config)
+    for window in database.windows("summary"):
+        summary = database.read("summary", window)
+        if diagnosis := summary.get("diagnosis"):
+            metric, by = diagnosis["asked"]
+            diagnosis["asked"] = [metric, [] if by is None else [str(by)]]
+            database.write("summary", summary, window)
+    columns = np.array([None, *(name for name, _ in config.get("by_literals", []))])
+    for window in database.windows("answers") if len(columns) > 1 else ():
+        arrays = database.read_arrays("answers", window)
+        if (places := arrays.pop("by_literals", None)) is not None:
+            for name in set(columns[places]) - {None}:
+                arrays[f"by value/{name}"] = np.full(len(places), np.inf, np.float32)
+                arrays[f"by text/{name}"] = places * (columns[places] == name)
+            database.write_arrays("answers", arrays, window)

@@ -1,6 +1,6 @@
 """The rows that a state keeps of each window."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy import sparse
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.parse.timestamps import NO_TIME
 from shiftgauge.metrics.predictions import Predictions
-from shiftgauge.monitoring.window import WindowRows
+from shiftgauge.monitoring.window import UNRECORDED, ByCells, WindowRows
 from shiftgauge.storage.monitor.database import Arrays, Database, matrix_arrays, matrix_from
 from shiftgauge.tasks.labels import labelled
 
@@ -22,6 +22,8 @@ _OF_MARKS: dict[str, np.integer] = {
     "positions": np.int32(0),
     "inputs": np.uint64(0),
 }
+# What the names of a --by column's two arrays begin with.
+_BY_VALUES, _BY_TEXTS = "by value/", "by text/"
 # So many more rows than a sample needs keep their features, to stand in for any that a correction takes away.
 SPARE_ROWS = 50
 
@@ -32,7 +34,7 @@ class Batch:
 
     Attributes:
         columns: each row's ``keys``, ``marks``, ``codes`` and label ``y``; and any ``scores``, ``weights``, ``groups``,
-            ``times`` or else ``positions`` in the window, ``by_literals``, and ``inputs``, which is a hash of its time
+            ``times`` or else ``positions`` in the window, ``by_arrays``, and ``inputs``, which is a hash of its time
             and its features.
         X: the features of the rows marked in ``sampled``, if any are.
     """
@@ -80,7 +82,20 @@ def read_rows(database: Database, window: int, sample: int) -> WindowRows:
     y = _widened(kept["y"])
     marks = database.read_arrays(MARKS, window) if 0 < labelled(y).mean() < 1 else {}
     order = marks.get("times", marks.get("positions"))
-    return WindowRows(predictions, kept.get("weights"), units, y, X, kept.get("by_literals"), order)
+    return WindowRows(predictions, kept.get("weights"), units, y, X, by_cells_in(kept), order)
+
+
+def by_arrays(by: Mapping[str, ByCells]) -> Arrays:
+    """The cells of the --by columns, as arrays by name."""
+    return {
+        start + name: a for name, cells in by.items() for start, a in zip((_BY_VALUES, _BY_TEXTS), cells, strict=True)
+    }
+
+
+def by_cells_in(arrays: Arrays) -> dict[str, ByCells]:
+    """What ``by_arrays`` was given."""
+    names = [key.removeprefix(_BY_VALUES) for key in arrays if key.startswith(_BY_VALUES)]
+    return {name: ByCells(arrays[_BY_VALUES + name], arrays[_BY_TEXTS + name]) for name in names}
 
 
 def read_marks(database: Database, window: int) -> Arrays:
@@ -128,7 +143,8 @@ def forget_rows(database: Database, window: int) -> None:
 def _column(batch: Batch, name: str) -> Array:
     if name in batch.columns:
         return batch.columns[name]
-    return np.full(len(batch.sampled), (_OF_MARKS | {"by_literals": np.int16(0)})[name])
+    of_by = UNRECORDED if name.startswith(_BY_VALUES) else np.int16(0)
+    return np.full(len(batch.sampled), _OF_MARKS.get(name, of_by))
 
 
 def _stored(database: Database, window: int) -> Batch | None:

@@ -7,6 +7,7 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Given
 from shiftgauge.data.encoders.images import ImageFile
 from shiftgauge.data.parse.roles import Roles
+from shiftgauge.monitoring.source_periods import SourcePeriods
 from shiftgauge.storage.records.record import Field, Record
 
 T = TypeVar("T")
@@ -23,7 +24,9 @@ ROLES = Record(
         "weight": "weight",
         "id": "id",
         "time": "time",
+        "version": "version",
     },
+    omit_default=["version"],
 )
 # These two are stored as lists.
 GIVEN = Record(
@@ -52,7 +55,7 @@ def configuration_record(cls: type[T]) -> Record[T]:
             "temperature": "temperature",
             "threshold": "threshold",
             "metrics": "metrics",
-            "own_metric": Field("own_metric", tuple[Any, Any] | None),
+            "own_metrics": "own_metrics",
             "costs": "costs",
             "objections": "objections",
             "model_name": "model_name",
@@ -60,7 +63,6 @@ def configuration_record(cls: type[T]) -> Record[T]:
             "source_rows": "source_rows",
             "source_mark": "source_mark",
             "metric": "metric",
-            "metric_named": "metric_named",
             "tolerance": "tolerance",
             "label_delay": "label_delay",
             "keep": "keep",
@@ -75,9 +77,16 @@ def configuration_record(cls: type[T]) -> Record[T]:
             "by_literals": "by_literals",
             "confidence": "confidence",
             "began_as_format_1": "began_as_format_1",
+            "by_numbers": "by_numbers",
+            "guards": "guards",
+            "reference": "reference",
+            "since": "since",
+            "version": "version",
+            "source_versions": "source_versions",
+            "inflation": "inflation",
+            "memorised": "memorised",
         },
         optional=[
-            "metric_named",
             "tolerance",
             "label_delay",
             "keep",
@@ -92,6 +101,7 @@ def configuration_record(cls: type[T]) -> Record[T]:
             "by_literals",
             "confidence",
             "began_as_format_1",
+            *("by_numbers", "guards", "reference", "since", "version", "source_versions", "inflation", "memorised"),
         ],
     )
 
@@ -114,9 +124,12 @@ class StoredBaseline:
     seen_classes: Array | None = None
     influence: Array | None = None
     means: Array | None = None
+    effective: float | None = None
+    heaviest: float | None = None
 
 
 _FACTS = {"one_model": "one_model", "positive": "positive", "units": "units", "probabilities": "probabilities"}
+_FACTS |= {"effective": "effective", "heaviest": "heaviest"}
 _FIGURES = {
     "measured": "measured",
     "spread": "deviation",
@@ -128,7 +141,8 @@ _FIGURES = {
     "influence": "influence",
     "means": "means",
 }
-BASELINE_FACTS = Record(StoredBaseline, _FACTS, not_stored=list(_FIGURES.values()))
+BASELINE_FACTS = Record(StoredBaseline, _FACTS, optional=["effective", "heaviest"], not_stored=list(_FIGURES.values()))
 BASELINE_FIGURES = Record(
     StoredBaseline, _FIGURES, optional=["labelled", "seen", "influence", "means"], not_stored=list(_FACTS.values())
 )
+SOURCE_PERIODS = Record(SourcePeriods, {"profiles": "profiles", "units": "units", "between": "between"})

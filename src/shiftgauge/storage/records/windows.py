@@ -6,7 +6,8 @@ from shiftgauge.diagnosis.faults.fault import Doubt, Fault
 from shiftgauge.diagnosis.novelty_bound import NoveltyBound
 from shiftgauge.diagnosis.parts import Part
 from shiftgauge.diagnosis.segments.measure import Segment
-from shiftgauge.monitoring.summary import BeliefEstimate, LabelEstimate, WindowDiagnosis, WindowSummary
+from shiftgauge.monitoring.summary import BeliefEstimate, LabelEstimate, Screening, WindowDiagnosis, WindowSummary
+from shiftgauge.stats.faults.search import Gain
 from shiftgauge.storage.records.model import ESTIMATE
 from shiftgauge.storage.records.record import Field, Record, json_array, tuple_of
 from shiftgauge.storage.records.repairs import RULE
@@ -77,7 +78,9 @@ SEGMENT = Record(
         "metric": Field("metric", ESTIMATE),
         "source_share": "source_share",
         "source_metric": "source_metric",
+        "realised": "realised",
     },
+    omit_default=["realised"],
     not_stored=["examples", "_rows"],
 )
 DIAGNOSIS = Record(
@@ -91,6 +94,7 @@ DIAGNOSIS = Record(
         "by": Field("by", tuple_of(SEGMENT)),
     },
 )
+SCREENING = Record(Screening, {"unusual": Field("unusual", dict[str, Gain]), "suspected": Field("suspected", _TEXTS)})
 _OF_A_WINDOW: dict[str, str | Field] = {
     "first": "first",
     "last": "last",
@@ -107,10 +111,15 @@ _OF_A_WINDOW: dict[str, str | Field] = {
     "sound": Field("sound", _TEXTS),
     "moved": "moved",
     "diagnosis": Field("diagnosis", DIAGNOSIS),
+    "screening": Field("screening", SCREENING),
+    "effective": "effective",
+    "heaviest": "heaviest",
+    "is_closer": "is_closer",
+    "until_labelled": Field("until_labelled", _TEXTS),
 }
 WINDOW = Record(
     WindowSummary,
     {"rows": "rows", **_OF_A_WINDOW},
     optional=list(_OF_A_WINDOW),
-    omit_default=["doubts", "broken", "sound"],
+    omit_default=["doubts", "broken", "sound", "screening", "effective", "heaviest", "is_closer", "until_labelled"],
 )

@@ -292,15 +292,15 @@ class Classification(Task):
     def lists_every_row(self, evidence: Evidence, rows: Array, weights: Array) -> bool:
         return checks.lists_every_row(evidence, rows, weights)
 
-    def warn_of_inflation(self, source: FittedSource, loss: Estimate) -> bool:
+    def inflation_warning(self, source: FittedSource, loss: Estimate) -> str | None:
         least = min(np.mean(fit.on_source.argmax(axis=1) != source.held.y) for fit in source.ensemble.members.values())
-        if is_inflated := loss.high < least - 0.02 and loss.value < 0.7 * least:
-            notes.warn(
+        if loss.high < least - 0.02 and loss.value < 0.7 * least:
+            return (
                 f"The model's source accuracy of {1 - loss.value:.1%} looks inflated: models cross-validated on these "
                 f"{len(source.source):,} rows reach {1 - least:.1%}. If it was trained on them, pass source rows that "
                 "it has not seen. If not, ignore this: a model that learned from more data can be that much better."
             )
-        return bool(is_inflated)
+        return None
 
     def warn_of_no_skill(self, source: LabelledDomain, metrics: Mapping[str, MetricEstimate], named: bool) -> None:
         accuracy = metrics["accuracy"].source

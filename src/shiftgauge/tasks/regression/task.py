@@ -220,15 +220,15 @@ class Regression(Task):
     def check_evidence(self, context: EvidenceContext, metric: str, positive: int | None) -> str | None:
         return checks.check_evidence(context, metric)
 
-    def warn_of_inflation(self, source: FittedSource, loss: Estimate) -> bool:
+    def inflation_warning(self, source: FittedSource, loss: Estimate) -> str | None:
         least = min(-source.ensemble.log_likelihoods(name).mean() for name in source.ensemble.members)
-        if is_inflated := loss.high < 0.7 * least:
-            notes.warn(
+        if loss.high < 0.7 * least:
+            return (
                 f"The model's source MAE of {number(loss.value)} looks too good: models cross-validated on these "
                 f"{len(source.source):,} rows reach {number(least)}. If it was trained on them, pass source rows "
                 "that it has not seen. If not, ignore this: a model that learned from more data can be far better."
             )
-        return bool(is_inflated)
+        return None
 
     def warn_of_no_skill(self, source: LabelledDomain, metrics: Mapping[str, MetricEstimate], named: bool) -> None:
         r2 = metrics["r2"].source.value

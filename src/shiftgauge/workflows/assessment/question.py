@@ -53,12 +53,15 @@ def names_in(given: Columns) -> list[str]:
     return [str(each) for each in ((given,) if isinstance(given, str | int) else () if given is None else given)]
 
 
-def word_on(schema: Schema, broken: Columns, sound: Columns) -> Word:
-    """The columns that the user names, under the source's names."""
+def word_on(schema: Schema, broken: Columns, sound: Columns, outputs: Sequence[str] = ()) -> Word:
+    """The columns that the user names, under the source's names. The model's ``outputs`` can be called sound too."""
     known = [column.name for column in schema.columns if column.kind in KINDS]
 
     def matched(given: Columns, flag: str) -> tuple[str, ...]:
-        found = {name: match_names([name], known).get(name) for name in names_in(given)}
+        found = {
+            name: match_names([name], [*known, *(outputs if flag == "--sound" else ())]).get(name)
+            for name in names_in(given)
+        }
         for name in (name for name, own in found.items() if own is None):
             hint = did_you_mean(name, known) or (f" Those are {listed(known, 12)}." if known else "")
             raise InputError(

@@ -8,7 +8,7 @@ import numpy as np
 
 from shiftgauge.belief.estimate import MetricPosterior
 from shiftgauge.belief.guards import Guard, GuardVerdict, combine, deciding_guard, judge_guard
-from shiftgauge.belief.outputs import Outputs, warn_of_inflation
+from shiftgauge.belief.outputs import TRAINED_ON_SOURCE, Outputs, warn_of_inflation
 from shiftgauge.belief.sample_size import labels_needed
 from shiftgauge.belief.shift_test import label_rate_p_value
 from shiftgauge.belief.verdict import Verdict, allowed_drop, chance_from_interval, decide, value_text
@@ -136,7 +136,7 @@ def fault_objections(faults: Sequence[Fault]) -> list[str]:
 def inflation_objections(subject: Subject, outputs: Outputs) -> list[str]:
     """A clause, and a warning, if the model seems to have seen the source."""
     if outputs.decides and outputs.measured_rows.weights is None and warn_of_inflation(subject.comparison, outputs):
-        return ["the model seems to have been trained on the source, so pass rows that it has not seen"]
+        return [TRAINED_ON_SOURCE]
     return []
 
 

@@ -6,12 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.core.errors import InputError, did_you_mean
 from shiftgauge.core.estimate import Estimate, MetricEstimate
-from shiftgauge.core.types import Array
-from shiftgauge.data.encode.schema import Column
-from shiftgauge.data.notation.words import listed
-from shiftgauge.data.read.table import match_names
 from shiftgauge.diagnosis.causes.find import find_parts
 from shiftgauge.diagnosis.causes.split import split
 from shiftgauge.diagnosis.faults.find import Findings
@@ -19,50 +14,29 @@ from shiftgauge.diagnosis.novelty import Novelty
 from shiftgauge.diagnosis.novelty_bound import NO_NOVELTY, NoveltyBound
 from shiftgauge.diagnosis.parts import Part
 from shiftgauge.diagnosis.sample import EvaluationSample
-from shiftgauge.diagnosis.segments.by import by_feature
 from shiftgauge.diagnosis.segments.find import find_segments
 from shiftgauge.diagnosis.segments.measure import Segment, SegmentScorer
 from shiftgauge.metrics.metric import Metric
 from shiftgauge.monitoring.baseline import Baseline
 from shiftgauge.monitoring.summary import WindowDiagnosis, WindowSummary
+from shiftgauge.monitoring.window import WindowRows
 from shiftgauge.storage.monitor.configuration import Configuration
+from shiftgauge.workflows.monitoring.grouping import by_groups
 
 
-def by_column(baseline: Baseline, config: Configuration) -> Column | None:
-    """The column that the user wants figures by. A state keeps only features."""
-    columns = {column.name: column for column in baseline.reference.columns}
-    if config.by is None:
-        return None
-    if (name := match_names([str(config.by)], columns).get(str(config.by))) is None:
-        hint = did_you_mean(config.by, columns) or (f" Those are {listed(columns, 12)}." if columns else "")
-        raise InputError(
-            f"In a monitor, --by must be a feature: a number, date or category. {str(config.by)!r} is not.{hint}"
-        )
-    return columns[name]
-
-
-def asked_for(config: Configuration) -> tuple[str, str | int | None]:
+def asked_for(config: Configuration) -> tuple[str, list[str]]:
     """What a diagnosis depends on, among the options that can change."""
     return config.metric, config.by
 
 
 def diagnose(
-    sample: EvaluationSample, findings: Findings, baseline: Baseline, config: Configuration, by_literals: Array | None
+    sample: EvaluationSample, findings: Findings, baseline: Baseline, config: Configuration, rows: WindowRows
 ) -> WindowDiagnosis:
-    """``by_literals`` is as in ``WindowRows``."""
+    """For the leading metric."""
     subject = sample.subject
     novelty, parts = Novelty(subject.comparison), find_parts(sample, findings)
-    scorer, by = SegmentScorer.of(subject, novelty), tuple[Segment, ...]()
-    if (column := by_column(baseline, config)) is not None:
-        whole = subject.comparison.whole
-        places = np.zeros(len(whole), int) if by_literals is None else by_literals[: len(whole)]
-        apart = {
-            text: places == place
-            for place, (name, text) in enumerate(config.by_literals, 1)
-            if name == column.name and place in places
-        }
-        by = by_feature(column, scorer, whole, apart)
-    bound = NoveltyBound.of(subject, novelty)
+    scorer = SegmentScorer.of(subject, novelty)
+    bound, by = NoveltyBound.of(subject, novelty), by_groups(scorer, rows, baseline, config)
     return WindowDiagnosis(asked_for(config), parts, bound, scorer.whole, segments_of(scorer, parts), by)
 
 

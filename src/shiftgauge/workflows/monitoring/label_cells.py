@@ -6,7 +6,7 @@ import pandas as pd
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
-from shiftgauge.data.notation.words import as_text, counted, listed
+from shiftgauge.data.notation.words import counted, listed
 from shiftgauge.data.parse.cells import Cells
 from shiftgauge.data.parse.labels.placeholders import without_sentinels
 from shiftgauge.data.parse.labels.quantities import not_numbers, quantities_in
@@ -15,12 +15,14 @@ from shiftgauge.monitoring.baseline import Baseline
 from shiftgauge.storage.monitor.configuration import Configuration
 from shiftgauge.storage.sheet.labels import BLANK, UNRECOGNISED, looks_misspelt, meanings, not_classes
 from shiftgauge.tasks.labels import UNLABELLED, UNSEEN_CLASS, no_labels
+from shiftgauge.workflows.monitoring.monitor import Monitor
 
 
-def read_label_cells(table: Table, labels: pd.Series, baseline: Baseline, config: Configuration) -> Array:
-    """The labels, as in ``tasks.labels``."""
-    read = _class_codes if len(baseline.reference.schema.classes) else _numbers
-    return read(table, labels, baseline, config)
+def read_label_cells(table: Table, labels: pd.Series, classes: list[str], monitored: Monitor) -> Array:
+    """The labels, as in ``tasks.labels``. There are no ``classes`` if they are numbers."""
+    if classes:
+        return _class_codes(table, labels, classes)
+    return _numbers(table, labels, monitored.baseline, monitored.config)
 
 
 def _numbers(table: Table, labels: pd.Series, baseline: Baseline, config: Configuration) -> Array:
@@ -33,10 +35,9 @@ def _numbers(table: Table, labels: pd.Series, baseline: Baseline, config: Config
     return np.where(np.isnan(values), no_labels(1, values), values + 0.0)
 
 
-def _class_codes(table: Table, labels: pd.Series, baseline: Baseline, config: Configuration) -> Array:
+def _class_codes(table: Table, labels: pd.Series, classes: list[str]) -> Array:
     """For a label that is a class."""
     cells = Cells(labels)
-    classes = [as_text(name) for name in baseline.reference.schema.classes.tolist()]
     meaning = meanings(cells.texts, classes)
     codes = np.array([meaning[text] for text in cells.texts])
     unknown = np.flatnonzero(codes == UNRECOGNISED).tolist()

@@ -1,23 +1,29 @@
 """The options of one run, and how they meet those of the state's first."""
 
 import json
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from shiftgauge.belief.guards import GivenMetrics, Guard, guards_for, parse_guards
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.task import AUTO
 from shiftgauge.data.notation.words import listed
 from shiftgauge.data.parse.periods import Every
-from shiftgauge.data.read.options import ReadOptions
+from shiftgauge.data.read.options import ReadOptions, checked
+from shiftgauge.data.read.table import match_names
 from shiftgauge.storage.monitor.configuration import Configuration
 from shiftgauge.tasks.base import Task
 from shiftgauge.workflows.assessment import measuring
+from shiftgauge.workflows.assessment.question import names_in
 
 _FLAGS = {"target_shares": "--target-share", "types": "--type"}
+# No later source can change these, since the models' windows and labels must line up.
+_OF_THE_STATE = "every", "time", "timezone", "id", "version"
+_OUTPUTS = "prediction", "score"
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +31,7 @@ class Options:
     """None is an option that was not given.
 
     Attributes:
-        fixed: by keyword, those that the first run settles.
+        fixed: by keyword, those that the run with a source settles.
         movable: those that any run may change, which then stay so.
     """
 
@@ -33,11 +39,12 @@ class Options:
     movable: Mapping[str, Any]
     model: Any
     transform: Any
-    metric: str | Callable[..., float] | None
+    metric: GivenMetrics
     cost: Any
     shares: Mapping[Any, tuple[float, float]]
     reading: ReadOptions
     asked_task: str = AUTO
+    since: Any = None
 
     def __post_init__(self) -> None:
         measuring.asked_task(self.asked_task, target_mean=self.fixed["target_mean"])
@@ -66,6 +73,11 @@ class Options:
         return self.fixed["timezone"]
 
     @property
+    def by(self) -> list[str] | None:
+        """The columns to give figures by."""
+        return None if self.movable["by"] is None else list(dict.fromkeys(names_in(self.movable["by"])))
+
+    @property
     def task(self) -> str:
         """The task as it was asked for."""
         return measuring.asked_task(self.asked_task, self.metric, self.fixed["target_mean"])
@@ -89,29 +101,71 @@ class Options:
 
     def check_against(self, config: Configuration) -> None:
         """Refuse an option that would change what the state's figures mean."""
-        for name, value in self.settled().items():
+        self._check_same(config, self.settled())
+        if self.model is not None and config.predicted_by != "model":
+            raise InputError(
+                f"The state watches {config.model_name}. Leave --model out, or pass a source with --since."
+            )
+
+    def _check_same(self, config: Configuration, given: Mapping[str, Any]) -> None:
+        for name, value in given.items():
             if _spelled(value) != _spelled(first := config.asked.get(name, _implied(name, config))):
                 was = f"had {json.dumps(first)}" if first is not None else "had none"
+                remedy = "start a new state" if name in _OF_THE_STATE else "pass a source with --since"
                 raise InputError(
-                    f"{_flag(name)} is {json.dumps(value)}, and the state's first run {was}. Leave it out, or start "
-                    "a new state."
+                    f"{_flag(name)} is {json.dumps(value)}, and the state's first run {was}. Leave it out, or {remedy}."
                 )
-        if self.model is not None and config.predicted_by != "model":
-            raise InputError(f"The state watches {config.model_name}. Leave --model out, or start a new state.")
-        if callable(self.metric) and config.own_metric is None:
-            raise InputError("A metric of your own must be there from a state's first run. Start a new state.")
 
-    def apply_to(self, config: Configuration) -> None:
-        """Set the options that can change."""
-        if isinstance(self.metric, str):
-            if self.metric not in config.metrics:
-                raise InputError(
-                    f"The state has no figures for {self.metric}. Its metrics are {listed(config.metrics, 12)}."
-                )
-            config.metric, config.metric_named = self.metric, True
-        for name, value in self.movable.items():
+    def following(self, config: Configuration, task: str) -> "Options":
+        """The options for a source that comes after this configuration's. Those that are left out stay as they were."""
+        given, before = self.settled(), dict(config.asked)
+        self._check_same(config, {name: value for name, value in given.items() if name in _OF_THE_STATE})
+        # A new way to name the model's outputs replaces the old one.
+        if self.model is not None or (given.keys() & {*_OUTPUTS} and config.predicted_by != "columns"):
+            before = {name: value for name, value in before.items() if name not in _OUTPUTS}
+        for name, rival in (("prediction", "threshold"), ("threshold", "prediction")):
+            if name in given:
+                before.pop(rival, None)
+        fixed = {name: value if name in given else before.get(name) for name, value in self.fixed.items()}
+        reading = checked({**config.reading, "types": before.get("types"), **self.reading})
+        shares = self.shares or {name: tuple(ends) for name, ends in before.get("target_shares", {}).items()}
+        return replace(
+            self,
+            fixed=fixed,
+            movable={**self.movable, "by": config.by if self.by is None else self.by},
+            metric=self.metric or [Guard(**each).as_text() for each in config.guards] or None,
+            cost=config.costs if self.cost is None else self.cost,
+            shares=shares,
+            reading=reading,
+            asked_task=task,
+        )
+
+    def apply_to(self, config: Configuration, newest: Configuration) -> None:
+        """Set the options that can change. An earlier model needs the figures of the leading guard alone."""
+        if self.metric is not None:
+            for guard, function in parse_guards(self.metric):
+                if function is not None and newest.own_metrics.keys().isdisjoint([guard.metric, f"own_{guard.metric}"]):
+                    raise InputError("A metric of your own must be there from a state's first run. Start a new state.")
+                if function is None and guard.metric not in newest.metrics:
+                    raise InputError(
+                        f"The state has no figures for {guard.metric}. Its metrics are {listed(newest.metrics, 16)}."
+                    )
+            newest.guards = [asdict(each) for each in guards_for(newest.metrics, self.metric)]
+            newest.metric = newest.guards[0]["metric"]
+        if newest.metric not in config.metrics:
+            raise InputError(
+                f"An earlier model in the state has no figures for {newest.metric}, so that cannot lead. Name one of "
+                f"{listed(config.metrics, 12)} as the first --metric."
+            )
+        config.metric, config.guards = (
+            newest.metric,
+            [each for each in newest.guards if each["metric"] in config.metrics],
+        )
+        for name, value in {**self.movable, "by": self.by}.items():
             if value is not None:
                 setattr(config, name, int(value) if name in ("label_delay", "keep") else value)
+        if any(match_names([name], [str(config.roles.label)]) for name in config.by):
+            raise InputError("--by names the label, which the log does not have. Name another column.")
         config.reading |= {name: value for name, value in self.reading.items() if name != "types"}
 
 

@@ -1,6 +1,6 @@
 """The review queue of one run's log: a last pass through it, in which each row meets the belief about its window."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -22,34 +22,37 @@ from shiftgauge.diagnosis.segments.measure import SegmentScorer
 from shiftgauge.monitoring.estimates import belief_about, by_labels
 from shiftgauge.monitoring.summary import WindowSummary
 from shiftgauge.monitoring.window import WindowRows, comparison_of
-from shiftgauge.storage.monitor.database import Database
 from shiftgauge.storage.monitor.rows import KEYS, matches, read_rows
-from shiftgauge.storage.monitor.summaries import Summaries
 from shiftgauge.tasks.evidence import Evidence
 from shiftgauge.tasks.labels import no_labels
+from shiftgauge.workflows.monitoring.deployments import Deployment
 from shiftgauge.workflows.monitoring.diagnosing import segments_of
-from shiftgauge.workflows.monitoring.examining import subject_of
 from shiftgauge.workflows.monitoring.intake.deduplication import Survey
 from shiftgauge.workflows.monitoring.monitor import Monitor
+from shiftgauge.workflows.monitoring.summarising import subject_of
 from shiftgauge.workflows.monitoring.windows import regular_windows
 
 
-def review(log: Log, found: Survey, monitored: Monitor, database: Database, summaries: Summaries) -> pd.DataFrame:
-    """A row for each of the log's that is in a window with estimates, in the log's order."""
-    with notes.collect(), progress.task("Reviewing rows", len(found.keys)) as advance:
-        parts = []
-        for part, rows in _parts(log, found, monitored, database, summaries):
-            parts += part
-            advance(rows)
+def review(shares: Sequence[tuple[Deployment, Log, Survey]]) -> pd.DataFrame:
+    """A row for each of the log's that is in a window with estimates, in the log's order.
+
+    Its ``window`` is for now the number of its deployment and of its window there.
+    """
+    parts = []
+    with notes.collect(), progress.task("Reviewing rows", sum(len(each[2].keys) for each in shares)) as advance:
+        for deployment, log, found in shares:
+            for part, rows in _parts(log, found, deployment):
+                parts += part
+                advance(rows)
     if not parts:
         notes.warn("No row of the log is in a window that has estimates, so the review queue is empty.")
         return pd.DataFrame(columns=["row", "window", "prediction", "chance_wrong", "unfamiliarity", "unfamiliar"])
     return pd.concat(parts).sort_values("row", ignore_index=True)
 
 
-def _parts(
-    log: Log, found: Survey, monitored: Monitor, database: Database, summaries: Summaries
-) -> Iterator[tuple[list[pd.DataFrame], int]]:
+def _parts(log: Log, found: Survey, deployment: Deployment) -> Iterator[tuple[list[pd.DataFrame], int]]:
+    monitored, database, summaries = deployment.monitored, deployment.database, deployment.summaries
+    in_log = np.arange(len(found.keys)) if log.only is None else np.flatnonzero(log.only)
     window = np.zeros(len(found.keys), int)
     place = np.full(len(found.keys), -1)
     regular = regular_windows(monitored.config, summaries)
@@ -69,8 +72,10 @@ def _parts(
             frame = _of_rows(monitored, kept, piece.X[own - start], place[own], summaries[number])
             if prediction_column is not None and (new := frame["prediction"].isna().to_numpy()).any():
                 frame.loc[new, "prediction"] = piece.table.columns[prediction_column].iloc[own[new] - start].tolist()
-            frame.insert(0, "window", number - regular[0])
-            parts.append(named(frame, own, {} if role is None else {str(role): as_texts(piece.ids.iloc[own - start])}))
+            frame.insert(0, "window", [(deployment.number, number)] * len(frame))
+            parts.append(
+                named(frame, in_log[own], {} if role is None else {str(role): as_texts(piece.ids.iloc[own - start])})
+            )
         start += len(piece)
         yield parts, len(piece)
 

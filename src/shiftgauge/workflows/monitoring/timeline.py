@@ -1,4 +1,4 @@
-"""The windows' summaries side by side, empty windows included, and each one's figures given all the labels."""
+"""One model's windows side by side, empty ones included, and each one's figures given all the labels."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,12 +8,11 @@ import numpy as np
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.types import Array
 from shiftgauge.data.parse.periods import Every, stamps
-from shiftgauge.monitoring.baseline import Baseline
 from shiftgauge.monitoring.kalman import Forecaster, Interval, Series
+from shiftgauge.monitoring.regimes import Regime, regimes_of
 from shiftgauge.monitoring.size_effects import SizeEffects, size_effects_at
 from shiftgauge.monitoring.summary import WindowSummary
-from shiftgauge.storage.monitor.configuration import Configuration
-from shiftgauge.storage.monitor.summaries import Summaries
+from shiftgauge.workflows.monitoring.deployments import Deployment
 from shiftgauge.workflows.monitoring.windows import calendar_of, regular_windows
 
 # A window that is still filling gets estimates from so many rows on.
@@ -26,25 +25,36 @@ class Timeline:
     """Arrays have a row for each window, and a column for each metric. They are without the windows' ``size_effects``.
 
     Attributes:
+        numbers: each window's number in the state.
+        own: each window's summary.
+        summaries: the same, except that a pool's summary stands at its last window, and nothing at its others.
+        pools: for each window that is in one, the positions of its pool's first and last window.
+        is_live: whether no other model has taken over from this one.
         stray_rows: how many lie far from the rest, and are set aside until the log reaches them.
     """
 
-    def __init__(self, config: Configuration, baseline: Baseline, summaries: Summaries) -> None:
-        self.config = config
-        self.baseline = baseline
-        self._calendar = calendar_of(config)
-        regular = regular_windows(config, summaries)
-        self.stray_rows = sum(summaries[number].rows for number in summaries.keys() - regular)
-        summaries = {number: summaries[number] for number in regular}
+    def __init__(self, deployment: Deployment, *, is_live: bool, has_newest_row: bool) -> None:
+        self.number, self.config, self.baseline = deployment.number, deployment.config, deployment.monitored.baseline
+        self.is_live = is_live
+        self._calendar = calendar_of(self.config)
+        regular = regular_windows(self.config, deployment.summaries)
+        self.stray_rows = sum(deployment.summaries[number].rows for number in deployment.summaries.keys() - regular)
+        summaries = {number: deployment.summaries[number] for number in regular}
         newest, self._whole = max(summaries, default=-1), None
-        if self._calendar is not None and config.until is not None:
-            self._whole = int(self._calendar.numbers(np.array([config.until]))[0]) - 1
-        self._numbers = np.arange(min(summaries, default=0), max(newest, self._whole or newest) + 1)
-        self.summaries = [summaries.get(number, WindowSummary()) for number in self._numbers.tolist()]
-        if self.filling and self.summaries[-1].units < ENOUGH_TO_BEGIN:
+        if self._calendar is not None and self.config.until is not None:
+            self._whole = int(self._calendar.numbers(np.array([self.config.until]))[0]) - 1
+        last = max(newest, self._whole or newest) if has_newest_row else newest
+        self.numbers = np.arange(first := min(summaries, default=0), last + 1)
+        self.own = [summaries.get(number, WindowSummary()) for number in self.numbers.tolist()]
+        self.summaries, self.pools = list(self.own), dict[int, tuple[int, int]]()
+        for pool, summary in deployment.pools.items():
+            start, end = pool[0] - first, pool[-1] - first
+            self.summaries[start : end + 1] = [*[WindowSummary()] * (end - start), summary]
+            self.pools |= {number - first: (start, end) for number in pool}
+        if self.filling and self.summaries[-1].units < ENOUGH_TO_BEGIN and len(self) - 1 not in self.pools:
             unjudged: dict[str, Any] = dict.fromkeys(["label_free", "posterior", "shift_p_value", "diagnosis"])
             self.summaries[-1] = replace(self.summaries[-1], **unjudged, faults=(), doubts=(), moved={})
-        self.forecaster = Forecaster(self.series, baseline)
+        self.forecaster = Forecaster(self.series, self.baseline, self.regimes)
 
     def __len__(self) -> int:
         return len(self.summaries)
@@ -52,22 +62,32 @@ class Timeline:
     @cached_property
     def filling(self) -> bool:
         """Whether the newest window may get more rows."""
-        if not self.summaries or self._calendar is None:
-            return bool(self.summaries) and self.summaries[-1].rows < Every.of(self.config.every).count
-        return self._whole is None or bool(self._whole < self._numbers[-1])
+        if not (self.is_live and self.own):
+            return False
+        if self._calendar is None:
+            return self.own[-1].rows < Every.of(self.config.every).count
+        return self._whole is None or bool(self._whole < self.numbers[-1])
 
     @cached_property
-    def edges(self) -> tuple[list[Any], list[Any]]:
-        """Where each window starts and ends: its period, or its first and last time, or its rows' positions."""
+    def edges(self) -> tuple[list[Any], list[Any]] | None:
+        """Where each window starts and ends: its period, or its first and last time. None if the rows have no time."""
         if self._calendar is not None:
-            moments = (self._calendar.starts(self._numbers + step) for step in (0, 1))
+            moments = [self._calendar.starts(self.numbers + step) for step in (0, 1)]
+            if self.config.since is not None:
+                moments[0] = moments[0].clip(min=self.config.since)
         elif self.config.roles.time is not None:
-            moments = (self.counts(name).astype(np.int64) for name in ("first", "last"))
+            moments = [
+                np.array([getattr(each, name) or 0 for each in self.own], np.int64) for name in ("first", "last")
+            ]
         else:
-            ends = np.cumsum(self.counts("rows").astype(int))
-            return [0, *ends.tolist()][:-1], ends.tolist()
+            return None
         starts, ends = (stamps(each, self.config.zone).tolist() for each in moments)
         return starts, ends
+
+    @cached_property
+    def regimes(self) -> list[Regime]:
+        """Each window's. A fault in a column that the model makes little use of sets none apart."""
+        return regimes_of([None if each.label_free is None else each.suspected for each in self.summaries])
 
     def counts(self, name: str, missing: float = 0) -> Array:
         """One number of each window's summary."""

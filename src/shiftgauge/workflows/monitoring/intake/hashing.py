@@ -89,7 +89,7 @@ def hash_log(log: Log, config: Configuration, newest: int | None, *, probabiliti
         lacking = piece.missing_values(probabilities=probabilities)
         also_hashed = []
         if roles.time is not None:
-            timestamps.append(_timestamps(piece, config, newest, is_first=not start))
+            timestamps.append(timestamps_of(piece, config, newest, is_first=not start))
             time = piece.table.require(roles.time, "--time")
             lacking[time] = timestamps[-1] == NO_TIME
             also_hashed.append(timestamps[-1])
@@ -124,7 +124,8 @@ def hash_log(log: Log, config: Configuration, newest: int | None, *, probabiliti
     )
 
 
-def _timestamps(piece: Piece, config: Configuration, newest: int | None, *, is_first: bool) -> Array:
+def timestamps_of(piece: Piece, config: Configuration, newest: int | None, *, is_first: bool) -> Array:
+    """Each row's. The first piece of the first log settles the zone."""
     settled = config.origin is not None or not is_first
     try:
         values, zone = piece.timestamps(config.zone, settled=settled)

@@ -10,21 +10,22 @@ import pandas as pd
 from shiftgauge.core import progress
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
+from shiftgauge.data.encode.features import column_values
 from shiftgauge.data.log import Log, Piece
-from shiftgauge.data.notation.words import spelling_key, tidy
-from shiftgauge.data.parse.cells import Cells, holds_numbers
 from shiftgauge.data.parse.identifiers import id_keys
-from shiftgauge.data.parse.literals import literals_in
 from shiftgauge.data.parse.periods import Every, from_wall_clock
 from shiftgauge.data.parse.timestamps import NO_TIME
 from shiftgauge.monitoring.summary import WindowSummary
+from shiftgauge.monitoring.window import ByCells
 from shiftgauge.storage.monitor.configuration import Configuration
 from shiftgauge.storage.monitor.database import Database
+from shiftgauge.storage.monitor.profiles import PROFILE
 from shiftgauge.storage.monitor.rows import (
     KEYS,
     SPARE_ROWS,
     Batch,
     add_rows,
+    by_arrays,
     matches,
     read_marks,
     remove_rows,
@@ -32,9 +33,9 @@ from shiftgauge.storage.monitor.rows import (
 )
 from shiftgauge.storage.monitor.summaries import SUMMARY, Summaries
 from shiftgauge.tasks.labels import labelled, no_labels
-from shiftgauge.workflows.monitoring.diagnosing import by_column
+from shiftgauge.workflows.monitoring.intake.by_cells import feature_named, read_by_cells
 from shiftgauge.workflows.monitoring.intake.deduplication import Survey
-from shiftgauge.workflows.monitoring.intake.late_labels import hold
+from shiftgauge.workflows.monitoring.intake.late_labels import Labels
 from shiftgauge.workflows.monitoring.intake.numbering import window_numbers
 from shiftgauge.workflows.monitoring.monitor import Monitor
 from shiftgauge.workflows.monitoring.windows import calendar_of, check_span, regular_windows
@@ -42,39 +43,42 @@ from shiftgauge.workflows.monitoring.windows import calendar_of, check_span, reg
 _WAITING_BYTES, _CHECKED_ROWS = 100_000_000, 1000
 
 
-def file_rows(log: Log, found: Survey, monitored: Monitor, database: Database, summaries: Summaries) -> set[int]:
-    """Returns the windows that gained or lost rows."""
-    touched = set[int]()
+def file_rows(
+    log: Log, found: Survey, monitored: Monitor, database: Database, summaries: Summaries
+) -> tuple[set[int], list[Labels]]:
+    """Returns the windows that gained or lost rows, and the labels of the rows that were taken out."""
+    touched, labels = set[int](), list[Labels]()
+
+    def take_out_keys(keys: Array, mark: int | None = None) -> None:
+        for window, rows, _ in list(matches(database, KEYS, keys)):
+            if mark is None or int(read_marks(database, window)["marks"][rows[0]]) == mark:
+                labels.append(take_out(database, summaries, window, rows))
+                touched.add(window)
+
     for key, mark in found.completed:
         if key not in found.keys[~found.left_out]:  # Or else it is a row of this log's in its own right.
-            touched |= _take_out(np.array([key], np.uint64), database, summaries, mark)
+            take_out_keys(np.array([key], np.uint64), mark)
     numbers = window_numbers(found, monitored.config, database, summaries)
-    touched |= _take_out(np.sort(found.keys[found.corrected & found.new]), database, summaries)
+    take_out_keys(np.sort(found.keys[found.corrected & found.new]))
     windows, numbers = np.unique(numbers, return_inverse=True)
     if len(windows):
         _add(log, found, windows.tolist(), numbers.astype(np.int32), monitored, database, summaries)
-    return touched | set(windows.tolist())
+    return touched | set(windows.tolist()), labels
 
 
-def _take_out(keys: Array, database: Database, summaries: Summaries, mark: int | None = None) -> set[int]:
-    """Remove the rows with these sorted keys, if they have this ``mark``. Their labels wait for them to come back."""
-    touched, labels = set(), []
-    for window, rows, _ in list(matches(database, KEYS, keys)):
-        kept = read_marks(database, window)
-        if mark is not None and int(kept["marks"][rows[0]]) != mark:
-            continue
-        own, y = remove_rows(database, window, rows)
-        labels.append((own[labelled(y)], y[labelled(y)]))
-        summary, times = summaries[window], np.delete(kept["times"], rows)
-        summary.rows = len(times)
-        if not len(times):
-            del summaries[window]
-            database.delete(SUMMARY, window)
-        elif (times != NO_TIME).all():
-            summary.first, summary.last = int(times.min()), int(times.max())
-        touched.add(window)
-    hold(database, labels)
-    return touched
+def take_out(database: Database, summaries: Summaries, window: int, rows: Array) -> Labels:
+    """Remove the rows at these places from a window. Returns the labels that they had."""
+    times = np.delete(read_marks(database, window)["times"], rows)
+    keys, y = remove_rows(database, window, rows)
+    summary = summaries[window]
+    summary.rows = len(times)
+    if not len(times):
+        del summaries[window]
+        database.delete(SUMMARY, window)
+        database.delete(PROFILE, window)
+    elif (times != NO_TIME).all():
+        summary.first, summary.last = int(times.min()), int(times.max())
+    return keys[labelled(y)], y[labelled(y)]
 
 
 def _add(
@@ -132,18 +136,22 @@ def close_until(until: Any, config: Configuration, summaries: Summaries) -> None
         return
     if not Every.of(config.every).unit:
         raise InputError("--until is for windows that are periods. Leave it out.")
+    config.until = moment_of(until, "--until", config.zone)
+    if (calendar := calendar_of(config)) is not None and summaries:
+        check_span(config, regular_windows(config, summaries)[0], int(calendar.numbers(np.array([config.until]))[0]))
+
+
+def moment_of(given: Any, flag: str, zone: str | None) -> int:
+    """The timestamp of a time that an option gives. One that names no zone is local to the state's."""
     try:
-        stamp = pd.Timestamp(datetime.now().astimezone()) if until == "now" else pd.to_datetime(until, format="ISO8601")
-        absolute = stamp.tzinfo is not None and config.zone is not None
+        stamp = pd.Timestamp(datetime.now().astimezone()) if given == "now" else pd.to_datetime(given, format="ISO8601")
+        absolute = stamp.tzinfo is not None and zone is not None
         moment = (stamp if absolute else stamp.tz_localize(None)).as_unit("ms").to_datetime64().astype(np.int64)
     except (ValueError, TypeError, AttributeError):
         raise InputError(
-            f"--until takes a time such as 2025-03-31 or 2025-03-31T06:00, or now, not {until!r}."
+            f"{flag} takes a time such as 2025-03-31 or 2025-03-31T06:00, or now, not {given!r}."
         ) from None
-    moments = np.array([moment]) if absolute else from_wall_clock(np.array([moment]), config.zone)
-    config.until = int(moments[0])
-    if (calendar := calendar_of(config)) is not None and summaries:
-        check_span(config, regular_windows(config, summaries)[0], int(calendar.numbers(moments)[0]))
+    return int(moment if absolute else from_wall_clock(np.array([moment]), zone)[0])
 
 
 def _has_keys(piece: Piece, keys: Array) -> bool:
@@ -164,26 +172,21 @@ def _batch(piece: Piece, found: Survey, rows: Array, sampled: Array, monitored: 
     surveyed = {"keys": found.keys, "marks": hashed.marks, "times": hashed.moments, "inputs": hashed.inputs}
     columns = {name: None if values is None else values[rows] for name, values in surveyed.items()}
     columns |= {"codes": predictions.values.astype(y.dtype), "scores": predictions.scores}
-    columns |= {"weights": piece.weights, "groups": piece.groups, "y": y, "by_literals": _by_literals(piece, monitored)}
+    columns |= {"weights": piece.weights, "groups": piece.groups, "y": y, **by_arrays(_by_cells(piece, monitored))}
     X = piece.take(sampled).X if sampled.any() else None
     return scored, Batch({name: values for name, values in columns.items() if values is not None}, sampled, X)
 
 
-def _by_literals(piece: Piece, monitored: Monitor) -> Array | None:
-    """As in ``WindowRows``. The features are typed by the source, which may lack a version such as 1.10."""
-    config = monitored.config
-    column = by_column(monitored.baseline, monitored.config)
-    if column is None or column.name not in piece.table.columns or holds_numbers(piece.table.columns[column.name]):
-        return None
-    cells = Cells(piece.table.columns[column.name])
-    known = {*column.literals, *map(spelling_key, column.levels[:-2])}
-    known |= {spelling_key(text) for name, text in config.by_literals if name == column.name}
-    if new := set(literals_in(cells.series)) - known:
-        config.by_literals += {
-            key: [column.name, tidy(t)] for t in cells.texts if (key := spelling_key(t)) in new
-        }.values()
-    places = {spelling_key(text): i for i, (name, text) in enumerate(config.by_literals, 1) if name == column.name}
-    return cells.spread([places.get(spelling_key(text), 0) for text in cells.texts], np.int16) if places else None
+def _by_cells(piece: Piece, monitored: Monitor) -> dict[str, ByCells]:
+    found = {}
+    for name in monitored.config.by:
+        feature = feature_named(monitored.baseline.reference, name)
+        if feature is None or monitored.baseline.reference.schema.form == "table":
+            part = piece.part(piece.table.require(name, "--by") if feature is None else feature.name)
+            found[name] = read_by_cells(part, name, feature, monitored.config)
+        else:
+            found[name] = ByCells(column_values(feature, piece.X).astype(np.float32), np.zeros(len(piece), np.int16))
+    return found
 
 
 def _count(summary: WindowSummary, batch: Batch) -> None:

@@ -1,0 +1,101 @@
+"""The usual variation of each column between windows, and how far beyond it a window lies.
+
+A bug comes abruptly, and makes a column unlike anything before. Weekdays, seasons and trends move a column by steps of
+a usual size, or back to where it has been. So in each aspect of a column's profile, the *surprise* is the lesser of
+
+    distance to the last sound window / usual step from one sound window to the next
+    distance to the nearest sound window / usual distance of a sound window to its nearest
+
+where each usual size is a root mean square, and at least the sampling error. The sound windows are the source's own
+periods, and those of the log in which no fault was suspected in that column.
+
+A column such as the month has one value in most of a window's rows, and another in other windows. Any value may then
+come next, and only its missing values can surprise.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from shiftgauge.core.types import Array
+from shiftgauge.monitoring.profiles import MISSING, MODE, SLICES, TIES, as_angle, distances
+from shiftgauge.stats.faults.search import Gain
+
+# So many earlier windows are searched for the nearest, and the newest so many sound ones set the usual sizes.
+REMEMBERED, _RECENT = 400, 30
+# Up to this surprise a column has no fault. From this one, each further unit adds so much to a fault's log-odds.
+_USUAL, _ABRUPT, _SLOPE, _MOST_LOG_ODDS = 2.0, 3.0, 2.0, 10.0
+# A window's commonest value dominates it from this share of the rows.
+_DOMINANT = as_angle(0.7)
+_IS_MISSING = np.arange(SLICES - 1, MODE) == MISSING
+# The usual sizes rest on enough windows to add to the odds from this many on.
+_FEWEST_WINDOWS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Profiled:
+    """One window or source period.
+
+    Attributes:
+        units: the independent rows that its profile is of.
+        sound: for each column, whether it counts as a sound window.
+    """
+
+    profile: Array
+    units: int
+    sound: Array
+
+
+def surprises(window: Profiled, earlier: Sequence[Profiled], also: Sequence[Profiled] = ()) -> Array:
+    """(columns, aspects), with 0 for a column that has no sound window. The nearest may be one of those ``also``."""
+    past = [*earlier[-REMEMBERED:], *also]
+    profiles, sound = np.array([each.profile for each in past]), np.array([each.sound for each in past])
+    errors = np.sqrt(1 / window.units + 1 / np.array([each.units for each in past]))
+    apart, found = distances(window.profile, profiles), np.zeros((len(window.profile), len(_IS_MISSING)))
+    # Most columns have the same sound windows, and are worked out together.
+    patterns, of_column = np.unique(sound, axis=1, return_inverse=True)
+    for number, pattern in enumerate(patterns.T):
+        columns, recent = np.flatnonzero(of_column == number), np.flatnonzero(pattern[: len(past) - len(also)])
+        if not len(recent := recent[-_RECENT:]):
+            continue
+        usual_step, usual_gap = np.maximum(_usual_sizes(profiles[recent][:, columns]), errors[recent[-1]])
+        nearest = apart[pattern][:, columns] / np.maximum(usual_gap, errors[pattern, None, None])
+        by_aspect = np.minimum(apart[recent[-1], columns] / usual_step, nearest.min(axis=0))
+        is_by_window = _is_set_by_window(profiles[np.flatnonzero(pattern)][:, columns])
+        found[columns] = by_aspect * (~is_by_window[:, None] | _IS_MISSING)
+    return np.where(_is_new_constant(window, earlier[-1])[:, None], 0.0, found)
+
+
+def unusual_columns(names: Sequence[str], surprise: Array, earlier: int) -> dict[str, Gain]:
+    """Those that may be broken, with what their surprise adds to the log-odds of that after so many windows.
+
+    Where most columns are surprising, the population is new, and only what stands out from them counts.
+    """
+    greatest = surprise.max(axis=1)
+    sizes = np.column_stack([surprise[:, :-1].max(axis=1), surprise[:, -1]]) / max(np.median(greatest) / _USUAL, 1)
+    gains = np.clip(_SLOPE * (sizes - _ABRUPT), 0, _MOST_LOG_ODDS).round(3) * (earlier >= _FEWEST_WINDOWS)
+    return {names[j]: Gain(*gains[j].tolist()) for j in np.flatnonzero(greatest > _USUAL).tolist()}
+
+
+def _usual_sizes(profiles: Array) -> Array:
+    """(2, columns, aspects): of a step, and of the distance to the nearest."""
+    if len(profiles) < 2:
+        return np.zeros((2, *distances(profiles[0], profiles[0]).shape))
+    pairs, each = distances(profiles[:, None], profiles[None]), np.arange(len(profiles))
+    steps = pairs[each[1:], each[:-1]]
+    pairs[each, each] = np.inf
+    return np.sqrt([np.mean(steps**2, axis=0), np.mean(pairs.min(axis=1) ** 2, axis=0)])
+
+
+def _is_set_by_window(profiles: Array) -> Array:
+    """For each column, whether one value dominates most of these windows, and not always the same."""
+    is_dominated = profiles[..., TIES] >= _DOMINANT
+    modes = np.ma.masked_array(profiles[..., MODE], ~is_dominated)
+    return np.asarray((is_dominated.mean(axis=0) > 0.5) & (modes.ptp(axis=0) > 0).filled(False))
+
+
+def _is_new_constant(window: Profiled, last: Profiled) -> Array:
+    """Whether a column that seemed frozen now has another single value. A shuffled source hides such columns."""
+    is_constant = [np.isclose(each.profile[:, TIES], np.pi) for each in (window, last)]
+    return np.asarray(is_constant[0] & is_constant[1] & ~last.sound & (window.profile != last.profile)[:, MODE])

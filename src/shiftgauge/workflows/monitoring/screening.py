@@ -1,0 +1,117 @@
+"""A pass through the windows in order, which holds each against the sound ones before it.
+
+It settles in which columns a fault is to be sought, and with what odds. That rests on the inputs alone, so labels never
+change it, and each window can then be examined by itself.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from shiftgauge.core import notes
+from shiftgauge.monitoring import model_change
+from shiftgauge.monitoring.summary import Screening
+from shiftgauge.monitoring.usual import REMEMBERED, Profiled, surprises, unusual_columns
+from shiftgauge.monitoring.window import WindowRows, comparison_of
+from shiftgauge.stats.faults.search import Word
+from shiftgauge.stats.folds import count_units
+from shiftgauge.storage.monitor.database import Database
+from shiftgauge.storage.monitor.profiles import PROFILE, read_profiles, write_profiles
+from shiftgauge.storage.monitor.rows import SAMPLE, read_marks, read_sample
+from shiftgauge.storage.monitor.summaries import Pool, Summaries
+from shiftgauge.workflows.monitoring.monitor import Monitor
+from shiftgauge.workflows.monitoring.pooling import read_pool
+from shiftgauge.workflows.monitoring.windows import FEWEST_ROWS, calendar_of
+
+# A window that is not yet full is also held against the starts of so many before it, if it is under this share of them.
+_STARTS, _NEARLY_WHOLE = 7, 0.9
+# A column is suspected from this chance of a fault. It is below a half, at which two causes fit equally well.
+_LEAST_CHANCE = 0.3
+
+
+def screen(
+    database: Database,
+    monitored: Monitor,
+    summaries: Summaries,
+    pools: Sequence[Pool],
+    changed: set[Pool],
+    words: Mapping[Pool, Word],
+) -> dict[Pool, Screening]:
+    """Of every pool from the first whose rows or word have ``changed``, or that has no profile yet."""
+    kept, profiled = set(database.windows(SAMPLE)), set(database.windows(PROFILE))
+    due = [kept >= set(each) and (each[0] not in profiled or each in changed) for each in pools]
+    if not any(due):
+        return {}
+    baseline, first, found = monitored.baseline, due.index(True), {}
+    inputs, outputs = baseline.periods.profiled, list[Profiled]()
+    for place, pool in enumerate(pools):
+        if place >= first and kept >= set(pool):
+            rows = read_pool(database, pool, baseline.reference.budget.window_rows)
+            if rows.sample is None or rows.independent < FEWEST_ROWS:
+                write_profiles(database, pool[0], [])
+                continue
+            before = [each[0] for each in pools[max(place - _STARTS, 0) : place] if len(each) == 1 and each[0] in kept]
+            starts = partial(_starts, database, monitored, summaries, pool[0], before if len(pool) == 1 else [])
+            with notes.collect():
+                found[pool], own = _screened(monitored, rows, words[pool], inputs, outputs, starts)
+            write_profiles(database, pool[0], own)
+        elif place >= first - REMEMBERED and pool[0] in profiled:
+            own = read_profiles(database, pool[0])
+        else:
+            continue
+        inputs += own[:1]
+        outputs += own[1:]
+    return found
+
+
+def _screened(
+    monitored: Monitor,
+    rows: WindowRows,
+    word: Word,
+    inputs: Sequence[Profiled],
+    outputs: Sequence[Profiled],
+    starts: Callable[[], list[Profiled]],
+) -> tuple[Screening, list[Profiled]]:
+    """Also the profile of the inputs, and that of the outputs if the model is known only by those."""
+    baseline, X = monitored.baseline, rows.sample
+    assert X is not None
+    names, first = [column.name for column in baseline.profiler.columns], np.arange(X.shape[0])
+    own = Profiled(baseline.profiler(X), count_units(rows.units[first]), np.ones(len(names), bool))
+    surprise, unusual = np.zeros(0), {}
+    if names:
+        surprise = surprises(own, inputs)
+        if unusual_columns(names, surprise, len(inputs)) and (also := starts()):
+            surprise = surprises(own, inputs, also)
+        unusual = unusual_columns(names, surprise, len(inputs))
+    comparison = comparison_of(baseline.reference, rows, one_model=baseline.model.one_model)
+    suspects = replace(comparison, word=word._replace(unusual=unusual)).suspects if unusual or word.broken else []
+    suspected = [column.name for each in suspects if each.chance >= _LEAST_CHANCE for column in each.fault.columns]
+    profiles = [replace(own, sound=~np.isin(names, suspected))]
+
+    if (output := monitored.config.output_name) is not None and baseline.model_copy is not None:
+        own = Profiled(baseline.model_copy(X, rows.predictions.take(first)), own.units, np.ones(1, bool))
+        if not suspected and output not in word.sound and model_change.has_changed(own, outputs, surprise):
+            suspected.append(output)
+        profiles.append(replace(own, sound=np.array([not suspected])))
+    return Screening(unusual if suspects else {}, tuple(suspected)), profiles
+
+
+def _starts(
+    database: Database, monitored: Monitor, summaries: Summaries, window: int, before: Sequence[int]
+) -> list[Profiled]:
+    """The profiles of as much of each window ``before`` as this one has had so far, such as a morning."""
+    found, summary, calendar = [], summaries[window], calendar_of(monitored.config)
+    for number in before:
+        marks, X = read_marks(database, number), read_sample(database, number)
+        if calendar is not None and summary.last is not None:
+            starts = calendar.starts(np.array([window, number]))
+            early = marks["times"] <= starts[1] + summary.last - starts[0]
+        else:
+            early = np.lexsort((marks["positions"], marks["times"])).argsort() < summary.rows
+        rows = np.flatnonzero(early[: 0 if X is None else X.shape[0]])
+        if X is not None and early.mean() < _NEARLY_WHOLE and len(rows) >= FEWEST_ROWS:
+            profile = monitored.baseline.profiler(X[rows])
+            found += [Profiled(profile, len(rows), each.sound) for each in read_profiles(database, number)[:1]]
+    return found
