@@ -62,8 +62,8 @@ class SourcePeriods:
     @property
     def profiled(self) -> list[Profiled]:
         """Each period, sound in every column."""
-        sound = np.ones(self.profiles.shape[1], bool)
-        return [Profiled(each, int(units), sound) for each, units in zip(self.profiles, self.units, strict=True)]
+        chances = np.zeros(self.profiles.shape[1])
+        return [Profiled(each, int(units), chances) for each, units in zip(self.profiles, self.units, strict=True)]
 
 
 def _between(model: ModelOnSource, rows: LabelledDomain, predictions: Predictions, periods: list[Array]) -> Array:

@@ -19,9 +19,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from shiftgauge.core.types import Array
+from shiftgauge.diagnosis.faults.fault import SURE
 from shiftgauge.monitoring.profiles import MISSING, MODE, SLICES, TIES, as_angle, distances
 from shiftgauge.stats.faults.search import Gain
 
+# A column is suspected from this chance of a fault. It is below a half, at which two causes fit equally well.
+SUSPECTED = 0.3
+# A sure fault goes on while a window is nearer to the last one than this share of its distance to any sound one.
+_NEARER = 0.7
 # So many earlier windows are searched for the nearest, and the newest so many sound ones set the usual sizes.
 REMEMBERED, _RECENT = 400, 30
 # Up to this surprise a column has no fault. From this one, each further unit adds so much to a fault's log-odds.
@@ -39,12 +44,17 @@ class Profiled:
 
     Attributes:
         units: the independent rows that its profile is of.
-        sound: for each column, whether it counts as a sound window.
+        chances: for each column, that of a fault by the inputs alone.
     """
 
     profile: Array
     units: int
-    sound: Array
+    chances: Array
+
+    @property
+    def sound(self) -> Array:
+        """For each column, whether it counts as a sound window."""
+        return np.asarray(self.chances < SUSPECTED)
 
 
 def surprises(window: Profiled, earlier: Sequence[Profiled], also: Sequence[Profiled] = ()) -> Array:
@@ -67,15 +77,28 @@ def surprises(window: Profiled, earlier: Sequence[Profiled], also: Sequence[Prof
     return np.where(_is_new_constant(window, earlier[-1])[:, None], 0.0, found)
 
 
-def unusual_columns(names: Sequence[str], surprise: Array, earlier: int) -> dict[str, Gain]:
-    """Those that may be broken, with what their surprise adds to the log-odds of that after so many windows.
+def unusual_columns(
+    names: Sequence[str], surprise: Array, window: Profiled, earlier: Sequence[Profiled]
+) -> dict[str, Gain]:
+    """Those that may be broken, with what is added to the log-odds of that.
 
     Where most columns are surprising, the population is new, and only what stands out from them counts.
     """
-    greatest = surprise.max(axis=1)
+    greatest, goes_on = surprise.max(axis=1), _goes_on(window, earlier[-REMEMBERED:])
     sizes = np.column_stack([surprise[:, :-1].max(axis=1), surprise[:, -1]]) / max(np.median(greatest) / _USUAL, 1)
-    gains = np.clip(_SLOPE * (sizes - _ABRUPT), 0, _MOST_LOG_ODDS).round(3) * (earlier >= _FEWEST_WINDOWS)
-    return {names[j]: Gain(*gains[j].tolist()) for j in np.flatnonzero(greatest > _USUAL).tolist()}
+    gains = np.clip(_SLOPE * (sizes - _ABRUPT), 0, _MOST_LOG_ODDS).round(3) * (len(earlier) >= _FEWEST_WINDOWS)
+    gains = np.column_stack([gains, _MOST_LOG_ODDS * goes_on])
+    return {names[j]: Gain(*gains[j].tolist()) for j in np.flatnonzero((greatest > _USUAL) | goes_on).tolist()}
+
+
+def _goes_on(window: Profiled, earlier: Sequence[Profiled]) -> Array:
+    """For each column, whether the last window had a sure fault there, and this one has not gone back from it."""
+    is_broken = (earlier[-1].chances >= SURE) & ~_is_new_constant(window, earlier[-1])
+    if not is_broken.any():
+        return np.asarray(is_broken)
+    apart = np.linalg.norm(distances(window.profile, np.array([each.profile for each in earlier])), axis=-1)
+    to_sound = np.where([each.sound for each in earlier], apart, np.inf).min(axis=0)
+    return np.asarray(is_broken & (apart[-1] < _NEARER * to_sound))
 
 
 def _usual_sizes(profiles: Array) -> Array:

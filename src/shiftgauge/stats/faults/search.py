@@ -48,10 +48,14 @@ Found = dict[tuple[int, ...], str | None]
 
 
 class Gain(NamedTuple):
-    """What is added to the log-odds that one column was filled with a value, and that it was detached."""
+    """What is added to the log-odds that one column was filled with a value, was detached, or has any fault."""
 
     filled: float
     detached: float
+    any_fault: float = 0.0
+
+
+_NO_GAIN = Gain(0.0, 0.0)
 
 
 class Word(NamedTuple):
@@ -165,10 +169,12 @@ class Search:
         in, so those gain nothing. Nor does a lost link where other columns are broken, as they may be why.
         """
         bins, faults = self.bins[j], self._evidence_of(j, without).faults
-        gain = self.gained.get(bins.column.name, Gain(0.0, 0.0))
+        gain = self.gained.get(bins.column.name, _NO_GAIN)
         is_filled = [each.is_marked and (each.kind == "emptied" or not bins.is_code) for each in faults]
         is_detached = [each.kind == "detached" and set(without) <= {j} for each in faults]
-        return np.asarray(np.multiply(is_filled, gain.filled) + np.multiply(is_detached, gain.detached))
+        return np.asarray(
+            np.multiply(is_filled, gain.filled) + np.multiply(is_detached, gain.detached) + gain.any_fault
+        )
 
     def _finally(self, found: Found, broken: set[int]) -> dict[tuple[int, ...], Suspect]:
         """Each one without the others, if it is still a suspect then."""
@@ -274,6 +280,7 @@ class Search:
         """The swap, and its log-odds against a fault in either column or in both."""
         levels, without = self._levels(j, k), {j, k, *aside}
         log_odds = self._log_prior_odds + np.log(2 * SWAPPED / (len(self.bins) - 1))
+        log_odds += sum(self.gained.get(self.bins[each].column.name, _NO_GAIN).any_fault for each in (j, k))
         singles = []
         for own, other in ((j, k), (k, j)):
             cells = self._cells(own, without)

@@ -15,7 +15,7 @@ def write_profiles(database: Database, window: int, profiles: Sequence[Profiled]
     """A pool's are stored with its first window."""
     arrays = {"units": np.array([each.units for each in profiles], int)}
     for part, each in zip(_PARTS, profiles, strict=False):
-        arrays |= {part: each.profile, f"sound {part}": each.sound}
+        arrays |= {part: each.profile, f"chances of {part}": each.chances}
     database.write_arrays(PROFILE, arrays, window)
 
 
@@ -23,5 +23,7 @@ def read_profiles(database: Database, window: int) -> list[Profiled]:
     """None, if the window has too few rows."""
     arrays = database.read_arrays(PROFILE, window)
     return [
-        Profiled(arrays[part], int(arrays["units"][0]), arrays[f"sound {part}"]) for part in _PARTS if part in arrays
+        Profiled(arrays[part], int(arrays["units"][0]), arrays[f"chances of {part}"])
+        for part in _PARTS
+        if part in arrays
     ]

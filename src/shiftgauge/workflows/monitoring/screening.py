@@ -13,7 +13,7 @@ import numpy as np
 from shiftgauge.core import notes
 from shiftgauge.monitoring import model_change
 from shiftgauge.monitoring.summary import Screening
-from shiftgauge.monitoring.usual import REMEMBERED, Profiled, surprises, unusual_columns
+from shiftgauge.monitoring.usual import REMEMBERED, SUSPECTED, Profiled, surprises, unusual_columns
 from shiftgauge.monitoring.window import WindowRows, comparison_of
 from shiftgauge.stats.faults.search import Word
 from shiftgauge.stats.folds import count_units
@@ -27,8 +27,6 @@ from shiftgauge.workflows.monitoring.windows import FEWEST_ROWS, calendar_of
 
 # A window that is not yet full is also held against the starts of so many before it, if it is under this share of them.
 _STARTS, _NEARLY_WHOLE = 7, 0.9
-# A column is suspected from this chance of a fault. It is below a half, at which two causes fit equally well.
-_LEAST_CHANCE = 0.3
 
 
 def screen(
@@ -78,23 +76,24 @@ def _screened(
     baseline, X = monitored.baseline, rows.sample
     assert X is not None
     names, first = [column.name for column in baseline.profiler.columns], np.arange(X.shape[0])
-    own = Profiled(baseline.profiler(X), count_units(rows.units[first]), np.ones(len(names), bool))
+    own = Profiled(baseline.profiler(X), count_units(rows.units[first]), np.zeros(len(names)))
     surprise, unusual = np.zeros(0), {}
     if names:
         surprise = surprises(own, inputs)
-        if unusual_columns(names, surprise, len(inputs)) and (also := starts()):
+        if unusual_columns(names, surprise, own, inputs) and (also := starts()):
             surprise = surprises(own, inputs, also)
-        unusual = unusual_columns(names, surprise, len(inputs))
+        unusual = unusual_columns(names, surprise, own, inputs)
     comparison = comparison_of(baseline.reference, rows, one_model=baseline.model.one_model)
     suspects = replace(comparison, word=word._replace(unusual=unusual)).suspects if unusual or word.broken else []
-    suspected = [column.name for each in suspects if each.chance >= _LEAST_CHANCE for column in each.fault.columns]
-    profiles = [replace(own, sound=~np.isin(names, suspected))]
+    chances = {column.name: each.chance for each in suspects for column in each.fault.columns}
+    suspected = [name for name, chance in chances.items() if chance >= SUSPECTED]
+    profiles = [replace(own, chances=np.array([chances.get(name, 0.0) for name in names]))]
 
     if (output := monitored.config.output_name) is not None and baseline.model_copy is not None:
-        own = Profiled(baseline.model_copy(X, rows.predictions.take(first)), own.units, np.ones(1, bool))
+        own = Profiled(baseline.model_copy(X, rows.predictions.take(first)), own.units, np.zeros(1))
         if not suspected and output not in word.sound and model_change.has_changed(own, outputs, surprise):
             suspected.append(output)
-        profiles.append(replace(own, sound=np.array([not suspected])))
+        profiles.append(replace(own, chances=np.array([float(bool(suspected))])))
     return Screening(unusual if suspects else {}, tuple(suspected)), profiles
 
 
@@ -113,5 +112,5 @@ def _starts(
         rows = np.flatnonzero(early[: 0 if X is None else X.shape[0]])
         if X is not None and early.mean() < _NEARLY_WHOLE and len(rows) >= FEWEST_ROWS:
             profile = monitored.baseline.profiler(X[rows])
-            found += [Profiled(profile, len(rows), each.sound) for each in read_profiles(database, number)[:1]]
+            found += [Profiled(profile, len(rows), each.chances) for each in read_profiles(database, number)[:1]]
     return found
