@@ -21,38 +21,51 @@ import pandas as pd
 import shiftgauge as sg
 from benchmarks.common import print_table, run_all
 from benchmarks.timed import BUG_WINDOWS, LEFT_OUT, TOLERANCES, TUNING, Log, Replay, loss, replays
+from shiftgauge.results.history import Window
 
 _PSI, _PSI_BINS = 0.25, 10
 _KEPT = "no_shift", "harmless"
-_HEADINGS = [
+HEADINGS = [
     *("Costly bug: alert", "... in its first window", "Sound: alert", "... just after a fix", "Sound: kept"),
     *("Lost twice the tolerance: kept", "... alert", "No bug: a fault"),
 ]
 
 
-def watched(replay: Replay) -> dict[str, Any]:
-    """What was true of each window, and what the monitor said of it while it was the newest."""
-    log, said = replay.log(), []
+def options_of(replay: Replay, log: Log) -> dict[str, Any]:
+    """Those of a state's first run."""
     options = {"label": "y", "id": "id", "every": log.every, "label_delay": replay.late, "prediction": "prediction"}
-    options |= {"metric": log.metric, "tolerance": TOLERANCES[log.metric]}
-    options |= {name: column for name, column in (("time", "at"), ("score", "score")) if column in log.rows}
+    options |= {"metric": log.metric, "tolerance": TOLERANCES[log.metric], "quiet": True}
+    return options | {name: column for name, column in (("time", "at"), ("score", "score")) if column in log.rows}
+
+
+def said_of(log: Log, newest: list[Window]) -> dict[str, Any]:
+    """What was true of each window, and what the monitor said of it while it was the newest."""
+    realised = [abs(loss(log.metric, rows)) for _, rows in log.rows.groupby("window")]
+    metrics = [window.metrics.get(log.metric) for window in newest]
+    unit = TOLERANCES[log.metric] * (loss(log.metric, log.source) if log.metric == "mae" else 1)
+    return {
+        "bug": log.bugs,
+        "drop": log.drops,
+        "cost": log.costs,
+        "verdict": [window.verdict for window in newest],
+        "faults": [[f"{fault.column} {fault.kind}" for fault in window.faults] for window in newest],
+        "estimated": [each and each.drop.value / unit for each in metrics],
+        "held": [
+            each and each.target.low <= true <= each.target.high for each, true in zip(metrics, realised, strict=True)
+        ],
+    }
+
+
+def watched(replay: Replay) -> dict[str, Any]:
+    """Each run takes one window's rows, and the labels that are due."""
+    log, newest = replay.log(), []
     windows = [rows.drop(columns="window") for _, rows in log.rows.groupby("window")]
     with tempfile.TemporaryDirectory() as state, warnings.catch_warnings(action="ignore"):
-        sg.monitor(log.source, state=state, quiet=True, **options)
+        sg.monitor(log.source, state=state, **options_of(replay, log))
         for t, rows in enumerate(windows):
             labels = windows[t - replay.late][["id", "y"]] if t >= replay.late else None
-            history = sg.monitor(target=rows.drop(columns="y"), labels=labels, state=state, quiet=True)
-            newest = history.windows[-1]
-            found = newest.metrics.get(log.metric)
-            said.append(
-                {
-                    "verdict": newest.verdict,
-                    "faults": [f"{fault.column} {fault.kind}" for fault in newest.faults],
-                    "estimate": found and [found.target.value, found.target.low, found.target.high],
-                }
-            )
-    truth = {"bug": log.bugs, "drop": log.drops, "cost": log.costs}
-    return truth | {"realised": [abs(loss(log.metric, rows)) for rows in windows], **pd.DataFrame(said).to_dict("list")}
+            newest.append(sg.monitor(target=rows.drop(columns="y"), labels=labels, state=state, quiet=True).windows[-1])
+    return said_of(log, newest)
 
 
 def retrained(replay: Replay) -> dict[str, list[bool]]:
@@ -129,7 +142,7 @@ def frame_of(found: dict[str, dict[str, Any]]) -> pd.DataFrame:
 
 
 def shares(frame: pd.DataFrame, column: str = "verdict") -> list[str]:
-    """The figures under ``_HEADINGS``, in percent."""
+    """The figures under ``HEADINGS``, in percent."""
     alert, kept = frame[column] == "harmful", frame[column].isin(_KEPT)
     costly, sound, lost = (frame[name] for name in ("costly", "sound", "lost"))
     found = [alert[costly], alert[costly & frame["first"]], alert[sound], alert[sound & frame["after_fix"]]]
@@ -141,17 +154,14 @@ def shares(frame: pd.DataFrame, column: str = "verdict") -> list[str]:
 
 def report(frame: pd.DataFrame, rival_names: list[str]) -> None:
     """Print the monitor beside its rivals, and then table by table."""
-    print_table(
-        ["Percent", *_HEADINGS], [["`monitor`", *shares(frame)], *([r, *shares(frame, r)] for r in rival_names)]
-    )
-    print_table(["Table", *_HEADINGS], [[name, *shares(own)] for name, own in frame.groupby("table")])
+    print_table(["Percent", *HEADINGS], [["`monitor`", *shares(frame)], *([r, *shares(frame, r)] for r in rival_names)])
+    print_table(["Table", *HEADINGS], [[name, *shares(own)] for name, own in frame.groupby("table")])
     counts = {name: int(frame[name].sum()) for name in ("costly", "sound", "lost")}
     print(f"{frame['replay'].nunique()} replays, {len(frame)} windows: {counts}.")
     lesser = frame[frame["bug"].notna() & (frame["cost"] > 1) & frame["drop"].between(1, 2)]
     alerts = (lesser["verdict"] == "harmful").sum()
     print(f"Of {len(lesser)} bugs' windows that lost one to two tolerances, {alerts} alert.")
-    held = [low <= true <= high for true, (_, low, high) in zip(frame["realised"], frame["estimate"], strict=True)]
-    print(f"The interval held {np.mean(held):.0%} of the realised values.")
+    print(f"The interval held {frame['held'].mean():.0%} of the realised values.")
 
 
 def main() -> None:

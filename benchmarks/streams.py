@@ -13,7 +13,6 @@ REAL = {"electricity": 336, "weather": 365}
 # At full strength, each of the first four costs ten points of accuracy.
 SEEN, UNSEEN = ("harder rows", "frozen column", "shuffled scores"), ("flipped labels",)
 CHANGES = (*SEEN, *UNSEEN, "new base rate", "sensor offset", "turned rule")
-COURSES = "step", "ramp", "walk", "season", "spikes"
 _WEIGHTS = np.array([2.0, 1.6, 1.2, 0.8, 0.0])
 
 
@@ -58,18 +57,6 @@ def generated(
     score = np.where(rng.random(len(s)) < 0.3 * at["shuffled scores"], rng.permutation(score), score)
     table = pd.DataFrame(X, columns=list("abcde")).assign(score=score, y=y.astype(int))
     return _stream(table[:source_rows], table[source_rows:], every)
-
-
-def course(name: str, windows: int, rng: np.random.Generator) -> np.ndarray:
-    """A change's strength in each window."""
-    t = np.arange(windows)
-    return {
-        "step": 1.0 * (t >= rng.integers(windows // 4, 3 * windows // 4)),
-        "ramp": t / windows,
-        "walk": np.minimum(np.abs(np.cumsum(rng.normal(0, 0.12, windows))), 1.3),
-        "season": np.sin(np.pi * t / rng.uniform(8, 30)) ** 2,
-        "spikes": np.minimum(rng.exponential(0.25, windows), 1.3),
-    }[name]
 
 
 def _stream(source: pd.DataFrame, log: pd.DataFrame, every: int) -> Stream:
