@@ -29,8 +29,8 @@ from shiftgauge.workflows.monitoring.deployments import Deployment
 # The values that take the place of each module's own: in the screening of windows, and in what follows it.
 SCREENING: dict[str, dict[Any, dict[str, Any]]] = {
     "Nothing": {},
-    "The usual variation": {usual: {"_USUAL": -1.0, "_MOST_LOG_ODDS": 0.0}},
-    "... what a surprise adds to the odds": {usual: {"_MOST_LOG_ODDS": 0.0}},
+    "The usual variation": {usual: {"_USUAL": -1.0, "MOST_GAIN": 0.0}},
+    "... what a surprise adds to the odds": {usual: {"MOST_GAIN": 0.0}},
 }
 JUDGING: dict[str, dict[Any, dict[str, Any]]] = {
     "Regimes": {timeline: {"regimes_of": lambda suspected: [SOUND] * len(suspected)}},

@@ -3,8 +3,8 @@
 While the rows are independent draws from the source's population, the chance of ever raising one is at most 5%, however
 many windows come: 2% that the source flatters the model by more than a margin, and 1% for each of three tests. Several
 guards share that. A test spends its 1% over all the windows in which a change could begin, and two of them gather
-evidence from there on, as products of likelihood ratios that Ville's inequality bounds. The ratios are those of a normal
-mean, so the bound is one for large samples. Bernstein's term allows for the long tails of small counts and heavy rows.
+evidence from there on, as products of likelihood ratios that Ville's inequality bounds. The ratios are those of a
+normal mean, so the bound is for large samples. Bernstein's term allows for the tails of small counts and heavy rows.
 """
 
 from collections import defaultdict

@@ -68,12 +68,14 @@ class ModelCopy:
             profile[0, LINK] = as_angle(np.mean((self._ranks(predictions) > self.cut) != (predictions.values == 1)))
         return profile
 
-    def explains_ties(self, X: Matrix, predictions: Predictions) -> bool:
-        """Whether the rows with the commonest score or number have it for being alike, and not because it is frozen."""
-        values, counts = np.unique(one_number(predictions), return_counts=True)
-        tied = one_number(predictions) == values[counts.argmax()]
-        is_measured = predictions.kind == "number" or has_one_score(predictions)
-        return is_measured and bool(self._ranks(self.trees(X[tied])).std() < _ALIKE * np.sqrt(1 / 12))
+    def explains_ties(self, X: Matrix, outputs: Array, *, of_scores: bool) -> bool:
+        """Whether the rows with the commonest of these outputs have it for being alike, and not as it is frozen."""
+        values, counts = np.unique(outputs, return_counts=True)
+        copied, like = self.trees(X[outputs == values[counts.argmax()]]), self.trees.like
+        if of_scores or like.kind == "number":
+            return bool(self._ranks(copied).std() < _ALIKE * self._ranks(like).std())
+        now, before = (np.mean(each.values != values[counts.argmax()]) for each in (copied, like))
+        return bool(now < _ALIKE**2 * before)
 
     def _misses(self, X: Matrix, predictions: Predictions) -> Array:
         return self._ranks(predictions) - self._ranks(self.trees(X))

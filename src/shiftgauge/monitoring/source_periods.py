@@ -79,16 +79,15 @@ def _between(model: ModelOnSource, rows: LabelledDomain, predictions: Prediction
 
 
 def _periods(rows: LabelledDomain, every: Every, zone: str | None) -> list[Array]:
-    """Each one's rows: by the calendar, or if that gives too few, by count in the order of time or of the file."""
-    order = np.arange(len(rows))
+    """Each one's rows: by the calendar, or if those are few or small, by count in the order of time or of the file."""
+    order, size = np.arange(len(rows)), len(rows) if every.unit else every.count
     if rows.order is not None and np.mean(rows.order != NO_TIME) > 0.5:
         order = np.argsort(rows.order, kind="stable")[np.count_nonzero(rows.order == NO_TIME) :]
         if every.unit:
-            numbers = Calendar(every, zone, 0).numbers(rows.order[order])
-            found = [
-                each for each in np.split(order, np.flatnonzero(np.diff(numbers)) + 1) if len(each) >= _FEWEST_ROWS
-            ]
-            if len(found) >= _FEWEST_PERIODS:
+            periods = np.split(order, np.flatnonzero(np.diff(Calendar(every, zone, 0).numbers(rows.order[order]))) + 1)
+            size = int(np.median([len(each) for each in periods]))
+            found = [each for each in periods if len(each) >= _FEWEST_ROWS]
+            if len(found) >= _FEWEST_PERIODS and size >= _FEWEST_ROWS:
                 return found[-_MOST_PERIODS:]
-    size = max(min(len(order) if every.unit else every.count, len(order) // _PIECES), _FEWEST_ROWS)
+    size = max(min(size, len(order) // _PIECES), _FEWEST_ROWS)
     return np.array_split(order, max(len(order) // size, 1))[-_MOST_PERIODS:]

@@ -21,7 +21,7 @@ import numpy as np
 from shiftgauge.core.types import Array
 from shiftgauge.diagnosis.faults.fault import SURE
 from shiftgauge.monitoring.profiles import MISSING, MODE, SLICES, TIES, as_angle, distances
-from shiftgauge.stats.faults.search import Gain
+from shiftgauge.stats.faults.search import MOST_GAIN, Gain
 
 # A column is suspected from this chance of a fault. It is below a half, at which two causes fit equally well.
 SUSPECTED = 0.3
@@ -30,7 +30,7 @@ _NEARER = 0.7
 # So many earlier windows are searched for the nearest, and the newest so many sound ones set the usual sizes.
 REMEMBERED, _RECENT = 400, 30
 # Up to this surprise a column has no fault. From this one, each further unit adds so much to a fault's log-odds.
-_USUAL, _ABRUPT, _SLOPE, _MOST_LOG_ODDS = 2.0, 3.0, 2.0, 10.0
+_USUAL, _ABRUPT, _SLOPE = 2.0, 3.0, 2.0
 # A window's commonest value dominates it from this share of the rows.
 _DOMINANT = as_angle(0.7)
 _IS_MISSING = np.arange(SLICES - 1, MODE) == MISSING
@@ -86,8 +86,8 @@ def unusual_columns(
     """
     greatest, goes_on = surprise.max(axis=1), _goes_on(window, earlier[-REMEMBERED:])
     sizes = np.column_stack([surprise[:, :-1].max(axis=1), surprise[:, -1]]) / max(np.median(greatest) / _USUAL, 1)
-    gains = np.clip(_SLOPE * (sizes - _ABRUPT), 0, _MOST_LOG_ODDS).round(3) * (len(earlier) >= _FEWEST_WINDOWS)
-    gains = np.column_stack([gains, _MOST_LOG_ODDS * goes_on])
+    gains = np.clip(_SLOPE * (sizes - _ABRUPT), 0, MOST_GAIN).round(3) * (len(earlier) >= _FEWEST_WINDOWS)
+    gains = np.column_stack([gains, MOST_GAIN * goes_on])
     return {names[j]: Gain(*gains[j].tolist()) for j in np.flatnonzero((greatest > _USUAL) | goes_on).tolist()}
 
 

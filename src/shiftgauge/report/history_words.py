@@ -37,6 +37,8 @@ def headline(result: History) -> tuple[str, str]:
     text = _HEADLINES.get(result.verdict, "")
     if window is not result.windows[-1]:
         text = text.replace("the newest window", f"the window of {when(result, window.start)}")
+    if text and len(result.models) > 1:
+        text = f"for {model_title(result, window.model_number)}, {text}"
     if harmful and text:
         text += f", but the incident since {when(result, harmful[0].start)} is not over"
     elif not text:
@@ -67,8 +69,8 @@ def models(result: History) -> list[str]:
         source = f"{'on' if model.has_source else 'held against'} {words.printable(model.source_name, 60)}"
         metric = result._metrics[result.metric]
         value = words.value_text(metric, model.source_metrics[result.metric].value)
-        title = model_title(result, number)
-        found.append(f"{title[0].upper()}{title[1:]}, {span}: {value} {source}.")
+        title, cut = model_title(result, number), "" if model.threshold is None else f", cut at {model.threshold:.4g}"
+        found.append(f"{title[0].upper()}{title[1:]}, {span}: {value} {source}{cut}.")
     return found
 
 
@@ -99,7 +101,11 @@ def cells(result: History, t: int) -> list[str]:
         realised = "n/a" if value is None else words.value_text(metric, value)
     return [
         when(result, window.start)
-        + (f", {model_title(result, window.model_number)}" if len(result.models) > 1 else ""),
+        + (
+            f" {model_title(result, window.model_number).removeprefix('version ').replace('model ', '#')}"
+            if len(result.models) > 1
+            else ""
+        ),
         f"{window.rows:,}",
         f"{window.labelled_rows:,}",
         *figures,
@@ -113,6 +119,8 @@ def _verdict_cell(window: Window) -> str:
         parts = [words.VERDICTS[window.verdict].name.lower()]
     else:
         parts = ["too few rows" if window.rows else "empty"]
+    if window.verdict == "harmful" and window.guards[0].verdict != "harmful":
+        parts[0] += f" by {next(each.metric for each in window.guards if each.verdict == 'harmful')}"
     if window.partial:
         parts.append("partial")
     if window.faults:
@@ -175,7 +183,7 @@ def _raised(found: Incident) -> str:
 
 def _main_cause(result: History, found: Incident) -> str:
     """The cause that cost most over an incident's windows."""
-    if found.kind != "harmful":
+    if found.kind != "harmful" or found.columns:
         return ""
     costs: dict[str, float] = {}
     for window in (result.windows[t] for t in result._windows_of(found)):

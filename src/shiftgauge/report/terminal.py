@@ -176,6 +176,8 @@ def _history(result: History) -> Iterator[RenderableType]:
     yield _labelled(
         *incidents or [("Incidents", "None.")],
         *((f"Withdrawn {each.id}", history_words.withdrawn(result, each)) for each in result.withdrawn[-1:]),
+        *[("Withdrawn", f"{count(len(result.withdrawn) - 1, 'earlier one')}; --json lists them all.")]
+        * (len(result.withdrawn) > 1),
         *(("Change", each) for each in history_words.models(result)[-_INCIDENTS_SHOWN:]),
         ("Record", history_words.track_record(result)),
         ("Alerts", history_words.false_alarm_guarantee(result)),

@@ -54,9 +54,16 @@ def chart(result: History, name: str) -> Chart:
 
     x = 100 * (np.arange(len(rows)) + 0.5) / len(rows)
     y = height(rows)
-    steps = np.repeat(np.linspace(0, 100, len(rows) + 1), 2)[1:-1]
+    # Each model has lines of its own, since two may run side by side.
+    numbers = np.array([window.model_number for window in result.windows[-MOST_WINDOWS:]])
+    models = [np.flatnonzero(numbers == number) for number in np.unique(numbers)]
+
+    def level(series: int) -> str:
+        paths = (_path((x[own, None] + [-x[0], x[0]]).ravel(), np.repeat(y[own, series], 2)) for own in models)
+        return "".join(paths) if np.isfinite(y[:, series]).all() else ""
+
     band, line = [], []
-    for run in _runs(np.isfinite(y[:, _FORECAST])):
+    for run in (own[each] for own in models for each in _runs(np.isfinite(y[own, _FORECAST]))):
         # Each stretch reaches the edges of its windows, so that a lone window shows too.
         across = np.r_[x[run[0]] - x[0], x[run], x[run[-1]] + x[0]]
         own = y[np.r_[run[0], run, run[-1]]]
@@ -73,10 +80,8 @@ def chart(result: History, name: str) -> Chart:
         realised=_dots(x, y[:, _REALISED]),
         partly=_dots(x, y[:, _ESTIMATE]),
         dense=len(rows) > _MOST_DOTS,
-        source=Markup(_path(steps, np.repeat(y[:, _SOURCE], 2))),
-        limit=Markup(
-            "".join(_path(steps, np.repeat(y[:, k], 2)) for k in (_LIMIT, _OTHER_LIMIT) if np.isfinite(y[:, k]).all())
-        ),
+        source=Markup(level(_SOURCE)),
+        limit=Markup(level(_LIMIT) + level(_OTHER_LIMIT)),
         ticks=list(zip(height(np.array(ticks)).tolist(), texts, strict=True)),
     )
 

@@ -105,6 +105,7 @@ class WatchedModel:
     name: str
     version: str | None
     since: Any
+    threshold: float | None
     source_name: str
     has_source: bool
     source_metrics: dict[str, Estimate]

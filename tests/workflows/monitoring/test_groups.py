@@ -83,6 +83,7 @@ def test_one_row_a_day_gets_verdicts_by_pooling():
     assert history.windows[-1].metrics["mae"].target.value == pytest.approx(errors[120:].mean())
     assert "harmful" not in verdicts(history)[:90] and set(verdicts(history)[120:]) == {"harmful"}
     assert [(each.first_window, each.end) for each in history.incidents] == [(90, None)]
+    assert "over 70 windows" in history.incidents[0].message
 
 
 def test_pools_are_the_same_however_the_days_came(here):

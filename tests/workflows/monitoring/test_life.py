@@ -88,6 +88,33 @@ def test_a_change_that_is_announced_late_takes_its_rows_and_their_labels(here):
     assert history.target_rows == 1200 and history.windows[-1].model_number == 1
 
 
+def test_what_was_said_of_rows_follows_them_to_their_model(here):
+    log = pd.concat([BEFORE, AFTER.assign(p=1 - AFTER["p"])])
+    first = sg.monitor(old(SOURCE), log, labels=LABELS, state="state", **DAILY)
+    history = sg.monitor(new(SOURCE), AFTER, since=SINCE, state="state", quiet=True)
+    assert [window.said[0] for window in history.windows] == [window.said[0] for window in first.windows]
+    assert verdicts(first)[3:] == ["harmful"] * 3 and not history.incidents
+    assert [(each.id, each.start) for each in history.withdrawn] == [(1, pd.Timestamp(SINCE))]
+
+
+@pytest.mark.parametrize("slip", [{"since": "2071-03-04"}, {"source": old(SOURCE)}, {"threshold": 0.9}])
+def test_a_wrong_time_source_or_threshold_can_be_corrected(here, slip):
+    sg.monitor(old(SOURCE), BEFORE, state="state", **DAILY)
+    right = {"source": new(SOURCE), "target": AFTER, "since": SINCE, "threshold": 0.5, "labels": LABELS}
+    later(**right | slip)
+    history = later(**right)
+    assert realised(history) == pytest.approx(accuracies(BEFORE) + accuracies(AFTER)) and len(history.models) == 2
+    assert history.source_metrics["accuracy"].value == pytest.approx(np.mean(accuracies(new(SOURCE))))
+    assert figures(later(target=pd.concat([BEFORE, AFTER]))) == figures(history)
+
+
+def test_a_by_column_that_leaves_the_log_does_not_stop_the_job(here):
+    sg.monitor(old(SOURCE), BEFORE.assign(shop="north"), by="shop", state="state", **DAILY)
+    history = sg.monitor(new(SOURCE), AFTER, since=SINCE, state="state", quiet=True)
+    assert [len(window.by) for window in history.windows] == [1, 1, 1, 0, 0, 0] and "--by ''" in history.warnings[0]
+    assert not later(target=new(table(1, 3, 6)), by="").warnings
+
+
 def test_a_change_within_a_period_splits_it(here):
     log = old(table(2, 1))
     sg.monitor(old(SOURCE), log, state="state", **DAILY)

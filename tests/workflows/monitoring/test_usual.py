@@ -117,3 +117,43 @@ def test_a_harmless_move_of_one_column_does_not_alert():
     log = scored(log.assign(a=log["a"] + 1.5).drop(columns=["b", "y"]))
     history = sg.monitor(table(2000, 0).drop(columns="b"), log, every=500, **OPTIONS | {"metric": None})
     assert "harmful" not in verdicts(history)
+
+
+def test_a_lasting_change_that_labels_show_to_be_harmless_becomes_usual():
+    log = table(8 * 600, 1)
+    log = scored(log.assign(a=log["a"] * np.where(log["id"] >= 1200, 2.54, 1)))
+    blind, late = (
+        sg.monitor(table(4000, 0), log.drop(columns="y"), every=600, labels=labels, **OPTIONS)
+        for labels in (None, log[: 6 * 600][["id", "y"]])
+    )
+    assert broken(blind) == [[]] * 2 + [["a"]] * 6 and blind.verdict == "unclear"
+    assert broken(late) == [[]] * 2 + [["a"]] * 3 + [[]] * 3 and late.verdict == "harmless"
+    assert [(each.kind, each.end, "taken as usual" in each.message) for each in late.incidents] == [
+        ("fault", 3000, True)
+    ]
+
+
+def test_a_new_mix_of_a_few_categories_is_no_fault_however_abrupt():
+    source, log = (table(count, seed) for seed, count in enumerate((4000, 3600)))
+    rng = np.random.default_rng(0)
+    source["site"] = np.where(rng.random(4000) < 0.2, "north", "south")
+    log["site"] = np.where(rng.random(3600) < np.where(log.index < 2400, 0.2, 0.8), "north", "south")
+    assert broken(sg.monitor(source, log.drop(columns="y"), every=600, **OPTIONS)) == [[]] * 6
+
+
+def test_a_quiet_night_is_no_frozen_prediction():
+    source, log = (
+        table(count, seed).assign(said=lambda rows: 1 * (rows["p"] > 0.5)) for seed, count in enumerate((4000, 3000))
+    )
+    options = OPTIONS | {"prediction": "said", "every": 600, "sound": ["a", "b"]}
+    night, stuck = log[log["a"] < -0.5][:600], log[:600].assign(said=0)
+    assert [broken(sg.monitor(source, each.drop(columns="y"), **options)) for each in (night, stuck)] == [
+        [[]],
+        [["said"]],
+    ]
+
+
+def test_a_column_that_leaps_out_of_its_range_is_broken_whatever_fits():
+    log = days(14, 3, 1)
+    log["hour"] = log["hour"].mask(log.index >= 600, -(log["hour"] ** 2) - 1)
+    assert broken(sg.monitor(days(0, 14, 0), log.drop(columns="y"), **DAILY)) == [[], [], ["hour"]]

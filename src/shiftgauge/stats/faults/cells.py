@@ -88,6 +88,12 @@ class Bins:
         return self.source[self.order], np.sort(self.target[~np.isnan(self.target)])
 
     @cached_property
+    def share_beyond(self) -> float:
+        """That of the target's rows which lie outside the range of the source's values."""
+        source = self.known[0]
+        return float(np.mean((self.target < source[0]) | (self.target > source[-1]))) if len(source) else 0.0
+
+    @cached_property
     def is_code(self) -> bool:
         """Whether it is a category, or a number with so few values that they may stand for categories."""
         return self.column.kind == "category" or all(

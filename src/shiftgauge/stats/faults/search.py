@@ -42,15 +42,19 @@ _TEMPERING = 0.8
 _CHANGED = 1.0
 # Where a slide matches an offset, it is taken to be a new population this often. A slight match counts as none.
 _A_POPULATION, _SLIGHT = 0.55, 0.01
+# A column has left the source's range if this share of its values lie outside that.
+_BEYOND = 0.25
+# No figure of a ``Gain`` is greater.
+MOST_GAIN = 10.0
 
 # The columns of each fault, and any rival.
 Found = dict[tuple[int, ...], str | None]
 
 
 class Gain(NamedTuple):
-    """What is added to the log-odds that one column was filled with a value, was detached, or has any fault."""
+    """What is added to the log-odds that one column has other values by a fault, was detached, or has any fault."""
 
-    filled: float
+    values: float
     detached: float
     any_fault: float = 0.0
 
@@ -130,6 +134,7 @@ class Search:
         names = [each.column.name for each in self.bins]
         broken = {names.index(name) for name in word.broken if name in names}
         broken = {j for j in broken if not word.where_changed or self._has_changed(j)}
+        broken |= {j for j, name in enumerate(names) if word.may_be_broken(name) and self._has_leapt(j)}
         found: Found = {}
         aside: set[int] = set()
         for _ in range(_ROUNDS + len(broken)):
@@ -165,16 +170,23 @@ class Search:
     def _gained(self, j: int, without: Collection[int]) -> Array:
         """For each of a column's faults.
 
-        A new population can come abruptly too. It then looks like a new zero or unit, or like a code that was filled
-        in, so those gain nothing. Nor does a lost link where other columns are broken, as they may be why.
+        A new population can come abruptly too. Within the source's range it looks like a new zero or unit, or like a
+        code that was filled in, so those gain nothing. Nor does a lost link where other columns are broken, as they may
+        be why.
         """
         bins, faults = self.bins[j], self._evidence_of(j, without).faults
         gain = self.gained.get(bins.column.name, _NO_GAIN)
         is_filled = [each.is_marked and (each.kind == "emptied" or not bins.is_code) for each in faults]
+        is_moved = [each.kind == "rescaled" and bins.share_beyond > _BEYOND for each in faults]
         is_detached = [each.kind == "detached" and set(without) <= {j} for each in faults]
-        return np.asarray(
-            np.multiply(is_filled, gain.filled) + np.multiply(is_detached, gain.detached) + gain.any_fault
-        )
+        by_values = np.logical_or(is_filled, is_moved) * gain.values
+        return np.asarray(by_values + np.multiply(is_detached, gain.detached) + gain.any_fault)
+
+    def _has_leapt(self, j: int) -> bool:
+        """Whether most of a measured column's values have left the source's range, as abruptly as can be."""
+        bins = self.bins[j]
+        is_abrupt = self.gained.get(bins.column.name, _NO_GAIN).values >= MOST_GAIN
+        return is_abrupt and not bins.is_code and bins.share_beyond > 2 * _BEYOND
 
     def _finally(self, found: Found, broken: set[int]) -> dict[tuple[int, ...], Suspect]:
         """Each one without the others, if it is still a suspect then."""

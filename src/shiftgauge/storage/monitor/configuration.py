@@ -7,6 +7,9 @@ from shiftgauge.data.parse.roles import Roles
 from shiftgauge.storage.monitor.database import Database
 from shiftgauge.storage.records.monitor import configuration_record
 
+# The version of a model that another has taken every row from. No row has it.
+REPLACED = ""
+
 
 @dataclass
 class Configuration:

@@ -146,6 +146,7 @@ def _model(judge: Judge, number: int, windows: Sequence[Window]) -> WatchedModel
         name=config.model_name,
         version=config.version,
         since=None if config.since is None else stamps(np.array([config.since]), config.zone)[0],
+        threshold=config.threshold,
         source_name=config.source_name,
         has_source=config.has_source,
         source_metrics={name: each.source for name, each in judge.on_source.items()},
@@ -182,9 +183,8 @@ def _warn(judges: Sequence[Judge], windows: Sequence[Window], newest: Window | N
         notes.warn(f"Some columns look broken in the newest window: {listed(broken)}.")
     if newest is not None and any(each.kind == "new_model" for each in newest.faults):
         notes.warn("The model seems to have changed unannounced. If it has, pass its source with --since.")
-    if 2 * sum(each.verdict is not None for each in windows) < sum(
-        each.rows > 0 and not each.partial for each in windows
-    ):
+    finished = [each.rows for each in windows if each.rows and not each.partial]
+    if 2 * sum(each.verdict is not None for each in windows) < len(finished) and sum(finished) >= FEWEST_ROWS:
         notes.warn(
             f"Most windows have under {FEWEST_ROWS} independent rows, too few to judge. Choose a longer --every."
         )

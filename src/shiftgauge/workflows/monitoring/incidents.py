@@ -13,6 +13,8 @@ from shiftgauge.monitoring.regimes import SOUND
 from shiftgauge.results.history import IncidentKind
 from shiftgauge.workflows.monitoring.judging import Alerts, Judge
 
+_NOW_USUAL = "It goes on, but labels show no harm in it, so it is now taken as usual."
+
 
 class Found(NamedTuple):
     """An incident before it has its identifier. Windows go by their position in one timeline.
@@ -37,12 +39,32 @@ def incidents_of(judge: Judge) -> list[Found]:
     faults = [
         each for each in _of_faults(judge) if explained.isdisjoint((column, each.run.alert) for column in each.columns)
     ]
-    found = [*faults, *harms]
-    pools = judge.timeline.pools
+    found = list(faults)
+    for harm in harms:
+        if (later := _going_on(judge, harm, faults)) is None:
+            found.append(harm)
+        else:
+            run = Run(harm.run.first, harm.run.alert, later.run.last, later.run.ended)
+            own = [t for t in _judged(judge) if run.first <= t <= run.last]
+            message = _harm(judge, _harming(judge, run.alert), run, own, later.columns)
+            found[found.index(later)] = Found("harmful", run, message, later.columns)
     for each in found:
         each.run.ended |= not judge.timeline.is_live
-        each.run.first = pools.get(each.run.first, (each.run.first,))[0]
     return found
+
+
+def _going_on(judge: Judge, harm: Found, faults: list[Found]) -> Found | None:
+    """The fault that labels showed in each window of some harm, if the inputs show it from the next window on."""
+    named, judged = _named(judge), _judged(judge)
+    own = [t for t in judged if harm.run.first <= t <= harm.run.last]
+    after = [_start(judge, t) for t in judged if t > harm.run.last][:1]
+    following = (each for each in faults if [each.run.first] == after)
+    return next((each for each in following if all({*each.columns} & {*named[t]} for t in own)), None)
+
+
+def _start(judge: Judge, t: int) -> int:
+    """The first window that a verdict is about, which for a pool is not its own."""
+    return judge.timeline.pools.get(t, (t,))[0]
 
 
 def length(run: Run) -> str:
@@ -76,14 +98,16 @@ def _of_faults(judge: Judge) -> Iterator[Found]:
     for start, own in windows.items():
         broken = tuple(dict.fromkeys(columns[start]))
         if harmed[start]:
-            run = Run(start, harmed[start][0], own[-1], own[-1] < judged[-1])
+            run = Run(_start(judge, start), harmed[start][0], own[-1], own[-1] < judged[-1])
             yield Found("harmful", run, _harm(judge, _harming(judge, run.alert), run, own, broken), broken)
         elif broken:
-            alert = next(t for t in own if set(broken) & set(named[t]))
-            run = Run(start, alert, own[-1], own[-1] < judged[-1])
+            standing = [t for t in own if set(broken) & set(named[t])]
+            alert, last = standing[0], standing[-1]
+            run = Run(_start(judge, start), alert, last, last < judged[-1])
             fault = next(each for each in judge.faults[alert] if each.column in broken)
             others = f" Also broken: {listed(broken[1:], 3)}." if broken[1:] else ""
-            yield Found("fault", run, f"{fault.message}{others} No harm is sure in {length(run)}.", broken)
+            outcome = f"No harm is sure in {length(run)}." if last == own[-1] else _NOW_USUAL
+            yield Found("fault", run, f"{fault.message}{others} {outcome}", broken)
 
 
 def _without_fault(judge: Judge) -> Iterator[Found]:
@@ -98,7 +122,7 @@ def _without_fault(judge: Judge) -> Iterator[Found]:
             last.alert, last.last = min(last.alert, harmful[0]), max(last.last, run.last)
             last.ended &= run.ended
         else:
-            merged.append((Run(run.first, harmful[0], run.last, run.ended), alerts))
+            merged.append((Run(_start(judge, run.first), harmful[0], run.last, run.ended), alerts))
     named = _named(judge)
     for run, alerts in merged:
         own = [t for t in _judged(judge) if run.first <= t <= run.last and judge.timeline.regimes[t] == SOUND]
@@ -112,12 +136,17 @@ def _harming(judge: Judge, t: int) -> Alerts:
 
 def _harm(judge: Judge, alerts: Alerts, run: Run, windows: list[int], broken: tuple[str, ...]) -> str:
     metric, drops = judge.on_source[alerts.guard.metric], alerts.drops
-    size = drop_text(metric, float(np.nanmean(drops.estimate[windows]))) + (" points" if metric._percent else "")
-    change = f"has moved by {size}" if metric._is_move else f"is worse by {size}"
+    beyond = [t for t in windows if drops.estimate[t] > alerts.allowed] or windows
+    size = drop_text(metric, float(np.nanmean(drops.estimate[beyond]))) + (" points" if metric._percent else "")
+    change = f"is worse by {size}"
+    if metric._is_move:
+        rose = judge.windows[run.alert].metrics[alerts.guard.metric].target.value > metric.source.value
+        change = f"has {'risen' if rose else 'fallen'} by {size}"
     if alerts.guard.side is not None:
         change = f"is {'under' if alerts.guard.side == 'floor' else 'over'} its {alerts.guard.side}"
-    shown = (
-        "Labels bear it out" if np.isfinite(drops.measured[windows]).any() else "No label for that time has come yet"
-    )
+    shown = "No label for that time has come yet"
+    if len(measured := drops.measured[beyond][np.isfinite(drops.measured[beyond])]):
+        labels = "Labels" if len(measured) == len(beyond) else "The labels so far"
+        shown = f"{labels} {'bear it out' if measured.mean() > alerts.allowed else 'show less'}"
     faults = f" {'Fault' if len(broken) == 1 else 'Faults'}: {listed(broken, 3)}." if broken else ""
     return f"{metric._title} {change} over {length(run)}. {shown}.{faults}"

@@ -72,6 +72,7 @@ def take_in(
         changed = grown.get(each.number, set()), labelled[each.number]
         each.pools = examine(each.database, each.monitored, each.summaries, *changed)
     handover.check(deployments, newest_source(deployments).number)
+    handover.move_record(deployments, newest_source(deployments).number)
     queue = review(shares) if reviewed else None
     if stored:
         forget_old_rows(deployments)

@@ -22,6 +22,7 @@ from shiftgauge.workflows.assessment.question import question_of
 from shiftgauge.workflows.assessment.verdict import fault_objections, unseen_objections
 from shiftgauge.workflows.monitoring.diagnosing import novelty_of, window_fields
 from shiftgauge.workflows.monitoring.drops import drops_of, sampling_errors
+from shiftgauge.workflows.monitoring.standing_faults import standing_faults
 from shiftgauge.workflows.monitoring.timeline import ENOUGH_TO_BEGIN, Timeline
 from shiftgauge.workflows.monitoring.windows import FEWEST_ROWS
 
@@ -57,30 +58,21 @@ class Judge:
         }
 
     @cached_property
+    def allowed(self) -> list[float]:
+        """The drop that each guard allows."""
+        return [each.allowed_drop(self.on_source[each.metric], self.config.tolerance) for each in self.guards]
+
+    @cached_property
     def faults(self) -> list[tuple[Fault, ...]]:
-        """Each window's. What labels have shown of a suspected column holds for as long as it stays suspected."""
-        found = []
-        for t, summary in enumerate(self.timeline.summaries):
-            faults = list(summary.faults)
-            if (labelled := self._labelled_like(t)) is not None and not summary.labelled:
-                shown = {each.column: each for each in self.timeline.summaries[labelled].faults}
-                refuted = {*summary.suspected} - {*shown, *summary.broken}
-                faults = [each for each in faults if each.column not in refuted]
-                faults += [
-                    shown[each.column]
-                    for each in summary.doubts
-                    if each.column in shown.keys() - {f.column for f in faults}
-                ]
-            # Costs are not in the verdict's metric if the window's rows were gone when that changed.
-            found.append(tuple(faults if self._is_current(t) else (replace(each, cost=None) for each in faults)))
-        return found
+        """Each window's."""
+        least_last = sorted(zip(self.allowed, (each.metric for each in self.guards), strict=True), reverse=True)
+        return standing_faults(self.timeline, {name: allowed for allowed, name in least_last})
 
     @cached_property
     def alerts(self) -> list[Alerts]:
         """For each guard. The leading one has half of the chance of a false alert, and the others share the rest."""
         found, others = [], len(self.guards) - 1
-        for place, guard in enumerate(self.guards):
-            allowed = guard.allowed_drop(self.on_source[guard.metric], self.config.tolerance)
+        for place, (guard, allowed) in enumerate(zip(self.guards, self.allowed, strict=True)):
             drops = drops_of(self.timeline, guard.metric, allowed, self.faults)
             share = 1.0 if not others else 0.5 / others if place else 0.5
             flattery = self.baseline.flattery[self.config.metrics.index(guard.metric)]
@@ -116,15 +108,6 @@ class Judge:
         """Whether most windows show that the model was trained on the source."""
         shown = [each.is_closer for each in self.timeline.summaries if each.label_free]
         return 2 * sum(shown) > len(shown)
-
-    def _labelled_like(self, t: int) -> int | None:
-        """The newest earlier window of the same regime that has labels."""
-        lead = self.timeline.forecaster.lead(t)
-        return t - lead if lead is not None and self.timeline.regimes[t - lead] == self.timeline.regimes[t] else None
-
-    def _is_current(self, t: int) -> bool:
-        diagnosis = self.timeline.summaries[t].diagnosis
-        return diagnosis is None or diagnosis.asked[0] == self.config.metric
 
     @cached_property
     def _first_labelled(self) -> int:
@@ -200,7 +183,9 @@ class Judge:
         objections = self._objections(t, is_exact=leading.target.kind == "exact")
         guards = tuple(self._of_guard(t, each, metrics[each.guard.metric], objections) for each in self.alerts)
         verdict, reason = combine(guards)
-        is_open = leading.target.kind != "exact" and self._is_current(t) and self._labelled_like(t) is None
+        is_open = (
+            leading.target.kind != "exact" and self.timeline.is_current(t) and self.timeline.labelled_like(t) is None
+        )
         if verdict != "harmful" and is_open:
             metric, threshold = (
                 self.baseline.model.scorer.only(self.config.metric).metric,
@@ -212,7 +197,9 @@ class Judge:
 
     def _objections(self, t: int, *, is_exact: bool) -> list[str]:
         config, summary = self.config, self.timeline.summaries[t]
-        found = [*fault_objections(self.faults[t]), *config.objections, *[TRAINED_ON_SOURCE] * self.is_inflated]
+        changed = ["the model seems to have changed" for each in self.faults[t] if each.kind == "new_model"]
+        found = [*changed, *fault_objections([each for each in self.faults[t] if each.kind != "new_model"])]
+        found += [*config.objections, *[TRAINED_ON_SOURCE] * self.is_inflated]
         if not config.guards and config.metric == "accuracy":
             best = summary.from_labels if is_exact else summary.posterior or summary.label_free
             found += () if best is None else best.collapsed

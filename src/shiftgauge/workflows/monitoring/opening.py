@@ -16,10 +16,12 @@ from shiftgauge.data.domain import pool
 from shiftgauge.data.encode.stream import encode_all
 from shiftgauge.data.encode.units import row_hashes
 from shiftgauge.data.parse.labels.costs import read_costs
+from shiftgauge.data.parse.periods import DAY
 from shiftgauge.methods.effort import Settings
 from shiftgauge.metrics.single_score import CERTAIN, association, is_confidence
 from shiftgauge.models.unfitted import is_unfitted
 from shiftgauge.storage.monitor.baseline import read_baseline, write_baseline
+from shiftgauge.storage.monitor.configuration import REPLACED, Configuration
 from shiftgauge.storage.monitor.database import FILE, Database
 from shiftgauge.storage.monitor.migration import migrate
 from shiftgauge.workflows.monitoring.deployments import Deployment, check_count, newest_source, read_deployments
@@ -30,6 +32,8 @@ from shiftgauge.workflows.monitoring.options import Options
 from shiftgauge.workflows.monitoring.scoring import restored_scorer
 from shiftgauge.workflows.monitoring.source import Source, read_source, source_mark, start
 from shiftgauge.workflows.monitoring.succession import Handover, hand_over
+
+_FAR_AHEAD = 31 * DAY
 
 
 class Opened(NamedTuple):
@@ -69,29 +73,7 @@ def open_state(database: Database, source: Any, target: Any, options: Options, d
     elif source is None:
         _check_options(newest_source(deployments), options)
     else:
-        newest = newest_source(deployments)
-        since = _since(options, newest)
-        can_succeed = since != newest.config.since or newest.config.roles.version is not None
-        if not can_succeed:
-            _check_options(newest, options)
-        options.check_task(newest.monitored.baseline.reference.task)
-        following = options.following(newest.config, newest.monitored.baseline.reference.task.name)
-        rest = (read := read_source(source, target, following, device)).rest
-        if since != newest.config.since or (can_succeed and _is_new_version(read, deployments)):
-            check_count(deployments)
-            if newest.config.predicted_by == "model" and options.model is None and not read.roles.outputs:
-                raise InputError(
-                    "The state watches a model of yours. Pass the new one as --model, or name its columns."
-                )
-            for each in deployments:
-                each.monitored = replace(each.monitored, options=replace(options, model=None))
-            new = _begin(database, len(deployments), read, following, device, stored=stored)
-            new.config.carry_on_from(newest.config, since)
-            handover = hand_over(deployments, new)
-            deployments.append(new)
-        else:
-            _check_options(newest, options)
-            _check_source(read, deployments)
+        handover, rest = _meet_source(database, deployments, source, target, options, device)
     newest = newest_source(deployments)
     for each in deployments:
         options.apply_to(each.config, newest.config)
@@ -111,26 +93,49 @@ def _begin(database: Database, number: int, read: Source, options: Options, devi
     return Deployment(number, part, monitored)
 
 
-def _since(options: Options, newest: Deployment) -> int | None:
-    """When the run's source takes over. Without --since, that is when the newest one did."""
-    config = newest.config
-    if options.since is None:
-        return config.since
+def _meet_source(
+    database: Database, deployments: list[Deployment], source: Any, target: Any, options: Options, device: str
+) -> tuple[Handover, Any]:
+    """A source comes again, or takes over from some time on, or is that of a version. Also the ``Source.rest``."""
+    newest = newest_source(deployments)
+    config, task = newest.config, newest.monitored.baseline.reference.task
+    since = config.since if options.since is None else _since(options.since, config)
+    if options.since is None and config.roles.version is None:
+        _check_options(newest, options)
+    options.check_task(task)
+    following = options.following(config, task.name)
+    read = read_source(source, target, following, device)
+    current = [each for each in deployments if each.config.version != REPLACED and each.config.since == since]
+    known = [version for each in current for version in each.config.source_versions]
+    is_version = bool(current and read.versions) and not any(same_version(a, b) for a in read.versions for b in known)
+    if options.since is None and not is_version:
+        _check_options(newest, options)
+        _check_source(read, deployments)
+        return Handover(), read.rest
+    mark = source_mark(read.study)
+    if not is_version and any(each.config.source_mark == mark and options.fit(each.config) for each in current):
+        return Handover(), read.rest
+    check_count(deployments)
+    if config.predicted_by == "model" and options.model is None and not read.roles.outputs:
+        raise InputError("The state watches a model of yours. Pass the new one as --model, or name its columns.")
+    for each in deployments:
+        each.monitored = replace(each.monitored, options=replace(options, model=None))
+    new = _begin(database, len(deployments), read, following, device, stored=True)
+    new.monitored = replace(new.monitored, options=replace(following, movable=options.movable))
+    new.config.carry_on_from(config, since)
+    handover = hand_over(deployments, new, is_by_time=not is_version)
+    deployments.append(new)
+    return handover, read.rest
+
+
+def _since(given: Any, config: Configuration) -> int:
     if config.roles.time is None:
-        raise InputError(
-            "--since needs a state whose rows have a --time. With --version, leave --since out, and give the source "
-            "the version column."
-        )
-    since = moment_of(options.since, "--since", config.zone)
-    if config.since is not None and since < config.since:
-        raise InputError(f"--since is {options.since}, and the state has a source from a later time on. Leave it out.")
+        remedy = "Leave it out, and give the source the version column." if config.roles.version else "Start a new one."
+        raise InputError(f"--since needs a state whose rows have a --time. {remedy}")
+    since = moment_of(given, "--since", config.zone)
+    if since > moment_of("now", "--since", config.zone) + _FAR_AHEAD:
+        notes.warn(f"--since {given} is over a month from now. If that is a slip, pass the source again with its time.")
     return since
-
-
-def _is_new_version(read: Source, deployments: list[Deployment]) -> bool:
-    since = newest_source(deployments).config.since
-    known = [version for each in deployments if each.config.since == since for version in each.config.source_versions]
-    return bool(read.versions) and not any(same_version(a, b) for a in read.versions for b in known)
 
 
 def _check_options(newest: Deployment, options: Options) -> None:
@@ -154,9 +159,12 @@ def _check_source(read: Source, deployments: list[Deployment]) -> None:
             X = encode_all(reference.schema, pool(read.study.sources).raw, reference.settings.device)
         if np.isin(row_hashes(reference.source.X), row_hashes(X)).mean() > 0.5:
             return
+    remedy = "say from when on with --since" if newest.config.roles.time else "start a new state"
+    if newest.config.roles.version is not None:
+        remedy = f"give it the column {newest.config.roles.version!r}, with a version that has no source yet"
     raise InputError(
         f"The source is not the one that the state has, {newest.config.source_name}. Give new rows as --target and "
-        "leave the source out. If it is the source of a new model, say from when on with --since."
+        f"leave the source out. If it is the source of a new model, {remedy}."
     )
 
 

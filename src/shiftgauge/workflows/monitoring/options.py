@@ -74,8 +74,8 @@ class Options:
 
     @property
     def by(self) -> list[str] | None:
-        """The columns to give figures by."""
-        return None if self.movable["by"] is None else list(dict.fromkeys(names_in(self.movable["by"])))
+        """The columns to give figures by. An empty name stands for none."""
+        return None if self.movable["by"] is None else list(filter(None, dict.fromkeys(names_in(self.movable["by"]))))
 
     @property
     def task(self) -> str:
@@ -107,13 +107,17 @@ class Options:
                 f"The state watches {config.model_name}. Leave --model out, or pass a source with --since."
             )
 
+    def fit(self, config: Configuration) -> bool:
+        """Whether every fixed option that is given is as a configuration has it."""
+        return all(_spelled(value) == _spelled(_had(name, config)) for name, value in self.settled().items())
+
     def _check_same(self, config: Configuration, given: Mapping[str, Any]) -> None:
         for name, value in given.items():
-            if _spelled(value) != _spelled(first := config.asked.get(name, _implied(name, config))):
-                was = f"had {json.dumps(first)}" if first is not None else "had none"
+            if _spelled(value) != _spelled(first := _had(name, config)):
+                was = f"has {json.dumps(first)}" if first is not None else "has none"
                 remedy = "start a new state" if name in _OF_THE_STATE else "pass a source with --since"
                 raise InputError(
-                    f"{_flag(name)} is {json.dumps(value)}, and the state's first run {was}. Leave it out, or {remedy}."
+                    f"{_flag(name)} is {json.dumps(value)}, and the state {was}. Leave it out, or {remedy}."
                 )
 
     def following(self, config: Configuration, task: str) -> "Options":
@@ -169,8 +173,9 @@ class Options:
         config.reading |= {name: value for name, value in self.reading.items() if name != "types"}
 
 
-def _implied(name: str, config: Configuration) -> Any:
-    return {"effort": "standard", "seed": 0, "timezone": config.zone, "threshold": config.threshold}.get(name)
+def _had(name: str, config: Configuration) -> Any:
+    implied = {"effort": "standard", "seed": 0, "timezone": config.zone, "threshold": config.threshold}
+    return config.asked.get(name, implied.get(name))
 
 
 def _spelled(value: Any) -> Any:

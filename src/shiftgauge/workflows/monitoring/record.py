@@ -30,7 +30,7 @@ def put_on_record(
     record, standing = {each.id: replace(each, withdrawn=True) for each in before}, []
     # An incident keeps the identifier of the earliest that it overlaps. Of two that were one, the open one does.
     for incident in sorted(incidents, key=lambda each: each.end is not None):
-        candidates = [each for each in before if record[each.id].withdrawn and _is_same(each, incident, keys)]
+        candidates = [each for each in before if record[each.id].withdrawn and _is_same(each, incident, keys, places)]
         old = min(
             candidates, key=lambda each: (each.withdrawn, not {*each.columns} & {*incident.columns}), default=None
         )
@@ -57,14 +57,19 @@ def _with_statements(database: Database, window: Window, key: Key, metric: str, 
     return replace(window, said=said)
 
 
-def _is_same(old: Raised, new: Incident, keys: Sequence[Key]) -> bool:
+def _is_same(old: Raised, new: Incident, keys: Sequence[Key], places: dict[Key, int]) -> bool:
     """Whether they overlap, and are about the same thing. A fault may turn out harmful, or the reverse."""
-    (model, first), (_, last) = keys[new.first_window], keys[new.last_window]
+    if not (_place(old.first, places) <= new.last_window and new.first_window <= _place(old.last, places)):
+        return False
     if new.model_number is None or old.kind in ("rows", "labels"):
-        ends = [place for place, key in enumerate(keys) if key in (old.first, old.last)]
-        return old.kind == new.kind and bool(ends) and ends[0] <= new.last_window and new.first_window <= ends[-1]
+        return old.kind == new.kind
     is_other_fault = old.columns and new.columns and not {*old.columns} & {*new.columns}
-    return old.first[0] == model and old.first[1] <= last and first <= old.last[1] and not is_other_fault
+    return keys[new.first_window][0] in (old.first[0], old.last[0]) and not is_other_fault
+
+
+def _place(key: Key, places: dict[Key, int]) -> int:
+    """A window whose rows have all been corrected away counts as the nearest that is left."""
+    return places[key] if key in places else max((own for other, own in places.items() if other < key), default=0)
 
 
 def _raised(incident: Incident, keys: Sequence[Key]) -> Raised:
@@ -76,12 +81,8 @@ def _raised(incident: Incident, keys: Sequence[Key]) -> Raised:
 
 
 def _withdrawn(old: Raised, windows: Sequence[Window], places: dict[Key, int]) -> Incident:
-    """As it last stood. Windows that have since gone to another model count as the nearest that are left."""
-
-    def place(key: Key) -> int:
-        return places.get(key, max((own for other, own in places.items() if other < key), default=0))
-
-    first, alert, last = map(place, (old.first, old.alert, old.last))
+    """As it last stood."""
+    first, alert, last = (_place(each, places) for each in (old.first, old.alert, old.last))
     start, end = (windows[first].start, windows[last].end) if windows else (None, None)
     model = None if old.kind in ("rows", "labels") or not windows else windows[first].model_number
     return Incident(old.kind, start, end, first, alert, last, old.message, old.columns, model, old.id, old.raised_at)

@@ -5,16 +5,21 @@ from dataclasses import replace
 import numpy as np
 
 from shiftgauge.belief.belief import Belief
+from shiftgauge.belief.broken import one_number
 from shiftgauge.belief.explanations import label_shift
 from shiftgauge.belief.inference import informed
 from shiftgauge.belief.outputs import is_closer_to_learners
 from shiftgauge.belief.shift_test import shift_p_value
 from shiftgauge.core import notes
 from shiftgauge.core.seeds import generator
+from shiftgauge.core.types import Matrix
+from shiftgauge.diagnosis.faults.fault import Fault
 from shiftgauge.diagnosis.faults.find import find_faults
 from shiftgauge.diagnosis.faults.outputs import output_faults
 from shiftgauge.diagnosis.sample import EvaluationSample
 from shiftgauge.diagnosis.subject import Subject
+from shiftgauge.diagnosis.surrogate import has_one_score
+from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.monitoring.baseline import Baseline
 from shiftgauge.monitoring.estimates import belief_about, by_belief, by_labels
 from shiftgauge.monitoring.model_change import new_model_fault
@@ -62,10 +67,11 @@ def summarise(
 
         outputs = rows.predictions.take(comparison.rows)
         faults = output_faults(model.on_held, outputs, comparison.units, roles.prediction, roles.scores)
-        faults = [each for each in faults if each.column not in word.sound]
-        if any(each.kind == "frozen" for each in faults) and baseline.model_copy is not None:
-            is_explained = baseline.model_copy.explains_ties(rows.sample, outputs)
-            faults = [each for each in faults if not (is_explained and each.column == config.output_name)]
+        faults = [
+            each
+            for each in faults
+            if each.column not in word.sound and not _is_by_like_rows(each, baseline, config, rows.sample, outputs)
+        ]
         if config.output_name in screening.suspected and not faults:
             faults = [new_model_fault(config.output_name)]
         findings = find_faults(sample := EvaluationSample.of(subject))
@@ -78,6 +84,18 @@ def summarise(
         summary.until_labelled = tuple(label_shift.unidentified(comparison) if baseline.means is None else ())
         summary.diagnosis = diagnose(sample, findings, baseline, config, rows)
     return summary
+
+
+def _is_by_like_rows(fault: Fault, baseline: Baseline, config: Configuration, X: Matrix, outputs: Predictions) -> bool:
+    """Whether an output only seems frozen, as at night or when a group books together."""
+    if fault.kind != "frozen" or baseline.model_copy is None:
+        return False
+    of_scores = fault.column != str(config.roles.prediction)
+    if of_scores and not has_one_score(outputs):
+        return False
+    return baseline.model_copy.explains_ties(
+        X, one_number(outputs) if of_scores else outputs.values, of_scores=of_scores
+    )
 
 
 def subject_of(

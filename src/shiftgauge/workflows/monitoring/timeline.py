@@ -89,6 +89,16 @@ class Timeline:
         """Each window's. A fault in a column that the model makes little use of sets none apart."""
         return regimes_of([None if each.label_free is None else each.suspected for each in self.summaries])
 
+    def labelled_like(self, t: int) -> int | None:
+        """The newest earlier window of the same regime that has labels."""
+        lead = self.forecaster.lead(t)
+        return t - lead if lead is not None and self.regimes[t - lead] == self.regimes[t] else None
+
+    def is_current(self, t: int) -> bool:
+        """Whether a window's costs are in the leading metric. They are not if its rows were gone when that changed."""
+        diagnosis = self.summaries[t].diagnosis
+        return diagnosis is None or diagnosis.asked[0] == self.config.metric
+
     def counts(self, name: str, missing: float = 0) -> Array:
         """One number of each window's summary."""
         return np.array(

@@ -45,6 +45,10 @@ def read_by_cells(part: Part, name: str, feature: Column | None, config: Configu
         config.by_numbers[name] = _is_measured(part)
     if config.by_numbers.get(name):
         return ByCells(part.numbers.values.astype(np.float32), nothing)
+    if (
+        series.dtype.kind == "f" and series.dropna().between(-1e15, 1e15).all() and not (series.dropna() % 1).any()
+    ):  # Whole codes, of which some are missing.
+        series = series.astype("Int64")
     literals = literals_in(series)
     cells = Cells(series, literals)
     texts = dict(zip(reversed(cells.keys), reversed(cells.texts), strict=True))

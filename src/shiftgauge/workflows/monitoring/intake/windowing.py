@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from shiftgauge.core import progress
+from shiftgauge.core import notes, progress
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.data.encode.features import column_values
@@ -181,7 +181,9 @@ def _by_cells(piece: Piece, monitored: Monitor) -> dict[str, ByCells]:
     found = {}
     for name in monitored.config.by:
         feature = feature_named(monitored.baseline.reference, name)
-        if feature is None or monitored.baseline.reference.schema.form == "table":
+        if feature is None and monitored.options.by is None and piece.table.find(name) is None:
+            notes.warn(f"The log has no column {name!r}, which the state has as --by. Name others, or pass --by ''.")
+        elif feature is None or monitored.baseline.reference.schema.form == "table":
             part = piece.part(piece.table.require(name, "--by") if feature is None else feature.name)
             found[name] = read_by_cells(part, name, feature, monitored.config)
         else:
