@@ -1,4 +1,4 @@
-"""Saved models 6 and 7, and monitor state 3. The fixtures are never regenerated."""
+"""Saved models 6 and 7, and monitor states 3 and 4. The fixtures are never regenerated."""
 
 import json
 import shutil
@@ -41,3 +41,20 @@ def test_a_state_opens_as_it_was_and_goes_on(here):
     history = sg.monitor(target=log, labels=log[["id", "y"]], state="state", quiet=True)
     right = ((log.output > 0.5) == log.y).groupby(log.index // 60).mean()
     assert [window.realised["accuracy"] for window in history.windows] == pytest.approx(right.tolist())
+
+
+def test_a_state_of_two_models_opens_with_its_record_and_goes_on(here):
+    """It took the log's first 205 rows, and the labels of the first 190. The second model's windows are pooled."""
+    shutil.copytree(HERE / "monitor_v4", "state")
+    log, said = pd.read_csv("state/log.csv"), json.loads(Path("state/said.json").read_text())
+    found = sg.monitor(state="state", quiet=True).to_dict()
+    assert [{key: each[key] for key in said["incidents"][0]} for each in found["incidents"]] == said["incidents"]
+    for window, stored in zip(found["windows"], said["windows"], strict=True):
+        assert window["said"][: len(stored["said"])] == stored.pop("said")
+        assert {key: window[key] for key in stored} == stored
+    history = sg.monitor(target=log, labels=log[["id", "y"]], state="state", quiet=True)
+    right = (log.output > np.where(log.index < 160, 0.5, 0.4)) == log.y
+    assert [window.realised["accuracy"] for window in history.windows] == pytest.approx(
+        right.groupby(log["at"]).mean().tolist()
+    )
+    assert history.windows[0].by[0].metric.value == pytest.approx(right[:80][log.shop[:80] == "south"].mean())

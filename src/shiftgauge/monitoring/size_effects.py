@@ -52,7 +52,8 @@ def measure_size_effects(model: ModelOnSource, rows: LabelledDomain, predictions
         matters = SIZES <= _LARGEST_WITHOUT_BOUND
     # Chance alone keeps some losses above 0, on any number of rows.
     has_floor = np.array([metric.sampling_floor is not None for metric in scorer.metrics])
-    for effect, size, chosen in zip(effects, SIZES, matters[:, None] | has_floor, strict=True):
+    is_measured = matters[:, None] | np.outer(SIZES <= _LARGEST_WITHOUT_BOUND, has_floor)
+    for effect, size, chosen in zip(effects, SIZES, is_measured, strict=True):
         if not chosen.any():
             continue
         windows = rng.choice(np.flatnonzero(weights), (np.clip(_DRAWN_ROWS // size, *_WINDOWS), size))
@@ -60,6 +61,8 @@ def measure_size_effects(model: ModelOnSource, rows: LabelledDomain, predictions
         effect[:2, chosen] = np.nan_to_num((each.mean(axis=0) - values(windows.ravel(), chosen)).filled(0))
         spread = each[:, 0].std(axis=0).filled(0) * np.sqrt(size)
         effect[2, chosen] = np.maximum(spread / model.scores.deviation[chosen] - 1, 0)
+    for place in np.flatnonzero(~matters & (SIZES > _LARGEST_WITHOUT_BOUND)):  # A floor falls with the size's root.
+        effects[place, :2, has_floor] = effects[place - 1, :2, has_floor] * np.sqrt(SIZES[place - 1] / SIZES[place])
     return np.where(np.abs(effects) < 1e-9 * model.scores.deviation, 0, effects)
 
 

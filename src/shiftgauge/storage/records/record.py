@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
+from functools import cache
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -136,7 +137,12 @@ class Record(Generic[T]):
         return self.load(under(prefix, arrays) if prefix else arrays, **given)
 
     def _default(self, field: Field) -> Any:
-        return inspect.signature(self.cls).parameters[field.attribute].default
+        return _parameters(self.cls)[field.attribute].default
+
+
+@cache
+def _parameters(cls: type) -> Mapping[str, inspect.Parameter]:
+    return inspect.signature(cls).parameters
 
 
 def as_list(record: Record[Any]) -> Codec:

@@ -57,12 +57,7 @@ def take_in(
             "pass the log again as --labels."
         )
     given = read_sets(labels, target, _keys(shares, owners), deployments)
-    grown, taken_out = dict(handover.touched), list(handover.labels)
-    for deployment, log, found in shares:
-        windows, own = file_rows(log, found, deployment.monitored, deployment.database, deployment.summaries)
-        grown[deployment.number] = grown.get(deployment.number, set()) | windows
-        taken_out += [(deployment, each) for each in own]
-        _share_calendar(deployments, deployment)
+    grown, taken_out = _filed(shares, deployments, handover)
     shares = shares if reviewed else []  # A survey is as long as the log.
     if not (stored or any(each.summaries for each in deployments)):
         raise InputError("The log has no rows. Check --target.")
@@ -92,6 +87,19 @@ def _surveyed(rows: Any, deployments: list[Deployment]) -> tuple[list[_Share], A
         )
         _share_calendar(deployments, deployment)
     return shares, owners if len(numbers) > 1 else None
+
+
+def _filed(
+    shares: list[_Share], deployments: list[Deployment], handover: Handover
+) -> tuple[dict[int, set[int]], list[tuple[Deployment, late_labels.Labels]]]:
+    """By deployment, the windows that gained or lost rows; and the labels of the rows that were taken out."""
+    grown, taken_out = dict(handover.touched), list(handover.labels)
+    for deployment, log, found in shares:
+        windows, own = file_rows(log, found, deployment.monitored, deployment.database, deployment.summaries)
+        grown[deployment.number] = grown.get(deployment.number, set()) | windows
+        taken_out += [(deployment, each) for each in own]
+        _share_calendar(deployments, deployment)
+    return grown, taken_out
 
 
 def _share_calendar(deployments: list[Deployment], first: Deployment) -> None:
