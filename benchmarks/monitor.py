@@ -23,6 +23,7 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 import shiftgauge as sg
 from benchmarks import streams
@@ -137,6 +138,23 @@ def _steady(seed: int) -> dict[str, bool]:
     return found
 
 
+def _concentrated(seed: int, role: str) -> bool:
+    """Whether a steady stream of 100 windows ever alerts, with long-tailed weights or groups that share their fate."""
+    rng = np.random.default_rng(seed)
+
+    def rows(count: int) -> pd.DataFrame:
+        sizes = np.ceil(rng.lognormal(0, 1.2, count)).astype(int) if role == "group" else np.ones(count, int)
+        x = rng.normal(size=count)
+        table = pd.DataFrame({"x": x, "score": expit(10 * x), "y": 1 * (rng.random(count) < expit(10 * x))})
+        table[role] = rng.lognormal(0, 2, count) if role == "weight" else rng.integers(2**60, size=count)
+        return table.loc[table.index.repeat(sizes)][:count].reset_index(drop=True).assign(id=np.arange(count))
+
+    source, log = rows(5000), rows(100 * 200)
+    stream = streams.Stream(source, log.drop(columns="y"), log[["id", "y"]], 200)
+    with warnings.catch_warnings(action="ignore"), undiagnosed():
+        return _first_alert(watch(stream, labels=stream.labels, effort="fast", **{role: role})) is not None
+
+
 def _sudden(seed: int, change: str) -> dict[str, bool]:
     """Whether the newest window is harmful: the change's second, or the one by when two windows' labels have come."""
     windows = _CHANGE_AT + 2 + _LATE * (change in streams.UNSEEN)
@@ -162,6 +180,7 @@ def alerts(workers: int, steady_streams: int) -> None:
     jobs: dict[str, Any] = {f"{c} {seed}": partial(_sudden, seed, c) for seed in range(25) for c in changes}
     jobs |= {f"slow {seed}": partial(_slow, seed) for seed in range(25)}
     jobs |= {f"steady {seed}": partial(_steady, seed) for seed in range(steady_streams)}
+    jobs |= {f"{role} {seed}": partial(_concentrated, seed, role) for seed in range(20) for role in ("weight", "group")}
     found = run_all("monitor", jobs, workers)
 
     def own(kind: str) -> pd.DataFrame:
@@ -175,6 +194,7 @@ def alerts(workers: int, steady_streams: int) -> None:
     print_table(
         [f"Of {len(steady)} steady streams, ever alerted", "No labels", "A tenth", "All", "Any of the three"], rows
     )
+    print(f"Of 20 with weights, {own('weight')[0].sum()} alerted, and of 20 with groups {own('group')[0].sum()}.")
     header = ["Caught, of 25", "No labels", "Labels two windows late", "... as one incident with the right start"]
     print_table(header, [[change, *own(change).sum()] for change in changes])
     slow = own("slow")

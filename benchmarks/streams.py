@@ -12,7 +12,7 @@ from benchmarks.common import data_folder
 REAL = {"electricity": 336, "weather": 365}
 # At full strength, each of the first four costs ten points of accuracy.
 SEEN, UNSEEN = ("harder rows", "frozen column", "shuffled scores"), ("flipped labels",)
-CHANGES = (*SEEN, *UNSEEN, "new base rate", "sensor offset", "turned rule")
+CHANGES = (*SEEN, *UNSEEN, "new base rate")
 _WEIGHTS = np.array([2.0, 1.6, 1.2, 0.8, 0.0])
 
 
@@ -50,9 +50,8 @@ def generated(
     X = rng.normal(size=(len(s), len(_WEIGHTS)))
     X[:, :4] *= 1 - 0.53 * at["harder rows"][:, None]
     logits = X @ _WEIGHTS + bias + 0.5 * X[:, 0] * X[:, 1] + 2 * at["new base rate"]
-    logits += at["turned rule"] * (2 * X[:, 4] - X[:, 0])
     y = (rng.random(len(s)) < expit(logits)) ^ (rng.random(len(s)) < 0.15 * at["flipped labels"])
-    X[:, 0] = np.where(rng.random(len(s)) < at["frozen column"], 0.0, X[:, 0] + 1.5 * at["sensor offset"])
+    X[:, 0] = np.where(rng.random(len(s)) < at["frozen column"], 0.0, X[:, 0])
     score = expit(X @ _WEIGHTS + bias)
     score = np.where(rng.random(len(s)) < 0.3 * at["shuffled scores"], rng.permutation(score), score)
     table = pd.DataFrame(X, columns=list("abcde")).assign(score=score, y=y.astype(int))

@@ -22,10 +22,7 @@ EXEMPT = {
     ),
     "workflows/ranking/distances.py": "the refusal of S-disc says what the label is",
     **dict.fromkeys(["workflows/audit.py", "workflows/auditing/of_numbers.py"], "the sampling designs differ"),
-    **dict.fromkeys(
-        ["workflows/assessment/given_evidence.py", "workflows/monitoring/label_cells.py"],
-        "a cell is parsed as a class's name or as a number",
-    ),
+    "workflows/assessment/given_evidence.py": "a cell is parsed as a class's name or as a number",
     "diagnosis/details.py": "the report has other plots for a number",
 }
 

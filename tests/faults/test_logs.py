@@ -34,6 +34,13 @@ def test_a_stale_join_of_the_main_column_is_named_without_labels():
     assert "or 'b' is the broken one" in windows[-1].reason
 
 
+def test_a_stale_join_of_its_partner_is_never_blamed_on_the_main_column_for_sure():
+    log = rows(4000, 1)
+    log.loc[1000:, "b"] = np.random.default_rng(9).permutation(log.b[1000:])
+    windows = sg.monitor(rows(4000, 0), log.drop(columns="y"), every=1000, **OPTIONS).windows
+    assert [each.verdict for each in windows[1:]] == ["unclear"] * 3
+
+
 def test_a_common_value_filled_in_for_one_shop_is_a_fault():
     source, target = (scored(each.assign(a=(each.a * 7).round() / 7)) for each in (rows(4000, 0), rows(3000, 1)))
     target.loc[target.shop == "north", "a"] = 0

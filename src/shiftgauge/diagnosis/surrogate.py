@@ -31,7 +31,7 @@ class Surrogate:
         response = predictions.values
         classes = int(predictions.values.max()) + 1
         own = {"feature_fraction": 1.0}
-        if predictions.kind == "number" or has_one_score(predictions):
+        if is_copied_by_value(predictions):
             response = (
                 predictions.values
                 if predictions.scores is None
@@ -74,3 +74,8 @@ class Surrogate:
 def has_one_score(predictions: Predictions) -> bool:
     """Whether they are of two classes, with scores."""
     return predictions.scores is not None and predictions.scores.shape[1] == 2
+
+
+def is_copied_by_value(predictions: Predictions) -> bool:
+    """Whether they are numbers, or have one score a row."""
+    return predictions.kind == "number" or has_one_score(predictions)

@@ -26,9 +26,9 @@ from shiftgauge.core.types import Array
 from shiftgauge.monitoring.baseline import Baseline
 from shiftgauge.monitoring.regimes import Regime
 
-# The prior of a monitor's forecasts. The level's standard deviation is the source's own error, and these are the
-# variances of a, b and c.
-_VARIANCES = np.array([0.7, 0.25, 1]) ** 2
+# The prior of a monitor's forecasts. The level's variance is the source's own, plus this share of the belief's about
+# its parameters in the first labelled window. The others are the variances of a, b and c.
+_LASTING, _VARIANCES = 0.5, np.array([0.3, 0.4, 0.7]) ** 2
 # The share of those variances that a new fault brings.
 _OF_A_FAULT = 0.25
 # The chance a window that the level jumps, and by how much, in a metric's spread a row.
@@ -99,7 +99,7 @@ class Forecaster:
         slopes = series.parameter_error, value - baseline.model.scores.measured, series.at_source_prevalence - value
         self._terms = np.stack([np.ones_like(value), *slopes], -1)
         self._steps, self._fresh = (each.reshape(-1, 1) for each in np.meshgrid(_STEPS, _FRESH))
-        covariance = np.tile(np.diag([0, *_VARIANCES]), (len(self._steps), value.shape[1], 1, 1))
+        covariance = np.zeros((len(self._steps), value.shape[1], 4, 4))
         covariance[..., 0, 0] = baseline.model.scores.error**2
         log_prior = np.log(_FRESH_PRIOR).repeat(len(_STEPS))[:, None] - _CALM * self._steps
         self._prior = _Filters(np.tile(log_prior, value.shape[1]), np.zeros(covariance.shape[:-1]), covariance, 0)
@@ -110,7 +110,9 @@ class Forecaster:
             before = self._known[-1] if window else {}
             self._known.append({each: own for each, own in before.items() if each <= regime})
             if np.isfinite(series.measured[window] + value[window]).any():
-                filters = self._filters(window, window) or self._prior._replace(window=window - 1)
+                filters = self._filters(window, window) or self._widened(
+                    self._prior._replace(window=window - 1), window, 1.0
+                )
                 self._known[-1][regime] = self._updated(self._at(filters, window), window)
 
     def lead(self, window: int, delay: int = 1) -> int | None:
@@ -176,8 +178,15 @@ class Forecaster:
         # The gap stays what it was without the new fault. How the belief errs on that is yet to be learnt.
         kept = np.zeros(filters.covariance.shape[1:])
         kept[:, 0] = self._terms[filters.window]
-        covariance = kept @ filters.covariance @ kept.swapaxes(-1, -2) + np.diag([0, *_VARIANCES]) * _OF_A_FAULT
-        return filters._replace(mean=np.einsum("mde,fme->fmd", kept, filters.mean), covariance=covariance)
+        covariance = kept @ filters.covariance @ kept.swapaxes(-1, -2)
+        filters = filters._replace(mean=np.einsum("mde,fme->fmd", kept, filters.mean), covariance=covariance)
+        return self._widened(filters, window, _OF_A_FAULT)
+
+    def _widened(self, filters: _Filters, window: int, share: float) -> _Filters:
+        """With a share of the prior's uncertainty about how the belief errs."""
+        covariance = filters.covariance + share * np.diag([0, *_VARIANCES])
+        covariance[..., 0, 0] += share * _LASTING * np.nan_to_num(self._series.parameter_error[window]) ** 2
+        return filters._replace(covariance=covariance)
 
     def _raw(self, window: int, lead: int) -> tuple[Array, Array]:
         """The filters' mean and standard deviation, from labels at least ``lead`` windows old."""

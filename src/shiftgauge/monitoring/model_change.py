@@ -14,7 +14,7 @@ from shiftgauge.belief.broken import one_number
 from shiftgauge.belief.source import ModelOnSource
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.diagnosis.faults.fault import Fault
-from shiftgauge.diagnosis.surrogate import Surrogate, has_one_score
+from shiftgauge.diagnosis.surrogate import Surrogate, has_one_score, is_copied_by_value
 from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.monitoring.profiles import LINK, SLICES, WIDTH, as_angle, slice_means
 from shiftgauge.monitoring.usual import Profiled, surprises
@@ -60,7 +60,7 @@ class ModelCopy:
 
     def __call__(self, X: Matrix, predictions: Predictions) -> Array:
         misses, profile = self._misses(X, predictions), np.zeros((1, WIDTH), np.float32)
-        if predictions.kind == "number" or has_one_score(predictions):
+        if is_copied_by_value(predictions):
             profile[0, :SLICES] = slice_means(np.arcsinh(np.sort(misses) / self.miss))
         else:
             profile[0, LINK] = as_angle(np.mean(misses != 0))
@@ -72,7 +72,7 @@ class ModelCopy:
         """Whether the rows with the commonest of these outputs have it for being alike, and not as it is frozen."""
         values, counts = np.unique(outputs, return_counts=True)
         copied, like = self.trees(X[outputs == values[counts.argmax()]]), self.trees.like
-        if of_scores or like.kind == "number":
+        if of_scores or (is_copied_by_value(like) and like.scores is None):
             return bool(self._ranks(copied).std() < _ALIKE * self._ranks(like).std())
         now, before = (np.mean(each.values != values[counts.argmax()]) for each in (copied, like))
         return bool(now < _ALIKE**2 * before)

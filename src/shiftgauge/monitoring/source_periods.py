@@ -63,7 +63,9 @@ class SourcePeriods:
     def profiled(self) -> list[Profiled]:
         """Each period, sound in every column."""
         chances = np.zeros(self.profiles.shape[1])
-        return [Profiled(each, int(units), chances) for each, units in zip(self.profiles, self.units, strict=True)]
+        return [
+            Profiled(each, int(units), chances, True) for each, units in zip(self.profiles, self.units, strict=True)
+        ]
 
 
 def _between(model: ModelOnSource, rows: LabelledDomain, predictions: Predictions, periods: list[Array]) -> Array:

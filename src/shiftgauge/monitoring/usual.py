@@ -45,11 +45,13 @@ class Profiled:
     Attributes:
         units: the independent rows that its profile is of.
         chances: for each column, that of a fault by the inputs alone.
+        is_of_source: whether it is a period of the source.
     """
 
     profile: Array
     units: int
     chances: Array
+    is_of_source: bool = False
 
     @property
     def sound(self) -> Array:
@@ -86,7 +88,9 @@ def unusual_columns(
     """
     greatest, goes_on = surprise.max(axis=1), _goes_on(window, earlier[-REMEMBERED:])
     sizes = np.column_stack([surprise[:, :-1].max(axis=1), surprise[:, -1]]) / max(np.median(greatest) / _USUAL, 1)
-    gains = np.clip(_SLOPE * (sizes - _ABRUPT), 0, MOST_GAIN).round(3) * (len(earlier) >= _FEWEST_WINDOWS)
+    # Any time may have passed since the source, so the log's first window is not known to have changed abruptly.
+    is_known = len(earlier) >= _FEWEST_WINDOWS and not earlier[-1].is_of_source
+    gains = np.clip(_SLOPE * (sizes - _ABRUPT), 0, MOST_GAIN).round(3) * is_known
     gains = np.column_stack([gains, MOST_GAIN * goes_on])
     return {names[j]: Gain(*gains[j].tolist()) for j in np.flatnonzero((greatest > _USUAL) | goes_on).tolist()}
 

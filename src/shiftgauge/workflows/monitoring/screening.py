@@ -87,6 +87,8 @@ def _screened(
     suspects = replace(comparison, word=word._replace(unusual=unusual)).suspects if unusual or word.broken else []
     chances = {column.name: each.chance for each in suspects for column in each.fault.columns}
     suspected = [name for name, chance in chances.items() if chance >= SUSPECTED]
+    # Of two columns that cannot be told apart, neither counts as sound.
+    chances = {each.rival: 1 - each.chance for each in suspects if each.rival is not None} | chances
     profiles = [replace(own, chances=np.array([chances.get(name, 0.0) for name in names]))]
 
     if (output := monitored.config.output_name) is not None and baseline.model_copy is not None:
