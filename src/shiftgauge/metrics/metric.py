@@ -55,6 +55,13 @@ class Metric:
             return np.abs(values - ideal) - np.abs(source - ideal)
         return values - source if self.is_loss else source - values
 
+    def worse_by_side(self, values: Array, source: float) -> Array:
+        """(..., sides): ``worse`` is the greatest of these, each of which is linear in the values."""
+        if not self.signed:
+            return np.asarray(self.worse(values, source))[..., None]
+        ideal = self._ideal_beside(source)
+        return np.asarray(np.multiply.outer(values - ideal, [-1, 1]) - abs(source - ideal))
+
     def drop_range(self, low: Any, high: Any, source: Any) -> tuple[Any, Any]:
         """The least and the greatest drop from the source's value to any from ``low`` to ``high``, elementwise."""
         ends = self.worse(low, source), self.worse(high, source)

@@ -31,6 +31,8 @@ _RECOVERED, _RECOVERY_ODDS, _SAME_INCIDENT = 0.75, 1000, 3
 class Drops:
     """One metric's drop in each window, NaN where it is unknown.
 
+    ``measured`` and ``label_free`` are (windows, sides). A metric that is worse on either side has a test for each.
+
     Attributes:
         measured, noise: by the window's own labels, and its standard error if nothing has changed.
         influence: the most that one labelled row can move that.
@@ -76,13 +78,13 @@ def harmful_runs(drops: Drops, allowed: float, source_noise: float, share: float
     regimes = defaultdict[Regime, list[int]](list)
     for t in np.flatnonzero(np.isfinite(drops.estimate)).tolist():
         regimes[drops.regimes[t]].append(t)
-    margin = -ndtri(share * _SOURCE_ERROR) * source_noise
+    margin = -ndtri(share * _SOURCE_ERROR / drops.measured.shape[1]) * source_noise
     return [run for own in regimes.values() for run in _runs(drops, own, allowed, margin, share * _EACH_TEST)]
 
 
 def _runs(drops: Drops, windows: list[int], allowed: float, margin: float, level: float) -> list[Run]:
     runs: list[Run] = []
-    evidence = np.full((2, len(_SIZES)), -np.inf)
+    evidence = np.full((2, drops.measured.shape[1], len(_SIZES)), -np.inf)
     recovery = 0.0
     for t in windows:
         estimate, spent = float(drops.estimate[t]), _HORIZON / ((t + _HORIZON) * (t + _HORIZON + 1))
@@ -91,13 +93,13 @@ def _runs(drops: Drops, windows: list[int], allowed: float, margin: float, level
             (drops.label_free[t], drops.sampling_error[t], 0.0),
         )
         for own, (drop, noise, influence) in zip(evidence, tests, strict=True):
-            if np.isfinite(drop):
+            if np.isfinite(drop).all():
                 # However large a window is, a hair over the tolerance takes a few of them.
                 sigma = max(noise, allowed / 4)
                 size = np.maximum(2 * (allowed - margin), _SIZES * sigma)
-                gain = size * (drop - margin - size / 2) / (sigma**2 + influence * size / 3)
-                own[:] = np.logaddexp(own, np.log(spent / len(own))) + gain
-        by_labels, by_inputs = np.logaddexp.reduce(evidence, axis=1) > -np.log(level)
+                gain = size * (drop[:, None] - margin - size / 2) / (sigma**2 + influence * size / 3)
+                own[:] = np.logaddexp(own, np.log(spent / own.size)) + gain
+        by_labels, by_inputs = np.logaddexp.reduce(evidence.reshape(2, -1), axis=1) > -np.log(level)
         by_inputs = drops.inputs_agree[t] and (by_inputs or drops.shift_p_value[t] < level * spent)
         # A source that is surely beyond a limit needs no change to be shown.
         has_changed = by_labels or by_inputs or allowed < -margin

@@ -47,10 +47,10 @@ def drops_of(timeline: Timeline, name: str, allowed: float, faults: list[tuple[F
 
     is_broken = np.array([name == timeline.config.metric and any(map(is_costly, own)) for own in faults], bool)
     return Drops(
-        measured=metric.worse(series.measured[:, m], source),
+        measured=metric.worse_by_side(series.measured[:, m], source),
         noise=np.hypot(sampling * np.sqrt(thinning), baseline.periods.between[m]),
         influence=influence * heaviest * thinning,
-        label_free=metric.worse(series.value[:, m], source),
+        label_free=metric.worse_by_side(series.value[:, m], source),
         sampling_error=sampling,
         shift_p_value=timeline.counts("shift_p_value", np.nan),
         inputs_agree=is_broken

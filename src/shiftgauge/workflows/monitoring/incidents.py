@@ -145,7 +145,8 @@ def _harm(judge: Judge, alerts: Alerts, run: Run, windows: list[int], broken: tu
     if alerts.guard.side is not None:
         change = f"is {'under' if alerts.guard.side == 'floor' else 'over'} its {alerts.guard.side}"
     shown = "No label for that time has come yet"
-    if len(measured := drops.measured[beyond][np.isfinite(drops.measured[beyond])]):
+    measured = drops.measured[beyond].max(axis=1)
+    if len(measured := measured[np.isfinite(measured)]):
         labels = "Labels" if len(measured) == len(beyond) else "The labels so far"
         shown = f"{labels} {'bear it out' if measured.mean() > alerts.allowed else 'show less'}"
     faults = f" {'Fault' if len(broken) == 1 else 'Faults'}: {listed(broken, 3)}." if broken else ""

@@ -113,22 +113,20 @@ class Judge:
     def _first_labelled(self) -> int:
         return next((t for t, each in enumerate(self.timeline.summaries) if each.labelled), len(self.timeline))
 
-    @cached_property
-    def _familiar(self) -> Array:
-        """For each window, the most unfamiliar rows that an earlier one with enough labels had, as a share."""
-        shares = [novelty_of(each).share for each in self.timeline.summaries]
-        return np.maximum.accumulate(np.append(0, np.where(self.timeline.series.recorded.any(axis=1), shares, 0)))
-
     def _novelty(self, t: int) -> NoveltyBound:
-        """Labels have shown what so many unfamiliar rows do as there were before. Only those beyond are in doubt."""
-        bound = novelty_of(self.timeline.summaries[t])
-        if not (new := max(1 - self._familiar[t] / bound.share, 0) if bound.share else 0):
-            return NO_NOVELTY
-        return NoveltyBound(bound.share, new * bound.in_doubt, {name: new * move for name, move in bound.moves.items()})
+        """Labels have shown what so many unfamiliar rows do as recent windows had. Only those beyond are in doubt."""
+        timeline = self.timeline
+        if not (bound := novelty_of(timeline.summaries[t])).share:
+            return bound
+        labelled = timeline.forecaster.record(t - 1, within=timeline.regimes[t])
+        new = 1 - max((novelty_of(timeline.summaries[each]).share for each in labelled), default=0) / bound.share
+        moves = {name: new * move for name, move in bound.moves.items()}
+        return NoveltyBound(bound.share, new * bound.in_doubt, moves) if new > 0 else NO_NOVELTY
 
     def _judged(self, t: int) -> Window:
         timeline, summary, forecast, metrics = self.timeline, self.timeline.summaries[t], {}, {}
         if summary.label_free is not None:
+            novelty = self._novelty(t)
             sources = [each.source for each in self.on_source.values()]
             intervals = [np.array([part[t] for part in each]) for each in (timeline.forecasts, timeline.estimates)]
             intervals.append(np.array([(each.value, each.low, each.high) for each in sources]).T)
@@ -143,7 +141,7 @@ class Judge:
                     target = Estimate(value, value, value, LEVEL, "exact")
                 measured = Estimate(source[0], source[1], source[2], 0.95, "approximate")
                 found = with_drop(metric, measured, target, self.baseline.model.scores.unit)
-                metrics[metric.name] = self._novelty(t).widened(metric, found)
+                metrics[metric.name] = novelty.widened(metric, found)
         verdict, reason, guards = self._verdict(t, metrics)
         leading = metrics.get(self.config.metric)
         return Window(
@@ -183,14 +181,10 @@ class Judge:
         objections = self._objections(t, is_exact=leading.target.kind == "exact")
         guards = tuple(self._of_guard(t, each, metrics[each.guard.metric], objections) for each in self.alerts)
         verdict, reason = combine(guards)
-        is_open = (
-            leading.target.kind != "exact" and self.timeline.is_current(t) and self.timeline.labelled_like(t) is None
-        )
-        if verdict != "harmful" and is_open:
-            metric, threshold = (
-                self.baseline.model.scorer.only(self.config.metric).metric,
-                self.guards[0].threshold(self.config.tolerance),
-            )
+        is_settled = leading.target.kind == "exact" or self.timeline.labelled_like(t) is not None
+        if verdict != "harmful" and not is_settled and self.timeline.is_current(t):
+            metric = self.baseline.model.scorer.only(self.config.metric).metric
+            threshold = self.guards[0].threshold(self.config.tolerance)
             if (question := question_of(summary.doubts, metric, leading, threshold)) is not None:
                 return "unclear", f"{question.reason} {question.text}", guards
         return verdict, reason, guards
@@ -207,9 +201,8 @@ class Judge:
             found += self._novelty(t).objections(self.baseline.reference.task.familiar_noun)
         if t < self._first_labelled:
             found += summary.until_labelled
-            found += [f"version {listed([config.version])} has neither labels nor a source of its own"] * (
-                not config.has_source
-            )
+            if not config.has_source:
+                found.append(f"version {listed([config.version])} has neither labels nor a source of its own")
         return found + unseen_objections(summary.unseen)
 
     @cached_property
@@ -220,14 +213,12 @@ class Judge:
         # A metric that is worse on either side is about the labels' rate or mean. It needs labels to move.
         is_signed = np.array([each.signed for each in self.baseline.metrics])
         gaps = np.abs(timeline.estimates.value - scores.measured)
-        moved = (gaps > _NEW_RATE * errors)[:, is_signed].any(axis=1) & (
-            np.arange(len(timeline)) >= self._first_labelled
-        )
+        moved = (gaps > _NEW_RATE * errors)[:, is_signed].any(axis=1)
+        moved[: self._first_labelled] = False
         for each in self.alerts:
             error = errors[:, self.config.metrics.index(each.guard.metric)]
-            moved |= each.drops.estimate > np.maximum(
-                each.allowed / 2, (_NEW_RATE if each.guard.default else _Z) * error
-            )
+            by_chance = (_NEW_RATE if each.guard.default else _Z) * error
+            moved |= each.drops.estimate > np.maximum(each.allowed / 2, by_chance)
             moved[[t for run in each.runs for t in run.open_in]] = True
         return np.asarray(moved)
 
