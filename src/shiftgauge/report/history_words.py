@@ -66,11 +66,12 @@ def models(result: History) -> list[str]:
     for number, model in enumerate(result.models if len(result.models) > 1 else ()):
         start = model.since if model.first_window is None else result.windows[model.first_window].start
         span = "with no rows yet" if start is None else f"from {when(result, start)}"
-        source = f"{'on' if model.has_source else 'held against'} {words.printable(model.source_name, 60)}"
+        source = words.printable(model.source_name, 60)
         metric = result._metrics[result.metric]
         value = words.value_text(metric, model.source_metrics[result.metric].value)
         title, cut = model_title(result, number), "" if model.threshold is None else f", cut at {model.threshold:.4g}"
-        found.append(f"{title[0].upper()}{title[1:]}, {span}: {value} {source}{cut}.")
+        figure = f"{value} on {source}" if model.has_source else f"held against the {value} on {source}"
+        found.append(f"{title[0].upper()}{title[1:]}, {span}: {figure}{cut}.")
     return found
 
 

@@ -17,9 +17,8 @@ def counted(true_drops, rows, rng, accuracy=0.85, tolerance=0.05, source_rows=20
     drop, spread = source - rng.binomial(rows, accuracy - true_drops) / rows, np.sqrt(source * (1 - source))
     ones, nothing = np.ones(len(drop)), np.full(len(drop), np.nan)
     noise = ones * spread / np.sqrt(rows)
-    drops = Drops(
-        drop, noise, ones / rows, nothing, noise, nothing, ones < 0, ones > 0, drop, 0 * ones, [SOUND] * len(drop)
-    )
+    tests = drop[:, None], noise, ones / rows, nothing[:, None], noise, nothing
+    drops = Drops(*tests, ones < 0, ones > 0, drop, 0 * ones, [SOUND] * len(drop))
     return harmful_runs(drops, tolerance, spread / np.sqrt(source_rows))
 
 

@@ -48,6 +48,13 @@ def test_small_steady_windows_do_not_alert_on_the_calibration_error_that_chance_
     assert not history.incidents
 
 
+def test_small_steady_windows_do_not_alert_on_a_rate_that_strays_either_way():
+    source, log, labels = stream(80, every=40, source_rows=20_000)
+    history = watch(source, log, labels=labels, every=40, metric="label_rate=0.01")
+    assert np.mean([window.metrics["label_rate"].drop.value for window in history.windows]) > 0.05
+    assert not history.incidents
+
+
 def test_a_floor_is_absolute(here):
     source, log, labels = stream([0, 0, 1.5, 1.5], "flipped labels", every=1000, source_rows=3000)
     history = watch(source, log, labels=labels, every=1000, metric="accuracy>=0.75", state="state")

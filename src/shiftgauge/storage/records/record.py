@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
 from functools import cache
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar, cast
 
 import msgspec
 import numpy as np
@@ -137,7 +137,7 @@ class Record(Generic[T]):
         return self.load(under(prefix, arrays) if prefix else arrays, **given)
 
     def _default(self, field: Field) -> Any:
-        return _parameters(self.cls)[field.attribute].default
+        return _parameters(cast(type, self.cls))[field.attribute].default
 
 
 @cache

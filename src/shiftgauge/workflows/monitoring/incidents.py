@@ -121,6 +121,7 @@ def _without_fault(judge: Judge) -> Iterator[Found]:
         if merged and (run.first <= (last := merged[-1][0]).last or not last.ended):
             last.alert, last.last = min(last.alert, harmful[0]), max(last.last, run.last)
             last.ended &= run.ended
+            merged[-1] = last, min(merged[-1][1], alerts, key=judge.alerts.index)  # It is told by its first guard.
         else:
             merged.append((Run(_start(judge, run.first), harmful[0], run.last, run.ended), alerts))
     named = _named(judge)
