@@ -171,6 +171,12 @@ def test_versions_are_watched_apart_and_each_may_get_a_source(here):
     assert history.to_frame().groupby("window")["version"].first().tolist() == ["1.1"] * 3 + ["1.10"] * 3
 
 
+@pytest.mark.parametrize(("own", "saved"), [("1.9", "1,9"), ("2", 2.0)])
+def test_a_version_that_a_spreadsheet_saved_is_the_sources(own, saved):
+    history = sg.monitor(old(SOURCE).assign(release=own), BEFORE.assign(release=saved), version="release", **DAILY)
+    assert [(each.version, each.has_source) for each in history.models] == [(own, True)]
+
+
 def test_of_two_versions_side_by_side_the_worse_has_the_verdict():
     log = old(table(12, 1))
     log = log.assign(at=log["at"].min() + (log["at"] - log["at"].min()) / 4, release=np.tile(["main", "trial"], 1200))

@@ -67,6 +67,7 @@ def _owner(deployments: list[Deployment], since: int | None, version: str) -> De
     sources = [each for each in candidates if each.number == each.config.reference]
     named = [each for each in sources if any(same_version(version, own) for own in each.config.source_versions)]
     source = (named or sources)[-1]
+    version = next((own for own in source.config.source_versions if same_version(version, own)), version)
     if source.config.version is None and (named or not source.config.source_versions):
         source.config.version, source.config.source_versions = version, source.config.source_versions or [version]
         return source
@@ -74,5 +75,5 @@ def _owner(deployments: list[Deployment], since: int | None, version: str) -> De
 
 
 def same_version(first: str, second: str) -> bool:
-    """Whether two spellings are of one version. A typed column may hold 2 as 2.0."""
-    return spelling_key(first).removesuffix(".0") == spelling_key(second).removesuffix(".0")
+    """Whether two spellings are of one version. A typed column may hold 2 as 2.0, and a spreadsheet 1.9 as 1,9."""
+    return len({spelling_key(each).replace(",", ".").removesuffix(".0") for each in (first, second)}) == 1
