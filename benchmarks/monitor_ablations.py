@@ -23,8 +23,8 @@ from benchmarks.replay import HEADINGS, frame_of, options_of, said_of, shares
 from benchmarks.timed import TUNING, Log, Replay, replays
 from shiftgauge.monitoring import alerts, kalman, usual
 from shiftgauge.monitoring.regimes import SOUND
-from shiftgauge.workflows.monitoring import history, judging, timeline
 from shiftgauge.workflows.monitoring.deployments import Deployment
+from shiftgauge.workflows.monitoring.verdicts import history, judging, timeline
 
 # The values that take the place of each module's own: in the screening of windows, and in what follows it.
 SCREENING: dict[str, dict[Any, dict[str, Any]]] = {

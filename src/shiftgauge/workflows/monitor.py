@@ -23,10 +23,10 @@ from shiftgauge.workflows.assessment import given_evidence, measuring
 from shiftgauge.workflows.assessment.question import Columns, word_on
 from shiftgauge.workflows.call import call, check_outputs, paths_in
 from shiftgauge.workflows.monitoring.deployments import newest_source
-from shiftgauge.workflows.monitoring.history import history_of
 from shiftgauge.workflows.monitoring.ingestion import take_in
 from shiftgauge.workflows.monitoring.opening import check_state, open_state
 from shiftgauge.workflows.monitoring.options import Options
+from shiftgauge.workflows.monitoring.verdicts.history import history_of
 
 
 def monitor(

@@ -21,9 +21,9 @@ from shiftgauge.results.history import Window
 from shiftgauge.workflows.assessment.question import question_of
 from shiftgauge.workflows.assessment.verdict import fault_objections, unseen_objections
 from shiftgauge.workflows.monitoring.diagnosing import novelty_of, window_fields
-from shiftgauge.workflows.monitoring.drops import drops_of, sampling_errors
-from shiftgauge.workflows.monitoring.standing_faults import standing_faults
-from shiftgauge.workflows.monitoring.timeline import ENOUGH_TO_BEGIN, Timeline
+from shiftgauge.workflows.monitoring.verdicts.drops import drops_of, sampling_errors
+from shiftgauge.workflows.monitoring.verdicts.standing_faults import standing_faults
+from shiftgauge.workflows.monitoring.verdicts.timeline import ENOUGH_TO_BEGIN, Timeline
 from shiftgauge.workflows.monitoring.windows import FEWEST_ROWS
 
 _Z = ndtri((1 + LEVEL) / 2)

@@ -8,7 +8,7 @@ import numpy as np
 from shiftgauge.core.types import Array
 from shiftgauge.diagnosis.faults.fault import Fault
 from shiftgauge.monitoring.regimes import regimes_of
-from shiftgauge.workflows.monitoring.timeline import Timeline
+from shiftgauge.workflows.monitoring.verdicts.timeline import Timeline
 
 # A lasting change in the population or in a definition can look like these. One is taken as the new normal once so
 # many of its windows have labels, and for as long as the newest so many are within every threshold on average.

@@ -7,7 +7,7 @@ from shiftgauge.core.estimate import LEVEL
 from shiftgauge.core.types import Array
 from shiftgauge.diagnosis.faults.fault import SURE, Fault
 from shiftgauge.monitoring.alerts import Drops
-from shiftgauge.workflows.monitoring.timeline import Timeline
+from shiftgauge.workflows.monitoring.verdicts.timeline import Timeline
 
 _Z = ndtri((1 + LEVEL) / 2)
 

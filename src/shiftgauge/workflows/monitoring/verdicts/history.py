@@ -14,11 +14,11 @@ from shiftgauge.data.parse.periods import stamps
 from shiftgauge.results.history import History, Incident, TrackRecord, WatchedModel, Window
 from shiftgauge.storage.monitor.database import Database
 from shiftgauge.workflows.monitoring.deployments import Deployment, newest_source
-from shiftgauge.workflows.monitoring.incidents import Found, incidents_of
-from shiftgauge.workflows.monitoring.judging import Judge
-from shiftgauge.workflows.monitoring.record import Key, put_on_record
-from shiftgauge.workflows.monitoring.shortfalls import shortfalls_of
-from shiftgauge.workflows.monitoring.timeline import Timeline
+from shiftgauge.workflows.monitoring.verdicts.incidents import Found, incidents_of
+from shiftgauge.workflows.monitoring.verdicts.judging import Judge
+from shiftgauge.workflows.monitoring.verdicts.record import Key, put_on_record
+from shiftgauge.workflows.monitoring.verdicts.shortfalls import shortfalls_of
+from shiftgauge.workflows.monitoring.verdicts.timeline import Timeline
 from shiftgauge.workflows.monitoring.windows import FEWEST_ROWS, regular_windows
 
 _Z = ndtri((1 + LEVEL) / 2)

@@ -9,8 +9,8 @@ from shiftgauge.data.parse.periods import Every
 from shiftgauge.monitoring.alerts import shortfalls
 from shiftgauge.results.history import Window
 from shiftgauge.storage.monitor.configuration import Configuration
-from shiftgauge.workflows.monitoring.incidents import Found, length
-from shiftgauge.workflows.monitoring.record import Key
+from shiftgauge.workflows.monitoring.verdicts.incidents import Found, length
+from shiftgauge.workflows.monitoring.verdicts.record import Key
 
 _WEEK = {"min": 7 * 24 * 60, "h": 7 * 24}
 
