@@ -29,18 +29,19 @@ def fit_user_model(kind: str, halves: Halves) -> Pipeline:
     else:
         numbers = "passthrough" if sparse.issparse(X) else make_pipeline(SimpleImputer(), StandardScaler())
         model = LogisticRegression(max_iter=300)
-    return _fitted(numbers, model, X, y, halves)
+    return fitted_pipeline(numbers, model, X, y, halves)
 
 
 def fit_user_regressor(kind: str, halves: Halves, rows: Any = None) -> Pipeline:
     """The same for a number, fitted to that half or to other ``rows``."""
     X, y = rows or halves.training
     if kind == RIDGE:
-        return _fitted(make_pipeline(SimpleImputer(), StandardScaler()), Ridge(), X, y, halves)
-    return _fitted("passthrough", LGBMRegressor(n_jobs=1, verbose=-1, random_state=0), X, y, halves)
+        return fitted_pipeline(make_pipeline(SimpleImputer(), StandardScaler()), Ridge(), X, y, halves)
+    return fitted_pipeline("passthrough", LGBMRegressor(n_jobs=1, verbose=-1, random_state=0), X, y, halves)
 
 
-def _fitted(numbers: Any, model: Any, X: Any, y: np.ndarray, halves: Halves) -> Pipeline:
+def fitted_pipeline(numbers: Any, model: Any, X: Any, y: np.ndarray, halves: Halves) -> Pipeline:
+    """The model behind one-hot categories, and this step for the numbers."""
     if not isinstance(X, pd.DataFrame):
         return make_pipeline(FunctionTransformer(_flat), numbers, model).fit(X, y)
     features = X.drop(columns=halves.group or [])

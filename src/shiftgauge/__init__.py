@@ -1,4 +1,4 @@
-"""Measure domain shift, estimate accuracy without labels, rank sources and adapt models."""
+"""Measure domain shift, estimate accuracy without labels, and compare and adapt models."""
 
 import random
 import sys
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from shiftgauge.results.adaptation import Adaptation as Adaptation
     from shiftgauge.results.assessment import Assessment as Assessment
     from shiftgauge.results.audit import Audit as Audit
+    from shiftgauge.results.comparison import ModelComparison as ModelComparison
     from shiftgauge.results.history import History as History
     from shiftgauge.results.ranking import Ranking as Ranking
     from shiftgauge.storage.model.model import Model as Model
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from shiftgauge.workflows.adapt import adapt as adapt
     from shiftgauge.workflows.assess import assess as assess
     from shiftgauge.workflows.audit import audit as audit
+    from shiftgauge.workflows.compare import compare as compare
     from shiftgauge.workflows.monitor import monitor as monitor
     from shiftgauge.workflows.rank import rank as rank
 
@@ -34,6 +36,7 @@ _HOMES = {
     "adapt": "workflows.adapt",
     "assess": "workflows.assess",
     "audit": "workflows.audit",
+    "compare": "workflows.compare",
     "load": "storage.model.model",
     "monitor": "workflows.monitor",
     "rank": "workflows.rank",
@@ -43,6 +46,7 @@ _HOMES = {
     "Estimate": "core.estimate",
     "History": "results.history",
     "Model": "storage.model.model",
+    "ModelComparison": "results.comparison",
     "Ranking": "results.ranking",
     "InputError": "core.errors",
     "ShiftgaugeError": "core.errors",

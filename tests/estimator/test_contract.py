@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.estimate import estimate, estimate_gain
+from shiftgauge.belief.estimate import estimate
+from shiftgauge.belief.gains import estimate_gain
 from shiftgauge.belief.inference import infer
 from shiftgauge.belief.reference import fit_reference
 from shiftgauge.belief.source import measure_source

@@ -80,7 +80,9 @@ def test_no_true_value_is_ruled_out_more_often_than_allowed_over_every_order_of_
         chances.append(0.0)
         for order in map(list, permutations(range(6))):
             own = Draws(draws.strata, draws.stratum[order], draws.weight[order], draws.y[order])
-            ruled_out = betting._rejected(each, own, each.contributions[:, own.stratum, own.y], np.array([value]), 0.8)
+            ruled_out = betting._rejected_ratios(
+                each, own, each.contributions[:, own.stratum, own.y], 0.8, np.array([value])
+            )
             chances[-1] += ruled_out[0] * chance_of(order, sizes)
     assert 0.1 < max(chances) <= 0.8
 

@@ -10,7 +10,7 @@ from shiftgauge.adaptation.outcome import Outcome
 from shiftgauge.adaptation.request import OwnModel
 from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.estimate import estimate_gain
+from shiftgauge.belief.gains import estimate_gain
 from shiftgauge.belief.inference import TargetOutputs, infer
 from shiftgauge.core import notes
 from shiftgauge.core.seeds import generator

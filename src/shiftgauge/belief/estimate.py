@@ -1,8 +1,8 @@
-"""A metric's value and interval under a belief: for a whole target, a window, a segment of either, or a gain.
+"""A metric's value and interval under a belief: for a whole target, a window, or a segment of either.
 
 The metric is worked out on each drawn labelling, in which known labels count as themselves. The estimate is the mean of
 those values, or for a number their median, and the interval runs from their 5th to their 95th percentile. Both take
-three corrections. A gain, which is a difference on the same labellings, takes none.
+three corrections. A difference on the same labellings takes none: see ``gains``.
 
 1. If the draws are of a sample, the model's calibrated predictions carry them over to every row: a control variate.
 2. What the belief misses on the n labelled target rows, D, is added with the weight
@@ -105,12 +105,6 @@ def estimate(
     values = scorer.moved(values, source.measured, by_chance, share)
     values += even_normals(len(values), rng) * error
     return _summarised(scorer, source, draws, value, values, label_error, parameter_error, "empirical")
-
-
-def estimate_gain(scorer: Scorer, labels: Array, before: Predictions, after: Predictions) -> Estimate:
-    """How much better one set of predictions is than another, by a single metric, on the same labellings."""
-    gains = scorer.metric.worse(*(scorer(each, labels)[:, 0] for each in (before, after)))
-    return _interval(float(gains.mean()), gains, "empirical")
 
 
 def with_drop(
@@ -266,12 +260,13 @@ def _summarised(
     for k, metric in enumerate(scorer.metrics):
         limits = draws.limits.get(metric.name, metric.limits) if kind == "empirical" else metric.limits
         own = np.clip(values[:, k], *limits)
-        target = _interval(float(np.clip(value[k], *limits)), own, "exact" if limits[0] == limits[1] else kind)
+        target = interval_of(float(np.clip(value[k], *limits)), own, "exact" if limits[0] == limits[1] else kind)
         both = with_drop(metric, source.interval(metric), target, source.unit)
         found[metric.name] = MetricPosterior(metric, both, own, float(label_error[k]), float(parameter_error[k]))
     return found
 
 
-def _interval(value: float, values: Array, kind: Kind) -> Estimate:
+def interval_of(value: float, values: Array, kind: Kind) -> Estimate:
+    """A value, with the interval of these equally likely ones."""
     low, high = np.quantile(values, ENDS).tolist()
     return Estimate(value, min(low, value), max(high, value), LEVEL, kind)

@@ -93,17 +93,20 @@ class Outputs:
         return self.changed(lambda predictions: replace(predictions, probabilities=probabilities))
 
 
-def warn_of_inflation(comparison: Comparison, outputs: Outputs) -> bool:
+def warn_of_inflation(comparison: Comparison, outputs: Outputs, *, or_memorised: bool = False) -> bool:
     """Say if a fitted model seems to have been trained on the source's rows. Returns whether the target shows so too.
 
     To beat our learners there is no sign of that. But a model that had memorised the labels all but never errs, or
     parts from the learners where they err, and so follows them more closely on the target.
+
+    Args:
+        or_memorised: return True for the first of those too.
     """
     warning, is_memorised = inflation_of(comparison.reference, outputs)
     is_closer = warning is not None and is_closer_to_learners(comparison, outputs.on_source, outputs.on_target)
     if warning is not None and (is_closer or is_memorised):
         notes.warn(warning)
-    return is_closer
+    return is_closer or (or_memorised and is_memorised and warning is not None)
 
 
 def inflation_of(reference: Reference, outputs: Outputs) -> tuple[str | None, bool]:

@@ -67,7 +67,7 @@ def decide(
     beyond, exceeds, within, either = "beyond", "exceeds", "within", f"within {limit} or beyond it"
     if isinstance(tolerance, Limit):
         beyond, within = ("under", "at or above") if tolerance.is_floor else ("over", "at or below")
-        change, exceeds, either = _level_text(metric), f"is {beyond}", f"on either side of {limit}"
+        change, exceeds, either = level_text(metric), f"is {beyond}", f"on either side of {limit}"
     # Near a metric's limit the target cannot be better by chance, and a drop must clear what the limit cuts off.
     cut_off = abs(metric.source.high + metric.source.low - 2 * metric.source.value)
     # A sampling floor varies by chance, with a standard deviation of a quarter to a half of its size.
@@ -127,7 +127,7 @@ def change_text(metric: MetricEstimate) -> str:
     return f"{metric._title}: {size} (interval {best} to {worst}{'; negative is better' if drop.low < 0 else ''})"
 
 
-def _level_text(metric: MetricEstimate) -> str:
+def level_text(metric: MetricEstimate) -> str:
     """The metric's name, and the target's value with its interval, as they are held against a limit."""
     target, excess = metric.target, max(metric._size_effect, 0)
     value, low, high = (
@@ -145,7 +145,7 @@ def _level_text(metric: MetricEstimate) -> str:
 def beyond_text(metric: MetricEstimate, tolerance: Threshold) -> str:
     """That the metric is beyond its threshold, as a sentence without its full stop."""
     if isinstance(tolerance, Limit):
-        return f"{_level_text(metric)}, {'under' if tolerance.is_floor else 'over'} {threshold_text(metric, tolerance)}"
+        return f"{level_text(metric)}, {'under' if tolerance.is_floor else 'over'} {threshold_text(metric, tolerance)}"
     return f"{change_text(metric)}, beyond {threshold_text(metric, tolerance)}"
 
 

@@ -1,15 +1,19 @@
 """The commands. Each hands its options to the function of the same name."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Exit, Option, Typer
+from typer import Argument, Context, Exit, Option, Typer
 
 import shiftgauge as sg
+from shiftgauge.cli import comparing
 from shiftgauge.cli.options import (
     ADAPTED_FOR,
     BY_SEVERAL,
+    CLASSES,
     COLUMNS,
+    COMPARED,
     DEVICE,
     EVIDENCE,
     FILES,
@@ -20,6 +24,7 @@ from shiftgauge.cli.options import (
     Command,
     Group,
     Json,
+    OptionalSources,
     Quiet,
     Report,
     RowsOut,
@@ -35,8 +40,8 @@ from shiftgauge.cli.output import check_json, present, print_json, printing_besi
 app = Typer(cls=Group, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
 
-class Harmful(BaseException):
-    """The verdict is harmful, and the user asked for that to be the exit status."""
+class GateFailed(BaseException):
+    """The user asked for this verdict to be the exit status."""
 
 
 def _version(asked: bool) -> None:
@@ -75,10 +80,10 @@ def demo(
 
 
 @app.command(cls=Command)
-@with_options(MEASURED, EVIDENCE, COLUMNS, FILES, FITTING)
+@with_options(MEASURED, CLASSES, EVIDENCE, COLUMNS, FILES, FITTING)
 def assess(
-    sources: Sources,
     target: Target,
+    sources: OptionalSources = None,
     partner: Annotated[
         str, Option(metavar="NAME", help="PHD's second model: auto, vat, or pnu for two classes.")
     ] = "auto",
@@ -106,7 +111,7 @@ def assess(
     options = {"partner": partner, "report": report, "to_label": to_label, "budget": budget, **shared}
     options |= {"bias_cutoff": bias_cutoff, "rows_out": rows_out, "repaired_out": repaired_out}
     with printing_to_stderr(report, to_label, rows_out, repaired_out):  # The user's model may print.
-        result = sg.assess(_one_or_all(sources), target, quiet=quiet, **options)
+        result = sg.assess(_one_or_all(sources) if sources else None, target, quiet=quiet, **options)
     present(
         result,
         as_json,
@@ -118,7 +123,7 @@ def assess(
         **{"repaired rows": repaired_out},
     )
     if fail_if_harmful and result.verdict == "harmful":
-        raise Harmful
+        raise GateFailed
 
 
 @app.command(cls=Command)
@@ -159,7 +164,51 @@ def monitor(
         )
     present(result, as_json, quiet, table=out, report=report, queue=rows_out)
     if fail_if_harmful and result.verdict == "harmful":
-        raise Harmful
+        raise GateFailed
+
+
+@app.command(cls=comparing.KeepingOrder)
+@with_options(
+    COMPARED,
+    select_options(MEASURED, "transform", "positive", "cost", "weight"),
+    CLASSES,
+    EVIDENCE,
+    COLUMNS,
+    FILES,
+    FITTING,
+)
+def compare(
+    context: Context,
+    target: Target,
+    sources: OptionalSources = None,
+    report: Report = None,
+    to_label: Annotated[
+        str | None, Option(metavar="FILE.csv", help="Also write a sheet of the rows whose labels would decide.")
+    ] = None,
+    budget: Annotated[
+        int | None, Option(metavar="N", help="How many rows that asks you to label: 25, or with --interactive 500.")
+    ] = None,
+    interactive: Annotated[
+        bool, Option("--interactive", help="Ask for that sheet's labels here, until the verdict is settled.")
+    ] = False,
+    fail_unless_better: Annotated[
+        bool, Option("--fail-unless-better", help="Exit with status 1 unless a model is better than the first.")
+    ] = False,
+    as_json: Json = False,
+    quiet: Quiet = False,
+    **shared: Any,
+) -> None:
+    """Say whether another model beats the first on the target, and which few labels would settle it."""
+    options: dict[str, Any] = comparing.by_name(shared, context) | {"report": report, "quiet": quiet}
+    run = partial(sg.compare, _one_or_all(sources) if sources else None, target, **options)
+    with printing_to_stderr(report, to_label):  # The user's models may print.
+        if interactive:
+            result = comparing.interactively(run, to_label, budget, options)
+        else:
+            result = run(to_label=to_label, budget=25 if budget is None else budget)
+    present(result, as_json, quiet, report=report, sheet=to_label)
+    if fail_unless_better and result.verdict != "better":
+        raise GateFailed
 
 
 @app.command(cls=Command)
@@ -182,8 +231,9 @@ def audit(
     """Turn a few labelled target rows into metrics whose intervals hold whatever the shift."""
     if interactive:
         from shiftgauge.cli.labelling import ask_for_labels
+        from shiftgauge.workflows.auditing.of_classes import is_settled
 
-        ask_for_labels(sheet, stop_early=not one_look, **shared)
+        ask_for_labels(sheet, None if one_look else is_settled, **shared)
     present(sg.audit(sheet, one_look=one_look, max_error=max_error, **shared), as_json, quiet)
 
 

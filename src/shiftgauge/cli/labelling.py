@@ -1,8 +1,9 @@
-"""``audit --interactive``: asking for a sheet's missing labels at the terminal."""
+"""``--interactive``: asking for a sheet's missing labels at the terminal."""
 
 import csv
 import sys
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -19,13 +20,17 @@ from shiftgauge.storage.cells import inert
 from shiftgauge.storage.sheet.key import parse_key
 from shiftgauge.storage.sheet.labels import BLANK, NEW, read_labels, without_marker
 from shiftgauge.storage.sheet.sheet import KEY, LABEL, SEPARATORS, Sheet, is_own_column, read_sheet
-from shiftgauge.workflows.auditing.of_classes import is_settled
 
 _LONGEST_NAME = 30
 
 
 def ask_for_labels(
-    given: str, *, stop_early: bool, separator: str | None, encoding: str | None, decimal: str | None
+    given: str,
+    is_settled: Callable[[Sheet], bool] | None,
+    *,
+    separator: str | None,
+    encoding: str | None,
+    decimal: str | None,
 ) -> None:
     """Ask for each missing label in the order of the draw, and save each answer, until the verdict is settled."""
     path = Path(given).expanduser()
@@ -44,7 +49,7 @@ def ask_for_labels(
     lines = {parse_key(line[cells.key], classes, str(path)).row: line for line in cells.rows}
     blank = [key for key, label in zip(sheet.keys, sheet.labels, strict=True) if label == BLANK]
     for number, key in enumerate(blank):
-        if stop_early and is_settled(sheet):
+        if is_settled is not None and is_settled(sheet):
             say("The verdict is settled.")
             return
         if number == 0:

@@ -14,6 +14,9 @@ from shiftgauge.cli.output import check_json
 from shiftgauge.core.errors import InputError
 
 Sources = Annotated[list[str], Argument(metavar="SOURCE...", help="Labelled files, or folders of images.")]
+OptionalSources = Annotated[
+    list[str] | None, Argument(metavar="[SOURCE...]", help="Labelled files, or folders of images, if you have any.")
+]
 Target = Annotated[str, Option(metavar="FILE", help="The unlabelled data. With --domain, a value of that column.")]
 Report = Annotated[str | None, Option(metavar="FILE.html", help="Also write a self-contained report.")]
 RowsOut = Annotated[str | None, Option(metavar="FILE", help="Also write each row's chance of being wrong.")]
@@ -181,6 +184,35 @@ MEASURED = _group(
     ("weight", str | None, None, "--weight", "COL", "How much each row counts in the metrics."),
     ("by", str | None, None, "--by", "COL", "Also give the metric for each value of this column."),
 )
+CLASSES = _group(
+    "Columns",
+    ("classes", list[str] | None, None, "--class", "NAME", "Without a source: a class of the label. Repeatable."),
+)
+COMPARED = _group(
+    "The models, of which the first is the one to beat",
+    ("models", list[str] | None, None, "--model", "NAME=MODEL", "A saved folder, an .onnx file, or MODULE:NAME."),
+    (
+        "scores",
+        list[str] | None,
+        None,
+        "--score",
+        "NAME=COL",
+        "The positive class's scores. Or repeat it, one a class, as NAME=COL or NAME=CLASS=COL.",
+    ),
+    ("predictions", list[str] | None, None, "--prediction", "NAME=COL", "Predicted classes or numbers."),
+    ("thresholds", list[str] | None, None, "--threshold", "[NAME=]X", "Above this, a score is positive; 0.5."),
+) + _group(
+    "What matters",
+    ("metric", str | None, None, "--metric", "NAME", "One of those of assess; by default accuracy or mae."),
+    (
+        "tolerance",
+        float,
+        0.01,
+        "--tolerance",
+        "SHARE",
+        "The gain within which models are equivalent: 0.01 is one point, or 1% of an error, a loss or a cost.",
+    ),
+)
 BY_SEVERAL = _group(
     "What matters",
     ("by", list[str] | None, None, "--by", "COL", "Also give the metric for each value of this column. Repeatable."),
@@ -288,7 +320,9 @@ def with_options(*groups: list[inspect.Parameter]) -> Callable[[Callable[..., No
             if isinstance(names := given.get("metric"), list | tuple):
                 given["metric"] = list(names) if len(names) > 1 else next(iter(names), None)
             if "score" in given:
-                given["score"] = _scores(given["score"] or [])
+                given["score"] = score_columns(given["score"] or [])
+            if "classes" in given:
+                given["classes"] = given["classes"] or None
             if "target_shares" in given:
                 given["target_shares"] = _shares(given["target_shares"] or [])
                 given |= {
@@ -308,7 +342,7 @@ def with_options(*groups: list[inspect.Parameter]) -> Callable[[Callable[..., No
     return decorate
 
 
-def _scores(columns: list[str]) -> list[str] | dict[str, str]:
+def score_columns(columns: list[str]) -> list[str] | dict[str, str]:
     """Column names, which may hold an equals sign themselves, unless each starts with a class of its own."""
     by_class = dict(column.split("=", 1) for column in columns if "=" in column)
     return by_class if len(by_class) == len(columns) > 1 else columns

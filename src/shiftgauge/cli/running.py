@@ -11,11 +11,11 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
-from shiftgauge.cli.commands import Harmful, app
+from shiftgauge.cli.commands import GateFailed, app
 from shiftgauge.cli.output import say
 from shiftgauge.core.errors import ShiftgaugeError, ShiftgaugeWarning
 
-HARMFUL, BAD_INPUT, OUR_FAULT, READER_GONE = 1, 2, 3, 141
+GATE_FAILED, BAD_INPUT, OUR_FAULT, READER_GONE = 1, 2, 3, 141
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -61,8 +61,8 @@ def _status(arguments: Sequence[str] | None) -> int:
             warnings.simplefilter("always", ShiftgaugeWarning)
             warnings.showwarning = lambda message, *_, **__: say(f"Warning: {message}")
             app(args=arguments, prog_name="shiftgauge")
-    except Harmful:
-        return HARMFUL
+    except GateFailed:
+        return GATE_FAILED
     except _Terminated:
         return 128 + signal.SIGTERM
     except SystemExit as ended:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 
-from shiftgauge.core.errors import ShiftgaugeWarning
+from shiftgauge.core.errors import InputError, ShiftgaugeWarning
 
 
 @dataclass
@@ -18,6 +18,8 @@ class Log:
 
 
 _current: ContextVar[Log | None] = ContextVar("log", default=None)
+# What each message begins with, and whether notes are kept.
+_subject: ContextVar[tuple[str, bool]] = ContextVar("subject", default=("", True))
 
 
 @contextmanager
@@ -31,16 +33,28 @@ def collect() -> Iterator[Log]:
         _current.reset(token)
 
 
+@contextmanager
+def about(subject: str, *, noted: bool = True) -> Iterator[None]:
+    """Begin each note, warning and refusal inside the block with its subject. Unless ``noted``, drop the notes."""
+    token = _subject.set((f"{subject}: ", noted))
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{subject}: {error}") from error.__cause__
+    finally:
+        _subject.reset(token)
+
+
 def note(message: str) -> None:
     """Record something done on the user's behalf."""
-    log = _current.get()
-    if log is not None and message not in log.notes:
-        log.notes.append(message)
+    log, (start, is_kept) = _current.get(), _subject.get()
+    if log is not None and is_kept and start + message not in log.notes:
+        log.notes.append(start + message)
 
 
 def warn(message: str) -> None:
     """Record a warning, and raise it as a Python warning too."""
-    log = _current.get()
+    log, message = _current.get(), _subject.get()[0] + message
     if log is not None:
         if message in log.warnings:
             return

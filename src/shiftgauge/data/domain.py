@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
@@ -69,6 +69,19 @@ class LabelledDomain(Domain):
     y: Array
 
 
+class ColumnOutputs(NamedTuple):
+    """What one model's columns hold, with an entry for each domain, or none if it has no such column."""
+
+    predictions: list[Array]
+    scores: list[Array]
+    score_columns: tuple[str, ...]
+
+    def of_domain(self, number: int) -> dict[str, Any]:
+        """The fields of a ``Domain``."""
+        own = {"predictions": self.predictions, "scores": self.scores}
+        return {name: each[number] if each else None for name, each in own.items()}
+
+
 @dataclass(frozen=True, eq=False)
 class Study:
     """Every domain of one call, typed and encoded together.
@@ -79,6 +92,7 @@ class Study:
         unread_labels: whether the target came with a label column.
         by: the column that the user wants figures by, on the pooled source and on the target.
         unread: what became of each column that the target lacks or has as words, and that is taken as empty there.
+        compared: the columns of each model in a comparison.
     """
 
     schema: Schema
@@ -91,6 +105,7 @@ class Study:
     by: tuple[pd.Series, pd.Series] | None = None
     prediction_column: str | None = None
     unread: Mapping[str, str] = field(default_factory=dict)
+    compared: Sequence[ColumnOutputs] = ()
 
 
 def pool(sources: Sequence[LabelledDomain]) -> LabelledDomain:

@@ -1,7 +1,7 @@
 """The one way in: every command reads its data through ``read_study``, or its sources through ``read_sources``."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Unpack
@@ -13,19 +13,20 @@ from shiftgauge.core.errors import InputError, require_choice
 from shiftgauge.core.notes import warn
 from shiftgauge.core.task import AUTO, CLASSIFICATION, REGRESSION
 from shiftgauge.core.types import Array
-from shiftgauge.data.domain import Domain, Given, LabelledDomain, Study
+from shiftgauge.data.domain import ColumnOutputs, Domain, Given, LabelledDomain, Study
 from shiftgauge.data.encode.arrays import array_features, array_schema, full_width
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.tabular import Encoded, encode_tables
 from shiftgauge.data.encode.units import find_units
 from shiftgauge.data.encode.unread import with_unread_as_empty
+from shiftgauge.data.model_columns import ModelColumns, WrittenOutputs, encoded_labels, spelling_of
 from shiftgauge.data.parse.kinds import Part
-from shiftgauge.data.parse.labels.classes import class_codes, warn_of_odd_classes
-from shiftgauge.data.parse.labels.quantities import read_quantities, require_variety
-from shiftgauge.data.parse.labels.score_classes import Score, asked_scores, by_class
+from shiftgauge.data.parse.labels.classes import warn_of_odd_classes
+from shiftgauge.data.parse.labels.quantities import require_variety
+from shiftgauge.data.parse.labels.score_classes import Score, asked_scores
 from shiftgauge.data.parse.labels.task import NO_CLASSES, note_regression, settle_classes
-from shiftgauge.data.parse.outputs import read_predictions, read_scores, read_weights
-from shiftgauge.data.parse.roles import Loaded, Roles, declares_classes, load_all, load_sources
+from shiftgauge.data.parse.outputs import read_weights
+from shiftgauge.data.parse.roles import Loaded, Roles, declares_classes, load_all, load_sources, load_target
 from shiftgauge.data.parse.spelling import Spelling
 from shiftgauge.data.parse.timestamps import NO_TIME, Timestamps, read_timestamps
 from shiftgauge.data.read.formats.objects import as_columns
@@ -55,6 +56,7 @@ def read_study(
     provisional: bool = False,
     ordered: bool = False,
     lenient: bool = False,
+    compared: Sequence[ModelColumns] = (),
     **reading: Unpack[ReadOptions],
 ) -> Study:
     """Read, match, type and encode every domain of a call together. The target's labels are never read.
@@ -63,15 +65,18 @@ def read_study(
         provisional: whether a model may yet change the task. Then the caller must ``announce`` it.
         ordered: whether the target needs its ``order``.
         lenient: whether the target may lack a column, or have words for its numbers, as no model is to read it.
+        compared: in place of ``prediction`` and ``score``, the columns of several models.
     """
     options = checked(reading)
     asked = asked_roles(label, domain, group, prediction, drop, score, weight, id, time)
+    asked = replace(asked, compared=tuple(name for each in compared for name in each.names))
     loaded = load_all(sources, target, labelled_target, asked, options)
     roles, count = loaded.roles, loaded.sources
     unlabelled = loaded.tables[count]
     named = None if by is None else _by(loaded, by)
     loaded = with_unread_as_empty(loaded, options) if lenient else loaded
-    schema, domains, columns = _domains(loaded, score, encoder, device, options, task)
+    models = [ModelColumns(prediction, score), *compared]
+    schema, domains, (own, *others) = _domains(loaded, models, encoder, device, options, task)
     if roles.group is not None and roles.group not in unlabelled.columns:
         warn(f"{unlabelled.where} has no column {roles.group!r}, so its rows are taken as independent.")
     ids = unlabelled.columns[roles.id].rename(roles.id) if roles.id in unlabelled.columns else None
@@ -81,12 +86,13 @@ def read_study(
         tuple(domains[:count]),
         replace(domains[count], order=_order(unlabelled, roles.time, options)) if ordered else domains[count],
         labelled_domain,
-        columns,
+        own.score_columns,
         ids,
         loaded.unread_labels,
         named,
         roles.prediction,
         loaded.unread,
+        others,
     )
     if not provisional:
         announce(study, task)
@@ -128,9 +134,24 @@ def read_sources(
     A few of their own rows stand for the target, and the task is provisional. The rest is as ``load_sources`` gives it.
     """
     loaded, rest = load_sources(sources, value, asked, options)
-    schema, domains, columns = _domains(loaded, score, encoder, device, options, task)
+    schema, domains, (own,) = _domains(loaded, [ModelColumns(asked.prediction, score)], encoder, device, options, task)
     study = Study(schema, tuple(domains), domains[0].take(np.arange(min(len(domains[0]), MIN_ROWS))))
-    return study, replace(loaded, roles=replace(loaded.roles, scores=columns)), rest
+    return study, replace(loaded, roles=replace(loaded.roles, scores=own.score_columns)), rest
+
+
+def read_target(target: Any, asked: Roles, options: ReadOptions) -> tuple[Study, Loaded]:
+    """A target that has no source. No learner is to read it, so no text or image is embedded. It has no classes yet."""
+    loaded = load_target(target, asked, options)
+    (table,), roles = loaded.tables, loaded.roles
+    if table.array is None:
+        encoded = encode_tables(loaded, NO_CLASSES, None, "cpu", options, for_learners=False)
+    else:
+        encoded = _encode_arrays(loaded, NO_CLASSES, options)
+    (units,) = find_units(encoded.signatures, [table.columns.get(roles.group)])
+    rows = _domain(loaded, encoded, 0, units, _weights(table, loaded, options))
+    rows = replace(rows, order=_order(table, roles.time, options))
+    ids = table.columns[roles.id].rename(roles.id) if roles.id in table.columns else None
+    return Study(encoded.schema, (), rows, target_ids=ids, unread_labels=loaded.unread_labels), loaded
 
 
 def asked_roles(
@@ -143,41 +164,26 @@ def asked_roles(
 
 def _domains(
     loaded: Loaded,
-    score: Score,
+    models: Sequence[ModelColumns],
     encoder: str | None,
     device: str,
     options: ReadOptions,
     task: str,
-) -> tuple[Schema, list[Any], tuple[str, ...]]:
-    """The schema, each table as a domain, and the score columns in the classes' order."""
+) -> tuple[Schema, list[Any], list[ColumnOutputs]]:
+    """The schema, each table as a domain, and each model's outputs. The domains hold those of the first."""
     require_choice("task", task, (AUTO, CLASSIFICATION, REGRESSION))
-    roles, tables, header = loaded.roles, loaded.tables, loaded.header
+    roles, tables = loaded.roles, loaded.tables
     labelled = [table for table in tables if table.labels is not None]
-    assessed = [(table, _spelling(table, options)) for table in tables]
-    prediction_tables = [
-        read_predictions(t, roles.prediction, header, loaded.placeholder_classes)
-        for t, _ in assessed
-        if roles.prediction is not None
-    ]
-    classes = settle_classes(
-        task, labelled, prediction_tables, roles.label, declared=declares_classes(roles.label, options)
-    )
-    if roles.scores and not len(classes):
-        raise InputError("--score is for classes, and the label is a number. Name the predictions with --prediction.")
-    scores = [read_scores(t, roles.scores, header, spelling) for t, spelling in assessed if roles.scores]
-    order = list(range(len(roles.scores)))
-    score_classes = asked_scores(score)[0]
-    if score_classes or len(order) > 1:
-        classes, order = by_class(scores[0], roles.scores, score_classes, classes, tables[0])
-        scores = [values[:, order] for values in scores]
-    labels = [None if table.labels is None else _labels(classes, table, options) for table in tables]
+    written = [WrittenOutputs.of(each, loaded, options) for each in models]
+    predicted = [table for each in written for table in each.predictions]
+    classes = settle_classes(task, labelled, predicted, roles.label, declared=declares_classes(roles.label, options))
+    for each in written:
+        classes = each.by_class(classes, tables[0])[0]
+    labels = [None if table.labels is None else encoded_labels(classes, table, options) for table in tables]
     if not len(classes):
         require_variety(np.concatenate([y for y in labels[: loaded.sources] if y is not None]), tables[0].where)
-    weights = [read_weights(t, roles.weight, header, spelling) for t, spelling in assessed if roles.weight is not None]
-    for table, own in zip(tables, weights, strict=False):
-        if not own.any():
-            raise InputError(f"{table.where}: every weight in the column {roles.weight!r} is 0, so no row counts.")
-    predictions = [_labels(classes, table, options, "prediction") for table in prediction_tables]
+    weights = [_weights(table, loaded, options) for table in tables]
+    outputs = [each.decoded(classes, tables[0], options) for each in written]
 
     if tables[0].array is None:
         encoded = encode_tables(loaded, classes, encoder, device, options)
@@ -186,15 +192,25 @@ def _domains(
     units = find_units(encoded.signatures, [table.columns.get(roles.group) for table in tables])
 
     domains: list[Any] = []
-    for i, table in enumerate(tables):
-        beside = (each[i] if i < len(each) else None for each in (predictions, scores, weights))
-        given = Given(
-            table.container, table.untyped, (*roles.apart, *roles.drop), table.partitions, encoded.dayfirst[i]
-        )
-        rows = Domain(loaded.names[i], given, encoded.X[i], encoded.raw[i], units[i], *beside)
-        y = labels[i]
+    for i, y in enumerate(labels):
+        rows = replace(_domain(loaded, encoded, i, units[i], weights[i]), **outputs[0].of_domain(i))
         domains.append(rows if y is None else LabelledDomain(**vars(rows), y=y))
-    return encoded.schema, domains, tuple(roles.scores[i] for i in order)
+    return encoded.schema, domains, outputs
+
+
+def _weights(table: Table, loaded: Loaded, options: ReadOptions) -> Array | None:
+    if (name := loaded.roles.weight) is None:
+        return None
+    weights = read_weights(table, name, loaded.header, spelling_of(table, options))
+    if not weights.any():
+        raise InputError(f"{table.where}: every weight in the column {name!r} is 0, so no row counts.")
+    return weights
+
+
+def _domain(loaded: Loaded, encoded: Encoded, i: int, units: Array, weights: Array | None) -> Domain:
+    table, apart = loaded.tables[i], (*loaded.roles.apart, *loaded.roles.drop)
+    given = Given(table.container, table.untyped, apart, table.partitions, encoded.dayfirst[i])
+    return Domain(loaded.names[i], given, encoded.X[i], encoded.raw[i], units, None, None, weights)
 
 
 def _by(loaded: Loaded, wanted: str | int) -> tuple[pd.Series, pd.Series]:
@@ -223,23 +239,6 @@ def timestamps_in(table: Table, time: str | None, options: ReadOptions, zone: st
             )
             return read_timestamps(Part(table, time, spelling), zone, settled=False)
     return Timestamps(np.full(len(table), NO_TIME), None)
-
-
-def _spelling(table: Table, options: ReadOptions) -> Spelling:
-    return Spelling(lambda: [table], options.get("decimal"), None)
-
-
-def _labels(classes: Array, table: Table, options: ReadOptions, what: str = "label") -> Array:
-    assert table.labels is not None
-    if not len(classes):
-        return read_quantities(table, table.labels, options.get("decimal"), what)
-    codes = class_codes(classes, table.labels)
-    if codes.min() < 0:
-        raise InputError(
-            f"{table.where}, {table.place(int(codes.argmin()))}: {table.labels.iloc[codes.argmin()]!r} could be more "
-            "than one class. Write it exactly as the source does."
-        )
-    return codes
 
 
 def _encode_arrays(loaded: Loaded, classes: Array, options: ReadOptions) -> Encoded:

@@ -13,6 +13,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.core.types import Array
+from shiftgauge.data.domain import Domain
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.diagnosis.moved import Movement, find_moved, most_varied, sample
 from shiftgauge.diagnosis.readable import readable
@@ -131,18 +132,21 @@ def example_rows(scored: ScoredRows, rows: Sequence[int] | Array, movement: Move
 
 def _example(scored: ScoredRows, row: int, movement: Movement) -> Example:
     schema = scored.schema
-    table = readable(scored.target, np.array([row]), schema)
+    moved = [column.name for column in sorted(movement.columns, key=lambda column: -(column.reliance or 0))]
+    preferred = schema.classes[scored.belief[row].argmax()] if len(schema.classes) else None
+    return example_of(schema, scored.target, row, schema.labels(scored.predicted[[row]])[0], preferred, moved)
+
+
+def example_of(
+    schema: Schema, target: Domain, row: int, predicted: Any, preferred: Any, leading: Sequence[str] = ()
+) -> Example:
+    """One row, with its identifier, any image or text and the ``leading`` columns first."""
+    table = readable(target, np.array([row]), schema)
     first = [c.name for c in schema.columns if c.kind in ("image", "text")]
-    moved = sorted(movement.columns, key=lambda column: -(column.reliance or 0))
-    names = [schema.identifier, *first, *(column.name for column in moved), *table.columns]
+    names = [schema.identifier, *first, *leading, *table.columns]
     cells: dict[Any, Any] = {name: table[name].iloc[0] for name in dict.fromkeys(names) if name in table.columns}
-    return Example(
-        position=row,
-        predicted=schema.labels(scored.predicted[[row]])[0],
-        preferred=schema.classes[scored.belief[row].argmax()] if len(schema.classes) else None,
-        cells=tuple((name, "missing" if pd.isna(c) is True else c) for name, c in cells.items())[:_CELLS],
-        image=_image(schema, scored.target.X[row], cells),
-    )
+    shown = tuple((name, "missing" if pd.isna(c) is True else c) for name, c in cells.items())[:_CELLS]
+    return Example(row, predicted, preferred, shown, _image(schema, target.X[row], cells))
 
 
 def _image(schema: Schema, features: Array, cells: dict[Any, Any]) -> Image.Image | None:

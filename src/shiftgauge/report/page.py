@@ -13,16 +13,19 @@ from shiftgauge.diagnosis.faults.pictures import picture_of
 from shiftgauge.report import (
     adaptation_words,
     charts,
+    comparison_words,
     diagnosis_words,
     guard_words,
     history_words,
     ranking_words,
     timeline,
+    unsourced_words,
     words,
 )
 from shiftgauge.results.adaptation import Adaptation
 from shiftgauge.results.assessment import Assessment
 from shiftgauge.results.base import Reportable
+from shiftgauge.results.comparison import ModelComparison
 from shiftgauge.results.history import History
 from shiftgauge.results.ranking import Ranking
 from shiftgauge.storage.outputs import check_file_output
@@ -62,11 +65,16 @@ def _render(result: Reportable) -> str:
     templates.globals.update(words=words, charts=charts, history_words=history_words, timeline=timeline)
     templates.globals.update(diagnosis_words=diagnosis_words, example_rows=example_rows, picture_of=picture_of)
     templates.globals.update(adaptation_words=adaptation_words, ranking_words=ranking_words, guard_words=guard_words)
+    templates.globals.update(comparison_words=comparison_words, unsourced_words=unsourced_words)
     templates.filters.update(percent=words.percent, name=_name, position=_position, flags=_flags, whole=_whole)
     if isinstance(result, Ranking):
         return templates.get_template("ranking.html").render(r=result)
     if isinstance(result, History):
         return templates.get_template("history.html").render(r=result)
+    if isinstance(result, ModelComparison):
+        return templates.get_template("comparison.html").render(r=result)
+    if isinstance(result, Assessment) and not result.source_rows:
+        return templates.get_template("unsourced.html").render(r=result)
     assert isinstance(result, Assessment | Adaptation)
     template = templates.get_template("assessment.html" if isinstance(result, Assessment) else "adaptation.html")
     return template.render(r=result, e=find_details(result._rows) if result._rows else None)

@@ -13,12 +13,22 @@ from shiftgauge.core.estimate import MetricEstimate
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.metrics.classification import COST_TITLE, METRICS
 from shiftgauge.metrics.regression import ERROR_METRICS
-from shiftgauge.report import adaptation_words, diagnosis_words, guard_words, history_words, ranking_words, words
+from shiftgauge.report import (
+    adaptation_words,
+    comparison_words,
+    diagnosis_words,
+    guard_words,
+    history_words,
+    ranking_words,
+    unsourced_words,
+    words,
+)
 from shiftgauge.report.words import count, percent
 from shiftgauge.results.adaptation import Adaptation
 from shiftgauge.results.assessment import Assessment
 from shiftgauge.results.audit import Audit
 from shiftgauge.results.base import Result
+from shiftgauge.results.comparison import ModelComparison
 from shiftgauge.results.history import History, Window
 from shiftgauge.results.ranking import Ranking
 
@@ -29,9 +39,11 @@ if TYPE_CHECKING:
 _WIDTH = 100
 _INCIDENTS_SHOWN = 5
 _WINDOWS_SHOWN = 15
+_MODELS_SHOWN = 10
 _TOP = 3
 _LEADING_METRICS = "balanced_accuracy", "roc_auc", "bias"
 _COLOURS = {"no_shift": "green", "harmless": "green", "harmful": "red", "unclear": "yellow"}
+_COLOURS |= {"better": "green", "equivalent": "green", "worse": "red"}
 
 
 def show(result: Result, *, verbose: bool = False) -> None:
@@ -55,6 +67,10 @@ def to_text(result: Result, *, verbose: bool = False) -> str:
 
 def _parts(result: Result, verbose: bool) -> Iterator[RenderableType]:
     match result:
+        case Assessment() if not result.source_rows:
+            return _unsourced(result)
+        case ModelComparison():
+            return _comparison(result)
         case Assessment():
             return _assessment_in_full(result) if verbose else _assessment(result)
         case History():
@@ -146,6 +162,34 @@ def _assessment_in_full(result: Assessment) -> Iterator[RenderableType]:
         ("Model", result.model_name),
         ("Task", words.task(result)),
         ("Data", _data(result)),
+    )
+
+
+def _unsourced(result: Assessment) -> Iterator[RenderableType]:
+    yield _text(f"{result.verdict.upper()}: {unsourced_words.headline(result)}", f"bold {_COLOURS[result.verdict]}")
+    yield from (_text(result.reason), "")
+    if rows := unsourced_words.rows(result):
+        yield from (_table(["Metric", ">Target", ">Interval"], rows), _text(words.short_legend(result), "dim"), "")
+    yield _labelled(("Evidence", words.evidence(result)), ("Next", unsourced_words.advice(result)))
+
+
+def _comparison(result: ModelComparison) -> Iterator[RenderableType]:
+    yield _text(f"{result.verdict.upper()}: {comparison_words.headline(result)}", f"bold {_COLOURS[result.verdict]}")
+    yield from (_text(result.reason), "")
+    shown = comparison_words.shown_models(result, _MODELS_SHOWN)
+    yield _table(
+        ["Model", *(f">{each}" for each in comparison_words.cells(result, result.baseline))],
+        ([words.printable(name, 60), *comparison_words.cells(result, name).values()] for name in shown),
+    )
+    more = f" --json has {count(rest, 'more model')}." if (rest := len(result.gains) - len(shown)) else ""
+    yield from (_text(comparison_words.legend(result) + more, "dim"), "")
+    yield _labelled(
+        ("Best", words.printable(result.best, 60) if len(result.gains) > 2 else ""),
+        ("Bound", comparison_words.bound(result)),
+        *(("Wins", comparison_words.win(result, each)) for each in result.wins),
+        ("Evidence", comparison_words.evidence(result)),
+        ("Next", comparison_words.advice(result)),
+        ("Data", comparison_words.data(result)),
     )
 
 

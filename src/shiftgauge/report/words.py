@@ -219,6 +219,11 @@ def labelling(result: Assessment) -> str:
     """The commands that draw labels and take them. Empty if more labels would not help."""
     if is_measured(result) or (result.verdict == "unclear" and result.labels_needed is None):
         return ""
+    return sheet_commands(result)
+
+
+def sheet_commands(result: Assessment) -> str:
+    """How to draw a sheet, and what to do with it."""
     sheet = f"after-{result.labelled_rows}.csv" if result.labelled_rows else "sheet.csv"
     alone = "an interval from the labels alone" if result.task == REGRESSION else "a guaranteed interval"
     return (

@@ -24,11 +24,13 @@ from shiftgauge.metrics.scorer import Scorer
 from shiftgauge.stats.cross_fit import CrossFit, HeldOut
 from shiftgauge.tasks.ensemble import StackedEnsemble
 from shiftgauge.tasks.evidence import Evidence
-from shiftgauge.tasks.label_model import DrawnLabels, Posterior, RowsToDraw, Stacker
+from shiftgauge.tasks.label_model import DrawnLabels, Hypothesis, Posterior, RowsToDraw, Stacker
 
 Fits = Mapping[str, Mapping[int, Predictor]]
 # From a model's predictions alone to the labels to expect, if those predictions mean what they did on the source.
 Calibrator = Callable[[Predictions], Array]
+# From several models' predictions for the same rows to one set of logits, as a learner would give them.
+Combiner = Callable[[Sequence[Predictions]], Array]
 
 
 class FittedSource(Protocol):
@@ -119,6 +121,7 @@ class Task(ABC):
         familiar_noun: what an unfamiliar row is unlike.
         has_bounded_errors: whether one row can move a metric only so far.
         worth_in_labels: the most target labels that the source can count as.
+        judging_distance: the ``ShiftStatistics.distance`` over which the belief loses its power to compare models.
     """
 
     name: ClassVar[TaskName]
@@ -129,6 +132,7 @@ class Task(ABC):
     familiar_noun: ClassVar[str]
     has_bounded_errors: ClassVar[bool]
     worth_in_labels: ClassVar[float] = np.inf
+    judging_distance: ClassVar[float]
 
     # Learning from the source
 
@@ -308,6 +312,24 @@ class Task(ABC):
     @abstractmethod
     def prediction_strata(self, predictions: Predictions, labelled: Array) -> Array:
         """A code for each row, alike for like predictions, with about ten labelled rows or more to each."""
+
+    # Comparing models
+
+    @abstractmethod
+    def stack_models(self, schema: Schema, on_source: Sequence[Predictions], y: Array) -> Combiner:
+        """Several models as one, as far as these labels bear each out."""
+
+    @abstractmethod
+    def output_views(self, schema: Schema, predictions: Predictions, rows: Array) -> Array:
+        """(views, width, rows): a model's outputs for some of its rows, as ``Design.with_terms`` takes them."""
+
+    @abstractmethod
+    def votes(self, schema: Schema, predictions: Predictions) -> Array:
+        """(rows, width): a model's outputs in a form that can be averaged with another's, without any calibration."""
+
+    @abstractmethod
+    def unsourced_hypothesis(self, consensus: Array) -> Hypothesis:
+        """What the labels are taken to be without a source, given a mean of ``votes``. Such means are its features."""
 
     # Comparing sources
 

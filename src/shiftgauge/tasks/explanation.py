@@ -41,3 +41,8 @@ class Explanation:
     def apply(self, X: Matrix) -> Matrix:
         """Target rows, whose faults have been undone, in the source's terms."""
         return X if self.transform is None else self.transform(X)
+
+
+def agreement(no_learners: StackedEnsemble) -> Explanation:
+    """The only one where there is no source."""
+    return Explanation("agreement", "models that agree are probably right", {}, no_learners)

@@ -29,6 +29,9 @@ class Design(Protocol):
     def take(self, rows: Array) -> Self:
         """The design of these of its rows."""
 
+    def with_terms(self, terms: Array) -> Self:
+        """The design with more parameters, which come first. A unit of each adds its (width, rows) of ``terms``."""
+
     def supporting(self, evidence: Evidence) -> Self:
         """The design without any limit on the labels that the evidence refutes."""
 

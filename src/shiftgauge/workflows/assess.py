@@ -1,6 +1,6 @@
 """``assess``: has the data moved, does that matter to the model, and how well will it do?"""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from numbers import Real
 from typing import Any, Unpack
@@ -23,7 +23,8 @@ from shiftgauge.core.outputs import PathLike
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.task import AUTO
 from shiftgauge.data.domain import weights_of
-from shiftgauge.data.intake import announce, read_study
+from shiftgauge.data.intake import announce, asked_roles, read_study
+from shiftgauge.data.model_columns import ModelColumns
 from shiftgauge.data.parse.labels.costs import read_costs
 from shiftgauge.data.parse.labels.score_classes import Score, asked_scores
 from shiftgauge.data.parse.labels.shares import asked_shares
@@ -45,10 +46,12 @@ from shiftgauge.storage.model.model import opened
 from shiftgauge.storage.sheet.sheet import check_sheet_path
 from shiftgauge.storage.table import check_table_path, write_table
 from shiftgauge.tasks.registry import task_of
+from shiftgauge.workflows.assess_unsourced import assess_alone
 from shiftgauge.workflows.assessment import fields, given_evidence, given_model, measuring, phd, repaired_rows, verdict
 from shiftgauge.workflows.assessment.diagnosing import diagnose, review
 from shiftgauge.workflows.assessment.outputs import outputs_of
 from shiftgauge.workflows.assessment.question import Columns, question_of, word_on
+from shiftgauge.workflows.assessment.without_source import check_for_source, without_source
 from shiftgauge.workflows.audit_rows import check_budget
 from shiftgauge.workflows.auditing.drawing import sheet_drawer
 from shiftgauge.workflows.call import call, check_outputs, paths_in
@@ -64,6 +67,7 @@ def assess(
     transform: Callable[[Any], Any] | str | None = None,
     prediction: str | int | None = None,
     score: Score = None,
+    classes: Sequence[Any] | None = None,
     positive: Any = None,
     threshold: float | None = None,
     metric: GivenMetrics = None,
@@ -100,6 +104,7 @@ def assess(
 
     Args:
         source: labelled rows: a table with ``label``, an ``(X, y)`` pair, a path, or a dict of these by name.
+            With None, the estimates rest on ``labels`` alone: see docs/compare.md.
         target: the same without labels; any that it has are not read. With ``domain``, a value of that column.
         task: "classification", "regression", or "auto" to go by the model and then the label.
         model: nothing, to have one chosen; an unfitted scikit-learn estimator, to have it cross-fitted; or a fitted
@@ -109,6 +114,7 @@ def assess(
         prediction, score: instead of a model, columns of both tables. One holds its predicted classes or numbers.
             The other holds one class's score, or the confidence in the prediction; or it is a list or a dict by
             class of one column for each.
+        classes: without a source, the classes, if the model's outputs do not show them all.
         positive: the class that the score, precision and their like are about; of two, by default the one that a lone
             score is for, or else the last sorted.
         threshold: the score above which the prediction is the positive class; by default 0.5.
@@ -148,6 +154,10 @@ def assess(
         raise InputError(f"--bias-cutoff is a size in the label's unit, 0 or more, not {bias_cutoff!r}.")
     if model is not None and (prediction is not None or scores):
         raise InputError("Give --model, or its outputs as --prediction and --score, not both.")
+    check_for_source(source, classes, broken=broken, sound=sound, encoder=encoder, by=by, bias_cutoff=bias_cutoff)
+    check_for_source(
+        source, None, rows_out=rows_out, repaired_out=repaired_out, partner=None if partner == "auto" else partner
+    )
     named = model, transform
     model, transform = (opened(each, device) for each in named)
     files = filter(is_path, given_evidence.several(labels))
@@ -160,7 +170,24 @@ def assess(
     if to_label is not None:
         check_budget(budget)
         check_sheet_path(to_label)
+    options = {"positive": positive, "threshold": threshold, "cost": cost}
+    options |= {"target_share": shares or None, "target_mean": target_mean, "bias_cutoff": bias_cutoff}
     with call(quiet, scheduler) as log:
+        if source is None:
+            entry = given_model.Entry("model", model, ModelColumns(prediction, score if scores else None), threshold)
+            roles = asked_roles(label, domain, group, None, drop, None, weight, id, time)
+            how: Any = {"task": task, "classes": classes, "positive": positive, "transform": transform}
+            alone = without_source(target, [entry], roles, reading, settings, **how)
+            schema = alone.study.schema
+            measuring.check_task(task_of(schema), metric, options)
+            costs = None if cost is None else read_costs(cost, schema.classes, reading)
+            reference = alone.prior.comparison.reference
+            measures = measuring.choose_metrics(reference, alone.outputs[0], metric, alone.positive, costs)
+            evidence, known = given_evidence.read_evidence(labels, shares, alone.study, target, reading, target_mean)
+            said: Any = {"notes": tuple(log.notes), "warnings": tuple(log.warnings), "_inputs": inputs}
+            said |= {"_known_shares": shares, "_known_mean": target_mean}
+            return _written(assess_alone(alone, measures, evidence, known, tolerance, **said), budget, to_label, report)
+
         # Read the data and ask the user's model, so that a fault in either is met before any training.
         columns: dict[str, Any] = {"label": label, "domain": domain, "group": group, "id": id, "time": time}
         columns |= {"prediction": prediction, "score": score, "weight": weight, "drop": drop, "by": by}
@@ -171,8 +198,7 @@ def assess(
         phd.check_partner(partner, model)
         study, model = given_model.consulted(study, model, transform, task)
         announce(study, task)
-        schema, options = study.schema, {"positive": positive, "threshold": threshold, "cost": cost}
-        options |= {"target_share": shares or None, "target_mean": target_mean, "bias_cutoff": bias_cutoff}
+        schema = study.schema
         measuring.check_task(task_of(schema), metric, options)
         task_of(schema).check_partner(partner, schema)
         if repaired_out is not None:
@@ -287,13 +313,17 @@ def assess(
             _question=question.text if question and judgement.verdict == "unclear" else None,
             _repair=partial(repaired, schema=schema, repairs=repairs, reading=reading),
         )
-        if to_label is not None:
-            result.rows_to_label(budget, path=to_label)
         if rows_out is not None:
             write_table(result.review(), rows_out)
         if repaired_out is not None:
             given = repaired_rows.Target(source, target, domain)
             repaired_rows.write_repaired(given, schema, repairs, reading, repaired_out)
-        if report is not None:
-            result.to_html(report)
+        return _written(result, budget, to_label, report)
+
+
+def _written(result: Assessment, budget: int, to_label: PathLike | None, report: PathLike | None) -> Assessment:
+    if to_label is not None:
+        result.rows_to_label(budget, path=to_label)
+    if report is not None:
+        result.to_html(report)
     return result

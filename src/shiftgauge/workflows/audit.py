@@ -11,7 +11,9 @@ from shiftgauge.core.task import CLASSIFICATION, REGRESSION
 from shiftgauge.data.read.options import checked
 from shiftgauge.results.audit import Audit
 from shiftgauge.storage.sheet.labels import BLANK
+from shiftgauge.storage.sheet.plan import ComparisonPlan
 from shiftgauge.storage.sheet.sheet import read_sheet
+from shiftgauge.workflows.assessment.given_evidence import OF_A_COMPARISON
 from shiftgauge.workflows.auditing import of_classes, of_numbers
 
 _FINDINGS = {CLASSIFICATION: of_classes.findings, REGRESSION: of_numbers.findings}
@@ -53,6 +55,8 @@ def audit(
         raise InputError(f"--max-error is a size above 0, in the label's unit, not {max_error!r}.")
     with collect() as log:
         filled = read_sheet(sheet, separator=separator, encoding=encoding, decimal=decimal)
+        if isinstance(filled.design, ComparisonPlan):
+            raise InputError(OF_A_COMPARISON)
         found = _FINDINGS[filled.task](filled, one_look, max_error)
         blank = int((filled.labels == BLANK).sum())
     return Audit(

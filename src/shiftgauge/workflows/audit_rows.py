@@ -72,7 +72,7 @@ def rows_to_label(scored: ScoredRows, budget: int, path: PathLike | None = None,
     )
     order = (int(kept[place]) for place in draw(plan.strata, stratum, weights[kept], plan.seed, rng))
     values = [weights[:, None], *([] if asked.scores is None else [asked.scores])]
-    return _sheet(scored, plan, _first(order, budget, asked.known, asked.continues), values, asked.known, path)
+    return _sheet(scored, plan, start_of_draw(order, budget, asked.known, asked.continues), values, asked.known, path)
 
 
 def numbers_to_label(
@@ -80,7 +80,7 @@ def numbers_to_label(
     budget: int,
     path: PathLike | None = None,
     *,
-    design: tuple[str, float, float, float, tuple[float, float]],
+    design: tuple[str, float | None, float | None, float, tuple[float, float]],
     known: Mapping[int, Any],
     continues: bool,
 ) -> pd.DataFrame:
@@ -99,10 +99,10 @@ def numbers_to_label(
     plan = RegressionPlan(fingerprint(target), len(target), bool((weights[kept] != 1).any()), whole)
     order = kept[np.argsort(rng.exponential(size=len(kept)) / weights[kept])]
     values = [each[:, None] for each in (weights, predicted, bias, deviation)]
-    return _sheet(scored, plan, _first(map(int, order), budget, known, continues), values, known, path)
+    return _sheet(scored, plan, start_of_draw(map(int, order), budget, known, continues), values, known, path)
 
 
-def _first(order: Iterable[int], budget: int, known: Mapping[int, Any], continues: bool) -> list[int]:
+def start_of_draw(order: Iterable[int], budget: int, known: Mapping[int, Any], continues: bool) -> list[int]:
     """The start of the draw that holds ``budget`` rows without a label."""
     rows, blank = [], 0
     for row in order:

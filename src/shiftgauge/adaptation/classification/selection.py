@@ -23,7 +23,7 @@ from shiftgauge.adaptation.doubts import explanations_with_doubts
 from shiftgauge.adaptation.refitted import JudgedRows
 from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.estimate import estimate_gain
+from shiftgauge.belief.gains import estimate_gain
 from shiftgauge.belief.inference import hypotheses_about
 from shiftgauge.belief.verdict import SIGNIFICANCE
 from shiftgauge.core.estimate import LEVEL, Estimate

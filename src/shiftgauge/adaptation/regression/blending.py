@@ -7,7 +7,8 @@ import numpy as np
 from shiftgauge.adaptation.regression.correction import Corrected
 from shiftgauge.adaptation.request import OwnModel
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.estimate import estimate_gain, even_normals
+from shiftgauge.belief.estimate import even_normals
+from shiftgauge.belief.gains import estimate_gain
 from shiftgauge.core.estimate import LEVEL, Estimate
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array

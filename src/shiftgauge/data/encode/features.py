@@ -61,7 +61,7 @@ def write_features(column: Column, part: Part, out: Array, device: str) -> None:
         places = _places(column.levels, column.literals)
         hot = np.array([places.get(key, other) for key in cells.keys])[cells.codes]
         out[np.arange(len(out)), column.span.start + hot] = 1
-    elif len(out):
+    elif out[:, column.span].size:
         assert column.encoder is not None
         if column.kind == "text":
             items = [tidy(text) if key else "" for text, key in zip(cells.texts, cells.keys, strict=True)]

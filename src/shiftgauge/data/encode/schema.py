@@ -82,7 +82,7 @@ class Schema:
     @property
     def width(self) -> int:
         """The number of features."""
-        return int(self.columns[-1].span.stop)
+        return int(self.columns[-1].span.stop) if self.columns else 0
 
     @property
     def given_width(self) -> int:

@@ -60,8 +60,14 @@ class Encoded:
     dayfirst: list[bool | None]
 
 
-def encode_tables(loaded: Loaded, classes: Array, encoder: str | None, device: str, reading: ReadOptions) -> Encoded:
-    """Type each column across the domains, then encode it in each."""
+def encode_tables(
+    loaded: Loaded, classes: Array, encoder: str | None, device: str, reading: ReadOptions, *, for_learners: bool = True
+) -> Encoded:
+    """Type each column across the domains, then encode it in each.
+
+    Args:
+        for_learners: if False, texts and images get no features, no column is needed, and no two rows are duplicates.
+    """
     roles, tables = loaded.roles, loaded.tables
     apart = (*roles.apart, *roles.drop)
     names = [name for name in tables[0].columns if name not in apart]
@@ -94,12 +100,15 @@ def encode_tables(loaded: Loaded, classes: Array, encoder: str | None, device: s
             lacking[next(i for i, t in enumerate(tables) if name not in t.columns)].append(name)
         else:
             start = typed[-1][0].span.stop if typed else 0
-            typed.append((_column(name, kind, parts, start, encoder, reported), parts))
+            if kind in ("text", "image") and not for_learners:
+                typed.append((Column(name, "text" if kind == "text" else "image", slice(start, start)), parts))
+            else:
+                typed.append((_column(name, kind, parts, start, encoder, reported), parts))
     for i, missing in lacking.items():
         raise missing_columns(
             tables[i], missing, loaded.header, f"Add or rename it, or leave it out with --drop {missing[0]!r}."
         )
-    if not typed:
+    if not typed and for_learners:
         ids = f" To keep {listed(reported['id'])}, pass --type COLUMN=number or =text." if reported["id"] else ""
         raise InputError(f"{tables[0].where} has no feature columns besides its label.{ids}")
 
@@ -119,11 +128,14 @@ def encode_tables(loaded: Loaded, classes: Array, encoder: str | None, device: s
     first = tables[0].columns
     frames = [
         pd.DataFrame({first[name].name: columns[i] for name, columns in raw.items()}, copy=False)
+        if raw
+        else pd.DataFrame(index=range(len(tables[i])))
         for i in range(len(tables))
     ]
     for frame, table in zip(frames, tables, strict=True):
         frame.index = frame.index if table.index is None else table.index
-    return Encoded(schema, X, frames, _signatures(typed, X), [spelling.dayfirst for spelling in spellings])
+    signatures = _signatures(typed, X) if for_learners else [np.arange(len(x), dtype=np.float32)[:, None] for x in X]
+    return Encoded(schema, X, frames, signatures, [spelling.dayfirst for spelling in spellings])
 
 
 def _spelling(table: Table, names: Sequence[str], reading: ReadOptions) -> Spelling:

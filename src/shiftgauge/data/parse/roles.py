@@ -39,11 +39,12 @@ class Roles:
     id: Any = None
     time: Any = None
     version: Any = None
+    compared: tuple[Any, ...] = ()
 
     @property
     def outputs(self) -> tuple[Any, ...]:
-        """The columns that hold the model's outputs."""
-        return tuple(name for name in (self.prediction, *self.scores) if name is not None)
+        """The columns that hold the model's outputs, or those of the models that are ``compared``."""
+        return tuple(name for name in (self.prediction, *self.scores, *self.compared) if name is not None)
 
     @property
     def apart(self) -> tuple[Any, ...]:
@@ -119,6 +120,18 @@ def load_sources(sources: Any, value: Any, asked: Roles, reading: ReadOptions) -
     return Loaded(names, tables, len(tables), roles, header, placeholder_classes=named), rest
 
 
+def load_target(target: Any, asked: Roles, reading: ReadOptions) -> Loaded:
+    """A target that has no source, and so stands first itself."""
+    expected = Expected((), asked.label, False, tuple(map(str, asked.apart)))
+    (table,) = _in_one_form([without_padding(load(target, "The target", expected, reading))], Roles())
+    found = None if asked.label is None else table.find(asked.label)
+    roles = _resolve_beside(found or (None if asked.label is None else str(asked.label)), table, asked, ())
+    roles = replace(roles, drop=tuple(table.require(name, "--drop") for name in asked.drop))
+    unlabelled = without_blank_rows(replace(table.without(found), labels=None), noted=True)
+    _check_sizes([unlabelled], 0, False)
+    return Loaded([name_of(target, "target")], [unlabelled], 1, roles, tuple(table.columns), found is not None)
+
+
 def _sources(
     sources: Any, asked: Roles, reading: ReadOptions, optional: tuple[str, ...]
 ) -> tuple[list[str], list[Table], Roles, Expected]:
@@ -161,18 +174,23 @@ def _resolve(first: Table, asked: Roles, optional: tuple[str, ...]) -> Roles:
             f"{first.where} has no header. Give the label's position with --label: 0 is the first column, "
             f"and {len(first.columns) - 1} or -1 the last."
         )
+    return _resolve_beside(label, first, asked, optional)
+
+
+def _resolve_beside(label: str | None, first: Table, asked: Roles, optional: tuple[str, ...]) -> Roles:
     found = {
         role: first.require(wanted, f"--{role}")
         for role in ("domain", "group", "prediction", "weight", "id", "time", "version")
         if (wanted := getattr(asked, role)) is not None and (role not in optional or first.find(wanted))
     }
     scores = tuple(first.require(name, "--score") for name in asked.scores)
-    if len(set(scores)) < len(scores):
-        raise InputError("--score names one column twice. Name one column for each class.")
-    for role, name in (*found.items(), *(("score", name) for name in scores)):
+    compared = tuple(dict.fromkeys(first.require(name, "--score or --prediction") for name in asked.compared))
+    outputs = [*(("score", name) for name in scores), *(("score or --prediction", name) for name in compared)]
+    for role, name in (*found.items(), *outputs):
         if name == label:
             raise InputError(f"--label and --{role} both name the column {name!r}. Name different columns.")
-    return Roles(label, drop=tuple(first.find(name) for name in asked.drop), scores=scores, **found)
+    drop = tuple(first.find(name) for name in asked.drop)
+    return Roles(label, drop=drop, scores=scores, compared=compared, **found)
 
 
 def _align(table: Table, header: tuple[str, ...], roles: Roles) -> Table:

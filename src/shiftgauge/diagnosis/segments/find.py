@@ -18,7 +18,7 @@ from shiftgauge.diagnosis.segments.conditions import Condition, both, conditions
 from shiftgauge.diagnosis.segments.measure import Kind, Segment, SegmentScorer
 from shiftgauge.diagnosis.segments.search import FEWEST_ROWS, best_rules
 
-_MOST_COLUMNS, _SEARCHED_ROWS, _WORST, _LOST, _EXAMPLES = 30, 3000, 3, 2, 6
+MOST_COLUMNS, _SEARCHED_ROWS, _WORST, _LOST, _EXAMPLES = 30, 3000, 3, 2, 6
 # On the rows that measure it, a segment's loss must exceed the usual by so many standard errors.
 _SURE = 2.0
 # Two segments are one if this share of the smaller lies in the other.
@@ -30,14 +30,12 @@ def find_segments(
 ) -> tuple[Segment, ...]:
     """The worst first. Those that lost most are sought only if the metric has ``dropped``."""
     draws, scorer = segments.draws, segments.scorer
-    unit = pd.factorize(draws.rows.units)[0]
-    finding = (generator(segments.seed, "segments").permutation(unit.max() + 1) % 2 == 0)[unit]
-    finding &= np.cumsum(finding) <= _SEARCHED_ROWS
+    unit, finding = pd.factorize(draws.rows.units)[0], finding_half(draws.rows.units, segments.seed)
     if min(np.count_nonzero(draws.weights[part]) for part in (finding, ~finding)) < 2 * FEWEST_ROWS:
         return ()
     X = draws.rows.X[finding]
     clusters = Clusters(comparison.reference, X) if clustered and not comparison.reference.is_table else None
-    every = [each for column in _columns(comparison) for each in conditions(column, X)]
+    every = [each for column in searched_columns(comparison) for each in conditions(column, X)]
     every += clusters.conditions() if clusters else ()
     if not every:
         return ()
@@ -61,7 +59,14 @@ def find_segments(
     return tuple(sorted((each for each, _ in found), key=lambda each: -scorer.metric.worse(float(each.metric or 0), 0)))
 
 
-def _columns(comparison: Comparison) -> Iterator[Column]:
+def finding_half(units: Array, seed: int) -> Array:
+    """The mask of the rows that segments are found on, which leaves at least half of the units to measure them."""
+    unit = pd.factorize(units)[0]
+    finding = (generator(seed, "segments").permutation(unit.max() + 1) % 2 == 0)[unit]
+    return np.asarray(finding & (np.cumsum(finding) <= _SEARCHED_ROWS))
+
+
+def searched_columns(comparison: Comparison) -> Iterator[Column]:
     """Those that bear most on the label or moved most. The features of a long vector make no rule to read."""
     reference = comparison.reference
     if reference.is_table or len(reference.columns) < len(reference.schema.columns):
@@ -69,7 +74,7 @@ def _columns(comparison: Comparison) -> Iterator[Column]:
             reference.ensemble.relevance[c.span].sum() + 10 * comparison.differences[c.name].effect
             for c in reference.columns
         ]
-        yield from (reference.columns[j] for j in np.sort(np.argsort(np.negative(use), kind="stable")[:_MOST_COLUMNS]))
+        yield from (reference.columns[j] for j in np.sort(np.argsort(np.negative(use), kind="stable")[:MOST_COLUMNS]))
 
 
 def _as_on_the_source(segments: SegmentScorer) -> Array:

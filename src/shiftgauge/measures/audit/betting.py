@@ -10,6 +10,10 @@ Values whose wealth gets there are rejected. The belief only sizes the bets and 
 wrong one costs width and never coverage.
 """
 
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
 import numpy as np
 
 from shiftgauge.core.types import Array
@@ -51,42 +55,71 @@ def _lower_bound(ratio: Ratio, draws: Draws, alpha: float) -> float:
     certain = numerator / denominator if denominator > 0 else 0.0
     if not (remaining.any() or unknown.any()):
         return float(certain)
-    values = np.linspace(*ratio.limits, _GRID_STEPS + 1)
+    return least_kept(ratio.limits, certain, partial(_rejected_ratios, ratio, draws, observed, alpha))
+
+
+def least_kept(limits: tuple[float, float], certain: float, are_rejected: Callable[[Array], Array]) -> float:
+    """On a grid between the limits, the value before the first one above the ``certain`` bound that is not rejected."""
+    values = np.linspace(*limits, _GRID_STEPS + 1)
     values = values[values > certain]
     for start in range(0, len(values), _BLOCK_VALUES):
-        kept = np.flatnonzero(~_rejected(ratio, draws, observed, values[start : start + _BLOCK_VALUES], alpha))
+        kept = np.flatnonzero(~are_rejected(values[start : start + _BLOCK_VALUES]))
         if len(kept):
             first_kept = start + kept[0]
             return float(values[first_kept - 1] if first_kept > 0 else certain)
     return float(max([certain, *values[-1:]]))
 
 
-def _rejected(ratio: Ratio, draws: Draws, observed: Array, values: Array, alpha: float) -> Array:
-    """Whether the wealth against each of ``values`` reached 1 / alpha at some draw.
+class Estimates(NamedTuple):
+    """Des Raj's estimates: a part that is known before the draw, plus the row's residual scaled up to the rest.
 
-    Args:
-        observed: (2, draws), each draw's contribution to the numerator and to the denominator.
+    Attributes:
+        estimate, predictable: (2, draws): Z_t of the numerator and of the denominator, and that first part.
+        remaining: the rate times the weight of the rows that had not been drawn.
     """
+
+    estimate: Array
+    predictable: Array
+    remaining: Array
+
+    @classmethod
+    def of(cls, expected: Array, residual: Array, weight: Array, rate: Array) -> "Estimates":
+        """From the two expected totals, and each draw's figures. Over all rows, weight times rate sums to one."""
+        predictable = expected[:, None] + np.cumsum(residual * weight, axis=1) - residual * weight
+        remaining = np.maximum(1 - np.cumsum(rate * weight) + rate * weight, 1e-12)
+        return cls(predictable + remaining * residual / rate, predictable, remaining)
+
+
+def _rejected_ratios(ratio: Ratio, draws: Draws, observed: Array, alpha: float, values: Array) -> Array:
+    """``observed`` is (2, draws): each draw's contribution to the numerator and to the denominator."""
     strata, stratum = draws.strata, draws.stratum
     expected = ratio.expected(strata)
     share = strata.weight / strata.weight.sum()
-    weight = draws.weight / strata.weight.sum()
     rate = strata.rate / (strata.rate @ share)
     residual = observed - expected[:, stratum]
-    # Z_t is a part that is known before the draw, plus the row's residual scaled up to the rows that remain.
-    predictable = (expected @ share)[:, None] + np.cumsum(residual * weight, axis=1) - residual * weight
-    remaining = np.maximum(1 - np.cumsum(rate[stratum] * weight) + rate[stratum] * weight, 1e-12)
-    estimate = predictable + remaining * residual / rate[stratum]
+    estimates = Estimates.of(expected @ share, residual, draws.weight / strata.weight.sum(), rate[stratum])
     numerator_shortfall, denominator_shortfall = (expected - ratio.extremes()[0]) / rate
-    worst_shortfall = np.max(numerator_shortfall - values[:, None] * denominator_shortfall, axis=1, keepdims=True)
-    std = np.sqrt(ratio.variance(strata, values) @ (share / rate))[:, None] + 1e-12
+    shortfall = np.max(numerator_shortfall - values[:, None] * denominator_shortfall, axis=1)
+    return rejected(estimates, shortfall, np.sqrt(ratio.variance(strata, values) @ (share / rate)), alpha, values)
 
+
+def rejected(
+    estimates: Estimates, shortfall: Array | float, deviation: Array | float, alpha: float, values: Array
+) -> Array:
+    """Whether the wealth against each of ``values`` reached 1 / alpha at some draw.
+
+    Args:
+        shortfall: for each value, the most by which any row's residual over its rate can lie below 0.
+        deviation: a guess at the standard deviation of that quotient.
+    """
+    estimate, predictable, remaining = estimates
+    worst_shortfall, std = (np.broadcast_to(each, len(values))[:, None] for each in (shortfall, deviation + 1e-12))
     # For an audit of n draws, the bet on a standardised Z is sqrt(2 ln(1 / alpha) / n).
     bets = np.sqrt(2 * -np.log(alpha) / _AUDIT_LENGTHS, dtype=np.float32)[:, None, None]
     active = np.arange(len(values))
     # Its axes are bets, values and draws.
     log_wealth = np.repeat(np.log(_INITIAL_WEALTH, dtype=np.float32)[:, None, None], len(active), axis=1)
-    for start in range(0, len(stratum), _CHUNK_DRAWS):
+    for start in range(0, len(remaining), _CHUNK_DRAWS):
         t = slice(start, start + _CHUNK_DRAWS)
         m = values[active, None]
         worst_loss = remaining[t] * worst_shortfall[active] - predictable[0, t] + m * predictable[1, t]

@@ -35,15 +35,15 @@ class RegressionAuditDesign:
     """The metric that a regression audit gives its verdict on, and what is known of the whole target without labels.
 
     Attributes:
-        source, unit: the metric's value on the source, and the MAE there.
+        source, unit: the metric's value on the source, and the MAE there. Without a source there is no verdict.
         tails: the squared coefficient of variation of the source's absolute errors, and of its squared ones.
         rows, weight: the number of target rows with a positive weight, and their total weight.
         believed: the mean over those rows of each control variate of ``believed_errors``.
     """
 
     metric: str
-    source: float
-    unit: float
+    source: float | None
+    unit: float | None
     tolerance: float
     tails: tuple[float, float]
     rows: int

@@ -27,6 +27,7 @@ ROLES = Record(
         "version": "version",
     },
     omit_default=["version"],
+    not_stored=["compared"],
 )
 # These two are stored as lists.
 GIVEN = Record(

@@ -1,4 +1,4 @@
-"""The stored order of a version 2 audit sheet's plan. docs/audit.md gives the format.
+"""The stored order of an audit sheet's plan. docs/audit.md gives the format.
 
 A plan is one JSON list: the plan's own values, and then those of its design. The keys here only name the positions.
 """
@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from shiftgauge.measures.audit.design import AuditDesign
+from shiftgauge.measures.audit.gains import ComparisonDesign
 from shiftgauge.measures.audit.numbers import RegressionAuditDesign
 from shiftgauge.measures.audit.strata import Strata
 from shiftgauge.metrics.counts import AveragedClasses
@@ -54,6 +55,16 @@ REGRESSION_DESIGN = Record(
         "believed": Field("believed", tuple[Number, ...]),
     },
 )
+COMPARISON_DESIGN = Record(
+    ComparisonDesign,
+    {
+        "metric": "metric",
+        "classes": Field("classes", tuple[int, ...]),
+        "models": Field("models", tuple[str, ...]),
+        "focus": Field("focus", tuple[Number, ...]),
+        "check": Field("check", Number),
+    },
+)
 
 
 def classification_plan_record(cls: type[T]) -> Record[T]:
@@ -76,6 +87,15 @@ def regression_plan_record(cls: type[T]) -> Record[T]:
     return Record(
         cls,
         {"target": Field("target", tuple[str, ...]), "target_rows": "target_rows", "weighted": "weighted"},
+        not_stored=["classes", "design"],
+    )
+
+
+def comparison_plan_record(cls: type[T]) -> Record[T]:
+    """The table of a plan for a comparison of models."""
+    return Record(
+        cls,
+        {"target": Field("target", tuple[str, ...]), "target_rows": "target_rows", "seed": "seed"},
         not_stored=["classes", "design"],
     )
 

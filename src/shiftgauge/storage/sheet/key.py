@@ -1,6 +1,7 @@
 """The key in each row of an audit sheet. With it, any rows can be moved or deleted.
 
-Every release must go on reading both versions. The first holds its whole design, and the second points to a plan::
+Every release must go on reading every version. The first holds its whole design, and the second points to a plan. The
+third is laid out as the second, and its plan is that of a comparison of models::
 
     v1:ROW:STRATUM:PREDICTED:SIZE0:DRAWN0:SIZE1:DRAWN1:TARGET:DRAW:CHECK
     v2:NUMBER:DRAWN:ROW:PLAN:HIDDEN:CHECK
@@ -19,7 +20,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.data.read.limits import MAX_ROWS
 
-VERSION = 2
+OF_ONE_MODEL, OF_A_COMPARISON = 2, 3
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Key:
 
 @dataclass(frozen=True)
 class Draw:
-    """One drawn row of version 2.
+    """One drawn row of version 2 or 3.
 
     Attributes:
         number, drawn: its place in the order of the draw, from 1, and how many rows its sheet was drawn with.
@@ -60,6 +61,7 @@ class Draw:
         plan: the checksum of the sheet's plan.
         values: its weight, and then the model's scores for it, if it has any. For a number: its weight,
             the prediction, and the mean and the standard deviation of the error that the belief expects.
+            In a comparison: its rate.
     """
 
     number: int
@@ -67,6 +69,7 @@ class Draw:
     row: int
     plan: str
     values: tuple[float, ...]
+    version: int = OF_ONE_MODEL
 
 
 def checksum(content: bytes) -> str:
@@ -77,16 +80,16 @@ def checksum(content: bytes) -> str:
 def format_key(key: Draw, classes: tuple[str, ...]) -> str:
     """A key as text that no spreadsheet takes for a number, a date or a formula, and that sorts as it was drawn."""
     hidden = _masked(np.array(key.values, "<f8").view(np.uint8), key.plan, key.number).tobytes().hex()
-    body = f"v2:{key.number:0{len(str(key.drawn))}}:{key.drawn}:{key.row}:{key.plan}:{hidden}"
+    body = f"v{key.version}:{key.number:0{len(str(key.drawn))}}:{key.drawn}:{key.row}:{key.plan}:{hidden}"
     return f"{body}:{_check(body, classes)}"
 
 
 def parse_key(text: str, classes: tuple[str, ...], place: str) -> Key | Draw:
-    """A key of either version, for a sheet with these classes."""
+    """A key of any version, for a sheet with these classes."""
     text = text.strip().lower()
-    if (version := re.match(r"v(\d{1,4}):", text)) and int(version[1]) > VERSION:
+    if (version := re.match(r"v(\d{1,4}):", text)) and int(version[1]) > OF_A_COMPARISON:
         raise InputError(f"{place}: this sheet was drawn by a newer shiftgauge. Upgrade it.")
-    key = _parse_version_1(text, classes) or _parse_version_2(text, classes)
+    key = _parse_version_1(text, classes) or _parse_draw(text, classes)
     if key is None:
         raise damaged(place)
     return key
@@ -105,15 +108,15 @@ def _parse_version_1(text: str, classes: tuple[str, ...]) -> Key | None:
     return Key(Design(classes, (size0, size1), (drawn0, drawn1), target, draw), row, stratum, predicted)
 
 
-def _parse_version_2(text: str, classes: tuple[str, ...]) -> Draw | None:
-    parts = re.fullmatch(r"(v2:(\d{1,9}):(\d{1,9}):(\d{1,9}):([0-9a-f]{8}):((?:[0-9a-f]{16})+)):([0-9a-f]+)", text)
+def _parse_draw(text: str, classes: tuple[str, ...]) -> Draw | None:
+    parts = re.fullmatch(r"(v[23]:(\d{1,9}):(\d{1,9}):(\d{1,9}):([0-9a-f]{8}):((?:[0-9a-f]{16})+)):([0-9a-f]+)", text)
     if parts is None:
         return None
     body, number, drawn, row, plan, hidden, check = parts.groups()
     if check != _check(body, classes) or not 0 < int(number) <= int(drawn):
         return None
     values = _masked(np.frombuffer(bytes.fromhex(hidden), np.uint8), plan, int(number)).view("<f8")
-    return Draw(int(number), int(drawn), int(row), plan, tuple(values.tolist()))
+    return Draw(int(number), int(drawn), int(row), plan, tuple(values.tolist()), int(text[1]))
 
 
 def damaged(place: str) -> InputError:

@@ -1,4 +1,4 @@
-"""The plan of a version 2 sheet: what all its rows share, as compressed JSON. docs/audit.md gives the format."""
+"""The plan of a sheet: what all its rows share, as compressed JSON. docs/audit.md gives the format."""
 
 import base64
 import json
@@ -8,17 +8,20 @@ from typing import Any
 
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.measures.audit.design import AuditDesign
+from shiftgauge.measures.audit.gains import ComparisonDesign
 from shiftgauge.measures.audit.numbers import RegressionAuditDesign
 from shiftgauge.measures.audit.strata import Strata
 from shiftgauge.storage.records.sheet import (
     CLASSIFICATION_DESIGN,
+    COMPARISON_DESIGN,
     REGRESSION_DESIGN,
     classification_plan_record,
+    comparison_plan_record,
     dump_plan,
     load_plan,
     regression_plan_record,
 )
-from shiftgauge.storage.sheet.key import checksum, damaged
+from shiftgauge.storage.sheet.key import OF_A_COMPARISON, Draw, checksum, damaged
 
 _MOST_BYTES = 100_000_000
 
@@ -75,6 +78,29 @@ class RegressionPlan:
         return checksum(self.text.encode())
 
 
+@dataclass(frozen=True, eq=False)
+class ComparisonPlan:
+    """How the rows of a comparison of models were drawn. For a number, its ``classes`` are empty."""
+
+    classes: tuple[str, ...]
+    target: tuple[str, ...]
+    target_rows: int
+    seed: int
+    design: ComparisonDesign
+
+    @cached_property
+    def text(self) -> str:
+        """The plan as letters and digits, less its classes."""
+        return _packed(dump_plan(self, COMPARISON_PLAN, COMPARISON_DESIGN))
+
+    @cached_property
+    def checksum(self) -> str:
+        """The checksum by which each row's key refers to the plan."""
+        return checksum(self.text.encode())
+
+
+Plan = ClassificationPlan | RegressionPlan | ComparisonPlan
+COMPARISON_PLAN = comparison_plan_record(ComparisonPlan)
 CLASSIFICATION_PLAN = classification_plan_record(ClassificationPlan)
 REGRESSION_PLAN = regression_plan_record(RegressionPlan)
 
@@ -84,12 +110,14 @@ def _packed(parts: list[Any]) -> str:
     return base64.b64encode(zlib.compress(content.encode(), 9), b"._").decode().rstrip("=")
 
 
-def parse_plan(text: str, classes: tuple[str, ...], expected: str, where: str) -> ClassificationPlan | RegressionPlan:
-    """The plan with this text, whose checksum a key has given."""
-    if checksum(text.encode(errors="replace")) != expected:
+def parse_plan(text: str, classes: tuple[str, ...], key: Draw, where: str) -> Plan:
+    """The plan with this text, to which the key refers."""
+    if checksum(text.encode(errors="replace")) != key.plan:
         raise damaged(where)
     try:
         content = zlib.decompressobj().decompress(base64.b64decode(text + "==", b"._"), _MOST_BYTES)
+        if key.version == OF_A_COMPARISON:
+            return load_plan(json.loads(content), COMPARISON_PLAN, COMPARISON_DESIGN, classes)
         if classes:
             return load_plan(json.loads(content), CLASSIFICATION_PLAN, CLASSIFICATION_DESIGN, classes)
         return load_plan(json.loads(content), REGRESSION_PLAN, REGRESSION_DESIGN, classes)

@@ -36,7 +36,7 @@ from shiftgauge.storage.sheet.cell_hashes import (
 from shiftgauge.storage.sheet.fingerprint import has_fingerprint
 from shiftgauge.storage.sheet.key import Design, Draw, Key, damaged, format_key, parse_key
 from shiftgauge.storage.sheet.labels import BLANK, read_labels, without_marker
-from shiftgauge.storage.sheet.plan import ClassificationPlan, RegressionPlan, parse_plan
+from shiftgauge.storage.sheet.plan import Plan, parse_plan
 
 ROW, LABEL, CLASSES, PLAN, KEY = "target_row", "true_label", "audit_classes", "audit_plan", "audit_key"
 
@@ -56,7 +56,7 @@ class Sheet:
         numbers: if the labels are numbers, each one, or NaN.
     """
 
-    design: Design | ClassificationPlan | RegressionPlan
+    design: Design | Plan
     keys: tuple[Any, ...]
     typed: Array
     labels: Array
@@ -113,9 +113,7 @@ def is_own_column(name: str) -> bool:
     return bool(_OWN_NAME.fullmatch(name_key(name)))
 
 
-def new_sheet(
-    plan: ClassificationPlan | RegressionPlan, keys: Sequence[Draw], shown: pd.DataFrame, known: Mapping[int, Any]
-) -> pd.DataFrame:
+def new_sheet(plan: Plan, keys: Sequence[Draw], shown: pd.DataFrame, known: Mapping[int, Any]) -> pd.DataFrame:
     """The sheet for these rows, indexed by position.
 
     Args:
@@ -192,7 +190,7 @@ def read_sheet(
     table = load(given, "The sheet", _EXPECTED, _read_options(separator, encoding))
     if absent := [name for name in (KEY, CLASSES, LABEL) if table.find(name) is None]:
         raise InputError(
-            f"{table.where} has no column {listed(absent)}. Pass a sheet drawn by assess --to-label "
+            f"{table.where} has no column {listed(absent)}. Pass a sheet drawn by --to-label "
             "(rows_to_label in Python), with its own columns kept."
         )
     cells = zip(_texts(table, KEY), _texts(table, LABEL), strict=True)
@@ -202,7 +200,7 @@ def read_sheet(
         raise InputError(f"{table.where} has no labels yet. Fill in its {LABEL} column, and save it.")
     design, keys = _keys(table)
     check_hashes(table)
-    if isinstance(design, RegressionPlan):
+    if not design.classes:
         numbers = read_quantities(table, table.columns[table.require(LABEL, "an audit")], decimal)
         labels = np.where(np.isnan(numbers), BLANK, np.unique(numbers, return_inverse=True)[1])
         check_numbers_unsorted(np.array([key.number for key in keys]), labels, table.where)
@@ -210,7 +208,7 @@ def read_sheet(
         numbers = None
         places = [table.place(i) for i in range(len(table))]
         labels = read_labels(typed, design.classes, places, table.where)
-    if isinstance(design, ClassificationPlan):
+    if design.classes and not isinstance(design, Design):
         check_classes_unsorted(np.array([key.number for key in keys]), labels, table.where)
     if (labels == BLANK).all() and not blank:
         raise InputError(f"{table.where} has only {listed(set(typed) - {''})} for labels. Fill in its {LABEL} column.")
@@ -251,7 +249,7 @@ def _repeated_cells(table: Table, name: str) -> list[str]:
     return [next(filter(None, _texts(table, each)), "") for each in names]
 
 
-def _keys(table: Table) -> tuple[Design | ClassificationPlan | RegressionPlan, list[Any]]:
+def _keys(table: Table) -> tuple[Design | Plan, list[Any]]:
     try:
         classes = tuple(str(name) for cell in _repeated_cells(table, CLASSES) for name in json.loads(cell))
     except (ValueError, TypeError):
@@ -275,9 +273,7 @@ def _keys(table: Table) -> tuple[Design | ClassificationPlan | RegressionPlan, l
         return keys[0].design, keys
     if table.find(PLAN) is None:
         raise InputError(f"{table.where} has no column {PLAN!r}. Restore it from the blank sheet.")
-    return parse_plan(
-        "".join(cell[1:] for cell in _repeated_cells(table, PLAN)), classes, keys[0].plan, table.where
-    ), keys
+    return parse_plan("".join(cell[1:] for cell in _repeated_cells(table, PLAN)), classes, keys[0], table.where), keys
 
 
 def _sheet_identity(key: Key | Draw) -> Design | str:

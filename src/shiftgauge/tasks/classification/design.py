@@ -8,6 +8,7 @@ of where a row lies:
                + shift_k + local_shift_k . b(x)           a class is commoner
                + agreement [k is the model's prediction]  the model is right more often, or less
                + refit r_k(x)                             for a learner of ours: see ``LogitDesign.refit``
+               + extra . t_k(x)                           where models are compared: one of them is right more often
 """
 
 from collections.abc import Callable, Iterator
@@ -39,11 +40,13 @@ class Layout:
         shifted: the classes that have a shift. Of two, one is enough.
         scale: what one unit of a shift adds, such that the log-odds of any two classes move by a unit.
         prevalence: the source's.
+        extra: how many terms a design has been given.
     """
 
     shifted: Array
     scale: float
     prevalence: Array
+    extra: int = 0
 
     @classmethod
     def of(cls, order: Array, prevalence: Array) -> "Layout":
@@ -70,7 +73,7 @@ class Layout:
     def kinds(self) -> Array:
         """Each parameter's name in the formula."""
         shifts = len(self.shifted)
-        counts = {"slope": 1, "reversal": 1, "agreement": 1, "refit": 1, "shift": shifts}
+        counts = {"extra": self.extra, "slope": 1, "reversal": 1, "agreement": 1, "refit": 1, "shift": shifts}
         counts |= {"local_slope": COMPONENTS, "local_shift": shifts * self.local_width}
         return np.repeat(list(counts), list(counts.values()))
 
@@ -96,6 +99,7 @@ class LogitDesign:
         basis: gives b(x), which is worked out only if it is needed.
         refit: what a learner's fit to the whole source adds to its cross-fitted copies' log-probabilities. The
             explanations rest on those copies, so left alone they would take each such move for a mistake.
+        extra: (terms, classes, rows): t(x).
     """
 
     layout: Layout
@@ -103,6 +107,7 @@ class LogitDesign:
     predicted: Array
     basis: Callable[[], Array]
     refit: Array | None = None
+    extra: Array | None = None
 
     @classmethod
     def of(
@@ -112,9 +117,13 @@ class LogitDesign:
         return cls(layout, _centred(logs), predicted, basis, None if refit is None else _centred(refit))
 
     def take(self, rows: Array) -> "LogitDesign":
-        refit = None if self.refit is None else self.refit[:, rows]
+        refit, extra = (None if each is None else each[..., rows] for each in (self.refit, self.extra))
         basis = cache(lambda: self.basis()[:, rows])
-        return replace(self, base=self.base[:, rows], predicted=self.predicted[rows], basis=basis, refit=refit)
+        base, predicted = self.base[:, rows], self.predicted[rows]
+        return replace(self, base=base, predicted=predicted, basis=basis, refit=refit, extra=extra)
+
+    def with_terms(self, terms: Array) -> "LogitDesign":
+        return replace(self, layout=replace(self.layout, extra=len(terms)), extra=terms)
 
     def supporting(self, evidence: Evidence) -> "LogitDesign":
         return self
@@ -135,6 +144,8 @@ class LogitDesign:
         logits += layout.part(thetas, "agreement")[:, None] * self._agreement
         if self.refit is not None:
             logits += layout.part(thetas, "refit")[:, None] * self.refit
+        if self.extra is not None:
+            logits += np.tensordot(layout.part(thetas, "extra"), self.extra, 1)
         return logits
 
     def probabilities(self, thetas: Array) -> Array:

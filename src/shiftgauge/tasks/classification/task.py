@@ -33,6 +33,7 @@ from shiftgauge.stats.folds import count_units
 from shiftgauge.stats.leaks import find_leak
 from shiftgauge.tasks.base import (
     Calibrator,
+    Combiner,
     ComparedSource,
     EvidenceContext,
     Fits,
@@ -41,7 +42,7 @@ from shiftgauge.tasks.base import (
     SourceFlag,
     Task,
 )
-from shiftgauge.tasks.classification import checks, prevalence, recalls, sampling, scores
+from shiftgauge.tasks.classification import checks, committee, prevalence, recalls, sampling, scores
 from shiftgauge.tasks.classification.ensemble import ClassEnsemble
 from shiftgauge.tasks.classification.label_bias import selected_by_class
 from shiftgauge.tasks.classification.output_encoder import OutputEncoder
@@ -50,7 +51,7 @@ from shiftgauge.tasks.classification.scorer import ClassScorer
 from shiftgauge.tasks.classification.source_flags import source_flags
 from shiftgauge.tasks.classification.stacker import ClassStacker
 from shiftgauge.tasks.evidence import Evidence
-from shiftgauge.tasks.label_model import DrawnLabels, Posterior, RowsToDraw
+from shiftgauge.tasks.label_model import DrawnLabels, Hypothesis, Posterior, RowsToDraw
 from shiftgauge.tasks.labels import UNSEEN_CLASS, labelled
 
 # With fewer rows than this outside the commonest class, one fold is too few to calibrate on, however large it is.
@@ -71,6 +72,7 @@ class Classification(Task):
     always_scored = "accuracy", "balanced_accuracy"
     familiar_noun = "class"
     has_bounded_errors = True
+    judging_distance = 2.0
 
     def is_scarce(self, schema: Schema, y: Array) -> bool:
         return schema.image_shape is None and len(y) - np.bincount(y).max() < _ENOUGH_OF_RARER_CLASSES
@@ -237,6 +239,18 @@ class Classification(Task):
                 edges = np.quantile(confidence[own], np.arange(1, bands) / bands)
                 strata[own] += np.searchsorted(edges, confidence[own])
         return strata
+
+    def stack_models(self, schema: Schema, on_source: Sequence[Predictions], y: Array) -> Combiner:
+        return committee.stack_models(on_source, y, len(schema.classes))
+
+    def output_views(self, schema: Schema, predictions: Predictions, rows: Array) -> Array:
+        return committee.output_views(predictions, rows, len(schema.classes))
+
+    def votes(self, schema: Schema, predictions: Predictions) -> Array:
+        return committee.votes(predictions, len(schema.classes))
+
+    def unsourced_hypothesis(self, consensus: Array) -> Hypothesis:
+        return committee.VoteHypothesis.of(consensus)
 
     def skill(self, source: FittedSource) -> float:
         return collapse.skill(source.ensemble.on_source, source.held.y)

@@ -53,6 +53,9 @@ class LocationScaleDesign:
         parts = {name: getattr(self, name)[..., rows] for name in ("centre", "spread", "terms", "band")}
         return replace(self, **parts)
 
+    def with_terms(self, terms: Array) -> "LocationScaleDesign":
+        return replace(self, terms=np.vstack([terms[:, 0], self.terms]))
+
     def supporting(self, evidence: Evidence) -> "LocationScaleDesign":
         return replace(self, floor=-np.inf, power=0.0) if shows_no_floor(evidence) else self
 

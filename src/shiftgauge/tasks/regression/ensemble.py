@@ -57,20 +57,8 @@ class NumberEnsemble(StackedEnsemble):
 
     @cached_property
     def line(self) -> Array:
-        """Each member's weight, which is 0 or more, and then the intercept. One learner is left as it is."""
-        predicted = np.hstack([fit.on_source for fit in self.members.values()])
-        y = self.held.y
-        equal = np.full(len(self.members), 1 / len(self.members))
-        weights, intercept = equal, 0.0
-        for _ in range(_REWEIGHTINGS if len(equal) > 1 else 0):
-            size = np.abs(y - predicted @ weights - intercept)
-            counts = 1 / np.maximum(size / (_GROSS * size.mean() + 1e-300), 1)
-            X = np.sqrt(counts)[:, None] * (predicted - np.average(predicted, 0, counts))
-            response = np.sqrt(counts) * (y - np.average(y, 0, counts))
-            pull = np.sqrt(_PULL) * size.mean() + 1e-9 * y.std() + 1e-300
-            weights = nnls(np.vstack([X / pull, np.eye(len(equal))]), np.append(response / pull, equal))[0]
-            intercept = np.mean(y - predicted @ weights)
-        return np.append(weights, intercept)
+        """``fit_line`` of the members."""
+        return fit_line(np.hstack([fit.on_source for fit in self.members.values()]), self.held.y)
 
     def combined(self, logits: Mapping[str, Array]) -> Array:
         return np.hstack([logits[name] for name in self.members]) @ self.line[:-1, None] + self.line[-1]
@@ -90,3 +78,18 @@ class NumberEnsemble(StackedEnsemble):
 
     def _linear_use(self, line: Affine) -> Array:
         return line.weight[:, 0] ** 2
+
+
+def fit_line(predicted: Array, y: Array) -> Array:
+    """Each column's weight, which is 0 or more, and then the intercept. A lone column is left as it is."""
+    equal = np.full(predicted.shape[1], 1 / predicted.shape[1])
+    weights, intercept = equal, 0.0
+    for _ in range(_REWEIGHTINGS if len(equal) > 1 else 0):
+        size = np.abs(y - predicted @ weights - intercept)
+        counts = 1 / np.maximum(size / (_GROSS * size.mean() + 1e-300), 1)
+        X = np.sqrt(counts)[:, None] * (predicted - np.average(predicted, 0, counts))
+        response = np.sqrt(counts) * (y - np.average(y, 0, counts))
+        pull = np.sqrt(_PULL) * size.mean() + 1e-9 * y.std() + 1e-300
+        weights = nnls(np.vstack([X / pull, np.eye(len(equal))]), np.append(response / pull, equal))[0]
+        intercept = np.mean(y - predicted @ weights)
+    return np.append(weights, intercept)

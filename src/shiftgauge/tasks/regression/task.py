@@ -28,6 +28,7 @@ from shiftgauge.stats.domain_test import gap_test
 from shiftgauge.stats.leaks import find_copy
 from shiftgauge.tasks.base import (
     Calibrator,
+    Combiner,
     ComparedSource,
     EvidenceContext,
     Fits,
@@ -38,8 +39,8 @@ from shiftgauge.tasks.base import (
 )
 from shiftgauge.tasks.constants import WORTH_IN_LABELS
 from shiftgauge.tasks.evidence import Evidence
-from shiftgauge.tasks.label_model import DrawnLabels, Posterior, RowsToDraw
-from shiftgauge.tasks.regression import checks, sampling
+from shiftgauge.tasks.label_model import DrawnLabels, Hypothesis, Posterior, RowsToDraw
+from shiftgauge.tasks.regression import checks, committee, sampling
 from shiftgauge.tasks.regression.ensemble import SPREAD, NumberEnsemble
 from shiftgauge.tasks.regression.mixture import NumberMixture
 from shiftgauge.tasks.regression.scorer import NumberScorer
@@ -59,6 +60,7 @@ class Regression(Task):
     familiar_noun = "row"
     has_bounded_errors = False
     worth_in_labels = WORTH_IN_LABELS
+    judging_distance = 0.5
 
     def find_leak(self, values: Array, y: Array) -> float | None:
         return find_copy(values, y)
@@ -188,6 +190,18 @@ class Regression(Task):
     def prediction_strata(self, predictions: Predictions, labelled: Array) -> Array:
         count = int(np.clip(labelled.sum() // 10, 1, _MOST_STRATA))
         return np.searchsorted(np.quantile(predictions.values, np.arange(1, count) / count), predictions.values)
+
+    def stack_models(self, schema: Schema, on_source: Sequence[Predictions], y: Array) -> Combiner:
+        return committee.stack_models(on_source, y)
+
+    def output_views(self, schema: Schema, predictions: Predictions, rows: Array) -> Array:
+        return committee.output_views(predictions, rows)
+
+    def votes(self, schema: Schema, predictions: Predictions) -> Array:
+        return predictions.values[:, None]
+
+    def unsourced_hypothesis(self, consensus: Array) -> Hypothesis:
+        return committee.MeanHypothesis.of(consensus)
 
     def skill(self, source: FittedSource) -> float:
         y = source.held.y

@@ -20,12 +20,18 @@ from shiftgauge.data.read.inputs import is_path
 from shiftgauge.data.read.limits import MIN_ROWS
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.storage.sheet.labels import BLANK, read_labels, without_marker
-from shiftgauge.storage.sheet.sheet import is_sheet, read_sheet
+from shiftgauge.storage.sheet.plan import ComparisonPlan
+from shiftgauge.storage.sheet.sheet import Sheet, is_sheet, read_sheet
 from shiftgauge.storage.sheet.to_decide import PLACE, check_target, has_places
 from shiftgauge.tasks.evidence import Evidence
 from shiftgauge.tasks.labels import unseen
 from shiftgauge.tasks.registry import task_of
 from shiftgauge.workflows.call import paths_in
+
+OF_A_COMPARISON = (
+    "The sheet was drawn by compare, from the rows on which the models differ, so it would mislead about any one "
+    "model. Pass it to compare as --labels. For one model, draw a sheet with assess --to-label."
+)
 
 
 def read_evidence(
@@ -35,11 +41,13 @@ def read_evidence(
     target: Any,
     reading: ReadOptions,
     mean: float | None = None,
+    *,
+    comparing: bool = False,
 ) -> tuple[Evidence, dict[int, Any]]:
     """The evidence, which may be empty, and its labels by position as a sheet would write them."""
     task = task_of(study.schema)
     means = task.known_means(study.schema, shares, mean)
-    evidence = replace(Evidence.none(len(study.target), study.sources[0].y), means=means)
+    evidence = replace(Evidence.none(len(study.target), _like_labels(study)), means=means)
     if labels is None:
         if study.unread_labels:
             notes.note(
@@ -47,13 +55,13 @@ def read_evidence(
                 "pass the target again as --labels."
             )
         return evidence, {}
-    known, sets = known_labels(labels, study, target, reading)
+    known, sets = known_labels(labels, study, target, reading, comparing=comparing)
     chosen, drawn = (tuple(own for own, is_drawn in sets if is_drawn == kind and len(own)) for kind in (False, True))
     positions, names = np.array(list(known)), list(known.values())
     y, lacking = encoded(names, study.schema)
     if lacking:
         notes.warn(
-            f"The source has no class {lacking}. The model is taken to be wrong "
+            f"{_known_by(study)} no class {lacking}. The model is taken to be wrong "
             f"on the {counted(int(unseen(y).sum()), 'row')} so labelled, and on as large a share of any rows without a "
             "label. Class shares, log loss, Brier score, cost and your own metric leave such rows out. If that is "
             "no class, leave the label blank."
@@ -64,20 +72,32 @@ def read_evidence(
     return evidence, dict(zip(positions.tolist(), written, strict=True))
 
 
+def _like_labels(study: Study) -> Array:
+    """The source's, or without a source the model's predictions."""
+    return np.concatenate([each.y for each in study.sources] or [np.asarray(study.target.predictions)])
+
+
+def _known_by(study: Study) -> str:
+    return "The source has" if study.sources else "The outputs have"
+
+
 def encoded(labels: list[Any], schema: Schema) -> tuple[Array, str]:
     """The labels as in ``tasks.labels``, and a list of any classes among them that the source lacks."""
     y = task_of(schema).encode_labels(schema, labels)
     lacking = listed(dict.fromkeys(np.array(labels, object)[unseen(y)]))
     if unseen(y).all():
-        raise InputError(f"The source has none of the labels' classes, {lacking}. Check --label.")
+        raise InputError(
+            f"The source has none of the labels' classes, {lacking}. Check --label. The classes are "
+            f"{listed(schema.classes.tolist())}, and without a source --class names them."
+        )
     return y, lacking
 
 
 def known_labels(
-    labels: Any, study: Study, target: Any, reading: ReadOptions
+    labels: Any, study: Study, target: Any, reading: ReadOptions, *, comparing: bool = False
 ) -> tuple[dict[int, Any], list[tuple[Array, bool]]]:
     """Each label by its row's position, and for each set its positions and whether an audit drew them."""
-    parts = [_labelled_rows(each, study, target, reading) for each in several(labels)]
+    parts = [_labelled_rows(each, study, target, reading, comparing) for each in several(labels)]
     known: dict[int, Any] = {}
     for position, name in (pair for own, names, _ in parts for pair in zip(own.tolist(), names, strict=True)):
         if known.setdefault(position, name) != name:
@@ -100,11 +120,20 @@ def _names_a_file(given: Any) -> bool:
     return is_path(given) and os.path.isfile(given)  # noqa: PTH113 - a label may be no valid path.
 
 
-def _labelled_rows(labels: Any, study: Study, target: Any, reading: ReadOptions) -> tuple[Array, list[Any], bool]:
+def sheet_in(labels: Any, reading: ReadOptions) -> Sheet | None:
+    """One set of labels as a sheet, if it is one."""
+    saved_as: Any = {name: reading.get(name) for name in ("separator", "encoding")}
+    return read_sheet(labels, **saved_as, decimal=reading.get("decimal")) if is_sheet(labels, **saved_as) else None
+
+
+def _labelled_rows(
+    labels: Any, study: Study, target: Any, reading: ReadOptions, comparing: bool
+) -> tuple[Array, list[Any], bool]:
     """Their positions and classes or numbers, and whether they are the start of an audit's draw, without a gap."""
     saved_as: Any = {name: reading.get(name) for name in ("separator", "encoding")}
-    if is_sheet(labels, **saved_as):
-        sheet = read_sheet(labels, **saved_as, decimal=reading.get("decimal"))
+    if (sheet := sheet_in(labels, reading)) is not None:
+        if isinstance(sheet.design, ComparisonPlan) and not comparing:
+            raise InputError(OF_A_COMPARISON)
         sheet.check_target(study.target, study.schema)
         positions, names = sheet.filled()
         if skipped := sheet.reached - len(positions):
@@ -123,7 +152,7 @@ def _labelled_rows(labels: Any, study: Study, target: Any, reading: ReadOptions)
     if isinstance(labels, pd.DataFrame) and isinstance(target, pd.DataFrame):
         same = same or labels.drop(columns=[study.schema.label], errors="ignore").equals(target)
     if study.schema.task == REGRESSION:
-        source = np.concatenate([each.y for each in study.sources])
+        source = _like_labels(study)
         return *match_numbers(labels, rows, study.schema.label, source, reading, is_target=same), False
     found = match_labels(labels, rows, study.schema.label, study.schema.classes, reading, is_target=same)
     codes = read_labels(found.texts, classes, found.places, found.where)

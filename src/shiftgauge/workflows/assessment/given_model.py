@@ -1,12 +1,14 @@
 """The model that the user names, opened and asked about every row."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.task import AUTO
 from shiftgauge.data.domain import Study, pool
 from shiftgauge.data.intake import as_regression
+from shiftgauge.data.model_columns import ModelColumns
+from shiftgauge.data.notation.words import listed
 from shiftgauge.data.parse.labels.classes import class_codes
 from shiftgauge.models.kinds.estimators import check_kind
 from shiftgauge.models.numbers import GivesNumbers
@@ -15,6 +17,21 @@ from shiftgauge.models.rows import Layout
 from shiftgauge.models.unfitted import is_unfitted
 from shiftgauge.models.user import wrap_model
 from shiftgauge.storage.model.model import Model
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    """A named model, or its columns. With neither, it is the model that ``assess`` would choose."""
+
+    name: str
+    model: Any = None
+    columns: ModelColumns = ModelColumns()  # noqa: RUF009 - a tuple.
+    threshold: float | None = None
+
+    @property
+    def title(self) -> str:
+        """What a message about it begins with."""
+        return f"Model {listed([self.name])}"
 
 
 def consulted(study: Study, model: Any, transform: Any, task: str) -> tuple[Study, Any]:

@@ -12,7 +12,7 @@ from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.outputs import Outputs
 from shiftgauge.core import notes, parallel
 from shiftgauge.core.types import Array
-from shiftgauge.data.domain import Domain
+from shiftgauge.data.domain import Domain, LabelledDomain
 from shiftgauge.data.notation.words import listed
 from shiftgauge.methods.fitting import fit_all
 from shiftgauge.methods.registry import learner_class
@@ -31,12 +31,17 @@ def outputs_of(
     scores: tuple[object, ...],
     positive: int | None,
     threshold: float | None,
+    columns: tuple[LabelledDomain, Domain] | None = None,
 ) -> Outputs:
-    """The outputs in the named columns, or those of the model, or without either those of one that we choose."""
+    """The outputs in the named columns, or those of the model, or without either those of one that we choose.
+
+    Args:
+        columns: the whole source and target with those outputs, if the comparison's own domains do not have them.
+    """
     if prediction is not None or scores:
         given = {"predictions": [] if prediction is None else [prediction], "scores": scores}
         name = " and ".join(f"the {what} in {listed(names, 3)}" for what, names in given.items() if names)
-        outputs = from_columns(comparison, name, positive, threshold)
+        outputs = from_columns(comparison, name, positive, threshold, columns)
     else:
         outputs = chosen(comparison) if model is None else from_model(comparison, model)
         if isinstance(model, user.WrappedModel) and not model.decides and threshold is None and positive is not None:
@@ -44,13 +49,20 @@ def outputs_of(
     return outputs if threshold is None or positive is None else outputs.at_threshold(threshold, positive)
 
 
-def from_columns(comparison: Comparison, name: str, positive: int | None, threshold: float | None) -> Outputs:
+def from_columns(
+    comparison: Comparison,
+    name: str,
+    positive: int | None,
+    threshold: float | None,
+    columns: tuple[LabelledDomain, Domain] | None = None,
+) -> Outputs:
     """Predictions or scores that are already in both files."""
-    source, classes = comparison.reference.whole, comparison.reference.schema.classes
+    source, target = columns or (comparison.reference.whole, comparison.whole)
+    classes = comparison.reference.schema.classes
     single = source.scores is not None and source.scores.shape[1] == 1
     scored = comparison.reference.task.check_columns(comparison.reference.schema, source, positive)
     on_source, on_target = (
-        in_columns(each.predictions, each.scores, len(classes), scored) for each in (source, comparison.whole)
+        in_columns(each.predictions, each.scores, len(classes), scored) for each in (source, target)
     )
     outputs = replace(_fixed(comparison, name, None, on_source, on_target, None), scored=scored)
     if not single or source.predictions is not None or threshold is not None:

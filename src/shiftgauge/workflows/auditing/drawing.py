@@ -23,20 +23,27 @@ DrawSheet = Callable[[ScoredRows, int, PathLike | None], pd.DataFrame]
 # The metrics that an audit has intervals for. A sheet cannot hold a function of the user's.
 _AVERAGES = "precision", "recall", "specificity", "f1"
 _OF_CLASSES = "accuracy", "balanced_accuracy", *_AVERAGES, "roc_auc", "average_precision", "log_loss", "brier", "cost"
+# Without a source, errors are taken to have the tails of a Laplace distribution.
+_TAILS = 1.0, 5.0
 
 
 def sheet_drawer(
     outputs: Outputs,
     measures: Measures,
-    metrics: Mapping[str, MetricEstimate],
+    metrics: Mapping[str, MetricEstimate] | None,
     tolerance: float,
     known: dict[int, Any],
     continues: bool,
 ) -> DrawSheet:
-    """What draws a sheet, given the labels that some rows have, and whether those came from sheets."""
+    """What draws a sheet, given the labels that some rows have, and whether those came from sheets.
+
+    Without a source there are no ``metrics``, and the audit gives no verdict.
+    """
     settings, main = measures.settings, measures.main.name
     if settings.averaged is None:
         main = main if main in AUDITED else "mae"
+        if metrics is None:
+            return partial(numbers_to_label, design=(main, None, None, 0.0, _TAILS), known=known, continues=continues)
         mae = metrics["mae"].source.value
         size = np.abs(outputs.measured.values - outputs.measured_rows.y) / (mae or 1)
         tails = tuple(round(float(each.var() / (each.mean() ** 2 or 1)), 3) for each in (size, size**2))
@@ -54,8 +61,9 @@ def sheet_drawer(
     ]
     main = main if main in fit else "accuracy"
     names = tuple(dict.fromkeys(["accuracy", *fit]))
-    source = metrics[main].source.value
-    tolerance = _tolerance_of(measures.guards, main, metrics[main], tolerance)
+    source = None if metrics is None else metrics[main].source.value
+    if metrics is not None:
+        tolerance = _tolerance_of(measures.guards, main, metrics[main], tolerance)
     design = AuditDesign(main, names, settings.positive, settings.averaged, settings.costs, source, tolerance)
     scores = outputs.everywhere.scores if classes <= MOST_SCORES else None
     return partial(rows_to_label, asked=Asked(design, scores, known, continues))

@@ -49,6 +49,10 @@ def findings(sheet: Sheet, one_look: bool, max_error: float | None) -> dict[str,
         )
     metrics = number_estimates(design, NumberDraws(weight, predicted, believed_errors(bias, deviation), y), max_error)
     target = metrics[design.metric]
+    found: dict[str, Any] = {"task": REGRESSION, "accuracy": None, "metric": design.metric, "metrics": metrics}
+    found["_one_look"] = target.kind != "exact"
+    if design.source is None:
+        return found
     source = Estimate(design.source, design.source, design.source, 0.95, "approximate")
     verdict, reason = "unclear", f"The labels are too few, or too alike, to give {design.metric}."
     if np.isfinite([target.low, target.high]).all():
@@ -58,5 +62,4 @@ def findings(sheet: Sheet, one_look: bool, max_error: float | None) -> dict[str,
     if verdict == "harmless" and skipped and max_error is None:
         verdict = "unclear"
         reason = f"{reason} But {counted(skipped, 'skipped row')} could hold any error."
-    found = {"task": REGRESSION, "accuracy": None, "metric": design.metric, "metrics": metrics}
-    return found | {"verdict": verdict, "reason": reason, "_one_look": target.kind != "exact"}
+    return found | {"verdict": verdict, "reason": reason}
