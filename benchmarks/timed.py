@@ -100,7 +100,7 @@ class _Deployed:
         return (loss(self.metric, rows.assign(**self.outputs(rows), y=y)) - self._before) / unit
 
 
-_deployed = cache(_Deployed)
+deployed_on = cache(_Deployed)
 
 
 class Log(NamedTuple):
@@ -155,7 +155,7 @@ class Replay:
 
     def log(self) -> Log:
         """The model is fitted once for all of a table's replays."""
-        table, deployed, rng = _table(self.table), _deployed(self.table), generator(0, self.name)
+        table, deployed, rng = _table(self.table), deployed_on(self.table), generator(0, self.name)
         (every, window), (outputs, drop), column = self.windows(), (deployed.outputs, deployed.drop), deployed.column
         (X, y), start = deployed.rows, 2 * (len(table) // 5)
         log = slice(start, start + len(window))
@@ -179,7 +179,7 @@ class Replay:
     def retrained(self) -> tuple[pd.DataFrame, pd.DataFrame, int]:
         """The source, a log without bugs, and the window from which a retrained model scores it."""
         table, (_, window) = _table(self.table), self.windows()
-        old, new, first = _deployed(self.table), _deployed(self.table, 2), (window[-1] + 1) // 2
+        old, new, first = deployed_on(self.table), deployed_on(self.table, 2), (window[-1] + 1) // 2
         rows = table[2 * (len(table) // 5) :][: len(window)].drop(columns="y")
         parts = (rows[window < first], old), (rows[window >= first], new)
         log = [part.assign(**model.outputs(part.drop(columns="at", errors="ignore"))) for part, model in parts]

@@ -29,7 +29,7 @@ from shiftgauge.tasks.label_model import Design, Hypothesis
 
 _COMPARED_ROWS, _MOST_AXES = 3000, 16
 # Two models are near copies if they are closer than this share of the usual distance between two.
-_NEAR = 0.15
+_NEAR = 0.1
 # The thetas' standard deviation: by the source's sampling error, and by the domains' separation.
 _BY_SAMPLING, _BY_SEPARATION = 4.0, 0.3
 # A component whose other parameters are wider than its hypothesis's narrowest has wider thetas, up to so many times.

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from shiftgauge.belief.verdict import drop_text, threshold_text
+from shiftgauge.core.estimate import Estimate
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.monitoring.alerts import FALSE_ALARMS
 from shiftgauge.report import diagnosis_words, words
@@ -196,6 +197,31 @@ def _main_cause(result: History, found: Incident) -> str:
                 name = diagnosis_words.cause_name(cause).lower()
             costs[name] = costs.get(name, 0.0) + cause.drop.value
     return f" Main cause: {max(costs, key=lambda name: costs[name])}." if max(costs.values(), default=0) > 0 else ""
+
+
+def retraining(result: History) -> str:
+    """Whether retraining or a new threshold would help. Empty until there are labels enough to tell."""
+    if (found := result.retraining) is None:
+        return ""
+    metric = result._metrics[result.metric]
+
+    def gain(own: Estimate) -> str:
+        value, low, high = (drop_text(metric, each) for each in (own.value, own.low, own.high))
+        return f"{value}{' points' if metric._percent else ''} ({low} to {high})"
+
+    def span(windows: tuple[int, ...]) -> str:
+        first, last = (when(result, result.windows[each].start) for each in (windows[0], windows[-1]))
+        return f"the window of {first}" if len(windows) == 1 else f"the {len(windows)} windows of {first} to {last}"
+
+    rows = f"{span(found.windows)}, " + ("added to its own rows" if found.with_old_rows else "without its old rows")
+    refit = f"should gain {gain(found.gain)}"
+    cut = "" if found.threshold_gain is None else f"should gain {gain(found.threshold_gain)}"
+    text = {
+        "retrain": f"Retrain on {rows}. That {refit}." + (f" A new threshold alone {cut}." if cut else ""),
+        "threshold": f"Set the threshold to {found.threshold or 0:g}. That {cut}, and retraining {refit}.",
+        "keep": f"No clear gain: retraining {refit}" + (f", and a new threshold {cut}." if cut else "."),
+    }[found.advice]
+    return f"{text} This is by our learners, tested on {span(found.tested_windows)}."
 
 
 def track_record(result: History) -> str:

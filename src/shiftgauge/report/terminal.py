@@ -223,6 +223,7 @@ def _history(result: History) -> Iterator[RenderableType]:
         *[("Withdrawn", f"{count(len(result.withdrawn) - 1, 'earlier one')}; --json lists them all.")]
         * (len(result.withdrawn) > 1),
         *(("Change", each) for each in history_words.models(result)[-_INCIDENTS_SHOWN:]),
+        ("Retraining", history_words.retraining(result)),
         ("Record", history_words.track_record(result)),
         ("Alerts", history_words.false_alarm_guarantee(result)),
         ("Model", result.model_name),

@@ -125,6 +125,24 @@ class TrackRecord:
     held: int
 
 
+@dataclass(frozen=True)
+class Retraining:
+    """What would have helped in a backtest on the newest labelled windows. Windows go by their position.
+
+    Attributes:
+        gain: in the leading metric, from retraining on the ``windows``; and the model's own rows if ``with_old_rows``.
+        threshold, threshold_gain: of two classes, the best threshold and its gain, if the metric depends on one.
+    """
+
+    advice: Literal["retrain", "threshold", "keep"]
+    gain: Estimate
+    windows: tuple[int, ...]
+    with_old_rows: bool
+    threshold: float | None
+    threshold_gain: Estimate | None
+    tested_windows: tuple[int, ...]
+
+
 @dataclass(frozen=True, eq=False)
 class History(Reportable):
     """What ``monitor`` found. The verdict is that of the newest window that has one.
@@ -150,6 +168,7 @@ class History(Reportable):
     incidents: tuple[Incident, ...]
     withdrawn: tuple[Incident, ...]
     track_record: TrackRecord | None
+    retraining: Retraining | None
     windows: tuple[Window, ...] = field(repr=False)
     models: tuple[WatchedModel, ...] = field(repr=False)
     model_name: str

@@ -60,7 +60,7 @@ def assess_alone(
         metric=measures.main.name,
         metrics={name: metrics[name] for name in measures.allowed},
         positive=None if positive is None else classes[positive],
-        target_accuracy=accuracy and accuracy.target,
+        target_accuracy=None if accuracy is None else accuracy.target,
         target_balanced_accuracy=None if accuracy is None else metrics["balanced_accuracy"].target.value,
         source_accuracy=None,
         accuracy_drop=None,

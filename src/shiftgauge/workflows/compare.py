@@ -30,6 +30,7 @@ from shiftgauge.workflows.comparing import with_source
 from shiftgauge.workflows.comparing.concluding import Asked, conclude
 from shiftgauge.workflows.comparing.contest import Contest, check_one_metric, common_measures
 from shiftgauge.workflows.comparing.entries import Named, Thresholds, entries_of, first_as_written
+from shiftgauge.workflows.comparing.verdict import TOLERANCE
 
 _UNLABELLED = "there is no source and no label, and models that agree can all be wrong"
 
@@ -57,7 +58,7 @@ def compare(
     target_mean: float | None = None,
     broken: Columns = (),
     sound: Columns = (),
-    tolerance: float = 0.01,
+    tolerance: float = TOLERANCE,
     report: PathLike | None = None,
     to_label: PathLike | None = None,
     budget: int = 25,

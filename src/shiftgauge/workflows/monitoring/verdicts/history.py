@@ -17,6 +17,7 @@ from shiftgauge.workflows.monitoring.deployments import Deployment, newest_sourc
 from shiftgauge.workflows.monitoring.verdicts.incidents import Found, incidents_of
 from shiftgauge.workflows.monitoring.verdicts.judging import Judge
 from shiftgauge.workflows.monitoring.verdicts.record import Key, put_on_record
+from shiftgauge.workflows.monitoring.verdicts.retraining import advise
 from shiftgauge.workflows.monitoring.verdicts.shortfalls import shortfalls_of
 from shiftgauge.workflows.monitoring.verdicts.timeline import Timeline
 from shiftgauge.workflows.monitoring.windows import FEWEST_ROWS, regular_windows
@@ -41,7 +42,7 @@ def history_of(deployments: Sequence[Deployment], database: Database | None) -> 
 
     newest = _deciding(judges, windows)
     judge = judges[-1 if newest is None else newest.model_number]
-    config, baseline, leading = judge.config, judge.baseline, judge.guards[0]
+    config, baseline, leading, own = judge.config, judge.baseline, judge.guards[0], judge.timeline
     _warn(judges, windows, newest)
     positive = baseline.model.scorer.positive
     history = History(
@@ -56,6 +57,7 @@ def history_of(deployments: Sequence[Deployment], database: Database | None) -> 
         incidents=tuple(incidents),
         withdrawn=tuple(withdrawn),
         track_record=_track_record(judge.timeline),
+        retraining=advise(judge, deployments[own.number], [places[own.number, n] for n in own.numbers.tolist()]),
         windows=tuple(windows),
         models=tuple(_model(each, number, windows) for number, each in enumerate(judges)),
         model_name=config.model_name,
