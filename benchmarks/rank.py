@@ -45,12 +45,12 @@ def _by_rule(sources: dict[str, Sample], target: Sample, options: dict[str, Any]
     (X, truth), scoring = target, consensus.consensus_scores
     with patch.object(import_module("shiftgauge.workflows.rank"), "consensus_scores", wraps=scoring) as call:
         sg.rank(sources, X, **options)
-    (candidates, unfit), numbers = call.call_args.args, options["task"] == "regression"
+    (candidates, unfit, scorer), numbers = call.call_args.args, options["task"] == "regression"
     said = np.array([each.model.everywhere.values for each in candidates])
     errors = np.mean(np.abs(said - truth) if numbers else candidates[0].reference.schema.classes[said] != truth, axis=1)
 
     def figures(unfit: list[bool]) -> list[float]:
-        scores = np.array([each.value for each in scoring(candidates, unfit)])
+        scores = np.array([each.value for each in scoring(candidates, unfit, scorer)])
         lost, off = errors[np.lexsort([scores, unfit])[0]] - errors.min(), np.abs(scores - errors)
         return [100 * lost / errors.min(), 100 * np.mean(off / errors)] if numbers else [100 * lost, 100 * off.mean()]
 

@@ -137,8 +137,6 @@ def report(workers: int) -> None:
     two = frame[frame["models"] == "Pairs"]
     for name, title in (("none", "Without labels"), ("drawn", "With 25")):
         said, wrong = two[f"{name} said"].sum(), two[f"{name} wrong"].sum()
-        print(
-            f"{title}, {said / len(two):.0%} of {len(two):,} pairs get a verdict, and {wrong / said:.1%} of those are wrong."
-        )
+        print(f"{title}, {said / len(two):.0%} of {len(two):,} pairs get a verdict, {wrong / said:.1%} of them wrong.")
     wins = by_family.xs("Pairs", level=1).eval("none < source").groupby(level=0).agg(["sum", "count"])
     print(f"Families in which the estimate beats the source's gain: {wins.T.to_dict('list')}")

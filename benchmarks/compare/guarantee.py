@@ -21,7 +21,7 @@ _ZERO = Estimate(0, 0, 0, 0.95, "exact")
 
 @dataclass(frozen=True)
 class Scenario:
-    """Classifiers differ from the first on ``phd`` of the rows, and gain ``gap``. Scores and numbers have less noise."""
+    """By accuracy, the others differ from the first on ``phd`` of the rows and gain ``gap``."""
 
     metric: str = "accuracy"
     models: int = 2

@@ -65,6 +65,5 @@ def report(workers: int) -> None:
     gains, holds, error, width = 100 * np.mean([own["ours"][2:] for own in found.values()], axis=0)
     plain = 100 * np.mean([own["plain"] for own in found.values()])
     print(f"The gains' intervals hold {gains:.0f}%.")
-    print(
-        f"assess is off by {error:.1f}, and random labels by {plain:.1f}. Its interval holds {holds:.0f}%, {width:.0f} wide."
-    )
+    print(f"assess is off by {error:.1f}, and random labels by {plain:.1f}.", end=" ")
+    print(f"Its interval holds {holds:.0f}%, and is {width:.0f} wide.")

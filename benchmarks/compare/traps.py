@@ -1,7 +1,8 @@
 """Two ways in which the source misleads a comparison. The models are boosted trees, given by their outputs.
 
 A fault strikes the column that the first model relies on most, which the second was trained without. Or the second was
-trained on the source too, and so looks better there than it is.
+trained on the source too, and so looks better there than it is. A fault's target is the shift's own, or more of the
+source's population.
 """
 
 from dataclasses import replace
@@ -14,16 +15,16 @@ import pandas as pd
 import shiftgauge as sg
 from benchmarks.common import print_table, run_all
 from benchmarks.compare.candidates import Shift, shifts
-from benchmarks.feed_faults import FAULTS
+from benchmarks.feed_faults import FAULTS, Feed
 from benchmarks.left_out import without
 from benchmarks.users import TREES, fit_user_model, fit_user_regressor
 from shiftgauge.core.seeds import generator
 
-_FAULTS_A_SHIFT = 3
+_FAULTS_A_SHIFT, _LABELS = 2, 25
 
 
-def _of_shift(shift: Shift) -> list[dict[str, Any]]:
-    halves, rng, is_number = shift.halves(), generator(0, shift.name), shift.kind == "regression"
+def _of_shift(shift: Shift, shifted: bool) -> list[dict[str, Any]]:
+    halves, rng, is_number = Feed(shift, shifted).halves(), generator(0, shift.name), shift.kind == "regression"
     fit = partial(fit_user_regressor if is_number else fit_user_model, TREES)
     (X, y), (source, source_y), (target, truth) = halves.training, halves.source, halves.target
     source, target, first = source.reset_index(drop=True), target.reset_index(drop=True), fit(halves)
@@ -45,20 +46,20 @@ def _of_shift(shift: Shift) -> list[dict[str, Any]]:
         true, on_source = (
             (error(first, *each) - error(other, *each)) / unit for each in ((rows, truth), (source, source_y))
         )
-        return {
-            "trap": trap,
-            "true": true,
-            "source": on_source,
-            "gain": found.gains["other"].value / unit,
-            "verdict": found.verdict,
-        }
+        case = {"trap": trap, "shifted": shifted, "true": true, "source": on_source, "verdict": found.verdict}
+        case["gain"] = case["labelled"] = found.gains["other"].value / unit
+        if found.phd["other"]:
+            sheet = found.rows_to_label(_LABELS)
+            after = found._with_labels(sheet.assign(true_label=truth[sheet.index]))
+            case["labelled"] = after.gains["other"].value / unit
+        return case
 
     features = source.columns.drop(halves.group or [])
     order = rng.permutation(len(source))
     column = max(features, key=lambda name: error(first, source.assign(**{name: source[name].array[order]}), source_y))
     both = pd.concat([X, source]), np.append(y, source_y)
     with without(shift.family, shift.kind):
-        cases = [compared(fit(replace(halves, training=both)), target, "Trained on the source")]
+        cases = [compared(fit(replace(halves, training=both)), target, "Trained on the source")] if shifted else []
         if len(features) > 1:
             other = fit(replace(halves, training=(X.drop(columns=column), y)))
             changes = (
@@ -70,34 +71,25 @@ def _of_shift(shift: Shift) -> list[dict[str, Any]]:
 
 
 def report(workers: int) -> None:
-    """Without labels."""
+    """The errors are in points, or in percent of an MAE."""
     every = [*shifts("classification"), *shifts("regression")]
-    results = run_all("compare/traps", {f"{s.kind} {s.name}": partial(_of_shift, s) for s in every}, workers)
-    frame = pd.DataFrame([case for own in results.values() for case in own])
-    seen, faults = frame[frame["trap"] == "Trained on the source"], frame[frame["trap"].isin(FAULTS)]
-    groups = {
-        "Better at all": faults["true"] > 0,
-        "... by over 1": faults["true"] > 0.01,
-        "... by over 5": faults["true"] > 0.05,
-    }
-    groups["Worse by over 1"] = faults["true"] < -0.01
-    rows = [
-        [
-            name,
-            int(own.sum()),
-            *(
-                f"{100 * each[own].mean():.0f}"
-                for each in (faults["gain"] > 0, faults["verdict"] == "better", faults["source"] > 0)
-            ),
-        ]
-        for name, own in groups.items()
-    ]
-    print_table(
-        ["With a fault, the other model is truly", "Cases", "Chosen", "Called `better`", "Chosen by the source"], rows
-    )
-    missed = faults[groups["... by over 1"] & (faults["gain"] <= 0)]
-    print(f"Missed, of those better by over 1: {missed['trap'].value_counts().to_dict()}")
-    errors = [100 * (seen[each] - seen["true"]).mean() for each in ("gain", "source")]
+    jobs = {f"{s.kind} {s.name} {own}": partial(_of_shift, s, own) for own in (False, True) for s in every}
+    frame = pd.DataFrame([case for own in run_all("compare/traps", jobs, workers).values() for case in own])
+    seen, rows = frame[frame["trap"] == "Trained on the source"], []
+    for shifted, faults in frame[frame["trap"].isin(FAULTS)].groupby("shifted"):
+        groups = {
+            "Better": faults["true"] > 0,
+            "... by over 1": faults["true"] > 0.01,
+            "... and not by a stale join": (faults["true"] > 0.01) & (faults["trap"] != "Detached"),
+            "Worse by over 1": faults["true"] < -0.01,
+        }
+        chosen = faults["gain"] > 0, faults["verdict"] == "better", faults["labelled"] > 0, faults["source"] > 0
+        for name, own in groups.items():
+            shares = (f"{100 * each[own].mean():.0f}" for each in chosen)
+            rows.append(["A real shift" if shifted else "No other shift", name, int(own.sum()), *shares])
+    header = ["Beside the fault", "The other is truly", "Cases", "Chosen", "Called `better`", "Chosen with 25 labels"]
+    print_table([*header, "Chosen by the source"], rows)
+    errors = [100 * (seen[each] - seen["true"]).mean() for each in ("gain", "labelled", "source")]
+    print("One that saw the source is overrated by {:.1f}; {:.1f} with labels; {:.1f} by the source.".format(*errors))
     falsely = ((seen["verdict"] == "better") & (seen["true"] <= 0)).sum()
-    print("A model that was trained on the source is overrated by {:.1f}, and by the source by {:.1f}.".format(*errors))
     print(f"Of {(seen['true'] <= 0).sum()} such that are no better, {falsely} are called better.")

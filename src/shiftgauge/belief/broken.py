@@ -114,10 +114,10 @@ def _fault_set(
     undoing = undoing_of(comparison, faults, on_source, on_target)
     X = undoing.drawn(target.X, one_number(on_target), generator(comparison.reference.settings.seed, "faults"))
     mended = replace(comparison, target=replace(target, X=X), undone=faults)
-    return FaultSet(weight, undoing, mended, _followed(comparison, mended, on_target))
+    return FaultSet(weight, undoing, mended, followed(comparison, mended, on_target))
 
 
-def _followed(as_came: Comparison, mended: Comparison, predictions: Predictions) -> float:
+def followed(as_came: Comparison, mended: Comparison, predictions: Predictions) -> float:
     """The slope of the model's outputs on the faults' effect on our learners, as far as that outweighs the rest."""
     task, classes = as_came.reference.task, len(as_came.reference.schema.classes)
     model, broken, sound = (

@@ -15,9 +15,10 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from shiftgauge.belief.belief import Belief, Designs
+from shiftgauge.belief.broken import followed
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.components import Component, prior_for
-from shiftgauge.belief.inference import TargetOutputs, infer
+from shiftgauge.belief.inference import CrossFittedDesigns, TargetOutputs, infer
 from shiftgauge.belief.outputs import Outputs
 from shiftgauge.belief.reference import Reference
 from shiftgauge.core.types import Array
@@ -80,10 +81,22 @@ def _out_of_fold(reference: Reference, on_source: Sequence[Predictions]) -> Arra
     return np.concatenate(found)[np.argsort(np.argsort(part, kind="stable"))]
 
 
-def departure_scale(comparison: Comparison) -> float:
-    """The thetas' standard deviation, given a source."""
+def faults_followed(prior: Belief, outputs: Sequence[Outputs]) -> Array:
+    """For each hypothesis of ``joint_prior``, from 0 to 1, how far some model's outputs follow its faults."""
+    assert isinstance(prior.designs, CrossFittedDesigns)
+    sets = prior.designs.sets
+    by_set = {
+        own: max(followed(prior.comparison, own.comparison, each.on_target) for each in outputs)
+        for own in set(sets.values())
+        if own.comparison.undone
+    }
+    return np.array([by_set.get(sets[each.explanation], 0.0) for each in prior.hypotheses])
+
+
+def departure_scales(comparison: Comparison, following: Array) -> Array:
+    """For each hypothesis, the thetas' standard deviation. What a fault makes a model say can hardly be right."""
     sampling = _BY_SAMPLING / np.sqrt(len(comparison.reference.held_rows))
-    return float(np.hypot(sampling, _BY_SEPARATION * max(comparison.statistics.separation, 0)))
+    return np.hypot(sampling, _BY_SEPARATION * max(comparison.statistics.separation, 0)) * (1 - following)
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,8 +122,8 @@ class _WithModelTerms:
         return [each.with_terms(terms) for each in self.designs(positions, wanted)]
 
 
-def with_model_terms(belief: Belief, models: Sequence[Predictions], weights: Array, scale: float) -> Belief:
-    """The belief before its evidence, with the thetas of the formula above at this standard deviation."""
+def with_model_terms(belief: Belief, models: Sequence[Predictions], weights: Array, scales: Array) -> Belief:
+    """The belief before its evidence, with the thetas of the formula above. Each hypothesis has its scale."""
     reference, loadings = belief.comparison.reference, []
     centring = np.sqrt(weights)[:, None] * (np.eye(len(models)) - weights)
     for view in _views(reference, models, belief.sampled[subsample(belief.sampled, _COMPARED_ROWS)]):
@@ -122,7 +135,7 @@ def with_model_terms(belief: Belief, models: Sequence[Predictions], weights: Arr
     def extended(component: Component) -> Component:
         mean, root = component.parameters
         own = [_width(each) for each in belief.prior if each.hypothesis == component.hypothesis]
-        deviation = scale * min(_width(component) / min(own), _WIDEST)
+        deviation = scales[component.hypothesis] * min(_width(component) / min(own), _WIDEST)
         return component._replace(
             parameters=Gaussian(np.append(np.zeros(count), mean), block_diag(deviation * np.eye(count), root))
         )

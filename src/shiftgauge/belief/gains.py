@@ -1,7 +1,8 @@
 """Each model's gain over the first: the difference of their metric on the same drawn labellings.
 
 Far from the source's rows, the learners and the stack extrapolate, and favour the model that does so in their way. So
-with the chance 1 - exp(-distance / ``Task.judging_distance``), the gain that the source shows is taken to carry over.
+with the chance 1 - exp(-distance / ``Task.judging_distance``), the gain that the source shows is taken to carry over,
+except as far as a model follows a fault. The distance is that of the rows with their faults undone.
 Labels weaken that as they do any prior mean: by the posterior's variance over the prior's.
 """
 
@@ -51,9 +52,11 @@ def summarised(gains: Array) -> Estimate:
     return interval_of(float(gains.mean()), gains, "empirical")
 
 
-def carry_over_chance(prior: Belief) -> float:
-    """As in the formula above, with any faults undone. The belief must be that of ``infer``."""
-    return float(1 - np.exp(-max(once_mended(prior).statistics.distance, 0) / prior.task.judging_distance))
+def carry_over_chance(prior: Belief, following: Array) -> float:
+    """As in the formula above, from ``joint_prior`` and its ``faults_followed``."""
+    struck = sum(each.weight * following[each.hypothesis] for each in prior.components)
+    distance = max(once_mended(prior).statistics.distance, 0)
+    return float((1 - struck) * (1 - np.exp(-distance / prior.task.judging_distance)))
 
 
 def carried_over(gains: Array, prior: Array, on_source: Array, chance: float, rng: np.random.Generator) -> Array:

@@ -98,4 +98,4 @@ def unsourced_prior(schema: Schema, target: Domain, models: Sequence[Predictions
     ]
     designs = _LedDesigns(comparison, models, consensus, [hypothesis] * len(models))
     belief = Belief.of(comparison, target, models[0] if len(models) == 1 else agreed, None, designs, prior)
-    return belief if len(models) == 1 else with_model_terms(belief, models, weights, _DEPARTURES)
+    return belief if len(models) == 1 else with_model_terms(belief, models, weights, np.full(len(models), _DEPARTURES))

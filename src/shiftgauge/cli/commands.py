@@ -238,7 +238,7 @@ def audit(
 
 
 @app.command(cls=Command)
-@with_options(COLUMNS, FILES, FITTING)
+@with_options(select_options(COMPARED, "metric"), select_options(MEASURED, "positive", "cost"), COLUMNS, FILES, FITTING)
 def rank(
     sources: Sources,
     target: Target,

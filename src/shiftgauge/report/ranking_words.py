@@ -1,19 +1,23 @@
 """The sentences and figures of a ranking that the terminal and the page share."""
 
-from shiftgauge.core.task import REGRESSION
 from shiftgauge.report.words import MEASURES, count, number, percent, printable
 from shiftgauge.results.ranking import RankedSource, Ranking
 
 
 def score(result: Ranking, value: float) -> str:
     """A source's score in its measure's unit."""
-    return percent(value) if result.measure == "phd" and result.task != REGRESSION else number(value)
+    metric = result._metric
+    return percent(value) if metric and metric.in_points and metric.percent and not metric.is_loss else number(value)
 
 
 def measure(result: Ranking) -> str:
     """What the sources are scored by."""
-    of_numbers = result.measure == "phd" and result.task == REGRESSION
-    return "Estimated target MAE" if of_numbers else MEASURES.get(result.measure, result.measure)
+    metric = result._metric
+    if metric is None or metric.name == "accuracy":
+        return MEASURES.get(result.measure, result.measure)
+    if metric.is_loss and not metric.signed and not metric.best:
+        return f"Estimated target {metric.title}"
+    return f"{metric.title}, estimated gap to {metric.best:g}"
 
 
 def source_scores(source: RankedSource) -> dict[str, str]:

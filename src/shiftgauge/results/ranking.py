@@ -5,6 +5,7 @@ from pathlib import Path
 
 from shiftgauge.core.estimate import Estimate
 from shiftgauge.core.task import CLASSIFICATION, TaskName
+from shiftgauge.metrics.metric import Metric
 from shiftgauge.results.base import Reportable
 
 
@@ -57,4 +58,6 @@ class Ranking(Reportable):
     notes: tuple[str, ...]
     warnings: tuple[str, ...]
     task: TaskName = CLASSIFICATION
+    metric: str | None = None
+    _metric: Metric | None = field(default=None, repr=False, compare=False)
     _inputs: tuple[Path, ...] = field(default=(), repr=False, compare=False)

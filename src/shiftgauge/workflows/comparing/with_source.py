@@ -6,7 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from shiftgauge.belief.committee import departure_scale, distances, independence_weights, joint_prior, with_model_terms
+from shiftgauge.belief.committee import (
+    departure_scales,
+    distances,
+    faults_followed,
+    independence_weights,
+    joint_prior,
+    with_model_terms,
+)
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.gains import carry_over_chance, metric_values
 from shiftgauge.belief.outputs import Outputs, warn_of_inflation
@@ -93,12 +100,15 @@ def contest_of(
         )
     models = [each.everywhere for each in outputs]
     weights = independence_weights(distances(reference.task, models))
-    belief = with_model_terms(prior, models, weights, departure_scale(comparison) * (_IF_SEEN if seen else 1))
+    following = faults_followed(prior, outputs)
+    belief = with_model_terms(
+        prior, models, weights, departure_scales(comparison, following) * (_IF_SEEN if seen else 1)
+    )
 
     rows, measured = reference.whole, [each.measured for each in outputs]
     if not all(each.fixed for each in outputs):
         rows, measured = reference.source.take(reference.held_rows), [each.on_source for each in outputs]
     on_source = metric_values(measures.scorer, measured, rows.y[None], weights_of(rows))[0]
-    carry_over = 0.0 if seen else carry_over_chance(prior)
+    carry_over = 0.0 if seen else carry_over_chance(prior, following)
     names = [each.name for each in entries]
     return Contest(names, models, study, belief, measures.scorer, measures.settings, on_source, carry_over, objections)

@@ -7,6 +7,8 @@ L[j, k] the loss of source k's model under source j's belief, and g(x) = log(x +
 
 The level gives the best source the loss that the beliefs expect of their own models, sum over j of w[j] * g(L[j, j]).
 It and the logarithm keep a far source, to which every other model looks wildly wrong, from deciding the scores.
+
+A loss is how far the metric falls short of a perfect model's, and a belief scores the models as in ``compare``.
 """
 
 from collections.abc import Sequence
@@ -15,9 +17,11 @@ import numpy as np
 from scipy.special import ndtri
 
 from shiftgauge.belief.comparison import Comparison
+from shiftgauge.belief.gains import drawn_values
 from shiftgauge.core.estimate import LEVEL, Estimate
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
+from shiftgauge.metrics.scorer import Scorer
 from shiftgauge.workflows.ranking.candidate import CandidateSource
 
 # A source of so many rows, just like the target, is as uncertain as a huge one that a classifier can always tell apart.
@@ -26,12 +30,13 @@ _FEW_ROWS = 100
 _UNFIT_WEIGHT = 1e-4
 
 
-def consensus_scores(candidates: Sequence[CandidateSource], unfit: Sequence[bool]) -> list[Estimate]:
-    """The estimated target loss of each source's model: its error rate, or its MAE."""
-    losses, variances = np.stack([_losses_under(each, candidates) for each in candidates], axis=1)
+def consensus_scores(candidates: Sequence[CandidateSource], unfit: Sequence[bool], scorer: Scorer) -> list[Estimate]:
+    """The estimated target loss of each source's model, by the scorer's one metric."""
+    judged = [_losses_under(each, candidates, scorer) for each in candidates]
+    losses, variances = np.stack([own for own, _ in judged], axis=1)
     floor = 1e-12 * losses.max() + 1e-100
     weights = np.array([_precision(each.comparison) for each in candidates]) * np.where(unfit, _UNFIT_WEIGHT, 1)
-    weights *= _agreement(candidates, np.median(np.diag(losses)) + floor)
+    weights *= _agreement(candidates, np.median([own for _, own in judged]) + floor)
     weights /= weights.sum()
     usual = weights @ np.diag(losses) + floor
     logs = np.log(losses + usual)
@@ -40,7 +45,7 @@ def consensus_scores(candidates: Sequence[CandidateSource], unfit: Sequence[bool
     disagreement = weights @ (leads - weights @ leads) ** 2 * (weights @ weights)
     sampling = weights @ (variances / (losses + usual) ** 2)
     half_widths = ndtri((1 + LEVEL) / 2) * np.sqrt(disagreement + sampling)
-    most = 1 if candidates[0].reference.task.has_bounded_errors else np.inf
+    most = np.abs(np.subtract(scorer.metric.limits, scorer.metric.best)).max()
     intervals = np.clip(np.exp(centre + np.outer([0, -1, 1], half_widths)) - usual, 0, most)
     return [Estimate(value, low, high, LEVEL, "approximate") for value, low, high in intervals.T.tolist()]
 
@@ -59,11 +64,14 @@ def _agreement(candidates: Sequence[CandidateSource], usual_loss: float) -> Arra
     return (1 + (apart - apart.min()) / usual_loss) ** -2
 
 
-def _losses_under(judge: CandidateSource, candidates: Sequence[CandidateSource]) -> Array:
-    """(2, models): each one's mean loss and its sampling variance. Medians over the draws, a few of which are wild."""
+def _losses_under(judge: CandidateSource, candidates: Sequence[CandidateSource], scorer: Scorer) -> tuple[Array, float]:
+    """(2, models) of each one's loss and its sampling variance; and the error rate or MAE of the judge's own model.
+
+    They are medians over the draws, a few of which are wild. Two labellings in a row differ by chance alone.
+    """
     draws = judge.belief.sample(generator(judge.reference.settings.seed, "consensus"))
-    units, found = min(len(draws.positions), judge.comparison.units[1]), []
-    for each in candidates:
-        losses = judge.reference.task.losses(each.model.everywhere.values[draws.positions], draws.labels)
-        found.append([np.median(losses.mean(axis=1)), np.median(losses.var(axis=1)) / units])
-    return np.transpose(found)
+    values = drawn_values(scorer, [each.model.everywhere for each in candidates], draws)
+    losses = scorer.metric.worse(values, scorer.metric.best)
+    variances = (np.median(np.abs(losses[::2] - losses[1::2]), axis=0) / ndtri(0.75)) ** 2 / 2
+    own = judge.reference.task.losses(draws.predictions.values, draws.labels).mean(axis=1)
+    return np.array([np.median(losses, axis=0), variances]), float(np.median(own))
