@@ -44,6 +44,13 @@ class _Stream:
     def loss(self, model: Any, rows: np.ndarray) -> float:
         return loss(self.metric, self.scored(model, rows))
 
+    def labels(self, rows: np.ndarray, model: Any) -> pd.DataFrame:
+        """A class that the model does not have is marked as new."""
+        found = pd.DataFrame({"id": rows, "y": self._y[rows]})
+        if self.metric == "mae" or (known := found.y.isin(model.classes_)).all():
+            return found
+        return found.assign(y=found.y.where(known, "new:" + found.y.astype(str)))
+
     def every_window(self) -> list[float]:
         models = [self.fitted(self.training)] * (self.late + 1)
         for newest in self.windows[: -self.late - 1]:
@@ -63,7 +70,7 @@ class _Stream:
                 for t in range(start, len(self.windows)):
                     rows, due = self.scored(model, self.windows[t]), self.windows[t - self.late]
                     losses.append(loss(self.metric, rows))
-                    labels = pd.DataFrame({"id": due, "y": self._y[due]}) if t - self.late >= start else None
+                    labels = self.labels(due, model) if t - self.late >= start else None
                     advice = sg.monitor(
                         target=rows.drop(columns="y"), labels=labels, state=state, quiet=True
                     ).retraining

@@ -110,3 +110,20 @@ def test_a_swap_is_seen_where_models_recall_under_half_of_the_rarer_class():
     sources["swapped"] = sources["swapped"][0], ~sources["swapped"][1]
     found = sg.rank(sources, _rare_class(rng, 500)[0], **FAST)
     assert [each.name for each in found.sources if "swapped_classes" in each.flags] == ["swapped"]
+
+
+def test_the_metric_decides_which_source_is_best():
+    """One source has the target's rare class in its true share, and the other in half of its rows."""
+    rng = np.random.default_rng(0)
+
+    def rows(count, share):
+        y = rng.random(count) < share
+        return rng.normal(size=(count, 2)) + 1.1 * y[:, None], y
+
+    sources, (X, y) = {"rare": rows(1500, 0.1), "even": rows(1500, 0.5)}, rows(1500, 0.1)
+    assert sg.rank(sources, X, **FAST).order == ["rare", "even"]
+    found = sg.rank(sources, X, metric="recall", **FAST)
+    assert (found.order, found.metric) == (["even", "rare"], "recall") and "Recall, estimated gap to 1" in str(found)
+    assert found.sources[0].score.value == pytest.approx(np.mean(X[y].sum(axis=1) < 1.1), abs=0.08)
+    with pytest.raises(sg.InputError, match="takes no metric"):
+        sg.rank(sources, X, metric="f1", measure="d_h", **FAST)

@@ -1,4 +1,4 @@
-"""Leaving out labels whose rows were chosen by their class. Nothing says how many like them went unlabelled."""
+"""Labels whose rows the user chose. Those chosen by their class are left out: nothing says how many went unlabelled."""
 
 from dataclasses import replace
 
@@ -46,3 +46,21 @@ def usable_evidence(prior: Belief, evidence: Evidence) -> tuple[Evidence, list[s
     return kept, [
         f"{labels} seem to have been chosen by their class, and could hide a change, so pass drawn ones in their place"
     ]
+
+
+def warn_of_selection(belief: Belief) -> None:
+    """If the labelled rows do not pass for a random sample."""
+    if not belief.evidence.chosen or belief.selection.by is None:
+        return
+    unreached = np.mean(belief.selection.unreached * ~belief.evidence.labelled[belief.rows])
+    allowance = "They look like the others, and are taken to speak for them."
+    if belief.selection.unreached.any():
+        allowance = (
+            f"The estimates allow for that. No label speaks for {unreached:.0%} of the target, where a changed "
+            "labelling rule stays invisible."
+        )
+    notes.warn(
+        f"The labelled rows are not a random sample: they differ from the others in {belief.selection.by}. {allowance} "
+        "If rows were chosen by something that is not in the data, the estimates can be biased. "
+        "Rows that --to-label draws speak for all."
+    )

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -51,6 +51,7 @@ class Comparison:
     place: Array
     word: Word = NO_WORD
     undone: tuple[ColumnFault, ...] = ()
+    has_source: ClassVar[bool] = True
 
     @classmethod
     def of(cls, reference: Reference, whole: Domain, word: Word = NO_WORD) -> "Comparison":

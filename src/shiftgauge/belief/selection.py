@@ -84,7 +84,9 @@ def find_selection(comparison: Comparison, rows: Domain, predictions: Prediction
     propensity = np.minimum(labels / np.bincount(leaf)[leaf] / labelled.mean(), 1)
     # Rows that differ in nothing but their order are still the best guess at the others, and so share their stratum.
     by_kind = simes(by_family[rows.order is not None :]) <= _SIGNIFICANCE
-    return Selection(moved[0], leaf * by_kind, (1 - propensity) / (1 + labels / _FEW_LABELS))
+    # Only a source gives a scale for how far they may yet have drifted.
+    unreached = (1 - propensity) / (1 + labels / _FEW_LABELS) * (by_kind or comparison.has_source)
+    return Selection(moved[0], leaf * by_kind, unreached)
 
 
 def _outputs(predictions: Predictions) -> Visible:

@@ -39,6 +39,8 @@ _DEPARTURES = 2.0
 class TargetAlone(Comparison):
     """A target whose reference is its own rows, under the labels of the models' consensus. Nothing is fitted to it."""
 
+    has_source = False
+
     @cached_property
     def statistics(self) -> ShiftStatistics:
         """Nothing is known, as of domains that lie wholly apart."""

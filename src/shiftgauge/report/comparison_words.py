@@ -97,7 +97,7 @@ def win(result: ModelComparison, found: "Win") -> str:
     """One segment."""
     ends = "" if found.gain.low == found.gain.high else f" ({_ends(result, found.gain)})"
     return (
-        f"{_quoted(found.model)} gains {gain(result, found.gain.value)}{ends} where {printable(found.rule, 200)}: "
+        f"{_quoted(found.winner)} gains {gain(result, found.gain.value)}{ends} where {printable(found.rule, 200)}: "
         f"{found.share:.0%} of rows."
     )
 

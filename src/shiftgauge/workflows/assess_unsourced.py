@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.belief.belief import Belief
+from shiftgauge.belief.chosen_labels import warn_of_selection
 from shiftgauge.belief.estimate import MetricPosterior, estimate, with_drop
 from shiftgauge.belief.guards import Guard, GuardVerdict, combine, judge_guard
 from shiftgauge.belief.source import SourceScores
@@ -35,6 +36,7 @@ def assess_alone(
     study, (outputs,), positive, prior = found
     count, scorer, classes = int(evidence.labelled.sum()), measures.scorer, study.schema.classes.tolist()
     belief = prior.update(evidence)
+    warn_of_selection(belief)
     posteriors = _posteriors(belief, scorer) if count >= FEWEST_LABELS else {}
     metrics = {
         each.name: with_drop(each, _UNKNOWN, posteriors[each.name].estimate.target if posteriors else _UNKNOWN)
@@ -42,7 +44,7 @@ def assess_alone(
     }
     guards = [_judged(g, metrics[g.metric], posteriors.get(g.metric)) for g in measures.guards if not g.default]
     verdict, reason = combine([each for each in guards if each.limit is not None] or guards)
-    if belief.selection.by is not None and not evidence.drawn and verdict != "unclear":
+    if belief.selection.by_kind and not evidence.drawn and verdict != "unclear":
         verdict, reason = "unclear", f"{reason} But the labelled rows differ from the others in {belief.selection.by}."
     seed, accuracy = prior.comparison.reference.settings.seed, metrics.get("accuracy")
     believe = partial(prior.describe, np.arange(len(study.target)))

@@ -22,9 +22,9 @@ _EACH = 2
 
 @dataclass(frozen=True)
 class Win:
-    """A ``share`` of the target on which one ``model`` beats the other by this ``gain``."""
+    """A ``share`` of the target on which the ``winner`` beats the other model by this ``gain``."""
 
-    model: str
+    winner: str
     rule: str
     share: float
     gain: Estimate

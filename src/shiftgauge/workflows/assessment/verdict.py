@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from shiftgauge.belief.chosen_labels import warn_of_selection
 from shiftgauge.belief.estimate import MetricPosterior
 from shiftgauge.belief.guards import Guard, GuardVerdict, combine, deciding_guard, judge_guard
 from shiftgauge.belief.outputs import TRAINED_ON_SOURCE, Outputs, warn_of_inflation
@@ -150,14 +151,7 @@ def check_evidence(subject: Subject, outputs: Outputs) -> str | None:
     belief, selection = subject.belief, subject.belief.selection
     if belief.evidence.is_empty:
         return None
-    if belief.evidence.chosen and selection.by is not None:
-        unreached = np.mean(selection.unreached * ~subject.draws.known)
-        notes.warn(
-            f"The labelled rows are not a random sample: they differ from the others in {selection.by}. The estimates "
-            f"allow for that. No label speaks for {unreached:.0%} of the target, where a changed labelling rule stays "
-            "invisible. If rows were chosen by something that is not in the data, the estimates can be biased. "
-            "Rows that --to-label draws speak for all."
-        )
+    warn_of_selection(belief)
     context = EvidenceContext(
         evidence=belief.evidence,
         predictions=belief.predictions,

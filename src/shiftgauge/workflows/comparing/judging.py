@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from shiftgauge.belief.belief import Belief
+from shiftgauge.belief.chosen_labels import warn_of_selection
 from shiftgauge.belief.draws import Draws
 from shiftgauge.belief.gains import carried_over, chances_of_best, drawn_values, gains_of, summarised
 from shiftgauge.belief.selection import Selection
@@ -93,6 +94,7 @@ def judge(contest: Contest, evidence: Evidence, guaranteed: Sequence[Estimate] |
 def _posterior(prior: Belief, evidence: Evidence) -> Belief:
     """A draw depends on nothing but the outputs, which the belief is given. So its labels speak for every row."""
     belief = prior.update(evidence)
+    warn_of_selection(belief)
     return belief if evidence.chosen else replace(belief, selection=Selection.at_random(len(belief.rows)))
 
 

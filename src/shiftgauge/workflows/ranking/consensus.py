@@ -5,7 +5,7 @@ L[j, k] the loss of source k's model under source j's belief, and g(x) = log(x +
 
     g(score[k]) = sum over j of  w[j] * g(L[j, k])  +  level
 
-The level gives the best source the loss that the beliefs expect of their own models, sum over j of w[j] * g(L[j, j]).
+The level gives the best source the least loss that the beliefs expect, sum over j of w[j] * min over k of g(L[j, k]).
 It and the logarithm keep a far source, to which every other model looks wildly wrong, from deciding the scores.
 
 A loss is how far the metric falls short of a perfect model's, and a belief scores the models as in ``compare``.
@@ -41,7 +41,7 @@ def consensus_scores(candidates: Sequence[CandidateSource], unfit: Sequence[bool
     usual = weights @ np.diag(losses) + floor
     logs = np.log(losses + usual)
     leads = logs - (logs @ weights)[:, None]
-    centre = weights @ np.diag(logs) + weights @ leads - np.min(weights @ leads)
+    centre = weights @ logs.min(axis=1) + weights @ leads - np.min(weights @ leads)
     disagreement = weights @ (leads - weights @ leads) ** 2 * (weights @ weights)
     sampling = weights @ (variances / (losses + usual) ** 2)
     half_widths = ndtri((1 + LEVEL) / 2) * np.sqrt(disagreement + sampling)

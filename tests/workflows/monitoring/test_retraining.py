@@ -1,0 +1,82 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+import shiftgauge as sg
+from shiftgauge.workflows.monitoring.verdicts import retraining
+
+EVERY = 400
+OPTIONS = {"label": "y", "score": "score", "id": "id", "every": EVERY, "effort": "fast", "quiet": True}
+
+
+def rows(seed, count=EVERY, slope=2.0, intercept=0.0):
+    """The model is the source's own rule."""
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame(rng.normal(size=(count, 3)), columns=["a", "b", "c"])
+    chance = expit(2 * frame.a + slope * frame.b + intercept)
+    return frame.assign(score=expit(2 * frame.a + 2 * frame.b), y=rng.random(count) < chance, chance=chance)
+
+
+def watch(windows, labelled=None, **options):
+    log = pd.concat(windows, ignore_index=True).drop(columns="chance").rename_axis("id").reset_index()
+    labels = log[["id", "y"]][: None if labelled is None else labelled * EVERY] if labelled != 0 else None
+    return sg.monitor(rows(0, 1500).drop(columns="chance"), log.drop(columns="y"), labels=labels, **OPTIONS | options)
+
+
+def best_gain(window):
+    return np.mean((window.chance > 0.5) == window.y) - np.mean((window.score > 0.5) == window.y)
+
+
+def test_a_model_that_is_still_right_is_kept_and_without_labels_nothing_is_said():
+    windows = [rows(seed) for seed in range(1, 7)]
+    found = watch(windows)
+    assert found.retraining.advice == "keep" and found.retraining.gain.low < 0 and "No clear gain" in str(found)
+    assert watch(windows, 0).retraining is None and watch(windows, 1).retraining is None
+
+
+def test_under_concept_drift_it_says_what_retraining_gains_and_from_which_windows():
+    windows = [rows(seed, slope=2.0 if seed < 7 else -2.0) for seed in range(1, 14)]
+    history = watch(windows, 12)
+    found = history.retraining
+    assert (found.advice, found.with_old_rows, found.tested_windows) == ("retrain", False, (9, 10, 11))
+    assert min(found.windows) >= 6 and max(found.windows) == 11
+    assert found.gain.value == pytest.approx(best_gain(pd.concat(windows[9:12])), abs=0.03)
+    assert "without its old rows" in " ".join(str(history).split()) and "Would retraining help?" in history.to_html()
+
+
+def test_a_new_base_rate_needs_only_a_new_threshold():
+    found = watch([rows(seed, intercept=2.5) for seed in range(1, 7)]).retraining
+    assert found.advice == "threshold" and found.threshold == pytest.approx(expit(-2.5), abs=0.06)
+
+
+def test_windows_with_a_fault_are_left_out():
+    windows = [rows(seed) for seed in range(1, 8)]
+    windows[5:] = [each.assign(b=each.b * 100, score=expit(2 * each.a + 200 * each.b)) for each in windows[5:]]
+    with pytest.warns(sg.ShiftgaugeWarning, match="look broken"):
+        found = watch(windows).retraining
+    assert found.advice == "keep" and max(found.tested_windows) == 4
+
+
+def test_a_number_gains_in_its_own_unit():
+    def quantities(seed, count, slope):
+        frame = rows(seed, count)[["a", "b"]]
+        return frame.assign(
+            said=3 * frame.a, y=3 * frame.a + slope * frame.b + np.random.default_rng(seed + 9).normal(size=count)
+        )
+
+    log = quantities(1, 2000, 2.0)
+    found = sg.monitor(
+        quantities(0, 1000, 0.0), log, label="y", prediction="said", labels=log, every=400, effort="fast", quiet=True
+    ).retraining
+    assert (found.advice, found.threshold) == ("retrain", None)
+    assert found.gain.low < (np.sqrt(5) - 1) * np.sqrt(2 / np.pi) < found.gain.high
+
+
+def test_a_state_makes_the_backtest_again_only_when_its_labels_change(tmp_path, monkeypatch):
+    windows = [rows(seed, slope=-2.0) for seed in range(1, 5)]
+    first = watch(windows, 3, state=tmp_path).retraining
+    with monkeypatch.context() as patch:
+        patch.setattr(retraining, "backtest", None)
+        assert sg.monitor(state=tmp_path, quiet=True).retraining == first
+    assert watch(windows, state=tmp_path).retraining == watch(windows).retraining != first
