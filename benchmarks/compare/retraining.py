@@ -44,10 +44,10 @@ class _Stream:
     def loss(self, model: Any, rows: np.ndarray) -> float:
         return loss(self.metric, self.scored(model, rows))
 
-    def labels(self, rows: np.ndarray, model: Any) -> pd.DataFrame:
-        """A class that the model does not have is marked as new."""
+    def labels(self, rows: np.ndarray, source: np.ndarray) -> pd.DataFrame:
+        """A class that the source lacks is marked as new."""
         found = pd.DataFrame({"id": rows, "y": self._y[rows]})
-        if self.metric == "mae" or (known := found.y.isin(model.classes_)).all():
+        if self.metric == "mae" or (known := found.y.isin(self._y[source])).all():
             return found
         return found.assign(y=found.y.where(known, "new:" + found.y.astype(str)))
 
@@ -70,7 +70,7 @@ class _Stream:
                 for t in range(start, len(self.windows)):
                     rows, due = self.scored(model, self.windows[t]), self.windows[t - self.late]
                     losses.append(loss(self.metric, rows))
-                    labels = self.labels(due, model) if t - self.late >= start else None
+                    labels = self.labels(due, source) if t - self.late >= start else None
                     advice = sg.monitor(
                         target=rows.drop(columns="y"), labels=labels, state=state, quiet=True
                     ).retraining

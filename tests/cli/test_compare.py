@@ -20,7 +20,7 @@ def files(here):
 def test_the_gate_passes_only_a_better_model():
     assert run(*BASE, *PAIR, "--fail-unless-better").status == 0
     done = run(*BASE, *PAIR[2:], *PAIR[:2], "--fail-unless-better")
-    assert done.status == 1 and done.out.startswith("WORSE: 'new' probably beats 'old'")
+    assert done.status == 1 and done.out.startswith("WORSE: 'old' probably loses to 'new'")
     assert run(*BASE, *PAIR[2:], *PAIR[:2]).status == 0
 
 

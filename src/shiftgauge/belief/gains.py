@@ -52,9 +52,14 @@ def summarised(gains: Array) -> Estimate:
     return interval_of(float(gains.mean()), gains, "empirical")
 
 
+def share_struck(prior: Belief, following: Array) -> float:
+    """The mean of ``faults_followed`` under the prior."""
+    return float(sum(each.weight * following[each.hypothesis] for each in prior.components))
+
+
 def carry_over_chance(prior: Belief, following: Array) -> float:
     """As in the formula above, from ``joint_prior`` and its ``faults_followed``."""
-    struck = sum(each.weight * following[each.hypothesis] for each in prior.components)
+    struck = share_struck(prior, following)
     distance = max(once_mended(prior).statistics.distance, 0)
     return float((1 - struck) * (1 - np.exp(-distance / prior.task.judging_distance)))
 

@@ -34,6 +34,8 @@ _LEAD = 0.6
 _UNCONDITIONAL = 0.05
 # The standard deviation of the parameters of ``committee``.
 _DEPARTURES = 2.0
+# So many votes count against an answer that is no class, such as a refusal.
+_VETO = 4.0
 
 
 class TargetAlone(Comparison):
@@ -81,14 +83,17 @@ class _LedDesigns:
         return found
 
 
-def unsourced_prior(schema: Schema, target: Domain, models: Sequence[Predictions], settings: Settings) -> Belief:
-    """From one model's predictions for the target, or several's."""
+def unsourced_prior(
+    schema: Schema, target: Domain, models: Sequence[Predictions], real: Array, settings: Settings
+) -> Belief:
+    """From one model's predictions for the target, or several's. ``real`` has the codes that a label can have."""
     task, rows = task_of(schema), np.arange(len(target))
     weights = agreement_weights(task, models)
     consensus = np.asarray(sum(w * task.votes(schema, each) for w, each in zip(weights, models, strict=True)))
+    consensus[:, np.setdiff1d(np.arange(len(schema.classes)), real)] -= _VETO / (1 - _LEAD)
     agreed = task.predictions_of(consensus)
     y = agreed.values.copy()
-    y[: len(schema.classes)] = rows[: len(schema.classes)]  # Every class counts, even if the consensus never has it.
+    y[: len(real)] = real[: len(y)]  # Every class counts, even if the consensus never has it.
     labelled, place = LabelledDomain(**vars(target), y=y), (rows + 0.5) / len(rows)
     reference = Reference(schema, settings, labelled, labelled, rows, 0 * rows, place)
     comparison = TargetAlone(reference, target, target, rows, place)

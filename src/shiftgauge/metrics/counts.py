@@ -14,10 +14,14 @@ class AveragedClasses:
     """The classes that an average is over: those that some row has, and those that some row has or is given.
 
     They are settled once, on the source, so that a metric means the same on both domains.
+
+    Attributes:
+        named: whether the user named them, so that no other prediction ever counts as a class.
     """
 
     labelled: Array
     seen: Array
+    named: bool = False
 
     @classmethod
     def among(cls, y: Array, predictions: Array, weights: Array | None, classes: int) -> "AveragedClasses":

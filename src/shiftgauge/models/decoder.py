@@ -121,9 +121,10 @@ def _decoder_for(output: RawOutput, classes: Array, y: Array, role: str) -> Outp
     """The decoder for one choice of scores. An output that cannot be matched to the classes is refused."""
     single = _is_score(output, classes)
     output = _as_score(output) if single else output
-    if output.labels is not None and pd.isna(output.labels).any():
+    if output.labels is not None and (missing := pd.isna(output.labels)).any():
         raise InputError(
-            f"The {role} gives no prediction for some rows. It must predict for all, even with missing values."
+            f"The {role} gives no prediction for some rows: {missing.sum():,}, of which the first is at position "
+            f"{missing.argmax():,}. It must predict for all, even with missing values."
         )
     scores = output.scores
     names = None if output.names is None else list(output.names)

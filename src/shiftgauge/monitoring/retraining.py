@@ -14,9 +14,10 @@ from scipy.special import ndtri
 
 from shiftgauge.belief.gains import gains_of, metric_values
 from shiftgauge.belief.reference import Reference
+from shiftgauge.belief.source import ModelOnSource
 from shiftgauge.core.estimate import LEVEL, Estimate
 from shiftgauge.core.seeds import generator
-from shiftgauge.data.domain import LabelledDomain, joined, pool, weights_of
+from shiftgauge.data.domain import LabelledDomain, pool, weights_of
 from shiftgauge.methods.fitting import fit_all
 from shiftgauge.methods.problem import Problem
 from shiftgauge.methods.registry import learner_class
@@ -65,11 +66,26 @@ def _tested_windows(windows: Sequence[LabelledWindow]) -> int:
     return count if sizes[count:].sum() >= FEWEST_ROWS else 0
 
 
-def backtest(reference: Reference, scorer: Scorer, windows: Sequence[LabelledWindow]) -> list[Remedy]:
-    """The remedies for a single metric, from windows in the order of time."""
-    if not (tested := _tested_windows(windows)):
+def _halves(window: LabelledWindow) -> list[LabelledWindow]:
+    half = np.unique(window.rows.units, return_inverse=True)[1] % 2
+    halves = np.flatnonzero(half == 0), np.flatnonzero(half == 1)
+    return [LabelledWindow(window.rows.take(own), window.predictions.take(own)) for own in halves]
+
+
+def backtest(model: ModelOnSource, scorer: Scorer, windows: Sequence[LabelledWindow], harmed: int) -> list[Remedy]:
+    """The remedies for one metric, from windows in the order of time. All the reference's rows are held out.
+
+    Args:
+        harmed: how many of the newest are in an incident that goes on. Some of their rows are then fitted to, and
+            others tested on, or the change would go unlearnt.
+    """
+    parts, since = ([*windows[:-1], *_halves(windows[-1])], 2) if harmed == 1 else (windows, harmed)
+    tested = _tested_windows(parts)
+    if since and not 0 < tested <= since // 2:
+        tested = _tested_windows(parts[-since:])
+    if not tested:
         return []
-    earlier, (rows, deployed) = windows[:-tested], _together(windows[-tested:])
+    reference, earlier, (rows, deployed) = model.reference, parts[:-tested], _together(parts[-tested:])
     if scorer.undefined(deployed, rows.y):
         return []
     rng = generator(reference.settings.seed, "retraining")
@@ -86,11 +102,15 @@ def backtest(reference: Reference, scorer: Scorer, windows: Sequence[LabelledWin
         now = _best_cut(scorer, *_together(windows))
         found.append(Remedy("threshold", len(windows), tested, gain(deployed.cut(cut, scorer.positive)), now))
     # The deployed model and its source stand for its training rows, which we do not have.
-    if (added := _refitted(reference, scorer, past, rows, (on_past, deployed))) is not None:
+    source = LabelledWindow(replace(reference.source, weights=weights_of(reference.source)), model.on_held)
+    pooled, on_pooled = _together([source, *earlier])
+    if (added := _refitted(reference, scorer, pooled, rows, (on_pooled, deployed))) is not None:
         found.append(Remedy("added", len(windows), tested, gain(added)))
-    for count in dict.fromkeys([len(earlier), max(len(earlier) // 4, 1)]):
+    # By how many of the earlier parts are fitted to, the windows that the remedy would take now.
+    spans = {(quarter := max(len(earlier) // 4, 1)): quarter, len(earlier): len(windows)}
+    for count, span in (spans | ({since - tested: harmed} if since else {})).items():
         if (alone := _refitted(reference, scorer, _together(earlier[-count:]).rows, rows)) is not None:
-            found.append(Remedy("recent", len(windows) if count == len(earlier) else count, tested, gain(alone)))
+            found.append(Remedy("recent", span, tested, gain(alone)))
     return found
 
 
@@ -117,20 +137,15 @@ def _refitted(
     """Our learners' predictions for the tested rows, stacked on a quarter of the ``rows`` and fitted to the others.
 
     Args:
-        deployed: that model's predictions for both. It then joins the stack, and the learners get the source too.
+        deployed: that model's predictions for both. It then joins the stack.
     """
     task, schema, settings = reference.task, reference.schema, replace(reference.settings, effort="fast")
     is_held = np.unique(rows.units, return_inverse=True)[1] % _STACKED_SHARE == 0
     held, fitted = rows.take(np.flatnonzero(is_held)), rows.take(np.flatnonzero(~is_held))
     if len(fitted) < FEWEST_ROWS / 2 or not np.ptp(fitted.y):
         return None
-    X, y = (
-        (fitted.X, fitted.y)
-        if deployed is None
-        else (joined(reference.source, fitted).X, np.append(reference.source.y, fitted.y))
-    )
-    some = subsample(X, settings.most_rows(X))
-    problem = Problem(X[some], y[some], len(schema.classes) or 1, schema.shape)
+    some = subsample(fitted.X, settings.most_rows(fitted.X))
+    problem = Problem(fitted.X[some], fitted.y[some], len(schema.classes) or 1, schema.shape)
     learners = [settings.learner(learner_class(name, schema.task), len(problem.y), name, "refit") for name in _LEARNERS]
     predictors = [each._predictor for each in fit_all([(each, problem) for each in learners])]
     on_held, on_tested = ([task.predictions_of(p.logits(each.X)) for p in predictors] for each in (held, tested))

@@ -12,6 +12,10 @@ if TYPE_CHECKING:
     from shiftgauge.diagnosis.segments.wins import Win
 
 _NAME = 60
+_NO_LABELS = (
+    "No target labels, so this takes the source's labelling rule to hold. If a model has learnt a newer rule than the "
+    "source's, only labels can show its gain."
+)
 
 
 def _quoted(name: str) -> str:
@@ -24,7 +28,7 @@ def headline(result: ModelComparison) -> str:
     surely = "" if result.settled else "probably "
     return {
         "better": f"{other} {surely}beats {first}",
-        "worse": f"{first} {surely}beats {other if is_pair else 'every other model'}",
+        "worse": f"{other if is_pair else 'every other model'} {surely}loses to {first}",
         "equivalent": f"{other} and {first} are {surely}within the tolerance"
         + ("" if is_pair else ", and none is better"),
         "unclear": f"there is no telling yet whether {other if is_pair else 'any model'} beats {first}",
@@ -65,7 +69,8 @@ def cells(result: ModelComparison, name: str) -> dict[str, str]:
         own["Guaranteed"] = _ends(result, result.guaranteed[name])
     own["PHD"] = phd(result, name)
     found |= dict.fromkeys(own, "") if is_first else own
-    return found | {"Chance best": chance_text(result.chance_best[name])}
+    chance, is_exact = result.chance_best[name], all(each.kind == "exact" for each in result.gains.values())
+    return found | {"Chance best": f"{chance:.0%}" if is_exact else chance_text(chance)}
 
 
 def legend(result: ModelComparison) -> str:
@@ -95,17 +100,17 @@ def bound(result: ModelComparison) -> str:
 
 def win(result: ModelComparison, found: "Win") -> str:
     """One segment."""
-    ends = "" if found.gain.low == found.gain.high else f" ({_ends(result, found.gain)})"
+    verb, ends = ("gains", "") if found.gain.low == found.gain.high else ("may gain", f" ({_ends(result, found.gain)})")
     return (
-        f"{_quoted(found.winner)} gains {gain(result, found.gain.value)}{ends} where {printable(found.rule, 200)}: "
+        f"{_quoted(found.winner)} {verb} {gain(result, found.gain.value)}{ends} where {printable(found.rule, 200)}: "
         f"{found.share:.0%} of rows."
     )
 
 
 def evidence(result: ModelComparison) -> str:
-    """Which labels there were."""
+    """Which labels there were, or what is assumed in their place."""
     if not result.labelled_rows:
-        return ""
+        return "" if result.settled or result.source_name is None else _NO_LABELS
     drawn = f" {result.drawn_rows:,} of them count in the guarantee." if result.drawn_rows else ""
     return f"The labels of {result.labelled_rows:,} of {count(result.target_rows, 'target row')}.{drawn}"
 
@@ -120,12 +125,14 @@ def advice(result: ModelComparison) -> str:
     }[result.verdict]
     if result.settled:
         return f"{first} That is settled, whatever the shift."
-    sheet = f"after-{result.labelled_rows}.csv" if result.labelled_rows else "sheet.csv"
-    why = "To settle it" if result.verdict == "unclear" else f"{first} To be sure"
-    return (
-        f"{why}, label {'more' if result.labelled_rows else 'some'} rows on which the models differ: draw them with "
-        f"--to-label {sheet}, fill in its true_label, and run this again with --labels {sheet} added."
-    )
+    if result._sheet is not None:
+        sheet = printable(result._sheet, 200)
+        steps = f"fill in the true_label of {sheet}"
+    else:
+        sheet = f"after-{result.labelled_rows}.csv" if result.labelled_rows else "sheet.csv"
+        steps = f"draw rows on which the models differ with --to-label {sheet}, fill in its true_label"
+    why = "To settle it" if result.verdict == "unclear" else f"{first} For a guarantee"
+    return f"{why}, {steps}, and run this again with --labels {sheet} added."
 
 
 def data(result: ModelComparison) -> str:

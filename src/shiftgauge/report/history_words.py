@@ -211,9 +211,11 @@ def retraining(result: History) -> str:
 
     def span(windows: tuple[int, ...]) -> str:
         first, last = (when(result, result.windows[each].start) for each in (windows[0], windows[-1]))
+        if len(windows) <= windows[-1] - windows[0]:
+            return f"{len(windows)} of the {windows[-1] - windows[0] + 1} windows of {first} to {last}"
         return f"the window of {first}" if len(windows) == 1 else f"the {len(windows)} windows of {first} to {last}"
 
-    rows = f"{span(found.windows)}, " + ("added to its own rows" if found.with_old_rows else "without its old rows")
+    rows = f"{span(found.windows)}, " + (("with" if found.with_old_rows else "without") + " the old training rows")
     refit = f"should gain {gain(found.gain)}"
     cut = "" if found.threshold_gain is None else f"should gain {gain(found.threshold_gain)}"
     text = {
@@ -221,6 +223,8 @@ def retraining(result: History) -> str:
         "threshold": f"Set the threshold to {found.threshold or 0:g}. That {cut}, and retraining {refit}.",
         "keep": f"No clear gain: retraining {refit}" + (f", and a new threshold {cut}." if cut else "."),
     }[found.advice]
+    if found.with_fault:
+        text = f"Mend the fault if you can. Otherwise, {text[0].lower()}{text[1:]}"
     return f"{text} This is by our learners, tested on {span(found.tested_windows)}."
 
 

@@ -32,6 +32,9 @@ def advice(result: Assessment) -> str:
     parts = []
     if rows(result) and all(each.limit is None for each in result.guards):
         parts.append("For a verdict, name a limit, as in --metric 'accuracy>=0.8' or 'mae<=12'.")
+    if result.verdict != "unclear":
+        parts.append("Do not rely on the model." if result.verdict == "harmful" else "Keep the model.")
     if not words.is_measured(result):
+        parts += ["More labels would narrow the intervals."] if rows(result) else []
         parts.append(words.sheet_commands(result))
     return " ".join(parts)

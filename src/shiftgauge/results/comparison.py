@@ -71,6 +71,8 @@ class ModelComparison(Reportable):
     # The same comparison with one more set of labels, and whether a sheet that is being filled in settles it.
     _with_labels: Callable[[Any], "ModelComparison"] = field(repr=False)
     _is_settled_by: Callable[[Any], bool] = field(repr=False)
+    # Where this call wrote a sheet.
+    _sheet: str | None = field(default=None, repr=False)
     _inputs: tuple[Path, ...] = field(default=(), repr=False, compare=False)
 
     def rows_to_label(self, budget: int = 25, *, path: PathLike | None = None) -> pd.DataFrame:

@@ -131,6 +131,7 @@ class Retraining:
 
     Attributes:
         gain: in the leading metric, from retraining on the ``windows``; and the model's own rows if ``with_old_rows``.
+        with_fault: whether some of the windows have a fault that goes on, which the remedies take as it is.
         threshold, threshold_gain: of two classes, the best threshold and its gain, if the metric depends on one.
     """
 
@@ -138,6 +139,7 @@ class Retraining:
     gain: Estimate
     windows: tuple[int, ...]
     with_old_rows: bool
+    with_fault: bool
     threshold: float | None
     threshold_gain: Estimate | None
     tested_windows: tuple[int, ...]

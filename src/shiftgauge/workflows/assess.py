@@ -183,6 +183,7 @@ def assess(
             costs = None if cost is None else read_costs(cost, schema.classes, reading)
             reference = alone.prior.comparison.reference
             measures = measuring.choose_metrics(reference, alone.outputs[0], metric, alone.positive, costs)
+            measures = alone.over_classes(measures)
             evidence, known = given_evidence.read_evidence(labels, shares, alone.study, target, reading, target_mean)
             said: Any = {"notes": tuple(log.notes), "warnings": tuple(log.warnings), "_inputs": inputs}
             said |= {"_known_shares": shares, "_known_mean": target_mean}

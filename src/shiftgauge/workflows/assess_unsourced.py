@@ -33,7 +33,7 @@ def assess_alone(
     found: Unsourced, measures: Measures, evidence: Evidence, known: dict[int, Any], tolerance: float, **fields: Any
 ) -> Assessment:
     """Every figure about the source is None or NaN. So is each estimate, until there are labels."""
-    study, (outputs,), positive, prior = found
+    study, (outputs,), positive, prior, _ = found
     count, scorer, classes = int(evidence.labelled.sum()), measures.scorer, study.schema.classes.tolist()
     belief = prior.update(evidence)
     warn_of_selection(belief)
@@ -63,7 +63,9 @@ def assess_alone(
         metrics={name: metrics[name] for name in measures.allowed},
         positive=None if positive is None else classes[positive],
         target_accuracy=None if accuracy is None else accuracy.target,
-        target_balanced_accuracy=None if accuracy is None else metrics["balanced_accuracy"].target.value,
+        target_balanced_accuracy=metrics["balanced_accuracy"].target.value
+        if "balanced_accuracy" in measures.allowed
+        else None,
         source_accuracy=None,
         accuracy_drop=None,
         source_majority_accuracy=None,

@@ -84,7 +84,7 @@ def compare(
         baseline: the name of the model to beat; by default the first in the call.
         classes: without a source, the classes, if the models' outputs do not show them all.
         threshold: for every model's score, or a dict by name.
-        metric: one name or function; by default "accuracy" or "mae".
+        metric: one name or function; by default "accuracy" or "mae", or with ``cost`` that.
         tolerance: the gain within which two models are equivalent. 0.01 is one point, or 1% of an error or a cost.
         labels: a filled sheet of ``rows_to_label``, which gives a guarantee, or any labels that ``assess`` takes.
         report, to_label: files to write the HTML report and a sheet of ``budget`` rows to.
@@ -103,6 +103,7 @@ def compare(
     """
     settings = Settings(effort, seed, device)
     entries = entries_of(models, scores, predictions, threshold, baseline)
+    metric = "cost" if metric is None and cost is not None else metric
     measuring.check_options(metric, cost, None, None, tolerance)
     check_one_metric(metric)
     shares, task = asked_shares(target_shares), measuring.asked_task(task, metric, target_mean)
@@ -123,7 +124,8 @@ def compare(
         if source is None:
             roles = asked_roles(label, domain, group, None, drop, None, weight, id, time)
             how: Any = {"task": task, "classes": classes, "positive": positive, "transform": transform}
-            study, outputs, focus, prior = without_source(target, entries, roles, reading, settings, **how)
+            alone = without_source(target, entries, roles, reading, settings, **how)
+            study, outputs, focus, prior, _ = alone
             measuring.check_task(task_of(study.schema), metric, options)
             comparison = prior.comparison
         else:
@@ -144,6 +146,7 @@ def compare(
         costs = None if cost is None else read_costs(cost, study.schema.classes, reading)
         measures = common_measures(comparison.reference, entries, outputs, metric, focus, costs)
         if source is None:
+            measures = alone.over_classes(replace(measures, named=True))
             names, own = [each.name for each in entries], [each.everywhere for each in outputs]
             contest = Contest(names, own, study, prior, measures.scorer, measures.settings, objections=[_UNLABELLED])
         else:
@@ -155,6 +158,7 @@ def compare(
         result = conclude(contest, asked, log)
         if to_label is not None:
             result.rows_to_label(budget, path=to_label)
+            result = replace(result, _sheet=str(to_label))
         if report is not None:
             result.to_html(report)
     return result

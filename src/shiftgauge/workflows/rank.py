@@ -77,6 +77,7 @@ def rank(
     require_choice("measure", measure, ["phd", *DISTANCES])
     if measure != "phd" and any(each is not None for each in (metric, positive, cost)):
         raise InputError(f"--measure {measure} goes by the distance between the domains, and takes no metric.")
+    metric = "cost" if metric is None and cost is not None else metric
     measuring.check_options(metric, cost, None, None, 0)
     check_one_metric(metric)
     task = measuring.asked_task(task, metric)

@@ -95,6 +95,12 @@ def test_weights_count_in_the_gain_and_the_phd():
     assert found.gains["new"].low < truth < found.gains["new"].high
 
 
+def test_costs_are_the_metric_unless_another_is_named():
+    found = compare(TARGET, cost=[[0, 1], [5, 0]], labels=TARGET.y)
+    cost = {p: np.mean(np.where(TARGET.y == "yes", 5 * (TARGET[p] <= 0.5), TARGET[p] > 0.5)) for p in SCORES.values()}
+    assert (found.metric, found.gains["new"].value) == ("cost", pytest.approx(cost["p_old"] - cost["p_new"]))
+
+
 def test_numbers_are_compared_by_mae_with_a_guarantee_that_needs_no_bound():
     target = quantities(1)
     options = {"label": "y", "predictions": ["old", "new"], **FAST}

@@ -64,6 +64,11 @@ def test_blank_rows_at_the_end_cost_nothing_and_a_deleted_row_ends_the_guarantee
     assert any("Draw 31 was deleted" in str(each.message) for each in warned)
 
 
+def test_a_sheet_that_lost_its_own_columns_is_named(sheet):
+    with pytest.raises(sg.InputError, match="without its audit_ columns"):
+        compare(TARGET, id=None, labels=sheet[["true_label"]].reset_index())
+
+
 def test_other_labels_or_other_outputs_give_no_guarantee(before, sheet):
     assert before._with_labels(TARGET.y[sheet.index]).guaranteed["new"] is None
     refitted = TARGET.assign(p_new=TARGET.p_new.mask(TARGET.index.isin(sheet.index), 1.0 * (TARGET.y == "yes")))

@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import f1_score
 
 import shiftgauge as sg
 from tests.contests import FAST, SCORES, filled, quantities, rows, votes
@@ -62,6 +63,39 @@ def test_prompted_models_are_called_once_and_their_texts_are_not_embedded(monkey
     assert (after.verdict, after.settled) == ("better", True) and sum(asked) < 320
 
 
+def refusing(count):
+    table, y = votes({"a": 0.66, "b": 0.9}, classes=("no", "yes"))
+    table.loc[: count - 1, "b"] = [f"I cannot judge review {k}." for k in range(count)]
+    return table, y
+
+
+@pytest.mark.filterwarnings("ignore:.*counts as a mistake")
+@pytest.mark.parametrize("count", [1, 60])
+def test_refusals_are_mistakes_and_no_classes(count):
+    table, y = refusing(count)
+    f1 = {name: f1_score(y == "yes", table[name] == "yes") for name in table}
+    options = {"predictions": ["a", "b"], "metric": "f1", **FAST}
+    with pytest.raises(sg.InputError, match="f1 is an average over the classes: name each with --class"):
+        sg.compare(None, table, labels=y, **options)
+    before = sg.compare(None, table, classes=["no", "yes"], **options)
+    assert before._with_labels(y).gains["b"].value == pytest.approx(f1["b"] - f1["a"])
+    drawn = before._with_labels(filled(before.rows_to_label(60), y))
+    assert drawn.guaranteed["b"].low < f1["b"] - f1["a"] < drawn.guaranteed["b"].high and drawn.verdict == "better"
+
+    options = {"prediction": "b", "labels": y.sample(200, random_state=0), **FAST}
+    assert list(sg.assess(None, table[["b"]], **options).metrics) == ["accuracy"]
+    found = sg.assess(None, table[["b"]], classes=["no", "yes"], **options).metrics["balanced_accuracy"].target
+    assert found.low < (table.b == y).groupby(y).mean().mean() < found.high < found.low + 0.12
+
+
+@pytest.mark.filterwarnings("ignore:.*counts as a mistake")
+def test_a_refusal_is_no_part_of_an_average_over_three_classes():
+    table = TABLE[["good"]].assign(good=TABLE.good.mask(TABLE.index < 30, "No idea"))
+    found = sg.assess(None, table, prediction="good", classes=["cat", "dog", "fox"], labels=Y, **FAST)
+    truth = f1_score(Y, table.good, labels=["cat", "dog", "fox"], average="macro")
+    assert found.metrics["f1"].target.value == pytest.approx(truth)
+
+
 def test_fitted_estimators_of_both_tasks_need_no_source():
     training, target = rows(0), rows(1)
     models = {name: LogisticRegression().fit(training[list(name)], training.y) for name in ("a", "ab")}
@@ -103,7 +137,7 @@ def test_score_columns_name_their_classes():
 
 
 def test_assess_draws_a_sheet_and_estimates_from_it():
-    options = {"prediction": "fair", "drop": ["good", "poor", "weak"], **FAST}
+    options = {"classes": ["cat", "dog", "fox"], "prediction": "fair", "drop": ["good", "poor", "weak"], **FAST}
     before = sg.assess(None, TABLE, **options)
     assert before.verdict == "unclear" and before.to_dict()["target_accuracy"]["value"] is None
     assert "no telling without labels" in str(before) and "No source" in before.to_html()

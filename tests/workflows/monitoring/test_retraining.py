@@ -42,7 +42,18 @@ def test_under_concept_drift_it_says_what_retraining_gains_and_from_which_window
     assert (found.advice, found.with_old_rows, found.tested_windows) == ("retrain", False, (9, 10, 11))
     assert min(found.windows) >= 6 and max(found.windows) == 11
     assert found.gain.value == pytest.approx(best_gain(pd.concat(windows[9:12])), abs=0.03)
-    assert "without its old rows" in " ".join(str(history).split()) and "Would retraining help?" in history.to_html()
+    assert (
+        "without the old training rows" in " ".join(str(history).split())
+        and "Would retraining help?" in history.to_html()
+    )
+
+
+@pytest.mark.parametrize("changed", [1, 2, 3])
+def test_a_change_in_the_newest_windows_is_learnt_from_those(changed):
+    windows = [rows(seed, slope=2.0 if seed < 10 - changed else -2.0) for seed in range(10)]
+    found = watch(windows, sound=["a", "b", "c"]).retraining
+    assert found.advice == "retrain" and min(found.windows) >= 10 - changed
+    assert found.gain.low < best_gain(pd.concat(windows[-changed:])) < found.gain.high + 0.03
 
 
 def test_a_new_base_rate_needs_only_a_new_threshold():
@@ -50,12 +61,22 @@ def test_a_new_base_rate_needs_only_a_new_threshold():
     assert found.advice == "threshold" and found.threshold == pytest.approx(expit(-2.5), abs=0.06)
 
 
-def test_windows_with_a_fault_are_left_out():
-    windows = [rows(seed) for seed in range(1, 8)]
-    windows[5:] = [each.assign(b=each.b * 100, score=expit(2 * each.a + 200 * each.b)) for each in windows[5:]]
-    with pytest.warns(sg.ShiftgaugeWarning, match="look broken"):
-        found = watch(windows).retraining
-    assert found.advice == "keep" and max(found.tested_windows) == 4
+@pytest.mark.filterwarnings("ignore:.*look broken")
+def test_windows_with_a_fault_count_only_while_it_goes_on():
+    windows = [rows(seed) for seed in range(1, 11)]
+    windows[3:8] = [each.assign(b=each.b * 100, score=expit(2 * each.a + 200 * each.b)) for each in windows[3:8]]
+    mended, broken = watch(windows), watch(windows[:8])
+    assert mended.retraining.advice == "keep" and not set(mended.retraining.windows) & set(range(3, 8))
+    assert (broken.retraining.advice, broken.retraining.with_fault) == ("retrain", True)
+    assert "Mend the fault if you can" in str(broken) and "Mend the fault if you can" not in str(mended)
+
+
+def test_old_rows_are_dropped_where_they_would_hold_a_new_level_back():
+    source, log = (rows(seed, 2000)[["a", "b"]].eval("said = 10 + a") for seed in (0, 1))
+    source, log = source.eval("y = said + b / 2"), log.eval("y = 1.5 * said + b / 2")
+    options = {"label": "y", "prediction": "said", "every": 400, "effort": "fast", "quiet": True}
+    found = sg.monitor(source, log, labels=log, **options).retraining
+    assert (found.advice, found.with_old_rows) == ("retrain", False)
 
 
 def test_a_number_gains_in_its_own_unit():

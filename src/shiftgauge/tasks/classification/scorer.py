@@ -94,6 +94,7 @@ class ClassScorer(Scorer):
             rows = labels.mean(axis=0) @ counting.astype(labels.dtype)
         present = rows >= 0.5
         predicted = np.bincount(predictions.values + 1, counting, classes + 1)[1:] > 0
+        predicted &= self.averaged.seen | (not self.averaged.named)
         if labels.ndim == 2 and len(labels) == 1 and present.any():
             return AveragedClasses(present, present | predicted)
         if not (self.averaged.labelled & present).any():

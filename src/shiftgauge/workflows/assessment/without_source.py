@@ -26,20 +26,46 @@ from shiftgauge.data.parse.labels.unsourced import classes_of_outputs
 from shiftgauge.data.parse.roles import Roles
 from shiftgauge.data.read.options import ReadOptions, checked
 from shiftgauge.methods.effort import Settings
+from shiftgauge.metrics.counts import AveragedClasses
 from shiftgauge.metrics.predictions import CONFIDENCE, Predictions, in_columns
 from shiftgauge.models.unsourced import Answers, ask_without_source
 from shiftgauge.workflows.assessment.given_model import Entry
+from shiftgauge.workflows.assessment.measuring import Measures
 
 _ROUNDING = 0.01
+# The first is an average even where there is a positive class.
+_BY_CLASS = "balanced_accuracy", "precision", "recall", "specificity", "f1", "roc_auc", "average_precision"
 
 
 class Unsourced(NamedTuple):
-    """The study has no source, and its target has the first model's predictions."""
+    """The study has no source, and its target has the first model's predictions.
+
+    Attributes:
+        is_class: which answers are classes. None if there are over two, and only predictions show them.
+    """
 
     study: Study
     outputs: list[Outputs]
     positive: int | None
     prior: Belief
+    is_class: Array | None
+
+    def over_classes(self, measures: Measures) -> Measures:
+        """The measures with refusals and slips left out of their averages; or if those cannot be told, without any."""
+        if self.is_class is not None:
+            if self.is_class.all():
+                return measures
+            settings = replace(measures.settings, averaged=AveragedClasses(self.is_class, self.is_class, named=True))
+            return replace(
+                measures, settings=settings, scorer=self.prior.task.scorer(measures.scorer.metrics, settings)
+            )
+        averages = _BY_CLASS if self.positive is None else _BY_CLASS[:1]
+        why = f"The answers are {listed(self.study.schema.classes.tolist(), 6)}, and nothing shows which are classes."
+        if asked := [each.metric for each in measures.guards if each.metric in averages and not each.default]:
+            raise InputError(f"{why} The metric {asked[0]} is an average over the classes: name each with --class.")
+        if not measures.named:
+            notes.note(f"{why} For averages over the classes, such as F1, name each with --class.")
+        return replace(measures, allowed=[name for name in measures.allowed if name not in averages])
 
 
 def check_for_source(source: Any, classes: Any, **given: Any) -> None:
@@ -83,7 +109,10 @@ def without_source(
     predicted += [replace(table, labels=pd.Series(each.labels)) for each in answers.values() if each.labels is not None]
     named = [each.named_classes for each in written.values()] + [each.named_classes for each in answers.values()]
     schema = replace(study.schema, classes=classes_of_outputs(task, predicted, named, classes))
-    code = _positive(positive, schema.classes)
+    every = np.arange(len(schema.classes))
+    real = every if classes is None else np.unique(class_codes(schema.classes, classes))
+    code = _positive(positive, schema.classes, real)
+    is_sure = classes is not None or len(every) <= max(2, *map(len, named))
 
     models = []
     for entry in entries:
@@ -95,13 +124,13 @@ def without_source(
                 own = _of_columns(columns, len(schema.classes), code)
             models.append(_decided(own, entry, len(schema.classes), code))
     study = replace(study, schema=schema, target=replace(study.target, predictions=models[0].values))
-    prior = unsourced_prior(schema, study.target, models, settings)
+    prior = unsourced_prior(schema, study.target, models, real, settings)
     stand_in = prior.comparison.reference.whole
     outputs = [
         Outputs(_name(entry, answers), entry.model, own, own, stand_in, own, own, None, fixed=True)
         for entry, own in zip(entries, models, strict=True)
     ]
-    return Unsourced(study, outputs, code, prior)
+    return Unsourced(study, outputs, code, prior, np.isin(every, real) if is_sure else None)
 
 
 def _about(entry: Entry, entries: Sequence[Entry]) -> AbstractContextManager[None]:
@@ -112,10 +141,10 @@ def _name(entry: Entry, answers: dict[str, Answers]) -> str:
     return answers[entry.name].name if entry.name in answers else f"the outputs in {listed(entry.columns.names, 3)}"
 
 
-def _positive(positive: Any, classes: Array) -> int | None:
-    """Of two classes, by default the last."""
+def _positive(positive: Any, classes: Array, real: Array) -> int | None:
+    """Of two ``real`` classes, by default the last."""
     if positive is None:
-        return 1 if len(classes) == 2 else None
+        return int(real[1]) if len(real) == 2 else None
     if (code := int(class_codes(classes, [positive])[0])) < 0:
         raise InputError(
             f"--positive is {positive!r}, and the classes are {listed(classes.tolist(), 12) or 'none'}. Without a "

@@ -137,16 +137,19 @@ def _columns(contest: Contest) -> list[Column]:
 def _reason(
     verdict: ComparisonVerdict, name: str, first: str, gain: Estimate, metric: MetricEstimate, allowed: float
 ) -> str:
-    value, low, high, limit = (drop_text(metric, each) for each in (gain.value, gain.low, gain.high, allowed))
+    is_loss = verdict == "worse"
+    figures = (-gain.value, -gain.high, -gain.low) if is_loss else (gain.value, gain.low, gain.high)
+    value, low, high, limit = (drop_text(metric, each) for each in (*figures, allowed))
     unit = " points" if metric._percent else ""
     size = f"{value}{unit}" if gain.low == gain.high else f"an estimated {value}{unit} (interval {low} to {high})"
     against = {
         "better": f"beyond the tolerance of {limit}",
-        "worse": f"a loss beyond the tolerance of {limit}",
+        "worse": f"beyond the tolerance of {limit}",
         "equivalent": f"and no gain exceeds the tolerance of {limit}",
         "unclear": f"and the tolerance is {limit}",
     }
-    return f"{metric._title}: {listed([name])} gains {size} over {listed([first])}, {against[verdict]}."
+    change = f"loses {size} to" if is_loss else f"gains {size} over"
+    return f"{metric._title}: {listed([name])} {change} {listed([first])}, {against[verdict]}."
 
 
 def _rows_to_label(

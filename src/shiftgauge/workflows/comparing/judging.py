@@ -67,7 +67,10 @@ def _exactly(value: float) -> Estimate:
 def judge(contest: Contest, evidence: Evidence, guaranteed: Sequence[Estimate] | None = None) -> Judgement:
     """The belief's gains, kept within all that is known without it."""
     scorer, rng = contest.scorer, generator(contest.reference.settings.seed, "comparison")
-    draws = _posterior(contest.prior, evidence).sample(rng)
+    belief = _posterior(contest.prior, evidence)
+    if guaranteed is None:  # A sheet with skipped rows has its own warning.
+        warn_of_selection(belief)
+    draws = belief.sample(rng)
     metrics = drawn_values(scorer, contest.models, draws)
     values = gains_of(scorer, metrics)
     first_value = float(np.median(metrics[:, 0]) if contest.on_source is None else contest.on_source[0])
@@ -94,7 +97,6 @@ def judge(contest: Contest, evidence: Evidence, guaranteed: Sequence[Estimate] |
 def _posterior(prior: Belief, evidence: Evidence) -> Belief:
     """A draw depends on nothing but the outputs, which the belief is given. So its labels speak for every row."""
     belief = prior.update(evidence)
-    warn_of_selection(belief)
     return belief if evidence.chosen else replace(belief, selection=Selection.at_random(len(belief.rows)))
 
 

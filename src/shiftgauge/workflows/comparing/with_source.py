@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.committee import (
     departure_scales,
     distances,
@@ -15,7 +16,7 @@ from shiftgauge.belief.committee import (
     with_model_terms,
 )
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.gains import carry_over_chance, metric_values
+from shiftgauge.belief.gains import carry_over_chance, metric_values, share_struck
 from shiftgauge.belief.outputs import Outputs, warn_of_inflation
 from shiftgauge.core import notes
 from shiftgauge.core.types import Array
@@ -32,6 +33,8 @@ from shiftgauge.workflows.comparing.contest import Contest
 
 # Where a model has seen the source's labels, the source says so many times less of who is right in a dispute.
 _IF_SEEN = 4.0
+# A fault is named if some model follows it by this much.
+_NOTICED = 0.1
 
 
 def consulted(study: Study, entries: Sequence[Entry], transform: Any, task: str) -> tuple[Study, list[Entry]]:
@@ -93,14 +96,11 @@ def contest_of(
         objections.append(f"{listed(seen, 3)} may have been trained on the source, so pass other rows, or some labels")
     trusted = [own for entry, own in zip(entries, outputs, strict=True) if entry.name not in seen]
     prior = joint_prior(comparison, trusted or outputs)
-    if broken := [column.name for fault, chance in prior.faults.items() if chance > 0.5 for column in fault.columns]:
-        notes.warn(
-            f"The target seems to have a fault in {listed(dict.fromkeys(broken))}, and the models are compared with "
-            "it as it is. shiftgauge assess gives its cost and its repair."
-        )
     models = [each.everywhere for each in outputs]
     weights = independence_weights(distances(reference.task, models))
     following = faults_followed(prior, outputs)
+    if share_struck(prior, following) > _NOTICED:
+        _warn_of_faults(prior)
     belief = with_model_terms(
         prior, models, weights, departure_scales(comparison, following) * (_IF_SEEN if seen else 1)
     )
@@ -112,3 +112,11 @@ def contest_of(
     carry_over = 0.0 if seen else carry_over_chance(prior, following)
     names = [each.name for each in entries]
     return Contest(names, models, study, belief, measures.scorer, measures.settings, on_source, carry_over, objections)
+
+
+def _warn_of_faults(prior: Belief) -> None:
+    if broken := [column.name for fault, chance in prior.faults.items() if chance > 0.5 for column in fault.columns]:
+        notes.warn(
+            f"The target seems to have a fault in {listed(dict.fromkeys(broken))}, and the models are compared with "
+            "it as it is. shiftgauge assess gives its cost and its repair."
+        )

@@ -107,6 +107,8 @@ def label_column(table: Table, label: str | None, key: str | None) -> pd.Series:
         return table.labels
     others = [name for name in table.columns if name != key]
     name = None if label is None else table.find(label)
+    if name is None and len(others) > 1 and {"target_row", "true_label"} <= set(others):
+        raise InputError(f"{table.where} is a sheet without its audit_ columns. Restore them from the blank sheet.")
     return table.columns[name or (others[0] if len(others) == 1 else table.require(label or "label", "--labels"))]
 
 

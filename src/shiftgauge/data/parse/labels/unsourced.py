@@ -50,5 +50,5 @@ def classes_of_outputs(
     if given is not None:
         codes = class_codes(classes, list(given)).tolist()
         if others := [name for code, name in enumerate(classes.tolist()) if code not in codes]:
-            warn(f"A model predicts or scores {listed(others)}, which --class does not name.")
+            warn(f"A model predicts or scores {listed(others)}, which --class does not name. That counts as a mistake.")
     return classes

@@ -57,7 +57,9 @@ def history_of(deployments: Sequence[Deployment], database: Database | None) -> 
         incidents=tuple(incidents),
         withdrawn=tuple(withdrawn),
         track_record=_track_record(judge.timeline),
-        retraining=advise(judge, deployments[own.number], [places[own.number, n] for n in own.numbers.tolist()]),
+        retraining=advise(
+            judge, deployments[own.number], [places[own.number, n] for n in own.numbers.tolist()], incidents
+        ),
         windows=tuple(windows),
         models=tuple(_model(each, number, windows) for number, each in enumerate(judges)),
         model_name=config.model_name,

@@ -1,4 +1,4 @@
-"""The monitor's advice on retraining, from a backtest on the newest sound windows that have labels."""
+"""The monitor's advice on retraining, from a backtest on the newest windows that have labels."""
 
 from collections.abc import Sequence
 
@@ -6,9 +6,10 @@ import numpy as np
 
 from shiftgauge.belief.verdict import allowed_drop
 from shiftgauge.core import notes
+from shiftgauge.core.types import Array
 from shiftgauge.data.domain import LabelledDomain
 from shiftgauge.monitoring.retraining import MOST_WINDOWS, LabelledWindow, backtest, best_retraining
-from shiftgauge.results.history import Retraining
+from shiftgauge.results.history import Incident, Retraining
 from shiftgauge.storage.monitor.remedies import read_remedies, write_remedies
 from shiftgauge.storage.monitor.rows import SAMPLE
 from shiftgauge.storage.monitor.summaries import Pool
@@ -22,25 +23,32 @@ from shiftgauge.workflows.monitoring.verdicts.judging import Judge
 _CHEAP_ENOUGH = 2 / 3
 
 
-def advise(judge: Judge, deployment: Deployment, places: Sequence[int]) -> Retraining | None:
+def advise(
+    judge: Judge, deployment: Deployment, places: Sequence[int], incidents: Sequence[Incident]
+) -> Retraining | None:
     """For the leading metric. ``places`` are the positions in the history of the timeline's windows."""
     timeline, scorer = judge.timeline, judge.baseline.model.scorer.only(judge.config.metric)
-    pools = _usable_pools(judge, deployment)
+    lasting = [each for each in incidents if each.end is None and each.model_number == timeline.number]
+    since = min((each.first_window for each in lasting), default=np.inf)
+    has_fault = np.array([any(each.relied_on for each in own) for own in judge.faults], bool)
+    pools = _usable_pools(judge, deployment, has_fault & (np.array(places) < since))
     if len(pools) < 2 or scorer.metric.ideal == "source":
         return None
     ends = [[int(number - timeline.numbers[0]) for number in (each[0], each[-1])] for each in pools]
     summaries = [timeline.summaries[last] for _, last in ends]
+    harmed = sum(places[last] >= since for _, last in ends)
     # All that the backtest depends on. It is made again only if that has changed.
     basis = repr(
         [
             scorer.names,
             pools,
+            harmed,
             [(s.rows, s.labelled, s.from_labels and s.from_labels.realised.tolist()) for s in summaries],
         ]
     )
     if (found := read_remedies(deployment.database, basis)) is None:
         with notes.collect():
-            found = backtest(judge.baseline.reference, scorer, [_labelled(deployment, each) for each in pools])
+            found = backtest(judge.baseline.model, scorer, [_labelled(deployment, each) for each in pools], harmed)
         write_remedies(deployment.database, basis, found)
     if (refit := best_retraining(found)) is None:
         return None
@@ -54,21 +62,22 @@ def advise(judge: Judge, deployment: Deployment, places: Sequence[int]) -> Retra
         gain=refit.gain,
         windows=tuple(places[t] for first, last in ends[-refit.windows :] for t in range(first, last + 1)),
         with_old_rows=refit.kind == "added",
+        with_fault=any(has_fault[last] for _, last in ends),
         threshold=None if cut is None else cut.threshold,
         threshold_gain=None if cut is None else cut.gain,
         tested_windows=tuple(places[t] for first, last in ends[-refit.tested :] for t in range(first, last + 1)),
     )
 
 
-def _usable_pools(judge: Judge, deployment: Deployment) -> list[Pool]:
-    """Those with enough labels from all kinds of row, their rows still kept, and no fault that the model relies on."""
+def _usable_pools(judge: Judge, deployment: Deployment, is_mended: Array) -> list[Pool]:
+    """Those with enough labels from all kinds of row, their rows still kept, and no fault that is since mended."""
     timeline, kept, found = judge.timeline, set(deployment.database.windows(SAMPLE)), []
     main = judge.config.metrics.index(judge.config.metric)
     for t in np.flatnonzero(timeline.series.recorded[:, main]).tolist():
         first, last = timeline.pools.get(t, (t, t))
         own = tuple(int(timeline.numbers[each]) for each in range(first, last + 1) if timeline.own[each].rows)
         labels = timeline.summaries[t].from_labels
-        if kept >= set(own) and labels and not labels.by_class and not any(f.relied_on for f in judge.faults[t]):
+        if kept >= set(own) and labels and not labels.by_class and not is_mended[t]:
             found.append(own)
     return found[-MOST_WINDOWS:]
 
