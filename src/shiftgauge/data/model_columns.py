@@ -9,7 +9,7 @@ import pandas as pd
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
-from shiftgauge.data.domain import ColumnOutputs
+from shiftgauge.data.domain import ColumnOutputs, Study
 from shiftgauge.data.parse.labels.classes import class_codes
 from shiftgauge.data.parse.labels.quantities import read_quantities
 from shiftgauge.data.parse.labels.score_classes import Score, asked_scores, by_class, classes_in_names
@@ -94,6 +94,17 @@ class WrittenOutputs:
             [each[:, order] for each in self.scores],
             tuple(self.score_columns[i] for i in order),
         )
+
+
+def hidden(study: Study, columns: Sequence[ModelColumns]) -> Study:
+    """The study without these in its raw rows. They are there at first, as one model may build on another's outputs."""
+    header = Table("", dict.fromkeys(study.schema.header, pd.Series()))
+    names = {header.find(name) for each in columns for name in each.names}
+
+    def without(rows: Any) -> Any:
+        return replace(rows, raw=rows.raw[[name for name in rows.raw if str(name) not in names]]) if names else rows
+
+    return replace(study, sources=tuple(map(without, study.sources)), target=without(study.target))
 
 
 def spelling_of(table: Table, options: ReadOptions) -> Spelling:

@@ -99,12 +99,10 @@ def bound(result: ModelComparison) -> str:
 
 
 def win(result: ModelComparison, found: "Win") -> str:
-    """One segment."""
-    verb, ends = ("gains", "") if found.gain.low == found.gain.high else ("may gain", f" ({_ends(result, found.gain)})")
-    return (
-        f"{_quoted(found.winner)} {verb} {gain(result, found.gain.value)}{ends} where {printable(found.rule, 200)}: "
-        f"{found.share:.0%} of rows."
-    )
+    """One segment. Its interval is not shown: the belief errs alike on both halves, so it is too narrow."""
+    verb = "gains" if found.gain.low == found.gain.high else "probably wins, by about"
+    size = drop_text(result._metric, found.gain.value) + (" points" if result._metric._percent else "")
+    return f"Where {printable(found.rule, 200)}, {_quoted(found.winner)} {verb} {size}: {found.share:.0%} of rows."
 
 
 def evidence(result: ModelComparison) -> str:

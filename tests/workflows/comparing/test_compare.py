@@ -129,6 +129,17 @@ def test_every_form_of_a_model_can_be_mixed_and_the_first_written_is_the_baselin
         sg.compare(source, target, label="y", id="id", scores={"old": "p_old"}, models=models, metric="roc_auc", **FAST)
 
 
+@pytest.mark.parametrize("has_source", [True, False])
+def test_a_model_that_was_adapted_from_a_column_is_compared_with_it(has_source):
+    training, source, target = (rows(seed).drop(columns=["p_new", "id"]) for seed in (2, 0, 1))
+    unlabelled = target.drop(columns="y")
+    adapted = sg.adapt(training, unlabelled, label="y", score="p_old", labels=target.y[::4], **FAST)
+    options = {"label": "y", "scores": {"old": "p_old"}, "models": {"new": adapted}, **FAST}
+    found = sg.compare(source if has_source else None, unlabelled, **options)
+    assert found.phd["new"] == pytest.approx(np.mean((adapted.predict(unlabelled) == "yes") != (target.p_old > 0.5)))
+    assert "p_old" not in found.rows_to_label() and "p_old" not in found.to_html()
+
+
 def test_a_regressor_beside_a_column_of_few_numbers_makes_the_task_regression():
     source, target = (
         each.assign(old=each.a.round().clip(-1, 1), y=(each.a + each.b).round().clip(-2, 2))[["a", "b", "old", "y"]]

@@ -91,7 +91,7 @@ def encode_tables(
         if literals and forced.get(name) != "number":
             kind = "category"
             parts = [replace(part, literals=literals) for part in parts]
-        if len(parts) == len(tables) and name not in roles.outputs:
+        if len(parts) == len(tables) and (name not in roles.outputs or name in roles.compared):
             raw[name] = raw_columns(kind, parts)
         if kind in ("apart", "id", "empty"):
             if name != roles.domain:

@@ -19,7 +19,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import ColumnOutputs, Study
 from shiftgauge.data.intake import read_target
-from shiftgauge.data.model_columns import WrittenOutputs
+from shiftgauge.data.model_columns import WrittenOutputs, hidden
 from shiftgauge.data.notation.words import listed
 from shiftgauge.data.parse.labels.classes import class_codes
 from shiftgauge.data.parse.labels.unsourced import classes_of_outputs
@@ -104,7 +104,7 @@ def without_source(
                 written[entry.name] = WrittenOutputs.of(entry.columns, loaded, options)
             else:
                 answers[entry.name] = ask_without_source(entry.model, study, transform, task, classes)
-    (table,) = loaded.tables
+    study, (table,) = hidden(study, [each.columns for each in entries]), loaded.tables
     predicted = [own for each in written.values() for own in each.predictions]
     predicted += [replace(table, labels=pd.Series(each.labels)) for each in answers.values() if each.labels is not None]
     named = [each.named_classes for each in written.values()] + [each.named_classes for each in answers.values()]

@@ -81,6 +81,9 @@ def conclude(contest: Contest, asked: Asked, log: notes.Log) -> ModelComparison:
     seed, positive, nothing = contest.reference.settings.seed, contest.settings.positive, [None] * len(names)
     phds = [float(contest.shares @ task.losses(contest.models[0].values, each.values)) for each in contest.models]
 
+    # Where the source's gain outweighs the belief's, the belief's segments are no better than a guess.
+    is_doubted = bool(objections) or (contest.carry_over > 0.5 and not evidence.labelled.any())
+
     def by_name(values: Any) -> dict[str, Any]:
         return dict(zip(names, nothing if values is None else values, strict=True))
 
@@ -102,7 +105,7 @@ def conclude(contest: Contest, asked: Asked, log: notes.Log) -> ModelComparison:
             [(each.value, each.value) for each in gains] if not found.draws.unlabelled_share else found.certain
         ),
         source_metrics=by_name(None if contest.on_source is None else contest.on_source.tolist()),
-        wins=() if objections else find_wins(contest.scorer, on_draws, found.draws, _columns(contest), seed),
+        wins=() if is_doubted else find_wins(contest.scorer, on_draws, found.draws, _columns(contest), seed),
         labelled_rows=int(evidence.labelled.sum()),
         drawn_rows=int(drawn.known.sum()) if drawn and guaranteed else 0,
         source_name=contest.reference.source.name if study.sources else None,

@@ -21,6 +21,7 @@ from shiftgauge.belief.outputs import Outputs, warn_of_inflation
 from shiftgauge.core import notes
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import ColumnOutputs, Domain, LabelledDomain, Study, weights_of
+from shiftgauge.data.model_columns import hidden
 from shiftgauge.data.notation.words import listed
 from shiftgauge.data.parse.labels.score_classes import asked_scores
 from shiftgauge.models.user import WrappedModel
@@ -46,6 +47,7 @@ def consulted(study: Study, entries: Sequence[Entry], transform: Any, task: str)
             with notes.about(entry.title):
                 study, model = given_model.consulted(study, entry.model, transform, task)
         found.append(replace(entry, model=model))
+    study = hidden(study, [each.columns for each in entries])
     if len(study.schema.classes) == len(before.classes):
         return study, found
     codes = task_of(study.schema).encode_labels(study.schema, before.classes.tolist())
