@@ -30,6 +30,11 @@ def figures(history):
     return found | {"incidents": [each | {"id": None, "raised_at": None} for each in found["incidents"]]}
 
 
+def lasting_figures(history):
+    """Those that outlast their rows. A backtest of retraining has only the rows that are kept."""
+    return (history if isinstance(history, dict) else figures(history)) | {"retraining": None}
+
+
 def verdicts(history):
     return [window.verdict for window in history.windows]
 

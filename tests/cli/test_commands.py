@@ -43,6 +43,7 @@ def test_every_option_has_a_python_twin_with_its_default(command):
         else:
             assert option.required or option.name in {
                 *ReadOptions.__annotations__,
+                "sources",
                 "as_json",
                 "quiet",
                 "verbose",

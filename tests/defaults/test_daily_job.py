@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 
 import shiftgauge as sg
 from tests.defaults.rows import DAILY, FAST, SCORED, accuracy, carry_on, day, labels, log, rows, total
-from tests.logs import figures
+from tests.logs import figures, lasting_figures
 
 pytestmark = pytest.mark.usefixtures("here")
 SOURCE = rows(300, 0)
@@ -123,7 +123,7 @@ def test_many_rows_with_one_stray_time_cost_the_state_nothing(when, every):
     clean = sg.monitor(
         SOURCE, as_text(pd.concat(days)), labels=labels(pd.concat(days[1:])), **options | {"state": None}
     )
-    assert figures(history) == figures(clean)
+    assert lasting_figures(history) == lasting_figures(clean)
 
 
 def test_a_state_that_began_with_strays_alone_takes_the_real_rows():

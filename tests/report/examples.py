@@ -9,6 +9,7 @@ from shiftgauge.core.estimate import Estimate, MetricEstimate, Scenario
 from shiftgauge.diagnosis.causes.split import Cause
 from shiftgauge.diagnosis.faults.fault import Fault
 from shiftgauge.diagnosis.segments.measure import Segment
+from shiftgauge.metrics.classification import METRICS
 from shiftgauge.results.adaptation import Adaptation, Candidate
 from shiftgauge.results.assessment import Assessment, ClassEstimate
 from shiftgauge.results.audit import Audit
@@ -111,6 +112,7 @@ def ranking(names=("north", "east", "west"), **changes):
         "notes": (),
         "warnings": (),
     }
+    fields["_metric"] = None if "measure" in changes else METRICS["accuracy"]
     return Ranking(**fields | changes)
 
 

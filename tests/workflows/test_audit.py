@@ -151,7 +151,7 @@ def test_repeated_rows_count_once_and_must_agree(sheet):
         (lambda s: s.assign(audit_key=s["audit_key"].str.replace(":50:", ":49:")), "has been edited"),
         (lambda s: s.assign(audit_classes=s["audit_classes"].str.replace("cat", "cow")), "has been edited"),
         (lambda s: s.assign(audit_classes=None), "has been edited"),
-        (lambda s: s.assign(audit_key=s["audit_key"].str.replace("v2:", "v3:")), "newer shiftgauge"),
+        (lambda s: s.assign(audit_key=s["audit_key"].str.replace("v2:", "v4:")), "newer shiftgauge"),
         (lambda s: s.assign(audit_plan=s["audit_plan"].str.upper()), "has been edited"),
         (lambda s: s.drop(columns="audit_plan"), "no column 'audit_plan'"),
         (lambda s: s.assign(true_label=np.sort(s["true_label"])), "'true_label' was sorted without the others"),

@@ -20,7 +20,7 @@ from hypothesis import strategies as st
 import shiftgauge as sg
 from shiftgauge.storage.monitor.database import Database
 from shiftgauge.tasks.classification import task
-from tests.logs import figures, rows, stream, timed, watch
+from tests.logs import figures, lasting_figures, rows, stream, timed, watch
 
 SOURCE, LOG, LABELS = stream([0, 0, 2, 2, 2], "flipped labels", every=160, source_rows=600)
 LOG = timed(LOG, step="9min")
@@ -124,7 +124,7 @@ def test_old_rows_are_forgotten_and_their_figures_stay(here):
     assert LOG["score"][0].tobytes() not in (content := (here / "state/monitor.sqlite").read_bytes())
     assert LOG["score"][799].tobytes() in content
     history = carry_on("state", LOG[::-1], LABELS[:5].assign(y=0))
-    assert figures(history) == one_call("1d")
+    assert lasting_figures(history) == lasting_figures(one_call("1d"))
     assert "480 rows of windows whose rows" in history.warnings[0] and "--keep" in history.warnings[1]
 
 

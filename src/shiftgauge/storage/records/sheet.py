@@ -28,7 +28,9 @@ STRATA = Record(
     },
 )
 AVERAGED_CLASSES = Record(
-    AveragedClasses, {"labelled": Field("labelled", _ZEROS_AND_ONES), "seen": Field("seen", _ZEROS_AND_ONES)}
+    AveragedClasses,
+    {"labelled": Field("labelled", _ZEROS_AND_ONES), "seen": Field("seen", _ZEROS_AND_ONES)},
+    not_stored=["named"],
 )
 CLASSIFICATION_DESIGN = Record(
     AuditDesign,
