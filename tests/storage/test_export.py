@@ -16,6 +16,7 @@ from shiftgauge.core import libraries
 from shiftgauge.data.encode.schema import Column, Schema
 from shiftgauge.data.encode.stream import encode_all
 from shiftgauge.data.encoders.frozen import Encoder
+from shiftgauge.methods.neural.network import scorer_of
 from shiftgauge.methods.predictors import Affine, Clouds, Ensemble, Kernel, Net, Predictor
 from shiftgauge.methods.scaling import fit_basis, fit_scaler, projected_mean
 from shiftgauge.methods.shallow.trees import fit_forest
@@ -78,7 +79,7 @@ def network(name, shape, X, classes=3, **options):
     module = torch.nn.Sequential(body, head(width, classes, (8,)))
     freeze_statistics(module, [torch.tensor(X[:20]).reshape(1, -1, *shape)])
     module[1][-1].weight.data *= 10
-    return Net(architecture, shape, (8,), module)
+    return scorer_of(architecture, shape, (8,), module)
 
 
 def predictors(X, y):
@@ -249,7 +250,7 @@ def test_texts_and_pictures_come_as_the_features_of_a_named_encoder(kind):
     [
         (Net(Architecture("own", module=torch.nn.GRU(1, 1)), (4,), (), None), "your own torch module, GRU"),
         (Net(Architecture("backbone"), (3, 32, 32), (), None), "the fine-tuned encoder maker/encoder"),
-        (Net(Architecture("mlp"), (4,), (), torch.nn.Sequential(torch.nn.GELU())), "a GELU layer"),
+        (Net(Architecture("small_cnn"), (4,), (), torch.nn.Sequential(torch.nn.GELU())), "a GELU layer"),
     ],
 )
 def test_what_cannot_be_exported_is_named_and_the_old_file_stays(scorer, message):

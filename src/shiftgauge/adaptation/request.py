@@ -8,6 +8,7 @@ import numpy as np
 
 from shiftgauge.belief.outputs import Outputs
 from shiftgauge.core.errors import InputError, require_choice
+from shiftgauge.core.libraries import require_extra
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.core.types import Array
 from shiftgauge.methods.base import Learner
@@ -78,6 +79,8 @@ def check_request(method: Any, metric: Any, given: Mapping[str, Any], network: A
         require_choice("method", method, dict.fromkeys(["auto", *METHODS, *NUMBER_METHODS]))
     if fine_tune and (network is not None or not isinstance(method, str)):
         raise InputError("Fine-tuning trains the encoder by a method's name. Leave out network= and estimators.")
+    if fine_tune:
+        require_extra("Fine-tuning", "encoders", "torch")
     if metric in _TRIVIAL:
         raise InputError(
             f"A model that hardly ever changes its prediction has the best {metric}. Use --metric f1 or --cost."

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.libraries import require_torch
 
 if TYPE_CHECKING:
     import torch
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 def check(device: str) -> None:
     """Refuse a device that is unknown, absent or broken, without importing torch for those that always work."""
     if device not in ("auto", "cpu"):
+        require_torch(f"--device {device}")
         resolve(device)
 
 

@@ -27,6 +27,11 @@ def require_extra(purpose: str, extra: str, *modules: str) -> None:
         )
 
 
+def require_torch(purpose: str) -> None:
+    """Refuse what needs torch, if it is not installed."""
+    require_extra(purpose, "torch", "torch")
+
+
 class _SharedSettings:
     """Settings that the first call to start makes, and the last to end undoes, however their threads overlap.
 

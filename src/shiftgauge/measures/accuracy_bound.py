@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.libraries import require_torch
 from shiftgauge.core.seeds import derive
 from shiftgauge.core.types import Array
 from shiftgauge.measures.accuracy import checked_outputs
@@ -47,6 +48,7 @@ def dis2(
         >>> round(dis2(proba, labels, proba), 1)  # 1, less the sampling error of 200 held-out rows a side.
         0.8
     """
+    require_torch("dis2 trains a critic, and")
     from shiftgauge.measures.disagreement import fit_critic
 
     require_probability("delta", delta)

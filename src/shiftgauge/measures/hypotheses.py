@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from shiftgauge.core.errors import InputError, require_choice
+from shiftgauge.core.libraries import require_torch
 from shiftgauge.core.types import Array, Matrix
 
 Score = Callable[[Matrix], Array]
@@ -91,6 +92,7 @@ def _linear_score(problem: BinaryProblem) -> Score:
 
 
 def _network_scores(problems: Sequence[BinaryProblem], hypotheses: Any, device: str) -> list[Score]:
+    require_torch("A network as the hypothesis class")
     from torch import nn
 
     from shiftgauge.methods.base import fit_together

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from shiftgauge.core.libraries import require_torch
 from shiftgauge.measures.samples import Samples, dense, require_count
 
 _EXACT_ROWS = 2000
@@ -48,6 +49,7 @@ def wasserstein(
         require_count("max_rows", max_rows)
         samples = samples.at_most(max_rows, seed)
     if critic is not None:
+        require_torch("A critic")
         from shiftgauge.measures.critic import critic_distances
 
         require_count("steps", steps)

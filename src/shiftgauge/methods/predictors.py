@@ -1,6 +1,6 @@
 """The result of a fit: a frozen map from rows to class probabilities, or to a number.
 
-Every method ends in one of five kinds of scorer, so saving a model needs to know nothing of methods.
+Every method ends in one of six kinds of scorer, so saving a model needs to know nothing of methods.
 """
 
 from __future__ import annotations
@@ -101,9 +101,9 @@ class Forest:
 
 @dataclass(frozen=True, eq=False)
 class Net:
-    """A network of one member, in eval mode: ``module`` is a body and then a head with ``hidden`` layers.
+    """A network that is not ``Dense``, in eval mode: ``module`` is a body and then a head with ``hidden`` layers.
 
-    It is kept on the CPU, where dense layers also predict. Other networks predict by a temporary copy on ``device``.
+    It is kept on the CPU, and predicts by a temporary copy on ``device``.
     """
 
     architecture: Architecture
@@ -116,9 +116,8 @@ class Net:
         import torch
 
         from shiftgauge.training.batches import chunks
-        from shiftgauge.training.layers import runs_in_turn
 
-        device = devices.resolve(self.device if runs_in_turn(self.module) else "cpu")
+        device = devices.resolve(self.device)
         module = self.module if device.type == "cpu" else copy.deepcopy(self.module)
         needs_lock = self.architecture.module is not None or openmp_clashes()
         with (

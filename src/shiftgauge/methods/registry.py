@@ -2,6 +2,7 @@
 
 from importlib import import_module
 
+from shiftgauge.core.libraries import require_torch
 from shiftgauge.core.task import CLASSIFICATION, TaskName
 from shiftgauge.methods.base import Learner
 
@@ -43,4 +44,6 @@ CLASS_NAMES = {kind: name for name, (_, kind) in _CLASSIFIERS.items()}
 def learner_class(name: str, task: TaskName = CLASSIFICATION) -> type[Learner]:
     """The class of the learner called ``name``, for classification or for regression."""
     module, kind = (_CLASSIFIERS if task == CLASSIFICATION else _REGRESSORS)[name]
+    if module.startswith("neural.") or module.endswith(".networks"):
+        require_torch("A network, as for rows of pixels," if name == "network" else f"{kind} is a network, and")
     return getattr(import_module(f"shiftgauge.methods.{module}"), kind)

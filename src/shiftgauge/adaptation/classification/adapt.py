@@ -12,7 +12,6 @@ from shiftgauge.adaptation.classification.candidates import Candidates
 from shiftgauge.adaptation.classification.checks import doubt_of, usable_labels
 from shiftgauge.adaptation.classification.components import ClassComponent, mixture_of
 from shiftgauge.adaptation.classification.decision_rule import DecisionRule, decided, threshold_of
-from shiftgauge.adaptation.classification.fine_tune import fine_tune
 from shiftgauge.adaptation.classification.selection import Selection, UsersModel, select
 from shiftgauge.adaptation.outcome import Outcome
 from shiftgauge.adaptation.request import Request
@@ -133,6 +132,8 @@ def _by_name(candidates: Candidates, rule: DecisionRule, method: str | Learner, 
 
 def _fine_tuned(study: Study, candidates: Candidates, request: Request) -> Outcome:
     """One method trained through the encoder, beside the unadapted candidates on its frozen features."""
+    from shiftgauge.adaptation.classification.fine_tune import fine_tune  # It brings in torch.
+
     comparison = candidates.comparison
     method = "hda" if request.method == "auto" else request.name
     settings = comparison.reference.settings

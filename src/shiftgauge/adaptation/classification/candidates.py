@@ -18,7 +18,7 @@ from shiftgauge.methods.base import Learner
 from shiftgauge.methods.fitting import fit_all
 from shiftgauge.methods.predictors import Predictor
 from shiftgauge.methods.problem import Problem
-from shiftgauge.methods.registry import UNADAPTED, learner_class
+from shiftgauge.methods.registry import learner_class
 from shiftgauge.stats.collapse import has_failed, predicted_shares
 from shiftgauge.stats.cross_fit import CrossFit
 from shiftgauge.stats.folds import FOLDS
@@ -114,13 +114,14 @@ class Candidates:
 
     @cached_property
     def unadapted(self) -> dict[str, Fitted]:
-        """Boosted trees, a linear model and a network."""
+        """The reference's learners; and a network for images or text, or if the user gives one."""
         if self.fitted is not None:
             return self.fitted
-        known = dict(self.comparison.reference.ensemble.members)
-        if self.network is not None:
-            known.pop("network", None)
-        return {name: self.fit(name, learner_class(name), copies=known.get(name), labels=False) for name in UNADAPTED}
+        reference = self.comparison.reference
+        known: dict[str, CrossFit | None] = {**reference.ensemble.members}
+        if self.network is not None or any(column.kind in ("image", "text") for column in reference.schema.columns):
+            known["network"] = None
+        return {name: self.fit(name, learner_class(name), copies=each, labels=False) for name, each in known.items()}
 
     @cached_property
     def plain(self) -> SourceOnly:

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from shiftgauge.core.errors import InputError
+from shiftgauge.core.libraries import require_torch
 from shiftgauge.core.notes import note, warn
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.encode.features import has_offset, to_half
@@ -190,6 +191,7 @@ def _pixels(schema: Schema, table: Table) -> Array:
         if batch.shape[1] > channels:
             batch = (batch * _LUMA[:, None, None]).sum(axis=1, keepdims=True)
         if batch.shape[2:] != (height, width):
+            require_torch("Bringing images to one size")
             import torch
 
             batch = torch.nn.functional.interpolate(

@@ -99,7 +99,7 @@ def choose_encoder(name: PathLike | None, kind: Kind) -> Encoder:
     A hub name keeps to the revision that it had when first used, for as long as the cache is kept.
     """
     name = DEFAULTS[kind] if name is None else os.fspath(name)
-    require_extra(f"Embedding {kind}s", "encoders", "transformers", "PIL")
+    require_extra(f"Embedding {kind}s", "encoders", "transformers", "PIL", "torch")
     revision = None
     if name and (local := Path(name).expanduser()).is_dir():
         name, revision = str(local.resolve()), pretrained.local_revision(local)

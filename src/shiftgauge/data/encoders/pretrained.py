@@ -38,7 +38,7 @@ def local_revision(folder: Path, prefix: str = LOCAL) -> str:
 
 def locate(name: str, revision: str | None = None) -> Path:
     """The folder of exactly this revision. A hub model is downloaded, to a folder named by its commit."""
-    require_extra(f"The encoder {name}", "encoders", "transformers", "PIL")
+    require_extra(f"The encoder {name}", "encoders", "transformers", "PIL", "torch")
     if revision is not None and revision.startswith(tuple(_DIGESTED)):
         if local_revision(Path(name), revision.partition(":")[0] + ":") != revision:
             raise InputError(

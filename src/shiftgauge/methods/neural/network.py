@@ -15,6 +15,7 @@ from shiftgauge.core.libraries import torch_turn
 from shiftgauge.core.seeds import derive, generator
 from shiftgauge.core.types import Array
 from shiftgauge.methods.base import Learner
+from shiftgauge.methods.dense import DENSE_SLOPES, Dense
 from shiftgauge.methods.predictors import Net, Predictor, absent_offset, shaped
 from shiftgauge.methods.problem import Problem
 from shiftgauge.methods.scaling import Scaler
@@ -183,18 +184,29 @@ class _Fit:
         problem = self.problem
         labels = problem.y if problem.labelled is None else np.append(problem.y, problem.labelled[1])
         offset = absent_offset(labels, problem.classes)
-        for_source = for_target = self._frozen(self.objective.finished(), "source")
-        if self.learner.statistics == "target" and "target" in self.rows and has_statistics(for_source.module):
-            for_target = self._frozen(copy.deepcopy(for_source.module), "target")
+        module = self.objective.finished()
+        for_source = for_target = self._frozen(module, "source")
+        if self.learner.statistics == "target" and "target" in self.rows and has_statistics(module):
+            for_target = self._frozen(copy.deepcopy(module), "target")
         # Undoes the prevalences that the source was drawn at.
         source_offset = offset - np.log(self.ratio, dtype=np.float32)
         return Predictor(self.scalers[0], for_source, source_offset), Predictor(self.scalers[1], for_target, offset)
 
-    def _frozen(self, module: nn.Module, stream: str) -> Net:
+    def _frozen(self, module: nn.Module, stream: str) -> Dense | Net:
         for tensor in (*module.parameters(), *module.buffers()):
             tensor.data = tensor.data.clone()  # Frees the stack's memory, which all its members share.
         x = self.rows[stream].x
         rows = generator(self.learner.seed, "statistics").permutation(len(x))[:_STATISTICS_ROWS]
         with devices.lent(module, device := devices.resolve(self.learner.device)):
             freeze_statistics(module, chunks(x, device, rows))
-        return Net(self.architecture, self.shape, self.objective.hidden, module, str(self.learner.device))
+        return scorer_of(self.architecture, self.shape, self.objective.hidden, module, str(self.learner.device))
+
+
+def scorer_of(
+    architecture: Architecture, shape: tuple[int, ...], hidden: tuple[int, ...], module: nn.Module, device: str = "cpu"
+) -> Dense | Net:
+    """A trained module as a scorer. One of dense layers leaves torch here, so it answers alike in every install."""
+    if architecture.name not in DENSE_SLOPES:
+        return Net(architecture, shape, hidden, module, device)
+    state = {name: tensor.numpy() for name, tensor in module.state_dict().items()}
+    return Dense(architecture.name, architecture.options, shape, hidden, state)

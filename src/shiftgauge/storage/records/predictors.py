@@ -6,7 +6,8 @@ import numpy as np
 
 from shiftgauge.core import devices
 from shiftgauge.core.errors import InputError
-from shiftgauge.core.libraries import lightgbm_threads
+from shiftgauge.core.libraries import lightgbm_threads, require_torch
+from shiftgauge.methods.dense import DENSE_SLOPES, Dense
 from shiftgauge.methods.predictors import Affine, Clouds, Forest, Kernel, Net, Predictor, Scorer
 from shiftgauge.methods.scaling import Scaler
 from shiftgauge.methods.transform import ColumnTransform
@@ -49,6 +50,7 @@ NET = Record(
     {"shape": Field("shape", tuple[int, ...]), "hidden": Field("hidden", tuple[int, ...])},
     not_stored=["architecture", "module", "device"],
 )
+DENSE = Record(Dense, {"name": "name", "options": "options", **NET.keys}, not_stored=["state"])
 # The scorers that are arrays alone, by their stored kind.
 _ARRAY_SCORERS: dict[str, Record[Any]] = {"affine": AFFINE, "clouds": CLOUDS, "kernel": KERNEL, "forest": FOREST}
 
@@ -83,6 +85,8 @@ def load_transform(arrays: Arrays) -> ColumnTransform | None:
 
 
 def _dump_scorer(scorer: Scorer) -> tuple[dict[str, Any], Arrays]:
+    if isinstance(scorer, Dense):
+        return {"kind": "net", **DENSE.dump(scorer)}, dict(scorer.state)
     if isinstance(scorer, Net):
         architecture = architecture_record(type(scorer.architecture)).dump(scorer.architecture)
         weights = {name: tensor.detach().cpu().numpy() for name, tensor in scorer.module.state_dict().items()}
@@ -93,6 +97,10 @@ def _dump_scorer(scorer: Scorer) -> tuple[dict[str, Any], Arrays]:
 
 def _load_scorer(settings: dict[str, Any], arrays: Arrays, outputs: int, network: Any, device: str) -> Scorer:
     match settings["kind"]:
+        case "net" if settings["name"] in DENSE_SLOPES:
+            if not (dense := DENSE.load(settings, state=arrays)).has_outputs(outputs):
+                raise ValueError("the saved weights do not fit the network")
+            return dense
         case "net":
             return _load_net(settings, arrays, outputs, network, device)
         case "forest":
@@ -102,6 +110,7 @@ def _load_scorer(settings: dict[str, Any], arrays: Arrays, outputs: int, network
 
 
 def _load_net(settings: dict[str, Any], arrays: Arrays, outputs: int, network: Any, device: str) -> Net:
+    require_torch("This model has a network of convolutions or of your own, which")
     import torch
 
     from shiftgauge.training.loop import seeded

@@ -1,4 +1,4 @@
-"""The built-in networks, layer by layer. The graph has no axis for members."""
+"""The built-in convolutional networks, layer by layer. The graph has no axis for members."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -28,7 +28,7 @@ def _layers(module: nn.Module) -> Iterator[nn.Module]:
     if isinstance(module, nn.Sequential):
         for child in module:
             yield from _layers(child)
-    elif not isinstance(module, nn.Dropout | nn.Flatten | Noise):
+    elif not isinstance(module, nn.Dropout | Noise):
         yield module
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shiftgauge.core.errors import InputError
+from shiftgauge.methods.dense import Dense
 from shiftgauge.methods.predictors import Affine, Clouds, Forest, Kernel, Net, Predictor, Scorer
 from shiftgauge.methods.scaling import _CLIP, Scaler
 from shiftgauge.methods.transform import ColumnTransform
@@ -77,6 +78,13 @@ def _scores(scorer: Scorer, X: Tensor) -> Tensor:
             return (squares * -float(scorer.width)).op("Exp") @ scorer.weight
         case Forest():
             return forest_scores(scorer, X)
+        case Dense():
+            X = X.astype(np.float32)
+            for weight, bias, slope in scorer.layers:
+                X = X @ weight + bias
+                if slope is not None:
+                    X = X.op("LeakyRelu", alpha=float(slope)) if slope else X.op("Relu")
+            return X
         case Net() if scorer.architecture.module is not None:
             raise InputError(
                 f"Cannot export your own torch module, {type(scorer.architecture.module).__name__}. "
