@@ -11,7 +11,7 @@ import pytest
 import shiftgauge as sg
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.encode.stream import encode_all
-from shiftgauge.data.read.formats.parquet import read_arrow_files
+from shiftgauge.data.read.formats.parquet import read_arrow_file
 from shiftgauge.storage.records.schema import dump_schema, load_schema
 from tests.data.frames import assert_same, people, read
 from tests.tables import FAST, FEATURES, X_of, table
@@ -188,6 +188,6 @@ def test_the_pieces_of_a_file_are_no_longer_than_asked_and_hold_every_row(tmp_pa
     number = np.arange(150_001)
     frame = pd.DataFrame({"number": number, "word": pd.Categorical.from_codes(number % 3 - 1, ["a", "b"])})
     getattr(frame, f"to_{kind}")(tmp_path / "rows")
-    pieces = list(read_arrow_files(tmp_path / "rows", kind, rows))
+    pieces = list(read_arrow_file(tmp_path / "rows", "rows", kind, rows))
     assert max(map(len, pieces)) <= rows
     pd.testing.assert_frame_equal(pd.concat([pd.DataFrame(each.columns) for each in pieces], ignore_index=True), frame)

@@ -8,6 +8,7 @@ from scipy.special import ndtri
 
 from shiftgauge.belief.reference import Reference
 from shiftgauge.core.estimate import Estimate
+from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import LabelledDomain, weights_of
@@ -92,6 +93,11 @@ class ModelOnSource:
     scorer: Scorer
     scores: SourceScores
     class_figures: Array
+
+    @cached_property
+    def expected_on_held(self) -> Array:
+        """The labels that the belief expects of the held-out rows."""
+        return self.stacker.expected_on_source(generator(self.reference.settings.seed, "source"))
 
 
 def measure_source(

@@ -168,9 +168,9 @@ MEASURED = _group(
         "--metric",
         "NAME[=TOLERANCE]",
         "What the verdict is about: accuracy (the default), balanced_accuracy, precision, recall, specificity, f1, "
-        "roc_auc, average_precision, log_loss, brier, calibration_error, observed_expected, label_rate or cost. "
-        "For a number: mae (the default), rmse, r2, bias, label_mean or mape. Repeatable: all must hold, and the first "
-        "leads. A floor or ceiling goes in quotes: 'recall>=0.8', 'mae<=12'.",
+        "roc_auc, average_precision, gini, ks, lift, log_loss, brier, calibration_error, observed_expected, "
+        "label_rate or cost. For a number: mae (the default), rmse, r2, bias, label_mean or mape. Repeatable: all must "
+        "hold, and the first leads. A floor or ceiling goes in quotes: 'recall>=0.8', 'mae<=12'.",
     ),
     (
         "tolerance",

@@ -1,11 +1,14 @@
 """Writing files and folders so that a failure leaves the old one, whole, and nothing else."""
 
+import glob
 import os
+import re
 import shutil
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import TypeAlias
 
@@ -16,7 +19,18 @@ MODEL_FILES = ("model.json", "arrays.safetensors")
 # A monitor's database, and the application id in its header.
 STATE_FILE = "monitor.sqlite"
 STATE_MARK = b"sgmo"
+_TEXT_TABLE = re.compile(r"\.(csv|tsv|jsonl|ndjson|json)(\.(gz|bz2|xz))?$", re.IGNORECASE)
 _STANDARD_OUTPUT = ("-", "/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
+
+
+def is_pattern(path: Path) -> bool:
+    """Whether a path has wildcards, and is no file's very name."""
+    return glob.has_magic(str(path)) and not os.path.lexists(path)
+
+
+def is_text_table(name: PathLike) -> bool:
+    """Whether a file in a folder counts as a part of a table, by its name."""
+    return _TEXT_TABLE.search(os.fspath(name)) is not None
 
 
 def is_standard_output(path: PathLike | None) -> bool:
@@ -59,7 +73,9 @@ def check_output(path: PathLike, inputs: Iterable[object] = (), *, folder: bool 
 
 
 def _would_alter(path: Path, given: Path) -> bool:
-    """Whether the path is an input, holds it, or is in it already. A new file would join a model, or Parquet parts."""
+    """Whether the path is an input, holds it, or is in it already. A new file would join a model, or a table's parts."""
+    if is_pattern(given):
+        return _matches(path.absolute(), given.absolute())
     if not os.path.exists(given):  # noqa: PTH110 - Path.exists raises for text that is too long to be a name.
         return given.resolve() == path.resolve() if len(given.name) < 256 else False
     if path.exists() and any(path.samefile(each) for each in (given, *given.resolve().parents)):
@@ -71,8 +87,19 @@ def _would_alter(path: Path, given: Path) -> bool:
     return inside and (
         path.exists()
         or (given / MODEL_FILES[0]).exists()
-        or (path.suffix == ".parquet" and any(given.rglob("*.parquet")))
+        or (_is_part(path) and any(_is_part(each) and each.name != "metadata.csv" for each in given.rglob("*")))
     )
+
+
+def _is_part(path: Path) -> bool:
+    return path.suffix == ".parquet" or is_text_table(path)
+
+
+def _matches(path: Path, pattern: Path) -> bool:
+    """Whether a pattern would take in a file, by its own name or by a folder's."""
+    if "**" in pattern.parts:
+        return fnmatch(str(path), str(pattern).replace(f"**{os.sep}", "*"))
+    return any(each.match(str(pattern)) for each in (path, *(path.parents if _is_part(path) else ())))
 
 
 @contextmanager

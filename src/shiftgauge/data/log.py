@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -30,10 +29,11 @@ from shiftgauge.data.parse.roles import Roles
 from shiftgauge.data.parse.spelling import Spelling
 from shiftgauge.data.parse.timestamps import Timestamps, read_timestamps
 from shiftgauge.data.parse.vectors import flat_vectors
-from shiftgauge.data.read.formats.parquet import has_row_order
 from shiftgauge.data.read.inputs import held, is_path, pieces_if_any
+from shiftgauge.data.read.locations import Location
 from shiftgauge.data.read.matching import without_padding
 from shiftgauge.data.read.options import ReadOptions
+from shiftgauge.data.read.parts import has_row_order
 from shiftgauge.data.read.strays import without_blank_rows
 from shiftgauge.data.read.table import BadLines, EmptyInput, Expected, Table, from_frame
 
@@ -44,9 +44,9 @@ _REMEMBERED_CELLS = 4_000_000
 
 
 def held_log(given: Any) -> Any:
-    """A log in a form that can be read more than once."""
+    """A log in a form that can be read more than once. A folder is listed once, so each pass has the same files."""
     try:
-        return held(given)
+        return Location.of(given) if is_path(given) else held(given)
     except EmptyInput:
         return Table("The log")
 
@@ -89,9 +89,14 @@ class Log:
         return rows.index if isinstance(rows, pd.DataFrame | pd.Series | Table) else None
 
     @property
+    def has_parts(self) -> bool:
+        """Whether it is a folder of files, or a pattern."""
+        return is_path(self._given) and self._given.contents.kind == "parts"
+
+    @property
     def has_row_order(self) -> bool:
         """Whether a row that stands later was written later."""
-        return not is_path(self._given) or has_row_order(Path(self._given).expanduser())
+        return not is_path(self._given) or has_row_order(self._given)
 
     def _take_as_empty(self, table: Table, name: str) -> None:
         if name not in self._absent:

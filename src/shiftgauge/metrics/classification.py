@@ -11,6 +11,8 @@ from shiftgauge.metrics.counts import SoftCounts, ratio
 from shiftgauge.metrics.metric import Metric
 
 COST_TITLE = "Cost per row"
+# The share of the rows, from the highest score down, that the lift is of.
+TOP_SHARE = 0.1
 
 
 def class_shares(counts: SoftCounts) -> Array:
@@ -62,6 +64,32 @@ def _average_precision(counts: SoftCounts) -> Array:
     return counts.over_classes(counts.ranked[1], counts.averaged.labelled)
 
 
+def _gini(counts: SoftCounts) -> Array:
+    return 2 * _roc_auc(counts) - 1
+
+
+def _ks(counts: SoftCounts) -> Array:
+    """The largest gap between the distribution functions of the positive rows' scores and of the others'."""
+    flagged, found = counts.positive_gains
+    own = counts.support[:, counts.positive]
+    share = ratio(own, counts.total)
+    beyond_chance = found - share[:, None].astype(found.dtype) * flagged.astype(found.dtype)
+    return ratio(np.abs(beyond_chance).max(axis=1), own * (1 - share))
+
+
+def _lift(counts: SoftCounts) -> Array:
+    """The label rate of the top rows over that of all. Rows that tie at the cut count in part."""
+    flagged, found = counts.positive_gains
+    top, labellings = TOP_SHARE * flagged[:, -1], np.arange(max(len(flagged), len(found)))
+    last = np.argmax(flagged >= top[:, None], axis=1)
+    (rows_before, rows), (found_before, found_to) = (
+        (np.where(last > 0, each[labellings % len(each), last - 1], 0), each[labellings % len(each), last])
+        for each in (flagged, found)
+    )
+    in_top = found_before + (found_to - found_before) * ratio(top - rows_before, rows - rows_before)
+    return ratio(in_top, TOP_SHARE * counts.support[:, counts.positive])
+
+
 def _log_loss(counts: SoftCounts) -> Array:
     scores = counts.predictions.scores
     assert scores is not None
@@ -103,9 +131,9 @@ def cost_metric(costs: Array) -> Metric:
 
 def undefined_without(present: Array, positive: int | None) -> list[str]:
     """The metrics that mean nothing on rows which have only the ``present`` classes."""
-    names = ["balanced_accuracy", "roc_auc"] if present.sum() < 2 else []
+    names = ["balanced_accuracy", "roc_auc", "gini", "ks"] if present.sum() < 2 else []
     if positive is not None and not present[positive]:
-        names += ["recall", "roc_auc", "average_precision"]
+        names += ["recall", "roc_auc", "average_precision", "gini", "ks", "lift"]
     elif present.sum() < 2:
         names += ["specificity"]
     return list(dict.fromkeys(names))
@@ -144,6 +172,17 @@ METRICS = {
         ),
         Metric(
             "label_rate", "Label rate", _label_rate, "nothing", ideal="source", is_proportion=True, needs_positive=True
+        ),
+        Metric("gini", "Gini", _gini, "scores", limits=(-1.0, 1.0), needs_positive=True),
+        Metric("ks", "KS", _ks, "scores", needs_positive=True),
+        Metric(
+            "lift",
+            f"Lift in the top {TOP_SHARE:.0%}",
+            _lift,
+            "scores",
+            in_points=False,
+            limits=(0.0, 1 / TOP_SHARE),
+            needs_positive=True,
         ),
     )
 }

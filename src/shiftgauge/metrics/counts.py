@@ -88,14 +88,23 @@ class SoftCounts:
         return ratio(losses, self.support.sum(axis=1))
 
     @cached_property
+    def positive_gains(self) -> tuple[Array, Array]:
+        """``gains`` for the positive class."""
+        assert self.positive is not None
+        return self.gains(self.positive)
+
+    def gains(self, code: int) -> tuple[Array, Array]:
+        """From a class's highest score down to each other one: the weight of all rows, and of that class's rows."""
+        order, ends = self.predictions.ranking(code)
+        found = np.cumsum(np.take(self.mass[:, code], order, axis=1), axis=1)
+        return np.cumsum(self.weights[:, order], axis=1)[:, ends], found if len(ends) == len(order) else found[:, ends]
+
+    @cached_property
     def ranked(self) -> tuple[Array, Array]:
         """Each class's area under its ROC curve, and its average precision. Classes that do not count get 0."""
         area, precision = np.zeros(self.support.shape), np.zeros(self.support.shape)
         for code in range(self.labels.shape[1]) if self.positive is None else [self.positive]:
-            order, ends = self.predictions.ranking(code)
-            flagged = np.cumsum(self.weights[:, order], axis=1)[:, ends]
-            found = np.cumsum(np.take(self.mass[:, code], order, axis=1), axis=1)
-            found = found if len(ends) == len(order) else found[:, ends]
+            flagged, found = self.gains(code) if self.positive is None else self.positive_gains
             step = np.diff(found, axis=1, prepend=found.dtype.type(0))
             own = self.support[:, code]
             # The weight of the rows that score less than each run of ties, and half of the run's own.

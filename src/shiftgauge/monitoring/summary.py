@@ -7,6 +7,7 @@ from shiftgauge.core.types import Array
 from shiftgauge.diagnosis.faults.fault import Doubt, Fault
 from shiftgauge.diagnosis.novelty_bound import NoveltyBound
 from shiftgauge.diagnosis.parts import Part
+from shiftgauge.diagnosis.risk.review import RiskReview
 from shiftgauge.diagnosis.segments.measure import Segment
 from shiftgauge.stats.faults.search import Gain, Word
 
@@ -64,6 +65,7 @@ class WindowDiagnosis:
     Attributes:
         asked: that metric's name, and the columns that ``by`` is of.
         whole: the metric on all the rows that the segments are of, as those have it.
+        risk: None if an earlier release examined the window.
     """
 
     asked: tuple[str, list[str]]
@@ -72,6 +74,7 @@ class WindowDiagnosis:
     whole: float
     segments: Sequence[Segment]
     by: Sequence[Segment]
+    risk: RiskReview | None = None
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from shiftgauge.report import (
     guard_words,
     history_words,
     ranking_words,
+    risk_words,
     timeline,
     unsourced_words,
     words,
@@ -65,7 +66,7 @@ def _render(result: Reportable) -> str:
     templates.globals.update(words=words, charts=charts, history_words=history_words, timeline=timeline)
     templates.globals.update(diagnosis_words=diagnosis_words, example_rows=example_rows, picture_of=picture_of)
     templates.globals.update(adaptation_words=adaptation_words, ranking_words=ranking_words, guard_words=guard_words)
-    templates.globals.update(comparison_words=comparison_words, unsourced_words=unsourced_words)
+    templates.globals.update(comparison_words=comparison_words, unsourced_words=unsourced_words, risk_words=risk_words)
     templates.filters.update(percent=words.percent, name=_name, position=_position, flags=_flags, whole=_whole)
     if isinstance(result, Ranking):
         return templates.get_template("ranking.html").render(r=result)

@@ -22,6 +22,7 @@ from shiftgauge.results.base import Reportable
 if TYPE_CHECKING:
     from shiftgauge.diagnosis.causes.split import Cause
     from shiftgauge.diagnosis.faults.fault import Fault
+    from shiftgauge.diagnosis.risk.review import RiskReview
     from shiftgauge.diagnosis.segments.bias import SegmentBias
     from shiftgauge.diagnosis.segments.measure import Segment
 
@@ -86,6 +87,7 @@ class Assessment(Reportable):
     causes: tuple["Cause", ...] = ()
     segments: tuple["Segment", ...] = ()
     by: tuple["Segment", ...] = ()
+    risk: "RiskReview | None" = field(default=None, repr=False)
     moved: dict[str, float] = field(default_factory=dict)
     unfamiliar_share: float = 0.0
     unfamiliar_rows: Array = field(default_factory=lambda: np.zeros(0, int), repr=False)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from shiftgauge.belief.guards import Guard, GuardVerdict
     from shiftgauge.diagnosis.causes.split import Cause
     from shiftgauge.diagnosis.faults.fault import Fault
+    from shiftgauge.diagnosis.risk.review import RiskReview
     from shiftgauge.diagnosis.segments.measure import Segment
 
 _FIGURES = "source", "estimate", "low", "high", "drop", "forecast", "forecast_low", "forecast_high", "realised"
@@ -67,6 +68,7 @@ class Window:
     model_number: int = 0
     pooled_rows: int | None = None
     said: tuple[Statement, ...] = ()
+    risk: "RiskReview | None" = field(default=None, repr=False)
 
 
 @dataclass(frozen=True)

@@ -282,6 +282,7 @@ def assess(
             causes=diagnosis.causes,
             segments=diagnosis.segments,
             by=diagnosis.by,
+            risk=diagnosis.risk,
             moved=moved_columns(rows),
             unfamiliar_share=novelty.share,
             unfamiliar_rows=np.flatnonzero(novelty.unfamiliar),

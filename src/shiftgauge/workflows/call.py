@@ -10,6 +10,7 @@ import numpy as np
 
 from shiftgauge.core import libraries, notes, parallel, progress
 from shiftgauge.core.outputs import PathLike
+from shiftgauge.data.read.locations import Location
 from shiftgauge.models import named
 from shiftgauge.storage.model.model import Model
 from shiftgauge.storage.outputs import check_file_output
@@ -46,7 +47,7 @@ def paths_in(*inputs: Any) -> tuple[Path, ...]:
         if named.is_import(given):
             paths += paths_in(named.file_of(given))
         elif isinstance(given, str | os.PathLike):
-            paths.append(Path(given).expanduser().absolute())
+            paths.append(Path(Location.of(given)).absolute())
         elif isinstance(given, Model):
             paths += given._folders
         elif isinstance(given, Mapping | list | tuple) and len(given) <= _MOST_SOURCES:
@@ -57,6 +58,6 @@ def paths_in(*inputs: Any) -> tuple[Path, ...]:
 
 def _may_name_files(part: Any) -> bool:
     """Whether an entry of a list may be a path or a pair that holds one, and not a row or a text."""
-    return isinstance(part, tuple | os.PathLike) or (
-        isinstance(part, str) and os.path.lexists(Path(part).expanduser() if part.startswith("~/") else part)
-    )
+    if not isinstance(part, str):
+        return isinstance(part, tuple | os.PathLike)
+    return os.path.lexists(os.path.expanduser(part)) or ("*" in part and " " not in part)  # noqa: PTH111

@@ -1,6 +1,7 @@
 """Opening a path: which reader takes it, and what to say when none can."""
 
 import bz2
+import glob
 import gzip
 import io
 import json
@@ -14,12 +15,12 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from shiftgauge.core.errors import InputError, did_you_mean
+from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import note
+from shiftgauge.core.outputs import is_pattern
 from shiftgauge.data.notation.words import as_text, listed
 from shiftgauge.data.read.formats import arrayfiles
 from shiftgauge.data.read.formats.arff import read_arff
@@ -27,7 +28,7 @@ from shiftgauge.data.read.formats.delimited import read_delimited
 from shiftgauge.data.read.formats.grid import is_named, known_names, read_grid
 from shiftgauge.data.read.formats.image_labels import FILE_NAME, METADATA, labels_in_table
 from shiftgauge.data.read.formats.images import IMAGE, LABEL, has_class_folders, is_image_source, read_images
-from shiftgauge.data.read.formats.parquet import PARQUET, is_delta_table, parquet_parts, read_arrow_files
+from shiftgauge.data.read.formats.parquet import PARQUET, read_arrow_file
 from shiftgauge.data.read.limits import check_table, check_unpacked
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.data.read.table import BadLines, EmptyInput, Expected, Table, as_position, from_frame, match_names
@@ -40,60 +41,45 @@ _DAMAGE = (OSError, EOFError, ValueError, zipfile.BadZipFile, zlib.error, lzma.L
 
 
 def stem(path: Path) -> str:
-    """A file's name without its format and compression."""
+    """A file's name without its format and compression. A pattern goes by its folder's."""
+    if is_pattern(path):
+        return next(level for level in reversed(path.absolute().parts) if not glob.has_magic(level))
     return Path(path.stem).stem if path.suffix.lower() in _COMPRESSED else path.stem or path.resolve().name
 
 
-def read_file(path: Path, expected: Expected, reading: ReadOptions, rows: int | None) -> Iterator[Table]:
-    """A file in pieces. With ``rows``, formats that can be are read about that many rows at a time."""
+def read_file(path: Path, where: str, expected: Expected, reading: ReadOptions, rows: int | None) -> Iterator[Table]:
+    """A file or a folder of images in pieces, of about so many ``rows`` where its format allows. ``where`` names it."""
     suffix = (Path(path.stem) if path.suffix.lower() in _COMPRESSED else path).suffix.lower()
-    with _explained(path, reading):
-        if not path.exists():
-            near = did_you_mean(path.name, (p.name for p in path.parent.glob("*")))
-            raise InputError(f"There is no file {path}.{near or ' Check the path.'}")
+    with explained(where, reading):
         if suffix in PICKLES:
             raise InputError(
-                f"{path} is a pickle, which could run code and is never loaded. Save the data as Parquet, CSV or .npz."
+                f"{where} is a pickle, which could run code and is never loaded. Save the data as Parquet, CSV or .npz."
             )
         if path.is_file() and not path.stat().st_size:
-            raise EmptyInput(f"{path} is empty. Check the path.")
-        if suffix in PARQUET or is_delta_table(path):
-            yield from read_arrow_files(path, "parquet", rows)
+            raise EmptyInput(f"{where} is empty. Check the path.")
+        if suffix in PARQUET:
+            yield from read_arrow_file(path, where, "parquet", rows)
         elif is_image_source(path):
             yield _read_image_folder(path, expected, reading)
-        elif path.is_dir():
-            if not parquet_parts(path):
-                raise EmptyInput(f"{path} is a folder with no images or Parquet parts in it. Name a file.")
-            yield from read_arrow_files(path, "parquet", rows)
         elif suffix == ".zip":
-            yield from _zip(path, expected, reading)
+            yield from _zip(path, where, expected, reading)
         elif suffix in (".feather", ".arrow"):
-            yield from read_arrow_files(path, "feather", rows)
+            yield from read_arrow_file(path, where, "feather", rows)
         elif suffix in (".npz", ".npy"):
-            yield arrayfiles.read_numpy(path, expected)
+            yield arrayfiles.read_numpy(path, where, expected)
         elif suffix == ".mat":
-            yield arrayfiles.read_matlab(path, expected)
+            yield arrayfiles.read_matlab(path, where, expected)
         elif suffix in _SPREADSHEETS:
-            yield from _spreadsheet(path, expected, reading)
+            yield from _spreadsheet(path, where, expected, reading)
         else:
             opened = _COMPRESSED.get(path.suffix.lower(), open)
             with opened(path, "rt", encoding=reading.get("encoding") or _UTF8) as stream:
-                yield from _text(stream, suffix, str(path), expected, reading)
-
-
-def joined(pieces: list[Table]) -> Table:
-    """One table from the pieces of a file."""
-    if len(pieces) == 1:
-        return pieces[0]
-    frame = pd.concat([pd.DataFrame(piece.columns, copy=False) for piece in pieces], ignore_index=True)
-    lines = None if pieces[0].lines is None else np.concatenate([np.asarray(piece.lines) for piece in pieces])
-    names = {name for piece in pieces for name in piece.padded}
-    padded = {name: pd.concat([(p.columns | p.padded)[name] for p in pieces], ignore_index=True) for name in names}
-    return replace(pieces[0], columns=dict(frame.items()), padded=padded, lines=lines, index=None)
+                yield from _text(stream, suffix, where, expected, reading)
 
 
 @contextmanager
-def _explained(path: Path, reading: ReadOptions) -> Iterator[None]:
+def explained(where: str, reading: ReadOptions) -> Iterator[None]:
+    """Turn what a damaged file makes a library raise into a message."""
     from python_calamine import CalamineError
 
     try:
@@ -102,17 +88,17 @@ def _explained(path: Path, reading: ReadOptions) -> Iterator[None]:
         raise
     except UnicodeError as error:
         if getattr(error, "reason", "") == "unexpected end of data":
-            raise InputError(f"{path} ends in the middle of a character. Run this again once it is whole.") from None
+            raise InputError(f"{where} ends in the middle of a character. Run this again once it is whole.") from None
         raise InputError(
-            f"{path} is not {reading.get('encoding') or 'UTF-8'} text. Pass --encoding with the one it has "
+            f"{where} is not {reading.get('encoding') or 'UTF-8'} text. Pass --encoding with the one it has "
             "(Windows programs often write cp1252 or utf-16) if every file has it, or save it again as UTF-8."
         ) from None
     except (*_DAMAGE, CalamineError) as error:
         if "allow_pickle" in str(error):
-            raise InputError(f"{path} holds pickled objects, which are never loaded. Save plain arrays.") from None
+            raise InputError(f"{where} holds pickled objects, which are never loaded. Save plain arrays.") from None
         reason = str(getattr(error, "strerror", None) or error).partition("\n")[0][:200].rstrip(".")
         raise InputError(
-            f"Cannot read {path}: {reason}. Check that it is whole, and of the format that its name says."
+            f"Cannot read {where}: {reason}. Check that it is whole, and of the format that its name says."
         ) from error
 
 
@@ -121,7 +107,11 @@ def _read_image_folder(path: Path, expected: Expected, reading: ReadOptions) -> 
     table = None
     if expected.labelled and (path / METADATA).is_file() and isinstance(expected.label, str):
         options: Any = {name: value for name, value in reading.items() if name != "header"}
-        table = next(iter(read_file(path / METADATA, Expected((FILE_NAME,), expected.label), options, None)))
+        table = next(
+            iter(
+                read_file(path / METADATA, str(path / METADATA), Expected((FILE_NAME,), expected.label), options, None)
+            )
+        )
     if table is None or (expected.label == LABEL and has_class_folders(path)):
         frame = read_images(path, expected.labelled)
         return replace(from_frame(frame[[IMAGE]], str(path)), labels=frame.get(LABEL))
@@ -131,14 +121,14 @@ def _read_image_folder(path: Path, expected: Expected, reading: ReadOptions) -> 
     return replace(from_frame(frame, str(path)), labels=labels_in_table(table, expected.label, path, frame[IMAGE]))
 
 
-def _zip(path: Path, expected: Expected, reading: ReadOptions) -> Iterator[Table]:
+def _zip(path: Path, where: str, expected: Expected, reading: ReadOptions) -> Iterator[Table]:
     with zipfile.ZipFile(path) as archive:
         members = [m for m in archive.infolist() if not m.is_dir() and not m.filename.startswith("__MACOSX")]
         if len(members) != 1 or members[0].flag_bits & 1:
-            raise InputError(f"{path} must hold images, or one table with no password. Unpack it first.")
-        check_unpacked(str(path), members[0].file_size)
+            raise InputError(f"{where} must hold images, or one table with no password. Unpack it first.")
+        check_unpacked(where, members[0].file_size)
         with io.TextIOWrapper(archive.open(members[0]), reading.get("encoding") or _UTF8) as stream:
-            yield from _text(stream, Path(members[0].filename).suffix.lower(), str(path), expected, reading)
+            yield from _text(stream, Path(members[0].filename).suffix.lower(), where, expected, reading)
 
 
 def _text(text: IO[str], suffix: str, where: str, expected: Expected, reading: ReadOptions) -> Iterator[Table]:
@@ -191,12 +181,12 @@ def _json(lines: Iterator[str], one_list: bool, where: str, expected: Expected) 
         raise EmptyInput(f"{where} is empty. Check the path.")
 
 
-def _spreadsheet(path: Path, expected: Expected, reading: ReadOptions) -> Iterator[Table]:
+def _spreadsheet(path: Path, where: str, expected: Expected, reading: ReadOptions) -> Iterator[Table]:
     from python_calamine import CalamineWorkbook
 
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
-            check_unpacked(str(path), sum(member.file_size for member in archive.infolist()))
+            check_unpacked(where, sum(member.file_size for member in archive.infolist()))
     book = CalamineWorkbook.from_path(str(path))
     names, wanted = book.sheet_names, reading.get("sheet")
     if wanted is None:
@@ -208,7 +198,7 @@ def _spreadsheet(path: Path, expected: Expected, reading: ReadOptions) -> Iterat
             or names[:1]
         )
         if len(filled) > 1:
-            raise InputError(f"{path} has the sheets {listed(filled)}. Choose one with --sheet.")
+            raise InputError(f"{where} has the sheets {listed(filled)}. Choose one with --sheet.")
         name = filled[0]
     elif found := match_names([str(wanted)], names):
         name = found[str(wanted)]
@@ -216,10 +206,10 @@ def _spreadsheet(path: Path, expected: Expected, reading: ReadOptions) -> Iterat
         name = names[position]
     elif len(names) == 1:
         name = names[0]
-        note(f"{path} has no sheet {wanted!r}; read its only sheet, {name!r}.")
+        note(f"{where} has no sheet {wanted!r}; read its only sheet, {name!r}.")
     else:
-        raise InputError(f"{path} has no sheet {wanted!r}. Pass --sheet with one of {listed(names, 12)}.")
+        raise InputError(f"{where} has no sheet {wanted!r}. Pass --sheet with one of {listed(names, 12)}.")
     sheet = book.get_sheet_by_name(name)
     top = sheet.start[0] + 1 if sheet.start else 1
     rows = ((i, [as_text(cell) for cell in row]) for i, row in enumerate(sheet.to_python(), top))
-    yield from read_grid(rows, str(path), expected, reading.get("header"))
+    yield from read_grid(rows, where, expected, reading.get("header"))

@@ -10,17 +10,19 @@ import numpy as np
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import note
-from shiftgauge.data.read.files import joined, read_file, stem
+from shiftgauge.data.read.files import stem
 from shiftgauge.data.read.formats.arrow import fetched, is_stream
 from shiftgauge.data.read.formats.datasets import are_inputs, gathered, is_dataset, rows_and_labels
 from shiftgauge.data.read.formats.objects import from_object, label_series
+from shiftgauge.data.read.locations import Location
 from shiftgauge.data.read.options import ReadOptions
+from shiftgauge.data.read.parts import joined, read_location
 from shiftgauge.data.read.strays import without_blank_rows
 from shiftgauge.data.read.table import EmptyInput, Expected, Table
 
 
 def is_path(given: object) -> bool:
-    """Whether an input names a file or folder."""
+    """Whether an input names a file, a folder, a pattern or a URL."""
     return isinstance(given, str | os.PathLike)
 
 
@@ -29,7 +31,7 @@ def named_sources(sources: Any) -> dict[str, Any]:
     if isinstance(sources, Mapping):
         named = {str(name): source for name, source in sources.items()}
     elif isinstance(sources, list | tuple) and all(map(is_path, sources)):
-        named = dict(zip(_path_names([Path(source) for source in sources]), sources, strict=True))
+        named = dict(zip(_path_names([Path(Location.of(source)) for source in sources]), sources, strict=True))
     elif isinstance(sources, list) and all(map(_is_whole_source, sources)):
         named = {f"source {i}": source for i, source in enumerate(sources, 1)}
     elif isinstance(sources, list) and len(sources) == 2 and np.ndim(sources[1]) == 1:
@@ -43,7 +45,7 @@ def named_sources(sources: Any) -> dict[str, Any]:
 
 def name_of(given: object, role: str) -> str:
     """A file's stem, or the role of data that has no name."""
-    return stem(Path(given)) if isinstance(given, str | os.PathLike) else role
+    return stem(Path(Location.of(given))) if isinstance(given, str | os.PathLike) else role
 
 
 def _path_names(paths: list[Path]) -> list[str]:
@@ -84,7 +86,7 @@ def pieces(
         table = load(given, where, expected, reading)
         yield replace(table, labels=label_series(labels, len(table), table.where))
     elif is_path(given):
-        yield from read_file(Path(given).expanduser(), expected, reading, rows)
+        yield from read_location(Location.of(given), expected, reading, rows)
     else:
         yield from_object(given, where)
 
@@ -94,9 +96,13 @@ def pieces_if_any(given: Any, where: str, expected: Expected, reading: ReadOptio
     try:
         yield from filter(len, map(without_blank_rows, pieces(given, where, expected, reading, rows)))
     except EmptyInput:
-        note(f"{given if is_path(given) else where} holds no rows.")
+        note(f"{_shown(given, where)} holds no rows.")
 
 
 def load(given: Any, where: str, expected: Expected, reading: ReadOptions) -> Table:
     """A whole input, without its blank rows."""
-    return without_blank_rows(joined(list(pieces(given, where, expected, reading))), noted=True)
+    return without_blank_rows(joined(list(pieces(given, where, expected, reading)), _shown(given, where)), noted=True)
+
+
+def _shown(given: Any, where: str) -> str:
+    return Location.of(given).name if is_path(given) else where

@@ -22,6 +22,10 @@ class EmptyInput(InputError):
     """An input holds nothing, not even the names of columns."""
 
 
+class MissingInput(InputError):
+    """There is nothing at a path or URL."""
+
+
 @dataclass(eq=False)
 class BadLines:
     """The lines of a text file that cannot be read. The first is refused, unless they are to be ``skipped``.

@@ -1,36 +1,35 @@
-"""The metric for each value of a column that the user names."""
+"""The rows of each value of a column that the user names."""
+
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from shiftgauge.core import notes
 from shiftgauge.core.types import Array, Matrix
-from shiftgauge.data.domain import Domain
 from shiftgauge.data.encode.schema import Column
 from shiftgauge.data.notation.words import counted, tidy
 from shiftgauge.data.parse.cells import Cells
 from shiftgauge.data.parse.literals import literals_in
 from shiftgauge.diagnosis.segments.conditions import partition
-from shiftgauge.diagnosis.segments.measure import Segment, SegmentScorer
 
 MOST_VALUES = 100
 
 
-def by_feature(column: Column, segments: SegmentScorer, whole: Domain) -> tuple[Segment, ...]:
-    """A segment for each of its values on the target, or for each fifth of its numbers."""
-    return _by_features(column, segments.source.X, whole.X, segments, whole)
+class Group(NamedTuple):
+    """One value of a column, with the masks of its rows among the reference's held-out rows and in the target."""
+
+    rule: str
+    source: Array
+    target: Array
 
 
-def _by_features(
-    column: Column, source: Matrix, target: Matrix, segments: SegmentScorer, whole: Domain
-) -> tuple[Segment, ...]:
-    return tuple(
-        _segment(each.text, each.holds(source), each.holds(target), segments, whole)
-        for each in partition(column, target)
-    )
+def by_feature(column: Column, source: Matrix, target: Matrix) -> list[Group]:
+    """A group for each of its values on the target, or for each fifth of its numbers."""
+    return [Group(each.text, each.holds(source), each.holds(target)) for each in partition(column, target)]
 
 
-def by_cells(source: pd.Series, target: pd.Series, segments: SegmentScorer, whole: Domain) -> tuple[Segment, ...]:
+def by_cells(source: pd.Series, target: pd.Series) -> list[Group]:
     """The same for a column that is no feature. Without fractions it holds categories, the commonest first."""
     numbers = [
         pd.to_numeric(each, errors="coerce").to_numpy(np.float32, na_value=np.nan)[:, None] for each in (source, target)
@@ -38,7 +37,7 @@ def by_cells(source: pd.Series, target: pd.Series, segments: SegmentScorer, whol
     literals = literals_in(target)
     fractions = np.isfinite(numbers[1]).sum() == target.count() and np.nansum(numbers[1] % 1)
     if target.dtype.kind != "M" and fractions and not literals:
-        return _by_features(Column(str(target.name), "number", slice(0, 1)), numbers[0], numbers[1], segments, whole)
+        return by_feature(Column(str(target.name), "number", slice(0, 1)), numbers[0], numbers[1])
     name = str(target.name)
     cells = Cells(pd.concat([target.astype(object), source.astype(object)]), literals)
     keys = pd.factorize(np.array(cells.keys, object))[0]
@@ -49,12 +48,8 @@ def by_cells(source: pd.Series, target: pd.Series, segments: SegmentScorer, whol
     found = []
     for key in np.argsort(-counts, kind="stable")[: min(MOST_VALUES, np.count_nonzero(counts))].tolist():
         rule = f"{name} = {tidy(cells.texts[first[key]])}" if cells.keys[first[key]] else f"{name} is missing"
-        found.append(_segment(rule, ours == key, theirs == key, segments, whole))
-    return tuple(found)
-
-
-def _segment(rule: str, ours: Array, theirs: Array, segments: SegmentScorer, whole: Domain) -> Segment:
-    return segments.segment(rule, "by", ours, theirs[segments.draws.positions]).of_rows(theirs, whole)
+        found.append(Group(rule, ours == key, theirs == key))
+    return found
 
 
 def _note_of_rest(count: int, name: str) -> None:

@@ -24,7 +24,7 @@ class Configuration:
         objections: clauses that forbid a verdict to keep the model.
         source_mark: a hash of the source's rows.
         zone, origin: the calendar's, once a row with a time has come.
-        logs: the length and hash of each log that was taken.
+        logs: the length and hash of each log that was taken, and of each of its files.
         unfinished: of each log whose last line had no line break: how many rows came before, their hash, and the
             key and the hash of that row.
         dayfirst: the order of day and month that the last log showed, if it showed one.

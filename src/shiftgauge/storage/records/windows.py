@@ -5,6 +5,9 @@ from typing import Any
 from shiftgauge.diagnosis.faults.fault import Doubt, Fault
 from shiftgauge.diagnosis.novelty_bound import NoveltyBound
 from shiftgauge.diagnosis.parts import Part
+from shiftgauge.diagnosis.risk.bands import ScoreBand
+from shiftgauge.diagnosis.risk.gaps import Gap
+from shiftgauge.diagnosis.risk.review import RiskReview
 from shiftgauge.diagnosis.segments.measure import Segment
 from shiftgauge.monitoring.summary import BeliefEstimate, LabelEstimate, Screening, WindowDiagnosis, WindowSummary
 from shiftgauge.stats.faults.search import Gain
@@ -83,6 +86,40 @@ SEGMENT = Record(
     omit_default=["realised"],
     not_stored=["examples", "_rows"],
 )
+BAND = Record(
+    ScoreBand,
+    {
+        "above": "above",
+        "up_to": "up_to",
+        "share": "share",
+        "source_share": "source_share",
+        "mean_score": "mean_score",
+        "source_rate": "source_rate",
+        "rate": Field("rate", ESTIMATE),
+        "realised": "realised",
+    },
+)
+GAP = Record(
+    Gap,
+    {
+        "column": "column",
+        "name": "name",
+        "source": "source",
+        "estimate": Field("estimate", ESTIMATE),
+        "realised": "realised",
+        "lowest": "lowest",
+        "highest": "highest",
+    },
+)
+RISK = Record(
+    RiskReview,
+    {
+        "bands": Field("bands", tuple_of(BAND)),
+        "gaps": Field("gaps", tuple_of(GAP)),
+        "score_psi": "score_psi",
+        "psi": "psi",
+    },
+)
 DIAGNOSIS = Record(
     WindowDiagnosis,
     {
@@ -92,7 +129,9 @@ DIAGNOSIS = Record(
         "whole": "whole",
         "segments": Field("segments", tuple_of(SEGMENT)),
         "by": Field("by", tuple_of(SEGMENT)),
+        "risk": Field("risk", RISK),
     },
+    omit_default=["risk"],
 )
 SCREENING = Record(Screening, {"unusual": Field("unusual", dict[str, Gain]), "suspected": Field("suspected", _TEXTS)})
 _OF_A_WINDOW: dict[str, str | Field] = {

@@ -15,8 +15,9 @@ from shiftgauge.diagnosis.faults.find import Findings
 from shiftgauge.diagnosis.novelty import Novelty
 from shiftgauge.diagnosis.readable import names_of
 from shiftgauge.diagnosis.review import named, review_queue
+from shiftgauge.diagnosis.risk.review import RiskReview, review_risk
 from shiftgauge.diagnosis.sample import EvaluationSample
-from shiftgauge.diagnosis.segments.by import by_cells, by_feature
+from shiftgauge.diagnosis.segments.by import Group, by_cells, by_feature
 from shiftgauge.diagnosis.segments.find import find_segments
 from shiftgauge.diagnosis.segments.measure import Segment, SegmentScorer
 from shiftgauge.diagnosis.subject import Subject
@@ -24,11 +25,12 @@ from shiftgauge.diagnosis.subject import Subject
 
 @dataclass(frozen=True, eq=False)
 class Diagnosis:
-    """The causes of the drop, the segments that were found, and those of the column that the user named."""
+    """The causes of the drop, the segments that were found, those of the user's column, and the risk review."""
 
     causes: tuple[Cause, ...]
     segments: tuple[Segment, ...]
     by: tuple[Segment, ...]
+    risk: RiskReview
 
 
 def diagnose(
@@ -45,7 +47,13 @@ def diagnose(
     )
     scorer = SegmentScorer.of(subject, novelty)
     segments = find_segments(comparison, scorer, dropped=bool(causes) and metric.drop.value > 0)
-    return Diagnosis(causes, segments, () if study.by is None else _by(scorer, *study.by))
+    groups = {} if study.by is None else {str(study.by[1].name): _groups(scorer, *study.by)}
+    by = tuple(
+        scorer.segment(rule, "by", ours, theirs[scorer.draws.positions]).of_rows(theirs, comparison.whole)
+        for own in groups.values()
+        for rule, ours, theirs in own
+    )
+    return Diagnosis(causes, segments, by, review_risk(subject, groups, evidence.y))
 
 
 def review(subject: Subject, novelty: Novelty, segments: tuple[Segment, ...], ids: pd.Series | None) -> pd.DataFrame:
@@ -55,10 +63,10 @@ def review(subject: Subject, novelty: Novelty, segments: tuple[Segment, ...], id
     return named(frame, np.arange(len(whole)), names_of(whole, subject.comparison.reference.schema, ids))
 
 
-def _by(scorer: SegmentScorer, source: pd.Series, target: pd.Series) -> tuple[Segment, ...]:
+def _groups(scorer: SegmentScorer, source: pd.Series, target: pd.Series) -> list[Group]:
     reference, whole = scorer.subject.comparison.reference, scorer.subject.comparison.whole
     column = next((each for each in reference.columns if each.name == target.name), None)
     # The features may merge values that the target tells apart, to match the source's spelling.
     if column and set(literals_in(target)) <= {*column.literals, *map(spelling_key, column.levels[-1:])}:
-        return by_feature(column, scorer, whole)
-    return by_cells(source.iloc[reference.rows[reference.held_rows]], target, scorer, whole)
+        return by_feature(column, scorer.source.X, whole.X)
+    return by_cells(source.iloc[reference.rows[reference.held_rows]], target)

@@ -1,6 +1,6 @@
 """Why a window's metric dropped, and for whom: worked out with the window, and shown beside its final estimate."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,15 +13,17 @@ from shiftgauge.diagnosis.faults.find import Findings
 from shiftgauge.diagnosis.novelty import Novelty
 from shiftgauge.diagnosis.novelty_bound import NO_NOVELTY, NoveltyBound
 from shiftgauge.diagnosis.parts import Part
+from shiftgauge.diagnosis.risk.review import review_risk
 from shiftgauge.diagnosis.sample import EvaluationSample
 from shiftgauge.diagnosis.segments.find import find_segments
 from shiftgauge.diagnosis.segments.measure import Segment, SegmentScorer
+from shiftgauge.diagnosis.subject import Subject
 from shiftgauge.metrics.metric import Metric
 from shiftgauge.monitoring.baseline import Baseline
 from shiftgauge.monitoring.summary import WindowDiagnosis, WindowSummary
 from shiftgauge.monitoring.window import WindowRows
 from shiftgauge.storage.monitor.configuration import Configuration
-from shiftgauge.workflows.monitoring.grouping import by_groups
+from shiftgauge.workflows.monitoring.grouping import by_groups, groups_in
 
 
 def asked_for(config: Configuration) -> tuple[str, list[str]]:
@@ -30,14 +32,21 @@ def asked_for(config: Configuration) -> tuple[str, list[str]]:
 
 
 def diagnose(
-    sample: EvaluationSample, findings: Findings, baseline: Baseline, config: Configuration, rows: WindowRows
+    sample: EvaluationSample,
+    unlabelled: Subject,
+    findings: Findings,
+    baseline: Baseline,
+    config: Configuration,
+    rows: WindowRows,
 ) -> WindowDiagnosis:
-    """For the leading metric."""
-    subject = sample.subject
+    """For the leading metric. The risk review is of the ``unlabelled`` subject, to stand beside what labels show."""
+    subject, groups = sample.subject, groups_in(rows, baseline, config)
+    on_every_row = {name: own for name, own in groups.items() if own and len(own[0].target) == len(rows.y)}
+    risk = review_risk(unlabelled, on_every_row, rows.y)
     novelty, parts = Novelty(subject.comparison), find_parts(sample, findings)
     scorer = SegmentScorer.of(subject, novelty)
-    bound, by = NoveltyBound.of(subject, novelty), by_groups(scorer, rows, baseline, config)
-    return WindowDiagnosis(asked_for(config), parts, bound, scorer.whole, segments_of(scorer, parts), by)
+    bound, by = NoveltyBound.of(subject, novelty), by_groups(scorer, rows, groups)
+    return WindowDiagnosis(asked_for(config), parts, bound, scorer.whole, segments_of(scorer, parts), by, risk)
 
 
 def segments_of(scorer: SegmentScorer, parts: Sequence[Part]) -> tuple[Segment, ...]:
@@ -52,12 +61,21 @@ def novelty_of(summary: WindowSummary) -> NoveltyBound:
 
 
 def window_fields(
-    summary: WindowSummary, baseline: Baseline, config: Configuration, found: MetricEstimate | None, *, labels: bool
+    summary: WindowSummary,
+    baseline: Baseline,
+    config: Configuration,
+    found: MetricEstimate | None,
+    forecast: Mapping[str, Estimate],
+    *,
+    labels: bool,
 ) -> dict[str, Any]:
     """A ``Window``'s fields, given its estimate of the verdict's metric and whether that rests on ``labels``."""
     if found is None or (kept := summary.diagnosis) is None:
         return {}
-    fields: dict[str, Any] = {"unfamiliar_share": kept.novelty.share}
+    fields: dict[str, Any] = {"unfamiliar_share": kept.novelty.share, "risk": kept.risk}
+    if kept.risk is not None and summary.label_free is not None and "label_rate" in forecast:
+        before = summary.label_free.value[config.metrics.index("label_rate")]
+        fields["risk"] = kept.risk.at_label_rate(before, forecast["label_rate"].value)
     if kept.asked[0] != config.metric:  # Its rows were gone when the metric was changed.
         return fields
     metric = baseline.model.scorer.only(config.metric).metric

@@ -1,6 +1,6 @@
 """A window's metric for each value of the ``--by`` columns: estimated on its sample, and realised on every label."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,7 @@ from scipy import sparse
 from shiftgauge.core.estimate import LEVEL, Estimate
 from shiftgauge.core.types import Array
 from shiftgauge.data.encode.schema import Column
-from shiftgauge.diagnosis.segments.by import MOST_VALUES
+from shiftgauge.diagnosis.segments.by import MOST_VALUES, Group
 from shiftgauge.diagnosis.segments.conditions import partition
 from shiftgauge.diagnosis.segments.measure import Segment, SegmentScorer
 from shiftgauge.monitoring.baseline import Baseline
@@ -18,17 +18,17 @@ from shiftgauge.storage.monitor.configuration import Configuration
 from shiftgauge.tasks.labels import labelled
 from shiftgauge.workflows.monitoring.intake.by_cells import alone, feature_named
 
-# A rule, and the masks of its rows in the source and in the window.
-Group = tuple[str, Array, Array]
+
+def groups_in(rows: WindowRows, baseline: Baseline, config: Configuration) -> dict[str, list[Group]]:
+    """By column. Of rows that were taken before a column was named, only the sample's features are known."""
+    return {name: list(_groups(name, rows, baseline, config)) for name in config.by}
 
 
-def by_groups(
-    scorer: SegmentScorer, rows: WindowRows, baseline: Baseline, config: Configuration
-) -> tuple[Segment, ...]:
-    """Column by column. Of rows that were taken before a column was named, only the sample's features are known."""
+def by_groups(scorer: SegmentScorer, rows: WindowRows, groups: Mapping[str, list[Group]]) -> tuple[Segment, ...]:
+    """A segment for each group."""
     found = []
-    for name in config.by:
-        for rule, ours, theirs in _groups(name, rows, baseline, config):
+    for own in groups.values():
+        for rule, ours, theirs in own:
             segment = scorer.segment(rule, "by", ours, theirs[scorer.draws.positions])
             found.append(_on_every_row(segment, scorer, rows, theirs) if len(theirs) == len(rows.y) else segment)
     return tuple(found)
@@ -68,10 +68,10 @@ def _groups(name: str, rows: WindowRows, baseline: Baseline, config: Configurati
     texts = {place: text for text, place in config.texts_of(name).items() if place < len(counts) and counts[place]}
     for place in sorted(texts, key=lambda each: -counts[each])[:MOST_VALUES]:
         ours = nobody if on_source is None else on_source.texts == place
-        yield f"{column.name} = {texts[place]}", ours, places == place
+        yield Group(f"{column.name} = {texts[place]}", ours, places == place)
     without_text = ~nobody if on_source is None else on_source.texts == 0
     for each in partition(column, after[places == 0]) if counts[0] else ():
-        yield (
+        yield Group(
             each.text,
             nobody if before is None else each.holds(before) & without_text,
             each.holds(after) & (places == 0),

@@ -58,7 +58,7 @@ def summarise(
         # The forecasts learn how the estimate without labels errs, so that is kept once they have come too.
         nothing = no_labels(len(rows.y), rows.y)
         subject, rng = subject_of(baseline, config, belief.update(Evidence(nothing, baseline.means)), p_value)
-        summary.label_free = by_belief(subject, rng)
+        summary.label_free = by_belief(unlabelled := subject, rng)
         if usable.any():
             evidence = Evidence(np.where(usable, rows.y, nothing), baseline.means)
             subject, rng = subject_of(baseline, config, informed(belief, evidence), p_value)
@@ -82,7 +82,7 @@ def summarise(
         summary.shift_p_value = p_value
         summary.is_closer = bool(config.inflation) and is_closer_to_learners(comparison, model.on_held, compared)
         summary.until_labelled = tuple(label_shift.unidentified(comparison) if baseline.means is None else ())
-        summary.diagnosis = diagnose(sample, findings, baseline, config, rows)
+        summary.diagnosis = diagnose(sample, unlabelled, findings, baseline, config, rows)
     return summary
 
 

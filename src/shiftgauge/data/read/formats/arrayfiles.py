@@ -23,18 +23,18 @@ _LABEL_KEYS = ("y", "labels", "label", "gnd", "target")
 SVMLIGHT_LINE = re.compile(r"(\S+\s+)?(qid:\d+\s+)?(\d+:[-+.\deE]+\s*)+(#.*)?")
 
 
-def read_numpy(path: Path, expected: Expected) -> Table:
+def read_numpy(path: Path, where: str, expected: Expected) -> Table:
     """An .npy array, a SciPy sparse .npz, or an .npz with keys X and y."""
     if not zipfile.is_zipfile(path):
-        return from_array(np.load(path, allow_pickle=False), str(path))
+        return from_array(np.load(path, allow_pickle=False), where)
     with np.load(path, allow_pickle=False) as archive:
-        check_unpacked(str(path), sum(member.file_size for member in archive.zip.infolist()))
+        check_unpacked(where, sum(member.file_size for member in archive.zip.infolist()))
         if {"format", "shape", "data"} <= set(archive.files):
-            return from_array(sparse.load_npz(path), str(path))
-        return _from_keys(archive.files, archive.__getitem__, path, expected)
+            return from_array(sparse.load_npz(path), where)
+        return _from_keys(archive.files, archive.__getitem__, where, expected)
 
 
-def read_matlab(path: Path, expected: Expected) -> Table:
+def read_matlab(path: Path, where: str, expected: Expected) -> Table:
     """A .mat file with a feature matrix and a label vector."""
     from scipy.io import loadmat, whosmat
     from scipy.io.matlab import MatReadError
@@ -42,14 +42,14 @@ def read_matlab(path: Path, expected: Expected) -> Table:
     try:
         shapes = {name: shape for name, shape, _ in whosmat(path)}
     except NotImplementedError:
-        raise InputError(f"{path} is a MATLAB 7.3 file. Save it again with save(..., '-v7').") from None
+        raise InputError(f"{where} is a MATLAB 7.3 file. Save it again with save(..., '-v7').") from None
     except (MatReadError, IndexError, TypeError) as error:  # The last two are how older SciPy meets a file cut short.
         raise ValueError("it is not a MATLAB file") from error
-    check_unpacked(str(path), sum(8 * max(shape, default=0) for shape in shapes.values()))
-    return _from_keys(shapes, lambda key: loadmat(path, variable_names=[key])[key], path, expected)
+    check_unpacked(where, sum(8 * max(shape, default=0) for shape in shapes.values()))
+    return _from_keys(shapes, lambda key: loadmat(path, variable_names=[key])[key], where, expected)
 
 
-def _from_keys(keys: Iterable[str], load: Callable[[str], Any], path: Path, expected: Expected) -> Table:
+def _from_keys(keys: Iterable[str], load: Callable[[str], Any], where: str, expected: Expected) -> Table:
     keys = list(keys)
 
     def first(names: Iterable[str]) -> str | None:
@@ -60,16 +60,16 @@ def _from_keys(keys: Iterable[str], load: Callable[[str], Any], path: Path, expe
     others = [key for key in keys if key != label and key not in expected.keys]
     features = first(_FEATURE_KEYS) or (others[0] if len(others) == 1 else None)
     if features is None:
-        raise InputError(f"{path} has the keys {listed(keys)}. Save the features as X and the labels as y.")
-    table = from_array(load(features), str(path))
+        raise InputError(f"{where} has the keys {listed(keys)}. Save the features as X and the labels as y.")
+    table = from_array(load(features), where)
     beside: Mapping[str, str] = match_names(expected.keys, keys)
     for name, key in beside.items():
-        table.columns[name] = label_series(load(key), len(table), f"{path}, key {key!r},").rename(name)
+        table.columns[name] = label_series(load(key), len(table), f"{where}, key {key!r},").rename(name)
     if not expected.labelled:
         return table
     if label is None:
-        raise InputError(f"{path} has no labels among its keys {listed(keys)}. Name their key with --label.")
-    labels = label_series(load(label), len(table), f"{path}, key {label!r},")
+        raise InputError(f"{where} has no labels among its keys {listed(keys)}. Name their key with --label.")
+    labels = label_series(load(label), len(table), f"{where}, key {label!r},")
     return replace(table, labels=labels)
 
 

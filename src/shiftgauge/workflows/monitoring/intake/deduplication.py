@@ -1,6 +1,7 @@
 """Which of the log's rows are new to the state, which correct a row that it has, and what each is known by."""
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -28,7 +29,7 @@ class Survey:
         keys: a hash of its identifier; without one, of its mark and of how many equal rows came before it.
         new: whether the state has yet to take it as it is here.
         corrected: whether it is new, and takes the place of a row with its key.
-        replayed: whether it is in a start of the log that was an earlier log, as when a file has grown.
+        replayed: whether it is in a start of the log, or of one of its files, that was an earlier log or file.
         left_out: whether it is never taken, as it is not usable or a later row has its identifier.
         doubtful: whether its key may be that of an equal row which came in another run.
         completed: the key and the mark of each row that was taken from a half-written line, which is now whole.
@@ -52,8 +53,7 @@ def survey(log: Log, database: Database, monitored: Monitor, summaries: Summarie
     hashed = hash_log(log, config, newest, probabilities=monitored.baseline.model.on_held.probabilities)
     whole = hashed.marks if hashed.keys is None else mixed(hashed.keys, hashed.marks)
     # A log whose rows were corrected in place is known again by its identifiers.
-    known = max(_taken_before(config.logs, each, hashed) for each in (whole, hashed.keys) if each is not None)
-    replayed = np.arange(len(whole)) < known
+    replayed = _taken_before(config.logs, [each for each in (whole, hashed.keys) if each is not None], hashed)
     nothing = np.zeros(len(whole), bool)
     if hashed.keys is None:
         new = hashed.usable & ~replayed
@@ -66,9 +66,10 @@ def survey(log: Log, database: Database, monitored: Monitor, summaries: Summarie
         left_out, new, corrected = by_identifier.match(database, log, hashed, can_predict=monitored.can_predict)
     if seen := int(np.sum(~new & ~left_out)):
         notes.note(f"Passed over {counted(seen, 'row')} that the state has already.")
-    completed = _completed(config, whole, hashed)
-    if hashed.ends_unfinished and new[-1] and not corrected[-1] and len(whole) > 1:
-        entry = [len(whole) - 1, int(_running_hashes(whole)[-2]), int(keys[-1]), int(hashed.marks[-1])]
+    files = hashed.files or [slice(0, len(whole))]
+    completed = [each for rows in files for each in _completed(config, whole, hashed, rows)]
+    if hashed.ends_unfinished and new[-1] and not corrected[-1] and len(last := whole[files[-1]]) > 1:
+        entry = [len(last) - 1, int(_running_hashes(last)[-2]), int(keys[-1]), int(hashed.marks[-1])]
         config.unfinished = [*config.unfinished, entry][-_MOST_UNFINISHED:]
     return Survey(hashed, keys, new, corrected, replayed, left_out, doubtful, completed)
 
@@ -79,22 +80,31 @@ def _running_hashes(hashes: Array) -> Array:
     return np.cumsum(np.multiply(sums, hashes, out=sums), out=sums)
 
 
-def _taken_before(logs: list[list[int]], hashes: Array, hashed: Hashed) -> int:
-    """How many rows at the start were an earlier log. Records this one, and also without a line that may yet change."""
-    sums = _running_hashes(hashes)
-    known = max((rows for rows, digest in logs if rows <= len(sums) and int(sums[rows - 1]) == digest), default=0)
-    lengths = sorted({len(sums), len(sums) - hashed.ends_unfinished})
-    logs += [[rows, int(sums[rows - 1])] for rows in lengths if rows > known]
-    return known
+def _taken_before(logs: list[list[int]], kinds: list[Array], hashed: Hashed) -> Array:
+    """The rows at the start of the log, or of a file of it, that were an earlier one, by any of these kinds of hash.
+
+    Records each as it is now, and also without a last line that may yet change.
+    """
+    count = len(hashed.marks)
+    replayed, earlier = np.zeros(count, bool), np.array(logs, np.uint64).reshape(-1, 2)
+    for rows, hashes in product([slice(0, count), *hashed.files], kinds):
+        sums = _running_hashes(hashes[rows])
+        lengths, digests = earlier[earlier[:, 0] <= len(sums)].T
+        known = int(lengths[sums[lengths - 1] == digests].max(initial=0))
+        replayed[rows][:known] = True
+        ends = sorted({len(sums), len(sums) - (hashed.ends_unfinished and rows.stop == count)})
+        logs += [[end, int(sums[end - 1])] for end in ends if end > known]
+    return replayed
 
 
-def _completed(config: Configuration, whole: Array, hashed: Hashed) -> list[tuple[int, int]]:
-    """Where this log goes on from one whose last line was unfinished, and that line has become another row."""
+def _completed(config: Configuration, whole: Array, hashed: Hashed, rows: slice) -> list[tuple[int, int]]:
+    """Where a file goes on from one whose last line was unfinished, and that line has become another row."""
     found = []
-    sums = _running_hashes(whole) if config.unfinished else whole
+    sums = _running_hashes(whole[rows]) if config.unfinished else whole
     for entry in list(config.unfinished):
-        row, digest, key, mark = entry
-        if row < len(whole) and int(sums[row - 1]) == digest:
+        before, digest, key, mark = entry
+        if before < len(sums) and int(sums[before - 1]) == digest:
+            row = rows.start + before
             same = int(hashed.marks[row]) == mark if hashed.keys is None else int(hashed.keys[row]) == key
             if not same:
                 found.append((key, mark))

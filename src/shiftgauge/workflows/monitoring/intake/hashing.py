@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -33,6 +34,7 @@ class Hashed:
         moments: its timestamp, if the rows have one.
         usable: whether it has a value in every column that needs one.
         ends_unfinished: whether the last row's line has no line break.
+        files: the rows of each file, if they were read from several.
     """
 
     keys: Array | None
@@ -41,6 +43,7 @@ class Hashed:
     moments: Array | None
     usable: Array
     ends_unfinished: bool
+    files: list[slice]
 
 
 class _MissingValues:
@@ -56,6 +59,7 @@ class _MissingValues:
             table = piece.table
             cell = "".join(map(as_text, table.columns[name].iloc[[row]].dropna())).strip()
             place = table.place(row if table.lines is not None else start + row)
+            place += f" of {table.where}" if piece.log.has_parts else ""
             self._counts[name] += int(rows.sum())
             self._first.setdefault(name, f"{place}, which {f'holds {listed([cell])}' if cell else 'is empty'}")
 
@@ -79,6 +83,7 @@ def hash_log(log: Log, config: Configuration, newest: int | None, *, probabiliti
     roles = config.roles
     missing_values = _MissingValues()
     start = 0
+    starts = dict[str, int]()
     last_line = None
     time = None
     with_inputs = roles.id is None and roles.time is not None and bool(roles.outputs)
@@ -86,6 +91,7 @@ def hash_log(log: Log, config: Configuration, newest: int | None, *, probabiliti
         [np.empty(0, kind)] for kind in (np.uint64, np.uint64, np.uint64, np.int64, bool)
     )
     for piece in log:
+        in_file = start - starts.setdefault(piece.table.where, start)
         lacking = piece.missing_values(probabilities=probabilities)
         also_hashed = []
         if roles.time is not None:
@@ -102,7 +108,7 @@ def hash_log(log: Log, config: Configuration, newest: int | None, *, probabiliti
             inputs.append(mixed(piece.row_hashes(outputs=False), *also_hashed))
         usable.append(~np.any([np.zeros(len(piece), bool), *lacking.values()], axis=0))
         for name, rows in lacking.items():
-            missing_values.add(piece, start, name, rows)
+            missing_values.add(piece, in_file, name, rows)
         start += len(piece)
         last_line = None if piece.table.lines is None else piece.table.lines[-1]
     log.bad_lines.report(start)
@@ -121,6 +127,7 @@ def hash_log(log: Log, config: Configuration, newest: int | None, *, probabiliti
         None if roles.time is None else np.concatenate(timestamps),
         np.concatenate(usable),
         last_line is not None and int(last_line) == log.bad_lines.unfinished,
+        [slice(*ends) for ends in pairwise([*starts.values(), start]) if len(starts) > 1],
     )
 
 

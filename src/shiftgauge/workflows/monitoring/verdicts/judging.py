@@ -161,7 +161,7 @@ class Judge:
             shift_p_value=summary.shift_p_value,
             faults=self.faults[t],
             guards=guards,
-            **window_fields(summary, self.baseline, self.config, leading, labels=t >= self._first_labelled),
+            **window_fields(summary, self.baseline, self.config, leading, forecast, labels=t >= self._first_labelled),
         )
 
     def _verdict(
