@@ -21,7 +21,7 @@ import pandas as pd
 import shiftgauge as sg
 from benchmarks.common import print_table, run_all
 from benchmarks.timed import BUG_WINDOWS, LEFT_OUT, TOLERANCES, TUNING, Log, Replay, loss, replays
-from shiftgauge.results.history import Window
+from shiftgauge.results.windows import Window
 
 _PSI, _PSI_BINS = 0.25, 10
 _KEPT = "no_shift", "harmless"

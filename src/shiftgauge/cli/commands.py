@@ -39,6 +39,8 @@ from shiftgauge.cli.output import check_json, present, print_json, printing_besi
 
 app = Typer(cls=Group, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
+GATE_FAILED, BAD_INPUT, OUR_FAULT, READER_GONE = 1, 2, 3, 141
+
 
 class GateFailed(BaseException):
     """The user asked for this verdict to be the exit status."""
@@ -141,7 +143,7 @@ def monitor(
         list[str] | None, Argument(metavar="[SOURCE...]", help="Labelled files. A state needs them only at first.")
     ] = None,
     target: Annotated[
-        str | None, Option(metavar="FILE", help="The log, or its new rows: a file, or a folder of Parquet parts.")
+        str | None, Option(metavar="FILE", help="The log, or its new rows: a file, a folder, a pattern or a URL.")
     ] = None,
     out: Annotated[str | None, Option(metavar="FILE", help="Also write the table: .csv, .tsv or .parquet.")] = None,
     series: Annotated[
@@ -164,6 +166,38 @@ def monitor(
         )
     present(result, as_json, quiet, table=out, report=report, queue=rows_out)
     if fail_if_harmful and result.verdict == "harmful":
+        raise GateFailed
+
+
+@app.command(cls=Command)
+def run(
+    file: Annotated[
+        str, Argument(metavar="[FILE]", help="The models and the outputs. See docs/run.md.")
+    ] = "shiftgauge.toml",
+    jobs: Annotated[
+        int | None, Option(metavar="N", help="How many models run at once. By default, one a core.")
+    ] = None,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Send the models to this Dask scheduler.")] = None,
+    fail_if_harmful: Annotated[
+        bool, Option("--fail-if-harmful", help="Exit with status 1 if any model's verdict is harmful.")
+    ] = False,
+    as_json: Json = False,
+    quiet: Quiet = False,
+) -> None:
+    """Monitor every model of one file: read what is new, write pages and metrics, and send alerts."""
+    from shiftgauge.cli import fleet
+    from shiftgauge.fleet.running import run_fleet
+
+    done = run_fleet(Path(file), jobs=jobs, scheduler=scheduler, quiet=quiet)
+    if as_json:
+        print_json(fleet.as_json(done))
+    else:
+        print("\n".join(fleet.lines(done)), flush=True)
+    fleet.say_problems(done, quiet)
+    failures = [each.failure for each in done.standings if each.failure]
+    if failures or done.problems:
+        raise Exit(OUR_FAULT if any(each.is_ours for each in failures) else BAD_INPUT)
+    if fail_if_harmful and any(each.verdict == "harmful" for each in done.standings):
         raise GateFailed
 
 

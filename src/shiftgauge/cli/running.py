@@ -11,11 +11,9 @@ import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
-from shiftgauge.cli.commands import GateFailed, app
+from shiftgauge.cli.commands import BAD_INPUT, GATE_FAILED, OUR_FAULT, READER_GONE, GateFailed, app
 from shiftgauge.cli.output import say
 from shiftgauge.core.errors import ShiftgaugeError, ShiftgaugeWarning
-
-GATE_FAILED, BAD_INPUT, OUR_FAULT, READER_GONE = 1, 2, 3, 141
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -57,7 +57,7 @@ def check_output(path: PathLike, inputs: Iterable[object] = (), *, folder: bool 
         return
     path = Path(path).expanduser()
     with _as_input_error(path):
-        if given := next((given for given in paths if _would_alter(path, given)), None):
+        if given := next((given for given in paths if would_alter(path, given)), None):
             raise InputError(
                 f"Writing {path} would overwrite or alter {given}, which this call uses. Choose another path."
             )
@@ -72,8 +72,8 @@ def check_output(path: PathLike, inputs: Iterable[object] = (), *, folder: bool 
             pass
 
 
-def _would_alter(path: Path, given: Path) -> bool:
-    """Whether the path is an input, holds it, or is in it already. A new file would join a model, or a table's parts."""
+def would_alter(path: Path, given: Path) -> bool:
+    """Whether the path is an input, holds it, or is in it already. A new file would join a model or a table."""
     if is_pattern(given):
         return _matches(path.absolute(), given.absolute())
     if not os.path.exists(given):  # noqa: PTH110 - Path.exists raises for text that is too long to be a name.

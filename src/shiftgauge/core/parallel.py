@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from shiftgauge.core.errors import InputError
 
@@ -44,12 +44,19 @@ def cluster(scheduler: str | None) -> Iterator[None]:
     if scheduler is None:
         yield
         return
+    from joblib import parallel_config
+
+    with connected(scheduler) as client, parallel_config(backend="dask", client=client):
+        yield
+
+
+@contextmanager
+def connected(scheduler: str) -> Iterator[Any]:
+    """A client of the Dask scheduler at this address, once that has a worker."""
     try:
         from distributed import Client
     except ImportError:
         raise InputError('--scheduler needs Dask. In a clone, run: pip install ".[cluster]"') from None
-    from joblib import parallel_config
-
     try:
         client = Client(scheduler, timeout=_CONNECT_SECONDS)
     except (OSError, ValueError) as error:
@@ -59,5 +66,4 @@ def cluster(scheduler: str | None) -> Iterator[None]:
             client.wait_for_workers(1, timeout=_CONNECT_SECONDS)
         except TimeoutError:
             raise InputError(f"The scheduler at {scheduler} has no workers. Run: dask worker {scheduler}") from None
-        with parallel_config(backend="dask", client=client):
-            yield
+        yield client

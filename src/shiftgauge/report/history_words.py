@@ -9,7 +9,8 @@ from shiftgauge.core.estimate import Estimate
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.monitoring.alerts import FALSE_ALARMS
 from shiftgauge.report import diagnosis_words, words
-from shiftgauge.results.history import History, Incident, Window
+from shiftgauge.results.history import History
+from shiftgauge.results.windows import Incident, Window
 
 HEADINGS = "Window", "Rows", "Labels", "Forecast", "Interval", "Estimate", "Realised", "Verdict"
 _HEADLINES = {
@@ -170,7 +171,7 @@ def incident(result: History, found: Incident) -> str:
         span += f", sure from {alert}"
     if found.model_number is not None and len(result.models) > 1:
         span += f", in {model_title(result, found.model_number)}"
-    return f"{span}. {found.message}{_main_cause(result, found)}{_raised(found)}"
+    return f"{span}. {found.message}{main_cause(result, found)}{_raised(found)}"
 
 
 def withdrawn(result: History, found: Incident) -> str:
@@ -183,7 +184,7 @@ def _raised(found: Incident) -> str:
     return "" if found.raised_at is None else f" Raised on {found.raised_at:%Y-%m-%d at %H:%M} UTC."
 
 
-def _main_cause(result: History, found: Incident) -> str:
+def main_cause(result: History, found: Incident) -> str:
     """The cause that cost most over an incident's windows."""
     if found.kind != "harmful" or found.columns:
         return ""

@@ -5,7 +5,8 @@ from shiftgauge.diagnosis.risk.bands import ScoreBand
 from shiftgauge.diagnosis.risk.gaps import FEWEST_ROWS, MOST_GROUPS, Gap
 from shiftgauge.report import words
 from shiftgauge.results.assessment import Assessment
-from shiftgauge.results.history import History, Window
+from shiftgauge.results.history import History
+from shiftgauge.results.windows import Window
 from shiftgauge.stats.stability import EMPTY_SHARE
 
 RANKING_METRICS = "gini", "ks", "lift"

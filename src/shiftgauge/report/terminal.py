@@ -29,8 +29,9 @@ from shiftgauge.results.assessment import Assessment
 from shiftgauge.results.audit import Audit
 from shiftgauge.results.base import Result
 from shiftgauge.results.comparison import ModelComparison
-from shiftgauge.results.history import History, Window
+from shiftgauge.results.history import History
 from shiftgauge.results.ranking import Ranking
+from shiftgauge.results.windows import Window
 
 if TYPE_CHECKING:
     from shiftgauge.diagnosis.faults.fault import Fault

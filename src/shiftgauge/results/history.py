@@ -8,91 +8,17 @@ import numpy as np
 import pandas as pd
 
 from shiftgauge.belief.verdict import Verdict
+from shiftgauge.core.errors import require_choice
 from shiftgauge.core.estimate import Estimate, MetricEstimate
 from shiftgauge.core.task import CLASSIFICATION, TaskName
 from shiftgauge.results.base import Reportable
+from shiftgauge.results.history_tables import TABLES, incident_table, window_table
+from shiftgauge.results.windows import Incident, Window
 
 if TYPE_CHECKING:
-    from shiftgauge.belief.guards import Guard, GuardVerdict
-    from shiftgauge.diagnosis.causes.split import Cause
-    from shiftgauge.diagnosis.faults.fault import Fault
-    from shiftgauge.diagnosis.risk.review import RiskReview
-    from shiftgauge.diagnosis.segments.measure import Segment
+    from shiftgauge.belief.guards import Guard
 
 _FIGURES = "source", "estimate", "low", "high", "drop", "forecast", "forecast_low", "forecast_high", "realised"
-IncidentKind = Literal["harmful", "fault", "rows", "labels"]
-
-
-@dataclass(frozen=True)
-class Statement:
-    """What a run said of a window: the verdict, and the leading metric's estimate from the rows and labels so far."""
-
-    at: pd.Timestamp
-    verdict: Verdict
-    metric: str
-    estimate: Estimate
-    rows: int
-    labelled_rows: int
-
-
-@dataclass(frozen=True)
-class Window:
-    """One period, or one count of rows. With too few rows it has no verdict and no estimates.
-
-    Attributes:
-        model_number: the place of its model in the history's ``models``.
-        pooled_rows: if it is judged together with its neighbours, how many rows they have in all.
-        said: in a state, the first verdict that it was given, and each one that was another than the last.
-    """
-
-    start: Any
-    end: Any
-    first_row: int
-    rows: int
-    labelled_rows: int
-    partial: bool
-    verdict: Verdict | None
-    reason: str
-    metrics: dict[str, MetricEstimate]
-    forecast: dict[str, Estimate]
-    realised: dict[str, float | None]
-    unknown: dict[str, str]
-    faults: tuple["Fault", ...]
-    moved: dict[str, float]
-    shift_p_value: float | None
-    causes: tuple["Cause", ...] = ()
-    segments: tuple["Segment", ...] = ()
-    by: tuple["Segment", ...] = ()
-    unfamiliar_share: float | None = None
-    guards: tuple["GuardVerdict", ...] = ()
-    model_number: int = 0
-    pooled_rows: int | None = None
-    said: tuple[Statement, ...] = ()
-    risk: "RiskReview | None" = field(default=None, repr=False)
-
-
-@dataclass(frozen=True)
-class Incident:
-    """A run of windows with harm, with a fault, or with too few rows or labels. Windows go by their position.
-
-    Attributes:
-        columns: those whose fault it is about.
-        model_number: None if it is about the rows or the labels.
-        id: it is counted from 1, and never changes in a state.
-        raised_at: in a state, the time of the run that first raised it.
-    """
-
-    kind: IncidentKind
-    start: Any
-    end: Any
-    first_window: int
-    alert_window: int
-    last_window: int
-    message: str
-    columns: tuple[str, ...] = ()
-    model_number: int | None = None
-    id: int = 0
-    raised_at: pd.Timestamp | None = None
 
 
 @dataclass(frozen=True)
@@ -189,10 +115,15 @@ class History(Reportable):
     _tolerance: float = field(repr=False)
     _newest: Window | None = field(repr=False)
     task: TaskName = CLASSIFICATION
+    _newest_row: pd.Timestamp | None = field(default=None, repr=False)
     _inputs: tuple[Path, ...] = field(default=(), repr=False, compare=False)
 
-    def to_frame(self) -> pd.DataFrame:
-        """A row for each window and metric, with the same columns and types whatever is known.
+    def to_frame(self, table: str = "windows") -> pd.DataFrame:
+        """A flat table, with the same columns and types whatever is known.
+
+        Args:
+            table: "windows" has a row for each window and metric. The others are "incidents", "faults", "causes",
+                "groups", "bands", "gaps" and "psi".
 
         Example:
             >>> import numpy as np
@@ -203,6 +134,16 @@ class History(Reportable):
             >>> history.to_frame().query("metric == 'accuracy'")[["window", "first_row", "rows"]].to_numpy().tolist()
             [[0, 0, 200], [1, 200, 200]]
         """
+        require_choice("table", table, ("windows", *TABLES))
+        if table != "windows":
+            is_incidents = table == "incidents"
+            frame = (
+                incident_table(self._every_incident(), self.windows)
+                if is_incidents
+                else window_table(table, self.windows, self.metric)
+            )
+            frame.insert(0, "dataset", pd.Series(self.target_name, frame.index, "string"))
+            return frame
         harmful = [each for each in self.incidents if each.kind == "harmful"]
         incident = {t: number for number, each in enumerate(harmful) for t in self._windows_of(each)}
         of_models = [each for each in self.incidents if each.model_number is not None]
@@ -231,6 +172,14 @@ class History(Reportable):
             "version": pd.array([self.models[w.model_number].version for w in self.windows], "string"),
         }
         return frame.assign(**{name: values.repeat(len(names)) for name, values in record.items()})
+
+    def _every_incident(self) -> list[tuple[Incident, Literal["open", "closed", "withdrawn"]]]:
+        """Each with how it stands, in the order of their identifiers."""
+        withdrawn = {each.id for each in self.withdrawn}
+        return [
+            (each, "withdrawn" if each.id in withdrawn else "open" if each.end is None else "closed")
+            for each in sorted((*self.incidents, *self.withdrawn), key=lambda each: each.id)
+        ]
 
     def _windows_of(self, incident: Incident) -> list[int]:
         """The positions of its windows, between which another model's may stand."""

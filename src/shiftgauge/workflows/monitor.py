@@ -17,7 +17,7 @@ from shiftgauge.data.read.inputs import is_path
 from shiftgauge.data.read.options import ReadOptions, checked
 from shiftgauge.results.history import History
 from shiftgauge.storage.model.model import opened
-from shiftgauge.storage.monitor.database import FILE, transaction
+from shiftgauge.storage.monitor.database import FILE, SHOWN_IS_CURRENT, transaction
 from shiftgauge.storage.table import check_table_path, write_table
 from shiftgauge.workflows.assessment import given_evidence, measuring
 from shiftgauge.workflows.assessment.question import Columns, word_on
@@ -139,6 +139,7 @@ def monitor(
 
     with call(quiet, scheduler) as notices:
         with transaction(state) as database:
+            database.delete(SHOWN_IS_CURRENT)
             # Learn from the source, or take what was learnt from the state.
             stored = state is not None
             deployments, handover, rows = open_state(database, source, target, options, device, stored=stored)

@@ -84,7 +84,7 @@ class Location(os.PathLike[str]):
             if self._whole is not self:
                 return self._whole.folder
             folder = Path(tempfile.mkdtemp(prefix="shiftgauge-"))
-            self._remove_downloads = weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+            weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
             return folder
         path = Path(self.name)
         if is_pattern(path):
@@ -104,10 +104,6 @@ class Location(os.PathLike[str]):
             return self.name if self._url else str(path)
         levels = takewhile(lambda level: not glob.has_magic(level), self.name.rstrip("/").split("/"))
         return "/".join([*levels, path.relative_to(self.folder).as_posix()])
-
-    def close(self) -> None:
-        """Delete any downloads now, and not when it is collected."""
-        getattr(self, "_remove_downloads", lambda: None)()
 
     @cached_property
     def _remote(self) -> Remote:

@@ -6,7 +6,9 @@ import sqlite3
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
+from contextvars import ContextVar
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,8 @@ from shiftgauge.core.types import Array, Matrix
 FILE, VERSION = STATE_FILE, 4
 # Where an entry belongs to no window.
 SHARED = -(2**62)
+# An entry that is there while what ``shiftgauge run`` shows of a state is up to date.
+SHOWN_IS_CURRENT = "shown is current"
 _APPLICATION = int.from_bytes(STATE_MARK)
 # SQLite waits where no signal reaches it, so the wait for a lock is made of short ones.
 _WAIT_SECONDS, _TRY_SECONDS = 900, 0.2
@@ -70,7 +74,7 @@ class Database:
         kept = {key: np.ascontiguousarray(array) for key, array in arrays.items() if array is not None}
         self._put(name, window, safetensors.save(kept))
 
-    def delete(self, name: str, window: int) -> None:
+    def delete(self, name: str, window: int = SHARED) -> None:
         """Delete an entry, if it is there."""
         self._run("DELETE FROM entries WHERE name = ? AND window = ?", self._prefix + name, window)
 
@@ -90,15 +94,35 @@ class Database:
         return self._connection.execute(statement, values)
 
 
+# The files that this thread has a transaction on.
+_open: ContextVar[Mapping[Path, Database]] = ContextVar("open", default=MappingProxyType({}))
+
+
 @contextmanager
-def transaction(folder: PathLike | None) -> Iterator[Database]:
-    """The state, or without a folder a temporary one. Nothing changes unless the block ends well; other runs wait."""
+def transaction(folder: PathLike | None, name: str = FILE) -> Iterator[Database]:
+    """The state, or without a folder a temporary one. Nothing changes unless the block ends well; other runs wait.
+
+    A block inside another on the same file is a part of its transaction.
+    """
     path = None if folder is None else Path(folder).expanduser()
-    where = "the temporary state" if path is None else f"the state in {path}"
+    if path is not None and (file := path.resolve() / name) in _open.get():
+        yield _open.get()[file]
+        return
+    with _begun(path, name) as database:
+        token = _open.set({**_open.get(), **({} if path is None else {file: database})})
+        try:
+            yield database
+        finally:
+            _open.reset(token)
+
+
+@contextmanager
+def _begun(path: Path | None, name: str) -> Iterator[Database]:
+    where = "the temporary state" if path is None else f"the state in {path}" if name == FILE else str(path / name)
     try:
         if path is not None:
             path.mkdir(exist_ok=True, parents=True)
-        file = "" if path is None else path / FILE
+        file = "" if path is None else path / name
         with closing(sqlite3.connect(file, timeout=_TRY_SECONDS, isolation_level=None)) as connection:
             # Deleted rows are overwritten, and their room is used again.
             for statement in ("PRAGMA page_size = 16384", "PRAGMA secure_delete = ON", "BEGIN IMMEDIATE"):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from shiftgauge.results.history import IncidentKind, Statement
+from shiftgauge.results.windows import IncidentKind, Statement
 from shiftgauge.storage.monitor.database import Database
 from shiftgauge.storage.records.model import ESTIMATE
 from shiftgauge.storage.records.record import Codec, Field, Record, tuple_of

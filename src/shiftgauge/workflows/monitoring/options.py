@@ -1,21 +1,25 @@
 """The options of one run, and how they meet those of the state's first."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict, dataclass, replace
+from itertools import count
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
 from shiftgauge.belief.guards import GivenMetrics, Guard, guards_for, parse_guards
+from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.task import AUTO
 from shiftgauge.data.notation.words import listed
 from shiftgauge.data.parse.periods import Every
 from shiftgauge.data.read.options import ReadOptions, checked
 from shiftgauge.data.read.table import match_names
-from shiftgauge.storage.monitor.configuration import Configuration
+from shiftgauge.storage.monitor.configuration import Configuration, read_configuration, write_configuration
+from shiftgauge.storage.monitor.database import Database
+from shiftgauge.storage.monitor.migration import migrate
 from shiftgauge.tasks.base import Task
 from shiftgauge.workflows.assessment import measuring
 from shiftgauge.workflows.assessment.question import names_in
@@ -24,6 +28,7 @@ _FLAGS = {"target_shares": "--target-share", "types": "--type"}
 # No later source can change these, since the models' windows and labels must line up.
 _OF_THE_STATE = "every", "time", "timezone", "id", "version"
 _OUTPUTS = "prediction", "score"
+_OF_A_SOURCE = "threshold", "positive", "weight", "group", "drop", "cost", "target_shares", "target_mean", "types"
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,6 +176,25 @@ class Options:
         if any(match_names([name], [str(config.roles.label)]) for name in config.by):
             raise InputError("--by names the label, which the log does not have. Name another column.")
         config.reading |= {name: value for name, value in self.reading.items() if name != "types"}
+
+
+def restore_defaults(database: Database, names: Collection[str]) -> None:
+    """Undo options that an earlier run gave a state, as far as they can change."""
+    if lasting := [name for name in sorted(names) if name in (*_OF_THE_STATE, *_OF_A_SOURCE)]:
+        notes.warn(f"The state keeps {listed(lasting)} as it had. Another value takes a new source or a new state.")
+    if names:
+        migrate(database)
+    for part in map(database.of_model, count() if names else ()):
+        if (config := read_configuration(part)) is None:
+            return
+        for name in {"tolerance", "label_delay", "keep"} & {*names}:
+            setattr(config, name, getattr(Configuration, name))
+        if "by" in names:
+            config.by = []
+        if "metric" in names:
+            config.metric, config.guards = config.metrics[0], []
+        config.reading = {name: value for name, value in config.reading.items() if name not in names}
+        write_configuration(part, config)
 
 
 def _had(name: str, config: Configuration) -> Any:

@@ -11,7 +11,8 @@ from shiftgauge.core import notes
 from shiftgauge.core.estimate import LEVEL
 from shiftgauge.data.notation.words import counted, listed
 from shiftgauge.data.parse.periods import stamps
-from shiftgauge.results.history import History, Incident, TrackRecord, WatchedModel, Window
+from shiftgauge.results.history import History, TrackRecord, WatchedModel
+from shiftgauge.results.windows import Incident, Window
 from shiftgauge.storage.monitor.database import Database
 from shiftgauge.workflows.monitoring.deployments import Deployment, newest_source
 from shiftgauge.workflows.monitoring.verdicts.incidents import Found, incidents_of
@@ -45,6 +46,7 @@ def history_of(deployments: Sequence[Deployment], database: Database | None) -> 
     config, baseline, leading, own = judge.config, judge.baseline, judge.guards[0], judge.timeline
     _warn(judges, windows, newest)
     positive = baseline.model.scorer.positive
+    times = [summary.last for each in judges for summary in each.timeline.own if summary.last is not None]
     history = History(
         verdict=None if newest is None else newest.verdict,
         reason=newest.reason if newest else "No window has enough rows yet.",
@@ -74,6 +76,7 @@ def history_of(deployments: Sequence[Deployment], database: Database | None) -> 
         _tolerance=config.tolerance,
         _newest=newest,
         task=baseline.reference.schema.task,
+        _newest_row=stamps(np.array([max(times)]), config.zone)[0] if times else None,
     )
     return history, places
 

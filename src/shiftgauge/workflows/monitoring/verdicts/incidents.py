@@ -10,7 +10,7 @@ from shiftgauge.belief.verdict import drop_text
 from shiftgauge.data.notation.words import counted, listed
 from shiftgauge.monitoring.alerts import Run
 from shiftgauge.monitoring.regimes import SOUND
-from shiftgauge.results.history import IncidentKind
+from shiftgauge.results.windows import IncidentKind
 from shiftgauge.workflows.monitoring.verdicts.judging import Alerts, Judge
 
 _NOW_USUAL = "It goes on, but labels show no harm in it, so it is now taken as usual."

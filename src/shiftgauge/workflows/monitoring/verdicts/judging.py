@@ -17,7 +17,7 @@ from shiftgauge.data.notation.words import counted, listed
 from shiftgauge.diagnosis.faults.fault import Fault
 from shiftgauge.diagnosis.novelty_bound import NO_NOVELTY, NoveltyBound
 from shiftgauge.monitoring.alerts import Drops, Run, harmful_runs
-from shiftgauge.results.history import Window
+from shiftgauge.results.windows import Window
 from shiftgauge.workflows.assessment.question import question_of
 from shiftgauge.workflows.assessment.verdict import fault_objections, unseen_objections
 from shiftgauge.workflows.monitoring.diagnosing import novelty_of, window_fields

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
-from shiftgauge.results.history import Incident, Statement, Window
+from shiftgauge.results.windows import Incident, Statement, Window
 from shiftgauge.storage.monitor.database import Database
 from shiftgauge.storage.monitor.record import Raised, read_incidents, read_statements, write_incidents, write_statements
 

@@ -9,7 +9,8 @@ from shiftgauge.core import notes
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import LabelledDomain
 from shiftgauge.monitoring.retraining import MOST_WINDOWS, LabelledWindow, backtest, best_retraining
-from shiftgauge.results.history import Incident, Retraining
+from shiftgauge.results.history import Retraining
+from shiftgauge.results.windows import Incident
 from shiftgauge.storage.monitor.remedies import read_remedies, write_remedies
 from shiftgauge.storage.monitor.rows import SAMPLE
 from shiftgauge.storage.monitor.summaries import Pool

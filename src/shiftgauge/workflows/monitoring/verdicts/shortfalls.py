@@ -7,7 +7,7 @@ import numpy as np
 from shiftgauge.data.notation.words import counted
 from shiftgauge.data.parse.periods import Every
 from shiftgauge.monitoring.alerts import shortfalls
-from shiftgauge.results.history import Window
+from shiftgauge.results.windows import Window
 from shiftgauge.storage.monitor.configuration import Configuration
 from shiftgauge.workflows.monitoring.verdicts.incidents import Found, length
 from shiftgauge.workflows.monitoring.verdicts.record import Key

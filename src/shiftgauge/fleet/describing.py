@@ -1,0 +1,162 @@
+"""From a history to what a run shows of it."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from shiftgauge.belief.verdict import drop_text
+from shiftgauge.fleet.status import Figures, Notice, Stage, Status, Trend
+from shiftgauge.report import diagnosis_words, history_words, words
+from shiftgauge.results.history import History
+from shiftgauge.results.history_tables import TABLES
+from shiftgauge.results.windows import Incident, Window
+
+_TREND_WINDOWS, _MOST_FAULTS = 30, 3
+_REPAIRS = {
+    "rows": "Check the job that writes the log.",
+    "labels": "Check the job that writes the labels.",
+    "new_model": "If the model was replaced, give its source and since in the settings.",
+}
+
+
+def status_of(history: History, read_at: float | None) -> Status:
+    """``read_at`` is when new rows were last read, which stands in for their own time if they have none."""
+    window, leading = history._newest, history._metrics[history.metric]
+    figure, severity = f"{words.value_text(leading, leading.source.value)} on the source", 0.0
+    limits = history.models[-1 if window is None else window.model_number]._limits
+    if window is not None:
+        found = window.metrics[history.metric]
+        figure = f"{_with_interval(history, window)}; {figure}"
+        severity = _finite(found.drop.value / (abs(limits[0] - leading.source.value) or 1)) or 0.0
+    drawn = [each for each in history.windows if not window or each.model_number == window.model_number][
+        -_TREND_WINDOWS:
+    ]
+    spans = [(each.end - each.start).total_seconds() for each in drawn if isinstance(each.start, pd.Timestamp)]
+    return Status(
+        verdict=history.verdict,
+        headline=history_words.headline(history)[1],
+        metric=history.metric,
+        title=leading._title,
+        figure=figure,
+        severity=severity,
+        metrics={name: _figures(window, name) for name in window.metrics} if window else {},
+        trend=Trend(
+            [_finite(each.metrics[history.metric].target.value) if each.metrics else None for each in drawn],
+            [each.verdict == "harmful" for each in drawn],
+            [float(each) for each in limits],
+        ),
+        incidents=[_notice(history, *each) for each in history._every_incident()],
+        newest_row=seconds(history._newest_row) or read_at,
+        window_end=seconds(window and window.end),
+        window_seconds=max(spans, default=None),
+        rows=window.rows if window else 0,
+        labelled_rows=window.labelled_rows if window else 0,
+        faults={each.column: each.kind for each in window.faults} if window else {},
+        score_psi=window.risk.score_psi if window and window.risk else None,
+        psi=window.risk.psi if window and window.risk else {},
+        warnings=list(history.warnings),
+    )
+
+
+def tables_of(history: History, model: str) -> dict[str, bytes]:
+    """As Parquet, with the same types for every model: times are in UTC, and missing if the log has none."""
+    found = {}
+    for name in ("windows", *TABLES):
+        frame = history.to_frame(name).drop(columns="dataset")
+        frame.insert(0, "model", pd.Series(model, frame.index, "string"))
+        for column in {"start", "end", "raised_at"} & {*frame}:
+            times = frame[column] if frame[column].dtype.kind == "M" else pd.Series(pd.NaT, frame.index)
+            frame[column] = pd.to_datetime(times, utc=True).dt.tz_localize(None).astype("datetime64[ms]")
+        if len(frame) or name != "windows":
+            found[name] = frame.to_parquet(index=False)
+    return found
+
+
+def seconds(moment: Any) -> float | None:
+    """Since 1970. A time that names no zone is local."""
+    return moment.to_pydatetime(warn=False).timestamp() if isinstance(moment, pd.Timestamp) else None
+
+
+def _finite(value: float | None) -> float | None:
+    return float(value) if value is not None and math.isfinite(value) else None
+
+
+def _figures(window: Window, name: str) -> Figures:
+    own = window.metrics[name]
+    figures = own.target.value, own.target.low, own.target.high, own.drop.value, window.realised.get(name)
+    return Figures(own.source.value, *map(_finite, figures))
+
+
+def _with_interval(history: History, window: Window) -> str:
+    metric = window.metrics[history.metric]
+    if not math.isfinite(metric.target.value):
+        return "unknown"
+    value, low, high = (
+        words.value_text(metric, each) for each in (metric.target.value, metric.target.low, metric.target.high)
+    )
+    return f"{value} realised" if metric.target.kind == "exact" else f"{value} estimated ({low} to {high})"
+
+
+def _notice(history: History, found: Incident, stage: Stage) -> Notice:
+    start = history_words.when(history, found.start) if history.windows else "unknown"
+    columns = " and ".join(f"'{words.printable(name, 60)}'" for name in found.columns[:2])
+    what = {"harmful": "harm", "fault": "a fault"}.get(found.kind, f"too few {found.kind}")
+    if columns:
+        what = f"{'harm from ' if found.kind == 'harmful' else ''}a fault in {columns}"
+    span = f"since {start}" if found.end is None else f"from {start} until {history_words.when(history, found.end)}"
+    lines = {
+        "What": f"{found.message}{history_words.main_cause(history, found) if stage != 'withdrawn' else ''}",
+        "When": span,
+    }
+    if found.model_number is not None and len(history.models) > 1:
+        lines["When"] += f", in {history_words.model_title(history, found.model_number)}"
+    if stage == "withdrawn":
+        lines["What"] = (
+            f"Later rows, labels or settings took it back, or made it a part of another. It said: {found.message}"
+        )
+        lines |= {"Cost": "None that is still put down to it.", "Repair": "None is needed for it."}
+    else:
+        judged = [history.windows[t] for t in history._windows_of(found) if history.windows[t].metrics]
+        lines |= {"Cost": _cost(history, found, judged), "Repair": _repair(history, found, judged)}
+    body = "\n".join(f"{name}: {words.printable(text, 600)}" for name, text in lines.items())
+    return Notice(f"{found.id} {found.raised_at}", found.id, found.kind, stage, f"{what} {span}", body)
+
+
+def _cost(history: History, found: Incident, judged: list[Window]) -> str:
+    """In the leading metric, at its worst."""
+    if found.kind in ("rows", "labels") or not judged:
+        return f"Unknown. With too few {found.kind}, harm can go unseen."
+    window = max(judged, key=lambda each: _finite(each.metrics[history.metric].drop.value) or 0.0)
+    metric = window.metrics[history.metric]
+    drop = f"a drop of {drop_text(metric, metric.drop.value)}{' points' if metric._percent else ''}"
+    return (
+        f"{metric._title} at its worst, in the window of {history_words.when(history, window.start)}, is "
+        f"{_with_interval(history, window)}: {drop if metric.drop.value > 0 else 'no drop'} from "
+        f"{words.value_text(metric, metric.source.value)} on the source."
+    )
+
+
+def _repair(history: History, found: Incident, judged: list[Window]) -> str:
+    if found.kind in ("rows", "labels"):
+        return _REPAIRS[found.kind]
+    faults = {each.column: each for window in judged for each in window.faults if each.column in found.columns}
+    steps = [
+        _REPAIRS.get(each.kind)
+        or (each.repair.pandas if each.repair else f"No rule undoes it. Mend the feed of {each.column!r}.")
+        for each in list(faults.values())[:_MOST_FAULTS]
+    ]
+    if steps:
+        said = [each.message for each in list(faults.values())[:1] if each.message not in found.message]
+        return " ".join([*said, "; ".join(steps)])
+    if found.end is None and history.retraining is not None:
+        return history_words.retraining(history)
+    last = judged[-1:]
+    steps = [
+        step
+        for each in last
+        for step in diagnosis_words.remedies(each.metrics[history.metric], (), each.causes, (), None)
+    ]
+    return (
+        steps[0] if steps else "No fault shows. Once labels come, the model's page says whether retraining would help."
+    )

@@ -1,0 +1,1 @@
+"""What a run writes. Each is made from the same standings, of every model, whether or not it failed."""
