@@ -50,7 +50,7 @@ def test_the_json_and_the_tables_are_those_of_python():
     pd.testing.assert_frame_equal(pd.read_parquet("table.parquet"), history.to_frame())
     assert run("monitor", *given, "--out", "table.csv").status == 0
     table = pd.read_csv("table.csv")
-    assert set(table["dataset"]) == {"'=cmd()"} and len(table) == 6 * 13
+    assert set(table["dataset"]) == {"'=cmd()"} and len(table) == 6 * 16
     assert table["realised"].tolist() == pytest.approx(history.to_frame()["realised"].tolist())
     assert run("monitor", *given, "--out", "labels.csv").status == 2
 

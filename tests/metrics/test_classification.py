@@ -20,6 +20,14 @@ def band_by_band(y, scores, weights, positive):
     return np.abs(gaps).sum() / weights.sum()
 
 
+def by_roc_curve(is_positive, scores, weights):
+    """Gini, KS and the lift."""
+    false, found, _ = sk.roc_curve(is_positive, scores, sample_weight=weights)
+    rate = np.average(is_positive, weights=weights)
+    lift = 10 * np.interp(0.1, rate * found + (1 - rate) * false, found)
+    return {"gini": 2 * sk.auc(false, found) - 1, "ks": np.abs(found - false).max(), "lift": lift}
+
+
 def by_scikit_learn(y, predictions, weights, positive, costs):
     classes, codes, scores = np.arange(len(costs)), predictions.values, predictions.scores
     given = {"sample_weight": weights}
@@ -31,6 +39,7 @@ def by_scikit_learn(y, predictions, weights, positive, costs):
         observed = weights @ (y == positive)
         expected = weights @ scores[:, positive]
         of_positive = {"label_rate": observed / weights.sum(), "observed_expected": expected and observed / expected}
+        of_positive |= by_roc_curve(y == positive, scores[:, positive], weights)
     return of_positive | {
         "calibration_error": band_by_band(y, scores, weights, positive),
         "accuracy": sk.accuracy_score(y, codes, **given),

@@ -34,7 +34,9 @@ def test_every_metric_has_a_range_and_says_whether_it_is_guaranteed(assessed):
     approximate = {name for name, found in result.metrics.items() if found.kind == "approximate"}
     assert approximate == {"roc_auc", "average_precision", "log_loss", "brier"}
     audited = [
-        name for name in assessed.metrics if name not in ("calibration_error", "observed_expected", "label_rate")
+        name
+        for name in assessed.metrics
+        if name not in ("calibration_error", "observed_expected", "label_rate", "gini", "ks", "lift")
     ]
     assert (list(result.metrics), result.metric, result.positive) == (audited, "f1", "1")
     assert result.verdict == "harmful" and result.accuracy == result.metrics["accuracy"]

@@ -15,11 +15,12 @@ from sklearn.svm import LinearSVC
 import shiftgauge as sg
 from tests import shifts
 from tests.command import run
+from tests.metrics.test_classification import by_roc_curve
 
 FAST = {"label": "y", "effort": "fast", "quiet": True}
 FEATURES = [f"x{i}" for i in range(6)]
 BY_CLASS = {"accuracy", "balanced_accuracy", "precision", "recall", "specificity", "f1"}
-BY_ORDER = {"roc_auc", "average_precision"}
+BY_ORDER = {"roc_auc", "average_precision", "gini", "ks", "lift"}
 BY_LABELS = {"label_rate"}
 
 
@@ -50,7 +51,8 @@ def test_source_metrics_equal_scikit_learns_with_weights_and_ties(two):
     result = sg.assess(source, target, score="p_yes", threshold=0.671, weight="w", metric="f1", **FAST)
     y, p, given = source.y == "yes", source.p_yes, {"sample_weight": source.w}
     expected = {name: getattr(sk, f"{name}_score")(y, p > 0.671, **given) for name in BY_CLASS - {"specificity"}}
-    expected |= {name: getattr(sk, f"{name}_score")(y, p, **given) for name in BY_ORDER}
+    expected |= {name: getattr(sk, f"{name}_score")(y, p, **given) for name in ("roc_auc", "average_precision")}
+    expected |= by_roc_curve(y, p, source.w)
     expected |= {"log_loss": sk.log_loss(y, p, **given), "brier": sk.brier_score_loss(y, p, **given)}
     gaps = (source.w * (y - p)).groupby(pd.cut(p, np.linspace(0, 1, 11), include_lowest=True), observed=True).sum()
     expected |= {"calibration_error": gaps.abs().sum() / source.w.sum(), "label_rate": np.average(y, weights=source.w)}

@@ -197,7 +197,7 @@ def test_a_vote_of_unadapted_learners_is_a_candidate_of_its_own(tmp_path):
     source, target = median_cut(0)
     summary = sg.adapt(source, target, method="source_only", out=tmp_path / "model", **FAST).summary
     weights = {each.name: each.weight for each in summary.candidates}
-    assert weights == {"trees": 0, "linear": 0, "network": 0, summary.baseline: 1} and " and " in summary.baseline
+    assert weights == {"trees": 0, "linear": 0, summary.baseline: 1} and " and " in summary.baseline
     assert f"part of '{summary.baseline}'" in " ".join(str(summary).split())
     assert summary.changed == 0 and sg.load(tmp_path / "model").summary.baseline == summary.baseline
 

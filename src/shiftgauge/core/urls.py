@@ -19,4 +19,4 @@ def without_credentials(text: str) -> str:
     >>> without_credentials("Cannot read sftp://ann:s3/cret@host/a.csv or https://host/b.csv?sig=abc")
     'Cannot read sftp://host/a.csv or https://host/b.csv'
     """
-    return re.sub(r"://\S+", lambda url: _QUERY.sub("", _USER.sub("", url[0])), text)
+    return re.sub(r"://(?:(?!::[\w+.-]+://)\S)+", lambda url: _QUERY.sub("", _USER.sub("", url[0])), text)

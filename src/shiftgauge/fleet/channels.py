@@ -37,5 +37,5 @@ def channels_in(variable: str) -> list[Channel]:
 
 
 def _inert(text: str) -> str:
-    """Apprise escapes each channel's markup. A space of no width breaks what they act on even so: mentions and URLs."""
-    return re.sub(r"@(?=[\w&!])|:(?=//)", "\\g<0>\u200b", text)
+    """Apprise escapes a body's markup. A space of no width breaks mentions and URLs, and tags in a title."""
+    return re.sub(r"@(?=[\w&!])|<(?=[\w!#/@])|:(?=//)", "\\g<0>\u200b", text)

@@ -6,17 +6,18 @@ from typing import Any
 import pandas as pd
 
 from shiftgauge.belief.verdict import drop_text
+from shiftgauge.diagnosis.faults.fault import Fault
 from shiftgauge.fleet.status import Figures, Notice, Stage, Status, Trend
 from shiftgauge.report import diagnosis_words, history_words, words
 from shiftgauge.results.history import History
 from shiftgauge.results.history_tables import TABLES
 from shiftgauge.results.windows import Incident, Window
 
-_TREND_WINDOWS, _MOST_FAULTS = 30, 3
+_TREND_WINDOWS, _MOST_FAULTS, _LONGEST_LINE = 30, 3, 600
 _REPAIRS = {
     "rows": "Check the job that writes the log.",
     "labels": "Check the job that writes the labels.",
-    "new_model": "If the model was replaced, give its source and since in the settings.",
+    "new_model": "if the model was replaced, give its source and since in the settings",
 }
 
 
@@ -105,10 +106,7 @@ def _notice(history: History, found: Incident, stage: Stage) -> Notice:
     if columns:
         what = f"{'harm from ' if found.kind == 'harmful' else ''}a fault in {columns}"
     span = f"since {start}" if found.end is None else f"from {start} until {history_words.when(history, found.end)}"
-    lines = {
-        "What": f"{found.message}{history_words.main_cause(history, found) if stage != 'withdrawn' else ''}",
-        "When": span,
-    }
+    lines = {"What": found.message, "When": span}
     if found.model_number is not None and len(history.models) > 1:
         lines["When"] += f", in {history_words.model_title(history, found.model_number)}"
     if stage == "withdrawn":
@@ -118,8 +116,12 @@ def _notice(history: History, found: Incident, stage: Stage) -> Notice:
         lines |= {"Cost": "None that is still put down to it.", "Repair": "None is needed for it."}
     else:
         judged = [history.windows[t] for t in history._windows_of(found) if history.windows[t].metrics]
-        lines |= {"Cost": _cost(history, found, judged), "Repair": _repair(history, found, judged)}
-    body = "\n".join(f"{name}: {words.printable(text, 600)}" for name, text in lines.items())
+        by_column = {each.column: each for window in judged for each in window.faults if each.column in found.columns}
+        faults = list(by_column.values())[:_MOST_FAULTS]
+        lines["What"] += history_words.main_cause(history, found)
+        lines["What"] += f" {faults[0].message}" if faults and found.kind == "harmful" else ""
+        lines |= {"Cost": _cost(history, found, judged), "Repair": _repair(history, found, judged, faults)}
+    body = "\n".join(f"{name}: {words.printable(text, _LONGEST_LINE)}" for name, text in lines.items())
     return Notice(f"{found.id} {found.raised_at}", found.id, found.kind, stage, f"{what} {span}", body)
 
 
@@ -129,26 +131,23 @@ def _cost(history: History, found: Incident, judged: list[Window]) -> str:
         return f"Unknown. With too few {found.kind}, harm can go unseen."
     window = max(judged, key=lambda each: _finite(each.metrics[history.metric].drop.value) or 0.0)
     metric = window.metrics[history.metric]
-    drop = f"a drop of {drop_text(metric, metric.drop.value)}{' points' if metric._percent else ''}"
+    drop = f"worse by {drop_text(metric, metric.drop.value)}{' points' if metric._percent else ''}"
     return (
         f"{metric._title} at its worst, in the window of {history_words.when(history, window.start)}, is "
-        f"{_with_interval(history, window)}: {drop if metric.drop.value > 0 else 'no drop'} from "
-        f"{words.value_text(metric, metric.source.value)} on the source."
+        f"{_with_interval(history, window)}: {drop if metric.drop.value > 0 else 'no worse'} than the source's "
+        f"{words.value_text(metric, metric.source.value)}."
     )
 
 
-def _repair(history: History, found: Incident, judged: list[Window]) -> str:
+def _repair(history: History, found: Incident, judged: list[Window], faults: list[Fault]) -> str:
     if found.kind in ("rows", "labels"):
         return _REPAIRS[found.kind]
-    faults = {each.column: each for window in judged for each in window.faults if each.column in found.columns}
-    steps = [
-        _REPAIRS.get(each.kind)
-        or (each.repair.pandas if each.repair else f"No rule undoes it. Mend the feed of {each.column!r}.")
-        for each in list(faults.values())[:_MOST_FAULTS]
-    ]
-    if steps:
-        said = [each.message for each in list(faults.values())[:1] if each.message not in found.message]
-        return " ".join([*said, "; ".join(steps)])
+    if faults:
+        mend = "mend the feed of {!r}, as no rule undoes it"
+        return "; ".join(
+            _REPAIRS.get(each.kind) or (each.repair.pandas if each.repair else mend.format(each.column))
+            for each in faults
+        )
     if found.end is None and history.retraining is not None:
         return history_words.retraining(history)
     last = judged[-1:]

@@ -63,9 +63,9 @@ class Dense:
         return taken == list(pairwise(given)) and given[-1] == count
 
     def __call__(self, X: Matrix) -> Array:
-        rows = np.asarray(X.toarray() if sparse.issparse(X) else X, np.float32).reshape(-1, math.prod(self.shape))
+        rows = np.asarray(X.toarray() if sparse.issparse(X) else X, float).reshape(-1, math.prod(self.shape))
         for weight, bias, slope in self.layers:
             rows = rows @ weight + bias
             if slope is not None:
                 rows = np.maximum(rows, slope * rows)
-        return rows
+        return rows.astype(np.float32)  # Rounded last, so that a row's result does not depend on its neighbours.

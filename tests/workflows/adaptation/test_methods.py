@@ -28,7 +28,7 @@ def test_auto_gains_where_there_is_something_to_gain(data):
     assert summary.adapted
     assert gained > 0.1
     assert sum(candidate.weight for candidate in summary.candidates) == pytest.approx(1)
-    assert {"trees", "linear", "network"} < {candidate.name for candidate in summary.candidates}
+    assert {"trees", "linear"} < {candidate.name for candidate in summary.candidates}
 
 
 @pytest.mark.parametrize("data", [shifts.same(), shifts.moved_noise()], ids=["same", "noise"])

@@ -148,6 +148,9 @@ def test_scores_that_are_only_an_order_or_stop_being_probabilities():
         "roc_auc",
         "average_precision",
         "label_rate",
+        "gini",
+        "ks",
+        "lift",
     ]
     history = watch(SOURCE, LOG.assign(score=LOG["score"] * np.where(LOG.index < 400, 1, 100)), labels=LABELS)
     assert [[fault.column for fault in window.faults] for window in history.windows] == [[], [], ["score"]]

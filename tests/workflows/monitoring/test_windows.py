@@ -93,7 +93,7 @@ def test_an_empty_day_is_shown_and_rows_without_a_time_are_counted():
     with pytest.warns(sg.ShiftgaugeWarning, match=r"2 rows with no date or time in 'at' \(first: row 2,"):
         history = at(["2025-01-01", None, "2025-01-03", "soon"], every="1d")
     assert rows(history) == [1, 0, 1] and history.windows[1].reason == "No rows."
-    assert history.to_frame().groupby("window").size().tolist() == [13] * 3
+    assert history.to_frame().groupby("window").size().tolist() == [16] * 3
 
 
 def test_rows_that_stop_arriving_are_an_incident_and_quiet_weekends_are_not():

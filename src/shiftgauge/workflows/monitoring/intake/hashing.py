@@ -1,6 +1,7 @@
 """The first pass through the log: every cell is read, so that a fault is met before any model runs."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -50,27 +51,36 @@ class _MissingValues:
     """The rows that lack a value which every row needs: how many in each column, and the first."""
 
     def __init__(self) -> None:
-        self._counts = Counter[str]()
-        self._first = dict[str, str]()
+        self._counts = Counter[tuple[str, str]]()
+        self._first = dict[tuple[str, str], str]()
 
     def add(self, piece: Piece, start: int, name: str, rows: Array) -> None:
+        """``start`` is the piece's place in its file."""
         if rows.any():
             row = int(rows.argmax())
             table = piece.table
             cell = "".join(map(as_text, table.columns[name].iloc[[row]].dropna())).strip()
             place = table.place(row if table.lines is not None else start + row)
             place += f" of {table.where}" if piece.log.has_parts else ""
-            self._counts[name] += int(rows.sum())
-            self._first.setdefault(name, f"{place}, which {f'holds {listed([cell])}' if cell else 'is empty'}")
+            self._counts[name, table.where] += int(rows.sum())
+            self._first.setdefault(
+                (name, table.where), f"{place}, which {f'holds {listed([cell])}' if cell else 'is empty'}"
+            )
 
-    def report(self, rows: int, time: str | None, *, first_run: bool) -> None:
-        for name, count in self._counts.items():
+    def report(self, files: Mapping[str, slice], time: str | None, *, first_run: bool) -> None:
+        """Each file answers for itself, so that many good ones do not hide a bad one."""
+        rows = {where: own.stop - own.start for where, own in files.items()}
+        for name in dict.fromkeys(name for name, _ in self._counts):
             what = "date or time" if name == time else "usable value"
-            first = self._first[name]
-            if count > max(rows / 2, FEW) or (first_run and count == rows):
-                remedy = _NO_TIMES if name == time else "Mend it, and run this again."
-                raise InputError(f"Most of the log's column {name!r} holds no {what} (first: {first}). {remedy}")
-            notes.warn(f"Left out {counted(count, 'row')} with no {what} in {name!r} (first: {first}).")
+            counts = {where: count for (own, where), count in self._counts.items() if own == name}
+            total = sum(counts.values())
+            for where, count in counts.items():
+                if count > max(rows[where] / 2, FEW) or (first_run and total == sum(rows.values())):
+                    remedy = _NO_TIMES if name == time else "Mend it, and run this again."
+                    first, whose = self._first[name, where], "one file's" if len(files) > 1 else "the log's"
+                    raise InputError(f"Most of {whose} column {name!r} holds no {what} (first: {first}). {remedy}")
+            first = self._first[name, next(iter(counts))]
+            notes.warn(f"Left out {counted(total, 'row')} with no {what} in {name!r} (first: {first}).")
 
 
 def hash_log(log: Log, config: Configuration, newest: int | None, *, probabilities: bool) -> Hashed:
@@ -112,7 +122,8 @@ def hash_log(log: Log, config: Configuration, newest: int | None, *, probabiliti
         start += len(piece)
         last_line = None if piece.table.lines is None else piece.table.lines[-1]
     log.bad_lines.report(start)
-    missing_values.report(start, time, first_run=not config.logs)
+    files = {where: slice(*ends) for where, ends in zip(starts, pairwise([*starts.values(), start]), strict=True)}
+    missing_values.report(files, time, first_run=not config.logs)
     log.unread.report()
     # A later file may leave open what this one settled.
     decimal_marks, day_orders = log.spelling.used["decimal"], log.spelling.used["dayfirst"]
@@ -127,7 +138,7 @@ def hash_log(log: Log, config: Configuration, newest: int | None, *, probabiliti
         None if roles.time is None else np.concatenate(timestamps),
         np.concatenate(usable),
         last_line is not None and int(last_line) == log.bad_lines.unfinished,
-        [slice(*ends) for ends in pairwise([*starts.values(), start]) if len(starts) > 1],
+        list(files.values()) if len(files) > 1 else [],
     )
 
 
