@@ -16,7 +16,7 @@ from benchmarks.common import print_table, run_all
 from benchmarks.left_out import without
 from benchmarks.natural import NaturalShift, natural_shifts
 from benchmarks.users import TREES, fit_user_model
-from shiftgauge.report.risk_words import RANKING_METRICS
+from shiftgauge.report.risk_words import RANKING_METRICS, gap_name
 
 _MOST_GROUPS, _LEAST_GROUP, _LEAST_BAND = 6, 100, 30
 
@@ -57,7 +57,7 @@ def run_shift(shift: NaturalShift) -> list[dict[str, Any]]:
         if band.share * len(y) >= _LEAST_BAND
     ]
     found += [
-        (gap.name.replace("_", " ").capitalize(), gap.source, gap.estimate, true.realised)
+        (gap_name(gap), gap.source, gap.estimate, true.realised)
         for gap, true in zip(before.risk.gaps, after.risk.gaps, strict=True)
         if gap.source is not None and gap.estimate.kind != "exact"
     ]

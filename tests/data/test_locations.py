@@ -90,6 +90,7 @@ def test_parts_may_be_saved_in_different_ways_or_be_empty():
         ("3.csv", "30,a\n31,b\n32,c\n", "parts/3.csv has other columns than parts/1.csv"),
         ("3.jsonl", '{"n": 30, "word": "a"}\n', "of different formats"),
         ("3.csv", "n,word\n30,a\n31,b,c,d\n", "parts/3.csv, line 3"),
+        ("3.csv", "n,word\n30,a\n31,b\n32,c\nTotal,\n", "parts/3.csv, line 5: this looks like a row of totals"),
     ],
 )
 def test_a_part_that_does_not_fit_is_named(name, content, message, memory):

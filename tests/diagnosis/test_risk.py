@@ -31,16 +31,11 @@ def applicants(seed, rows=2000, moved=0.0):
 
 
 def fairlearns(rows, weights=None):
-    names = {
-        "demographic_parity": "demographic_parity",
-        "equal_opportunity": "equal_opportunity",
-        "equalised_odds": "equalized_odds",
-    }
     return {
-        f"{ours}_{form}": getattr(fairlearn, f"{theirs}_{form}")(
+        f"{name}_{form}": getattr(fairlearn, f"{name}_{form}")(
             rows.y, (rows.score > 0.5) * 1, sensitive_features=rows.group, sample_weight=weights
         )
-        for ours, theirs in names.items()
+        for name in ("demographic_parity", "equal_opportunity", "equalized_odds")
         for form in ("difference", "ratio")
     }
 

@@ -100,6 +100,16 @@ def test_messages_wait_for_an_empty_variable_but_without_one_only_if_still_open(
     assert events(receiver.titles()) == [f"a: incident {each}" for each in expected]
 
 
+def test_a_new_channel_is_told_of_the_open_incidents_alone(receiver, monkeypatch):
+    add("a", 0, 1, 3, 4)
+    add("a", 2, 5, cents=True)
+    configure("a")
+    ran()
+    monkeypatch.setenv(VARIABLE, f"{receiver.url('a')} {receiver.url('new')}")
+    assert [ran()["a"]["messages_waiting"] for _ in range(2)] == [0, 0]
+    assert events(receiver.titles("new")) == ["a: incident 2 opened"] and len(receiver.titles()) == 2
+
+
 def test_two_runs_at_once_send_nothing_twice(receiver):
     add("a", 0, 1)
     add("a", 2, cents=True)

@@ -97,10 +97,8 @@ def test_the_gauges_are_the_newest_windows_figures(fleet):
     assert [found["model_up", name] for name in ("sound", "broken", "never")] == [1, 0, 0]
     assert found["verdict", MARKUP, "harmful"] == found["fault", MARKUP, MARKUP, "rescaled"] == 1
     assert found["last_success_timestamp_seconds", "broken"] < found["last_success_timestamp_seconds", "sound"]
-    assert ("metric_realised", "gini", "sound") not in found and (
-        "last_success_timestamp_seconds",
-        "never",
-    ) not in found
+    assert found["metric_realised", "gini", "sound"] == fleet[2].windows[1].realised["gini"]
+    assert not {("metric_realised", "mae", "number"), ("last_success_timestamp_seconds", "never")} & found.keys()
 
 
 @needs_prometheus
@@ -157,7 +155,7 @@ def test_prometheus_scrapes_them_raises_an_alert_and_answers_the_dashboard(fleet
             finally:
                 server.terminate()
     assert [each["metric"]["model"] for each in firing] == [MARKUP]
-    assert [legend for (_, legend), series in answers.items() if not series] == ["realised"]
+    assert all(answers.values())
     assert [answers[title, ""][0]["value"][1] for title in ("Harmful models", "Failed models")] == ["1", "2"]
     assert {each["metric"]["model"]: each["value"][1] for each in answers["Verdict", "{{model}}"]}.items() >= {
         (MARKUP, "4"),

@@ -30,6 +30,7 @@ def test_the_keys_are_the_keywords_of_monitor():
         (MODEL + "keep = true", "keep in [models.a] takes a whole number."),
         ('[models]\na = "log"', "models.a must be a table"),
         ('[[models]]\ntarget = "log"', "it names no model"),
+        ('[models.churn.v2]\ntarget = "log"', "Put a model's name in quotes if it has a dot."),
         ("", "it names no model"),
         ('[models.a]\nlabel = "y"', "[models.a] needs target"),
         (MODEL + MODEL, "is not valid TOML"),

@@ -37,6 +37,30 @@ def test_only_new_and_changed_files_are_read():
     assert figures(kept("a")) == figures(expected) and rows(expected) == [ROWS] * 4
 
 
+def test_an_old_file_that_is_only_touched_undoes_no_correction():
+    add("a", 0)
+    day(0).assign(y=lambda rows: 1 - rows.y)[["id", "y"]].to_csv("a/labels/0.csv", index=False)
+    day(0)[["id", "y"]].to_csv("a/labels/1.csv", index=False)
+    configure("a")
+    before = ran()["a"]["metrics"]
+    os.utime("a/labels/0.csv", (0, 0))
+    assert ran()["a"]["metrics"] == before and before["accuracy"]["realised"] > 0.7
+    assert not ran()["a"]["updated"]
+
+
+def test_rows_that_would_stay_unread_fail_the_model():
+    for name in "ab":
+        add(name, 0)
+    configure("a", b={"target": "b/log/*.parquet"})
+    assert "names no Parquet, CSV or JSON Lines file" in ran(status=2)["b"]["failure"]
+    configure("a", "b")
+    ran()
+    day(1).to_parquet("a/log/export.parquet")
+    Path("b/log/0.csv").rename("b/log/0.csv.archived")
+    found = ran(status=2)
+    assert "holds both Parquet files and others" in found["a"]["failure"] and found["b"]["failure"] is None
+
+
 def test_files_that_grow_count_each_row_once_even_if_rows_repeat():
     """Nothing but their place in a file tells these rows apart."""
     add("a")
@@ -87,7 +111,7 @@ def test_paths_and_modules_are_found_beside_the_file(here, monkeypatch):
 
 def test_a_setting_that_is_taken_out_is_undone():
     add("a", 0, 1)
-    configure(a={"metric": "gini", "tolerance": 0.2, "by": "sizes", "label_delay": 2})
+    configure(a={"metric": "gini", "tolerance": 0.2, "by": "sizes", "label_delay": 2, "until": "2025-03-20"})
     assert ran()["a"]["metric"] == "gini" and kept("a").windows[0].by
     configure("a")
     ran()

@@ -43,10 +43,8 @@ def lines(run: Run) -> list[str]:
 
 def say_problems(run: Run, quiet: bool) -> None:
     """On standard error: what was written unless ``quiet``, the warnings of this run's updates, and the failures."""
-    outputs = run.fleet.outputs
     if not quiet:
-        written = [path for key in ("site", "tables", "prometheus") if (path := getattr(outputs, key))]
-        wrote = f" Wrote {', '.join(written)}." if written and not run.problems else ""
+        wrote = f" Wrote {', '.join(run.written)}." if run.written else ""
         say(f"Updated {sum(each.is_updated for each in run.standings)} of {len(run.standings)} models.{wrote}")
     for each in run.standings:
         for warning in each.status.warnings if each.status and each.is_updated else ():

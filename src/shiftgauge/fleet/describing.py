@@ -30,9 +30,9 @@ def status_of(history: History, read_at: float | None) -> Status:
         found = window.metrics[history.metric]
         figure = f"{_with_interval(history, window)}; {figure}"
         severity = _finite(found.drop.value / (abs(limits[0] - leading.source.value) or 1)) or 0.0
-    drawn = [each for each in history.windows if not window or each.model_number == window.model_number][
-        -_TREND_WINDOWS:
-    ]
+    own = [each for each in history.windows if not window or each.model_number == window.model_number]
+    drawn = own[-_TREND_WINDOWS:]
+    realised = next((each.realised for each in reversed(own) if each.realised), {})
     spans = [(each.end - each.start).total_seconds() for each in drawn if isinstance(each.start, pd.Timestamp)]
     return Status(
         verdict=history.verdict,
@@ -41,7 +41,7 @@ def status_of(history: History, read_at: float | None) -> Status:
         title=leading._title,
         figure=figure,
         severity=severity,
-        metrics={name: _figures(window, name) for name in window.metrics} if window else {},
+        metrics={name: _figures(window, name, realised.get(name)) for name in window.metrics} if window else {},
         trend=Trend(
             [_finite(each.metrics[history.metric].target.value) if each.metrics else None for each in drawn],
             [each.verdict == "harmful" for each in drawn],
@@ -83,9 +83,9 @@ def _finite(value: float | None) -> float | None:
     return float(value) if value is not None and math.isfinite(value) else None
 
 
-def _figures(window: Window, name: str) -> Figures:
+def _figures(window: Window, name: str, realised: float | None) -> Figures:
     own = window.metrics[name]
-    figures = own.target.value, own.target.low, own.target.high, own.drop.value, window.realised.get(name)
+    figures = own.target.value, own.target.low, own.target.high, own.drop.value, realised
     return Figures(own.source.value, *map(_finite, figures))
 
 
@@ -121,6 +121,9 @@ def _notice(history: History, found: Incident, stage: Stage) -> Notice:
         lines["What"] += history_words.main_cause(history, found)
         lines["What"] += f" {faults[0].message}" if faults and found.kind == "harmful" else ""
         lines |= {"Cost": _cost(history, found, judged), "Repair": _repair(history, found, judged, faults)}
+        if stage == "closed":
+            lines["What"] = f"It is over. While it lasted: {lines['What']}"
+            lines["Repair"] = f"For the rows of that time, or if it comes back: {lines['Repair']}"
     body = "\n".join(f"{name}: {words.printable(text, _LONGEST_LINE)}" for name, text in lines.items())
     return Notice(f"{found.id} {found.raised_at}", found.id, found.kind, stage, f"{what} {span}", body)
 

@@ -2,7 +2,6 @@
 
 import gc
 import os
-import re
 import sys
 import traceback
 import warnings
@@ -13,10 +12,8 @@ import msgspec
 
 from shiftgauge.core.errors import ShiftgaugeError
 from shiftgauge.core.urls import without_credentials
-from shiftgauge.fleet.settings import KEYWORDS, Watched
+from shiftgauge.fleet.settings import Watched, in_keys
 from shiftgauge.fleet.status import Failure
-
-_KEYS_OF_FLAGS = {"type": "types", "target_share": "target_shares"}
 
 
 def attempt(work: Callable[[], Any]) -> Failure | None:
@@ -25,23 +22,13 @@ def attempt(work: Callable[[], Any]) -> Failure | None:
         with warnings.catch_warnings(action="ignore"):
             work()
     except ShiftgaugeError as error:
-        return Failure(_for_settings(str(error)))
+        return Failure(in_keys(str(error)))
     except OSError as error:
-        return Failure(_for_settings(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}."))
+        return Failure(in_keys(f"{error.strerror or error}{f': {error.filename}' if error.filename else ''}."))
     except Exception as error:
         message = f"A fault in shiftgauge ({type(error).__name__}). Please report it with what the run printed."
         return Failure(message, is_ours=True, details=without_credentials(traceback.format_exc()))
     return None
-
-
-def _for_settings(message: str) -> str:
-    """With keys in place of flags, and without credentials."""
-
-    def key(flag: re.Match[str]) -> str:
-        name = _KEYS_OF_FLAGS.get(name := flag[1].replace("-", "_"), name)
-        return f"`{name}`" if name in KEYWORDS else flag[0]
-
-    return re.sub(r"--([a-z][a-z-]*)", key, without_credentials(message))
 
 
 def work_on(model: Watched, cores: int | None = None) -> Failure | None:
@@ -55,7 +42,10 @@ def work_on(model: Watched, cores: int | None = None) -> Failure | None:
     if cores is not None:
         os.environ["LOKY_MAX_CPU_COUNT"] = str(cores)
     with threadpool_limits(cores):
-        return attempt(lambda: update(model))
+        failure = attempt(lambda: update(model))
+    if failure and ("`since`" in failure.message or "new state" in failure.message):
+        return Failure(f"{failure.message} To start the model again without its history, delete {model.state}.")
+    return failure
 
 
 if __name__ == "__main__":

@@ -34,7 +34,7 @@ class Message(msgspec.Struct):
 
 
 class Outbox(msgspec.Struct):
-    """``seen`` has each incident's stage, by its key."""
+    """``seen`` has each incident's stage, by its key. An open one keeps its message, for any channel that is added."""
 
     seen: dict[str, str] = {}
     waiting: list[Message] = []
@@ -42,37 +42,40 @@ class Outbox(msgspec.Struct):
 
 
 @contextmanager
-def _opened(standing: Standing) -> Iterator[Outbox]:
+def _opened(standing: Standing, channels: Sequence[Channel] | None) -> Iterator[Outbox]:
+    """Afterwards it drops the messages that nobody waits for. ``channels`` is None if the settings ask for none."""
+
+    def is_owed(message: Message) -> bool:
+        if not channels:
+            return channels is not None and not message.reached
+        return any(each.mark not in message.reached for each in channels)
+
     with transaction(standing.model.state, FILE) as database:
         stored = database.read(_ENTRY)
         yield (outbox := msgspec.convert(stored or {}, Outbox))
+        newest = {each.key: each for each in outbox.waiting if outbox.seen[each.key] == "open"}
+        is_unknown = channels is not None and not channels
+        outbox.waiting = [m for m in outbox.waiting if is_unknown or is_owed(m) or m is newest.get(m.key)]
         if (now := msgspec.to_builtins(outbox)) != stored:
             database.write(_ENTRY, now)
-    standing.waiting, standing.succeeded_at = len(outbox.waiting), outbox.succeeded_at
+    standing.waiting, standing.succeeded_at = sum(map(is_owed, outbox.waiting)), outbox.succeeded_at
 
 
-def take_stock(standing: Standing, *, announced: bool) -> None:
-    """Fill in what the state has to show, and store a message for each change.
-
-    Unless messages are ``announced``, only those on open incidents wait, for a channel that may be added later.
-    """
+def take_stock(standing: Standing, channels: Sequence[Channel] | None) -> None:
+    """Fill in what the state has to show, and store a message for each change."""
 
     def read() -> None:
         with transaction(standing.model.state) as database:
             read_shown(database, standing)
 
     # The state is read under the outbox's lock, or a slow run could announce an older status after a newer.
-    with _opened(standing) as outbox:
+    with _opened(standing, channels) as outbox:
         standing.failure = attempt(read) or standing.failure
         if standing.status is None and standing.failure is None:
             standing.failure = Failure(f"Its update left nothing in {standing.model.state}. Is that folder shared?")
         if standing.failure is None:
             outbox.succeeded_at = time.time()
         _note_changes(outbox, standing)
-        if not announced:
-            newest = {each.key: each for each in outbox.waiting}
-            outbox.waiting = [each for key, each in newest.items() if outbox.seen[key] == "open"]
-    standing.waiting *= announced
 
 
 def _note_changes(outbox: Outbox, standing: Standing) -> None:
@@ -104,14 +107,13 @@ def deliver(standing: Standing, channels: Sequence[Channel], link: str | None) -
     problems = []
     for channel in channels:
         while standing.waiting:
-            with _opened(standing) as outbox:
+            with _opened(standing, channels) as outbox:
                 message = next((each for each in outbox.waiting if channel.mark not in each.reached), None)
                 problem = message and channel.send(
                     message.title[:240], message.body[:_LONGEST_BODY], message.level, link
                 )
                 if message and not problem:
                     message.reached.append(channel.mark)
-                outbox.waiting = [m for m in outbox.waiting if any(each.mark not in m.reached for each in channels)]
             problems += [f"Channel {channel.number} {problem}. The next run tries again."] if problem else []
             if problem or not message:
                 break

@@ -25,11 +25,11 @@ from shiftgauge.storage.monitor.database import transaction
 
 @dataclass(frozen=True)
 class Run:
-    """The models, worst first; and the deliveries and outputs that failed."""
+    """The models, worst first; the deliveries and outputs that failed; and the outputs that did not."""
 
-    fleet: Fleet
     standings: list[Standing]
     problems: list[str]
+    written: list[str]
 
 
 def run_fleet(path: Path, *, jobs: int | None = None, scheduler: str | None = None, quiet: bool = False) -> Run:
@@ -37,7 +37,7 @@ def run_fleet(path: Path, *, jobs: int | None = None, scheduler: str | None = No
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs is a number of models, 1 or more, not {jobs}.")
     fleet = read_fleet(path.expanduser())
-    variable, standings, problems = fleet.outputs.notify_env, [], []
+    variable, standings, problems, written = fleet.outputs.notify_env, [], [], []
     with chdir(fleet.file.parent):
         check_outputs(fleet)
         channels = channels_in(variable) if variable else []
@@ -57,7 +57,9 @@ def run_fleet(path: Path, *, jobs: int | None = None, scheduler: str | None = No
         for write, output in writers.items():
             if output and (failure := attempt(partial(write, standings, Path(output).expanduser(), time.time()))):
                 problems.append(failure.message + failure.details)
-    return Run(fleet, standings, list(dict.fromkeys(problems)))
+            elif output:
+                written.append(output)
+    return Run(standings, list(dict.fromkeys(problems)), written)
 
 
 def _updated(models: tuple[Watched, ...], jobs: int | None, scheduler: str | None) -> Iterator[Standing]:
@@ -87,7 +89,7 @@ def _announce(standing: Standing, fleet: Fleet, channels: list[Channel]) -> list
     link = fleet.outputs.site_url and f"{fleet.outputs.site_url.rstrip('/')}/{quote(standing.model.page)}"
 
     def announce() -> None:
-        outbox.take_stock(standing, announced=fleet.outputs.notify_env is not None)
+        outbox.take_stock(standing, channels if fleet.outputs.notify_env else None)
         problems.extend(outbox.deliver(standing, channels, link))
 
     failure = attempt(announce)

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from shiftgauge.core.errors import InputError, did_you_mean
-from shiftgauge.core.urls import is_url
+from shiftgauge.core.urls import is_url, without_credentials
 
 _Column = str | int
 _TEXT, _COLUMN, _NUMBER = (str, "text"), (_Column, "a column's name"), (float, "a number")
@@ -46,6 +46,7 @@ KEYWORDS: dict[str, tuple[Any, str]] = {
 _OUTPUTS = dict.fromkeys(("site", "site_url", "prometheus", "tables", "notify_env"), _TEXT)
 _SECTIONS = "outputs", "defaults", "models"
 _WRITTEN = "state", "out", "rows_out", "report"
+_KEYS_OF_FLAGS = {"type": "types", "target_share": "target_shares"}
 _PLACEHOLDER = "{model}"
 
 
@@ -123,6 +124,16 @@ def read_fleet(path: Path) -> Fleet:
     return Fleet(path.absolute(), Outputs(**{key: value or None for key, value in outputs.items()}), tuple(models))
 
 
+def in_keys(message: str) -> str:
+    """A message with the file's keys in place of flags, and without credentials."""
+
+    def key(flag: re.Match[str]) -> str:
+        name = _KEYS_OF_FLAGS.get(name := flag[1].replace("-", "_"), name)
+        return f"`{name}`" if name in KEYWORDS else flag[0]
+
+    return re.sub(r"--([a-z][a-z-]*)", key, without_credentials(message))
+
+
 def file_name(name: str) -> str:
     """A model's name as a file's on any system. One that must change for that ends in a hash, so that none clash."""
     plain = re.sub(r"[^a-z0-9_-]+", "-", name.lower())[:60].strip("-")
@@ -141,9 +152,9 @@ def _checked(table: Any, known: Mapping[str, tuple[Any, str]], place: str, fault
     found = {}
     for key, value in table.items():
         if key not in known:
-            faults.append(
-                f"unknown key {key!r} in [{place}].{_suggestion(key, known, place) or ' docs/run.md lists the keys.'}"
-            )
+            is_dotted = isinstance(value, dict) and place.startswith("models.")
+            other = " Put a model's name in quotes if it has a dot." if is_dotted else " docs/run.md lists the keys."
+            faults.append(f"unknown key {key!r} in [{place}].{_suggestion(key, known, place) or other}")
             continue
         found[key] = value.isoformat() if isinstance(value, date | datetime) else value
         try:

@@ -11,7 +11,7 @@ Stage = Literal["open", "closed", "withdrawn"]
 
 
 class Figures(Struct, frozen=True):
-    """One metric in the window that has the verdict."""
+    """One metric in the window that has the verdict; but ``realised`` in the newest that has labels."""
 
     source: float
     estimate: float | None

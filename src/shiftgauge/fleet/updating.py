@@ -11,7 +11,7 @@ from shiftgauge.data.parse.periods import stamps
 from shiftgauge.data.read.locations import Location
 from shiftgauge.fleet.describing import seconds, status_of, tables_of
 from shiftgauge.fleet.ledger import News, record
-from shiftgauge.fleet.settings import Watched
+from shiftgauge.fleet.settings import Watched, in_keys
 from shiftgauge.storage.monitor.configuration import read_configuration
 from shiftgauge.storage.monitor.database import Database, transaction
 from shiftgauge.workflows.monitor import monitor
@@ -26,7 +26,9 @@ def update(model: Watched) -> None:
         news = News.of(model, database)
         restore_defaults(database, {*news.ledger.keys} - {*model.keywords})
         history = monitor(**_keywords(news, has_source=read_configuration(database) is not None))
-        history = replace(history, warnings=tuple(dict.fromkeys([*log.warnings, *history.warnings])))
+        if (config := read_configuration(database)) and config.predicted_by not in ("columns", "model"):
+            notes.warn("No score, prediction or model is named, so this watches a model that shiftgauge has fitted.")
+        history = replace(history, warnings=tuple(dict.fromkeys(map(in_keys, [*log.warnings, *history.warnings]))))
         ledger = news.as_ledger()
         until = _end_of_period(database) if model.keywords.get("until") == "now" else None
         shown = status_of(history, ledger.read_at), history.to_html(), tables_of(history, model.name)

@@ -61,7 +61,7 @@ def band_cells(band: ScoreBand) -> list[str]:
 
 def gap_name(gap: Gap) -> str:
     """Such as "Equal opportunity ratio"."""
-    return gap.name.replace("_", " ").capitalize()
+    return gap.name.replace("_", " ").replace("equalized", "equalised").capitalize()
 
 
 def gap_cells(gap: Gap) -> list[str]:

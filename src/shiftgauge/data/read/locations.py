@@ -40,7 +40,11 @@ class Contents(NamedTuple):
 
 
 class Location(os.PathLike[str]):
-    """It is listed once, when first asked, and remote files are downloaded once. As text it shows no credential."""
+    """It is listed once, when first asked, and remote files are downloaded once. As text it shows no credential.
+
+    Attributes:
+        passed_over: once it is listed, the names of text tables that stand beside Parquet parts.
+    """
 
     def __init__(self, given: PathLike) -> None:
         text = os.fspath(given)
@@ -48,6 +52,7 @@ class Location(os.PathLike[str]):
             text = text.removeprefix("file://")
         self._url = text if is_url(text) else None
         self.name = without_credentials(text) if self._url else str(Path(text).expanduser())
+        self.passed_over: list[str] = []
         self._whole = self
 
     @classmethod
@@ -64,6 +69,11 @@ class Location(os.PathLike[str]):
     def is_remote(self) -> bool:
         """Whether it is behind a URL."""
         return self._url is not None
+
+    @property
+    def is_empty_folder(self) -> bool:
+        """Whether it is a local folder with no file of any kind, or a pattern in one."""
+        return self._url is None and not any(walk(self.folder, _is_hidden))
 
     def only(self, names: Collection[str]) -> Self:
         """The same, with no other files than these."""
@@ -131,13 +141,25 @@ class Location(os.PathLike[str]):
         else:
             found = self._parts_in(path)
         # A part that a link leads to as well is read once, under its own path.
-        real = folder.resolve()
-        distinct = {p.resolve(): p for p in sorted(found, key=lambda p: p.resolve() == real / p.relative_to(folder))}
-        return _in_order({each.relative_to(folder).as_posix(): _signature(each) for each in distinct.values()})
+        real, parents = folder.resolve(), {parent: parent.resolve() for parent in {each.parent for each in found}}
+        distinct: dict[Path, str] = {}
+        for each in found:
+            name, own = (
+                each.relative_to(folder),
+                each.resolve() if each.is_symlink() else parents[each.parent] / each.name,
+            )
+            if own not in distinct or own == real / name:
+                distinct[own] = name.as_posix()
+        return _in_order({name: _signature(folder / name) for name in distinct.values()})
 
     def _parts_in(self, folder: Path) -> list[Path]:
         files = list(walk(folder, _is_hidden))
-        return list(map(Path, self._tables([str(p) for p in files if is_parquet(p)], list(map(str, files)))))
+        return list(
+            map(
+                Path,
+                self._tables([str(p) for p in files if not is_text_table(p) and is_parquet(p)], list(map(str, files))),
+            )
+        )
 
     def _remote_contents(self) -> Contents:
         remote = self._remote
@@ -165,7 +187,8 @@ class Location(os.PathLike[str]):
         """Of a folder's files, the Parquet parts, or without any the CSV and JSON Lines files."""
         text = sorted(filter(is_text_table, every))
         if parquet and text:
-            names = listed([PurePosixPath(each).name for each in text], 3)
+            self.passed_over += [PurePosixPath(each).name for each in text]
+            names = listed(self.passed_over, 3)
             warn(f"Only the Parquet parts of {self} are read, and not {names}. A pattern such as *.csv names others.")
         return parquet or text
 

@@ -17,6 +17,7 @@ from shiftgauge.data.read.formats.images import is_image_source
 from shiftgauge.data.read.limits import check_table
 from shiftgauge.data.read.locations import Location
 from shiftgauge.data.read.options import ReadOptions
+from shiftgauge.data.read.strays import refuse_strays
 from shiftgauge.data.read.table import BadLines, EmptyInput, Expected, Table, match_names
 
 
@@ -104,6 +105,7 @@ def _check_alike(pieces: Sequence[Table], where: str) -> None:
     first, names = pieces[0], dict.fromkeys(name for piece in pieces for name in piece.columns)
     check_table(where, sum(map(len, pieces)), len(names))
     for piece in pieces:
+        refuse_strays(piece)
         if piece.untyped != first.untyped:
             raise InputError(
                 f"{first.where} and {piece.where} are of different formats. Name one kind by a pattern, such as *.csv."

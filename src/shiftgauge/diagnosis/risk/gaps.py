@@ -57,7 +57,7 @@ def gaps_between(subject: Subject, column: str, groups: Sequence[Group], y: Arra
     criteria = {
         "demographic_parity": [_selection_rates(subject, codes)],
         "equal_opportunity": [found],
-        "equalised_odds": [found, false],
+        "equalized_odds": [found, false],
     }
     on_source = bool(masks[0].sum(axis=1).min() >= FEWEST_ROWS)
     return [

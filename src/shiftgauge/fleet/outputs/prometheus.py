@@ -17,7 +17,7 @@ _FIGURES = {
     "low": "The lower end of that estimate's 90% interval.",
     "high": "The upper end of that estimate's 90% interval.",
     "drop": "How much worse that estimate is than the source's value.",
-    "realised": "A metric on that window's labelled rows.",
+    "realised": "A metric on the labelled rows of the newest window that has any.",
 }
 # Each gauge's labels besides the model, and its help.
 _GAUGES: dict[str, tuple[tuple[str, ...], str]] = {

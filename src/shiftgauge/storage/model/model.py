@@ -16,6 +16,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike, check_output
 from shiftgauge.core.task import CLASSIFICATION, REGRESSION, TaskName
 from shiftgauge.core.types import Array
+from shiftgauge.core.urls import is_url, without_credentials
 from shiftgauge.data.encode.repairs import Repair, Rules, mended
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.stream import Chunk, stream
@@ -379,6 +380,8 @@ def load(
 
 def opened(given: Any, device: str) -> Any:
     """The object that a path or MODULE:NAME stands for. Anything else is that object already."""
+    if is_url(given):
+        raise InputError(f"A model is read from a local disk, and {without_credentials(given)} is a URL. Download it.")
     if named.is_import(given):
         return named.imported(given)
     if not is_path(given):

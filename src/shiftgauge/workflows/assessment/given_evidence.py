@@ -12,6 +12,7 @@ from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.core.types import Array
+from shiftgauge.core.urls import is_url
 from shiftgauge.data.domain import Study, weights_of
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.notation.words import as_text, counted, listed
@@ -117,7 +118,9 @@ def several(labels: Any) -> list[Any]:
 
 
 def _names_a_file(given: Any) -> bool:
-    return is_path(given) and os.path.isfile(given)  # noqa: PTH113 - a label may be no valid path.
+    if not isinstance(given, str):
+        return is_path(given)
+    return is_url(given) or os.path.isfile(given)  # noqa: PTH113 - a label may be no valid path.
 
 
 def sheet_in(labels: Any, reading: ReadOptions) -> Sheet | None:

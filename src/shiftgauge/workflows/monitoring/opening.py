@@ -163,8 +163,8 @@ def _check_source(read: Source, deployments: list[Deployment]) -> None:
     if newest.config.roles.version is not None:
         remedy = f"give it the column {newest.config.roles.version!r}, with a version that has no source yet"
     raise InputError(
-        f"The source is not the one that the state has, {newest.config.source_name}. Give new rows as --target and "
-        f"leave the source out. If it is the source of a new model, {remedy}."
+        f"The source is not the one that the state has, {newest.config.source_name}. If it is the source of a new "
+        f"model, {remedy}. If it has new rows of the log, give it as --target."
     )
 
 

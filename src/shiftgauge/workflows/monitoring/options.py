@@ -187,7 +187,7 @@ def restore_defaults(database: Database, names: Collection[str]) -> None:
     for part in map(database.of_model, count() if names else ()):
         if (config := read_configuration(part)) is None:
             return
-        for name in {"tolerance", "label_delay", "keep"} & {*names}:
+        for name in {"tolerance", "label_delay", "keep", "until"} & {*names}:
             setattr(config, name, getattr(Configuration, name))
         if "by" in names:
             config.by = []
