@@ -210,7 +210,7 @@ def test_efficientnet_gets_pixels_on_its_processors_scale():
     transformers = pytest.importorskip("transformers")
     from PIL import Image
 
-    from shiftgauge.data.encoders.towers import Framing
+    from shiftgauge.data.encoders.framing import Framing
 
     processor = transformers.EfficientNetImageProcessor(size={"height": 32, "width": 32})
     processor.save_pretrained("efficientnet")
@@ -293,7 +293,7 @@ def test_pixels_are_rescaled_as_the_processor_says(settings):
     transformers = pytest.importorskip("transformers")
     from PIL import Image
 
-    from shiftgauge.data.encoders.towers import Framing
+    from shiftgauge.data.encoders.framing import Framing
 
     processor = transformers.EfficientNetImageProcessor(size={"height": 32, "width": 32}, **settings)
     processor.save_pretrained("efficientnet")

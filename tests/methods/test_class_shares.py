@@ -14,13 +14,15 @@ from tests import shifts
 
 def test_each_source_is_drawn_equally_often_and_in_the_given_shares():
     y, domain = np.array([0] * 9 + [1] + [0] + [1] * 29), np.repeat([0, 1], [10, 30])
-    drawn = Rows.of(y, y, domain).in_shares(np.array([0.2, 0.8])).draw(20_000, np.random.default_rng(0))
+    drawn = Rows.of(y, y, domain).weighted(None, np.array([0.2, 0.8])).draw(20_000, np.random.default_rng(0))
     np.testing.assert_allclose(np.bincount(2 * domain[drawn] + y[drawn]) / 20_000, [0.1, 0.4, 0.1, 0.4], atol=0.01)
 
 
 def test_a_class_that_one_source_lacks_comes_from_the_others():
     y, domain = np.array([0, 1, 1, 1]), np.array([0, 0, 1, 1])
-    np.testing.assert_allclose(Rows.of(y, y, domain).in_shares(np.array([0.8, 0.2])).weight, [0.8, 0.1, 0.05, 0.05])
+    np.testing.assert_allclose(
+        Rows.of(y, y, domain).weighted(None, np.array([0.8, 0.2])).weight, [0.8, 0.1, 0.05, 0.05]
+    )
 
 
 def test_a_target_of_one_class_is_not_taken_for_a_drift():

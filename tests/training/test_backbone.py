@@ -4,9 +4,9 @@ import torch
 from torch import nn
 
 from benchmarks.fine_tune import small_copy
+from shiftgauge.data.encoders.framing import Framing
 from shiftgauge.data.encoders.frozen import choose_encoder
 from shiftgauge.data.encoders.pixels import Pixels
-from shiftgauge.data.encoders.towers import Framing
 from shiftgauge.data.read.formats.images import read_images
 from shiftgauge.training.backbone import Backbone, CropAndFlip
 from shiftgauge.training.layers import noiseless

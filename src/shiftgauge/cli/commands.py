@@ -19,6 +19,7 @@ from shiftgauge.cli.options import (
     FILES,
     FITTING,
     MEASURED,
+    OWN_ENCODER,
     TEXT_FILES,
     WINDOWS,
     Command,
@@ -347,7 +348,10 @@ def adapt(
 
 @app.command(cls=Command)
 @with_options(
-    select_options(MEASURED, "transform", model="Your own model again, if that one was adapted from it."), FILES, DEVICE
+    select_options(MEASURED, "transform", model="Your own model again, if that one was adapted from it."),
+    OWN_ENCODER,
+    FILES,
+    DEVICE,
 )
 def predict(
     folder: Annotated[str, Argument(metavar="DIR", help="A model that adapt saved.")],
@@ -364,7 +368,7 @@ def predict(
     from shiftgauge.workflows.call import call
 
     with call(quiet, None) as log, printing_to_stderr(out):  # The user's model may print.
-        loaded = sg.load(folder, **{name: shared.pop(name) for name in ("model", "transform", "device")})
+        loaded = sg.load(folder, **{name: shared.pop(name) for name in ("model", "transform", "encoder", "device")})
         rows = loaded.predict_to_file(data, out, level=level, **shared)
     say_notes(log.notes, quiet)
     if as_json:
@@ -375,19 +379,21 @@ def predict(
 
 
 @app.command(cls=Command)
+@with_options(OWN_ENCODER)
 def export(
     model: Annotated[str, Argument(metavar="DIR", help="A model that adapt saved.")],
     out: Annotated[str, Option(metavar="FILE.onnx", help="Where to write it.")],
+    with_encoder: Annotated[bool, Option("--with-encoder", help="Include the image encoder, to take pixels.")] = False,
     as_json: Json = False,
     quiet: Quiet = False,
+    **shared: Any,
 ) -> None:
     """Write a saved model as one ONNX file, which needs only onnxruntime."""
     from shiftgauge.storage.model.export.file import in_words
     from shiftgauge.workflows.call import call
 
-    check_json(as_json, out)
     with call(quiet, None) as log:
-        described = sg.load(model, device="cpu").export(out)
+        described = sg.load(model, device="cpu", **shared).export(out, with_encoder=with_encoder)
     say_notes(log.notes, quiet, model=out)
     if as_json:
         print_json(described | {"out": out, "notes": log.notes, "warnings": log.warnings})

@@ -85,7 +85,7 @@ COLUMNS = _group(
         None,
         "--type",
         "COL=KIND",
-        "Set a type: number, category, date, text or id. Repeatable.",
+        "Set a type: number, category, date, text, image or id. Repeatable.",
     ),
     (
         "encoder",
@@ -93,7 +93,7 @@ COLUMNS = _group(
         None,
         "--encoder",
         "NAME",
-        "A Hugging Face model or a local folder, for images and text.",
+        "For images and text: a Hugging Face or timm model, a folder, or MODULE:NAME.",
     ),
 )
 TEXT_FILES = _group(
@@ -131,7 +131,7 @@ MEASURED = _group(
         None,
         "--model",
         "MODEL",
-        "A saved folder, an .onnx file, or MODULE:NAME to import. By default one is trained.",
+        "A saved folder, an .onnx file, a Hugging Face name, or MODULE:NAME. By default one is trained.",
     ),
     ("transform", str | None, None, "--transform", "MODULE:NAME", "What makes that model's input of an image."),
     (
@@ -282,6 +282,10 @@ WINDOWS = _group(
         "Carry on from run to run. Options that are left out stay as they were.",
     ),
     ("keep", int | None, None, "--keep", "N", "The state keeps the rows of so many windows for their labels; 400."),
+)
+OWN_ENCODER = _group(
+    "The model",
+    ("encoder", str | None, None, "--encoder", "MODULE:NAME", "Your torch module again, if it was the encoder."),
 )
 DEVICE = _group("Running", ("device", str, "auto", "--device", "NAME", "auto, cpu, cuda or cuda:N."))
 FITTING = DEVICE + _group(

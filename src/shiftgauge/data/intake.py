@@ -1,7 +1,7 @@
 """The one way in: every command reads its data through ``read_study``, or its sources through ``read_sources``."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Unpack
@@ -19,6 +19,7 @@ from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.tabular import Encoded, encode_tables
 from shiftgauge.data.encode.units import find_units
 from shiftgauge.data.encode.unread import with_unread_as_empty
+from shiftgauge.data.encoders.frozen import GivenEncoder
 from shiftgauge.data.model_columns import ModelColumns, WrittenOutputs, encoded_labels, spelling_of
 from shiftgauge.data.parse.kinds import Part
 from shiftgauge.data.parse.labels.classes import warn_of_odd_classes
@@ -49,7 +50,7 @@ def read_study(
     id: str | int | None = None,
     time: str | int | None = None,
     by: str | int | None = None,
-    encoder: str | None = None,
+    encoder: GivenEncoder = None,
     labelled_target: Any = None,
     device: str = "auto",
     task: str = AUTO,
@@ -70,7 +71,7 @@ def read_study(
     options = checked(reading)
     asked = asked_roles(label, domain, group, prediction, drop, score, weight, id, time)
     asked = replace(asked, compared=tuple(name for each in compared for name in each.names))
-    loaded = load_all(sources, target, labelled_target, asked, options)
+    loaded = load_all(sources, target, labelled_target, asked, options, has_encoder=_names_encoder(encoder))
     roles, count = loaded.roles, loaded.sources
     unlabelled = loaded.tables[count]
     named = None if by is None else _by(loaded, by)
@@ -124,7 +125,7 @@ def read_sources(
     value: Any,
     asked: Roles,
     score: Score,
-    encoder: str | None,
+    encoder: GivenEncoder,
     device: str,
     options: ReadOptions,
     task: str,
@@ -133,7 +134,7 @@ def read_sources(
 
     A few of their own rows stand for the target, and the task is provisional. The rest is as ``load_sources`` gives it.
     """
-    loaded, rest = load_sources(sources, value, asked, options)
+    loaded, rest = load_sources(sources, value, asked, options, has_encoder=_names_encoder(encoder))
     schema, domains, (own,) = _domains(loaded, [ModelColumns(asked.prediction, score)], encoder, device, options, task)
     study = Study(schema, tuple(domains), domains[0].take(np.arange(min(len(domains[0]), MIN_ROWS))))
     return study, replace(loaded, roles=replace(loaded.roles, scores=own.score_columns)), rest
@@ -162,10 +163,14 @@ def asked_roles(
     return Roles(label, domain, group, prediction, drops, asked_scores(score)[1], weight, id, time)
 
 
+def _names_encoder(encoder: GivenEncoder) -> bool:
+    return "image" in encoder if isinstance(encoder, Mapping) else encoder is not None
+
+
 def _domains(
     loaded: Loaded,
     models: Sequence[ModelColumns],
-    encoder: str | None,
+    encoder: GivenEncoder,
     device: str,
     options: ReadOptions,
     task: str,

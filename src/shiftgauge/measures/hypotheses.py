@@ -96,7 +96,7 @@ def _network_scores(problems: Sequence[BinaryProblem], hypotheses: Any, device: 
     from torch import nn
 
     from shiftgauge.methods.base import fit_together
-    from shiftgauge.methods.neural.source_only import SourceOnly
+    from shiftgauge.methods.neural.source_only import SourceOnly, UntilConverged
     from shiftgauge.methods.problem import Problem
     from shiftgauge.training.networks import BUILDERS
 
@@ -108,6 +108,8 @@ def _network_scores(problems: Sequence[BinaryProblem], hypotheses: Any, device: 
             f"not {type(hypotheses).__name__}."
         )
     template = hypotheses if isinstance(hypotheses, SourceOnly) else SourceOnly(network=hypotheses)
+    if isinstance(hypotheses, nn.Module):  # How long it needs is not known, and too short a run understates a supremum.
+        template = UntilConverged(network=hypotheses)
     template = replace(template, device=device) if template.device == "auto" else template
 
     def cast(X: Matrix) -> Matrix:
@@ -119,6 +121,6 @@ def _network_scores(problems: Sequence[BinaryProblem], hypotheses: Any, device: 
     def score_of(learner: SourceOnly) -> Score:
         return lambda X: np.diff(learner._predictor.logits(cast(X)))[:, 0]
 
-    learners = [replace(template, seed=problem.seed) for problem in problems]
+    learners = [replace(template, seed=problem.seed, random_state=None) for problem in problems]
     fit_together(learners, [Problem(cast(s.X), s.labels.astype(int), 2, s.shape, domain=s.group) for s in problems])
     return [score_of(learner) for learner in learners]

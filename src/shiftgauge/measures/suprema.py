@@ -34,8 +34,9 @@ def d_h(
     It is that of Ben-David et al. 2007, on the scale of Lee et al. 2019, section 2.2.
 
     Args:
-        hypotheses: the class searched: "linear", a network's name such as "mlp", your own torch module, or a
-            ``methods.SourceOnly`` that carries a network with its training settings and device.
+        hypotheses: the class searched: "linear", a network's name such as "mlp", your own torch module, which is
+            trained until its loss stops falling, or a ``methods.SourceOnly`` that carries a network with its training
+            settings and device.
         held_out: search on each half of the rows and score on the other. Scored on the rows that it was
             fitted to, a network that can memorise them gives nearly 1 on identical domains.
 

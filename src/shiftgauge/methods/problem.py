@@ -36,6 +36,7 @@ class Problem:
         shape: one row's shape as a network takes it; (channels, height, width) for images.
         domain: which source each source row is from, numbered from 0.
         labelled: labelled target rows and their codes, for semi-supervised adaptation.
+        weights: how much each source row counts in the loss, with a mean of 1, if they differ.
         always_wide: whether the rows count as ``wide``, however few columns they have.
         shares_given: whether ``shares`` come from ``with_shares``.
     """
@@ -47,6 +48,7 @@ class Problem:
     target: Matrix | None = None
     domain: Array | None = None
     labelled: tuple[Matrix, Array] | None = None
+    weights: Array | None = None
     always_wide: bool = False
     shares_given: bool = field(default=False, init=False)
     _scalers: dict[tuple[str, bool], tuple[Scaler, Scaler]] = field(default_factory=dict, init=False, repr=False)
@@ -124,11 +126,13 @@ class Problem:
         """
         X = self.X if source is None else source(self.X)
         if self.labelled is None:
-            return X, self.y, None
+            return X, self.y, self.weights
         extra, labels = self.labelled
         extra = extra if target is None else target(extra)
         weight = float(np.clip(len(self.y) / (4 * len(labels)), 1.0, _MAX_LABELLED_WEIGHT))
-        weights = np.append(np.ones(len(self.y)), np.full(len(labels), weight))
+        weights = np.append(
+            np.ones(len(self.y)) if self.weights is None else self.weights, np.full(len(labels), weight)
+        )
         X = sparse.vstack([X, extra], format="csr") if sparse.issparse(X) else np.concatenate([X, extra])
         return X, np.append(self.y, labels), weights
 

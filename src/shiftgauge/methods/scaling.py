@@ -11,7 +11,7 @@ from shiftgauge.core.types import Array, Matrix
 _FIT_ROWS = 20_000
 _BASIS_ROWS = 4000
 # A value far outside the fitted range says "extreme" no better for being larger, and would swamp the rest.
-_CLIP = 6.0
+CLIP = 6.0
 # A column is taken under the square root if that lowers its absolute skewness by more than this.
 _SKEW_REDUCTION = 0.5
 # Standardising a rare category would turn its few rows into outliers, so a 0/1 column gets the gain of an even one.
@@ -43,7 +43,7 @@ class Scaler:
         else:
             scaled -= self.centre
             scaled *= self.gain
-            np.clip(scaled, -_CLIP, _CLIP, out=scaled)
+            np.clip(scaled, -CLIP, CLIP, out=scaled)
             scaled[np.isnan(scaled)] = 0.0
         return scaled if self.basis is None else unit(scaled @ self.basis - self.origin)
 

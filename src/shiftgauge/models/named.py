@@ -49,7 +49,9 @@ def model_in_file(path: Path) -> Any:
     """The model in a file, which only ONNX can hold without code."""
     if not path.is_file():
         near = did_you_mean(path.name, (each.name for each in path.parent.glob("*")))
-        raise InputError(f"There is no model at {path}.{near} Pass a saved folder, an .onnx file, or MODULE:NAME.")
+        raise InputError(
+            f"There is no model at {path}.{near} Pass a saved folder, an .onnx file, a name on the hub, or MODULE:NAME."
+        )
     if path.suffix.lower() == ".onnx":
         return open_session(path)
     if path.suffix == ".py":

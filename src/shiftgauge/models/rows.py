@@ -51,9 +51,9 @@ class Layout:
 
     def require_transform(self) -> None:
         """Refuse images for a model of numbers, unless the user says how. A guess would score it wrongly."""
-        if self.of_kind("image") and self.transform is None:
+        if self.of_kind("image") and self.transform is None and not self._arrays(self.source.raw[:1]):
             raise InputError(
-                "The model takes arrays, and these are image files. Pass transform= (--transform MODULE:NAME), the "
+                "The model takes arrays, and these are images. Pass transform= (--transform MODULE:NAME), the "
                 "function that made a tensor of each PIL image when the model was trained."
             )
 
@@ -89,8 +89,22 @@ class Layout:
         others: list[Converter] = [pa.Table.from_pandas] if self.source.given.container == "arrow" else []
         return [self.as_given, unchanged, *others, listed_column, one_column, matrix, dense, single_precision, records]
 
+    def opened_images(self, rows: pd.DataFrame) -> list[Any]:
+        """The rows' images, as PIL's."""
+        return [image.open() for image in rows[self.of_kind("image")[0]]]
+
+    def _arrays(self, rows: pd.DataFrame) -> list[Array]:
+        """Those of the rows' images that came as arrays."""
+        given = (getattr(image, "given", None) for image in rows[self.of_kind("image")[0]])
+        return [each for each in given if isinstance(each, np.ndarray)]
+
     def _images(self, rows: pd.DataFrame) -> Any:
-        images = [image_file.open() for image_file in rows[self.of_kind("image")[0]]]
+        if self.transform is None and (like := self._arrays(self.source.raw[:1])):  # The model gets them as they came.
+            arrays = [each for each in self._arrays(rows) if each.shape == like[0].shape]
+            if len(arrays) < len(rows):
+                raise InputError("The model takes arrays like the source's. Pass every image so, or pass transform=.")
+            return np.stack(arrays)
+        images = self.opened_images(rows)
         if self.transform is None:
             return images
         try:

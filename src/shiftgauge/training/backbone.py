@@ -8,8 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from shiftgauge.data.encoders import pretrained
-from shiftgauge.data.encoders.towers import load_tower, width_of
+from shiftgauge.data.encoders import own_modules
+from shiftgauge.data.encoders.towers import ModuleTower, fresh_tower, width_of
 from shiftgauge.training.layers import InTurn, Noise, has_statistics
 
 _FILTER_NORM = 1.0
@@ -73,13 +73,18 @@ def backbone(
     shape: tuple[int, ...], encoder: str, revision: str, gain: float = 1.0, version: int = 1
 ) -> tuple[nn.Module, int]:
     """The image encoder of this name, revision and version, with its pretrained weights, and its features' width."""
-    tower: Any = load_tower(pretrained.locate(encoder, revision), "image", version, bare=True)
+    tower: Any = fresh_tower(encoder, revision, "image", version, bare=True)
     body = Backbone(tower, gain)
-    _normalise_filters(tower)
+    if not revision.startswith(
+        own_modules.PREFIX
+    ):  # In the user's module, layers that are listed in turn may not run in turn.
+        _normalise_filters(tower)
     if not has_statistics(tower) and hasattr(tower.model, "embeddings"):
         # A transformer's first layer has by far the largest gradients, and plain SGD would wreck it.
         tower.model.embeddings.requires_grad_(False)
-    return InTurn(body.to(memory_format=torch.channels_last)), width_of(tower)  # type: ignore[call-overload]
+    if not isinstance(tower, ModuleTower):  # Others may view a tensor in a way that this layout forbids.
+        body.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return InTurn(body), width_of(tower)
 
 
 @torch.no_grad()

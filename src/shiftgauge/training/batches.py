@@ -36,12 +36,24 @@ class Rows:
         """Rows from ``x``: unlabelled unless ``y`` is given, and from one source unless ``domain`` is."""
         return cls(x, np.full(len(x), -1) if y is None else y, np.zeros(len(x), int) if domain is None else domain)
 
-    def in_shares(self, shares: Array) -> "Rows":
-        """A copy that is drawn at the class prevalences ``shares``. The sources that have a class supply it equally."""
-        counts = np.zeros((self.domain.max() + 1, len(shares)))
-        np.add.at(counts, (self.domain, self.y), 1)
-        weight = shares[self.y] / counts[self.domain, self.y] / np.count_nonzero(counts, axis=0)[self.y]
-        return replace(self, weight=weight / weight.sum())
+    def weighted(self, weights: Array | None, shares: Array | None) -> "Rows":
+        """A copy whose rows are drawn in proportion to ``weights``, and whose classes at the prevalences ``shares``.
+
+        The sources that have a class supply it equally.
+        """
+        if weights is None and shares is None:
+            return self
+        weights = np.ones(len(self.y)) if weights is None else weights
+        y = np.zeros(len(self.y), int) if shares is None else self.y
+        totals = np.zeros((self.domain.max() + 1, y.max() + 1))
+        np.add.at(totals, (self.domain, y), weights)
+        drawn = (
+            (1 if shares is None else shares[y])
+            * weights
+            / totals[self.domain, y]
+            / np.count_nonzero(totals, axis=0)[y]
+        )
+        return replace(self, weight=drawn / drawn.sum())
 
     def draw(self, count: int, rng: np.random.Generator) -> Array:
         """Positions of ``count`` rows: whole shuffles where all are alike, so that rows are used evenly."""

@@ -121,6 +121,7 @@ def _train_stack(members: Sequence[Member], plan: Plan, device: torch.device, fi
         yield start * len(members)
 
     length = min(math.ceil(plan.steps / plan.rounds), _MAX_ROUND_STEPS)
+    last = plan.steps
     for first in range(start, plan.steps, length):
         steps = min(length, plan.steps - first)
         _between_rounds(members, first, histories)
@@ -137,7 +138,11 @@ def _train_stack(members: Sequence[Member], plan: Plan, device: torch.device, fi
         stepper.optimiser.flush_tiny_moments()
         if plan.checkpoint is not None:
             checkpoints.save(plan.checkpoint, stepper, first + steps, histories)
-    _between_rounds(members, plan.steps, histories)
+        if all(plan.has_converged(history["loss"][1:]) for history in histories):
+            last = first + steps
+            yield (plan.steps - last) * len(members)
+            break
+    _between_rounds(members, last, histories)
     finished += histories
 
 

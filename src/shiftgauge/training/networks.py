@@ -19,6 +19,7 @@ from shiftgauge.training.backbone import backbone
 from shiftgauge.training.last_stage import last_stage
 from shiftgauge.training.layers import BatchNorm, Dropout, InTurn, Linear, Noise
 from shiftgauge.training.paper_networks import cnn, pnu_mlp, vat_mlp, vgg11
+from shiftgauge.training.tokens import TokenReader, reads_tokens
 
 Shape = tuple[int, ...]
 Body = tuple[nn.Module, int]
@@ -93,7 +94,8 @@ def small_cnn(shape: Shape, channels: Sequence[int] = (16, 32, 64), width: int =
 
 def own(shape: Shape, module: nn.Module) -> Body:
     """A copy of the user's module, whose output is taken as features."""
-    body = InTurn(copy.deepcopy(module).float().cpu()).eval()
+    copied = copy.deepcopy(module).float().cpu()
+    body = InTurn(TokenReader(copied) if reads_tokens(module) else copied).eval()
     try:
         with torch.no_grad():
             return body, body(torch.zeros(1, 2, *shape)).shape[-1]

@@ -1,7 +1,7 @@
 """What a method gives the training loop: an objective, and a plan of steps, batch sizes and learning rates."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -9,6 +9,8 @@ from typing import Literal
 from torch import Tensor, nn
 
 from shiftgauge.training.batches import Batch, Rows
+
+PATIENCE = 10
 
 
 class Objective(nn.Module):
@@ -42,6 +44,7 @@ class Plan:
         schedule: "inverse" is the rate times (1 + 0.001 step) ** -0.75.
         body_rate: the body's learning rate as a multiple of the heads'.
         graphs: whether the step may be captured as a CUDA graph, which a user's module may not allow.
+        tolerance: if given, the run ends once ``PATIENCE`` rounds have not lowered the least loss by this much.
         checkpoint: a file that keeps the state after each round, and from which a stopped run goes on.
     """
 
@@ -55,7 +58,14 @@ class Plan:
     body_rate: float = 1.0
     rounds: int = 10
     graphs: bool = True
+    tolerance: float | None = None
     checkpoint: Path | None = None
+
+    def has_converged(self, losses: Sequence[float]) -> bool:
+        """Whether a run with these mean losses of its rounds should end before its last step."""
+        if self.tolerance is None or len(losses) <= PATIENCE:
+            return False
+        return not min(losses[-PATIENCE:]) < min(losses[:-PATIENCE]) - self.tolerance
 
     def rate(self, step: int) -> float:
         """The learning rate at a step."""

@@ -14,6 +14,7 @@ from shiftgauge.belief.reference import fit_reference
 from shiftgauge.core import notes
 from shiftgauge.core.outputs import PathLike, check_output
 from shiftgauge.core.task import AUTO
+from shiftgauge.data.encoders.frozen import DEFAULT_TO_FINE_TUNE
 from shiftgauge.data.intake import announce
 from shiftgauge.data.parse.labels.costs import read_costs
 from shiftgauge.data.parse.labels.score_classes import Score, asked_scores
@@ -32,7 +33,7 @@ from shiftgauge.workflows.adaptation.own_model import own_model
 from shiftgauge.workflows.assessment import given_evidence, given_model, measuring
 from shiftgauge.workflows.assessment.question import Columns, names_in, word_on
 from shiftgauge.workflows.audit_rows import check_budget
-from shiftgauge.workflows.call import call, check_outputs, paths_in
+from shiftgauge.workflows.call import call, check_outputs, opened_encoder, paths_in
 
 
 def adapt(
@@ -69,7 +70,7 @@ def adapt(
     id: str | int | None = None,
     time: str | int | None = None,
     drop: Iterable[str | int] | str = (),
-    encoder: str | None = None,
+    encoder: Any = None,
     effort: str = "standard",
     seed: int = 0,
     device: str = "auto",
@@ -133,7 +134,10 @@ def adapt(
         if checkpoint is not None and not fine_tune:
             notes.warn("Only fine-tuning keeps a checkpoint, so --checkpoint has no effect.")
         options: dict[str, Any] = {"label": label, "domain": domain, "group": group, "id": id, "time": time}
-        options |= {"drop": drop, "prediction": prediction, "score": score, "encoder": encoder, "device": device}
+        options |= {"drop": drop, "prediction": prediction, "score": score, "device": device}
+        options["encoder"] = (
+            {"image": DEFAULT_TO_FINE_TUNE} if fine_tune and encoder is None else opened_encoder(encoder)
+        )
         options["task"] = task = measuring.asked_task(task, metric, target_mean)
         study, known, origin = labelling.read(source, target, labels, labelled_target, options, reading)
         if model is not None:

@@ -54,7 +54,7 @@ from shiftgauge.workflows.assessment.question import Columns, question_of, word_
 from shiftgauge.workflows.assessment.without_source import check_for_source, without_source
 from shiftgauge.workflows.audit_rows import check_budget
 from shiftgauge.workflows.auditing.drawing import sheet_drawer
-from shiftgauge.workflows.call import call, check_outputs, paths_in
+from shiftgauge.workflows.call import call, check_outputs, opened_encoder, paths_in
 
 
 def assess(
@@ -92,7 +92,7 @@ def assess(
     id: str | int | None = None,
     time: str | int | None = None,
     drop: Iterable[str | int] | str = (),
-    encoder: str | None = None,
+    encoder: Any = None,
     effort: str = "standard",
     seed: int = 0,
     device: str = "auto",
@@ -194,7 +194,14 @@ def assess(
         columns |= {"prediction": prediction, "score": score, "weight": weight, "drop": drop, "by": by}
         columns |= {"ordered": labels is not None, "lenient": prediction is not None or bool(scores)}
         study = read_study(
-            source, target, **columns, encoder=encoder, device=device, task=task, provisional=True, **reading
+            source,
+            target,
+            **columns,
+            encoder=opened_encoder(encoder),
+            device=device,
+            task=task,
+            provisional=True,
+            **reading,
         )
         phd.check_partner(partner, model)
         study, model = given_model.consulted(study, model, transform, task)

@@ -10,6 +10,7 @@ import numpy as np
 
 from shiftgauge.core import libraries, notes, parallel, progress
 from shiftgauge.core.outputs import PathLike
+from shiftgauge.data.encoders.frozen import GivenEncoder
 from shiftgauge.data.read.locations import Location
 from shiftgauge.models import named
 from shiftgauge.storage.model.model import Model
@@ -38,6 +39,11 @@ def check_outputs(outputs: list[PathLike | None], inputs: Sequence[PathLike], sh
         check_file_output(path, [*inputs, *given[:number]])
     if sheet is not None:  # Whoever writes it checks that it replaces no labels.
         check_file_output(sheet, [*inputs, *given], replaces="sheet")
+
+
+def opened_encoder(given: GivenEncoder) -> GivenEncoder:
+    """The module that MODULE:NAME stands for. Anything else stays as it is."""
+    return named.imported(given) if named.is_import(given) else given
 
 
 def paths_in(*inputs: Any) -> tuple[Path, ...]:

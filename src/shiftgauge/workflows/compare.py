@@ -25,7 +25,7 @@ from shiftgauge.workflows.assessment import given_evidence, measuring
 from shiftgauge.workflows.assessment.question import Columns, word_on
 from shiftgauge.workflows.assessment.without_source import check_for_source, without_source
 from shiftgauge.workflows.audit_rows import check_budget
-from shiftgauge.workflows.call import call, check_outputs, paths_in
+from shiftgauge.workflows.call import call, check_outputs, opened_encoder, paths_in
 from shiftgauge.workflows.comparing import with_source
 from shiftgauge.workflows.comparing.concluding import Asked, conclude
 from shiftgauge.workflows.comparing.contest import Contest, check_one_metric, common_measures
@@ -67,7 +67,7 @@ def compare(
     id: str | int | None = None,
     time: str | int | None = None,
     drop: Iterable[str | int] | str = (),
-    encoder: str | None = None,
+    encoder: Any = None,
     effort: str = "standard",
     seed: int = 0,
     device: str = "auto",
@@ -133,7 +133,14 @@ def compare(
             columns |= {"weight": weight, "drop": drop, "compared": [each.columns for each in entries], "ordered": True}
             columns["lenient"] = all(each.columns.names for each in entries)
             study = read_study(
-                source, target, **columns, encoder=encoder, device=device, task=task, provisional=True, **reading
+                source,
+                target,
+                **columns,
+                encoder=opened_encoder(encoder),
+                device=device,
+                task=task,
+                provisional=True,
+                **reading,
             )
             study, entries = with_source.consulted(study, entries, transform, task)
             announce(study, task)

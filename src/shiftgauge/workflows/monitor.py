@@ -1,5 +1,6 @@
 """``monitor``: the model window by window, with labels that come late. Since when is it worse?"""
 
+import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from numbers import Real
@@ -10,6 +11,7 @@ from shiftgauge.belief.guards import GivenMetrics
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.core.task import AUTO
+from shiftgauge.data.encoders.frozen import choose_encoder
 from shiftgauge.data.parse.labels.score_classes import Score, asked_scores
 from shiftgauge.data.parse.labels.shares import asked_shares
 from shiftgauge.data.parse.periods import check_zone
@@ -21,7 +23,7 @@ from shiftgauge.storage.monitor.database import FILE, SHOWN_IS_CURRENT, transact
 from shiftgauge.storage.table import check_table_path, write_table
 from shiftgauge.workflows.assessment import given_evidence, measuring
 from shiftgauge.workflows.assessment.question import Columns, word_on
-from shiftgauge.workflows.call import call, check_outputs, paths_in
+from shiftgauge.workflows.call import call, check_outputs, opened_encoder, paths_in
 from shiftgauge.workflows.monitoring.deployments import newest_source
 from shiftgauge.workflows.monitoring.ingestion import take_in
 from shiftgauge.workflows.monitoring.opening import check_state, open_state
@@ -68,7 +70,7 @@ def monitor(
     domain: str | int | None = None,
     group: str | int | None = None,
     drop: Iterable[str | int] | str = (),
-    encoder: str | None = None,
+    encoder: Any = None,
     effort: str | None = None,
     seed: int | None = None,
     device: str = "auto",
@@ -115,9 +117,12 @@ def monitor(
         check_zone(timezone)
     named = model, transform
     model, transform = (opened(each, device) for each in named)
+    module_or_name = opened_encoder(encoder)
+    if not isinstance(module_or_name, str | os.PathLike | None):  # The state's schema finds it while this is kept.
+        module_or_name = choose_encoder(module_or_name, "image")
     fixed: dict[str, Any] = {"every": every, "time": time, "timezone": timezone, "id": id, "label": label}
     fixed |= {"score": score, "positive": positive, "threshold": threshold, "weight": weight, "domain": domain}
-    fixed |= {"prediction": prediction, "group": group, "drop": drop, "encoder": encoder, "version": version}
+    fixed |= {"prediction": prediction, "group": group, "drop": drop, "encoder": module_or_name, "version": version}
     fixed |= {
         "effort": effort,
         "seed": seed,

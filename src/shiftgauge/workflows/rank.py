@@ -21,7 +21,7 @@ from shiftgauge.metrics.scorer import Scorer
 from shiftgauge.results.ranking import RankedSource, Ranking
 from shiftgauge.tasks.registry import task_of
 from shiftgauge.workflows.assessment import measuring
-from shiftgauge.workflows.call import call, check_outputs, paths_in
+from shiftgauge.workflows.call import call, check_outputs, opened_encoder, paths_in
 from shiftgauge.workflows.comparing.contest import check_one_metric
 from shiftgauge.workflows.ranking.candidate import CandidateSource
 from shiftgauge.workflows.ranking.consensus import consensus_scores
@@ -45,7 +45,7 @@ def rank(
     id: str | int | None = None,
     time: str | int | None = None,
     drop: Iterable[str | int] | str = (),
-    encoder: str | None = None,
+    encoder: Any = None,
     effort: str = "standard",
     seed: int = 0,
     device: str = "auto",
@@ -93,7 +93,7 @@ def rank(
             id=id,
             time=time,
             drop=drop,
-            encoder=encoder,
+            encoder=opened_encoder(encoder),
             device=device,
             task=task,
             **reading,

@@ -132,7 +132,7 @@ def _by_name(candidates: Candidates, rule: DecisionRule, method: str | Learner, 
 
 def _fine_tuned(study: Study, candidates: Candidates, request: Request) -> Outcome:
     """One method trained through the encoder, beside the unadapted candidates on its frozen features."""
-    from shiftgauge.adaptation.classification.fine_tune import fine_tune  # It brings in torch.
+    from shiftgauge.adaptation.classification.fine_tune import fine_tune, images_of  # It brings in torch.
 
     comparison = candidates.comparison
     method = "hda" if request.method == "auto" else request.name
@@ -141,7 +141,7 @@ def _fine_tuned(study: Study, candidates: Candidates, request: Request) -> Outco
     learner, _ = fine_tune(study, method, **asdict(settings), checkpoint=folder, last_stage=request.last_stage)
     model = Ensemble((learner._predictor,), (1.0,))
     assert model.side is not None
-    believed = model(Pixels(study.target.raw.iloc[:, 0].tolist(), model.side))
+    believed = model(Pixels(images_of(study, study.target), model.side))
     if not np.isfinite(believed).all():
         raise InputError(
             f"{method} diverged in fine-tuning. Try another --method or --encoder, or keep the encoder frozen."

@@ -16,10 +16,9 @@ from shiftgauge.core import devices, notes, progress
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import check_output
 from shiftgauge.data.domain import Domain, Study
-from shiftgauge.data.encoders import pretrained
 from shiftgauge.data.encoders.frozen import Encoder
+from shiftgauge.data.encoders.images import ImageFile
 from shiftgauge.data.encoders.pixels import Pixels
-from shiftgauge.data.encoders.towers import Framing
 from shiftgauge.methods.base import fit_together
 from shiftgauge.methods.neural.backbone_recipe import backbone_learner, network_method, on_last_stage, recipe_for
 from shiftgauge.methods.neural.network import NetworkLearner
@@ -56,7 +55,7 @@ def fine_tune(
     kind, where = network_method(method), devices.resolve(device)
     if steps is not None and steps < 1:
         raise InputError(f"steps must be at least 1, not {steps}.")
-    problem = _problem(study, Framing.of(pretrained.locate(encoder.name, encoder.revision)).side)
+    problem = _problem(study, encoder.fresh_tower(bare=True).framing.side)
     recipe = recipe_for(problem, effort)
     recipe = replace(recipe, steps=steps or recipe.steps)
     learner = backbone_learner(kind, encoder, problem, recipe, seed=seed, device=device)
@@ -95,15 +94,20 @@ def _image_encoder(study: Study, flag: str) -> Encoder:
     if first.kind != "image" or first.encoder is None or others:
         has_text = any(column.kind == "text" for column in study.schema.columns)
         raise InputError(
-            f"{flag} needs folders or zips of images, and this data is a table or an array. "
+            f"{flag} needs images alone, and this data has other features, or is an array without an --encoder. "
             f"Leave it out{', and its text goes through a frozen encoder' if has_text else ''}."
         )
     return first.encoder
 
 
+def images_of(study: Study, domain: Domain) -> list[ImageFile]:
+    """A domain's images, which are the study's only feature."""
+    return domain.raw.rename(columns=str)[study.schema.columns[0].name].tolist()
+
+
 def _problem(study: Study, side: int) -> Problem:
     def pixels(domains: Sequence[Domain]) -> Pixels:
-        return Pixels([image for domain in domains for image in domain.raw.iloc[:, 0]], side)
+        return Pixels([image for domain in domains for image in images_of(study, domain)], side)
 
     known = study.labelled_target
     return Problem(

@@ -12,6 +12,7 @@ from shiftgauge.core.notes import note, warn
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.encode.features import has_offset, to_half
 from shiftgauge.data.encode.schema import Column, Schema
+from shiftgauge.data.encoders.pixels import channels_first, white_of
 from shiftgauge.data.notation.words import listed
 from shiftgauge.data.read.table import Table
 
@@ -139,33 +140,15 @@ def _finite(values: Array, table: Table) -> Array:
     return values
 
 
-def _channels_first(table: Table) -> Array:
-    array: Array = np.asarray(table.array)
-    if array.ndim == 3:
-        return array[:, None]
-    if array.shape[3] in (1, 3, 4) and array.shape[1] not in (1, 3):
-        return array.transpose(0, 3, 1, 2)[:, :3]
-    return array if array.shape[1] <= array.shape[3] else array.transpose(0, 3, 1, 2)
-
-
 def _pixel_schema(tables: Sequence[Table], classes: Array, label: str | None) -> Schema:
-    shapes = [_channels_first(table).shape[1:] for table in tables]
+    shapes = [channels_first(np.asarray(table.array)).shape[1:] for table in tables]
     channels, height, width = (int(min(sizes)) for sizes in zip(*shapes, strict=True))
     if len(set(shapes)) > 1:
         colour = " grey" if channels == 1 and max(shape[0] for shape in shapes) > 1 else ""
         note(f"The images differ in size or colour, so all were brought to {height} x {width}{colour}.")
-    pixel_max = _white(np.asarray(tables[0].array))
+    pixel_max = white_of(np.asarray(tables[0].array))
     block = Column("pixels", "block", slice(0, channels * height * width))
     return Schema(classes, label, (block,), (channels, height, width), "dense", pixel_max)
-
-
-def _white(array: Array) -> float | None:
-    """The value of white: 255 for bytes, and 1 for fractions, which may overshoot. Others may not be pixels."""
-    low, high = (f.reduce(array, axis=None, initial=0) for f in (np.fmin, np.fmax))
-    if low > -0.5 and high <= 2:
-        return 1.0 if array.dtype.kind in "fb" else None
-    spread = array.dtype == np.uint8 or (high > 127 and np.nanmean(array[:1000]) > 2)
-    return 255.0 if low >= 0 and high <= 255 and spread else None
 
 
 def _pixels(schema: Schema, table: Table) -> Array:
@@ -177,14 +160,14 @@ def _pixels(schema: Schema, table: Table) -> Array:
             f"{table.where} has the shape {array.shape}, and images are expected. "
             "Pass an array shaped (rows, height, width) or (rows, height, width, channels)."
         )
-    images = array.reshape(-1, channels, height, width) if array.ndim < 3 else _channels_first(table)
+    images = array.reshape(-1, channels, height, width) if array.ndim < 3 else channels_first(np.asarray(table.array))
     if images.shape[1] != channels and {images.shape[1], channels} != {1, 3}:
         raise InputError(f"{table.where} has {images.shape[1]} channels, not {channels}. Pass the same ones.")
     # Bytes in one domain and fractions in another are the same images. A blank one is the same either way.
     if schema.pixel_max == 255:
-        scale = 1 if _white(array) == 1 else 255
+        scale = 1 if white_of(array) == 1 else 255
     else:
-        scale = 255 if schema.pixel_max == 1 and array.dtype.kind in "iu" and _white(array) == 255 else 1
+        scale = 255 if schema.pixel_max == 1 and array.dtype.kind in "iu" and white_of(array) == 255 else 1
     out = np.empty((len(images), schema.width), np.float32)
     for start in range(0, len(out), 4096):
         batch = images[start : start + 4096].astype(np.float32) / np.float32(scale)

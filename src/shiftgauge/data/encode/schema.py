@@ -103,6 +103,16 @@ class Schema:
 
         return replace(self, columns=tuple(unnamed(column) if column.lone else column for column in self.columns))
 
+    def with_module_of(self, own: Encoder) -> Self:
+        """The same with the user's torch module in each encoder that stands for it."""
+
+        def given(column: Column) -> Column:
+            if column.encoder is None or column.encoder.revision != own.revision:
+                return column
+            return replace(column, encoder=replace(column.encoder, module=own.module))
+
+        return replace(self, columns=tuple(map(given, self.columns)))
+
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Schema) or self.classes.tolist() != other.classes.tolist():
             return False

@@ -18,6 +18,7 @@ from shiftgauge.data.encoders.images import ImageFile
 from shiftgauge.data.encoders.pixels import Pixels
 from shiftgauge.data.parse.kinds import Part
 from shiftgauge.data.parse.spelling import Spelling
+from shiftgauge.data.read.formats.image_cells import with_image_column
 from shiftgauge.data.read.formats.objects import as_columns
 from shiftgauge.data.read.inputs import held, pieces
 from shiftgauge.data.read.matching import aligned, missing_columns
@@ -132,6 +133,8 @@ def matched(
     if schema.form != "table":
         return table
     names = [column.name for column in schema.columns]
+    for image in (column.name for column in schema.columns if column.kind == "image"):
+        table = with_image_column(table, image)
     if table.array is not None and table.array.ndim == 1 and len(names) > 1:
         table = replace(table, array=table.array[None])
     table = aligned(as_columns(table), schema.header, schema.label, names).without(schema.label)

@@ -14,7 +14,7 @@ from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.encode.features import Unread, has_offset, reading_of, write_features
 from shiftgauge.data.encode.schema import ABSENT, OTHER, Column, Schema
 from shiftgauge.data.encode.units import row_hashes
-from shiftgauge.data.encoders.frozen import choose_encoder
+from shiftgauge.data.encoders.frozen import GivenEncoder, choose_encoder
 from shiftgauge.data.notation.words import counted, listed, tidy
 from shiftgauge.data.parse.cells import category_key
 from shiftgauge.data.parse.kinds import MAX_LEVELS, Part, is_id_name, kind_of, pooled_tally
@@ -61,7 +61,13 @@ class Encoded:
 
 
 def encode_tables(
-    loaded: Loaded, classes: Array, encoder: str | None, device: str, reading: ReadOptions, *, for_learners: bool = True
+    loaded: Loaded,
+    classes: Array,
+    encoder: GivenEncoder,
+    device: str,
+    reading: ReadOptions,
+    *,
+    for_learners: bool = True,
 ) -> Encoded:
     """Type each column across the domains, then encode it in each.
 
@@ -144,7 +150,7 @@ def _spelling(table: Table, names: Sequence[str], reading: ReadOptions) -> Spell
 
 
 def _column(
-    name: str, kind: Any, parts: list[Part], start: int, encoder: str | None, reported: dict[str, list[str]]
+    name: str, kind: Any, parts: list[Part], start: int, encoder: GivenEncoder, reported: dict[str, list[str]]
 ) -> Column:
     column = Column(name, kind, slice(start, start + 1))
     if len({part.looks == "empty" for part in parts}) > 1:

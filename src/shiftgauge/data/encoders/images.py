@@ -1,4 +1,4 @@
-"""One image file, read only when its pixels are needed."""
+"""One image, in a file or in memory, read only when its pixels are needed."""
 
 from __future__ import annotations
 
@@ -6,10 +6,10 @@ import hashlib
 import io
 import os
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -56,6 +56,36 @@ class ImageFile:
             raise InputError(f"Cannot read {self.name}: {error}. Run the command again.") from error
 
 
+@dataclass(frozen=True, order=True, repr=False)
+class HeldImage(ImageFile):
+    """An image in memory, which has no file. Its digest is that of its pixels.
+
+    Attributes:
+        given: the user's PIL image or array, which is not copied.
+        white: the value of white in an array.
+    """
+
+    given: Any = field(compare=False)
+    white: float = 255.0
+
+    @classmethod
+    def of(cls, given: Any, name: str, white: float = 255.0) -> HeldImage:
+        """From a PIL image, or an array of one image with its channels first or last."""
+        image = cls(name, "", "", "", given, white).open()
+        return cls(name, "", "", hashlib.sha256(repr(image.size).encode() + image.tobytes()).hexdigest(), given, white)
+
+    def open(self, side: int | None = None) -> Image:
+        from PIL import Image
+
+        if not isinstance(self.given, np.ndarray):
+            return as_shown(self.given)
+        pixels = np.nan_to_num(self.given.astype(np.float32)) * (255 / self.white)
+        if pixels.ndim == 3 and pixels.shape[0] in (1, 3) and pixels.shape[2] not in (1, 3):
+            pixels = pixels.transpose(1, 2, 0)
+        pixels = np.rint(pixels.clip(0, 255)).astype(np.uint8)
+        return as_shown(Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels))
+
+
 def read_bytes(file: str, member: str) -> bytes:
     """The content of a file, or of one member of a zip."""
     status = Path(file).stat()
@@ -74,8 +104,8 @@ def _archive(file: str, *version: int) -> zipfile.ZipFile:
 
 
 def decode(content: bytes, side: int | None = None) -> Image:
-    """An image file's first frame as a viewer shows it: upright, in 8-bit RGB, on white where transparent."""
-    from PIL import Image, ImageOps
+    """An image file's first frame, ``as_shown``."""
+    from PIL import Image
 
     Image.init()
     try:
@@ -84,10 +114,17 @@ def decode(content: bytes, side: int | None = None) -> Image:
         raise ValueError("not an image in a known format") from None
     except Image.DecompressionBombError:
         raise ValueError(f"more than {MOST_PIXELS:,} pixels") from None
+    if side is not None and image.width * image.height <= MOST_PIXELS:
+        image.draft(None, (side, side))
+    return as_shown(image)
+
+
+def as_shown(image: Image) -> Image:
+    """A copy as a viewer shows it: upright, in 8-bit RGB, on white where transparent."""
+    from PIL import Image, ImageOps
+
     if image.width * image.height > MOST_PIXELS:
         raise ValueError(f"more than {MOST_PIXELS:,} pixels")
-    if side is not None:
-        image.draft(None, (side, side))
     image = ImageOps.exif_transpose(image)
     if image.mode.startswith(("I", "F")):
         values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)

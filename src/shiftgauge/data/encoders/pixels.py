@@ -47,3 +47,21 @@ class Pixels:
 
         square = ImageOps.fit(image.open(2 * self.side), (self.side, self.side), Image.Resampling.BICUBIC)
         return np.asarray(square).transpose(2, 0, 1)
+
+
+def channels_first(array: Array) -> Array:
+    """An array of images as (rows, channels, height, width), without any alpha channel that came last."""
+    if array.ndim == 3:
+        return array[:, None]
+    if array.shape[3] in (1, 3, 4) and array.shape[1] not in (1, 3):
+        return array.transpose(0, 3, 1, 2)[:, :3]
+    return array if array.shape[1] <= array.shape[3] else array.transpose(0, 3, 1, 2)
+
+
+def white_of(array: Array) -> float | None:
+    """The value of white: 255 for bytes, and 1 for fractions, which may overshoot. Others may not be pixels."""
+    low, high = (f.reduce(array, axis=None, initial=0) for f in (np.fmin, np.fmax))
+    if low > -0.5 and high <= 2:
+        return 1.0 if array.dtype.kind in "fb" else None
+    spread = array.dtype == np.uint8 or (high > 127 and np.nanmean(array[:1000]) > 2)
+    return 255.0 if low >= 0 and high <= 255 and spread else None

@@ -53,8 +53,9 @@ def locate(name: str, revision: str | None = None) -> Path:
             return Path(snapshot_download(name, revision=revision, allow_patterns=_DIGESTED[LOCAL]))
     except Exception as error:  # The hub client's errors share no base class, and change with its version.
         raise InputError(
-            f"The encoder {name!r} is not a folder, and could not be fetched from huggingface.co "
-            f"({_first_line(error)}). Check the name and the connection, or give a local folder as --encoder."
+            f"{name!r} is not a folder, and could not be fetched from huggingface.co "
+            f"({_first_line(error)}). Check the name and the connection, or give a local folder. "
+            'A timm name needs pip install ".[timm]".'
         ) from error
 
 
@@ -118,13 +119,13 @@ def check_weights(folder: Path) -> None:
     shards = settings(folder, "model.safetensors.index.json").get("weight_map", {}).values()
     if not any(folder.glob("model*.safetensors")) or not all(s.endswith(".safetensors") for s in shards):
         raise InputError(
-            f"The encoder in {folder} has no model.safetensors, and other weight files can run code. "
-            "Choose another encoder, or convert this one with save_pretrained."
+            f"The model in {folder} has no model.safetensors, and other weight files can run code. "
+            "Choose another, or convert this one with save_pretrained."
         )
 
 
 @contextmanager
-def loading(encoder: object) -> Iterator[None]:
+def loading(encoder: object, role: str = "an encoder") -> Iterator[None]:
     """Keep transformers quiet inside the block, and report its failures as a fault of the encoder's files."""
     try:
         with _silenced():
@@ -133,7 +134,7 @@ def loading(encoder: object) -> Iterator[None]:
         raise
     except Exception as error:  # Damaged or foreign files fail anywhere inside transformers.
         raise InputError(
-            f"Cannot use {encoder} as an encoder: {_first_line(error)}. Choose a model that transformers "
+            f"Cannot use {encoder} as {role}: {_first_line(error)}. Choose a model that transformers "
             "loads by itself, since code that comes with a model is never run."
         ) from error
 

@@ -19,7 +19,7 @@ _MORE_THAN_A_NUMBER = re.compile(r"^0\d|[$€£¥₹₩₽%:]|day|^-?p|eur|usd|g
 
 def raw_columns(kind: str, parts: Sequence[Part]) -> list[pd.Series]:
     """One column in each domain. Text takes the type that another domain has, if one has."""
-    if not any(part.table.untyped for part in parts):
+    if kind == "image" or not any(part.table.untyped for part in parts):
         return [part.cells.series for part in parts]
     like = next((p.cells.series for p in parts if not p.table.untyped and p.looks != "empty"), None)
     if kind in ("category", "text", "id") and any(part.name in part.table.padded for part in parts):

@@ -15,6 +15,7 @@ from shiftgauge.core.notes import warn
 from shiftgauge.data.notation.numbers import is_number
 from shiftgauge.data.notation.words import BLANKS, NO_VALUE, as_text, counted, fold, listed, tidy, value_key
 from shiftgauge.data.parse.cells import Cells
+from shiftgauge.data.parse.image_columns import first_with_images, like_first
 from shiftgauge.data.parse.labels.placeholders import is_unlabelled, placeholder_classes
 from shiftgauge.data.read.formats.objects import as_columns
 from shiftgauge.data.read.inputs import is_path, load, name_of, named_sources
@@ -72,7 +73,9 @@ class Loaded:
     unread: Mapping[str, str] = field(default_factory=dict)
 
 
-def load_all(sources: Any, target: Any, labelled_target: Any, asked: Roles, reading: ReadOptions) -> Loaded:
+def load_all(
+    sources: Any, target: Any, labelled_target: Any, asked: Roles, reading: ReadOptions, *, has_encoder: bool = False
+) -> Loaded:
     """Read and align the inputs."""
     names, tables, roles, expected = _sources(sources, asked, reading, optional=("id",))
     count = len(tables)
@@ -81,7 +84,7 @@ def load_all(sources: Any, target: Any, labelled_target: Any, asked: Roles, read
         names.append(name_of(target, "target"))
     if labelled_target is not None:
         tables.append(load(labelled_target, "The labelled target", expected, reading))
-    tables = _in_one_form(tables, roles)
+    tables = _in_one_form(tables, roles, reading, has_encoder)
     header = tuple(tables[0].columns)
     if asked.domain is not None:
         split = split_domains(tables[0], roles.domain, target)
@@ -106,10 +109,12 @@ def load_all(sources: Any, target: Any, labelled_target: Any, asked: Roles, read
     return Loaded(names, tables, count, roles, header, unread_labels, named)
 
 
-def load_sources(sources: Any, value: Any, asked: Roles, reading: ReadOptions) -> tuple[Loaded, Table | None]:
+def load_sources(
+    sources: Any, value: Any, asked: Roles, reading: ReadOptions, *, has_encoder: bool = False
+) -> tuple[Loaded, Table | None]:
     """The sources alone, which need no identifiers or times. With a domain column, also the rows of that ``value``."""
     names, tables, roles, _ = _sources(sources, asked, reading, optional=("id", "time", "version"))
-    tables, rest = _in_one_form(tables, roles), None
+    tables, rest = _in_one_form(tables, roles, reading, has_encoder), None
     header = tuple(tables[0].columns)
     if asked.domain is not None:
         split = split_domains(tables[0], roles.domain, value)
@@ -123,7 +128,11 @@ def load_sources(sources: Any, value: Any, asked: Roles, reading: ReadOptions) -
 def load_target(target: Any, asked: Roles, reading: ReadOptions) -> Loaded:
     """A target that has no source, and so stands first itself."""
     expected = Expected((), asked.label, False, tuple(map(str, asked.apart)))
-    (table,) = _in_one_form([without_padding(load(target, "The target", expected, reading))], Roles())
+    table = without_padding(load(target, "The target", expected, reading))
+    set_apart = tuple(table.find(name) for name in (asked.label, *asked.apart, *asked.drop) if name is not None)
+    # Without a source, files are opened only for a model, and so not if its outputs are in the table.
+    is_for_model = not asked.outputs
+    (table,) = _in_one_form([table], Roles(drop=set_apart if is_for_model else tuple(table.columns)), reading, False)
     found = None if asked.label is None else table.find(asked.label)
     roles = _resolve_beside(found or (None if asked.label is None else str(asked.label)), table, asked, ())
     roles = replace(roles, drop=tuple(table.require(name, "--drop") for name in asked.drop))
@@ -148,12 +157,14 @@ def _sources(
     return names, [first, *others], roles, expected
 
 
-def _in_one_form(tables: list[Table], roles: Roles) -> list[Table]:
+def _in_one_form(tables: list[Table], roles: Roles, reading: ReadOptions, has_encoder: bool) -> list[Table]:
+    for table in tables:
+        refuse_strays(table.without(roles.label))
+    first = first_with_images(tables[0], tables[1:], (roles.label, *roles.apart, *roles.drop), reading, has_encoder)
+    tables = [first, *(like_first(table, first) for table in tables[1:])]
     if any(table.array is None for table in tables):
         first, *others = map(as_columns, tables)
         tables = [first, *(_align(table, tuple(first.columns), roles) for table in others)]
-    for table in tables:
-        refuse_strays(table.without(roles.label))
     return tables
 
 

@@ -13,6 +13,8 @@ from shiftgauge.core.notes import note
 from shiftgauge.data.read.files import stem
 from shiftgauge.data.read.formats.arrow import fetched, is_stream
 from shiftgauge.data.read.formats.datasets import are_inputs, gathered, is_dataset, rows_and_labels
+from shiftgauge.data.read.formats.image_cells import image_list
+from shiftgauge.data.read.formats.images import has_image_suffix
 from shiftgauge.data.read.formats.objects import from_object, label_series
 from shiftgauge.data.read.locations import Location
 from shiftgauge.data.read.options import ReadOptions
@@ -31,6 +33,8 @@ def named_sources(sources: Any) -> dict[str, Any]:
     if isinstance(sources, Mapping):
         named = {str(name): source for name, source in sources.items()}
     elif isinstance(sources, list | tuple) and all(map(is_path, sources)):
+        if len(sources) > 1 and all(has_image_suffix(os.fspath(source)) for source in sources):
+            raise InputError("The source's images need labels. Pass a pair (paths, labels), or their folder.")
         named = dict(zip(_path_names([Path(Location.of(source)) for source in sources]), sources, strict=True))
     elif isinstance(sources, list) and all(map(_is_whole_source, sources)):
         named = {f"source {i}": source for i, source in enumerate(sources, 1)}
@@ -86,9 +90,10 @@ def pieces(
         table = load(given, where, expected, reading)
         yield replace(table, labels=label_series(labels, len(table), table.where))
     elif is_path(given):
-        yield from read_location(Location.of(given), expected, reading, rows)
+        location = Location.of(given)
+        yield from (replace(each, folder=location.folder) for each in read_location(location, expected, reading, rows))
     else:
-        yield from_object(given, where)
+        yield image_list(given, where) or from_object(given, where)
 
 
 def pieces_if_any(given: Any, where: str, expected: Expected, reading: ReadOptions, rows: int) -> Iterator[Table]:

@@ -8,7 +8,7 @@ from typing import Any, TypedDict, cast
 
 from shiftgauge.core.errors import InputError, did_you_mean, require_choice
 
-TYPES = ("number", "category", "date", "text", "id")
+TYPES = ("number", "category", "date", "text", "image", "id")
 # Besides strftime's formats: Unix time in any unit, and a spreadsheet's count of days.
 NAMED_TIME_FORMATS = ("%s", "serial")
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}

@@ -44,11 +44,11 @@ def refuse_strays(table: Table) -> None:
 
 
 def _folded(cells: pd.Series) -> list[str]:
-    return [fold(cell) for cell in cells.fillna("").tolist()]
+    return [fold(cell) for cell in map(str, cells.fillna("").tolist())]
 
 
 def _refuse_units(table: Table, columns: list[pd.Series]) -> None:
-    filled = [text for series in columns if not pd.isna(cell := series.iloc[0]) and (text := fold(cell))]
+    filled = [text for series in columns if not pd.isna(cell := series.iloc[0]) and (text := fold(str(cell)))]
     if all(map(is_number, filled)):
         return
     tops = [_folded(series.iloc[:_ROWS_SEEN]) for series in columns]

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain
+from pathlib import Path
 from typing import IO, Any, Self
 
 import pandas as pd
@@ -104,6 +105,7 @@ class Table:
         spaced: whether its first row is padded as well, so that padding is the file's layout.
         partitions: the columns that came from folders' names, whose place among the others is lost.
         separator: between a text file's cells.
+        folder: that of its file, from which the paths in its cells start.
     """
 
     where: str
@@ -119,6 +121,7 @@ class Table:
     spaced: bool = False
     partitions: tuple[str, ...] = ()
     separator: str = ""
+    folder: Path | None = None
 
     def __len__(self) -> int:
         if self.array is not None:

@@ -9,12 +9,11 @@ import torch
 
 from shiftgauge.core.errors import InputError, require_choice
 from shiftgauge.core.libraries import torch_turn
-from shiftgauge.data.encoders import pretrained
 from shiftgauge.data.encoders.frozen import Encoder
-from shiftgauge.data.encoders.towers import load_tower
 from shiftgauge.methods.neural.network import NetworkLearner
 from shiftgauge.methods.problem import Problem
 from shiftgauge.methods.registry import METHODS, learner_class
+from shiftgauge.training.layers import has_statistics
 from shiftgauge.training.networks import Architecture
 
 # The root mean square that features are brought to, so that one rate suits the heads on any encoder.
@@ -23,7 +22,6 @@ _GAIN_ROWS = 16
 # The backbone's rate as a share of the heads'. The published one is for networks with batch normalisation,
 # and transformers, which have none, lose what they learned in pretraining at it.
 _BODY_RATE, _TRANSFORMER_RATE = 0.1, 0.001
-_BATCH_NORM_MODELS = ("resnet", "regnet", "efficientnet", "mobilenet_v1", "mobilenet_v2")
 # Kinds of model whose forward pass reads no tensor's value, and so can be captured as a CUDA graph.
 _GRAPH_MODELS = ("resnet", "dinov2")
 # VAT's perturbation, as a root mean square over pixels that run from 0 to 255.
@@ -86,8 +84,8 @@ def backbone_learner(
     """An unfitted learner that follows the recipe through the encoder. The problem's rows are ``Pixels``."""
     sample = problem.X.images[np.linspace(0, len(problem.X) - 1, _GAIN_ROWS).astype(int)]
     with torch_turn(), torch.no_grad():
-        folder = pretrained.locate(encoder.name, encoder.revision)
-        features = load_tower(folder, "image", encoder.version, bare=True).embed(sample)
+        tower = encoder.fresh_tower(bare=True)
+        features = tower.embed(sample)
     size = float(features.square().mean().sqrt()) or _FEATURE_SIZE
     # Rounded, so that every device arrives at the same settings.
     gain = 2.0 ** round(math.log2(_FEATURE_SIZE / size))
@@ -109,11 +107,11 @@ def backbone_learner(
         "radius": _VAT_GREY_LEVELS * math.sqrt(math.prod(problem.shape)),
     }
     learner.set_params(**{name: published[name] for name in published.keys() & learner.get_params()})
-    model = pretrained.settings(pretrained.locate(encoder.name, encoder.revision), "config.json")
+    model_type = getattr(getattr(tower.model, "config", None), "model_type", None)
     plan: dict[str, Any] = {
         "batch_sizes": {name: n for name, n in recipe.batch_sizes.items() if name != "target" or kind._needs_target},
-        "body_rate": _BODY_RATE if model["model_type"] in _BATCH_NORM_MODELS else _TRANSFORMER_RATE,
-        "graphs": model["model_type"] in _GRAPH_MODELS,
+        "body_rate": _BODY_RATE if has_statistics(tower) else _TRANSFORMER_RATE,
+        "graphs": model_type in _GRAPH_MODELS,
         "rounds": min(kind._rounds, math.isqrt(recipe.steps)),
     }
     learner.__dict__["_recipe"] = plan

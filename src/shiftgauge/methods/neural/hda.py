@@ -10,8 +10,9 @@ becomes domain-invariant, and H takes up what is specific to a domain. The paper
 
 import copy
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -22,6 +23,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array
 from shiftgauge.methods.neural.adversary import discriminator
 from shiftgauge.methods.neural.network import Classifier, NetworkLearner, cross_entropy, entropy, ramp, supervised
+from shiftgauge.methods.predictors import Affine
 from shiftgauge.methods.problem import Problem
 from shiftgauge.methods.target_shares import target_shares
 from shiftgauge.training.batches import Batch, Rows, chunks
@@ -131,6 +133,19 @@ class _Objective(Classifier):
         return nn.Sequential(self.body, g)
 
 
+def _summed(heads: Iterable[nn.Module]) -> Affine:
+    weights, biases = ([head.get_parameter(name).detach().numpy() for head in heads] for name in ("weight", "bias"))
+    return Affine(np.sum(weights, axis=0)[0], np.sum(biases, axis=0)[0, 0])
+
+
+class Heads(NamedTuple):
+    """The fundament, the classifier G = F - H, and the summed heuristics. Each is (rows, classes)."""
+
+    F: Array
+    G: Array
+    H: Array
+
+
 def _domain_accuracy(outputs: Tensor) -> float:
     """How often a row's nearest other row is from its own domain; the domains are the two halves."""
     first = torch.arange(len(outputs), device=outputs.device) < len(outputs) // 2
@@ -143,9 +158,11 @@ class HDA(NetworkLearner):
     """Classify by G = F - H, where the heuristic H takes up what is specific to a domain and is then shrunk.
 
     The loss is CE(G) + L_adv + mean |H|. Several sources (``sample_domain``) and labelled target rows each
-    switch to the paper's variant for that setting. After fitting, ``history_`` holds the curves of its appendix.
+    switch to the paper's variant for that setting. After fitting, ``history_`` holds the curves of its appendix,
+    ``prevalences_`` the class prevalences that the source was drawn at, and ``decompose`` gives F, G and H.
 
-    The published method is ``reweight=False, range_trains_body=True, scaling="per_domain"``.
+    The published objective is ``reweight=False, range_trains_body=True, scaling="source"``. docs/hda.md lists what
+    else differs from the authors' code.
 
     Args:
         reweight: draw the source's classes at the prevalences estimated for the target. The adversary reads class
@@ -180,6 +197,18 @@ class HDA(NetworkLearner):
     nongaussianity_weight: float = 0.0
     adversary_width: int = 64
     warm_up: float | None = None
+
+    def decompose(self, X: Any, *, sample_domain: Any = None) -> Heads:
+        """The logits of F, G and H for any rows, which are the target's unless ``sample_domain`` >= 0."""
+        features = self.transform(X, sample_domain=sample_domain)
+        f, h = self._fundament(features), self._heuristic(features)
+        return Heads(f, f - h, h)
+
+    def _keep(self, objective: Classifier, problem: Problem) -> None:
+        assert isinstance(objective, _Objective)
+        self._fundament, self._heuristic = _summed(objective.head), _summed(objective.heuristics)
+        as_given = np.bincount(problem.y, problem.weights, problem.classes) / len(problem.y)
+        self.prevalences_ = problem.shares.target if self.reweight and problem.shares_given else as_given
 
     def _drawn_shares(self, problem: Problem) -> Array | None:
         return target_shares(problem) if self.reweight else None

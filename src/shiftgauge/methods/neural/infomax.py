@@ -74,6 +74,8 @@ class InfoMax(NetworkLearner):
 
     weight: float = 0.5
 
+    _perturbs_rows = True
+
     def _objective(self, body: nn.Module, width: int, problem: Problem, data: dict[str, Rows]) -> Classifier:
         radius = 0.0 if problem.pixels else RADIUS_SHARE * class_gap(data["source"])
         return _Objective(body, width, problem, radius, self)

@@ -2,20 +2,25 @@
 
 import copy
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 import torch
+from scipy import sparse
+from sklearn.base import TransformerMixin
+from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
 from shiftgauge.core import devices
 from shiftgauge.core.errors import InputError, require_choice
-from shiftgauge.core.libraries import torch_turn
+from shiftgauge.core.libraries import is_a, torch_turn
 from shiftgauge.core.seeds import derive, generator
-from shiftgauge.core.types import Array
+from shiftgauge.core.types import Array, Matrix
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.dense import DENSE_SLOPES, Dense
+from shiftgauge.methods.inputs import seed_of
+from shiftgauge.methods.neural.fitted import as_module
 from shiftgauge.methods.predictors import Net, Predictor, absent_offset, shaped
 from shiftgauge.methods.problem import Problem
 from shiftgauge.methods.scaling import Scaler
@@ -24,8 +29,21 @@ from shiftgauge.training.layers import freeze_statistics, has_statistics
 from shiftgauge.training.loop import Member, seeded, train
 from shiftgauge.training.networks import Architecture, head
 from shiftgauge.training.objective import Objective, Plan
+from shiftgauge.training.tokens import reads_tokens
 
 _STATISTICS_ROWS = 4096
+# A pretrained transformer's share of the heads' rate. At the whole of it, it would lose what it has learnt.
+_PRETRAINED_RATE = 0.01
+
+
+class Trained(NamedTuple):
+    """A fitted network, with the batch-norm statistics for each domain's rows, and the shape that it takes a row in."""
+
+    for_source: nn.Module
+    for_target: nn.Module
+    architecture: Architecture
+    shape: tuple[int, ...]
+    sparse: bool
 
 
 class Classifier(Objective):
@@ -79,15 +97,17 @@ def ramp(step: Tensor, scale: float) -> Tensor:
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class NetworkLearner(Learner):
+class NetworkLearner(TransformerMixin, Learner, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """A method that trains a network.
 
     Args:
         network: "auto", an architecture's name, or your own torch module. The module is copied, its output is
-            taken as features, and the method adds its heads.
+            taken as features, and the method adds its heads. If it embeds its input, rows are token ids,
+            and are not scaled.
         scaling: standardise by the "source"'s statistics, each domain by its own ("per_domain"), the
             same but allowing for label shift ("shares"), or "none".
-        learning_rate: None takes 0.003, or 0.01 for the small CNN.
+        learning_rate: None takes 0.003, or 0.01 for the small CNN. A Hugging Face model gets a hundredth of it.
+        random_state: scikit-learn's name for ``seed``, which it overrides.
         statistics: whose rows set the batch-norm statistics used for prediction, "source" or "target".
     """
 
@@ -100,11 +120,54 @@ class NetworkLearner(Learner):
     weight_decay: float = 0.05
     optimiser: str = "adamw"
     seed: int = 0
+    random_state: Any = None
     device: str = "auto"
 
     _rounds: ClassVar[int] = 10
+    _perturbs_rows: ClassVar[bool] = False
+    __metadata_request__transform: ClassVar = {"sample_domain": True}
+    if TYPE_CHECKING:  # Set by a fit, and so no fields.
+        _seed: int = field(init=False)
+        _trained: Trained = field(init=False)
     # Fields of the Plan to set otherwise, for callers inside the package that follow a published recipe.
     _recipe: ClassVar[dict[str, Any]] = {}
+
+    @property
+    def module_(self) -> nn.Sequential:
+        """A copy of the fitted network in torch's own layers: from a tensor of target rows to their logits.
+
+        Its parts are ``scale``, ``body``, ``flatten`` and ``head``. Your own module is the ``body``.
+        """
+        check_is_fitted(self)
+        trained = self._trained
+        return as_module(trained.for_target, self._predictor, trained.shape, trained.sparse)
+
+    def transform(self, X: Any, *, sample_domain: Any = None) -> Array:
+        """The features that the body gives each row. Rows are the target's unless ``sample_domain`` >= 0."""
+
+        def features(for_source: bool, rows: Matrix) -> Array:
+            trained, scaler = self._trained, self._predictor_for(for_source).scaler
+            body, _ = (trained.for_source if for_source else trained.for_target).children()
+            scaled = rows if scaler is None else scaler(rows)
+            return Net(trained.architecture, trained.shape, (), body, str(self.device))(scaled)
+
+        return self._by_domain(X, sample_domain, features)
+
+    def fit_transform(self, X: Any, y: Any = None, X_target: Any = None, **given: Any) -> Array:
+        """``fit``, and then the features of ``X``, whose rows are the source's unless ``sample_domain`` says not."""
+        domain = given.get("sample_domain")
+        return self.fit(X, y, X_target, **given).transform(X, sample_domain=0 if domain is None else domain)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+    def _reads_tokens(self) -> bool:
+        return reads_tokens(self.network)
+
+    def _keep(self, objective: Classifier, problem: Problem) -> None:
+        """Take from a finished run what the method shows besides its predictions."""
 
     def _objective(self, body: nn.Module, width: int, problem: Problem, data: dict[str, Rows]) -> Classifier:
         """The method's loss for one member. ``data`` holds its scaled rows by stream."""
@@ -125,6 +188,8 @@ class NetworkLearner(Learner):
             sizes["labelled"] = max(2, self.batch_size // 2)
         settings: dict[str, Any] = {"optimiser": self.optimiser, "schedule": schedule, "rounds": self._rounds}
         rate = self.learning_rate or (1e-2 if architecture.name == "small_cnn" else 3e-3)
+        if is_a(self.network, "transformers", "PreTrainedModel"):
+            settings["body_rate"] = _PRETRAINED_RATE
         plan = Plan(self.steps, sizes, rate, self.weight_decay, **settings)
         return replace(plan, **{"graphs": architecture.module is None, **self._recipe})
 
@@ -141,6 +206,7 @@ class NetworkLearner(Learner):
             for fit, history in zip(fits, histories, strict=True):
                 fit.learner.history_ = history
                 fit.learner._source_predictor, fit.learner._predictor = fit.predictors()
+                fit.learner._keep(fit.objective, fit.problem)
 
 
 class _Fit:
@@ -148,26 +214,32 @@ class _Fit:
 
     def __init__(self, learner: NetworkLearner, problem: Problem) -> None:
         require_choice("statistics", learner.statistics, ("source", "target"))
-        shares = learner._drawn_shares(problem)
+        tokens = learner._reads_tokens()
+        if tokens and learner._perturbs_rows:
+            raise InputError(
+                f"{type(learner).__name__} perturbs its rows, and token ids cannot be. Use HDA, DANN or MCC."
+            )
+        learner._seed = seed_of(learner)
+        shares = None if tokens else learner._drawn_shares(problem)  # The means of ids show no prevalence.
         problem = problem if shares is None else problem.with_shares(shares)
         self.learner, self.problem = learner, problem
         self.ratio = np.ones(problem.classes) if shares is None else problem.shares.ratio
         self.architecture = Architecture.of(learner.network, problem.shape)
         narrow = self.architecture.name == "mlp"
-        self.scalers = source, target = problem.scalers(learner.scaling, narrow=narrow)
+        self.scalers = source, target = problem.scalers("none" if tokens else learner.scaling, narrow=narrow)
         shape = problem.shape if source is None or source.basis is None else source.basis.shape[1:]
         self.shape = self.architecture.shape_taken(shape)
 
         rows = Rows.of(self._scaled(problem.X, source), problem.y, problem.domain)
-        self.rows = {"source": rows if shares is None else rows.in_shares(shares)}
+        self.rows = {"source": rows.weighted(problem.weights, shares)}
         if problem.target is not None:
             self.rows["target"] = Rows.of(self._scaled(problem.target, target))
         if problem.labelled is not None:
             self.rows["labelled"] = Rows.of(self._scaled(problem.labelled[0], target), problem.labelled[1])
         data = {name: rows for name, rows in self.rows.items() if name != "target" or learner._needs_target}
-        with seeded(derive(learner.seed, "weights")):
+        with seeded(derive(learner._seed, "weights")):
             self.objective = learner._objective(*self.architecture.build(self.shape), problem, data)
-        self.member = Member(self.objective, data, learner.seed)
+        self.member = Member(self.objective, data, learner._seed)
         self.plan = learner._plan(data, self.architecture)
 
     def _scaled(self, X: Any, scaler: Scaler | None) -> Any:
@@ -175,7 +247,11 @@ class _Fit:
 
     def stack_key(self) -> str:
         """A key that is equal for fits that can share a stack."""
-        settings = self.learner.get_params(deep=False) | {"seed": None, "network": self.architecture}
+        settings = self.learner.get_params(deep=False) | {
+            "seed": None,
+            "random_state": None,
+            "network": self.architecture,
+        }
         shapes = [tuple(tensor.shape) for tensor in self.objective.state_dict().values()]
         return repr((settings, self.plan, shapes))
 
@@ -184,22 +260,27 @@ class _Fit:
         problem = self.problem
         labels = problem.y if problem.labelled is None else np.append(problem.y, problem.labelled[1])
         offset = absent_offset(labels, problem.classes)
-        module = self.objective.finished()
-        for_source = for_target = self._frozen(module, "source")
-        if self.learner.statistics == "target" and "target" in self.rows and has_statistics(module):
-            for_target = self._frozen(copy.deepcopy(module), "target")
+        modules = [self._frozen(self.objective.finished(), "source")]
+        if self.learner.statistics == "target" and "target" in self.rows and has_statistics(modules[0]):
+            modules.append(self._frozen(copy.deepcopy(modules[0]), "target"))
+        self.learner._trained = Trained(
+            modules[0], modules[-1], self.architecture, self.shape, sparse.issparse(problem.X)
+        )
+        device = str(self.learner.device)
+        scorers = [scorer_of(self.architecture, self.shape, self.objective.hidden, each, device) for each in modules]
+        for_source, for_target = scorers[0], scorers[-1]
         # Undoes the prevalences that the source was drawn at.
         source_offset = offset - np.log(self.ratio, dtype=np.float32)
         return Predictor(self.scalers[0], for_source, source_offset), Predictor(self.scalers[1], for_target, offset)
 
-    def _frozen(self, module: nn.Module, stream: str) -> Dense | Net:
+    def _frozen(self, module: nn.Module, stream: str) -> nn.Module:
         for tensor in (*module.parameters(), *module.buffers()):
             tensor.data = tensor.data.clone()  # Frees the stack's memory, which all its members share.
         x = self.rows[stream].x
-        rows = generator(self.learner.seed, "statistics").permutation(len(x))[:_STATISTICS_ROWS]
+        rows = generator(self.learner._seed, "statistics").permutation(len(x))[:_STATISTICS_ROWS]
         with devices.lent(module, device := devices.resolve(self.learner.device)):
             freeze_statistics(module, chunks(x, device, rows))
-        return scorer_of(self.architecture, self.shape, self.objective.hidden, module, str(self.learner.device))
+        return module
 
 
 def scorer_of(

@@ -4,6 +4,7 @@ loss = mean_S cross_entropy(f(x), y)
 """
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 from torch import nn
 
@@ -33,3 +34,12 @@ class SourceOnly(NetworkLearner):
 
     def _objective(self, body: nn.Module, width: int, problem: Problem, data: dict[str, Rows]) -> Classifier:
         return Classifier(body, width, problem.classes)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class UntilConverged(SourceOnly):
+    """Trains at a constant rate, in rounds of 100 steps, until its loss stops falling or ``steps`` are done."""
+
+    steps: int = 20_000
+
+    _recipe: ClassVar = {"schedule": "constant", "rounds": 200, "tolerance": 0.003}

@@ -52,7 +52,7 @@ class _Objective(Classifier):
         super().__init__(body, width, classes)
         self.labellers = nn.ModuleList(head(width, classes, self.hidden) for _ in range(2))
         self.overlap_weight, self.confidence = method.overlap_weight, method.confidence
-        self.steps, self.seed = method.steps, method.seed
+        self.steps, self.seed = method.steps, method._seed
         self.start = method.steps // 4
 
     def forward(self, batch: Batch, step: Tensor) -> Tensor:

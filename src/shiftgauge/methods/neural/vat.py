@@ -109,6 +109,8 @@ class VAT(NetworkLearner):
     entropy_weight: float = 0.0
     scaling: str = "shares"
 
+    _perturbs_rows = True
+
     def _objective(self, body: nn.Module, width: int, problem: Problem, data: dict[str, Rows]) -> Classifier:
         if self.radius is not None and self.radius <= 0:
             raise InputError(f"radius must be positive, not {self.radius}.")

@@ -78,7 +78,7 @@ class ClassAlignment(Learner):
         in_source = source_counts > 0
         seen = source_counts + label_counts > 0
         absent = np.where(seen, 0, 1e3 * ABSENT).astype(np.float32)
-        means, whitening = _class_moments(rows, problem.y, problem.classes)
+        means, whitening = _class_moments(rows, problem.y, problem.classes, problem.weights)
 
         def mixture(centres: Array, prevalences: Array) -> Clouds:
             levels = np.linalg.slogdet(whitening)[1] + np.log(np.where(seen, prevalences, 1))
@@ -108,13 +108,14 @@ class ClassAlignment(Learner):
         return predictor(source, mixture(means, source_prevalences)), predictor(target, mixture(centres, prevalences))
 
 
-def _class_moments(rows: Array, y: Array, classes: int) -> tuple[Array, Array]:
+def _class_moments(rows: Array, y: Array, classes: int, weights: Array | None) -> tuple[Array, Array]:
     """Each class's mean, and its whitening matrix divided by the root of the Student t's degrees of freedom."""
-    one_hot = np.eye(classes)[y]
-    counts = np.maximum(one_hot.sum(axis=0), 1)
+    weights = np.ones((len(y), 1)) if weights is None else weights[:, None]
+    one_hot = np.eye(classes)[y] * weights
+    counts = np.maximum(one_hot.sum(axis=0), 1e-9)
     width = rows.shape[1]
     means = one_hot.T @ rows / counts[:, None]
-    within = rows - means[y]
+    within = (rows - means[y]) * np.sqrt(weights)
     by_class = np.array([within[y == k].T @ within[y == k] for k in range(classes)]) / counts[:, None, None]
     covariances = (1 - _POOLED_WEIGHT) * by_class + _POOLED_WEIGHT * within.T @ within / len(y)
     floor = _VARIANCE_FLOOR * rows.var(axis=0).mean() + 1e-6

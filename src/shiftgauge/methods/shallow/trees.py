@@ -15,6 +15,7 @@ from scipy import sparse
 from shiftgauge.core.libraries import lightgbm_threads
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.methods.base import Learner
+from shiftgauge.methods.inputs import seed_of
 from shiftgauge.methods.predictors import Forest, Predictor, absent_offset
 from shiftgauge.methods.problem import Problem
 
@@ -59,6 +60,7 @@ class Trees(Learner):
     Args:
         trees: the budget of trees, shared between the classes.
         scaling: "source" is the unadapted model; "per_domain" standardises each domain by its own statistics.
+        random_state: scikit-learn's name for ``seed``, which it overrides.
 
     Examples:
         >>> import numpy as np
@@ -73,6 +75,7 @@ class Trees(Learner):
     trees: int = 300
     scaling: str = "source"
     seed: int = 0
+    random_state: Any = None
 
     _needs_target = False
 
@@ -82,6 +85,6 @@ class Trees(Learner):
     def _solve(self, problem: Problem) -> tuple[Predictor, Predictor]:
         source, target = problem.scalers(self.scaling, narrow=False)
         X, y, weights = problem.labelled_rows(source, target)
-        scorer = fit_forest(X, y, problem.classes, weights, self.trees, self.seed)
+        scorer = fit_forest(X, y, problem.classes, weights, self.trees, seed_of(self))
         offset = absent_offset(y, problem.classes)
         return Predictor(source, scorer, offset), Predictor(target, scorer, offset + problem.prior_offset(self.scaling))

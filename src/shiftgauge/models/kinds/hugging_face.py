@@ -1,6 +1,5 @@
 """Hugging Face pipelines that classify texts or images."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -38,7 +37,7 @@ def adapter(pipeline: Any, layout: Layout) -> Adapter:
             options |= {"truncation": built_with.get("truncation") or True, "max_length": limit}
     else:
         raise InputError(f"The pipeline's task is {pipeline.task}, and not classifying. Wrap it in a function of rows.")
-    inputs = replace(layout, transform=None).choices()[0] if layout.of_kind("image") else _texts(layout)
+    inputs = layout.opened_images if layout.of_kind("image") else _texts(layout)
 
     @torch_turn(own_settings=False)
     def call(rows: Any) -> RawOutput:

@@ -20,9 +20,10 @@ from shiftgauge.core.urls import is_url, without_credentials
 from shiftgauge.data.encode.repairs import Repair, Rules, mended
 from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.encode.stream import Chunk, stream
+from shiftgauge.data.encoders.frozen import Encoder, choose_encoder
 from shiftgauge.data.read.inputs import is_path
 from shiftgauge.data.read.options import ReadOptions
-from shiftgauge.models import named
+from shiftgauge.models import hub, named
 from shiftgauge.results.adaptation import Adaptation
 from shiftgauge.storage.model.base_model import BaseModel
 from shiftgauge.storage.model.export.file import export_model
@@ -247,8 +248,11 @@ class Model(ClassifierMixin, BaseEstimator):
         write_model(path, self._schema, self._ensemble, self._base, self._rules, summary)
         self._folders.append(Path(path).expanduser().absolute())
 
-    def export(self, path: PathLike) -> dict[str, Any]:
+    def export(self, path: PathLike, *, with_encoder: bool = False) -> dict[str, Any]:
         """Write one ONNX file that needs only onnxruntime. Writing it needs the ``onnx`` extra.
+
+        Args:
+            with_encoder: put the image encoder in too, so that the file takes pixels. A fine-tuned one always is.
 
         Returns:
             The file's inputs, outputs, classes and encoders, as plain data.
@@ -264,7 +268,7 @@ class Model(ClassifierMixin, BaseEstimator):
             ['features']
         """
         check_file_output(path, [*self._folders, *self._inputs()], replaces="model")
-        return export_model(path, self._schema, self._ensemble, self._base, self._rules)
+        return export_model(path, self._schema, self._ensemble, self._base, self._rules, with_encoder=with_encoder)
 
     def _inputs(self) -> list[Any]:
         encoders = [column.encoder.name for column in self._schema.columns if column.encoder]
@@ -351,13 +355,20 @@ class Model(ClassifierMixin, BaseEstimator):
 
 
 def load(
-    path: PathLike, *, model: Any = None, transform: Any = None, network: Any = None, device: str = "auto"
+    path: PathLike,
+    *,
+    model: Any = None,
+    transform: Any = None,
+    network: Any = None,
+    encoder: Any = None,
+    device: str = "auto",
 ) -> Model:
     """Open a saved model.
 
     Args:
         model, transform: your own, if it was adapted from them.
         network: a fresh one of your torch module, if it was trained on that.
+        encoder: your torch module as ``adapt`` got it, if that was the encoder.
 
     Example:
         >>> import numpy as np
@@ -368,7 +379,12 @@ def load(
         >>> sg.load("model").predict(np.array([[2.0, 0.0]])).tolist()
         ['yes']
     """
+    own = None if encoder is None else _own_encoder(encoder)
     schema, ensemble, base, rules, saved = read_model(path, network, device)
+    if own is not None:
+        if all(own.revision != getattr(column.encoder, "revision", None) for column in schema.columns):
+            raise InputError(f"{path} was not fitted with this encoder. Pass the module that was, with those weights.")
+        schema = schema.with_module_of(own)
     if base is not None and not base.in_columns:
         base = replace(base, model=opened(model, device), transform=opened(transform, device))
     elif model is not None or transform is not None:
@@ -378,8 +394,16 @@ def load(
     return loaded
 
 
+def _own_encoder(given: Any) -> Encoder:
+    if is_path(module := named.imported(given) if named.is_import(given) else given):
+        raise InputError(
+            "A saved model knows its encoder's name. Leave out --encoder, unless that was your own module."
+        )
+    return choose_encoder(module, "image")
+
+
 def opened(given: Any, device: str) -> Any:
-    """The object that a path or MODULE:NAME stands for. Anything else is that object already."""
+    """The object that a path, a name on the hub or MODULE:NAME stands for. Anything else is that object already."""
     if is_url(given):
         raise InputError(f"A model is read from a local disk, and {without_credentials(given)} is a URL. Download it.")
     if named.is_import(given):
@@ -387,4 +411,6 @@ def opened(given: Any, device: str) -> Any:
     if not is_path(given):
         return given
     path = Path(given).expanduser()
+    if hub.is_hub_model(given):
+        return hub.pipeline_of(given, device)
     return load(path, device=device) if path.is_dir() else named.model_in_file(path)

@@ -152,6 +152,11 @@ def _raw_arrays(raw: Any, schema: Schema) -> Arrays:
         raw[name] = _stand_in(raw[name])
     for name, cells in raw.items():
         if kinds.get(str(name)) == "image":
+            if not all(image.file for image in cells):
+                raise InputError(
+                    "A state tries your model on the source's images in each run, and keeps only their paths. Save the "
+                    "source's images as files, or give the model's outputs as columns."
+                )
             raw[name] = [IMAGE_FILE.dump_list(image) for image in cells]
         elif kinds.get(str(name)) == "block":
             raw[name] = [None if each is None else np.asarray(each).tolist() for each in map(vector, cells)]

@@ -24,6 +24,7 @@ ENCODER = Record(
         "kind": "kind",
         "version": Field("version", int),
     },
+    not_stored=["module"],
 )
 
 

@@ -103,7 +103,7 @@ def _meet_source(
     if options.since is None and config.roles.version is None:
         _check_options(newest, options)
     options.check_task(task)
-    following = options.following(config, task.name)
+    following = options.following(config, newest.monitored.baseline.reference.schema)
     read = read_source(source, target, following, device)
     current = [each for each in deployments if each.config.version != REPLACED and each.config.since == since]
     known = [version for each in current for version in each.config.source_versions]

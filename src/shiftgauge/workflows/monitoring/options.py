@@ -1,8 +1,9 @@
 """The options of one run, and how they meet those of the state's first."""
 
 import json
+import os
 from collections.abc import Collection, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from itertools import count
 from numbers import Integral
 from typing import Any
@@ -13,6 +14,8 @@ from shiftgauge.belief.guards import GivenMetrics, Guard, guards_for, parse_guar
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.task import AUTO
+from shiftgauge.data.encode.schema import Schema
+from shiftgauge.data.encoders.frozen import Encoder
 from shiftgauge.data.notation.words import listed
 from shiftgauge.data.parse.periods import Every
 from shiftgauge.data.read.options import ReadOptions, checked
@@ -38,6 +41,7 @@ class Options:
     Attributes:
         fixed: by keyword, those that the run with a source settles.
         movable: those that any run may change, which then stay so.
+        encoders: by kind of column, those that the state has, and that a source is to be read with.
     """
 
     fixed: Mapping[str, Any]
@@ -50,6 +54,7 @@ class Options:
     reading: ReadOptions
     asked_task: str = AUTO
     since: Any = None
+    encoders: Mapping[Any, Encoder] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         measuring.asked_task(self.asked_task, target_mean=self.fixed["target_mean"])
@@ -99,6 +104,8 @@ class Options:
         """The fixed options that were given, as JSON data."""
         given = {**self.fixed, "every": self.every and str(self.every), "types": self.reading.get("types")}
         given |= {"target_shares": {str(name): ends for name, ends in self.shares.items()}}
+        if (encoder := given["encoder"]) is not None:
+            given["encoder"] = encoder.revision if isinstance(encoder, Encoder) else os.fspath(encoder)
         if isinstance(given["score"], Mapping):
             given["score"] = {str(name): column for name, column in given["score"].items()}
         plain = json.loads(json.dumps(given, default=lambda value: np.asarray(value).tolist()))
@@ -125,7 +132,7 @@ class Options:
                     f"{_flag(name)} is {json.dumps(value)}, and the state {was}. Leave it out, or {remedy}."
                 )
 
-    def following(self, config: Configuration, task: str) -> "Options":
+    def following(self, config: Configuration, schema: Schema) -> "Options":
         """The options for a source that comes after this configuration's. Those that are left out stay as they were."""
         given, before = self.settled(), dict(config.asked)
         self._check_same(config, {name: value for name, value in given.items() if name in _OF_THE_STATE})
@@ -136,6 +143,9 @@ class Options:
             if name in given:
                 before.pop(rival, None)
         fixed = {name: value if name in given else before.get(name) for name, value in self.fixed.items()}
+        # The default encoder, or the way that it makes features, may have changed since the state began.
+        is_same = given.get("encoder", before.get("encoder")) == before.get("encoder")
+        encoders = {column.kind: column.encoder for column in schema.columns if column.encoder and is_same}
         reading = checked({**config.reading, "types": before.get("types"), **self.reading})
         shares = self.shares or {name: tuple(ends) for name, ends in before.get("target_shares", {}).items()}
         return replace(
@@ -145,8 +155,9 @@ class Options:
             metric=self.metric or [Guard(**each).as_text() for each in config.guards] or None,
             cost=config.costs if self.cost is None else self.cost,
             shares=shares,
+            encoders=encoders,
             reading=reading,
-            asked_task=task,
+            asked_task=schema.task,
         )
 
     def apply_to(self, config: Configuration, newest: Configuration) -> None:

@@ -61,7 +61,14 @@ def read_source(source: Any, target: Any, options: Options, device: str) -> Sour
     given = options.fixed
     asked = replace(asked_roles(*map(given.get, _ROLES)), version=given["version"])
     study, loaded, rest = read_sources(
-        source, target, asked, given["score"], given["encoder"], device, options.reading, options.task
+        source,
+        target,
+        asked,
+        given["score"],
+        options.encoders or given["encoder"],
+        device,
+        options.reading,
+        options.task,
     )
     roles, tables = loaded.roles, loaded.tables
     times = [timestamps_in(each, roles.time, options.reading, options.timezone) for each in tables]

@@ -42,8 +42,8 @@ def gathered(given: Any, where: str) -> Any:
     except Exception as error:  # The user's own code runs here.
         raise InputError(
             f"{where} is a {type(given).__name__} whose rows cannot be gathered: {error!r:.300}. A Dataset must give "
-            "tensors, arrays, numbers or texts, each of one shape in a batch. Pad sequences in a DataLoader's "
-            "collate_fn, and for images add a transform or pass their folder."
+            "PIL images, tensors, arrays, numbers or texts, and its tensors and arrays must have one shape in a batch. "
+            "Pad sequences in a DataLoader's collate_fn."
         ) from error
 
 
@@ -52,7 +52,7 @@ def _in_order(given: Any) -> Any:
     from torch.utils import data
 
     if not isinstance(given, data.DataLoader):
-        return data.DataLoader(given, _BATCH)
+        return data.DataLoader(given, _BATCH, collate_fn=_collated)
     if given.batch_sampler is None:  # Its Dataset gives whole batches.
         return given
     sampler, rows = getattr(given.batch_sampler, "sampler", None), None
@@ -65,6 +65,17 @@ def _in_order(given: Any) -> Any:
     return data.DataLoader(given.dataset, size, sampler=rows, collate_fn=given.collate_fn, num_workers=workers)
 
 
+def _collated(rows: list[Any]) -> Any:
+    """As torch makes a batch of them, but for PIL images, which it refuses."""
+    from torch.utils.data import default_collate
+
+    if is_a(rows[0], "PIL", "Image"):
+        return rows
+    if isinstance(rows[0], tuple) and is_a(rows[0][0], "PIL", "Image"):
+        return tuple(_collated(list(parts)) for parts in zip(*rows, strict=True))
+    return default_collate(rows)
+
+
 def _plain(batch: Any) -> Any:
     import torch
 
@@ -73,7 +84,7 @@ def _plain(batch: Any) -> Any:
     if isinstance(batch, list | tuple):
         if isinstance(batch[0], torch.Tensor | np.ndarray | Mapping | list | tuple):
             return tuple(map(_plain, batch))
-        return np.array(batch, dtype=object)
+        return np.fromiter(batch, object)
     return torch.as_tensor(batch).detach().cpu()
 
 

@@ -4,7 +4,7 @@ import hashlib
 import os
 import warnings
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PurePosixPath
 
@@ -71,8 +71,13 @@ def _is_system_file(name: str) -> bool:
     return (name.startswith(".") and name not in (".", "..")) or name in ("__MACOSX", "@eaDir")
 
 
+def has_image_suffix(name: str) -> bool:
+    """Whether a file's name is that of an image."""
+    return name.lower().endswith(_SUFFIXES)
+
+
 def _is_image(name: str) -> bool:
-    return name.lower().endswith(_SUFFIXES) and not any(map(_is_system_file, name.split("/")))
+    return has_image_suffix(name) and not any(map(_is_system_file, name.split("/")))
 
 
 def _names(path: Path) -> Iterator[str]:
@@ -119,24 +124,44 @@ def _classes(path: Path, names: Sequence[str]) -> dict[str, str]:
 
 
 def _readable(path: Path, names: Sequence[str]) -> dict[str, ImageFile]:
-    """The images that decode, by name. Content that has decoded once is not decoded again."""
+    """The images that decode, by name."""
+    if _is_zip(path):
+        files = {name: (f"{path}/{name}", path, name) for name in names}
+    else:
+        files = {name: (str(file := path / name if path.is_dir() else path), file, "") for name in names}
+    images, faults = opened_files(files, path.name)
+    listed = _listed([f"{name} ({faults[name]})" for name in sorted(faults)])
+    if len(faults) == len(names):
+        raise InputError(f"None of the images in {path} can be read: {listed}. Convert them to JPEG or PNG.")
+    if faults:
+        notes.warn(f"Skipped {len(faults)} of the {len(names)} images in {path} as unreadable: {listed}.")
+    return {name: images[name] for name in names if name not in faults}
+
+
+def opened_files(files: Mapping[str, tuple[str, Path, str]], what: str) -> tuple[dict[str, ImageFile], dict[str, str]]:
+    """By key, the images, and what is wrong with any. Content that has decoded once is not decoded again.
+
+    Args:
+        files: for each key, the name to show, the file, and the member if that is a zip.
+    """
+    names = list(files)
     images: dict[str, ImageFile] = {}
     faults: dict[str, str] = {}
 
     def attempt(name: str) -> None:
         """Find an image's digest; or if that is known, decode it."""
-        file, member = (path, name) if _is_zip(path) else (path / name if path.is_dir() else path, "")
+        shown, file, member = files[name]
         try:
             content = read_bytes(str(file.absolute()), member)
             if name in images:
                 decode(content, side=32)
             digest = hashlib.sha256(content).hexdigest()
-            images[name] = ImageFile(f"{file}/{member}" if member else str(file), str(file.absolute()), member, digest)
+            images[name] = ImageFile(shown, str(file.absolute()), member, digest)
         except Exception as error:  # Each compression scheme, and each of Pillow's decoders, fails in its own way.
             faults[name] = getattr(error, "strerror", None) or str(error) or type(error).__name__
 
     with (
-        progress.task(f"Reading {path.name}", len(names)) as advance,
+        progress.task(f"Reading {what}", len(names)) as advance,
         ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool,
         warnings.catch_warnings(),
     ):
@@ -148,12 +173,7 @@ def _readable(path: Path, names: Sequence[str]) -> dict[str, ImageFile]:
             list(pool.map(attempt, new := [name for name in digests if digests[name] not in known]))
             disk_cache.keep("readable", {digests[name]: b"" for name in new if name not in faults})
             advance(len(chunk))
-    listed = _listed([f"{name} ({faults[name]})" for name in sorted(faults)])
-    if len(faults) == len(names):
-        raise InputError(f"None of the images in {path} can be read: {listed}. Convert them to JPEG or PNG.")
-    if faults:
-        notes.warn(f"Skipped {len(faults)} of the {len(names)} images in {path} as unreadable: {listed}.")
-    return {name: images[name] for name in names if name not in faults}
+    return images, faults
 
 
 def _listed(items: Sequence[str]) -> str:

@@ -9,6 +9,7 @@ from shiftgauge.core.errors import InputError
 from shiftgauge.core.notes import warn
 from shiftgauge.data.encode.repairs import Rules
 from shiftgauge.data.encode.schema import Schema
+from shiftgauge.data.encoders.framing import Framing
 from shiftgauge.storage.model.base_model import BaseModel
 from shiftgauge.storage.model.export import of_classes, of_numbers, own_model
 from shiftgauge.storage.model.export.graph import Graph, Tensor, described
@@ -25,22 +26,25 @@ Output = tuple[Tensor, list[int], str]
 
 
 def assembled(
-    schema: Schema, ensemble: Saved, start: BaseModel | None, rules: Rules
+    schema: Schema, ensemble: Saved, start: BaseModel | None, rules: Rules, with_encoder: bool
 ) -> tuple[onnx.ModelProto, dict[str, Any]]:
     """The model, and its description, each of whose entries is in its metadata as JSON."""
     encoders = {column.name: ENCODER.dump(column.encoder) for column in schema.columns if column.encoder}
-    if ensemble.side is not None:
+    if with_encoder and not any(column.kind == "image" for column in schema.columns):
         raise InputError(
-            f"Cannot export the fine-tuned encoder {next(iter(encoders.values()))['name']}. "
-            "Serve this model with predict, or adapt without --fine-tune."
+            "Only an encoder of images can go into the file, and this model has none. Leave out --with-encoder."
         )
     graph = Graph()
     if start is not None and not start.in_columns and start.repairs:
         lines = "; ".join(each.pandas for each in start.repairs)
         warn(f"Give this file the rows as they come, and your own model the rows once they are repaired: {lines}")
-    outputs = _outputs(
-        schema, ensemble, start, Rows(mended(features(graph, schema), schema, rules), schema.form == "sparse")
-    )
+    if ensemble.side is None:
+        X = mended(features(graph, schema, with_encoder), schema, rules)
+    else:
+        from shiftgauge.storage.model.export.encoders import squares  # It brings in torch.
+
+        X = squares(graph, schema.columns[0], Framing(ensemble.side, (), (), margin=1))
+    outputs = _outputs(schema, ensemble, start, Rows(X, schema.form == "sparse"))
     model = graph.finished({_free(name, graph.input_names): output for name, output in outputs.items()})
     description = {
         "inputs": [described(each) for each in model.graph.input],

@@ -15,7 +15,13 @@ _MOST_BYTES = 2**31 - 1  # Of one protobuf message.
 
 
 def export_model(
-    path: PathLike, schema: Schema, ensemble: Saved, start: BaseModel | None = None, rules: Rules = ()
+    path: PathLike,
+    schema: Schema,
+    ensemble: Saved,
+    start: BaseModel | None = None,
+    rules: Rules = (),
+    *,
+    with_encoder: bool = False,
 ) -> dict[str, Any]:
     """Write the file whole or not at all, and return its inputs, outputs, classes and encoders as plain data."""
     require_extra("Exporting a model", "onnx", "onnx")
@@ -24,7 +30,7 @@ def export_model(
     from shiftgauge.storage.model.export.assembly import assembled
 
     try:
-        model, description = assembled(schema, ensemble, start, rules)
+        model, description = assembled(schema, ensemble, start, rules, with_encoder)
         if len(content := model.SerializeToString()) > _MOST_BYTES:
             raise EncodeError
     except EncodeError:

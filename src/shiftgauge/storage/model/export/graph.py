@@ -9,8 +9,10 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from shiftgauge.core.errors import InputError
+
 # The first with operators for text. onnxruntime 1.20 opens these.
-_OPSETS = {"": 20, "ai.onnx.ml": 3}
+OPSETS = {"": 20, "ai.onnx.ml": 3}
 _IR_VERSION = 9
 _ROWS = "rows"
 
@@ -123,7 +125,7 @@ class Graph:
         """The names of the inputs declared so far."""
         return [declared.name for declared in self._inputs.values()]
 
-    def input(self, name: str, dtype: Any, shape: Sequence[int], description: str) -> Tensor:
+    def input(self, name: str, dtype: Any, shape: Sequence[int | str], description: str) -> Tensor:
         """An input of shape (rows, *shape). Its name may be any that no other input has."""
         own = self._name()
         self._inputs[own] = _declared(name, dtype, shape, description)
@@ -152,6 +154,22 @@ class Graph:
             node.output.extend(self._name() for _ in dtypes)
         return [Tensor(self, name, np.dtype(dtype)) for name, dtype in zip(node.output, dtypes, strict=True)]
 
+    def inline(self, model: onnx.ModelProto, X: Tensor) -> Tensor:
+        """The float32 output of another model, of the same opset, for ``X`` as its only input."""
+        inner = model.graph
+        names = {"": "", inner.input[0].name: X.name}
+        names |= {each.name: self.constant(numpy_helper.to_array(each)).name for each in inner.initializer}
+        for node in inner.node:
+            if node.domain or any(each.HasField("g") for each in node.attribute):
+                raise InputError(f"Cannot export an encoder with the operator {node.op_type}. Serve it with predict.")
+            names |= {name: self._name() for name in node.output if name}
+            own = helper.make_node(
+                node.op_type, [names[name] for name in node.input], [names[name] for name in node.output]
+            )
+            own.attribute.extend(node.attribute)
+            self._nodes[_digest(own)] = own
+        return Tensor(self, names[inner.output[0].name], np.dtype(np.float32))
+
     def finished(self, outputs: Mapping[str, tuple[Tensor, Sequence[int], str]]) -> onnx.ModelProto:
         """The model with these outputs, each a tensor, one row's shape and a description. No input may share a name."""
         public = {own: declared.name for own, declared in self._inputs.items()}
@@ -177,10 +195,10 @@ class Graph:
         while any(name.startswith(prefix) for name in public.values()):
             prefix += "_"
         for names in (each for node in graph.node for each in (node.input, node.output)):
-            names[:] = [public.get(own, prefix + own) for own in names]
+            names[:] = [public.get(own, own and prefix + own) for own in names]
         for stored in graph.initializer:
             stored.name = prefix + stored.name
-        opsets = [helper.make_opsetid(*each) for each in _OPSETS.items()]
+        opsets = [helper.make_opsetid(*each) for each in OPSETS.items()]
         return helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION, producer_name="shiftgauge")
 
     def _name(self) -> str:
@@ -196,8 +214,9 @@ def _onnx_type(dtype: Any) -> int:
     return helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
 
 
-def _declared(name: str, dtype: Any, shape: Sequence[int], description: str) -> onnx.ValueInfoProto:
-    return helper.make_tensor_value_info(name, _onnx_type(dtype), [_ROWS, *map(int, shape)], description)
+def _declared(name: str, dtype: Any, shape: Sequence[int | str], description: str) -> onnx.ValueInfoProto:
+    sides = [side if isinstance(side, str) else int(side) for side in shape]
+    return helper.make_tensor_value_info(name, _onnx_type(dtype), [_ROWS, *sides], description)
 
 
 def described(value: onnx.ValueInfoProto) -> dict[str, Any]:

@@ -12,10 +12,10 @@ from shiftgauge.storage.model.export.graph import Graph, Tensor, joined
 _LARGEST, _LARGEST_HALF = float(np.finfo(np.float32).max), 65_520.0
 
 
-def features(graph: Graph, schema: Schema) -> Tensor:
+def features(graph: Graph, schema: Schema, with_encoder: bool) -> Tensor:
     """The features, of shape (rows, width), in float32. Sparse rows are dense here."""
     if schema.form == "table":
-        return joined([_of_column(graph, column) for column in schema.columns])
+        return joined([_of_column(graph, column, with_encoder) for column in schema.columns])
     if schema.image_shape:
         scale = f"from 0 to {schema.pixel_max:g}" if schema.pixel_max else "on the source's scale"
         pixels = graph.input("pixels", np.float32, schema.image_shape, f"images, channels first, {scale}")
@@ -33,11 +33,15 @@ def features(graph: Graph, schema: Schema) -> Tensor:
     return _finite((rows - origins if origins.any() else rows).astype(np.float32))
 
 
-def _of_column(graph: Graph, column: Column) -> Tensor:
+def _of_column(graph: Graph, column: Column, with_encoder: bool) -> Tensor:
     name = column.name
     width = [column.span.stop - column.span.start]
     if not name:
         raise InputError("Cannot export a column without a name, as ONNX has no such input. Name it, and adapt again.")
+    if column.kind == "image" and with_encoder:
+        from shiftgauge.storage.model.export.encoders import embedded  # It brings in torch.
+
+        return embedded(graph, column)
     if column.encoder is not None:
         what = "each image" if column.kind == "image" else "each text; zeros for a missing value"
         return graph.input(name, np.float32, width, f"the features that {column.encoder.name} gives {what}")

@@ -7,7 +7,7 @@ import numpy as np
 from shiftgauge.core.errors import InputError
 from shiftgauge.methods.dense import Dense
 from shiftgauge.methods.predictors import Affine, Clouds, Forest, Kernel, Net, Predictor, Scorer
-from shiftgauge.methods.scaling import _CLIP, Scaler
+from shiftgauge.methods.scaling import CLIP, Scaler
 from shiftgauge.methods.transform import ColumnTransform
 from shiftgauge.storage.model.export.graph import Tensor, joined
 from shiftgauge.storage.model.export.trees import forest_scores
@@ -54,7 +54,7 @@ def scaled(scaler: Scaler, rows: Rows) -> Tensor:
             root = abs(X).astype(float).op("Sqrt").astype(np.float32)
             X = X.graph.constant(scaler.rooted, bool).where((X < 0).where(root * -1, root), X)
         X = ((X - scaler.centre).astype(np.float32) * scaler.gain).astype(np.float32)
-        X = X.filled(0).op("Clip", np.float32(-_CLIP), np.float32(_CLIP))
+        X = X.filled(0).op("Clip", np.float32(-CLIP), np.float32(CLIP))
     return X if scaler.basis is None else _unit(X @ scaler.basis - scaler.origin)
 
 
@@ -90,6 +90,10 @@ def _scores(scorer: Scorer, X: Tensor) -> Tensor:
                 f"Cannot export your own torch module, {type(scorer.architecture.module).__name__}. "
                 "Serve this model with predict, or adapt with a built-in network."
             )
+        case Net() if scorer.architecture.name == "backbone":
+            from shiftgauge.storage.model.export.encoders import fine_tuned_scores
+
+            return fine_tuned_scores(scorer, X)
         case Net():
             from shiftgauge.storage.model.export.networks import net_scores
 
