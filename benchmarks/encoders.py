@@ -1,10 +1,11 @@
 """Adaptation and accuracy estimates on frozen encoders' features, for every ordered pair of domains.
 
-python -m benchmarks.encoders [--datasets office31 pacs] [--rows N] [--workers N] [--features-only]
+python -m benchmarks.encoders [--datasets office31 pacs] [--encoder NAME] [--numbered] [--rows N] [--workers N]
 """
 
 import argparse
 import re
+import warnings
 from functools import partial
 from itertools import permutations
 from pathlib import Path
@@ -20,6 +21,7 @@ from shiftgauge.core.seeds import generator
 from shiftgauge.data.encoders.frozen import choose_encoder
 from shiftgauge.data.read.formats.images import IMAGE, LABEL, read_images
 
+DINO, RESNET = "facebook/dinov2-small", "microsoft/resnet-18"
 # Each dataset's folder under SHIFTGAUGE_DATA, and its domains, which are folders or zips inside that.
 DATASETS = {
     "office31": ("office31", ("amazon", "dslr", "webcam")),
@@ -36,14 +38,9 @@ def domain_path(dataset: str, domain: str) -> Path:
     return folder if folder.is_dir() else folder.with_suffix(".zip")
 
 
-def _kept(dataset: str, rows: int | None) -> Path:
-    return RESULTS / "features" / f"{dataset}-{rows or 'all'}.npz"
-
-
-def is_present(dataset: str, rows: int | None) -> bool:
-    """Whether the dataset, or its features from an earlier run, can be found."""
-    domains = DATASETS[dataset][1]
-    return _kept(dataset, rows).exists() or all(domain_path(dataset, name).exists() for name in domains)
+def is_present(dataset: str) -> bool:
+    """Whether the dataset can be found."""
+    return all(domain_path(dataset, name).exists() for name in DATASETS[dataset][1])
 
 
 def _reviews(folder: Path) -> pd.DataFrame:
@@ -67,7 +64,7 @@ def read_domain(dataset: str, domain: str, rows: int | None) -> pd.DataFrame:
 
 def _embed(dataset: str, rows: int | None, encoder_name: str | None) -> dict[str, Any]:
     text = dataset == "reviews"
-    encoder = choose_encoder(encoder_name, "text" if text else "image")
+    encoder = choose_encoder(encoder_name, "text") if text else choose_encoder(encoder_name or DINO, "image")
     frames = {domain: read_domain(dataset, domain, rows) for domain in DATASETS[dataset][1]}
     classes = np.unique(pd.concat(frame[LABEL] for frame in frames.values()).to_numpy(str))
     arrays = {}
@@ -82,9 +79,10 @@ def features(
 ) -> dict[str, tuple[np.ndarray, np.ndarray]]:
     """Each domain's features and class codes. They are embedded once and kept, in half precision.
 
-    ``encoder`` is a local copy of the default encoder, for a machine that cannot download it.
+    Images go through DINOv2 unless another ``encoder`` is named.
     """
-    if not (path := _kept(dataset, rows)).exists():
+    tag = "" if encoder is None else f"-{Path(encoder).name}"
+    if not (path := RESULTS / "features" / f"{dataset}-{rows or 'all'}{tag}.npz").exists():
         arrays = _embed(dataset, rows, encoder)
         path.parent.mkdir(parents=True, exist_ok=True)
         with atomic(path) as new:
@@ -93,17 +91,24 @@ def features(
         return {d: (file[f"{d} X"].astype(np.float32), file[f"{d} y"]) for d in DATASETS[dataset][1]}
 
 
-def run_task(dataset: str, rows: int | None, source: str, target: str) -> dict[str, float]:
+def run_task(dataset: str, source: str, target: str, options: argparse.Namespace) -> dict[str, float]:
     """Accuracies on the target rows adapted to, and the errors of two guesses at the assessed model's."""
-    domains = features(dataset, rows)
-    X, truth = domains[target]
-    result = {}
-    for method in ("source_only", "auto"):
-        model = sg.adapt(domains[source], X, method=method, seed=0, quiet=True)
-        result[method] = np.mean(model.predict(X) == truth)
-    assessment = sg.assess(domains[source], X, seed=0, quiet=True)
+    ours, theirs = (read_domain(dataset, name, options.rows) for name in (source, target))
+    classes = np.unique(ours[LABEL].to_numpy(str))
+    if options.numbered:
+        ours, theirs = (each.assign(**{LABEL: np.searchsorted(classes, each[LABEL])}) for each in (ours, theirs))
+    truth, shared = theirs.pop(LABEL).to_numpy(), {"label": LABEL, "encoder": options.encoder, "quiet": True}
+    result = {"names": np.nan}
+    if IMAGE in theirs and not options.numbered:
+        encoder = choose_encoder(options.encoder, "image")
+        if (names := encoder.embed_names(classes.tolist())) is not None:
+            result["names"] = np.mean(classes[(encoder.embed(theirs[IMAGE]) @ names.T).argmax(axis=1)] == truth)
+    with warnings.catch_warnings(action="ignore"):
+        for method in ("source_only", "auto"):
+            result[method] = np.mean(sg.adapt(ours, theirs, method=method, **shared).predict(theirs) == truth)
+        assessment = sg.assess(ours, theirs, **shared)
     accuracy, estimate = np.mean(assessment.predictions == truth), assessment.target_accuracy
-    result["estimate_error"] = abs(estimate.value - accuracy)
+    result |= {"assessed": accuracy, "estimate": estimate.value, "estimate_error": abs(estimate.value - accuracy)}
     result["source_error"] = abs(assessment.source_accuracy.value - accuracy)
     result["covered"] = estimate.low <= accuracy <= estimate.high
     return {name: 100 * float(value) for name, value in result.items()}
@@ -112,23 +117,23 @@ def run_task(dataset: str, rows: int | None, source: str, target: str) -> dict[s
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--datasets", nargs="+", choices=DATASETS, default=list(DATASETS))
+    parser.add_argument("--encoder", help="by default, the product's")
+    parser.add_argument("--numbered", action="store_true", help="rename the classes to numbers")
     parser.add_argument("--rows", type=int, help="cut each domain to a fixed random sample of this size")
     parser.add_argument("--workers", type=int, default=1)
-    parser.add_argument("--features-only", action="store_true", help="embed, keep the features, and stop")
     options = parser.parse_args()
 
-    present = [dataset for dataset in options.datasets if is_present(dataset, options.rows)]
-    for dataset in present:
-        features(dataset, options.rows)
-    if options.features_only:
-        return
-    tasks = {dataset: list(permutations(DATASETS[dataset][1], 2)) for dataset in present}
-    jobs = {" ".join((d, *pair)): partial(run_task, d, options.rows, *pair) for d in present for pair in tasks[d]}
-    results = run_all(f"encoders/{options.rows or 'all'}", jobs, options.workers)
+    tasks = [(d, *pair) for d in options.datasets if is_present(d) for pair in permutations(DATASETS[d][1], 2)]
+    jobs = {" ".join(task): partial(run_task, *task, options) for task in tasks}
+    run = f"{Path(options.encoder or 'default').name}-{options.rows or 'all'}{'-numbered' * options.numbered}"
+    results = run_all(f"encoders/{run}", jobs, options.workers)
 
     columns = {
+        "names": "Names alone, %",
         "source_only": "Source only, %",
         "auto": "`auto`, %",
+        "assessed": "The assessed model, %",
+        "estimate": "Its estimate, %",
         "estimate_error": "Estimate's error, points",
         "source_error": "Error of quoting source accuracy",
         "covered": "Interval holds the truth, %",

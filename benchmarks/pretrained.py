@@ -18,7 +18,7 @@ import pandas as pd
 
 from benchmarks.common import RESULTS
 from benchmarks.deployments import Deployment
-from benchmarks.encoders import DATASETS, read_domain
+from benchmarks.encoders import DATASETS, DINO, read_domain
 from shiftgauge.core.outputs import atomic
 from shiftgauge.core.seeds import generator
 from shiftgauge.data.encoders.frozen import choose_encoder
@@ -145,7 +145,7 @@ def _log_scores(model: str, dataset: str, items: list[Any]) -> Iterator[Any]:
 def _worked_out(dataset: str) -> dict[str, np.ndarray]:
     import torch
 
-    encoder, arrays = choose_encoder(None, "image" if dataset in _IMAGENET else "text"), {}
+    encoder, arrays = choose_encoder({"image": DINO}, "image" if dataset in _IMAGENET else "text"), {}
     for domain in dict.fromkeys(name for pair in _pairs(dataset) for name in pair):
         items, y = _domain(dataset, domain)
         arrays |= {f"{domain} X": encoder.embed(items).astype(np.float16), f"{domain} y": y}

@@ -122,7 +122,7 @@ def test_a_text_network_is_adapted_on_token_ids_of_any_length(kind):
         transformers = pytest.importorskip("transformers")
         sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
         network, rate = transformers.BertModel(transformers.BertConfig(vocab_size=30, **sizes)), 0.1
-    (source, y), (target, truth) = sentences(0, 5, 5), sentences(1, 7, 7)
+    (source, y), (target, truth) = sentences(0, 5, 5), sentences(1, 5, 7)
     hda = sg.methods.HDA(network=network, steps=150, learning_rate=rate)
     hda.fit(padded(source, 5) | {"labels": y}, X_target={"input_ids": target})
     assert hda.score({"input_ids": target}, truth) > 0.9

@@ -15,6 +15,7 @@ from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.domain import LabelledDomain, pool
 from shiftgauge.data.encode.features import column_values
 from shiftgauge.data.encode.schema import Column, Schema
+from shiftgauge.data.notation.words import as_text
 from shiftgauge.methods.base import Learner
 from shiftgauge.methods.effort import Settings
 from shiftgauge.methods.problem import Problem
@@ -103,7 +104,20 @@ class Reference:
         if 0 < len(leaks) < len(self.schema.columns):
             X = X.copy()
             X[:, np.r_[*leaks]] = 0
-        return Problem(X, self.source.y[rows], len(self.schema.classes) or 1, shape, domain=domain)
+        return Problem(
+            X, self.source.y[rows], len(self.schema.classes) or 1, shape, domain=domain, names=self.name_vectors
+        )
+
+    @cached_property
+    def name_vectors(self) -> Array | None:
+        """(classes, features): each class's name among the features, if an encoder of images reads texts too."""
+        names = list(map(as_text, self.schema.classes.tolist()))
+        for column in self.schema.columns if names else ():
+            if column.encoder and (found := column.encoder.embed_names(names, self.settings.device)) is not None:
+                vectors = np.zeros((len(names), self.schema.width), np.float32)
+                vectors[:, column.span] = found
+                return vectors
+        return None
 
     @cached_property
     def whole_problem(self) -> Problem:

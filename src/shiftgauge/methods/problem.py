@@ -37,6 +37,7 @@ class Problem:
         domain: which source each source row is from, numbered from 0.
         labelled: labelled target rows and their codes, for semi-supervised adaptation.
         weights: how much each source row counts in the loss, with a mean of 1, if they differ.
+        names: (classes, features): the vector of each class's name, if the rows are images' features in its space.
         always_wide: whether the rows count as ``wide``, however few columns they have.
         shares_given: whether ``shares`` come from ``with_shares``.
     """
@@ -49,6 +50,7 @@ class Problem:
     domain: Array | None = None
     labelled: tuple[Matrix, Array] | None = None
     weights: Array | None = None
+    names: Array | None = None
     always_wide: bool = False
     shares_given: bool = field(default=False, init=False)
     _scalers: dict[tuple[str, bool], tuple[Scaler, Scaler]] = field(default_factory=dict, init=False, repr=False)

@@ -6,6 +6,7 @@ from shiftgauge.core.libraries import require_torch
 from shiftgauge.core.task import CLASSIFICATION, TaskName
 from shiftgauge.methods.base import Learner
 
+ZERO_SHOT = "zero_shot"
 # For each name, its module and its class.
 _CLASSIFIERS = {
     "source_only": ("neural.source_only", "SourceOnly"),
@@ -24,6 +25,7 @@ _CLASSIFIERS = {
     "trees": ("shallow.trees", "Trees"),
     "linear": ("shallow.linear", "Linear"),
     "network": ("neural.source_only", "SourceOnly"),
+    ZERO_SHOT: ("shallow.zero_shot", "ZeroShot"),
 }
 _REGRESSORS = {
     "trees": ("regression.trees", "Trees"),
@@ -37,7 +39,7 @@ NUMBER_METHODS = ("source_only", "importance_weighting", "coral", "dann")
 UNADAPTED = ("trees", "linear", "network")
 PARTNERS = ("vat", "pnu")
 # What ``--method`` takes.
-METHODS = tuple(name for name in _CLASSIFIERS if name not in (*UNADAPTED, "pnu"))
+METHODS = tuple(name for name in _CLASSIFIERS if name not in (*UNADAPTED, ZERO_SHOT, "pnu"))
 CLASS_NAMES = {kind: name for name, (_, kind) in _CLASSIFIERS.items()}
 
 

@@ -18,11 +18,11 @@ from shiftgauge.methods.base import Learner
 from shiftgauge.methods.fitting import fit_all
 from shiftgauge.methods.predictors import Predictor
 from shiftgauge.methods.problem import Problem
-from shiftgauge.methods.registry import learner_class
+from shiftgauge.methods.registry import ZERO_SHOT, learner_class
 from shiftgauge.stats.collapse import has_failed, predicted_shares
 from shiftgauge.stats.cross_fit import CrossFit
 from shiftgauge.stats.folds import FOLDS
-from shiftgauge.stats.stacking import bounded, votes_of
+from shiftgauge.stats.stacking import bounded, fit_stack, votes_of
 from shiftgauge.tasks.classification.prevalence import source_prevalence
 from shiftgauge.tasks.label_model import Hypothesis
 
@@ -155,6 +155,17 @@ class Candidates:
         # A kernel's landmarks are saved with the model, and those of a table would be people's rows as they are.
         options = {"scaling": "shares", "kernel": not reference.is_table}
         return [*found, aligned, self.fit("self_training", learner_class("self_training"), options, new / new.sum())]
+
+    def with_names(self, follower: Fitted) -> ClassComponent:
+        """A follower as a component. If there is a zero-shot learner, the two are stacked on held-out source rows."""
+        if (zero_shot := self.unadapted.get(ZERO_SHOT)) is None:
+            return ClassComponent(follower.name, 1.0, {follower.predictor: 1.0})
+        stack = fit_stack([follower.on_source, zero_shot.on_source], self.comparison.reference.held.y, [0.5, 0.5])
+        return ClassComponent(
+            follower.name,
+            1.0,
+            dict(zip((follower.predictor, zero_shot.predictor), stack.weights.tolist(), strict=True)),
+        )
 
     def refitted(self) -> list[Fitted]:
         """Learners of the source and the labelled target rows, and for a changed rule one of those rows alone."""

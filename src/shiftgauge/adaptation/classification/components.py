@@ -76,7 +76,7 @@ def components_of(
     hypotheses: Sequence[Hypothesis],
     plain: ClassComponent,
     linear: Predictor,
-    followers: Mapping[str, Predictor],
+    followers: Sequence[ClassComponent],
 ) -> list[ClassComponent]:
     """The belief's explanations with their weights. The first is ``plain``, the unadapted model, as it is.
 
@@ -95,8 +95,7 @@ def components_of(
         if (transform := each.transform) is not None:
             terms = {replace(cast(Predictor, member), transform=transform): term for member, term in terms.items()}
         found.append(ClassComponent(each.name, weight, terms, each.log_prior_ratio, each.clause))
-    for name, follower in followers.items():
-        found.append(ClassComponent(name, moved / len(followers), {follower: 1.0}, clause="the classes have drifted"))
+    found += [replace(each, weight=moved / len(followers), clause="the classes have drifted") for each in followers]
     first, *others = normalised_weights(found)
     # A covariate shift that is just what a new prevalence would give is taken for that.
     passed = first.weight * comparison.problem.shares.accounted**2

@@ -257,7 +257,7 @@ def _prior(
     followers: dict[Fitted, bool],
     has_moved: bool,
 ) -> list[ClassComponent]:
-    sound = {each.name: each.predictor for each, collapsed in followers.items() if not collapsed}
+    sound = [candidates.with_names(each) for each, collapsed in followers.items() if not collapsed]
     found = components_of(
         candidates.comparison, hypotheses, candidates.plain.component, candidates.unadapted["linear"].predictor, sound
     )

@@ -1,9 +1,11 @@
 """Self-training, shown as "moved clusters": the rows have drifted as a whole, and the classes stay clustered."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.methods.registry import learner_class
+from shiftgauge.methods.registry import ZERO_SHOT, learner_class
 from shiftgauge.tasks.explanation import LOG_ODDS, Explanation
 
 NAME = "moved clusters"
@@ -26,6 +28,8 @@ def explain(comparison: Comparison) -> Explanation | None:
     )
     if ensemble is None:
         return None
+    if (zero_shot := reference.ensemble.members.get(ZERO_SHOT)) is not None:  # The classes' names do not drift.
+        ensemble = replace(ensemble, members={**ensemble.members, ZERO_SHOT: zero_shot})
     ratio = reference.task.source_prior_ratio(reference)
     found = Explanation(NAME, "the classes have drifted", {LOG_ODDS: log_odds}, ensemble, log_prior_ratio=ratio)
     logits = *comparison.logits_under(found).values(), *(fit.on_source for fit in ensemble.members.values())

@@ -18,7 +18,7 @@ from shiftgauge.data.parse.labels.classes import class_codes
 from shiftgauge.data.parse.labels.shares import share_bounds
 from shiftgauge.methods.predictors import Ensemble, Predictor
 from shiftgauge.methods.problem import Problem
-from shiftgauge.methods.registry import UNADAPTED, learner_class
+from shiftgauge.methods.registry import UNADAPTED, ZERO_SHOT, learner_class
 from shiftgauge.metrics import custom
 from shiftgauge.metrics.classification import METRICS, class_recall, cost_metric
 from shiftgauge.metrics.counts import AveragedClasses
@@ -81,10 +81,11 @@ class Classification(Task):
         return find_leak(values, y)
 
     def fit_ensemble(self, source: FittedSource, fits: Fits | None) -> ClassEnsemble:
-        """Boosted trees and a linear model, and for pixels a network too."""
+        """Boosted trees and a linear model, for pixels a network, and for images whose classes have names zero-shot."""
         if fits is not None:
             return ClassEnsemble({name: CrossFit(own, own, source.held) for name, own in fits.items()})
         names = [name for name in UNADAPTED if name != "network" or source.schema.image_shape is not None]
+        names += [] if source.problems[0].names is None else [ZERO_SHOT]
         learners = {name: source.learners(learner_class(name), name, {}) for name in names}
         return ClassEnsemble(cross_fit(learners, source.problems, source.held))
 

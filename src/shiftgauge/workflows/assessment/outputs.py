@@ -21,7 +21,12 @@ from shiftgauge.models import unfitted, user
 from shiftgauge.stats.cross_fit import CrossFit
 from shiftgauge.storage.model.model import Model
 
-_TITLES = {"trees": "boosted trees", "linear": "a linear model", "network": "a network"}
+_TITLES = {
+    "trees": "boosted trees",
+    "linear": "a linear model",
+    "network": "a network",
+    "zero_shot": "the classes' names",
+}
 
 
 def outputs_of(
