@@ -7,7 +7,7 @@ from itertools import permutations
 import numpy as np
 
 from benchmarks import suite
-from benchmarks.encoders import features
+from benchmarks.encoders import RESNET, features
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.reference import fit_reference
 from shiftgauge.core.seeds import derive, generator
@@ -20,15 +20,15 @@ from shiftgauge.workflows.call import call
 
 SEEDS = 3
 SKEWED = ", skewed"
-# Pictures that are posed as the default encoder's features, and the rows kept of each domain; None keeps all.
-PICTURES = {"office31": None, "pacs": 1000}
+# Images that are posed as features: their dataset, the rows kept of each domain (None keeps all), and the encoder.
+PICTURES = {"office31": ("office31", None), "pacs": ("pacs", 1000), "pacs_resnet": ("pacs", None, RESNET)}
 # A problem, all of its target's rows, and their hidden class codes; -1 is a class that the source lacks.
 Posed = tuple[Problem, Matrix, np.ndarray]
 
 
 def domains(dataset: str) -> suite.Domains:
-    """The domains of one of the suite's datasets, or the default encoder's features of one of ``PICTURES``."""
-    return features(dataset, PICTURES[dataset]) if dataset in PICTURES else suite.domains(dataset)
+    """The domains of one of the suite's datasets, or the features of one of ``PICTURES``."""
+    return features(*PICTURES[dataset]) if dataset in PICTURES else suite.domains(dataset)
 
 
 def pairs(dataset: str) -> list[tuple[suite.Sample, suite.Sample]]:

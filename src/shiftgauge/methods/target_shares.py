@@ -1,13 +1,19 @@
 """The target's class prevalences for a method to train towards, from the estimator that suits the kind of rows.
 
 A table takes the estimate from column means in ``shares.py``. In wide rows drift moves the means more than label shift
-does, so that estimate is mixed with classify-and-count. With a the part of the means' move that label shift explains:
+does, so that estimate is mixed with classify-and-count. With a the support for label shift alone:
 
     prevalences = 0.9 (a * from_means + (1 - a) * counted) + 0.1 * source
+
+A class that looks absent may only have moved. So in dense rows a is high only if the columns' spreads agree with the
+new prevalences as their means do, and rows are counted by two learners, of which one expects no class to be absent.
 """
+
+from collections.abc import Sequence
 
 import numpy as np
 from scipy import sparse
+from scipy.special import softmax
 
 from shiftgauge.core.types import Array
 from shiftgauge.methods.base import Learner, fit_together
@@ -15,31 +21,82 @@ from shiftgauge.methods.problem import Problem
 from shiftgauge.methods.scaling import subsample
 from shiftgauge.methods.shallow.class_alignment import ClassAlignment
 from shiftgauge.methods.shallow.linear import Linear, Standardise
+from shiftgauge.methods.shallow.self_training import SelfTraining
 
 # An estimate keeps this much of the source's prevalences, so that no class is ruled out.
 _SOURCE_WEIGHT = 0.1
+_NEIGHBOURS, _MOST_ROWS = 10, 2000
+# A learner whose kappa is lower by this much has e times less weight.
+_KAPPA_STEP = 0.1
 
 
 def target_shares(problem: Problem) -> Array:
     """The target's prevalences: those that the problem was given, or else an estimate."""
     if problem.shares_given or not (problem.wide or problem.pixels):
         return problem.shares.target
-    shares = problem.shares
-    estimate = shares.accounted * shares.closest + (1 - shares.accounted) * _classify_and_count(problem)
-    return (1 - _SOURCE_WEIGHT) * estimate + _SOURCE_WEIGHT * shares.source
+    return shares_under_drift(problem)
 
 
-def _classify_and_count(problem: Problem) -> Array:
-    """The share of target rows that ``ClassAlignment`` predicts for each class.
+def shares_under_drift(problem: Problem, bounds: Array | None = None) -> Array:
+    """The formula above. ``bounds`` are the least and the most that each prevalence is known to be."""
+    shares, support = problem.shares, problem.shares.accounted
+    if problem.pixels:  # No count does better there than the source's prevalences.
+        counted = shares.source
+    elif sparse.issparse(problem.X):  # Words form no clusters.
+        counted = np.mean([_counts(problem, each) for each in _predictions(problem, Standardise(), Linear())], axis=0)
+    else:
+        predictions = _predictions(problem, SelfTraining(), ClassAlignment())
+        counted = _cluster_weights(problem, predictions) @ [_counts(problem, each) for each in predictions]
+        support *= _spreads_agree(problem, shares.closest)
+    estimate = support * shares.closest + (1 - support) * counted
+    estimate = estimate if bounds is None else np.clip(estimate, *bounds)
+    kept = (1 - _SOURCE_WEIGHT) * estimate + _SOURCE_WEIGHT * shares.source
+    return np.asarray(kept / kept.sum())
 
-    Sparse rows form no clusters, so they are counted by two linear models, with and without per-domain scaling. Raw
-    pixels keep the source's prevalences, since none of these does better there.
-    """
+
+def _predictions(problem: Problem, *learners: Learner) -> list[Array]:
     assert problem.target is not None
-    if problem.pixels:
-        return problem.shares.source
-    classifiers: list[Learner] = [Standardise(), Linear()] if sparse.issparse(problem.X) else [ClassAlignment()]
-    fit_together(classifiers, [problem] * len(classifiers))
-    rows = problem.target[subsample(problem.target)]
-    predictions = np.concatenate([classifier._predictor.logits(rows).argmax(axis=1) for classifier in classifiers])
-    return np.bincount(predictions, minlength=problem.classes) / len(predictions)
+    fit_together(learners, [problem] * len(learners))
+    return [each._predictor.logits(problem.target[subsample(problem.target)]).argmax(axis=1) for each in learners]
+
+
+def _counts(problem: Problem, predicted: Array) -> Array:
+    return np.bincount(predicted, minlength=problem.classes) / len(predicted)
+
+
+def _cluster_weights(problem: Problem, predictions: Sequence[Array]) -> Array:
+    """For each learner, how well its classes follow the target's clusters. The weights sum to one.
+
+    The measure is Cohen's kappa between the predictions for a row and for its nearest neighbours. A learner that
+    crowds several clusters into one class has much of its agreement by chance.
+    """
+    scaler = problem.scalers("per_domain", narrow=True)[1]
+    assert scaler is not None and problem.target is not None
+    some = subsample(predictions[0], _MOST_ROWS)
+    points = scaler(problem.target[subsample(problem.target)[some]])
+    distances = np.sum(points * points, axis=1) - 2 * points @ points.T
+    np.fill_diagonal(distances, np.inf)
+    count = max(min(_NEIGHBOURS, len(points) - 1), 1)
+    neighbours = np.argpartition(distances, count - 1, axis=1)[:, :count]
+    kappas = []
+    for predicted in (each[some] for each in predictions):
+        by_chance = np.sum(_counts(problem, predicted) ** 2)
+        kappas.append((np.mean(predicted[neighbours] == predicted[:, None]) - by_chance) / max(1 - by_chance, 1e-9))
+    return softmax(np.array(kappas) / _KAPPA_STEP)
+
+
+def _spreads_agree(problem: Problem, prevalences: Array) -> float:
+    """From 0 to 1: how near the target's variances are to the source's at these prevalences, beside sampling error."""
+    scaler = problem.scalers("source", narrow=False)[0]
+    assert scaler is not None and problem.target is not None
+    rows, target = subsample(problem.X), scaler(problem.target[subsample(problem.target)])
+    y = problem.y[rows]
+    sides = (scaler(problem.X[rows]), prevalences[y] / np.bincount(y)[y]), (target, np.ones(len(target)))
+    variances, errors = [], []
+    for X, given in sides:
+        weights = given / given.sum()
+        squares = (X - weights @ X) ** 2
+        variances.append(weights @ squares)
+        errors.append(weights**2 @ (squares - variances[-1]) ** 2)
+    excess = np.sum((variances[0] - variances[1]) ** 2) / (np.sum(errors) + 1e-12) - 1
+    return float(1 / (1 + max(excess, 0) / 2))

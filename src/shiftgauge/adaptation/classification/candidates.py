@@ -19,15 +19,13 @@ from shiftgauge.methods.fitting import fit_all
 from shiftgauge.methods.predictors import Predictor
 from shiftgauge.methods.problem import Problem
 from shiftgauge.methods.registry import ZERO_SHOT, learner_class
-from shiftgauge.stats.collapse import has_failed, predicted_shares
+from shiftgauge.methods.target_shares import shares_under_drift
+from shiftgauge.stats.collapse import has_failed
 from shiftgauge.stats.cross_fit import CrossFit
 from shiftgauge.stats.folds import FOLDS
 from shiftgauge.stats.stacking import bounded, fit_stack, votes_of
-from shiftgauge.tasks.classification.prevalence import source_prevalence
 from shiftgauge.tasks.label_model import Hypothesis
 
-# Estimated class shares keep this much of the source's, so that no class is ruled out.
-_KEPT_SHARES = 0.1
 _ENOUGH_FOR_TREES = 100
 
 
@@ -148,13 +146,13 @@ class Candidates:
             return found
         if sparse.issparse(problem.X):  # Words form no clouds, and have no zero or scale to drift.
             return [*found, self.fit("self_training", learner_class("self_training"))]
-        aligned = self.fit("class_alignment", learner_class("class_alignment"))
-        new = predicted_shares(aligned.predictor(problem.target))
-        new = (1 - _KEPT_SHARES) * (new if shares is None else np.clip(new, *shares))
-        new += _KEPT_SHARES * source_prevalence(reference)
+        new, kind = shares_under_drift(problem, shares), learner_class("self_training")
+        found.append(self.fit("class_alignment", learner_class("class_alignment")))
+        found.append(self.fit("self_training", kind, {"scaling": "shares"}, new))
         # A kernel's landmarks are saved with the model, and those of a table would be people's rows as they are.
-        options = {"scaling": "shares", "kernel": not reference.is_table}
-        return [*found, aligned, self.fit("self_training", learner_class("self_training"), options, new / new.sum())]
+        if not reference.is_table:
+            found.append(self.fit("self_training, kernel", kind, {"scaling": "shares", "kernel": True}, new))
+        return found
 
     def with_names(self, follower: Fitted) -> ClassComponent:
         """A follower as a component. If there is a zero-shot learner, the two are stacked on held-out source rows."""
