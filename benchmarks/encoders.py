@@ -105,7 +105,12 @@ def run_task(dataset: str, source: str, target: str, options: argparse.Namespace
             result["names"] = np.mean(classes[(encoder.embed(theirs[IMAGE]) @ names.T).argmax(axis=1)] == truth)
     with warnings.catch_warnings(action="ignore"):
         for method in ("source_only", "auto"):
-            result[method] = np.mean(sg.adapt(ours, theirs, method=method, **shared).predict(theirs) == truth)
+            model = sg.adapt(ours, theirs, method=method, **shared)
+            result[method] = np.mean(model.predict(theirs) == truth)
+        assert model.summary is not None and model.summary.before and model.summary.after
+        result["before_error"] = abs(model.summary.before.value - result["source_only"])
+        result["after_error"] = abs(model.summary.after.value - result["auto"])
+        result["after_covered"] = model.summary.after.low <= result["auto"] <= model.summary.after.high
         assessment = sg.assess(ours, theirs, **shared)
     accuracy, estimate = np.mean(assessment.predictions == truth), assessment.target_accuracy
     result |= {"assessed": accuracy, "estimate": estimate.value, "estimate_error": abs(estimate.value - accuracy)}
@@ -132,6 +137,9 @@ def main() -> None:
         "names": "Names alone, %",
         "source_only": "Source only, %",
         "auto": "`auto`, %",
+        "before_error": "Error of its `before`",
+        "after_error": "... of its `after`",
+        "after_covered": "... whose interval holds, %",
         "assessed": "The assessed model, %",
         "estimate": "Its estimate, %",
         "estimate_error": "Estimate's error, points",

@@ -17,8 +17,8 @@ from shiftgauge.methods.target_shares import target_shares
 
 MAIN = ["surf", "amazon", "all_gas", "digits", "office31"]
 OTHERS = ["inception", *GROUPS["tables"], *(name + SKEWED for name in ("surf", "amazon", "office31"))]
-HELD_OUT = ["pacs", "pacs" + SKEWED]
-PUBLISHED = partial(HDA, reweight=False, range_trains_body=True, scaling="per_domain")
+PACS = ["pacs", "pacs" + SKEWED, "pacs_resnet"]
+PUBLISHED = partial(HDA, reweight=False, range_trains_body=True, scaling="source")
 
 
 class Reweighted(SourceOnly):
@@ -32,6 +32,7 @@ METHODS = {
     "Source only": SourceOnly,
     "DANN": DANN,
     "HDA as published": PUBLISHED,
+    "... scaled per domain": partial(PUBLISHED, scaling="per_domain"),
     "HDA": HDA,
     "Reweighting alone": partial(Reweighted, scaling="shares", statistics="target"),
 }
@@ -49,7 +50,7 @@ def run_dataset(dataset: str) -> dict[str, list[list[float]]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--datasets", nargs="+", default=[*MAIN, *OTHERS, *GROUPS["fresh cuts"], *HELD_OUT])
+    parser.add_argument("--datasets", nargs="+", default=[*MAIN, *OTHERS, *GROUPS["fresh cuts"], *PACS])
     parser.add_argument("--workers", type=int, default=1)
     options = parser.parse_args()
     results = run_all("hda", {name: partial(run_dataset, name) for name in options.datasets}, options.workers)
@@ -61,9 +62,13 @@ def main() -> None:
             by_seed = [
                 np.mean([np.mean(results[name][method], axis=1) for name in names], axis=0) for method in methods
             ]
-            gains = np.concatenate([np.subtract(results[n]["HDA"], results[n]["Source only"]).mean(0) for n in names])
-            rows.append([title, len(gains), *map(spread, by_seed), int(np.sum(gains < -3)), float(gains.min())])
-    print_table(["Data", "Tasks", *methods, "HDA loses over 3", "Its worst task"], rows)
+            gains, leads = (
+                np.concatenate([np.subtract(results[n]["HDA"], results[n][rival]).mean(0) for n in names])
+                for rival in ("Source only", "HDA as published")
+            )
+            worst = int(np.sum(gains < -3)), float(gains.min()), float(leads.min())
+            rows.append([title, len(gains), *map(spread, by_seed), *worst])
+    print_table(["Data", "Tasks", *methods, "HDA loses over 3", "Its worst task", "... against the published"], rows)
 
 
 if __name__ == "__main__":

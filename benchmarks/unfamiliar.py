@@ -8,7 +8,7 @@ Each domain's two halves hold out three in turn.
 
 import argparse
 import warnings
-from functools import partial
+from functools import cache, partial
 from itertools import product
 from typing import Any
 
@@ -17,14 +17,24 @@ import pandas as pd
 from sklearn.metrics import roc_auc_score
 
 import shiftgauge as sg
+from benchmarks import encoders
 from benchmarks.common import print_table, run_all
-from benchmarks.encoders import features
+from benchmarks.encoders import read_domain
 from benchmarks.suite import Domains, domains, take
 from shiftgauge.core.seeds import generator
+from shiftgauge.data.read.formats.images import IMAGE, LABEL
+
+
+@cache
+def images(dataset: str, rows: int | None = None) -> Domains:
+    """Each domain's images, which ``assess`` embeds, and their classes' names."""
+    frames = {name: read_domain(dataset, name, rows) for name in encoders.DATASETS[dataset][1]}
+    return {name: (frame[IMAGE].to_numpy(), frame[LABEL].to_numpy(str)) for name, frame in frames.items()}
+
 
 DATASETS = {
-    "pacs": partial(features, "pacs", 1000),
-    "office31": partial(features, "office31"),
+    "pacs": partial(images, "pacs", 1000),
+    "office31": partial(images, "office31"),
     "digits": partial(domains, "digits"),
     "gas": partial(domains, "gas"),
 }

@@ -22,7 +22,7 @@ from shiftgauge.tasks.regression.mixture import NumberMixture
 
 
 class Final(NamedTuple):
-    """What it takes to hold ``auto``'s model against the baseline on other rows.
+    """What it takes to hold the saved model against the baseline on other rows.
 
     Attributes:
         predictions: the saved model's, for the compared rows.

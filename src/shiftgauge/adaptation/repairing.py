@@ -6,25 +6,21 @@ from typing import TypeVar
 
 import numpy as np
 
+from shiftgauge.adaptation.estimates import belief_beside, change_under
 from shiftgauge.adaptation.outcome import Outcome
 from shiftgauge.adaptation.request import OwnModel
 from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.gains import estimate_gain
-from shiftgauge.belief.inference import TargetOutputs, infer
 from shiftgauge.core import notes
-from shiftgauge.core.seeds import generator
-from shiftgauge.data.domain import Domain, LabelledDomain, Study, joined
+from shiftgauge.data.domain import Domain, LabelledDomain, Study
 from shiftgauge.data.encode.repairs import Blank, Repair, Rules, mended
 from shiftgauge.data.repairing import repaired
 from shiftgauge.diagnosis.faults.cells import as_written, find_respelled
 from shiftgauge.diagnosis.faults.fault import NAMED, SURE, question_about
 from shiftgauge.methods.scaling import subsample
-from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.models.user import WrappedModel
 from shiftgauge.stats.faults.base import ColumnFault
 from shiftgauge.stats.faults.filled import Filled
-from shiftgauge.tasks.evidence import Evidence
 
 _LISTED = 3
 Rows = TypeVar("Rows", bound=Domain)
@@ -75,10 +71,7 @@ class Repairs:
                 needs == "predictions" or theirs.probabilities or (needs == "scores" and theirs.scores is not None)
             )
             before = theirs if can_be_scored else replace(before, values=theirs.values)
-        draws = self.belief.sample(generator(comparison.reference.settings.seed, "repairs"))
-        judged = np.flatnonzero(draws.weights)
-        rows = draws.positions[judged]
-        gain = estimate_gain(final.scorer, draws.labels[:, judged], before.take(rows), final.predictions.take(rows))
+        change = change_under(self.belief, final.scorer, before, final.predictions)
         agreement = float(np.mean(np.abs(final.predictions.values - before.values) <= final.slight))
         candidates = (replace(c, agreement=agreement) if c.name == outcome.baseline else c for c in outcome.candidates)
         further = outcome.reason if outcome.adapted else "Beyond that, adapting does not help here."
@@ -90,7 +83,7 @@ class Repairs:
             reason=f"{self._in_words()} {further}",
             candidates=tuple(candidates),
             predict=None,
-            more=outcome.more | {"gain": gain, "repairs": tuple(self.undone)},
+            more=outcome.more | change._asdict() | {"repairs": tuple(self.undone)},
         )
 
     def _in_words(self) -> str:
@@ -112,7 +105,7 @@ def find_repairs(
     respelled = [] if model is None else _respelled(comparison, model)
     if not comparison.suspects and not respelled:
         return None
-    belief = _belief(comparison, labelled, own)
+    belief = belief_beside(comparison, labelled, own)
     chances = belief.faults
     for fault, chance in chances.items():
         if 1 - SURE <= chance < SURE:
@@ -146,27 +139,3 @@ def _respelled(comparison: Comparison, model: WrappedModel) -> list[ColumnFault]
         after = model.respond(replace(rows, raw=repaired(rows.raw, comparison.reference.schema, [fault.repair], {})))
         found += [] if np.allclose(after.values, before.values) else [fault]
     return found
-
-
-def _belief(comparison: Comparison, labelled: LabelledDomain | None, own: OwnModel | None) -> Belief:
-    """Beside the user's model, or without one our learners."""
-    reference, task, rows = comparison.reference, comparison.reference.task, len(comparison.target)
-    ensemble, whole = reference.ensemble, replace(comparison.target, weights=None, order=None)
-    on_source, on_target = map(task.predictions_of, (ensemble.on_source, comparison.on_target))
-    if own is not None:
-        on_source, on_target = own.outputs.on_source, own.outputs.on_target
-    everywhere: Predictions = on_target
-    evidence = Evidence.none(rows, reference.source.y)
-    if labelled is not None:
-        whole = replace(joined(whole, labelled), weights=1.0 * (np.arange(rows + len(labelled)) < rows))
-        on_labelled = own and own.on_labelled
-        fold = np.zeros(len(labelled), int)
-        everywhere = on_target.followed_by(
-            on_labelled or task.predictions_of(ensemble.combined(ensemble.logits(labelled.X, fold)))
-        )
-        evidence = Evidence.none(len(whole), labelled.y).with_labels(rows + np.arange(len(labelled)), labelled.y)
-    outputs = TargetOutputs(everywhere, on_target, on_source)
-    prior = infer(
-        replace(comparison, whole=whole, rows=np.arange(rows)), task.fit_stacker(reference, on_source), outputs
-    )
-    return prior.update(replace(evidence, is_separate=True))

@@ -7,6 +7,7 @@ Labels weaken that as they do any prior mean: by the posterior's variance over t
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.draws import Draws
 from shiftgauge.belief.estimate import interval_of
 from shiftgauge.belief.inference import once_mended
-from shiftgauge.core.estimate import Estimate
+from shiftgauge.core.estimate import LEVEL, Estimate
 from shiftgauge.core.types import Array
 from shiftgauge.metrics.counts import ratio
 from shiftgauge.metrics.predictions import Predictions
@@ -40,11 +41,24 @@ def gains_of(scorer: Scorer, values: Array) -> Array:
     return np.asarray(scorer.metric.worse(values[..., :1], values)) + 0.0
 
 
-def estimate_gain(
-    scorer: Scorer, labels: Array, before: Predictions, after: Predictions, weights: Array | None = None
-) -> Estimate:
-    """How much better one set of predictions is than another."""
-    return summarised(gains_of(scorer, metric_values(scorer, [before, after], labels, weights))[:, 1])
+class Change(NamedTuple):
+    """A metric for two sets of predictions, and how much better the second is, all on the same labellings."""
+
+    before: Estimate
+    after: Estimate
+    gain: Estimate
+
+
+def estimate_change(scorer: Scorer, labels: Array, before: Predictions, after: Predictions) -> Change:
+    """From equally likely labellings of the rows."""
+    values = metric_values(scorer, [before, after], labels)
+    gain = summarised(gains_of(scorer, values)[:, 1])
+    is_same = after is before or (
+        before.scores is None and after.scores is None and np.array_equal(before.values, after.values)
+    )
+    return Change(
+        summarised(values[:, 0]), summarised(values[:, 1]), Estimate(0.0, 0.0, 0.0, LEVEL, "exact") if is_same else gain
+    )
 
 
 def summarised(gains: Array) -> Estimate:

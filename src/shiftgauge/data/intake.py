@@ -22,7 +22,7 @@ from shiftgauge.data.encode.unread import with_unread_as_empty
 from shiftgauge.data.encoders.frozen import GivenEncoder
 from shiftgauge.data.model_columns import ModelColumns, WrittenOutputs, encoded_labels, spelling_of
 from shiftgauge.data.parse.kinds import Part
-from shiftgauge.data.parse.labels.classes import warn_of_odd_classes
+from shiftgauge.data.parse.labels.classes import class_codes, warn_of_odd_classes
 from shiftgauge.data.parse.labels.quantities import require_variety
 from shiftgauge.data.parse.labels.score_classes import Score, asked_scores
 from shiftgauge.data.parse.labels.task import NO_CLASSES, note_regression, settle_classes
@@ -117,6 +117,27 @@ def as_regression(study: Study) -> Study:
     labelled_domain = study.labelled_target and replace(study.labelled_target, y=values[study.labelled_target.y])
     return replace(
         study, schema=replace(study.schema, classes=NO_CLASSES), sources=sources, labelled_target=labelled_domain
+    )
+
+
+def among_classes(study: Study, classes: Array) -> Study:
+    """The study with its labels and any predicted classes as codes of ``classes``, which include its own."""
+    codes = class_codes(classes, study.schema.classes)
+
+    def recoded(rows: Any) -> Any:
+        parts = {
+            name: np.where(own < 0, own, codes[own])
+            for name in ("y", "predictions")
+            if (own := getattr(rows, name, None)) is not None
+        }
+        return replace(rows, **parts)
+
+    return replace(
+        study,
+        schema=replace(study.schema, classes=classes),
+        sources=tuple(map(recoded, study.sources)),
+        target=recoded(study.target),
+        labelled_target=study.labelled_target and recoded(study.labelled_target),
     )
 
 

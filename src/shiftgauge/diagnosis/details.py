@@ -20,7 +20,7 @@ from shiftgauge.diagnosis.readable import readable
 from shiftgauge.diagnosis.scored import ScoredRows
 from shiftgauge.methods.scaling import subsample
 
-_DISPUTES, _EXAMPLES, _CELLS, _THUMBNAIL, _THUMBNAIL = 6, 6, 6, 160, 88
+_DISPUTES, _EXAMPLES, _CELLS, _THUMBNAIL = 6, 6, 6, 88
 _MAP_ROWS, _MAP_FEATURES, _BINS = 500, 1000, 36
 
 
@@ -35,13 +35,17 @@ class Dispute:
 
 @dataclass(frozen=True)
 class Example:
-    """One target row, with its cells in the moved columns that the model relies on most."""
+    """One target row, with its cells in the moved columns that the model relies on most.
+
+    ``text`` is its first cell that an encoder reads, which for an image is its name.
+    """
 
     position: int
     predicted: Any
     preferred: Any
     cells: tuple[tuple[str, Any], ...]
     image: Image.Image | None
+    text: Any = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,6 +134,11 @@ def example_rows(scored: ScoredRows, rows: Sequence[int] | Array, movement: Move
     return found
 
 
+def pictured(schema: Schema, domain: Domain, rows: Array) -> list[Example]:
+    """These rows of either domain, without predictions."""
+    return [example_of(schema, domain, int(row), None, None) for row in rows]
+
+
 def _example(scored: ScoredRows, row: int, movement: Movement) -> Example:
     schema = scored.schema
     moved = [column.name for column in sorted(movement.columns, key=lambda column: -(column.reliance or 0))]
@@ -146,7 +155,9 @@ def example_of(
     names = [schema.identifier, *first, *leading, *table.columns]
     cells: dict[Any, Any] = {name: table[name].iloc[0] for name in dict.fromkeys(names) if name in table.columns}
     shown = tuple((name, "missing" if pd.isna(c) is True else c) for name, c in cells.items())[:_CELLS]
-    return Example(row, predicted, preferred, shown, _image(schema, target.X[row], cells))
+    return Example(
+        row, predicted, preferred, shown, _image(schema, target.X[row], cells), next(map(cells.get, first), None)
+    )
 
 
 def _image(schema: Schema, features: Array, cells: dict[Any, Any]) -> Image.Image | None:

@@ -19,7 +19,9 @@ from shiftgauge.belief.comparison import Comparison
 from shiftgauge.core.lazy import cached_property
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array, Matrix
+from shiftgauge.methods.registry import ZERO_SHOT
 from shiftgauge.methods.scaling import unit
+from shiftgauge.stats.collapse import skill
 
 _AXES, _MOST_ROWS, _FEWEST_ROWS, _CHUNK_ROWS = 40, 1500, 40, 2000
 _SOURCE_NEIGHBOURS, _REVERSE_NEIGHBOURS, _TARGET_NEIGHBOURS, _ROUNDS, _SMOOTHING = 3, 5, 10, 5, 0.8
@@ -31,6 +33,8 @@ _IDLE = 0.15
 _QUANTILES = 0.1, 0.4, 0.98
 # An unfamiliar row lies beyond that by this logarithm of a ratio of distances. Fewer than this share are no finding.
 _MARGIN, _LEAST_SHARE = 0.15, 0.02
+# In a row's score, names that are always right count as much as the three other signs together.
+_NAMES_WEIGHT = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,7 +133,18 @@ class Novelty:
             total += _standard(_smoothed(-logit(confidence[self.positions].clip(0, 0.9999)), peers))
             # The further the domains are apart, the less distances say, and the more directions do.
             total += max(2 * self.comparison.domain_test[1] - 1, 0) * _standard(_smoothed(self._angles(), peers))
+            total += self._beyond_names(peers)
         return ((self._flags + expit(total / 2)) / 2)[self._nearest]
+
+    def _beyond_names(self, peers: Array) -> Array | float:
+        """How far each row of the sample lies from every class's name, as far as the source bears the names out."""
+        reference = self.comparison.reference
+        if (zero_shot := reference.ensemble.members.get(ZERO_SHOT)) is None or reference.name_vectors is None:
+            return 0.0
+        used = reference.name_vectors.any(axis=0)
+        cosines = unit(self.comparison.target.X[self._rows[1]][:, used]) @ reference.name_vectors[:, used].T
+        weight = _NAMES_WEIGHT * max(skill(zero_shot.on_source, reference.held.y), 0)
+        return weight * _standard(_smoothed(-cosines.max(axis=1), peers))
 
     def _angles(self) -> Array:
         """For the sample's rows, less the greatest cosine to a class's mean. Each is seen from its domain's middle."""

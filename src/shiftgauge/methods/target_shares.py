@@ -26,8 +26,8 @@ from shiftgauge.methods.shallow.self_training import SelfTraining
 # An estimate keeps this much of the source's prevalences, so that no class is ruled out.
 _SOURCE_WEIGHT = 0.1
 _NEIGHBOURS, _MOST_ROWS = 10, 2000
-# A learner whose kappa is lower by this much has e times less weight.
-_KAPPA_STEP = 0.1
+# A learner whose modularity is lower by this much has e times less weight.
+_MODULARITY_STEP = 0.1
 
 
 def target_shares(problem: Problem) -> Array:
@@ -67,8 +67,8 @@ def _counts(problem: Problem, predicted: Array) -> Array:
 def _cluster_weights(problem: Problem, predictions: Sequence[Array]) -> Array:
     """For each learner, how well its classes follow the target's clusters. The weights sum to one.
 
-    The measure is Cohen's kappa between the predictions for a row and for its nearest neighbours. A learner that
-    crowds several clusters into one class has much of its agreement by chance.
+    The measure is modularity (Newman and Girvan 2004): how often a row's nearest neighbours are given its class,
+    beyond chance. It is low for a learner that crowds several clusters into one class.
     """
     scaler = problem.scalers("per_domain", narrow=True)[1]
     assert scaler is not None and problem.target is not None
@@ -78,11 +78,11 @@ def _cluster_weights(problem: Problem, predictions: Sequence[Array]) -> Array:
     np.fill_diagonal(distances, np.inf)
     count = max(min(_NEIGHBOURS, len(points) - 1), 1)
     neighbours = np.argpartition(distances, count - 1, axis=1)[:, :count]
-    kappas = []
-    for predicted in (each[some] for each in predictions):
-        by_chance = np.sum(_counts(problem, predicted) ** 2)
-        kappas.append((np.mean(predicted[neighbours] == predicted[:, None]) - by_chance) / max(1 - by_chance, 1e-9))
-    return softmax(np.array(kappas) / _KAPPA_STEP)
+    modularities = [
+        np.mean(predicted[neighbours] == predicted[:, None]) - np.sum(_counts(problem, predicted) ** 2)
+        for predicted in (each[some] for each in predictions)
+    ]
+    return softmax(np.array(modularities) / _MODULARITY_STEP)
 
 
 def _spreads_agree(problem: Problem, prevalences: Array) -> float:

@@ -3,10 +3,14 @@
 import re
 from typing import Any
 
+import numpy as np
+
+from shiftgauge.core.estimate import Estimate
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.metrics.classification import METRICS
 from shiftgauge.metrics.regression import ERROR_METRICS
-from shiftgauge.report.words import number, percent, printable
+from shiftgauge.report.diagnosis_words import crowding, is_crowded
+from shiftgauge.report.words import count, number, percent, printable
 from shiftgauge.results.adaptation import Adaptation, Candidate
 
 _METRICS = METRICS | ERROR_METRICS
@@ -28,7 +32,12 @@ def change(result: Adaptation) -> str:
 
 def adaptation_facts(result: Adaptation) -> list[tuple[str, str]]:
     """What the saved model brings and needs, as headed sentences."""
-    facts = [("Repair", each.pandas) for each in result.repairs[:_LISTED]]
+    facts = [("Collapse", text)] if (text := _collapse(result)) else []
+    facts += [("Repair", each.pandas) for each in result.repairs[:_LISTED]]
+    if result.before is not None and result.after is not None:
+        before, after = (_estimate(result, each) for each in (result.before, result.after))
+        change = f"{before} before, and {after} after" if result.adapted else before
+        facts.append(("On the target", f"The estimated {_title(result)} is {change}."))
     if (gain := result.gain) is not None and result.adapted:
         ends = f"{_gain(result, gain.low)} to {_gain(result, gain.high)}"
         facts.append(("Expected gain", f"{_gain_with_unit(result, gain.value)} ({gain.level:.0%} interval {ends})."))
@@ -48,7 +57,40 @@ def adaptation_facts(result: Adaptation) -> list[tuple[str, str]]:
         facts.append(("Smallest change", smallest))
     if result.needs is not None:
         facts.append(("Needs", f"New rows are predicted with the help of {printable(result.needs, 200)}."))
+    if result.labelled_target_rows:
+        facts.append(("Labels", _labels(result)))
     return facts
+
+
+def _collapse(result: Adaptation) -> str:
+    if (rows := result._rows) is None or result.task == REGRESSION:
+        return ""
+    classes = rows.schema.classes
+    source, predicted = (
+        np.bincount(y[y >= 0], minlength=len(classes)) / len(y) for y in (rows.source.y, rows.predicted)
+    )
+    top = int(np.argmax(predicted - source))
+    return crowding(classes[top], source[top], predicted[top]) if is_crowded(source[top], predicted[top]) else ""
+
+
+def _labels(result: Adaptation) -> str:
+    """What the labelled target rows were used for."""
+    rows = count(result.labelled_target_rows, "labelled target row")
+    if result.gain is None:
+        return f"{rows} went into training, and into the estimates where there are any."
+    return f"{rows} went into training, and judged the candidates, each by its fits that had left the row out."
+
+
+def _estimate(result: Adaptation, found: Estimate) -> str:
+    show: Any = percent if _is_in_points(_METRICS.get(result.metric or "")) else number
+    return f"{show(found.value)} ({show(found.low)} to {show(found.high)})"
+
+
+def _title(result: Adaptation) -> str:
+    """The metric's, within a sentence."""
+    metric = _METRICS.get(result.metric or "")
+    title = "cost per row" if metric is None else metric.title
+    return title.lower() if title[1:].islower() and not title.startswith("Brier") else title
 
 
 def _smallest_change(result: Adaptation) -> str:
@@ -79,16 +121,13 @@ def _gain(result: Adaptation, value: float) -> str:
 def _gain_with_unit(result: Adaptation, value: float) -> str:
     """A gain without a plus sign, and what it is a gain of."""
     metric = _METRICS.get(result.metric or "")
-    title = "cost per row" if metric is None else metric.title
-    if title[1:].islower() and not title.startswith("Brier"):
-        title = title.lower()
     if _is_in_points(metric):
         unit = "points of"
     elif metric is None or metric.is_loss:
         unit = "less"
     else:
         unit = "more"
-    return f"{_gain(result, value).lstrip('+')} {unit} {title}"
+    return f"{_gain(result, value).lstrip('+')} {unit} {_title(result)}"
 
 
 def status(result: Adaptation, candidate: Candidate) -> str:

@@ -9,7 +9,9 @@ from shiftgauge.core.task import REGRESSION
 from shiftgauge.report import words
 
 if TYPE_CHECKING:
+    from shiftgauge.core.estimate import ClassEstimate
     from shiftgauge.diagnosis.causes.split import Cause
+    from shiftgauge.diagnosis.contrast import Vocabulary
     from shiftgauge.diagnosis.faults.fault import Fault
     from shiftgauge.diagnosis.segments.measure import Segment
 
@@ -32,6 +34,8 @@ _REMEDIES = {
     "unfamiliar": "Add the new class to the training data, or send such rows elsewhere.",
     "labelling_rule": "Retrain on fresh labels. shiftgauge adapt takes them as --labels.",
 }
+
+_LARGE_RISE, _NEARLY_ALL = 0.3, 0.9
 
 
 def cause_name(cause: "Cause") -> str:
@@ -84,6 +88,32 @@ def segment(metric: MetricEstimate, found: "Segment") -> str:
     interval = f" ({ends})" if ends else ""
     rule = words.printable(found.rule, 200)
     return f"{rule}: {found.share:.0%} of rows. {metric._title} {value}{interval}{was}."
+
+
+def collapse(classes: Sequence[ClassEstimate] | None) -> str:
+    """A sentence if the model's predictions have crowded into one class. Otherwise it is empty."""
+    top = max(classes or (), key=lambda each: each.predicted_share - each.source_share, default=None)
+    if top is None or not is_crowded(top.source_share, top.predicted_share):
+        return ""
+    crowded = crowding(top.label, top.source_share, top.predicted_share)
+    return f"{crowded} Its true share of the target is estimated at {top.target_share:.0%}."
+
+
+def is_crowded(source: float, predicted: float) -> bool:
+    """Whether a class is predicted far more often than the source has it: thrice as often, or nearly always."""
+    return predicted - source >= _LARGE_RISE and (predicted >= _NEARLY_ALL or predicted >= 3 * source)
+
+
+def crowding(label: object, source: float, predicted: float) -> str:
+    """That, as a sentence."""
+    name = words.printable(repr(str(label)), 60)
+    return f"The model predicts {name} for {predicted:.0%} of target rows. It is {source:.0%} of the source."
+
+
+def vocabulary(found: Sequence[Vocabulary]) -> str:
+    """The words that set the first column of text apart, if there are any."""
+    sides = (("Commoner in the target", found[0].commoner), ("Rarer", found[0].rarer)) if found else ()
+    return " ".join(f"{title}: {', '.join(each.word for each in own[:5])}." for title, own in sides if own)
 
 
 def unfamiliar(share: float | None, task: str) -> str:

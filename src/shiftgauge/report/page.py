@@ -8,7 +8,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from shiftgauge.core.outputs import PathLike, atomic
-from shiftgauge.diagnosis.details import example_rows, find_details
+from shiftgauge.diagnosis.contrast import side_by_side, telling_words
+from shiftgauge.diagnosis.details import example_rows, find_details, pictured
 from shiftgauge.diagnosis.faults.pictures import picture_of
 from shiftgauge.report import (
     adaptation_words,
@@ -67,6 +68,7 @@ def _render(result: Reportable) -> str:
     templates.globals.update(diagnosis_words=diagnosis_words, example_rows=example_rows, picture_of=picture_of)
     templates.globals.update(adaptation_words=adaptation_words, ranking_words=ranking_words, guard_words=guard_words)
     templates.globals.update(comparison_words=comparison_words, unsourced_words=unsourced_words, risk_words=risk_words)
+    templates.globals.update(side_by_side=side_by_side, telling_words=telling_words, pictured=pictured)
     templates.filters.update(percent=words.percent, name=_name, position=_position, flags=_flags, whole=_whole)
     if isinstance(result, Ranking):
         return templates.get_template("ranking.html").render(r=result)

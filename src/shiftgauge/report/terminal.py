@@ -11,6 +11,7 @@ from rich.text import Text
 from shiftgauge.belief.guards import GuardVerdict
 from shiftgauge.core.estimate import MetricEstimate
 from shiftgauge.core.task import REGRESSION
+from shiftgauge.diagnosis.contrast import telling_words
 from shiftgauge.metrics.classification import COST_TITLE, METRICS
 from shiftgauge.metrics.regression import ERROR_METRICS
 from shiftgauge.report import (
@@ -100,6 +101,7 @@ def _assessment(result: Assessment) -> Iterator[RenderableType]:
         *[line for fault in shown_faults for line in _fault(fault)],
         ("Fault", more),
         ("Cause", "" if cause is None else diagnosis_words.cause(main, cause)),
+        ("Words", _words(result)),
         *[("Segment", diagnosis_words.segment(main, each)) for each in result.segments[:1] if not is_kept],
         *[("Runs", words.segment_bias(each)) for each in result.leans[:1]],
         ("Unfamiliar", diagnosis_words.unfamiliar(result.unfamiliar_share, result.task)),
@@ -121,9 +123,15 @@ def _assessment(result: Assessment) -> Iterator[RenderableType]:
     yield _text(f"{words.short_legend(result)} --verbose has the rest.", "dim")
 
 
+def _words(result: Assessment) -> str:
+    return "" if result._rows is None else diagnosis_words.vocabulary(telling_words(result._rows))
+
+
 def _verdict(result: Assessment) -> Iterator[RenderableType]:
     verdict = words.VERDICTS[result.verdict]
     yield _text(f"{verdict.name.upper()}: {words.headline(result)}", f"bold {_COLOURS[result.verdict]}")
+    if collapse := diagnosis_words.collapse(result.classes):
+        yield _text(collapse)
     yield _text(result.reason)
     yield ""
 
@@ -156,6 +164,7 @@ def _assessment_in_full(result: Assessment) -> Iterator[RenderableType]:
     yield _labelled(
         *[("Runs", words.segment_bias(each)) for each in result.leans[:_TOP]],
         ("Evidence", words.evidence(result)),
+        ("Words", _words(result)),
         ("Scenarios", words.scenarios(result)),
         ("Baseline", words.baseline(result)),
         ("PHD", words.disagreement(result)),
@@ -304,11 +313,10 @@ def _adaptation(result: Adaptation) -> Iterator[RenderableType]:
         ],
     )
     yield ""
-    labelled = f", plus {count(result.labelled_target_rows, 'labelled target row')}"
     yield _labelled(
         *adaptation_words.adaptation_facts(result),
         ("Change", adaptation_words.change(result)),
-        ("Data", _data(result) + (labelled if result.labelled_target_rows else "")),
+        ("Data", _data(result)),
     )
 
 

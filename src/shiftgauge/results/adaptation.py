@@ -77,6 +77,7 @@ class Adaptation(Reportable):
         changed: the share of target rows on which the saved model and the baseline differ.
         history: for each network method, a series for each recorded quantity, "step" among them.
         gain: how much better than the baseline ``auto`` expects to be by the metric. A fall in a loss is a gain.
+        before, after: the metric on the target, of the baseline and of the saved model, as estimates.
         threshold: of two classes, the probability above which the saved model predicts the positive one.
         needs: the user's model or its columns, if the saved one builds on them.
         repairs: what the saved model does to new rows first, to undo the target's faults.
@@ -114,6 +115,8 @@ class Adaptation(Reportable):
     correction: Correction | None = None
     needs: str | None = None
     repairs: tuple[Repair, ...] = ()
+    before: Estimate | None = None
+    after: Estimate | None = None
     _draw: Callable[[int, PathLike | None], pd.DataFrame] | None = field(default=None, repr=False)
     _rows: ScoredRows | None = field(default=None, repr=False)
     _inputs: tuple[Path, ...] = field(default=(), repr=False, compare=False)

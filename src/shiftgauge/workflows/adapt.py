@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, Unpack
 
+from shiftgauge.adaptation.estimates import with_estimates
 from shiftgauge.adaptation.outcome import summarise
 from shiftgauge.adaptation.registry import adapted
 from shiftgauge.adaptation.repairing import find_repairs
@@ -174,6 +175,8 @@ def adapt(
         repairs = find_repairs(comparison, study.labelled_target, request.own, model) if is_auto else None
         if repairs is None:
             outcome = adapted(study, comparison, request)
+            if outcome.adapted and not is_auto:
+                outcome = with_estimates(outcome, comparison, study.labelled_target)
         else:
             study, model = repairs.applied_to(study, model)
             comparison = repairs.compared(comparison, study)

@@ -13,7 +13,7 @@ from shiftgauge.adaptation.classification.checks import doubt_of, usable_labels
 from shiftgauge.adaptation.classification.components import ClassComponent, mixture_of
 from shiftgauge.adaptation.classification.decision_rule import DecisionRule, decided, threshold_of
 from shiftgauge.adaptation.classification.selection import Selection, UsersModel, select
-from shiftgauge.adaptation.outcome import Outcome
+from shiftgauge.adaptation.outcome import Final, Outcome
 from shiftgauge.adaptation.request import Request
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.outputs import warn_of_inflation
@@ -38,7 +38,7 @@ def adapted(study: Study, comparison: Comparison, request: Request) -> Outcome:
     candidates = Candidates(comparison, study.labelled_target, request.network)
     rule = rule_of(comparison, request)
     if request.fine_tune:
-        return _fine_tuned(study, candidates, request)
+        return _fine_tuned(study, candidates, rule, request)
     if request.method == "auto":
         return _auto(candidates, rule, request)
     return _by_name(candidates, rule, request.method, request.name)
@@ -126,11 +126,13 @@ def _by_name(candidates: Candidates, rule: DecisionRule, method: str | Learner, 
         predicted=predictions.values,
         believed=predictions.scores,
         predict=lambda rows: decided(model(rows.X), gains).values,
-        more={"threshold": threshold_of(gains, rule.scorer.positive)},
+        final=Final(rule.scorer, predictions.take(comparison.rows), lambda X: decided(plain(X), usual)),
+        more={"threshold": threshold_of(gains, rule.scorer.positive)}
+        | ({} if is_adapted else {"labelled_target_rows": 0}),
     )
 
 
-def _fine_tuned(study: Study, candidates: Candidates, request: Request) -> Outcome:
+def _fine_tuned(study: Study, candidates: Candidates, rule: DecisionRule, request: Request) -> Outcome:
     """One method trained through the encoder, beside the unadapted candidates on its frozen features."""
     from shiftgauge.adaptation.classification.fine_tune import fine_tune, images_of  # It brings in torch.
 
@@ -154,7 +156,8 @@ def _fine_tuned(study: Study, candidates: Candidates, request: Request) -> Outco
             "The fine-tuned model predicts too few classes. "
             "Raise --effort, try another --method, or keep the encoder frozen."
         )
-    found = summary.unadapted(frozen, compared.argmax(axis=1), np.eye(believed.shape[1]), 0.0)
+    likeliest = np.eye(believed.shape[1])
+    found = summary.unadapted(frozen, compared.argmax(axis=1), likeliest, 0.0)
     found.append(Candidate(f"{method}, fine-tuned", method != "source_only", 1.0, False, None, 1.0))
     part = "The encoder's last stage" if request.last_stage else "The encoder"
     reason = f"{part} was fine-tuned with {method}, and the last step is used whether or not it helps."
@@ -167,4 +170,5 @@ def _fine_tuned(study: Study, candidates: Candidates, request: Request) -> Outco
         history={method: learner.history_},
         predicted=believed.argmax(axis=1),
         believed=believed,
+        final=Final(rule.scorer, decided(compared, likeliest), lambda X: decided(frozen.plain(X), likeliest)),
     )

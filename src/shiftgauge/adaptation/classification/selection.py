@@ -23,10 +23,10 @@ from shiftgauge.adaptation.doubts import explanations_with_doubts
 from shiftgauge.adaptation.refitted import JudgedRows
 from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.gains import estimate_gain
+from shiftgauge.belief.gains import Change, estimate_change
 from shiftgauge.belief.inference import hypotheses_about
 from shiftgauge.belief.verdict import SIGNIFICANCE
-from shiftgauge.core.estimate import LEVEL, Estimate
+from shiftgauge.core.estimate import Estimate
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.metrics.predictions import Predictions
@@ -141,11 +141,14 @@ class Selection:
         """(components, rows, classes), for the judged sample."""
         return np.exp(self.features.log_probabilities(components, self.judged.first))
 
+    def change(self, move: Move | None) -> Change:
+        """The baseline against a move, on labels that depart from the components as real shifts do."""
+        before = self.interpolation.baseline
+        return estimate_change(self.rule.scorer, self.labels, before, before if move is None else move.predictions)
+
     def gain(self, move: Move | None) -> Estimate:
-        """What a move gains over the baseline, on labels that depart from the components as real shifts do."""
-        if move is None:
-            return Estimate(0.0, 0.0, 0.0, LEVEL, "exact")
-        return estimate_gain(self.rule.scorer, self.labels, self.interpolation.baseline, move.predictions)
+        """What a move gains over the baseline."""
+        return self.change(move).gain
 
     def correction(self) -> tuple[ClassComponent, Move] | None:
         """The user's outputs with the slope and the shifts that bring them closest to what the belief would save."""

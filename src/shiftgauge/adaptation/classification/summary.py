@@ -48,7 +48,7 @@ def outcome_of(selection: Selection, own: OwnModel | None) -> Outcome:
     forgone = _forgone(selection, move)
     disputed = selection.interpolation.disputed(generator(comparison.reference.settings.seed, "disputed"))
     more = {
-        "gain": selection.gain(move),
+        **selection.change(move)._asdict(),
         "labelled_target_rows": len(selection.candidates.labelled or ()),
         "forgone": forgone,
         "threshold": own.outputs.threshold if own and keeps else threshold_of(gains, selection.rule.scorer.positive),

@@ -8,7 +8,7 @@ import numpy as np
 from shiftgauge.adaptation.checks import warn_of_outputs, warn_of_selection
 from shiftgauge.adaptation.doubts import explanations_with_doubts
 from shiftgauge.adaptation.outcome import Final, Outcome, in_chunks
-from shiftgauge.adaptation.regression.blending import built_on, gain_of
+from shiftgauge.adaptation.regression.blending import built_on, change_of
 from shiftgauge.adaptation.regression.correction import corrected
 from shiftgauge.adaptation.request import OwnModel, Request
 from shiftgauge.belief.comparison import Comparison
@@ -144,7 +144,7 @@ def _outcome(
     more: dict[str, Any] = {"labelled_target_rows": labels}
     scorer = NumberScorer([comparison.reference.task.metrics()[request.metric]])
     if method == "auto":
-        more["gain"] = gain_of(scorer, found, before, after, start.width if start else 1.0)
+        more |= change_of(scorer, found, before, after, start.width if start else 1.0)._asdict()
     outcome = Outcome(
         model=model,
         adapted=moved or method not in _UNADAPTED,

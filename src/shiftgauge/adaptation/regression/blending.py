@@ -8,8 +8,7 @@ from shiftgauge.adaptation.regression.correction import Corrected
 from shiftgauge.adaptation.request import OwnModel
 from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.estimate import even_normals
-from shiftgauge.belief.gains import estimate_gain
-from shiftgauge.core.estimate import LEVEL, Estimate
+from shiftgauge.belief.gains import Change, estimate_change
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import LabelledDomain
@@ -79,13 +78,11 @@ def built_on(
     return replace(own.start, line=(1 - share, share, shift), width=width(share))
 
 
-def gain_of(scorer: Scorer, found: Corrected, before: Array, after: Array, width: float) -> Estimate:
-    """What some predictions for the compared rows gain over others, on the belief's draws about the former.
+def change_of(scorer: Scorer, found: Corrected, before: Array, after: Array, width: float) -> Change:
+    """Some predictions for the compared rows against others, on the belief's draws about the former.
 
     The belief lacks the user's model, so its draws are moved to the saved predictions and scaled to their ``width``.
     """
-    if np.array_equal(before, after):
-        return Estimate(0.0, 0.0, 0.0, LEVEL, "exact")
     judged, rng = found.judged, generator(found.belief.comparison.reference.settings.seed, "gain")
     centre, spread, *_ = replace(found.model, additions=()).predictive(judged.rows.X[judged.first])
     before, after = before[judged.sample], after[judged.sample]
@@ -95,4 +92,4 @@ def gain_of(scorer: Scorer, found: Corrected, before: Array, after: Array, width
     unsure = (_MOVE_SPREAD**-2 + (len(judged.labelled) + 1) * clear) ** -0.5
     move = after - before if judged.evidence.means is None else after - before - np.mean(after - before)
     labels = after + errors + unsure * move * even_normals(len(errors), rng)
-    return estimate_gain(scorer, np.maximum(labels, found.model.model.floor), Predictions(before), Predictions(after))
+    return estimate_change(scorer, np.maximum(labels, found.model.model.floor), Predictions(before), Predictions(after))

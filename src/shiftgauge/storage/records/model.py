@@ -121,9 +121,11 @@ SUMMARY = Record(
         "correction": Field("correction", CORRECTION),
         "needs": "needs",
         "repairs": Field("repairs", tuple_of(RULE)),
+        "before": Field("before", ESTIMATE),
+        "after": Field("after", ESTIMATE),
     },
     optional=["task", "metric", "positive", "gain", "forgone", "threshold", "correction", "needs"],
-    omit_default=["repairs"],
+    omit_default=["repairs", "before", "after"],
     not_stored=["_draw", "_rows", "_inputs"],
 )
 

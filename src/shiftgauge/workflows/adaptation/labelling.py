@@ -13,12 +13,15 @@ from shiftgauge.core.outputs import PathLike
 from shiftgauge.core.seeds import generator
 from shiftgauge.core.types import Array
 from shiftgauge.data.domain import LabelledDomain, Study
-from shiftgauge.data.intake import read_study
+from shiftgauge.data.intake import among_classes, read_study
+from shiftgauge.data.notation.words import counted, listed, value_key
+from shiftgauge.data.parse.labels.classes import with_written_classes
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.storage.sheet.sheet import is_sheet
 from shiftgauge.storage.sheet.to_decide import check_new_path, has_places, new_table
 from shiftgauge.storage.table import write_table
 from shiftgauge.tasks.labels import unseen
+from shiftgauge.tasks.registry import task_of
 from shiftgauge.workflows.assessment.given_evidence import encoded, known_labels, several
 from shiftgauge.workflows.audit_rows import check_budget
 
@@ -38,12 +41,9 @@ def read(
     study = read_study(source, target, provisional=True, ordered=True, **options, **reading)
     known, sets = known_labels(labels, study, target, reading)
     positions = np.array(list(known))
-    y, lacking = encoded(list(known.values()), study.schema)
-    if lacking:
-        notes.warn(
-            f"Left out the rows labelled {lacking}: the source has no such class. To teach the model a new class, "
-            "pass its rows as --labelled-target."
-        )
+    names = list(known.values())
+    study = _with_new_classes(study, names)
+    y = encoded(names, study.schema)[0]
     rows, y = positions[~unseen(y)], y[~unseen(y)]
     are_drawn = [is_sheet(each, **saved_as) or has_places(each, **saved_as) for each in several(labels)]
     in_use = [(np.intersect1d(own, rows), is_drawn) for (own, _), is_drawn in zip(sets, are_drawn, strict=True)]
@@ -54,6 +54,25 @@ def read(
         positions,
         LabelOrigin(rows, chosen, drawn),
     )
+
+
+def _with_new_classes(study: Study, names: list[Any]) -> Study:
+    """The study with the classes that only the labels have, unless the baseline's columns have no score for them."""
+    is_new = unseen(task_of(study.schema).encode_labels(study.schema, names))
+    if not is_new.any():
+        return study
+    new = list({value_key(name): name for name in np.array(names, object)[is_new][::-1]}.values())[::-1]
+    if study.score_columns:
+        notes.warn(
+            f"Left out the rows labelled {listed(new)}: your model has no score for such a class. To teach it, give "
+            "that model as --model or --prediction, and not as --score."
+        )
+        return study
+    notes.warn(
+        f"The source has no class {listed(new)}. The model learns it from {counted(int(is_new.sum()), 'labelled row')} "
+        "alone. If that is no class, leave the label blank."
+    )
+    return among_classes(study, with_written_classes(study.schema.classes, new))
 
 
 def rows_to_label(

@@ -1,15 +1,14 @@
 """The model that the user names, opened and asked about every row."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.task import AUTO
 from shiftgauge.data.domain import Study, pool
-from shiftgauge.data.intake import as_regression
+from shiftgauge.data.intake import among_classes, as_regression
 from shiftgauge.data.model_columns import ModelColumns
 from shiftgauge.data.notation.words import listed
-from shiftgauge.data.parse.labels.classes import class_codes
 from shiftgauge.models.kinds.estimators import check_kind
 from shiftgauge.models.numbers import GivesNumbers
 from shiftgauge.models.retyping import warn_of_padding
@@ -58,8 +57,4 @@ def _consulted(study: Study, model: Any, transform: Any) -> tuple[Study, Any]:
     asked = wrap_model(model, study.schema, pool(study.sources), study.target, transform=transform)
     if len(asked.classes) == len(study.schema.classes) == 0:
         return study, asked
-    codes = class_codes(asked.classes, study.schema.classes)
-    sources = tuple(replace(source, y=codes[source.y]) for source in study.sources)
-    known = study.labelled_target and replace(study.labelled_target, y=codes[study.labelled_target.y])
-    schema = replace(study.schema, classes=asked.classes)
-    return replace(study, schema=schema, sources=sources, labelled_target=known), asked
+    return among_classes(study, asked.classes), asked

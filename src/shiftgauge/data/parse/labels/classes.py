@@ -94,6 +94,11 @@ def with_classes(classes: Array, more: Sequence[Any]) -> Array:
     return _in_own_type([*classes.tolist(), *more], parse=False)
 
 
+def with_written_classes(classes: Array, more: Sequence[str]) -> Array:
+    """The classes and some more that a person typed. Beside classes that are numbers, a number is one too."""
+    return _in_own_type([*classes.tolist(), *more], parse=classes.dtype.kind in "iuf")
+
+
 def _written(table: Table) -> dict[str, Any]:
     """A table's labels by their text, less padding, the commonest first. Every row has one."""
     cells = Cells(table.labels)
