@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from shiftgauge.workflows.audit import audit as audit
     from shiftgauge.workflows.compare import compare as compare
     from shiftgauge.workflows.monitor import monitor as monitor
+    from shiftgauge.workflows.phd_scorer import phd_scorer as phd_scorer
     from shiftgauge.workflows.rank import rank as rank
 
 __version__ = "0.1.0"
@@ -39,6 +40,7 @@ _HOMES = {
     "compare": "workflows.compare",
     "load": "storage.model.model",
     "monitor": "workflows.monitor",
+    "phd_scorer": "workflows.phd_scorer",
     "rank": "workflows.rank",
     "Adaptation": "results.adaptation",
     "Assessment": "results.assessment",

@@ -7,7 +7,7 @@
     draws = belief.sample(rng)                                  # equally likely labellings of the target
     metrics = estimate(scorer, draws, source, rng)              # each metric's value and interval
 
-``adapt`` takes them over learners that can be saved, and ends in ``Belief.to_model`` and ``estimate_gain``.
+``adapt`` takes them over learners that can be saved, and ends in ``Belief.to_model`` and ``estimate_change``.
 ``compare`` takes them for the stack of its models (``committee``) or their votes (``unsourced``): see ``gains``.
 ``difference`` holds the only other way from labels to a metric, which does not rest on the belief.
 """

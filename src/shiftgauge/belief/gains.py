@@ -49,9 +49,9 @@ class Change(NamedTuple):
     gain: Estimate
 
 
-def estimate_change(scorer: Scorer, labels: Array, before: Predictions, after: Predictions) -> Change:
+def estimate_change(scorer: Scorer, labels: Array, before: Predictions, after: Predictions, weights: Array | None = None) -> Change:
     """From equally likely labellings of the rows."""
-    values = metric_values(scorer, [before, after], labels)
+    values = metric_values(scorer, [before, after], labels, weights)
     gain = summarised(gains_of(scorer, values)[:, 1])
     is_same = after is before or (
         before.scores is None and after.scores is None and np.array_equal(before.values, after.values)

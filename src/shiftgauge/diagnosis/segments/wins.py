@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from shiftgauge.belief.draws import Draws
-from shiftgauge.belief.gains import estimate_gain
+from shiftgauge.belief.gains import estimate_change
 from shiftgauge.core.estimate import Estimate
 from shiftgauge.data.encode.schema import Column
 from shiftgauge.diagnosis.segments.conditions import both, conditions
@@ -49,7 +49,7 @@ def find_wins(
             before, after = pair[loser].take(rows), pair[winner].take(rows)
             if len(rows) < FEWEST_ROWS or not scorer.is_defined(before, expected[..., rows], draws.weights[rows]):
                 continue
-            gain = estimate_gain(scorer, draws.labels[:, rows], before, after, draws.weights[rows])
+            gain = estimate_change(scorer, draws.labels[:, rows], before, after, draws.weights[rows]).gain
             if gain.low > 0:
                 found.append(Win(winner, condition.text, float(np.average(within, weights=draws.weights)), gain))
     return tuple(found)
