@@ -97,5 +97,7 @@ def test_a_known_mean_is_that_of_the_draws(steps):
 def test_a_gain_is_nothing_for_the_same_predictions_and_a_loss_for_shuffled_ones(steps):
     draws, scorer = steps.prior.sample(np.random.default_rng(0)), steps.model.scorer.only(steps.problem.metric)
     own = draws.predictions
-    same, shuffled = (estimate_change(scorer, draws.labels, own, each).gain for each in (own, Predictions(own.values[::-1])))
+    same, shuffled = (
+        estimate_change(scorer, draws.labels, own, each).gain for each in (own, Predictions(own.values[::-1]))
+    )
     assert (same.low, same.high) == (0, 0) and shuffled.high < 0

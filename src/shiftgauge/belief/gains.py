@@ -49,7 +49,9 @@ class Change(NamedTuple):
     gain: Estimate
 
 
-def estimate_change(scorer: Scorer, labels: Array, before: Predictions, after: Predictions, weights: Array | None = None) -> Change:
+def estimate_change(
+    scorer: Scorer, labels: Array, before: Predictions, after: Predictions, weights: Array | None = None
+) -> Change:
     """From equally likely labellings of the rows."""
     values = metric_values(scorer, [before, after], labels, weights)
     gain = summarised(gains_of(scorer, values)[:, 1])

@@ -32,7 +32,7 @@ class Learner(ClassifierMixin, BaseEstimator):
     __metadata_request__predict: ClassVar = {"sample_domain": True}
     __metadata_request__predict_proba: ClassVar = {"sample_domain": True}
     __metadata_request__decision_function: ClassVar = {"sample_domain": True}
-    __metadata_request__score: ClassVar = {"sample_domain": True}
+    __metadata_request__score: ClassVar = {"sample_domain": True, "sample_weight": True}
 
     # For target rows and for source rows. They differ where each domain has its own statistics.
     _predictor: Predictor

@@ -83,4 +83,4 @@ def phd_scorer(
         everywhere = ensemble.combined(ensemble.logits(study.target.X, comparison.fold_of_every_row))
         outputs = TargetOutputs(*map(task.predictions_of, (everywhere, comparison.on_target, ensemble.on_source)))
         belief = infer(comparison, task.fit_stacker(reference, outputs.on_source), outputs)
-        return PHDScorer(target, study.schema.classes, belief.describe_rows())
+        return PHDScorer(target, study.schema.classes, belief.describe(np.arange(len(study.target))))
