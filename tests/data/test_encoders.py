@@ -13,7 +13,7 @@ from shiftgauge.core import libraries, notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.data.encode.stream import encode_all, stream
 from shiftgauge.data.encoders import disk_cache, frozen
-from shiftgauge.data.encoders.frozen import DEFAULTS, choose_encoder
+from shiftgauge.data.encoders.frozen import DEFAULT_TO_FINE_TUNE, DEFAULTS, choose_encoder
 from shiftgauge.data.encoders.sentences import SentenceTower
 from shiftgauge.data.intake import read_study
 from shiftgauge.data.read.formats.images import read_images
@@ -37,9 +37,10 @@ def shots(tmp_path):
 @pytest.mark.parametrize(("kind", "alike", "unlike"), [("text", 1, 2), ("image", 1, 3)])
 def test_the_defaults_place_like_near_like_alone_or_in_a_batch(kind, alike, unlike, shots, cache, capsys):
     encoder, items = choose_encoder(None, kind), TEXTS if kind == "text" else shots
-    assert (encoder.name, len(encoder.revision), encoder.width) == (DEFAULTS[kind], 40, 384)
+    width = {"text": 384, "image": 768}[kind]
+    assert (encoder.name, len(encoder.revision), encoder.width) == (DEFAULTS[kind], 40, width)
     X = encoder.embed(items)
-    assert X.dtype == np.float32 and X.shape == (len(items), 384) and X.flags.writeable
+    assert X.dtype == np.float32 and X.shape == (len(items), width) and X.flags.writeable
     assert np.linalg.norm(X[0] - X[alike]) < np.linalg.norm(X[0] - X[unlike])
     shutil.rmtree(cache)
     np.testing.assert_allclose(encoder.embed(items[:1]), X[:1], atol=1e-3 * X.std())
@@ -97,10 +98,10 @@ def test_a_damaged_cache_costs_only_a_warning(cache):
 
 
 def test_a_local_encoder_is_known_by_its_content(tmp_path, shots):
-    folder = small_copy(DEFAULTS["image"], tmp_path / "local", crop=28)
+    folder = small_copy(DEFAULT_TO_FINE_TUNE, tmp_path / "local", crop=28)
     first = load_encoder(json.loads(json.dumps(ENCODER.dump(choose_encoder(folder, "image")))))
     before = first.embed(shots[:1])
-    second = choose_encoder(small_copy(DEFAULTS["image"], folder, crop=42), "image")
+    second = choose_encoder(small_copy(DEFAULT_TO_FINE_TUNE, folder, crop=42), "image")
     assert second.revision != first.revision and not np.allclose(second.embed(shots[:1]), before)
     frozen._tower.cache_clear()
     with pytest.raises(InputError, match="has changed since"):
@@ -123,7 +124,7 @@ def test_an_unknown_name_and_a_missing_extra_are_explained(monkeypatch):
 
 
 def test_neither_pickles_nor_a_models_own_code_are_run(tmp_path):
-    folder = small_copy(DEFAULTS["image"], tmp_path / "local", crop=28)
+    folder = small_copy(DEFAULT_TO_FINE_TUNE, tmp_path / "local", crop=28)
     (folder / "own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
     own = {"model_type": "own", "auto_map": {"AutoConfig": "own.Config", "AutoModel": "own.Model"}}
     (folder / "config.json").write_text(json.dumps(own))
@@ -138,7 +139,7 @@ def test_neither_pickles_nor_a_models_own_code_are_run(tmp_path):
 def test_a_study_of_images_streams_new_ones_with_their_names(tmp_path):
     source, target = write_domain(tmp_path / "a", 5), write_domain(tmp_path / "b", 5, seed=1)
     packed = shutil.make_archive(target, "zip", tmp_path, "b")
-    study = read_study(source, packed, encoder=str(small_copy(DEFAULTS["image"], tmp_path / "local", 28)))
+    study = read_study(source, packed, encoder=str(small_copy(DEFAULT_TO_FINE_TUNE, tmp_path / "local", 28)))
     assert list(study.schema.classes[study.sources[0].y]) == ["blue"] * 5 + ["red"] * 5
     chunks = list(stream(load_schema(dump_schema(study.schema)), target, chunk_rows=3))
     assert [name for chunk in chunks for name in chunk.names] == sorted(map(str, target.glob("*/*")))

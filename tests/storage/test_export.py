@@ -249,7 +249,7 @@ def test_texts_and_pictures_come_as_the_features_of_a_named_encoder(kind):
     ("scorer", "message"),
     [
         (Net(Architecture("own", module=torch.nn.GRU(1, 1)), (4,), (), None), "your own torch module, GRU"),
-        (Net(Architecture("backbone"), (3, 32, 32), (), None), "the fine-tuned encoder maker/encoder"),
+        (Net(Architecture("backbone"), (3, 32, 32), (), torch.nn.Linear(1, 1)), "torch cannot export this encoder"),
         (Net(Architecture("small_cnn"), (4,), (), torch.nn.Sequential(torch.nn.GELU())), "a GELU layer"),
     ],
 )

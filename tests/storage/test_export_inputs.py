@@ -24,7 +24,7 @@ def categories(*levels):
 
 def session_of(schema):
     graph = Graph()
-    return opened(graph.finished({"X": (features(graph, schema), [schema.width], "")}))
+    return opened(graph.finished({"X": (features(graph, schema, False), [schema.width], "")}))
 
 
 def assert_alike(schema, cells):

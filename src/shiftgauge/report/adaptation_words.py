@@ -70,7 +70,11 @@ def _collapse(result: Adaptation) -> str:
         np.bincount(y[y >= 0], minlength=len(classes)) / len(y) for y in (rows.source.y, rows.predicted)
     )
     top = int(np.argmax(predicted - source))
-    return crowding(classes[top], source[top], predicted[top]) if is_crowded(source[top], predicted[top]) else ""
+    return (
+        crowding(classes[top], source[top], predicted[top])
+        if is_crowded(source[top], predicted[top], len(classes))
+        else ""
+    )
 
 
 def _labels(result: Adaptation) -> str:
@@ -135,6 +139,7 @@ def status(result: Adaptation, candidate: Candidate) -> str:
     if candidate.weight > 0:
         return f"{candidate.weight:.0%} of the vote"
     for other in result.candidates:
-        if not other.adapted and other is not candidate and candidate.name in re.split(", | and ", other.name):
+        is_in_use = other.weight > 0 or not other.adapted
+        if is_in_use and other is not candidate and candidate.name in re.split(", | and ", other.name):
             return f"part of '{other.name}'"
     return "collapsed" if candidate.collapsed else "left out"

@@ -90,18 +90,18 @@ def segment(metric: MetricEstimate, found: "Segment") -> str:
     return f"{rule}: {found.share:.0%} of rows. {metric._title} {value}{interval}{was}."
 
 
-def collapse(classes: Sequence[ClassEstimate] | None) -> str:
+def collapse(classes: "Sequence[ClassEstimate] | None") -> str:
     """A sentence if the model's predictions have crowded into one class. Otherwise it is empty."""
     top = max(classes or (), key=lambda each: each.predicted_share - each.source_share, default=None)
-    if top is None or not is_crowded(top.source_share, top.predicted_share):
+    if top is None or not is_crowded(top.source_share, top.predicted_share, len(classes or ())):
         return ""
     crowded = crowding(top.label, top.source_share, top.predicted_share)
     return f"{crowded} Its true share of the target is estimated at {top.target_share:.0%}."
 
 
-def is_crowded(source: float, predicted: float) -> bool:
-    """Whether a class is predicted far more often than the source has it: thrice as often, or nearly always."""
-    return predicted - source >= _LARGE_RISE and (predicted >= _NEARLY_ALL or predicted >= 3 * source)
+def is_crowded(source: float, predicted: float, classes: int) -> bool:
+    """Whether a class is predicted far beyond its share of the source: nearly always, or among many twice as often."""
+    return predicted - source >= _LARGE_RISE and (predicted >= _NEARLY_ALL or (classes > 2 and predicted >= 2 * source))
 
 
 def crowding(label: object, source: float, predicted: float) -> str:
@@ -110,7 +110,7 @@ def crowding(label: object, source: float, predicted: float) -> str:
     return f"The model predicts {name} for {predicted:.0%} of target rows. It is {source:.0%} of the source."
 
 
-def vocabulary(found: Sequence[Vocabulary]) -> str:
+def vocabulary(found: "Sequence[Vocabulary]") -> str:
     """The words that set the first column of text apart, if there are any."""
     sides = (("Commoner in the target", found[0].commoner), ("Rarer", found[0].rarer)) if found else ()
     return " ".join(f"{title}: {', '.join(each.word for each in own[:5])}." for title, own in sides if own)

@@ -81,6 +81,7 @@ def phd_scorer(
         reference = fit_reference(study.schema, study.sources, settings)
         comparison, task, ensemble = Comparison.of(reference, study.target), reference.task, reference.ensemble
         everywhere = ensemble.combined(ensemble.logits(study.target.X, comparison.fold_of_every_row))
-        outputs = TargetOutputs(*map(task.predictions_of, (everywhere, comparison.on_target, ensemble.on_source)))
+        on_target, on_source = map(task.predictions_of, (comparison.on_target, ensemble.on_source))
+        outputs = TargetOutputs(task.predictions_of(everywhere), on_target, on_source)
         belief = infer(comparison, task.fit_stacker(reference, outputs.on_source), outputs)
         return PHDScorer(target, study.schema.classes, belief.describe(np.arange(len(study.target))))

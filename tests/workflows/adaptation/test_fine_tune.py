@@ -109,7 +109,7 @@ def test_a_checkpoint_from_other_data_or_settings_is_not_resumed(root, tmp_path,
 
 def test_what_cannot_be_fine_tuned_is_refused(root):
     table = pd.DataFrame({"x": np.arange(20.0) % 7, "y": [0, 1] * 10})
-    with pytest.raises(InputError, match="needs folders or zips of images"):
+    with pytest.raises(InputError, match="needs images alone"):
         tuned(read_study(table, table, label="y"))
     texts = table.assign(x=[f"This is review number {n} of a kettle." for n in range(20)])
     with pytest.raises(InputError, match="frozen encoder"):

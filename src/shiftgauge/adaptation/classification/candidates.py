@@ -151,7 +151,7 @@ class Candidates:
         found.append(self.fit("self_training", kind, {"scaling": "shares"}, new))
         # A kernel's landmarks are saved with the model, and those of a table would be people's rows as they are.
         if not reference.is_table:
-            found.append(self.fit("self_training, kernel", kind, {"scaling": "shares", "kernel": True}, new))
+            found.append(self.fit("kernel self_training", kind, {"scaling": "shares", "kernel": True}, new))
         return found
 
     def with_names(self, follower: Fitted) -> ClassComponent:
@@ -159,11 +159,9 @@ class Candidates:
         if (zero_shot := self.unadapted.get(ZERO_SHOT)) is None:
             return ClassComponent(follower.name, 1.0, {follower.predictor: 1.0})
         stack = fit_stack([follower.on_source, zero_shot.on_source], self.comparison.reference.held.y, [0.5, 0.5])
-        return ClassComponent(
-            follower.name,
-            1.0,
-            dict(zip((follower.predictor, zero_shot.predictor), stack.weights.tolist(), strict=True)),
-        )
+        own, of_names = stack.weights.tolist()
+        name = f"{follower.name} and {ZERO_SHOT}" if of_names else follower.name
+        return ClassComponent(name, 1.0, {follower.predictor: own, zero_shot.predictor: of_names})
 
     def refitted(self) -> list[Fitted]:
         """Learners of the source and the labelled target rows, and for a changed rule one of those rows alone."""

@@ -114,6 +114,9 @@ class Encoder:
         else:
             tower = _tower(self.name, self.revision, self.kind, self.version, may_halve)
         size = _BATCH[where.type]
+        # bfloat16 rounds otherwise in a batch of another size. A CPU loses little by taking each image alone.
+        is_halved = any(weights.dtype == torch.bfloat16 for weights in tower.parameters())
+        at_once = 1 if is_halved and where.type == "cpu" else size
         # Texts of like length waste little on padding.
         keys = sorted(contents, key=lambda key: -len(contents[key])) if self.kind == "text" else list(contents)
         turn = nullcontext() if where.type == "cpu" else torch_turn(own_settings=False)  # Calls share the tower.
@@ -121,7 +124,9 @@ class Encoder:
             for start in range(0, len(keys), size):
                 batch = keys[start : start + size]
                 with torch_turn(), torch.no_grad():
-                    vectors = tower.embed([contents[key] for key in batch]).float().cpu().numpy().astype("<f4")
+                    items = [contents[key] for key in batch]
+                    parts = [tower.embed(items[first : first + at_once]) for first in range(0, len(items), at_once)]
+                    vectors = torch.cat(parts).float().cpu().numpy().astype("<f4")
                 yield {key: vector.tobytes() for key, vector in zip(batch, vectors, strict=True)}
                 advance(len(batch))
 

@@ -1,6 +1,9 @@
 """Image encoders in the graph: the resizing written out, and the network as torch exports it."""
 
+import logging
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -52,7 +55,7 @@ class _OneMember(nn.Module):
 def _through(module: nn.Module, X: Tensor, side: int) -> Tensor:
     require_extra("Exporting an encoder", "onnx", "onnxscript")
     try:
-        with torch_turn(), torch.no_grad(), warnings.catch_warnings(action="ignore"):
+        with torch_turn(), torch.no_grad(), _silenced():
             program = torch.onnx.export(
                 module.eval(),
                 (torch.zeros(2, 3, side, side),),
@@ -67,3 +70,17 @@ def _through(module: nn.Module, X: Tensor, side: int) -> Tensor:
         ) from error
     assert program is not None
     return X.graph.inline(program.model_proto, X)
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """The exporter tells of each operator that it skips, and of each constant that it does not fold."""
+    levels = {logger: logger.level for logger in map(logging.getLogger, ("torch.onnx", "onnxscript", "onnx_ir"))}
+    try:
+        for logger in levels:
+            logger.setLevel(logging.ERROR)
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        for logger, level in levels.items():
+            logger.setLevel(level)
