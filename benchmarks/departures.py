@@ -56,6 +56,7 @@ VARIANTS: dict[str, Any] = {
     "DANN, SGD": partial(DANN, **_SGD),
     "HDA": HDA,
     "HDA, not reweighted": partial(HDA, reweight=False, scaling="per_domain"),
+    "HDA, scaled by the source": partial(HDA, scaling="source"),
     "HDA, range loss trains the body": partial(HDA, range_trains_body=True),
     "HDA, SGD": partial(HDA, **_SGD),
     "HDA, adversary 1,024 wide": partial(HDA, adversary_width=1024),
