@@ -84,6 +84,10 @@ def test_a_saved_model_predicts_every_form_and_a_single_image(picture_encoder):
     last = opened("night")[-1]
     for one in (last, np.asarray(last), last.convert("RGBA"), paths("night")[-1]):
         np.testing.assert_allclose(model.predict_proba(one), wanted[-1:], atol=1e-4)
+    assert len(model.predict(np.asarray(last)[..., :1])) == 1
+    for either in (np.asarray(last).transpose(2, 0, 1), np.asarray(last)[..., 0]):
+        with pytest.raises(sg.InputError, match="may be one image or several rows"):
+            model.predict(either)
     assert len(model.predict([np.asarray(last), np.asarray(last)[:30]])) == 2
     with pytest.raises(sg.InputError, match="from 0 to 255, or from 0 to 1"):
         model.predict(np.stack(opened("night")) / 64.0 - 2)
@@ -93,8 +97,9 @@ def test_a_saved_model_predicts_every_form_and_a_single_image(picture_encoder):
 
 def test_paths_beside_other_features_are_read_only_on_request(picture_encoder):
     table = pd.DataFrame({"file": paths("day"), "size": np.linspace(0, 1, 20), "colour": labels("day")})
-    with pytest.warns(sg.ShiftgaugeWarning, match="--type 'file=image'"):
-        study = read_study(table, table, label="colour", encoder=picture_encoder)
+    with pytest.raises(sg.InputError, match="--type 'file=image'"):
+        read_study(table, table, label="colour", encoder=picture_encoder)
+    study = read_study(table, table, label="colour", drop="file")
     assert [column.kind for column in study.schema.columns] == ["number"]
     study = read_study(table, table, label="colour", encoder=picture_encoder, types={"file": "image"})
     assert [column.kind for column in study.schema.columns] == ["image", "number"]
@@ -119,6 +124,8 @@ def test_every_command_takes_them(picture_encoder):
         ).target_accuracy.value
         == 1
     )
+    drawn = sg.adapt(source, paths("night"), method="coral", **shared).summary.rows_to_label(3)
+    assert drawn["image"].isin([str(path) for path in paths("night")]).all()
     models = {"right": by_colour, "red": lambda images: ["red"] * len(images)}
     assert sg.compare(source, opened("night"), models=models, **shared).best == "right"
     assert len(sg.rank({"a": source, "b": (paths("day"), source[1])}, opened("night"), **shared).sources) == 2

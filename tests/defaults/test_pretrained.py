@@ -33,7 +33,9 @@ def test_adapt_learns_a_new_class_from_a_filled_sheet(baseline, here):
         options = {baseline: columns[0] if len(columns) == 1 else columns}
     sheet = sg.assess(source, target, label="y", effort="fast", quiet=True, **options).rows_to_label(50)
     sheet["true_label"] = np.where(truth == "Ant", "new:Ant", truth)[sheet.index]
-    with pytest.warns(sg.ShiftgaugeWarning, match="Left out the rows" if baseline == "score" else "learns it from"):
+    with pytest.warns(
+        sg.ShiftgaugeWarning, match="Left out the rows" if baseline == "score" else "The model predicts it for"
+    ):
         sg.adapt(source, target, label="y", labels=sheet, effort="fast", quiet=True, out="model", **options)
     predicted, others = sg.load("model").predict(target), np.setdiff1d(np.arange(len(truth)), sheet.index)
     recalls = pd.Series(predicted == truth).iloc[others].groupby(truth[others]).mean()
@@ -82,3 +84,12 @@ def test_a_model_of_images_predicts_images_in_memory(tmp_path, monkeypatch):
     model = sg.adapt(tmp_path / "day", tmp_path / "night", encoder=str(tmp_path / "encoder"), effort="fast", quiet=True)
     images = [Image.open(path) for path in sorted((tmp_path / "night").rglob("*.png"))]
     assert list(model.predict(images)) == list(model.predict(tmp_path / "night"))
+
+
+def test_examples_of_a_new_class_alone_are_not_said_to_be_learnt_unless_they_are():
+    source, (X, truth), (rows, labels) = new_style_and_class()
+    given = {"labelled_target": (rows[labels == "e"], labels[labels == "e"]), "effort": "fast", "quiet": True}
+    for method in ("auto", "self_training"):
+        model = sg.adapt(source, X, method=method, **given)
+        assert ("has not learnt it" in " ".join(model.summary.warnings)) == ("e" not in model.predict(X))
+    assert model.score(X, truth) > 0.95

@@ -127,6 +127,7 @@ def test_a_text_network_is_adapted_on_token_ids_of_any_length(kind):
     hda.fit(padded(source, 5) | {"labels": y}, X_target={"input_ids": target})
     assert hda.score({"input_ids": target}, truth) > 0.9
     np.testing.assert_allclose(hda.predict_proba(padded(target, 12)), hda.predict_proba({"input_ids": target}))
+    assert hda.predict({"input_ids": target[0].tolist()}).tolist() == hda.predict({"input_ids": target})[:1].tolist()
     with pytest.raises(sg.InputError, match="token ids cannot"):
         sg.methods.VAT(network=network).fit({"input_ids": source}, y, {"input_ids": target})
 

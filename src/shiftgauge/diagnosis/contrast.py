@@ -46,15 +46,17 @@ class Group(NamedTuple):
 
 
 def side_by_side(scored: ScoredRows) -> list[Group]:
-    """Rows drawn at random, of the classes that the model predicts most. A number has one group, unlabelled."""
+    """Rows drawn at random, of the classes whose shares changed most. A number has one group, unlabelled."""
     schema, rng = scored.schema, generator(scored.seed, "side by side")
     if schema.image_shape is None and not any(column.kind in ("image", "text") for column in schema.columns):
         return []
     if not len(schema.classes):
         return [Group(None, *(sample(len(each), _EXAMPLES, rng) for each in (scored.source, scored.target)))]
     groups = []
-    counts = np.bincount(scored.predicted[scored.predicted >= 0], minlength=len(schema.classes))
-    for code in np.argsort(-counts, kind="stable")[:_GROUPS]:
+    before, after = (
+        np.bincount(y[y >= 0], minlength=len(schema.classes)) / len(y) for y in (scored.source.y, scored.predicted)
+    )
+    for code in np.argsort(-np.abs(after - before), kind="stable")[:_GROUPS]:
         sides = (np.flatnonzero(each == code) for each in (scored.source.y, scored.predicted))
         groups.append(Group(schema.classes[code], *(rows[sample(len(rows), _EXAMPLES, rng)] for rows in sides)))
     return groups

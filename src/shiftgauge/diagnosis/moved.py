@@ -114,7 +114,7 @@ def _columns(schema: Schema, source: Matrix, target: Matrix) -> tuple[list[Colum
 def typical(column: Column, source: Array, target: Array) -> tuple[str, str]:
     """Each domain's typical value, in words."""
     if source.ndim > 1:
-        what = "texts" if column.kind == "text" else "images" if column.name in ("image", "pixels") else "vectors"
+        what = column.plural
         return what, what
     if column.kind == "category":
         codes = (np.nan_to_num(x, nan=len(column.levels) - 1).astype(int) for x in (source, target))

@@ -15,6 +15,7 @@ from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.types import Array, Matrix
 from shiftgauge.data.parse.labels.placeholders import is_unlabelled
+from shiftgauge.data.read.formats.datasets import is_dataset
 from shiftgauge.methods.inputs import at_length, checked_weights, rows_and_labels
 from shiftgauge.methods.predictors import Predictor
 from shiftgauge.methods.problem import Problem
@@ -60,6 +61,8 @@ class Learner(ClassifierMixin, BaseEstimator):
                 whose entry in ``y`` is never read; the others tell several sources apart.
             X_labelled, y_labelled: labelled target rows, for semi-supervised adaptation.
         """
+        if is_dataset(y):
+            raise InputError("The second argument is y, and this is a Dataset. Pass the target as X_target=.")
         X, own_labels = rows_and_labels(X, "X")
         y = own_labels if y is None else y
         X_target, (X_labelled, own_labels) = (

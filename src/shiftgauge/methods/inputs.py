@@ -32,6 +32,8 @@ def rows_and_labels(given: Any, name: str) -> tuple[Any, Any]:
 
 
 def _token_ids(ids: Any, masks: Any) -> Array:
+    if len(ids) and np.ndim(ids[0]) == 0:  # A tokenizer gives this for a single text.
+        ids, masks = [ids], None if masks is None else [masks]
     rows = np.full((len(ids), max(map(len, ids), default=0)), PADDING)
     for position, row in enumerate(ids):
         tokens = np.asarray(row) if masks is None else np.asarray(row)[np.asarray(masks[position]) > 0]

@@ -182,6 +182,7 @@ def adapt(
             comparison = repairs.compared(comparison, study)
             own = own_model(study, comparison, model, transform, focus, threshold) if has_own else None
             outcome = repairs.counted_in(adapted(study, comparison, request._replace(own=own)), request.own)
+        labelling.warn_of_new_classes(study, outcome.predicted)
         draw = partial(labelling.rows_to_label, as_given, outcome.disputed, known, seed)
         if to_label is not None:
             draw(budget, to_label)

@@ -58,7 +58,7 @@ def phd_scorer(
     quiet: bool = False,
     **reading: Unpack[ReadOptions],
 ) -> PHDScorer:
-    """A ``scoring`` for ``GridSearchCV`` and its like: less a classifier's estimated error on the target.
+    """A ``scoring`` for ``GridSearchCV`` and its like: minus a classifier's estimated error on the target.
 
     The partner is fitted here, once, and serves every candidate. The arguments are as for ``assess``.
 

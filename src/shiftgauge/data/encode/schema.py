@@ -36,6 +36,13 @@ class Column:
     literals: tuple[str, ...] = ()
     lone: tuple[int, ...] = field(default=(), compare=False)
 
+    @property
+    def plural(self) -> str:
+        """What to call the cells of a column that has several features and is no category."""
+        if self.kind in ("text", "image"):
+            return f"{self.kind}s"
+        return "images" if self.name in ("image", "pixels") else "vectors"
+
 
 @dataclass(frozen=True, eq=False)
 class Schema:

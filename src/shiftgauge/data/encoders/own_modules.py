@@ -28,7 +28,7 @@ def registered(name: str, revision: str) -> Any:
     """The module of this revision."""
     if (module := _IN_USE.get(revision)) is None:
         raise InputError(
-            f"The images go through your own torch module, {name}, whose code is not saved. Pass it again, with the "
-            "weights that it had then, as encoder= or --encoder MODULE:NAME."
+            f"The images go through your own torch module, {name}, whose code is not saved. Pass it again as "
+            "encoder= or --encoder MODULE:NAME. It must have the very weights that it had then, before any fine-tuning."
         )
     return module

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from shiftgauge.core.notes import warn
+from shiftgauge.core.errors import InputError
 from shiftgauge.data.notation.words import listed
 from shiftgauge.data.parse.kinds import is_id_name
 from shiftgauge.data.read.formats import image_cells
@@ -16,7 +16,8 @@ def first_with_images(
     """The first table with its images read.
 
     Pixel arrays are images if an encoder was named or another domain has images. Paths are if the user says so, or
-    if the table has no other feature: beside measurements, a file's name may only say where they came from.
+    if the table has no other feature: beside measurements, a file's name may only say where they came from,
+    so then the user must say.
     """
     are_wanted = has_encoder or any(map(image_cells.object_columns, others))
     if image_cells.is_pixel_array(first):
@@ -28,9 +29,10 @@ def first_with_images(
     if len(paths) == 1 and not rest:
         names += paths
     elif unread := [name for name in paths if image_cells.has_files(first, name)]:
-        warn(
-            f"{listed(unread)} names image files, which were not read, as there are other columns too. To learn from "
-            f"the images, pass --type {unread[0] + '=image'!r}, and --drop for any column that is no feature."
+        raise InputError(
+            f"The column {unread[0]!r} names image files, and there are other columns too: {listed(rest or paths, 3)}. "
+            f"To learn from the images, pass --type {unread[0] + '=image'!r}, and --drop for any column that is no "
+            f"feature. To leave them out, pass --drop {unread[0]!r}."
         )
     return image_cells.with_images(first, names)
 

@@ -69,7 +69,7 @@ def of_shares(classes: Sequence[ClassEstimate], *, known: bool) -> str:
 
 def of_whole(column: Column) -> str:
     """Of images, texts or vectors."""
-    what = "texts" if column.kind == "text" else "images" if column.name in ("image", "pixels") else "vectors"
+    what = column.plural
     return f"The {what} in {listed([column.name])} differ from the source's."
 
 

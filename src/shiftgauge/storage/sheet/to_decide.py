@@ -26,6 +26,8 @@ def new_table(target: Domain, rows: Array, schema: Schema) -> pd.DataFrame:
     """The rows at these positions, after a blank column for their labels."""
     label = schema.label or "label"
     shown = readable(target, rows, schema).drop(columns=[PLACE, _TARGET, label], errors="ignore")
+    images = [column.name for column in schema.columns if column.kind == "image" and column.name in shown]
+    shown = shown.assign(**{name: shown[name].map(str) for name in images})
     own = pd.DataFrame({PLACE: rows, label: pd.Series([None] * len(rows), dtype=object)})
     return pd.concat([own, shown], axis=1).assign(**{_TARGET: " ".join(["target", *fingerprint(target)])})
 

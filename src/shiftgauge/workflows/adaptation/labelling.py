@@ -68,11 +68,25 @@ def _with_new_classes(study: Study, names: list[Any]) -> Study:
             "that model as --model or --prediction, and not as --score."
         )
         return study
-    notes.warn(
-        f"The source has no class {listed(new)}. The model learns it from {counted(int(is_new.sum()), 'labelled row')} "
-        "alone. If that is no class, leave the label blank."
-    )
     return among_classes(study, with_written_classes(study.schema.classes, new))
+
+
+def warn_of_new_classes(study: Study, predicted: Array) -> None:
+    """Say what became of each class that only the labelled target rows have."""
+    if (labelled := study.labelled_target) is None or not len(classes := study.schema.classes):
+        return
+    for code in np.setdiff1d(labelled.y, np.concatenate([source.y for source in study.sources])):
+        own = counted(int(np.sum(labelled.y == code)), "row")
+        given = f"The source has no class {listed([classes[code]])}, and the labels have it in {own}."
+        if rows := int(np.sum(predicted == code)):
+            notes.warn(
+                f"{given} The model predicts it for {counted(rows, 'target row')}. If it is no class, unlabel them."
+            )
+        else:
+            notes.warn(
+                f"{given} The model has not learnt it. Label the other classes too, in rows that --to-label draws. For "
+                "examples of the new class alone, try --method self_training."
+            )
 
 
 def rows_to_label(

@@ -40,9 +40,15 @@ def is_pixel_array(table: Table) -> bool:
 
 
 def array_as_images(table: Table) -> Table:
-    """An array of pixels as a column of images. One of shape (height, width, 3) is a single image."""
+    """An array of pixels as a column of images. One of shape (height, width, channels) is a single image."""
     array = np.asarray(table.array)
-    array = array[None] if array.ndim == 3 and array.shape[-1] in (3, 4) else array
+    if array.ndim == 3 and array.shape[-1] in (1, 3, 4):
+        array = array[None]
+    elif array.ndim == 2 or (array.ndim == 3 and len(array) == 3):
+        raise InputError(
+            f"{table.where} has the shape {array.shape}, which may be one image or several rows. For one image pass "
+            "x[None], and for three grey ones x[:, None]."
+        )
     white = _white(array, table.where)
     images = [HeldImage.of(row, f"image {position}", white) for position, row in enumerate(array)]
     return replace(table, columns={IMAGE: pd.Series(images, dtype=object, name=IMAGE)} | table.columns, array=None)
@@ -85,7 +91,8 @@ def with_images(table: Table, names: Collection[str]) -> Table:
 
 def with_image_column(table: Table, name: str) -> Table:
     """The table with its images under this name, whether they are an array or its only column of images."""
-    table = array_as_images(table) if is_pixel_array(table) else table
+    is_matrix = isinstance(table.array, np.ndarray) and table.array.ndim == 2
+    table = array_as_images(table) if is_pixel_array(table) or is_matrix else table
     found = table.find(name, position=False)
     if found is None and len(others := [*object_columns(table), *path_columns(table)]) == 1:
         found = others[0]
@@ -109,10 +116,9 @@ def _images(table: Table, name: str) -> pd.Series:
             cells[row] = images[str(row)] if row in paths else _held(cell, row, table.where)
         except (OSError, ValueError) as error:
             more = f", like {len(faults) - 1:,} more" if len(faults) > 1 else ""
+            remedy = "Check where the paths start." if len(faults) == len(cells) else "Mend or remove that row."
             start = " A relative path starts from the table's folder, or else the working folder." if paths else ""
-            raise InputError(
-                f"{table.where}, {table.place(row)}: {error}{more}. Mend or remove that row.{start}"
-            ) from error
+            raise InputError(f"{table.where}, {table.place(row)}: {error}{more}. {remedy}{start}") from error
     return pd.Series(np.fromiter(cells, object), name=table.columns[name].name)
 
 
