@@ -8,7 +8,7 @@ from shiftgauge.adaptation.outcome import Outcome
 from shiftgauge.adaptation.request import OwnModel
 from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.gains import Change, estimate_change
+from shiftgauge.belief.gains import Change, at_modes, estimate_change
 from shiftgauge.belief.inference import TargetOutputs, infer
 from shiftgauge.core.seeds import generator
 from shiftgauge.data.domain import LabelledDomain, joined
@@ -30,7 +30,8 @@ def change_under(belief: Belief, scorer: Scorer, before: Predictions, after: Pre
     draws = belief.sample(generator(belief.comparison.reference.settings.seed, "repairs"))
     judged = np.flatnonzero(draws.weights)
     rows = draws.positions[judged]
-    return estimate_change(scorer, draws.labels[:, judged], before.take(rows), after.take(rows))
+    found = estimate_change(scorer, draws.labels[:, judged], before.take(rows), after.take(rows))
+    return at_modes(found, scorer, before.take(rows), draws.centre and draws.centre.take(judged))
 
 
 def belief_beside(comparison: Comparison, labelled: LabelledDomain | None, own: OwnModel | None) -> Belief:

@@ -7,12 +7,13 @@ Labels weaken that as they do any prior mean: by the posterior's variance over t
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from shiftgauge.belief.belief import Belief
-from shiftgauge.belief.draws import Draws
+from shiftgauge.belief.draws import Centre, Draws
 from shiftgauge.belief.estimate import interval_of
 from shiftgauge.belief.inference import once_mended
 from shiftgauge.core.estimate import LEVEL, Estimate
@@ -61,6 +62,20 @@ def estimate_change(
     return Change(
         summarised(values[:, 0]), summarised(values[:, 1]), Estimate(0.0, 0.0, 0.0, LEVEL, "exact") if is_same else gain
     )
+
+
+def at_modes(change: Change, scorer: Scorer, before: Predictions, centre: Centre | None) -> Change:
+    """Both values moved as ``estimate`` moves that of the first predictions. The gain and the intervals stay."""
+    if centre is None:
+        return change
+    share, *expected = centre
+    over_draws, likeliest = (float(scorer.under(before, each, None)[0]) for each in expected)
+
+    def moved(found: Estimate) -> Estimate:
+        value = float(np.clip(found.value + share * (likeliest - over_draws), *scorer.metric.limits))
+        return replace(found, value=value, low=min(found.low, value), high=max(found.high, value))
+
+    return Change(moved(change.before), moved(change.after), change.gain)
 
 
 def summarised(gains: Array) -> Estimate:

@@ -23,7 +23,8 @@ from shiftgauge.adaptation.doubts import explanations_with_doubts
 from shiftgauge.adaptation.refitted import JudgedRows
 from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.comparison import Comparison
-from shiftgauge.belief.gains import Change, estimate_change
+from shiftgauge.belief.draws import Centre
+from shiftgauge.belief.gains import Change, at_modes, estimate_change
 from shiftgauge.belief.inference import hypotheses_about
 from shiftgauge.belief.verdict import SIGNIFICANCE
 from shiftgauge.core.estimate import Estimate
@@ -107,7 +108,7 @@ class Selection:
         source_gains: the baseline's decision rule, which is the best on the source.
         prior, components: the belief's components before the evidence, and those that count after it.
         on_source: the baseline's predictions for the held-out source rows.
-        labels: (labellings, rows): draws from the belief, for the judged sample.
+        labels, centre: (labellings, rows) of draws from the belief, and their centre, for the judged sample.
         chosen_by: what the labelled rows differ in from the others, if anything.
     """
 
@@ -125,6 +126,7 @@ class Selection:
     features: Features
     interpolation: Interpolation
     labels: Array
+    centre: Centre | None
     chosen_by: str | None
 
     @property
@@ -144,7 +146,8 @@ class Selection:
     def change(self, move: Move | None) -> Change:
         """The baseline against a move, on labels that depart from the components as real shifts do."""
         before = self.interpolation.baseline
-        return estimate_change(self.rule.scorer, self.labels, before, before if move is None else move.predictions)
+        found = estimate_change(self.rule.scorer, self.labels, before, before if move is None else move.predictions)
+        return at_modes(found, self.rule.scorer, before, self.centre)
 
     def gain(self, move: Move | None) -> Estimate:
         """What a move gains over the baseline."""
@@ -225,7 +228,7 @@ def select(candidates: Candidates, rule: DecisionRule, own: UsersModel | None, s
     if not before.probabilities and rule.metric.needs != "predictions":
         before = Predictions(before.values, start, probabilities=True)
     path = Interpolation(rule, before, start, np.array(ends), np.array([each.weight for each in components]))
-    labels = posterior.sample(generator(reference.settings.seed, "gain")).labels[:, judged.first]
+    draws = posterior.sample(generator(reference.settings.seed, "gain"))
     return Selection(
         candidates,
         rule,
@@ -240,7 +243,8 @@ def select(candidates: Candidates, rule: DecisionRule, own: UsersModel | None, s
         components,
         features,
         path,
-        labels,
+        draws.labels[:, judged.first],
+        draws.centre and draws.centre.take(judged.first),
         posterior.selection.by,
     )
 

@@ -71,15 +71,16 @@ def object_columns(table: Table) -> list[str]:
 
 
 def path_columns(table: Table) -> list[str]:
-    """The columns whose first cells are written as the paths of images."""
+    """The columns whose first cells are mostly written as the paths of images."""
     texts = {name: cells for name, cells in table.columns.items() if cells.dtype.kind in "OU" and len(cells)}
     tops = {name: cells.iloc[:_PROBED].dropna() for name, cells in texts.items()}
-    return [name for name, top in tops.items() if len(top) and all(map(_is_image_path, top))]
+    return [name for name, top in tops.items() if sum(map(_is_image_path, top)) > len(top) / 2]
 
 
 def has_files(table: Table, name: str) -> bool:
-    """Whether the first path in such a column is that of a file."""
-    return os.path.isfile(_located(table.columns[name].dropna().iloc[0], table.folder))  # noqa: PTH113 - any text.
+    """Whether any of the first paths in such a column is that of a file."""
+    paths = filter(_is_image_path, table.columns[name].iloc[:_PROBED])
+    return any(os.path.isfile(_located(path, table.folder)) for path in paths)  # noqa: PTH113 - any text.
 
 
 def with_images(table: Table, names: Collection[str]) -> Table:
