@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 import shiftgauge as sg
-from shiftgauge.diagnosis.contrast import side_by_side, telling_words
+from shiftgauge.diagnosis.details import side_by_side
+from shiftgauge.diagnosis.vocabulary import telling_words
 from tests import shifts
 from tests.quantities import features, readings
 

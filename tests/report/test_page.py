@@ -115,7 +115,7 @@ def test_large_noisy_pictures_become_small_thumbnails():
     pixels = np.random.default_rng(0).integers(256, size=(60, 170, 170, 3), dtype=np.uint8)
     evidence = scored_rows((pixels[:30], np.arange(30) % 3), pixels[30:])
     page = examples.assessment(_rows=evidence).to_html()
-    assert page.count('<img alt="Target row') == 6
+    assert page.count('<img alt="Target row') == 6 + 3 * 3  # The disputed rows, and three of each class.
     assert len(page.encode()) < LIMIT
 
 
@@ -130,7 +130,7 @@ def test_image_files_get_thumbnails_while_they_exist(tmp_path):
         target=replace(evidence.target, raw=evidence.target.raw[[]].assign(image=[picture] * len(evidence.target))),
     )
     result = examples.assessment(_rows=evidence)
-    assert result.to_html().count('<img alt="Target row') == 6
+    assert result.to_html().count('<img alt="Target row') == 6 + 2 * 3
     path.unlink()
     page = result.to_html()
     assert '<img alt="Target row' not in page

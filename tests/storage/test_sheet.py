@@ -70,10 +70,10 @@ def test_filled_rows_are_matched_to_the_same_target_in_another_format(tmp_path):
     rows = rows_to_label(evidence, 5).assign(true_label=["1.0", None, 2, "new:3", "new:4"])
     table(300, 1).iloc[:, ::-1].to_csv(tmp_path / "target.csv", index=False, sep=";")
     source = table(90, 0).drop(columns="age").assign(y=[3, 2, 1] * 30)
-    with pytest.warns(ShiftgaugeWarning, match="labelled '4'"):
+    with pytest.warns(ShiftgaugeWarning, match="skips 1 row"):
         study, *_ = labelling.read(source, tmp_path / "target.csv", rows, None, {"label": "y"}, {})
     positions, labels = study.labelled_target.raw.index, study.schema.classes[study.labelled_target.y]
-    assert (positions.tolist(), labels.tolist()) == (rows.index[[0, 2, 3]].tolist(), [1, 2, 3])
+    assert (positions.tolist(), labels.tolist()) == (rows.index[[0, 2, 3, 4]].tolist(), [1, 2, 3, 4])
 
 
 @pytest.mark.parametrize("other", [table(300, 2), table(300, 1)[::-1], table(300, 1)[:299]])

@@ -5,15 +5,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy.io import savemat
-from sklearn.dummy import DummyClassifier
-from sklearn.linear_model import LogisticRegression
+from sklearn import config_context
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, ShuffleSplit
 
 import shiftgauge as sg
 from tests import shifts
 
 
-def test_the_score_is_near_each_candidates_true_error_and_picks_the_best():
+@pytest.mark.parametrize("routing", [False, True])
+def test_the_score_is_near_each_candidates_true_error_and_picks_the_best(routing):
     X, y, target, truth = shifts.drift()
     scorer = sg.phd_scorer((X, y), target, effort="fast", quiet=True)
     for candidate in (
@@ -23,10 +25,20 @@ def test_the_score_is_near_each_candidates_true_error_and_picks_the_best():
     ):
         assert scorer(candidate) == pytest.approx(candidate.score(target, truth) - 1, abs=0.1)
     grid, once = {"scaling": ["source", "per_domain"]}, ShuffleSplit(1, random_state=0)
-    search = GridSearchCV(sg.methods.Linear(), grid, scoring=scorer, cv=once).fit(X, y, X_target=target[1:])
+    with config_context(enable_metadata_routing=routing):
+        search = GridSearchCV(sg.methods.Linear(), grid, scoring=scorer, cv=once).fit(X, y, X_target=target[1:])
     assert search.best_params_ == {"scaling": "per_domain"}
     with pytest.raises(sg.InputError, match="source's classes"):
         scorer(LogisticRegression().fit(X, y + 10))
+
+
+def test_for_a_number_the_score_is_near_each_candidates_true_mae():
+    rng = np.random.default_rng(0)
+    X, target = rng.normal(size=(600, 3)), rng.normal(size=(600, 3))
+    y, truth = (rows @ [3, -2, 0] + rng.normal(size=600) for rows in (X, target))
+    scorer = sg.phd_scorer((X, y), target, effort="fast", quiet=True)
+    for candidate in (Ridge().fit(X, y), Ridge(600).fit(X, y), DummyRegressor().fit(X, y)):
+        assert -scorer(candidate) == pytest.approx(np.abs(candidate.predict(target) - truth).mean(), rel=0.1)
 
 
 def test_it_and_skadas_scorers_serve_one_search_over_a_skada_pipeline():

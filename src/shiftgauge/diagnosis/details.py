@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ from shiftgauge.diagnosis.scored import ScoredRows
 from shiftgauge.methods.scaling import subsample
 
 _DISPUTES, _EXAMPLES, _CELLS, _THUMBNAIL = 6, 6, 6, 88
+_GROUPS, _BESIDE = 6, 3
 _MAP_ROWS, _MAP_FEATURES, _BINS = 500, 1000, 36
 
 
@@ -46,6 +47,14 @@ class Example:
     cells: tuple[tuple[str, Any], ...]
     image: Image.Image | None
     text: Any = None
+
+
+class Group(NamedTuple):
+    """The positions of some source rows that have a label, and of some target rows that are predicted to."""
+
+    label: Any
+    source: Array
+    target: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,6 +141,23 @@ def example_rows(scored: ScoredRows, rows: Sequence[int] | Array, movement: Move
     for image in (each.image for each in found if each.image is not None):
         image.thumbnail((_THUMBNAIL, _THUMBNAIL))
     return found
+
+
+def side_by_side(scored: ScoredRows) -> list[Group]:
+    """Rows drawn at random, of the classes whose shares changed most. A number has one group, unlabelled."""
+    schema, rng = scored.schema, generator(scored.seed, "side by side")
+    if schema.image_shape is None and not any(column.kind in ("image", "text") for column in schema.columns):
+        return []
+    if not len(schema.classes):
+        return [Group(None, *(sample(len(each), _BESIDE, rng) for each in (scored.source, scored.target)))]
+    groups = []
+    before, after = (
+        np.bincount(y[y >= 0], minlength=len(schema.classes)) / len(y) for y in (scored.source.y, scored.predicted)
+    )
+    for code in np.argsort(-np.abs(after - before), kind="stable")[:_GROUPS]:
+        sides = (np.flatnonzero(each == code) for each in (scored.source.y, scored.predicted))
+        groups.append(Group(schema.classes[code], *(rows[sample(len(rows), _BESIDE, rng)] for rows in sides)))
+    return groups
 
 
 def pictured(schema: Schema, domain: Domain, rows: Array) -> list[Example]:

@@ -28,8 +28,10 @@ class Learner(ClassifierMixin, BaseEstimator):
     """
 
     _needs_target: ClassVar[bool] = True
-    # SKADA's pipelines route sample_domain only to estimators that ask for it.
-    __metadata_request__fit: ClassVar = {"sample_domain": True, "sample_weight": True}
+    # Importing SKADA turns on scikit-learn's metadata routing, which passes on only what an estimator asks for.
+    __metadata_request__fit: ClassVar = dict.fromkeys(
+        ("X_target", "sample_weight", "sample_domain", "X_labelled", "y_labelled"), True
+    )
     __metadata_request__predict: ClassVar = {"sample_domain": True}
     __metadata_request__predict_proba: ClassVar = {"sample_domain": True}
     __metadata_request__decision_function: ClassVar = {"sample_domain": True}

@@ -11,9 +11,9 @@ from shiftgauge.report import words
 if TYPE_CHECKING:
     from shiftgauge.core.estimate import ClassEstimate
     from shiftgauge.diagnosis.causes.split import Cause
-    from shiftgauge.diagnosis.contrast import Vocabulary
     from shiftgauge.diagnosis.faults.fault import Fault
     from shiftgauge.diagnosis.segments.measure import Segment
+    from shiftgauge.diagnosis.vocabulary import Vocabulary
 
 SEGMENT_HEADINGS = "Share of rows", "Source", "Target", "Interval"
 _NAMES = {

@@ -8,9 +8,9 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from shiftgauge.core.outputs import PathLike, atomic
-from shiftgauge.diagnosis.contrast import side_by_side, telling_words
-from shiftgauge.diagnosis.details import example_rows, find_details, pictured
+from shiftgauge.diagnosis.details import example_rows, find_details, pictured, side_by_side
 from shiftgauge.diagnosis.faults.pictures import picture_of
+from shiftgauge.diagnosis.vocabulary import telling_words
 from shiftgauge.report import (
     adaptation_words,
     charts,

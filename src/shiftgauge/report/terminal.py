@@ -11,7 +11,6 @@ from rich.text import Text
 from shiftgauge.belief.guards import GuardVerdict
 from shiftgauge.core.estimate import MetricEstimate
 from shiftgauge.core.task import REGRESSION
-from shiftgauge.diagnosis.contrast import telling_words
 from shiftgauge.metrics.classification import COST_TITLE, METRICS
 from shiftgauge.metrics.regression import ERROR_METRICS
 from shiftgauge.report import (
@@ -124,6 +123,8 @@ def _assessment(result: Assessment) -> Iterator[RenderableType]:
 
 
 def _words(result: Assessment) -> str:
+    from shiftgauge.diagnosis.vocabulary import telling_words
+
     return "" if result._rows is None else diagnosis_words.vocabulary(telling_words(result._rows))
 
 

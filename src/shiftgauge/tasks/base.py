@@ -221,6 +221,10 @@ class Task(ABC):
         """(rows, k): each class's probability, or the expected number and its standard deviation."""
 
     @abstractmethod
+    def expected_losses(self, described: Array, predicted: Array) -> Array:
+        """The mean of ``losses`` for each row's prediction, if its label is as ``describe_rows`` has it."""
+
+    @abstractmethod
     def row_errors(
         self, posteriors: Sequence[Posterior], predictions: Predictions, y: Array, source_losses: Array
     ) -> dict[str, Array]:

@@ -1,8 +1,8 @@
 """PHD as a scorer for scikit-learn's model selection, which needs no target label.
 
-    score(h) = -mean over target rows of P(y != h(x)),  under the belief about the target's labels
+    score(h) = -mean over target rows of E[loss(h(x), y)],  under the belief about the target's labels
 
-That is PHD between a candidate and a partner that keeps its doubts.
+The loss is zero-one, or absolute. That is PHD between a candidate and a partner that keeps its doubts.
 """
 
 from dataclasses import dataclass
@@ -14,12 +14,14 @@ from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.inference import TargetOutputs, infer
 from shiftgauge.belief.reference import fit_reference
 from shiftgauge.core.errors import InputError
-from shiftgauge.core.task import CLASSIFICATION
+from shiftgauge.core.task import AUTO
 from shiftgauge.core.types import Array
+from shiftgauge.data.encode.schema import Schema
 from shiftgauge.data.intake import read_study
-from shiftgauge.data.parse.labels.classes import class_codes
 from shiftgauge.data.read.options import ReadOptions
 from shiftgauge.methods.effort import Settings
+from shiftgauge.tasks.labels import unseen
+from shiftgauge.tasks.registry import task_of
 from shiftgauge.workflows.call import call, opened_encoder
 
 
@@ -29,21 +31,22 @@ class PHDScorer:
 
     Attributes:
         target: the rows as they were given, which the estimator is asked to predict.
-        probabilities: (rows, classes): the partner's.
+        described: the partner's ``Task.describe_rows``.
     """
 
     target: Any
-    classes: Array
-    probabilities: Array
+    schema: Schema
+    described: Array
 
     def __call__(self, estimator: Any, X: Any = None, y: Any = None, **_: Any) -> float:
-        codes = class_codes(self.classes, np.ravel(estimator.predict(self.target)).tolist())
-        if len(codes) != len(self.probabilities) or (codes < 0).all():
-            raise InputError("The estimator must predict one of the source's classes for each row of the target.")
-        return float(np.mean(self.probabilities[np.arange(len(codes)), codes] * (codes >= 0))) - 1
+        task = task_of(self.schema)
+        predicted = task.encode_labels(self.schema, np.ravel(estimator.predict(self.target)).tolist())
+        if len(predicted) != len(self.described) or unseen(predicted).all():
+            raise InputError("The estimator must predict one of the source's classes, or a number, for each row.")
+        return -float(np.mean(task.expected_losses(self.described, predicted)))
 
     def __repr__(self) -> str:
-        return f"<shiftgauge PHD scorer on {len(self.probabilities):,} target rows>"
+        return f"<shiftgauge PHD scorer on {len(self.described):,} target rows>"
 
 
 def phd_scorer(
@@ -51,6 +54,7 @@ def phd_scorer(
     target: Any,
     *,
     label: str | int | None = None,
+    task: str = AUTO,
     encoder: Any = None,
     effort: str = "standard",
     seed: int = 0,
@@ -58,7 +62,7 @@ def phd_scorer(
     quiet: bool = False,
     **reading: Unpack[ReadOptions],
 ) -> PHDScorer:
-    """A ``scoring`` for ``GridSearchCV`` and its like: minus a classifier's estimated error on the target.
+    """A ``scoring`` for ``GridSearchCV`` and its like: minus a model's estimated error rate, or MAE, on the target.
 
     The partner is fitted here, once, and serves every candidate. The arguments are as for ``assess``.
 
@@ -77,11 +81,11 @@ def phd_scorer(
     settings = Settings(effort, seed, device)
     with call(quiet, None):
         options: Any = {"label": label, "encoder": opened_encoder(encoder), "device": device}
-        study = read_study(source, target, task=CLASSIFICATION, **options, **reading)
+        study = read_study(source, target, task=task, **options, **reading)
         reference = fit_reference(study.schema, study.sources, settings)
-        comparison, task, ensemble = Comparison.of(reference, study.target), reference.task, reference.ensemble
+        comparison, kind, ensemble = Comparison.of(reference, study.target), reference.task, reference.ensemble
         everywhere = ensemble.combined(ensemble.logits(study.target.X, comparison.fold_of_every_row))
-        on_target, on_source = map(task.predictions_of, (comparison.on_target, ensemble.on_source))
-        outputs = TargetOutputs(task.predictions_of(everywhere), on_target, on_source)
-        belief = infer(comparison, task.fit_stacker(reference, outputs.on_source), outputs)
-        return PHDScorer(target, study.schema.classes, belief.describe(np.arange(len(study.target))))
+        on_target, on_source = map(kind.predictions_of, (comparison.on_target, ensemble.on_source))
+        outputs = TargetOutputs(kind.predictions_of(everywhere), on_target, on_source)
+        belief = infer(comparison, kind.fit_stacker(reference, outputs.on_source), outputs)
+        return PHDScorer(target, study.schema, belief.describe(np.arange(len(study.target))))

@@ -156,12 +156,15 @@ class Classification(Task):
         parts = [each.weights.sum() * each.design.probabilities(each.mean[None])[0] for each in posteriors]
         return np.array(parts, np.float32).sum(axis=0).T
 
+    def expected_losses(self, described: Array, predicted: Array) -> Array:
+        return np.where(predicted < 0, 1, 1 - described[np.arange(len(predicted)), predicted.clip(0)])
+
     def row_errors(
         self, posteriors: Sequence[Posterior], predictions: Predictions, y: Array, source_losses: Array
     ) -> dict[str, Array]:
         probabilities = self.describe_rows(posteriors)
         codes = predictions.values
-        wrong = np.where(labelled(y), codes != y, 1 - probabilities[np.arange(len(codes)), codes])
+        wrong = np.where(labelled(y), codes != y, self.expected_losses(probabilities, codes))
         return {"chance_wrong": np.where(codes < 0, 1, wrong.clip(0, 1)), "confidence": probabilities.max(axis=1)}
 
     def without_skill(self, source: FittedSource, expected: Array, predictions: Predictions, part: Array) -> Array:

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import erf, ndtri
 
 from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
@@ -108,6 +108,12 @@ class Regression(Task):
         """By the heaviest hypothesis, as a mean of those that lie far apart would suit none."""
         design = max(posteriors, key=lambda each: each.weights.sum()).design
         return np.column_stack([design.centre, design.spread * design.shapes.std()])
+
+    def expected_losses(self, described: Array, predicted: Array) -> Array:
+        """The label is taken to be normal, so this is the mean of a folded normal."""
+        gap, deviation = described[:, 0] - predicted, np.maximum(described[:, 1], 1e-30)
+        z = gap / deviation
+        return gap * erf(z / np.sqrt(2)) + deviation * np.sqrt(2 / np.pi) * np.exp(-(z**2) / 2)
 
     def row_errors(
         self, posteriors: Sequence[Posterior], predictions: Predictions, y: Array, source_losses: Array

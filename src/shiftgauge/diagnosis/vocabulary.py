@@ -1,7 +1,7 @@
-"""How the target's images or texts differ from the source's, shown by examples and by words."""
+"""The words that set the target's texts apart from the source's."""
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,12 +9,10 @@ from scipy.stats import norm
 from sklearn.feature_extraction.text import CountVectorizer
 
 from shiftgauge.core.seeds import generator
-from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain
 from shiftgauge.diagnosis.moved import sample
 from shiftgauge.diagnosis.scored import ScoredRows
 
-_GROUPS, _EXAMPLES = 6, 3
 _MOST_TEXTS, _MOST_CHARACTERS, _WORDS = 5000, 2000, 8
 # A word is shown only if so many texts have it, and if chance would hardly make any word differ as much.
 _LEAST_TEXTS, _FALSE_WORD = 5, 0.01
@@ -35,31 +33,6 @@ class Vocabulary:
     column: str
     commoner: tuple[Word, ...]
     rarer: tuple[Word, ...]
-
-
-class Group(NamedTuple):
-    """The positions of some source rows that have a label, and of some target rows that are predicted to."""
-
-    label: Any
-    source: Array
-    target: Array
-
-
-def side_by_side(scored: ScoredRows) -> list[Group]:
-    """Rows drawn at random, of the classes whose shares changed most. A number has one group, unlabelled."""
-    schema, rng = scored.schema, generator(scored.seed, "side by side")
-    if schema.image_shape is None and not any(column.kind in ("image", "text") for column in schema.columns):
-        return []
-    if not len(schema.classes):
-        return [Group(None, *(sample(len(each), _EXAMPLES, rng) for each in (scored.source, scored.target)))]
-    groups = []
-    before, after = (
-        np.bincount(y[y >= 0], minlength=len(schema.classes)) / len(y) for y in (scored.source.y, scored.predicted)
-    )
-    for code in np.argsort(-np.abs(after - before), kind="stable")[:_GROUPS]:
-        sides = (np.flatnonzero(each == code) for each in (scored.source.y, scored.predicted))
-        groups.append(Group(schema.classes[code], *(rows[sample(len(rows), _EXAMPLES, rng)] for rows in sides)))
-    return groups
 
 
 def telling_words(scored: ScoredRows) -> list[Vocabulary]:
