@@ -39,6 +39,8 @@ def test_constant_collinear_missing_and_too_many_columns_give_finite_answers(est
 
 
 def test_scikit_learns_checks(estimator):
+    if "steps" in estimator.get_params():  # The checks fit it many times.
+        estimator.set_params(steps=20)
     reason = "Weights act on the loss and only their ratios count, so they differ from repeated rows."
     unlike = {f"check_sample_weight_equivalence_on_{form}_data": reason for form in ("dense", "sparse")}
     checks = check_estimator(estimator, on_fail=None, on_skip=None, expected_failed_checks=unlike)
