@@ -19,14 +19,12 @@ def houses(typical_area: float) -> tuple[pd.DataFrame, pd.Series]:
 training, source, (target, prices) = houses(90), houses(90), houses(150)
 model = LGBMRegressor(verbose=-1).fit(*training)
 labels = prices.sample(30, random_state=0)
-# So large a move looks like a new unit of area. We know that it is none, and say so.
-options = {"model": model, "sound": ["area", "rooms"]}
 
-without_labels = sg.assess(source, target, **options).metrics["mae"].target
-with_labels = sg.assess(source, target, labels=labels, **options).metrics["mae"].target
+without_labels = sg.assess(source, target, model=model).metrics["mae"].target
+with_labels = sg.assess(source, target, labels=labels, model=model).metrics["mae"].target
 for name, mae in (("without labels", without_labels), ("with 30 labels", with_labels)):
     print(f"Estimated MAE {name}: {mae.value:,.0f} ({mae.low:,.0f} to {mae.high:,.0f})")
 
-adapted = sg.adapt(source, target, labels=labels, **options)
+adapted = sg.adapt(source, target, labels=labels, model=model)
 true_mae, adapted_mae = ((each.predict(target) - prices).drop(labels.index).abs().mean() for each in (model, adapted))
 print(f"True MAE: {true_mae:,.0f}. After adapting: {adapted_mae:,.0f}.")

@@ -22,6 +22,7 @@ def test_the_tables_fault_is_found_and_repaired():
 
 def test_the_regression_is_estimated_and_improved():
     example = run("regression.py")
+    assert example.without_labels.value == pytest.approx(example.true_mae, rel=0.2)
     assert example.with_labels.low < example.true_mae < example.with_labels.high
     assert example.adapted_mae < 0.8 * example.true_mae
 

@@ -44,7 +44,7 @@ def test_a_census_gives_scikit_learns_metrics_with_no_width(seed, classes):
 
 
 @given(st.integers(0, 1000), st.sampled_from(NAMES), st.integers(2, 3))
-def test_more_labels_only_narrow_and_blanks_only_widen(seed, name, classes):
+def test_more_labels_narrow_and_blanks_only_widen(seed, name, classes):
     aim, draws, _ = population(seed, classes, 120)
     gaps = replace(draws, y=np.where(np.random.default_rng(seed).random(120) < 0.1, -1, draws.y))
     inner = aim.estimate(name, draws.first(60))

@@ -116,3 +116,15 @@ def test_rows_are_drawn_in_proportion_to_rate_times_weight():
     rates, shares = np.array([0, 1, 2, 1.0]), np.array([0.1, 0.2, 0.3, 0.4])
     firsts = np.bincount([draw_order(rates, shares, seed)[0] for seed in range(3000)], minlength=4) / 3000
     assert firsts == pytest.approx(rates * shares / (rates @ shares), abs=0.03)
+
+
+def test_later_labels_reopen_an_interval_that_an_unlucky_start_had_closed():
+    models, y, shares, forms = target("accuracy", 4000)
+    rates = ComparisonDesign("accuracy", (1,), (), (0.5, 0.5)).rates(models, shares)
+    order, truth = draw_order(rates, shares, 0), true_gain("accuracy", models, y, shares)
+    wins = order[models[1].values[order] == y[order]][:25]
+    order = np.append(wins, order[~np.isin(order, wins)])
+    early, late = (
+        guaranteed_gain(forms, Drawn(rates, shares, order[:n], y[order[:n]], np.ones(n, bool))) for n in (25, 600)
+    )
+    assert late.low < truth < min(early.low, late.high)

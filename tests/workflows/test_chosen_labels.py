@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.special import expit, logit
+from sklearn.linear_model import LogisticRegression
 
 import shiftgauge as sg
 from shiftgauge.metrics.predictions import Predictions
@@ -139,6 +140,17 @@ def test_adapt_leaves_out_the_labels_that_assess_does():
     assert model.summary.labelled_target_rows == result.labelled_rows <= np.sum(target.p > 0.5)
     assert result.target_accuracy.value == pytest.approx(accuracy_of_score(target), abs=0.03)
     assert np.mean(model.predict(target) == target.y) > accuracy_of_score(target) - 0.01
+
+
+def test_adapt_judges_how_labels_were_chosen_before_it_repairs_a_column():
+    source, target = (flagged_and_missed(seed)[0].drop(columns="p") for seed in (0, 1))
+    model = LogisticRegression().fit(source[["x", "z"]], source.y)
+    broken = blind(target).assign(x=target.x + 2)
+    labels = target.y[(model.predict(broken) == 1) | (target.y == 1)]
+    options = {"label": "y", "model": model, "labels": labels, "broken": ["x"], **FAST}
+    adapted = sg.adapt(source, broken, **options)
+    assert adapted.summary.labelled_target_rows == sg.assess(source, broken, **options).labelled_rows < len(labels)
+    assert np.mean(adapted.predict(broken) == target.y) > np.mean(model.predict(blind(target)) == target.y) - 0.01
 
 
 @pytest.mark.parametrize("own", [{}, {"score": "p"}])

@@ -221,15 +221,15 @@ class Comparison:
         """How much nearer to the source's these rows lie, which are the target's as an explanation has them.
 
         By the nearest-neighbour estimate of a density, that is a gain in log-likelihood for each row and dimension.
-        It is taken against a reweighted source, which can itself account for the move of a lone, smooth column.
+        It is taken against a reweighted source, which can itself move a smooth column and those that go with it.
         """
         return self._distance_after_reweighting - self.distance(X)
 
     @cached_property
     def _distance_after_reweighting(self) -> float:
-        source, target = (X[subsample(X, _SAMPLED_ROWS)] for X in (self.reference.source.X, self.target.X))
-        move = move_by_reweighting(source, target, self._noise)
-        return self.distance(self.target.X - move.astype(np.float32)) if move.any() else self.target_distance
+        source = self.reference.source.X[subsample(self.reference.source.X, _SAMPLED_ROWS)]
+        move = move_by_reweighting(source, self.target.X, self._noise) * ~flags(source)
+        return self.distance(self.target.X - move) if move.any() else self.target_distance
 
     @cached_property
     def moved_columns(self) -> float:

@@ -32,7 +32,7 @@ _REMEDIES = {
     "answers": "Find what changed in the model or its serving: its version, its threshold, or another input.",
     "weights": "Check that the weights mean the same in both files.",
     "unfamiliar": "Add the new class to the training data, or send such rows elsewhere.",
-    "labelling_rule": "Retrain on fresh labels. shiftgauge adapt takes them as --labels.",
+    "labelling_rule": "Check what retraining would gain: pass fresh labels to shiftgauge adapt as --labels.",
 }
 
 _LARGE_RISE, _NEARLY_ALL = 0.3, 0.9

@@ -2,9 +2,9 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.special import ndtri
 
 from shiftgauge.core.types import Array, Matrix
+from shiftgauge.stats.normal_scale import NormalScale
 
 # A squared move, in variances, that is too small to tell from what any two batches differ by.
 _SLIGHT = 0.01
@@ -32,27 +32,31 @@ def moved_columns(source: Matrix, target: Matrix, weights: Array, noise: float) 
 
 
 def move_by_reweighting(source: Array, target: Array, noise: float) -> Array:
-    """For the column x that moved most, the part of its move that weighting the source by exp(a x) would give too.
+    """For each target value, the part of its move that reweighting the source on one column would give too.
 
-    If x is normal, that moves its mean and keeps its shape, exactly as an offset does. The two differ only as far as x
-    is not normal, or the other columns have not moved along by their correlations with it.
+    That column, x, is the one that moved most. If it is normal on some scale, weights of exp(a x) move its mean and
+    keep its shape, exactly as a drift does, and the other columns follow by their slopes on it. The two differ only as
+    far as x is not normal, or the others have not followed.
     """
     observed = ~(np.isnan(source).any(axis=0) | np.isnan(target).any(axis=0)) & (np.ptp(source, axis=0) > 0)
-    found = np.zeros(source.shape[1])
     if not observed.any():
-        return found
-    source, target = source[:, observed].astype(float), target[:, observed].astype(float)
-    mean, deviation = source.mean(axis=0), source.std(axis=0)
-    source, moves = (source - mean) / deviation, (target.mean(axis=0) - mean) / deviation
-    lead, rows = int(np.abs(moves).argmax()), len(source)
-    along = source.T @ source[:, lead] / rows
-    normal = ndtri((np.arange(rows) + 0.5) / rows)
-    misfit = 1 - np.corrcoef(np.sort(source[:, lead]), normal)[0, 1] ** 2 - 5 / rows
+        return np.zeros_like(target)
+    before, rows = source[:, observed].astype(float), len(source)
+    mean, deviation = before.mean(axis=0), before.std(axis=0)
+    moves = (target.mean(axis=0, dtype=float)[observed] - mean) / deviation
+    lead, standardised = int(np.abs(moves).argmax()), (before - mean) / deviation
+    along = standardised.T @ standardised[:, lead] / rows
     by_chance = 2 * np.log(len(moves) + 1) * (noise + moves[lead] ** 2 / rows)
     unfollowed = np.max((moves - along * moves[lead]) ** 2) - by_chance
-    fit = np.exp(-max(misfit, 0) / _NOT_NORMAL - max(unfollowed, 0) / _NOT_FOLLOWED)
-    found[np.flatnonzero(observed)[lead]] = fit * np.clip(moves[lead], -_FARTHEST, _FARTHEST) * deviation[lead]
-    return found
+
+    values = target[:, np.flatnonzero(observed)[lead]].astype(float)
+    scale = NormalScale.of(before[:, lead], values)
+    old, new = scale(before[:, lead]), scale(values)
+    fit = np.exp(-scale.misfit / _NOT_NORMAL - max(unfollowed, 0) / _NOT_FOLLOWED)
+    step = fit * np.clip(new.mean() - old.mean(), -_FARTHEST * old.std(), _FARTHEST * old.std())
+    slopes = np.zeros(target.shape[1], target.dtype)
+    slopes[observed] = along * deviation / deviation[lead]
+    return np.outer((values - scale.inverse(new - step)).astype(target.dtype), slopes)
 
 
 def _moments(X: Matrix) -> tuple[Array, Array]:

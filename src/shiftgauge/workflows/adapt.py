@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 from shiftgauge.adaptation.estimates import with_estimates
 from shiftgauge.adaptation.outcome import summarise
-from shiftgauge.adaptation.registry import adapted
+from shiftgauge.adaptation.registry import adapted, with_usable_labels
 from shiftgauge.adaptation.repairing import find_repairs
 from shiftgauge.adaptation.request import Request, check_request
 from shiftgauge.belief.comparison import Comparison
@@ -173,7 +173,10 @@ def adapt(
 
         # Undo any faults. Then infer the belief, update it by the evidence, and turn it into a model.
         is_auto, as_given = method == "auto" and not fine_tune, study
-        repairs = find_repairs(comparison, study.labelled_target, request.own, model) if is_auto else None
+        repairs = None
+        if is_auto:
+            study, request = with_usable_labels(study, comparison, request)
+            repairs = find_repairs(comparison, study.labelled_target, request.own, model)
         if repairs is None:
             outcome = adapted(study, comparison, request)
             if outcome.adapted and not is_auto:
@@ -183,7 +186,7 @@ def adapt(
             comparison = repairs.compared(comparison, study)
             own = own_model(study, comparison, model, transform, focus, threshold) if has_own else None
             outcome = repairs.counted_in(adapted(study, comparison, request._replace(own=own)), request.own)
-        labelling.warn_of_new_classes(study, outcome.predicted)
+        labelling.warn_of_new_classes(as_given, outcome.predicted)
         draw = partial(labelling.rows_to_label, as_given, outcome.disputed, known, seed)
         if to_label is not None:
             draw(budget, to_label)

@@ -227,3 +227,24 @@ def test_many_labels_overrule_a_belief_that_has_their_variance_wrong():
 def test_a_mean_in_another_unit_is_questioned_and_bounds_the_error():
     found = assess(target := visits(1), visits(0), target_mean=0.002)
     assert "Check the unit" in found.warnings[0] and found.metrics["mae"].target.high < 1.1 * target.said.mean()
+
+
+AREAS = {
+    "normal": lambda rng, typical: rng.normal(typical, 25, 1500),
+    "log-normal": lambda rng, typical: rng.lognormal(np.log(typical), 0.3, 1500),
+    "gamma": lambda rng, typical: rng.gamma(6, typical / 6, 1500),
+}
+
+
+@pytest.mark.parametrize("shape", AREAS)
+def test_a_population_of_larger_houses_is_neither_a_fault_nor_a_drift(shape):
+    def houses(typical):
+        area = AREAS[shape](rng, typical)
+        rooms, price = np.round(area / 25 + rng.normal(0, 0.5, 1500)), area + rng.normal(0, 10, 1500)
+        return pd.DataFrame({"area": area, "rooms": rooms, "said": 0.9 * area + 10, "y": price})
+
+    rng = np.random.default_rng(0)
+    source, target = houses(90), houses(135)
+    found = sg.assess(source, target.drop(columns="y"), label="y", prediction="said", **FAST)
+    assert not found.faults
+    assert found.metrics["mae"].target.value == pytest.approx(np.abs(target.said - target.y).mean(), rel=0.3)

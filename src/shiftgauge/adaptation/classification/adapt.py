@@ -9,7 +9,7 @@ from scipy.special import softmax
 from shiftgauge.adaptation.checks import warn_of_guessing, warn_of_outputs, warn_of_selection
 from shiftgauge.adaptation.classification import summary
 from shiftgauge.adaptation.classification.candidates import Candidates
-from shiftgauge.adaptation.classification.checks import doubt_of, usable_labels
+from shiftgauge.adaptation.classification.checks import doubt_of
 from shiftgauge.adaptation.classification.components import ClassComponent, mixture_of
 from shiftgauge.adaptation.classification.decision_rule import DecisionRule, decided, threshold_of
 from shiftgauge.adaptation.classification.selection import Selection, UsersModel, select
@@ -66,26 +66,23 @@ def _auto(candidates: Candidates, rule: DecisionRule, request: Request) -> Outco
     else:
         warn_of_guessing(candidates.comparison, candidates.plain.on_source)
     is_chosen = request.labels.is_chosen(len(candidates.labelled or ()))
-    usable = usable_labels(candidates, request) if is_chosen.any() else np.ones(len(is_chosen), bool)
-    selection = _select_with(usable, candidates, rule, users, request.shares)
-    if (doubt := doubt_of(selection, is_chosen[usable])) is not None:
+    selection = select(candidates, rule, users, request.shares)
+    if (doubt := doubt_of(selection, is_chosen)) is not None:
         which = "The labels" if is_chosen.all() else "The labels of rows that shiftgauge did not draw"
         notes.warn(f"{doubt} {which}{'' if request.shares is None else ' and the shares'} were not used.")
-        selection = _select_with(~is_chosen, candidates, rule, users, None)
+        selection = _select_with(~is_chosen, candidates, rule, users)
     warn_of_selection(selection.chosen_by)
     return summary.outcome_of(selection, own)
 
 
-def _select_with(
-    kept: Array, candidates: Candidates, rule: DecisionRule, users: UsersModel | None, shares: Array | None
-) -> Selection:
-    """``select``, with only the labelled rows that are ``kept``."""
+def _select_with(kept: Array, candidates: Candidates, rule: DecisionRule, users: UsersModel | None) -> Selection:
+    """``select``, with only the labelled rows that are ``kept``, and no shares."""
     if candidates.labelled is not None and not kept.all():
         rows = np.flatnonzero(kept)
         candidates = candidates.with_labelled(candidates.labelled.take(rows) if len(rows) else None)
         if users is not None and users.on_labelled is not None:
             users = replace(users, on_labelled=users.on_labelled.take(rows))
-    return select(candidates, rule, users, shares)
+    return select(candidates, rule, users, None)
 
 
 def _by_name(candidates: Candidates, rule: DecisionRule, method: str | Learner, name: str) -> Outcome:

@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 from scipy.stats import binom
 
-from shiftgauge.adaptation.classification.candidates import Candidates
 from shiftgauge.adaptation.classification.selection import Selection
 from shiftgauge.adaptation.outcome import in_chunks
 from shiftgauge.adaptation.request import Request
 from shiftgauge.belief.belief import Belief
 from shiftgauge.belief.chosen_labels import usable_evidence
+from shiftgauge.belief.comparison import Comparison
 from shiftgauge.belief.inference import TargetOutputs, infer
 from shiftgauge.core import notes
 from shiftgauge.core.types import Array
-from shiftgauge.data.domain import joined
+from shiftgauge.data.domain import LabelledDomain, joined
 from shiftgauge.data.notation.words import listed
 from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.tasks.classification.checks import against_prevalence, are_unrelated
@@ -26,15 +26,14 @@ from shiftgauge.tasks.labels import UNSEEN_CLASS
 _LARGE_RISE = 1.25
 
 
-def usable_labels(candidates: Candidates, request: Request) -> Array:
-    """Which of the labelled rows ``assess`` would use. This comes before any learner has seen their labels."""
-    labelled, origin = candidates.labelled, request.labels
-    assert labelled is not None
-    prior, positions, chosen = _prior(candidates, request), origin.positions, origin.chosen
+def usable_labels(comparison: Comparison, labelled: LabelledDomain, request: Request) -> Array:
+    """Which of the labelled rows ``assess`` would use."""
+    origin = request.labels
+    prior, positions, chosen = _prior(comparison, labelled, request), origin.positions, origin.chosen
     if origin.is_separate:
-        positions = len(candidates.comparison.whole) + np.arange(len(labelled))
+        positions = len(comparison.whole) + np.arange(len(labelled))
         chosen = (positions,)
-    is_new = ~np.isin(labelled.y, candidates.comparison.reference.source.y)
+    is_new = ~np.isin(labelled.y, comparison.reference.source.y)
     y, shares = np.where(is_new, UNSEEN_CLASS, labelled.y), None if is_new.any() else request.shares
     given = Evidence.none(len(prior.predictions), y).with_labels(positions, y)
     evidence = usable_evidence(prior, replace(given, means=shares, chosen=chosen, drawn=origin.drawn))[0]
@@ -60,21 +59,21 @@ def doubt_of(selection: Selection, is_chosen: Array) -> str | None:
     return None
 
 
-def _prior(candidates: Candidates, request: Request) -> Belief:
-    """The belief beside the baseline's outputs, about the target's rows and then any labelled rows of their own."""
-    comparison, own, plain = candidates.comparison, request.own, candidates.plain
-    if request.labels.is_separate and candidates.labelled is not None:
-        comparison = replace(comparison, whole=joined(comparison.whole, candidates.labelled))
+def _prior(comparison: Comparison, labelled: LabelledDomain, request: Request) -> Belief:
+    """The belief beside the user's model or our learners, about the target's rows and then any of their own."""
+    own, task, ensemble = request.own, comparison.reference.task, comparison.reference.ensemble
+    if request.labels.is_separate:
+        comparison = replace(comparison, whole=joined(comparison.whole, labelled))
     if own is None:
-        X = comparison.whole.X
-        on_source = _likeliest(np.exp(plain.on_source))
-        everywhere = _likeliest(in_chunks(lambda rows: plain(X[rows]), len(comparison.whole)))
+        X, fold = comparison.whole.X, comparison.fold_of_every_row
+        logs = in_chunks(lambda rows: ensemble.combined(ensemble.logits(X[rows], fold[rows])), len(fold))
+        on_source, everywhere = task.predictions_of(ensemble.on_source), task.predictions_of(logs)
         compared = everywhere.take(comparison.rows)
     else:
         on_source, everywhere, compared = own.outputs.on_source, own.outputs.everywhere, own.outputs.on_target
         if request.labels.is_separate and own.on_labelled is not None:
             everywhere = everywhere.followed_by(own.on_labelled)
-    stacker = comparison.reference.task.fit_stacker(comparison.reference, on_source)
+    stacker = task.fit_stacker(comparison.reference, on_source)
     return infer(comparison, stacker, TargetOutputs(everywhere, compared, on_source))
 
 

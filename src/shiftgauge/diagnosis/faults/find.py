@@ -117,10 +117,10 @@ def _what_it_costs(costs: Costs, fault: ColumnFault, cost: Estimate, is_relied_o
     typical = float(column_values(fault.column, row.X)[0])
     if np.isnan(typical):
         return f"{price}, and cannot be undone."
-    what = "commonest value" if fault.column.kind == "category" else "median"
+    what = "the source's commonest value" if fault.column.kind == "category" else "a typical value"
     gain = costs.of_filling_in(fault)
     regains = size(gain) if gain > 0.02 * abs(cost.value) else "nothing"
-    filling = f"Filling in the source's {what}, {written(fault.column, typical)}, would regain {regains}."
+    filling = f"Filling in {what}, {written(fault.column, typical)}, would regain {regains}."
     return f"{price}, and cannot be undone. {filling}"
 
 

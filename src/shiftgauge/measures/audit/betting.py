@@ -6,8 +6,9 @@ estimate Z_t of that total, whose mean is the total whatever came before. So if 
     W_t = prod_{s <= t} (1 + bet_s * Z_s)
 
 is a non-negative supermartingale, and by Ville's inequality it ever reaches 1 / alpha with probability at most alpha.
-Values whose wealth gets there are rejected. The belief only sizes the bets and serves as Z's control variate, so a
-wrong one costs width and never coverage.
+Values whose wealth gets there are rejected, unless later draws have lost all that it gained. That can only widen the
+interval, and keeps an unlucky start from closing it on a wrong value. The belief only sizes the bets and serves as Z's
+control variate, so a wrong one costs width and never coverage.
 """
 
 from collections.abc import Callable
@@ -31,6 +32,8 @@ _AUDIT_LENGTHS = np.array([20, 60, 180, 540, 1600, 5000])
 _INITIAL_WEALTH = np.array([0.25, 0.35, 0.2, 0.1, 0.06, 0.04])
 # No bet may lose more than this share of its wealth on one row.
 _MAX_LOSS = 0.95
+# A wealth this great is not followed further.
+_DECISIVE = 1e6
 
 
 def betting_interval(ratios: list[Ratio], draws: Draws) -> tuple[float, float]:
@@ -106,7 +109,7 @@ def _rejected_ratios(ratio: Ratio, draws: Draws, observed: Array, alpha: float, 
 def rejected(
     estimates: Estimates, shortfall: Array | float, deviation: Array | float, alpha: float, values: Array
 ) -> Array:
-    """Whether the wealth against each of ``values`` reached 1 / alpha at some draw.
+    """Whether the wealth against each of ``values`` reached 1 / alpha at some draw, and is still above its start.
 
     Args:
         shortfall: for each value, the most by which any row's residual over its rate can lie below 0.
@@ -116,7 +119,7 @@ def rejected(
     worst_shortfall, std = (np.broadcast_to(each, len(values))[:, None] for each in (shortfall, deviation + 1e-12))
     # For an audit of n draws, the bet on a standardised Z is sqrt(2 ln(1 / alpha) / n).
     bets = np.sqrt(2 * -np.log(alpha) / _AUDIT_LENGTHS, dtype=np.float32)[:, None, None]
-    active = np.arange(len(values))
+    active, (highest, last) = np.arange(len(values)), np.ones((2, len(values)))
     # Its axes are bets, values and draws.
     log_wealth = np.repeat(np.log(_INITIAL_WEALTH, dtype=np.float32)[:, None, None], len(active), axis=1)
     for start in range(0, len(remaining), _CHUNK_DRAWS):
@@ -130,9 +133,11 @@ def rejected(
         gains = bets * standardised
         gains = np.clip(gains, np.clip(gain_limit, -_MAX_LOSS, 0), np.maximum(gain_limit, 0), out=gains)
         log_wealth = log_wealth[..., -1:] + np.cumsum(np.log(1 + gains), axis=2)
-        survives = np.exp(np.clip(log_wealth, -20, 20)).sum(axis=0).max(axis=1) < 1 / alpha
+        wealth = np.exp(np.clip(log_wealth, -20, 20)).sum(axis=0)
+        highest[active], last[active] = np.maximum(highest[active], wealth.max(axis=1)), wealth[:, -1]
+        survives = highest[active] < _DECISIVE
         active = active[survives]
         log_wealth = log_wealth[:, survives]
         if not len(active):
             break
-    return ~np.isin(np.arange(len(values)), active)
+    return np.asarray((highest >= 1 / alpha) & ((last > 1) | (highest >= _DECISIVE)))

@@ -12,7 +12,6 @@ import numpy as np
 from scipy.special import softmax
 
 from shiftgauge.core.types import Array
-from shiftgauge.stats.faults import slide
 from shiftgauge.stats.faults.base import Candidates, ColumnFault
 from shiftgauge.stats.faults.cells import Cells
 from shiftgauge.stats.faults.likelihood import SCREENING, STATES, log_likelihoods
@@ -47,7 +46,7 @@ class ColumnEvidence:
         unchanged: under the source's own shares.
         sound: (levels,).
         broken: (faults, levels), with each fault's log prior added.
-        slides: for each fault, the chance that a slide of the population fits as well.
+        best: each fault's log-likelihood in the state that suits it most.
         but_for_misfit: the best fault's log prior plus its log-likelihood ratio, were it allowed any misfit.
         misfit: by how much the log-likelihood would then rise, or rise under a sound column.
     """
@@ -56,7 +55,7 @@ class ColumnEvidence:
     sound: Array
     faults: Sequence[ColumnFault]
     broken: Array
-    slides: Array
+    best: Array
     but_for_misfit: float
     misfit: float
 
@@ -79,9 +78,8 @@ class ColumnEvidence:
             but_for_misfit = float(np.max(reweighted[1:, -1] + np.log(prior)) - reweighted[0, -1])
             broken = by_level(found[1:], STATES[:, 0] <= _MOST_ROUGH) + np.log(prior)[:, None]
         faults = [fault for each in kinds for fault in each.faults]
-        slides = slide.matched(cells, faults, found[1:].max(axis=1))
         misfit = float(reweighted[0, -1] + max(but_for_misfit, 0) - broken[:, -1].max())
-        return cls(float(found[0, 0]), sound, faults, broken, slides, but_for_misfit, misfit)
+        return cls(float(found[0, 0]), sound, faults, broken, found[1:].max(axis=1), but_for_misfit, misfit)
 
     def either(self, log_odds: float) -> Array:
         """(levels,): the log-likelihood, if the column is broken with these prior odds."""

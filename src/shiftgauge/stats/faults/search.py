@@ -16,7 +16,7 @@ from shiftgauge.core.types import Array
 from shiftgauge.data.domain import Domain
 from shiftgauge.data.encode.features import column_values
 from shiftgauge.data.encode.schema import Column
-from shiftgauge.stats.faults import detached, segment, swapped
+from shiftgauge.stats.faults import detached, segment, slide, swapped
 from shiftgauge.stats.faults.base import Candidates, ColumnFault
 from shiftgauge.stats.faults.cells import Bins, Cells
 from shiftgauge.stats.faults.context import Contexts, Scores, leading_axis
@@ -40,8 +40,8 @@ _TIE = 3.0
 _TEMPERING = 0.8
 # A column has changed if its log-likelihood under the source's own shares is this far below the best.
 _CHANGED = 1.0
-# Where a slide matches an offset, it is taken to be a new population this often. A slight match counts as none.
-_A_POPULATION, _SLIGHT = 0.55, 0.01
+# A slide with a lower chance than this counts as none.
+_SLIGHT = 0.005
 # A column has left the source's range if this share of its values lie outside that.
 _BEYOND = 0.25
 # No figure of a ``Gain`` is greater.
@@ -85,16 +85,11 @@ NO_WORD = Word()
 
 
 class Suspect(NamedTuple):
-    """A fault, the log-odds that its column is broken, and any other column that could be the broken one instead.
-
-    Attributes:
-        slides: as in ``ColumnEvidence``.
-    """
+    """A fault, the log-odds that its column is broken, and any other column that could be the broken one instead."""
 
     fault: ColumnFault
     log_odds: float
     rival: str | None = None
-    slides: float = 0.0
 
     @property
     def chance(self) -> float:
@@ -194,11 +189,11 @@ class Search:
         self._learn_levels(aside)
         for columns, rival in found.items():
             j, *partner = columns
-            fault, log_odds, _, slides = self._as_swap(j, partner[0], aside)[0] if partner else self._judged(j, aside)
+            fault, log_odds, _ = self._as_swap(j, partner[0], aside)[0] if partner else self._judged(j, aside)
+            if not partner and (slides := self._slides(j, aside, fault)) > _SLIGHT:
+                log_odds = float(logit(expit(log_odds) * (1 - slides)))
             if j in broken and not partner and fault.repair and self._evidence_of(j, aside).misfit > _MISFIT:
                 fault = detached.Garbled(fault.column, 1.0)
-            if slides > _SLIGHT:
-                log_odds = float(logit(expit(log_odds) * (1 - _A_POPULATION * slides)))
             if rival is not None:
                 log_odds = min(log_odds, 0.0)
             suspects[columns] = Suspect(fault, np.inf if broken & set(columns) else log_odds, rival)
@@ -242,7 +237,13 @@ class Search:
         evidence = self._evidence_of(j, without)
         ratios = evidence.log_ratios(self._levels(j) if levels is None else levels) + self._gained(j, without)
         best, log_odds = int(ratios.argmax()), float(np.logaddexp.reduce(ratios)) + self._log_prior_odds
-        return Suspect(evidence.faults[best], log_odds, slides=float(evidence.slides[best]))
+        return Suspect(evidence.faults[best], log_odds)
+
+    def _slides(self, j: int, without: Collection[int], fault: ColumnFault) -> float:
+        """The chance that a slide, and not this fault, has moved the column."""
+        evidence = self._evidence_of(j, without)
+        likelihood = float(evidence.best[evidence.faults.index(fault)])
+        return slide.chance_instead(self._cells(j, without, self._segments[j]), fault, likelihood)
 
     def _has_changed(self, j: int) -> bool:
         evidence = self._evidence_of(j, ())
