@@ -37,7 +37,7 @@ def test_a_fault_is_named_with_its_cost(name, form):
     if name in REPAIRABLE:
         pd.testing.assert_frame_equal(result.repair(target), CLEAN, check_dtype=False)
     else:
-        assert fault.repair is None and "cannot be undone. Filling in the source's" in fault.message
+        assert fault.repair is None and "cannot be undone. Filling in " in fault.message
         pd.testing.assert_frame_equal(result.repair(target), target)
 
 
@@ -66,6 +66,13 @@ def test_two_faults_on_top_of_a_new_population_share_their_cost():
 @pytest.mark.parametrize("far", [0, 0.5, -1])
 def test_a_population_has_none(far):
     assert not any(assess(orders(seed, 1000, far)).faults for seed in range(2, 5))
+
+
+@pytest.mark.parametrize("factor", [24, 1 / 60, 2.54])
+def test_a_factor_is_read_from_the_values_spacing_although_the_population_has_grown(factor):
+    clean = orders(1, far=0.7)
+    target = clean.assign(backlog=clean.backlog * factor)
+    assert assess(target).repair(target).backlog.to_numpy() == pytest.approx(clean.backlog)
 
 
 def test_more_of_one_category_is_a_population():

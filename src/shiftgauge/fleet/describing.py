@@ -28,7 +28,7 @@ def status_of(history: History, read_at: float | None) -> Status:
     limits = history.models[-1 if window is None else window.model_number]._limits
     if window is not None:
         found = window.metrics[history.metric]
-        figure = f"{_with_interval(history, window)}; {figure}"
+        figure = f"{_with_interval(history, window)} from {history_words.when(history, window.start)}; {figure}"
         severity = _finite(found.drop.value / (abs(limits[0] - leading.source.value) or 1)) or 0.0
     own = [each for each in history.windows if not window or each.model_number == window.model_number]
     drawn = own[-_TREND_WINDOWS:]

@@ -19,13 +19,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from shiftgauge.core.types import Array
-from shiftgauge.diagnosis.faults.fault import SURE
+from shiftgauge.diagnosis.faults.fault import NAMED
 from shiftgauge.monitoring.profiles import MISSING, MODE, SLICES, TIES, as_angle, distances
 from shiftgauge.stats.faults.search import MOST_GAIN, Gain
 
 # A column is suspected from this chance of a fault. It is below a half, at which two causes fit equally well.
 SUSPECTED = 0.3
-# A sure fault goes on while a window is nearer to the last one than this share of its distance to any sound one.
+# A fault goes on while a window is nearer to the last one than this share of its distance to any sound one.
 _NEARER = 0.7
 # So many earlier windows are searched for the nearest, and the newest so many sound ones set the usual sizes.
 REMEMBERED, _RECENT = 400, 30
@@ -96,8 +96,8 @@ def unusual_columns(
 
 
 def _goes_on(window: Profiled, earlier: Sequence[Profiled]) -> Array:
-    """For each column, whether the last window had a sure fault there, and this one has not gone back from it."""
-    is_broken = (earlier[-1].chances >= SURE) & ~_is_new_constant(window, earlier[-1])
+    """For each column, whether the last window had a fault there, and this one has not gone back from it."""
+    is_broken = (earlier[-1].chances >= NAMED) & ~_is_new_constant(window, earlier[-1])
     if not is_broken.any():
         return np.asarray(is_broken)
     apart = np.linalg.norm(distances(window.profile, np.array([each.profile for each in earlier])), axis=-1)

@@ -298,7 +298,7 @@ def _ranking(result: Ranking) -> Iterator[RenderableType]:
 
 
 def _adaptation(result: Adaptation) -> Iterator[RenderableType]:
-    yield _text(f"{'ADAPTED' if result.adapted else 'NOT ADAPTED'}: {result.method}", "bold")
+    yield _text(f"ADAPTED: {result.method}" if result.adapted else "NOT ADAPTED", "bold")
     yield _text(result.reason)
     yield ""
     yield _table(

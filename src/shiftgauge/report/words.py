@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from shiftgauge.belief.guards import deciding_guard
@@ -10,7 +11,7 @@ from shiftgauge.belief.verdict import value_text as value_text
 from shiftgauge.core.estimate import Estimate, MetricEstimate
 from shiftgauge.core.task import REGRESSION
 from shiftgauge.data.notation.words import number as number
-from shiftgauge.diagnosis.faults.fault import SURE, question_about
+from shiftgauge.diagnosis.faults.fault import SURE, Fault, question_about
 from shiftgauge.results.assessment import Assessment
 from shiftgauge.results.history import History
 
@@ -186,6 +187,12 @@ def scenarios(result: Assessment) -> str:
     return f"{metric._title} is {'; '.join(each)}. {chance}"
 
 
+def _repair_advice(result: Assessment, faults: Sequence[Fault]) -> str:
+    drop, cost = result.metrics[result.metric].drop.value, sum(float(each.cost or 0) for each in faults)
+    rest = " Then assess them again: faults explain under half of the drop." if 0 < 2 * cost < drop else ""
+    return f"Confirm the fault, and fix the feed. Until then, give the model repaired rows (--repaired-out).{rest}"
+
+
 def advice(result: Assessment) -> str:
     """What to do next."""
     if result._question is not None:
@@ -196,7 +203,7 @@ def advice(result: Assessment) -> str:
     if relied_on and all(fault.chance < SURE for fault in relied_on):
         return f"The chance of a fault is {relied_on[0].chance:.0%}. {question_about(relied_on[0].column)}"
     if any(fault.repair for fault in relied_on):
-        return "Fix the data feed. Until then, repair the rows before the model sees them, as --repaired-out does."
+        return _repair_advice(result, relied_on)
     if relied_on:
         parts.append("Check the columns with faults first.")
     elif result.verdict in ("harmful", "unclear") and first and first.column and first.drop.low > 0:

@@ -21,7 +21,7 @@ from shiftgauge.diagnosis.subject import Subject
 from shiftgauge.metrics.predictions import Predictions
 from shiftgauge.stats.faults.base import ColumnFault
 from shiftgauge.stats.faults.detached import Detached
-from shiftgauge.stats.faults.filled import written
+from shiftgauge.stats.faults.filled import Filled, written
 
 _Z = float(ndtri((1 + LEVEL) / 2))
 _DRAWS = 64
@@ -115,7 +115,7 @@ def _what_it_costs(costs: Costs, fault: ColumnFault, cost: Estimate, is_relied_o
         return f"{price}, which its repair should regain." if cost.value > 0 else f"{price}: a repair may gain nothing."
     row = costs.predicted.typical_row(fault.column)
     typical = float(column_values(fault.column, row.X)[0])
-    if np.isnan(typical):
+    if np.isnan(typical) or (isinstance(fault, Filled) and typical in fault.values):
         return f"{price}, and cannot be undone."
     what = "the source's commonest value" if fault.column.kind == "category" else "a typical value"
     gain = costs.of_filling_in(fault)

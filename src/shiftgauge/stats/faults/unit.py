@@ -1,10 +1,21 @@
 """A new unit or sign: a number was multiplied by a constant, and perhaps given a new zero too."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from shiftgauge.stats.faults.base import Candidates
-from shiftgauge.stats.faults.cells import Cells
-from shiftgauge.stats.faults.lines import RESOLUTION, candidates_of, has_scale, landmarks, matching_line, round_numbers
+from shiftgauge.core.types import Array
+from shiftgauge.stats.faults.base import Candidates, ColumnFault
+from shiftgauge.stats.faults.cells import Bins, Cells
+from shiftgauge.stats.faults.lines import (
+    RESOLUTION,
+    Line,
+    candidates_of,
+    has_scale,
+    landmarks,
+    matching_line,
+    round_numbers,
+)
 
 _POWERS_OF_TEN = 10, 100, 1e3, 1e4, 1e5, 1e6, 1e9
 _TIME = 7, 12, 24, 30, 52, 60, 365, 1440, 3600, 86_400
@@ -17,6 +28,8 @@ _SIGN, _REVERSED, _TEN, _CUSTOMARY, _ROUND, _ANY = 0.2, 0.03, 0.3, 0.2, 0.22, 0.
 _RANGE = 10
 # A scale is reversed within its own range, unless the means lie so many spreads apart.
 _APART = 20
+# So many distinct values show a grid. Its factor may differ from the quantiles' by this much in the logarithm.
+_ON_A_GRID, _MOST_GROWTH = 15, 1.1
 
 
 def candidates(cells: Cells) -> Candidates | None:
@@ -45,4 +58,35 @@ def candidates(cells: Cells) -> Candidates | None:
     if (ends := source[0] + source[-3]) == float(f"{ends:.2g}"):
         lines[-1.0, float(ends)] = _REVERSED
     lines[-1.0, 0.0] = _SIGN
-    return candidates_of(cells, lines)
+    found, exact = candidates_of(cells, lines), _by_grid(cells.bins)
+    return found._replace(faults=[_made_exact(each, exact) for each in found.faults]) if found and exact else found
+
+
+def _made_exact(line: ColumnFault, exact: float) -> ColumnFault:
+    """The quantiles show the product of the fault's factor and any growth of the population. This leaves the first."""
+    assert isinstance(line, Line)
+    if line.factor < 0 or line.offset or abs(np.log(line.factor / exact)) > min(abs(np.log(line.factor)), _MOST_GROWTH):
+        return line
+    return replace(line, factor=exact)
+
+
+def _by_grid(bins: Bins) -> float:
+    """The factor that the values' spacing shows, as when whole days have become multiples of 24. Else 0.
+
+    A spacing that rounding could give shows nothing.
+    """
+    before, after = map(_spacing, bins.known)
+    if not (before and after) or np.isclose(after, 10 ** np.round(np.log10(after))) or np.isclose(before, after):
+        return 0.0
+    factor, inverse = f"{after / before:.6g}", f"{before / after:.6g}"
+    return float(factor) if len(factor) <= len(inverse) else 1 / float(inverse)
+
+
+def _spacing(values: Array) -> float:
+    """The least gap between the values, if they are all multiples of it. Else 0."""
+    gaps = np.diff(distinct := np.unique(values))
+    if len(distinct) < _ON_A_GRID:
+        return 0.0
+    multiples = distinct / gaps[np.argmax(gaps < 1.01 * gaps.min())]
+    whole = np.round(multiples)
+    return float(distinct @ whole / (whole @ whole)) if np.abs(multiples - whole).max() < 0.01 else 0.0

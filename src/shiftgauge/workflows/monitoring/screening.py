@@ -9,13 +9,15 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from scipy.special import logit
 
 from shiftgauge.core import notes
+from shiftgauge.diagnosis.faults.fault import SURE
 from shiftgauge.monitoring import model_change
 from shiftgauge.monitoring.summary import Screening
 from shiftgauge.monitoring.usual import REMEMBERED, SUSPECTED, Profiled, surprises, unusual_columns
 from shiftgauge.monitoring.window import WindowRows, comparison_of
-from shiftgauge.stats.faults.search import Word
+from shiftgauge.stats.faults.search import Gain, Suspect, Word
 from shiftgauge.stats.folds import count_units
 from shiftgauge.storage.monitor.database import Database
 from shiftgauge.storage.monitor.profiles import PROFILE, read_profiles, write_profiles
@@ -85,6 +87,9 @@ def _screened(
         unusual = unusual_columns(names, surprise, own, inputs)
     comparison = comparison_of(baseline.reference, rows, one_model=baseline.model.one_model)
     suspects = replace(comparison, word=word._replace(unusual=unusual)).suspects if unusual or word.broken else []
+    last = dict(zip(names, inputs[-1].chances, strict=True)) if unusual else {}
+    if (held := _no_surer(unusual, suspects, last)) != unusual:
+        unusual, suspects = held, replace(comparison, word=word._replace(unusual=held)).suspects
     chances = {column.name: each.chance for each in suspects for column in each.fault.columns}
     suspected = [name for name, chance in chances.items() if chance >= SUSPECTED]
     # Of two columns that cannot be told apart, neither counts as sound.
@@ -97,6 +102,17 @@ def _screened(
             suspected.append(output)
         profiles.append(replace(own, chances=np.array([float(bool(suspected))])))
     return Screening(unusual if suspects else {}, tuple(suspected)), profiles
+
+
+def _no_surer(unusual: dict[str, Gain], suspects: Sequence[Suspect], last: Mapping[str, float]) -> dict[str, Gain]:
+    """A doubtful fault that goes on gains only what keeps it as likely as it was in the ``last`` window."""
+    found = dict(unusual)
+    for suspect in suspects:
+        for name in (column.name for column in suspect.fault.columns):
+            if name in unusual and (gain := unusual[name].any_fault) and last[name] < min(SURE, suspect.chance):
+                excess = (suspect.log_odds - logit(last[name])) / len(suspect.fault.columns)
+                found[name] = unusual[name]._replace(any_fault=max(float(gain - excess), 0.0))
+    return found
 
 
 def _starts(

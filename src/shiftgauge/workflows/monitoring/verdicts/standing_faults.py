@@ -17,11 +17,11 @@ _LIKE_A_CHANGE, _LABELLED_WINDOWS = ("rescaled", "recoded", "new_categories", "f
 
 def standing_faults(timeline: Timeline, allowed: Mapping[str, float]) -> list[tuple[Fault, ...]]:
     """``allowed`` is the drop that each guarded metric may have."""
-    excess, found = _excess(timeline, allowed), []
+    excess, shown, found = _excess(timeline, allowed), _as_labels_show(timeline), []
     suspected = [None if each.screening is None else each.screening.suspected for each in timeline.summaries]
     for t, (summary, regime) in enumerate(zip(timeline.summaries, regimes_of(suspected), strict=True)):
         normal = {each.column for each in regime if _does_no_harm(excess[each.start : t])} - {*summary.broken}
-        faults = [f for f in _as_labels_show(timeline, t) if not (f.column in normal and f.kind in _LIKE_A_CHANGE)]
+        faults = [f for f in shown[t] if not (f.column in normal and f.kind in _LIKE_A_CHANGE)]
         found.append(tuple(faults if timeline.is_current(t) else (replace(each, cost=None) for each in faults)))
     return found
 
@@ -44,13 +44,17 @@ def _does_no_harm(excess: Array) -> bool:
     return len(labelled) == _LABELLED_WINDOWS and bool(np.all(labelled.mean(axis=0) <= 0))
 
 
-def _as_labels_show(timeline: Timeline, t: int) -> list[Fault]:
-    """Labels that refuted a suspected fault, or bore out a doubt, hold for as long as its regime lasts."""
-    summary = timeline.summaries[t]
-    if (labelled := timeline.labelled_like(t)) is None or summary.labelled:
-        return list(summary.faults)
-    shown = {each.column: each for each in timeline.summaries[labelled].faults}
-    refuted = {*summary.suspected} - {*shown, *summary.broken}
-    faults = [each for each in summary.faults if each.column not in refuted]
-    named = {each.column for each in faults}
-    return faults + [shown[each.column] for each in summary.doubts if each.column in shown.keys() - named]
+def _as_labels_show(timeline: Timeline) -> list[list[Fault]]:
+    """Labels that refuted a suspected fault, or bore out a doubt, hold for as long as its regime lasts.
+
+    A window's own labels overrule them, unless they leave the fault in doubt.
+    """
+    found: list[list[Fault]] = []
+    for t, summary in enumerate(timeline.summaries):
+        labelled = timeline.labelled_like(t)
+        shown = {} if labelled is None else {each.column: each for each in found[labelled]}
+        refuted = set() if labelled is None or summary.labelled else {*summary.suspected} - {*shown, *summary.broken}
+        faults = [each for each in summary.faults if each.column not in refuted]
+        named = {each.column for each in faults}
+        found.append(faults + [shown[each.column] for each in summary.doubts if each.column in shown.keys() - named])
+    return found
