@@ -64,6 +64,5 @@ def report(workers: int) -> None:
     print_table(["Set", "Models", "No labels", "50 drawn", "50 random", "Ratio"], rows)
     gains, holds, error, width = 100 * np.mean([own["ours"][2:] for own in found.values()], axis=0)
     plain = 100 * np.mean([own["plain"] for own in found.values()])
-    print(f"The gains' intervals hold {gains:.0f}%.")
-    print(f"assess is off by {error:.1f}, and random labels by {plain:.1f}.", end=" ")
-    print(f"Its interval holds {holds:.0f}%, and is {width:.0f} wide.")
+    header = ["Gains' coverage, %", "Error of `assess` with 50 labels", "... of those alone", "Coverage, %", "Width"]
+    print_table(header, [[gains, error, plain, holds, width]])

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from lightgbm import LGBMClassifier
 from scipy.special import expit
 from sklearn.metrics import roc_auc_score
 
@@ -157,3 +158,15 @@ def test_a_column_that_leaps_out_of_its_range_is_broken_whatever_fits():
     log = days(14, 3, 1)
     log["hour"] = log["hour"].mask(log.index >= 600, -(log["hour"] ** 2) - 1)
     assert broken(sg.monitor(days(0, 14, 0), log.drop(columns="y"), **DAILY)) == [[], [], ["hour"]]
+
+
+def test_a_fault_that_the_inputs_leave_in_doubt_lasts_until_its_column_goes_back(datasets):
+    columns = ["lead_time", "deposit_type", "market_segment", "customer_type", "total_of_special_requests", "adr"]
+    rows = pd.read_parquet(datasets / "deployments/hotel_cancellations.parquet").sample(frac=1, random_state=0)
+    rows = rows[[*columns, "arrival", "is_canceled"]].astype(dict.fromkeys(columns[1:4], "category"))
+    before, log = rows[rows.arrival < "2016-07"], rows[rows.arrival.between("2016-07", "2017-02-28")][:5000].copy()
+    model = LGBMClassifier(n_estimators=80, verbose=-1).fit(before[columns][:8000], before.is_canceled[:8000])
+    log.loc[log.arrival.between("2016-11", "2016-12-31"), "deposit_type"] = "No Deposit"
+    source, log = (each.assign(p=model.predict_proba(each[columns])[:, 1]) for each in (before[8000:12000], log))
+    history = sg.monitor(source, log, label="is_canceled", score="p", time="arrival", every="1mo", quiet=True)
+    assert broken(history) == [[]] * 4 + [["deposit_type"]] * 2 + [[]] * 2
