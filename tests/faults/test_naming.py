@@ -45,7 +45,7 @@ def test_what_filling_in_would_regain_is_what_it_does():
     target = LOST["default"][0](CLEAN)
     message, median = assess(target).faults[0].message, orders(0).backlog.median()
     gain = accuracy(target.assign(backlog=target.backlog.replace(0, median))) - accuracy(target)
-    assert f"median, {median:.0f}, would regain" in message
+    assert f"a typical value, {median:.0f}, would regain" in message
     assert float(message.split("regain ")[1].split()[0]) == pytest.approx(100 * gain, abs=2.5)
 
 

@@ -97,7 +97,8 @@ def unusual_columns(
 
 def _goes_on(window: Profiled, earlier: Sequence[Profiled]) -> Array:
     """For each column, whether the last window had a fault there, and this one has not gone back from it."""
-    is_broken = (earlier[-1].chances >= NAMED) & ~_is_new_constant(window, earlier[-1])
+    # Two columns that cannot be told apart have just a half each, and to favour both would make two faults of one.
+    is_broken = (earlier[-1].chances > NAMED) & ~_is_new_constant(window, earlier[-1])
     if not is_broken.any():
         return np.asarray(is_broken)
     apart = np.linalg.norm(distances(window.profile, np.array([each.profile for each in earlier])), axis=-1)
