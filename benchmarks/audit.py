@@ -67,7 +67,7 @@ SCENARIOS = {
     "... 500 labels": Scenario("f1", 500, **_FIVE),
     "... for precision": Scenario("precision", 100, **_FIVE),
     "... for cost": Scenario("cost", 200, **_FIVE),
-    "... positives where the belief sees none": Scenario("f1", 200, -6.5, 3.5, 0.1, -2.3),
+    "... positives where the posterior sees none": Scenario("f1", 200, -6.5, 3.5, 0.1, -2.3),
     "2% class": Scenario("f1", 200, **_TWO),
     "... for recall, ten looks": Scenario("recall", 200, **_TWO, looks=True),
     "Even classes, for ROC AUC": Scenario("roc_auc", 50),

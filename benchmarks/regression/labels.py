@@ -75,11 +75,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--workers", type=int, default=1)
     workers = parser.parse_args().workers
-    for key, job in (("audit", _audits), ("stream", _streams)):
+    audits = "Labels", "Runs", "Width of the MAE's interval", "It holds", "The RMSE's holds", "R2's", "The bias's"
+    streams = "Stream", "Runs", "Alerts", "Within two windows", "Forecast's error", "Last labelled window's", "Coverage"
+    for key, job, header in (("audit", _audits, audits), ("stream", _streams, streams)):
         found = run_all(f"regression_{key}", {s.name: partial(job, s) for s in SHIFTS}, workers)
         groups = pd.DataFrame([record for own in found.values() for record in own]).groupby(key, sort=False)
         table = pd.concat([groups.size().rename("runs"), 100 * groups.mean()], axis=1)
-        print_table([key, *table], table.itertuples())
+        print_table(header, table.itertuples())
 
 
 if __name__ == "__main__":
