@@ -7,6 +7,7 @@ Those that need source labels get the other 30%. Regret is the best fit's target
 """
 
 import argparse
+import sys
 import warnings
 from functools import partial
 from typing import Any
@@ -75,7 +76,7 @@ def run_task(dataset: str, number: int) -> dict[str, list[float]]:
             try:
                 scores[title].append(float(scorer(fitted, held["X"], held["y"], sample_domain=held["sample_domain"])))
             except (ValueError, AttributeError, TypeError) as error:
-                print(f"{title} failed for {name} on {dataset} {number}: {error!r:.200}")
+                print(f"{title} failed for {name} on {dataset} {number}: {error!r:.200}", file=sys.stderr)
                 scores[title].append(np.nan)
     return scores
 

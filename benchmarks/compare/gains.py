@@ -139,4 +139,5 @@ def report(workers: int) -> None:
         said, wrong = two[f"{name} said"].sum(), two[f"{name} wrong"].sum()
         print(f"{title}, {said / len(two):.0%} of {len(two):,} pairs get a verdict, {wrong / said:.1%} of them wrong.")
     wins = by_family.xs("Pairs", level=1).eval("none < source").groupby(level=0).agg(["sum", "count"])
-    print(f"Families in which the estimate beats the source's gain: {wins.T.to_dict('list')}")
+    counts = (f"{_TITLES[metric]} {won} of {total}" for metric, won, total in wins.itertuples())
+    print(f"Families in which the estimate beats the source's gain: {', '.join(counts)}.")
