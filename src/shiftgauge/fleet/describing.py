@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from shiftgauge.belief.verdict import drop_text
+from shiftgauge.core.estimate import MetricEstimate
 from shiftgauge.diagnosis.faults.fault import Fault
 from shiftgauge.fleet.status import Figures, Notice, Stage, Status, Trend
 from shiftgauge.report import diagnosis_words, history_words, words
@@ -28,7 +29,7 @@ def status_of(history: History, read_at: float | None) -> Status:
     limits = history.models[-1 if window is None else window.model_number]._limits
     if window is not None:
         found = window.metrics[history.metric]
-        figure = f"{_with_interval(history, window)} from {history_words.when(history, window.start)}; {figure}"
+        figure = f"{_with_interval(found)} from {history_words.when(history, window.start)}; {figure}"
         severity = _finite(found.drop.value / (abs(limits[0] - leading.source.value) or 1)) or 0.0
     own = [each for each in history.windows if not window or each.model_number == window.model_number]
     drawn = own[-_TREND_WINDOWS:]
@@ -89,8 +90,7 @@ def _figures(window: Window, name: str, realised: float | None) -> Figures:
     return Figures(own.source.value, *map(_finite, figures))
 
 
-def _with_interval(history: History, window: Window) -> str:
-    metric = window.metrics[history.metric]
+def _with_interval(metric: MetricEstimate) -> str:
     if not math.isfinite(metric.target.value):
         return "unknown"
     value, low, high = (
@@ -129,15 +129,16 @@ def _notice(history: History, found: Incident, stage: Stage) -> Notice:
 
 
 def _cost(history: History, found: Incident, judged: list[Window]) -> str:
-    """In the leading metric, at its worst."""
+    """In the metric that was harmed, at its worst."""
     if found.kind in ("rows", "labels") or not judged:
         return f"Unknown. With too few {found.kind}, harm can go unseen."
-    window = max(judged, key=lambda each: _finite(each.metrics[history.metric].drop.value) or 0.0)
-    metric = window.metrics[history.metric]
+    name = history_words.harmed_metric(history, found)
+    window = max(judged, key=lambda each: _finite(each.metrics[name].drop.value) or 0.0)
+    metric = window.metrics[name]
     drop = f"worse by {drop_text(metric, metric.drop.value)}{' points' if metric._percent else ''}"
     return (
         f"{metric._title} at its worst, in the window of {history_words.when(history, window.start)}, is "
-        f"{_with_interval(history, window)}: {drop if metric.drop.value > 0 else 'no worse'} than the source's "
+        f"{_with_interval(metric)}: {drop if metric.drop.value > 0 else 'no worse'} than the source's "
         f"{words.value_text(metric, metric.source.value)}."
     )
 
@@ -151,6 +152,8 @@ def _repair(history: History, found: Incident, judged: list[Window], faults: lis
             _REPAIRS.get(each.kind) or (each.repair.pandas if each.repair else mend.format(each.column))
             for each in faults
         )
+    if history_words.harmed_metric(history, found) != history.metric:
+        return "No fault shows. To get causes and advice for this metric, make it the model's first."
     if found.end is None and history.retraining is not None:
         return history_words.retraining(history)
     last = judged[-1:]

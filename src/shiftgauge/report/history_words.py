@@ -122,8 +122,9 @@ def _verdict_cell(window: Window) -> str:
         parts = [words.VERDICTS[window.verdict].name.lower()]
     else:
         parts = ["too few rows" if window.rows else "empty"]
-    if window.verdict == "harmful" and window.guards[0].verdict != "harmful":
-        parts[0] += f" by {next(each.metric for each in window.guards if each.verdict == 'harmful')}"
+    deciding = [each.metric for each in window.guards if each.verdict == window.verdict]
+    if window.verdict in ("harmful", "unclear") and deciding and window.guards[0].verdict != window.verdict:
+        parts[0] += f" by {deciding[0]}"
     if window.partial:
         parts.append("partial")
     if window.faults:
@@ -184,9 +185,16 @@ def _raised(found: Incident) -> str:
     return "" if found.raised_at is None else f" Raised on {found.raised_at:%Y-%m-%d at %H:%M} UTC."
 
 
+def harmed_metric(result: History, found: Incident) -> str:
+    """The leading metric, unless only another guard was harmed in an incident's windows."""
+    guards = (guard for t in result._windows_of(found) for guard in result.windows[t].guards)
+    harmed = [each.metric for each in guards if each.verdict == "harmful"]
+    return harmed[0] if harmed and result.metric not in harmed else result.metric
+
+
 def main_cause(result: History, found: Incident) -> str:
-    """The cause that cost most over an incident's windows."""
-    if found.kind != "harmful" or found.columns:
+    """The cause that cost most over an incident's windows. Causes are those of the leading metric."""
+    if found.kind != "harmful" or found.columns or harmed_metric(result, found) != result.metric:
         return ""
     costs: dict[str, float] = {}
     for window in (result.windows[t] for t in result._windows_of(found)):

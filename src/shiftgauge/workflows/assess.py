@@ -18,6 +18,7 @@ from shiftgauge.belief.sampling_floor import net_of_sampling_floors
 from shiftgauge.belief.scenarios import scenarios_of
 from shiftgauge.belief.shift_test import shift_p_value
 from shiftgauge.belief.source import measure_source
+from shiftgauge.core import notes
 from shiftgauge.core.errors import InputError
 from shiftgauge.core.outputs import PathLike
 from shiftgauge.core.seeds import generator
@@ -342,6 +343,8 @@ def assess(
         if repaired_out is not None:
             given = repaired_rows.Target(source, target, domain)
             repaired_rows.write_repaired(given, schema, repairs, reading, repaired_out)
+            if repairs and (prediction is not None or scores):
+                notes.note(f"The model's outputs in {repaired_out} are still the old ones, so score its rows again.")
         return _written(result, budget, to_label, report)
 
 
