@@ -11,6 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from unittest.mock import Mock
 
+import pandas as pd
 import pytest
 
 from shiftgauge.fleet.channels import Channel, channels_in
@@ -48,6 +49,17 @@ def test_one_message_as_an_incident_opens_and_one_as_it_closes(receiver):
     assert "multiplied by 100" in what and when == "When: since 2025-03-03" and "worse by" in cost
     assert repair == "Repair: df['price'] = df['price'] / 100.0" and link == "https://pages.example/a.html"
     assert "from 2025-03-03 until 2025-03-05" in closed["message"]
+
+
+def test_the_cost_is_in_the_metric_that_was_harmed(receiver):
+    add("a", 0, 1, 2, labelled=True)
+    rows = pd.read_csv("a/log/2.csv")
+    rows.assign(score=0.5 + (rows.score - 0.5) / 4).to_csv("a/log/2.csv", index=False)
+    configure("a", defaults={"metric": ["accuracy", "log_loss"], "sound": ["score"]})
+    ran()
+    ((_, opened),) = receiver.posts
+    what, _, cost, _ = opened["message"].splitlines()
+    assert what.startswith("What: Log loss is worse") and cost.startswith("Cost: Log loss at its worst")
 
 
 def test_a_withdrawn_incident_is_announced(receiver):
