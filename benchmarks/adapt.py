@@ -171,14 +171,14 @@ def _figures(rows: pd.DataFrame, gain: pd.Series) -> list[object]:
     return [float(gain.groupby(rows["over"]).mean().mean()), worst, int((gain < -3).sum()), f"{gain.min():+.1f}"]
 
 
-def show(rows: pd.DataFrame, beside: Sequence[str] = ()) -> None:
+def show(rows: pd.DataFrame, beside: Sequence[str] = (), title: str = "Group") -> None:
     """A line for each group of tasks. ``beside`` names more columns to give the mean of."""
     lines = []
     for name, own in rows.groupby("group", sort=False):
         before, *more = (float(own[each].groupby(own["over"]).mean().mean()) for each in ("before", *beside))
         held = f"{(own['held'] > 0).sum()} of {own['held'].count()}"
         lines.append([name, len(own), before, *_figures(own, own[str(CAUTION)]), held, *more])
-    print_table(["Group", "Tasks", "Baseline", *_HEADER, "Covered", *map(str.capitalize, beside)], lines)
+    print_table([title, "Tasks", "Baseline", *_HEADER, "Covered", *map(str.capitalize, beside)], lines)
 
 
 def show_cautions(rows: pd.DataFrame) -> None:
@@ -215,7 +215,6 @@ def main() -> None:
     )
 
     def run(name: str, among: Sequence[AnyTask], job: Callable[..., Scores], **more: Any) -> pd.DataFrame:
-        print(f"The run `{name}`:\n")
         return gains(among, run_left_out(name, among, partial(job, **more), options.workers))
 
     if "auto" in options.parts:
@@ -231,7 +230,8 @@ def main() -> None:
     if "users" in options.parts:
         among = [*deployed, *natural, *(task for task in chosen if task.group == "tables" or task.dataset == "gas")]
         for kind in (TREES, LOGISTIC):
-            show(run(f"auto_from_{kind}", [task for task in among if task.group != "controls"], run_users, kind=kind))
+            rows = run(f"auto_from_{kind}", [task for task in among if task.group != "controls"], run_users, kind=kind)
+            show(rows, title=f"From {kind}")
     if "third_party" in options.parts and scored:
         parts = [
             run(

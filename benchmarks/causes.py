@@ -180,14 +180,15 @@ def run_planted(case: Population) -> list[dict[str, Any]]:
             results = [case.assess(halves, model, target, given=given) for given in (False, True)]
             first = [result.causes[0].column if result.causes else None for result in results]
             named_first = next((cause.column for cause in results[0].causes if cause.kind != "unexplained"), None)
-            named = {"From predictions": first[0], "... but for `unexplained`": named_first, "With the model": first[1]}
+            named = {"From predictions": first[0], "... passing over `unexplained`": named_first}
+            named["With the model"] = first[1]
             named |= _rivals(case, halves, model, target)
             own = next((cause.drop for cause in results[0].causes if cause.column == name), None)
             rows.append(
                 {"kind": kind, "family": case.base.family}
                 | {who: 100.0 * (column == name) for who, column in named.items()}
-                | {"Covered": None if own is None else 100.0 * (own.low <= loss <= own.high)}
-                | {"Size over the truth": None if own is None else own.value / loss}
+                | {"Coverage of its cost": None if own is None else 100.0 * (own.low <= loss <= own.high)}
+                | {"Its cost over the true one": None if own is None else own.value / loss}
             )
     return rows
 
@@ -225,8 +226,8 @@ def main() -> None:
 
     rows = pd.DataFrame([row for own in run(run_planted, options.seeds) for row in own])
     in_tuning = rows["family"].isin([base.family for base, used in tuned.items() if used])
-    parts = [*rows.groupby("kind", sort=False), ("Families that tuned", rows[in_tuning])]
-    parts += [("Families that did not", rows[~in_tuning]), ("All", rows)]
+    parts = [*rows.groupby("kind", sort=False), ("All", rows)]
+    parts += [("... in the families that tuned the method", rows[in_tuning]), ("... in the others", rows[~in_tuning])]
     shares, size = list(rows.columns[2:-1]), rows.columns[-1]
     print_table(
         ["Harmful change", "Cases", *shares, size],

@@ -30,6 +30,16 @@ DATASETS = {
     "office_home": ("OfficeHomeDataset_10072016", ("Art", "Clipart", "Product", "Real World")),
     "domainnet": ("domainnet", ("clipart", "infograph", "painting", "quickdraw", "real", "sketch")),
 }
+_COLUMNS = {
+    "names": "Names alone",
+    "source_only": "Source only",
+    "auto": "`auto`",
+    "after_error": "Error of its estimate",
+    "assessed": "The assessed model",
+    "estimate_error": "Error of `assess`",
+    "source_error": "No change",
+    "covered": "Coverage, %",
+}
 
 
 def domain_path(dataset: str, domain: str) -> Path:
@@ -107,13 +117,11 @@ def run_task(dataset: str, source: str, target: str, options: argparse.Namespace
         for method in ("source_only", "auto"):
             model = sg.adapt(ours, theirs, method=method, **shared)
             result[method] = np.mean(model.predict(theirs) == truth)
-        assert model.summary is not None and model.summary.before and model.summary.after
-        result["before_error"] = abs(model.summary.before.value - result["source_only"])
+        assert model.summary is not None and model.summary.after
         result["after_error"] = abs(model.summary.after.value - result["auto"])
-        result["after_covered"] = model.summary.after.low <= result["auto"] <= model.summary.after.high
         assessment = sg.assess(ours, theirs, **shared)
     accuracy, estimate = np.mean(assessment.predictions == truth), assessment.target_accuracy
-    result |= {"assessed": accuracy, "estimate": estimate.value, "estimate_error": abs(estimate.value - accuracy)}
+    result |= {"assessed": accuracy, "estimate_error": abs(estimate.value - accuracy)}
     result["source_error"] = abs(assessment.source_accuracy.value - accuracy)
     result["covered"] = estimate.low <= accuracy <= estimate.high
     return {name: 100 * float(value) for name, value in result.items()}
@@ -133,26 +141,15 @@ def main() -> None:
     run = f"{Path(options.encoder or 'default').name}-{options.rows or 'all'}{'-numbered' * options.numbered}"
     results = run_all(f"encoders/{run}", jobs, options.workers)
 
-    columns = {
-        "names": "Names alone, %",
-        "source_only": "Source only, %",
-        "auto": "`auto`, %",
-        "before_error": "Error of its `before`",
-        "after_error": "... of its `after`",
-        "after_covered": "... whose interval holds, %",
-        "assessed": "The assessed model, %",
-        "estimate": "Its estimate, %",
-        "estimate_error": "Estimate's error, points",
-        "source_error": "Error of quoting source accuracy",
-        "covered": "Coverage, %",
-    }
-    print_table(["Task", *columns.values()], ([key, *(results[key][c] for c in columns)] for key in results))
-    rows = []
+    shown = [column for column in _COLUMNS if not np.isnan([own[column] for own in results.values()]).all()]
     for dataset in options.datasets:
-        mine = [result for key, result in results.items() if key.split()[0] == dataset]
-        means = [float(np.mean([result[c] for result in mine])) if mine else "not run" for c in columns]
-        rows.append([dataset, len(mine), *means])
-    print_table(["Dataset", "Tasks", *columns.values()], rows)
+        if not is_present(dataset):
+            print(f"{dataset} was not found.\n")
+            continue
+        rows = {f"{s} to {t}": [results[f"{d} {s} {t}"][c] for c in shown] for d, s, t in tasks if d == dataset}
+        rows["Mean"] = np.mean(list(rows.values()), axis=0).tolist()
+        title = f"{dataset}, {Path(options.encoder or 'default encoder').name}{', numbered' * options.numbered}"
+        print_table([title, *map(_COLUMNS.get, shown)], [[name, *own] for name, own in rows.items()])
 
 
 if __name__ == "__main__":

@@ -232,7 +232,8 @@ def main() -> None:
     options = parser.parse_args()
     if options.seconds:
         print_table(
-            ["Classes", "No evidence", "Shares", "25 labels", "500", "Half, not random", "... and shares"], seconds()
+            ["Classes", "No evidence", "Prevalences", "25 labels", "500", "Half, not random", "... with prevalences"],
+            seconds(),
         )
         return
     chosen = [task for task in all_tasks() if task.group in options.groups]

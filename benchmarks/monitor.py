@@ -90,7 +90,7 @@ def forecasts(python: str) -> None:
             own = own[_LATE + 9 :].dropna(subset="realised")
             held = 100 * own["realised"].between(own["forecast_low"], own["forecast_high"]).mean()
             width = 100 * (own["forecast_high"] - own["forecast_low"]).mean()
-            table.append([f"{name}, {len(truth)} windows", title, *(f"{e:.2f}" for e in errors), held, width])
+            table.append([f"{name.capitalize()}, {len(truth)} windows", title, *errors, held, width])
     rivals = ["Without labels", "CBPE", "Last labelled window", "No change"]
     print_table(["Stream", "Metric", "Forecast", *rivals, "Coverage, %", "Width"], table)
 
@@ -118,7 +118,7 @@ def census(python: str) -> None:
         errors = [100 * np.abs(np.asarray(guess[metric]) - np.asarray(truth[metric])).mean() for metric in _TITLES]
         seconds = [median(turn[name][part] for turn in turns) for part in ("whole", "s")]
         table.append([name, *(f"{error:.2f}" for error in errors), *seconds])
-    print_table(["", *_TITLES.values(), "Seconds", "... after imports"], table)
+    print_table(["Error, points", *_TITLES.values(), "Seconds", "... after imports"], table)
 
 
 def _first_alert(history: sg.History) -> int | None:
@@ -194,12 +194,14 @@ def alerts(workers: int, steady_streams: int) -> None:
     print_table(
         [f"Of {len(steady)} steady streams, ever alerted", "No labels", "A tenth", "All", "Any of the three"], rows
     )
-    print(f"Of 20 with weights, {own('weight')[0].sum()} alerted, and of 20 with groups {own('group')[0].sum()}.")
+    weighted, grouped = (own(role)[0].sum() for role in ("weight", "group"))
+    print(f"Of 20 with long-tailed weights, {weighted} alerted, and of 20 with groups of copies, {grouped}.\n")
     header = ["Caught, of 25", "No labels", "Labels two windows late", "... as one incident with the right start"]
-    print_table(header, [[change, *own(change).sum()] for change in changes])
+    print_table(header, [[change.capitalize(), *own(change).sum()] for change in changes])
     slow = own("slow")
-    print(f"Slow decay: {slow['drop'].count()} of {len(slow)} caught, at a median drop of {slow['drop'].median():.1f}")
-    print(f"points; {(slow['incidents'] == 1).sum()} as one incident.")
+    caught, drop, single = slow["drop"].count(), slow["drop"].median(), (slow["incidents"] == 1).sum()
+    print(f"Where 10 points are lost evenly over 100 labelled windows of 100 rows, {caught} of {len(slow)} streams")
+    print(f"alert, at a median true drop of {drop:.1f} points, and {single} have a single incident.")
 
 
 def write_log(folder: Path, days: int, rows: int) -> None:

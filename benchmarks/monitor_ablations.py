@@ -36,7 +36,7 @@ JUDGING: dict[str, dict[Any, dict[str, Any]]] = {
     "Regimes": {timeline: {"regimes_of": lambda suspected: [SOUND] * len(suspected)}},
     "The term for the parameter error": {kalman: {"_VARIANCES": kalman._VARIANCES * [0, 1, 1]}},
     "The term for overreaction": {kalman: {"_VARIANCES": kalman._VARIANCES * [1, 0, 1]}},
-    "The term for the class shares": {kalman: {"_VARIANCES": kalman._VARIANCES * [1, 1, 0]}},
+    "The term for the prevalences": {kalman: {"_VARIANCES": kalman._VARIANCES * [1, 1, 0]}},
     "Learning how much error is new in each window": {kalman: {"_FRESH": 0 * kalman._FRESH + 0.5}},
     "A level that wanders": {kalman: {"_STEPS": 0 * kalman._STEPS}},
     "A level that jumps": {kalman: {"_JUMP_SIZE": 0}},

@@ -61,8 +61,8 @@ def run_task(dataset: str, source: str, target: str, turn: int) -> dict[str, Any
     whole, cut = assess(rows), assess(np.sort(np.r_[np.flatnonzero(new)[:third], np.flatnonzero(~new)[: 2 * third]]))
     return {
         "AUROC": roc_auc_score(new[rows], whole.review()["unfamiliarity"]),
-        "Largest softmax": roc_auc_score(new[rows], -whole.model.predict_proba(X[rows]).max(axis=1)),
-        "Share found of a third": cut.unfamiliar_share,
+        "... of the largest probability": roc_auc_score(new[rows], -whole.model.predict_proba(X[rows]).max(axis=1)),
+        "Share found, of a third": cut.unfamiliar_share,
         "... of none": assess(np.flatnonzero(~new)[:_ROWS]).unfamiliar_share,
         "Kept": cut.verdict in ("no_shift", "harmless"),
     }
@@ -83,7 +83,7 @@ def main() -> None:
     rows = pd.DataFrame(run_all("unfamiliar", jobs, options.workers).values())
     figures = list(rows.columns[:-1])
     rows["Dataset"], rows["Target"] = zip(
-        *((d, "same domain" if s == t else "another") for d, s, t, _ in tasks), strict=True
+        *((d, "The same domain" if s == t else "Another") for d, s, t, _ in tasks), strict=True
     )
 
     def line(own: pd.DataFrame) -> list[str]:
@@ -91,7 +91,7 @@ def main() -> None:
         return [*(f"{mean:.2f}" for mean in means), f"{own['Kept'].sum()} of {len(own)}"]
 
     table = [[*names, *line(own)] for names, own in rows.groupby(["Dataset", "Target"], sort=False)]
-    table += [["Mean", name, *line(own)] for name, own in (*rows.groupby("Target", sort=False), ("both", rows))]
+    table += [["Mean", name, *line(own)] for name, own in rows.groupby("Target", sort=False)]
     print_table(["Dataset", "Target", *figures, "A third new, and kept"], table)
 
 

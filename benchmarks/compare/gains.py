@@ -128,16 +128,16 @@ def report(workers: int) -> None:
         ]
         for (metric, models), own in means.iterrows()
     ]
-    print_table(["Error of the gain", *header, "Holds, no labels", "... 25 drawn"], rows)
+    print_table(["Error of the gain", *header, "Coverage, %", "... with 25 drawn"], rows)
     sets = means.xs("Sets of six", level=1)
     print_table(
         ["Regret among six", *header],
         [[_TITLES[m], *(f"{own[f'{e} regret']:.2f}" for e in errors)] for m, own in sets.iterrows()],
     )
     two = frame[frame["models"] == "Pairs"]
-    for name, title in (("none", "Without labels"), ("drawn", "With 25")):
+    for name, title in (("none", "Without labels"), ("drawn", "With 25 labels")):
         said, wrong = two[f"{name} said"].sum(), two[f"{name} wrong"].sum()
         print(f"{title}, {said / len(two):.0%} of {len(two):,} pairs get a verdict, {wrong / said:.1%} of them wrong.")
     wins = by_family.xs("Pairs", level=1).eval("none < source").groupby(level=0).agg(["sum", "count"])
     counts = (f"{_TITLES[metric]} {won} of {total}" for metric, won, total in wins.itertuples())
-    print(f"Families in which the estimate beats the source's gain: {', '.join(counts)}.")
+    print(f"Families in which the estimate without labels beats the source's gain: {', '.join(counts)}.")

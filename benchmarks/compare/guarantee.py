@@ -119,7 +119,7 @@ def _labels_to_settle(scenario: Scenario, at_random: bool) -> float:
 def report(workers: int) -> None:
     """Figures are percentages, and the MAE's gain is times 100."""
     found = run_all("compare/coverage", {name: partial(_coverage, each) for name, each in SCENARIOS.items()}, workers)
-    header = ["Target", "True gain", "Holds where it stops", "... at every look", "Settled", "Width at 300"]
+    header = ["Target", "True gain", "Coverage where it stops, %", "... at every look", "Settled, %", "Width at 300"]
     print_table(header, [[name, 100 * own["truth"], *(100 * x for x in own["figures"])] for name, own in found.items()])
     targets = {f"PHD {phd:.0%}": Scenario(phd=phd, rows=20_000) for phd in (0.06, 0.13, 0.25)}
     targets["PHD 13%, four models"] = Scenario(models=4, rows=20_000)
@@ -128,4 +128,4 @@ def report(workers: int) -> None:
     }
     labels = run_all("compare/settling", jobs, workers)
     rows = [[name, *(f"{labels[f'{name} {kind}']:,.0f}" for kind in (False, True))] for name in targets]
-    print_table(["Labels that settle a gain of 3 points", "Drawn", "Random"], rows)
+    print_table(["Median labels that settle a gain of 3 points", "Drawn", "On random rows"], rows)

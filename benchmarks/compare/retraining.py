@@ -100,8 +100,9 @@ def _of_table(name: str) -> dict[str, float]:
 def report(workers: int) -> None:
     """The rule was chosen on the tuning tables."""
     found = run_all("compare/retraining", {name: partial(_of_table, name) for name in (*LEFT_OUT, *TUNING)}, workers)
-    frame = pd.DataFrame(found).T
-    frame.loc["Left-out tables"], frame.loc["Tuning tables"] = frame.loc[LEFT_OUT].sum(), frame.loc[TUNING].sum()
+    tables = pd.DataFrame(found).T
+    sums = {"All of those": tables.loc[LEFT_OUT].sum(), "The nine tables that tuned it": tables.loc[TUNING].sum()}
+    frame = pd.concat([tables.loc[LEFT_OUT], pd.DataFrame(sums).T])
     rows = [
         [name, f"{own['every']:.2f}", f"{own['advised']:.2f}", int(own["every fits"]), int(own["advised fits"])]
         for name, own in frame.iterrows()

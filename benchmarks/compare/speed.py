@@ -47,4 +47,6 @@ def report(workers: int) -> None:
             rows.append(
                 [f"{size:,} a side, {metric}", *(f"{each:.1f}" for each in (one, _seconds(ten), _seconds(labelled)))]
             )
-    print_table(["Rows and metric", "`assess`", "Ten models", "... with 25 labels"], rows)
+    print_table(
+        ["Seconds, given score columns and 30 features", "One `assess`", "Ten models", "... with 25 labels"], rows
+    )

@@ -79,9 +79,9 @@ def report(workers: int) -> None:
     for shifted, faults in frame[frame["trap"].isin(FAULTS)].groupby("shifted"):
         groups = {
             "Better": faults["true"] > 0,
-            "... by over 1": faults["true"] > 0.01,
+            "... by over a point": faults["true"] > 0.01,
             "... and not by a stale join": (faults["true"] > 0.01) & (faults["trap"] != "Detached"),
-            "Worse by over 1": faults["true"] < -0.01,
+            "Worse by over a point": faults["true"] < -0.01,
         }
         chosen = faults["gain"] > 0, faults["verdict"] == "better", faults["labelled"] > 0, faults["source"] > 0
         for name, own in groups.items():
@@ -90,6 +90,7 @@ def report(workers: int) -> None:
     header = ["Beside the fault", "The other is truly", "Cases", "Chosen", "Called `better`", "Chosen with 25 labels"]
     print_table([*header, "Chosen by the source"], rows)
     errors = [100 * (seen[each] - seen["true"]).mean() for each in ("gain", "labelled", "source")]
-    print("One that saw the source is overrated by {:.1f}; {:.1f} with labels; {:.1f} by the source.".format(*errors))
+    print(f"A model that was trained on the source too is overrated by {errors[0]:.1f} without labels,")
+    print(f"by {errors[1]:.1f} with 25, and by {errors[2]:.1f} on the source.")
     falsely = ((seen["verdict"] == "better") & (seen["true"] <= 0)).sum()
-    print(f"Of {(seen['true'] <= 0).sum()} such that are no better, {falsely} are called better.")
+    print(f"Of {(seen['true'] <= 0).sum()} such that are no better, {falsely} are called `better`.")

@@ -35,7 +35,7 @@ def _run(shift: NaturalShift) -> list[dict[str, Any]]:
     def judge(name: str, model: Any, seen: Any = ()) -> None:
         rows = np.setdiff1d(np.arange(len(y)), seen)
         ours, theirs = (model.predict(X) - y)[rows], (trees - y)[rows]
-        record = {"name": name, "shift": shift.name, "family": shift.family}
+        record = {"against": "trees", "name": name, "shift": shift.name}
         record |= {
             "mae": np.abs(ours).mean() / np.abs(theirs).mean(),
             "rmse": np.linalg.norm(ours) / np.linalg.norm(theirs),
@@ -49,7 +49,7 @@ def _run(shift: NaturalShift) -> list[dict[str, Any]]:
         """Against its own baseline."""
         sizes, gain = [np.abs(each - y).mean() for each in (before, model.predict(X))], model.summary.gain
         held = float(gain.low <= sizes[0] - sizes[1] <= gain.high) if gain.low < gain.high else np.nan
-        record = {"name": name, "shift": shift.name, "family": shift.family}
+        record = {"against": "baseline", "name": name, "shift": shift.name}
         records.append(record | {"mae": sizes[1] / sizes[0], "rmse": np.nan, "held": held})
 
     with without(shift.family, "regression"):
@@ -68,9 +68,7 @@ def _run(shift: NaturalShift) -> list[dict[str, Any]]:
                 seen,
             )
         for name in ("auto", "auto, with the mean", "auto, with 25 labels"):
-            judge_gain(
-                f"{name}, over source_only; held is the gain's interval", models[name], models["source_only"].predict(X)
-            )
+            judge_gain(name, models[name], models["source_only"].predict(X))
         mine, seen = fit_user_regressor(TREES, halves), rng.permutation(len(y))[:25]
         for name, given in {
             "": {},
@@ -78,9 +76,22 @@ def _run(shift: NaturalShift) -> list[dict[str, Any]]:
             ", with 25 labels": {"labels": pd.Series(y)[seen]},
         }.items():
             model = sg.adapt(halves.source, X, model=mine, task="regression", group=halves.group, quiet=True, **given)
-            judge(f"from trees of half the source{name}", model, seen if "labels" in given else ())
-            judge_gain(f"from trees of half the source{name}; held is the gain's interval", model, mine.predict(X))
+            judge(f"auto from the user's model{name}", model, seen if "labels" in given else ())
+            judge_gain(f"auto from the user's model{name}", model, mine.predict(X))
     return records
+
+
+def _line(records: pd.DataFrame) -> dict[str, object]:
+    """Each shift counts once, however many draws of labels it had."""
+    own = records.groupby("shift")[["mae", "rmse", "held"]].mean()
+    return {
+        "MAE gain": 100 * (1 - own.mae.mean()),
+        "RMSE gain": 100 * (1 - own.rmse.mean()),
+        "Worst loss of MAE": 100 * (own.mae.max() - 1),
+        "Shifts over 10% worse": int((own.mae > 1.1).sum()),
+        "Coverage, %": 100 * own.held.mean(),
+        "... on the worst shift": 100 * own.held.min(),
+    }
 
 
 def main() -> None:
@@ -88,20 +99,14 @@ def main() -> None:
     parser.add_argument("--workers", type=int, default=1)
     workers = parser.parse_args().workers
     found = run_all("regression_adapt", {s.name: partial(_run, s) for s in SHIFTS}, workers)
-    table, rows = pd.DataFrame([record for own in found.values() for record in own]), []
-    for name, own in table.groupby("name", sort=False):
-        own = own.groupby(["family", "shift"])[["mae", "rmse", "held"]].mean()
-        gains = 1 - own.mae.mean(), 1 - own.mae.groupby("family").mean().mean(), 1 - own.rmse.mean(), own.mae.max() - 1
-        rows.append(
-            [
-                name,
-                *(100 * each for each in gains),
-                int((own.mae > 1.1).sum()),
-                100 * own.held.mean(),
-                100 * own.held.min(),
-            ]
-        )
-    print_table(["Model", "MAE gain", "by family", "RMSE gain", "Worst loss", "Over 10% worse", "Held", "Least"], rows)
+    table = pd.DataFrame([record for own in found.values() for record in own])
+    trees, baseline = (
+        {name: _line(own) for name, own in table[table["against"] == against].groupby("name", sort=False)}
+        for against in ("trees", "baseline")
+    )
+    print_table(["Against LightGBM", *trees["auto"]], [[name, *own.values()] for name, own in trees.items()])
+    shown = "MAE gain", "Worst loss of MAE", "Coverage, %"
+    print_table(["Against its baseline", *shown], [[name, *map(own.get, shown)] for name, own in baseline.items()])
 
 
 if __name__ == "__main__":
