@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -7,6 +8,8 @@ from hypothesis import HealthCheck, settings
 # Tests run two at a time on small data, where more threads only get in each other's way.
 for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
     os.environ.setdefault(name, "1")
+# LightGBM's own models take every core even so, and their idle threads would spin.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 settings.register_profile(
     "quick",
@@ -17,6 +20,12 @@ settings.register_profile(
     suppress_health_check=HealthCheck,
 )
 settings.load_profile("quick")
+
+
+def pytest_collection_finish():
+    """Full collections would otherwise spend a tenth of the run on the imported libraries' objects."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture(scope="session")
