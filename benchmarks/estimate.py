@@ -228,7 +228,7 @@ def _show_real_shifts(rows: pd.DataFrame) -> None:
     ):
         groups = among.groupby(by, sort=False)
         print_table([title, *header], [[name, len(own), *means(own, columns, "dataset")] for name, own in groups])
-    print_table(["The suite", *_VERDICTS], [["All its cases above", *_verdicts(suite)]] if len(suite) else [])
+    print_table(["Verdicts", *_VERDICTS], [["Every case above", *_verdicts(suite)]] if len(suite) else [])
 
 
 def _show_planted(rows: pd.DataFrame) -> None:
