@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 
 import shiftgauge as sg
 from benchmarks.common import RESULTS, data_folder, print_table, run_all
@@ -101,6 +102,11 @@ def features(
         return {d: (file[f"{d} X"].astype(np.float32), file[f"{d} y"]) for d in DATASETS[dataset][1]}
 
 
+def _embed_into_cache(dataset: str, domain: str, options: argparse.Namespace) -> None:
+    column, kind = ("text", "text") if dataset == "reviews" else (IMAGE, "image")
+    choose_encoder(options.encoder, kind).embed(read_domain(dataset, domain, options.rows)[column])
+
+
 def run_task(dataset: str, source: str, target: str, options: argparse.Namespace) -> dict[str, float]:
     """Accuracies on the target rows adapted to, and the errors of two guesses at the assessed model's."""
     ours, theirs = (read_domain(dataset, name, options.rows) for name in (source, target))
@@ -139,6 +145,9 @@ def main() -> None:
     tasks = [(d, *pair) for d in options.datasets if is_present(d) for pair in permutations(DATASETS[d][1], 2)]
     jobs = {" ".join(task): partial(run_task, *task, options) for task in tasks}
     run = f"{Path(options.encoder or 'default').name}-{options.rows or 'all'}{'-numbered' * options.numbered}"
+    # Tasks that start together share a domain, and each would embed it.
+    domains = dict.fromkeys(task[:2] for task in tasks)
+    Parallel(options.workers)(delayed(_embed_into_cache)(*domain, options) for domain in domains)
     results = run_all(f"encoders/{run}", jobs, options.workers)
 
     shown = [column for column in _COLUMNS if not np.isnan([own[column] for own in results.values()]).all()]

@@ -3,7 +3,6 @@
 import argparse
 import json
 import sys
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -42,9 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             jobs |= _jobs(pair.key, partial(pairs.run, pair, setting), setting, *sizes)
     if "7" in options.tables and selection.can_run():
         jobs |= _jobs("selection", partial(selection.run, setting), setting, setting.trials, 1)
-    start = time.perf_counter()
     common.run_all(f"paper/{setting.name}", jobs, options.workers)
-    print(f"The {setting.name} setting; this run took {time.perf_counter() - start:.0f} s.\n")
     for name in options.tables:
         print(f"Table {name}\n")
         _show(name, setting)
