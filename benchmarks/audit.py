@@ -9,7 +9,7 @@ from functools import partial
 from itertools import islice
 
 import numpy as np
-from scipy.special import expit
+from scipy import special
 from sklearn import metrics
 
 from benchmarks.common import print_table, run_all
@@ -49,8 +49,8 @@ class Scenario:
         """Each row's believed probability, label and weight."""
         rng = generator(0, "audit scenario")
         logits = self.centre + self.spread * rng.normal(size=self.rows)
-        y = (rng.random(self.rows) < expit(self.slope * logits + self.shift)).astype(int)
-        return expit(logits), y, rng.lognormal(size=self.rows) if self.weighted else np.ones(self.rows)
+        y = (rng.random(self.rows) < special.expit(self.slope * logits + self.shift)).astype(int)
+        return special.expit(logits), y, rng.lognormal(size=self.rows) if self.weighted else np.ones(self.rows)
 
 
 _FIVE, _TWO = ({"centre": centre, "spread": 3.5, "slope": 1.0} for centre in (-6.5, -8.1))

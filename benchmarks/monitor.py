@@ -23,7 +23,7 @@ from unittest import mock
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit
+from scipy import special
 
 import shiftgauge as sg
 from benchmarks import streams
@@ -145,7 +145,8 @@ def _concentrated(seed: int, role: str) -> bool:
     def rows(count: int) -> pd.DataFrame:
         sizes = np.ceil(rng.lognormal(0, 1.2, count)).astype(int) if role == "group" else np.ones(count, int)
         x = rng.normal(size=count)
-        table = pd.DataFrame({"x": x, "score": expit(10 * x), "y": 1 * (rng.random(count) < expit(10 * x))})
+        score = special.expit(10 * x)  # Imported by its own name, a ufunc cannot always be sent to a worker.
+        table = pd.DataFrame({"x": x, "score": score, "y": 1 * (rng.random(count) < score)})
         table[role] = rng.lognormal(0, 2, count) if role == "weight" else rng.integers(2**60, size=count)
         return table.loc[table.index.repeat(sizes)][:count].reset_index(drop=True).assign(id=np.arange(count))
 

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
+from scipy import special
 
 from benchmarks.common import print_table, run_all
 from shiftgauge.core.estimate import Estimate
@@ -47,8 +47,8 @@ class Scenario:
                 flipped = [rng.permutation(np.flatnonzero(first == side))[:n] for side, n in enumerate(counts)]
                 models.append(Predictions(models[0].values ^ np.isin(np.arange(rows), np.concatenate(flipped))))
         else:
-            y = (rng.random(rows) < expit(2 * signal - 2)).astype(int)
-            scores = [expit(2 * (signal + noise * rng.normal(size=rows)) - 2) for noise in noises]
+            y = (rng.random(rows) < special.expit(2 * signal - 2)).astype(int)
+            scores = [special.expit(2 * (signal + noise * rng.normal(size=rows)) - 2) for noise in noises]
             models = [Predictions(1 * (p > 0.5), np.column_stack([1 - p, p]), True) for p in scores]
         return models, y, weights / weights.sum()
 
